@@ -1,0 +1,53 @@
+# Sets up what is missing and drives CMake. Packagers can use CMake alone: see docs/building.md.
+DEPS ?= build/deps
+BUILD ?= build
+JOBS ?= $(shell nproc)
+PYTHON := $(DEPS)/venv/bin/python
+ORT_HEADER := $(DEPS)/include/onnxruntime_c_api.h
+PACKAGES := gcc libc6-dev cmake ninja-build pkg-config ca-certificates python3-venv \
+	libjansson-dev libyaml-dev libzip-dev libxxhash-dev libcmocka-dev
+export ORT_DISABLE_TELEMETRY := 1
+
+ifdef SANITIZE
+BUILD := build/sanitize
+CMAKE_FLAGS += -DHONE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug
+export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
+endif
+
+.PHONY: all demo test lint packages configure clean
+
+all: configure
+	cmake --build $(BUILD) --parallel $(JOBS) --target hone
+
+demo: all
+	$(PYTHON) examples/make_model.py $(BUILD)/demo/example.onnx
+	$(BUILD)/hone build $(BUILD)/demo/example.onnx -o $(BUILD)/demo/out --precision dynamic
+
+test: configure
+	cmake --build $(BUILD) --parallel $(JOBS)
+	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
+	HONE_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(JOBS) tests
+
+lint: configure
+	@tools/install_packages.sh clang-format clang-tidy git
+	$(PYTHON) tools/lint.py --build $(BUILD) --jobs $(JOBS)
+
+packages:
+	@tools/install_packages.sh $(PACKAGES)
+
+$(DEPS)/venv/installed: tools/requirements.txt | packages
+	python3 -m venv $(DEPS)/venv
+	$(PYTHON) -m pip install --quiet -r $<
+	touch $@
+
+$(ORT_HEADER): | $(DEPS)/venv/installed
+	$(PYTHON) tools/fetch_ort_headers.py $(@D)
+
+configure: $(ORT_HEADER) $(DEPS)/venv/installed
+	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DHONE_TESTS=ON $(CMAKE_FLAGS) \
+		-DHONE_ORT_INCLUDE_DIR="$(abspath $(DEPS)/include)" \
+		-DHONE_ORT_LIBRARY="$$(realpath $(DEPS)/venv/lib/*/site-packages/onnxruntime/capi/libonnxruntime.so.*)" \
+		>/dev/null
+
+clean:
+	rm -rf build
