@@ -1,0 +1,116 @@
+/* hone makes ONNX models small and fast, and proves them against the original.
+ *
+ * Paths and text are UTF-8. No call prints or exits. Separate handles may be used from separate
+ * threads; one handle belongs to one thread at a time. */
+#ifndef HONE_HONE_H
+#define HONE_HONE_H
+
+#include <stdbool.h>
+
+#include "status.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct hone_model hone_model;
+typedef struct hone_options hone_options;
+typedef struct hone_result hone_result;
+
+/* "MAJOR.MINOR.PATCH", in static storage. */
+HONE_API const char *hone_version(void);
+
+/* Options. Wherever a call takes them, NULL means the defaults. */
+
+/* The caller owns *out, which is NULL on failure. */
+HONE_API hone_status hone_options_new(hone_options **out, hone_error *err);
+
+/* Sets an option by the name of its command-line flag, without the dashes: ("level", "basic").
+ * A switch takes "true" or "false". A repeatable option such as "dim" gains a value with each
+ * call. Both strings are copied. */
+HONE_API hone_status hone_options_set(hone_options *options, const char *name, const char *value,
+                                      hone_error *err);
+
+typedef enum hone_log_level {
+    HONE_LOG_DEBUG = 0,
+    HONE_LOG_INFO = 1,
+    HONE_LOG_WARNING = 2
+} hone_log_level;
+
+/* The strings last for the call only. They may hold names from a model, unescaped. */
+typedef void hone_log_fn(void *user, hone_log_level level, const char *stage, const char *message);
+
+HONE_API void hone_options_set_log(hone_options *options, hone_log_fn *log, void *user);
+
+HONE_API void hone_options_free(hone_options *options); /* accepts NULL */
+
+/* Models */
+
+/* Opens an ONNX file, or one in ONNX's text syntax. Weights stay mapped, so the file must not be
+ * overwritten in place until hone_model_free(). The caller owns *out, which is NULL on failure. */
+HONE_API hone_status hone_model_open(hone_model **out, const char *path, hone_error *err);
+
+/* Saves through a temporary file: `path` may be the source, and survives a failure intact. */
+HONE_API hone_status hone_model_save(const hone_model *model, const char *path,
+                                     const hone_options *options, hone_error *err);
+
+HONE_API void hone_model_free(hone_model *model); /* accepts NULL */
+
+/* Stages. Each hands the caller a result in *result, which is NULL on failure; pass NULL for
+ * `result` to do without. A stage that changes a model leaves it as it was on failure. */
+
+HONE_API hone_status hone_inspect(const hone_model *model, const hone_options *options,
+                                  hone_result **result, hone_error *err);
+
+/* Simplifies and fuses, and unless "no-verify" is set proves the outcome on ONNX Runtime. */
+HONE_API hone_status hone_optimize(hone_model *model, const hone_options *options,
+                                   hone_result **result, hone_error *err);
+
+/* Lists the capabilities of hone_optimize() and their rules. */
+HONE_API hone_status hone_capabilities(hone_result **result, hone_error *err);
+
+HONE_API hone_status hone_quantize(hone_model *model, const hone_options *options,
+                                   hone_result **result, hone_error *err);
+
+/* Runs both models on the same inputs and measures how far `model` is from `reference`. */
+HONE_API hone_status hone_compare(const hone_model *model, const hone_model *reference,
+                                  const hone_options *options, hone_result **result,
+                                  hone_error *err);
+
+/* Times `model`, interleaved with `reference` unless that is NULL. */
+HONE_API hone_status hone_perf(const hone_model *model, const hone_model *reference,
+                               const hone_options *options, hone_result **result, hone_error *err);
+
+/* Optimizes, quantizes, compares and times, and writes `model.onnx` and its records to `folder`. */
+HONE_API hone_status hone_build(const hone_model *model, const char *folder,
+                                const hone_options *options, hone_result **result, hone_error *err);
+
+/* Describes this machine and the ONNX Runtime found on it. */
+HONE_API hone_status hone_system(const hone_options *options, hone_result **result,
+                                 hone_error *err);
+
+/* Results */
+
+typedef enum hone_format {
+    HONE_FORMAT_TEXT = 0, /* for a terminal; control codes in names are escaped */
+    HONE_FORMAT_JSON = 1
+} hone_format;
+
+/* False when the stage ran and its answer is no: models differ, a budget was missed. */
+HONE_API bool hone_result_passed(const hone_result *result);
+
+/* *text is borrowed until the result is freed. */
+HONE_API hone_status hone_result_render(hone_result *result, hone_format format, const char **text,
+                                        hone_error *err);
+
+/* Writes the result to a file, through a temporary one. */
+HONE_API hone_status hone_result_save(hone_result *result, hone_format format, const char *path,
+                                      hone_error *err);
+
+HONE_API void hone_result_free(hone_result *result); /* accepts NULL */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

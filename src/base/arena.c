@@ -1,0 +1,233 @@
+#include "base/arena.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/pages.h"
+
+#if defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+#define RED_ZONE 16
+#else
+#define ASAN_POISON_MEMORY_REGION(at, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(at, size) ((void)0)
+#define RED_ZONE 0
+#endif
+
+enum { ALIGNMENT = 16, FIRST_CHUNK = 4096, LARGEST_CHUNK = 4 << 20 };
+
+typedef struct block {
+    struct block *next;
+    void *memory;
+    size_t size;
+} block;
+
+typedef struct deferred {
+    struct deferred *next;
+    void (*release)(void *);
+    void *resource;
+} deferred;
+
+struct hn_arena {
+    char *next;
+    size_t left, chunk_size;
+    block *chunks, *large;
+    deferred *calls;
+    size_t references;
+    hn_guard *guard; /* owns the first reference until the guarded call returns */
+    hn_arena *guard_prev, *guard_next;
+};
+
+static _Thread_local hn_guard *innermost;
+
+_Noreturn void hn_out_of_memory(void)
+{
+    if (!innermost)
+        abort(); /* only code that bypasses the public API, such as a unit test, gets here */
+    longjmp(innermost->landing, 1);
+}
+
+static void join_guard(hn_arena *arena, hn_guard *guard)
+{
+    arena->guard = guard;
+    arena->guard_prev = NULL;
+    arena->guard_next = guard->arenas;
+    if (arena->guard_next)
+        arena->guard_next->guard_prev = arena;
+    guard->arenas = arena;
+}
+
+static void leave_guard(hn_arena *arena)
+{
+    if (!arena->guard)
+        return;
+    if (arena->guard_prev)
+        arena->guard_prev->guard_next = arena->guard_next;
+    else
+        arena->guard->arenas = arena->guard_next;
+    if (arena->guard_next)
+        arena->guard_next->guard_prev = arena->guard_prev;
+    arena->guard = NULL;
+}
+
+hn_arena *hn_arena_new(void)
+{
+    hn_arena *arena = calloc(1, sizeof *arena);
+    if (!arena)
+        hn_out_of_memory();
+    arena->references = 1;
+    arena->chunk_size = FIRST_CHUNK;
+    if (innermost)
+        join_guard(arena, innermost);
+    return arena;
+}
+
+static void free_block(block *b)
+{
+    ASAN_UNPOISON_MEMORY_REGION(b->memory, b->size);
+    hn_pages_free(b->memory, b->size);
+    free(b);
+}
+
+static void free_blocks(block *b)
+{
+    for (block *next; b; b = next) {
+        next = b->next;
+        free_block(b);
+    }
+}
+
+static void drop_reference(void *resource)
+{
+    hn_arena *arena = resource;
+    if (--arena->references > 0)
+        return;
+    for (deferred *call = arena->calls, *next; call; call = next) {
+        next = call->next;
+        call->release(call->resource);
+        free(call);
+    }
+    free_blocks(arena->chunks);
+    free_blocks(arena->large);
+    free(arena);
+}
+
+void hn_arena_free(hn_arena *arena)
+{
+    if (!arena)
+        return;
+    leave_guard(arena);
+    drop_reference(arena);
+}
+
+void hn_arena_hold(hn_arena *arena, hn_arena *other)
+{
+    other->references++;
+    hn_arena_defer(arena, drop_reference, other);
+}
+
+void hn_arena_defer(hn_arena *arena, void (*release)(void *), void *resource)
+{
+    deferred *call = malloc(sizeof *call);
+    if (!call) {
+        release(resource);
+        hn_out_of_memory();
+    }
+    *call = (deferred){arena->calls, release, resource};
+    arena->calls = call;
+}
+
+static void *add_block(block **list, size_t size)
+{
+    block *b = malloc(sizeof *b);
+    void *memory = b ? hn_pages_new(size) : NULL;
+    if (!memory) {
+        free(b);
+        hn_out_of_memory();
+    }
+    *b = (block){*list, memory, size};
+    *list = b;
+    return memory;
+}
+
+void *hn_alloc(hn_arena *arena, size_t count, size_t size)
+{
+    if (size && count > PTRDIFF_MAX / 2 / size)
+        hn_out_of_memory();
+    size_t bytes = count * size;
+    if (bytes >= HN_LARGE_SIZE)
+        return add_block(&arena->large, bytes);
+
+    size_t padded = (bytes + RED_ZONE + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (padded > arena->left || !arena->next) {
+        while (arena->chunk_size < padded)
+            arena->chunk_size *= 2;
+        arena->next = add_block(&arena->chunks, arena->chunk_size);
+        arena->left = arena->chunk_size;
+        ASAN_POISON_MEMORY_REGION(arena->next, arena->left);
+        if (arena->chunk_size < LARGEST_CHUNK)
+            arena->chunk_size *= 2;
+    }
+    void *memory = arena->next;
+    arena->next += padded;
+    arena->left -= padded;
+    ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
+    return memory;
+}
+
+void *hn_copy(hn_arena *arena, const void *items, size_t count, size_t size)
+{
+    void *copy = hn_alloc(arena, count, size);
+    if (count && size)
+        memcpy(copy, items, count * size);
+    return copy;
+}
+
+void hn_arena_release(hn_arena *arena, const void *memory)
+{
+    for (block **link = &arena->large; *link; link = &(*link)->next) {
+        block *b = *link;
+        if (b->memory == memory) {
+            *link = b->next;
+            free_block(b);
+            return;
+        }
+    }
+}
+
+void *hn_vec_room(hn_arena *arena, void *items, size_t count, size_t *capacity, size_t size)
+{
+    if (count < *capacity)
+        return items;
+    size_t more = count < 2 ? 4 : count * 2;
+    void *moved = hn_alloc(arena, more, size);
+    if (count)
+        memcpy(moved, items, count * size);
+    if (*capacity * size >= HN_LARGE_SIZE)
+        hn_arena_release(arena, items);
+    *capacity = more;
+    return moved;
+}
+
+void hn_guard_enter(hn_guard *guard)
+{
+    guard->outer = innermost;
+    guard->arenas = NULL;
+    innermost = guard;
+}
+
+hone_status hn_guard_leave(hn_guard *guard, hone_status status)
+{
+    innermost = guard->outer;
+    while (guard->arenas)
+        leave_guard(guard->arenas);
+    return status;
+}
+
+hone_status hn_guard_unwind(hn_guard *guard, hone_error *err)
+{
+    innermost = guard->outer;
+    while (guard->arenas)
+        hn_arena_free(guard->arenas);
+    return hn_fail(err, HONE_ERROR_MEMORY, "out of memory");
+}

@@ -1,0 +1,187 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/path.h"
+
+static void unmap(void *resource)
+{
+    const hn_mapping *mapping = resource;
+    munmap((void *)mapping->bytes.data, mapping->bytes.size);
+}
+
+/* Returns why the file cannot be mapped, or NULL. */
+static const char *map_descriptor(int descriptor, hn_mapping *mapping)
+{
+    struct stat info;
+    if (fstat(descriptor, &info) != 0)
+        return strerror(errno);
+    if (!S_ISREG(info.st_mode))
+        return S_ISDIR(info.st_mode) ? "it is a folder, not a file" : "it is not a regular file";
+    mapping->device = (uint64_t)info.st_dev;
+    mapping->inode = (uint64_t)info.st_ino;
+    mapping->bytes = hn_bytes_of("");
+    if (info.st_size == 0)
+        return NULL;
+    void *data = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (data == MAP_FAILED)
+        return strerror(errno);
+    mapping->bytes = (hn_bytes){data, (size_t)info.st_size};
+    return NULL;
+}
+
+hone_status hn_file_map(hn_arena *arena, const char *path, const hn_mapping **out, hone_error *err)
+{
+    *out = NULL;
+    hn_mapping *mapping = HN_NEW(arena, hn_mapping);
+    mapping->path = hn_path_resolve(arena, path);
+    /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
+    int descriptor = mapping->path ? open(mapping->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (descriptor < 0)
+        return hn_fail(err, HONE_ERROR_IO, "cannot open '%s': %s", path, strerror(errno));
+    const char *problem = map_descriptor(descriptor, mapping);
+    close(descriptor);
+    if (problem)
+        return hn_fail(err, HONE_ERROR_IO, "cannot read '%s': %s", path, problem);
+    if (mapping->bytes.size)
+        hn_arena_defer(arena, unmap, mapping);
+    *out = mapping;
+    return HONE_OK;
+}
+
+bool hn_mapping_is_current(const hn_mapping *mapping)
+{
+    struct stat info;
+    return stat(mapping->path, &info) == 0 && (uint64_t)info.st_dev == mapping->device &&
+           (uint64_t)info.st_ino == mapping->inode;
+}
+
+enum { BUFFER_SIZE = 64 << 10, NAME_ATTEMPTS = 1000 };
+
+struct hn_draft {
+    const char *path, *temporary; /* temporary is NULL when there is nothing to delete */
+    int descriptor;               /* -1 when closed */
+    int failure;                  /* the first errno */
+    uint64_t size;
+    size_t buffered;
+    uint8_t buffer[BUFFER_SIZE];
+};
+
+static void discard(void *resource)
+{
+    const hn_draft *draft = resource;
+    if (draft->descriptor >= 0)
+        close(draft->descriptor);
+    if (draft->temporary)
+        unlink(draft->temporary);
+}
+
+static hone_status cannot_write(const char *path, const char *cause, hone_error *err)
+{
+    return hn_fail(err, HONE_ERROR_IO, "cannot write '%s': %s", path, cause);
+}
+
+hone_status hn_draft_open(hn_arena *arena, const char *path, hn_draft **out, hone_error *err)
+{
+    *out = NULL;
+    struct stat old;
+    bool replaces = stat(path, &old) == 0;
+    if (!*hn_path_name(path) || (replaces && S_ISDIR(old.st_mode)))
+        return cannot_write(path, "that is a folder; give a file name", err);
+    if (replaces && !S_ISREG(old.st_mode))
+        return cannot_write(path, "it is not a regular file", err);
+    const char *folder = hn_path_folder(arena, path);
+    HN_TRY(hn_folder_create(folder, err));
+
+    hn_draft *draft = HN_NEW(arena, hn_draft);
+    draft->path = hn_strdup(arena, path);
+    draft->descriptor = -1;
+    hn_arena_defer(arena, discard, draft);
+    for (int attempt = 0; draft->descriptor < 0; attempt++) {
+        const char *name = hn_format(arena, "%s/.hone-%ld-%d.tmp", folder, (long)getpid(), attempt);
+        draft->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (draft->descriptor >= 0)
+            draft->temporary = name;
+        else if (errno != EEXIST || attempt == NAME_ATTEMPTS)
+            return cannot_write(path, strerror(errno), err);
+    }
+    if (replaces) /* a private model stays private; some file systems have no modes */
+        (void)fchmod(draft->descriptor, old.st_mode & 0777);
+    *out = draft;
+    return HONE_OK;
+}
+
+static void write_all(hn_draft *draft, const uint8_t *data, size_t size)
+{
+    while (size > 0 && !draft->failure) {
+        ssize_t written = write(draft->descriptor, data, size);
+        if (written > 0) {
+            data += written;
+            size -= (size_t)written;
+        } else if (written == 0 || errno != EINTR) {
+            draft->failure = written == 0 ? ENOSPC : errno;
+        }
+    }
+}
+
+static void flush(hn_draft *draft)
+{
+    write_all(draft, draft->buffer, draft->buffered);
+    draft->buffered = 0;
+}
+
+void hn_draft_write(hn_draft *draft, const void *data, size_t size)
+{
+    draft->size += size;
+    if (size > BUFFER_SIZE - draft->buffered)
+        flush(draft);
+    if (size >= BUFFER_SIZE) {
+        write_all(draft, data, size);
+    } else if (size > 0) {
+        memcpy(draft->buffer + draft->buffered, data, size);
+        draft->buffered += size;
+    }
+}
+
+uint64_t hn_draft_size(const hn_draft *draft)
+{
+    return draft->size;
+}
+
+hone_status hn_draft_close(hn_draft *draft, hone_error *err)
+{
+    if (draft->descriptor >= 0) {
+        flush(draft);
+        if (close(draft->descriptor) != 0 && !draft->failure)
+            draft->failure = errno;
+        draft->descriptor = -1;
+    }
+    return draft->failure ? cannot_write(draft->path, strerror(draft->failure), err) : HONE_OK;
+}
+
+hone_status hn_draft_publish(hn_draft *draft, hone_error *err)
+{
+    HN_TRY(hn_draft_close(draft, err));
+    if (rename(draft->temporary, draft->path) != 0)
+        return cannot_write(draft->path, strerror(errno), err);
+    draft->temporary = NULL;
+    return HONE_OK;
+}
+
+hone_status hn_file_write(const char *path, hn_bytes content, hone_error *err)
+{
+    hn_arena *scratch = hn_arena_new();
+    hn_draft *draft;
+    hone_status status = hn_draft_open(scratch, path, &draft, err);
+    if (status == HONE_OK) {
+        hn_draft_write(draft, content.data, content.size);
+        status = hn_draft_publish(draft, err);
+    }
+    hn_arena_free(scratch);
+    return status;
+}

@@ -1,0 +1,38 @@
+/* Files that are mapped to be read, and written whole or not at all. */
+#ifndef HN_BASE_FILE_H
+#define HN_BASE_FILE_H
+
+#include "base/text.h"
+
+typedef struct hn_mapping {
+    hn_bytes bytes;
+    const char *path; /* absolute, with every link followed */
+    uint64_t device, inode;
+} hn_mapping;
+
+/* Maps a regular file for as long as the arena lives. No descriptor stays open. */
+hone_status hn_file_map(hn_arena *arena, const char *path, const hn_mapping **out, hone_error *err);
+
+/* False once the path names another file, as after saving over it. The bytes stay readable. */
+bool hn_mapping_is_current(const hn_mapping *mapping);
+
+/* A file that appears at its path only when published. Otherwise it vanishes with the arena. */
+typedef struct hn_draft hn_draft;
+
+/* Creates the folder too. */
+hone_status hn_draft_open(hn_arena *arena, const char *path, hn_draft **out, hone_error *err);
+
+/* Buffered. A failure is remembered, and reported by hn_draft_close(). */
+void hn_draft_write(hn_draft *draft, const void *data, size_t size);
+uint64_t hn_draft_size(const hn_draft *draft);
+
+/* Ends the writing. Close all files that belong together before publishing the first. */
+hone_status hn_draft_close(hn_draft *draft, hone_error *err);
+
+/* Closes the draft if it is open, and renames it into place. */
+hone_status hn_draft_publish(hn_draft *draft, hone_error *err);
+
+/* All of the above in one call. */
+hone_status hn_file_write(const char *path, hn_bytes content, hone_error *err);
+
+#endif

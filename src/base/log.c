@@ -1,0 +1,17 @@
+#include "base/log.h"
+
+#include "base/text.h"
+
+void hn_log(const hn_logger *logger, hone_log_level level, const char *stage, const char *format,
+            ...)
+{
+    if (!logger || !logger->write)
+        return;
+    hn_arena *scratch = hn_arena_new();
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = hn_vformat(scratch, format, arguments);
+    va_end(arguments);
+    logger->write(logger->user, level, stage, message);
+    hn_arena_free(scratch);
+}

@@ -1,0 +1,10 @@
+/* Zeroed memory straight from the system, for arenas. */
+#ifndef HN_BASE_PAGES_H
+#define HN_BASE_PAGES_H
+
+#include <stddef.h>
+
+void *hn_pages_new(size_t size); /* NULL if there is none */
+void hn_pages_free(void *memory, size_t size);
+
+#endif

@@ -1,0 +1,27 @@
+/* Paths and folders. */
+#ifndef HN_BASE_PATH_H
+#define HN_BASE_PATH_H
+
+#include "base/text.h"
+
+const char *hn_path_name(const char *path);                    /* "a/b.onnx" gives "b.onnx" */
+const char *hn_path_stem(hn_arena *arena, const char *path);   /* "b" */
+const char *hn_path_folder(hn_arena *arena, const char *path); /* "a", or "." if there is none */
+const char *hn_path_join(hn_arena *arena, const char *folder, const char *name);
+
+/* Absolute, with every link followed. NULL if the file does not exist. */
+const char *hn_path_resolve(hn_arena *arena, const char *path);
+
+bool hn_path_exists(const char *path);
+bool hn_path_is_folder(const char *path);
+bool hn_path_same_file(const char *a, const char *b);
+
+/* Creates a folder and those above it. */
+hone_status hn_folder_create(const char *path, hone_error *err);
+
+typedef HN_VEC(const char *) hn_strings;
+
+/* The names in a folder, sorted, without "." and "..". */
+hone_status hn_folder_list(hn_arena *arena, const char *path, hn_strings *names, hone_error *err);
+
+#endif

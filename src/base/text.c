@@ -1,0 +1,161 @@
+#include "base/text.h"
+
+#include <stdio.h>
+
+/* Not tolower(), whose answer depends on the host program's locale. */
+static int lower(char c)
+{
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+bool hn_streq_nocase(const char *a, const char *b)
+{
+    for (; *a && lower(*a) == lower(*b); a++)
+        b++;
+    return !*a && !*b;
+}
+
+bool hn_starts_with(const char *string, const char *prefix)
+{
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+bool hn_ends_with_nocase(const char *string, const char *suffix)
+{
+    size_t length = strlen(string), tail = strlen(suffix);
+    return length >= tail && hn_streq_nocase(string + length - tail, suffix);
+}
+
+char *hn_strdup(hn_arena *arena, const char *string)
+{
+    return hn_string_from(arena, hn_bytes_of(string));
+}
+
+char *hn_string_from(hn_arena *arena, hn_bytes bytes)
+{
+    char *string = HN_ARRAY(arena, char, bytes.size + 1);
+    if (bytes.size)
+        memcpy(string, bytes.data, bytes.size);
+    return string;
+}
+
+static size_t formatted_size(const char *format, va_list arguments) HN_PRINTF(1, 0);
+static size_t formatted_size(const char *format, va_list arguments)
+{
+    va_list copy;
+    va_copy(copy, arguments);
+    int size = vsnprintf(NULL, 0, format, copy);
+    va_end(copy);
+    return size > 0 ? (size_t)size : 0;
+}
+
+char *hn_vformat(hn_arena *arena, const char *format, va_list arguments)
+{
+    size_t size = formatted_size(format, arguments) + 1;
+    char *string = HN_ARRAY(arena, char, size);
+    vsnprintf(string, size, format, arguments);
+    return string;
+}
+
+char *hn_format(hn_arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *string = hn_vformat(arena, format, arguments);
+    va_end(arguments);
+    return string;
+}
+
+enum { LONGEST_WORD = 63 };
+
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Edits from a to b, where swapping neighbours is one edit and letter case is free. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t rows = strlen(a), columns = strlen(b);
+    if (rows > LONGEST_WORD || columns > LONGEST_WORD)
+        return SIZE_MAX;
+    size_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1] = {{0}};
+    for (size_t i = 0; i <= rows; i++) {
+        for (size_t j = 0; j <= columns; j++) {
+            if (!i || !j) {
+                cost[i][j] = i + j;
+                continue;
+            }
+            cost[i][j] = least(least(cost[i - 1][j], cost[i][j - 1]) + 1,
+                               cost[i - 1][j - 1] + (lower(a[i - 1]) != lower(b[j - 1])));
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                cost[i][j] = least(cost[i][j], cost[i - 2][j - 2] + 1);
+        }
+    }
+    return cost[rows][columns];
+}
+
+const char *hn_nearest(const char *word, const char *const *candidates, size_t count)
+{
+    const char *best = NULL;
+    size_t best_distance = strlen(word) / 3 + 2;
+    for (size_t i = 0; i < count; i++) {
+        bool begun = strlen(word) >= 3 && hn_starts_with(candidates[i], word);
+        size_t distance = least(edit_distance(word, candidates[i]), begun ? 2 : SIZE_MAX);
+        if (distance < best_distance) {
+            best = candidates[i];
+            best_distance = distance;
+        }
+    }
+    return best;
+}
+
+/* Returns the outgrown buffer, if any: what is being appended may still point into it. */
+static char *make_room(hn_text *text, size_t more)
+{
+    if (text->size + more < text->capacity)
+        return NULL;
+    char *old = text->data;
+    text->capacity = text->size * 2 + more + 64;
+    text->data = HN_ARRAY(text->arena, char, text->capacity);
+    if (old)
+        memcpy(text->data, old, text->size);
+    return old;
+}
+
+static void finish_append(hn_text *text, size_t added, const char *outgrown)
+{
+    text->size += added;
+    text->data[text->size] = '\0';
+    if (outgrown)
+        hn_arena_release(text->arena, outgrown);
+}
+
+void hn_text_append(hn_text *text, const void *data, size_t size)
+{
+    char *outgrown = make_room(text, size);
+    if (size)
+        memcpy(text->data + text->size, data, size);
+    finish_append(text, size, outgrown);
+}
+
+void hn_text_add(hn_text *text, const char *string)
+{
+    hn_text_append(text, string, strlen(string));
+}
+
+void hn_text_printf(hn_text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = formatted_size(format, arguments);
+    char *outgrown = make_room(text, size);
+    vsnprintf(text->data + text->size, size + 1, format, arguments);
+    va_end(arguments);
+    finish_append(text, size, outgrown);
+}
+
+const char *hn_text_string(const hn_text *text)
+{
+    return text->data ? text->data : "";
+}

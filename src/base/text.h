@@ -1,0 +1,57 @@
+/* Byte spans, strings and a string builder. */
+#ifndef HN_BASE_TEXT_H
+#define HN_BASE_TEXT_H
+
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/arena.h"
+
+/* Borrowed bytes: not terminated, not aligned. */
+typedef struct hn_bytes {
+    const uint8_t *data;
+    size_t size;
+} hn_bytes;
+
+static inline hn_bytes hn_bytes_of(const char *string)
+{
+    return (hn_bytes){(const uint8_t *)string, strlen(string)};
+}
+
+static inline bool hn_bytes_equal(hn_bytes a, hn_bytes b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline bool hn_streq(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
+
+bool hn_streq_nocase(const char *a, const char *b);
+bool hn_starts_with(const char *string, const char *prefix);
+bool hn_ends_with_nocase(const char *string, const char *suffix);
+
+char *hn_strdup(hn_arena *arena, const char *string);
+char *hn_string_from(hn_arena *arena, hn_bytes bytes);
+char *hn_format(hn_arena *arena, const char *format, ...) HN_PRINTF(2, 3);
+char *hn_vformat(hn_arena *arena, const char *format, va_list arguments) HN_PRINTF(2, 0);
+
+/* The candidate that `word` is most likely a mistyping of, or NULL if none is close. */
+const char *hn_nearest(const char *word, const char *const *candidates, size_t count);
+
+/* Start with `hn_text text = {.arena = arena}`. */
+typedef struct hn_text {
+    hn_arena *arena;
+    char *data;
+    size_t size, capacity;
+} hn_text;
+
+void hn_text_append(hn_text *text, const void *data, size_t size);
+void hn_text_add(hn_text *text, const char *string);
+void hn_text_printf(hn_text *text, const char *format, ...) HN_PRINTF(2, 3);
+
+/* Terminated, never NULL, and valid until the text grows. */
+const char *hn_text_string(const hn_text *text);
+
+#endif
