@@ -1,0 +1,78 @@
+/* Symbolic integers, for dimensions and for the shape arithmetic that computes them.
+ *
+ * A dimension is a polynomial over symbols, interned so that equal ones have equal bits. What a
+ * polynomial cannot express (a minimum, a rounded quotient) becomes a symbol of its own, the same
+ * for the same operands. Symbolic sizes are taken to lie in [0, 2^31). */
+#ifndef HN_IR_DIM_H
+#define HN_IR_DIM_H
+
+#include "base/text.h"
+
+typedef struct hn_dims hn_dims; /* the pool that interns them */
+
+typedef struct hn_dim {
+    const struct hn_polynomial *terms; /* NULL for a constant */
+    int64_t constant;                  /* added to the terms */
+} hn_dim;
+
+typedef enum { HN_NO, HN_YES, HN_MAYBE } hn_truth;
+
+hn_dims *hn_dims_new(hn_arena *arena);
+
+static inline hn_dim hn_dim_const(int64_t value)
+{
+    return (hn_dim){NULL, value};
+}
+
+hn_dim hn_dim_named(hn_dims *pool, const char *name);
+hn_dim hn_dim_unknown(hn_dims *pool);         /* a size equal to no other */
+hn_dim hn_dim_unknown_integer(hn_dims *pool); /* the same, but it may be negative */
+
+static inline bool hn_dim_is_const(hn_dim dim)
+{
+    return !dim.terms;
+}
+
+static inline bool hn_dim_is(hn_dim dim, int64_t value)
+{
+    return !dim.terms && dim.constant == value;
+}
+
+/* Provably equal. */
+static inline bool hn_dim_same(hn_dim a, hn_dim b)
+{
+    return a.terms == b.terms && a.constant == b.constant;
+}
+
+hn_truth hn_dim_equal(hn_dims *pool, hn_dim a, hn_dim b);
+hn_truth hn_dim_at_most(hn_dims *pool, hn_dim a, hn_dim b);
+
+/* Bounds that always hold; INT64_MIN or INT64_MAX where there is none. */
+int64_t hn_dim_lowest(hn_dim dim);
+int64_t hn_dim_highest(hn_dim dim);
+
+/* A result that overflows or grows too complicated is an unknown. */
+hn_dim hn_dim_add(hn_dims *pool, hn_dim a, hn_dim b);
+hn_dim hn_dim_sub(hn_dims *pool, hn_dim a, hn_dim b);
+hn_dim hn_dim_mul(hn_dims *pool, hn_dim a, hn_dim b);
+hn_dim hn_dim_product(hn_dims *pool, const hn_dim *dims, int count);
+hn_dim hn_dim_floor_div(hn_dims *pool, hn_dim a, hn_dim b);
+hn_dim hn_dim_min(hn_dims *pool, hn_dim a, hn_dim b);
+hn_dim hn_dim_max(hn_dims *pool, hn_dim a, hn_dim b);
+
+/* False unless `b` provably divides `a`. */
+bool hn_dim_divide(hn_dims *pool, hn_dim a, hn_dim b, hn_dim *quotient);
+
+/* The size that two axes broadcast to, given that they do. Either symbol may turn out to be 1. */
+hn_dim hn_dim_broadcast(hn_dims *pool, hn_dim a, hn_dim b);
+
+/* The name of a dimension that is one named symbol, or NULL. */
+const char *hn_dim_name(hn_dim dim);
+
+/* Whether it depends on a symbol without a name. */
+bool hn_dim_has_unknown(hn_dim dim);
+
+/* "batch*12", "min(sequence, 512)"; "?" if it has an unknown. */
+void hn_dim_print(hn_text *text, hn_dim dim);
+
+#endif
