@@ -1,0 +1,45 @@
+/* Inputs for a model: read from the user's files, generated, or some of each. */
+#ifndef HN_DATA_SAMPLES_H
+#define HN_DATA_SAMPLES_H
+
+#include "ir/sizes.h"
+#include "runtime/session.h"
+
+typedef struct hn_samples hn_samples;
+
+/* What generated inputs are for, which decides the sizes that nothing else fixes. */
+typedef enum hn_purpose {
+    HN_FOR_COMPARING, /* small, different for each symbol and between samples; masks pad */
+    HN_FOR_TIMING     /* batch 1, 128 tokens, 224 pixels; masks are full */
+} hn_purpose;
+
+typedef struct hn_sample_options {
+    /* An .npz, an .npy, a test_data_set_N folder or a folder of those. NULL generates all. */
+    const char *path;
+    /* At most this many of a file's samples, or this many generated ones. 0 takes all of a file,
+     * and generates as few as will do: one for timing, two or more for comparing. */
+    size_t count;
+    uint64_t seed;
+    const hn_sizes *sizes; /* may be NULL; checked against the model */
+    hn_purpose purpose;
+    const hn_logger *logger; /* may be NULL; told of inputs that a file leaves out */
+} hn_sample_options;
+
+/* The model need not be sorted or inferred, and may be changed or freed afterwards. The samples
+ * live as long as `arena`. Data that is damaged or does not fit is HONE_ERROR_DATA. */
+hone_status hn_samples_open(hn_arena *arena, const hn_model *model, hn_sample_options options,
+                            hn_samples **out, hone_error *err);
+
+size_t hn_samples_count(const hn_samples *samples); /* at least 1 */
+
+/* The inputs of one sample, the same on every call. They may point into the samples' memory. */
+hone_status hn_samples_get(hn_samples *samples, size_t index, hn_arena *arena, hn_record *inputs,
+                           hone_error *err);
+
+/* Gets a sample and runs it on the model that the samples were made for. While that fails it steps
+ * to other sizes and values for the generated inputs; from then on hn_samples_get() gives those
+ * that worked. If none do, it fails as the first did. */
+hone_status hn_samples_run(hn_samples *samples, size_t index, hn_session *session, hn_arena *arena,
+                           hn_record *inputs, hn_record *outputs, hone_error *err);
+
+#endif

@@ -1,0 +1,25 @@
+/* Running two models on the same samples to compare them. */
+#ifndef HN_MEASURE_BASELINE_H
+#define HN_MEASURE_BASELINE_H
+
+#include "measure/compare.h"
+
+/* A reference's inputs and outputs, kept so that any number of candidates can be judged by them. */
+typedef struct hn_baseline hn_baseline;
+
+/* Runs every sample. The session may be closed afterwards; the samples must outlive the baseline.
+ * `precision` is hn_model_precision() of the reference. */
+hone_status hn_baseline_record(hn_arena *arena, hn_session *reference, hn_dtype precision,
+                               hn_samples *samples, const hn_baseline **out, hone_error *err);
+
+/* Fails only if the candidate does not run. The comparison lives in `arena`. */
+hone_status hn_baseline_compare(hn_arena *arena, const hn_baseline *baseline, hn_session *candidate,
+                                hn_comparison *out, hone_error *err);
+
+/* The same for one candidate, with only one sample in memory at a time. The message of a failure
+ * says which of the two did not run. */
+hone_status hn_sessions_compare(hn_arena *arena, hn_session *reference, hn_dtype precision,
+                                hn_session *candidate, hn_samples *samples, hn_comparison *out,
+                                hone_error *err);
+
+#endif

@@ -1,0 +1,46 @@
+/* How fast sessions run. All times are in seconds. */
+#ifndef HN_MEASURE_TIMING_H
+#define HN_MEASURE_TIMING_H
+
+#include "runtime/session.h"
+
+typedef struct hn_statistics {
+    double mean, min, max, std, p50, p90, p95, p99;
+} hn_statistics;
+
+/* Percentiles interpolate between ranks; `std` is the sample's. `count` is at least 1. */
+hn_statistics hn_statistics_of(const double *values, size_t count);
+
+/* Above 1 is faster. */
+typedef struct hn_speedup {
+    double median;    /* of the ratios of runs made side by side */
+    double low, high; /* its 95% confidence interval; with under 6 runs, their whole range */
+} hn_speedup;
+
+hn_speedup hn_speedup_of(const double *before, const double *after, size_t count);
+
+typedef struct hn_timing_options {
+    int warmup;     /* runs before the timed ones; negative: a few, as the budget allows */
+    int iterations; /* 0: as many as fit the budget, but at least 6 and at most 10,000 */
+    double budget;  /* for all sessions together; 0: two seconds */
+} hn_timing_options;
+
+typedef struct hn_timing {
+    hn_load_cost load;
+    double bind, first_run;
+    int warmup, iterations;
+    const double *runs; /* the wall time of each iteration */
+    hn_statistics wall, cpu;
+    double throughput;    /* runs a second */
+    uint64_t run_memory;  /* by how many bytes the process grew in this session's first run */
+    uint64_t peak_memory; /* of the whole process, all sessions together */
+    hn_speedup speedup;   /* over the first session */
+} hn_timing;
+
+/* Times the sessions in turns on the same inputs, so that whatever else the machine does falls on
+ * all alike. Open them with `stop_spinning` if there are several. `out` has a slot for each. */
+hone_status hn_sessions_time(hn_arena *arena, hn_session *const *sessions, size_t count,
+                             const hn_record *inputs, hn_timing_options options, hn_timing *out,
+                             hone_error *err);
+
+#endif

@@ -1,0 +1,68 @@
+/* Models loaded into ONNX Runtime, on its CPU provider. What it refuses is HONE_ERROR_RUNTIME. */
+#ifndef HN_RUNTIME_SESSION_H
+#define HN_RUNTIME_SESSION_H
+
+#include "ir/model.h"
+#include "runtime/datum.h"
+#include "runtime/runtime.h"
+
+typedef struct hn_session hn_session;
+
+typedef struct hn_session_options {
+    bool optimize; /* with the runtime's own graph optimizer */
+    /* Repack weights and pool memory, as a deployment does. Without it a model loads in
+     * milliseconds and takes next to no memory, but runs slower, and MatMulNBits differently. */
+    bool prepack;
+    bool stop_spinning; /* let threads sleep after a run, so as not to disturb another session */
+    /* Seed random operators that have no seed, by their node's name, so that fresh sessions of two
+     * models draw the same numbers. Not for hn_session_open_file(). */
+    bool fixed_seeds;
+    int threads; /* 0: one for each usable core */
+} hn_session_options;
+
+/* For proving a rewrite: the graph runs exactly as it is written. */
+#define HN_SESSION_LITERAL ((hn_session_options){.stop_spinning = true, .fixed_seeds = true})
+
+/* For measuring speed and accuracy as a user would meet them. */
+#define HN_SESSION_DEPLOYED \
+    ((hn_session_options){  \
+        .optimize = true, .prepack = true, .stop_spinning = true, .fixed_seeds = true})
+
+/* The session lives as long as `arena`, and the model may be changed or freed meanwhile. Weights
+ * that lie in a file are not copied: the runtime maps them from there. */
+hone_status hn_session_open(hn_arena *arena, const hn_runtime *runtime, const hn_model *model,
+                            hn_session_options options, hn_session **out, hone_error *err);
+
+/* The runtime reads the file itself, as it will for a user. */
+hone_status hn_session_open_file(hn_arena *arena, const hn_runtime *runtime, const char *path,
+                                 hn_session_options options, hn_session **out, hone_error *err);
+
+typedef struct hn_load_cost {
+    double wall, cpu; /* seconds */
+    uint64_t memory;  /* by how many bytes the process grew */
+} hn_load_cost;
+
+hn_load_cost hn_session_load_cost(const hn_session *session);
+int hn_session_threads(const hn_session *session);
+
+/* Gives every output, in the model's order. They live as long as `arena`, which may outlive the
+ * session and the inputs. Entries of `inputs` that the model does not take are ignored. */
+hone_status hn_session_run(hn_session *session, const hn_record *inputs, hn_arena *arena,
+                           hn_record *outputs, hone_error *err);
+
+/* Inputs handed over once, so that a timed run is the runtime's work alone. */
+typedef struct hn_binding hn_binding;
+
+/* The session and the inputs must last for as long as the binding is run. */
+hone_status hn_session_bind(hn_session *session, const hn_record *inputs, hn_arena *arena,
+                            hn_binding **out, hone_error *err);
+
+/* Drops the outputs. */
+hone_status hn_binding_run(hn_binding *binding, hone_error *err);
+
+/* For folding: runs a model without inputs, whose outputs need no declared types. `outputs` has a
+ * slot for each, which gets a copy in `arena`, or NULL for one that is not a tensor. */
+hone_status hn_runtime_evaluate(const hn_runtime *runtime, const hn_model *model, hn_arena *arena,
+                                const hn_tensor **outputs, hone_error *err);
+
+#endif
