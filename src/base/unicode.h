@@ -1,0 +1,17 @@
+/* UTF-8, and the other encodings that text files come in. */
+#ifndef HN_BASE_UNICODE_H
+#define HN_BASE_UNICODE_H
+
+#include "base/text.h"
+
+/* Reads the first character. Returns its size, or 0 if the bytes are empty or not UTF-8. */
+size_t hn_utf8_next(hn_bytes bytes, uint32_t *code_point);
+
+/* How many of the leading bytes are UTF-8. */
+size_t hn_utf8_valid_size(hn_bytes bytes);
+
+/* A text file as UTF-8 without a byte order mark. It may be UTF-8, UTF-16 of either order, or
+ * failing those Latin-1. The result may point into `file`. */
+hn_bytes hn_decode_text(hn_arena *arena, hn_bytes file);
+
+#endif

@@ -1,0 +1,308 @@
+#include "pipeline/options.h"
+
+#include "base/checked.h"
+
+const hn_options hn_default_options = {.level = HN_OPTIMIZE_ALL, .warmup = -1};
+
+static const char *const level_names[] = {"none", "basic", "extended", "all"};
+static const char *const precision_names[] = {"auto", "fp32", "dynamic"};
+
+const char *hn_level_option_name(hn_level_option level)
+{
+    return level_names[level];
+}
+
+const char *hn_precision_name(hn_precision precision)
+{
+    return precision_names[precision];
+}
+
+typedef struct setting setting;
+
+typedef struct option {
+    const char *name;
+    hone_status (*set)(const setting *s);
+    size_t offset;
+    int64_t least, most; /* for an integer */
+} option;
+
+/* One option being set. */
+struct setting {
+    const option *option;
+    hn_options *options;
+    void *field;
+    hn_arena *arena;
+    const char *value;
+    hone_error *err;
+};
+
+static hone_status refuse(const setting *s, const char *expected)
+{
+    return hn_fail(s->err, HONE_ERROR_ARGUMENT, "--%s takes %s, not '%s'", s->option->name,
+                   expected, s->value);
+}
+
+/* The index of the value in any letter case, or -1. */
+static int find_word(const char *value, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (hn_streq_nocase(value, words[i]))
+            return (int)i;
+    }
+    return -1;
+}
+
+static hone_status choose(const setting *s, const char *const *words, size_t count, int *index)
+{
+    *index = find_word(s->value, words, count);
+    if (*index >= 0)
+        return HONE_OK;
+    hn_text list = {.arena = s->arena};
+    for (size_t i = 0; i < count; i++)
+        hn_text_printf(&list, "%s%s", i == 0 ? "" : i + 1 < count ? ", " : " or ", words[i]);
+    hone_status status = refuse(s, hn_text_string(&list));
+    const char *nearest = hn_nearest(s->value, words, count);
+    if (nearest)
+        hn_explain(s->err, "%s; did you mean '%s'?", hn_message(s->err), nearest);
+    return status;
+}
+
+/* Reads decimal digits. Returns what follows, or NULL if there are none or too many. */
+static const char *read_digits(const char *text, int64_t *number)
+{
+    const char *at = text;
+    for (*number = 0; *at >= '0' && *at <= '9'; at++) {
+        if (!hn_checked_mul(*number, 10, number) || !hn_checked_add(*number, *at - '0', number))
+            return NULL;
+    }
+    return at == text ? NULL : at;
+}
+
+static bool read_integer(const char *text, int64_t least, int64_t most, int64_t *number)
+{
+    const char *end = read_digits(text, number);
+    return end && !*end && *number >= least && *number <= most;
+}
+
+static hone_status set_switch(const setting *s)
+{
+    static const char *const words[] = {"true", "false"};
+    int index;
+    HN_TRY(choose(s, words, HN_COUNT(words), &index));
+    *(bool *)s->field = index == 0;
+    return HONE_OK;
+}
+
+static hone_status set_string(const setting *s)
+{
+    *(const char **)s->field = hn_strdup(s->arena, s->value);
+    return HONE_OK;
+}
+
+static hone_status set_integer(const setting *s)
+{
+    int64_t number;
+    if (!read_integer(s->value, s->option->least, s->option->most, &number))
+        return refuse(s, hn_format(s->arena, "a whole number from %lld to %lld",
+                                   (long long)s->option->least, (long long)s->option->most));
+    *(int64_t *)s->field = number;
+    return HONE_OK;
+}
+
+/* Not strtod(), whose decimal point depends on the host program's locale. */
+static hone_status set_fraction(const setting *s)
+{
+    enum { MOST_DIGITS = 15 };
+    double digits = 0, unit = 1;
+    const char *at = s->value;
+    for (; *at == '0' || *at == '1'; at++)
+        digits = digits * 10 + (*at - '0');
+    if (*at == '.') {
+        for (int i = 0; *++at >= '0' && *at <= '9' && i < MOST_DIGITS; i++) {
+            digits = digits * 10 + (*at - '0');
+            unit *= 10;
+        }
+        at += strspn(at, "0123456789");
+    }
+    if (*at || digits == 0 || digits > unit)
+        return refuse(s, "a number above 0 and at most 1, such as 0.99");
+    *(double *)s->field = digits / unit;
+    return HONE_OK;
+}
+
+/* Repeatable, and each value may hold several names between commas. */
+static hone_status add_names(const setting *s)
+{
+    hn_strings *names = s->field;
+    size_t before = names->count;
+    for (const char *at = s->value + strspn(s->value, ", "); *at; at += strspn(at, ", ")) {
+        size_t span = strcspn(at, ","), length = span;
+        while (at[length - 1] == ' ')
+            length--;
+        HN_PUSH(s->arena, *names,
+                hn_string_from(s->arena, (hn_bytes){(const uint8_t *)at, length}));
+        at += span;
+    }
+    return names->count > before ? HONE_OK : refuse(s, "names between commas");
+}
+
+static hone_status add_capability(const setting *s)
+{
+    hn_capability_choice choice = {hn_strdup(s->arena, s->value),
+                                   hn_streq(s->option->name, "enable")};
+    HN_PUSH(s->arena, s->options->capabilities, choice);
+    return HONE_OK;
+}
+
+/* Splits NAME=REST at the last '=', since a name may hold one. NULL if there is no name. */
+static const char *split_name(const setting *s, const char **rest)
+{
+    const char *equals = strrchr(s->value, '=');
+    if (!equals || equals == s->value)
+        return NULL;
+    *rest = equals + 1;
+    return hn_string_from(s->arena,
+                          (hn_bytes){(const uint8_t *)s->value, (size_t)(equals - s->value)});
+}
+
+static hone_status add_dim(const setting *s)
+{
+    const char *size;
+    hn_fixed_dim dim = {.name = split_name(s, &size)};
+    if (!dim.name || !read_integer(size, 0, INT32_MAX, &dim.size))
+        return refuse(s, "a name and a size, such as batch=1");
+    HN_PUSH(s->arena, s->options->sizes.dims, dim);
+    return HONE_OK;
+}
+
+static hone_status add_shape(const setting *s)
+{
+    static const char example[] = "an input and its sizes, such as image=1x3x224x224";
+    const char *at;
+    const char *input = split_name(s, &at);
+    if (!input)
+        return refuse(s, example);
+    HN_VEC(int64_t) dims = {0};
+    do {
+        int64_t size;
+        at = read_digits(at, &size);
+        if (!at || size > INT32_MAX || (*at && !strchr("xX,", *at)))
+            return refuse(s, example);
+        HN_PUSH(s->arena, dims, size);
+    } while (*at++);
+    HN_PUSH(s->arena, s->options->sizes.shapes,
+            (hn_fixed_shape){input, (int)dims.count, dims.items});
+    return HONE_OK;
+}
+
+static hone_status set_level(const setting *s)
+{
+    int index;
+    HN_TRY(choose(s, level_names, HN_COUNT(level_names), &index));
+    s->options->level = (hn_level_option)index;
+    return HONE_OK;
+}
+
+static hone_status set_precision(const setting *s)
+{
+    static const char *const unsupported[] = {"int8", "int16", "w8a8", "w8a16", "fp16", "int4"};
+    if (find_word(s->value, unsupported, HN_COUNT(unsupported)) >= 0)
+        return hn_fail(s->err, HONE_ERROR_ARGUMENT,
+                       "this version of hone cannot make %s; --precision dynamic gives int8 "
+                       "weights, and quantizes activations as the model runs",
+                       s->value);
+    int index;
+    HN_TRY(choose(s, precision_names, HN_COUNT(precision_names), &index));
+    s->options->precision = (hn_precision)index;
+    return HONE_OK;
+}
+
+static hone_status require_cpu(const setting *s, bool is_cpu)
+{
+    if (!is_cpu)
+        return hn_fail(s->err, HONE_ERROR_NO_RUNTIME,
+                       "this version of hone cannot target '%s'; use --%s cpu", s->value,
+                       s->option->name);
+    s->options->provider = "CPUExecutionProvider";
+    return HONE_OK;
+}
+
+static hone_status set_provider(const setting *s)
+{
+    static const char *const providers[] = {
+        "cpu",      "cuda",          "dml",    "qnn",    "openvino", "vitisai", "migraphx",
+        "tensorrt", "nvtensorrtrtx", "webgpu", "coreml", "nnapi",    "xnnpack", "rocm"};
+    static const char suffix[] = "ExecutionProvider";
+    char *name = hn_strdup(s->arena, s->value);
+    if (hn_ends_with_nocase(name, suffix))
+        name[strlen(name) - strlen(suffix)] = '\0';
+    setting shortened = *s;
+    shortened.value = name;
+    int index;
+    HN_TRY(choose(&shortened, providers, HN_COUNT(providers), &index));
+    return require_cpu(s, index == 0);
+}
+
+static hone_status set_device(const setting *s)
+{
+    static const char *const devices[] = {"auto", "cpu", "gpu", "npu"};
+    int index;
+    HN_TRY(choose(s, devices, HN_COUNT(devices), &index));
+    return require_cpu(s, index <= 1);
+}
+
+#define FIELD(member) .offset = offsetof(hn_options, member)
+
+static const option table[] = {
+    {"ep", .set = set_provider},
+    {"device", .set = set_device},
+    {"ort-lib", set_string, FIELD(ort_lib)},
+    {"threads", set_integer, FIELD(threads), 1, 1024},
+    {"dim", .set = add_dim},
+    {"shape", .set = add_shape},
+    {"input-data", set_string, FIELD(input_data)},
+    {"seed", set_integer, FIELD(seed), 0, INT64_MAX},
+    {"samples", set_integer, FIELD(samples), 1, 1000000},
+    {"level", .set = set_level},
+    {"opset", set_integer, FIELD(opset), 1, 1000},
+    {"enable", .set = add_capability},
+    {"disable", .set = add_capability},
+    {"config", set_string, FIELD(config)},
+    {"why", set_string, FIELD(why)},
+    {"check-optim", set_switch, FIELD(check_optim)},
+    {"no-verify", set_switch, FIELD(no_verify)},
+    {"precision", .set = set_precision},
+    {"op-types", add_names, FIELD(op_types)},
+    {"exclude-nodes", add_names, FIELD(exclude_nodes)},
+    {"min-cosine", set_fraction, FIELD(min_cosine)},
+    {"reduce-range", set_switch, FIELD(reduce_range)},
+    {"no-optimize", set_switch, FIELD(no_optimize)},
+    {"no-quant", set_switch, FIELD(no_quant)},
+    {"warmup", set_integer, FIELD(warmup), 0, 1000000},
+    {"iterations", set_integer, FIELD(iterations), 1, 10000000},
+    {"nodes", set_switch, FIELD(nodes)},
+    {"shapes", set_switch, FIELD(shapes)},
+    {"check", set_switch, FIELD(check)},
+    {"text", set_switch, FIELD(text)},
+    {"external-data", set_switch, FIELD(external_data)},
+};
+
+hone_status hn_options_set(hn_options *options, hn_arena *arena, const char *name,
+                           const char *value, hone_error *err)
+{
+    const char *names[HN_COUNT(table)];
+    for (size_t i = 0; i < HN_COUNT(table); i++) {
+        names[i] = table[i].name;
+        if (!hn_streq(name, names[i]))
+            continue;
+        if (!*value)
+            return hn_fail(err, HONE_ERROR_ARGUMENT, "--%s needs a value", name);
+        return table[i].set(
+            &(setting){&table[i], options, (char *)options + table[i].offset, arena, value, err});
+    }
+    const char *nearest = hn_nearest(name, names, HN_COUNT(names));
+    if (nearest)
+        return hn_fail(err, HONE_ERROR_ARGUMENT, "unknown option '%s'; did you mean '%s'?", name,
+                       nearest);
+    return hn_fail(err, HONE_ERROR_ARGUMENT, "unknown option '%s'", name);
+}
