@@ -227,7 +227,9 @@ hone_status hn_guard_leave(hn_guard *guard, hone_status status)
 hone_status hn_guard_unwind(hn_guard *guard, hone_error *err)
 {
     innermost = guard->outer;
-    while (guard->arenas)
-        hn_arena_free(guard->arenas);
+    for (hn_arena *arena; (arena = guard->arenas);) {
+        guard->arenas = arena->guard_next;
+        hn_arena_free(arena);
+    }
     return hn_fail(err, HONE_ERROR_MEMORY, "out of memory");
 }

@@ -65,8 +65,9 @@ enum { BUFFER_SIZE = 64 << 10, NAME_ATTEMPTS = 1000 };
 
 struct hn_draft {
     const char *path, *temporary; /* temporary is NULL when there is nothing to delete */
-    int descriptor;               /* -1 when closed */
-    int failure;                  /* the first errno */
+    hn_arena *arena;
+    int descriptor; /* -1 when closed */
+    int failure;    /* the first errno */
     uint64_t size;
     size_t buffered;
     uint8_t buffer[BUFFER_SIZE];
@@ -86,6 +87,41 @@ static hone_status cannot_write(const char *path, const char *cause, hone_error 
     return hn_fail(err, HONE_ERROR_IO, "cannot write '%s': %s", path, cause);
 }
 
+static const char open_files[] = "/proc/self/fd";
+
+/* A file without a name leaves nothing behind, however the process ends. -1 if the system or the
+ * file system has none. */
+static int open_nameless(const char *folder)
+{
+#if defined(O_TMPFILE)
+    if (hn_path_is_folder(open_files))
+        return open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+#endif
+    (void)folder;
+    return -1;
+}
+
+/* Creates the file under a free temporary name, or gives that to the nameless one. */
+static hone_status take_temporary_name(hn_draft *draft, hone_error *err)
+{
+    const char *folder = hn_path_folder(draft->arena, draft->path);
+    const char *nameless = draft->descriptor < 0
+                               ? NULL
+                               : hn_format(draft->arena, "%s/%d", open_files, draft->descriptor);
+    for (int attempt = 0; !draft->temporary; attempt++) {
+        const char *name =
+            hn_format(draft->arena, "%s/.hone-%ld-%d.tmp", folder, (long)getpid(), attempt);
+        if (!nameless)
+            draft->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (nameless ? linkat(AT_FDCWD, nameless, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0
+                     : draft->descriptor >= 0)
+            draft->temporary = name;
+        else if (errno != EEXIST || attempt == NAME_ATTEMPTS)
+            return cannot_write(draft->path, strerror(errno), err);
+    }
+    return HONE_OK;
+}
+
 hone_status hn_draft_open(hn_arena *arena, const char *path, hn_draft **out, hone_error *err)
 {
     *out = NULL;
@@ -100,16 +136,12 @@ hone_status hn_draft_open(hn_arena *arena, const char *path, hn_draft **out, hon
 
     hn_draft *draft = HN_NEW(arena, hn_draft);
     draft->path = hn_strdup(arena, path);
+    draft->arena = arena;
     draft->descriptor = -1;
     hn_arena_defer(arena, discard, draft);
-    for (int attempt = 0; draft->descriptor < 0; attempt++) {
-        const char *name = hn_format(arena, "%s/.hone-%ld-%d.tmp", folder, (long)getpid(), attempt);
-        draft->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (draft->descriptor >= 0)
-            draft->temporary = name;
-        else if (errno != EEXIST || attempt == NAME_ATTEMPTS)
-            return cannot_write(path, strerror(errno), err);
-    }
+    draft->descriptor = open_nameless(folder);
+    if (draft->descriptor < 0)
+        HN_TRY(take_temporary_name(draft, err));
     if (replaces) /* a private model stays private; some file systems have no modes */
         (void)fchmod(draft->descriptor, old.st_mode & 0777);
     *out = draft;
@@ -155,8 +187,9 @@ uint64_t hn_draft_size(const hn_draft *draft)
 
 hone_status hn_draft_close(hn_draft *draft, hone_error *err)
 {
-    if (draft->descriptor >= 0) {
+    if (draft->descriptor >= 0)
         flush(draft);
+    if (draft->descriptor >= 0 && draft->temporary) { /* closing a nameless file would delete it */
         if (close(draft->descriptor) != 0 && !draft->failure)
             draft->failure = errno;
         draft->descriptor = -1;
@@ -166,6 +199,8 @@ hone_status hn_draft_close(hn_draft *draft, hone_error *err)
 
 hone_status hn_draft_publish(hn_draft *draft, hone_error *err)
 {
+    HN_TRY(hn_draft_close(draft, err));
+    HN_TRY(take_temporary_name(draft, err));
     HN_TRY(hn_draft_close(draft, err));
     if (rename(draft->temporary, draft->path) != 0)
         return cannot_write(draft->path, strerror(errno), err);
