@@ -29,7 +29,7 @@ test: configure
 	HONE_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(JOBS) tests
 
 lint: configure
-	@tools/install_packages.sh clang-format clang-tidy git
+	@tools/install_packages.sh clang-format clang-tidy
 	$(PYTHON) tools/lint.py --build $(BUILD) --jobs $(JOBS)
 
 packages:
