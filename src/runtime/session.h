@@ -14,8 +14,8 @@ typedef struct hn_session_options {
      * milliseconds and takes next to no memory, but runs slower, and MatMulNBits differently. */
     bool prepack;
     bool stop_spinning; /* let threads sleep after a run, so as not to disturb another session */
-    /* Seed random operators that have no seed, by their node's name, so that fresh sessions of two
-     * models draw the same numbers. Not for hn_session_open_file(). */
+    /* Seed random operators that have no seed, so that fresh sessions of two models draw the same
+     * numbers. Not for hn_session_open_file(). */
     bool fixed_seeds;
     int threads; /* 0: one for each usable core */
 } hn_session_options;

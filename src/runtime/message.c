@@ -1,0 +1,123 @@
+#include "runtime/message.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+
+#define BLANKS " \t\r\n"
+
+static const struct {
+    const char *from, *to;
+} rewordings[] = {
+    {"Non-zero status code returned while running ", "in the "},
+    {"node. Name:'' Status Message:", "node:"},
+    {"node. Name:", "node "},
+    {" Status Message:", ":"},
+    {"Exception during initialization: ", ""},
+    {"Exception during loading: ", ""},
+    {"Failed to load model with error: ", ""},
+    {"This is an invalid model. ", ""},
+    {"[ShapeInferenceError] ", ""},
+    {"[TypeInferenceError] ", ""},
+};
+
+static const char *skip_blanks(const char *at)
+{
+    return at + strspn(at, BLANKS);
+}
+
+static const char *skip_word(const char *at)
+{
+    return skip_blanks(at + strcspn(at, BLANKS));
+}
+
+/* Whether the word is like "core/graph/model.cc:181". */
+static bool is_source_location(const char *word, size_t size)
+{
+    static const char *const endings[] = {".cc:", ".h:", ".cpp:", ".hpp:", ".c:"};
+    size_t stem = size;
+    while (stem > 0 && isdigit((unsigned char)word[stem - 1]))
+        stem--;
+    for (size_t i = 0; i < HN_COUNT(endings) && stem < size; i++) {
+        size_t length = strlen(endings[i]);
+        if (stem > length && hn_starts_with(word + stem - length, endings[i]))
+            return true;
+    }
+    return false;
+}
+
+/* To the first blank outside brackets. */
+static const char *skip_bracketed(const char *at)
+{
+    for (int depth = 0; *at && (depth > 0 || !isspace((unsigned char)*at)); at++)
+        depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
+    return skip_blanks(at);
+}
+
+/* After a full path comes a whole signature, and after a bare file name the function's name. */
+static const char *skip_function(const char *at, bool whole_signature)
+{
+    const char *parameters = whole_signature ? strchr(at, '(') : NULL;
+    if (!parameters)
+        return skip_word(at);
+    at = skip_bracketed(parameters);
+    while (hn_starts_with(at, "const ") || hn_starts_with(at, "const::") ||
+           hn_starts_with(at, "[with "))
+        at = skip_bracketed(at);
+    return at;
+}
+
+/* "a == b was false. The sizes differ" says it twice, once in C++. */
+static const char *skip_condition(const char *at)
+{
+    const char *verdict = strstr(at, " was false.");
+    const char *explanation = verdict ? skip_blanks(verdict + strlen(" was false.")) : "";
+    return *explanation ? explanation : at;
+}
+
+/* Past what says nothing to a user, if that starts here. */
+static const char *skip_noise(const char *at)
+{
+    if (hn_starts_with(at, "[ONNXRuntimeError] : ")) { /* then "1 : FAIL : " */
+        for (int words = 0; words < 6; words++)
+            at = skip_word(at);
+        return at;
+    }
+    size_t size = strcspn(at, BLANKS);
+    if (!is_source_location(at, size))
+        return at;
+    return skip_condition(skip_function(skip_word(at), strcspn(at, "/\\") < size));
+}
+
+/* The next piece of the clean message, which may be empty. */
+static hn_bytes take_piece(const char **at, bool starts_word)
+{
+    const char *from = *at;
+    *at = starts_word ? skip_noise(from) : from;
+    if (*at != from)
+        return hn_bytes_of("");
+    for (size_t i = 0; i < HN_COUNT(rewordings); i++) {
+        if (hn_starts_with(from, rewordings[i].from)) {
+            *at += strlen(rewordings[i].from);
+            return hn_bytes_of(rewordings[i].to);
+        }
+    }
+    if (isspace((unsigned char)*from)) {
+        *at = skip_blanks(from);
+        return hn_bytes_of(starts_word || !**at ? "" : " ");
+    }
+    return (hn_bytes){(const uint8_t *)(*at)++, 1};
+}
+
+void hn_message_clean(const char *message, hone_error *out)
+{
+    size_t size = 0;
+    while (*message) {
+        hn_bytes piece = take_piece(&message, size == 0 || out->message[size - 1] == ' ');
+        if (size + piece.size >= sizeof out->message)
+            break;
+        memcpy(out->message + size, piece.data, piece.size);
+        size += piece.size;
+    }
+    out->message[size] = '\0';
+}

@@ -1,0 +1,41 @@
+/* What the files of this folder share of ONNX Runtime's C API. */
+#ifndef HN_RUNTIME_ORT_H
+#define HN_RUNTIME_ORT_H
+
+#include <onnxruntime_c_api.h>
+
+#include "runtime/datum.h"
+#include "runtime/runtime.h"
+
+struct hn_runtime {
+    hn_arena *arena; /* its own, which sessions hold */
+    const OrtApi *api;
+    OrtEnv *env;
+    OrtAllocator *allocator;
+    const OrtMemoryInfo *cpu_memory;
+    const char *version, *path;
+    hn_strings providers;
+    hn_logger logger;
+    int cores;
+};
+
+/* Turns a call's status into ours, and releases it. */
+hone_status hn_ort_check(const OrtApi *api, OrtStatus *status, hone_error *err);
+
+/* Makes a call through the `api` in scope, and returns with `err` filled in if it fails. */
+#define HN_ORT_TRY(call) HN_TRY(hn_ort_check(api, api->call, err))
+
+typedef enum { HN_ORT_ENV, HN_ORT_OPTIONS, HN_ORT_SESSION, HN_ORT_VALUE, HN_ORT_SHAPE } hn_ort_kind;
+
+/* Releases the object with the arena. */
+void hn_ort_own(hn_arena *arena, const OrtApi *api, hn_ort_kind kind, void *object);
+
+/* The value lives as long as `arena`, and may point into the datum. */
+hone_status hn_ort_value_from(const hn_runtime *runtime, const hn_datum *datum, hn_arena *arena,
+                              OrtValue **out, hone_error *err);
+
+/* With `borrow`, a large tensor points into the value; everything else is copied into `arena`. */
+hone_status hn_ort_value_read(const hn_runtime *runtime, OrtValue *value, bool borrow,
+                              hn_arena *arena, hn_datum *out, hone_error *err);
+
+#endif
