@@ -20,6 +20,8 @@ from layering import violations
         ("cli/main.c", '"base/text.h"', "only the public header"),
         ("cli/main.c", "<jansson.h>", "only the public header"),
         ("include/hone/hone.h", "<sys/types.h>", "only standard C"),
+        ("cli/main.c", "<unistd.h>", "only standard C"),
+        ("cli/system.c", "<unistd.h>", None),
         ("src/format/read.c", '"ir/model.h"', None),
         ("src/format/read.c", "<math.h>", None),
         ("src/base/file.c", "<sys/mman.h>", None),

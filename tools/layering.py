@@ -66,9 +66,9 @@ def include_problem(path: PurePosixPath, header: str, quoted: bool) -> str | Non
         return f"src/{layer} may not include src/{folder}, which builds on it" if above else None
     if folder in LAYERS or header.startswith(tuple(LIBRARIES)):
         return f"{path.parts[0]}/ may use only the public header"
-    if path.parts[0] == "include" and not quoted and not STANDARD_C.fullmatch(header):
-        return "a public header needs only standard C"
-    return None
+    if quoted or STANDARD_C.fullmatch(header) or str(path) == "cli/system.c":
+        return None
+    return f"{path.parts[0]}/ may use only standard C; the program's system calls are in system.c"
 
 
 def violations(path: PurePosixPath, source: str) -> Iterator[str]:

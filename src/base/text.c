@@ -66,6 +66,16 @@ char *hn_format(hn_arena *arena, const char *format, ...)
     return string;
 }
 
+char *hn_format_bytes(hn_arena *arena, uint64_t bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
+    double amount = (double)bytes;
+    size_t unit = 0;
+    for (; amount >= 999.95 && unit + 1 < HN_COUNT(units); unit++)
+        amount /= 1000;
+    return hn_format(arena, "%.*f %s", unit ? 1 : 0, amount, units[unit]);
+}
+
 enum { LONGEST_WORD = 63 };
 
 static size_t least(size_t a, size_t b)

@@ -37,6 +37,8 @@ char *hn_string_from(hn_arena *arena, hn_bytes bytes);
 char *hn_format(hn_arena *arena, const char *format, ...) HN_PRINTF(2, 3);
 char *hn_vformat(hn_arena *arena, const char *format, va_list arguments) HN_PRINTF(2, 0);
 
+char *hn_format_bytes(hn_arena *arena, uint64_t bytes); /* "512 B", "90.4 MB" */
+
 /* The candidate that `word` is most likely a mistyping of, or NULL if none is close. */
 const char *hn_nearest(const char *word, const char *const *candidates, size_t count);
 

@@ -18,6 +18,17 @@ json_t *hn_document_new(hn_arena *arena)
     return document;
 }
 
+const char *hn_document_print(hn_arena *arena, const json_t *document)
+{
+    const size_t style = JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12);
+    size_t size = json_dumpb(document, NULL, 0, style);
+    char *text = HN_ARRAY(arena, char, size + 2);
+    if (size == 0 || json_dumpb(document, text, size, style) != size)
+        hn_out_of_memory();
+    text[size] = '\n';
+    return text;
+}
+
 /* `string` itself if it is UTF-8, else a mended copy in an arena that is made on demand. */
 static const char *as_utf8(hn_arena **scratch, const char *string)
 {

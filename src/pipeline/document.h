@@ -13,6 +13,9 @@
 /* An empty object that lives as long as the arena. */
 json_t *hn_document_new(hn_arena *arena);
 
+/* As indented JSON in ASCII, with a final newline. */
+const char *hn_document_print(hn_arena *arena, const json_t *document);
+
 json_t *hn_put_object(json_t *parent, const char *key);
 json_t *hn_put_array(json_t *parent, const char *key);
 

@@ -1,0 +1,19 @@
+/* The text view of each kind of result document. A view shows nothing that the document lacks. */
+#ifndef HN_REPORT_VIEWS_H
+#define HN_REPORT_VIEWS_H
+
+#include "pipeline/document.h"
+#include "report/layout.h"
+
+typedef void hn_view(hn_text *out, const json_t *result);
+
+hn_view hn_view_inspect;
+hn_view hn_view_optimize;
+hn_view hn_view_capabilities;
+hn_view hn_view_quantize;
+hn_view hn_view_compare;
+hn_view hn_view_perf;
+hn_view hn_view_build;
+hn_view hn_view_system;
+
+#endif
