@@ -5,9 +5,19 @@
 #include "base/checked.h"
 #include "base/map.h"
 
-enum { MOST_FACTORS = 4, MOST_TERMS = 8, DEEPEST = 6 };
+enum { MOST_FACTORS = 6, MOST_TERMS = 8, DEEPEST = 6, MOST_CASES = 12 };
 
-typedef enum { NAMED, UNKNOWN, FLOOR_DIV, MINIMUM, MAXIMUM, BROADCAST } symbol_kind;
+typedef enum {
+    NAMED,
+    UNKNOWN,
+    FLOOR_DIV,
+    MINIMUM,
+    MAXIMUM,
+    BROADCAST,
+    SUM, /* these three are beyond a polynomial's limits, and count as unknowns */
+    DIFFERENCE,
+    PRODUCT
+} symbol_kind;
 
 typedef struct {
     int64_t low, high;
@@ -19,7 +29,8 @@ typedef struct symbol {
     const char *name;
     hn_dim a, b;
     range range;
-    int depth;
+    int64_t magnitude;
+    int depth, scope;
     bool has_unknown;
 } symbol;
 
@@ -30,15 +41,16 @@ typedef struct {
 
 typedef struct hn_polynomial {
     size_t id;
-    int count, depth;
+    int count, depth, scope;
     range range;
+    int64_t magnitude;
     bool has_unknown;
     term terms[]; /* by factors; none is constant */
 } polynomial;
 
 struct hn_dims {
     hn_arena *arena;
-    hn_map names, operations, polynomials;
+    hn_map names, variables, operations, polynomials;
     size_t next_id;
 };
 
@@ -49,12 +61,13 @@ typedef struct {
     bool spoilt;
 } sum;
 
-static const range any_size = {0, INT32_MAX}, any_integer = {INT64_MIN, INT64_MAX};
+static const range any_size = {0, HN_LARGEST_SIZE}, any_integer = {INT64_MIN, INT64_MAX};
 
 hn_dims *hn_dims_new(hn_arena *arena)
 {
     hn_dims *pool = HN_NEW(arena, hn_dims);
-    pool->arena = pool->names.arena = pool->operations.arena = pool->polynomials.arena = arena;
+    pool->arena = pool->names.arena = pool->variables.arena = arena;
+    pool->operations.arena = pool->polynomials.arena = arena;
     return pool;
 }
 
@@ -110,6 +123,27 @@ int64_t hn_dim_lowest(hn_dim dim)
 int64_t hn_dim_highest(hn_dim dim)
 {
     return range_of(dim).high;
+}
+
+static int64_t absolute(int64_t value)
+{
+    return value == INT64_MIN ? INT64_MAX : larger(value, -value);
+}
+
+static int64_t saturating_add(int64_t a, int64_t b)
+{
+    int64_t total;
+    return hn_checked_add(a, b, &total) ? total : INT64_MAX;
+}
+
+int64_t hn_dim_magnitude(hn_dim dim)
+{
+    return saturating_add(dim.terms ? dim.terms->magnitude : 0, absolute(dim.constant));
+}
+
+int hn_dim_scope(hn_dim dim)
+{
+    return dim.terms ? dim.terms->scope : 0;
 }
 
 static int compare_factors(const term *a, const term *b)
@@ -188,12 +222,16 @@ static const polynomial *new_polynomial(hn_dims *pool, const term *terms, int co
     for (int i = 0; i < count; i++) {
         p->terms[i] = terms[i];
         range r = {terms[i].coefficient, terms[i].coefficient};
+        int64_t magnitude = absolute(terms[i].coefficient);
         for (int k = 0; k < MOST_FACTORS && terms[i].factors[k]; k++) {
             const symbol *factor = terms[i].factors[k];
             r = range_mul(r, factor->range);
             p->has_unknown |= factor->has_unknown;
             p->depth = (int)larger(p->depth, factor->depth);
+            p->scope = (int)larger(p->scope, factor->scope);
+            magnitude = bound_mul(magnitude, factor->magnitude);
         }
+        p->magnitude = saturating_add(p->magnitude, magnitude);
         p->range = range_add(p->range, r);
     }
     return p;
@@ -224,22 +262,26 @@ static symbol *new_symbol(hn_dims *pool, symbol_kind kind, range r)
 {
     symbol *s = HN_NEW(pool->arena, symbol);
     *s = (symbol){.kind = kind, .id = ++pool->next_id, .range = r, .has_unknown = kind == UNKNOWN};
+    s->magnitude = r.low >= 0 && r.high <= HN_LARGEST_SIZE ? 1 : INT32_MAX;
     return s;
-}
-
-static hn_dim unknown_within(hn_dims *pool, range r)
-{
-    return dim_of_symbol(pool, new_symbol(pool, UNKNOWN, r));
 }
 
 hn_dim hn_dim_unknown(hn_dims *pool)
 {
-    return unknown_within(pool, any_size);
+    return dim_of_symbol(pool, new_symbol(pool, UNKNOWN, any_size));
 }
 
-hn_dim hn_dim_unknown_integer(hn_dims *pool)
+hn_dim hn_dim_variable(hn_dims *pool, const void *owner, int64_t slot, int scope, int64_t low,
+                       int64_t high)
 {
-    return unknown_within(pool, any_integer);
+    int64_t key[] = {(int64_t)(intptr_t)owner, slot, scope, low, high};
+    void **known = hn_map_slot(&pool->variables, HN_KEY(key));
+    if (!*known) {
+        symbol *s = new_symbol(pool, UNKNOWN, (range){low, high});
+        s->scope = scope;
+        *known = s;
+    }
+    return dim_of_symbol(pool, *known);
 }
 
 hn_dim hn_dim_named(hn_dims *pool, const char *name)
@@ -267,19 +309,31 @@ static size_t id_of(hn_dim dim)
     return dim.terms ? dim.terms->id : 0;
 }
 
+static int64_t magnitude_of(symbol_kind kind, hn_dim a, hn_dim b, range r)
+{
+    int64_t x = hn_dim_magnitude(a), y = hn_dim_magnitude(b);
+    if (kind >= SUM)
+        return kind == PRODUCT ? bound_mul(x, y) : saturating_add(x, y);
+    if (r.low >= 0 && r.high <= HN_LARGEST_SIZE)
+        return 1;
+    return kind == FLOOR_DIV ? x : larger(x, y);
+}
+
 static hn_dim operation(hn_dims *pool, symbol_kind kind, hn_dim a, hn_dim b, range r)
 {
     if (r.low == r.high && r.low != INT64_MIN && r.high != INT64_MAX)
         return hn_dim_const(r.low);
     bool swap = id_of(a) < id_of(b) || (id_of(a) == id_of(b) && a.constant > b.constant);
-    if (kind != FLOOR_DIV && swap)
+    if (kind != FLOOR_DIV && kind != DIFFERENCE && swap)
         return operation(pool, kind, b, a, r);
     int64_t key[] = {kind, (int64_t)id_of(a), a.constant, (int64_t)id_of(b), b.constant};
     void **slot = hn_map_slot(&pool->operations, HN_KEY(key));
     if (!*slot) {
         int depth = 1 + (int)larger(a.terms ? a.terms->depth : 0, b.terms ? b.terms->depth : 0);
-        symbol *s = new_symbol(pool, depth > DEEPEST ? UNKNOWN : kind, r);
-        if (depth <= DEEPEST) {
+        symbol *s = new_symbol(pool, depth > DEEPEST || kind >= SUM ? UNKNOWN : kind, r);
+        s->scope = (int)larger(hn_dim_scope(a), hn_dim_scope(b));
+        s->magnitude = magnitude_of(kind, a, b, r);
+        if (s->kind != UNKNOWN) {
             s->a = a;
             s->b = b;
             s->depth = depth;
@@ -292,13 +346,17 @@ static hn_dim operation(hn_dims *pool, symbol_kind kind, hn_dim a, hn_dim b, ran
 
 static hn_dim add_scaled(hn_dims *pool, hn_dim a, hn_dim b, int64_t scale)
 {
+    int64_t shift, total;
+    if (!b.terms && hn_checked_mul(b.constant, scale, &shift) &&
+        hn_checked_add(a.constant, shift, &total))
+        return (hn_dim){a.terms, total};
     sum s = {0};
     add_product(&s, a, (term){.coefficient = 1});
     add_product(&s, b, (term){.coefficient = scale});
     if (!s.spoilt)
         return intern(pool, &s);
     range scaled = range_mul(range_of(b), (range){scale, scale});
-    return unknown_within(pool, range_add(range_of(a), scaled));
+    return operation(pool, scale > 0 ? SUM : DIFFERENCE, a, b, range_add(range_of(a), scaled));
 }
 
 hn_dim hn_dim_add(hn_dims *pool, hn_dim a, hn_dim b)
@@ -319,7 +377,9 @@ hn_dim hn_dim_mul(hn_dims *pool, hn_dim a, hn_dim b)
     sum s = {0};
     for (int i = 0; i < term_count(b); i++)
         add_product(&s, a, term_at(b, i));
-    return s.spoilt ? unknown_within(pool, range_mul(range_of(a), range_of(b))) : intern(pool, &s);
+    if (s.spoilt)
+        return operation(pool, PRODUCT, a, b, range_mul(range_of(a), range_of(b)));
+    return intern(pool, &s);
 }
 
 hn_dim hn_dim_product(hn_dims *pool, const hn_dim *dims, int count)
@@ -416,6 +476,10 @@ static hn_dim floor_div_by_constant(hn_dims *pool, hn_dim a, int64_t divisor)
 
 hn_dim hn_dim_floor_div(hn_dims *pool, hn_dim a, hn_dim b)
 {
+    if (!a.terms && !b.terms && b.constant > 0)
+        return hn_dim_const(floor_quotient(a.constant, b.constant));
+    if (!b.terms && b.constant < 0 && b.constant > INT64_MIN)
+        return hn_dim_floor_div(pool, hn_dim_times(pool, a, -1), hn_dim_const(-b.constant));
     hn_dim quotient;
     if (hn_dim_divide(pool, a, b, &quotient))
         return quotient;
@@ -423,6 +487,13 @@ hn_dim hn_dim_floor_div(hn_dims *pool, hn_dim a, hn_dim b)
         return floor_div_by_constant(pool, a, b.constant);
     bool sizes = hn_dim_lowest(a) >= 0 && hn_dim_lowest(b) >= 0;
     return operation(pool, FLOOR_DIV, a, b, sizes ? (range){0, hn_dim_highest(a)} : any_integer);
+}
+
+hn_dim hn_dim_ceil_div(hn_dims *pool, hn_dim a, hn_dim b)
+{
+    if (b.terms || b.constant < 0)
+        return hn_dim_times(pool, hn_dim_floor_div(pool, hn_dim_times(pool, a, -1), b), -1);
+    return hn_dim_plus(pool, hn_dim_floor_div(pool, hn_dim_plus(pool, a, -1), b), 1);
 }
 
 /* Whether `dim` is an operation of that kind with `operand` among its operands, at any depth. */
@@ -434,31 +505,67 @@ static bool made_from(hn_dim dim, symbol_kind kind, hn_dim operand)
             made_from(s->a, kind, operand) || made_from(s->b, kind, operand));
 }
 
-/* Whether `a` is a size divided by a constant, and so at most that size, `b`. */
-static bool is_share_of(hn_dim a, hn_dim b)
+static bool is_never_negative(hn_dims *pool, hn_dim dim, int *cases);
+
+/* Tries to prove rest + weight * s >= 0 by putting the operands of `s` in its place. */
+static bool holds_by_cases(hn_dims *pool, hn_dim rest, int64_t weight, const symbol *s, int *cases)
 {
-    const symbol *s = sole_symbol(a);
-    return s && s->kind == FLOOR_DIV && s->a.terms == b.terms && b.constant == 0 &&
-           hn_dim_lowest(b) >= 0 && !s->b.terms && s->a.constant < s->b.constant;
+    hn_dim first = hn_dim_times(pool, s->a, weight);
+    if (s->kind == FLOOR_DIV) {
+        /* a - (b - 1) <= b * floor(a / b) <= a, and an integer above -1 is not negative. */
+        int64_t slack = s->b.constant - 1;
+        first = hn_dim_times(pool, hn_dim_plus(pool, s->a, weight > 0 ? -slack : 0), weight);
+        hn_dim scaled = hn_dim_add(pool, hn_dim_mul(pool, rest, s->b), first);
+        return is_never_negative(pool, hn_dim_plus(pool, scaled, slack), cases);
+    }
+    bool either_will_do = s->kind == (weight > 0 ? MAXIMUM : MINIMUM);
+    if (is_never_negative(pool, hn_dim_add(pool, rest, first), cases) == either_will_do)
+        return either_will_do;
+    return is_never_negative(pool, hn_dim_add(pool, rest, hn_dim_times(pool, s->b, weight)), cases);
+}
+
+/* `cases` is how many more operations may be taken apart. The newest goes first, as it may hold
+ * the others. */
+static bool is_never_negative(hn_dims *pool, hn_dim dim, int *cases)
+{
+    if (hn_dim_lowest(dim) >= 0)
+        return true;
+    for (int i = term_count(dim) - 2; i >= 0 && *cases > 0; i--) {
+        term t = term_at(dim, i);
+        const symbol *s = t.factors[0];
+        bool divides = s->kind == FLOOR_DIV && !s->b.terms && s->b.constant > 0;
+        if (t.factors[1] ||
+            !(divides || s->kind == MINIMUM || s->kind == MAXIMUM || s->kind == BROADCAST))
+            continue;
+        --*cases;
+        hn_dim part = hn_dim_times(pool, dim_of_symbol(pool, s), t.coefficient);
+        return holds_by_cases(pool, hn_dim_sub(pool, dim, part), t.coefficient, s, cases);
+    }
+    return false;
+}
+
+/* Whether a + margin <= b. */
+static bool is_below(hn_dims *pool, hn_dim a, hn_dim b, int margin)
+{
+    int cases = MOST_CASES;
+    return is_never_negative(pool, hn_dim_plus(pool, hn_dim_sub(pool, b, a), -margin), &cases);
 }
 
 hn_truth hn_dim_at_most(hn_dims *pool, hn_dim a, hn_dim b)
 {
     if (a.terms == b.terms)
         return a.constant <= b.constant ? HN_YES : HN_NO;
-    if (hn_dim_is(b, INT64_MAX) || hn_dim_is(a, INT64_MIN) || made_from(a, MINIMUM, b) ||
-        made_from(b, MAXIMUM, a) || is_share_of(a, b))
+    if (hn_dim_highest(a) <= hn_dim_lowest(b) || made_from(a, MINIMUM, b) ||
+        made_from(b, MAXIMUM, a) || is_below(pool, a, b, 0))
         return HN_YES;
-    range gap = range_of(hn_dim_sub(pool, b, a));
-    return gap.low >= 0 ? HN_YES : gap.high < 0 ? HN_NO : HN_MAYBE;
+    return is_below(pool, b, a, 1) ? HN_NO : HN_MAYBE;
 }
 
 hn_truth hn_dim_equal(hn_dims *pool, hn_dim a, hn_dim b)
 {
     if (a.terms == b.terms)
         return a.constant == b.constant ? HN_YES : HN_NO;
-    range gap = range_of(hn_dim_sub(pool, b, a));
-    return gap.low > 0 || gap.high < 0 ? HN_NO : HN_MAYBE;
+    return is_below(pool, a, b, 1) || is_below(pool, b, a, 1) ? HN_NO : HN_MAYBE;
 }
 
 static hn_dim extreme(hn_dims *pool, symbol_kind kind, hn_dim a, hn_dim b)

@@ -25,8 +25,17 @@ static inline hn_dim hn_dim_const(int64_t value)
 }
 
 hn_dim hn_dim_named(hn_dims *pool, const char *name);
-hn_dim hn_dim_unknown(hn_dims *pool);         /* a size equal to no other */
-hn_dim hn_dim_unknown_integer(hn_dims *pool); /* the same, but it may be negative */
+hn_dim hn_dim_unknown(hn_dims *pool); /* a size equal to no other */
+
+#define HN_LARGEST_SIZE INT32_MAX
+
+/* An unknown in [low, high] that is the same whenever the arguments are. `owner` and `slot` say
+ * what it stands for. `scope` is how deep in subgraphs and calls that lives. */
+hn_dim hn_dim_variable(hn_dims *pool, const void *owner, int64_t slot, int scope, int64_t low,
+                       int64_t high);
+
+/* The deepest scope among the symbols that it depends on. */
+int hn_dim_scope(hn_dim dim);
 
 static inline bool hn_dim_is_const(hn_dim dim)
 {
@@ -51,16 +60,32 @@ hn_truth hn_dim_at_most(hn_dims *pool, hn_dim a, hn_dim b);
 int64_t hn_dim_lowest(hn_dim dim);
 int64_t hn_dim_highest(hn_dim dim);
 
-/* A result that overflows or grows too complicated is an unknown. */
+/* A bound on the absolute value while every size is 1. It tells `batch*12`, which fits wherever
+ * sizes do, from `batch*2^40` and from arbitrary integers. */
+int64_t hn_dim_magnitude(hn_dim dim);
+
+/* A result that overflows or grows too complicated is an unknown, the same for the same operands.
+ */
 hn_dim hn_dim_add(hn_dims *pool, hn_dim a, hn_dim b);
 hn_dim hn_dim_sub(hn_dims *pool, hn_dim a, hn_dim b);
 hn_dim hn_dim_mul(hn_dims *pool, hn_dim a, hn_dim b);
 hn_dim hn_dim_product(hn_dims *pool, const hn_dim *dims, int count);
 hn_dim hn_dim_floor_div(hn_dims *pool, hn_dim a, hn_dim b);
+hn_dim hn_dim_ceil_div(hn_dims *pool, hn_dim a, hn_dim b);
 hn_dim hn_dim_min(hn_dims *pool, hn_dim a, hn_dim b);
 hn_dim hn_dim_max(hn_dims *pool, hn_dim a, hn_dim b);
 
-/* False unless `b` provably divides `a`. */
+static inline hn_dim hn_dim_plus(hn_dims *pool, hn_dim a, int64_t b)
+{
+    return hn_dim_add(pool, a, hn_dim_const(b));
+}
+
+static inline hn_dim hn_dim_times(hn_dims *pool, hn_dim a, int64_t b)
+{
+    return hn_dim_mul(pool, a, hn_dim_const(b));
+}
+
+/* False unless `b` provably divides `a`, wherever it is not 0. */
 bool hn_dim_divide(hn_dims *pool, hn_dim a, hn_dim b, hn_dim *quotient);
 
 /* The size that two axes broadcast to, given that they do. Either symbol may turn out to be 1. */
