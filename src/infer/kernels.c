@@ -13,6 +13,8 @@ hn_tensor *hn_call_result(const hn_call *call)
 
 hn_evaluation hn_call_return(const hn_call *call, const hn_tensor *result)
 {
+    if (result && result->origin) /* an input, which must not bring its spelling along */
+        result = hn_tensor_reshaped(call->arena, result, result->rank, result->dims);
     call->outputs[0] = result;
     return result ? HN_EVALUATED : HN_NO_KERNEL;
 }

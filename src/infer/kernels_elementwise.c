@@ -37,7 +37,7 @@ static hn_evaluation fold_cast(const hn_call *call)
     const hn_tensor *x = hn_operand(call, 0);
     hn_dtype from = x->dtype, to = call->expected->dtype;
     if (from == to)
-        return hn_call_return(call, hn_tensor_reshaped(call->arena, x, x->rank, x->dims));
+        return hn_call_return(call, x);
     if (!hn_dtype_is_plain(from) || !hn_dtype_is_plain(to))
         return HN_NO_KERNEL;
     if (hn_dtype_is_real(from) && hn_dtype_is_integer(to))
