@@ -235,6 +235,23 @@ bool hn_tensor_is_uniform(const hn_tensor *tensor)
     return memcmp(tensor->data, tensor->data + width, tensor->size - width) == 0;
 }
 
+bool hn_tensor_is_finite(const hn_tensor *tensor)
+{
+    const uint32_t exponent = 0x7F800000;
+    uint32_t special = 0;
+    if (tensor->dtype == HN_FLOAT) { /* without an early exit, so that it vectorizes */
+        for (size_t i = 0; i < tensor->count; i++) {
+            uint32_t bits;
+            memcpy(&bits, tensor->data + i * sizeof bits, sizeof bits);
+            special |= (bits & exponent) == exponent;
+        }
+    } else if (hn_dtype_is_float(tensor->dtype)) {
+        for (size_t i = 0; i < tensor->count && !special; i++)
+            special = !isfinite(hn_tensor_double(tensor, i));
+    }
+    return !special;
+}
+
 bool hn_tensor_equal(const hn_tensor *a, const hn_tensor *b)
 {
     if (a->dtype != b->dtype || a->rank != b->rank || a->size != b->size)

@@ -54,6 +54,9 @@ hn_tensor *hn_tensor_convert(hn_arena *arena, const hn_tensor *tensor, hn_dtype 
 /* Whether there is at least one element and all have the same bits. For the plain types. */
 bool hn_tensor_is_uniform(const hn_tensor *tensor);
 
+/* Whether no element is infinite or NaN. For the plain types. */
+bool hn_tensor_is_finite(const hn_tensor *tensor);
+
 /* Same type, shape and bits: 0 and -0 differ, and a NaN equals itself. */
 bool hn_tensor_equal(const hn_tensor *a, const hn_tensor *b);
 

@@ -1,0 +1,62 @@
+/* The rule syntax, parsed. Patterns and replacements share it. */
+#ifndef HN_REWRITE_SYNTAX_H
+#define HN_REWRITE_SYNTAX_H
+
+#include "base/text.h"
+#include "ops/op.h"
+
+enum { HN_MOST_OPERANDS = 12, HN_MOST_FACTORS = 6, HN_MOST_OPS = 12 };
+
+typedef enum hn_term_kind {
+    HN_TERM_NAME,    /* x   #w   bias?   #bias or 0   _ */
+    HN_TERM_NUMBER,  /* 0.5 */
+    HN_TERM_INTS,    /* [0, 2, 1] */
+    HN_TERM_STRING,  /* 'tanh' */
+    HN_TERM_CALL,    /* Conv|ConvTranspose<group = 1>(x, ...) */
+    HN_TERM_SUM,     /* a + b - c */
+    HN_TERM_PRODUCT, /* a * b / c */
+    HN_TERM_CHOICE   /* (a | b) */
+} hn_term_kind;
+
+typedef struct hn_term hn_term;
+
+typedef struct hn_term_attr {
+    const char *name;
+    const hn_term *value;
+} hn_term_attr;
+
+struct hn_term {
+    hn_term_kind kind;
+    const char *name; /* of a name, NULL for `_`; on any other term its label, or NULL */
+    hn_bytes source;  /* as written */
+
+    bool constant, optional, has_default; /* of a name */
+    double number;                        /* a number, or a name's default */
+    const char *string;
+    HN_VEC(int64_t) ints;
+
+    /* A call matches any of its operators, or any that has one of the traits. */
+    hn_op ops[HN_MOST_OPS];
+    int op_count;
+    unsigned traits;
+    bool any_op, open_ended;
+    const char *like; /* the bound name whose producer lends its attributes */
+    HN_VEC(hn_term_attr) attrs;
+
+    const hn_term *operands[HN_MOST_OPERANDS];
+    int operand_count;
+    unsigned inverted; /* bit n: operand n is subtracted, or divides */
+};
+
+hone_status hn_term_parse(hn_arena *arena, const char *text, const hn_term **out, hone_error *err);
+
+/* Whether a call stands for the operator. */
+bool hn_term_calls(const hn_term *term, hn_op op);
+
+/* Whether a node of that operator could be the root of a match. */
+bool hn_term_may_start_at(const hn_term *term, hn_op op);
+
+/* The fewest nodes that a match can have. */
+int hn_term_size(const hn_term *term);
+
+#endif
