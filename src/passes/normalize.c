@@ -1,0 +1,142 @@
+#include "passes/normalize.h"
+
+#include "ir/order.h"
+
+/* NULL for a sparse one, which stays as it is. */
+static const hn_tensor *tensor_of_constant(hn_arena *arena, const hn_node *node)
+{
+    const hn_attr *attr = node->attr_count == 1 ? &node->attrs[0] : NULL;
+    if (!attr || attr->reference || attr->kind == HN_ATTR_TENSOR)
+        return attr ? hn_attr_tensor(node, "value") : NULL;
+    bool ints = attr->kind == HN_ATTR_INT || attr->kind == HN_ATTR_INTS;
+    bool floats = attr->kind == HN_ATTR_FLOAT || attr->kind == HN_ATTR_FLOATS;
+    bool strings = attr->kind == HN_ATTR_STRING || attr->kind == HN_ATTR_STRINGS;
+    if (!ints && !floats && !strings)
+        return NULL;
+    int rank = attr->kind >= HN_ATTR_FLOATS;
+    hn_dtype dtype = ints ? HN_INT64 : floats ? HN_FLOAT : HN_STRING;
+    hn_tensor *tensor = hn_tensor_new(arena, dtype, rank, (int64_t[]){(int64_t)attr->count});
+    if (attr->count && strings)
+        memcpy(hn_tensor_strings(tensor), attr->strings, attr->count * sizeof(hn_bytes));
+    else if (attr->count)
+        memcpy(hn_tensor_data(tensor), attr->items, tensor->size);
+    return tensor;
+}
+
+static void lift_constants(hn_graph *graph)
+{
+    HN_EACH_NODE (node, graph) {
+        const hn_tensor *tensor =
+            node->op == HN_OP_Constant ? tensor_of_constant(graph->model->arena, node) : NULL;
+        if (!tensor)
+            continue;
+        hn_value *value = node->outputs[0];
+        hn_node_set_output(node, 0, NULL);
+        hn_value_set_initializer(value, tensor);
+        hn_node_remove(node);
+    }
+}
+
+/* Runtimes refuse a subgraph that returns a value of the graph around it. */
+static void own_outputs(hn_graph *graph)
+{
+    for (size_t i = 0; i < graph->outputs.count; i++) {
+        hn_use *use = &graph->outputs.items[i]->use;
+        if (use->value->graph == graph)
+            continue;
+        hn_node *identity = hn_node_new(graph, NULL, HN_OP_Identity, 1, 1);
+        hn_node_set_input(identity, 0, use->value);
+        const char *name = hn_model_fresh_name(graph->model, use->value->name);
+        hn_node_set_output(identity, 0, hn_value_new(graph, name));
+        hn_use_set(use, identity->outputs[0]);
+    }
+}
+
+static void claim(hn_model *model, hn_map *taken, const char **name, const void *owner)
+{
+    void **slot = hn_map_slot(taken, hn_bytes_of(*name));
+    if (*slot && *slot != owner)
+        *name = hn_model_fresh_name(model, *name);
+    else
+        *slot = (void *)owner;
+}
+
+/* The main graph comes first, so its values keep their names. */
+static void separate_value_names(hn_model *model, hn_map *taken, const hn_graph *graph)
+{
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        claim(model, taken, &graph->inputs.items[i].value->name, graph->inputs.items[i].value);
+    HN_EACH_INITIALIZER (value, graph)
+        claim(model, taken, &value->name, value);
+    HN_EACH_NODE (node, graph)
+        for (int i = 0; i < node->output_count; i++)
+            if (node->outputs[i])
+                claim(model, taken, &node->outputs[i]->name, node->outputs[i]);
+}
+
+static void separate_names(hn_model *model)
+{
+    hn_arena *scratch = hn_arena_new();
+    hn_map values = {.arena = scratch};
+    bool nested = hn_graph_next_deep(model->graph, model->graph) != NULL;
+    HN_EACH_GRAPH (graph, model->graph) {
+        if (nested)
+            separate_value_names(model, &values, graph);
+        hn_map nodes = {.arena = scratch};
+        HN_EACH_NODE (node, graph)
+            if (*node->name)
+                claim(model, &nodes, &node->name, node);
+    }
+    hn_arena_free(scratch);
+}
+
+hone_status hn_normalize(hn_model *model, hone_error *err)
+{
+    hn_model_require_ir(model, 4);
+    HN_EACH_GRAPH (graph, model->graph) {
+        lift_constants(graph);
+        own_outputs(graph);
+    }
+    separate_names(model);
+    for (size_t i = 0; i < model->functions.count; i++)
+        HN_TRY(hn_graph_sort(model->functions.items[i]->body, err));
+    return hn_graph_sort(model->graph, err);
+}
+
+static void drop_stale_value_info(hn_graph *graph)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < graph->value_info.count; i++) {
+        hn_declaration entry = graph->value_info.items[i];
+        const hn_value *value = entry.value;
+        bool describes_a_result = value->producer && !value->removed && !value->output_count;
+        if (describes_a_result && entry.type && !hn_type_contradicts(entry.type, value->type))
+            graph->value_info.items[kept++] = entry;
+    }
+    graph->value_info.count = kept;
+}
+
+/* Before IR 4 every initializer is an input too, which a subgraph's cannot be. */
+static bool fits_early_ir(const hn_model *model)
+{
+    if (model->ir_version > 4 || hn_opset_ir_version((int)hn_graph_opset(model->graph, "")) > 4)
+        return false;
+    HN_EACH_GRAPH (graph, model->graph)
+        HN_EACH_INITIALIZER (value, graph)
+            if (graph->owner || !value->initializer ||
+                hn_dtype_ir_version(value->initializer->dtype) >= 4)
+                return false;
+    return true;
+}
+
+void hn_denormalize(hn_model *model, int64_t ir_version)
+{
+    HN_EACH_GRAPH (graph, model->graph)
+        drop_stale_value_info(graph);
+    if (ir_version >= 4 || !fits_early_ir(model))
+        return;
+    model->ir_version = ir_version;
+    HN_EACH_INITIALIZER (value, model->graph)
+        hn_graph_add_input(model->graph, value,
+                           hn_type_of_tensor(model->arena, value->initializer));
+}
