@@ -48,6 +48,7 @@ typedef struct hn_options {
     const char *config;                        /* a path */
     const char *why;                           /* a capability */
     bool check_optim, no_verify;
+    const struct hn_rule *extra_rules; /* a table beside the built-in ones; no flag sets it */
 
     /* Quantizing and building */
     hn_precision precision;

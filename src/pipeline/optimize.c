@@ -1,0 +1,261 @@
+#include "pipeline/optimize.h"
+
+#include "ir/check.h"
+#include "ir/clone.h"
+#include "pipeline/optimize_choices.h"
+#include "pipeline/verify.h"
+
+typedef struct {
+    hn_arena *arena;
+    const hn_model *original;
+    const hn_options *options;
+    hn_choices choices;
+    hn_recipe recipe;
+    hn_misses misses;
+    hn_candidate candidate;
+    const char *opset_cause; /* the capability that the opset was raised for, or NULL */
+
+    /* The runtime takes longer to start than most models to optimize, so it waits until needed. */
+    const hn_runtime *runtime;
+    hone_status runtime_status;
+    hone_error runtime_error;
+} job;
+
+static const hn_runtime *runtime_of(job *j)
+{
+    if (!j->runtime && j->runtime_status == HONE_OK)
+        j->runtime_status = hn_runtime_open(j->arena, j->options->ort_lib, &j->options->logger,
+                                            &j->runtime, &j->runtime_error);
+    return j->runtime;
+}
+
+static bool evaluate(void *user, const hn_model *model, hn_arena *arena, const hn_tensor **outputs)
+{
+    const hn_runtime *runtime = runtime_of(user);
+    return runtime && hn_runtime_evaluate(runtime, model, arena, outputs, NULL) == HONE_OK;
+}
+
+static hone_status run_recipe(job *j, hone_error *err)
+{
+    hn_model_free(j->candidate.model);
+    j->misses = (hn_misses){0};
+    j->candidate.journal = hn_journal_new(j->arena);
+    return hn_run_recipe(j->original, &j->recipe, &j->candidate.journal, &j->candidate.model, err);
+}
+
+static bool has_fired(const job *j, int capability)
+{
+    const hn_changes *changes = &j->candidate.journal.changes;
+    for (size_t i = 0; i < changes->count; i++)
+        if (changes->items[i].rule->capability == capability)
+            return true;
+    return false;
+}
+
+/* The CPU provider has operators of its own for every fusion but layer normalization. */
+static bool may_raise_opset(const job *j, int capability)
+{
+    if (j->recipe.target.runtime_cpu)
+        return capability == HN_CAP_LAYER_NORM_FUSION && j->choices.enabled[capability];
+    return j->choices.requested[capability];
+}
+
+/* The capability that asks for the highest opset above `current`, or HN_CAP_COUNT. */
+static int most_demanding(const job *j, int64_t current, bool must_have_fired)
+{
+    int best = HN_CAP_COUNT;
+    for (int i = 0; i < HN_CAP_COUNT; i++) {
+        if (hn_capabilities[i].opset > current && may_raise_opset(j, i) &&
+            (!must_have_fired || has_fired(j, i))) {
+            best = i;
+            current = hn_capabilities[i].opset;
+        }
+    }
+    return best;
+}
+
+/* Tries the highest opset that a fusion may need, then settles for what those that fired do. */
+static hone_status run_at_needed_opset(job *j, hone_error *err)
+{
+    int64_t current = hn_graph_opset(j->original->graph, HN_DOMAIN_ONNX);
+    int cause = j->options->opset || !current ? HN_CAP_COUNT : most_demanding(j, current, false);
+    while (cause != HN_CAP_COUNT) {
+        j->recipe.opset = hn_capabilities[cause].opset;
+        hone_error why;
+        if (run_recipe(j, &why) != HONE_OK) {
+            hn_log(&j->options->logger, HONE_LOG_WARNING, "optimize", "%s needs opset %d, but %s",
+                   hn_capabilities[cause].name, j->recipe.opset, why.message);
+            break;
+        }
+        cause = most_demanding(j, current, true);
+        if (cause != HN_CAP_COUNT && hn_capabilities[cause].opset == j->recipe.opset) {
+            j->opset_cause = hn_capabilities[cause].name;
+            return HONE_OK;
+        }
+    }
+    j->recipe.opset = (int)j->options->opset;
+    return run_recipe(j, err);
+}
+
+static size_t count_nodes(const hn_model *model)
+{
+    size_t count = hn_graph_count_deep(model->graph);
+    for (size_t i = 0; i < model->functions.count; i++)
+        count += hn_graph_count_deep(model->functions.items[i]->body);
+    return count;
+}
+
+static void put_rules(const job *j, bool with_places, json_t *list)
+{
+    hn_map entries = {.arena = j->arena};
+    const hn_changes *changes = &j->candidate.journal.changes;
+    for (size_t i = 0; i < changes->count; i++) {
+        const hn_change *change = &changes->items[i];
+        void **slot = hn_map_slot(&entries, hn_bytes_of(change->rule->name));
+        if (!*slot) {
+            *slot = hn_put_object(list, NULL);
+            hn_put_string(*slot, "rule", change->rule->name);
+            hn_put_string(*slot, "capability", hn_capabilities[change->rule->capability].name);
+            hn_put_int(*slot, "count", 0);
+            if (with_places)
+                hn_put_array(*slot, "at");
+        }
+        json_t *count = hn_get(*slot, "count");
+        json_integer_set(count, json_integer_value(count) + 1);
+        if (with_places && (*change->node || *change->value))
+            hn_put_string(hn_get(*slot, "at"), NULL, *change->node ? change->node : change->value);
+    }
+}
+
+static void put_explanation(const job *j, json_t *why)
+{
+    hn_put_string(why, "capability", hn_capabilities[j->choices.explained].name);
+    hn_put_bool(why, "enabled", j->choices.enabled[j->choices.explained]);
+    json_t *misses = hn_put_array(why, "misses");
+    for (size_t i = 0; i < j->misses.count; i++) {
+        json_t *miss = hn_put_object(misses, NULL);
+        hn_put_string(miss, "rule", j->misses.items[i].rule->name);
+        hn_put_string(miss, "node", j->misses.items[i].node);
+        hn_put_string(miss, "reason", j->misses.items[i].reason);
+    }
+}
+
+/* `verdict` is NULL if none was sought. */
+static void put_verification(const hn_verdict *verdict, json_t *out)
+{
+    const char *status = !verdict                         ? "skipped"
+                         : verdict->unverified            ? "not_verified"
+                         : verdict->comparison.equivalent ? "verified"
+                                                          : "differs";
+    hn_put_string(out, "status", status);
+    if (verdict && verdict->unverified) {
+        hn_put_string(out, "reason", verdict->unverified);
+    } else if (verdict) {
+        hn_put_int(out, "samples", (int64_t)verdict->comparison.samples);
+        hn_put_real(out, "max_error", verdict->comparison.max_error);
+        hn_put_real(out, "cosine", verdict->comparison.min_cosine);
+    }
+    json_t *banned = hn_put_array(out, "banned");
+    for (size_t i = 0; verdict && i < verdict->banned.count; i++) {
+        json_t *ban = hn_put_object(banned, NULL);
+        hn_put_string(ban, "rule", verdict->banned.items[i].rule->name);
+        hn_put_string(ban, "value", verdict->banned.items[i].value);
+    }
+}
+
+static void put_result(const job *j, bool dry_run, const hn_verdict *verdict, json_t *result)
+{
+    const hn_model *before = j->original, *after = j->candidate.model;
+    hn_put_bool(result, "dry_run", dry_run);
+    hn_put_string(result, "level", hn_level_option_name(j->options->level));
+    hn_put_string(result, "provider", j->options->provider);
+    json_t *nodes = hn_put_object(result, "nodes"), *opset = hn_put_object(result, "opset");
+    hn_put_int(nodes, "before", (int64_t)count_nodes(before));
+    hn_put_int(nodes, "after", (int64_t)count_nodes(after));
+    hn_put_int(opset, "before", hn_graph_opset(before->graph, HN_DOMAIN_ONNX));
+    hn_put_int(opset, "after", hn_graph_opset(after->graph, HN_DOMAIN_ONNX));
+    hn_put_string(opset, "raised_for", j->opset_cause);
+    put_rules(j, dry_run, hn_put_array(result, "rules"));
+    if (j->recipe.misses)
+        put_explanation(j, hn_put_object(result, "why"));
+    put_verification(verdict, hn_put_object(result, "verification"));
+}
+
+static hone_status verify(job *j, hn_verdict *verdict, hone_error *err)
+{
+    if (runtime_of(j)) {
+        hn_log(&j->options->logger, HONE_LOG_INFO, "verify", "comparing with the original");
+        HN_TRY(hn_verify(j->arena, j->runtime, j->original, &j->recipe, j->options, &j->candidate,
+                         verdict, err));
+    } else {
+        *verdict = (hn_verdict){.unverified = j->runtime_error.message};
+    }
+    return HONE_OK;
+}
+
+static hone_status optimize(job *j, json_t *result, hone_error *err)
+{
+    const hn_options *options = j->options;
+    HN_TRY(hn_choose_capabilities(options, &j->choices, err));
+    if (options->ort_lib && !runtime_of(j))
+        return hn_fail(err, j->runtime_status, "%s", j->runtime_error.message);
+    HN_TRY(hn_model_check(j->original, err));
+
+    bool own_operators = options->provider && options->level == HN_OPTIMIZE_ALL;
+    for (int i = 0; i < HN_CAP_COUNT; i++) {
+        j->recipe.enabled[i] = j->choices.enabled[i];
+        own_operators |= options->provider && j->choices.requested[i];
+    }
+    j->recipe.target = (hn_target){own_operators, evaluate, j};
+    j->recipe.sizes = &options->sizes;
+    j->recipe.extra_rules = options->extra_rules;
+    j->recipe.explained = j->choices.explained;
+    j->recipe.misses = options->why ? &j->misses : NULL;
+    HN_TRY(run_at_needed_opset(j, err));
+
+    bool dry_run = options->check_optim || options->why, verifies = !dry_run && !options->no_verify;
+    hn_verdict verdict;
+    if (verifies)
+        HN_TRY(verify(j, &verdict, err));
+    put_result(j, dry_run, verifies ? &verdict : NULL, result);
+    if (dry_run) {
+        hn_model_free(j->candidate.model);
+        j->candidate.model = hn_model_clone(j->original);
+    }
+    return HONE_OK;
+}
+
+hone_status hn_optimize(const hn_model *model, const hn_options *options, hn_model **out,
+                        json_t *result, hone_error *err)
+{
+    job j = {.arena = hn_arena_new(), .original = model, .options = options};
+    hone_status status = optimize(&j, result, err);
+    *out = status == HONE_OK ? j.candidate.model : NULL;
+    if (status != HONE_OK)
+        hn_model_free(j.candidate.model);
+    hn_arena_free(j.arena);
+    return status;
+}
+
+void hn_list_capabilities(json_t *result)
+{
+    hn_arena *scratch = hn_arena_new();
+    hn_rules rules = hn_all_rules(scratch);
+    json_t *list = hn_put_array(result, "capabilities");
+    for (int i = 0; i < HN_CAP_COUNT; i++) {
+        const hn_capability_info *info = &hn_capabilities[i];
+        json_t *entry = hn_put_object(list, NULL);
+        hn_put_string(entry, "name", info->name);
+        hn_put_string(entry, "summary", info->summary);
+        hn_put_string(entry, "level",
+                      info->use == HN_BY_LEVEL ? hn_level_option_name((hn_level_option)info->level)
+                                               : NULL);
+        hn_put_bool(entry, "needs_provider", info->level == HN_LEVEL_ALL);
+        hn_put_bool(entry, "changes_results", info->use == HN_CHANGES_RESULTS);
+        json_t *names = hn_put_array(entry, "rules");
+        for (size_t k = 0; k < rules.count; k++)
+            if (rules.items[k]->capability == i)
+                hn_put_string(names, NULL, rules.items[k]->name);
+    }
+    hn_arena_free(scratch);
+}

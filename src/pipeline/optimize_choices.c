@@ -1,0 +1,134 @@
+#include "pipeline/optimize_choices.h"
+
+#include "pipeline/config.h"
+
+/* What winml's configs may hold beside hone's own keys. The first six are the other sections of a
+ * build config; the rest are rewrites that ONNX Runtime makes by itself when it loads a model, or
+ * that work around one provider. */
+static const char *const foreign_keys[] = {"export",
+                                           "loader",
+                                           "quant",
+                                           "compile",
+                                           "eval",
+                                           "auto",
+                                           "bias_dropout_fusion",
+                                           "bias_skip_layer_norm_fusion",
+                                           "bias_softmax_fusion",
+                                           "conv_add_activation_fusion",
+                                           "conv_channel_affine_folding",
+                                           "dynamic_quantize_matmul_fusion",
+                                           "exp_positive_scale_folding",
+                                           "gather_to_slice_fusion",
+                                           "gemm_activation_fusion",
+                                           "gemm_sum_fusion",
+                                           "matmul_activation_fusion",
+                                           "nchwc_transformer",
+                                           "nhwc_transformer",
+                                           "simplified_layer_norm_fusion",
+                                           "static_split_to_slice",
+                                           "untie_constant_batched_matmul"};
+
+static bool is_foreign(hn_arena *scratch, const char *key)
+{
+    char *plain = hn_strdup(scratch, key);
+    for (char *dash = plain; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    for (size_t i = 0; i < HN_COUNT(foreign_keys); i++)
+        if (hn_streq_nocase(plain, foreign_keys[i]))
+            return true;
+    return false;
+}
+
+static hone_status find(const char *name, hone_status failure, hn_capability *out, hone_error *err)
+{
+    *out = hn_capability_find(name);
+    if (*out != HN_CAP_COUNT)
+        return HONE_OK;
+    const char *names[HN_CAP_COUNT];
+    for (int i = 0; i < HN_CAP_COUNT; i++)
+        names[i] = hn_capabilities[i].name;
+    const char *nearest = hn_nearest(name, names, HN_CAP_COUNT);
+    if (nearest)
+        return hn_fail(err, failure, "there is no capability '%s'; did you mean '%s'?", name,
+                       nearest);
+    return hn_fail(err, failure, "there is no capability '%s'; `hone optimize %s` lists them", name,
+                   "--list-capabilities");
+}
+
+static void choose(hn_choices *choices, hn_capability capability, bool enabled)
+{
+    choices->enabled[capability] = choices->requested[capability] = enabled;
+}
+
+/* A build config has the capabilities in its `optim` section. */
+static hone_status read_section(hn_text *ignored, json_t *section, hn_choices *choices,
+                                hone_error *err)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (section, key, value) {
+        hn_capability capability;
+        if (hn_streq(key, "optim") && (json_is_object(value) || json_is_null(value))) {
+            HN_TRY(read_section(ignored, value, choices, err));
+        } else if (is_foreign(ignored->arena, key)) {
+            hn_text_printf(ignored, "%s%s", ignored->size ? ", " : "", key);
+        } else {
+            HN_TRY(find(key, HONE_ERROR_DATA, &capability, err));
+            if (!json_is_boolean(value))
+                return hn_fail(err, HONE_ERROR_DATA, "'%s' must be true or false, without quotes",
+                               key);
+            choose(choices, capability, json_is_true(value));
+        }
+    }
+    return HONE_OK;
+}
+
+static hone_status read_config(hn_arena *scratch, const hn_options *options, hn_choices *choices,
+                               hone_error *err)
+{
+    json_t *config;
+    hn_text ignored = {.arena = scratch};
+    HN_TRY(hn_config_load(scratch, options->config, &config, err));
+    if (read_section(&ignored, config, choices, err) != HONE_OK)
+        return hn_fail(err, HONE_ERROR_DATA, "in '%s': %s", options->config, hn_message(err));
+    if (ignored.size)
+        hn_log(&options->logger, HONE_LOG_WARNING, "optimize",
+               "the optimizer has no use for these keys of '%s': %s", options->config,
+               hn_text_string(&ignored));
+    return HONE_OK;
+}
+
+static void set_aside_target_capabilities(const hn_options *options, hn_choices *choices)
+{
+    for (int i = 0; i < HN_CAP_COUNT; i++) {
+        if (hn_capabilities[i].level != HN_LEVEL_ALL)
+            continue;
+        if (choices->requested[i])
+            hn_log(&options->logger, HONE_LOG_WARNING, "optimize",
+                   "%s is for one runtime alone, so it is left out; add --ep cpu",
+                   hn_capabilities[i].name);
+        choose(choices, (hn_capability)i, false);
+    }
+}
+
+hone_status hn_choose_capabilities(const hn_options *options, hn_choices *out, hone_error *err)
+{
+    *out = (hn_choices){.explained = HN_CAP_COUNT};
+    for (int i = 0; i < HN_CAP_COUNT; i++)
+        out->enabled[i] = hn_capabilities[i].use == HN_BY_LEVEL &&
+                          (int)hn_capabilities[i].level <= (int)options->level;
+    if (options->config) {
+        hn_arena *scratch = hn_arena_new();
+        hone_status status = read_config(scratch, options, out, err);
+        hn_arena_free(scratch);
+        HN_TRY(status);
+    }
+    for (size_t i = 0; i < options->capabilities.count; i++) {
+        hn_capability capability;
+        HN_TRY(find(options->capabilities.items[i].name, HONE_ERROR_ARGUMENT, &capability, err));
+        choose(out, capability, options->capabilities.items[i].enabled);
+    }
+    if (!options->provider)
+        set_aside_target_capabilities(options, out);
+    return options->why ? find(options->why, HONE_ERROR_ARGUMENT, &out->explained, err) : HONE_OK;
+}

@@ -1,0 +1,16 @@
+/* Which capabilities the level, a config file and the flags add up to. */
+#ifndef HN_PIPELINE_OPTIMIZE_CHOICES_H
+#define HN_PIPELINE_OPTIMIZE_CHOICES_H
+
+#include "passes/capabilities.h"
+#include "pipeline/options.h"
+
+typedef struct hn_choices {
+    bool enabled[HN_CAP_COUNT];
+    bool requested[HN_CAP_COUNT]; /* enabled by name */
+    hn_capability explained;      /* by "why", or HN_CAP_COUNT */
+} hn_choices;
+
+hone_status hn_choose_capabilities(const hn_options *options, hn_choices *out, hone_error *err);
+
+#endif

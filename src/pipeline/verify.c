@@ -1,0 +1,186 @@
+#include "pipeline/verify.h"
+
+#include "measure/baseline.h"
+
+/* A rule that is wrong this often is left out everywhere, rather than hunted place by place. */
+enum { MOST_BANS_OF_A_RULE = 3 };
+
+typedef struct {
+    hn_arena *arena;
+    const hn_runtime *runtime;
+    const hn_model *original;
+    const hn_options *options;
+    const hn_baseline *baseline;
+    hn_verdict *verdict;
+} verifier;
+
+/* How one model fared. */
+typedef struct {
+    const char *failure; /* why it does not run, or NULL */
+    hn_comparison comparison;
+} trial;
+
+static hn_session_options session_options(const verifier *v)
+{
+    hn_session_options options = HN_SESSION_LITERAL;
+    options.threads = (int)v->options->threads;
+    return options;
+}
+
+static hone_status record_baseline(verifier *v, hone_error *err)
+{
+    const hn_options *options = v->options;
+    hn_sample_options wanted = {.path = options->input_data,
+                                .count = (size_t)options->samples,
+                                .seed = (uint64_t)options->seed,
+                                .sizes = &options->sizes,
+                                .purpose = HN_FOR_COMPARING,
+                                .logger = &options->logger};
+    /* Every sample's outputs stay in memory, and a few tell as much as a thousand. */
+    if (wanted.path && !wanted.count)
+        wanted.count = 8;
+    hn_samples *samples;
+    HN_TRY(hn_samples_open(v->arena, v->original, wanted, &samples, err));
+    hn_arena *scratch = hn_arena_new();
+    hn_session *session;
+    hone_status status =
+        hn_session_open(scratch, v->runtime, v->original, session_options(v), &session, err);
+    if (status == HONE_OK)
+        status = hn_baseline_record(v->arena, session, hn_model_precision(v->original), samples,
+                                    &v->baseline, err);
+    hn_arena_free(scratch);
+    return status;
+}
+
+static trial try_model(const verifier *v, const hn_model *model)
+{
+    trial outcome = {0};
+    hn_arena *scratch = hn_arena_new();
+    hn_session *session;
+    hone_error why;
+    if (hn_session_open(scratch, v->runtime, model, session_options(v), &session, &why) !=
+            HONE_OK ||
+        hn_baseline_compare(v->arena, v->baseline, session, &outcome.comparison, &why) != HONE_OK)
+        outcome.failure = hn_strdup(v->arena, why.message);
+    hn_arena_free(scratch);
+    return outcome;
+}
+
+static bool holds(trial outcome)
+{
+    return !outcome.failure && outcome.comparison.equivalent;
+}
+
+/* Runs the recipe again, without the banned changes and up to a number of them. */
+static hone_status remake(const verifier *v, const hn_recipe *recipe, size_t limit,
+                          hn_candidate *candidate, hone_error *err)
+{
+    hn_model_free(candidate->model);
+    candidate->journal = hn_journal_new(v->arena);
+    candidate->journal.limit = limit;
+    candidate->journal.banned = &v->verdict->banned;
+    return hn_run_recipe(v->original, recipe, &candidate->journal, &candidate->model, err);
+}
+
+static void ban(const verifier *v, hn_change change)
+{
+    hn_changes *banned = &v->verdict->banned;
+    size_t earlier = 0;
+    for (size_t i = 0; i < banned->count; i++)
+        earlier += banned->items[i].rule == change.rule;
+    if (earlier >= MOST_BANS_OF_A_RULE)
+        change = (hn_change){.rule = change.rule, .node = ""};
+    hn_log(&v->options->logger, HONE_LOG_WARNING, "verify",
+           "rule '%s' changes the results%s%s%s, so it is left out %s", change.rule->name,
+           change.value ? " at '" : "", change.value ? change.value : "", change.value ? "'" : "",
+           change.value ? "there" : "everywhere");
+    HN_PUSH(v->arena, *banned, change);
+}
+
+/* With none of the changes the results hold, and with all they do not: bans one at the border. */
+static hone_status ban_a_culprit(const verifier *v, const hn_recipe *recipe,
+                                 hn_candidate *candidate, hone_error *err)
+{
+    hn_changes changes = candidate->journal.changes;
+    size_t good = 0, bad = changes.count;
+    while (bad - good > 1) {
+        size_t middle = good + (bad - good) / 2;
+        HN_TRY(remake(v, recipe, middle, candidate, err));
+        *(holds(try_model(v, candidate->model)) ? &good : &bad) = middle;
+    }
+    ban(v, changes.items[bad - 1]);
+    return HONE_OK;
+}
+
+/* Something other than a rewrite is the cause: the opset, the runtime, or chance. */
+static hone_status explain_untouched(const verifier *v, const hn_recipe *recipe, trial outcome,
+                                     hone_error *err)
+{
+    if (outcome.failure && recipe->opset)
+        v->verdict->unverified =
+            hn_format(v->arena, "ONNX Runtime %s cannot run the model at opset %d: %s",
+                      hn_runtime_version(v->runtime), recipe->opset, outcome.failure);
+    else if (!holds(try_model(v, v->original)))
+        v->verdict->unverified = "the model's results differ from run to run";
+    else if (recipe->opset)
+        return hn_fail(err, HONE_ERROR_MODEL,
+                       "at opset %d ONNX Runtime gives other results for this model (by up to %g); "
+                       "choose another --opset, or accept that with --no-verify",
+                       recipe->opset, outcome.comparison.max_error);
+    else
+        return hn_fail(err, HONE_ERROR_INTERNAL, "the model changes without any rewrite: %s",
+                       outcome.failure ? outcome.failure : "its results differ");
+    return HONE_OK;
+}
+
+/* Bans changes until the recipe's outcome holds. */
+static hone_status weed(const verifier *v, const hn_recipe *recipe, hn_candidate *candidate,
+                        hone_error *err)
+{
+    HN_TRY(remake(v, recipe, 0, candidate, err));
+    trial untouched = try_model(v, candidate->model);
+    if (!holds(untouched))
+        return explain_untouched(v, recipe, untouched, err);
+    for (;;) {
+        HN_TRY(remake(v, recipe, SIZE_MAX, candidate, err));
+        if (candidate->journal.changes.count == 0 || holds(try_model(v, candidate->model)))
+            return HONE_OK;
+        hn_log(&v->options->logger, HONE_LOG_INFO, "verify",
+               "the results differ; searching %zu rewrites for the cause",
+               candidate->journal.changes.count);
+        HN_TRY(ban_a_culprit(v, recipe, candidate, err));
+    }
+}
+
+hone_status hn_verify(hn_arena *arena, const hn_runtime *runtime, const hn_model *original,
+                      const hn_recipe *recipe, const hn_options *options, hn_candidate *candidate,
+                      hn_verdict *verdict, hone_error *err)
+{
+    *verdict = (hn_verdict){0};
+    verifier v = {arena, runtime, original, options, .verdict = verdict};
+    hone_error why;
+    hone_status status = record_baseline(&v, &why);
+    if (status != HONE_OK && status != HONE_ERROR_RUNTIME && options->input_data)
+        return hn_fail(err, status, "%s", why.message);
+    if (status != HONE_OK) {
+        verdict->unverified = hn_format(arena, "the original does not run: %s", why.message);
+        return HONE_OK;
+    }
+
+    trial outcome = try_model(&v, candidate->model);
+    if (!holds(outcome)) {
+        /* What the user asked to change the results is set aside while the rest is proved. */
+        hn_recipe exact = *recipe;
+        for (int i = 0; i < HN_CAP_COUNT; i++)
+            exact.enabled[i] &= hn_capabilities[i].use != HN_CHANGES_RESULTS;
+        HN_TRY(weed(&v, &exact, candidate, err));
+        HN_TRY(remake(&v, recipe, SIZE_MAX, candidate, err));
+        outcome = verdict->unverified ? outcome : try_model(&v, candidate->model);
+    }
+    if (outcome.failure && !verdict->unverified)
+        return hn_fail(err, HONE_ERROR_RUNTIME,
+                       "with the capabilities that change results the model does not run: %s",
+                       outcome.failure);
+    verdict->comparison = outcome.comparison;
+    return HONE_OK;
+}

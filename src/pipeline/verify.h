@@ -1,0 +1,28 @@
+/* Proving an optimized model against the original, and taking back any rewrite that fails. */
+#ifndef HN_PIPELINE_VERIFY_H
+#define HN_PIPELINE_VERIFY_H
+
+#include "measure/compare.h"
+#include "passes/optimizer.h"
+#include "pipeline/options.h"
+
+/* An optimized model and the changes that made it. */
+typedef struct hn_candidate {
+    hn_model *model;
+    hn_journal journal;
+} hn_candidate;
+
+typedef struct hn_verdict {
+    const char *unverified; /* why nothing could be proved, or NULL */
+    /* Of the model delivered. It is equivalent unless a capability that changes results fired. */
+    hn_comparison comparison;
+    hn_changes banned;
+} hn_verdict;
+
+/* `candidate` is what `recipe` makes of `original`. It is replaced if a rewrite must be left out,
+ * and is the caller's to free in any case. The verdict lives in `arena`. */
+hone_status hn_verify(hn_arena *arena, const hn_runtime *runtime, const hn_model *original,
+                      const hn_recipe *recipe, const hn_options *options, hn_candidate *candidate,
+                      hn_verdict *verdict, hone_error *err);
+
+#endif

@@ -1,0 +1,156 @@
+#include "report/views.h"
+
+static void print_places(hn_text *out, const json_t *rule)
+{
+    const size_t most_shown = 3;
+    const json_t *places = hn_get(rule, "at");
+    size_t count = json_array_size(places);
+    for (size_t i = 0; i < count && i < most_shown; i++)
+        hn_print_line(out, "      %s", json_string_value(json_array_get(places, i)));
+    if (count > most_shown)
+        hn_print_line(out, "      and %zu more, which --json lists", count - most_shown);
+}
+
+/* `only` is a capability, or NULL for all. Returns how many rules it printed. */
+static size_t print_dry_run(hn_text *out, const json_t *result, const char *only)
+{
+    size_t i, printed = 0;
+    json_t *rule;
+    json_array_foreach (hn_get(result, "rules"), i, rule) {
+        if (only && !hn_streq(only, hn_get_string(rule, "capability")))
+            continue;
+        hn_print_line(out, "  %s: %s, %s", hn_get_string(rule, "capability"),
+                      hn_get_string(rule, "rule"),
+                      hn_show_plural(out, hn_get_int(rule, "count"), "time"));
+        print_places(out, rule);
+        printed++;
+    }
+    return printed;
+}
+
+static void print_why(hn_text *out, const json_t *result)
+{
+    const json_t *why = hn_get(result, "why"), *misses = hn_get(why, "misses");
+    const char *capability = hn_get_string(why, "capability");
+    if (!hn_get_bool(why, "enabled")) {
+        hn_print_wrapped(out, "",
+                         "%s is off with these options; --list-capabilities says what "
+                         "switches it on.",
+                         capability);
+        return;
+    }
+    hn_print_line(out, "Where %s fires:", capability);
+    if (print_dry_run(out, result, capability) == 0)
+        hn_print_line(out, "  nowhere");
+    hn_print_gap(out);
+    hn_print_line(out, "Where it comes close:");
+    size_t i;
+    json_t *miss;
+    json_array_foreach (misses, i, miss) {
+        hn_print_wrapped(out, "  ", "%s, at %s", hn_get_string(miss, "rule"),
+                         hn_get_string(miss, "node"));
+        hn_print_wrapped(out, "      ", "%s", hn_get_string(miss, "reason"));
+    }
+    if (json_array_size(misses) == 0)
+        hn_print_line(out, "  nowhere");
+}
+
+static void print_rules(hn_text *out, const json_t *result)
+{
+    hn_table table = {.out = out, .columns = "llr"};
+    HN_ROW(&table, "Rule", "Capability", "Times");
+    size_t i;
+    json_t *rule;
+    json_array_foreach (hn_get(result, "rules"), i, rule)
+        HN_ROW(&table, hn_get_string(rule, "rule"), hn_get_string(rule, "capability"),
+               hn_show_count(out, hn_get_int(rule, "count")));
+    if (i > 0)
+        hn_table_print(&table);
+}
+
+static void print_verification(hn_text *out, const json_t *verification)
+{
+    const char *status = hn_get_string(verification, "status");
+    const char *error = hn_show_real(out, hn_get_real(verification, "max_error"));
+    const char *samples = hn_show_plural(out, hn_get_int(verification, "samples"), "sample");
+    if (hn_streq(status, "verified"))
+        hn_print_wrapped(out, "Verified: ", "the largest output difference is %s, on %s", error,
+                         samples);
+    else if (hn_streq(status, "differs"))
+        hn_print_wrapped(out, "Results differ, as asked: ", "by up to %s (cosine %s), on %s", error,
+                         hn_show_cosine(out, hn_get_real(verification, "cosine")), samples);
+    else
+        hn_print_wrapped(out, "Not verified: ", "%s",
+                         hn_streq(status, "skipped") ? "--no-verify was given"
+                                                     : hn_get_string(verification, "reason"));
+    size_t i;
+    json_t *ban;
+    json_array_foreach (hn_get(verification, "banned"), i, ban) {
+        const char *rule = hn_get_string(ban, "rule");
+        if (hn_get(ban, "value"))
+            hn_print_wrapped(out, "Left out: ", "%s at '%s', which changed the results", rule,
+                             hn_get_string(ban, "value"));
+        else
+            hn_print_wrapped(out, "Left out: ", "%s everywhere else", rule);
+    }
+}
+
+static void print_totals(hn_text *out, const json_t *result)
+{
+    const json_t *nodes = hn_get(result, "nodes"), *opset = hn_get(result, "opset");
+    long long before = hn_get_int(nodes, "before"), after = hn_get_int(nodes, "after");
+    long long permille =
+        before ? ((after > before ? after - before : before - after) * 2000 / before + 1) / 2 : 0;
+    hn_print_line(out, "Nodes: %lld -> %lld (%lld.%lld%% %s)", before, after, permille / 10,
+                  permille % 10, after > before ? "increase" : "reduction");
+    before = hn_get_int(opset, "before");
+    after = hn_get_int(opset, "after");
+    if (before != after)
+        hn_print_line(out, "Opset: %lld -> %lld%s%s", before, after,
+                      hn_get(opset, "raised_for") ? ", for " : "",
+                      hn_get_string(opset, "raised_for"));
+}
+
+void hn_view_optimize(hn_text *out, const json_t *result)
+{
+    if (hn_get(result, "why")) {
+        print_why(out, result);
+    } else if (hn_get_bool(result, "dry_run")) {
+        hn_print_line(out, "What would fire:");
+        if (print_dry_run(out, result, NULL) == 0)
+            hn_print_line(out, "  nothing");
+        hn_print_gap(out);
+        print_totals(out, result);
+    } else {
+        print_rules(out, result);
+        hn_print_gap(out);
+        print_totals(out, result);
+        print_verification(out, hn_get(result, "verification"));
+    }
+}
+
+static void print_group(hn_text *out, const json_t *result, const char *heading, const char *level,
+                        bool changes_results)
+{
+    hn_print_gap(out);
+    hn_print_line(out, "%s", heading);
+    size_t i;
+    json_t *entry;
+    json_array_foreach (hn_get(result, "capabilities"), i, entry)
+        if (hn_streq(hn_get_string(entry, "level"), level) &&
+            hn_get_bool(entry, "changes_results") == changes_results)
+            hn_print_wrapped(out, hn_format(out->arena, "  %-35s", hn_get_string(entry, "name")),
+                             "%s", hn_get_string(entry, "summary"));
+}
+
+void hn_view_capabilities(hn_text *out, const json_t *result)
+{
+    print_group(out, result, "From --level basic on:", "basic", false);
+    print_group(out, result, "From --level extended on:", "extended", false);
+    print_group(out, result, "At --level all, with --ep:", "all", false);
+    print_group(out, result, "On request, with --ep:", "", false);
+    print_group(out, result, "On request, since they change results:", "", true);
+    hn_print_gap(out);
+    hn_print_wrapped(out, "",
+                     "Switch one with --enable-NAME or --disable-NAME, or in a config file.");
+}
