@@ -141,6 +141,10 @@ void hn_tensor_read_doubles(const hn_tensor *tensor, size_t first, size_t count,
         }
         return;
     }
+    if (tensor->dtype == HN_DOUBLE && count) {
+        memcpy(out, tensor->data + first * sizeof *out, count * sizeof *out);
+        return;
+    }
     for (size_t i = 0; i < count; i++)
         out[i] = hn_tensor_double(tensor, first + i);
 }
@@ -203,6 +207,10 @@ void hn_tensor_write_doubles(hn_tensor *fresh, size_t first, size_t count, const
         float *out = (float *)hn_tensor_data(fresh) + first;
         for (size_t i = 0; i < count; i++)
             out[i] = (float)values[i];
+        return;
+    }
+    if (fresh->dtype == HN_DOUBLE && count) {
+        memcpy((double *)hn_tensor_data(fresh) + first, values, count * sizeof *values);
         return;
     }
     for (size_t i = 0; i < count; i++)
