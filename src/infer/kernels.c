@@ -1,27 +1,27 @@
 #include <math.h>
 
-#include "infer/kernels_call.h"
+#include "infer/kernels_fold.h"
 #include "ir/model.h"
 
-hn_tensor *hn_call_result(const hn_call *call)
+hn_tensor *hn_fold_result(const hn_fold *fold)
 {
-    const hn_tensor *like = call->expected;
-    hn_tensor *result = hn_tensor_new(call->arena, like->dtype, like->rank, like->dims);
-    call->outputs[0] = result;
+    const hn_tensor *like = fold->expected;
+    hn_tensor *result = hn_tensor_new(fold->arena, like->dtype, like->rank, like->dims);
+    fold->outputs[0] = result;
     return result;
 }
 
-hn_evaluation hn_call_return(const hn_call *call, const hn_tensor *result)
+hn_evaluation hn_fold_return(const hn_fold *fold, const hn_tensor *result)
 {
     if (result && result->origin) /* an input, which must not bring its spelling along */
-        result = hn_tensor_reshaped(call->arena, result, result->rank, result->dims);
-    call->outputs[0] = result;
+        result = hn_tensor_reshaped(fold->arena, result, result->rank, result->dims);
+    fold->outputs[0] = result;
     return result ? HN_EVALUATED : HN_NO_KERNEL;
 }
 
-bool hn_call_walk(const hn_call *call, const hn_tensor *operand, hn_walk *walk)
+bool hn_fold_walk(const hn_fold *fold, const hn_tensor *operand, hn_walk *walk)
 {
-    const hn_tensor *like = call->expected;
+    const hn_tensor *like = fold->expected;
     int missing = like->rank - operand->rank;
     if (missing < 0)
         return false;
@@ -79,17 +79,17 @@ static bool is_like(const hn_tensor *tensor, const hn_tensor *like)
     return same;
 }
 
-static hn_evaluation run(hn_kernel *kernel, hn_call call)
+static hn_evaluation run(hn_kernel *kernel, hn_fold fold)
 {
-    const hn_node *node = call.node;
-    hn_tensor *expected = HN_ARRAY(call.scratch, hn_tensor, node->output_count);
+    const hn_node *node = fold.node;
+    hn_tensor *expected = HN_ARRAY(fold.scratch, hn_tensor, node->output_count);
     for (int i = 0; i < node->output_count; i++)
-        if (!describe(call.scratch, node->outputs[i], &expected[i]))
+        if (!describe(fold.scratch, node->outputs[i], &expected[i]))
             return HN_NO_KERNEL;
-    call.expected = expected;
-    hn_evaluation outcome = kernel(&call);
+    fold.expected = expected;
+    hn_evaluation outcome = kernel(&fold);
     for (int i = 0; outcome == HN_EVALUATED && i < node->output_count; i++)
-        if (!is_like(call.outputs[i], &expected[i]))
+        if (!is_like(fold.outputs[i], &expected[i]))
             outcome = HN_NO_KERNEL;
     return outcome;
 }
@@ -112,11 +112,11 @@ hn_evaluation hn_evaluate(const hn_node *node, const hn_tensor **outputs)
     hn_kernel *kernel = find_kernel(node->op);
     if (!kernel || !has_constant_inputs(node))
         return HN_NO_KERNEL;
-    hn_call call = {.node = node,
+    hn_fold fold = {.node = node,
                     .arena = node->graph->model->arena,
                     .scratch = hn_arena_new(),
                     .outputs = outputs};
-    hn_evaluation outcome = run(kernel, call);
-    hn_arena_free(call.scratch);
+    hn_evaluation outcome = run(kernel, fold);
+    hn_arena_free(fold.scratch);
     return outcome;
 }

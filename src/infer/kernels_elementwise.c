@@ -1,7 +1,7 @@
 /* Kernels that compute each element from the same element of their operands. */
 #include <math.h>
 
-#include "infer/kernels_call.h"
+#include "infer/kernels_fold.h"
 #include "tensor/arith.h"
 
 /* Integers of every type are held as their bits, sign-extended, so that arithmetic wraps. */
@@ -32,12 +32,12 @@ static hn_tensor *wide_integers_to_float(hn_arena *arena, const hn_tensor *x)
     return out;
 }
 
-static hn_evaluation fold_cast(const hn_call *call)
+static hn_evaluation fold_cast(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(call, 0);
-    hn_dtype from = x->dtype, to = call->expected->dtype;
+    const hn_tensor *x = hn_operand(fold, 0);
+    hn_dtype from = x->dtype, to = fold->expected->dtype;
     if (from == to)
-        return hn_call_return(call, x);
+        return hn_fold_return(fold, x);
     if (!hn_dtype_is_plain(from) || !hn_dtype_is_plain(to))
         return HN_NO_KERNEL;
     if (hn_dtype_is_real(from) && hn_dtype_is_integer(to))
@@ -45,8 +45,8 @@ static hn_evaluation fold_cast(const hn_call *call)
             if (!hn_integer_holds(to, hn_tensor_double(x, i)))
                 return HN_UNDEFINED_RESULT;
     if (to == HN_FLOAT && (from == HN_INT64 || from == HN_UINT64))
-        return hn_call_return(call, wide_integers_to_float(call->arena, x));
-    return hn_call_return(call, hn_tensor_convert(call->arena, x, to));
+        return hn_fold_return(fold, wide_integers_to_float(fold->arena, x));
+    return hn_fold_return(fold, hn_tensor_convert(fold->arena, x, to));
 }
 
 /* One operand */
@@ -121,43 +121,43 @@ static bool integer_function(hn_op op, hn_dtype dtype, uint64_t x, uint64_t *out
     }
 }
 
-static hn_evaluation fold_unary(const hn_call *call)
+static hn_evaluation fold_unary(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(call, 0);
-    hn_op op = call->node->op;
+    const hn_tensor *x = hn_operand(fold, 0);
+    hn_op op = fold->node->op;
     if (hn_dtype_is_real(x->dtype)) {
         /* What these make of a NaN depends on the type and on the runtime's version. */
         bool compares = op == HN_OP_Relu || op == HN_OP_Sign;
         if (!real_function_of(op) || (compares && hn_tensor_has_nan(x)))
             return HN_NO_KERNEL;
-        return hn_call_return(call, hn_tensor_map(call->arena, real_function_of(op), x, x->dtype));
+        return hn_fold_return(fold, hn_tensor_map(fold->arena, real_function_of(op), x, x->dtype));
     }
     uint64_t result;
     if (!hn_dtype_is_plain(x->dtype) || !integer_function(op, x->dtype, 0, &result))
         return HN_NO_KERNEL;
-    hn_tensor *out = hn_tensor_new(call->arena, x->dtype, x->rank, x->dims);
+    hn_tensor *out = hn_tensor_new(fold->arena, x->dtype, x->rank, x->dims);
     for (size_t i = 0; i < x->count; i++) {
         integer_function(op, x->dtype, bits_at(x, i), &result);
         hn_tensor_set_int(out, i, (int64_t)result);
     }
-    return hn_call_return(call, out);
+    return hn_fold_return(fold, out);
 }
 
-static hn_evaluation fold_classification(const hn_call *call)
+static hn_evaluation fold_classification(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(call, 0);
+    const hn_tensor *x = hn_operand(fold, 0);
     if (!hn_dtype_is_real(x->dtype))
         return HN_NO_KERNEL;
-    bool nan = call->node->op == HN_OP_IsNaN;
-    bool above = hn_attr_int(call->node, "detect_positive") != 0;
-    bool below = hn_attr_int(call->node, "detect_negative") != 0;
-    hn_tensor *out = hn_tensor_new(call->arena, HN_BOOL, x->rank, x->dims);
+    bool nan = fold->node->op == HN_OP_IsNaN;
+    bool above = hn_attr_int(fold->node, "detect_positive") != 0;
+    bool below = hn_attr_int(fold->node, "detect_negative") != 0;
+    hn_tensor *out = hn_tensor_new(fold->arena, HN_BOOL, x->rank, x->dims);
     bool *found = hn_tensor_data(out);
     for (size_t i = 0; i < x->count; i++) {
         double value = hn_tensor_double(x, i);
         found[i] = nan ? isnan(value) : isinf(value) && (value > 0 ? above : below);
     }
-    return hn_call_return(call, out);
+    return hn_fold_return(fold, out);
 }
 
 /* Two operands */
@@ -303,84 +303,84 @@ static bool find_arith(hn_op op, hn_arith *out)
 }
 
 /* Leaves the result in the first output, and gives back the memory of the one that was there. */
-static hn_evaluation combine(const hn_call *call, hn_op op, const hn_tensor *a, const hn_tensor *b)
+static hn_evaluation combine(const hn_fold *fold, hn_op op, const hn_tensor *a, const hn_tensor *b)
 {
     hn_walk over_a, over_b;
     hn_dtype result = is_comparison(op) ? HN_BOOL : a->dtype;
     if (!hn_dtype_is_plain(a->dtype) || !hn_dtype_is_plain(b->dtype) ||
-        (a->dtype != b->dtype && op != HN_OP_Pow) || result != call->expected->dtype ||
-        !hn_call_walk(call, a, &over_a) || !hn_call_walk(call, b, &over_b))
+        (a->dtype != b->dtype && op != HN_OP_Pow) || result != fold->expected->dtype ||
+        !hn_fold_walk(fold, a, &over_a) || !hn_fold_walk(fold, b, &over_b))
         return HN_NO_KERNEL;
 
-    const hn_tensor *earlier = call->outputs[0];
+    const hn_tensor *earlier = fold->outputs[0];
     hn_evaluation outcome = HN_EVALUATED;
     hn_arith arith;
     if (hn_dtype_is_real(a->dtype) && find_arith(op, &arith)) {
-        outcome = hn_call_return(call, hn_tensor_arith(call->arena, arith, a, b, result));
+        outcome = hn_fold_return(fold, hn_tensor_arith(fold->arena, arith, a, b, result));
     } else {
-        pair p = {op, a, b, .fmod = hn_attr_int(call->node, "fmod") != 0,
-                  .leftward = hn_streq(hn_attr_string(call->node, "direction"), "LEFT")};
-        hn_tensor *out = hn_call_result(call);
+        pair p = {op, a, b, .fmod = hn_attr_int(fold->node, "fmod") != 0,
+                  .leftward = hn_streq(hn_attr_string(fold->node, "direction"), "LEFT")};
+        hn_tensor *out = hn_fold_result(fold);
         for (size_t at = 0; at < out->count && outcome == HN_EVALUATED; at++)
             outcome = combine_elements(&p, hn_walk_next(&over_a), hn_walk_next(&over_b), out, at);
     }
     if (earlier)
-        hn_arena_release(call->arena, earlier->data);
+        hn_arena_release(fold->arena, earlier->data);
     return outcome;
 }
 
-static hn_evaluation fold_binary(const hn_call *call)
+static hn_evaluation fold_binary(const hn_fold *fold)
 {
-    if (hn_attr_find(call->node, "axis")) /* the broadcasting of opsets before 7 */
+    if (hn_attr_find(fold->node, "axis")) /* the broadcasting of opsets before 7 */
         return HN_NO_KERNEL;
-    return combine(call, call->node->op, hn_operand(call, 0), hn_operand(call, 1));
+    return combine(fold, fold->node->op, hn_operand(fold, 0), hn_operand(fold, 1));
 }
 
-static hn_evaluation fold_variadic(const hn_call *call)
+static hn_evaluation fold_variadic(const hn_fold *fold)
 {
-    hn_op op = call->node->op, step = op == HN_OP_Sum || op == HN_OP_Mean ? HN_OP_Add : op;
-    int count = call->node->input_count;
-    const hn_tensor *total = hn_operand(call, 0);
+    hn_op op = fold->node->op, step = op == HN_OP_Sum || op == HN_OP_Mean ? HN_OP_Add : op;
+    int count = fold->node->input_count;
+    const hn_tensor *total = hn_operand(fold, 0);
     if (count == 1)
-        return hn_call_return(call, total);
+        return hn_fold_return(fold, total);
     for (int i = 1; i < count; i++) {
-        hn_evaluation outcome = combine(call, step, total, hn_operand(call, i));
+        hn_evaluation outcome = combine(fold, step, total, hn_operand(fold, i));
         if (outcome != HN_EVALUATED)
             return outcome;
-        total = call->outputs[0];
+        total = fold->outputs[0];
     }
     if (op != HN_OP_Mean)
         return HN_EVALUATED;
-    return combine(call, HN_OP_Div, total, hn_tensor_scalar(call->scratch, total->dtype, count));
+    return combine(fold, HN_OP_Div, total, hn_tensor_scalar(fold->scratch, total->dtype, count));
 }
 
 /* A bound that is left out is the type's largest finite value, which clips infinities. */
-static const hn_tensor *clip_bound(const hn_call *call, hn_dtype dtype, bool upper)
+static const hn_tensor *clip_bound(const hn_fold *fold, hn_dtype dtype, bool upper)
 {
     const char *name = upper ? "max" : "min";
-    if (call->node->schema->since < 11)
-        return hn_tensor_scalar(call->scratch, dtype, hn_attr_float(call->node, name));
-    const hn_tensor *bound = hn_operand(call, upper ? 2 : 1);
+    if (fold->node->schema->since < 11)
+        return hn_tensor_scalar(fold->scratch, dtype, hn_attr_float(fold->node, name));
+    const hn_tensor *bound = hn_operand(fold, upper ? 2 : 1);
     if (bound)
-        return bound->count == 1 ? hn_tensor_reshaped(call->scratch, bound, 0, NULL) : NULL;
+        return bound->count == 1 ? hn_tensor_reshaped(fold->scratch, bound, 0, NULL) : NULL;
     if (!hn_dtype_is_real(dtype))
-        return hn_operand(call, 0); /* an integer is bounded by itself */
-    return hn_tensor_scalar(call->scratch, dtype, (upper ? 1 : -1) * hn_dtype_largest(dtype));
+        return hn_operand(fold, 0); /* an integer is bounded by itself */
+    return hn_tensor_scalar(fold->scratch, dtype, (upper ? 1 : -1) * hn_dtype_largest(dtype));
 }
 
-static hn_evaluation fold_clip(const hn_call *call)
+static hn_evaluation fold_clip(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(call, 0);
-    if (!hn_dtype_is_plain(x->dtype) || call->node->schema->since < 6)
+    const hn_tensor *x = hn_operand(fold, 0);
+    if (!hn_dtype_is_plain(x->dtype) || fold->node->schema->since < 6)
         return HN_NO_KERNEL;
-    const hn_tensor *low = clip_bound(call, x->dtype, false);
-    const hn_tensor *high = clip_bound(call, x->dtype, true);
+    const hn_tensor *low = clip_bound(fold, x->dtype, false);
+    const hn_tensor *high = clip_bound(fold, x->dtype, true);
     if (!low || !high || hn_tensor_has_nan(x) || hn_tensor_has_nan(low) || hn_tensor_has_nan(high))
         return HN_NO_KERNEL;
-    hn_evaluation outcome = combine(call, HN_OP_Max, x, low);
+    hn_evaluation outcome = combine(fold, HN_OP_Max, x, low);
     if (outcome != HN_EVALUATED || high == x)
         return outcome;
-    return combine(call, HN_OP_Min, call->outputs[0], high);
+    return combine(fold, HN_OP_Min, fold->outputs[0], high);
 }
 
 hn_kernel *hn_elementwise_kernel(hn_op op)

@@ -1,47 +1,47 @@
 /* Kernels that move elements as another tensor says. */
-#include "infer/kernels_call.h"
+#include "infer/kernels_fold.h"
 
-static bool can_index(const hn_call *call, const hn_tensor *x, const hn_tensor *indices)
+static bool can_index(const hn_fold *fold, const hn_tensor *x, const hn_tensor *indices)
 {
-    return hn_dtype_is_movable(x->dtype) && x->dtype == call->expected->dtype &&
+    return hn_dtype_is_movable(x->dtype) && x->dtype == fold->expected->dtype &&
            (indices->dtype == HN_INT64 || indices->dtype == HN_INT32);
 }
 
 /* Whether the output is that many slices. Counts may be huge where a tensor is empty. */
-static bool is_made_of(const hn_call *call, size_t groups, size_t slices, size_t slice_size)
+static bool is_made_of(const hn_fold *fold, size_t groups, size_t slices, size_t slice_size)
 {
-    return (double)groups * (double)slices * (double)slice_size == (double)call->expected->count;
+    return (double)groups * (double)slices * (double)slice_size == (double)fold->expected->count;
 }
 
-static hn_evaluation fold_gather(const hn_call *call)
+static hn_evaluation fold_gather(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(call, 0), *indices = hn_operand(call, 1);
-    int64_t axis = hn_attr_int(call->node, "axis");
-    if (!can_index(call, x, indices) || !hn_wrap_index(&axis, x->rank))
+    const hn_tensor *x = hn_operand(fold, 0), *indices = hn_operand(fold, 1);
+    int64_t axis = hn_attr_int(fold->node, "axis");
+    if (!can_index(fold, x, indices) || !hn_wrap_index(&axis, x->rank))
         return HN_NO_KERNEL;
     int64_t size = x->dims[axis];
     size_t inner = hn_dims_count(x->dims, (int)axis + 1, x->rank);
-    if (!is_made_of(call, hn_dims_count(x->dims, 0, (int)axis), indices->count, inner))
+    if (!is_made_of(fold, hn_dims_count(x->dims, 0, (int)axis), indices->count, inner))
         return HN_NO_KERNEL;
-    int64_t *picks = HN_ARRAY(call->scratch, int64_t, indices->count);
+    int64_t *picks = HN_ARRAY(fold->scratch, int64_t, indices->count);
     for (size_t i = 0; i < indices->count; i++) {
         picks[i] = hn_tensor_int(indices, i);
         if (!hn_wrap_index(&picks[i], size))
             return HN_UNDEFINED_RESULT;
     }
-    hn_tensor *out = hn_call_result(call);
+    hn_tensor *out = hn_fold_result(fold);
     for (size_t done = 0, base = 0; done < out->count; base += (size_t)size)
         for (size_t i = 0; i < indices->count; i++, done += inner)
             hn_tensor_copy(out, done, x, (base + (size_t)picks[i]) * inner, inner);
     return HN_EVALUATED;
 }
 
-static hn_evaluation fold_gather_elements(const hn_call *call)
+static hn_evaluation fold_gather_elements(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(call, 0), *indices = hn_operand(call, 1);
-    int64_t axis = hn_attr_int(call->node, "axis");
-    if (!can_index(call, x, indices) || !hn_wrap_index(&axis, x->rank) ||
-        indices->rank != x->rank || indices->count != call->expected->count)
+    const hn_tensor *x = hn_operand(fold, 0), *indices = hn_operand(fold, 1);
+    int64_t axis = hn_attr_int(fold->node, "axis");
+    if (!can_index(fold, x, indices) || !hn_wrap_index(&axis, x->rank) ||
+        indices->rank != x->rank || indices->count != fold->expected->count)
         return HN_NO_KERNEL;
     hn_walk others; /* over the axes that the indices leave as they are */
     hn_walk_start(&others, 0);
@@ -53,7 +53,7 @@ static hn_evaluation fold_gather_elements(const hn_call *call)
                              i == axis ? 0 : (int64_t)hn_dims_count(x->dims, i + 1, x->rank));
     }
     size_t stride = hn_dims_count(x->dims, (int)axis + 1, x->rank);
-    hn_tensor *out = hn_call_result(call);
+    hn_tensor *out = hn_fold_result(fold);
     for (size_t i = 0; i < out->count; i++) {
         int64_t pick = hn_tensor_int(indices, i);
         if (!hn_wrap_index(&pick, x->dims[axis]))
@@ -96,19 +96,19 @@ static bool locate(const tuples *t, size_t tuple, size_t *at)
     return true;
 }
 
-static hn_evaluation fold_gather_nd(const hn_call *call)
+static hn_evaluation fold_gather_nd(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(call, 0), *indices = hn_operand(call, 1);
-    int64_t batch_axes = hn_attr_int(call->node, "batch_dims");
+    const hn_tensor *x = hn_operand(fold, 0), *indices = hn_operand(fold, 1);
+    int64_t batch_axes = hn_attr_int(fold->node, "batch_dims");
     tuples t;
-    if (!can_index(call, x, indices) || !read_tuples(x, indices, batch_axes, &t) ||
-        !is_made_of(call, 1, t.count, t.slice_size))
+    if (!can_index(fold, x, indices) || !read_tuples(x, indices, batch_axes, &t) ||
+        !is_made_of(fold, 1, t.count, t.slice_size))
         return HN_NO_KERNEL;
     for (int axis = 0; axis < batch_axes; axis++)
         if (x->dims[axis] != indices->dims[axis])
             return HN_NO_KERNEL;
     size_t per_batch = hn_dims_count(indices->dims, (int)batch_axes, indices->rank - 1);
-    hn_tensor *out = hn_call_result(call);
+    hn_tensor *out = hn_fold_result(fold);
     for (size_t i = 0; i < t.count; i++) {
         size_t at = i / per_batch;
         if (!locate(&t, i, &at))
@@ -118,17 +118,17 @@ static hn_evaluation fold_gather_nd(const hn_call *call)
     return HN_EVALUATED;
 }
 
-static hn_evaluation fold_scatter_nd(const hn_call *call)
+static hn_evaluation fold_scatter_nd(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(call, 0), *indices = hn_operand(call, 1);
-    const hn_tensor *updates = hn_operand(call, 2);
-    const char *reduction = hn_attr_string(call->node, "reduction");
+    const hn_tensor *x = hn_operand(fold, 0), *indices = hn_operand(fold, 1);
+    const hn_tensor *updates = hn_operand(fold, 2);
+    const char *reduction = hn_attr_string(fold->node, "reduction");
     tuples t;
-    if ((*reduction && !hn_streq(reduction, "none")) || !can_index(call, x, indices) ||
+    if ((*reduction && !hn_streq(reduction, "none")) || !can_index(fold, x, indices) ||
         !read_tuples(x, indices, 0, &t) || updates->dtype != x->dtype ||
         (double)updates->count != (double)t.count * (double)t.slice_size)
         return HN_NO_KERNEL;
-    hn_tensor *out = hn_tensor_new(call->arena, x->dtype, x->rank, x->dims);
+    hn_tensor *out = hn_tensor_new(fold->arena, x->dtype, x->rank, x->dims);
     hn_tensor_copy(out, 0, x, 0, x->count);
     for (size_t i = 0; i < t.count; i++) {
         size_t at = 0;
@@ -136,19 +136,19 @@ static hn_evaluation fold_scatter_nd(const hn_call *call)
             return HN_UNDEFINED_RESULT;
         hn_tensor_copy(out, at, updates, i * t.slice_size, t.slice_size);
     }
-    return hn_call_return(call, out);
+    return hn_fold_return(fold, out);
 }
 
-static hn_evaluation fold_where(const hn_call *call)
+static hn_evaluation fold_where(const hn_fold *fold)
 {
-    const hn_tensor *condition = hn_operand(call, 0), *x = hn_operand(call, 1);
-    const hn_tensor *y = hn_operand(call, 2);
+    const hn_tensor *condition = hn_operand(fold, 0), *x = hn_operand(fold, 1);
+    const hn_tensor *y = hn_operand(fold, 2);
     hn_walk over_condition, over_x, over_y;
     if (condition->dtype != HN_BOOL || !hn_dtype_is_movable(x->dtype) || y->dtype != x->dtype ||
-        x->dtype != call->expected->dtype || !hn_call_walk(call, condition, &over_condition) ||
-        !hn_call_walk(call, x, &over_x) || !hn_call_walk(call, y, &over_y))
+        x->dtype != fold->expected->dtype || !hn_fold_walk(fold, condition, &over_condition) ||
+        !hn_fold_walk(fold, x, &over_x) || !hn_fold_walk(fold, y, &over_y))
         return HN_NO_KERNEL;
-    hn_tensor *out = hn_call_result(call);
+    hn_tensor *out = hn_fold_result(fold);
     for (size_t i = 0; i < out->count; i++) {
         size_t in_x = hn_walk_next(&over_x), in_y = hn_walk_next(&over_y);
         bool first = condition->data[hn_walk_next(&over_condition)] != 0;

@@ -1,13 +1,13 @@
 /* Kernels that make tensors, or move elements in a way that shapes alone decide. */
 #include "base/checked.h"
-#include "infer/kernels_call.h"
+#include "infer/kernels_fold.h"
 
-static hn_evaluation fold_reshape(const hn_call *call)
+static hn_evaluation fold_reshape(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(call, 0), *like = call->expected;
+    const hn_tensor *x = hn_operand(fold, 0), *like = fold->expected;
     if (x->count != like->count)
         return HN_UNDEFINED_RESULT;
-    return hn_call_return(call, hn_tensor_reshaped(call->arena, x, like->rank, like->dims));
+    return hn_fold_return(fold, hn_tensor_reshaped(fold->arena, x, like->rank, like->dims));
 }
 
 static int64_t clamp(int64_t value, int64_t lowest, int64_t highest)
@@ -21,62 +21,62 @@ static int64_t from_end(int64_t index, int64_t size)
     return index < 0 ? index + size : index;
 }
 
-static hn_evaluation fold_shape(const hn_call *call)
+static hn_evaluation fold_shape(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(call, 0);
-    int64_t start = clamp(from_end(hn_attr_int(call->node, "start"), x->rank), 0, x->rank);
-    int64_t end = from_end(hn_attr_int_or(call->node, "end", x->rank), x->rank);
+    const hn_tensor *x = hn_operand(fold, 0);
+    int64_t start = clamp(from_end(hn_attr_int(fold->node, "start"), x->rank), 0, x->rank);
+    int64_t end = from_end(hn_attr_int_or(fold->node, "end", x->rank), x->rank);
     size_t count = (size_t)(clamp(end, start, x->rank) - start);
-    return hn_call_return(call,
-                          hn_tensor_int64s(call->arena, count ? x->dims + start : NULL, count));
+    return hn_fold_return(fold,
+                          hn_tensor_int64s(fold->arena, count ? x->dims + start : NULL, count));
 }
 
-static hn_evaluation fold_size(const hn_call *call)
+static hn_evaluation fold_size(const hn_fold *fold)
 {
-    double count = (double)hn_operand(call, 0)->count;
-    return hn_call_return(call, hn_tensor_scalar(call->arena, HN_INT64, count));
+    double count = (double)hn_operand(fold, 0)->count;
+    return hn_fold_return(fold, hn_tensor_scalar(fold->arena, HN_INT64, count));
 }
 
-static hn_evaluation fold_transpose(const hn_call *call)
+static hn_evaluation fold_transpose(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(call, 0);
-    hn_ints given = hn_attr_ints(call->node, "perm");
+    const hn_tensor *x = hn_operand(fold, 0);
+    hn_ints given = hn_attr_ints(fold->node, "perm");
     if (given.count && given.count != x->rank)
         return HN_UNDEFINED_RESULT;
-    int64_t *perm = HN_ARRAY(call->scratch, int64_t, x->rank);
-    bool *seen = HN_ARRAY(call->scratch, bool, x->rank);
+    int64_t *perm = HN_ARRAY(fold->scratch, int64_t, x->rank);
+    bool *seen = HN_ARRAY(fold->scratch, bool, x->rank);
     for (int axis = 0; axis < x->rank; axis++) {
         perm[axis] = given.count ? given.items[axis] : x->rank - 1 - axis;
         if (perm[axis] < 0 || perm[axis] >= x->rank || seen[perm[axis]])
             return HN_UNDEFINED_RESULT;
         seen[perm[axis]] = true;
     }
-    return hn_call_return(call, hn_tensor_transpose(call->arena, x, perm));
+    return hn_fold_return(fold, hn_tensor_transpose(fold->arena, x, perm));
 }
 
-static hn_evaluation fold_concat(const hn_call *call)
+static hn_evaluation fold_concat(const hn_fold *fold)
 {
-    int count = call->node->input_count;
-    const hn_tensor **parts = HN_ARRAY(call->scratch, const hn_tensor *, count);
+    int count = fold->node->input_count;
+    const hn_tensor **parts = HN_ARRAY(fold->scratch, const hn_tensor *, count);
     for (int i = 0; i < count; i++)
-        parts[i] = hn_operand(call, i);
-    int64_t axis = hn_attr_int_or(call->node, "axis", 1);
+        parts[i] = hn_operand(fold, i);
+    int64_t axis = hn_attr_int_or(fold->node, "axis", 1);
     if (!hn_wrap_index(&axis, parts[0]->rank))
         return HN_UNDEFINED_RESULT;
-    return hn_call_return(call, hn_tensor_concat(call->arena, parts, count, (int)axis));
+    return hn_fold_return(fold, hn_tensor_concat(fold->arena, parts, count, (int)axis));
 }
 
-static hn_evaluation fold_split(const hn_call *call)
+static hn_evaluation fold_split(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(call, 0);
-    int64_t axis = hn_attr_int(call->node, "axis"), start = 0;
+    const hn_tensor *x = hn_operand(fold, 0);
+    int64_t axis = hn_attr_int(fold->node, "axis"), start = 0;
     if (!hn_wrap_index(&axis, x->rank))
         return HN_UNDEFINED_RESULT;
-    for (int i = 0; i < call->node->output_count; i++) {
-        const hn_tensor *like = &call->expected[i];
+    for (int i = 0; i < fold->node->output_count; i++) {
+        const hn_tensor *like = &fold->expected[i];
         if (like->rank != x->rank || like->dims[axis] > x->dims[axis] - start)
             return HN_UNDEFINED_RESULT;
-        call->outputs[i] = hn_tensor_slice(call->arena, x, (int)axis, start, like->dims[axis]);
+        fold->outputs[i] = hn_tensor_slice(fold->arena, x, (int)axis, start, like->dims[axis]);
         start += like->dims[axis];
     }
     return start == x->dims[axis] ? HN_EVALUATED : HN_UNDEFINED_RESULT;
@@ -97,11 +97,11 @@ static axis_slice slice_axis(int64_t size, int64_t start, int64_t end, int64_t s
     return (axis_slice){start, length > 1 ? step : 1, length};
 }
 
-static hn_evaluation read_slices(const hn_call *call, const hn_tensor *x, axis_slice *slices)
+static hn_evaluation read_slices(const hn_fold *fold, const hn_tensor *x, axis_slice *slices)
 {
     hn_ints starts, ends, axes, steps;
-    if (!hn_node_ints(call->node, "starts", &starts) || !hn_node_ints(call->node, "ends", &ends) ||
-        !hn_node_ints(call->node, "axes", &axes) || !hn_node_ints(call->node, "steps", &steps))
+    if (!hn_node_ints(fold->node, "starts", &starts) || !hn_node_ints(fold->node, "ends", &ends) ||
+        !hn_node_ints(fold->node, "axes", &axes) || !hn_node_ints(fold->node, "steps", &steps))
         return HN_NO_KERNEL;
     if (ends.count != starts.count || (axes.count && axes.count != starts.count) ||
         (steps.count && steps.count != starts.count))
@@ -118,14 +118,14 @@ static hn_evaluation read_slices(const hn_call *call, const hn_tensor *x, axis_s
     return HN_EVALUATED;
 }
 
-static hn_evaluation fold_slice(const hn_call *call)
+static hn_evaluation fold_slice(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(call, 0);
-    axis_slice *slices = HN_ARRAY(call->scratch, axis_slice, x->rank);
-    hn_evaluation outcome = read_slices(call, x, slices);
+    const hn_tensor *x = hn_operand(fold, 0);
+    axis_slice *slices = HN_ARRAY(fold->scratch, axis_slice, x->rank);
+    hn_evaluation outcome = read_slices(fold, x, slices);
     if (outcome != HN_EVALUATED)
         return outcome;
-    int64_t *dims = HN_ARRAY(call->scratch, int64_t, x->rank), stride = (int64_t)x->count;
+    int64_t *dims = HN_ARRAY(fold->scratch, int64_t, x->rank), stride = (int64_t)x->count;
     hn_walk walk;
     hn_walk_start(&walk, 0);
     for (int axis = 0; axis < x->rank; axis++) {
@@ -135,29 +135,29 @@ static hn_evaluation fold_slice(const hn_call *call)
         walk.at += slice.start * stride;
         hn_walk_add_axis(&walk, slice.length, slice.step * stride);
     }
-    return hn_call_return(call, hn_tensor_collect(call->arena, x, &walk, x->rank, dims));
+    return hn_fold_return(fold, hn_tensor_collect(fold->arena, x, &walk, x->rank, dims));
 }
 
-static hn_evaluation collect(const hn_call *call, const hn_tensor *source, hn_walk *walk)
+static hn_evaluation collect(const hn_fold *fold, const hn_tensor *source, hn_walk *walk)
 {
-    const hn_tensor *like = call->expected;
-    return hn_call_return(call,
-                          hn_tensor_collect(call->arena, source, walk, like->rank, like->dims));
+    const hn_tensor *like = fold->expected;
+    return hn_fold_return(fold,
+                          hn_tensor_collect(fold->arena, source, walk, like->rank, like->dims));
 }
 
-static hn_evaluation fold_expand(const hn_call *call)
+static hn_evaluation fold_expand(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(call, 0);
+    const hn_tensor *x = hn_operand(fold, 0);
     hn_walk walk;
-    if (!hn_call_walk(call, x, &walk))
+    if (!hn_fold_walk(fold, x, &walk))
         return HN_UNDEFINED_RESULT;
-    return x->count == call->expected->count ? fold_reshape(call) : collect(call, x, &walk);
+    return x->count == fold->expected->count ? fold_reshape(fold) : collect(fold, x, &walk);
 }
 
-static hn_evaluation fold_tile(const hn_call *call)
+static hn_evaluation fold_tile(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(call, 0), *like = call->expected;
-    if (x->rank != like->rank || call->node->schema->since < 6 || (like->count && !x->count))
+    const hn_tensor *x = hn_operand(fold, 0), *like = fold->expected;
+    if (x->rank != like->rank || fold->node->schema->since < 6 || (like->count && !x->count))
         return HN_NO_KERNEL;
     hn_walk walk;
     hn_walk_start(&walk, 0);
@@ -167,34 +167,34 @@ static hn_evaluation fold_tile(const hn_call *call)
         hn_walk_add_axis(&walk, like->dims[axis] / x->dims[axis], 0);
         hn_walk_add_axis(&walk, x->dims[axis], stride);
     }
-    return collect(call, x, &walk);
+    return collect(fold, x, &walk);
 }
 
-static hn_evaluation fold_constant_of_shape(const hn_call *call)
+static hn_evaluation fold_constant_of_shape(const hn_fold *fold)
 {
-    const hn_tensor *value = hn_attr_tensor(call->node, "value");
+    const hn_tensor *value = hn_attr_tensor(fold->node, "value");
     if (!value) {
-        hn_call_result(call);
+        hn_fold_result(fold);
         return HN_EVALUATED;
     }
     if (value->count != 1)
         return HN_UNDEFINED_RESULT;
     hn_walk walk;
     hn_walk_start(&walk, 0);
-    hn_walk_add_axis(&walk, (int64_t)call->expected->count, 0);
-    return collect(call, value, &walk);
+    hn_walk_add_axis(&walk, (int64_t)fold->expected->count, 0);
+    return collect(fold, value, &walk);
 }
 
 /* ONNX Runtime adds the step again and again, so that its floats drift. */
-static hn_evaluation fold_range(const hn_call *call)
+static hn_evaluation fold_range(const hn_fold *fold)
 {
-    const hn_tensor *start = hn_operand(call, 0), *delta = hn_operand(call, 2);
-    hn_dtype dtype = call->expected->dtype;
+    const hn_tensor *start = hn_operand(fold, 0), *delta = hn_operand(fold, 2);
+    hn_dtype dtype = fold->expected->dtype;
     if (start->count != 1 || delta->count != 1 || start->dtype != dtype || delta->dtype != dtype)
         return HN_UNDEFINED_RESULT;
     if (!hn_dtype_is_plain(dtype) || dtype == HN_FLOAT16 || dtype == HN_BFLOAT16)
         return HN_NO_KERNEL;
-    hn_tensor *out = hn_call_result(call);
+    hn_tensor *out = hn_fold_result(fold);
     if (out->count)
         hn_tensor_copy(out, 0, start, 0, 1);
     for (size_t i = 1; i < out->count; i++) {
@@ -210,23 +210,23 @@ static hn_evaluation fold_range(const hn_call *call)
     return HN_EVALUATED;
 }
 
-static hn_evaluation fold_trilu(const hn_call *call)
+static hn_evaluation fold_trilu(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(call, 0), *k = hn_operand(call, 1);
+    const hn_tensor *x = hn_operand(fold, 0), *k = hn_operand(fold, 1);
     if (x->rank < 2 || (k && (k->count != 1 || k->dtype != HN_INT64)))
         return HN_UNDEFINED_RESULT;
     if (!hn_dtype_is_movable(x->dtype))
         return HN_NO_KERNEL;
     int64_t rows = x->dims[x->rank - 2], columns = x->dims[x->rank - 1];
     int64_t diagonal = k ? clamp(hn_tensor_int(k, 0), -rows, columns) : 0;
-    bool upper = hn_attr_int(call->node, "upper") != 0;
-    hn_tensor *out = hn_tensor_new(call->arena, x->dtype, x->rank, x->dims);
+    bool upper = hn_attr_int(fold->node, "upper") != 0;
+    hn_tensor *out = hn_tensor_new(fold->arena, x->dtype, x->rank, x->dims);
     for (int64_t at = 0, row = 0; at < (int64_t)x->count; at += columns, row = (row + 1) % rows) {
         int64_t border = clamp(row + diagonal + !upper, 0, columns);
         size_t first = (size_t)(upper ? at + border : at);
         hn_tensor_copy(out, first, x, first, (size_t)(upper ? columns - border : border));
     }
-    return hn_call_return(call, out);
+    return hn_fold_return(fold, out);
 }
 
 typedef enum { PAD_CONSTANT, PAD_EDGE, PAD_REFLECT, PAD_WRAP, PAD_UNKNOWN } pad_mode;
@@ -264,15 +264,15 @@ static bool is_settled_padding(pad_mode mode, int64_t pad, int64_t size)
 }
 
 /* The padding before each axis, or NULL. */
-static const int64_t *leading_pads(const hn_call *call, const hn_tensor *x, pad_mode mode)
+static const int64_t *leading_pads(const hn_fold *fold, const hn_tensor *x, pad_mode mode)
 {
     hn_ints pads, axes;
-    if (!hn_node_ints(call->node, "pads", &pads) || !hn_node_ints(call->node, "axes", &axes))
+    if (!hn_node_ints(fold->node, "pads", &pads) || !hn_node_ints(fold->node, "axes", &axes))
         return NULL;
-    int count = hn_operand(call, 3) ? axes.count : x->rank;
-    if (pads.count != 2 * count || call->expected->rank != x->rank)
+    int count = hn_operand(fold, 3) ? axes.count : x->rank;
+    if (pads.count != 2 * count || fold->expected->rank != x->rank)
         return NULL;
-    int64_t *before = HN_ARRAY(call->scratch, int64_t, x->rank);
+    int64_t *before = HN_ARRAY(fold->scratch, int64_t, x->rank);
     for (int i = 0; i < count; i++) {
         int64_t axis = axes.count ? axes.items[i] : i;
         if (!hn_wrap_index(&axis, x->rank))
@@ -280,7 +280,7 @@ static const int64_t *leading_pads(const hn_call *call, const hn_tensor *x, pad_
         before[axis] = pads.items[i];
     }
     for (int axis = 0; axis < x->rank; axis++) {
-        int64_t size = x->dims[axis], growth = call->expected->dims[axis] - size;
+        int64_t size = x->dims[axis], growth = fold->expected->dims[axis] - size;
         if (!is_settled_padding(mode, before[axis], size) ||
             !is_settled_padding(mode, growth - before[axis], size))
             return NULL;
@@ -288,19 +288,19 @@ static const int64_t *leading_pads(const hn_call *call, const hn_tensor *x, pad_
     return before;
 }
 
-static hn_evaluation fold_pad(const hn_call *call)
+static hn_evaluation fold_pad(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(call, 0), *fill = hn_operand(call, 2);
-    pad_mode mode = pad_mode_of(call->node);
-    if (mode == PAD_UNKNOWN || !hn_dtype_is_plain(x->dtype) || x->dtype != call->expected->dtype)
+    const hn_tensor *x = hn_operand(fold, 0), *fill = hn_operand(fold, 2);
+    pad_mode mode = pad_mode_of(fold->node);
+    if (mode == PAD_UNKNOWN || !hn_dtype_is_plain(x->dtype) || x->dtype != fold->expected->dtype)
         return HN_NO_KERNEL;
     if (!fill)
-        fill = hn_tensor_scalar(call->scratch, x->dtype, hn_attr_float(call->node, "value"));
-    const int64_t *before = leading_pads(call, x, mode);
+        fill = hn_tensor_scalar(fold->scratch, x->dtype, hn_attr_float(fold->node, "value"));
+    const int64_t *before = leading_pads(fold, x, mode);
     if (!before || fill->count != 1 || fill->dtype != x->dtype)
         return HN_NO_KERNEL;
 
-    hn_tensor *out = hn_call_result(call);
+    hn_tensor *out = hn_fold_result(fold);
     for (size_t i = 0; i < out->count; i++) {
         int64_t rest = (int64_t)i, at = 0, stride = 1;
         for (int axis = x->rank - 1; axis >= 0 && at >= 0; axis--) {

@@ -2,18 +2,18 @@
 #include <float.h>
 #include <math.h>
 
-#include "infer/kernels_call.h"
+#include "infer/kernels_fold.h"
 
 /* Beyond this many multiplications, loading a runtime is the faster way. */
 #define MOST_MULTIPLICATIONS 4e6
 
 /* Starts a walk that gives, for each element of `x` in turn, the output that it goes into. */
-static bool walk_reduction(const hn_call *call, const hn_tensor *x, hn_walk *walk)
+static bool walk_reduction(const hn_fold *fold, const hn_tensor *x, hn_walk *walk)
 {
     hn_ints axes;
-    if (!hn_node_ints(call->node, "axes", &axes))
+    if (!hn_node_ints(fold->node, "axes", &axes))
         return false;
-    int64_t *kept = HN_COPY(call->scratch, int64_t, x->dims, x->rank);
+    int64_t *kept = HN_COPY(fold->scratch, int64_t, x->dims, x->rank);
     for (int i = 0; i < (axes.count ? axes.count : x->rank); i++) {
         int64_t axis = axes.count ? axes.items[i] : i;
         if (!hn_wrap_index(&axis, x->rank))
@@ -21,7 +21,7 @@ static bool walk_reduction(const hn_call *call, const hn_tensor *x, hn_walk *wal
         kept[axis] = 1;
     }
     hn_walk_broadcast(walk, x->rank, kept, x->rank, x->dims);
-    return hn_dims_count(kept, 0, x->rank) == call->expected->count;
+    return hn_dims_count(kept, 0, x->rank) == fold->expected->count;
 }
 
 static double identity_of(hn_op op)
@@ -58,22 +58,22 @@ static bool stays_in_range(hn_dtype dtype, double total)
     return fabs(total) < HN_EXACT_INTEGERS && hn_integer_holds(dtype, total);
 }
 
-static hn_evaluation fold_reduction(const hn_call *call)
+static hn_evaluation fold_reduction(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(call, 0), *axes = hn_operand(call, 1);
-    hn_op op = call->node->op;
-    if (hn_attr_int(call->node, "noop_with_empty_axes") && !(axes && axes->count)) {
+    const hn_tensor *x = hn_operand(fold, 0), *axes = hn_operand(fold, 1);
+    hn_op op = fold->node->op;
+    if (hn_attr_int(fold->node, "noop_with_empty_axes") && !(axes && axes->count)) {
         /* Runtimes disagree on whether the others still square or take the magnitude. */
         bool maps = op == HN_OP_ReduceL1 || op == HN_OP_ReduceL2 || op == HN_OP_ReduceSumSquare;
-        return hn_call_return(call, maps ? NULL : x);
+        return hn_fold_return(fold, maps ? NULL : x);
     }
     hn_walk walk;
-    if (!x->count || !hn_dtype_is_plain(x->dtype) || x->dtype != call->expected->dtype ||
-        !walk_reduction(call, x, &walk))
+    if (!x->count || !hn_dtype_is_plain(x->dtype) || x->dtype != fold->expected->dtype ||
+        !walk_reduction(fold, x, &walk))
         return HN_NO_KERNEL;
 
-    size_t count = call->expected->count;
-    double *totals = HN_ARRAY(call->scratch, double, count);
+    size_t count = fold->expected->count;
+    double *totals = HN_ARRAY(fold->scratch, double, count);
     for (size_t i = 0; i < count; i++)
         totals[i] = identity_of(op);
     for (size_t i = 0; i < x->count; i++) {
@@ -88,7 +88,7 @@ static hn_evaluation fold_reduction(const hn_call *call)
         else if (op == HN_OP_ReduceL2)
             totals[i] = sqrt(totals[i]);
     }
-    hn_tensor_write_doubles(hn_call_result(call), 0, count, totals);
+    hn_tensor_write_doubles(hn_fold_result(fold), 0, count, totals);
     return HN_EVALUATED;
 }
 
@@ -111,25 +111,25 @@ static void sum_along(hn_tensor *out, const hn_tensor *x, hn_run line, bool excl
     }
 }
 
-static hn_evaluation fold_cumulative_sum(const hn_call *call)
+static hn_evaluation fold_cumulative_sum(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(call, 0), *axes = hn_operand(call, 1);
+    const hn_tensor *x = hn_operand(fold, 0), *axes = hn_operand(fold, 1);
     if (!hn_dtype_is_plain(x->dtype) || axes->count != 1 || !hn_dtype_is_integer(axes->dtype))
         return HN_NO_KERNEL;
     int64_t axis = hn_tensor_int(axes, 0);
     if (!hn_wrap_index(&axis, x->rank))
         return HN_UNDEFINED_RESULT;
     size_t size = (size_t)x->dims[axis], inner = hn_dims_count(x->dims, (int)axis + 1, x->rank);
-    bool reverse = hn_attr_int(call->node, "reverse") != 0;
-    bool exclusive = hn_attr_int(call->node, "exclusive") != 0;
-    hn_tensor *out = hn_tensor_new(call->arena, x->dtype, x->rank, x->dims);
+    bool reverse = hn_attr_int(fold->node, "reverse") != 0;
+    bool exclusive = hn_attr_int(fold->node, "exclusive") != 0;
+    hn_tensor *out = hn_tensor_new(fold->arena, x->dtype, x->rank, x->dims);
     for (size_t base = 0; base < x->count; base += size * inner)
         for (size_t first = base; first < base + inner; first++) {
             hn_run forward = {first, size, (int64_t)inner};
             hn_run backward = {first + (size - 1) * inner, size, -(int64_t)inner};
             sum_along(out, x, reverse ? backward : forward, exclusive);
         }
-    return hn_call_return(call, out);
+    return hn_fold_return(fold, out);
 }
 
 /* A matrix product of `rows` by `depth` by `columns`. */
@@ -164,9 +164,9 @@ static hn_tensor batch_of(const hn_tensor *tensor, int matrix_rank)
     return (hn_tensor){.rank = rank, .dims = tensor->dims};
 }
 
-static hn_evaluation fold_matmul(const hn_call *call)
+static hn_evaluation fold_matmul(const hn_fold *fold)
 {
-    const hn_tensor *a = hn_operand(call, 0), *b = hn_operand(call, 1), *like = call->expected;
+    const hn_tensor *a = hn_operand(fold, 0), *b = hn_operand(fold, 1), *like = fold->expected;
     if (!hn_dtype_is_plain(a->dtype) || a->dtype != b->dtype || a->dtype != like->dtype ||
         !a->rank || !b->rank || a->dims[a->rank - 1] != b->dims[b->rank > 1 ? b->rank - 2 : 0])
         return HN_NO_KERNEL;
@@ -175,14 +175,14 @@ static hn_evaluation fold_matmul(const hn_call *call)
                  .columns = b->rank > 1 ? (size_t)b->dims[b->rank - 1] : 1};
     hn_tensor batch_a = batch_of(a, 2), batch_b = batch_of(b, 2);
     hn_tensor batch = batch_of(like, (a->rank > 1) + (b->rank > 1));
-    hn_call batches = {.expected = &batch};
+    hn_fold batches = {.expected = &batch};
     hn_walk over_a, over_b;
     if ((double)like->count * (double)p.depth > MOST_MULTIPLICATIONS ||
         like->count != hn_dims_count(batch.dims, 0, batch.rank) * p.rows * p.columns ||
-        !hn_call_walk(&batches, &batch_a, &over_a) || !hn_call_walk(&batches, &batch_b, &over_b))
+        !hn_fold_walk(&batches, &batch_a, &over_a) || !hn_fold_walk(&batches, &batch_b, &over_b))
         return HN_NO_KERNEL;
 
-    hn_tensor *out = hn_call_result(call);
+    hn_tensor *out = hn_fold_result(fold);
     for (size_t at = 0; at < out->count;) {
         size_t in_a = hn_walk_next(&over_a) * p.rows * p.depth;
         size_t in_b = hn_walk_next(&over_b) * p.depth * p.columns;

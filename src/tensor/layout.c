@@ -4,8 +4,8 @@
 
 #include "base/checked.h"
 
-/* The side of a square of elements that is transposed within the cache. */
-enum { TILE = 32 };
+/* What is transposed at a time: so many bytes of so many columns. */
+enum { TILE_BYTES = 576, TILE_COLUMNS = 128 };
 
 static size_t width_of(hn_dtype dtype)
 {
@@ -70,17 +70,28 @@ typedef struct {
     size_t column_step; /* in the source */
 } plane;
 
-static size_t tile_size(size_t size, size_t first)
+static size_t at_most(size_t size, size_t most)
 {
-    return size - first < TILE ? size - first : TILE;
+    return size < most ? size : most;
 }
 
+/* A tile goes through a buffer, so that both tensors are touched in whole cache lines only. Read in
+ * place, columns that lie a power of two apart would evict each other. */
 static void transpose_plane(uint8_t *to, const uint8_t *from, plane p)
 {
-    for (size_t column = 0; column < p.columns; column += TILE) {
-        hn_run run = {column * p.column_step, tile_size(p.columns, column), (int64_t)p.column_step};
-        for (size_t row = 0; row < p.rows; row++, run.first++)
-            copy_run(to + (row * p.row_step + column) * p.width, from, run, p.width);
+    uint8_t tile[TILE_COLUMNS * TILE_BYTES];
+    size_t height = TILE_BYTES / p.width;
+    for (size_t row = 0; row < p.rows; row += height) {
+        size_t rows = at_most(p.rows - row, height);
+        for (size_t column = 0; column < p.columns; column += TILE_COLUMNS) {
+            hn_run run = {0, at_most(p.columns - column, TILE_COLUMNS), (int64_t)height};
+            for (size_t i = 0; i < run.count; i++)
+                memcpy(tile + i * TILE_BYTES, from + ((column + i) * p.column_step + row) * p.width,
+                       rows * p.width);
+            for (; run.first < rows; run.first++)
+                copy_run(to + ((row + run.first) * p.row_step + column) * p.width, tile, run,
+                         p.width);
+        }
     }
 }
 

@@ -1,21 +1,21 @@
 /* What the kernels share. None relies on inference for its memory safety. */
-#ifndef HN_INFER_KERNELS_CALL_H
-#define HN_INFER_KERNELS_CALL_H
+#ifndef HN_INFER_KERNELS_FOLD_H
+#define HN_INFER_KERNELS_FOLD_H
 
 #include "infer/kernels.h"
 #include "ir/attr.h"
 #include "tensor/layout.h"
 
 /* One evaluation of a node. */
-typedef struct hn_call {
+typedef struct hn_fold {
     const hn_node *node;
     hn_arena *arena;   /* for results */
-    hn_arena *scratch; /* freed after the call */
+    hn_arena *scratch; /* freed afterwards */
     const hn_tensor **outputs;
     const hn_tensor *expected; /* the inferred type and shape of each output, without data */
-} hn_call;
+} hn_fold;
 
-typedef hn_evaluation hn_kernel(const hn_call *call);
+typedef hn_evaluation hn_kernel(const hn_fold *fold);
 
 /* Each file's kernel for an operator, or NULL. */
 hn_kernel *hn_layout_kernel(hn_op op);
@@ -24,19 +24,19 @@ hn_kernel *hn_elementwise_kernel(hn_op op);
 hn_kernel *hn_reducing_kernel(hn_op op);
 
 /* NULL if omitted. */
-static inline const hn_tensor *hn_operand(const hn_call *call, int index)
+static inline const hn_tensor *hn_operand(const hn_fold *fold, int index)
 {
-    return hn_constant(hn_input(call->node, index));
+    return hn_constant(hn_input(fold->node, index));
 }
 
 /* Makes the first output, zeroed, as inference expects it. */
-hn_tensor *hn_call_result(const hn_call *call);
+hn_tensor *hn_fold_result(const hn_fold *fold);
 
 /* Sets the first output. NULL stands for HN_NO_KERNEL. */
-hn_evaluation hn_call_return(const hn_call *call, const hn_tensor *result);
+hn_evaluation hn_fold_return(const hn_fold *fold, const hn_tensor *result);
 
 /* Starts a walk over an operand in the order of the first output. False unless it broadcasts. */
-bool hn_call_walk(const hn_call *call, const hn_tensor *operand, hn_walk *walk);
+bool hn_fold_walk(const hn_fold *fold, const hn_tensor *operand, hn_walk *walk);
 
 /* Brings an axis or index in [-size, size) into [0, size). False for any other. */
 static inline bool hn_wrap_index(int64_t *index, int64_t size)
