@@ -197,15 +197,38 @@ hone_status hn_draft_close(hn_draft *draft, hone_error *err)
     return draft->failure ? cannot_write(draft->path, strerror(draft->failure), err) : HONE_OK;
 }
 
-hone_status hn_draft_publish(hn_draft *draft, hone_error *err)
+/* Leaves only the rename to be done. */
+static hone_status complete(hn_draft *draft, hone_error *err)
 {
     HN_TRY(hn_draft_close(draft, err));
     HN_TRY(take_temporary_name(draft, err));
-    HN_TRY(hn_draft_close(draft, err));
+    return hn_draft_close(draft, err);
+}
+
+hone_status hn_draft_publish(hn_draft *draft, hone_error *err)
+{
+    HN_TRY(complete(draft, err));
     if (rename(draft->temporary, draft->path) != 0)
         return cannot_write(draft->path, strerror(errno), err);
     draft->temporary = NULL;
     return HONE_OK;
+}
+
+hone_status hn_draft_publish_pair(hn_draft *first, hn_draft *second, hone_error *err)
+{
+    HN_TRY(complete(first, err));
+    HN_TRY(complete(second, err));
+    const char *earlier = hn_format(first->arena, "%s.old", first->temporary);
+    /* Some file systems have no links. */
+    bool kept = link(first->path, earlier) == 0 || rename(first->path, earlier) == 0;
+    hone_status status = hn_draft_publish(first, err);
+    if (status == HONE_OK)
+        status = hn_draft_publish(second, err);
+    if (status != HONE_OK && !kept && !first->temporary)
+        unlink(first->path);
+    if (kept && (status == HONE_OK || rename(earlier, first->path) == 0))
+        unlink(earlier); /* a rename between two links to one file leaves both */
+    return status;
 }
 
 hone_status hn_file_write(const char *path, hn_bytes content, hone_error *err)

@@ -32,6 +32,9 @@ hone_status hn_draft_close(hn_draft *draft, hone_error *err);
 /* Closes the draft if it is open, and renames it into place. */
 hone_status hn_draft_publish(hn_draft *draft, hone_error *err);
 
+/* Publishes both or neither: if the second fails, what the first replaced is put back. */
+hone_status hn_draft_publish_pair(hn_draft *first, hn_draft *second, hone_error *err);
+
 /* All of the above in one call. */
 hone_status hn_file_write(const char *path, hn_bytes content, hone_error *err);
 
