@@ -1,0 +1,68 @@
+/* Writing protobuf. A message's length precedes it, so the same code runs twice: first to measure
+ * and to note each length, then to write. */
+#ifndef HN_FORMAT_EMIT_H
+#define HN_FORMAT_EMIT_H
+
+#include "format/fields.h"
+#include "format/format.h"
+
+typedef struct hn_emitter {
+    hn_arena *scratch;
+    const hn_model *model;
+    hn_place_fn *place; /* may be NULL */
+    void *user;
+
+    uint64_t size;
+    HN_VEC(uint64_t) lengths;         /* of the messages, in the order that they begin */
+    HN_VEC(hn_external_place) places; /* the answers of `place`; no location means inline */
+
+    /* With neither it measures. */
+    uint8_t *memory;
+    hn_draft *draft;
+    size_t lengths_used, places_used;
+} hn_emitter;
+
+/* Runs over the model: without `memory` or `draft` first, then with one of them. */
+void hn_emit_model(hn_emitter *out);
+
+static inline bool hn_emitter_measures(const hn_emitter *out)
+{
+    return !out->memory && !out->draft;
+}
+
+/* A message being written, in the order of its field numbers. The fields of `extra` are merged in,
+ * but for those that the IR has supplied: so an edit wins over what the file said. */
+typedef struct hn_proto {
+    hn_emitter *out;
+    hn_bytes extra;    /* what is left of it */
+    uint64_t supplied; /* a bit for each field number */
+    size_t length_index;
+    uint64_t start;
+} hn_proto;
+
+hn_proto hn_proto_begin(hn_proto *parent, uint32_t number, hn_bytes extra);
+void hn_proto_end(hn_proto *message);
+
+/* Ends the outermost message, which has no length. */
+void hn_proto_flush(hn_proto *message);
+
+void hn_emit_int(hn_proto *message, uint32_t number, int64_t value);
+void hn_emit_float(hn_proto *message, uint32_t number, float value);
+void hn_emit_bytes(hn_proto *message, uint32_t number, hn_bytes bytes);
+
+/* These leave out a zero or an empty string. */
+void hn_emit_optional_int(hn_proto *message, uint32_t number, int64_t value);
+void hn_emit_optional_string(hn_proto *message, uint32_t number, const char *string);
+
+/* Fields that are encoded already, at the place of field `number`. */
+void hn_emit_encoded(hn_proto *message, uint32_t number, hn_bytes fields);
+
+void hn_emit_type(hn_proto *parent, uint32_t number, const hn_type *type);
+
+/* `owner` is the initializer, or NULL. */
+void hn_emit_tensor(hn_proto *parent, uint32_t number, const hn_tensor *tensor,
+                    const hn_value *owner);
+void hn_emit_sparse(hn_proto *parent, uint32_t number, const hn_sparse *sparse,
+                    const hn_value *owner);
+
+#endif

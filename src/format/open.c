@@ -1,0 +1,72 @@
+/* From a file or a text to a bound model. */
+#include "format/format.h"
+#include "format/reader.h"
+#include "format/recognize.h"
+#include "ir/check.h"
+#include "ir/order.h"
+
+static void check_acyclic(hn_reader *r, const hn_graph *graph)
+{
+    if (r->status == HONE_OK)
+        r->status = hn_graph_check_acyclic(graph, &r->error);
+}
+
+static void finish(hn_reader *r)
+{
+    hn_model *model = r->model;
+    bool predates_opsets = model->ir_version == 1 || model->ir_version == 2;
+    if (model->opsets.count == 0 && !predates_opsets)
+        hn_refuse(r, "it imports no opset, so it is truncated or was made without opset_import; "
+                     "copy or export it again");
+    check_acyclic(r, model->graph);
+    for (size_t i = 0; i < model->functions.count; i++)
+        check_acyclic(r, model->functions.items[i]->body);
+    if (r->status == HONE_OK)
+        hn_model_bind(model);
+}
+
+static hone_status read_model(hn_model *model, const hn_mapping *file, hn_bytes input,
+                              hone_error *err)
+{
+    hn_reader r = {.arena = model->arena, .model = model, .input = input, .file = file};
+    r.data_files.arena = r.scratch = hn_arena_new();
+    if (!file || hn_is_model_text(input))
+        hn_read_text(&r);
+    else
+        hn_read_protobuf(&r);
+    finish(&r);
+    hn_arena_free(r.scratch);
+    if (r.status == HONE_OK)
+        return HONE_OK;
+    const char *foreign = r.garbled ? hn_explain_foreign_file(input) : NULL;
+    return hn_fail(err, r.status, "%s", foreign ? foreign : r.error.message);
+}
+
+static hone_status deliver(hone_status status, hn_model *model, hn_model **out)
+{
+    *out = status == HONE_OK ? model : NULL;
+    if (status != HONE_OK)
+        hn_model_free(model);
+    return status;
+}
+
+hone_status hn_model_open(const char *path, hn_model **out, hone_error *err)
+{
+    hn_model *model = hn_model_new();
+    model->path = hn_strdup(model->arena, path);
+    const hn_mapping *file;
+    hone_status status = hn_file_map(model->arena, path, &file, err);
+    if (status == HONE_OK) {
+        HN_PUSH(model->arena, model->files, file);
+        status = read_model(model, file, file->bytes, err);
+        if (status != HONE_OK)
+            hn_explain(err, "cannot read '%s': %s", path, hn_message(err));
+    }
+    return deliver(status, model, out);
+}
+
+hone_status hn_model_parse_text(hn_bytes text, hn_model **out, hone_error *err)
+{
+    hn_model *model = hn_model_new();
+    return deliver(read_model(model, NULL, text, err), model, out);
+}
