@@ -6,7 +6,9 @@ static hn_infer_rule *rule_for(hn_op op)
 {
     static hn_infer_rules *const families[] = {
         &hn_elementwise_shapes, &hn_reshape_shapes, &hn_layout_shapes,    &hn_indexing_shapes,
-        &hn_generator_shapes,   &hn_matrix_shapes,  &hn_reduction_shapes, &hn_window_shapes};
+        &hn_generator_shapes,   &hn_matrix_shapes,  &hn_reduction_shapes, &hn_window_shapes,
+        &hn_image_shapes,       &hn_signal_shapes,  &hn_attention_shapes, &hn_sequence_shapes,
+        &hn_control_shapes,     &hn_ml_shapes};
     for (size_t i = 0; i < HN_COUNT(families); i++)
         if ((*families[i])[op])
             return (*families[i])[op];

@@ -11,14 +11,13 @@ static bool is_placeholder(const char *name)
     return false;
 }
 
-static bool is_trusted(const hn_infer *in, const hn_value *owner, hn_dim dim, hn_trust trust)
+bool hn_dim_is_trusted(const hn_infer *in, const hn_value *owner, hn_dim dim, hn_trust trust)
 {
     if (hn_dim_is_const(dim))
         return dim.constant >= 0;
     switch (trust) {
     case HN_TRUST_SCOPE:
-        return hn_dim_scope(dim) <= hn_scope_of(in, owner->graph) - owner->is_input ||
-               hn_dim_scope(dim) == 0;
+        return hn_dim_scope(dim) <= hn_scope_of(in, owner->graph);
     case HN_TRUST_NAMED:
         return !hn_dim_has_unknown(dim);
     case HN_TRUST_INPUT:
@@ -28,7 +27,8 @@ static bool is_trusted(const hn_infer *in, const hn_value *owner, hn_dim dim, hn
     }
 }
 
-const hn_type *hn_type_keep(hn_arena *arena, const hn_type *type, const hn_type *known)
+/* A copy that lives in the arena, or `known` if that says the same. */
+static const hn_type *keep(hn_arena *arena, const hn_type *type, const hn_type *known)
 {
     if (known && hn_type_identical(known, type))
         return known;
@@ -45,16 +45,18 @@ static hn_type merge(const hn_infer *in, const hn_value *owner, const hn_type *a
         return hn_unknown_type;
     hn_type type = {.kind = a->kind, .dtype = a->dtype == b->dtype ? a->dtype : HN_UNDEFINED};
     if (a->inner) {
-        if (a->kind != HN_TYPE_OPTIONAL && trust != HN_TRUST_FIXED)
+        if (a->kind != HN_TYPE_OPTIONAL && trust < HN_TRUST_FIXED)
             trust = trust == HN_TRUST_INPUT ? HN_TRUST_FIXED : HN_TRUST_NAMED;
         known = known ? known->inner : NULL;
         hn_type inner = merge(in, owner, a->inner, b->inner, trust, known, room);
-        type.inner = hn_type_keep(in->arena, &inner, known);
-    } else if (a->shape.ranked && b->shape.ranked && a->shape.rank == b->shape.rank) {
+        type.inner = keep(in->arena, &inner, known);
+    } else if (trust != HN_TRUST_NOTHING && a->shape.ranked && b->shape.ranked &&
+               a->shape.rank == b->shape.rank) {
         room->rank = 0;
         for (int i = 0; i < a->shape.rank && i <= HN_MOST_RANK; i++) {
             hn_dim dim = a->shape.dims[i];
-            bool kept = hn_dim_same(dim, b->shape.dims[i]) && is_trusted(in, owner, dim, trust);
+            bool kept =
+                hn_dim_same(dim, b->shape.dims[i]) && hn_dim_is_trusted(in, owner, dim, trust);
             hn_axes_add(room, kept ? dim : hn_value_dim(in, owner, i));
         }
         type.shape = hn_axes_shape(room);

@@ -59,7 +59,7 @@ static hn_dtype schema_dtype(const hn_infer *in, int output)
     for (int i = 0; parameter->variable >= 0 && i < schema->input_count; i++) {
         if (schema->inputs[i].variable != parameter->variable)
             continue;
-        /* A second of many is as good as the last, and keeps this cheap. */
+        /* Looking at all of a long list for each of many outputs would be quadratic. */
         bool many = schema->inputs[i].presence == HN_VARIADIC;
         hn_dtype dtype = input_dtype(in, i);
         if (dtype || (many && (dtype = input_dtype(in, i + 1))))

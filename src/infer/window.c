@@ -121,8 +121,8 @@ static bool spread(const hn_infer *in, const window *w, int i, hn_dim *out)
 {
     hn_ints stated = hn_attr_ints(in->node, "output_shape");
     if (stated.count) {
-        *out = hn_dim_const(item_or(
-            stated, stated.count < w->spatial ? stated.count : stated.count - w->spatial + i, -1));
+        int leading = stated.count - w->spatial; /* some files list the batch and channels too */
+        *out = hn_dim_const(leading < 0 ? -1 : stated.items[leading + i]);
         return out->constant >= 0;
     }
     hn_dim size = hn_input_dim(in, 0, 2 + i);
