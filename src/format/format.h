@@ -11,6 +11,10 @@
 /* Maps a file of either syntax. The caller frees *out, which is NULL on failure. */
 hone_status hn_model_open(const char *path, hn_model **out, hone_error *err);
 
+/* The same from memory, which must outlive the model. It cannot refer to external data. */
+hone_status hn_model_decode(hn_bytes content, hn_model **out, hone_error *err);
+
+/* The model keeps nothing of `text`. */
 hone_status hn_model_parse_text(hn_bytes text, hn_model **out, hone_error *err);
 
 typedef struct hn_save_options {

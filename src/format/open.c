@@ -11,6 +11,17 @@ static void check_acyclic(hn_reader *r, const hn_graph *graph)
         r->status = hn_graph_check_acyclic(graph, &r->error);
 }
 
+static void check_function(hn_reader *r, const hn_function *function)
+{
+    check_acyclic(r, function->body);
+    for (size_t i = 0; i < function->attr_defaults.count; i++) {
+        const hn_attr *attr = &function->attr_defaults.items[i];
+        bool holds_graphs = attr->kind == HN_ATTR_GRAPH || attr->kind == HN_ATTR_GRAPHS;
+        for (size_t k = 0; holds_graphs && k < attr->count; k++)
+            check_acyclic(r, attr->graphs[k]);
+    }
+}
+
 static void finish(hn_reader *r)
 {
     hn_model *model = r->model;
@@ -20,17 +31,17 @@ static void finish(hn_reader *r)
                      "copy or export it again");
     check_acyclic(r, model->graph);
     for (size_t i = 0; i < model->functions.count; i++)
-        check_acyclic(r, model->functions.items[i]->body);
+        check_function(r, model->functions.items[i]);
     if (r->status == HONE_OK)
         hn_model_bind(model);
 }
 
-static hone_status read_model(hn_model *model, const hn_mapping *file, hn_bytes input,
+static hone_status read_model(hn_model *model, const hn_mapping *file, hn_bytes input, bool is_text,
                               hone_error *err)
 {
     hn_reader r = {.arena = model->arena, .model = model, .input = input, .file = file};
     r.data_files.arena = r.scratch = hn_arena_new();
-    if (!file || hn_is_model_text(input))
+    if (is_text)
         hn_read_text(&r);
     else
         hn_read_protobuf(&r);
@@ -58,15 +69,21 @@ hone_status hn_model_open(const char *path, hn_model **out, hone_error *err)
     hone_status status = hn_file_map(model->arena, path, &file, err);
     if (status == HONE_OK) {
         HN_PUSH(model->arena, model->files, file);
-        status = read_model(model, file, file->bytes, err);
+        status = read_model(model, file, file->bytes, hn_is_model_text(file->bytes), err);
         if (status != HONE_OK)
             hn_explain(err, "cannot read '%s': %s", path, hn_message(err));
     }
     return deliver(status, model, out);
 }
 
+hone_status hn_model_decode(hn_bytes content, hn_model **out, hone_error *err)
+{
+    hn_model *model = hn_model_new();
+    return deliver(read_model(model, NULL, content, hn_is_model_text(content), err), model, out);
+}
+
 hone_status hn_model_parse_text(hn_bytes text, hn_model **out, hone_error *err)
 {
     hn_model *model = hn_model_new();
-    return deliver(read_model(model, NULL, text, err), model, out);
+    return deliver(read_model(model, NULL, text, true, err), model, out);
 }

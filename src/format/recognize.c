@@ -138,7 +138,7 @@ const char *hn_explain_foreign_file(hn_bytes content)
     if (content.data[0] == (MODEL_IR_VERSION << 3 | HN_VARINT))
         return NULL;
     if (start.letters[0])
-        return "it is text, but no model: one in ONNX's text syntax begins with a header such as "
+        return "it is text, but no model; one in ONNX's text syntax begins with a header such as "
                "<ir_version: 10, opset_import: [\"\" : 21]>";
     if (content.data[0] == (GRAPH_NODE << 3 | HN_DELIMITED))
         return "it is not an ONNX model, but may be a bare graph or a TensorFlow or Caffe model; "
