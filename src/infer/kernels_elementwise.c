@@ -34,7 +34,7 @@ static hn_tensor *wide_integers_to_float(hn_arena *arena, const hn_tensor *x)
 
 static hn_evaluation fold_cast(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(fold, 0);
+    const hn_tensor *x = hn_fold_input(fold, 0);
     hn_dtype from = x->dtype, to = fold->expected->dtype;
     if (from == to)
         return hn_fold_return(fold, x);
@@ -123,7 +123,7 @@ static bool integer_function(hn_op op, hn_dtype dtype, uint64_t x, uint64_t *out
 
 static hn_evaluation fold_unary(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(fold, 0);
+    const hn_tensor *x = hn_fold_input(fold, 0);
     hn_op op = fold->node->op;
     if (hn_dtype_is_real(x->dtype)) {
         /* What these make of a NaN depends on the type and on the runtime's version. */
@@ -145,7 +145,7 @@ static hn_evaluation fold_unary(const hn_fold *fold)
 
 static hn_evaluation fold_classification(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(fold, 0);
+    const hn_tensor *x = hn_fold_input(fold, 0);
     if (!hn_dtype_is_real(x->dtype))
         return HN_NO_KERNEL;
     bool nan = fold->node->op == HN_OP_IsNaN;
@@ -333,18 +333,18 @@ static hn_evaluation fold_binary(const hn_fold *fold)
 {
     if (hn_attr_find(fold->node, "axis")) /* the broadcasting of opsets before 7 */
         return HN_NO_KERNEL;
-    return combine(fold, fold->node->op, hn_operand(fold, 0), hn_operand(fold, 1));
+    return combine(fold, fold->node->op, hn_fold_input(fold, 0), hn_fold_input(fold, 1));
 }
 
 static hn_evaluation fold_variadic(const hn_fold *fold)
 {
     hn_op op = fold->node->op, step = op == HN_OP_Sum || op == HN_OP_Mean ? HN_OP_Add : op;
     int count = fold->node->input_count;
-    const hn_tensor *total = hn_operand(fold, 0);
+    const hn_tensor *total = hn_fold_input(fold, 0);
     if (count == 1)
         return hn_fold_return(fold, total);
     for (int i = 1; i < count; i++) {
-        hn_evaluation outcome = combine(fold, step, total, hn_operand(fold, i));
+        hn_evaluation outcome = combine(fold, step, total, hn_fold_input(fold, i));
         if (outcome != HN_EVALUATED)
             return outcome;
         total = fold->outputs[0];
@@ -360,17 +360,17 @@ static const hn_tensor *clip_bound(const hn_fold *fold, hn_dtype dtype, bool upp
     const char *name = upper ? "max" : "min";
     if (fold->node->schema->since < 11)
         return hn_tensor_scalar(fold->scratch, dtype, hn_attr_float(fold->node, name));
-    const hn_tensor *bound = hn_operand(fold, upper ? 2 : 1);
+    const hn_tensor *bound = hn_fold_input(fold, upper ? 2 : 1);
     if (bound)
         return bound->count == 1 ? hn_tensor_reshaped(fold->scratch, bound, 0, NULL) : NULL;
     if (!hn_dtype_is_real(dtype))
-        return hn_operand(fold, 0); /* an integer is bounded by itself */
+        return hn_fold_input(fold, 0); /* an integer is bounded by itself */
     return hn_tensor_scalar(fold->scratch, dtype, (upper ? 1 : -1) * hn_dtype_largest(dtype));
 }
 
 static hn_evaluation fold_clip(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(fold, 0);
+    const hn_tensor *x = hn_fold_input(fold, 0);
     if (!hn_dtype_is_plain(x->dtype) || fold->node->schema->since < 6)
         return HN_NO_KERNEL;
     const hn_tensor *low = clip_bound(fold, x->dtype, false);

@@ -24,7 +24,7 @@ hn_kernel *hn_elementwise_kernel(hn_op op);
 hn_kernel *hn_reducing_kernel(hn_op op);
 
 /* NULL if omitted. */
-static inline const hn_tensor *hn_operand(const hn_fold *fold, int index)
+static inline const hn_tensor *hn_fold_input(const hn_fold *fold, int index)
 {
     return hn_constant(hn_input(fold->node, index));
 }

@@ -15,7 +15,7 @@ static bool is_made_of(const hn_fold *fold, size_t groups, size_t slices, size_t
 
 static hn_evaluation fold_gather(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(fold, 0), *indices = hn_operand(fold, 1);
+    const hn_tensor *x = hn_fold_input(fold, 0), *indices = hn_fold_input(fold, 1);
     int64_t axis = hn_attr_int(fold->node, "axis");
     if (!can_index(fold, x, indices) || !hn_wrap_index(&axis, x->rank))
         return HN_NO_KERNEL;
@@ -38,7 +38,7 @@ static hn_evaluation fold_gather(const hn_fold *fold)
 
 static hn_evaluation fold_gather_elements(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(fold, 0), *indices = hn_operand(fold, 1);
+    const hn_tensor *x = hn_fold_input(fold, 0), *indices = hn_fold_input(fold, 1);
     int64_t axis = hn_attr_int(fold->node, "axis");
     if (!can_index(fold, x, indices) || !hn_wrap_index(&axis, x->rank) ||
         indices->rank != x->rank || indices->count != fold->expected->count)
@@ -98,7 +98,7 @@ static bool locate(const tuples *t, size_t tuple, size_t *at)
 
 static hn_evaluation fold_gather_nd(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(fold, 0), *indices = hn_operand(fold, 1);
+    const hn_tensor *x = hn_fold_input(fold, 0), *indices = hn_fold_input(fold, 1);
     int64_t batch_axes = hn_attr_int(fold->node, "batch_dims");
     tuples t;
     if (!can_index(fold, x, indices) || !read_tuples(x, indices, batch_axes, &t) ||
@@ -120,8 +120,8 @@ static hn_evaluation fold_gather_nd(const hn_fold *fold)
 
 static hn_evaluation fold_scatter_nd(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(fold, 0), *indices = hn_operand(fold, 1);
-    const hn_tensor *updates = hn_operand(fold, 2);
+    const hn_tensor *x = hn_fold_input(fold, 0), *indices = hn_fold_input(fold, 1);
+    const hn_tensor *updates = hn_fold_input(fold, 2);
     const char *reduction = hn_attr_string(fold->node, "reduction");
     tuples t;
     if ((*reduction && !hn_streq(reduction, "none")) || !can_index(fold, x, indices) ||
@@ -141,8 +141,8 @@ static hn_evaluation fold_scatter_nd(const hn_fold *fold)
 
 static hn_evaluation fold_where(const hn_fold *fold)
 {
-    const hn_tensor *condition = hn_operand(fold, 0), *x = hn_operand(fold, 1);
-    const hn_tensor *y = hn_operand(fold, 2);
+    const hn_tensor *condition = hn_fold_input(fold, 0), *x = hn_fold_input(fold, 1);
+    const hn_tensor *y = hn_fold_input(fold, 2);
     hn_walk over_condition, over_x, over_y;
     if (condition->dtype != HN_BOOL || !hn_dtype_is_movable(x->dtype) || y->dtype != x->dtype ||
         x->dtype != fold->expected->dtype || !hn_fold_walk(fold, condition, &over_condition) ||

@@ -4,7 +4,7 @@
 
 static hn_evaluation fold_reshape(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(fold, 0), *like = fold->expected;
+    const hn_tensor *x = hn_fold_input(fold, 0), *like = fold->expected;
     if (x->count != like->count)
         return HN_UNDEFINED_RESULT;
     return hn_fold_return(fold, hn_tensor_reshaped(fold->arena, x, like->rank, like->dims));
@@ -23,7 +23,7 @@ static int64_t from_end(int64_t index, int64_t size)
 
 static hn_evaluation fold_shape(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(fold, 0);
+    const hn_tensor *x = hn_fold_input(fold, 0);
     int64_t start = clamp(from_end(hn_attr_int(fold->node, "start"), x->rank), 0, x->rank);
     int64_t end = from_end(hn_attr_int_or(fold->node, "end", x->rank), x->rank);
     size_t count = (size_t)(clamp(end, start, x->rank) - start);
@@ -33,13 +33,13 @@ static hn_evaluation fold_shape(const hn_fold *fold)
 
 static hn_evaluation fold_size(const hn_fold *fold)
 {
-    double count = (double)hn_operand(fold, 0)->count;
+    double count = (double)hn_fold_input(fold, 0)->count;
     return hn_fold_return(fold, hn_tensor_scalar(fold->arena, HN_INT64, count));
 }
 
 static hn_evaluation fold_transpose(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(fold, 0);
+    const hn_tensor *x = hn_fold_input(fold, 0);
     hn_ints given = hn_attr_ints(fold->node, "perm");
     if (given.count && given.count != x->rank)
         return HN_UNDEFINED_RESULT;
@@ -59,7 +59,7 @@ static hn_evaluation fold_concat(const hn_fold *fold)
     int count = fold->node->input_count;
     const hn_tensor **parts = HN_ARRAY(fold->scratch, const hn_tensor *, count);
     for (int i = 0; i < count; i++)
-        parts[i] = hn_operand(fold, i);
+        parts[i] = hn_fold_input(fold, i);
     int64_t axis = hn_attr_int_or(fold->node, "axis", 1);
     if (!hn_wrap_index(&axis, parts[0]->rank))
         return HN_UNDEFINED_RESULT;
@@ -68,7 +68,7 @@ static hn_evaluation fold_concat(const hn_fold *fold)
 
 static hn_evaluation fold_split(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(fold, 0);
+    const hn_tensor *x = hn_fold_input(fold, 0);
     int64_t axis = hn_attr_int(fold->node, "axis"), start = 0;
     if (!hn_wrap_index(&axis, x->rank))
         return HN_UNDEFINED_RESULT;
@@ -120,7 +120,7 @@ static hn_evaluation read_slices(const hn_fold *fold, const hn_tensor *x, axis_s
 
 static hn_evaluation fold_slice(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(fold, 0);
+    const hn_tensor *x = hn_fold_input(fold, 0);
     axis_slice *slices = HN_ARRAY(fold->scratch, axis_slice, x->rank);
     hn_evaluation outcome = read_slices(fold, x, slices);
     if (outcome != HN_EVALUATED)
@@ -147,7 +147,7 @@ static hn_evaluation collect(const hn_fold *fold, const hn_tensor *source, hn_wa
 
 static hn_evaluation fold_expand(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(fold, 0);
+    const hn_tensor *x = hn_fold_input(fold, 0);
     hn_walk walk;
     if (!hn_fold_walk(fold, x, &walk))
         return HN_UNDEFINED_RESULT;
@@ -156,7 +156,7 @@ static hn_evaluation fold_expand(const hn_fold *fold)
 
 static hn_evaluation fold_tile(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(fold, 0), *like = fold->expected;
+    const hn_tensor *x = hn_fold_input(fold, 0), *like = fold->expected;
     if (x->rank != like->rank || fold->node->schema->since < 6 || (like->count && !x->count))
         return HN_NO_KERNEL;
     hn_walk walk;
@@ -188,7 +188,7 @@ static hn_evaluation fold_constant_of_shape(const hn_fold *fold)
 /* ONNX Runtime adds the step again and again, so that its floats drift. */
 static hn_evaluation fold_range(const hn_fold *fold)
 {
-    const hn_tensor *start = hn_operand(fold, 0), *delta = hn_operand(fold, 2);
+    const hn_tensor *start = hn_fold_input(fold, 0), *delta = hn_fold_input(fold, 2);
     hn_dtype dtype = fold->expected->dtype;
     if (start->count != 1 || delta->count != 1 || start->dtype != dtype || delta->dtype != dtype)
         return HN_UNDEFINED_RESULT;
@@ -212,7 +212,7 @@ static hn_evaluation fold_range(const hn_fold *fold)
 
 static hn_evaluation fold_trilu(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(fold, 0), *k = hn_operand(fold, 1);
+    const hn_tensor *x = hn_fold_input(fold, 0), *k = hn_fold_input(fold, 1);
     if (x->rank < 2 || (k && (k->count != 1 || k->dtype != HN_INT64)))
         return HN_UNDEFINED_RESULT;
     if (!hn_dtype_is_movable(x->dtype))
@@ -269,7 +269,7 @@ static const int64_t *leading_pads(const hn_fold *fold, const hn_tensor *x, pad_
     hn_ints pads, axes;
     if (!hn_node_ints(fold->node, "pads", &pads) || !hn_node_ints(fold->node, "axes", &axes))
         return NULL;
-    int count = hn_operand(fold, 3) ? axes.count : x->rank;
+    int count = hn_fold_input(fold, 3) ? axes.count : x->rank;
     if (pads.count != 2 * count || fold->expected->rank != x->rank)
         return NULL;
     int64_t *before = HN_ARRAY(fold->scratch, int64_t, x->rank);
@@ -290,7 +290,7 @@ static const int64_t *leading_pads(const hn_fold *fold, const hn_tensor *x, pad_
 
 static hn_evaluation fold_pad(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(fold, 0), *fill = hn_operand(fold, 2);
+    const hn_tensor *x = hn_fold_input(fold, 0), *fill = hn_fold_input(fold, 2);
     pad_mode mode = pad_mode_of(fold->node);
     if (mode == PAD_UNKNOWN || !hn_dtype_is_plain(x->dtype) || x->dtype != fold->expected->dtype)
         return HN_NO_KERNEL;

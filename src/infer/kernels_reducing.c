@@ -60,7 +60,7 @@ static bool stays_in_range(hn_dtype dtype, double total)
 
 static hn_evaluation fold_reduction(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(fold, 0), *axes = hn_operand(fold, 1);
+    const hn_tensor *x = hn_fold_input(fold, 0), *axes = hn_fold_input(fold, 1);
     hn_op op = fold->node->op;
     if (hn_attr_int(fold->node, "noop_with_empty_axes") && !(axes && axes->count)) {
         /* Runtimes disagree on whether the others still square or take the magnitude. */
@@ -113,7 +113,7 @@ static void sum_along(hn_tensor *out, const hn_tensor *x, hn_run line, bool excl
 
 static hn_evaluation fold_cumulative_sum(const hn_fold *fold)
 {
-    const hn_tensor *x = hn_operand(fold, 0), *axes = hn_operand(fold, 1);
+    const hn_tensor *x = hn_fold_input(fold, 0), *axes = hn_fold_input(fold, 1);
     if (!hn_dtype_is_plain(x->dtype) || axes->count != 1 || !hn_dtype_is_integer(axes->dtype))
         return HN_NO_KERNEL;
     int64_t axis = hn_tensor_int(axes, 0);
@@ -166,7 +166,8 @@ static hn_tensor batch_of(const hn_tensor *tensor, int matrix_rank)
 
 static hn_evaluation fold_matmul(const hn_fold *fold)
 {
-    const hn_tensor *a = hn_operand(fold, 0), *b = hn_operand(fold, 1), *like = fold->expected;
+    const hn_tensor *a = hn_fold_input(fold, 0), *b = hn_fold_input(fold, 1),
+                    *like = fold->expected;
     if (!hn_dtype_is_plain(a->dtype) || a->dtype != b->dtype || a->dtype != like->dtype ||
         !a->rank || !b->rank || a->dims[a->rank - 1] != b->dims[b->rank > 1 ? b->rank - 2 : 0])
         return HN_NO_KERNEL;

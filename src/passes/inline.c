@@ -6,6 +6,9 @@
 /* All inlining together may add this many nodes, and a multiple of those in the file. */
 enum { FREE_NODES = 200000, GROWTH = 16 };
 
+/* Protobuf's readers stop at 100 nested messages, and each subgraph takes three. */
+enum { DEEPEST_READABLE = 30 };
+
 typedef struct callee callee;
 
 struct callee {
@@ -189,7 +192,7 @@ static bool may_inline(inliner *in, const hn_node *call, callee *c)
     }
     double defaults = c->roots.count > 1 ? c->size : 0;
     double copied = c->graph_references * (given + defaults);
-    if (c->expanded_size + copied > in->budget || depth + c->depth > HN_DEEPEST_NESTING)
+    if (c->expanded_size + copied > in->budget || depth + c->depth > DEEPEST_READABLE)
         return false;
     if (c->fits_opsets == HN_MAYBE)
         c->fits_opsets = merge_opsets(in, c) ? HN_YES : HN_NO;

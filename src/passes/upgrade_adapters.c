@@ -138,10 +138,23 @@ hone_status hn_adapt_attributes_to_inputs(const hn_step *step)
     return hn_adapt_dropped_attributes(step);
 }
 
-/* The input gets the type of the node's data. */
+/* Of a node whose output has the type of its input. Unlike shapes, declared element types are never
+ * stale in a model that loads. */
+static hn_dtype data_type(const hn_node *node)
+{
+    const hn_value *values[] = {hn_input(node, 0), hn_output(node, 0)};
+    for (size_t i = 0; i < HN_COUNT(values); i++) {
+        if (values[i]->type->dtype)
+            return values[i]->type->dtype;
+        if (values[i]->declared && values[i]->declared->dtype)
+            return values[i]->declared->dtype;
+    }
+    return HN_UNDEFINED;
+}
+
 static hone_status float_to_input(const hn_step *step, const char *name, int index)
 {
-    hn_dtype dtype = hn_input(step->node, 0)->type->dtype;
+    hn_dtype dtype = data_type(step->node);
     if (!hn_dtype_is_plain(dtype))
         return REFUSE(step, "its attribute '%s' must take the type of '%s', which is not known",
                       name, hn_input(step->node, 0)->name);
@@ -154,7 +167,7 @@ static hone_status float_to_input(const hn_step *step, const char *name, int ind
 /* The default bounds were those of float, and are now those of the data's type. */
 hone_status hn_adapt_clip(const hn_step *step)
 {
-    bool wide = hn_input(step->node, 0)->type->dtype == HN_DOUBLE;
+    bool wide = data_type(step->node) == HN_DOUBLE;
     if (wide || hn_attr_find(step->node, "min"))
         HN_TRY(float_to_input(step, "min", 1));
     if (wide || hn_attr_find(step->node, "max"))
@@ -394,7 +407,7 @@ hone_status hn_adapt_group_norm(const hn_step *step)
         hn_value *column = emit(step, HN_OP_Reshape, hn_input(node, i), upright);
         hn_node_set_input(node, i, flattened(step, emit(step, HN_OP_Expand, column, repeats)));
     }
-    if (hn_input(node, 0)->type->dtype == HN_DOUBLE)
+    if (data_type(node) == HN_DOUBLE)
         hn_attr_set_int(node, "stash_type", HN_DOUBLE);
     return HONE_OK;
 }
