@@ -65,6 +65,9 @@ static hone_status infer_foreign(hn_infer *in)
     const hn_node *node = in->node;
     for (hn_graph *graph = node->subgraphs; graph; graph = graph->sibling)
         (void)hn_infer_graph(graph, in->call, NULL);
+    hn_infer_rule *rule = hn_preview_rule(node);
+    if (rule)
+        return rule(in);
     for (int i = 0; i < node->output_count && !node->graph->function; i++) {
         const hn_value *value = node->outputs[i];
         if (value && value->declared && value->declared->kind != HN_TYPE_UNKNOWN)

@@ -58,12 +58,17 @@ static hone_status infer_gemm(hn_infer *in)
 {
     int b = second_operand(in);
     bool flip_a = hn_attr_int(in->node, "transA"), flip_b = hn_attr_int(in->node, "transB");
+    HN_TRY(hn_require_rank(in, b, 2, 2));
+    hn_shape weights = HN_SHAPE(hn_input_dim(in, b, flip_b), hn_input_dim(in, b, !flip_b));
+    if (in->node->schema->since >= 29) { /* the first operand may have any rank */
+        hn_axes room = {0};
+        return multiply(in, transposed(hn_input_shape(in, 0), false, flip_a, &room), weights);
+    }
     if (hn_input_shape(in, 0).rank == 1) /* ONNX Runtime's kernel takes it for a row */
         return hn_set_rank(in, 0, 2);
     HN_TRY(hn_require_rank(in, 0, 2, 2));
-    HN_TRY(hn_require_rank(in, b, 2, 2));
     return multiply(in, HN_SHAPE(hn_input_dim(in, 0, flip_a), hn_input_dim(in, 0, !flip_a)),
-                    HN_SHAPE(hn_input_dim(in, b, flip_b), hn_input_dim(in, b, !flip_b)));
+                    weights);
 }
 
 static hone_status infer_packed_matmul(hn_infer *in)

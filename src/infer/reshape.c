@@ -65,15 +65,18 @@ static hone_status read_target(hn_infer *in, hn_list target, hn_axes *axes, int 
 
 /* A symbolic entry of the target stands for itself only if it is a size, and so not the -1 or the
  * 0 that ask for another. Makes unknowns of the rest, and returns the place of the only one. */
-static int open_doubtful(const hn_infer *in, hn_axes *axes, bool has_minus_one, int *count)
+static int open_doubtful(const hn_infer *in, hn_axes *axes, hn_dim total, bool has_minus_one,
+                         int *count)
 {
     hn_shape x = hn_input_shape(in, 0);
     int place = -1;
     for (int i = 0; i < axes->rank; i++) {
-        hn_dim dim = axes->dims[i];
+        hn_dim dim = axes->dims[i], rest;
         bool of_sizes = hn_dim_magnitude(dim) < INT32_MAX;
-        bool never_minus_one = has_minus_one || hn_dim_lowest(dim) >= 0;
-        if (hn_dim_is_const(dim) || is_among(dim, x) || (of_sizes && never_minus_one))
+        if (hn_dim_is_const(dim) || is_among(dim, x) || (of_sizes && hn_dim_lowest(dim) >= 0))
+            continue;
+        /* There is no second -1, and a factor of the count is 0 only for an empty tensor. */
+        if (has_minus_one && hn_dim_divide(in->pool, total, dim, &rest))
             continue;
         axes->dims[i] = hn_open_dim(in, 0, i);
         place = i;
@@ -98,7 +101,7 @@ static hone_status infer_reshape(hn_infer *in)
             return hn_set_reshaped(in, 0, hn_axes_shape(&axes));
         HN_TRY(hn_unify(in, "the element counts of its input and its target", &stated, total));
     }
-    int place = open_doubtful(in, &axes, inferred >= 0, &doubtful);
+    int place = open_doubtful(in, &axes, total, inferred >= 0, &doubtful);
     if (inferred < 0 && doubtful != 1)
         return hn_set_axes(in, 0, &axes);
 

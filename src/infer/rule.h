@@ -38,6 +38,8 @@ extern hn_infer_rules hn_attention_shapes, hn_control_shapes, hn_elementwise_sha
     hn_ml_shapes, hn_reduction_shapes, hn_reshape_shapes, hn_sequence_shapes, hn_signal_shapes,
     hn_window_shapes;
 
+hn_infer_rule *hn_preview_rule(const hn_node *node); /* or NULL */
+
 #define hn_invalid(in, ...) hn_fail((in)->err, HONE_ERROR_MODEL, __VA_ARGS__)
 
 /* Shapes */
