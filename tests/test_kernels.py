@@ -381,7 +381,7 @@ def test_undefined_results_are_left_in_place(tmp_path):
         assert edited.count == 1 or model.graph.name == "Gather", model.graph.name
 
 
-def test_results_that_a_detour_through_double_would_change(tmp_path):
+def test_results_at_the_edge_of_their_types(tmp_path):
     halfway = 2**60 + 2**36 + 1  # as a double it lies halfway between two floats
     expected = [
         (one_node("Add", ints(2**62), ints(1)), ints(2**62 + 1)),
@@ -389,6 +389,7 @@ def test_results_that_a_detour_through_double_would_change(tmp_path):
         (one_node("Mul", ints(HIGHEST), ints(2)), ints(-2)),
         (one_node("Equal", ints(2**62), ints(2**62 + 1)), np.array([False])),
         (one_node("Cast", ints(halfway), to=1), np.float32([2**60 + 2**37])),
+        (one_node("Cast", np.float64([1 + 2**-11 + 2**-40]), to=10), np.float16([1])),
         (one_node("Slice", ints(1, 2, 3), *map(ints, (-1, LOWEST, 0, LOWEST))), ints(3)),
     ]
     results = edit_all(tmp_path, [("fold", model) for model, _ in expected])

@@ -22,9 +22,11 @@ static bool is_less(hn_dtype dtype, uint64_t a, uint64_t b)
 
 /* Casts */
 
-/* Straight to the narrower type, as a detour through double would round twice. */
-static hn_tensor *wide_integers_to_float(hn_arena *arena, const hn_tensor *x)
+/* The widest integers go there straight, as a detour through double would round twice. */
+static hn_tensor *to_float(hn_arena *arena, const hn_tensor *x)
 {
+    if (x->dtype != HN_INT64 && x->dtype != HN_UINT64)
+        return hn_tensor_convert(arena, x, HN_FLOAT);
     hn_tensor *out = hn_tensor_new(arena, HN_FLOAT, x->rank, x->dims);
     float *values = hn_tensor_data(out);
     for (size_t i = 0; i < x->count; i++)
@@ -44,9 +46,11 @@ static hn_evaluation fold_cast(const hn_fold *fold)
         for (size_t i = 0; i < x->count; i++)
             if (!hn_integer_holds(to, hn_tensor_double(x, i)))
                 return HN_UNDEFINED_RESULT;
-    if (to == HN_FLOAT && (from == HN_INT64 || from == HN_UINT64))
-        return hn_fold_return(fold, wide_integers_to_float(fold->arena, x));
-    return hn_fold_return(fold, hn_tensor_convert(fold->arena, x, to));
+    /* ONNX Runtime reaches the 16-bit floats through float, and so rounds twice. */
+    if (hn_dtype_is_real(to) && hn_dtype_bits(to) == 16 && from != HN_FLOAT)
+        x = to_float(fold->scratch, x);
+    return hn_fold_return(fold, to == HN_FLOAT ? to_float(fold->arena, x)
+                                               : hn_tensor_convert(fold->arena, x, to));
 }
 
 /* One operand */

@@ -142,7 +142,7 @@ hone_status hn_adapt_attributes_to_inputs(const hn_step *step)
  * stale in a model that loads. */
 static hn_dtype data_type(const hn_node *node)
 {
-    const hn_value *values[] = {hn_input(node, 0), hn_output(node, 0)};
+    const hn_value *values[] = {node->inputs[0].value, node->outputs[0]};
     for (size_t i = 0; i < HN_COUNT(values); i++) {
         if (values[i]->type->dtype)
             return values[i]->type->dtype;
