@@ -97,6 +97,11 @@ const char *hn_dim_name(hn_dim dim);
 /* Whether it depends on a symbol without a name. */
 bool hn_dim_has_unknown(hn_dim dim);
 
+/* The value of a dimension, given those of its named symbols. False if `size_of` is, if it has an
+ * unknown, or if the arithmetic is undefined. */
+typedef bool hn_size_fn(void *user, const char *name, int64_t *size);
+bool hn_dim_evaluate(hn_dim dim, hn_size_fn *size_of, void *user, int64_t *out);
+
 /* "batch*12", "min(sequence, 512)"; "?" if it has an unknown. */
 void hn_dim_print(hn_text *text, hn_dim dim);
 
