@@ -41,22 +41,29 @@ size_t hn_utf8_valid_size(hn_bytes bytes)
     }
 }
 
-static void append_utf8(hn_text *text, uint32_t code)
+size_t hn_utf8_encode(uint32_t code, uint8_t out[4])
 {
+    enum { REPLACEMENT = 0xFFFD };
+    if (is_surrogate(code) || code >= first_of_size[5])
+        code = REPLACEMENT;
     size_t size = 1;
     while (size < 4 && code >= first_of_size[size + 1])
         size++;
-    uint8_t bytes[4];
     for (size_t i = size - 1; i > 0; i--, code >>= 6)
-        bytes[i] = (uint8_t)(0x80 | (code & 0x3F));
-    bytes[0] = (uint8_t)(size == 1 ? code : 0xFF00U >> size | code);
-    hn_text_append(text, bytes, size);
+        out[i] = (uint8_t)(0x80 | (code & 0x3F));
+    out[0] = (uint8_t)(size == 1 ? code : 0xFF00U >> size | code);
+    return size;
+}
+
+static void append_utf8(hn_text *text, uint32_t code)
+{
+    uint8_t bytes[4];
+    hn_text_append(text, bytes, hn_utf8_encode(code, bytes));
 }
 
 /* `high` is the place, 0 or 1, of each unit's more significant byte. */
 static void append_utf16(hn_text *text, hn_bytes file, size_t high)
 {
-    enum { REPLACEMENT = 0xFFFD };
     for (size_t at = 0; at + 2 <= file.size; at += 2) {
         uint32_t code = (uint32_t)file.data[at + high] << 8 | file.data[at + 1 - high];
         if ((code & 0xFC00) == HIGH_SURROGATE && at + 4 <= file.size) {
@@ -66,7 +73,7 @@ static void append_utf16(hn_text *text, hn_bytes file, size_t high)
                 at += 2;
             }
         }
-        append_utf8(text, is_surrogate(code) ? REPLACEMENT : code);
+        append_utf8(text, code);
     }
 }
 
