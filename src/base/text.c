@@ -15,6 +15,17 @@ bool hn_streq_nocase(const char *a, const char *b)
     return !*a && !*b;
 }
 
+bool hn_contains_nocase(const char *string, const char *part)
+{
+    for (;; string++) {
+        size_t same = 0;
+        while (part[same] && lower(string[same]) == lower(part[same]))
+            same++;
+        if (!part[same] || !*string)
+            return !part[same];
+    }
+}
+
 bool hn_starts_with(const char *string, const char *prefix)
 {
     return strncmp(string, prefix, strlen(prefix)) == 0;
