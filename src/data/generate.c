@@ -1,0 +1,313 @@
+#include "data/generate.h"
+
+#include "data/fill.h"
+#include "data/npy.h"
+#include "data/sizing.h"
+#include "infer/infer.h"
+#include "ir/clone.h"
+#include "ir/order.h"
+
+typedef struct {
+    hn_size_wish even, odd, timing; /* by the sample's number, when comparing */
+    hn_temper temper;
+    bool flips; /* every switch takes its other value */
+} attempt_plan;
+
+/* Sizes are {batch, length, past, spatial, signal, distinct}. */
+static const attempt_plan plans[HN_ATTEMPTS] = {
+    {{2, 7, 5, 64, 4000, true},
+     {3, 13, 4, 45, 5333, true},
+     {1, 128, 128, 224, 16000, false},
+     HN_LIVELY,
+     false},
+    /* Round sizes, equal for symbols that may have to be. */
+    {{2, 8, 8, 64, 4096, false},
+     {3, 16, 16, 96, 8192, false},
+     {1, 64, 64, 256, 16384, false},
+     HN_LIVELY,
+     false},
+    {{2, 7, 5, 64, 4000, true},
+     {3, 16, 16, 96, 8192, false},
+     {1, 128, 128, 224, 16000, false},
+     HN_CALM,
+     false},
+    /* A decoder's first step, and a later one. */
+    {{1, 6, 0, 224, 16000, false},
+     {2, 4, 0, 128, 16384, false},
+     {1, 32, 0, 320, 32000, false},
+     HN_LIVELY,
+     false},
+    {{2, 1, 5, 256, 16384, false},
+     {1, 1, 9, 224, 16000, false},
+     {1, 1, 128, 384, 48000, false},
+     HN_LIVELY,
+     false},
+    {{1, 32, 32, 512, 48000, false},
+     {1, 64, 64, 256, 32000, false},
+     {1, 16, 16, 512, 8192, false},
+     HN_CALM,
+     false},
+    {{1, 512, 0, 320, 512, false},
+     {1, 256, 0, 512, 512, false},
+     {1, 512, 0, 640, 512, false},
+     HN_CALM,
+     false},
+    {{2, 8, 8, 64, 4096, false},
+     {1, 1, 9, 96, 8192, false},
+     {1, 32, 32, 224, 16000, false},
+     HN_CALM,
+     true},
+    {{1, 1, 1, 32, 1024, false},
+     {1, 2, 1, 32, 1024, false},
+     {1, 1, 1, 32, 1024, false},
+     HN_ALL_ONES,
+     false},
+};
+
+typedef struct {
+    hn_usage usage;
+    size_t switch_number; /* among the single bools and the optionals */
+} input_facts;
+
+struct hn_generator {
+    hn_model_inputs inputs; /* every dimension is fixed or a name */
+    input_facts *facts;
+    const hn_sizing *sizing;
+    hn_dim sequence; /* what a length is of, unless the graph shows it */
+    size_t switches;
+    hn_purpose purpose;
+    uint64_t seed;
+};
+
+static int likely_rank(const hn_value *input)
+{
+    HN_EACH_USE (use, input) {
+        hn_op op = use->node ? use->node->op : HN_OP_UNKNOWN;
+        const hn_tensor *weight = op == HN_OP_Conv ? hn_constant(hn_input(use->node, 1)) : NULL;
+        if (weight)
+            return weight->rank;
+        if (op == HN_OP_If || op == HN_OP_Range)
+            return 0;
+    }
+    return 2;
+}
+
+static const hn_type *with_named_axes(hn_arena *arena, const hn_value *input, size_t number,
+                                      const hn_type *type)
+{
+    const hn_type *leaf = hn_type_leaf(type);
+    hn_shape shape = leaf->shape;
+    int rank = shape.ranked || type->kind == HN_TYPE_MAP ? shape.rank : likely_rank(input);
+    hn_dim *dims = HN_ARRAY(arena, hn_dim, rank);
+    for (int i = 0; i < rank; i++) {
+        bool usable =
+            shape.ranked && (hn_dim_is_fixed(shape.dims[i]) || hn_dim_name(shape.dims[i]));
+        dims[i] = usable
+                      ? shape.dims[i]
+                      : hn_dim_named(input->graph->model->dims, hn_unnamed_axis(arena, number, i));
+    }
+    if (leaf->kind != HN_TYPE_TENSOR)
+        return type;
+    return hn_type_with_leaf(arena, type,
+                             hn_tensor_type(arena, leaf->dtype, (hn_shape){true, rank, dims}));
+}
+
+/* The first axis after the batch that may vary, else the first there is. */
+static hn_dim sequence_axis(const hn_model_inputs *inputs)
+{
+    hn_dim fixed = hn_dim_const(1);
+    for (size_t i = 0; i < inputs->count; i++) {
+        hn_shape shape = inputs->items[i].type->shape;
+        for (int axis = 1; inputs->items[i].required && axis < shape.rank; axis++) {
+            if (!hn_dim_is_const(shape.dims[axis]))
+                return shape.dims[axis];
+            fixed = hn_dim_is(fixed, 1) ? shape.dims[axis] : fixed;
+        }
+    }
+    return fixed;
+}
+
+static bool is_switch(const hn_type *type)
+{
+    return type->kind == HN_TYPE_OPTIONAL ||
+           (type->dtype == HN_BOOL && hn_shape_count(type->shape) == 1);
+}
+
+/* A model that inference finds fault with still gets inputs: it is for the runtime to refuse it. */
+static void study(hn_arena *arena, hn_generator *g, hn_model *copy)
+{
+    hn_declaration *declarations = copy->graph->inputs.items;
+    for (size_t i = 0; i < g->inputs.count; i++) {
+        hn_model_input *input = &g->inputs.items[i];
+        if (input->required)
+            input->type = with_named_axes(arena, declarations[i].value, i, input->type);
+        declarations[i].type = declarations[i].value->declared = input->type;
+    }
+    if (hn_graph_sort(copy->graph, NULL) == HONE_OK)
+        hn_infer_model(copy, NULL);
+    g->sizing = hn_sizing_new(arena, &g->inputs, hn_relations_of(arena, copy));
+    g->sequence = sequence_axis(&g->inputs);
+    for (size_t i = 0; i < g->inputs.count; i++) {
+        const hn_type *type = g->inputs.items[i].type;
+        if (!g->inputs.items[i].required)
+            continue;
+        hn_dtype dtype = type->kind == HN_TYPE_MAP ? type->dtype : hn_type_leaf(type)->dtype;
+        g->facts[i] = (input_facts){hn_usage_of(arena, declarations[i].value, dtype), g->switches};
+        g->switches += is_switch(type);
+    }
+}
+
+const hn_generator *hn_generator_new(hn_arena *arena, const hn_model *model,
+                                     const hn_model_inputs *inputs, hn_purpose purpose,
+                                     uint64_t seed)
+{
+    hn_generator *g = HN_NEW(arena, hn_generator);
+    *g = (hn_generator){.inputs = *inputs, .purpose = purpose, .seed = seed};
+    g->inputs.items = HN_COPY(arena, hn_model_input, inputs->items, inputs->count);
+    g->facts = HN_ARRAY(arena, input_facts, inputs->count);
+    hn_model *copy = hn_model_clone(model);
+    study(arena, g, copy);
+    hn_model_free(copy);
+    return g;
+}
+
+size_t hn_generator_enough(const hn_generator *generator)
+{
+    if (generator->purpose == HN_FOR_TIMING || !hn_model_inputs_required(&generator->inputs, 0))
+        return 1;
+    return generator->switches > 1 ? 4 : 2;
+}
+
+typedef struct {
+    hn_arena *arena;
+    hn_assignment *sizes;
+    hn_filling filling;
+    size_t room; /* bytes that the sample may still take */
+} maker;
+
+/* A table whose size cannot be told gets the two indices that nearly any has. */
+static void set_range(maker *m, hn_dim sequence, hn_dtype dtype)
+{
+    hn_filling *f = &m->filling;
+    bool lengths = f->usage->role == HN_ROLE_LENGTH;
+    int value_bits =
+        hn_dtype_is_integer(dtype) ? hn_dtype_bits(dtype) - hn_dtype_is_signed(dtype) : 24;
+    f->low = 0;
+    f->high = INT64_MAX;
+    for (size_t i = 0; i < f->usage->bounds.count; i++) {
+        hn_bound bound = f->usage->bounds.items[i];
+        int64_t size;
+        if (!hn_assignment_value(m->sizes, bound.size, &size) || size < 0 || size > INT32_MAX) {
+            if (lengths)
+                continue;
+            size = 2;
+        }
+        int64_t high = size - !lengths - bound.offset;
+        f->high = high < f->high ? high : f->high;
+        f->low = -bound.offset > f->low ? -bound.offset : f->low;
+    }
+    if (f->high == INT64_MAX && !(lengths && hn_assignment_value(m->sizes, sequence, &f->high)))
+        f->high = 1;
+    if (value_bits < 32 && f->high >= (int64_t)1 << value_bits)
+        f->high = ((int64_t)1 << value_bits) - 1;
+}
+
+static hone_status make_tensor(maker *m, hn_dtype dtype, int rank, const int64_t *dims,
+                               const hn_tensor **out, hone_error *err)
+{
+    size_t count, size;
+    if (dtype != HN_STRING && hn_dtype_bits(dtype) == 0)
+        return hn_fail(err, HONE_ERROR_DATA, "the model does not say what its elements are");
+    if (!hn_tensor_measure(dtype, rank, dims, &count, &size) || count > m->room ||
+        (size += dtype == HN_STRING ? count * sizeof(hn_bytes) : 0) > m->room)
+        return hn_fail(err, HONE_ERROR_DATA, "a sample would take over %zu GiB",
+                       HN_LARGEST_SAMPLE >> 30);
+    m->room -= size;
+    hn_tensor *tensor = hn_tensor_new(m->arena, dtype, rank, dims);
+    hn_fill(m->arena, &m->filling, tensor);
+    *out = tensor;
+    return HONE_OK;
+}
+
+static hone_status make_map(maker *m, const hn_type *type, hn_datum *out, hone_error *err)
+{
+    static const hn_usage plain;
+    const size_t entries = 3;
+    if (type->dtype != HN_STRING && !hn_dtype_is_plain(type->dtype))
+        return hn_fail(err, HONE_ERROR_DATA, "the model does not say what its keys are");
+    *out = (hn_datum){.kind = HN_TYPE_MAP};
+    out->keys = hn_fill_keys(m->arena, &m->filling, type->dtype, entries);
+    m->filling.usage = &plain;
+    return make_tensor(m, type->inner->dtype, 1, out->keys->dims, &out->tensor, err);
+}
+
+static hone_status make_datum(maker *m, const hn_type *type, hn_datum *out, hone_error *err)
+{
+    *out = (hn_datum){.kind = type->kind};
+    if (type->kind == HN_TYPE_OPTIONAL)
+        return m->filling.switched_on ? make_datum(m, type->inner, out, err) : HONE_OK;
+    if (type->kind == HN_TYPE_MAP)
+        return make_map(m, type, out, err);
+    if (type->kind == HN_TYPE_SEQUENCE &&
+        (!type->inner->inner || type->inner->kind == HN_TYPE_MAP)) {
+        out->count = 3 - m->filling.sample % 2;
+        hn_datum *items = HN_ARRAY(m->arena, hn_datum, out->count);
+        out->items = items;
+        for (size_t i = 0; i < out->count; i++)
+            HN_TRY(make_datum(m, type->inner, &items[i], err));
+        return HONE_OK;
+    }
+    if (type->kind != HN_TYPE_TENSOR)
+        return hn_fail(err, HONE_ERROR_DATA, "hone cannot make a value of that type");
+    int64_t *dims = HN_ARRAY(m->arena, int64_t, type->shape.rank);
+    for (int i = 0; i < type->shape.rank; i++)
+        hn_assignment_value(m->sizes, type->shape.dims[i], &dims[i]);
+    return make_tensor(m, type->dtype, type->shape.rank, dims, &out->tensor, err);
+}
+
+static hn_assignment *choose_sizes(const hn_generator *g, hn_size_wish wish, hn_arena *arena,
+                                   const hn_record *given)
+{
+    hn_assignment *sizes = hn_assignment_new(arena, g->sizing);
+    for (size_t i = 0; i < given->count; i++) {
+        const hn_entry *entry = &given->items[i];
+        const hn_model_input *input = hn_model_inputs_find(&g->inputs, entry->name);
+        if (input && entry->datum.kind == HN_TYPE_TENSOR)
+            hn_assignment_pin(sizes, hn_type_leaf(input->type)->shape, entry->datum.tensor);
+    }
+    hn_assignment_solve(sizes, wish);
+    return sizes;
+}
+
+hone_status hn_generate(const hn_generator *generator, size_t sample, int attempt, hn_arena *arena,
+                        hn_record *record, hone_error *err)
+{
+    const attempt_plan *plan = &plans[attempt];
+    bool timing = generator->purpose == HN_FOR_TIMING;
+    hn_size_wish wish = timing ? plan->timing : sample % 2 ? plan->odd : plan->even;
+    const hn_record given = *record;
+    maker m = {arena, choose_sizes(generator, wish, arena, &given), .room = HN_LARGEST_SAMPLE};
+    for (size_t i = 0; i < generator->inputs.count; i++) {
+        const hn_model_input *input = &generator->inputs.items[i];
+        const input_facts *facts = &generator->facts[i];
+        if (!input->required || hn_record_find(&given, input->name))
+            continue;
+        const uint64_t identity[] = {sample, i};
+        m.filling = (hn_filling){
+            .usage = &facts->usage,
+            .temper = plan->temper,
+            .pads = !timing && plan->temper != HN_ALL_ONES,
+            .switched_on = (sample >> facts->switch_number % 2) % 2 == plan->flips,
+            .sample = sample,
+            .state = hn_hash(identity, sizeof identity, generator->seed),
+        };
+        set_range(&m, generator->sequence, hn_type_leaf(input->type)->dtype);
+        hn_entry entry = {.name = input->name};
+        if (make_datum(&m, input->type, &entry.datum, err) != HONE_OK)
+            return hn_fail(err, HONE_ERROR_DATA,
+                           "cannot generate input '%s': %s; give --input-data, or other sizes",
+                           input->name, hn_message(err));
+        HN_PUSH(arena, *record, entry);
+    }
+    return HONE_OK;
+}

@@ -1,0 +1,18 @@
+/* The arrays of an .npz archive, or the one of an .npy file. */
+#ifndef HN_DATA_NPZ_H
+#define HN_DATA_NPZ_H
+
+#include "data/npy.h"
+
+typedef struct hn_member {
+    const char *key; /* "" for an .npy file */
+    hn_stream stream;
+} hn_member;
+
+typedef HN_VEC(hn_member) hn_members;
+
+/* Tells the two by their content. Nothing is unpacked until it is read, and a large array never as
+ * a whole. Messages do not name the file. */
+hone_status hn_members_open(hn_arena *arena, hn_bytes file, hn_members *out, hone_error *err);
+
+#endif

@@ -1,0 +1,159 @@
+#include "data/samples.h"
+
+#include "base/path.h"
+#include "data/dataset.h"
+#include "data/generate.h"
+
+/* Sizes and switches come round again after this many samples. */
+enum { PERIOD = 4 };
+
+struct hn_samples {
+    hn_arena *arena;
+    hn_model_inputs inputs;
+    size_t count;
+    const char *path;
+    hn_dataset dataset;            /* if there is a path */
+    const hn_generator *generator; /* NULL if the first sample of the file has every input */
+    hn_map attempts;               /* for each sample that has run, the one that worked */
+    int latest_attempt;
+};
+
+static hone_status in_file(const hn_samples *samples, hone_status status, hone_error *err)
+{
+    if (status != HONE_ERROR_DATA)
+        return status;
+    return hn_fail(err, status, "cannot use '%s': %s", samples->path, hn_message(err));
+}
+
+static hone_status read_given(const hn_samples *samples, size_t index, hn_arena *arena,
+                              hn_record *inputs, hone_error *err)
+{
+    *inputs = (hn_record){0};
+    if (!samples->path)
+        return HONE_OK;
+    const hn_dataset *dataset = &samples->dataset;
+    return in_file(samples, dataset->read(dataset->source, index, arena, inputs, err), err);
+}
+
+static bool warn_of_missing(const hn_samples *samples, const hn_record *given,
+                            const hn_logger *logger)
+{
+    bool any = false;
+    for (size_t i = 0; i < samples->inputs.count; i++) {
+        const hn_model_input *input = &samples->inputs.items[i];
+        if (!input->required || hn_record_find(given, input->name))
+            continue;
+        any = true;
+        hn_log(logger, HONE_LOG_WARNING, "data", "'%s' has no input '%s', so that is generated",
+               samples->path, input->name);
+    }
+    return any;
+}
+
+/* Reads the first sample too, so that data of the wrong kind is refused before any work is done. */
+static hone_status open_dataset(hn_samples *samples, const hn_logger *logger, bool *incomplete,
+                                hone_error *err)
+{
+    hn_arena *arena = samples->arena;
+    const char *path = samples->path;
+    hone_status status =
+        hn_path_is_folder(path)
+            ? hn_proto_dataset_open(arena, path, &samples->inputs, &samples->dataset, err)
+            : hn_array_dataset_open(arena, path, &samples->inputs, logger, &samples->dataset, err);
+    HN_TRY(in_file(samples, status, err));
+    hn_arena *scratch = hn_arena_new();
+    hn_record first;
+    status = read_given(samples, 0, scratch, &first, err);
+    *incomplete = status == HONE_OK && warn_of_missing(samples, &first, logger);
+    hn_arena_free(scratch);
+    return status;
+}
+
+hone_status hn_samples_open(hn_arena *arena, const hn_model *model, hn_sample_options options,
+                            hn_samples **out, hone_error *err)
+{
+    *out = NULL;
+    if (options.sizes)
+        HN_TRY(hn_sizes_check(options.sizes, model, err));
+    if (arena != model->arena)
+        hn_arena_hold(arena, model->arena); /* for its names, types and dimensions */
+    hn_samples *samples = HN_NEW(arena, hn_samples);
+    *samples = (hn_samples){.arena = arena,
+                            .inputs = hn_model_inputs_of(arena, model, options.sizes),
+                            .path = options.path ? hn_strdup(arena, options.path) : NULL,
+                            .attempts = {.arena = arena}};
+    bool generates = true;
+    if (samples->path)
+        HN_TRY(open_dataset(samples, options.logger, &generates, err));
+    if (generates)
+        samples->generator =
+            hn_generator_new(arena, model, &samples->inputs, options.purpose, options.seed);
+
+    samples->count =
+        samples->path ? samples->dataset.count : hn_generator_enough(samples->generator);
+    if (options.count > 0 && (!samples->path || options.count < samples->count))
+        samples->count = options.count;
+    *out = samples;
+    return HONE_OK;
+}
+
+size_t hn_samples_count(const hn_samples *samples)
+{
+    return samples->count;
+}
+
+static hone_status make_sample(const hn_samples *samples, size_t index, int attempt,
+                               hn_arena *arena, hn_record *inputs, hone_error *err)
+{
+    HN_TRY(read_given(samples, index, arena, inputs, err));
+    if (!samples->generator)
+        return HONE_OK;
+    return hn_generate(samples->generator, index, attempt, arena, inputs, err);
+}
+
+static int attempt_of(const hn_samples *samples, size_t index, int fallback)
+{
+    const int *attempt = hn_map_get(&samples->attempts, HN_KEY(index));
+    return attempt ? *attempt : fallback;
+}
+
+hone_status hn_samples_get(hn_samples *samples, size_t index, hn_arena *arena, hn_record *inputs,
+                           hone_error *err)
+{
+    int attempt = attempt_of(samples, index, samples->latest_attempt);
+    return make_sample(samples, index, attempt, arena, inputs, err);
+}
+
+/* What a failed attempt took is given back at once. */
+static hone_status try_attempt(hn_samples *samples, size_t index, int attempt, hn_session *session,
+                               hn_arena *arena, hn_record *inputs, hn_record *outputs,
+                               hone_error *err)
+{
+    hn_arena *own = hn_arena_new();
+    hone_status status = make_sample(samples, index, attempt, own, inputs, err);
+    if (status == HONE_OK)
+        status = hn_session_run(session, inputs, own, outputs, err);
+    if (status == HONE_OK) {
+        hn_arena_hold(arena, own);
+        *hn_map_slot(&samples->attempts, HN_KEY(index)) = HN_COPY(samples->arena, int, &attempt, 1);
+        samples->latest_attempt = attempt;
+    }
+    hn_arena_free(own);
+    return status;
+}
+
+hone_status hn_samples_run(hn_samples *samples, size_t index, hn_session *session, hn_arena *arena,
+                           hn_record *inputs, hn_record *outputs, hone_error *err)
+{
+    int first = attempt_of(samples, index, attempt_of(samples, index % PERIOD, 0));
+    hone_status status = try_attempt(samples, index, first, session, arena, inputs, outputs, err);
+    if (status != HONE_ERROR_RUNTIME || !samples->generator)
+        return status;
+    for (int attempt = 0; attempt < HN_ATTEMPTS; attempt++)
+        if (attempt != first &&
+            try_attempt(samples, index, attempt, session, arena, inputs, outputs, NULL) == HONE_OK)
+            return HONE_OK;
+    return hn_fail(err, status,
+                   "%s (the inputs were generated: try --input-data, --shape or --dim)",
+                   hn_message(err));
+}

@@ -1,0 +1,73 @@
+#include "measure/baseline.h"
+
+typedef struct {
+    hn_record inputs, outputs;
+} trial;
+
+struct hn_baseline {
+    const trial *trials;
+    size_t count;
+    hn_dtype precision;
+};
+
+hone_status hn_baseline_record(hn_arena *arena, hn_session *reference, hn_dtype precision,
+                               hn_samples *samples, const hn_baseline **out, hone_error *err)
+{
+    *out = NULL;
+    size_t count = hn_samples_count(samples);
+    trial *trials = HN_ARRAY(arena, trial, count);
+    for (size_t i = 0; i < count; i++)
+        HN_TRY(hn_samples_run(samples, i, reference, arena, &trials[i].inputs, &trials[i].outputs,
+                              err));
+    hn_baseline *baseline = HN_NEW(arena, hn_baseline);
+    *baseline = (hn_baseline){trials, count, precision};
+    *out = baseline;
+    return HONE_OK;
+}
+
+static hone_status judge(hn_tally *tally, const trial *expected, hn_session *candidate,
+                         hone_error *err)
+{
+    hn_arena *scratch = hn_arena_new();
+    hn_record outputs;
+    hone_status status = hn_session_run(candidate, &expected->inputs, scratch, &outputs, err);
+    if (status == HONE_OK)
+        hn_tally_add(tally, &expected->outputs, &outputs);
+    hn_arena_free(scratch);
+    return status;
+}
+
+hone_status hn_baseline_compare(hn_arena *arena, const hn_baseline *baseline, hn_session *candidate,
+                                hn_comparison *out, hone_error *err)
+{
+    hn_tally *tally = hn_tally_new(arena, baseline->precision);
+    for (size_t i = 0; i < baseline->count; i++)
+        HN_TRY(judge(tally, &baseline->trials[i], candidate, err));
+    *out = hn_tally_result(tally);
+    return HONE_OK;
+}
+
+hone_status hn_sessions_compare(hn_arena *arena, hn_session *reference, hn_dtype precision,
+                                hn_session *candidate, hn_samples *samples, hn_comparison *out,
+                                hone_error *err)
+{
+    hn_tally *tally = hn_tally_new(arena, precision);
+    for (size_t i = 0; i < hn_samples_count(samples); i++) {
+        hn_arena *scratch = hn_arena_new();
+        trial expected;
+        const char *culprit = "the reference";
+        hone_status status = hn_samples_run(samples, i, reference, scratch, &expected.inputs,
+                                            &expected.outputs, err);
+        if (status == HONE_OK) {
+            culprit = "the model under test";
+            status = judge(tally, &expected, candidate, err);
+        }
+        hn_arena_free(scratch);
+        if (status == HONE_ERROR_RUNTIME)
+            return hn_fail(err, status, "%s fails on sample %zu: %s", culprit, i + 1,
+                           hn_message(err));
+        HN_TRY(status);
+    }
+    *out = hn_tally_result(tally);
+    return HONE_OK;
+}

@@ -1,0 +1,184 @@
+#include "measure/timing.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/system.h"
+
+enum { FEWEST_ITERATIONS = 6, MOST_ITERATIONS = 10000, MOST_WARMUP = 10 };
+
+static const double default_budget = 2, warmup_share = 0.1;
+
+static int by_value(const void *a, const void *b)
+{
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+static double percentile(const double *sorted, size_t count, double share)
+{
+    double rank = share * (double)(count - 1);
+    size_t below = (size_t)rank, above = below + 1 < count ? below + 1 : below;
+    return sorted[below] + (rank - (double)below) * (sorted[above] - sorted[below]);
+}
+
+hn_statistics hn_statistics_of(const double *values, size_t count)
+{
+    hn_arena *scratch = hn_arena_new();
+    double *sorted = HN_COPY(scratch, double, values, count), sum = 0, squares = 0;
+    qsort(sorted, count, sizeof *sorted, by_value);
+    for (size_t i = 0; i < count; i++)
+        sum += sorted[i];
+    double mean = sum / (double)count;
+    for (size_t i = 0; i < count; i++)
+        squares += (sorted[i] - mean) * (sorted[i] - mean);
+    hn_statistics result = {
+        .mean = mean,
+        .min = sorted[0],
+        .max = sorted[count - 1],
+        .std = count > 1 ? sqrt(squares / (double)(count - 1)) : 0,
+        .p50 = percentile(sorted, count, 0.50),
+        .p90 = percentile(sorted, count, 0.90),
+        .p95 = percentile(sorted, count, 0.95),
+        .p99 = percentile(sorted, count, 0.99),
+    };
+    hn_arena_free(scratch);
+    return result;
+}
+
+/* How many values at each end lie outside the median's interval. The number of values below the
+ * true median is binomial whatever their distribution, and each tail may hold 2.5%. */
+static size_t outside_interval(size_t count)
+{
+    double log_chance = -(double)count * log(2), tail = exp(log_chance);
+    size_t outside = 0;
+    for (; outside < count / 2; outside++) {
+        log_chance += log((double)(count - outside) / (double)(outside + 1));
+        tail += exp(log_chance);
+        if (tail > 0.025)
+            break;
+    }
+    return outside;
+}
+
+hn_speedup hn_speedup_of(const double *before, const double *after, size_t count)
+{
+    hn_arena *scratch = hn_arena_new();
+    double *ratios = HN_ARRAY(scratch, double, count);
+    for (size_t i = 0; i < count; i++)
+        ratios[i] = after[i] > 0 ? before[i] / after[i] : 1;
+    qsort(ratios, count, sizeof *ratios, by_value);
+    size_t outside = outside_interval(count);
+    hn_speedup result = {percentile(ratios, count, 0.5), ratios[outside],
+                         ratios[count - 1 - outside]};
+    hn_arena_free(scratch);
+    return result;
+}
+
+typedef struct {
+    hn_binding *binding;
+    HN_VEC(double) wall, cpu;
+} contender;
+
+typedef struct {
+    hn_arena *arena;
+    contender *contenders;
+    size_t count;
+} race;
+
+static hone_status run_timed(hn_arena *arena, contender *c, hone_error *err)
+{
+    double cpu = hn_cpu_time(), start = hn_wall_time();
+    HN_TRY(hn_binding_run(c->binding, err));
+    double wall = hn_wall_time() - start;
+    cpu = hn_cpu_time() - cpu;
+    HN_PUSH(arena, c->wall, wall);
+    HN_PUSH(arena, c->cpu, cpu);
+    return HONE_OK;
+}
+
+/* Each contender runs once a round. The order turns around every round, so that none always
+ * inherits another's caches. */
+static hone_status run_rounds(const race *r, int fewest, int most, double seconds, int *rounds,
+                              hone_error *err)
+{
+    double deadline = hn_wall_time() + seconds;
+    for (*rounds = 0; *rounds < fewest || (*rounds < most && hn_wall_time() < deadline);
+         ++*rounds) {
+        for (size_t i = 0; i < r->count; i++) {
+            size_t turn = *rounds % 2 ? r->count - 1 - i : i;
+            HN_TRY(run_timed(r->arena, &r->contenders[turn], err));
+        }
+    }
+    return HONE_OK;
+}
+
+static hone_status enter(const race *r, size_t index, hn_session *session, const hn_record *inputs,
+                         hn_timing *out, hone_error *err)
+{
+    contender *c = &r->contenders[index];
+    *out = (hn_timing){.load = hn_session_load_cost(session)};
+    double start = hn_wall_time();
+    HN_TRY(hn_session_bind(session, inputs, r->arena, &c->binding, err));
+    out->bind = hn_wall_time() - start;
+    uint64_t before = hn_resident_memory();
+    HN_TRY(run_timed(r->arena, c, err));
+    uint64_t after = hn_resident_memory();
+    out->first_run = c->wall.items[0];
+    out->run_memory = after > before ? after - before : 0;
+    return HONE_OK;
+}
+
+/* The first run of each has been made. It counts as warm-up, or as an iteration if none is wanted.
+ */
+static hone_status run_race(const race *r, hn_timing_options options, int *warmup, int *iterations,
+                            hone_error *err)
+{
+    double budget = options.budget > 0 ? options.budget : default_budget;
+    bool automatic = options.warmup < 0;
+    int done = options.warmup == 0, fewest = automatic ? 0 : options.warmup - 1;
+    HN_TRY(run_rounds(r, fewest, automatic ? MOST_WARMUP - 1 : fewest, budget * warmup_share,
+                      warmup, err));
+    *warmup += !done;
+
+    bool given = options.iterations > 0;
+    HN_TRY(run_rounds(r, (given ? options.iterations : FEWEST_ITERATIONS) - done,
+                      (given ? options.iterations : MOST_ITERATIONS) - done, budget, iterations,
+                      err));
+    *iterations += done;
+    return HONE_OK;
+}
+
+static hone_status time_all(const race *r, hn_session *const *sessions, const hn_record *inputs,
+                            hn_timing_options options, hn_arena *arena, hn_timing *out,
+                            hone_error *err)
+{
+    for (size_t i = 0; i < r->count; i++)
+        HN_TRY(enter(r, i, sessions[i], inputs, &out[i], err));
+    int warmup, iterations;
+    HN_TRY(run_race(r, options, &warmup, &iterations, err));
+    for (size_t i = 0; i < r->count; i++) {
+        const contender *c = &r->contenders[i];
+        hn_timing *timing = &out[i];
+        timing->warmup = warmup;
+        timing->iterations = iterations;
+        timing->runs = HN_COPY(arena, double, c->wall.items + warmup, iterations);
+        timing->wall = hn_statistics_of(timing->runs, (size_t)iterations);
+        timing->cpu = hn_statistics_of(c->cpu.items + warmup, (size_t)iterations);
+        timing->throughput = timing->wall.mean > 0 ? 1 / timing->wall.mean : 0;
+        timing->peak_memory = hn_peak_memory();
+        timing->speedup = hn_speedup_of(out[0].runs, timing->runs, (size_t)iterations);
+    }
+    return HONE_OK;
+}
+
+hone_status hn_sessions_time(hn_arena *arena, hn_session *const *sessions, size_t count,
+                             const hn_record *inputs, hn_timing_options options, hn_timing *out,
+                             hone_error *err)
+{
+    hn_arena *scratch = hn_arena_new();
+    race r = {scratch, HN_ARRAY(scratch, contender, count), count};
+    hone_status status = time_all(&r, sessions, inputs, options, arena, out, err);
+    hn_arena_free(scratch);
+    return status;
+}
