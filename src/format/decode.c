@@ -7,9 +7,9 @@ static void refuse_garbled(hn_reader *r, const uint8_t *at)
     size_t offset = (size_t)((uintptr_t)at - (uintptr_t)r->input.data);
     r->garbled |= r->status == HONE_OK;
     if (offset <= r->input.size)
-        hn_refuse(r, "the file is damaged at byte %zu" COPY_AGAIN, offset);
+        hn_reject(r, "the file is damaged at byte %zu" COPY_AGAIN, offset);
     else
-        hn_refuse(r, "the file is damaged" COPY_AGAIN);
+        hn_reject(r, "the file is damaged" COPY_AGAIN);
 }
 
 /* Only a field of the outermost message can run past the end of the file: the others lie within
@@ -30,7 +30,7 @@ bool hn_next_field(hn_reader *r, hn_field *field)
     if (result == HN_WIRE_OK && field->number != 0)
         return true;
     if (result == HN_WIRE_CUT && runs_past_input(r, field))
-        hn_refuse(r, "the file is truncated: it ends after %zu bytes, within a field" COPY_AGAIN,
+        hn_reject(r, "the file is truncated: it ends after %zu bytes, within a field" COPY_AGAIN,
                   r->input.size);
     refuse_garbled(r, field->whole.data);
     r->garbled = true;

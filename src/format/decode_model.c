@@ -43,10 +43,10 @@ static hn_node *new_node(hn_reader *r, hn_graph *graph, hn_bytes message)
         else if (f.number != NODE_ATTR)
             hn_gather(r->arena, &extra, f.whole);
         if (inputs + outputs > HN_MOST_OPERANDS)
-            hn_refuse(r, "a node has too many inputs and outputs" HN_EXPORT_AGAIN);
+            hn_reject(r, "a node has too many inputs and outputs" HN_EXPORT_AGAIN);
     }
     if (!*op_type)
-        hn_refuse(r, "node '%s' names no operator" HN_EXPORT_AGAIN, name);
+        hn_reject(r, "node '%s' names no operator" HN_EXPORT_AGAIN, name);
     if (r->status != HONE_OK)
         inputs = outputs = 0;
     hn_node *node = hn_node_new_named(graph, NULL, domain, op_type, inputs, outputs);
@@ -242,7 +242,7 @@ void hn_read_protobuf(hn_reader *r)
     }
     r->model->extra = extra.bytes;
     if (!graph.bytes.data && r->status == HONE_OK) {
-        hn_refuse(r, "it holds no graph, so it is truncated or no model; copy or export it again");
+        hn_reject(r, "it holds no graph, so it is truncated or no model; copy or export it again");
         r->garbled = true;
     }
     hn_decode_graph(r, NULL, r->model->graph, graph.bytes);

@@ -13,7 +13,7 @@ static const int64_t *decode_dims(hn_reader *r, hn_bytes varints, int *rank)
 {
     size_t count = 0;
     if (hn_varint_count(varints) > HN_MOST_AXES) {
-        hn_refuse(r, "a tensor has more than %d axes" HN_EXPORT_AGAIN, HN_MOST_AXES);
+        hn_reject(r, "a tensor has more than %d axes" HN_EXPORT_AGAIN, HN_MOST_AXES);
         varints.size = 0;
     }
     const int64_t *dims = hn_decode_int64s(r, varints, &count);
@@ -32,7 +32,7 @@ static void borrow(const hn_reader *r, hn_tensor *tensor, hn_bytes data)
 static bool has_entries(hn_reader *r, const hn_tensor *tensor, size_t found)
 {
     if (found != hn_entry_count(tensor))
-        hn_refuse(r,
+        hn_reject(r,
                   "tensor '%s' has the wrong size: it holds %zu values and its shape needs %zu%s",
                   tensor->origin->name, found, hn_entry_count(tensor), HN_EXPORT_AGAIN);
     return r->status == HONE_OK;
@@ -96,7 +96,7 @@ static void decode_data(hn_reader *r, hn_tensor *tensor, hn_tensor_origin *origi
     } else if (parts->raw.size == tensor->size) {
         borrow(r, tensor, parts->raw);
     } else {
-        hn_refuse(r, "tensor '%s' has the wrong size: it holds %zu bytes and %s needs %zu%s",
+        hn_reject(r, "tensor '%s' has the wrong size: it holds %zu bytes and %s needs %zu%s",
                   origin->name, parts->raw.size,
                   hn_type_string(r->scratch, hn_type_of_tensor(r->scratch, tensor)), tensor->size,
                   HN_EXPORT_AGAIN);

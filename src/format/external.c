@@ -23,7 +23,7 @@ static uint64_t parse_size(hn_reader *r, hn_bytes digits, const char *what, cons
     for (size_t i = 0; i < digits.size; i++) {
         unsigned digit = (unsigned)digits.data[i] - '0';
         if (digit > 9 || value > (UINT64_MAX - 9) / 10) {
-            hn_refuse(r, "the external data of tensor '%s' has the invalid %s '%s'" HN_EXPORT_AGAIN,
+            hn_reject(r, "the external data of tensor '%s' has the invalid %s '%s'" HN_EXPORT_AGAIN,
                       name, what, hn_string_from(r->scratch, digits));
             return 0;
         }
@@ -76,11 +76,11 @@ static const char *find_file(hn_reader *r, const char *location)
     if (!real)
         real = hn_path_resolve(r->scratch, hn_path_join(r->scratch, real_folder, location));
     if (!real)
-        hn_refuse(r, "its external data file '%s' is missing; copy or download it with the model",
+        hn_reject(r, "its external data file '%s' is missing; copy or download it with the model",
                   path);
     else if (!lies_within(r->scratch, real, named_folder) &&
              !lies_within(r->scratch, real, real_folder))
-        hn_refuse(r,
+        hn_reject(r,
                   "its external data '%s' is a link to '%s', outside the model's folder; put the "
                   "file itself, or a hard link, beside the model",
                   path, real);
@@ -91,7 +91,7 @@ static const hn_mapping *map_file(hn_reader *r, hn_bytes stated)
 {
     const char *location = with_forward_slashes(r->scratch, hn_reader_string(r, stated));
     if (r->status == HONE_OK && (is_absolute(location) || climbs_out(location)))
-        hn_refuse(r,
+        hn_reject(r,
                   "the location of its external data, '%s', %s; save the model again with the data "
                   "beside it, under a relative location",
                   location, is_absolute(location) ? "is absolute" : "lies outside its folder");
@@ -107,9 +107,9 @@ static const hn_mapping *map_file(hn_reader *r, hn_bytes stated)
 static const hn_mapping *data_file(hn_reader *r, const char *name, hn_bytes location)
 {
     if (!r->file)
-        hn_refuse(r, "tensor '%s' has external data, which only a model file can refer to", name);
+        hn_reject(r, "tensor '%s' has external data, which only a model file can refer to", name);
     if (location.size == 0)
-        hn_refuse(r, "tensor '%s' has external data but no location" HN_EXPORT_AGAIN, name);
+        hn_reject(r, "tensor '%s' has external data but no location" HN_EXPORT_AGAIN, name);
     if (r->status != HONE_OK)
         return NULL;
     void **slot = hn_map_slot(&r->data_files, location);
@@ -117,7 +117,7 @@ static const hn_mapping *data_file(hn_reader *r, const char *name, hn_bytes loca
         *slot = (void *)map_file(r, location);
     const hn_mapping *file = *slot;
     if (file && hn_is_lfs_pointer(file->bytes))
-        hn_refuse(r, "its external data file '%s' is a Git LFS pointer; run 'git lfs pull'",
+        hn_reject(r, "its external data file '%s' is a Git LFS pointer; run 'git lfs pull'",
                   file->path);
     return file;
 }
@@ -129,9 +129,9 @@ void hn_external_load(hn_reader *r, hn_tensor *tensor, const char *name,
     uint64_t length = parse_size(r, entries->length, "length", name);
     bool size_known = hn_dtype_bits(tensor->dtype) > 0;
     if (tensor->dtype == HN_STRING)
-        hn_refuse(r, "tensor '%s' holds strings, which cannot be external" HN_EXPORT_AGAIN, name);
+        hn_reject(r, "tensor '%s' holds strings, which cannot be external" HN_EXPORT_AGAIN, name);
     if (size_known && length != 0 && length != tensor->size)
-        hn_refuse(r,
+        hn_reject(r,
                   "tensor '%s' has the wrong size: its external data has %" PRIu64
                   " bytes and its shape needs %zu" HN_EXPORT_AGAIN,
                   name, length, tensor->size);
@@ -143,7 +143,7 @@ void hn_external_load(hn_reader *r, hn_tensor *tensor, const char *name,
     if (length == 0)
         length = size_known ? tensor->size : available;
     if (length > available) {
-        hn_refuse(r,
+        hn_reject(r,
                   "its external data file '%s' is too short: it has %zu bytes, and tensor '%s' "
                   "needs %" PRIu64 " from byte %" PRIu64 " on; copy or download it again",
                   file->path, file->bytes.size, name, length, offset);

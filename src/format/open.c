@@ -27,7 +27,7 @@ static void finish(hn_reader *r)
     hn_model *model = r->model;
     bool predates_opsets = model->ir_version == 1 || model->ir_version == 2;
     if (model->opsets.count == 0 && !predates_opsets)
-        hn_refuse(r, "it imports no opset, so it is truncated or was made without opset_import; "
+        hn_reject(r, "it imports no opset, so it is truncated or was made without opset_import; "
                      "copy or export it again");
     check_acyclic(r, model->graph);
     for (size_t i = 0; i < model->functions.count; i++)

@@ -113,7 +113,7 @@ static hn_attr parse_attr(hn_scanner *s, hn_scope *scope, hn_function *function,
         hn_scanner ahead = *s;
         bool is_list = hn_accept(&ahead, '[');
         if (is_list && hn_peek(&ahead) == ']')
-            hn_refuse(r, "an empty list needs its kind, as in '%s: ints = []'", name);
+            hn_reject(r, "an empty list needs its kind, as in '%s: ints = []'", name);
         attr.kind = is_list ? list_of(kind_of_next_value(&ahead)) : kind_of_next_value(s);
     }
 
@@ -147,7 +147,7 @@ static operands parse_operands(hn_scanner *s)
         hn_bytes name = hn_at_name(s) ? hn_scan_name(s) : hn_bytes_of("");
         HN_PUSH(s->reader->scratch, list, (operand){name, position});
         if (list.count > HN_MOST_OPERANDS)
-            hn_refuse(s->reader, "a node has too many inputs or outputs");
+            hn_reject(s->reader, "a node has too many inputs or outputs");
         if (!hn_accept(s, ','))
             break;
     }
@@ -164,7 +164,7 @@ static hn_node *parse_operator(hn_scanner *s, hn_graph *graph, int outputs)
         op_type = parse_own_name(s);
     }
     if (!*op_type)
-        hn_refuse(s->reader, "this node names no operator");
+        hn_reject(s->reader, "this node names no operator");
     hn_node *node = hn_node_new_named(graph, NULL, hn_text_string(&domain), op_type, 0, outputs);
     if (hn_accept(s, ':'))
         node->overload = parse_own_name(s);

@@ -57,7 +57,7 @@ static hn_shape parse_shape(hn_scanner *s)
     HN_EACH_ITEM (s, '[', ']') {
         HN_PUSH(r->scratch, dims, parse_dim(s));
         if (dims.count > HN_MOST_AXES)
-            hn_refuse(r, "a type has more than %d axes", HN_MOST_AXES);
+            hn_reject(r, "a type has more than %d axes", HN_MOST_AXES);
     }
     return (hn_shape){dims.count > 0, (int)dims.count,
                       HN_COPY(r->arena, hn_dim, dims.items, dims.count)};
@@ -91,7 +91,7 @@ static hn_bytes parse_opaque(hn_scanner *s)
 static const hn_type *parse_nested(hn_scanner *s, int depth)
 {
     if (depth > HN_DEEPEST_NESTING)
-        hn_refuse(s->reader, "a type is nested more than %d deep", HN_DEEPEST_NESTING);
+        hn_reject(s->reader, "a type is nested more than %d deep", HN_DEEPEST_NESTING);
     hn_type type = {.kind = kind_of_word(hn_peek_word(s))};
     hn_bytes wire = {0};
     bool wrapped = type.kind > HN_TYPE_TENSOR;
@@ -130,7 +130,7 @@ static const int64_t *fixed_dims(hn_scanner *s, const hn_type *type, hn_type_kin
         dims[i] = type->shape.dims[i].constant;
     }
     if (!fixed)
-        hn_refuse(s->reader, "data need a %stensor type of fixed shape, which %s is not",
+        hn_reject(s->reader, "data need a %stensor type of fixed shape, which %s is not",
                   kind == HN_TYPE_SPARSE ? "sparse " : "",
                   hn_type_string(s->reader->scratch, type));
     return dims;
@@ -175,7 +175,7 @@ static void parse_entries(hn_scanner *s, hn_tensor *tensor)
     }
     hn_point_at(s, position);
     if (found != needed)
-        hn_refuse(r, "this tensor has the wrong size: it holds %zu values and its shape needs %zu",
+        hn_reject(r, "this tensor has the wrong size: it holds %zu values and its shape needs %zu",
                   found, needed);
 }
 
@@ -236,7 +236,7 @@ const hn_sparse *hn_parse_sparse(hn_scanner *s, const hn_type *type, const char 
     hn_expect(s, '{');
     sparse->values = hn_parse_tensor_literal(s, hn_parse_type(s));
     if (sparse->values->dtype != type->dtype)
-        hn_refuse(s->reader, "the values of this sparse tensor must be of type %s",
+        hn_reject(s->reader, "the values of this sparse tensor must be of type %s",
                   hn_dtype_name(type->dtype));
     hn_expect(s, ',');
     sparse->indices = hn_parse_tensor_literal(s, hn_parse_type(s));

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-void hn_refuse(hn_reader *r, const char *format, ...)
+void hn_reject(hn_reader *r, const char *format, ...)
 {
     if (r->status != HONE_OK)
         return;
@@ -19,7 +19,7 @@ const char *hn_reader_string(hn_reader *r, hn_bytes bytes)
         return "";
     const char *string = hn_string_from(r->arena, bytes);
     if (strlen(string) != bytes.size)
-        hn_refuse(r, "the name that begins with '%s' holds a NUL byte" HN_EXPORT_AGAIN, string);
+        hn_reject(r, "the name that begins with '%s' holds a NUL byte" HN_EXPORT_AGAIN, string);
     return string;
 }
 
@@ -43,14 +43,14 @@ bool hn_type_keeps_wire(const hn_type *type)
 bool hn_reader_measure(hn_reader *r, hn_tensor *tensor, const char *name)
 {
     if ((int)tensor->dtype <= HN_UNDEFINED)
-        hn_refuse(r, "tensor '%s' has no element type" HN_EXPORT_AGAIN, name);
+        hn_reject(r, "tensor '%s' has no element type" HN_EXPORT_AGAIN, name);
     for (int i = 0; i < tensor->rank; i++)
         if (tensor->dims[i] < 0)
-            hn_refuse(r, "tensor '%s' has the negative dimension %" PRId64 HN_EXPORT_AGAIN, name,
+            hn_reject(r, "tensor '%s' has the negative dimension %" PRId64 HN_EXPORT_AGAIN, name,
                       tensor->dims[i]);
     if (!hn_tensor_measure(tensor->dtype, tensor->rank, tensor->dims, &tensor->count,
                            &tensor->size))
-        hn_refuse(r, "tensor '%s' is too large: its size overflows 64 bits" HN_EXPORT_AGAIN, name);
+        hn_reject(r, "tensor '%s' is too large: its size overflows 64 bits" HN_EXPORT_AGAIN, name);
     return r->status == HONE_OK;
 }
 
@@ -74,7 +74,7 @@ void hn_reader_check_sparse(hn_reader *r, const hn_sparse *sparse, const char *n
 {
     hn_tensor dense = {.dtype = sparse->values->dtype, .rank = sparse->rank, .dims = sparse->dims};
     if (hn_reader_measure(r, &dense, name) && !indices_fit(sparse, dense.count))
-        hn_refuse(r,
+        hn_reject(r,
                   "the indices of sparse tensor '%s' do not fit its values or its "
                   "shape" HN_EXPORT_AGAIN,
                   name);
@@ -83,10 +83,10 @@ void hn_reader_check_sparse(hn_reader *r, const hn_sparse *sparse, const char *n
 void hn_reader_add_attr(hn_reader *r, hn_node *node, hn_attr attr)
 {
     if (hn_attr_find(node, attr.name))
-        hn_refuse(r, "%s has the attribute '%s' twice" HN_EXPORT_AGAIN,
+        hn_reject(r, "%s has the attribute '%s' twice" HN_EXPORT_AGAIN,
                   hn_node_label(r->scratch, node), attr.name);
     if (node->attr_count == HN_MOST_ATTRIBUTES)
-        hn_refuse(r, "%s has more than %d attributes" HN_EXPORT_AGAIN,
+        hn_reject(r, "%s has more than %d attributes" HN_EXPORT_AGAIN,
                   hn_node_label(r->scratch, node), HN_MOST_ATTRIBUTES);
     if (r->status == HONE_OK)
         hn_attr_set(node, attr);

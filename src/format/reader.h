@@ -28,7 +28,7 @@ typedef struct hn_reader {
     bool garbled; /* it was refused for not being protobuf of the expected kind */
 } hn_reader;
 
-void hn_refuse(hn_reader *r, const char *format, ...) HN_PRINTF(2, 3);
+void hn_reject(hn_reader *r, const char *format, ...) HN_PRINTF(2, 3);
 
 /* A terminated copy. Refuses a NUL inside. */
 const char *hn_reader_string(hn_reader *r, hn_bytes bytes);

@@ -62,11 +62,11 @@ void hn_expected(hn_scanner *s, const char *what)
 {
     int c = hn_peek(s), size = (int)(hn_peek_word(s).size % 256);
     if (c == HN_END_OF_TEXT)
-        hn_refuse(s->reader, "expected %s, but the text ends", what);
+        hn_reject(s->reader, "expected %s, but the text ends", what);
     else if (c < ' ' || c > '~')
-        hn_refuse(s->reader, "expected %s, but found the byte 0x%02X", what, (unsigned)c);
+        hn_reject(s->reader, "expected %s, but found the byte 0x%02X", what, (unsigned)c);
     else
-        hn_refuse(s->reader, "expected %s, but found '%.*s'", what, size ? size : 1,
+        hn_reject(s->reader, "expected %s, but found '%.*s'", what, size ? size : 1,
                   (const char *)s->text.data + s->at);
 }
 
@@ -156,7 +156,7 @@ hn_bytes hn_scan_string(hn_scanner *s)
         hn_text_append(&string, &byte, 1);
     }
     if (s->at == s->text.size)
-        hn_refuse(s->reader, "this string has no closing quote");
+        hn_reject(s->reader, "this string has no closing quote");
     else
         s->at++;
     return hn_text_bytes(&string);
@@ -221,7 +221,7 @@ uint64_t hn_scan_integer(hn_scanner *s, int bits, bool is_signed)
 {
     number n = find_number(s);
     if (n.kind == HN_REAL_NUMBER)
-        hn_refuse(s->reader, "expected an integer, but found a real number");
+        hn_reject(s->reader, "expected an integer, but found a real number");
     if (n.kind != HN_WHOLE_NUMBER) {
         hn_expected(s, "an integer");
         return 0;
@@ -232,7 +232,7 @@ uint64_t hn_scan_integer(hn_scanner *s, int bits, bool is_signed)
     for (size_t i = n.digits_at; i < n.end; i++) {
         uint64_t digit = (uint64_t)(char_at(s, i) - '0');
         if (digit > most || size > (most - digit) / 10)
-            hn_refuse(s->reader, "this number does not fit %s integer of %d bits",
+            hn_reject(s->reader, "this number does not fit %s integer of %d bits",
                       is_signed ? "a signed" : "an unsigned", bits);
         size = size * 10 + digit;
     }
@@ -257,7 +257,7 @@ double hn_scan_real(hn_scanner *s, bool single)
         hn_bytes digits = {s->text.data + n.digits_at, n.end - n.digits_at};
         size = hn_real_from_text(s->reader->scratch, digits, single);
         if (isinf(size))
-            hn_refuse(s->reader, "this number is too large for a %s", single ? "float" : "double");
+            hn_reject(s->reader, "this number is too large for a %s", single ? "float" : "double");
     }
     s->at = n.end;
     return copysign(size, n.negative ? -1 : 1);

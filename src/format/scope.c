@@ -18,7 +18,7 @@ static bool is_defined(const hn_value *value)
 hn_scope hn_scope_open(hn_reader *r, hn_scope *outer, hn_graph *graph)
 {
     if (r->depth++ > HN_DEEPEST_NESTING)
-        hn_refuse(r, "its subgraphs are nested more than %d deep; flatten its control flow",
+        hn_reject(r, "its subgraphs are nested more than %d deep; flatten its control flow",
                   HN_DEEPEST_NESTING);
     return (hn_scope){.reader = r, .outer = outer, .graph = graph, .values = {.arena = r->scratch}};
 }
@@ -57,7 +57,7 @@ static void refuse_undefined(const hn_scope *scope, early_use early)
     const hn_node *node = early.value->uses->node;
     if (r->status == HONE_OK)
         r->position = early.position;
-    hn_refuse(r, "'%s', %s, is undefined: no node, input or initializer has that name%s",
+    hn_reject(r, "'%s', %s, is undefined: no node, input or initializer has that name%s",
               early.value->name,
               node ? hn_format(r->scratch, "an input of %s", hn_node_label(r->scratch, node))
                    : "a graph output",
@@ -104,12 +104,12 @@ void hn_scope_close(hn_scope *scope)
 static void require_name(const hn_scope *scope, hn_bytes name, const char *role)
 {
     if (name.size == 0)
-        hn_refuse(scope->reader, "an %s has no name" HN_EXPORT_AGAIN, role);
+        hn_reject(scope->reader, "an %s has no name" HN_EXPORT_AGAIN, role);
 }
 
 static void refuse_twice(const hn_scope *scope, const hn_value *value)
 {
-    hn_refuse(scope->reader,
+    hn_reject(scope->reader,
               "'%s' is defined twice, and each value needs a name of its own" HN_EXPORT_AGAIN,
               value->name);
 }
