@@ -33,11 +33,9 @@ target_compile_definitions(libhone PRIVATE
 target_link_libraries(libhone PUBLIC PkgConfig::DEPENDENCIES Threads::Threads ${CMAKE_DL_LIBS} m)
 
 file(GLOB program_sources CONFIGURE_DEPENDS cli/*.c)
-if(program_sources)
 add_executable(hone ${program_sources})
 target_link_libraries(hone PRIVATE libhone)
 install(TARGETS hone libhone)
-endif()
 install(DIRECTORY include/hone TYPE INCLUDE)
 
 if(HONE_TESTS)

@@ -223,7 +223,7 @@ static hone_status require_cpu(const setting *s, bool is_cpu)
         return hn_fail(s->err, HONE_ERROR_NO_RUNTIME,
                        "this version of hone cannot target '%s'; use --%s cpu", s->value,
                        s->option->name);
-    s->options->provider = "CPUExecutionProvider";
+    s->options->provider = HN_CPU_PROVIDER;
     return HONE_OK;
 }
 

@@ -6,6 +6,8 @@
 #include "base/path.h"
 #include "ir/sizes.h"
 
+#define HN_CPU_PROVIDER "CPUExecutionProvider"
+
 /* In rising order. */
 typedef enum hn_level_option {
     HN_OPTIMIZE_NONE,
@@ -31,7 +33,7 @@ typedef struct hn_options {
     hn_logger logger;
 
     /* The target */
-    const char *provider; /* "CPUExecutionProvider"; NULL unless "ep" or "device" was given */
+    const char *provider; /* a full name; NULL unless "ep" or "device" was given */
     const char *ort_lib;
     int64_t threads; /* 0 leaves it to the runtime */
 

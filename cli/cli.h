@@ -1,0 +1,106 @@
+/* The hone program. A command is a table of flags and a few calls to the public API; parsing and
+ * help both come from the table. */
+#ifndef HONE_CLI_H
+#define HONE_CLI_H
+
+#include <stddef.h>
+#include <stdio.h>
+
+#include "hone/hone.h"
+
+#if defined(__GNUC__)
+#define CLI_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#else
+#define CLI_PRINTF(format_at, first_at)
+#endif
+
+/* Returns from the caller unless the call succeeds. */
+#define CLI_TRY(call)                 \
+    do {                              \
+        hone_status outcome = (call); \
+        if (outcome != HONE_OK)       \
+            return outcome;           \
+    } while (0)
+
+typedef enum cli_kind {
+    CLI_OPTION, /* handed to hone_options_set() under its name */
+    CLI_PREFIX, /* the same, but the value is the rest of the flag: --enable-VALUE */
+    CLI_OWN     /* for the program itself, which reads it with cli_value() */
+} cli_kind;
+
+typedef struct cli_flag {
+    const char *name;
+    char letter;
+    cli_kind kind;
+    const char *value; /* what help calls it; NULL for a switch */
+    const char *help;
+} cli_flag;
+
+typedef struct cli_group {
+    const char *title;
+    const cli_flag *flags; /* up to one without a name */
+} cli_group;
+
+enum { CLI_MOST_GROUPS = 6, CLI_MOST_FLAGS = 64 };
+
+typedef struct cli_call cli_call;
+
+typedef struct cli_command {
+    const char *name, *summary;
+    const char *usage, *description, *examples;
+    cli_group groups[CLI_MOST_GROUPS]; /* those that every command has are added to these */
+    bool writes_model;                 /* so that its output may replace its input */
+    hone_status (*run)(cli_call *call, hone_error *err);
+} cli_command;
+
+/* One run of a command. Whatever it points to is freed after the result is printed. */
+struct cli_call {
+    const cli_command *command;
+    const cli_flag *flags[CLI_MOST_FLAGS];
+    const char *values[CLI_MOST_FLAGS]; /* the last given for each flag, or NULL */
+    size_t flag_count;
+
+    hone_options *options;
+    hone_model *model, *reference;
+    hone_result *result;
+    char *default_output;
+};
+
+/* commands.c */
+
+extern const cli_command *const cli_commands[]; /* up to NULL */
+extern const cli_group cli_common_group;
+
+/* parse.c */
+
+hone_status cli_fail(hone_error *err, const char *format, ...) CLI_PRINTF(2, 3);
+hone_status cli_find_command(const char *word, const cli_command **out, hone_error *err);
+
+/* `words`, up to NULL, are those after the command's name. */
+hone_status cli_parse(cli_call *call, char *const *words, hone_error *err);
+
+/* NULL unless the flag was given. */
+const char *cli_value(const cli_call *call, const char *name);
+
+/* help.c */
+
+void cli_print_overview(FILE *stream);
+void cli_print_help(const cli_command *command);
+
+/* log.c */
+
+typedef struct cli_log {
+    hone_log_level least; /* that reaches the terminal */
+    bool quiet;
+    FILE *file; /* gets every message, or is NULL */
+} cli_log;
+
+hone_log_fn cli_log_message; /* `user` is a cli_log */
+void cli_log_error(const cli_log *log, const char *stage, const char *message);
+
+/* system.c */
+
+bool cli_wants_colour(void); /* on stderr */
+bool cli_same_file(const char *a, const char *b);
+
+#endif

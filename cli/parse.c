@@ -1,0 +1,187 @@
+/* From the words of a command line to options. */
+#include <ctype.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "cli.h"
+
+hone_status cli_fail(hone_error *err, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(err->message, sizeof err->message, format, arguments);
+    va_end(arguments);
+    return HONE_ERROR_ARGUMENT;
+}
+
+/* The search for the name that a word is most likely a mistyping of. */
+typedef struct guess {
+    const char *word;
+    size_t length;
+    const char *best;
+    size_t distance;
+} guess;
+
+static guess guess_for(const char *word, size_t length)
+{
+    return (guess){word, length, NULL, length / 3 + 2};
+}
+
+static void consider(guess *g, const char *name)
+{
+    enum { LONGEST_NAME = 31 };
+    size_t edits[LONGEST_NAME + 1], size = strlen(name);
+    if (size > LONGEST_NAME)
+        return;
+    for (size_t j = 0; j <= size; j++)
+        edits[j] = j;
+    for (size_t i = 0; i < g->length; i++) {
+        size_t diagonal = edits[0]++;
+        for (size_t j = 1; j <= size; j++) {
+            size_t replaced = diagonal + (tolower((unsigned char)g->word[i]) != name[j - 1]);
+            size_t shifted = 1 + (edits[j] < edits[j - 1] ? edits[j] : edits[j - 1]);
+            diagonal = edits[j];
+            edits[j] = replaced < shifted ? replaced : shifted;
+        }
+    }
+    bool abbreviated = g->length >= 3 && strncmp(name, g->word, g->length) == 0;
+    size_t distance = abbreviated ? 1 : edits[size];
+    if (distance < g->distance) {
+        g->best = name;
+        g->distance = distance;
+    }
+}
+
+hone_status cli_find_command(const char *word, const cli_command **out, hone_error *err)
+{
+    guess nearest = guess_for(word, strlen(word));
+    for (const cli_command *const *command = cli_commands; *command; command++) {
+        if (strcmp(word, (*command)->name) == 0) {
+            *out = *command;
+            return HONE_OK;
+        }
+        consider(&nearest, (*command)->name);
+    }
+    if (nearest.best)
+        return cli_fail(err, "unknown command '%s'; did you mean '%s'?", word, nearest.best);
+    return cli_fail(err, "unknown command '%s'; 'hone --help' lists the commands", word);
+}
+
+static void add_flags(cli_call *call, const cli_group *group)
+{
+    for (const cli_flag *flag = group->flags; flag && flag->name; flag++) {
+        if (call->flag_count < CLI_MOST_FLAGS)
+            call->flags[call->flag_count++] = flag;
+    }
+}
+
+/* flag_count if the command has no such flag. */
+static size_t index_of(const cli_call *call, const char *name)
+{
+    size_t i = 0;
+    while (i < call->flag_count && strcmp(call->flags[i]->name, name) != 0)
+        i++;
+    return i;
+}
+
+const char *cli_value(const cli_call *call, const char *name)
+{
+    size_t index = index_of(call, name);
+    return index < call->flag_count ? call->values[index] : NULL;
+}
+
+/* `length` is that of the word up to any '='. */
+static bool spells(const char *word, size_t length, const cli_flag *flag)
+{
+    if (word[1] != '-')
+        return length == 2 && word[1] == flag->letter;
+    size_t end = 2 + strlen(flag->name);
+    if (length < end || strncmp(word + 2, flag->name, end - 2) != 0)
+        return false;
+    return length == end || (flag->kind == CLI_PREFIX && word[end] == '-');
+}
+
+static hone_status unknown_flag(const cli_call *call, const char *word, size_t length,
+                                hone_error *err)
+{
+    size_t dashes = strspn(word, "-");
+    guess nearest = guess_for(word + dashes, length - dashes);
+    for (size_t i = 0; i < call->flag_count && nearest.length > 1; i++)
+        consider(&nearest, call->flags[i]->name);
+    const char *command = call->command->name;
+    if (nearest.best)
+        return cli_fail(err, "%s has no flag %.*s; did you mean --%s?", command, (int)length, word,
+                        nearest.best);
+    return cli_fail(err, "%s has no flag %.*s; see 'hone %s --help'", command, (int)length, word,
+                    command);
+}
+
+/* Finds the value of the flag at **words, and steps *words on if that is the next word. */
+static hone_status take_value(const cli_flag *flag, char *const **words, const char **value,
+                              hone_error *err)
+{
+    const char *word = **words, *next = (*words)[1], *equals = strchr(word, '=');
+    size_t name_end = 2 + strlen(flag->name);
+    bool in_name = flag->kind == CLI_PREFIX && word[name_end] == '-';
+    if (equals && (!flag->value || in_name))
+        return cli_fail(err, "%.*s takes no value", (int)(equals - word), word);
+    if (in_name) {
+        *value = word + name_end + 1;
+    } else if (!flag->value) {
+        *value = "true";
+    } else if (equals) {
+        *value = equals + 1;
+    } else {
+        *value = next && (next[0] != '-' || isdigit((unsigned char)next[1])) ? *++*words : "";
+    }
+    return **value ? HONE_OK : cli_fail(err, "--%s needs a value: %s", flag->name, flag->value);
+}
+
+static hone_status take_model(cli_call *call, const char *word, hone_error *err)
+{
+    size_t index = index_of(call, "model");
+    if (index == call->flag_count)
+        return cli_fail(err, "%s takes no file, but was given '%s'", call->command->name, word);
+    if (call->values[index])
+        return cli_fail(err,
+                        "%s takes one model, but was given '%s' and '%s'; see 'hone %s --help'",
+                        call->command->name, call->values[index], word, call->command->name);
+    call->values[index] = word;
+    return HONE_OK;
+}
+
+static hone_status take_flag(cli_call *call, char *const **words, hone_error *err)
+{
+    const char *word = **words, *value = "";
+    size_t length = strcspn(word, "="), index = 0;
+    while (index < call->flag_count && !spells(word, length, call->flags[index]))
+        index++;
+    if (index == call->flag_count)
+        return unknown_flag(call, word, length, err);
+    const cli_flag *flag = call->flags[index];
+    CLI_TRY(take_value(flag, words, &value, err));
+    if (strcmp(flag->name, "model") == 0)
+        return take_model(call, value, err);
+    call->values[index] = value;
+    return flag->kind == CLI_OWN ? HONE_OK
+                                 : hone_options_set(call->options, flag->name, value, err);
+}
+
+hone_status cli_parse(cli_call *call, char *const *words, hone_error *err)
+{
+    for (size_t i = 0; i < CLI_MOST_GROUPS; i++)
+        add_flags(call, &call->command->groups[i]);
+    add_flags(call, &cli_common_group);
+
+    hone_status status = HONE_OK;
+    for (bool flags_ended = false; *words && status == HONE_OK && !cli_value(call, "help");
+         words++) {
+        if (flags_ended || (*words)[0] != '-')
+            status = take_model(call, *words, err);
+        else if (strcmp(*words, "--") == 0)
+            flags_ended = true;
+        else
+            status = take_flag(call, &words, err);
+    }
+    return status;
+}

@@ -1,0 +1,40 @@
+#include "api/handles.h"
+
+const char *hone_version(void)
+{
+    return HONE_VERSION;
+}
+
+hone_status hone_options_new(hone_options **out, hone_error *err)
+{
+    HN_REQUIRE(out, err);
+    *out = NULL;
+    HN_ENTER(err);
+    hn_arena *arena = hn_arena_new();
+    hone_options *options = HN_NEW(arena, hone_options);
+    *options = (hone_options){arena, hn_default_options};
+    *out = options;
+    return HN_LEAVE(HONE_OK);
+}
+
+hone_status hone_options_set(hone_options *options, const char *name, const char *value,
+                             hone_error *err)
+{
+    HN_REQUIRE(options, err);
+    HN_REQUIRE(name, err);
+    HN_REQUIRE(value, err);
+    HN_ENTER(err);
+    return HN_LEAVE(hn_options_set(&options->values, options->arena, name, value, err));
+}
+
+void hone_options_set_log(hone_options *options, hone_log_fn *log, void *user)
+{
+    if (options)
+        options->values.logger = (hn_logger){log, user};
+}
+
+void hone_options_free(hone_options *options)
+{
+    if (options)
+        hn_arena_free(options->arena);
+}

@@ -1,0 +1,150 @@
+#include "pipeline/bench.h"
+
+#include "format/format.h"
+
+hone_status hn_bench_open(hn_arena *arena, const hn_options *options, hn_bench *out,
+                          hone_error *err)
+{
+    *out = (hn_bench){.arena = arena, .options = options};
+    return hn_runtime_open(arena, options->ort_lib, &options->logger, &out->runtime, err);
+}
+
+static hn_session_options deployed(const hn_bench *bench)
+{
+    hn_session_options options = HN_SESSION_DEPLOYED;
+    options.threads = (int)bench->options->threads;
+    return options;
+}
+
+hone_status hn_bench_load(const hn_bench *bench, const hn_model *model, hn_session **out,
+                          hone_error *err)
+{
+    return hn_session_open(bench->arena, bench->runtime, model, deployed(bench), out, err);
+}
+
+hone_status hn_bench_load_saved(const hn_bench *bench, const hn_model *model, hn_session **out,
+                                hone_error *err)
+{
+    /* hone reads files that the runtime does not, such as those in the text syntax. */
+    bool saved = *model->path && model->files.count && hn_mapping_is_current(model->files.items[0]);
+    if (saved && hn_session_open_file(bench->arena, bench->runtime, model->path, deployed(bench),
+                                      out, NULL) == HONE_OK)
+        return HONE_OK;
+    return hn_bench_load(bench, model, out, err);
+}
+
+static hone_status open_samples(const hn_bench *bench, const hn_model *model, hn_purpose purpose,
+                                size_t count, hn_samples **out, hone_error *err)
+{
+    const hn_options *options = bench->options;
+    hn_sample_options wanted = {.path = options->input_data,
+                                .count = count,
+                                .seed = (uint64_t)options->seed,
+                                .sizes = &options->sizes,
+                                .purpose = purpose,
+                                .logger = &options->logger};
+    return hn_samples_open(bench->arena, model, wanted, out, err);
+}
+
+hone_status hn_bench_samples(const hn_bench *bench, const hn_model *model, size_t most,
+                             hn_samples **out, hone_error *err)
+{
+    enum { GENERATED_SAMPLES = 8 };
+    const hn_options *options = bench->options;
+    size_t usual = options->input_data ? most : GENERATED_SAMPLES;
+    return open_samples(bench, model, HN_FOR_COMPARING,
+                        options->samples ? (size_t)options->samples : usual, out, err);
+}
+
+hone_status hn_bench_time(const hn_bench *bench, const hn_model *model, hn_session *const *sessions,
+                          size_t count, hn_timing *out, json_t *result, hone_error *err)
+{
+    hn_samples *samples;
+    HN_TRY(open_samples(bench, model, HN_FOR_TIMING, 1, &samples, err));
+    hn_timing_options wanted = {.warmup = (int)bench->options->warmup,
+                                .iterations = (int)bench->options->iterations};
+    hn_record inputs = {0}, outputs = {0};
+    HN_TRY(hn_samples_get(samples, 0, bench->arena, &inputs, err));
+    /* The sample is tried by itself only after a failure, so that the first run is a cold one. */
+    if (hn_sessions_time(bench->arena, sessions, count, &inputs, wanted, out, err) != HONE_OK) {
+        HN_TRY(hn_samples_run(samples, 0, sessions[0], bench->arena, &inputs, &outputs, err));
+        HN_TRY(hn_sessions_time(bench->arena, sessions, count, &inputs, wanted, out, err));
+    }
+    hn_put_int(result, "threads", hn_session_threads(sessions[0]));
+    json_t *shapes = hn_put_object(result, "inputs");
+    for (size_t i = 0; i < inputs.count; i++)
+        hn_put_string(shapes, inputs.items[i].name,
+                      hn_datum_describe(bench->arena, &inputs.items[i].datum));
+    return HONE_OK;
+}
+
+double hn_budget(const hn_options *options)
+{
+    return options->min_cosine > 0 ? options->min_cosine : 0.99;
+}
+
+static void put_difference(json_t *output, const hn_difference *difference, double budget)
+{
+    hn_put_string(output, "name", difference->name);
+    hn_put_string(output, "dtype", hn_dtype_name(difference->dtype));
+    hn_put_bool(output, "within_budget", hn_difference_meets(difference, budget));
+    hn_put_string(output, "mismatch", difference->mismatch);
+    hn_put_real(output, "max_error", difference->max_error);
+    hn_put_real(output, "mean_error", difference->mean_error);
+    hn_put_real(output, "equal_share", difference->equal_share);
+    if (!difference->is_float)
+        return;
+    hn_put_real(output, "cosine", difference->cosine);
+    hn_put_real(output, "norm_ratio", difference->norm_ratio);
+    hn_put_real(output, "sqnr_db", difference->sqnr);
+    hn_put_real(output, "top1_agreement", difference->top1);
+}
+
+void hn_put_comparison(json_t *object, const hn_comparison *comparison, const hn_options *options)
+{
+    double budget = hn_budget(options);
+    hn_put_int(object, "samples", (int64_t)comparison->samples);
+    hn_put_bool(object, "generated_inputs", !options->input_data);
+    hn_put_real(object, "budget", budget);
+    hn_put_bool(object, "within_budget", hn_comparison_meets(comparison, budget));
+    hn_put_real(object, "cosine", comparison->min_cosine);
+    hn_put_real(object, "max_error", comparison->max_error);
+    json_t *outputs = hn_put_array(object, "outputs");
+    for (size_t i = 0; i < comparison->output_count; i++)
+        put_difference(hn_put_object(outputs, NULL), &comparison->outputs[i], budget);
+}
+
+static void put_statistics(json_t *object, const hn_statistics *seconds)
+{
+    hn_put_real(object, "mean", seconds->mean * 1000);
+    hn_put_real(object, "min", seconds->min * 1000);
+    hn_put_real(object, "max", seconds->max * 1000);
+    hn_put_real(object, "std", seconds->std * 1000);
+    hn_put_real(object, "p50", seconds->p50 * 1000);
+    hn_put_real(object, "p90", seconds->p90 * 1000);
+    hn_put_real(object, "p95", seconds->p95 * 1000);
+    hn_put_real(object, "p99", seconds->p99 * 1000);
+}
+
+void hn_put_timing(json_t *object, const hn_timing *timing)
+{
+    hn_put_int(object, "warmup", timing->warmup);
+    hn_put_int(object, "iterations", timing->iterations);
+    put_statistics(hn_put_object(object, "latency_ms"), &timing->wall);
+    put_statistics(hn_put_object(object, "cpu_ms"), &timing->cpu);
+    hn_put_real(object, "runs_per_second", timing->throughput);
+}
+
+void hn_put_speedup(json_t *parent, hn_speedup speedup)
+{
+    json_t *object = hn_put_object(parent, "speedup");
+    hn_put_real(object, "median", speedup.median);
+    hn_put_real(object, "low", speedup.low);
+    hn_put_real(object, "high", speedup.high);
+}
+
+void hn_put_size(json_t *object, const hn_model *model)
+{
+    hn_put_int(object, "nodes", (int64_t)hn_graph_count_deep(model->graph));
+    hn_put_int(object, "bytes", (int64_t)hn_model_encoded_size(model));
+}

@@ -1,0 +1,52 @@
+/* What the stages that run models share: the options as the runtime's layers take them, and
+ * measurements as they appear in every result. */
+#ifndef HN_PIPELINE_BENCH_H
+#define HN_PIPELINE_BENCH_H
+
+#include "measure/compare.h"
+#include "measure/timing.h"
+#include "pipeline/document.h"
+#include "pipeline/options.h"
+
+typedef struct hn_bench {
+    hn_arena *arena; /* holds the runtime, and every session and sample */
+    const hn_options *options;
+    const hn_runtime *runtime;
+} hn_bench;
+
+hone_status hn_bench_open(hn_arena *arena, const hn_options *options, hn_bench *out,
+                          hone_error *err);
+
+/* Loads the model as a deployment would. */
+hone_status hn_bench_load(const hn_bench *bench, const hn_model *model, hn_session **out,
+                          hone_error *err);
+
+/* The same, but a model that a file still holds is loaded from there, so that the cost is a
+ * user's. */
+hone_status hn_bench_load_saved(const hn_bench *bench, const hn_model *model, hn_session **out,
+                                hone_error *err);
+
+/* Samples to compare on. Unless the user says how many, a file gives at most `most`; 0 is all. */
+hone_status hn_bench_samples(const hn_bench *bench, const hn_model *model, size_t most,
+                             hn_samples **out, hone_error *err);
+
+/* Times the sessions in turns on the first sample of `model`, which the first session runs. Puts
+ * the conditions, "threads" and "inputs", into `result`. */
+hone_status hn_bench_time(const hn_bench *bench, const hn_model *model, hn_session *const *sessions,
+                          size_t count, hn_timing *out, json_t *result, hone_error *err);
+
+/* The least cosine that passes. */
+double hn_budget(const hn_options *options);
+
+/* Adds "within_budget", "cosine", "outputs" and the conditions that they hold under. */
+void hn_put_comparison(json_t *object, const hn_comparison *comparison, const hn_options *options);
+
+/* Adds "latency_ms" and the other figures of a run. */
+void hn_put_timing(json_t *object, const hn_timing *timing);
+
+void hn_put_speedup(json_t *parent, hn_speedup speedup); /* as "speedup" */
+
+/* Adds "nodes" and "bytes". */
+void hn_put_size(json_t *object, const hn_model *model);
+
+#endif

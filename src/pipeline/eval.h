@@ -1,0 +1,11 @@
+/* How far one model's outputs are from another's. */
+#ifndef HN_PIPELINE_EVAL_H
+#define HN_PIPELINE_EVAL_H
+
+#include "pipeline/document.h"
+#include "pipeline/options.h"
+
+hone_status hn_eval_compare(const hn_model *model, const hn_model *reference,
+                            const hn_options *options, json_t *result, hone_error *err);
+
+#endif

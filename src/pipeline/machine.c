@@ -1,0 +1,44 @@
+#include "pipeline/machine.h"
+
+#include "base/system.h"
+#include "runtime/runtime.h"
+
+static void put_strings(json_t *parent, const char *key, hn_strings strings)
+{
+    json_t *array = hn_put_array(parent, key);
+    for (size_t i = 0; i < strings.count; i++)
+        hn_put_string(array, NULL, strings.items[i]);
+}
+
+static void put_runtime(hn_arena *arena, const hn_options *options, json_t *result)
+{
+    const hn_runtime *runtime;
+    hone_error problem;
+    if (hn_runtime_open(arena, options->ort_lib, &options->logger, &runtime, &problem) != HONE_OK) {
+        hn_put_bool(result, "passed", false);
+        hn_put_shared(result, "runtime", NULL);
+        hn_put_string(result, "problem", problem.message);
+        return;
+    }
+    json_t *object = hn_put_object(result, "runtime");
+    hn_put_string(object, "version", hn_runtime_version(runtime));
+    hn_put_string(object, "path", hn_runtime_path(runtime));
+    put_strings(object, "providers", hn_runtime_providers(runtime));
+}
+
+void hn_report_machine(const hn_options *options, json_t *result)
+{
+    hn_arena *scratch = hn_arena_new();
+    hn_machine machine = hn_machine_describe(scratch);
+    hn_put_string(result, "hone_version", HONE_VERSION);
+    hn_put_string(result, "system", machine.system);
+    hn_put_string(result, "architecture", machine.architecture);
+    json_t *cpu = hn_put_object(result, "cpu");
+    hn_put_string(cpu, "name", machine.processor);
+    hn_put_int(cpu, "cores", machine.cores);
+    hn_put_int(cpu, "threads", machine.processors);
+    put_strings(cpu, "extensions", machine.extensions);
+    hn_put_int(result, "memory_bytes", (int64_t)machine.memory);
+    put_runtime(scratch, options, result);
+    hn_arena_free(scratch);
+}

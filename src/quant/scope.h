@@ -1,0 +1,38 @@
+/* Which nodes a quantizer may touch, and its record of what it did. Shared by all precisions. */
+#ifndef HN_QUANT_SCOPE_H
+#define HN_QUANT_SCOPE_H
+
+#include "base/path.h"
+#include "ir/model.h"
+
+typedef struct hn_quant_entry {
+    const char *node, *op_type;
+    const char *reason; /* why it was left as it is; NULL if it was quantized */
+} hn_quant_entry;
+
+/* Start with hn_quant_scope_new(). */
+typedef struct hn_quant_scope {
+    hn_arena *arena;
+    hn_strings op_types; /* empty allows all */
+    hn_map excluded;
+    HN_VEC(hn_quant_entry) entries;
+    size_t quantized;
+} hn_quant_scope;
+
+/* A node goes by its name, or without one by that of its first output. */
+const char *hn_quant_node_name(const hn_node *node);
+
+/* Fails on the first name that no node of the model goes by. */
+hone_status hn_quant_check_names(const hn_model *model, hn_strings names, hone_error *err);
+
+hn_quant_scope hn_quant_scope_new(hn_arena *arena, hn_strings op_types, hn_strings exclude_nodes);
+
+/* Why the user wants the node left, or NULL. */
+const char *hn_quant_exclusion(const hn_quant_scope *scope, const hn_node *node);
+
+void hn_quant_record(hn_quant_scope *scope, const hn_node *node, const char *reason);
+
+/* Whether the node reads a float constant large enough that a user would ask why it was left. */
+bool hn_quant_has_weights(const hn_node *node);
+
+#endif

@@ -1,0 +1,109 @@
+#include "report/parts.h"
+
+static void print_header(hn_text *out, const json_t *result)
+{
+    hn_print_field(out, "Model", "%s (%s%s)", hn_get_string(result, "model"),
+                   hn_show_bytes(out, hn_get_int(result, "bytes")),
+                   hn_get_bool(result, "external_data") ? " with its external data" : "");
+    hn_text opsets = {.arena = out->arena};
+    json_t *imports = hn_get(result, "opsets"), *version;
+    const char *domain;
+    json_object_foreach (imports, domain, version)
+        hn_text_printf(&opsets, ", %s %lld", domain, (long long)json_integer_value(version));
+    hn_print_field(out, "Versions", "IR %lld%s", (long long)hn_get_int(result, "ir_version"),
+                   hn_text_string(&opsets));
+    if (*hn_get_string(result, "producer_name"))
+        hn_print_field(out, "Producer", "%s %s", hn_get_string(result, "producer_name"),
+                       hn_get_string(result, "producer_version"));
+    if (hn_get(result, "precision"))
+        hn_print_field(out, "Precision", "%s", hn_get_string(result, "precision"));
+    if (hn_get_int(result, "function_count"))
+        hn_print_field(out, "Functions", "%s",
+                       hn_show_count(out, hn_get_int(result, "function_count")));
+}
+
+static void print_section(const hn_table *table, const char *title, const char *total)
+{
+    hn_print_gap(table->out);
+    hn_print_line(table->out, "%s: %s", title, total);
+    hn_table_print(table);
+}
+
+static void print_values(hn_text *out, const char *title, const json_t *values)
+{
+    hn_table table = {.out = out, .columns = "ll"};
+    for (size_t i = 0; i < json_array_size(values); i++) {
+        const json_t *value = json_array_get(values, i);
+        const char *type = hn_get(value, "type") ? hn_get_string(value, "type") : "unknown";
+        HN_ROW(&table, hn_get_string(value, "name"),
+               hn_format(out->arena, "%s%s", type,
+                         hn_get_bool(value, "has_default") ? ", optional" : ""));
+    }
+    print_section(&table, title, hn_show_count(out, (int64_t)json_array_size(values)));
+}
+
+static void print_totals(hn_text *out, const json_t *result)
+{
+    const char *name;
+    json_t *types = hn_get(result, "parameters_by_type"), *entry;
+    hn_table parameters = {.out = out, .columns = "lrr"};
+    json_object_foreach (types, name, entry)
+        HN_ROW(&parameters, name, hn_show_count(out, hn_get_int(entry, "count")),
+               hn_show_bytes(out, hn_get_int(entry, "bytes")));
+    print_section(&parameters, "Parameters",
+                  hn_show_count(out, hn_get_int(result, "parameter_count")));
+
+    json_t *counts = hn_get(result, "operator_counts");
+    hn_table operators = {.out = out, .columns = "rl"};
+    json_object_foreach (counts, name, entry)
+        HN_ROW(&operators, hn_show_count(out, json_integer_value(entry)), name);
+    print_section(&operators, "Nodes", hn_show_count(out, hn_get_int(result, "node_count")));
+}
+
+/* As in the text syntax, with the nodes of a subgraph indented. */
+static void print_nodes(hn_text *out, const json_t *nodes)
+{
+    hn_print_gap(out);
+    hn_print_line(out, "Graph:");
+    for (size_t i = 0; i < json_array_size(nodes); i++) {
+        const json_t *node = json_array_get(nodes, i);
+        const char *name = hn_get_string(node, "name"), *domain = hn_get_string(node, "domain");
+        int indent = 2 + 2 * (int)hn_get_int(node, "depth");
+        hn_print_line(out, "%*s%s%s%s = %s%s%s(%s)", indent, "",
+                      *name ? hn_format(out->arena, "[%s]", name) : "", *name ? " " : "",
+                      hn_show_list(out, hn_get(node, "outputs")), domain, *domain ? "." : "",
+                      hn_get_string(node, "op_type"), hn_show_list(out, hn_get(node, "inputs")));
+    }
+}
+
+static void print_lines(hn_text *out, const char *text)
+{
+    while (*text) {
+        size_t size = strcspn(text, "\n");
+        hn_print_line(out, "%.*s", (int)size, text);
+        text += size + (text[size] == '\n');
+    }
+}
+
+void hn_view_inspect(hn_text *out, const json_t *result)
+{
+    if (hn_get(result, "text")) { /* in place of the summary, so that it can be piped */
+        print_lines(out, hn_get_string(result, "text"));
+    } else {
+        print_header(out, result);
+        print_values(out, "Inputs", hn_get(result, "inputs"));
+        print_values(out, "Outputs", hn_get(result, "outputs"));
+        print_totals(out, result);
+    }
+    if (hn_get(result, "nodes"))
+        print_nodes(out, hn_get(result, "nodes"));
+    if (hn_get(result, "values"))
+        print_values(out, "Values", hn_get(result, "values"));
+    const json_t *check = hn_get(result, "check");
+    if (check) {
+        hn_print_gap(out);
+        hn_print_wrapped(
+            out, "Check: ", "%s%s",
+            hn_get_bool(check, "valid") ? "valid" : "invalid: ", hn_get_string(check, "problem"));
+    }
+}

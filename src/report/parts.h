@@ -1,0 +1,25 @@
+/* Parts that several views share. */
+#ifndef HN_REPORT_PARTS_H
+#define HN_REPORT_PARTS_H
+
+#include "report/views.h"
+
+/* The strings of an array, between commas. */
+const char *hn_show_list(const hn_text *out, const json_t *array);
+
+/* "8 generated samples", from a "comparison". */
+const char *hn_show_samples(const hn_text *out, const json_t *comparison);
+
+/* A row for each output of a "comparison", and what fails the budget. */
+void hn_print_differences(hn_text *out, const json_t *comparison);
+
+/* "2.10x faster", "1.30x slower" or "no difference", from a "speedup". */
+const char *hn_show_speedup(const hn_text *out, const json_t *speedup);
+
+/* The "threads" and "inputs" that a result's models were timed with. */
+void hn_print_timed_on(hn_text *out, const json_t *result);
+
+/* What was "quantized", what was "left" and why, and what the range assumes. */
+void hn_print_quantization(hn_text *out, const json_t *record);
+
+#endif

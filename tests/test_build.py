@@ -1,0 +1,93 @@
+"""`hone build`."""
+
+import json
+import sys
+
+import numpy as np
+import onnx
+import pytest
+from support import ROOT, execute, hone, hone_json, normal, parse, save, session
+
+QUICK = ("--iterations", 6, "--warmup", 0, "--samples", 2, "--threads", 1)
+LINEAR = "g (float[N,64] x) => (float[N,16] y) { h = MatMul(x, w) y = Identity(h) }"
+
+
+@pytest.fixture
+def model(tmp_path):
+    return save(parse(LINEAR, w=normal(64, 16)), tmp_path / "net.onnx")
+
+
+def names(folder):
+    return {path.name for path in folder.iterdir()}
+
+
+def test_the_example_from_end_to_end(tmp_path):
+    source, out = tmp_path / "model.onnx", tmp_path / "out"
+    execute(sys.executable, ROOT / "examples" / "make_model.py", source)
+    flags = ["--precision", "dynamic", "--dim", "sequence=8", *QUICK]
+    text = hone("build", source, "-o", out, *flags).stdout
+    assert all(word in text for word in ("Nodes", "Size", "Cosine", "Latency", "<- chosen"))
+    stages = {f"model_{stage}.onnx" for stage in ("original", "optimized", "quantized")}
+    assert names(out) == {"model.onnx", "build_manifest.json", *stages}
+    assert onnx.load(out / "model_original.onnx") == onnx.load(source)
+    assert (out / "model.onnx").read_bytes() == (out / "model_quantized.onnx").read_bytes()
+
+    written = (out / "build_manifest.json").read_text()
+    manifest = json.loads(written)
+    assert manifest["manifest_version"] == 1 and '"/' not in written
+    assert manifest["input_files"][0]["bytes"] == source.stat().st_size
+    for stage in manifest["stages"].values():
+        assert stage["bytes"] == (out / stage["file"]).stat().st_size
+        assert stage["nodes"] == len(onnx.load(out / stage["file"]).graph.node)
+    assert manifest["stages"]["quantized"]["bytes"] < 0.4 * source.stat().st_size
+
+    mask = np.array([[1] * 8, [0] * 3 + [1] * 5])
+    inputs = {"input_ids": np.arange(16).reshape(2, 8) * 99, "attention_mask": mask}
+    (want,), (got,) = (session(m, True).run(None, inputs) for m in (source, out / "model.onnx"))
+    assert np.linalg.norm(got - want) < 0.05 * np.linalg.norm(want)
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "chosen", "stages", "reason"),
+    [
+        ("--precision fp32", 0, "optimized", 2, "not asked for"),
+        ("--no-quant --no-optimize", 0, "original", 1, "not asked for"),
+        ("--no-optimize --precision dynamic", 0, "quantized", 2, "was asked for"),
+        ("--min-cosine 0.9999999", 0, "optimized", 3, "misses the budget"),
+        ("--min-cosine 0.9999999 --precision dynamic", 1, "optimized", 3, "misses the budget"),
+    ],
+)
+def test_which_model_is_shipped(model, flags, status, chosen, stages, reason):
+    found = hone_json("build", model, *flags.split(), *QUICK, status=status)
+    out = model.with_name("net_build")
+    assert found["chosen"] == chosen and reason in found["reason"] and len(names(out)) == stages + 2
+    assert (out / "model.onnx").read_bytes() == (out / f"net_{chosen}.onnx").read_bytes()
+
+
+def test_the_usual_budget_binds_auto_but_only_warns_of_a_stated_precision(tmp_path):
+    text = "g (float[N,64] x) => (float[N,16] y) { h = Add(x, spike) y = MatMul(h, w) }"
+    w, spike = normal(64, 16), np.zeros(64, np.float32)
+    w[0], spike[0] = 0, 1e4  # it sets the step, which then flattens the inputs that count
+    source = save(parse(text, w=w, spike=spike), tmp_path / "m.onnx")
+    assert "misses the budget" in hone_json("build", source, *QUICK)["reason"]
+    done = hone("build", source, "--precision", "dynamic", *QUICK)
+    assert "warning: dynamic int8 misses" in done.stderr and "quantized model" in done.stdout
+
+
+def test_a_model_that_cannot_run_stays_float_and_claims_nothing(tmp_path):
+    model = parse(LINEAR.replace("Identity", "com.example.Odd"), w=normal(64, 16))
+    found = hone_json("build", save(model, tmp_path / "m.onnx"))
+    assert found["chosen"] == "optimized" and "Odd" in found["not_measured"]
+    assert not any("latency_ms" in stage for stage in found["stages"].values())
+
+
+def test_the_input_is_never_overwritten(tmp_path, model):
+    source = model.rename(tmp_path / "model.onnx")
+    assert "its own input" in hone("build", source, "-o", tmp_path, status=2).stderr
+    assert names(tmp_path) == {"model.onnx"}
+
+    external = {"save_as_external_data": True, "location": "model.onnx.data"}
+    onnx.save(onnx.load(source), model, **external)
+    source.unlink()
+    assert "model.onnx.data" in hone("build", model, "-o", tmp_path, status=2).stderr
+    assert names(tmp_path) == {"net.onnx", "model.onnx.data"}

@@ -1,0 +1,62 @@
+"""`hone eval` and `hone perf`."""
+
+import json
+
+import numpy as np
+import pytest
+from support import hone, hone_json, normal, parse, save
+
+W = normal(16, 8)
+
+
+def linear(path, w=W, x="x", y="y"):
+    text = f"g (float[N,16] {x}) => (float[N,{w.shape[1]}] {y}) {{ {y} = MatMul({x}, w) }}"
+    return save(parse(text, w=w), path)
+
+
+def test_compare_gives_numpys_figures(tmp_path):
+    other, x = W + normal(16, 8, seed=1, scale=0.05), normal(6, 16, seed=2)
+    np.savez(tmp_path / "x.npz", x=x)
+    words = ["eval", linear(tmp_path / "b.onnx", other), "--mode", "compare"]
+    words += ["--reference", linear(tmp_path / "a.onnx"), "--input-data", tmp_path / "x.npz"]
+    assert "agree" in hone(*words, "-o", tmp_path / "new" / "r.json").stdout
+    comparison = json.loads((tmp_path / "new" / "r.json").read_text())["comparison"]
+    (output,), error = comparison["outputs"], np.abs(x @ other - x @ W)
+    assert comparison["samples"] == 6 and not comparison["generated_inputs"]
+    assert output["max_error"] == pytest.approx(error.max(), rel=1e-4)
+    assert output["mean_error"] == pytest.approx(error.mean(), rel=1e-4)
+    assert "cosine is below 0.9999" in hone(*words, "--min-cosine", ".9999", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"w": normal(16, 8, seed=3)}, "cosine is below 0.99"),
+        ({"w": W * 2}, "norm is 2 times"),
+        ({"w": W[:, :4].copy()}, "Differs:"),
+        ({"y": "z"}, "Differs:"),
+        ({"x": "u"}, "needs the input 'u'"),
+    ],
+)
+def test_models_that_differ_exit_with_1(tmp_path, change, cause):
+    model, reference = linear(tmp_path / "b.onnx", **change), linear(tmp_path / "a.onnx")
+    assert cause in hone("eval", model, "--reference", reference, status=1).stdout
+
+
+def test_perf_runs_as_it_is_told(tmp_path):
+    model, report = linear(tmp_path / "a.onnx"), tmp_path / "r.json"
+    flags = ["--warmup", 2, "--iterations", 9, "--threads", 1, "--dim", "N=5"]
+    text = hone("perf", model, "--reference", model, "-o", report, *flags).stdout
+    assert "9, after 2 to warm up" in text and "Reference" in text
+    found = json.loads(report.read_text())
+    assert found["threads"] == 1 and found["inputs"] == {"x": "float[5,16]"}
+    for timing in (found["model"], found["reference"]):
+        latency = timing["latency_ms"]
+        assert 0 < latency["min"] <= latency["p50"] <= latency["p99"] <= latency["max"]
+    assert found["speedup"]["low"] <= found["speedup"]["median"] <= found["speedup"]["high"]
+
+
+def test_perf_takes_the_text_syntax(tmp_path):
+    hone("optimize", linear(tmp_path / "a.onnx"), "-o", tmp_path / "a.onnxtxt", "--no-verify")
+    found = hone_json("perf", tmp_path / "a.onnxtxt", "--iterations", 3)
+    assert found["model"]["iterations"] == 3 and "speedup" not in found
