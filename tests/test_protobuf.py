@@ -100,3 +100,11 @@ def test_weights_stay_in_the_file(tmp_path):
         "DOUBLE double[2] mapped, ends in -3",
         "INT16 int16[2] copied, ends in -3",
     ]
+
+
+def test_an_implied_kind_does_not_depend_on_the_order_of_fields(tmp_path):
+    attribute = field(1, b"a") + field(8, 2) + field(3, 1)
+    node = field(4, b"Foo") + field(5, attribute)
+    (source,) = write_all(tmp_path, [affine().SerializeToString() + field(7, field(1, node))])
+    (text,) = convert_all(tmp_path, [source], ".onnxtxt")
+    assert "Foo <a: int = 1>" in text.read_text()

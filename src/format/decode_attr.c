@@ -11,13 +11,13 @@ typedef struct {
     HN_VEC(hn_bytes) payloads; /* one for each value, but for numbers */
 } values;
 
-/* The earliest files state no kind, and the field in use tells it. */
-static hn_attr_kind implied_kind(hn_reader *r, hn_bytes message)
+/* The earliest files state no kind, and the field in use tells it. Should there be several, their
+ * order must not matter, as writing changes it. */
+static hn_attr_kind implied_kind(hn_bytes message)
 {
-    for (hn_field f = {.rest = message}; hn_next_field(r, &f);)
-        for (hn_attr_kind kind = HN_ATTR_FLOAT; kind <= HN_ATTR_TYPES; kind++)
-            if (hn_attr_form_of(kind)->field == f.number)
-                return kind;
+    for (hn_attr_kind kind = HN_ATTR_FLOAT; kind <= HN_ATTR_TYPES; kind++)
+        if (hn_field_find(message, hn_attr_form_of(kind)->field).whole.size)
+            return kind;
     return HN_ATTR_UNDEFINED;
 }
 
@@ -29,7 +29,7 @@ static hn_attr_kind decode_kind(hn_reader *r, hn_bytes message, hn_gathered *ext
     hn_text note = {.arena = r->arena};
     hn_wire_add_int(&note, ATTR_UNSTATED_KIND, r->model->ir_version);
     hn_gather(r->arena, extra, hn_text_bytes(&note));
-    return implied_kind(r, message);
+    return implied_kind(message);
 }
 
 static void collect(values *v, const hn_field *f)
