@@ -11,9 +11,17 @@
 
 /* At a node the tables are tried in this order. */
 static const hn_rule *const tables[] = {
+    // clang-format off
     hn_cleanup_rules,
     hn_folding_rules,
     hn_shape_rules,
+    hn_arithmetic_rules,
+    hn_cast_rules,
+    hn_affine_rules,
+    hn_gemm_rules,
+    hn_window_rules,
+    hn_mask_constant_rules,
+    // clang-format on
 };
 
 static const hn_rule dead_code = {.name = "dead-code", .capability = HN_CAP_DEAD_CODE_ELIMINATION};

@@ -14,6 +14,19 @@ bool hn_is_fusible_float(const hn_value *value)
     return value->type->dtype == HN_FLOAT || value->type->dtype == HN_FLOAT16;
 }
 
+bool hn_is_dequantized(const hn_value *value)
+{
+    const hn_node *node = value->producer;
+    while (node && (node->op == HN_OP_Transpose || hn_op_has(node->op, HN_TRAIT_RESHAPE)))
+        node = hn_input(node, 0)->producer;
+    return node && hn_streq(node->op_type, "DequantizeLinear"); /* of either domain */
+}
+
+bool hn_rewrite_weight(hn_patch *p, const hn_value *weight)
+{
+    return weight->use_count <= 1 || hn_grow(p, (int64_t)hn_constant(weight)->size);
+}
+
 bool hn_is_random(const hn_node *node)
 {
     if (node->op != HN_OP_Dropout)

@@ -8,6 +8,12 @@
 extern const hn_rule hn_cleanup_rules[];
 extern const hn_rule hn_folding_rules[];
 extern const hn_rule hn_shape_rules[];
+extern const hn_rule hn_arithmetic_rules[];
+extern const hn_rule hn_cast_rules[];
+extern const hn_rule hn_affine_rules[];
+extern const hn_rule hn_gemm_rules[];
+extern const hn_rule hn_window_rules[];
+extern const hn_rule hn_mask_constant_rules[];
 
 /* -1 if it is not known. Accepts NULL. */
 static inline int hn_rank(const hn_value *value)
@@ -32,6 +38,16 @@ bool hn_uniform_number(const hn_value *value, double *number);
 
 /* Whether the type is float or float16, which every runtime's fused kernels take. */
 bool hn_is_fusible_float(const hn_value *value);
+
+/* Whether a DequantizeLinear makes the value, perhaps under another layout. */
+bool hn_is_dequantized(const hn_value *value);
+
+/* Whether a product of the two may become a Gemm. If not, the patch may have been declined. */
+bool hn_can_be_gemm(hn_patch *p, const hn_value *a, const hn_value *b);
+
+/* Declares that the patch stores a changed copy of a constant, which costs room if others read it
+ * too. Returns false, having declined, if the file would grow too much. */
+bool hn_rewrite_weight(hn_patch *p, const hn_value *weight);
 
 /* Whether two runs of the node may differ. */
 bool hn_is_random(const hn_node *node);
