@@ -18,9 +18,11 @@ Its expectations are comments, and each may be repeated:
 
 The result must pass ONNX's checker and agree with the original on ONNX Runtime. So must the results
 for near misses: an inner value made an output, or a constant made overridable and fed other values.
-One of each kind is drawn; with HONE_NEAR_MISSES=all every one is tried.
+One of each kind is drawn; with HONE_NEAR_MISSES=all every one is tried. A case in which a rule
+fires that is meant to change results has none.
 """
 
+import functools
 import os
 import random
 import re
@@ -62,6 +64,11 @@ def read_cases(path):
 
 
 CASES = [c for path in sorted(ROOT.glob("tests/rules/*.onnxtxt")) for c in read_cases(path)]
+
+
+@functools.cache
+def capabilities():
+    return hone_json("optimize", "--list-capabilities")["capabilities"]
 
 
 def draw(case, info, sizes):
@@ -240,7 +247,8 @@ def test_case(case, opset, tmp_path):
         return
     feeds = feeds_for(case, model.graph)
     assert_close(case, run(result, feeds), run(model, feeds), "as written")
-    if case.words("OPSET")[-1:] in ([], [str(opset)]):
+    exact = not any(c["changes_results"] and fired & set(c["rules"]) for c in capabilities())
+    if exact and case.words("OPSET")[-1:] in ([], [str(opset)]):
         for label, variant, its_feeds in near_misses(case, model, feeds):
             result, _ = optimize(case, variant, tmp_path)
             assert_close(case, run(result, its_feeds), run(variant, its_feeds), label)
