@@ -54,8 +54,14 @@ PROOFS = {
     "shifted_slices_agree": (
         f"""g ({X}) => () <int64[1] z = {{0}}, int64[1] one = {{1}}, int64[1] last = {{-1}},
             int64[1] end = {{9223372036854775807}}>
-        {{ a = Slice (x, one, end, one) b = Slice (x, z, last, one) c = Slice (x, last, end, one) }}""",
+        {{ a = Slice (x, one, end, one) b = Slice (x, z, last, one)
+           c = Slice (x, last, end, one) }}""",
         {"a": "float[B,max(S-1, 0),8]", "b": "float[B,max(S-1, 0),8]", "c": "float[B,min(S, 1),8]"},
+    ),
+    "the_last_n_of_n": (
+        f"""g ({X}) => () <int64[1] one = {{1}}, int64[1] end = {{9223372036854775807}}>
+        {{ n = Shape <start = 1, end = 2> (x) m = Neg (n) y = Slice (x, m, end, one) }}""",
+        {"y": "float[B,S,8]"},
     ),
     "either_symbol_may_stretch": (
         "g (float[A] a, float[B] b, float[3] c) => () { y = Add (a, b) z = Add (a, c) }",
@@ -95,9 +101,7 @@ PROOFS = {
         {"s": "float[?,?]", "y": "float[?,?]"},
     ),
     "state_that_gains_axes": (
-        LOOP.format(
-            body("a = Constant <value_ints = [0]> () next = Unsqueeze (s, a) each = Neg (x)")
-        ),
+        LOOP.format(body("each = Constant <value_ints = [0]> () next = Unsqueeze (s, each)")),
         {"s": "float[]", "y": "float[]"},
     ),
     "each_call_has_its_own_shapes": (
@@ -113,7 +117,8 @@ PROOFS = {
     ),
     "elements_of_a_sequence_may_differ": (
         f"""g ({X}, int64[N] sizes, int64 i, int64 j) => () {{ s = SplitToSequence (x, sizes)
-            a = SequenceAt (s, i) b = SequenceAt (s, j) p = Shape (a) q = Shape (b) d = Sub (p, q) }}""",
+            a = SequenceAt (s, i) b = SequenceAt (s, j) p = Shape (a) q = Shape (b)
+            d = Sub (p, q) }}""",
         {"s": "seq(float[?,S,8])", "d": "int64[3] = ?,0,0"},
     ),
     "fused_operators": (
@@ -123,7 +128,8 @@ PROOFS = {
             m, keys, values = com.microsoft.MultiHeadAttention <num_heads = 2> (x, x, x, , , , k, k)
             n, mean, spread, sum = com.microsoft.SkipLayerNormalization (x, a, g)
             f = com.microsoft.FusedMatMul <transB = 1> (x, m)
-            q = com.microsoft.MatMulNBits <K = 8, N = 16, bits = 4, block_size = 16> (x, packed, g) }}""",
+            q = com.microsoft.MatMulNBits <K = 8, N = 16, bits = 4, block_size = 16>
+                (x, packed, g) }}""",
         {
             "a": "float[B,S,8]",
             "present": "float[2,B,2,S+P,4]",
@@ -172,7 +178,8 @@ def test_an_invalid_node_is_named_and_passed_over(tmp_path):
 
 
 def test_placeholder_sizes_are_not_equal(tmp_path):
-    text = "g (float[A, A] x) => () { p = Shape <end = 1> (x) q = Shape <start = 1> (x) d = Sub (p, q) }"
+    text = """g (float[A, A] x) => ()
+        { p = Shape <end = 1> (x) q = Shape <start = 1> (x) d = Sub (p, q) }"""
     models = [parse(text) for _ in range(5)]
     for model, size in zip(models[1:], ["?", "", "None", -1], strict=True):
         for dim in model.graph.input[0].type.tensor_type.shape.dim:

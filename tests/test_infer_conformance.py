@@ -6,7 +6,6 @@ from inference import fits, infer_all
 from onnx import numpy_helper
 from onnx_cases import cases
 
-
 # ONNX Runtime pads a dilated pool differently from the standard, so hone claims neither size.
 DISPUTED = "pool_1d_dilations_same"
 # onnx takes the elements of this sequence for scalars, and they are vectors.

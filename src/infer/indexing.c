@@ -5,6 +5,12 @@ typedef struct {
     hn_dim first, count;
 } span;
 
+static bool is_empty_unless_positive(hn_dims *pool, hn_dim size, hn_dim number)
+{
+    const int64_t any_factor = 1024;
+    return hn_dim_at_most(pool, size, hn_dim_times(pool, number, any_factor)) == HN_YES;
+}
+
 /* A bound counted from the front. Sizes are below 2^31, so larger constants mean the ends. */
 static hn_dim from_front(hn_dims *pool, hn_dim bound, hn_dim size)
 {
@@ -14,6 +20,12 @@ static hn_dim from_front(hn_dims *pool, hn_dim bound, hn_dim size)
         return hn_dim_const(-1);
     if (hn_dim_is_const(bound))
         return bound.constant < 0 ? hn_dim_add(pool, bound, size) : bound;
+    /* A sign that the bound has only on an empty axis does not matter, as in x[n - 1] and x[-n:].
+     */
+    if (is_empty_unless_positive(pool, size, hn_dim_plus(pool, bound, 1)))
+        return bound;
+    if (is_empty_unless_positive(pool, size, hn_dim_times(pool, bound, -1)))
+        return hn_dim_add(pool, bound, size);
     hn_dim below = hn_dim_max(pool, hn_dim_times(pool, bound, -1), hn_dim_const(0));
     hn_dim is_negative = hn_dim_min(pool, below, hn_dim_const(1));
     return hn_dim_add(pool, bound, hn_dim_mul(pool, is_negative, size));
