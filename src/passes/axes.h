@@ -1,0 +1,85 @@
+/* What the rules about layout share: how shapes relate, and which part of an axis a node picks. */
+#ifndef HN_PASSES_AXES_H
+#define HN_PASSES_AXES_H
+
+#include "passes/rules.h"
+
+static inline hn_shape hn_shape_of(const hn_value *value)
+{
+    return value->type->shape;
+}
+
+/* Axes `from` up to `to` of a ranked value. */
+static inline hn_shape hn_axes_between(const hn_value *value, int from, int to)
+{
+    return (hn_shape){true, to - from, to > from ? hn_shape_of(value).dims + from : NULL};
+}
+
+/* The node's `axis`, counted from the front of its first input. -1 if that rank is unknown. */
+static inline int hn_axis_of(const hn_node *node)
+{
+    return hn_axis_within(hn_attr_int(node, "axis"), hn_rank(hn_input(node, 0)));
+}
+
+/* A node of one operand and one list, such as an Unsqueeze and its `axes`. */
+hn_value *hn_new_with_list(hn_patch *p, hn_op op, hn_value *operand, const char *name,
+                           const int64_t *list, int count);
+
+/* The elements of `value`, in their order, under the shape of `like`: the value itself, or one
+ * node without a computed operand. NULL, without declining, if no such node holds for all sizes. */
+hn_value *hn_shaped_like(hn_patch *p, hn_value *value, const hn_value *like);
+
+/* The same for the result of a reshaping root, whose own target serves too where it does not
+ * depend on the shape that it is applied to. */
+hn_value *hn_shaped_as_result(hn_patch *p, hn_value *value);
+
+/* Whether the node is elementwise and broadcasts all its inputs, which older versions do not. */
+bool hn_broadcasts(const hn_node *node);
+
+/* Permutations */
+
+bool hn_is_identity(hn_ints perm);
+
+/* What a Transpose by `first` and then one by `second` amount to, in scratch memory. */
+hn_ints hn_compose(hn_patch *p, hn_ints first, hn_ints second);
+
+/* The value itself for the identity. Accepts NULL. */
+hn_value *hn_new_transpose(hn_patch *p, hn_value *value, hn_ints perm);
+
+/* Gives each of the node's `axes` as perm[axis], in scratch memory. Returns how many there are, or
+ * 0 unless the node names some as constants. */
+int hn_permuted_axes(hn_patch *p, const hn_node *node, hn_ints perm, int64_t **axes);
+
+/* Parts of a tensor */
+
+/* The entries of one axis of `source` from `start` up to `end`, both within the axis. */
+typedef struct hn_range {
+    hn_value *source;
+    int axis;
+    hn_dim start, end;
+    bool drops_axis; /* as a Gather with a scalar index does */
+} hn_range;
+
+/* False unless the node is a Slice or a Gather that provably picks one range. Accepts NULL. */
+bool hn_range_of(hn_patch *p, const hn_node *node, hn_range *range);
+
+/* A Slice with constant bounds, for every axis of its input; a whole axis has 0, INT64_MAX, 1. */
+typedef struct hn_bounds {
+    int64_t start, end, step;
+} hn_bounds;
+
+hn_value *hn_new_slice(hn_patch *p, hn_value *value, const hn_bounds *bounds);
+
+/* Whole axes for the value's rank, in scratch memory. */
+hn_bounds *hn_whole_bounds(hn_patch *p, const hn_value *value);
+
+/* A Split into parts of these sizes. NULL if the patch has declined. */
+hn_node *hn_new_split(hn_patch *p, hn_value *value, int axis, const int64_t *sizes, int count);
+
+hn_value *hn_new_concat(hn_patch *p, hn_value *const *parts, size_t count, int64_t axis);
+
+/* A Pad's amounts for every axis, all the fronts and then all the backs, in scratch memory. NULL
+ * unless they are constant and the rank is known. */
+int64_t *hn_pad_amounts(hn_patch *p, const hn_node *pad);
+
+#endif

@@ -1,0 +1,177 @@
+/* Operators that repeat a tensor or write around or over it: Expand, Tile, Pad and ScatterND. */
+#include "base/checked.h"
+#include "passes/axes.h"
+
+static hn_value *expand_once(hn_patch *p)
+{
+    int rank = hn_rank(p->result);
+    if (rank < 0)
+        return NULL;
+    /* A constant target can leave to the input whichever symbolic sizes that has already. */
+    const hn_value *x = hn_bound(p, "x");
+    int64_t *target = HN_ARRAY(hn_scratch(p), int64_t, rank);
+    for (int i = 0; i < rank; i++) {
+        hn_dim dim = hn_dim_at(p->result, i);
+        if (!hn_dim_is_const(dim) &&
+            !(rank - i <= hn_rank(x) && hn_dim_same(hn_dim_at(x, i - rank), dim)))
+            return hn_emit(p, "Expand(x, target)");
+        target[i] = hn_dim_is_const(dim) ? dim.constant : 1;
+    }
+    hn_let_ints(p, "fixed", target, rank);
+    return hn_emit(p, "Expand(x, fixed)");
+}
+
+/* Whether broadcasting against the other inputs gives `narrow` the shape of input `index`. */
+static bool others_widen(const hn_node *node, int index, const hn_value *narrow)
+{
+    const hn_value *wide = hn_input(node, index);
+    int own_axes = node->op == HN_OP_MatMul ? 2 : 0, rank = narrow ? hn_rank(narrow) : 0;
+    for (int back = 1; back <= hn_rank(wide); back++) {
+        hn_dim size = hn_dim_at(wide, -back);
+        bool given = back <= rank && hn_dim_same(hn_dim_at(narrow, -back), size);
+        for (int i = 0; !given && back > own_axes && i < node->input_count; i++) {
+            const hn_value *other = hn_input(node, i);
+            given = i != index && back <= hn_rank(other) &&
+                    (hn_dim_is(size, 1) || hn_dim_same(hn_dim_at(other, -back), size));
+        }
+        if (!given)
+            return false;
+    }
+    return rank >= 0 && hn_rank(wide) >= own_axes;
+}
+
+static hn_value *fill_of(hn_patch *p, const hn_node *filler)
+{
+    const hn_tensor *fill = hn_attr_tensor(filler, "value");
+    if (!fill)
+        return hn_new_constant(p, hn_tensor_scalar(p->model->arena, HN_FLOAT, 0));
+    return hn_new_reshaped(p, hn_new_constant(p, fill), 0, NULL);
+}
+
+static hn_value *leave_to_broadcasting(hn_patch *p)
+{
+    const int most_inputs = 16;
+    const hn_node *node = p->root;
+    if ((node->op != HN_OP_MatMul && !hn_broadcasts(node)) || node->input_count > most_inputs)
+        return NULL;
+    for (int i = node->op == HN_OP_PRelu; i < node->input_count; i++) {
+        const hn_node *expand = hn_made_by(hn_input(node, i), HN_OP_Expand);
+        const hn_node *filler = hn_made_by(hn_input(node, i), HN_OP_ConstantOfShape);
+        if ((!expand && !filler) || !others_widen(node, i, expand ? hn_input(expand, 0) : NULL))
+            continue;
+        hn_node *copy = hn_begin_copy(p, node);
+        hn_node_set_input(copy, i, expand ? hn_input(expand, 0) : fill_of(p, filler));
+        return hn_finish_node(p, copy);
+    }
+    return NULL;
+}
+
+static bool same_fill(const hn_node *a, const hn_node *b)
+{
+    if (a->schema->since < 11)
+        return hn_attr_float(a, "value") == hn_attr_float(b, "value");
+    double x = 0, y = 0;
+    return hn_input(a, 2) == hn_input(b, 2) ||
+           ((!hn_input(a, 2) || hn_uniform_number(hn_input(a, 2), &x)) &&
+            (!hn_input(b, 2) || hn_uniform_number(hn_input(b, 2), &y)) && x == y);
+}
+
+static hn_value *skip_empty_pad(hn_patch *p)
+{
+    hn_ints pads;
+    if (!hn_node_ints(p->root, "pads", &pads))
+        return NULL;
+    for (int i = 0; i < pads.count; i++)
+        if (pads.items[i])
+            return NULL;
+    return pads.count ? hn_bound(p, "x") : NULL;
+}
+
+/* A negative amount cuts, which a later one cannot undo. */
+static hn_value *add_pads(hn_patch *p)
+{
+    const hn_node *inner = hn_bound_node(p, "inner");
+    int64_t *first = hn_pad_amounts(p, inner), *second = hn_pad_amounts(p, p->root);
+    if (!first || !second || !same_fill(inner, p->root))
+        return NULL;
+    int count = 2 * hn_rank(hn_bound(p, "x"));
+    for (int i = 0; i < count; i++)
+        if (first[i] < 0 || second[i] < 0 || !hn_checked_add(first[i], second[i], &first[i]))
+            return NULL;
+    hn_let_ints(p, "sums", first, count);
+    return hn_emit(p, "Pad<like inner, pads = sums>(x, _, fill)");
+}
+
+/* Whether the indices name every position of the data's leading axes, in order. */
+static bool lists_every_position(const hn_tensor *indices, const hn_value *data)
+{
+    int depth = indices->rank - 1;
+    if (depth < 1 || indices->dims[depth] != depth || depth > hn_rank(data))
+        return false;
+    for (int axis = 0; axis < depth; axis++)
+        if (!hn_dim_is(hn_dim_at(data, axis), indices->dims[axis]))
+            return false;
+    for (size_t row = 0; row < indices->count / (size_t)depth; row++) {
+        size_t rest = row;
+        for (int axis = depth; axis-- > 0; rest /= (size_t)indices->dims[axis])
+            if (hn_tensor_int(indices, row * (size_t)depth + (size_t)axis) !=
+                (int64_t)(rest % (size_t)indices->dims[axis]))
+                return false;
+    }
+    return true;
+}
+
+/* The engine proves that the updates have the data's shape, and so that a Range is long enough. */
+static hn_value *overwrite(hn_patch *p)
+{
+    const char *reduction = hn_attr_string(p->root, "reduction");
+    const hn_value *indices = hn_input(p->root, 1);
+    bool covers = hn_constant(indices)
+                      ? lists_every_position(hn_constant(indices), hn_bound(p, "data"))
+                      : hn_rank(indices) == 2 && hn_dim_is(hn_dim_at(indices, 1), 1);
+    return covers && (!*reduction || hn_streq(reduction, "none")) ? hn_bound(p, "updates") : NULL;
+}
+
+const hn_rule hn_fill_rules[] = {
+    /* This one applies where the engine can prove that the shape stays. */
+    {.name = "idle-expand",
+     .capability = HN_CAP_EXPAND_ELIMINATION,
+     .from = "Expand|Tile(x, _)",
+     .to = "x"},
+    {.name = "expand-chain",
+     .capability = HN_CAP_EXPAND_ELIMINATION,
+     .flags = HN_SHARES,
+     .from = "Expand(Expand(x, _), target)",
+     .build = expand_once},
+    {.name = "tile-chain",
+     .capability = HN_CAP_EXPAND_ELIMINATION,
+     .from = "Tile(Tile(x, #first), #second)",
+     .to = "Tile(x, first * second)"},
+    {.name = "expand-to-broadcast",
+     .capability = HN_CAP_EXPAND_ELIMINATION,
+     .flags = HN_KEEPS_SHAPE,
+     .from = "Broadcast(...)",
+     .build = leave_to_broadcasting},
+    {.name = "expand-into-matmul",
+     .capability = HN_CAP_EXPAND_ELIMINATION,
+     .phase = HN_PHASE_COMBINE,
+     .flags = HN_KEEPS_SHAPE,
+     .from = "MatMul(...)",
+     .build = leave_to_broadcasting},
+    {.name = "idle-pad",
+     .capability = HN_CAP_PAD_ELIMINATION,
+     .flags = HN_KEEPS_SHAPE,
+     .from = "Pad(x, ...)",
+     .build = skip_empty_pad},
+    {.name = "pad-chain",
+     .capability = HN_CAP_PAD_ELIMINATION,
+     .flags = HN_KEEPS_SHAPE,
+     .from = "Pad<mode = 'constant'>(inner: Pad<mode = 'constant'>(x, _?, fill?, ...), ...)",
+     .build = add_pads},
+    {.name = "scatter-everywhere",
+     .capability = HN_CAP_SLICE_ELIMINATION,
+     .flags = HN_SHARES,
+     .from = "ScatterND(data, (#indices | Reshaping(Range(0, _, 1), ...)), updates)",
+     .build = overwrite},
+    {0},
+};

@@ -1,0 +1,181 @@
+/* Sequences of known length. Each becomes a SequenceConstruct, which its readers see through. */
+#include "ir/order.h"
+#include "passes/axes.h"
+
+static hn_value *construct(hn_patch *p, hn_value *const *items, size_t count)
+{
+    hn_node *node = hn_begin_node(p, HN_OP_SequenceConstruct, 1);
+    for (size_t i = count; i-- > 0;)
+        hn_node_set_input(node, (int)i, items[i]);
+    return hn_finish_node(p, node);
+}
+
+/* A constant position among `count` items, counted from the front; -1 if it is none. */
+static int position_of(const hn_value *position, int count)
+{
+    const hn_tensor *tensor = hn_constant(position);
+    return tensor && tensor->count == 1 ? hn_axis_within(hn_tensor_int(tensor, 0), count) : -1;
+}
+
+static bool appends(const hn_node *node)
+{
+    return node && node->op == HN_OP_SequenceInsert && !hn_input(node, 2);
+}
+
+/* Only the last of a row of appends does the work, for all of them. */
+static hn_value *list_appended(hn_patch *p)
+{
+    if (appends(hn_sole_reader(p->result)))
+        return NULL;
+    size_t added = 1;
+    const hn_value *start = hn_input(p->root, 0);
+    for (; appends(start->producer) && start->use_count == 1; added++)
+        start = hn_input(start->producer, 0);
+    if (!hn_made_by(start, HN_OP_SequenceEmpty) && !hn_made_by(start, HN_OP_SequenceConstruct))
+        return NULL;
+    size_t given = (size_t)start->producer->input_count;
+    hn_value **items = HN_ARRAY(hn_scratch(p), hn_value *, given + added);
+    for (size_t i = 0; i < given; i++)
+        items[i] = hn_input(start->producer, (int)i);
+    const hn_node *node = p->root;
+    for (size_t i = added; i-- > 0; node = hn_input(node, 0)->producer)
+        items[given + i] = hn_input(node, 1);
+    return construct(p, items, given + added);
+}
+
+static hn_value *edit_list(hn_patch *p)
+{
+    const hn_node *list = hn_bound_node(p, "list");
+    hn_value *item = hn_bound(p, "item");
+    const hn_tensor *position = hn_constant(hn_bound(p, "position"));
+    int count = list->input_count;
+    int at = position ? position_of(hn_bound(p, "position"), count) : count - 1;
+    if (item && position->count == 1 && hn_tensor_int(position, 0) == count)
+        at = count;
+    hn_values items = {0};
+    for (int i = 0; i <= count; i++) {
+        if (i == at && item)
+            HN_PUSH(hn_scratch(p), items, item);
+        if (i < count && (i != at || item))
+            HN_PUSH(hn_scratch(p), items, hn_input(list, i));
+    }
+    return at >= 0 && items.count > 0 ? construct(p, items.items, items.count) : NULL;
+}
+
+static bool readers_see_through(const hn_value *sequence)
+{
+    HN_EACH_USE (use, sequence) {
+        hn_op op = use->node ? use->node->op : HN_OP_UNKNOWN;
+        if (op != HN_OP_SequenceLength && op != HN_OP_ConcatFromSequence &&
+            !(op == HN_OP_SequenceAt && hn_constant(hn_input(use->node, 1))))
+            return false;
+    }
+    return true;
+}
+
+/* Parts of one size, but for the last. Returns their count, or 0. */
+static int cut_evenly(hn_patch *p, hn_dim length, int64_t size, int64_t **sizes)
+{
+    const int64_t most_parts = 1024;
+    if (!hn_dim_is_const(length) || length.constant < 1 || size < 1 ||
+        (length.constant - 1) / size >= most_parts)
+        return 0;
+    int count = (int)((length.constant - 1) / size + 1);
+    *sizes = HN_ARRAY(hn_scratch(p), int64_t, count);
+    for (int i = 0; i < count; i++)
+        (*sizes)[i] = i < count - 1 ? size : length.constant - i * size;
+    return count;
+}
+
+static hn_value *split_to_list(hn_patch *p)
+{
+    hn_value *x = hn_bound(p, "x");
+    const hn_tensor *given = hn_constant(hn_bound(p, "sizes"));
+    int axis = hn_axis_of(p->root), count;
+    bool listed = given && given->rank == 1;
+    if (axis < 0 || (given && given->rank > 1) || !(listed || hn_attr_int(p->root, "keepdims")) ||
+        !readers_see_through(p->result))
+        return NULL;
+    int64_t *sizes = listed ? HN_ARRAY(hn_scratch(p), int64_t, given->count) : NULL;
+    if (listed)
+        for (count = 0; (size_t)count < given->count; count++)
+            sizes[count] = hn_tensor_int(given, (size_t)count);
+    else
+        count = cut_evenly(p, hn_dim_at(x, axis), given ? hn_tensor_int(given, 0) : 1, &sizes);
+    if (count < 2)
+        return count ? construct(p, &x, 1) : NULL;
+    const hn_node *split = hn_new_split(p, x, axis, sizes, count);
+    return split ? construct(p, split->outputs, (size_t)count) : NULL;
+}
+
+static hn_value *gather_item(hn_patch *p)
+{
+    return hn_rank(hn_bound(p, "position")) == 0 ? hn_emit(p, "Gather<axis = axis>(x, position)")
+                                                 : NULL;
+}
+
+static hn_value *pick_item(hn_patch *p)
+{
+    const hn_node *list = hn_bound_node(p, "list");
+    int at = position_of(hn_bound(p, "position"), list->input_count);
+    return at >= 0 ? hn_input(list, at) : NULL;
+}
+
+static hn_value *count_items(hn_patch *p)
+{
+    int count = hn_bound_node(p, "list")->input_count;
+    return hn_new_constant(p, hn_tensor_scalar(p->model->arena, HN_INT64, count));
+}
+
+static hn_value *join_items(hn_patch *p)
+{
+    const hn_node *list = hn_bound_node(p, "list");
+    int64_t axis = hn_attr_int(p->root, "axis");
+    hn_value **parts = HN_ARRAY(hn_scratch(p), hn_value *, list->input_count);
+    for (int i = 0; i < list->input_count; i++) {
+        parts[i] = hn_input(list, i);
+        if (hn_attr_int(p->root, "new_axis"))
+            parts[i] = hn_new_with_list(p, HN_OP_Unsqueeze, parts[i], "axes", &axis, 1);
+    }
+    return hn_new_concat(p, parts, (size_t)list->input_count, axis);
+}
+
+const hn_rule hn_sequence_rules[] = {
+    {.name = "sequence-appends",
+     .capability = HN_CAP_SEQUENCE_ELIMINATION,
+     .flags = HN_KEEPS_SHAPE,
+     .from = "SequenceInsert(_, _)",
+     .build = list_appended},
+    {.name = "sequence-edit",
+     .capability = HN_CAP_SEQUENCE_ELIMINATION,
+     .flags = HN_SHARES | HN_KEEPS_SHAPE,
+     .from = "(SequenceInsert(list: SequenceConstruct(...), item, #position) | "
+             "SequenceErase(list: SequenceConstruct(...), #position?))",
+     .build = edit_list},
+    {.name = "split-to-sequence",
+     .capability = HN_CAP_SEQUENCE_ELIMINATION,
+     .flags = HN_KEEPS_SHAPE,
+     .from = "SplitToSequence(x, #sizes?)",
+     .build = split_to_list},
+    {.name = "item-of-unbound",
+     .capability = HN_CAP_SEQUENCE_ELIMINATION,
+     .flags = HN_SHARES | HN_KEEPS_SHAPE,
+     .from = "SequenceAt(SplitToSequence<keepdims = 0, axis = axis>(x), position)",
+     .build = gather_item},
+    {.name = "sequence-item",
+     .capability = HN_CAP_SEQUENCE_ELIMINATION,
+     .flags = HN_SHARES | HN_KEEPS_SHAPE,
+     .from = "SequenceAt(list: SequenceConstruct(...), #position)",
+     .build = pick_item},
+    {.name = "sequence-length",
+     .capability = HN_CAP_SEQUENCE_ELIMINATION,
+     .flags = HN_SHARES,
+     .from = "SequenceLength(list: SequenceConstruct|SequenceEmpty(...))",
+     .build = count_items},
+    {.name = "sequence-concat",
+     .capability = HN_CAP_SEQUENCE_ELIMINATION,
+     .flags = HN_SHARES | HN_KEEPS_SHAPE,
+     .from = "ConcatFromSequence(list: SequenceConstruct(...))",
+     .build = join_items},
+    {0},
+};
