@@ -191,10 +191,11 @@ static bool is_foldable(const hn_node *node)
         const hn_tensor *input = hn_constant(hn_input(node, i));
         if (hn_input(node, i) && !input)
             return false;
-        given += input ? input->count : 0;
+        given += input ? input->size : 0;
     }
     int64_t count = node->output_count == 1 ? hn_shape_count(node->outputs[0]->type->shape) : -1;
-    return count >= 0 && (size_t)count <= given;
+    int bits = node->output_count == 1 ? hn_dtype_bits(node->outputs[0]->type->dtype) : 0;
+    return count >= 0 && bits > 0 && (size_t)count <= given * 8 / (size_t)bits;
 }
 
 /* A node of one constant operand can work on it unrounded. */
