@@ -28,6 +28,12 @@ static const hn_rule *const tables[] = {
     hn_gemm_rules,
     hn_window_rules,
     hn_mask_constant_rules,
+    hn_axis_map_rules,
+    hn_activation_rules,
+    hn_norm_rules,
+    hn_rotary_rules,
+    hn_attention_rules,
+    hn_cpu_rules,
     // clang-format on
 };
 

@@ -21,6 +21,12 @@ extern const hn_rule hn_affine_rules[];
 extern const hn_rule hn_gemm_rules[];
 extern const hn_rule hn_window_rules[];
 extern const hn_rule hn_mask_constant_rules[];
+extern const hn_rule hn_axis_map_rules[];
+extern const hn_rule hn_activation_rules[];
+extern const hn_rule hn_norm_rules[];
+extern const hn_rule hn_rotary_rules[];
+extern const hn_rule hn_attention_rules[];
+extern const hn_rule hn_cpu_rules[];
 
 /* -1 if it is not known. Accepts NULL. */
 static inline int hn_rank(const hn_value *value)
