@@ -56,6 +56,11 @@ def test_perf_runs_as_it_is_told(tmp_path):
     assert found["speedup"]["low"] <= found["speedup"]["median"] <= found["speedup"]["high"]
 
 
+def test_perf_refuses_a_reference_with_other_inputs(tmp_path):
+    model, reference = linear(tmp_path / "b.onnx", x="u"), linear(tmp_path / "a.onnx")
+    assert "needs the input 'u'" in hone("perf", model, "--reference", reference, status=2).stderr
+
+
 def test_perf_takes_the_text_syntax(tmp_path):
     hone("optimize", linear(tmp_path / "a.onnx"), "-o", tmp_path / "a.onnxtxt", "--no-verify")
     found = hone_json("perf", tmp_path / "a.onnxtxt", "--iterations", 3)

@@ -171,6 +171,16 @@ def test_what_is_left_and_why(tmp_path):
     assert reasons.keys() == causes.keys() and all(causes[n] in reasons[n] for n in causes)
 
 
+def test_an_excluded_node_is_not_merged_into_one_that_is_quantized(tmp_path):
+    text = """g (float[N,32] x) => (float[N,8] y, float[N,8] z) {
+        [first] a = MatMul(x, w)  y = Relu(a)
+        [twin] b = MatMul(x, w)  z = Neg(b)
+    }"""
+    model, x = parse(text, w=normal(32, 8)), normal(3, 32, seed=1)
+    _, out = quantize(tmp_path, model, "--exclude-nodes", "twin", "--no-verify")
+    assert np.array_equal(*(session(m).run(["z"], {"x": x})[0] for m in (model, out)))
+
+
 @pytest.mark.parametrize(
     ("flags", "status", "cause"),
     [

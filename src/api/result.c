@@ -34,10 +34,11 @@ hone_status hone_result_save(hone_result *result, hone_format format, const char
                              hone_error *err)
 {
     HN_REQUIRE(path, err);
-    const char *text;
-    HN_TRY(hone_result_render(result, format, &text, err));
+    HN_REQUIRE(result, err);
     HN_ENTER(err);
-    return HN_LEAVE(hn_file_write(path, hn_bytes_of(text), err));
+    const char *text;
+    hone_status status = render(result, format, &text, err);
+    return HN_LEAVE(status == HONE_OK ? hn_file_write(path, hn_bytes_of(text), err) : status);
 }
 
 void hone_result_free(hone_result *result)

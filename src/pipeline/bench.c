@@ -78,6 +78,27 @@ hone_status hn_bench_time(const hn_bench *bench, const hn_model *model, hn_sessi
     return HONE_OK;
 }
 
+const char *hn_input_mismatch(hn_arena *arena, const hn_model *model, const hn_model *reference)
+{
+    hn_map offered = {.arena = arena};
+    for (size_t i = 0; i < reference->graph->inputs.count; i++) {
+        hn_declaration *input = &reference->graph->inputs.items[i];
+        *hn_map_slot(&offered, hn_bytes_of(input->value->name)) = input;
+    }
+    for (size_t i = 0; i < model->graph->inputs.count; i++) {
+        const hn_declaration *input = &model->graph->inputs.items[i];
+        const char *name = input->value->name;
+        const hn_declaration *twin = hn_map_get(&offered, hn_bytes_of(name));
+        if (!twin && hn_is_required_input(input->value))
+            return hn_format(arena, "the model needs the input '%s', which the reference lacks",
+                             name);
+        if (twin && twin->type && input->type && hn_type_contradicts(twin->type, input->type))
+            return hn_format(arena, "input '%s' is %s, but %s in the reference", name,
+                             hn_type_string(arena, input->type), hn_type_string(arena, twin->type));
+    }
+    return NULL;
+}
+
 double hn_budget(const hn_options *options)
 {
     return options->min_cosine > 0 ? options->min_cosine : 0.99;

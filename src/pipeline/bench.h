@@ -35,6 +35,9 @@ hone_status hn_bench_samples(const hn_bench *bench, const hn_model *model, size_
 hone_status hn_bench_time(const hn_bench *bench, const hn_model *model, hn_session *const *sessions,
                           size_t count, hn_timing *out, json_t *result, hone_error *err);
 
+/* Why `model` cannot be fed what `reference` is, or NULL. */
+const char *hn_input_mismatch(hn_arena *arena, const hn_model *model, const hn_model *reference);
+
 /* The least cosine that passes. */
 double hn_budget(const hn_options *options);
 

@@ -93,8 +93,11 @@ static void put_origin(const build *b)
     hn_put_string(b->result, "requested_precision", hn_precision_name(b->options.precision));
 }
 
-static void release_model(void *model)
+/* Makes the model, which may be NULL, last as long as the build. */
+static void adopt(const build *b, hn_model *model)
 {
+    if (model)
+        hn_arena_hold(b->arena, model->arena);
     hn_model_free(model);
 }
 
@@ -127,7 +130,7 @@ static hone_status optimize(build *b, hone_error *err)
     hn_model *model;
     json_t *details = hn_document_new(b->arena);
     HN_TRY(hn_optimize(b->stages[ORIGINAL].model, &options, &model, details, err));
-    hn_arena_defer(b->arena, release_model, model);
+    adopt(b, model);
     json_t *record = begin_stage(b, OPTIMIZED);
     end_stage(b, OPTIMIZED, model);
     hn_put_shared(record, "rules", hn_get(details, "rules"));
@@ -144,7 +147,7 @@ static hone_status quantize(build *b, hone_error *err)
     hn_model *model;
     const hn_model *source = b->stages[float_stage(b)].model;
     HN_TRY(hn_quantize_as_is(source, &options, &model, begin_stage(b, QUANTIZED), err));
-    hn_arena_defer(b->arena, release_model, model);
+    adopt(b, model);
     end_stage(b, QUANTIZED, model);
     return HONE_OK;
 }
@@ -259,6 +262,7 @@ static hone_status run(build *b, hone_error *err)
     const hn_model *model = b->stages[ORIGINAL].model;
     HN_TRY(plan(b, err));
     HN_TRY(hn_judge_open(b->arena, model, &b->options, &b->judge, err));
+    HN_TRY(hn_folder_create(b->folder, err));
     put_origin(b);
     hn_put_object(b->result, "stages");
     begin_stage(b, ORIGINAL);

@@ -5,7 +5,7 @@
 #include "pipeline/document.h"
 #include "pipeline/options.h"
 
-/* Writes nothing until every stage is done. */
+/* Writes no file until every stage is done. */
 hone_status hn_build(const hn_model *model, const char *folder, const hn_options *options,
                      json_t *result, hone_error *err);
 

@@ -3,35 +3,13 @@
 #include "measure/baseline.h"
 #include "pipeline/bench.h"
 
-/* Why `model` cannot be fed what `reference` is, or NULL. */
-static const char *input_mismatch(hn_arena *arena, const hn_model *model, const hn_model *reference)
-{
-    hn_map offered = {.arena = arena};
-    for (size_t i = 0; i < reference->graph->inputs.count; i++) {
-        hn_declaration *input = &reference->graph->inputs.items[i];
-        *hn_map_slot(&offered, hn_bytes_of(input->value->name)) = input;
-    }
-    for (size_t i = 0; i < model->graph->inputs.count; i++) {
-        const hn_declaration *input = &model->graph->inputs.items[i];
-        const char *name = input->value->name;
-        const hn_declaration *twin = hn_map_get(&offered, hn_bytes_of(name));
-        if (!twin && hn_is_required_input(input->value))
-            return hn_format(arena, "the model needs the input '%s', which the reference lacks",
-                             name);
-        if (twin && twin->type && input->type && hn_type_contradicts(twin->type, input->type))
-            return hn_format(arena, "input '%s' is %s, but %s in the reference", name,
-                             hn_type_string(arena, input->type), hn_type_string(arena, twin->type));
-    }
-    return NULL;
-}
-
 static hone_status compare(hn_arena *arena, const hn_model *model, const hn_model *reference,
                            const hn_options *options, json_t *result, hone_error *err)
 {
     hn_put_string(result, "mode", "compare");
     hn_put_string(result, "model", model->path);
     hn_put_string(result, "reference", reference->path);
-    const char *mismatch = input_mismatch(arena, model, reference);
+    const char *mismatch = hn_input_mismatch(arena, model, reference);
     hn_put_string(result, "input_mismatch", mismatch);
     if (mismatch) {
         hn_put_bool(result, "passed", false);

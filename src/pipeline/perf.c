@@ -17,6 +17,10 @@ static void put_model(json_t *object, const hn_model *model, const hn_timing *ti
 static hone_status measure(hn_arena *arena, const hn_model *model, const hn_model *reference,
                            const hn_options *options, json_t *result, hone_error *err)
 {
+    const char *mismatch = reference ? hn_input_mismatch(arena, model, reference) : NULL;
+    if (mismatch)
+        return hn_fail(err, HONE_ERROR_MODEL, "the two cannot be timed on the same inputs: %s",
+                       mismatch);
     hn_bench bench;
     HN_TRY(hn_bench_open(arena, options, &bench, err));
     hn_put_string(result, "provider", HN_CPU_PROVIDER);

@@ -15,11 +15,13 @@ hone_status hn_quantize_check(const hn_model *model, const hn_options *options, 
     return hn_quant_check_names(model, options->exclude_nodes, err);
 }
 
-static void put_entries(const hn_quant_scope *scope, json_t *result)
+static void put_entries(const hn_quant_scope *scope, const hn_logger *logger, json_t *result)
 {
     json_t *quantized = hn_put_array(result, "quantized"), *left = hn_put_array(result, "left");
     for (size_t i = 0; i < scope->entries.count; i++) {
         const hn_quant_entry *entry = &scope->entries.items[i];
+        hn_log(logger, HONE_LOG_DEBUG, "quantize", "%s '%s': %s", entry->op_type, entry->node,
+               entry->reason ? entry->reason : "quantized");
         json_t *object = hn_put_object(entry->reason ? left : quantized, NULL);
         hn_put_string(object, "node", entry->node);
         hn_put_string(object, "op_type", entry->op_type);
@@ -56,7 +58,7 @@ hone_status hn_quantize_as_is(const hn_model *model, const hn_options *options, 
         hn_quantize_dynamic(copy, &scope, reduce_range);
         hn_put_int(result, "opset", hn_opsets_version(&copy->opsets, HN_DOMAIN_ONNX));
         hn_put_bool(result, "reduce_range", reduce_range);
-        put_entries(&scope, result);
+        put_entries(&scope, &options->logger, result);
         *out = scope.quantized ? copy : NULL;
         hn_arena_free(scratch);
     }
@@ -76,6 +78,13 @@ static hone_status clean_up(hn_arena *arena, const hn_model *model, const hn_opt
     basic.sizes = options->sizes;
     basic.level = HN_OPTIMIZE_BASIC;
     basic.no_verify = true;
+    HN_TRY(hn_optimize(model, &basic, out, hn_document_new(arena), err));
+    if (hn_quant_check_names(*out, options->exclude_nodes, NULL) == HONE_OK)
+        return HONE_OK;
+    hn_log(&options->logger, HONE_LOG_INFO, "quantize",
+           "not cleaning up, since that would merge or rename an excluded node");
+    hn_model_free(*out);
+    basic.level = HN_OPTIMIZE_NONE;
     return hn_optimize(model, &basic, out, hn_document_new(arena), err);
 }
 

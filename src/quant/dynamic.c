@@ -46,7 +46,7 @@ static bool is_product(const hn_node *node)
 
 static product product_of(hn_node *node)
 {
-    product p = {.node = node, .x = hn_input(node, 0), .w = hn_input(node, 1), .alpha = 1};
+    product p = {.node = node, .x = node->inputs[0].value, .w = node->inputs[1].value, .alpha = 1};
     if (node->op == HN_OP_Gemm) {
         p.transpose_x = hn_attr_int(node, "transA") != 0;
         p.transpose_w = hn_attr_int(node, "transB") != 0;
