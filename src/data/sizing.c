@@ -310,7 +310,7 @@ static bool mend(hn_assignment *a, size_t index)
            search_each(a, index, found, count, false, DOWN) ||
            search_each(a, index, found, count, true, UP) ||
            search_each(a, index, found, count, true, DOWN) ||
-           (a->sizing->relations.items[index].kind <= HN_EQUALS &&
+           (a->sizing->relations.items[index].kind != HN_EQUALS_IF_TAKEN &&
             search_each(a, index, found, count, false, FAR_UP));
 }
 
