@@ -74,6 +74,10 @@ MODELS = {
         """g (float[n, 3, h, w] x) => (float[] y) { f = Flatten(x) y = MatMul(f, k) }""",
         k=normal(3 * 20 * 20, 2),
     ),
+    "last column": parse(
+        "g (float[2, n] x) => (float[] y) { last = Slice(x, from, to, axis) y = Sub(x, last) }",
+        **{"from": ints(-1), "to": ints(1 << 62), "axis": ints(1)},
+    ),
     "renamed axes": parse("g (float[a, b] x, float[c, d] z) => (float[] y) { y = Add(x, z) }"),
     "unnamed axes": parse("g (float[?, ?] x, float[?, ?] z) => (float[] y) { y = Add(x, z) }"),
     "free axes": parse("g (float[a, b, c] x) => (float[] y) { y = Relu(x) }"),
@@ -123,6 +127,7 @@ MODELS = {
             e = Div(x, rate)
         }"""
     ),
+    "parts": parse("g (float[7] x, int64[2] n) => (float[] a, float[] b) { a, b = Split(x, n) }"),
     "hiding mask": parse(
         "g (float[3, 8] x, bool[3, 8] h) => (float[] y) { y = Where(h, low, x) }",
         low=np.float32(-1e9),
@@ -211,6 +216,7 @@ def test_each_symbol_has_its_own_size_and_two_of_them(results):
     first, second = shapes(results["free axes"], "x")
     assert len(set(first)) == len(set(second)) == 3 and min(first + second) > 1
     assert all(a != b for a, b in zip(first, second, strict=True))
+    assert shapes(results["last column"], "x") == [(2, 7), (2, 13)]
 
 
 @pytest.mark.parametrize("name", ["sum", "sum named wrongly"])

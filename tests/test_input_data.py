@@ -33,9 +33,9 @@ def npz(save=np.savez, *nameless, **arrays):
 
 def zipped(content, method=zipfile.ZIP_DEFLATED):
     file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
-        with archive.open("x.npy", "w", force_zip64=True) as member:
-            member.write(content)
+    archive = zipfile.ZipFile(file, "w", method, compresslevel=1)
+    with archive, archive.open("x.npy", "w", force_zip64=True) as member:
+        member.write(content)
     return file.getvalue()
 
 

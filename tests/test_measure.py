@@ -52,7 +52,11 @@ def attention(scale=0.25, low=-1e4, reordered=False):
 
 
 def through_float16(factor):
-    text = "g (float[9] x) => (float[9] y) { h = Cast <to = 10> (x) f = Cast <to = 1> (h) y = Mul(f, k) }"
+    text = """g (float[9] x) => (float[9] y) {
+        h = Cast <to = 10> (x)
+        f = Cast <to = 1> (h)
+        y = Mul(f, k)
+    }"""
     return parse(text, k=np.float32(factor))
 
 

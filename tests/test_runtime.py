@@ -10,13 +10,23 @@ import onnx
 import onnxruntime as ort
 import pytest
 from bench import NO_RUNTIME, RUNTIME, decode, run_jobs, succeeded
-from onnx import TensorProto, helper, numpy_helper
+from onnx import helper, numpy_helper
 from support import BUILD, normal, parse, save, session
 
 PACKAGE = Path(ort.__file__).parent
 LIBRARY = next((PACKAGE / "capi").glob("libonnxruntime.so*")).resolve()
-TYPES = "float double float16 int8 uint8 int16 uint16 int32 uint32 int64 uint64 bool string".split()
-NARROW_TYPES = ["bfloat16", "float8e4m3fn", "float8e5m2", "int4", "uint4"]
+INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+TYPES = ["float", "double", "float16", "bool", "string", *INTEGERS]
+NARROW_TYPES = [
+    "bfloat16",
+    "float8e4m3fn",
+    "float8e5m2",
+    "float8e8m0",
+    "int4",
+    "uint4",
+    "int2",
+    "uint2",
+]
 
 
 def weighted(factor=1):
@@ -73,7 +83,7 @@ def passing_through(types):
 
 def narrow_values():
     inputs = ", ".join(f"{t}[3, 5] x_{t}" for t in NARROW_TYPES)
-    return parse(f"g ({inputs}) => ({inputs}) {{ }}", opset=21, ir=10)
+    return parse(f"g ({inputs}) => ({inputs}) {{ }}", opset=25, ir=13)
 
 
 CONTAINERS = """g (seq(float[n]) s, optional(float[2]) o, map(string, float) m, float[b, 2] p)
@@ -194,11 +204,9 @@ def test_every_type_goes_in_and_comes_out(results):
     for name in ("narrow", "echo"):
         result = succeeded(results[name])
         for key, given in result.inputs[0].items():
-            assert len(np.unique(given.astype(np.float32))) > 3
+            assert len(np.unique(given.astype(np.float32))) > 2
+            assert result.outputs[0][key].dtype == given.dtype
             assert result.outputs[0][key].tobytes() == given.tobytes()
-    assert results["narrow"].outputs[0]["x_int4"].dtype == helper.tensor_dtype_to_np_dtype(
-        TensorProto.INT4
-    )
 
 
 def test_sequences_maps_and_optionals(results):

@@ -98,6 +98,10 @@ static double element(hn_filling *f, const hn_tensor *tensor, size_t index)
     case HN_ROLE_LENGTH: /* some graphs take the longest for the sequence's size */
         return (double)(index == 0 || !f->pads ? f->high
                                                : random_between(f, (f->high + 1) / 2, f->high - 1));
+    case HN_ROLE_PARTS: {
+        int64_t part = (f->high + (int64_t)index) / (int64_t)tensor->count;
+        return (double)part;
+    }
     case HN_ROLE_START:
         return lively && f->sample % 2;
     case HN_ROLE_ONE:

@@ -7,61 +7,31 @@
 #include "ir/clone.h"
 #include "ir/order.h"
 
+typedef enum {
+    DISTINCT, /* each symbol has a size of its own, when comparing */
+    ALIKE,    /* symbols of one kind share a size, as they may have to */
+    FLIPPED   /* the same, and every switch takes its other value */
+} manner;
+
 typedef struct {
-    hn_size_wish even, odd, timing; /* by the sample's number, when comparing */
     hn_temper temper;
-    bool flips; /* every switch takes its other value */
+    manner manner;
+    hn_size_wish even, odd, timing; /* when comparing, by the sample's number */
 } attempt_plan;
 
-/* Sizes are {batch, length, past, spatial, signal, distinct}. */
+/* Sizes are {batch, length, past, spatial, signal}. */
 static const attempt_plan plans[HN_ATTEMPTS] = {
-    {{2, 7, 5, 64, 4000, true},
-     {3, 13, 4, 45, 5333, true},
-     {1, 128, 128, 224, 16000, false},
-     HN_LIVELY,
-     false},
-    /* Round sizes, equal for symbols that may have to be. */
-    {{2, 8, 8, 64, 4096, false},
-     {3, 16, 16, 96, 8192, false},
-     {1, 64, 64, 256, 16384, false},
-     HN_LIVELY,
-     false},
-    {{2, 7, 5, 64, 4000, true},
-     {3, 16, 16, 96, 8192, false},
-     {1, 128, 128, 224, 16000, false},
-     HN_CALM,
-     false},
+    {HN_LIVELY, DISTINCT, {2, 7, 5, 64, 4000}, {3, 13, 4, 45, 5333}, {1, 128, 128, 224, 16000}},
+    {HN_LIVELY, ALIKE, {2, 8, 8, 64, 4096}, {3, 16, 16, 96, 8192}, {1, 64, 64, 256, 16384}},
+    {HN_CALM, ALIKE, {2, 7, 5, 64, 4000}, {3, 16, 16, 96, 8192}, {1, 128, 128, 224, 16000}},
     /* A decoder's first step, and a later one. */
-    {{1, 6, 0, 224, 16000, false},
-     {2, 4, 0, 128, 16384, false},
-     {1, 32, 0, 320, 32000, false},
-     HN_LIVELY,
-     false},
-    {{2, 1, 5, 256, 16384, false},
-     {1, 1, 9, 224, 16000, false},
-     {1, 1, 128, 384, 48000, false},
-     HN_LIVELY,
-     false},
-    {{1, 32, 32, 512, 48000, false},
-     {1, 64, 64, 256, 32000, false},
-     {1, 16, 16, 512, 8192, false},
-     HN_CALM,
-     false},
-    {{1, 512, 0, 320, 512, false},
-     {1, 256, 0, 512, 512, false},
-     {1, 512, 0, 640, 512, false},
-     HN_CALM,
-     false},
-    {{2, 8, 8, 64, 4096, false},
-     {1, 1, 9, 96, 8192, false},
-     {1, 32, 32, 224, 16000, false},
-     HN_CALM,
-     true},
-    {{1, 1, 1, 32, 1024, false},
-     {1, 2, 1, 32, 1024, false},
-     {1, 1, 1, 32, 1024, false},
-     HN_ALL_ONES,
-     false},
+    {HN_LIVELY, ALIKE, {1, 6, 0, 224, 16000}, {2, 4, 0, 128, 16384}, {1, 32, 0, 320, 32000}},
+    {HN_LIVELY, ALIKE, {2, 1, 5, 256, 16384}, {1, 1, 9, 224, 16000}, {1, 1, 128, 384, 48000}},
+    /* Sizes that models are often traced at. */
+    {HN_CALM, ALIKE, {1, 32, 32, 512, 48000}, {1, 64, 64, 256, 32000}, {1, 16, 16, 512, 8192}},
+    {HN_CALM, ALIKE, {1, 128, 0, 320, 512}, {1, 128, 0, 512, 512}, {1, 512, 0, 640, 512}},
+    {HN_CALM, FLIPPED, {2, 8, 8, 64, 4096}, {1, 1, 9, 96, 8192}, {1, 32, 32, 224, 16000}},
+    {HN_ALL_ONES, ALIKE, {1, 1, 1, 32, 1024}, {1, 1, 1, 32, 1024}, {1, 1, 1, 32, 1024}},
 };
 
 typedef struct {
@@ -189,7 +159,7 @@ typedef struct {
 static void set_range(maker *m, hn_dim sequence, hn_dtype dtype)
 {
     hn_filling *f = &m->filling;
-    bool lengths = f->usage->role == HN_ROLE_LENGTH;
+    bool lengths = f->usage->role == HN_ROLE_LENGTH || f->usage->role == HN_ROLE_PARTS;
     int value_bits =
         hn_dtype_is_integer(dtype) ? hn_dtype_bits(dtype) - hn_dtype_is_signed(dtype) : 24;
     f->low = 0;
@@ -238,25 +208,32 @@ static hone_status make_map(maker *m, const hn_type *type, hn_datum *out, hone_e
     *out = (hn_datum){.kind = HN_TYPE_MAP};
     out->keys = hn_fill_keys(m->arena, &m->filling, type->dtype, entries);
     m->filling.usage = &plain;
-    return make_tensor(m, type->inner->dtype, 1, out->keys->dims, &out->tensor, err);
+    return make_tensor(m, hn_type_leaf(type)->dtype, 1, out->keys->dims, &out->tensor, err);
+}
+
+static hone_status make_datum(maker *m, const hn_type *type, hn_datum *out, hone_error *err);
+
+static hone_status make_container(maker *m, const hn_type *type, hn_datum *out, hone_error *err)
+{
+    if (type->kind == HN_TYPE_OPTIONAL)
+        return m->filling.switched_on ? make_datum(m, type->inner, out, err) : HONE_OK;
+    if (type->kind == HN_TYPE_MAP)
+        return make_map(m, type, out, err);
+    if (type->inner->inner && type->inner->kind != HN_TYPE_MAP)
+        return hn_fail(err, HONE_ERROR_DATA, "a sequence can hold only tensors or maps");
+    out->count = 3 - m->filling.sample % 2;
+    hn_datum *items = HN_ARRAY(m->arena, hn_datum, out->count);
+    out->items = items;
+    for (size_t i = 0; i < out->count; i++)
+        HN_TRY(make_datum(m, type->inner, &items[i], err));
+    return HONE_OK;
 }
 
 static hone_status make_datum(maker *m, const hn_type *type, hn_datum *out, hone_error *err)
 {
     *out = (hn_datum){.kind = type->kind};
-    if (type->kind == HN_TYPE_OPTIONAL)
-        return m->filling.switched_on ? make_datum(m, type->inner, out, err) : HONE_OK;
-    if (type->kind == HN_TYPE_MAP)
-        return make_map(m, type, out, err);
-    if (type->kind == HN_TYPE_SEQUENCE &&
-        (!type->inner->inner || type->inner->kind == HN_TYPE_MAP)) {
-        out->count = 3 - m->filling.sample % 2;
-        hn_datum *items = HN_ARRAY(m->arena, hn_datum, out->count);
-        out->items = items;
-        for (size_t i = 0; i < out->count; i++)
-            HN_TRY(make_datum(m, type->inner, &items[i], err));
-        return HONE_OK;
-    }
+    if (type->inner)
+        return make_container(m, type, out, err);
     if (type->kind != HN_TYPE_TENSOR)
         return hn_fail(err, HONE_ERROR_DATA, "hone cannot make a value of that type");
     int64_t *dims = HN_ARRAY(m->arena, int64_t, type->shape.rank);
@@ -265,8 +242,8 @@ static hone_status make_datum(maker *m, const hn_type *type, hn_datum *out, hone
     return make_tensor(m, type->dtype, type->shape.rank, dims, &out->tensor, err);
 }
 
-static hn_assignment *choose_sizes(const hn_generator *g, hn_size_wish wish, hn_arena *arena,
-                                   const hn_record *given)
+static hn_assignment *choose_sizes(const hn_generator *g, const attempt_plan *plan, size_t sample,
+                                   hn_arena *arena, const hn_record *given)
 {
     hn_assignment *sizes = hn_assignment_new(arena, g->sizing);
     for (size_t i = 0; i < given->count; i++) {
@@ -275,7 +252,10 @@ static hn_assignment *choose_sizes(const hn_generator *g, hn_size_wish wish, hn_
         if (input && entry->datum.kind == HN_TYPE_TENSOR)
             hn_assignment_pin(sizes, hn_type_leaf(input->type)->shape, entry->datum.tensor);
     }
-    hn_assignment_solve(sizes, wish);
+    if (g->purpose == HN_FOR_TIMING)
+        hn_assignment_solve(sizes, plan->timing, false);
+    else
+        hn_assignment_solve(sizes, sample % 2 ? plan->odd : plan->even, plan->manner == DISTINCT);
     return sizes;
 }
 
@@ -284,9 +264,9 @@ hone_status hn_generate(const hn_generator *generator, size_t sample, int attemp
 {
     const attempt_plan *plan = &plans[attempt];
     bool timing = generator->purpose == HN_FOR_TIMING;
-    hn_size_wish wish = timing ? plan->timing : sample % 2 ? plan->odd : plan->even;
     const hn_record given = *record;
-    maker m = {arena, choose_sizes(generator, wish, arena, &given), .room = HN_LARGEST_SAMPLE};
+    maker m = {arena, choose_sizes(generator, plan, sample, arena, &given),
+               .room = HN_LARGEST_SAMPLE};
     for (size_t i = 0; i < generator->inputs.count; i++) {
         const hn_model_input *input = &generator->inputs.items[i];
         const input_facts *facts = &generator->facts[i];
@@ -297,7 +277,7 @@ hone_status hn_generate(const hn_generator *generator, size_t sample, int attemp
             .usage = &facts->usage,
             .temper = plan->temper,
             .pads = !timing && plan->temper != HN_ALL_ONES,
-            .switched_on = (sample >> facts->switch_number % 2) % 2 == plan->flips,
+            .switched_on = (sample >> facts->switch_number % 2) % 2 == (plan->manner == FLIPPED),
             .sample = sample,
             .state = hn_hash(identity, sizeof identity, generator->seed),
         };

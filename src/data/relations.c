@@ -61,7 +61,7 @@ static void match_broadcast(collector *c, hn_shape a, hn_shape b, int skipped_at
 {
     for (int i = 1 + skipped_at_end; i <= a.rank && i <= b.rank; i++) {
         hn_dim x = a.dims[a.rank - i], y = b.dims[b.rank - i];
-        if (!hn_dim_is(x, 1) && !hn_dim_is(y, 1))
+        if (hn_dim_highest(x) > 1 && hn_dim_highest(y) > 1)
             require(c, c->equality, x, y);
     }
 }

@@ -32,7 +32,7 @@ hone_status hn_samples_open(hn_arena *arena, const hn_model *model, hn_sample_op
 
 size_t hn_samples_count(const hn_samples *samples); /* at least 1 */
 
-/* The inputs of one sample, the same on every call. They may point into the samples' memory. */
+/* The inputs of one sample, which only hn_samples_run() changes. Their names are the samples'. */
 hone_status hn_samples_get(hn_samples *samples, size_t index, hn_arena *arena, hn_record *inputs,
                            hone_error *err);
 

@@ -204,10 +204,11 @@ void hn_assignment_pin(hn_assignment *assignment, hn_shape shape, const hn_tenso
     }
 }
 
-static int64_t wished_size(const hn_sizing *sizing, const symbol *s, hn_size_wish wish)
+static int64_t wished_size(const hn_sizing *sizing, const symbol *s, hn_size_wish wish,
+                           bool distinct)
 {
     const int64_t variants = 5, stride_of_images = 32;
-    int64_t step = wish.distinct ? s->ordinal % variants : 0, size;
+    int64_t step = distinct ? s->ordinal % variants : 0, size;
     switch (s->kind) {
     case BATCH:
         return wish.batch - (sizing->heavy && wish.batch > 1) + 2 * step;
@@ -219,7 +220,7 @@ static int64_t wished_size(const hn_sizing *sizing, const symbol *s, hn_size_wis
         size = wish.spatial + step % 2 * (wish.spatial % stride_of_images ? 6 : stride_of_images);
         break;
     default:
-        size = wish.length + 2 * step + (wish.distinct && s->kind == TOTAL);
+        size = wish.length + 2 * step + (distinct && s->kind == TOTAL);
     }
     return s->type->shape.rank >= CROWDED_RANK && size > CROWDED_SIZE ? size / 4 : size;
 }
@@ -235,13 +236,13 @@ static int64_t first_size(const hn_assignment *a, axis_kind kind, int64_t fallba
     return fallback;
 }
 
-static void grant_wish(hn_assignment *a, hn_size_wish wish)
+static void grant_wish(hn_assignment *a, hn_size_wish wish, bool distinct)
 {
     const hn_sizing *sizing = a->sizing;
     for (size_t i = 0; i < sizing->symbols.count; i++) {
         if (a->locked[i])
             continue;
-        a->sizes[i] = wished_size(sizing, sizing->symbols.items[i], wish);
+        a->sizes[i] = wished_size(sizing, sizing->symbols.items[i], wish, distinct);
         a->locked[i] = a->sizes[i] == 0; /* an empty cache is meant to stay so */
     }
     int64_t past = first_size(a, PAST, -1), present = first_size(a, LENGTH, 1);
@@ -314,9 +315,9 @@ static bool mend(hn_assignment *a, size_t index)
             search_each(a, index, found, count, false, FAR_UP));
 }
 
-void hn_assignment_solve(hn_assignment *assignment, hn_size_wish wish)
+void hn_assignment_solve(hn_assignment *assignment, hn_size_wish wish, bool distinct)
 {
-    grant_wish(assignment, wish);
+    grant_wish(assignment, wish, distinct);
     const hn_relations *relations = &assignment->sizing->relations;
     for (size_t i = 0; i < relations->count; i++) {
         assignment->touched_count = 0;

@@ -12,7 +12,6 @@ typedef struct hn_size_wish {
     int64_t past;    /* tokens in a cache */
     int64_t spatial; /* the side of an image */
     int64_t signal;  /* audio samples */
-    bool distinct;   /* further symbols of a kind get other sizes */
 } hn_size_wish;
 
 typedef struct hn_sizing hn_sizing;
@@ -29,8 +28,9 @@ hn_assignment *hn_assignment_new(hn_arena *arena, const hn_sizing *sizing);
 /* Takes the sizes of the symbols in `shape` from data at hand. */
 void hn_assignment_pin(hn_assignment *assignment, hn_shape shape, const hn_tensor *tensor);
 
-/* Chooses the rest, near the wish, so that as many relations hold as it can manage. */
-void hn_assignment_solve(hn_assignment *assignment, hn_size_wish wish);
+/* Chooses the rest, near the wish, so that as many relations hold as it can manage. With
+ * `distinct`, further symbols of a kind get other sizes. */
+void hn_assignment_solve(hn_assignment *assignment, hn_size_wish wish, bool distinct);
 
 /* False if the dimension depends on more than the inputs' sizes. */
 bool hn_assignment_value(hn_assignment *assignment, hn_dim dim, int64_t *out);

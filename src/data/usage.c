@@ -49,6 +49,7 @@ static const struct operand {
     {HN_OP_LSTM, 4, HN_ROLE_LENGTH, 0, 0},
     {HN_OP_GRU, 4, HN_ROLE_LENGTH, 0, 0},
     {HN_OP_RNN, 4, HN_ROLE_LENGTH, 0, 0},
+    {HN_OP_Split, 1, HN_ROLE_PARTS, 0, BY_ATTRIBUTE},
     {HN_OP_MS_EmbedLayerNormalization, 7, HN_ROLE_MASK, NONE, 0},
     {HN_OP_MS_Attention, 3, HN_ROLE_MASK, NONE, 0},
     {HN_OP_MS_MultiHeadAttention, 4, HN_ROLE_MASK, NONE, 0},

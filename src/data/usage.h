@@ -15,6 +15,7 @@ typedef enum hn_role {
     HN_ROLE_ADDITIVE_MASK, /* 0 keeps and a very negative number hides */
     HN_ROLE_COUNT,         /* repeats, sizes, trips */
     HN_ROLE_LENGTH,        /* up to the bounds */
+    HN_ROLE_PARTS,         /* sizes that add up to the bound */
     HN_ROLE_START,         /* 0 or 1 */
     HN_ROLE_ONE,           /* steps, and sizes that are broadcast to */
     HN_ROLE_NEW_SHAPE,     /* all of a Reshape's target */

@@ -1,6 +1,32 @@
 /* Our data as ONNX Runtime's values, and back. */
 #include "runtime/ort.h"
 
+/* The C API numbers types as ONNX does, but for these. Its 26 came after 1.24. */
+static const struct {
+    hn_dtype ours;
+    int theirs;
+} renumbered[] = {
+    {HN_UINT2, ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT2},
+    {HN_INT2, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT2},
+    {HN_FLOAT8E8M0, 26},
+};
+
+static ONNXTensorElementDataType their_type(hn_dtype dtype)
+{
+    for (size_t i = 0; i < HN_COUNT(renumbered); i++)
+        if (renumbered[i].ours == dtype)
+            return (ONNXTensorElementDataType)renumbered[i].theirs;
+    return (ONNXTensorElementDataType)dtype;
+}
+
+static hn_dtype our_type(ONNXTensorElementDataType dtype)
+{
+    for (size_t i = 0; i < HN_COUNT(renumbered); i++)
+        if (renumbered[i].theirs == (int)dtype)
+            return renumbered[i].ours;
+    return (hn_dtype)dtype;
+}
+
 static hone_status strings_from(const hn_runtime *runtime, const hn_tensor *tensor, hn_arena *arena,
                                 OrtValue **out, hone_error *err)
 {
@@ -29,8 +55,8 @@ static hone_status tensor_from(const hn_runtime *runtime, const hn_tensor *tenso
     if (!data || (width > 1 && (uintptr_t)data % width != 0))
         data = HN_COPY(arena, uint8_t, tensor->data, tensor->size);
     HN_ORT_TRY(CreateTensorWithDataAsOrtValue(runtime->cpu_memory, data, tensor->size, tensor->dims,
-                                              (size_t)tensor->rank,
-                                              (ONNXTensorElementDataType)tensor->dtype, out));
+                                              (size_t)tensor->rank, their_type(tensor->dtype),
+                                              out));
     hn_ort_own(arena, api, HN_ORT_VALUE, *out);
     return HONE_OK;
 }
@@ -97,7 +123,7 @@ static hone_status read_shape(const OrtApi *api, const OrtValue *value, hn_arena
     HN_ORT_TRY(GetDimensionsCount(info, &rank));
     int64_t *dims = HN_ARRAY(arena, int64_t, rank);
     HN_ORT_TRY(GetDimensions(info, dims, rank));
-    *tensor = (hn_tensor){.dtype = (hn_dtype)dtype, .rank = (int)rank, .dims = dims};
+    *tensor = (hn_tensor){.dtype = our_type(dtype), .rank = (int)rank, .dims = dims};
     if ((tensor->dtype != HN_STRING && hn_dtype_bits(tensor->dtype) == 0) ||
         !hn_tensor_measure(tensor->dtype, tensor->rank, dims, &tensor->count, &tensor->size))
         return hn_fail(err, HONE_ERROR_RUNTIME, "hone cannot read a tensor of type %d", (int)dtype);
