@@ -2,6 +2,7 @@
 #include <limits.h>
 
 #include "infer/rule.h"
+#include "ops/traits.h"
 
 /* Tensors of which nothing is known are followed up to this size: enough for a shape, and few
  * enough that arithmetic on data does not fill the pool with unknowns. */
@@ -197,6 +198,10 @@ bool hn_list_is_followed(hn_list list)
         return false;
     if (list.value->elements || readable_data(list.value))
         return true;
+    /* Where arithmetic has lost track of a vector, starting over would only do so again. */
+    const hn_node *producer = list.value->producer;
+    if (list.count > 1 && producer && hn_op_has(producer->op, HN_TRAIT_UNARY | HN_TRAIT_BROADCAST))
+        return false;
     /* An unknown uint64 may be out of an int64's range. */
     return list.count <= MOST_UNKNOWN_ELEMENTS && list.value->type->dtype != HN_UINT64;
 }
