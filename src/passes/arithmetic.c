@@ -53,11 +53,16 @@ static hn_value *merge_clamps(hn_patch *p)
     return hn_emit(p, "Clip(x, low, high)");
 }
 
+/* The standard's own function for a Clip without bounds is Identity. */
 static hn_value *skip_open_clamp(hn_patch *p)
 {
+    const hn_node *node = p->root;
     hn_clamp clamp;
-    bool open = hn_clamp_of(p->root, &clamp) && clamp.low == -INFINITY && clamp.high == INFINITY;
-    return open ? clamp.input : NULL;
+    if (!hn_clamp_of(node, &clamp))
+        return NULL;
+    bool bare =
+        node->op == HN_OP_Clip && !node->attr_count && !hn_input(node, 1) && !hn_input(node, 2);
+    return bare || (clamp.low == -INFINITY && clamp.high == INFINITY) ? clamp.input : NULL;
 }
 
 /* Whether `small` broadcasts to the shape of `large`. */

@@ -63,6 +63,11 @@ static bool read_bound(const hn_value *value, double *bound)
 
 static bool read_clip(const hn_node *node, hn_clamp *clamp)
 {
+    hn_dtype dtype = clamp->input->type->dtype;
+    if (hn_dtype_is_real(dtype)) {
+        clamp->high = hn_dtype_largest(dtype);
+        clamp->low = -clamp->high;
+    }
     if (hn_attr_find(node, "min"))
         clamp->low = hn_attr_float(node, "min");
     if (hn_attr_find(node, "max"))

@@ -14,7 +14,8 @@ typedef struct hn_magnitudes {
 
 hn_magnitudes hn_magnitudes_of(const hn_tensor *tensor);
 
-/* min(max(input, low), high), with low <= high. A side without a bound is infinite. */
+/* min(max(input, low), high), with low <= high. A side without a bound is infinite, except that
+ * a Clip of reals always stops at the largest finite number. */
 typedef struct hn_clamp {
     hn_value *input;
     int input_index;

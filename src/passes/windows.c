@@ -1,28 +1,8 @@
 /* Convolutions and pools that take over the Pad before them or the activation after them. */
 #include <math.h>
 
+#include "passes/axes.h"
 #include "passes/ranges.h"
-#include "passes/rules.h"
-
-/* What the Pad adds before and after each axis, or NULL if that is not constant. */
-static const int64_t *widths_of(hn_patch *p, const hn_node *pad, int rank)
-{
-    hn_ints pads, axes;
-    if (!hn_node_ints(pad, "pads", &pads) || !hn_node_ints(pad, "axes", &axes))
-        return NULL;
-    int count = hn_input(pad, 3) ? axes.count : rank;
-    if (pads.count != 2 * count)
-        return NULL;
-    int64_t *widths = HN_ARRAY(hn_scratch(p), int64_t, 2 * (size_t)rank);
-    for (int i = 0; i < count; i++) {
-        int axis = hn_input(pad, 3) ? hn_axis_within(axes.items[i], rank) : i;
-        if (axis < 0)
-            return NULL;
-        widths[axis] = pads.items[i];
-        widths[rank + axis] = pads.items[count + i];
-    }
-    return widths;
-}
 
 static bool is_all(hn_ints list, int64_t value)
 {
@@ -72,13 +52,13 @@ static hn_value *absorb_pad(hn_patch *p)
 {
     const hn_node *pad = hn_bound_node(p, "padded");
     const char *automatic = hn_attr_string(p->root, "auto_pad");
-    int rank = hn_rank(p->result);
+    int rank = hn_rank(hn_bound(p, "x"));
     double fill = hn_attr_float(pad, "value");
     if (rank < 3 || (hn_input(pad, 2) && !hn_uniform_number(hn_input(pad, 2), &fill)))
         return NULL;
     if (hn_starts_with(automatic, "SAME") || !pads_alike(p, fill))
         return hn_refuse(p, "%s pads in another way", p->root->op_type);
-    const int64_t *widths = widths_of(p, pad, rank);
+    const int64_t *widths = hn_pad_amounts(p, pad);
     const int64_t *pads = widths ? joint_pads(p, widths, rank) : NULL;
     if (!pads)
         return hn_refuse(p, "%s cannot pad by these widths", p->root->op_type);
@@ -99,8 +79,8 @@ static int activation_parameters(const hn_node *node, float *parameters)
     if (node->op == HN_OP_Clip) {
         if (!hn_clamp_of(node, &clamp))
             return -1;
-        parameters[0] = (float)fmax(clamp.low, -hn_dtype_largest(HN_FLOAT));
-        parameters[1] = (float)fmin(clamp.high, hn_dtype_largest(HN_FLOAT));
+        parameters[0] = (float)clamp.low;
+        parameters[1] = (float)clamp.high;
         return 2;
     }
     parameters[0] = hn_attr_float(node, "alpha");
