@@ -22,6 +22,16 @@ static bool widens_a_weight(const hn_node *node)
            hn_dtype_is_float(wide) && hn_dtype_bits(wide) > hn_dtype_bits(weight->dtype);
 }
 
+/* Releases of ONNX Runtime differ on whether Attention masks its scores before it caps them, and
+ * on how they number those stages. The model may run on another release than the one at hand. */
+static bool depends_on_the_release(const hn_node *node)
+{
+    if (node->op != HN_OP_Attention)
+        return false;
+    int64_t stage = hn_output(node, 3) ? hn_attr_int(node, "qk_matmul_output_mode") : 0;
+    return stage == 1 || stage == 2 || (hn_attr_float(node, "softcap") != 0 && hn_input(node, 3));
+}
+
 static int64_t stored_bytes(const hn_tensor *tensor)
 {
     size_t size = tensor->size;
@@ -127,6 +137,8 @@ static hn_value *fold(hn_patch *p)
         return NULL;
     if (widens_a_weight(node))
         return hn_refuse(p, "folding it would undo the quantization of a weight");
+    if (depends_on_the_release(node))
+        return hn_refuse(p, "releases of ONNX Runtime disagree on its result");
     int64_t freed = freed_bytes(node), expected = expected_bytes(node), actual = 0;
     if (expected >= 0 && !hn_grow(p, expected - freed))
         return NULL;
