@@ -25,7 +25,8 @@ static int64_t channels_along(const layer *l, int axis)
 static bool read_layer(hn_patch *p, layer *l)
 {
     hn_node *node = hn_bound_node(p, "layer");
-    const hn_tensor *w = hn_constant(hn_input(node, 1));
+    hn_value *weights = hn_bound(p, "w");
+    const hn_tensor *w = hn_constant(weights);
     int64_t groups = hn_attr_int_or(node, "group", 1);
     /* Before opset 7 operands broadcast by other rules. */
     if (hn_graph_opset(node->graph, HN_DOMAIN_ONNX) < 7 || !hn_dtype_is_real(w->dtype) ||
@@ -34,7 +35,7 @@ static bool read_layer(hn_patch *p, layer *l)
         return false;
     int64_t taps = (int64_t)w->count / w->dims[0] / w->dims[1];
     *l = (layer){node,
-                 hn_input(node, 1),
+                 weights,
                  {groups, w->dims[0] / groups, w->dims[1], taps},
                  node->op == HN_OP_Conv || hn_attr_int(node, "transB") ? 1 : 2,
                  w->rank - 2};

@@ -63,7 +63,7 @@ static bool read_bound(const hn_value *value, double *bound)
 
 static bool read_clip(const hn_node *node, hn_clamp *clamp)
 {
-    hn_dtype dtype = clamp->input->type->dtype;
+    hn_dtype dtype = node->outputs[0]->type->dtype;
     if (hn_dtype_is_real(dtype)) {
         clamp->high = hn_dtype_largest(dtype);
         clamp->low = -clamp->high;
