@@ -1,0 +1,85 @@
+"""Random graphs keep their results when they are optimized without verification.
+
+HONE_RANDOM_SEEDS=0:5000 runs a campaign over those seeds, and with `pytest -s` prints how often
+each rule fired. A failure names its seed, and leaves the two models in the test's folder.
+"""
+
+import os
+from collections import Counter
+
+import numpy as np
+import onnx
+import pytest
+import random_layout
+import random_math
+from random_graph import Graph
+from support import hone_json, save, session
+from test_rules import without_private_operators
+
+SEEDS = range(*map(int, os.environ.get("HONE_RANDOM_SEEDS", "0:120").split(":")))
+
+
+def flags_for(graph):
+    flags = ["--ep", "cpu"] if graph.chance(0.3) else []
+    if graph.chance(0.3):
+        flags += ["--opset", graph.between(max(graph.opset, 13), 24)]
+    return flags
+
+
+def run(model, feeds):
+    runner = session(model)
+    return [runner.run(None, feed) for feed in feeds]
+
+
+def assert_same(got, want, tolerance):
+    assert (got.dtype, got.shape) == (want.dtype, want.shape)
+    if want.dtype.kind != "f":
+        np.testing.assert_array_equal(got, want)
+        return
+    largest = float(np.abs(want[np.isfinite(want)]).max(initial=1))
+    np.testing.assert_allclose(got, want, rtol=0, atol=tolerance * largest)
+
+
+def check_seed(seed, folder):
+    """The rules that fired, or None if ONNX Runtime has no kernel for the original."""
+    graph = Graph(seed, random_layout.FAMILIES + random_math.FAMILIES)
+    model = graph.model()
+    source, target = save(model, folder / f"{seed}.onnx"), folder / f"{seed}.optimized.onnx"
+    onnx.checker.check_model(model, full_check=True)
+    try:
+        expected = run(model, graph.feeds)
+    except Exception as error:  # ONNX Runtime's errors share no other base
+        assert "NOT_IMPLEMENTED" in str(error), f"the original does not run: {error}"
+        return None
+    flags = flags_for(graph)
+    report = hone_json("optimize", "-m", source, "-o", target, "--no-verify", *flags)
+    fired = [entry["rule"] for entry in report["rules"]]
+    result = onnx.load(target)
+    try:
+        assert [o.name for o in result.graph.output] == [o.name for o in model.graph.output]
+        onnx.checker.check_model(without_private_operators(result), full_check=True)
+        for outputs, wanted in zip(run(result, graph.feeds), expected, strict=True):
+            for got, want in zip(outputs, wanted, strict=True):
+                assert_same(got, want, 3e-2 if graph.has_float16 else 3e-4)
+    except Exception as error:
+        raise AssertionError(f"with {flags}, after {fired}: {error}") from error
+    source.unlink()
+    target.unlink()
+    return fired
+
+
+def test_random_graphs_keep_their_results(tmp_path):
+    fired, failures, ran = Counter(), [], 0
+    for seed in SEEDS:
+        try:
+            rules = check_seed(seed, tmp_path)
+        except Exception as error:  # a campaign goes on, to list every finding
+            failures.append(f"seed {seed}: {' '.join(str(error).split())[:700]}")
+            continue
+        fired.update(rules or [])
+        ran += rules is not None
+    print(f"\n{ran} of {len(SEEDS)} graphs agreed; rules: {dict(fired.most_common())}")
+    if failures:
+        pytest.fail("\n".join([f"models are in {tmp_path}", *failures]), pytrace=False)
+    assert ran >= 0.9 * len(SEEDS)
+    assert len(fired) >= min(40, len(SEEDS) // 4)
