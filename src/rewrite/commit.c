@@ -53,10 +53,7 @@ static bool needs_identity(hn_replacement r)
 
 static bool is_replaced(const hn_engine *e, const hn_value *value)
 {
-    for (size_t i = 0; i < e->replacements.count; i++)
-        if (e->replacements.items[i].old == value)
-            return true;
-    return false;
+    return hn_map_get(&e->replaced, HN_KEY(value)) != NULL;
 }
 
 /* An absorbed node that the patch itself reads is kept on purpose, with those it needs. */
@@ -120,16 +117,32 @@ static bool repeats_no_work(hn_engine *e)
     return true;
 }
 
-/* Whether `r.value` is computed from the node that makes `r.old`. That node's own inputs are not,
- * which spares the common case a walk through the whole graph. */
+/* Marks the node's nearest ancestors, over at most `edges` edges. */
+static void mark_ancestors(hn_arena *scratch, const hn_node *node, size_t edges, uint64_t mark)
+{
+    HN_VEC(const hn_node *) queue = {0};
+    HN_PUSH(scratch, queue, node);
+    for (size_t next = 0; next < queue.count; next++) {
+        node = queue.items[next];
+        for (int i = 0; i < node->input_count && edges > 0; i++, edges--) {
+            hn_node *parent = hn_input(node, i) ? hn_input(node, i)->producer : NULL;
+            if (parent && parent->mark != mark) {
+                parent->mark = mark;
+                HN_PUSH(scratch, queue, parent);
+            }
+        }
+    }
+}
+
+/* Whether `r.value` is computed from the node that makes `r.old`. That node's ancestors are not,
+ * and a patch mostly reads near ones, which spares it a walk through the whole graph. */
 static bool makes_cycle(hn_engine *e, hn_replacement r)
 {
     hn_arena *scratch = hn_scratch(&e->patch);
     const hn_node *old = r.old->producer;
     uint64_t seen = hn_model_tick(e->patch.model);
-    for (int i = 0; i < old->input_count; i++)
-        if (hn_input(old, i) && hn_input(old, i)->producer)
-            hn_input(old, i)->producer->mark = seen;
+    size_t reach = e->staged.count < 64 ? 8 * e->staged.count : 512;
+    mark_ancestors(scratch, old, (size_t)old->input_count + reach, seen);
     hn_values pending = {0};
     HN_PUSH(scratch, pending, r.value);
     while (pending.count > 0) {
@@ -295,6 +308,7 @@ bool hn_try_patch(hn_engine *e)
     e->bindings.count = bound;
     e->absorbed.count = absorbed;
     e->staged.count = e->constants.count = e->replacements.count = 0;
+    e->replaced = (hn_map){0};
     e->refused = false;
     e->growth = 0;
     hn_arena_free(e->scratch);

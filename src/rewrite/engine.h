@@ -57,6 +57,7 @@ typedef struct hn_engine {
     HN_VEC(hn_node *) staged;
     HN_VEC(hn_staged_constant) constants;
     HN_VEC(hn_replacement) replacements;
+    hn_map replaced; /* their old values, in scratch memory */
     int64_t growth;
     hn_node *resume; /* after a commit, its first new node or NULL */
 

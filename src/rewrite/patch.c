@@ -96,7 +96,10 @@ void hn_replace(hn_patch *p, hn_value *old, hn_value *value)
         return;
     }
     HN_PUSH(e->arena, e->replacements, (hn_replacement){old, value});
-    hn_absorb(p, old->producer);
+    e->replaced.arena = hn_scratch(p);
+    *hn_map_slot(&e->replaced, HN_KEY(old)) = value;
+    if (e->absorbed.count == 0 || e->absorbed.items[e->absorbed.count - 1] != old->producer)
+        hn_absorb(p, old->producer);
 }
 
 hn_arena *hn_scratch(hn_patch *p)
