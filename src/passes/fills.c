@@ -2,23 +2,35 @@
 #include "base/checked.h"
 #include "passes/axes.h"
 
-static hn_value *expand_once(hn_patch *p)
+/* A constant target can leave to `x` whichever symbolic sizes that has already. NULL, without
+ * declining, if the result has others. */
+static hn_value *expand_by_constant(hn_patch *p)
 {
     int rank = hn_rank(p->result);
     if (rank < 0)
         return NULL;
-    /* A constant target can leave to the input whichever symbolic sizes that has already. */
     const hn_value *x = hn_bound(p, "x");
     int64_t *target = HN_ARRAY(hn_scratch(p), int64_t, rank);
     for (int i = 0; i < rank; i++) {
         hn_dim dim = hn_dim_at(p->result, i);
         if (!hn_dim_is_const(dim) &&
             !(rank - i <= hn_rank(x) && hn_dim_same(hn_dim_at(x, i - rank), dim)))
-            return hn_emit(p, "Expand(x, target)");
+            return NULL;
         target[i] = hn_dim_is_const(dim) ? dim.constant : 1;
     }
     hn_let_ints(p, "fixed", target, rank);
     return hn_emit(p, "Expand(x, fixed)");
+}
+
+static hn_value *fix_target(hn_patch *p)
+{
+    return hn_constant(hn_bound(p, "target")) ? NULL : expand_by_constant(p);
+}
+
+static hn_value *expand_once(hn_patch *p)
+{
+    hn_value *expanded = expand_by_constant(p);
+    return expanded ? expanded : hn_emit(p, "Expand(x, target)");
 }
 
 /* Whether broadcasting against the other inputs gives `narrow` the shape of input `index`. */
@@ -143,6 +155,10 @@ const hn_rule hn_fill_rules[] = {
      .flags = HN_SHARES,
      .from = "Expand(Expand(x, _), target)",
      .build = expand_once},
+    {.name = "expand-to-constant",
+     .capability = HN_CAP_SHAPE_FOLDING,
+     .from = "Expand(x, target)",
+     .build = fix_target},
     {.name = "tile-chain",
      .capability = HN_CAP_EXPAND_ELIMINATION,
      .from = "Tile(Tile(x, #first), #second)",
