@@ -1,5 +1,4 @@
-/* Transposes that do nothing, or merge with a neighbour. transpose_pairs.c has those further apart.
- */
+/* Transposes that do nothing, or that merge with the node next to them. */
 #include "passes/axes.h"
 
 /* Whether the elements stay in their order, as only axes of size 1 move. */
@@ -43,52 +42,6 @@ static hn_value *merge_into_reshape(hn_patch *p)
     return moves_only_ones(p, hn_bound_node(p, "transpose"))
                ? hn_shaped_as_result(p, hn_bound(p, "x"))
                : NULL;
-}
-
-/* For a `coarse` value whose axes are runs of the axes of `fine`: the permutation of `fine` that
- * moves the elements as `perm` does those of `coarse`. Its items are NULL if there is none. */
-static hn_ints refine(hn_patch *p, const hn_value *fine, const hn_value *coarse, hn_ints perm)
-{
-    int rank = hn_rank(fine), at = 0;
-    if (rank < 1 || perm.count < 1 || perm.count != hn_rank(coarse))
-        return (hn_ints){0};
-    int *starts = HN_ARRAY(hn_scratch(p), int, perm.count + 1);
-    for (int i = 0; i < perm.count; i++) {
-        hn_dim size = hn_dim_const(1);
-        while (at < rank && !hn_dim_same(size, hn_dim_at(coarse, i)))
-            size = hn_dim_mul(p->dims, size, hn_dim_at(fine, at++));
-        if (!hn_dim_same(size, hn_dim_at(coarse, i)))
-            return (hn_ints){0};
-        starts[i + 1] = at;
-    }
-    for (; at < rank; at++)
-        if (!hn_dim_is(hn_dim_at(fine, at), 1))
-            return (hn_ints){0};
-    starts[perm.count] = rank;
-    int64_t *items = HN_ARRAY(hn_scratch(p), int64_t, rank), *next = items;
-    for (int i = 0; i < perm.count; i++)
-        for (int axis = starts[perm.items[i]]; axis < starts[perm.items[i] + 1]; axis++)
-            *next++ = axis;
-    return (hn_ints){items, rank};
-}
-
-/* Axes that are merged only to be moved together can move as they are. */
-static hn_value *transpose_unmerged(hn_patch *p)
-{
-    hn_value *x = hn_bound(p, "x");
-    hn_ints perm = hn_permutation(p, hn_bound_node(p, "transpose"));
-    perm = refine(p, x, hn_bound(p, "merged"), perm);
-    return perm.items ? hn_shaped_as_result(p, hn_new_transpose(p, x, perm)) : NULL;
-}
-
-static hn_value *compose_across_reshape(hn_patch *p)
-{
-    const hn_value *inner = hn_bound(p, "inner");
-    hn_ints perm = refine(p, inner, hn_bound(p, "merged"), hn_permutation(p, p->root));
-    if (!perm.items)
-        return NULL;
-    perm = hn_compose(p, hn_permutation(p, inner->producer), perm);
-    return hn_shaped_as_result(p, hn_new_transpose(p, hn_bound(p, "x"), perm));
 }
 
 /* Reduces first where the axes that remain are then in order, or are transposed again anyway. */
@@ -138,18 +91,6 @@ const hn_rule hn_transpose_rules[] = {
      .flags = HN_SHARES | HN_KEEPS_SHAPE,
      .from = "(transpose: Transpose(Reshaping(x, ...)) | Reshaping(transpose: Transpose(x), ...))",
      .build = merge_into_reshape},
-    {.name = "transpose-between-reshapes",
-     .capability = HN_CAP_TRANSPOSE_OPTIMIZER,
-     .phase = HN_PHASE_COMBINE,
-     .flags = HN_KEEPS_SHAPE,
-     .from = "Reshaping(transpose: Transpose(merged: Reshaping(x, ...)), ...)",
-     .build = transpose_unmerged},
-    {.name = "reshape-between-transposes",
-     .capability = HN_CAP_TRANSPOSE_OPTIMIZER,
-     .phase = HN_PHASE_COMBINE,
-     .flags = HN_KEEPS_SHAPE,
-     .from = "Transpose(merged: Reshaping(inner: Transpose(x), ...))",
-     .build = compose_across_reshape},
     {.name = "reduce-of-transpose",
      .capability = HN_CAP_TRANSPOSE_OPTIMIZER,
      .phase = HN_PHASE_COMBINE,
