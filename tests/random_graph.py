@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from onnx import helper, numpy_helper
+from support import nodes
 
 RUNS = 3
 SYMBOLS = [(2, 5, 1), (3, 2, 4), (4, 1, 3)]
@@ -94,7 +95,7 @@ class Graph:
         self.inputs, self.feeds = [], [{} for _ in range(RUNS)]
         self.nodes, self.initializers, self.values = [], [], []
         self.names = self.depth = 0
-        self.has_float16 = False
+        self.float16_names = set()
 
     def pick(self, options):
         options = list(options)
@@ -132,7 +133,6 @@ class Graph:
         for run, feed in enumerate(self.feeds):
             drawn = self.draw(at_run(shape, run), dtype) if feeds is None else feeds[run]
             feed[value.name] = np.asarray(drawn, dtype)
-        self.has_float16 |= dtype == F16
         return value
 
     def constant(self, array, dtype=I64, other=None):
@@ -189,7 +189,8 @@ class Graph:
         while names and not names[-1]:
             names.pop()
         self.nodes.append(helper.make_node(op, names, [v.name for v in outputs], **attributes))
-        self.has_float16 |= dtype == F16
+        if dtype == F16:
+            self.float16_names |= {value.name for value in outputs}
         return outputs
 
     def node(self, op, inputs, shape=None, **options):
@@ -268,16 +269,32 @@ class Graph:
 
     # Growing
 
-    def apply(self, motifs, x, tries=20):
+    def attempt(self, build):
+        """The value that `build` makes, or None with whatever it had added taken back."""
+        lists = [self.inputs, self.nodes, self.initializers, self.values]
+        lengths = [len(items) for items in lists]
+        try:
+            self.values.append(build())
+        except Unfit:
+            for items, length in zip(lists, lengths, strict=True):
+                del items[length:]
+            return None
+        return self.values[-1]
+
+    def apply(self, motifs, x):
         """The result of some motif that fits, or else `x`."""
-        for _ in range(tries):
-            try:
-                result = self.pick(motifs)(self, x)
-            except Unfit:
-                continue
-            self.values.append(result)
-            return result
-        return x
+        results = (self.attempt(lambda: self.pick(motifs)(self, x)) for _ in range(20))
+        return next(filter(None, results), x)
+
+    def any_input(self):
+        dtype = self.pick([F32] * 12 + [F16, F16, F64, F64, I32, I64, I64])
+        self.values.append(self.input(self.any_shape(self.pick([1, 2, 2, 3, 3, 4, 4])), dtype))
+        return self.values[-1]
+
+    def start(self, motif):
+        """Looks for an input that the motif fits, so that the demanding ones get their share."""
+        results = (self.attempt(lambda: motif(self, self.any_input())) for _ in range(40))
+        return next(filter(None, results), None) or self.any_input()
 
     def subgraph(self, inputs, build):
         """A graph whose outputs `build` returns. It sees the values so far."""
@@ -300,11 +317,9 @@ class Graph:
             self.depth -= 1
 
     def grow(self):
-        dtype = self.pick([F32] * 12 + [F16, F64, F64, I32, I64, I64])
-        x = self.input(self.any_shape(self.pick([1, 2, 2, 3, 3, 3, 4, 4, 4])), dtype)
-        self.values.append(x)
         family, ends = self.pick(self.families), []
-        for _ in range(self.between(2, 9)):
+        x = self.start(self.pick(family))
+        for _ in range(self.between(1, 8)):
             if self.chance(0.4):
                 family = self.pick(self.families)
             if self.chance(0.15):
@@ -313,8 +328,19 @@ class Graph:
             x = self.apply(family, x)
         return [*ends, self.node("Identity", [x]) if self.chance(0.2) or not self.nodes else x]
 
+    def has_float16(self):
+        """Whether a node that was not taken back makes float16, here or in a subgraph."""
+        made = {
+            name
+            for node in nodes(helper.make_graph(self.nodes, "", [], []))
+            for name in node.output
+        }
+        return bool(made & self.float16_names)
+
     def model(self):
         outputs = self.grow() + [value for value in self.values if self.chance(0.05)]
+        names = {info.name for info in self.inputs}
+        self.feeds = [{name: feed[name] for name in names & {*feed}} for feed in self.feeds]
         infos = [value.info() for value in dict.fromkeys(outputs)]
         graph = helper.make_graph(self.nodes, "random", self.inputs, infos, self.initializers)
         opsets = [helper.make_opsetid("", self.opset)]

@@ -121,6 +121,10 @@ def transpose_pair(g, x):
     return g.transpose(y, np.argsort(perm).tolist() if undoes else any_perm(g, y))
 
 
+def reduced_transpose(g, x):
+    return g.apply([transpose], reduction(g, transpose(g, x)))
+
+
 def transpose_between_reshapes(g, x):
     return reshape(g, transpose(g, reshape(g, x)))
 
@@ -358,7 +362,14 @@ def twice(motif):
 
 FAMILIES = [
     [reshape, reshape, flatten, squeeze, unsqueeze, transpose, gather, reshape_pair],
-    [transpose, transpose_pair, transpose_pair, transposed_operand, transpose_between_reshapes],
+    [
+        transpose,
+        transpose_pair,
+        transpose_pair,
+        transposed_operand,
+        transpose_between_reshapes,
+        reduced_transpose,
+    ],
     [cut, twice(cut), cut_by_size, gather, twice(gather), squeeze, split, pieces, unbind],
     [concat, twice(concat), part_of_concat, pieces, listed, chunks],
     [expand, twice(expand), expanded_operand, tile, twice(tile), pad, twice(pad), scatter],

@@ -190,7 +190,9 @@ def with_neighbours(layer):
     def motif(g, x):
         x = layer(g, g.apply([per_axis, with_number], x) if g.chance(0.3) else x)
         for _ in range(g.between(0, 3)):
-            x = g.apply([per_axis, per_axis, batch_norm, with_number, unary, binary], x)
+            x = g.apply(
+                [per_axis, per_axis, batch_norm, with_number, unary, binary, gelu, swish], x
+            )
         return x
 
     return motif
@@ -304,15 +306,51 @@ def norm(g, x):
     return y
 
 
+def distributed_norm(g, x):
+    """Layer normalization as TensorFlow's exporter writes it."""
+    need(x.rank >= 2 and x.dtype == F32 and is_fixed(x.shape[-1]) and x.shape[-1] != ONE)
+    axes, width = [x.rank - 1 - g.chance(0.1)], x.shape[-1][0]
+    mean = reduce(g, "ReduceMean", x, axes, 1)
+    centred = combine(g, "Sub", x, mean)
+    variance = reduce(g, "ReduceMean", multiply(g, centred, centred), axes, 1)
+    root = g.node("Sqrt", [combine(g, "Add", variance, 0.01)])
+    gain = multiply(g, g.node("Reciprocal", [root]), g.weight([width], F32))
+    shift = combine(g, "Sub", g.weight([width], F32), multiply(g, mean, gain))
+    return combine(g, "Add", multiply(g, x, gain), shift)
+
+
+def embedding(g, x):
+    need(g.opset >= 17 and x.rank >= 2 and x.dtype == F32)
+    shape, total = [*x.shape[:2], fixed(4)], None
+    for index in range(g.between(2, 3)):
+        ids = g.input(shape[g.chance(0.3) : 2] if index else shape[:2], g.pick([I64, I32]))
+        rows = g.node("Gather", [g.weight([5, 4], F32), ids], [*ids.shape, shape[2]])
+        total = combine(g, "Add", total, rows) if total else rows
+    return g.node("LayerNormalization", [total, g.weight([4], F32), g.weight([4], F32)])
+
+
 def rotary(g, x):
     need(x.rank == 4 and x.dtype == F32 and is_fixed(x.shape[3]) and x.shape[3][0] % 2 == 0)
-    half = x.shape[3][0] // 2
-    first, second = g.cut(x, 3, 0, half), g.cut(x, 3, half, 2**63 - 1)
-    turned = g.concat([g.node("Neg", [second]), first] if g.chance(0.9) else [second, first], 3)
+    half, interleaved, whole = x.shape[3][0] // 2, g.chance(0.3), g.chance(0.7)
+    bounds = [(0, 99, 2), (1, 99, 2)] if interleaved else [(0, half), (half, 99)]
+    first, second = (g.cut(x, 3, *each_bounds) for each_bounds in bounds)
+
+    def join(a, b):
+        if interleaved:
+            return g.reshape(g.concat([g.unsqueeze(a, 4), g.unsqueeze(b, 4)], 4), x.shape)
+        return g.concat([a, b], 3)
+
     angles = g.input([g.pick([ONE, x.shape[0]]), x.shape[2], fixed(half)], F32)
-    angles = g.concat([angles, angles if g.chance(0.8) else g.like(angles.shape, F32)], 2)
+    if whole:
+        angles = g.concat([angles, angles if g.chance(0.8) else g.like(angles.shape, F32)], 2)
     cos, sin = (g.unsqueeze(g.node(op, [angles], exact=False), 1) for op in ("Cos", "Sin"))
-    return combine(g, "Add", multiply(g, x, cos), multiply(g, turned, sin))
+    if whole:
+        turned = join(g.node("Neg", [second]) if g.chance(0.9) else second, first)
+        return combine(g, "Add", multiply(g, x, cos), multiply(g, turned, sin))
+    return join(
+        combine(g, "Sub", multiply(g, first, cos), multiply(g, second, sin)),
+        combine(g, "Add", multiply(g, second, cos), multiply(g, first, sin)),
+    )
 
 
 def project_heads(g, x, heads, width):
@@ -332,7 +370,12 @@ def repeat_heads(g, x, times):
 def masked(g, scores):
     batch, _, rows, columns = scores.shape
     shape = g.pick([[batch, ONE, ONE, columns], [rows, columns], g.narrowed(scores.shape)])
-    choice = g.between(0, 3)
+    choice = g.between(0, 4)
+    if choice == 4:
+        target = g.node("Shape", [scores], [fixed(4)], dtype=I64)
+        return combine(
+            g, "Add", scores, g.node("Expand", [g.like(shape, F32), target], scores.shape)
+        )
     if choice == 0:
         return combine(g, "Add", scores, g.like(shape, F32))
     if choice == 1 and is_fixed(rows, columns):
@@ -413,6 +456,7 @@ FAMILIES = [
     [unary, twice_unary, binary, with_number, with_number, power, variadic, clamp, clamp, where],
     [cast, cast_chain, requantize, clamp, reduction, softmax],
     [with_neighbours(layer) for layer in (dense, dense, window, window, window, batch_norm)],
-    [gelu, swish, norm, norm, rotary, attention, attention, with_neighbours(dense)],
+    [gelu, gelu, swish, swish, norm, norm, norm, distributed_norm, with_neighbours(dense)],
+    [attention, attention, attention, rotary, embedding, norm],
     [branch, loop, unary, binary, binary],
 ]

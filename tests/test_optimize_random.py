@@ -13,22 +13,19 @@ import pytest
 import random_layout
 import random_math
 from random_graph import Graph
-from support import hone_json, save, session
-from test_rules import without_private_operators
+from support import hone_json, save
+from test_rules import run, without_private_operators
 
 SEEDS = range(*map(int, os.environ.get("HONE_RANDOM_SEEDS", "0:120").split(":")))
 
 
 def flags_for(graph):
     flags = ["--ep", "cpu"] if graph.chance(0.3) else []
-    if graph.chance(0.3):
-        flags += ["--opset", graph.between(max(graph.opset, 13), 24)]
+    if flags and graph.chance(0.5):
+        flags += ["--enable-conv-activation-fusion", "--enable-embed-layer-norm-fusion"]
+    if graph.chance(0.4):
+        flags += ["--opset", max(graph.opset, graph.pick([graph.between(8, 22), 23, 24]))]
     return flags
-
-
-def run(model, feeds):
-    runner = session(model)
-    return [runner.run(None, feed) for feed in feeds]
 
 
 def assert_same(got, want, tolerance):
@@ -51,7 +48,7 @@ def check_seed(seed, folder):
     except Exception as error:  # ONNX Runtime's errors share no other base
         assert "NOT_IMPLEMENTED" in str(error), f"the original does not run: {error}"
         return None
-    flags = flags_for(graph)
+    flags, tolerance = flags_for(graph), 3e-2 if graph.has_float16() else 3e-4
     report = hone_json("optimize", "-m", source, "-o", target, "--no-verify", *flags)
     fired = [entry["rule"] for entry in report["rules"]]
     result = onnx.load(target)
@@ -60,7 +57,7 @@ def check_seed(seed, folder):
         onnx.checker.check_model(without_private_operators(result), full_check=True)
         for outputs, wanted in zip(run(result, graph.feeds), expected, strict=True):
             for got, want in zip(outputs, wanted, strict=True):
-                assert_same(got, want, 3e-2 if graph.has_float16 else 3e-4)
+                assert_same(got, want, tolerance)
     except Exception as error:
         raise AssertionError(f"with {flags}, after {fired}: {error}") from error
     source.unlink()
