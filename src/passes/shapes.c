@@ -107,6 +107,15 @@ static hn_value *measured(const hn_value *value, int *nodes)
     return NULL;
 }
 
+/* Whether a new Shape of the value would give way at once to that of another. */
+static bool shape_has_stand_in(hn_patch *p, const hn_value *value)
+{
+    const hn_value *twin = hn_rank(value) <= HN_MOST_ELEMENTS
+                               ? earlier(p, 1, value->type->shape.dims, hn_rank(value))
+                               : NULL;
+    return twin && !(hn_made_by(twin, HN_OP_Shape) && hn_input(twin->producer, 0) == value);
+}
+
 /* Reads dimensions that stand in a row in some lasting tensor straight from its shape. */
 static hn_value *read_dimensions(hn_patch *p, const hn_dim *dims, int count)
 {
@@ -119,7 +128,8 @@ static hn_value *read_dimensions(hn_patch *p, const hn_dim *dims, int count)
     int start = find_run(source, dims, count);
     bool scalar = hn_rank(p->result) == 0, whole = !scalar && count == hn_rank(source);
     bool ranged = !scalar && hn_graph_schema(p->root->graph, HN_OP_Shape)->since >= 15;
-    if (source == old && nodes <= (whole || ranged ? 1 : 2))
+    if (whole || ranged ? source == old && nodes <= 1
+                        : old && nodes <= 2 && (source == old || shape_has_stand_in(p, source)))
         return NULL;
 
     hn_let(p, "source", source);
