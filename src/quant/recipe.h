@@ -1,0 +1,36 @@
+/* How to quantize, with every default settled. */
+#ifndef HN_QUANT_RECIPE_H
+#define HN_QUANT_RECIPE_H
+
+#include "tensor/dtype.h"
+
+typedef enum hn_quant_mode {
+    HN_QUANT_STATIC,  /* QuantizeLinear and DequantizeLinear, with calibrated ranges */
+    HN_QUANT_DYNAMIC, /* int8 weights; activations are quantized as the model runs */
+    HN_QUANT_FP16,
+    HN_QUANT_INT4 /* weights alone, in blocks */
+} hn_quant_mode;
+
+typedef enum hn_range_method {
+    HN_RANGE_MINMAX,
+    HN_RANGE_ENTROPY,
+    HN_RANGE_PERCENTILE
+} hn_range_method;
+
+typedef struct hn_quant_recipe {
+    hn_quant_mode mode;
+    const char *provider; /* that it is to run on: "CPUExecutionProvider" */
+    bool reduce_range;    /* see quant/weights.h */
+
+    /* For HN_QUANT_STATIC */
+    hn_dtype weight_type, activation_type;
+    bool per_channel;
+    bool symmetric; /* of activations and of unsigned weights; signed weights always are */
+    hn_range_method method;
+    double percentile;
+    bool bias_correction, equalization;
+
+    int block_size; /* for HN_QUANT_INT4 */
+} hn_quant_recipe;
+
+#endif
