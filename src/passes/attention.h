@@ -36,7 +36,8 @@ hn_node *hn_attention_trace_scores(hn_value *scores, hn_attention *out);
  * takes the steps' scales into a->scale. `query` is a tensor that has the batch size. */
 hn_value *hn_attention_bias(hn_patch *p, hn_attention *a, hn_value *query);
 
-/* Whether no element can be infinite or NaN, whatever the model's inputs. */
-bool hn_is_provably_finite(const hn_value *value);
+/* What no element's magnitude exceeds, whatever the model's inputs. Infinite if that is not known,
+ * or if one may be NaN. */
+double hn_magnitude_bound(const hn_value *value);
 
 #endif

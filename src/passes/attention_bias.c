@@ -183,8 +183,8 @@ static double largest(const hn_value *value, int *budget)
     return bound <= hn_dtype_largest(dtype) ? bound : INFINITY;
 }
 
-bool hn_is_provably_finite(const hn_value *value)
+double hn_magnitude_bound(const hn_value *value)
 {
     int budget = 64;
-    return isfinite(largest(value, &budget));
+    return largest(value, &budget);
 }

@@ -1,5 +1,6 @@
 /* Makes ONNX's Attention, or for the CPU provider its MultiHeadAttention. */
 #include <float.h>
+#include <math.h>
 
 #include "passes/attention.h"
 
@@ -98,6 +99,20 @@ static bool broadcast_operands(hn_patch *p, const hn_attention *a, operands *in,
     return in->bias != NULL;
 }
 
+/* For ONNX's Attention, ONNX Runtime gives zeros where a whole row has the lowest float, and a
+ * Softmax gives the mean. The next float up hides as well, and is not special. */
+static hn_value *above_lowest(hn_patch *p, hn_value *bias)
+{
+    hn_dtype dtype = p->result->type->dtype;
+    double largest = hn_dtype_largest(dtype);
+    if (!bias || hn_magnitude_bound(bias) < largest)
+        return bias;
+    hn_let(p, "bias", bias);
+    hn_let_number(p, "lowest", -largest);
+    hn_let_number(p, "next", -largest * (1 - hn_dtype_epsilon(dtype) / 2));
+    return hn_emit(p, "Where(Equal(bias, lowest), next, bias)");
+}
+
 static bool build_operands(hn_patch *p, hn_attention *a, bool standard, bool cached, operands *in)
 {
     hn_dim keys = a->key.dims[2];
@@ -124,6 +139,8 @@ static bool build_operands(hn_patch *p, hn_attention *a, bool standard, bool cac
     if (!in->query || !in->key || !in->value)
         return false;
     in->bias = hn_attention_bias(p, a, in->query);
+    if (standard)
+        in->bias = above_lowest(p, in->bias);
     return broadcast_operands(p, a, in, keys);
 }
 
@@ -176,7 +193,7 @@ static hn_value *fuse(hn_patch *p, bool cached)
     if (!(a.scale >= FLT_MIN && a.scale <= FLT_MAX))
         return hn_refuse(p, "its scale, %g, is not a positive float", a.scale);
     hn_value *fused = make_node(p, &a, standard, &in);
-    if (a.nan_guard && in.bias && !hn_is_provably_finite(in.bias)) {
+    if (a.nan_guard && in.bias && !isfinite(hn_magnitude_bound(in.bias))) {
         hn_let(p, "fused", fused);
         fused = hn_emit(p, "Where(IsNaN(fused), 0, fused)");
     }
