@@ -1,5 +1,7 @@
 #include "measure/baseline.h"
 
+#include "measure/pins.h"
+
 typedef struct {
     hn_record inputs, outputs;
 } trial;
@@ -29,8 +31,15 @@ static hone_status judge(hn_tally *tally, const trial *expected, hn_session *can
                          hone_error *err)
 {
     hn_arena *scratch = hn_arena_new();
-    hn_record outputs;
-    hone_status status = hn_session_run(candidate, &expected->inputs, scratch, &outputs, err);
+    hn_record inputs = {0}, outputs;
+    for (size_t i = 0; i < expected->inputs.count; i++)
+        HN_PUSH(scratch, inputs, expected->inputs.items[i]);
+    for (size_t i = 0; i < expected->outputs.count; i++) { /* for a candidate that has pins */
+        hn_entry pinned = expected->outputs.items[i];
+        pinned.name = hn_format(scratch, HN_PIN_PREFIX "%s", pinned.name);
+        HN_PUSH(scratch, inputs, pinned);
+    }
+    hone_status status = hn_session_run(candidate, &inputs, scratch, &outputs, err);
     if (status == HONE_OK)
         hn_tally_add(tally, &expected->outputs, &outputs);
     hn_arena_free(scratch);

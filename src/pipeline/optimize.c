@@ -1,5 +1,7 @@
 #include "pipeline/optimize.h"
 
+#include <math.h>
+
 #include "ir/check.h"
 #include "ir/clone.h"
 #include "pipeline/optimize_choices.h"
@@ -143,10 +145,10 @@ static void put_explanation(const job *j, json_t *why)
 /* `verdict` is NULL if none was sought. */
 static void put_verification(const hn_verdict *verdict, json_t *out)
 {
-    const char *status = !verdict                         ? "skipped"
-                         : verdict->unverified            ? "not_verified"
-                         : verdict->comparison.equivalent ? "verified"
-                                                          : "differs";
+    const char *status = !verdict              ? "skipped"
+                         : verdict->unverified ? "not_verified"
+                         : verdict->equivalent ? "verified"
+                                               : "differs";
     hn_put_string(out, "status", status);
     if (verdict && verdict->unverified) {
         hn_put_string(out, "reason", verdict->unverified);
@@ -154,6 +156,8 @@ static void put_verification(const hn_verdict *verdict, json_t *out)
         hn_put_int(out, "samples", (int64_t)verdict->comparison.samples);
         hn_put_real(out, "max_error", verdict->comparison.max_error);
         hn_put_real(out, "cosine", verdict->comparison.min_cosine);
+        hn_put_int(out, "pinned_values", (int64_t)verdict->pins);
+        hn_put_real(out, "runtime_drift", verdict->pins ? verdict->runtime_drift : NAN);
     }
     json_t *banned = hn_put_array(out, "banned");
     for (size_t i = 0; verdict && i < verdict->banned.count; i++) {

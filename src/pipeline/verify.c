@@ -1,6 +1,7 @@
 #include "pipeline/verify.h"
 
 #include "measure/baseline.h"
+#include "measure/pins.h"
 
 /* A rule that is wrong this often is left out everywhere, rather than hunted place by place. */
 enum { MOST_BANS_OF_A_RULE = 3 };
@@ -10,8 +11,10 @@ typedef struct {
     const hn_runtime *runtime;
     const hn_model *original;
     const hn_options *options;
-    const hn_baseline *baseline;
     hn_verdict *verdict;
+    hn_samples *samples;
+    const hn_baseline *baseline;
+    hn_pins pins; /* none, unless the model amplifies rounding */
 } verifier;
 
 /* How one model fared. */
@@ -20,14 +23,7 @@ typedef struct {
     hn_comparison comparison;
 } trial;
 
-static hn_session_options session_options(const verifier *v)
-{
-    hn_session_options options = HN_SESSION_LITERAL;
-    options.threads = (int)v->options->threads;
-    return options;
-}
-
-static hone_status record_baseline(verifier *v, hone_error *err)
+static hone_status open_samples(verifier *v, hone_error *err)
 {
     const hn_options *options = v->options;
     hn_sample_options wanted = {.path = options->input_data,
@@ -39,30 +35,62 @@ static hone_status record_baseline(verifier *v, hone_error *err)
     /* Every sample's outputs stay in memory, and a few tell as much as a thousand. */
     if (wanted.path && !wanted.count)
         wanted.count = 8;
-    hn_samples *samples;
-    HN_TRY(hn_samples_open(v->arena, v->original, wanted, &samples, err));
+    return hn_samples_open(v->arena, v->original, wanted, &v->samples, err);
+}
+
+static hone_status open_session(const verifier *v, hn_arena *arena, const hn_model *model,
+                                hn_session_options options, hn_session **out, hone_error *err)
+{
+    options.threads = (int)v->options->threads;
+    return hn_session_open(arena, v->runtime, model, options, out, err);
+}
+
+static hone_status record_baseline(verifier *v, const hn_model *reference, hone_error *err)
+{
     hn_arena *scratch = hn_arena_new();
     hn_session *session;
-    hone_status status =
-        hn_session_open(scratch, v->runtime, v->original, session_options(v), &session, err);
+    hone_status status = open_session(v, scratch, reference, HN_SESSION_LITERAL, &session, err);
     if (status == HONE_OK)
-        status = hn_baseline_record(v->arena, session, hn_model_precision(v->original), samples,
+        status = hn_baseline_record(v->arena, session, hn_model_precision(v->original), v->samples,
                                     &v->baseline, err);
     hn_arena_free(scratch);
     return status;
 }
 
-static trial try_model(const verifier *v, const hn_model *model)
+static void log_trial(const verifier *v, trial outcome)
+{
+    const hn_logger *logger = &v->options->logger;
+    if (outcome.failure)
+        hn_log(logger, HONE_LOG_DEBUG, "verify", "it does not run: %s", outcome.failure);
+    for (size_t i = 0; !outcome.failure && i < outcome.comparison.output_count; i++) {
+        const hn_difference *output = &outcome.comparison.outputs[i];
+        if (output->mismatch)
+            hn_log(logger, HONE_LOG_DEBUG, "verify", "'%s': %s", output->name, output->mismatch);
+        else if (!output->equivalent)
+            hn_log(logger, HONE_LOG_DEBUG, "verify", "'%s', of size %g, is off by %g", output->name,
+                   output->magnitude, output->max_error);
+    }
+}
+
+static trial try_with(const verifier *v, const hn_model *model, hn_session_options options)
 {
     trial outcome = {0};
     hn_arena *scratch = hn_arena_new();
     hn_session *session;
     hone_error why;
-    if (hn_session_open(scratch, v->runtime, model, session_options(v), &session, &why) !=
-            HONE_OK ||
+    if (open_session(v, scratch, model, options, &session, &why) != HONE_OK ||
         hn_baseline_compare(v->arena, v->baseline, session, &outcome.comparison, &why) != HONE_OK)
         outcome.failure = hn_strdup(v->arena, why.message);
     hn_arena_free(scratch);
+    log_trial(v, outcome);
+    return outcome;
+}
+
+static trial try_model(const verifier *v, const hn_model *model)
+{
+    hn_model *pinned = v->pins.count ? hn_pin_candidate(model, &v->pins) : NULL;
+    trial outcome = try_with(v, pinned ? pinned : model, HN_SESSION_LITERAL);
+    hn_model_free(pinned);
     return outcome;
 }
 
@@ -152,6 +180,36 @@ static hone_status weed(const verifier *v, const hn_recipe *recipe, hn_candidate
     }
 }
 
+/* If the original disagrees with itself once the runtime sums in another order, its outputs alone
+ * cannot tell a right rewrite from a wrong one. Then all further trials have pins. */
+static bool pin_if_chaotic(verifier *v)
+{
+    trial itself = try_with(v, v->original, HN_SESSION_DEPLOYED);
+    if (itself.failure || itself.comparison.equivalent)
+        return false;
+    const hn_baseline *plain = v->baseline;
+    hn_model *reference = hn_pin_reference(v->arena, v->original, &v->pins);
+    if (v->pins.count && record_baseline(v, reference, NULL) != HONE_OK) {
+        v->pins.count = 0;
+        v->baseline = plain;
+    }
+    hn_model_free(reference);
+    v->verdict->pins = v->pins.count;
+    v->verdict->runtime_drift = itself.comparison.max_error;
+    return v->pins.count > 0;
+}
+
+/* What the user asked to change the results is set aside while the rest is proved. */
+static hone_status mend(const verifier *v, const hn_recipe *recipe, hn_candidate *candidate,
+                        hone_error *err)
+{
+    hn_recipe exact = *recipe;
+    for (int i = 0; i < HN_CAP_COUNT; i++)
+        exact.enabled[i] &= hn_capabilities[i].use != HN_CHANGES_RESULTS;
+    HN_TRY(weed(v, &exact, candidate, err));
+    return remake(v, recipe, SIZE_MAX, candidate, err);
+}
+
 hone_status hn_verify(hn_arena *arena, const hn_runtime *runtime, const hn_model *original,
                       const hn_recipe *recipe, const hn_options *options, hn_candidate *candidate,
                       hn_verdict *verdict, hone_error *err)
@@ -159,7 +217,9 @@ hone_status hn_verify(hn_arena *arena, const hn_runtime *runtime, const hn_model
     *verdict = (hn_verdict){0};
     verifier v = {arena, runtime, original, options, .verdict = verdict};
     hone_error why;
-    hone_status status = record_baseline(&v, &why);
+    hone_status status = open_samples(&v, &why);
+    if (status == HONE_OK)
+        status = record_baseline(&v, original, &why);
     if (status != HONE_OK && status != HONE_ERROR_RUNTIME && options->input_data)
         return hn_fail(err, status, "%s", why.message);
     if (status != HONE_OK) {
@@ -167,20 +227,22 @@ hone_status hn_verify(hn_arena *arena, const hn_runtime *runtime, const hn_model
         return HONE_OK;
     }
 
-    trial outcome = try_model(&v, candidate->model);
-    if (!holds(outcome)) {
-        /* What the user asked to change the results is set aside while the rest is proved. */
-        hn_recipe exact = *recipe;
-        for (int i = 0; i < HN_CAP_COUNT; i++)
-            exact.enabled[i] &= hn_capabilities[i].use != HN_CHANGES_RESULTS;
-        HN_TRY(weed(&v, &exact, candidate, err));
-        HN_TRY(remake(&v, recipe, SIZE_MAX, candidate, err));
-        outcome = verdict->unverified ? outcome : try_model(&v, candidate->model);
+    const verifier end_to_end = v;
+    trial whole = try_model(&v, candidate->model), decisive = whole;
+    if (!holds(whole) && !whole.failure && pin_if_chaotic(&v))
+        decisive = try_model(&v, candidate->model);
+    if (!holds(decisive)) {
+        HN_TRY(mend(&v, recipe, candidate, err));
+        if (verdict->unverified)
+            return HONE_OK;
+        decisive = try_model(&v, candidate->model);
+        whole = v.pins.count ? try_model(&end_to_end, candidate->model) : decisive;
     }
-    if (outcome.failure && !verdict->unverified)
+    if (whole.failure)
         return hn_fail(err, HONE_ERROR_RUNTIME,
                        "with the capabilities that change results the model does not run: %s",
-                       outcome.failure);
-    verdict->comparison = outcome.comparison;
+                       whole.failure);
+    verdict->equivalent = holds(decisive);
+    verdict->comparison = whole.comparison;
     return HONE_OK;
 }

@@ -13,9 +13,13 @@ typedef struct hn_candidate {
 } hn_candidate;
 
 typedef struct hn_verdict {
-    const char *unverified; /* why nothing could be proved, or NULL */
-    /* Of the model delivered. It is equivalent unless a capability that changes results fired. */
-    hn_comparison comparison;
+    const char *unverified;   /* why nothing could be proved, or NULL */
+    bool equivalent;          /* false only where a capability that changes results fired */
+    hn_comparison comparison; /* of the model delivered, from its inputs to its outputs */
+    /* For a model that amplifies rounding: the values pinned to prove it (measure/pins.h), and how
+     * far the runtime's own optimizer moves its outputs. */
+    size_t pins;
+    double runtime_drift;
     hn_changes banned;
 } hn_verdict;
 
