@@ -1,0 +1,17 @@
+/* From a value's statistics to the interval that its integers should span. */
+#ifndef HN_QUANT_RANGES_H
+#define HN_QUANT_RANGES_H
+
+#include "quant/calibration.h"
+
+/* Finite, with low <= 0 <= high. Both are 0 for a value that held nothing else. */
+typedef struct hn_range {
+    float low, high;
+} hn_range;
+
+/* By the recipe's method and percentile, for its activation type. With `symmetric` the ends are
+ * clipped at one magnitude, but each stays within what was seen. The fill of a mask is left out.
+ * Without a histogram every method is minmax. */
+hn_range hn_range_of(const hn_observed *observed, const hn_quant_recipe *recipe);
+
+#endif
