@@ -41,7 +41,7 @@ typedef struct cli_group {
     const cli_flag *flags; /* up to one without a name */
 } cli_group;
 
-enum { CLI_MOST_GROUPS = 6, CLI_MOST_FLAGS = 64 };
+enum { CLI_MOST_GROUPS = 8, CLI_MOST_FLAGS = 64 };
 
 typedef struct cli_call cli_call;
 
@@ -92,11 +92,15 @@ void cli_print_help(const cli_command *command);
 typedef struct cli_log {
     hone_log_level least; /* that reaches the terminal */
     bool quiet;
-    FILE *file; /* gets every message, or is NULL */
+    bool has_bar; /* the terminal's last line is a progress bar */
+    FILE *file;   /* gets every message, or is NULL */
 } cli_log;
 
-hone_log_fn cli_log_message; /* `user` is a cli_log */
-void cli_log_error(const cli_log *log, const char *stage, const char *message);
+/* For both, `user` is a cli_log. */
+hone_log_fn cli_log_message;
+hone_progress_fn cli_log_progress; /* for a terminal only */
+
+void cli_log_error(cli_log *log, const char *stage, const char *message);
 
 /* system.c */
 

@@ -1,4 +1,4 @@
-/* Messages, on stderr and in the log file. */
+/* Messages, on stderr and in the log file, and the progress bar. */
 #include <time.h>
 
 #include "cli.h"
@@ -45,8 +45,29 @@ static void put_line(FILE *stream, const char *message)
     fflush(stream);
 }
 
-static void show(const severity *kind, const char *message)
+static void erase_bar(cli_log *log)
 {
+    if (log->has_bar)
+        fputs("\r\033[K", stderr);
+    log->has_bar = false;
+}
+
+void cli_log_progress(void *user, const char *task, size_t done, size_t total)
+{
+    static const char bar[] = "##############################";
+    const int width = sizeof bar - 1;
+    cli_log *log = user;
+    erase_bar(log);
+    log->has_bar = done < total;
+    if (log->has_bar)
+        fprintf(stderr, "%s [%-*.*s] %zu/%zu", task, width,
+                (int)(width * (double)done / (double)total), bar, done, total);
+    fflush(stderr);
+}
+
+static void show(cli_log *log, const severity *kind, const char *message)
+{
+    erase_bar(log);
     if (kind->colour && cli_wants_colour())
         fprintf(stderr, "\033[%sm%s:\033[0m ", kind->colour, kind->name);
     else if (kind->colour)
@@ -68,14 +89,14 @@ static void record(FILE *file, const severity *kind, const char *stage, const ch
 
 void cli_log_message(void *user, hone_log_level level, const char *stage, const char *message)
 {
-    const cli_log *log = user;
+    cli_log *log = user;
     record(log->file, &severities[level], stage, message);
     if (!log->quiet && level >= log->least)
-        show(&severities[level], message);
+        show(log, &severities[level], message);
 }
 
-void cli_log_error(const cli_log *log, const char *stage, const char *message)
+void cli_log_error(cli_log *log, const char *stage, const char *message)
 {
     record(log->file, &failure, stage, message);
-    show(&failure, message);
+    show(log, &failure, message);
 }

@@ -26,6 +26,8 @@ static hone_status start_log(const cli_call *call, cli_log *log, hone_error *err
     log->least = cli_value(call, "verbose") ? HONE_LOG_DEBUG : HONE_LOG_INFO;
     log->quiet = cli_value(call, "quiet") != NULL;
     hone_options_set_log(call->options, cli_log_message, log);
+    if (!log->quiet && cli_wants_colour())
+        hone_options_set_progress(call->options, cli_log_progress, log);
     const char *path = cli_value(call, "log-file");
     if (!path)
         return HONE_OK;

@@ -6,6 +6,7 @@
 #define HONE_HONE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "status.h"
 
@@ -41,6 +42,13 @@ typedef enum hone_log_level {
 typedef void hone_log_fn(void *user, hone_log_level level, const char *stage, const char *message);
 
 HONE_API void hone_options_set_log(hone_options *options, hone_log_fn *log, void *user);
+
+/* `done` of the `total` steps of a long task, such as "calibrating", are behind. It is called on
+ * the caller's thread, and last with `done` equal to `total` unless the stage fails. */
+typedef void hone_progress_fn(void *user, const char *task, size_t done, size_t total);
+
+HONE_API void hone_options_set_progress(hone_options *options, hone_progress_fn *progress,
+                                        void *user);
 
 HONE_API void hone_options_free(hone_options *options); /* accepts NULL */
 

@@ -29,8 +29,18 @@ hone_status hone_options_set(hone_options *options, const char *name, const char
 
 void hone_options_set_log(hone_options *options, hone_log_fn *log, void *user)
 {
-    if (options)
-        options->values.logger = (hn_logger){log, user};
+    if (!options)
+        return;
+    options->values.logger.write = log;
+    options->values.logger.user = user;
+}
+
+void hone_options_set_progress(hone_options *options, hone_progress_fn *progress, void *user)
+{
+    if (!options)
+        return;
+    options->values.logger.progress = progress;
+    options->values.logger.progress_user = user;
 }
 
 void hone_options_free(hone_options *options)

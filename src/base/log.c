@@ -15,3 +15,9 @@ void hn_log(const hn_logger *logger, hone_log_level level, const char *stage, co
     logger->write(logger->user, level, stage, message);
     hn_arena_free(scratch);
 }
+
+void hn_progress(const hn_logger *logger, const char *task, size_t done, size_t total)
+{
+    if (logger && logger->progress)
+        logger->progress(logger->progress_user, task, done, total);
+}

@@ -1,0 +1,44 @@
+/* The commands, each in a file of its name, and the flags and steps that they share. */
+#ifndef HONE_CLI_COMMANDS_H
+#define HONE_CLI_COMMANDS_H
+
+#include "cli.h"
+
+extern const cli_command cli_build, cli_inspect, cli_optimize, cli_quantize, cli_eval, cli_perf,
+    cli_sys;
+
+#define CLI_MODEL_FLAG                                                          \
+    {                                                                           \
+        "model", 'm', CLI_OWN, "FILE", "the model; or give it without the flag" \
+    }
+#define CLI_RESULT_FILE_FLAG                                            \
+    {                                                                   \
+        "output", 'o', CLI_OWN, "FILE", "also write the result as JSON" \
+    }
+#define CLI_ORT_LIB_FLAG                                                                   \
+    {                                                                                      \
+        "ort-lib", 0, CLI_OPTION, "FILE",                                                  \
+            "ONNX Runtime's library (default: HONE_ORT_LIB, else the one that hone finds)" \
+    }
+#define CLI_EXTERNAL_DATA_FLAG                                                    \
+    {                                                                             \
+        "external-data", 0, CLI_OPTION, NULL, "put the weights in NAME.onnx.data" \
+    }
+
+extern const cli_flag cli_runtime_flags[], cli_input_flags[], cli_sample_flags[],
+    cli_timing_flags[];
+
+/* How to quantize, apart from the precision and the budget. */
+extern const cli_flag cli_recipe_flags[];
+
+/* Opens the model, and the reference if there is one. */
+hone_status cli_open_model(cli_call *call, hone_error *err);
+
+/* What -o names, or else the model's path with `suffix` in place of its extension. */
+hone_status cli_output_path(cli_call *call, const char *suffix, const char **path, hone_error *err);
+hone_status cli_save_model(cli_call *call, const char *suffix, hone_error *err);
+
+/* As JSON, if -o was given. */
+hone_status cli_save_result(const cli_call *call, hone_error *err);
+
+#endif
