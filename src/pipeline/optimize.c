@@ -171,7 +171,7 @@ static void put_result(const job *j, bool dry_run, const hn_verdict *verdict, js
 {
     const hn_model *before = j->original, *after = j->candidate.model;
     hn_put_bool(result, "dry_run", dry_run);
-    hn_put_string(result, "level", hn_level_option_name(j->options->level));
+    hn_put_string(result, "level", hn_level_name(j->options->level));
     hn_put_string(result, "provider", j->options->provider);
     json_t *nodes = hn_put_object(result, "nodes"), *opset = hn_put_object(result, "opset");
     hn_put_int(nodes, "before", (int64_t)count_nodes(before));
@@ -205,7 +205,7 @@ static hone_status optimize(job *j, json_t *result, hone_error *err)
         return hn_fail(err, j->runtime_status, "%s", j->runtime_error.message);
     HN_TRY(hn_model_check(j->original, err));
 
-    bool own_operators = options->provider && options->level == HN_OPTIMIZE_ALL;
+    bool own_operators = options->provider && options->level == HN_LEVEL_ALL;
     for (int i = 0; i < HN_CAP_COUNT; i++) {
         j->recipe.enabled[i] = j->choices.enabled[i];
         own_operators |= options->provider && j->choices.requested[i];
@@ -251,9 +251,7 @@ void hn_list_capabilities(json_t *result)
         json_t *entry = hn_put_object(list, NULL);
         hn_put_string(entry, "name", info->name);
         hn_put_string(entry, "summary", info->summary);
-        hn_put_string(entry, "level",
-                      info->use == HN_BY_LEVEL ? hn_level_option_name((hn_level_option)info->level)
-                                               : NULL);
+        hn_put_string(entry, "level", info->use == HN_BY_LEVEL ? hn_level_name(info->level) : NULL);
         hn_put_bool(entry, "needs_provider", info->level == HN_LEVEL_ALL);
         hn_put_bool(entry, "changes_results", info->use == HN_CHANGES_RESULTS);
         json_t *names = hn_put_array(entry, "rules");

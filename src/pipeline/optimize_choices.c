@@ -115,8 +115,8 @@ hone_status hn_choose_capabilities(const hn_options *options, hn_choices *out, h
 {
     *out = (hn_choices){.explained = HN_CAP_COUNT};
     for (int i = 0; i < HN_CAP_COUNT; i++)
-        out->enabled[i] = hn_capabilities[i].use == HN_BY_LEVEL &&
-                          (int)hn_capabilities[i].level <= (int)options->level;
+        out->enabled[i] =
+            hn_capabilities[i].use == HN_BY_LEVEL && hn_capabilities[i].level <= options->level;
     if (options->config) {
         hn_arena *scratch = hn_arena_new();
         hone_status status = read_config(scratch, options, out, err);

@@ -2,12 +2,12 @@
 
 #include "base/checked.h"
 
-const hn_options hn_default_options = {.level = HN_OPTIMIZE_ALL, .warmup = -1};
+const hn_options hn_default_options = {.level = HN_LEVEL_ALL, .warmup = -1};
 
 static const char *const level_names[] = {"none", "basic", "extended", "all"};
 static const char *const precision_names[] = {"auto", "fp32", "dynamic"};
 
-const char *hn_level_option_name(hn_level_option level)
+const char *hn_level_name(hn_level level)
 {
     return level_names[level];
 }
@@ -199,7 +199,7 @@ static hone_status set_level(const setting *s)
 {
     int index;
     HN_TRY(choose(s, level_names, HN_COUNT(level_names), &index));
-    s->options->level = (hn_level_option)index;
+    s->options->level = (hn_level)index;
     return HONE_OK;
 }
 

@@ -5,16 +5,9 @@
 #include "base/log.h"
 #include "base/path.h"
 #include "ir/sizes.h"
+#include "passes/capabilities.h"
 
 #define HN_CPU_PROVIDER "CPUExecutionProvider"
-
-/* In rising order. */
-typedef enum hn_level_option {
-    HN_OPTIMIZE_NONE,
-    HN_OPTIMIZE_BASIC,
-    HN_OPTIMIZE_EXTENDED,
-    HN_OPTIMIZE_ALL
-} hn_level_option;
 
 typedef enum hn_precision {
     HN_PRECISION_AUTO,
@@ -44,7 +37,7 @@ typedef struct hn_options {
     int64_t samples; /* 0 leaves it to the stage */
 
     /* Optimizing */
-    hn_level_option level;
+    hn_level level;
     int64_t opset;                             /* 0 keeps the model's */
     HN_VEC(hn_capability_choice) capabilities; /* in the order given, so a later one wins */
     const char *config;                        /* a path */
@@ -75,7 +68,7 @@ extern const hn_options hn_default_options;
 hone_status hn_options_set(hn_options *options, hn_arena *arena, const char *name,
                            const char *value, hone_error *err);
 
-const char *hn_level_option_name(hn_level_option level);
+const char *hn_level_name(hn_level level);
 const char *hn_precision_name(hn_precision precision);
 
 #endif

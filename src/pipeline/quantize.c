@@ -76,7 +76,7 @@ static hone_status clean_up(hn_arena *arena, const hn_model *model, const hn_opt
     basic.logger = options->logger;
     basic.ort_lib = options->ort_lib;
     basic.sizes = options->sizes;
-    basic.level = HN_OPTIMIZE_BASIC;
+    basic.level = HN_LEVEL_BASIC;
     basic.no_verify = true;
     HN_TRY(hn_optimize(model, &basic, out, hn_document_new(arena), err));
     if (hn_quant_check_names(*out, options->exclude_nodes, NULL) == HONE_OK)
@@ -84,7 +84,7 @@ static hone_status clean_up(hn_arena *arena, const hn_model *model, const hn_opt
     hn_log(&options->logger, HONE_LOG_INFO, "quantize",
            "not cleaning up, since that would merge or rename an excluded node");
     hn_model_free(*out);
-    basic.level = HN_OPTIMIZE_NONE;
+    basic.level = HN_LEVEL_NONE;
     return hn_optimize(model, &basic, out, hn_document_new(arena), err);
 }
 
