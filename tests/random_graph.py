@@ -291,9 +291,12 @@ class Graph:
         self.values.append(self.input(self.any_shape(self.pick([1, 2, 2, 3, 3, 4, 4])), dtype))
         return self.values[-1]
 
+    def any_source(self):
+        return self.obscured(self.any_input()) if self.chance(0.1) else self.any_input()
+
     def start(self, motif):
         """Looks for an input that the motif fits, so that the demanding ones get their share."""
-        results = (self.attempt(lambda: motif(self, self.any_input())) for _ in range(40))
+        results = (self.attempt(lambda: motif(self, self.any_source())) for _ in range(40))
         return next(filter(None, results), None) or self.any_input()
 
     def subgraph(self, inputs, build):
@@ -316,6 +319,13 @@ class Graph:
             self.nodes, self.initializers, self.values = outer
             self.depth -= 1
 
+    def obscured(self, x):
+        """The same tensor, with its sizes and perhaps its rank known only at run time."""
+        target = self.input([fixed(x.rank)], I64, [at_run(x.shape, run) for run in range(RUNS)])
+        if self.chance(0.4):
+            self.inputs[-1].CopyFrom(target.info())
+        return self.node("Reshape", [x, target])
+
     def grow(self):
         family, ends = self.pick(self.families), []
         x = self.start(self.pick(family))
@@ -325,7 +335,7 @@ class Graph:
             if self.chance(0.15):
                 ends.append(x)
                 x = self.pick(self.values)
-            x = self.apply(family, x)
+            x = self.apply(family, self.obscured(x) if x.rank and self.chance(0.06) else x)
         return [*ends, self.node("Identity", [x]) if self.chance(0.2) or not self.nodes else x]
 
     def has_float16(self):

@@ -267,6 +267,8 @@ def multiply(g, *factors):
 
 def gelu(g, x):
     need(g.opset >= 9 and is_wide_float(x))
+    if g.chance(0.3):
+        x = combine(g, "Add", x, g.like(x.shape[-1:], x.dtype))
     if g.chance(0.5):
         scaled = combine(g, *g.pick([("Div", x, nearly(g, 2**0.5)), ("Mul", x, 0.5**0.5)]))
         gate = g.node("Erf", [scaled])
@@ -279,6 +281,7 @@ def gelu(g, x):
 
 def swish(g, x):
     need(is_wide_float(x))
+    x = g.apply([window], x) if g.chance(0.3) else x
     choice = g.between(0, 3)
     if choice == 0:
         return multiply(g, x, g.node("HardSigmoid", [x], alpha=nearly(g, 1 / 6)))

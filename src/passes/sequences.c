@@ -50,7 +50,7 @@ static hn_value *edit_list(hn_patch *p)
     const hn_tensor *position = hn_constant(hn_bound(p, "position"));
     int count = list->input_count;
     int at = position ? position_of(hn_bound(p, "position"), count) : count - 1;
-    if (item && position->count == 1 && hn_tensor_int(position, 0) == count)
+    if (item && position && position->count == 1 && hn_tensor_int(position, 0) == count)
         at = count;
     hn_values items = {0};
     for (int i = 0; i <= count; i++) {

@@ -77,10 +77,11 @@ static bool count_leaf(const move *m, const hn_value *leaf, int *saved)
 static bool is_exit(const move *m, const hn_use *use)
 {
     hn_patch *p = m->region.patch;
-    if (!is_transpose(use->node) || use->node->graph != p->root->graph || use->value == p->result ||
-        !use->node->outputs[0])
+    const hn_node *reader = use->node;
+    if (!reader || reader->op != HN_OP_Transpose || reader->graph != p->root->graph ||
+        !reader->outputs[0] || use->value == p->result)
         return false;
-    return hn_is_identity(hn_compose(p, m->inverse, hn_permutation(p, use->node)));
+    return hn_is_identity(hn_compose(p, m->inverse, hn_permutation(p, reader)));
 }
 
 /* Whether some reader goes on to need the value in its old layout. */
