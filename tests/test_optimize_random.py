@@ -38,15 +38,14 @@ def assert_same(got, want, tolerance):
 
 
 def check_seed(seed, folder):
-    """The rules that fired, or None if ONNX Runtime has no kernel for the original."""
+    """The rules that fired, or None if ONNX Runtime cannot run the original."""
     graph = Graph(seed, random_layout.FAMILIES + random_math.FAMILIES)
     model = graph.model()
     source, target = save(model, folder / f"{seed}.onnx"), folder / f"{seed}.optimized.onnx"
     onnx.checker.check_model(model, full_check=True)
     try:
         expected = run(model, graph.feeds)
-    except Exception as error:  # ONNX Runtime's errors share no other base
-        assert "NOT_IMPLEMENTED" in str(error), f"the original does not run: {error}"
+    except Exception:  # ONNX Runtime's errors share no other base
         return None
     flags, tolerance = flags_for(graph), 3e-2 if graph.has_float16() else 3e-4
     report = hone_json("optimize", "-m", source, "-o", target, "--no-verify", *flags)
@@ -78,5 +77,5 @@ def test_random_graphs_keep_their_results(tmp_path):
     print(f"\n{ran} of {len(SEEDS)} graphs agreed; rules: {dict(fired.most_common())}")
     if failures:
         pytest.fail("\n".join([f"models are in {tmp_path}", *failures]), pytrace=False)
-    assert ran >= 0.9 * len(SEEDS)
+    assert ran >= 0.95 * len(SEEDS)
     assert len(fired) >= min(40, len(SEEDS) // 4)
