@@ -55,7 +55,8 @@ hone_status hn_quantize_as_is(const hn_model *model, const hn_options *options, 
         hn_quant_scope scope =
             hn_quant_scope_new(scratch, options->op_types, options->exclude_nodes);
         bool reduce_range = options->reduce_range || hn_machine_saturates();
-        hn_quantize_dynamic(copy, &scope, reduce_range);
+        hn_quant_recipe recipe = {.mode = HN_QUANT_DYNAMIC, .reduce_range = reduce_range};
+        status = hn_quantize_dynamic(copy, &scope, &recipe, NULL, err);
         hn_put_int(result, "opset", hn_opsets_version(&copy->opsets, HN_DOMAIN_ONNX));
         hn_put_bool(result, "reduce_range", reduce_range);
         put_entries(&scope, &options->logger, result);

@@ -216,10 +216,14 @@ static void visit_product(quantizer *q, hn_quant_scope *scope, hn_node *node)
         rewrite(q, &p, weight);
 }
 
-void hn_quantize_dynamic(hn_model *model, hn_quant_scope *scope, bool reduce_range)
+hone_status hn_quantize_dynamic(hn_model *model, hn_quant_scope *scope,
+                                const hn_quant_recipe *recipe, const hn_calibration *calibration,
+                                hone_error *err)
 {
+    (void)calibration;
+    (void)err;
     hn_arena *scratch = hn_arena_new();
-    quantizer q = {model, scratch, reduce_range, {.arena = scratch}, {.arena = scratch}};
+    quantizer q = {model, scratch, recipe->reduce_range, {.arena = scratch}, {.arena = scratch}};
     hn_model_require_ir(model, hn_opset_ir_version(HN_DYNAMIC_OPSET));
     HN_EACH_NODE_DEEP (node, model->graph) {
         if (is_product(node))
@@ -234,4 +238,5 @@ void hn_quantize_dynamic(hn_model *model, hn_quant_scope *scope, bool reduce_ran
         }
     }
     hn_arena_free(scratch);
+    return HONE_OK;
 }
