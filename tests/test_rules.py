@@ -252,3 +252,10 @@ def test_case(case, opset, tmp_path):
         for label, variant, its_feeds in near_misses(case, model, feeds):
             result, _ = optimize(case, variant, tmp_path)
             assert_close(case, run(result, its_feeds), run(variant, its_feeds), label)
+
+
+def test_every_rule_has_a_case():
+    expected = {word for case in CASES for word in case.words("FIRES")}
+    rules = {rule for capability in capabilities() for rule in capability["rules"]}
+    assert not rules - expected, f"no case expects these to fire: {sorted(rules - expected)}"
+    assert not {word.lstrip("!") for word in expected} - rules, "a case names an unknown rule"
