@@ -53,15 +53,15 @@ static hn_value *merge_clamps(hn_patch *p)
     return hn_emit(p, "Clip(x, low, high)");
 }
 
-/* The standard's own function for a Clip without bounds is Identity. */
+/* A Clip without bounds still takes an infinity to the largest finite number. */
 static hn_value *skip_open_clamp(hn_patch *p)
 {
     const hn_node *node = p->root;
     hn_clamp clamp;
     if (!hn_clamp_of(node, &clamp))
         return NULL;
-    bool bare =
-        node->op == HN_OP_Clip && !node->attr_count && !hn_input(node, 1) && !hn_input(node, 2);
+    bool bare = node->op == HN_OP_Clip && hn_dtype_is_integer(p->result->type->dtype) &&
+                !hn_input(node, 1) && !hn_input(node, 2);
     return bare || (clamp.low == -INFINITY && clamp.high == INFINITY) ? clamp.input : NULL;
 }
 
