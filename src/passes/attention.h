@@ -26,6 +26,14 @@ typedef struct hn_attention {
     bool nan_guard; /* a row with every key at -inf gives zeros in place of NaN */
 } hn_attention;
 
+static inline bool hn_can_fuse_attention(const hn_patch *p)
+{
+    return p->target->runtime_cpu || hn_can_make(p, HN_OP_Attention);
+}
+
+/* Whether the value's readers, shape readers aside, soon come to a Softmax. */
+bool hn_leads_to_softmax(const hn_value *scores);
+
 /* At the root, which is the MatMul with V. It absorbs the nodes from the first MatMul on. */
 bool hn_attention_find(hn_patch *p, hn_attention *out);
 

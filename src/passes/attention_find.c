@@ -60,6 +60,20 @@ hn_node *hn_attention_trace_scores(hn_value *scores, hn_attention *out)
     return trace_scores(scores, out, hn_model_tick(scores->graph->model));
 }
 
+bool hn_leads_to_softmax(const hn_value *scores)
+{
+    for (int step = 0; step < HN_MOST_SCORE_STEPS && scores; step++) {
+        const hn_node *reader = NULL;
+        HN_EACH_USE (use, scores)
+            if (use->node && use->node->op != HN_OP_Shape)
+                reader = use->node;
+        if (!reader || reader->op == HN_OP_Softmax || reader->op == HN_OP_MatMul)
+            return reader && reader->op == HN_OP_Softmax;
+        scores = hn_output(reader, 0);
+    }
+    return false;
+}
+
 static bool is_nan_guard(const hn_node *node)
 {
     double fill;

@@ -39,14 +39,19 @@ static hn_node *peel_cache(hn_patch *p, hn_axis_map *map)
     return hn_map_trace(p, hn_input(concat, 1), 0, map) && map->rank == 4 ? concat : NULL;
 }
 
-static hn_value *repeat_heads(hn_patch *p, const hn_attention *a, hn_value *shared)
+/* The runtime's operator wants a key head for each query head. */
+static hn_value *repeat_heads(hn_patch *p, const hn_attention *a, const hn_axis_map *map,
+                              bool split)
 {
-    if (!shared)
-        return NULL;
-    hn_let(p, "shared", shared);
-    hn_let_ints(p, "repeats", (int64_t[]){1, 1, a->heads / a->shared_heads, 1, 1}, 5);
-    hn_let_ints(p, "all_heads", (int64_t[]){0, a->heads, -1, hn_dim_at(shared, 3).constant}, 4);
-    return hn_emit(p, "Reshape(Expand(Unsqueeze<axes = [2]>(shared), repeats), all_heads)");
+    int64_t repeats = a->heads / a->shared_heads, size = map->dims[3].constant;
+    hn_let(p, "shared", build(p, map, true));
+    hn_let_ints(p, "repeats", (int64_t[]){1, 1, repeats, 1, 1}, 5);
+    hn_let_ints(p, "all_heads", (int64_t[]){0, a->heads, -1, size}, 4);
+    hn_let_ints(p, "joined", (int64_t[]){0, 0, a->heads * size}, 3);
+    hn_let(p, "repeated",
+           hn_emit(p, "Reshape(Expand(Unsqueeze<axes = [2]>(shared), repeats), all_heads)"));
+    return hn_emit(p, split ? "repeated"
+                            : "Reshape(Transpose<perm = [0, 2, 1, 3]>(repeated), joined)");
 }
 
 /* Stretches one axis, if it is 1, to that of `other`, as broadcasting did in the graph. */
@@ -125,17 +130,15 @@ static bool build_operands(hn_patch *p, hn_attention *a, bool standard, bool cac
             return false;
     }
     /* ONNX's operator takes all three in one form. The runtime's takes its queries joined, and
-     * keys and values split only without a cache. */
+     * keys and values split only without a cache, and if their heads are of one size. */
     bool split_keys = repeats || !joins_for_free(p, &a->key) || !joins_for_free(p, &a->value);
     in->split = standard && (split_keys || !joins_for_free(p, &a->query));
-    split_keys = standard ? in->split : split_keys && !cached;
+    split_keys = standard ? in->split
+                          : split_keys && !cached && hn_dim_same(a->key.dims[3], a->value.dims[3]);
     in->query = build(p, &a->query, in->split);
-    in->key = build(p, &a->key, split_keys);
-    in->value = build(p, &a->value, split_keys);
-    if (repeats) {
-        in->key = repeat_heads(p, a, in->key);
-        in->value = repeat_heads(p, a, in->value);
-    }
+    in->key = repeats ? repeat_heads(p, a, &a->key, split_keys) : build(p, &a->key, split_keys);
+    in->value =
+        repeats ? repeat_heads(p, a, &a->value, split_keys) : build(p, &a->value, split_keys);
     if (!in->query || !in->key || !in->value)
         return false;
     in->bias = hn_attention_bias(p, a, in->query);
@@ -186,7 +189,7 @@ static hn_value *fuse(hn_patch *p, bool cached)
     bool standard = !p->target->runtime_cpu;
     if (!hn_attention_find(p, &a))
         return NULL;
-    if (standard && !hn_can_make(p, HN_OP_Attention))
+    if (!hn_can_fuse_attention(p))
         return hn_refuse(p, "Attention needs opset 23: pass --opset 23, or --ep cpu");
     if (!build_operands(p, &a, standard, cached, &in))
         return NULL;
@@ -210,28 +213,14 @@ static hn_value *fuse_plain(hn_patch *p)
     return fuse(p, false);
 }
 
-static bool leads_to_softmax(const hn_value *scores)
-{
-    for (int step = 0; step < HN_MOST_SCORE_STEPS && scores; step++) {
-        const hn_node *reader = NULL;
-        HN_EACH_USE (use, scores)
-            if (use->node && use->node->op != HN_OP_Shape)
-                reader = use->node;
-        if (!reader || reader->op == HN_OP_Softmax || reader->op == HN_OP_MatMul)
-            return reader && reader->op == HN_OP_Softmax;
-        scores = hn_output(reader, 0);
-    }
-    return false;
-}
-
 /* A mask that is expanded to the scores' shape would keep the scores alive. */
 static hn_value *measure_operands_instead(hn_patch *p)
 {
     hn_attention a;
     hn_value *scores = hn_bound(p, "scores"), *sizes[HN_MAP_RANK];
     int64_t count = p->result->elements ? hn_shape_count(p->result->type->shape) : 0;
-    if (count < 1 || count > HN_MAP_RANK ||
-        !(p->target->runtime_cpu || hn_can_make(p, HN_OP_Attention)) || !leads_to_softmax(scores))
+    if (count < 1 || count > HN_MAP_RANK || !hn_can_fuse_attention(p) ||
+        !hn_leads_to_softmax(scores))
         return NULL;
     const hn_node *product = hn_attention_trace_scores(scores, &a);
     for (int i = 0; product && i < count; i++) {

@@ -101,7 +101,7 @@ const hn_capability_info hn_capabilities[HN_CAP_COUNT] = {
                                  .level = HN_LEVEL_ALL},
     [HN_CAP_SKIP_LAYER_NORM_FUSION] = {"skip_layer_norm_fusion",
                                        "Fuse a residual sum into the norm after it",
-                                       .level = HN_LEVEL_ALL},
+                                       .use = HN_ON_REQUEST, .level = HN_LEVEL_ALL},
     [HN_CAP_BLOCKED_LAYOUT] = {"blocked_layout",
                                "Keep the CPU's blocked layout between convolutions",
                                .level = HN_LEVEL_ALL},

@@ -59,7 +59,7 @@ typedef enum hn_level { HN_LEVEL_NONE, HN_LEVEL_BASIC, HN_LEVEL_EXTENDED, HN_LEV
 
 typedef enum hn_capability_use {
     HN_BY_LEVEL,
-    HN_ON_REQUEST,     /* exact, but the runtime does as well by itself */
+    HN_ON_REQUEST,     /* exact, but not measured to be faster */
     HN_CHANGES_RESULTS /* on request too; verification reports the difference and keeps it */
 } hn_capability_use;
 

@@ -32,6 +32,7 @@ static const hn_rule *const tables[] = {
     hn_activation_rules,
     hn_norm_rules,
     hn_rotary_rules,
+    hn_einsum_rules,
     hn_attention_rules,
     hn_cpu_rules,
     // clang-format on

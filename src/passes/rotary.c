@@ -241,7 +241,8 @@ static hn_value *turn_before_splitting(hn_patch *p)
 {
     hn_axis_map map;
     hn_value *x = hn_bound(p, "x");
-    if (hn_rank(x) != 4 || !hn_dim_is_const(hn_dim_at(x, 1)) || !hn_map_trace(p, x, 0, &map) ||
+    if (hn_rank(x) != 4 || !hn_dim_is_const(hn_dim_at(x, 1)) ||
+        hn_attr_int(p->root, "rotary_embedding_dim") != 0 || !hn_map_trace(p, x, 0, &map) ||
         map.length == 0)
         return NULL;
     hn_map_join_heads(p, &map);
@@ -276,7 +277,7 @@ const hn_rule hn_rotary_rules[] = {
     {.name = "rotary-before-heads",
      .capability = HN_CAP_ROTARY_EMBEDDING_FUSION,
      .phase = HN_PHASE_FUSE,
-     .from = "rotary: RotaryEmbedding|ms.RotaryEmbedding<rotary_embedding_dim = 0>(x, ...)",
+     .from = "rotary: RotaryEmbedding|ms.RotaryEmbedding(x, ...)",
      .build = turn_before_splitting},
     {0},
 };

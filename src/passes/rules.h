@@ -25,6 +25,7 @@ extern const hn_rule hn_axis_map_rules[];
 extern const hn_rule hn_activation_rules[];
 extern const hn_rule hn_norm_rules[];
 extern const hn_rule hn_rotary_rules[];
+extern const hn_rule hn_einsum_rules[];
 extern const hn_rule hn_attention_rules[];
 extern const hn_rule hn_cpu_rules[];
 
