@@ -192,7 +192,7 @@ static bool slice_bound(const hn_node *slice, int input, int index, hn_dim *boun
     return true;
 }
 
-static bool range_of_slice(hn_patch *p, const hn_node *slice, hn_range *range)
+static bool range_of_slice(hn_patch *p, const hn_node *slice, hn_cut *range)
 {
     const hn_value *x = range->source, *result = slice->outputs[0];
     hn_ints axes, steps;
@@ -224,7 +224,7 @@ static bool range_of_slice(hn_patch *p, const hn_node *slice, hn_range *range)
             hn_dim_at_most(p->dims, range->start, range->end) == HN_YES);
 }
 
-static bool range_of_gather(hn_patch *p, const hn_node *gather, hn_range *range)
+static bool range_of_gather(hn_patch *p, const hn_node *gather, hn_cut *range)
 {
     const hn_tensor *indices = hn_constant(hn_input(gather, 1));
     range->axis = hn_axis_of(gather);
@@ -243,11 +243,11 @@ static bool range_of_gather(hn_patch *p, const hn_node *gather, hn_range *range)
     return hn_dim_highest(range->start) >= 0 && hn_dim_at_most(p->dims, range->end, size) != HN_NO;
 }
 
-bool hn_range_of(hn_patch *p, const hn_node *node, hn_range *range)
+bool hn_cut_of(hn_patch *p, const hn_node *node, hn_cut *range)
 {
     if (!node || (node->op != HN_OP_Slice && node->op != HN_OP_Gather))
         return false;
-    *range = (hn_range){.source = hn_input(node, 0), .axis = -1};
+    *range = (hn_cut){.source = hn_input(node, 0), .axis = -1};
     return (node->op == HN_OP_Slice ? range_of_slice : range_of_gather)(p, node, range);
 }
 

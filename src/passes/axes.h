@@ -53,15 +53,15 @@ int hn_permuted_axes(hn_patch *p, const hn_node *node, hn_ints perm, int64_t **a
 /* Parts of a tensor */
 
 /* The entries of one axis of `source` from `start` up to `end`, both within the axis. */
-typedef struct hn_range {
+typedef struct hn_cut {
     hn_value *source;
     int axis;
     hn_dim start, end;
     bool drops_axis; /* as a Gather with a scalar index does */
-} hn_range;
+} hn_cut;
 
 /* False unless the node is a Slice or a Gather that provably picks one range. Accepts NULL. */
-bool hn_range_of(hn_patch *p, const hn_node *node, hn_range *range);
+bool hn_cut_of(hn_patch *p, const hn_node *node, hn_cut *range);
 
 /* A Slice with constant bounds, for every axis of its input; a whole axis has 0, INT64_MAX, 1. */
 typedef struct hn_bounds {

@@ -114,14 +114,14 @@ static int find_split(hn_patch *p, int axis, int at, hn_value **whole)
     return split->output_count;
 }
 
-static bool input_range(hn_patch *p, int axis, int at, hn_range *range)
+static bool input_range(hn_patch *p, int axis, int at, hn_cut *range)
 {
     const hn_value *input = hn_input(p->root, at);
-    return input && hn_range_of(p, input->producer, range) && range->axis == axis &&
+    return input && hn_cut_of(p, input->producer, range) && range->axis == axis &&
            !range->drops_axis;
 }
 
-static bool is_cut_anew(const hn_range *range, const hn_value *part)
+static bool is_cut_anew(const hn_cut *range, const hn_value *part)
 {
     return hn_dim_is_const(range->start) && hn_dim_is_const(range->end) && part->use_count == 1;
 }
@@ -129,7 +129,7 @@ static bool is_cut_anew(const hn_range *range, const hn_value *part)
 /* Neighbouring ranges are their source if they cover it, or one Slice if all of them then go. */
 static int find_ranges(hn_patch *p, int axis, int at, hn_value **whole)
 {
-    hn_range first, next;
+    hn_cut first, next;
     if (!input_range(p, axis, at, &first))
         return 0;
     bool from_front = hn_dim_is(first.start, 0), anew = is_cut_anew(&first, hn_input(p->root, at));
@@ -202,8 +202,8 @@ static hn_value *input_covering(hn_patch *p, hn_node *concat, hn_dim start, hn_d
 static hn_value *pick_input(hn_patch *p)
 {
     hn_node *concat = hn_bound_node(p, "joined");
-    hn_range range;
-    if (!hn_range_of(p, p->root, &range) || range.axis != concat_axis(concat))
+    hn_cut range;
+    if (!hn_cut_of(p, p->root, &range) || range.axis != concat_axis(concat))
         return NULL;
     return hn_shaped_like(p, input_covering(p, concat, range.start, range.end), p->result);
 }

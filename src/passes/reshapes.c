@@ -34,8 +34,8 @@ static hn_value *reshape_indices(hn_patch *p)
 
 static hn_value *gather_one_entry(hn_patch *p)
 {
-    hn_range range;
-    if (!hn_range_of(p, hn_bound_node(p, "slice"), &range) || !hn_dim_is_const(range.start) ||
+    hn_cut range;
+    if (!hn_cut_of(p, hn_bound_node(p, "slice"), &range) || !hn_dim_is_const(range.start) ||
         !hn_dim_is(range.end, range.start.constant + 1))
         return NULL;
     return gather_in_shape(p, range.source, range.axis, hn_new_ints(p, &range.start.constant, 1));

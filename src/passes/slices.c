@@ -17,8 +17,8 @@ static hn_value *skip_forward_slice(hn_patch *p)
 
 static hn_value *skip_whole_gather(hn_patch *p)
 {
-    hn_range range;
-    if (!hn_range_of(p, p->root, &range) || !hn_dim_is(range.start, 0) ||
+    hn_cut range;
+    if (!hn_cut_of(p, p->root, &range) || !hn_dim_is(range.start, 0) ||
         !hn_dim_same(range.end, hn_dim_at(range.source, range.axis)))
         return NULL;
     return hn_shaped_like(p, range.source, p->result);
@@ -149,8 +149,8 @@ static piece_list find_tiling(hn_patch *p, const hn_value *x, int axis)
 {
     piece_list pieces = {0};
     HN_EACH_USE (use, x) {
-        hn_range range;
-        if (hn_range_of(p, use->node, &range) && use == use->node->inputs && range.axis == axis &&
+        hn_cut range;
+        if (hn_cut_of(p, use->node, &range) && use == use->node->inputs && range.axis == axis &&
             use->node->graph == p->root->graph && hn_dim_is_const(range.start) &&
             hn_dim_is_const(range.end) && range.start.constant < range.end.constant)
             HN_PUSH(hn_scratch(p), pieces,
@@ -181,8 +181,8 @@ static int replace_piece(hn_patch *p, piece old, hn_value *part, int64_t axis)
 /* Only the first piece of an axis looks for the others, which keeps a sweep linear. */
 static hn_value *split_once(hn_patch *p)
 {
-    hn_range range;
-    if (!hn_range_of(p, p->root, &range) || range.source->use_count < 2 || range.source->elements ||
+    hn_cut range;
+    if (!hn_cut_of(p, p->root, &range) || range.source->use_count < 2 || range.source->elements ||
         hn_constant(range.source) || hn_made_by(range.source, HN_OP_DequantizeLinear))
         return NULL;
     const size_t key[] = {range.source->id, (size_t)range.axis};
