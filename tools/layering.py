@@ -31,7 +31,7 @@ STANDARD_C = re.compile(
 # Each library, and the layers that may know of it.
 LIBRARIES = {
     "onnxruntime": ("runtime",),
-    "jansson": ("pipeline", "report", "api"),
+    "jansson": ("quant", "pipeline", "report", "api"),
     "yaml": ("pipeline",),
     "zip": ("data",),
     "xxhash": ("base",),

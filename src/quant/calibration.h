@@ -3,6 +3,7 @@
 #define HN_QUANT_CALIBRATION_H
 
 #include "data/samples.h"
+#include "quant/channels.h"
 #include "quant/histogram.h"
 #include "quant/recipe.h"
 
@@ -15,16 +16,6 @@ typedef struct hn_watch {
 } hn_watch;
 
 typedef HN_VEC(hn_watch) hn_watches;
-
-/* Elements that are not finite count as 0 here. */
-typedef struct hn_channels {
-    int axis;
-    bool irregular;    /* the axis was missing, or of different sizes */
-    size_t count;      /* of channels */
-    uint64_t elements; /* in each */
-    double *sums, *squares;
-    float *peaks; /* the largest magnitudes */
-} hn_channels;
 
 typedef struct hn_observed {
     const char *name;
@@ -59,7 +50,7 @@ typedef struct hn_calibration_job {
 /* Runs the samples and adds what it sees. A value is read as soon as it is computed, so this takes
  * little more memory than a plain run. A value stays unobserved if it is no tensor of a real type,
  * lies in a local function, or lies in a subgraph that no sample enters. Namesakes in different
- * subgraphs are pooled. Fails if a watch asks for more than was gathered so far of its value. */
+ * subgraphs are pooled. */
 hone_status hn_calibration_run(hn_calibration *calibration, const hn_calibration_job *job,
                                hone_error *err);
 
@@ -69,16 +60,6 @@ const hn_observed *hn_calibration_find(const hn_calibration *calibration, const 
 /* NULL unless they were gathered along that axis, given as in the watch, and are regular. */
 const hn_channels *hn_calibration_channels(const hn_calibration *calibration, const char *name,
                                            int axis);
-
-static inline double hn_channel_mean(const hn_channels *channels, size_t index)
-{
-    return channels->sums[index] / (double)channels->elements;
-}
-
-static inline double hn_channel_mean_square(const hn_channels *channels, size_t index)
-{
-    return channels->squares[index] / (double)channels->elements;
-}
 
 /* For statistics from files: fails on the first watch that they cannot answer. */
 hone_status hn_calibration_covers(const hn_calibration *calibration, hn_watches watches,
@@ -90,12 +71,15 @@ hn_observed *hn_calibration_entry(hn_calibration *calibration, const char *name)
 /* NULL if there are none along that axis. */
 hn_channels *hn_observed_channels(const hn_observed *observed, int axis);
 
+/* Extremes and histograms come out as one pass over all the samples gives them. A value that both
+ * have keeps only the kinds of statistics that both have. */
+void hn_calibration_merge(hn_calibration *into, const hn_calibration *other);
+
 /* As versioned JSON, which loads back exactly. */
 hone_status hn_calibration_save(const hn_calibration *calibration, const char *path,
                                 hone_error *err);
 
-/* Merges a file in. Extremes and histograms come out as one pass over all the samples gives them.
- * Refuses another model's statistics. */
+/* Merges a file in. Refuses another model's statistics. */
 hone_status hn_calibration_load(hn_calibration *calibration, const char *path, hone_error *err);
 
 #endif

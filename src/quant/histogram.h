@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Attention hides positions by adding -1e9 or less, which says nothing of the other elements. */
-#define HN_MASK_FILL (-9e8f)
+#define HN_MASK_FILL (-9e8F)
 
 typedef struct hn_extremes {
     float min, max;      /* of the finite elements; min > max if there were none */
@@ -15,6 +15,7 @@ typedef struct hn_extremes {
     uint64_t not_finite; /* NaNs and infinities */
 } hn_extremes;
 
+/* `threads` is the most that a large array may take. */
 hn_extremes hn_extremes_empty(void);
 hn_extremes hn_extremes_of(const float *values, size_t count, int threads);
 void hn_extremes_merge(hn_extremes *into, hn_extremes other);
@@ -39,6 +40,10 @@ void hn_histogram_clear(hn_histogram *histogram);
 /* `extremes` are those of the same values. */
 void hn_histogram_add(hn_histogram *histogram, const float *values, size_t count,
                       hn_extremes extremes, int threads);
-void hn_histogram_merge(hn_histogram *into, const hn_histogram *other);
+
+void hn_bins_merge(hn_bins *into, const hn_bins *other);
+
+/* Up to the last that is not empty. */
+size_t hn_bins_used(const hn_bins *bins);
 
 #endif

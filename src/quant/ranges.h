@@ -9,7 +9,7 @@ typedef struct hn_range {
     float low, high;
 } hn_range;
 
-/* By the recipe's method and percentile, for its activation type. With `symmetric` the ends are
+/* By the recipe's method and percentile, for its activation type and symmetry. The ends are
  * clipped at one magnitude, but each stays within what was seen. The fill of a mask is left out.
  * Without a histogram every method is minmax. */
 hn_range hn_range_of(const hn_observed *observed, const hn_quant_recipe *recipe);

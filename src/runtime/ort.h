@@ -4,8 +4,10 @@
 
 #include <onnxruntime_c_api.h>
 
+#include "ir/model.h"
 #include "runtime/datum.h"
 #include "runtime/runtime.h"
+#include "runtime/taps.h"
 
 struct hn_runtime {
     hn_arena *arena; /* its own, which sessions hold */
@@ -25,7 +27,14 @@ hone_status hn_ort_check(const OrtApi *api, OrtStatus *status, hone_error *err);
 /* Makes a call through the `api` in scope, and returns with `err` filled in if it fails. */
 #define HN_ORT_TRY(call) HN_TRY(hn_ort_check(api, api->call, err))
 
-typedef enum { HN_ORT_ENV, HN_ORT_OPTIONS, HN_ORT_SESSION, HN_ORT_VALUE, HN_ORT_SHAPE } hn_ort_kind;
+typedef enum {
+    HN_ORT_ENV,
+    HN_ORT_OPTIONS,
+    HN_ORT_SESSION,
+    HN_ORT_VALUE,
+    HN_ORT_SHAPE,
+    HN_ORT_DOMAIN
+} hn_ort_kind;
 
 /* Releases the object with the arena. */
 void hn_ort_own(hn_arena *arena, const OrtApi *api, hn_ort_kind kind, void *object);
@@ -37,5 +46,10 @@ hone_status hn_ort_value_from(const hn_runtime *runtime, const hn_datum *datum, 
 /* With `borrow`, a large tensor points into the value; everything else is copied into `arena`. */
 hone_status hn_ort_value_read(const hn_runtime *runtime, OrtValue *value, bool borrow,
                               hn_arena *arena, hn_datum *out, hone_error *err);
+
+/* A copy of the model with the taps' nodes, and the domain that a session needs to run them. */
+const hn_model *hn_ort_tapped_model(hn_arena *arena, const hn_model *model, const hn_taps *taps);
+hone_status hn_ort_tap_domain(hn_arena *arena, const hn_runtime *runtime, const hn_taps *taps,
+                              OrtCustomOpDomain **out, hone_error *err);
 
 #endif

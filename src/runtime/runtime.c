@@ -42,6 +42,9 @@ static void release_owned(void *resource)
     case HN_ORT_SHAPE:
         o->api->ReleaseTensorTypeAndShapeInfo(o->object);
         break;
+    case HN_ORT_DOMAIN:
+        o->api->ReleaseCustomOpDomain(o->object);
+        break;
     }
 }
 

@@ -48,6 +48,11 @@ static hone_status make_options(const hn_session *session, hn_arena *arena, OrtS
                                                                          : ORT_DISABLE_ALL));
     if (wanted.stop_spinning)
         HN_ORT_TRY(AddSessionConfigEntry(options, "session.force_spinning_stop", "1"));
+    if (wanted.taps) {
+        OrtCustomOpDomain *domain;
+        HN_TRY(hn_ort_tap_domain(session->arena, session->runtime, wanted.taps, &domain, err));
+        HN_ORT_TRY(AddCustomOpDomain(options, domain));
+    }
     if (!wanted.prepack) {
         HN_ORT_TRY(AddSessionConfigEntry(options, "session.disable_prepacking", "1"));
         HN_ORT_TRY(DisableCpuMemArena(options));
@@ -94,6 +99,8 @@ static hone_status load_model(hn_session *session, const hn_model *model, hn_are
                               hone_error *err)
 {
     static const char limit_is[] = "max supported IR version: ";
+    if (session->options.taps)
+        model = hn_ort_tapped_model(scratch, model, session->options.taps);
     hone_status status = load_stub(session, model, 0, scratch, err);
     const char *limit = status == HONE_ERROR_RUNTIME ? strstr(err->message, limit_is) : NULL;
     if (!limit)

@@ -5,6 +5,7 @@
 #include "ir/model.h"
 #include "runtime/datum.h"
 #include "runtime/runtime.h"
+#include "runtime/taps.h"
 
 typedef struct hn_session hn_session;
 
@@ -17,7 +18,8 @@ typedef struct hn_session_options {
     /* Seed random operators that have no seed, so that fresh sessions of two models draw the same
      * numbers. Not for hn_session_open_file(). */
     bool fixed_seeds;
-    int threads; /* 0: one for each usable core */
+    int threads;         /* 0: one for each usable core */
+    const hn_taps *taps; /* may be NULL. Not for hn_session_open_file(). */
 } hn_session_options;
 
 /* For proving a rewrite: the graph runs exactly as it is written. */
