@@ -104,7 +104,7 @@ const hn_capability_info hn_capabilities[HN_CAP_COUNT] = {
                                        .use = HN_ON_REQUEST, .level = HN_LEVEL_ALL},
     [HN_CAP_BLOCKED_LAYOUT] = {"blocked_layout",
                                "Keep the CPU's blocked layout between convolutions",
-                               .level = HN_LEVEL_ALL},
+                               .use = HN_ON_REQUEST, .level = HN_LEVEL_ALL},
     [HN_CAP_EMBED_LAYER_NORM_FUSION] = {"embed_layer_norm_fusion",
                                         "Fuse embedding look-ups and their norm",
                                         .level = HN_LEVEL_ALL, .use = HN_ON_REQUEST},
