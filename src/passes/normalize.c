@@ -116,6 +116,35 @@ static void drop_stale_value_info(hn_graph *graph)
     graph->value_info.count = kept;
 }
 
+static void declare_last_axis(hn_value *value)
+{
+    hn_graph *graph = value->graph;
+    hn_model *model = graph->model;
+    hn_dim dims[] = {hn_dim_unknown(model->dims), hn_dim_unknown(model->dims),
+                     value->type->shape.dims[2]};
+    const hn_type *type =
+        hn_tensor_type(model->arena, value->type->dtype, (hn_shape){true, 3, dims});
+    for (size_t i = 0; i < graph->value_info.count; i++) {
+        if (graph->value_info.items[i].value == value) {
+            graph->value_info.items[i].type = type;
+            return;
+        }
+    }
+    HN_PUSH(model->arena, graph->value_info, (hn_declaration){.value = value, .type = type});
+}
+
+/* Where ONNX's own inference cannot see the width of Attention's values it takes that for 0, and
+ * then rejects the model at the next node. */
+static void declare_attention_values(const hn_graph *graph)
+{
+    HN_EACH_NODE (node, graph) {
+        hn_value *value = node->op == HN_OP_Attention ? hn_input(node, 2) : NULL;
+        if (value && value->producer && !value->output_count && value->type->shape.rank == 3 &&
+            hn_dim_is_const(value->type->shape.dims[2]))
+            declare_last_axis(value);
+    }
+}
+
 /* Before IR 4 every initializer is an input too, which a subgraph's cannot be. */
 static bool fits_early_ir(const hn_model *model)
 {
@@ -133,6 +162,8 @@ void hn_denormalize(hn_model *model, int64_t ir_version)
 {
     HN_EACH_GRAPH (graph, model->graph)
         drop_stale_value_info(graph);
+    HN_EACH_GRAPH (graph, model->graph)
+        declare_attention_values(graph);
     if (ir_version >= 4 || !fits_early_ir(model))
         return;
     model->ir_version = ir_version;
