@@ -32,7 +32,35 @@ static hn_attr_kind decode_kind(hn_reader *r, hn_bytes message, hn_gathered *ext
     return implied_kind(message);
 }
 
-static void collect(values *v, const hn_field *f)
+/* A forest of trees has millions of numbers, each in a field of its own. This takes those that
+ * follow `f` under the same one-byte tag, and leaves anything odd to the usual way. */
+static void collect_run(values *v, hn_field *f)
+{
+    uint8_t batch[1024], tag = f->whole.data[0];
+    const uint8_t *at = f->rest.data, *end = at + f->rest.size;
+    while (f->type != HN_DELIMITED && tag < 0x80 && v->joined.bytes.size > 0) {
+        size_t size = 0;
+        while (size + sizeof(float) <= sizeof batch && end - at > (ptrdiff_t)sizeof(float) &&
+               *at == tag) {
+            size_t width = f->type == HN_FIXED32 ? sizeof(float)
+                           : at[1] < 0x80        ? 1
+                           : at[2] < 0x80        ? 2
+                                                 : 0;
+            if (width == 0)
+                break;
+            memcpy(batch + size, at + 1, sizeof(float));
+            size += width;
+            at += 1 + width;
+        }
+        if (size == 0)
+            break;
+        hn_gather(v->reader->scratch, &v->joined,
+                  (hn_bytes){batch, size}); /* not the first: copied */
+    }
+    f->rest = (hn_bytes){at, (size_t)(end - at)};
+}
+
+static void collect(values *v, hn_field *f)
 {
     hn_reader *r = v->reader;
     hn_attr_kind element = v->form->element;
@@ -41,6 +69,8 @@ static void collect(values *v, const hn_field *f)
             v->joined = (hn_gathered){0};
         hn_gather(r->scratch, &v->joined,
                   hn_field_numbers(r, f, element == HN_ATTR_INT ? HN_VARINT : HN_FIXED32));
+        if (v->is_list)
+            collect_run(v, f);
         return;
     }
     hn_bytes payload = hn_field_bytes(r, f);

@@ -71,10 +71,40 @@ void hn_emit_int(hn_proto *message, uint32_t number, int64_t value)
     emit_varint(message->out, (uint64_t)value);
 }
 
-void hn_emit_float(hn_proto *message, uint32_t number, float value)
+/* A field for each number. A forest of trees has millions, so they are written in batches. */
+static void emit_numbers(hn_proto *message, uint32_t number, const int64_t *ints,
+                         const float *floats, size_t count)
 {
-    put_tag(message, number, HN_FIXED32);
-    emit(message->out, &value, sizeof value);
+    hn_wire_type type = ints ? HN_VARINT : HN_FIXED32;
+    uint8_t batch[1024];
+    size_t size = 0;
+    if (count == 0)
+        return;
+    put_tag(message, number, type);
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0)
+            size += hn_varint_put(batch + size, number << 3 | type);
+        if (ints) {
+            size += hn_varint_put(batch + size, (uint64_t)ints[i]);
+        } else {
+            memcpy(batch + size, &floats[i], sizeof *floats);
+            size += sizeof *floats;
+        }
+        if (i + 1 == count || sizeof batch - size < (size_t)2 * HN_LONGEST_VARINT) {
+            emit(message->out, batch, size);
+            size = 0;
+        }
+    }
+}
+
+void hn_emit_ints(hn_proto *message, uint32_t number, const int64_t *values, size_t count)
+{
+    emit_numbers(message, number, values, NULL, count);
+}
+
+void hn_emit_floats(hn_proto *message, uint32_t number, const float *values, size_t count)
+{
+    emit_numbers(message, number, NULL, values, count);
 }
 
 void hn_emit_bytes(hn_proto *message, uint32_t number, hn_bytes bytes)

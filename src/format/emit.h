@@ -47,7 +47,8 @@ void hn_proto_end(hn_proto *message);
 void hn_proto_flush(hn_proto *message);
 
 void hn_emit_int(hn_proto *message, uint32_t number, int64_t value);
-void hn_emit_float(hn_proto *message, uint32_t number, float value);
+void hn_emit_ints(hn_proto *message, uint32_t number, const int64_t *values, size_t count);
+void hn_emit_floats(hn_proto *message, uint32_t number, const float *values, size_t count);
 void hn_emit_bytes(hn_proto *message, uint32_t number, hn_bytes bytes);
 
 /* These leave out a zero or an empty string. */

@@ -7,12 +7,16 @@ static void put_graph(hn_proto *parent, uint32_t number, const hn_graph *graph);
 static void put_attr_values(hn_proto *message, const hn_attr *attr)
 {
     const hn_attr_form *form = hn_attr_form_of(attr->kind);
+    if (form->element == HN_ATTR_FLOAT) {
+        hn_emit_floats(message, form->field, attr->floats, attr->count);
+        return;
+    }
+    if (form->element == HN_ATTR_INT) {
+        hn_emit_ints(message, form->field, attr->ints, attr->count);
+        return;
+    }
     for (size_t i = 0; i < attr->count; i++) {
-        if (form->element == HN_ATTR_FLOAT)
-            hn_emit_float(message, form->field, attr->floats[i]);
-        else if (form->element == HN_ATTR_INT)
-            hn_emit_int(message, form->field, attr->ints[i]);
-        else if (form->element == HN_ATTR_STRING)
+        if (form->element == HN_ATTR_STRING)
             hn_emit_bytes(message, form->field, attr->strings[i]);
         else if (form->element == HN_ATTR_TENSOR)
             hn_emit_tensor(message, form->field, attr->tensors[i], NULL);
