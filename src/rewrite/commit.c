@@ -102,19 +102,27 @@ static bool goes_away(hn_engine *e, const hn_node *node, uint64_t doomed)
     return true;
 }
 
+static bool inner_nodes_go_away(hn_engine *e, uint64_t doomed)
+{
+    for (size_t i = 0; i < e->absorbed.count && !has_flag(e, HN_SHARES); i++) {
+        const hn_node *node = e->absorbed.items[i];
+        if (node != e->patch.root && node->mark == doomed && !goes_away(e, node, doomed))
+            return false;
+    }
+    return true;
+}
+
+bool hn_match_goes_away(hn_engine *e)
+{
+    return inner_nodes_go_away(e, mark_doomed(e));
+}
+
 static bool repeats_no_work(hn_engine *e)
 {
     uint64_t doomed = mark_doomed(e);
     if (e->patch.root->mark != doomed)
         return hn_fault(e, "its replacement reads what it replaces") != NULL;
-    if (has_flag(e, HN_SHARES))
-        return goes_away(e, e->patch.root, doomed);
-    for (size_t i = 0; i < e->absorbed.count; i++) {
-        const hn_node *node = e->absorbed.items[i];
-        if (node->mark == doomed && !goes_away(e, node, doomed))
-            return false;
-    }
-    return true;
+    return goes_away(e, e->patch.root, doomed) && inner_nodes_go_away(e, doomed);
 }
 
 /* Marks the node's nearest ancestors, over at most `edges` edges. */

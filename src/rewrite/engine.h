@@ -98,6 +98,9 @@ hn_value *hn_combine(hn_engine *e, hn_op op, hn_operand a, hn_operand b);
 /* commit.c: builds the current match's patch, and commits or discards it. */
 bool hn_try_patch(hn_engine *e);
 
+/* The commit's check for repeated work, made early, before work that is costly to throw away. */
+bool hn_match_goes_away(hn_engine *e);
+
 /* Removes a node that nothing reads, and whatever only it needed. */
 void hn_remove_dead(hn_engine *e, hn_node *node);
 

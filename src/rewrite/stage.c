@@ -106,6 +106,8 @@ static hn_value *combine_constants(hn_engine *e, hn_op op, hn_operand a, hn_oper
                      : op == HN_OP_Mul ? HN_MUL
                                        : HN_DIV;
     bool small = x->count <= MOST_UNROUNDED / 16 && y->count <= MOST_UNROUNDED / 16;
+    if (!small && !hn_match_goes_away(e))
+        return NULL;
     const hn_tensor *result = hn_tensor_arith(arena, arith, x, y, small ? HN_DOUBLE : dtype);
     const char *hint =
         hint_of(e, !b.value || (a.value && x->count >= y->count) ? a.value : b.value);
