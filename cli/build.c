@@ -5,8 +5,9 @@ static const cli_flag build_flags[] = {
     CLI_MODEL_FLAG,
     {"output", 'o', CLI_OWN, "DIR", "the folder to write (default: NAME_build)"},
     {"precision", 0, CLI_OPTION, "P",
-     "dynamic (int8), fp32, or the default auto: int8 if it is close enough and faster"},
+     "one of quantize's, fp32, or the default auto: dynamic int8 if it is close enough and faster"},
     {"min-cosine", 0, CLI_OPTION, "C", "how close every output must stay (default: 0.99)"},
+    {"max-accuracy-drop", 0, CLI_OPTION, "P", "how many points of top-1 accuracy may be lost"},
     {"no-optimize", 0, CLI_OPTION, NULL, "skip the optimizer"},
     {"no-quant", 0, CLI_OPTION, NULL, "skip quantization"},
     CLI_EXTERNAL_DATA_FLAG,
@@ -28,13 +29,13 @@ const cli_command cli_build = {
     .description = "Optimizes a model for the CPU, quantizes it, and measures both against the "
                    "original. DIR/model.onnx is the one to ship.",
     .examples = "  hone build model.onnx -o out\n"
-                "  hone build model.onnx -o out --precision dynamic\n"
+                "  hone build model.onnx -o out --precision int8 --input-data samples.npz\n"
                 "  hone build model.onnx -o out --input-data samples.npz --min-cosine 0.995\n",
     .groups = {{"Flags", build_flags},
                {NULL, cli_timing_flags},
                {"Recipe", cli_recipe_flags},
+               {"Calibration", cli_calibration_flags},
                {"Inputs", cli_input_flags},
-               {NULL, cli_sample_flags},
                {"Runtime", cli_runtime_flags}},
     .run = run_build,
 };

@@ -25,6 +25,8 @@
 typedef enum cli_kind {
     CLI_OPTION, /* handed to hone_options_set() under its name */
     CLI_PREFIX, /* the same, but the value is the rest of the flag: --enable-VALUE */
+    CLI_TOGGLE, /* a switch of the options that --no-NAME turns off */
+    CLI_FILES,  /* an option that is set to each of the files that follow it */
     CLI_OWN     /* for the program itself, which reads it with cli_value() */
 } cli_kind;
 
@@ -59,6 +61,8 @@ struct cli_call {
     const cli_flag *flags[CLI_MOST_FLAGS];
     const char *values[CLI_MOST_FLAGS]; /* the last given for each flag, or NULL */
     size_t flag_count;
+    const char **files; /* all those of a CLI_FILES flag; owned */
+    size_t file_count;
 
     hone_options *options;
     hone_model *model, *reference;

@@ -29,7 +29,7 @@ extern const cli_flag cli_runtime_flags[], cli_input_flags[], cli_sample_flags[]
     cli_timing_flags[];
 
 /* How to quantize, apart from the precision and the budget. */
-extern const cli_flag cli_recipe_flags[];
+extern const cli_flag cli_recipe_flags[], cli_calibration_flags[];
 
 /* Opens the model, and the reference if there is one. */
 hone_status cli_open_model(cli_call *call, hone_error *err);

@@ -21,7 +21,7 @@ static void print_wrapped(const char *words, int margin)
 static void print_flag(const cli_flag *flag)
 {
     int column = flag->letter ? printf("  -%c, ", flag->letter) : printf("      ");
-    column += printf("--%s", flag->name);
+    column += printf("--%s%s", flag->kind == CLI_TOGGLE ? "[no-]" : "", flag->name);
     if (flag->value)
         column += printf("%c%s", flag->kind == CLI_PREFIX ? '-' : ' ', flag->value);
     if (column + 2 > HELP_COLUMN)

@@ -18,7 +18,21 @@ static hone_status protect_inputs(const cli_call *call, const char *writer, hone
             return cli_fail(err, "--%s '%s' would overwrite --%s; choose another name", writer,
                             written, readers[i]);
     }
+    for (size_t i = 0; written && i < call->file_count; i++) {
+        if (cli_same_file(call->files[i], written))
+            return cli_fail(
+                err, "--%s '%s' would overwrite a file that is to be read; choose another name",
+                writer, written);
+    }
     return HONE_OK;
+}
+
+static hone_status protect_statistics(const cli_call *call, hone_error *err)
+{
+    const char *saved = cli_value(call, "calibration-save"), *output = cli_value(call, "output");
+    if (saved && output && (strcmp(saved, output) == 0 || cli_same_file(saved, output)))
+        return cli_fail(err, "--output and --calibration-save both name '%s'", saved);
+    return protect_inputs(call, "calibration-save", err);
 }
 
 static hone_status start_log(const cli_call *call, cli_log *log, hone_error *err)
@@ -56,6 +70,7 @@ static hone_status run_command(cli_call *call, cli_log *log, char *const *words,
     }
     CLI_TRY(start_log(call, log, err));
     CLI_TRY(protect_inputs(call, "output", err));
+    CLI_TRY(protect_statistics(call, err));
     CLI_TRY(call->command->run(call, err));
     return print_result(call, err);
 }
@@ -101,6 +116,7 @@ int main(int argc, char **argv)
     } else if (call.result && !hone_result_passed(call.result)) {
         exit_status = EXIT_NO;
     }
+    free((void *)call.files);
     free(call.default_output);
     hone_result_free(call.result);
     hone_model_free(call.reference);

@@ -1,6 +1,7 @@
 /* From the words of a command line to options. */
 #include <ctype.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli.h"
@@ -90,13 +91,18 @@ const char *cli_value(const cli_call *call, const char *name)
     return index < call->flag_count ? call->values[index] : NULL;
 }
 
+static bool negates(const char *word, const cli_flag *flag)
+{
+    return flag->kind == CLI_TOGGLE && strncmp(word, "--no-", strlen("--no-")) == 0;
+}
+
 /* `length` is that of the word up to any '='. */
 static bool spells(const char *word, size_t length, const cli_flag *flag)
 {
     if (word[1] != '-')
         return length == 2 && word[1] == flag->letter;
-    size_t end = 2 + strlen(flag->name);
-    if (length < end || strncmp(word + 2, flag->name, end - 2) != 0)
+    size_t start = strlen(negates(word, flag) ? "--no-" : "--"), end = start + strlen(flag->name);
+    if (length < end || strncmp(word + start, flag->name, end - start) != 0)
         return false;
     return length == end || (flag->kind == CLI_PREFIX && word[end] == '-');
 }
@@ -128,7 +134,7 @@ static hone_status take_value(const cli_flag *flag, char *const **words, const c
     if (in_name) {
         *value = word + name_end + 1;
     } else if (!flag->value) {
-        *value = "true";
+        *value = negates(word, flag) ? "false" : "true";
     } else if (equals) {
         *value = equals + 1;
     } else {
@@ -150,6 +156,30 @@ static hone_status take_model(cli_call *call, const char *word, hone_error *err)
     return HONE_OK;
 }
 
+static bool continues_list(const char *word)
+{
+    const char *extension = word ? strrchr(word, '.') : NULL;
+    return word && *word != '-' &&
+           !(extension && strncmp(extension, ".onnx", strlen(".onnx")) == 0);
+}
+
+/* `value`, and the words after *words up to the next flag or model. */
+static hone_status take_files(cli_call *call, const cli_flag *flag, const char *value,
+                              char *const **words, hone_error *err)
+{
+    for (;; value = *++*words) {
+        const char **files =
+            (const char **)realloc((void *)call->files, (call->file_count + 1) * sizeof *files);
+        if (!files)
+            return cli_fail(err, "out of memory");
+        call->files = files;
+        files[call->file_count++] = value;
+        CLI_TRY(hone_options_set(call->options, flag->name, value, err));
+        if (!continues_list((*words)[1]))
+            return HONE_OK;
+    }
+}
+
 static hone_status take_flag(cli_call *call, char *const **words, hone_error *err)
 {
     const char *word = **words, *value = "";
@@ -163,6 +193,8 @@ static hone_status take_flag(cli_call *call, char *const **words, hone_error *er
     if (strcmp(flag->name, "model") == 0)
         return take_model(call, value, err);
     call->values[index] = value;
+    if (flag->kind == CLI_FILES)
+        return take_files(call, flag, value, words, err);
     return flag->kind == CLI_OWN ? HONE_OK
                                  : hone_options_set(call->options, flag->name, value, err);
 }

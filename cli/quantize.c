@@ -4,8 +4,24 @@
 const cli_flag cli_recipe_flags[] = {
     {"op-types", 0, CLI_OPTION, "A,B", "quantize only these operators"},
     {"exclude-nodes", 0, CLI_OPTION, "A,B", "leave these nodes as they are"},
+    {"weight-type", 0, CLI_OPTION, "T", "int8, uint8, int16 or uint16"},
+    {"activation-type", 0, CLI_OPTION, "T", "int8, uint8, int16 or uint16"},
+    {"per-channel", 0, CLI_TOGGLE, NULL, "a scale for each channel of a weight"},
+    {"symmetric", 0, CLI_TOGGLE, NULL, "centre the ranges of activations on zero"},
+    {"bias-correction", 0, CLI_TOGGLE, NULL, "cancel the mean error of rounded weights"},
+    {"equalization", 0, CLI_TOGGLE, NULL, "even out channels of very different size"},
     {"reduce-range", 0, CLI_OPTION, NULL,
      "keep int8 sums from saturating on x86 without VNNI (automatic on such a machine)"},
+    {"block-size", 0, CLI_OPTION, "N", "int4 weights that share a scale (default: 32)"},
+    {0},
+};
+
+const cli_flag cli_calibration_flags[] = {
+    {"samples", 0, CLI_OPTION, "N", "how many samples to use; a quarter is kept for judging"},
+    {"method", 0, CLI_OPTION, "NAME", "how ranges are chosen: minmax, entropy or percentile"},
+    {"percentile", 0, CLI_OPTION, "P", "the share of values that --method percentile keeps"},
+    {"calibration-save", 0, CLI_OPTION, "FILE", "write the statistics"},
+    {"calibration-load", 0, CLI_FILES, "FILE...", "merge these statistics, and gather none"},
     {0},
 };
 
@@ -13,10 +29,14 @@ static const cli_flag quantize_flags[] = {
     CLI_MODEL_FLAG,
     {"output", 'o', CLI_OWN, "FILE", "the model to write (default: NAME_qdq.onnx)"},
     {"precision", 0, CLI_OPTION, "P",
-     "dynamic: int8 weights, and activations quantized as the model runs"},
+     "calibrated: int8 (the default; also w8a8), w8a16 or int16. Needing no data: dynamic, fp16 "
+     "or int4"},
     {"min-cosine", 0, CLI_OPTION, "C",
-     "exit 1 and write nothing unless every output is this close"},
-    {"no-verify", 0, CLI_OPTION, NULL, "skip the comparison on ONNX Runtime"},
+     "keep the fewest layers in float that leave every output this close; else exit 1"},
+    {"max-accuracy-drop", 0, CLI_OPTION, "P",
+     "the same for losing at most P points of top-1 accuracy on labelled samples"},
+    {"no-optimize", 0, CLI_OPTION, NULL, "skip the cleanup"},
+    {"no-verify", 0, CLI_OPTION, NULL, "skip the comparison, and calibrate on every sample"},
     CLI_EXTERNAL_DATA_FLAG,
     {0},
 };
@@ -30,16 +50,19 @@ static hone_status run_quantize(cli_call *call, hone_error *err)
 
 const cli_command cli_quantize = {
     .name = "quantize",
-    .summary = "Store and multiply a model's weights as 8-bit integers",
-    .usage = "MODEL --precision dynamic [-o FILE] [FLAGS]",
-    .description = "Cleans a model up, quantizes the weights of MatMul and Gemm per channel, and "
-                   "measures how close it stays to the original.",
-    .examples = "  hone quantize model.onnx --precision dynamic -o small.onnx\n"
-                "  hone quantize model.onnx --precision dynamic --exclude-nodes /head/Gemm\n",
+    .summary = "Lower a model's precision to int8, int16, fp16 or int4",
+    .usage = "MODEL [-o FILE] [FLAGS]",
+    .description = "Cleans a model up, calibrates, quantizes, and measures how close it stays to "
+                   "the original on samples that calibration did not see. The recipe's defaults "
+                   "follow --ep; accuracy is always checked on the CPU.",
+    .examples = "  hone quantize model.onnx --input-data samples.npz -o small.onnx\n"
+                "  hone quantize model.onnx --precision dynamic --min-cosine 0.999\n"
+                "  hone quantize model.onnx --precision w8a16 --ep qnn --input-data samples.npz\n"
+                "  hone quantize model.onnx --precision int4 --exclude-nodes /head/Gemm\n",
     .groups = {{"Flags", quantize_flags},
                {"Recipe", cli_recipe_flags},
+               {"Calibration", cli_calibration_flags},
                {"Inputs", cli_input_flags},
-               {NULL, cli_sample_flags},
                {"Runtime", cli_runtime_flags}},
     .writes_model = true,
     .run = run_quantize,

@@ -76,7 +76,10 @@ static hone_status rewrite(hn_model *model, const hn_recipe *recipe, hn_journal 
                             .duplicate_constants = if_enabled(recipe, &duplicate_constant),
                             .target = recipe->target,
                             .misses = recipe->misses,
-                            .explained = (int)recipe->explained};
+                            .explained = (int)recipe->explained,
+                            .kept_nodes = {.arena = journal->arena}};
+    for (size_t i = 0; i < recipe->kept_nodes.count; i++)
+        *hn_map_slot(&plan.kept_nodes, hn_bytes_of(recipe->kept_nodes.items[i])) = model;
     plan_table(journal->arena, recipe, recipe->extra_rules, &plan);
     for (size_t i = 0; i < HN_COUNT(tables); i++)
         plan_table(journal->arena, recipe, tables[i], &plan);

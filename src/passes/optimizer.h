@@ -2,6 +2,7 @@
 #ifndef HN_PASSES_OPTIMIZER_H
 #define HN_PASSES_OPTIMIZER_H
 
+#include "base/path.h"
 #include "ir/sizes.h"
 #include "passes/capabilities.h"
 #include "rewrite/driver.h"
@@ -16,6 +17,7 @@ typedef struct hn_recipe {
     const hn_rule *extra_rules; /* a further table, tried first; may be NULL */
     hn_misses *misses;          /* see hn_rewrite_plan */
     hn_capability explained;
+    hn_strings kept_nodes; /* see hn_rewrite_plan */
 } hn_recipe;
 
 /* Every built-in rule, those that the driver carries out by itself included. */

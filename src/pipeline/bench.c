@@ -6,6 +6,7 @@ hone_status hn_bench_open(hn_arena *arena, const hn_options *options, hn_bench *
                           hone_error *err)
 {
     *out = (hn_bench){.arena = arena, .options = options};
+    HN_TRY(hn_require_cpu(options, err));
     return hn_runtime_open(arena, options->ort_lib, &options->logger, &out->runtime, err);
 }
 

@@ -1,9 +1,9 @@
 #include "pipeline/build.h"
 
 #include "format/format.h"
-#include "pipeline/judge.h"
 #include "pipeline/optimize.h"
 #include "pipeline/quantize.h"
+#include "pipeline/quantize_recipe.h"
 
 enum { MANIFEST_VERSION = 1 };
 
@@ -25,6 +25,7 @@ typedef struct build {
     hn_options options;
     const char *folder;
     stage stages[STAGE_COUNT];
+    hn_quantize_job quantization;
     hn_judge judge;
     json_t *result;
 } build;
@@ -37,6 +38,29 @@ static void progress(const build *b, const char *message)
 static bool wants_quantization(const hn_options *options)
 {
     return !options->no_quant && options->precision != HN_PRECISION_FP32;
+}
+
+static bool states_quantization(const hn_options *options)
+{
+    return options->precision != HN_PRECISION_AUTO && options->precision != HN_PRECISION_FP32;
+}
+
+static hone_status plan_quantization(build *b, hone_error *err)
+{
+    hn_options *options = &b->options;
+    hn_quantize_job *job = &b->quantization;
+    bool stated = states_quantization(options);
+    if (options->no_quant && stated)
+        return hn_fail(err, HONE_ERROR_ARGUMENT, "--no-quant contradicts --precision %s; drop one",
+                       hn_precision_name(options->precision));
+    if (!wants_quantization(options))
+        return hn_choose_recipe(options, HN_PRECISION_FP32, &job->recipe, err);
+    /* Nobody asked for int8 then, so it must be right on every machine. */
+    options->reduce_range |= !stated;
+    *job = (hn_quantize_job){b->arena, b->stages[ORIGINAL].model, options,
+                             stated ? options->precision : HN_PRECISION_DYNAMIC,
+                             .searches = stated && hn_has_budget(options)};
+    return hn_quantize_plan(job, err);
 }
 
 /* Fails if writing `name`, or its external data, would replace a file of the input. */
@@ -59,9 +83,8 @@ static hone_status check_spares_input(const build *b, const char *name, hone_err
 static hone_status plan(build *b, hone_error *err)
 {
     const hn_model *model = b->stages[ORIGINAL].model;
-    if (b->options.no_quant && b->options.precision == HN_PRECISION_DYNAMIC)
-        return hn_fail(err, HONE_ERROR_ARGUMENT,
-                       "--no-quant contradicts --precision dynamic; drop one");
+    HN_TRY(hn_require_cpu(&b->options, err));
+    HN_TRY(plan_quantization(b, err));
     if (!*b->folder || (hn_path_exists(b->folder) && !hn_path_is_folder(b->folder)))
         return hn_fail(err, HONE_ERROR_IO, "cannot build into '%s': it is not a folder", b->folder);
     const char *name = *model->path ? hn_path_stem(b->arena, model->path) : "model";
@@ -69,8 +92,7 @@ static hone_status plan(build *b, hone_error *err)
         b->stages[id].file = hn_format(b->arena, "%s_%s.onnx", name, stage_names[id]);
         HN_TRY(check_spares_input(b, b->stages[id].file, err));
     }
-    HN_TRY(check_spares_input(b, shipped_name, err));
-    return hn_quantize_check(model, &b->options, err);
+    return check_spares_input(b, shipped_name, err);
 }
 
 static void put_origin(const build *b)
@@ -91,14 +113,6 @@ static void put_origin(const build *b)
     hn_put_string(b->result, "runtime_version", runtime ? hn_runtime_version(runtime) : NULL);
     hn_put_string(b->result, "provider", b->options.provider);
     hn_put_string(b->result, "requested_precision", hn_precision_name(b->options.precision));
-}
-
-/* Makes the model, which may be NULL, last as long as the build. */
-static void adopt(const build *b, hn_model *model)
-{
-    if (model)
-        hn_arena_hold(b->arena, model->arena);
-    hn_model_free(model);
 }
 
 static json_t *begin_stage(build *b, stage_id id)
@@ -130,7 +144,8 @@ static hone_status optimize(build *b, hone_error *err)
     hn_model *model;
     json_t *details = hn_document_new(b->arena);
     HN_TRY(hn_optimize(b->stages[ORIGINAL].model, &options, &model, details, err));
-    adopt(b, model);
+    hn_arena_hold(b->arena, model->arena);
+    hn_model_free(model);
     json_t *record = begin_stage(b, OPTIMIZED);
     end_stage(b, OPTIMIZED, model);
     hn_put_shared(record, "rules", hn_get(details, "rules"));
@@ -141,13 +156,9 @@ static hone_status optimize(build *b, hone_error *err)
 static hone_status quantize(build *b, hone_error *err)
 {
     progress(b, "quantizing");
-    hn_options options = b->options;
-    /* Nobody asked for int8 then, so it must be right on every machine. */
-    options.reduce_range |= options.precision == HN_PRECISION_AUTO;
     hn_model *model;
-    const hn_model *source = b->stages[float_stage(b)].model;
-    HN_TRY(hn_quantize_as_is(source, &options, &model, begin_stage(b, QUANTIZED), err));
-    adopt(b, model);
+    HN_TRY(hn_quantize_clean(&b->quantization, b->stages[float_stage(b)].model, &b->judge, &model,
+                             begin_stage(b, QUANTIZED), err));
     end_stage(b, QUANTIZED, model);
     return HONE_OK;
 }
@@ -187,20 +198,25 @@ static hn_speedup gain_of_quantizing(const build *b)
                          (size_t)before->iterations);
 }
 
+static const char *recipe_name(const build *b)
+{
+    hn_precision precision = b->quantization.precision;
+    return precision == HN_PRECISION_DYNAMIC ? "dynamic int8" : hn_precision_name(precision);
+}
+
 /* Why the quantized model is not the one to ship, or NULL if it is. */
 static const char *objection(const build *b)
 {
     const hn_options *options = &b->options;
-    bool stated = options->precision == HN_PRECISION_DYNAMIC;
+    bool stated = states_quantization(options);
     if (!wants_quantization(options))
         return "quantization was not asked for";
     if (!b->stages[QUANTIZED].model)
         return "there is nothing to quantize";
     if (b->judge.problem)
         return stated ? NULL : "dynamic int8 cannot be measured here";
-    if (!b->stages[QUANTIZED].within_budget && (!stated || options->min_cosine > 0))
-        return hn_format(b->arena, "dynamic int8 misses the budget, a cosine of %.10g",
-                         hn_budget(options));
+    if (!b->stages[QUANTIZED].within_budget && (!stated || hn_has_budget(options)))
+        return hn_format(b->arena, "%s misses the budget", recipe_name(b));
     if (!stated && !(gain_of_quantizing(b).low > 1 && b->stages[QUANTIZED].timing.speedup.low > 1))
         return "dynamic int8 is not measurably faster";
     return NULL;
@@ -211,24 +227,25 @@ static void warn_of_drawbacks(const build *b)
 {
     const hn_logger *logger = &b->options.logger;
     if (!b->stages[QUANTIZED].within_budget)
-        hn_log(logger, HONE_LOG_WARNING, "build",
-               "dynamic int8 misses the usual budget, a cosine of %g", hn_budget(&b->options));
+        hn_log(logger, HONE_LOG_WARNING, "build", "%s misses the usual budget, a cosine of %g",
+               recipe_name(b), hn_budget(&b->options));
     if (gain_of_quantizing(b).high < 1)
-        hn_log(logger, HONE_LOG_WARNING, "build", "dynamic int8 is slower than the float model");
+        hn_log(logger, HONE_LOG_WARNING, "build", "%s is slower than the float model",
+               recipe_name(b));
 }
 
 static stage_id choose(const build *b)
 {
     const char *reason = objection(b);
-    bool stated = b->options.precision == HN_PRECISION_DYNAMIC;
+    bool stated = states_quantization(&b->options);
     stage_id chosen = reason ? float_stage(b) : QUANTIZED;
     if (stated && reason && b->stages[QUANTIZED].model)
         hn_put_bool(b->result, "passed", false);
     if (stated && !reason && !b->judge.problem)
         warn_of_drawbacks(b);
     if (!reason)
-        reason =
-            stated ? "dynamic int8 was asked for" : "dynamic int8 is faster and within the budget";
+        reason = hn_format(b->arena, "%s %s", recipe_name(b),
+                           stated ? "was asked for" : "is faster and within the budget");
     if (chosen == OPTIMIZED && !b->judge.problem && !b->stages[OPTIMIZED].within_budget) {
         chosen = ORIGINAL;
         reason = hn_format(b->arena, "%s, and the optimized model misses the budget", reason);
@@ -261,7 +278,9 @@ static hone_status run(build *b, hone_error *err)
 {
     const hn_model *model = b->stages[ORIGINAL].model;
     HN_TRY(plan(b, err));
-    HN_TRY(hn_judge_open(b->arena, model, &b->options, &b->judge, err));
+    hn_sample_use use =
+        wants_quantization(&b->options) ? hn_quantize_sample_use(&b->quantization) : HN_JUDGE_ONLY;
+    HN_TRY(hn_judge_open(b->arena, model, &b->options, use, &b->judge, err));
     HN_TRY(hn_folder_create(b->folder, err));
     put_origin(b);
     hn_put_object(b->result, "stages");

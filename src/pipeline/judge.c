@@ -1,22 +1,66 @@
 #include "pipeline/judge.h"
 
-#include "measure/baseline.h"
+/* Of a file, unless the user says how many. */
+enum { MOST_TO_JUDGE = 64, MOST_TO_FIT = 1024 };
 
-enum { MOST_SAMPLES = 64 };
+/* A search judges many candidates, so the original's outputs are kept as far as this allows. */
+static const size_t room_for_answers = (size_t)512 << 20;
+
+hn_picks hn_picks_thin(hn_arena *arena, hn_picks picks, size_t most)
+{
+    if (picks.count <= most)
+        return picks;
+    hn_picks fewer = {0};
+    for (uint64_t i = 0; i < most; i++)
+        HN_PUSH(arena, fewer, picks.items[i * picks.count / most]);
+    return fewer;
+}
+
+/* One of every four, and each time another, since files and generated inputs often have a period.
+ */
+static bool is_held_out(size_t index, size_t count)
+{
+    if (count < 4)
+        return index + 1 == count;
+    return index / 4 < count / 4 && index % 4 == 3 - index / 4 % 4;
+}
+
+static void share_samples(hn_judge *judge, hn_sample_use use)
+{
+    hn_arena *arena = judge->bench.arena;
+    const hn_options *options = judge->bench.options;
+    hn_picks all = {0};
+    for (size_t i = 0; i < hn_samples_count(judge->samples); i++)
+        HN_PUSH(arena, all, i);
+    /* A point of accuracy takes hundreds of samples to see. */
+    if (!options->samples && options->max_accuracy_drop < 0)
+        all = hn_picks_thin(arena, all, use == HN_JUDGE_ONLY ? MOST_TO_JUDGE : MOST_TO_FIT);
+    for (size_t i = 0; i < all.count; i++) {
+        bool judges = use == HN_FIT_AND_JUDGE ? is_held_out(i, all.count) : use == HN_JUDGE_ONLY;
+        HN_PUSH(arena, *(judges ? &judge->judging : &judge->fitting), all.items[i]);
+    }
+    if (use == HN_FIT_AND_JUDGE && all.count == 1)
+        judge->fitting = judge->judging;
+    if (!options->samples)
+        judge->fitting = hn_picks_thin(arena, judge->fitting, MOST_TO_FIT);
+}
 
 static hone_status run_original(hn_arena *arena, const hn_model *model, const hn_options *options,
-                                hn_judge *judge, hone_error *err)
+                                hn_sample_use use, hn_judge *judge, hone_error *err)
 {
     hn_record inputs = {0}, outputs = {0};
     HN_TRY(hn_bench_open(arena, options, &judge->bench, err));
-    HN_TRY(hn_bench_samples(&judge->bench, model, MOST_SAMPLES, &judge->samples, err));
+    HN_TRY(hn_bench_samples(&judge->bench, model, 0, &judge->samples, err));
+    share_samples(judge, use);
+    if (use == HN_FIT_ONLY)
+        return HONE_OK;
     HN_TRY(hn_bench_load(&judge->bench, model, &judge->original, err));
     return hn_samples_run(judge->samples, 0, judge->original, arena, &inputs, &outputs, err);
 }
 
 static bool can_do_without(const hn_options *options, hone_status status)
 {
-    if (options->min_cosine > 0 || options->input_data)
+    if (hn_has_budget(options) || options->input_data)
         return false;
     if (status == HONE_ERROR_NO_RUNTIME)
         return !options->ort_lib;
@@ -24,27 +68,119 @@ static bool can_do_without(const hn_options *options, hone_status status)
 }
 
 hone_status hn_judge_open(hn_arena *arena, const hn_model *original, const hn_options *options,
-                          hn_judge *out, hone_error *err)
+                          hn_sample_use use, hn_judge *out, hone_error *err)
 {
-    *out = (hn_judge){.precision = hn_model_precision(original)};
+    *out = (hn_judge){.precision = hn_model_precision(original),
+                      .candidates = HN_SESSION_DEPLOYED,
+                      .answers = {.arena = arena},
+                      .room = hn_has_budget(options) ? room_for_answers : 0};
+    out->candidates.threads = (int)options->threads;
     HN_TRY(hn_sizes_check(&options->sizes, original, err));
     hone_error problem;
-    hone_status status = run_original(arena, original, options, out, &problem);
-    if (status == HONE_OK)
+    out->status = run_original(arena, original, options, use, out, &problem);
+    if (out->status == HONE_OK)
         return HONE_OK;
     out->problem = hn_strdup(arena, problem.message);
-    return can_do_without(options, status) ? HONE_OK : hn_fail(err, status, "%s", problem.message);
+    return can_do_without(options, out->status) ? HONE_OK
+                                                : hn_fail(err, out->status, "%s", out->problem);
 }
 
-hone_status hn_judge_compare(const hn_judge *judge, const hn_model *candidate, hn_session **session,
+typedef struct answer {
+    hn_record inputs, outputs;
+} answer;
+
+static size_t datum_size(const hn_datum *datum)
+{
+    size_t size = datum->tensor ? datum->tensor->size : 0;
+    for (size_t i = 0; !datum->tensor && i < datum->count; i++)
+        size += datum_size(&datum->items[i]);
+    return size;
+}
+
+static size_t record_size(const hn_record *record)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < record->count; i++)
+        size += sizeof(hn_entry) + datum_size(&record->items[i].datum);
+    return size;
+}
+
+/* *out lasts at least as long as `arena`. */
+static hone_status ask_original(hn_judge *judge, size_t index, hn_arena *arena, const answer **out,
+                                hone_error *err)
+{
+    *out = hn_map_get(&judge->answers, HN_KEY(index));
+    if (*out)
+        return HONE_OK;
+    answer *fresh = HN_NEW(arena, answer);
+    *out = fresh;
+    HN_TRY(hn_samples_run(judge->samples, index, judge->original, arena, &fresh->inputs,
+                          &fresh->outputs, err));
+    size_t size = record_size(&fresh->inputs) + record_size(&fresh->outputs) + HN_LARGE_SIZE;
+    if (size <= judge->room) {
+        judge->room -= size;
+        hn_arena_hold(judge->bench.arena, arena);
+        *hn_map_slot(&judge->answers, HN_KEY(index)) = fresh;
+    }
+    return HONE_OK;
+}
+
+static hone_status score_sample(hn_judge *judge, size_t index, hn_session *candidate,
+                                hn_tally *tally, hone_error *err)
+{
+    hn_arena *theirs = hn_arena_new(), *ours = hn_arena_new();
+    const answer *expected;
+    hn_record outputs;
+    const char *culprit = "the original";
+    hone_status status = ask_original(judge, index, theirs, &expected, err);
+    if (status == HONE_OK) {
+        culprit = "the new model";
+        status = hn_session_run(candidate, &expected->inputs, ours, &outputs, err);
+    }
+    if (status == HONE_OK)
+        hn_tally_add(tally, &expected->outputs, &outputs);
+    hn_arena_free(ours);
+    hn_arena_free(theirs);
+    if (status != HONE_ERROR_RUNTIME)
+        return status;
+    return hn_fail(err, status, "%s fails on sample %zu: %s", culprit, index + 1, hn_message(err));
+}
+
+static hone_status score(hn_judge *judge, hn_arena *arena, hn_session *candidate, hn_picks picks,
+                         const hn_logger *progress, hn_score *out, hone_error *err)
+{
+    hn_tally *tally = hn_tally_new(arena, judge->precision);
+    for (size_t i = 0; i < picks.count; i++) {
+        HN_TRY(score_sample(judge, picks.items[i], candidate, tally, err));
+        hn_progress(progress, "comparing", i + 1, picks.count);
+    }
+    *out = (hn_score){hn_tally_result(tally)};
+    return HONE_OK;
+}
+
+hone_status hn_judge_score(hn_judge *judge, hn_arena *arena, hn_session *candidate, hn_picks picks,
+                           hn_score *out, hone_error *err)
+{
+    return score(judge, arena, candidate, picks, NULL, out, err);
+}
+
+bool hn_score_meets(const hn_score *score, const hn_options *options)
+{
+    return hn_comparison_meets(&score->comparison, hn_budget(options));
+}
+
+hone_status hn_judge_compare(hn_judge *judge, const hn_model *candidate, hn_session **session,
                              json_t *result, bool *within_budget, hone_error *err)
 {
     const hn_bench *bench = &judge->bench;
-    hn_comparison comparison;
-    HN_TRY(hn_bench_load(bench, candidate, session, err));
-    HN_TRY(hn_sessions_compare(bench->arena, judge->original, judge->precision, *session,
-                               judge->samples, &comparison, err));
-    hn_put_comparison(hn_put_object(result, "comparison"), &comparison, bench->options);
-    *within_budget = hn_comparison_meets(&comparison, hn_budget(bench->options));
+    hn_score found;
+    HN_TRY(
+        hn_session_open(bench->arena, bench->runtime, candidate, judge->candidates, session, err));
+    HN_TRY(
+        score(judge, bench->arena, *session, judge->judging, &bench->options->logger, &found, err));
+    json_t *record = hn_put_object(result, "comparison");
+    hn_put_comparison(record, &found.comparison, bench->options);
+    hn_put_bool(record, "held_out", judge->fitting.count && !hn_judge_is_biased(judge));
+    *within_budget = hn_score_meets(&found, bench->options);
     return HONE_OK;
 }

@@ -200,6 +200,7 @@ static hone_status verify(job *j, hn_verdict *verdict, hone_error *err)
 static hone_status optimize(job *j, json_t *result, hone_error *err)
 {
     const hn_options *options = j->options;
+    HN_TRY(hn_require_cpu(options, err));
     HN_TRY(hn_choose_capabilities(options, &j->choices, err));
     if (options->ort_lib && !runtime_of(j))
         return hn_fail(err, j->runtime_status, "%s", j->runtime_error.message);
@@ -211,6 +212,7 @@ static hone_status optimize(job *j, json_t *result, hone_error *err)
         own_operators |= options->provider && j->choices.requested[i];
     }
     j->recipe.target = (hn_target){own_operators, evaluate, j};
+    j->recipe.kept_nodes = options->exclude_nodes;
     j->recipe.sizes = &options->sizes;
     j->recipe.extra_rules = options->extra_rules;
     j->recipe.explained = j->choices.explained;

@@ -2,10 +2,41 @@
 
 #include "base/checked.h"
 
-const hn_options hn_default_options = {.level = HN_LEVEL_ALL, .warmup = -1};
+const hn_options hn_default_options = {
+    .level = HN_LEVEL_ALL, .max_accuracy_drop = -1, .warmup = -1};
 
 static const char *const level_names[] = {"none", "basic", "extended", "all"};
-static const char *const precision_names[] = {"auto", "fp32", "dynamic"};
+static const char *const precision_names[] = {"auto",  "fp32",    "int8", "w8a8", "w8a16",
+                                              "int16", "dynamic", "fp16", "int4"};
+static const char *const method_names[] = {"minmax", "entropy", "percentile"};
+
+bool hn_option_given(const hn_options *options, const char *name)
+{
+    for (size_t i = 0; i < options->given.count; i++) {
+        if (hn_streq(options->given.items[i], name))
+            return true;
+    }
+    return false;
+}
+
+bool hn_is_cpu_provider(const char *provider)
+{
+    return !provider || hn_streq(provider, HN_CPU_PROVIDER);
+}
+
+hone_status hn_require_cpu(const hn_options *options, hone_error *err)
+{
+    if (hn_is_cpu_provider(options->provider))
+        return HONE_OK;
+    bool named = hn_option_given(options, "ep");
+    return hn_fail(err, HONE_ERROR_NO_RUNTIME, "this command cannot target '%s'; use --%s cpu",
+                   named ? options->provider : options->device, named ? "ep" : "device");
+}
+
+const char *hn_method_name(hn_range_method method)
+{
+    return method_names[method];
+}
 
 const char *hn_level_name(hn_level level)
 {
@@ -23,7 +54,7 @@ typedef struct option {
     const char *name;
     hone_status (*set)(const setting *s);
     size_t offset;
-    int64_t least, most; /* for an integer */
+    int64_t least, most; /* for a number */
 } option;
 
 /* One option being set. */
@@ -109,13 +140,13 @@ static hone_status set_integer(const setting *s)
     return HONE_OK;
 }
 
-/* Not strtod(), whose decimal point depends on the host program's locale. */
-static hone_status set_fraction(const setting *s)
+/* Not strtod(), whose decimal point depends on the host program's locale. -1 if it is no number. */
+static double read_decimal(const char *text)
 {
     enum { MOST_DIGITS = 15 };
     double digits = 0, unit = 1;
-    const char *at = s->value;
-    for (; *at == '0' || *at == '1'; at++)
+    const char *at = text;
+    for (; *at >= '0' && *at <= '9'; at++)
         digits = digits * 10 + (*at - '0');
     if (*at == '.') {
         for (int i = 0; *++at >= '0' && *at <= '9' && i < MOST_DIGITS; i++) {
@@ -124,9 +155,31 @@ static hone_status set_fraction(const setting *s)
         }
         at += strspn(at, "0123456789");
     }
-    if (*at || digits == 0 || digits > unit)
+    return *at || hn_streq(text, ".") ? -1 : digits / unit;
+}
+
+static hone_status set_fraction(const setting *s)
+{
+    double number = read_decimal(s->value);
+    if (number <= 0 || number > 1)
         return refuse(s, "a number above 0 and at most 1, such as 0.99");
-    *(double *)s->field = digits / unit;
+    *(double *)s->field = number;
+    return HONE_OK;
+}
+
+static hone_status set_percentage(const setting *s)
+{
+    double number = read_decimal(s->value);
+    if (number < (double)s->option->least || number > 100)
+        return refuse(s, hn_format(s->arena, "a number from %d to 100, without a percent sign",
+                                   (int)s->option->least));
+    *(double *)s->field = number;
+    return HONE_OK;
+}
+
+static hone_status add_string(const setting *s)
+{
+    HN_PUSH(s->arena, *(hn_strings *)s->field, hn_strdup(s->arena, s->value));
     return HONE_OK;
 }
 
@@ -205,42 +258,82 @@ static hone_status set_level(const setting *s)
 
 static hone_status set_precision(const setting *s)
 {
-    static const char *const unsupported[] = {"int8", "int16", "w8a8", "w8a16", "fp16", "int4"};
-    if (find_word(s->value, unsupported, HN_COUNT(unsupported)) >= 0)
-        return hn_fail(s->err, HONE_ERROR_ARGUMENT,
-                       "this version of hone cannot make %s; --precision dynamic gives int8 "
-                       "weights, and quantizes activations as the model runs",
-                       s->value);
     int index;
     HN_TRY(choose(s, precision_names, HN_COUNT(precision_names), &index));
     s->options->precision = (hn_precision)index;
     return HONE_OK;
 }
 
-static hone_status require_cpu(const setting *s, bool is_cpu)
+static hone_status set_method(const setting *s)
 {
-    if (!is_cpu)
-        return hn_fail(s->err, HONE_ERROR_NO_RUNTIME,
-                       "this version of hone cannot target '%s'; use --%s cpu", s->value,
-                       s->option->name);
-    s->options->provider = HN_CPU_PROVIDER;
+    int index;
+    HN_TRY(choose(s, method_names, HN_COUNT(method_names), &index));
+    s->options->method = (hn_range_method)index;
+    return HONE_OK;
+}
+
+static hone_status set_integer_type(const setting *s)
+{
+    static const char *const names[] = {"int8", "uint8", "int16", "uint16"};
+    static const hn_dtype types[] = {HN_INT8, HN_UINT8, HN_INT16, HN_UINT16};
+    int index;
+    HN_TRY(choose(s, names, HN_COUNT(names), &index));
+    *(hn_dtype *)s->field = types[index];
+    return HONE_OK;
+}
+
+typedef struct provider {
+    const char *word, *name, *devices;
+} provider;
+
+/* The first for each device is the one that --device alone stands for. */
+static const provider providers[] = {
+    {"cpu", HN_CPU_PROVIDER, "cpu"},
+    {"cuda", "CUDAExecutionProvider", "gpu"},
+    {"qnn", "QNNExecutionProvider", "cpu, gpu or npu"},
+    {"dml", "DmlExecutionProvider", "gpu or npu"},
+    {"openvino", "OpenVINOExecutionProvider", "cpu, gpu or npu"},
+    {"vitisai", "VitisAIExecutionProvider", "npu"},
+    {"migraphx", "MIGraphXExecutionProvider", "gpu"},
+    {"tensorrt", "TensorrtExecutionProvider", "gpu"},
+    {"nvtensorrtrtx", "NvTensorRTRTXExecutionProvider", "gpu"},
+    {"webgpu", "WebGpuExecutionProvider", "gpu"},
+    {"coreml", "CoreMLExecutionProvider", "cpu, gpu or npu"},
+    {"nnapi", "NnapiExecutionProvider", "cpu, gpu or npu"},
+    {"xnnpack", "XnnpackExecutionProvider", "cpu"},
+    {"rocm", "ROCMExecutionProvider", "gpu"},
+};
+
+static bool serves(const provider *p, const char *device)
+{
+    return !device || hn_streq(device, "auto") || strstr(p->devices, device);
+}
+
+static hone_status set_target(const setting *s, const provider *p, const char *device)
+{
+    if (!serves(p, device))
+        return hn_fail(s->err, HONE_ERROR_ARGUMENT,
+                       "--ep %s runs on --device %s, not %s; drop one of the two", p->word,
+                       p->devices, device);
+    s->options->provider = p->name;
+    s->options->device = device;
     return HONE_OK;
 }
 
 static hone_status set_provider(const setting *s)
 {
-    static const char *const providers[] = {
-        "cpu",      "cuda",          "dml",    "qnn",    "openvino", "vitisai", "migraphx",
-        "tensorrt", "nvtensorrtrtx", "webgpu", "coreml", "nnapi",    "xnnpack", "rocm"};
     static const char suffix[] = "ExecutionProvider";
     char *name = hn_strdup(s->arena, s->value);
     if (hn_ends_with_nocase(name, suffix))
         name[strlen(name) - strlen(suffix)] = '\0';
     setting shortened = *s;
     shortened.value = name;
+    const char *words[HN_COUNT(providers)];
+    for (size_t i = 0; i < HN_COUNT(providers); i++)
+        words[i] = providers[i].word;
     int index;
-    HN_TRY(choose(&shortened, providers, HN_COUNT(providers), &index));
-    return require_cpu(s, index == 0);
+    HN_TRY(choose(&shortened, words, HN_COUNT(words), &index));
+    return set_target(s, &providers[index], s->options->device);
 }
 
 static hone_status set_device(const setting *s)
@@ -248,7 +341,11 @@ static hone_status set_device(const setting *s)
     static const char *const devices[] = {"auto", "cpu", "gpu", "npu"};
     int index;
     HN_TRY(choose(s, devices, HN_COUNT(devices), &index));
-    return require_cpu(s, index <= 1);
+    bool named = hn_option_given(s->options, "ep");
+    const provider *p = providers;
+    while (named ? !hn_streq(p->name, s->options->provider) : !serves(p, devices[index]))
+        p++;
+    return set_target(s, p, devices[index]);
 }
 
 #define FIELD(member) .offset = offsetof(hn_options, member)
@@ -275,6 +372,18 @@ static const option table[] = {
     {"op-types", add_names, FIELD(op_types)},
     {"exclude-nodes", add_names, FIELD(exclude_nodes)},
     {"min-cosine", set_fraction, FIELD(min_cosine)},
+    {"max-accuracy-drop", set_percentage, FIELD(max_accuracy_drop)},
+    {"calibration-save", set_string, FIELD(calibration_save)},
+    {"calibration-load", add_string, FIELD(calibration_load)},
+    {"weight-type", set_integer_type, FIELD(weight_type)},
+    {"activation-type", set_integer_type, FIELD(activation_type)},
+    {"method", .set = set_method},
+    {"percentile", set_percentage, FIELD(percentile), .least = 50},
+    {"block-size", set_integer, FIELD(block_size), 1, INT32_MAX},
+    {"per-channel", set_switch, FIELD(per_channel)},
+    {"symmetric", set_switch, FIELD(symmetric)},
+    {"bias-correction", set_switch, FIELD(bias_correction)},
+    {"equalization", set_switch, FIELD(equalization)},
     {"reduce-range", set_switch, FIELD(reduce_range)},
     {"no-optimize", set_switch, FIELD(no_optimize)},
     {"no-quant", set_switch, FIELD(no_quant)},
@@ -297,8 +406,11 @@ hone_status hn_options_set(hn_options *options, hn_arena *arena, const char *nam
             continue;
         if (!*value)
             return hn_fail(err, HONE_ERROR_ARGUMENT, "--%s needs a value", name);
-        return table[i].set(
-            &(setting){&table[i], options, (char *)options + table[i].offset, arena, value, err});
+        HN_TRY(table[i].set(
+            &(setting){&table[i], options, (char *)options + table[i].offset, arena, value, err}));
+        if (!hn_option_given(options, name))
+            HN_PUSH(arena, options->given, names[i]);
+        return HONE_OK;
     }
     const char *nearest = hn_nearest(name, names, HN_COUNT(names));
     if (nearest)

@@ -6,13 +6,20 @@
 #include "base/path.h"
 #include "ir/sizes.h"
 #include "passes/capabilities.h"
+#include "quant/recipe.h"
 
 #define HN_CPU_PROVIDER "CPUExecutionProvider"
 
 typedef enum hn_precision {
     HN_PRECISION_AUTO,
     HN_PRECISION_FP32,
-    HN_PRECISION_DYNAMIC
+    HN_PRECISION_INT8,
+    HN_PRECISION_W8A8, /* another name for int8 */
+    HN_PRECISION_W8A16,
+    HN_PRECISION_INT16,
+    HN_PRECISION_DYNAMIC,
+    HN_PRECISION_FP16,
+    HN_PRECISION_INT4
 } hn_precision;
 
 /* An "enable" or a "disable". */
@@ -24,9 +31,11 @@ typedef struct hn_capability_choice {
 /* A string that was not given is NULL. A copy by value borrows from the original. */
 typedef struct hn_options {
     hn_logger logger;
+    hn_strings given; /* the names of the options that were set */
 
     /* The target */
     const char *provider; /* a full name; NULL unless "ep" or "device" was given */
+    const char *device;   /* as given, in lower case */
     const char *ort_lib;
     int64_t threads; /* 0 leaves it to the runtime */
 
@@ -48,8 +57,19 @@ typedef struct hn_options {
     /* Quantizing and building */
     hn_precision precision;
     hn_strings op_types, exclude_nodes;
-    double min_cosine; /* 0 if the user set no budget */
-    bool reduce_range, no_optimize, no_quant;
+    double min_cosine;        /* 0 if the user set no such budget */
+    double max_accuracy_drop; /* in points; negative if the user set no such budget */
+    const char *calibration_save;
+    hn_strings calibration_load;
+    bool no_optimize, no_quant;
+
+    /* Parts of the recipe. Each counts only if it was given, since its default depends on the
+     * precision and the provider. */
+    hn_dtype weight_type, activation_type;
+    hn_range_method method;
+    double percentile;
+    int64_t block_size;
+    bool per_channel, symmetric, reduce_range, bias_correction, equalization;
 
     /* Timing */
     int64_t warmup;     /* -1 leaves it to the stage */
@@ -68,6 +88,20 @@ extern const hn_options hn_default_options;
 hone_status hn_options_set(hn_options *options, hn_arena *arena, const char *name,
                            const char *value, hone_error *err);
 
+bool hn_option_given(const hn_options *options, const char *name);
+
+static inline bool hn_has_budget(const hn_options *options)
+{
+    return options->min_cosine > 0 || options->max_accuracy_drop >= 0;
+}
+
+/* NULL, for no provider in particular, counts too. */
+bool hn_is_cpu_provider(const char *provider);
+
+/* For a stage that cannot work for another provider. */
+hone_status hn_require_cpu(const hn_options *options, hone_error *err);
+
+const char *hn_method_name(hn_range_method method);
 const char *hn_level_name(hn_level level);
 const char *hn_precision_name(hn_precision precision);
 

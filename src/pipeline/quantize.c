@@ -1,28 +1,42 @@
 #include "pipeline/quantize.h"
 
-#include "infer/infer.h"
 #include "ir/clone.h"
-#include "ir/order.h"
-#include "passes/upgrade.h"
-#include "pipeline/judge.h"
 #include "pipeline/optimize.h"
-#include "quant/dynamic.h"
-#include "quant/weights.h"
+#include "pipeline/quantize_budget.h"
+#include "pipeline/quantize_calibrate.h"
+#include "pipeline/quantize_recipe.h"
 
-hone_status hn_quantize_check(const hn_model *model, const hn_options *options, hone_error *err)
+hone_status hn_quantize_plan(hn_quantize_job *job, hone_error *err)
 {
-    HN_TRY(hn_dynamic_check_op_types(options->op_types, err));
-    return hn_quant_check_names(model, options->exclude_nodes, err);
+    const hn_options *options = job->options;
+    if (options->no_verify && hn_has_budget(options))
+        return hn_fail(err, HONE_ERROR_ARGUMENT,
+                       "--%s needs the comparison that --no-verify skips; drop one",
+                       options->min_cosine > 0 ? "min-cosine" : "max-accuracy-drop");
+    HN_TRY(hn_choose_recipe(options, job->precision, &job->recipe, err));
+    return hn_quantizer_check(options, &job->recipe, err);
 }
 
-static void put_entries(const hn_quant_scope *scope, const hn_logger *logger, json_t *result)
+/* With statistics from files the same quarter judges, as they may stem from the same samples. */
+hn_sample_use hn_quantize_sample_use(const hn_quantize_job *job)
 {
-    json_t *quantized = hn_put_array(result, "quantized"), *left = hn_put_array(result, "left");
+    const hn_options *options = job->options;
+    if (options->no_verify)
+        return HN_FIT_ONLY;
+    bool fits = job->searches || options->calibration_load.count ||
+                hn_wants_calibration(options, &job->recipe);
+    return fits ? HN_FIT_AND_JUDGE : HN_JUDGE_ONLY;
+}
+
+static void put_entries(const hn_quant_scope *scope, const hn_logger *logger, const char *verb,
+                        json_t *result)
+{
+    json_t *done = hn_put_array(result, verb), *left = hn_get(result, "left");
     for (size_t i = 0; i < scope->entries.count; i++) {
         const hn_quant_entry *entry = &scope->entries.items[i];
         hn_log(logger, HONE_LOG_DEBUG, "quantize", "%s '%s': %s", entry->op_type, entry->node,
-               entry->reason ? entry->reason : "quantized");
-        json_t *object = hn_put_object(entry->reason ? left : quantized, NULL);
+               entry->reason ? entry->reason : verb);
+        json_t *object = hn_put_object(entry->reason ? left : done, NULL);
         hn_put_string(object, "node", entry->node);
         hn_put_string(object, "op_type", entry->op_type);
         if (entry->reason)
@@ -30,124 +44,144 @@ static void put_entries(const hn_quant_scope *scope, const hn_logger *logger, js
     }
 }
 
-static hone_status prepare(hn_model *model, hone_error *err)
+/* A name may be the original's, or one from an earlier report, which are the optimized model's. */
+static hone_status check_exclusions(const hn_quantize_job *job, const hn_model *clean,
+                                    hone_error *err)
 {
-    HN_TRY(hn_graph_sort(model->graph, err));
-    int64_t opset = hn_opsets_version(&model->opsets, HN_DOMAIN_ONNX);
-    if (opset == 0 || opset >= HN_DYNAMIC_OPSET)
+    const char *lost = hn_quant_missing_name(clean, job->options->exclude_nodes);
+    if (!lost)
         return HONE_OK;
-    HN_TRY(hn_infer_model(model, err));
-    hone_status status = hn_upgrade_opset(model, HN_DYNAMIC_OPSET, err);
-    if (status != HONE_OK)
-        return hn_fail(err, status, "dynamic quantization needs opset %d: %s", HN_DYNAMIC_OPSET,
-                       hn_message(err));
+    HN_TRY(hn_quant_check_name(job->original, lost, err));
+    return hn_fail(err, HONE_ERROR_ARGUMENT,
+                   "--exclude-nodes: optimizing did away with node '%s'; drop it, or add "
+                   "--no-optimize",
+                   lost);
+}
+
+hone_status hn_quantize_clean(const hn_quantize_job *job, const hn_model *clean, hn_judge *judge,
+                              hn_model **out, json_t *result, hone_error *err)
+{
+    const hn_options *options = job->options;
+    HN_TRY(check_exclusions(job, clean, err));
+    if (job->searches && hn_judge_is_biased(judge))
+        return hn_fail(err, HONE_ERROR_DATA,
+                       "a budget is judged on samples that the model was not fitted to, so it "
+                       "needs at least 2; there is only 1");
+    hn_put_string(result, "precision", hn_precision_name(job->precision));
+    hn_put_recipe(hn_put_object(result, "recipe"), &job->recipe);
+    if (hn_recipe_may_saturate(&job->recipe))
+        hn_put_bool(result, "reduce_range", job->recipe.reduce_range);
+
+    hn_quantizer quantizer;
+    HN_TRY(hn_quantizer_open(job->arena, clean, options, &job->recipe, &quantizer, err));
+    HN_TRY(hn_calibrate(job->arena, job->original, judge, &quantizer, result, err));
+    hn_quant_scope scope = hn_quantizer_scope(job->arena, &quantizer);
+    HN_TRY(hn_quantizer_run(&quantizer, &scope, out, err));
+    if (job->searches && scope.quantized)
+        HN_TRY(hn_meet_budget(&quantizer, judge, &scope, out, result, err));
+
+    hn_put_int(result, "opset", hn_graph_opset((*out)->graph, HN_DOMAIN_ONNX));
+    hn_put_int(result, "original_opset", hn_graph_opset(job->original->graph, HN_DOMAIN_ONNX));
+    hn_put_array(result, "left");
+    put_entries(&quantizer.converted, &options->logger, "converted", result);
+    put_entries(&scope, &options->logger, "quantized", result);
+    if (scope.quantized + quantizer.converted.quantized == 0)
+        *out = NULL;
     return HONE_OK;
 }
 
-hone_status hn_quantize_as_is(const hn_model *model, const hn_options *options, hn_model **out,
-                              json_t *result, hone_error *err)
+/* Folding brings weights to light and takes BatchNormalization into them. It goes unverified here,
+ * since the final comparison is with the original. */
+static hone_status clean_up(const hn_quantize_job *job, hn_model **out, hone_error *err)
 {
-    *out = NULL;
-    hn_model *copy = hn_model_clone(model);
-    hone_status status = prepare(copy, err);
-    if (status == HONE_OK) {
-        hn_arena *scratch = hn_arena_new();
-        hn_quant_scope scope =
-            hn_quant_scope_new(scratch, options->op_types, options->exclude_nodes);
-        bool reduce_range = options->reduce_range || hn_machine_saturates();
-        hn_quant_recipe recipe = {.mode = HN_QUANT_DYNAMIC, .reduce_range = reduce_range};
-        status = hn_quantize_dynamic(copy, &scope, &recipe, NULL, err);
-        hn_put_int(result, "opset", hn_opsets_version(&copy->opsets, HN_DOMAIN_ONNX));
-        hn_put_bool(result, "reduce_range", reduce_range);
-        put_entries(&scope, &options->logger, result);
-        *out = scope.quantized ? copy : NULL;
-        hn_arena_free(scratch);
-    }
-    if (!*out)
-        hn_model_free(copy);
-    return status;
+    const hn_options *options = job->options;
+    hn_options cleaning = hn_default_options;
+    cleaning.logger = options->logger;
+    cleaning.ort_lib = options->ort_lib;
+    cleaning.sizes = options->sizes;
+    cleaning.exclude_nodes = options->exclude_nodes;
+    cleaning.provider = hn_is_cpu_provider(options->provider) ? options->provider : NULL;
+    cleaning.level = options->no_optimize ? HN_LEVEL_NONE : HN_LEVEL_ALL;
+    cleaning.no_verify = true;
+    return hn_optimize(job->original, &cleaning, out, hn_document_new(job->arena), err);
 }
 
-/* Folding brings to light the weights behind a Transpose or a Cast. It goes unverified here, since
- * the final comparison is with the original. */
-static hone_status clean_up(hn_arena *arena, const hn_model *model, const hn_options *options,
-                            hn_model **out, hone_error *err)
+/* Whatever the target, models run on the CPU here. Another provider's QDQ is run as it is written,
+ * so that the faults of the CPU's integer kernels do not count against it. */
+static hone_status open_judge(const hn_quantize_job *job, hn_judge *judge, hone_error *err)
 {
-    hn_options basic = hn_default_options;
-    basic.logger = options->logger;
-    basic.ort_lib = options->ort_lib;
-    basic.sizes = options->sizes;
-    basic.level = HN_LEVEL_BASIC;
-    basic.no_verify = true;
-    HN_TRY(hn_optimize(model, &basic, out, hn_document_new(arena), err));
-    if (hn_quant_check_names(*out, options->exclude_nodes, NULL) == HONE_OK)
+    const hn_options *options = job->options;
+    if (options->no_verify && !hn_wants_calibration(options, &job->recipe)) {
+        if (options->input_data || options->samples)
+            hn_log(&options->logger, HONE_LOG_WARNING, "quantize",
+                   "nothing is calibrated or compared, so no samples are used");
         return HONE_OK;
-    hn_log(&options->logger, HONE_LOG_INFO, "quantize",
-           "not cleaning up, since that would merge or rename an excluded node");
-    hn_model_free(*out);
-    basic.level = HN_LEVEL_NONE;
-    return hn_optimize(model, &basic, out, hn_document_new(arena), err);
+    }
+    hn_options *on_cpu = HN_COPY(job->arena, hn_options, options, 1);
+    on_cpu->provider = HN_CPU_PROVIDER;
+    HN_TRY(
+        hn_judge_open(job->arena, job->original, on_cpu, hn_quantize_sample_use(job), judge, err));
+    judge->candidates.optimize =
+        job->recipe.mode != HN_QUANT_STATIC || hn_is_cpu_provider(options->provider);
+    return HONE_OK;
 }
 
-static hone_status verify(hn_arena *arena, const hn_model *model, const hn_model *quantized,
-                          const hn_options *options, json_t *result, hone_error *err)
+static hone_status verify(const hn_options *options, hn_judge *judge, const hn_model *quantized,
+                          json_t *result, hone_error *err)
 {
-    hn_judge judge;
-    HN_TRY(hn_judge_open(arena, model, options, &judge, err));
-    if (judge.problem) {
-        hn_put_string(result, "not_verified", judge.problem);
+    if (options->no_verify || judge->problem) {
+        hn_put_string(result, "not_verified",
+                      options->no_verify ? "--no-verify was given" : judge->problem);
         return HONE_OK;
     }
     hn_session *session;
     bool within_budget;
-    HN_TRY(hn_judge_compare(&judge, quantized, &session, result, &within_budget, err));
-    hn_put_bool(result, "passed", within_budget || options->min_cosine == 0);
-    if (!within_budget && options->min_cosine == 0)
+    HN_TRY(hn_judge_compare(judge, quantized, &session, result, &within_budget, err));
+    hn_put_string(result, "checked_on", HN_CPU_PROVIDER);
+    hn_put_bool(result, "passed", within_budget || !hn_has_budget(options));
+    if (!within_budget && !hn_has_budget(options))
         hn_log(&options->logger, HONE_LOG_WARNING, "quantize",
-               "the outputs miss the usual budget, a cosine of %g", hn_budget(options));
+               "the outputs miss the usual budget; --min-cosine %g would enforce it",
+               hn_budget(options));
     return HONE_OK;
 }
 
-static hone_status quantize(hn_arena *arena, const hn_model *model, const hn_options *options,
-                            hn_model **out, json_t *result, hone_error *err)
+static hone_status quantize(hn_quantize_job *job, hn_model **out, json_t *result, hone_error *err)
 {
-    if (options->precision != HN_PRECISION_DYNAMIC)
+    const hn_options *options = job->options;
+    if (!hn_option_given(options, "precision"))
+        job->precision = hn_implied_precision(options);
+    if (job->precision == HN_PRECISION_AUTO || job->precision == HN_PRECISION_FP32)
         return hn_fail(err, HONE_ERROR_ARGUMENT,
-                       "say what to quantize to, with --precision dynamic; 'hone build' can choose "
-                       "for you");
-    if (options->no_verify && options->min_cosine > 0)
-        return hn_fail(err, HONE_ERROR_ARGUMENT,
-                       "--min-cosine needs the comparison that --no-verify skips; drop one");
-    HN_TRY(hn_quantize_check(model, options, err));
-    hn_put_string(result, "precision", hn_precision_name(options->precision));
-
+                       "--precision %s is for 'hone build'; quantize takes int8, w8a8, w8a16, "
+                       "int16, dynamic, fp16 or int4",
+                       hn_precision_name(job->precision));
+    HN_TRY(hn_quantize_plan(job, err));
     hn_model *clean;
-    HN_TRY(clean_up(arena, model, options, &clean, err));
-    hone_status status = hn_quantize_as_is(clean, options, out, result, err);
+    HN_TRY(clean_up(job, &clean, err));
+    hn_judge judge = {0};
+    hone_status status = open_judge(job, &judge, err);
+    if (status == HONE_OK)
+        status = hn_quantize_clean(job, clean, &judge, out, result, err);
     hn_model_free(clean);
     HN_TRY(status);
-    hn_put_size(hn_put_object(result, "before"), model);
-    if (!*out) {
-        hn_put_bool(result, "passed", false);
+
+    hn_put_size(hn_put_object(result, "before"), job->original);
+    hn_put_bool(result, "passed", *out != NULL);
+    if (!*out)
         return HONE_OK;
-    }
     hn_put_size(hn_put_object(result, "after"), *out);
-    if (!options->no_verify)
-        return verify(arena, model, *out, options, result, err);
-    hn_put_string(result, "not_verified", "--no-verify was given");
-    return HONE_OK;
+    return verify(options, &judge, *out, result, err);
 }
 
 hone_status hn_quantize(const hn_model *model, const hn_options *options, hn_model **out,
                         json_t *result, hone_error *err)
 {
-    *out = NULL;
-    hn_arena *scratch = hn_arena_new();
-    hone_status status = quantize(scratch, model, options, out, result, err);
-    hn_arena_free(scratch);
-    if (status != HONE_OK || !hn_get_bool(result, "passed")) {
-        hn_model_free(*out);
-        *out = NULL;
-    }
+    hn_quantize_job job = {hn_arena_new(), model, options, options->precision,
+                           .searches = hn_has_budget(options)};
+    hn_model *quantized = NULL;
+    hone_status status = quantize(&job, &quantized, result, err);
+    *out = status == HONE_OK && hn_get_bool(result, "passed") ? hn_model_clone(quantized) : NULL;
+    hn_arena_free(job.arena);
     return status;
 }

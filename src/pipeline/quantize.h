@@ -2,20 +2,34 @@
 #ifndef HN_PIPELINE_QUANTIZE_H
 #define HN_PIPELINE_QUANTIZE_H
 
-#include "pipeline/document.h"
-#include "pipeline/options.h"
+#include "pipeline/judge.h"
 
 /* Cleans up, quantizes and compares. The caller frees *out, which is NULL on failure and when the
  * answer is no: there is nothing to quantize, or the user's budget is missed. */
 hone_status hn_quantize(const hn_model *model, const hn_options *options, hn_model **out,
                         json_t *result, hone_error *err);
 
-/* Whether the options that steer quantization fit the model as the user gave it. */
-hone_status hn_quantize_check(const hn_model *model, const hn_options *options, hone_error *err);
+/* The middle of that, for a caller that optimizes and compares by itself. */
+typedef struct hn_quantize_job {
+    hn_arena *arena;
+    const hn_model *original;
+    const hn_options *options;
+    hn_precision precision;
+    bool searches; /* for layers to keep in float, should the budget be missed */
 
-/* The middle step alone. Puts "quantized", "left" and "reduce_range" into `result`. *out is NULL if
- * there is nothing to quantize. */
-hone_status hn_quantize_as_is(const hn_model *model, const hn_options *options, hn_model **out,
-                              json_t *result, hone_error *err);
+    hn_quant_recipe recipe; /* from hn_quantize_plan() */
+} hn_quantize_job;
+
+/* Settles the recipe, and refuses flags that do not fit it. */
+hone_status hn_quantize_plan(hn_quantize_job *job, hone_error *err);
+
+/* What to open the judge for. */
+hn_sample_use hn_quantize_sample_use(const hn_quantize_job *job);
+
+/* Calibrates and quantizes `clean`, an optimized form of the original, and says in `result` what
+ * was done. *out lives as long as the job's arena, and is NULL if there is nothing to quantize. If
+ * the search fails, it has every layer quantized. */
+hone_status hn_quantize_clean(const hn_quantize_job *job, const hn_model *clean, hn_judge *judge,
+                              hn_model **out, json_t *result, hone_error *err);
 
 #endif

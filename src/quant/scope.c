@@ -6,49 +6,54 @@ const char *hn_quant_node_name(const hn_node *node)
     return *node->name || !output ? node->name : output->name;
 }
 
-static hone_status find_missing(hn_arena *arena, const hn_model *model, hn_strings names,
-                                hone_error *err)
+const char *hn_quant_missing_name(const hn_model *model, hn_strings names)
 {
-    hn_map known = {.arena = arena};
-    hn_strings all = {0};
-    HN_EACH_NODE_DEEP (node, model->graph) {
+    if (names.count == 0)
+        return NULL;
+    hn_map known = {.arena = hn_arena_new()};
+    HN_EACH_NODE_DEEP (node, model->graph)
         *hn_map_slot(&known, hn_bytes_of(hn_quant_node_name(node))) = node;
-        HN_PUSH(arena, all, hn_quant_node_name(node));
-    }
-    for (size_t i = 0; i < names.count; i++) {
-        const char *name = names.items[i];
-        if (hn_map_get(&known, hn_bytes_of(name)))
-            continue;
-        const char *nearest = hn_nearest(name, all.items, all.count);
-        return hn_fail(err, HONE_ERROR_ARGUMENT, "--exclude-nodes: the model has no node '%s'; %s",
-                       name,
-                       nearest ? hn_format(arena, "did you mean '%s'?", nearest)
-                               : "'hone inspect --nodes' lists them");
-    }
-    return HONE_OK;
+    size_t found = 0;
+    while (found < names.count && hn_map_get(&known, hn_bytes_of(names.items[found])))
+        found++;
+    hn_arena_free(known.arena);
+    return found < names.count ? names.items[found] : NULL;
 }
 
-hone_status hn_quant_check_names(const hn_model *model, hn_strings names, hone_error *err)
+hone_status hn_quant_check_name(const hn_model *model, const char *name, hone_error *err)
 {
+    if (!hn_quant_missing_name(model, (hn_strings){&name, 1, 1}))
+        return HONE_OK;
     hn_arena *scratch = hn_arena_new();
-    hone_status status = names.count ? find_missing(scratch, model, names, err) : HONE_OK;
+    hn_strings all = {0};
+    HN_EACH_NODE_DEEP (node, model->graph)
+        HN_PUSH(scratch, all, hn_quant_node_name(node));
+    const char *nearest = hn_nearest(name, all.items, all.count);
+    hn_explain(err, "--exclude-nodes: the model has no node '%s'; %s", name,
+               nearest ? hn_format(scratch, "did you mean '%s'?", nearest)
+                       : "'hone inspect --nodes' lists them");
     hn_arena_free(scratch);
-    return status;
+    return HONE_ERROR_ARGUMENT;
 }
 
 hn_quant_scope hn_quant_scope_new(hn_arena *arena, hn_strings op_types, hn_strings exclude_nodes)
 {
     hn_quant_scope scope = {.arena = arena, .op_types = op_types, .excluded = {.arena = arena}};
     for (size_t i = 0; i < exclude_nodes.count; i++)
-        *hn_map_slot(&scope.excluded, hn_bytes_of(exclude_nodes.items[i])) =
-            &exclude_nodes.items[i];
+        hn_quant_exclude(&scope, exclude_nodes.items[i], "named in --exclude-nodes");
     return scope;
+}
+
+void hn_quant_exclude(hn_quant_scope *scope, const char *node, const char *reason)
+{
+    *hn_map_slot(&scope->excluded, hn_bytes_of(node)) = (void *)reason;
 }
 
 const char *hn_quant_exclusion(const hn_quant_scope *scope, const hn_node *node)
 {
-    if (hn_map_get(&scope->excluded, hn_bytes_of(hn_quant_node_name(node))))
-        return "named in --exclude-nodes";
+    const char *reason = hn_map_get(&scope->excluded, hn_bytes_of(hn_quant_node_name(node)));
+    if (reason)
+        return reason;
     bool listed = scope->op_types.count == 0;
     for (size_t i = 0; i < scope->op_types.count; i++)
         listed |= hn_streq_nocase(scope->op_types.items[i], node->op_type);

@@ -22,12 +22,18 @@ typedef struct hn_quant_scope {
 /* A node goes by its name, or without one by that of its first output. */
 const char *hn_quant_node_name(const hn_node *node);
 
-/* Fails on the first name that no node of the model goes by. */
-hone_status hn_quant_check_names(const hn_model *model, hn_strings names, hone_error *err);
+/* The first name that no node of the model goes by, or NULL. */
+const char *hn_quant_missing_name(const hn_model *model, hn_strings names);
+
+/* Fails unless a node goes by the name, and suggests the nearest. */
+hone_status hn_quant_check_name(const hn_model *model, const char *name, hone_error *err);
 
 hn_quant_scope hn_quant_scope_new(hn_arena *arena, hn_strings op_types, hn_strings exclude_nodes);
 
-/* Why the user wants the node left, or NULL. */
+/* Both strings must outlive the scope. */
+void hn_quant_exclude(hn_quant_scope *scope, const char *node, const char *reason);
+
+/* Why the user, or the budget, wants the node left, or NULL. */
 const char *hn_quant_exclusion(const hn_quant_scope *scope, const hn_node *node);
 
 void hn_quant_record(hn_quant_scope *scope, const hn_node *node, const char *reason);

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "base/map.h"
-
 const char *hn_show_list(const hn_text *out, const json_t *array)
 {
     hn_text list = {.arena = out->arena};
@@ -100,46 +98,4 @@ void hn_print_timed_on(hn_text *out, const json_t *result)
     }
     if (shown > MOST_INPUTS)
         hn_print_field(out, "", "and %zu more", shown - MOST_INPUTS);
-}
-
-typedef struct group {
-    const json_t *first;
-    int64_t count;
-} group;
-
-/* A line for each operator and reason, in the order of their first nodes. */
-static void print_groups(hn_text *out, const char *label, const json_t *entries)
-{
-    hn_map by_kind = {.arena = out->arena};
-    HN_VEC(group *) groups = {0};
-    for (size_t i = 0; i < json_array_size(entries); i++) {
-        const json_t *entry = json_array_get(entries, i);
-        const char *kind = hn_format(out->arena, "%s %s", hn_get_string(entry, "op_type"),
-                                     hn_get_string(entry, "reason"));
-        void **slot = hn_map_slot(&by_kind, hn_bytes_of(kind));
-        if (!*slot) {
-            *slot = HN_COPY(out->arena, group, &(group){.first = entry}, 1);
-            HN_PUSH(out->arena, groups, *slot);
-        }
-        ((group *)*slot)->count++;
-    }
-    for (size_t i = 0; i < groups.count; i++) {
-        const group *g = groups.items[i];
-        const char *reason = hn_get_string(g->first, "reason");
-        hn_print_field(out, i ? "" : label, "%s %s%s%s", hn_show_count(out, g->count),
-                       hn_get_string(g->first, "op_type"), *reason ? ": " : "", reason);
-    }
-}
-
-void hn_print_quantization(hn_text *out, const json_t *record)
-{
-    bool any = json_array_size(hn_get(record, "quantized")) > 0;
-    print_groups(out, "Quantized", hn_get(record, "quantized"));
-    print_groups(out, "Left", hn_get(record, "left"));
-    if (any && hn_get_bool(record, "reduce_range"))
-        hn_print_field(out, "Range", "reduced, so it is right on x86 without VNNI too");
-    else if (any)
-        hn_print_field(out, "Range",
-                       "full, which saturates on x86 without VNNI; for such machines "
-                       "add --reduce-range");
 }

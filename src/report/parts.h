@@ -19,7 +19,7 @@ const char *hn_show_speedup(const hn_text *out, const json_t *speedup);
 /* The "threads" and "inputs" that a result's models were timed with. */
 void hn_print_timed_on(hn_text *out, const json_t *result);
 
-/* What was "quantized", what was "left" and why, and what the range assumes. */
+/* The recipe, what was "quantized", what was "left" and why, and what the range assumes. */
 void hn_print_quantization(hn_text *out, const json_t *record);
 
 #endif

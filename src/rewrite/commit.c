@@ -165,6 +165,26 @@ static bool makes_cycle(hn_engine *e, hn_replacement r)
     return false;
 }
 
+/* See name_for(). */
+static bool passes_name_on(const hn_engine *e, const hn_node *old)
+{
+    for (size_t i = 0; *old->name && i < e->staged.count; i++)
+        if (!e->staged.items[i]->removed && e->staged.items[i]->op == old->op)
+            return true;
+    return false;
+}
+
+static bool keeps_names(hn_engine *e)
+{
+    for (size_t i = 0; e->plan->kept_nodes.count && i < e->absorbed.count; i++) {
+        const hn_node *old = e->absorbed.items[i];
+        const char *name = *old->name || !hn_output(old, 0) ? old->name : hn_output(old, 0)->name;
+        if (hn_map_get(&e->plan->kept_nodes, hn_bytes_of(name)) && !passes_name_on(e, old))
+            return hn_refuse(&e->patch, "node '%s' is to be kept", name) != NULL;
+    }
+    return true;
+}
+
 static bool is_safe(hn_engine *e)
 {
     hn_patch *p = &e->patch;
@@ -178,7 +198,7 @@ static bool is_safe(hn_engine *e)
         if (r->old->producer != p->root && makes_cycle(e, *r))
             return hn_refuse(p, "its inputs are computed from '%s'", r->old->name) != NULL;
     }
-    return repeats_no_work(e);
+    return keeps_names(e) && repeats_no_work(e);
 }
 
 static bool feeds_replacement(const hn_engine *e, const hn_node *node)

@@ -20,6 +20,9 @@ typedef struct hn_rewrite_plan {
     /* Unless NULL, receives where the rules of capability `explained` came close in the end. */
     hn_misses *misses;
     int explained;
+    /* Names, or for unnamed nodes those of their first outputs, that a rule must not do away with.
+     */
+    hn_map kept_nodes;
 } hn_rewrite_plan;
 
 /* The model must be sorted, of IR version 4 or later, and have no subgraph that shadows a name or

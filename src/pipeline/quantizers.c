@@ -1,0 +1,134 @@
+#include "pipeline/quantizers.h"
+
+#include "infer/infer.h"
+#include "ir/clone.h"
+#include "ir/order.h"
+#include "passes/upgrade.h"
+#include "quant/dynamic.h"
+#include "quant/fp16.h"
+#include "quant/int4.h"
+#include "quant/products.h"
+#include "quant/qlinear.h"
+#include "quant/static.h"
+
+// clang-format off
+#include "pipeline/unbuilt.h"
+// clang-format on
+
+typedef struct mode_info {
+    hone_status (*quantize)(hn_model *, hn_quant_scope *, const hn_quant_recipe *,
+                            const hn_calibration *, hone_error *);
+    hone_status (*check_op_types)(hn_strings, hone_error *); /* NULL allows any */
+    /* For static quantization these two depend on the recipe. */
+    hn_watches (*watches)(hn_arena *, const hn_model *);
+    int opset;
+} mode_info;
+
+static const mode_info modes[] = {
+    [HN_QUANT_STATIC] = {hn_quantize_static, .check_op_types = hn_static_check_op_types},
+    [HN_QUANT_DYNAMIC] = {hn_quantize_dynamic, hn_dynamic_check_op_types, hn_product_watches,
+                          HN_DYNAMIC_OPSET},
+    [HN_QUANT_FP16] = {hn_quantize_fp16, NULL, hn_fp16_watches, HN_FP16_OPSET},
+    [HN_QUANT_INT4] = {hn_quantize_int4, hn_int4_check_op_types, hn_product_watches, HN_INT4_OPSET},
+};
+
+hone_status hn_quantizer_check(const hn_options *options, const hn_quant_recipe *recipe,
+                               hone_error *err)
+{
+    const mode_info *mode = &modes[recipe->mode];
+    if (!mode->quantize)
+        return HN_UNBUILT(err);
+    return mode->check_op_types ? mode->check_op_types(options->op_types, err) : HONE_OK;
+}
+
+/* What inference cannot tell, the quantizers do without. */
+static void infer(hn_model *model)
+{
+    (void)hn_infer_model(model, NULL);
+}
+
+static hone_status raise_opset(hn_model *model, int needed, hone_error *err)
+{
+    int64_t opset = hn_opsets_version(&model->opsets, HN_DOMAIN_ONNX);
+    if (opset == 0 || opset >= needed)
+        return HONE_OK;
+    hone_status status = hn_upgrade_opset(model, needed, err);
+    if (status != HONE_OK)
+        return hn_fail(err, status, "this recipe needs opset %d: %s", needed, hn_message(err));
+    infer(model);
+    return HONE_OK;
+}
+
+static hone_status convert_qlinear(hn_model *model, hn_quant_scope *converted, hone_error *err)
+{
+    int opset = hn_qlinear_opset(model);
+    if (opset == 0)
+        return HONE_OK;
+    HN_TRY(raise_opset(model, opset, err));
+    hn_qlinear_to_qdq(model, converted);
+    infer(model);
+    return HONE_OK;
+}
+
+static hn_model *clone_into(hn_arena *arena, const hn_model *model)
+{
+    hn_model *copy = hn_model_clone(model);
+    hn_arena_hold(arena, copy->arena);
+    hn_model_free(copy);
+    return copy;
+}
+
+hone_status hn_quantizer_open(hn_arena *arena, const hn_model *model, const hn_options *options,
+                              const hn_quant_recipe *recipe, hn_quantizer *out, hone_error *err)
+{
+    hn_model *copy = clone_into(arena, model);
+    *out = (hn_quantizer){.options = options, .recipe = recipe, .model = copy};
+    out->converted = hn_quantizer_scope(arena, out);
+    HN_TRY(hn_graph_sort(copy->graph, err));
+    infer(copy);
+    if (recipe->mode != HN_QUANT_STATIC)
+        return raise_opset(copy, modes[recipe->mode].opset, err);
+    HN_TRY(raise_opset(copy, hn_static_opset(recipe), err));
+    return convert_qlinear(copy, &out->converted, err);
+}
+
+hn_quant_scope hn_quantizer_scope(hn_arena *arena, const hn_quantizer *quantizer)
+{
+    const hn_options *options = quantizer->options;
+    return hn_quant_scope_new(arena, options->op_types, options->exclude_nodes);
+}
+
+/* A file of statistics is to serve other exclusions and settings too. */
+static hn_watches watches_to_save(hn_arena *arena, const hn_quantizer *quantizer)
+{
+    hn_quant_scope all = hn_quant_scope_new(arena, (hn_strings){0}, (hn_strings){0});
+    hn_quant_recipe recipe = *quantizer->recipe;
+    recipe.method = HN_RANGE_ENTROPY;
+    recipe.bias_correction = recipe.equalization = true;
+    return hn_static_watches(arena, quantizer->model, &all, &recipe);
+}
+
+hn_watches hn_quantizer_watches(hn_arena *arena, const hn_quantizer *quantizer)
+{
+    const hn_quant_recipe *recipe = quantizer->recipe;
+    if (recipe->mode != HN_QUANT_STATIC)
+        return modes[recipe->mode].watches ? modes[recipe->mode].watches(arena, quantizer->model)
+                                           : (hn_watches){0};
+    hn_quant_scope scope = hn_quantizer_scope(arena, quantizer);
+    hn_watches watches = hn_static_watches(arena, quantizer->model, &scope, recipe);
+    if (quantizer->options->calibration_save && !quantizer->options->calibration_load.count) {
+        hn_watches more = watches_to_save(arena, quantizer);
+        for (size_t i = 0; i < more.count; i++)
+            HN_PUSH(arena, watches, more.items[i]);
+    }
+    return watches;
+}
+
+hone_status hn_quantizer_run(const hn_quantizer *quantizer, hn_quant_scope *scope, hn_model **out,
+                             hone_error *err)
+{
+    *out = clone_into(scope->arena, quantizer->model);
+    infer(*out);
+    return modes[quantizer->recipe->mode].quantize(*out, scope, quantizer->recipe,
+                                                   quantizer->calibration, err);
+}
