@@ -39,8 +39,8 @@ def test_the_docs_name_every_flag():
 
     page = (ROOT / "docs" / "commands.md").read_text()
     for command in COMMANDS:
-        for flag in re.findall(r"^  (?:-\w,| {3}) (--[a-z-]+)", hone(command, "-h").stdout, re.M):
-            assert flag in page
+        for flag in re.findall(r"^  (?:-\w,| {3}) --(\S+)", hone(command, "-h").stdout, re.M):
+            assert "--" + flag.replace("[no-]", "no-") in page
 
 
 def test_spellings_of_the_model(model):
