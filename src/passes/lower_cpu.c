@@ -49,6 +49,20 @@ static hn_value *fuse_residual(hn_patch *p)
     return hn_finish_node(p, node);
 }
 
+/* When it loads a model the runtime fuses an Add into the LayerNormalization after it. In its newer
+ * versions the fused kernel is several times slower than the two, and it leaves a Sum alone. */
+static hn_value *keep_residual_apart(hn_patch *p)
+{
+    hn_value *sum = hn_bound(p, "sum");
+    if (hn_rank(sum) != 3 || sum->type->dtype != HN_FLOAT ||
+        !hn_shape_same(hn_bound(p, "a")->type->shape, hn_bound(p, "b")->type->shape))
+        return NULL;
+    hn_node *norm = hn_begin_copy(p, p->root);
+    hn_node_set_input(norm, 0, hn_emit(p, "Sum(a, b)"));
+    hn_replace(p, sum, hn_input(norm, 0));
+    return hn_finish_node(p, norm);
+}
+
 /* A look-up of rows of a constant table by [batch, sequence] indices. */
 static bool looks_up_rows(const hn_value *table, const hn_value *indices, const hn_value *norm)
 {
@@ -134,6 +148,11 @@ const hn_rule hn_cpu_rules[] = {
      .from = "LayerNormalization|RMSNormalization(sum: Add(a, b), scale, shift?) | "
              "ms.SkipSimplifiedLayerNormalization(sum: Add(a, b), sum, scale)",
      .build = fuse_residual},
+    {.name = "residual-as-sum",
+     .capability = HN_CAP_SEPARATE_RESIDUALS,
+     .phase = HN_PHASE_LOWER,
+     .from = "LayerNormalization(sum: Add(a, b), ...)",
+     .build = keep_residual_apart},
     {.name = "blocked-hard-swish",
      .capability = HN_CAP_BLOCKED_LAYOUT,
      .phase = HN_PHASE_LOWER,
