@@ -187,7 +187,7 @@ def test_an_excluded_node_is_not_merged_into_one_that_is_quantized(tmp_path):
         ("--exclude-nodes layer", 1, "nothing to quantize"),
         ("--min-cosine 0.9999999", 1, "budget is missed"),
         ("--exclude-nodes lyaer", 2, "did you mean 'layer'?"),
-        ("--op-types Conv", 2, "covers MatMul and Gemm"),
+        ("--op-types Conv", 2, "covers MatMul, Gemm"),
         ("--min-cosine 0.9 --no-verify", 2, "drop one"),
         ("--input-data absent.npz", 2, "absent.npz"),
         ("--ort-lib absent.so", 2, "absent.so"),

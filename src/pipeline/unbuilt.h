@@ -20,19 +20,4 @@
 #define hn_qlinear_to_qdq(model, scope) (void)(scope)
 #endif
 
-#if !__has_include("quant/products.c")
-#define hn_product_watches NULL
-#endif
-
-#if !__has_include("quant/fp16.c")
-#define hn_quantize_fp16 NULL
-#define hn_fp16_watches NULL
-#endif
-
-#if !__has_include("quant/int4.c")
-#define hn_quantize_int4 NULL
-#define hn_int4_check_op_types NULL
-#define hn_int4_check_block_size(size, err) HN_UNBUILT(err)
-#endif
-
 #endif

@@ -2,8 +2,7 @@
 #ifndef HN_QUANT_DYNAMIC_H
 #define HN_QUANT_DYNAMIC_H
 
-#include "quant/calibration.h"
-#include "quant/scope.h"
+#include "quant/products.h"
 
 /* The opset that brought DynamicQuantizeLinear. */
 #define HN_DYNAMIC_OPSET 11
@@ -14,9 +13,12 @@ hone_status hn_dynamic_check_op_types(hn_strings op_types, hone_error *err);
 /* Rewrites each product with a constant matrix in standard ONNX, in the form that ONNX Runtime
  * fuses into one integer kernel, and stores embeddings as int8. The model must be sorted and
  * inferred, at HN_DYNAMIC_OPSET or later. `calibration` may be NULL; with the statistics of
- * hn_product_watches() in quant/products.h, outlying channels are smoothed. */
+ * hn_product_watches() it finds more outlying channels to smooth. */
 hone_status hn_quantize_dynamic(hn_model *model, hn_quant_scope *scope,
                                 const hn_quant_recipe *recipe, const hn_calibration *calibration,
                                 hone_error *err);
+
+/* The same for one lookup, whose weight no product shares. */
+void hn_quantize_lookup_to_int8(hn_arena *scratch, hn_quant_scope *scope, const hn_layer *layer);
 
 #endif

@@ -5,8 +5,8 @@
 #include "quant/calibration.h"
 #include "quant/scope.h"
 
-/* Earlier opsets broadcast in another way. */
-#define HN_INT4_OPSET 7
+/* From here on Slice takes its bounds as inputs, and a negative axis. */
+#define HN_INT4_OPSET 11
 
 #define HN_DEFAULT_BLOCK_SIZE 32
 

@@ -1,0 +1,246 @@
+#include "quant/int4.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "quant/dynamic.h"
+#include "quant/profile.h"
+#include "quant/splice.h"
+
+enum { BITS = 4, SMALLEST_BLOCK = 16, LARGEST_BLOCK = 256 };
+
+/* The runtime quantizes the activations too, block by block, and multiplies integers. */
+enum { INT8_ACCURACY = 4 };
+
+/* A table with less than this share of the weights, such as that of positions, keeps 8 bits: its
+ * errors reach every token, and narrowing it saves next to nothing. */
+#define MINOR_SHARE 0.02
+
+typedef struct packing {
+    hn_int4_matrix matrix;
+    hn_value *values, *scales, *zero_points;
+} packing;
+
+typedef struct int4_weight {
+    packing products, lookups;
+} int4_weight;
+
+typedef struct quantizer {
+    hn_arena *arena, *scratch;
+    const hn_calibration *calibration;
+    size_t block_size;
+    hn_map readers; /* from a weight to a product that reads it */
+} quantizer;
+
+hone_status hn_int4_check_block_size(int64_t block_size, hone_error *err)
+{
+    if (block_size >= SMALLEST_BLOCK && block_size <= LARGEST_BLOCK &&
+        (block_size & (block_size - 1)) == 0)
+        return HONE_OK;
+    return hn_fail(err, HONE_ERROR_ARGUMENT,
+                   "--block-size must be 16, 32, 64, 128 or 256, not %" PRId64, block_size);
+}
+
+hone_status hn_int4_check_op_types(hn_strings op_types, hone_error *err)
+{
+    return hn_check_layer_types(op_types, HN_QUANT_INT4, err);
+}
+
+/* A weight's error counts by the square of its input, less the mean that the bias makes up for.
+ * The statistics may be off, so every input keeps a share of the average. */
+static void weigh_inputs(quantizer *q, const hn_layer *layer, hn_int4_request *request)
+{
+    hn_profile input = hn_profile_input(q->scratch, layer, q->calibration);
+    size_t count = layer->weight->matrix.depth;
+    if (!input.means)
+        return;
+    bool corrects = input.measured;
+    float *importance = HN_ARRAY(q->scratch, float, count);
+    double average = 0, largest = 0;
+    for (size_t i = 0; i < count; i++) {
+        float mean = corrects ? input.means[i] : 0;
+        importance[i] = fmaxf(input.mean_squares[i] - mean * mean, 0);
+        average += importance[i] / (double)count;
+        largest = fmax(largest, importance[i]);
+    }
+    double share = average * (input.measured ? 0.1 : 0.5);
+    for (size_t i = 0; share > 0 && i < count; i++)
+        importance[i] = (float)((importance[i] + share) / (largest + share));
+    request->importance = share > 0 ? importance : NULL;
+    request->means = corrects ? input.means : NULL;
+}
+
+static packing pack(quantizer *q, const hn_weight *weight, size_t blocks, bool for_products)
+{
+    hn_int4_request request = {.block_size = q->block_size, .blocks = blocks};
+    if (for_products && weight->products == 1)
+        weigh_inputs(q, hn_map_get(&q->readers, HN_KEY(weight)), &request);
+    packing p = {.matrix = hn_matrix_to_int4(q->arena, weight->matrix, request)};
+    if (p.matrix.problem)
+        return p;
+    const hn_tensor *values = p.matrix.values;
+    const int64_t rows[] = {values->dims[0], values->dims[1] * values->dims[2]};
+    if (!for_products)
+        values = hn_tensor_reshaped(q->arena, values, 2, rows);
+    p.values = hn_splice_constant(weight->value, "quantized", values);
+    p.scales = hn_splice_constant(weight->value, "scale", p.matrix.scales);
+    p.zero_points = hn_splice_constant(weight->value, "zero_point", p.matrix.zero_points);
+    return p;
+}
+
+static hn_value *int64s(quantizer *q, const hn_value *base, const char *role, const int64_t *items,
+                        size_t count)
+{
+    return hn_splice_constant(base, role, hn_tensor_int64s(q->arena, items, count));
+}
+
+/* ONNX Runtime 1.24 looks up the wrong zero points in a table with an odd number of blocks to a
+ * row. Such a table gets one more, and is then not shared with a product. */
+static int4_weight *convert(quantizer *q, hn_weight *weight)
+{
+    if (weight->converted)
+        return weight->converted;
+    int4_weight *w = weight->converted = HN_NEW(q->scratch, int4_weight);
+    size_t blocks = (weight->matrix.depth + q->block_size - 1) / q->block_size;
+    if (weight->products)
+        w->lookups = w->products = pack(q, weight, blocks, true);
+    if (!weight->lookups || w->products.matrix.problem)
+        return w;
+    if (!weight->products || blocks % 2) {
+        w->lookups = pack(q, weight, blocks + blocks % 2, false);
+    } else {
+        const int64_t rows[] = {(int64_t)weight->matrix.width, -1};
+        w->lookups.values = hn_splice_after(w->products.values, "rows", HN_OP_Reshape,
+                                            int64s(q, weight->value, "shape", rows, 2));
+    }
+    return w;
+}
+
+/* The use of a constant with an entry for each output that is added to the product, or NULL. */
+static hn_use *constant_bias(const hn_layer *layer)
+{
+    hn_node *node = layer->c ? layer->node : hn_sole_reader(hn_output(layer->node, 0));
+    if (!layer->c && (!node || node->op != HN_OP_Add))
+        return NULL;
+    hn_use *use = &node->inputs[layer->c ? 2 : hn_input(node, 0) == hn_output(layer->node, 0)];
+    const hn_tensor *bias = hn_constant(use->value);
+    return bias && bias->rank == 1 && bias->count == layer->weight->matrix.width ? use : NULL;
+}
+
+/* Adds what rounding takes from the average output to a bias that the layer has, or else returns
+ * it as a new one. */
+static hn_value *correct_bias(quantizer *q, hn_layer *layer, const hn_tensor *drift)
+{
+    hn_use *use = constant_bias(layer);
+    hn_value *old = use ? use->value : NULL;
+    double factor = use && layer->c ? layer->alpha / layer->beta : layer->alpha;
+    hn_tensor *bias = hn_tensor_new(q->arena, layer->weight->matrix.tensor->dtype, 1, drift->dims);
+    for (size_t i = 0; i < bias->count; i++)
+        hn_tensor_set_double(bias, i,
+                             hn_tensor_double(drift, i) * factor +
+                                 (old ? hn_tensor_double(hn_constant(old), i) : 0));
+    hn_value *corrected = hn_splice_constant(old ? old : layer->weight->value, "corrected", bias);
+    if (!use)
+        return corrected;
+    hn_use_set(use, corrected);
+    layer->c = layer->c ? corrected : NULL;
+    hn_splice_drop(old);
+    return NULL;
+}
+
+static hn_node *packed_node(quantizer *q, const hn_layer *layer, hn_op op, hn_value *const *inputs)
+{
+    hn_model_import(layer->node->graph->model, HN_DOMAIN_MICROSOFT, 1);
+    hn_node *node = hn_splice_before(layer->node, "packed", op, inputs[0], inputs[1])->producer;
+    hn_node_set_input(node, 2, inputs[2]);
+    hn_node_set_input(node, 3, inputs[3]);
+    hn_attr_set_int(node, "bits", BITS);
+    hn_attr_set_int(node, "block_size", (int64_t)q->block_size);
+    return node;
+}
+
+static void rewrite_product(quantizer *q, hn_layer *layer, const packing *p)
+{
+    hn_matrix matrix = layer->weight->matrix;
+    hn_value *correction = p->matrix.drift ? correct_bias(q, layer, p->matrix.drift) : NULL;
+    hn_value *const inputs[] = {hn_layer_input(layer), p->values, p->scales, p->zero_points};
+    hn_node *node = packed_node(q, layer, HN_OP_MS_MatMulNBits, inputs);
+    hn_attr_set_int(node, "K", (int64_t)matrix.depth);
+    hn_attr_set_int(node, "N", (int64_t)matrix.width);
+    hn_attr_set_int(node, "accuracy_level", INT8_ACCURACY);
+    hn_value *y = hn_output(node, 0);
+    if (layer->alpha != 1) {
+        const hn_tensor *alpha = hn_tensor_scalar(q->arena, matrix.tensor->dtype, layer->alpha);
+        y = hn_splice_before(layer->node, "scaled", HN_OP_Mul, y,
+                             hn_splice_constant(y, "alpha", alpha));
+    }
+    if (correction)
+        y = hn_splice_before(layer->node, "corrected", HN_OP_Add, y, correction);
+    if (layer->c)
+        y = hn_splice_before(layer->node, "biased", HN_OP_Add, y, hn_layer_bias(layer));
+    hn_splice_replace(layer->node, node, y);
+}
+
+static void rewrite_lookup(quantizer *q, const hn_layer *layer, const packing *p)
+{
+    hn_value *const inputs[] = {p->values, layer->x, p->scales, p->zero_points};
+    hn_node *node = packed_node(q, layer, HN_OP_MS_GatherBlockQuantized, inputs);
+    hn_attr_set_int(node, "gather_axis", 0);
+    hn_attr_set_int(node, "quantize_axis", 1);
+    hn_value *y = hn_output(node, 0);
+    int64_t depth = (int64_t)layer->weight->matrix.depth;
+    if (p->matrix.scales->dims[1] * (int64_t)q->block_size != depth) {
+        y = hn_splice_before(layer->node, "trimmed", HN_OP_Slice, y,
+                             int64s(q, y, "start", (int64_t[]){0}, 1));
+        hn_node_set_input(y->producer, 2, int64s(q, y, "end", &depth, 1));
+        hn_node_set_input(y->producer, 3, int64s(q, y, "axis", (int64_t[]){-1}, 1));
+    }
+    hn_splice_replace(layer->node, node, y);
+}
+
+static void quantize_layer(quantizer *q, hn_quant_scope *scope, hn_layer *layer)
+{
+    const int4_weight *w = layer->reason ? NULL : convert(q, layer->weight);
+    const packing *p = !w ? NULL : layer->kind == HN_LAYER_LOOKUP ? &w->lookups : &w->products;
+    hn_quant_record(scope, layer->node, p ? p->matrix.problem : layer->reason);
+    if (!p || p->matrix.problem)
+        return;
+    if (layer->kind == HN_LAYER_LOOKUP)
+        rewrite_lookup(q, layer, p);
+    else
+        rewrite_product(q, layer, p);
+}
+
+static bool is_minor_table(const hn_layer *layer, double all_weights)
+{
+    if (layer->reason || layer->weight->products)
+        return false;
+    const hn_tensor *table = layer->weight->matrix.tensor;
+    return table->dtype == HN_FLOAT && (double)table->count < MINOR_SHARE * all_weights;
+}
+
+hone_status hn_quantize_int4(hn_model *model, hn_quant_scope *scope, const hn_quant_recipe *recipe,
+                             const hn_calibration *calibration, hone_error *err)
+{
+    HN_TRY(hn_int4_check_block_size(recipe->block_size, err));
+    hn_arena *scratch = hn_arena_new();
+    quantizer q = {
+        model->arena, scratch, calibration, (size_t)recipe->block_size, {.arena = scratch}};
+    hn_model_require_ir(model, hn_opset_ir_version(HN_INT4_OPSET));
+    hn_layers layers = hn_find_layers(scratch, model, scope, HN_QUANT_INT4);
+    double all_weights = 0;
+    for (size_t i = 0; i < layers.count; i++) {
+        hn_layer *layer = &layers.items[i];
+        all_weights += layer->weight ? (double)layer->weight->matrix.tensor->count : 0;
+        if (!layer->reason && layer->kind == HN_LAYER_PRODUCT)
+            *hn_map_slot(&q.readers, HN_KEY(layer->weight)) = layer;
+    }
+    for (size_t i = 0; i < layers.count; i++) {
+        if (is_minor_table(&layers.items[i], all_weights))
+            hn_quantize_lookup_to_int8(scratch, scope, &layers.items[i]);
+        else
+            quantize_layer(&q, scope, &layers.items[i]);
+    }
+    hn_arena_free(scratch);
+    return HONE_OK;
+}
