@@ -21,7 +21,8 @@ include(cmake/CompilerFlags.cmake)
 include(cmake/OnnxRuntimeHeaders.cmake)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET jansson yaml-0.1 libzip libxxhash)
+pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET jansson yaml-0.1 libzip libxxhash
+  libjpeg libpng)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 add_library(libhone STATIC ${library_sources})

@@ -31,9 +31,12 @@ STANDARD_C = re.compile(
 # Each library, and the layers that may know of it.
 LIBRARIES = {
     "onnxruntime": ("runtime",),
-    "jansson": ("quant", "pipeline", "report", "api"),
+    "jansson": ("data", "quant", "pipeline", "report", "api"),
     "yaml": ("pipeline",),
     "zip": ("data",),
+    "jpeglib": ("data",),
+    "jerror": ("data",),
+    "png": ("data",),
     "xxhash": ("base",),
 }
 

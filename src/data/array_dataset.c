@@ -161,7 +161,12 @@ static bool take_whole(columns *all)
     return true;
 }
 
-static hone_status count_samples(columns *all, size_t *count, hone_error *err)
+static bool is_batched(const column *c)
+{
+    return c->rank == c->array.rank && c->rank > 0 && c->dims[0] > 0;
+}
+
+static hone_status count_samples(columns *all, hn_dataset *out, hone_error *err)
 {
     const column *leader = &all->items[0];
     for (size_t i = 1; i < all->count; i++) {
@@ -174,7 +179,10 @@ static hone_status count_samples(columns *all, size_t *count, hone_error *err)
         return hn_fail(err, HONE_ERROR_DATA, "array '%s' has %zu samples, and '%s' has %zu",
                        leader->key, leader->samples, c->key, c->samples);
     }
-    *count = leader->samples;
+    bool batched = is_batched(leader);
+    out->count = leader->samples;
+    out->batch = batched ? (size_t)leader->dims[0] : 1;
+    out->rows = batched ? (size_t)leader->array.dims[0] : leader->samples;
     return HONE_OK;
 }
 
@@ -203,8 +211,7 @@ static hone_status read_sample(void *source, size_t index, hn_arena *arena, hn_r
 
 static void warn_of_leftover_rows(const column *c, const hn_logger *logger)
 {
-    bool batched = c->rank == c->array.rank && c->rank > 0 && c->dims[0] > 0;
-    int64_t left = batched ? c->array.dims[0] % c->dims[0] : 0;
+    int64_t left = is_batched(c) ? c->array.dims[0] % c->dims[0] : 0;
     if (left)
         hn_log(logger, HONE_LOG_WARNING, "data",
                "input '%s' takes batches of %" PRId64 ", which leaves %" PRId64 " of %" PRId64
@@ -234,7 +241,7 @@ hone_status hn_array_dataset_open(hn_arena *arena, const char *path, const hn_mo
     HN_TRY(
         check_spare_keys(arena, spare, inputs_left_out(arena, inputs, all), all->count > 0, err));
     *out = (hn_dataset){.read = read_sample, .source = all};
-    HN_TRY(count_samples(all, &out->count, err));
+    HN_TRY(count_samples(all, out, err));
     for (size_t i = 0; i < all->count; i++)
         warn_of_leftover_rows(&all->items[i], logger);
     return HONE_OK;

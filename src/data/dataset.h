@@ -2,16 +2,20 @@
 #ifndef HN_DATA_DATASET_H
 #define HN_DATA_DATASET_H
 
-#include "base/log.h"
+#include "data/images.h"
 #include "data/inputs.h"
 #include "runtime/datum.h"
 
 typedef struct hn_dataset {
-    size_t count; /* at least 1 */
+    size_t count; /* of samples */
     /* Gives the inputs that the sample has, of their declared types. */
     hone_status (*read)(void *source, size_t index, hn_arena *arena, hn_record *out,
                         hone_error *err);
     void *source;
+
+    const char *path;
+    size_t rows, batch;          /* the examples in all and in a sample; some may be left over */
+    const hn_image_file *images; /* one for each row, or NULL */
 } hn_dataset;
 
 /* Messages do not name `path`. `inputs` must last as long as the arena. */
@@ -20,8 +24,14 @@ typedef struct hn_dataset {
 hone_status hn_array_dataset_open(hn_arena *arena, const char *path, const hn_model_inputs *inputs,
                                   const hn_logger *logger, hn_dataset *out, hone_error *err);
 
-/* A folder of ONNX's input_N.pb files, or one of test_data_set_N folders that have them. */
+/* A folder of ONNX's input_N.pb files, or one of test_data_set_N folders that have them. For any
+ * other folder it gives a count of 0. */
 hone_status hn_proto_dataset_open(hn_arena *arena, const char *path, const hn_model_inputs *inputs,
+                                  hn_dataset *out, hone_error *err);
+
+/* An image, or a folder of them, for the input that looks most like one. */
+hone_status hn_image_dataset_open(hn_arena *arena, const char *path, const hn_model_inputs *inputs,
+                                  hn_image_options options, const hn_logger *logger,
                                   hn_dataset *out, hone_error *err);
 
 #endif

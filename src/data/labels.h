@@ -7,7 +7,6 @@
 typedef struct hn_label {
     const char *text; /* as it was given, or NULL if that was as a number */
     int64_t number;   /* what it spells, else the place of its class among all the classes */
-    bool has_number;
 } hn_label;
 
 typedef struct hn_labels hn_labels;
@@ -20,6 +19,9 @@ hone_status hn_labels_open(hn_arena *arena, const hn_samples *samples, const cha
 
 /* More than one for a batch, or for a model that labels each token or pixel. */
 size_t hn_labels_per_sample(const hn_labels *labels);
+
+/* If the labels are names whose numbers come from sorting them, how many differ. Else 0. */
+size_t hn_labels_classes(const hn_labels *labels);
 
 /* The `index`th label of a sample. */
 hn_label hn_labels_get(const hn_labels *labels, size_t sample, size_t index);

@@ -157,11 +157,10 @@ hone_status hn_proto_dataset_open(hn_arena *arena, const char *path, const hn_mo
         else if (hn_starts_with(names.items[i], "test_data_set_") && hn_path_is_folder(child))
             HN_PUSH(arena, sets->folders, child);
     }
-    if (sets->folders.count == 0)
-        return hn_fail(err, HONE_ERROR_DATA,
-                       "the folder holds neither input_0.pb nor test_data_set_N folders; name one "
-                       "that does, or an .npz or .npy file");
-    qsort(sets->folders.items, sets->folders.count, sizeof *sets->folders.items, by_number);
-    *out = (hn_dataset){sets->folders.count, read_sample, sets};
+    size_t count = sets->folders.count;
+    if (count > 1)
+        qsort(sets->folders.items, count, sizeof *sets->folders.items, by_number);
+    *out = (hn_dataset){
+        .count = count, .read = read_sample, .source = sets, .rows = count, .batch = 1};
     return HONE_OK;
 }

@@ -50,21 +50,32 @@ static bool warn_of_missing(const hn_samples *samples, const hn_record *given,
     return any;
 }
 
-/* Reads the first sample too, so that data of the wrong kind is refused before any work is done. */
-static hone_status open_dataset(hn_samples *samples, const hn_logger *logger, bool *incomplete,
+static hone_status open_by_kind(hn_samples *samples, const hn_sample_options *options,
                                 hone_error *err)
 {
     hn_arena *arena = samples->arena;
     const char *path = samples->path;
-    hone_status status =
-        hn_path_is_folder(path)
-            ? hn_proto_dataset_open(arena, path, &samples->inputs, &samples->dataset, err)
-            : hn_array_dataset_open(arena, path, &samples->inputs, logger, &samples->dataset, err);
-    HN_TRY(in_file(samples, status, err));
+    hn_dataset *out = &samples->dataset;
+    if (hn_path_is_folder(path))
+        HN_TRY(hn_proto_dataset_open(arena, path, &samples->inputs, out, err));
+    else if (!hn_is_image_name(path))
+        return hn_array_dataset_open(arena, path, &samples->inputs, options->logger, out, err);
+    if (out->count > 0)
+        return HONE_OK;
+    return hn_image_dataset_open(arena, path, &samples->inputs, options->image, options->logger,
+                                 out, err);
+}
+
+/* Reads the first sample too, so that data of the wrong kind is refused before any work is done. */
+static hone_status open_dataset(hn_samples *samples, const hn_sample_options *options,
+                                bool *incomplete, hone_error *err)
+{
+    HN_TRY(in_file(samples, open_by_kind(samples, options, err), err));
+    samples->dataset.path = samples->path;
     hn_arena *scratch = hn_arena_new();
     hn_record first;
-    status = read_given(samples, 0, scratch, &first, err);
-    *incomplete = status == HONE_OK && warn_of_missing(samples, &first, logger);
+    hone_status status = read_given(samples, 0, scratch, &first, err);
+    *incomplete = status == HONE_OK && warn_of_missing(samples, &first, options->logger);
     hn_arena_free(scratch);
     return status;
 }
@@ -84,7 +95,11 @@ hone_status hn_samples_open(hn_arena *arena, const hn_model *model, hn_sample_op
                             .attempts = {.arena = arena}};
     bool generates = true;
     if (samples->path)
-        HN_TRY(open_dataset(samples, options.logger, &generates, err));
+        HN_TRY(open_dataset(samples, &options, &generates, err));
+    if (hn_image_options_given(&options.image) && !samples->dataset.images)
+        return hn_fail(
+            err, HONE_ERROR_ARGUMENT,
+            "--resize, --scale, --mean and --std are for images, and --input-data names none");
     if (generates)
         samples->generator =
             hn_generator_new(arena, model, &samples->inputs, options.purpose, options.seed);
@@ -100,6 +115,11 @@ hone_status hn_samples_open(hn_arena *arena, const hn_model *model, hn_sample_op
 size_t hn_samples_count(const hn_samples *samples)
 {
     return samples->count;
+}
+
+const hn_dataset *hn_samples_dataset(const hn_samples *samples)
+{
+    return samples->path ? &samples->dataset : NULL;
 }
 
 static hone_status make_sample(const hn_samples *samples, size_t index, int attempt,
@@ -133,8 +153,9 @@ static hone_status try_attempt(hn_samples *samples, size_t index, int attempt, h
     hone_status status = make_sample(samples, index, attempt, own, inputs, err);
     if (status == HONE_OK)
         status = hn_session_run(session, inputs, own, outputs, err);
-    if (status == HONE_OK) {
+    if (status == HONE_OK)
         hn_arena_hold(arena, own);
+    if (status == HONE_OK && samples->generator) {
         *hn_map_slot(&samples->attempts, HN_KEY(index)) = HN_COPY(samples->arena, int, &attempt, 1);
         samples->latest_attempt = attempt;
     }

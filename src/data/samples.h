@@ -2,6 +2,7 @@
 #ifndef HN_DATA_SAMPLES_H
 #define HN_DATA_SAMPLES_H
 
+#include "data/dataset.h"
 #include "ir/sizes.h"
 #include "runtime/session.h"
 
@@ -14,7 +15,8 @@ typedef enum hn_purpose {
 } hn_purpose;
 
 typedef struct hn_sample_options {
-    /* An .npz, an .npy, a test_data_set_N folder or a folder of those. NULL generates all. */
+    /* An .npz, an .npy, an image, a test_data_set_N folder, or a folder of either of the last two.
+     * NULL generates all. */
     const char *path;
     /* At most this many of a file's samples, or this many generated ones. 0 takes all of a file,
      * and generates as few as will do: one for timing, two or more for comparing. */
@@ -23,6 +25,7 @@ typedef struct hn_sample_options {
     const hn_sizes *sizes; /* may be NULL; checked against the model */
     hn_purpose purpose;
     const hn_logger *logger; /* may be NULL; told of inputs that a file leaves out */
+    hn_image_options image;
 } hn_sample_options;
 
 /* The model need not be sorted or inferred, and may be changed or freed afterwards. The samples
@@ -31,6 +34,9 @@ hone_status hn_samples_open(hn_arena *arena, const hn_model *model, hn_sample_op
                             hn_samples **out, hone_error *err);
 
 size_t hn_samples_count(const hn_samples *samples); /* at least 1 */
+
+/* NULL if they are all generated. */
+const hn_dataset *hn_samples_dataset(const hn_samples *samples);
 
 /* The inputs of one sample, which only hn_samples_run() changes. Their names are the samples'. */
 hone_status hn_samples_get(hn_samples *samples, size_t index, hn_arena *arena, hn_record *inputs,

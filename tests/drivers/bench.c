@@ -125,7 +125,8 @@ static hone_status open_samples(job *j, const hn_model *model, hn_samples **out)
                                  (uint64_t)integer(j, "seed"),
                                  &sizes,
                                  flag(j, "for_timing") ? HN_FOR_TIMING : HN_FOR_COMPARING,
-                                 &j->logger};
+                                 &j->logger,
+                                 .image = {.resize = 0}};
     return hn_samples_open(j->arena, model, options, out, &j->err);
 }
 

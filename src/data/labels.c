@@ -1,0 +1,326 @@
+#include "data/labels.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/unicode.h"
+#include "data/dataset.h"
+#include "data/label_text.h"
+#include "data/npz.h"
+
+struct hn_labels {
+    const hn_tensor *numbers; /* or, if that is NULL: */
+    hn_label *items;
+    size_t count, per_sample, classes;
+    const hn_image_file *images; /* if the labels are in the order of their positions */
+    size_t batch;
+};
+
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Names get their places among the sorted names, as scikit-learn and torchvision give them. */
+static void number_classes(hn_arena *arena, hn_labels *labels)
+{
+    hn_map places = {.arena = arena};
+    hn_strings names = {0};
+    for (size_t i = 0; i < labels->count; i++) {
+        void **slot = hn_map_slot(&places, hn_bytes_of(labels->items[i].text));
+        if (!*slot)
+            HN_PUSH(arena, names, labels->items[i].text);
+        *slot = labels;
+    }
+    if (names.count > 1)
+        qsort(names.items, names.count, sizeof *names.items, by_text);
+    for (size_t i = 0; i < names.count; i++)
+        *hn_map_slot(&places, hn_bytes_of(names.items[i])) = (void *)&names.items[i];
+    for (size_t i = 0; i < labels->count; i++) {
+        const char **place = hn_map_get(&places, hn_bytes_of(labels->items[i].text));
+        labels->items[i].number = place - names.items;
+    }
+    labels->classes = names.count;
+}
+
+static void take_texts(hn_arena *arena, hn_strings texts, hn_labels *labels)
+{
+    bool all_numbers = true;
+    labels->count = texts.count;
+    labels->items = HN_ARRAY(arena, hn_label, texts.count);
+    for (size_t i = 0; i < texts.count; i++) {
+        labels->items[i].text = texts.items[i];
+        all_numbers =
+            all_numbers && hn_label_number(arena, texts.items[i], &labels->items[i].number);
+    }
+    if (!all_numbers)
+        number_classes(arena, labels);
+}
+
+/* NULL unless each row of a matrix is all zeros but for one 1. */
+static const hn_tensor *from_one_hot(hn_arena *arena, const hn_tensor *tensor)
+{
+    if (tensor->rank != 2 || tensor->dims[1] < 2)
+        return NULL;
+    hn_tensor *numbers = hn_tensor_new(arena, HN_INT64, 1, tensor->dims);
+    size_t classes = (size_t)tensor->dims[1];
+    for (size_t row = 0; row < numbers->count; row++) {
+        size_t ones = 0;
+        for (size_t i = 0; i < classes; i++) {
+            double value = hn_tensor_double(tensor, row * classes + i);
+            if (value == 0)
+                continue;
+            if (value != 1 || ones++)
+                return NULL;
+            hn_tensor_set_int(numbers, row, (int64_t)i);
+        }
+        if (!ones)
+            return NULL;
+    }
+    return numbers;
+}
+
+static hone_status take_numbers(hn_arena *arena, const hn_tensor *tensor, hn_labels *labels,
+                                hone_error *err)
+{
+    if (!hn_dtype_is_plain(tensor->dtype))
+        return hn_fail(err, HONE_ERROR_DATA, "they are of type %s", hn_dtype_name(tensor->dtype));
+    for (size_t i = 0; hn_dtype_is_float(tensor->dtype) && i < tensor->count; i++) {
+        double value = hn_tensor_double(tensor, i);
+        if (!isfinite(value) || value != floor(value))
+            return hn_fail(err, HONE_ERROR_DATA,
+                           "%g is no class; labels are whole numbers or names", value);
+    }
+    const hn_tensor *decoded = from_one_hot(arena, tensor);
+    labels->numbers = decoded ? decoded : tensor;
+    labels->count = labels->numbers->count;
+    return HONE_OK;
+}
+
+static const hn_member *labels_member(hn_members members)
+{
+    static const char *const keys[] = {"labels", "label", "targets", "target", "y"};
+    for (size_t k = 0; k < HN_COUNT(keys); k++)
+        for (size_t i = 0; i < members.count; i++)
+            if (hn_streq_nocase(members.items[i].key, keys[k]))
+                return &members.items[i];
+    return NULL;
+}
+
+/* A file that is `for_labels` alone may call its one array anything. */
+static hone_status from_arrays(hn_arena *arena, hn_bytes file, bool for_labels, hn_labels *labels,
+                               hone_error *err)
+{
+    hn_members members;
+    HN_TRY(hn_members_open(arena, file, &members, err));
+    const hn_member *member =
+        for_labels && members.count == 1 ? &members.items[0] : labels_member(members);
+    if (!member)
+        return hn_fail(err, HONE_ERROR_DATA, "it has no array called 'labels'; add one%s",
+                       for_labels ? "" : ", or name a file of them with --labels");
+    hn_array array;
+    const hn_tensor *tensor;
+    HN_TRY(hn_array_open(arena, member->stream, &array, err));
+    HN_TRY(hn_array_read(&array, 0, array.rank, array.dims, arena, &tensor, err));
+    if (tensor->dtype != HN_STRING)
+        return take_numbers(arena, tensor, labels, err);
+    hn_strings texts = {0};
+    for (size_t i = 0; i < tensor->count; i++)
+        HN_PUSH(arena, texts, hn_string_from(arena, tensor->strings[i]));
+    take_texts(arena, texts, labels);
+    return HONE_OK;
+}
+
+static hone_status from_folders(hn_arena *arena, const hn_dataset *data, hn_labels *labels,
+                                hone_error *err)
+{
+    hn_strings texts = {0};
+    for (size_t i = 0; i < data->rows; i++) {
+        if (!data->images[i].folder)
+            return hn_fail(err, HONE_ERROR_DATA,
+                           "'%s' is in no class's folder; make one folder for each class, or name "
+                           "a file of labels with --labels",
+                           data->images[i].name);
+        HN_PUSH(arena, texts, data->images[i].folder);
+    }
+    take_texts(arena, texts, labels);
+    return HONE_OK;
+}
+
+/* Whether the lines name each class's folder once: alone, or before words of explanation as in
+ * "n01440764 tench". A class's number is then that of its line. */
+static bool from_class_list(hn_arena *arena, hn_strings lines, const hn_dataset *data,
+                            hn_labels *labels)
+{
+    hn_map places = {.arena = arena};
+    for (size_t i = 0; i < lines.count; i++) {
+        const char *line = lines.items[i];
+        size_t word = strcspn(line, " \t,;");
+        int64_t number;
+        void **whole = hn_map_slot(&places, hn_bytes_of(line));
+        if (*whole && hn_streq(*(const char **)*whole, line) && lines.count == data->rows)
+            return false;
+        *whole = (void *)&lines.items[i];
+        if (!line[word] || hn_label_number(arena, line + word + 1, &number))
+            continue;
+        void **first = hn_map_slot(&places, (hn_bytes){(const uint8_t *)line, word});
+        *first = *first ? *first : (void *)&lines.items[i];
+    }
+    hn_label *items = HN_ARRAY(arena, hn_label, data->rows);
+    for (size_t i = 0; i < data->rows; i++) {
+        const char *folder = data->images[i].folder;
+        const char **line = folder ? hn_map_get(&places, hn_bytes_of(folder)) : NULL;
+        if (!line)
+            return false;
+        items[i] = (hn_label){folder, line - lines.items};
+    }
+    *labels = (hn_labels){.items = items, .count = data->rows};
+    return true;
+}
+
+/* Keys may have more or less of an image's path than hone sees, so each goes in under every tail of
+ * itself. A tail that rows with different labels share maps to `tails` itself. */
+static void index_tails(hn_arena *arena, hn_label_rows rows, hn_map *tails)
+{
+    for (size_t i = 0; i < rows.count; i++) {
+        char *key = hn_strdup(arena, rows.items[i].key ? rows.items[i].key : "");
+        for (char *slash = strchr(key, '\\'); slash; slash = strchr(slash, '\\'))
+            *slash = '/';
+        for (const char *tail = key; tail; tail = strchr(tail, '/')) {
+            tail += *tail == '/';
+            void **slot = hn_map_slot(tails, hn_bytes_of(tail));
+            bool clash = *slot && (*slot == tails || !hn_streq(*slot, rows.items[i].label));
+            *slot = clash ? (void *)tails : (void *)rows.items[i].label;
+        }
+    }
+}
+
+static const void *label_of_image(hn_arena *arena, const hn_map *tails, const hn_image_file *image)
+{
+    const char *spellings[] = {image->name, hn_path_name(image->name),
+                               hn_path_stem(arena, image->name), image->folder};
+    const void *label = NULL;
+    for (size_t i = 0; i < HN_COUNT(spellings) && spellings[i] && !label; i++)
+        label = hn_map_get(tails, hn_bytes_of(spellings[i]));
+    return label;
+}
+
+static hone_status match_images(hn_arena *arena, hn_label_rows rows, const hn_dataset *data,
+                                hn_strings *texts, hone_error *err)
+{
+    hn_map tails = {.arena = arena};
+    index_tails(arena, rows, &tails);
+    for (size_t i = 0; i < data->rows; i++) {
+        const void *label = label_of_image(arena, &tails, &data->images[i]);
+        if (!label || label == &tails)
+            return hn_fail(err, HONE_ERROR_DATA, "it has %s for the image '%s'",
+                           label ? "different labels" : "no label", data->images[i].name);
+        HN_PUSH(arena, *texts, label);
+    }
+    return HONE_OK;
+}
+
+static hone_status from_text(hn_arena *arena, hn_bytes file, const hn_dataset *data,
+                             hn_labels *labels, hone_error *err)
+{
+    hn_bytes decoded = hn_decode_text(arena, file);
+    const char *text = hn_string_from(arena, decoded);
+    if (strlen(text) < decoded.size)
+        return hn_fail(err, HONE_ERROR_DATA, "it is not text, JSON, .npy or .npz");
+    if (data->images && from_class_list(arena, hn_class_lines_read(arena, text), data, labels))
+        return HONE_OK;
+    hn_label_rows rows;
+    HN_TRY(hn_label_rows_read(arena, text, &rows, err));
+    const char *key = rows.count ? rows.items[0].key : NULL;
+    hn_strings texts = {0};
+    int64_t number;
+    hone_status status =
+        data->images && key ? match_images(arena, rows, data, &texts, err) : HONE_OK;
+    if (status != HONE_OK && !hn_label_number(arena, key, &number)) /* else they count the rows */
+        return status;
+    if (texts.count < data->rows) {
+        texts.count = 0;
+        labels->images = data->images;
+        for (size_t i = 0; i < rows.count; i++)
+            HN_PUSH(arena, texts, rows.items[i].label);
+    }
+    take_texts(arena, texts, labels);
+    return HONE_OK;
+}
+
+static bool starts_with(hn_bytes file, const char *magic)
+{
+    return file.size >= strlen(magic) && memcmp(file.data, magic, strlen(magic)) == 0;
+}
+
+static hone_status read_labels(hn_arena *arena, const hn_dataset *data, const char *path,
+                               hn_labels *labels, hone_error *err)
+{
+    if (!path && data->images)
+        return from_folders(arena, data, labels, err);
+    if (!path && hn_path_is_folder(data->path))
+        return hn_fail(err, HONE_ERROR_DATA, "it has none; name a file of them with --labels");
+    const hn_mapping *file;
+    HN_TRY(hn_file_map(arena, path ? path : data->path, &file, err));
+    if (!starts_with(file->bytes, "PK\3\4") && !starts_with(file->bytes, "\x93NUMPY"))
+        return from_text(arena, file->bytes, data, labels, err);
+    labels->images = data->images;
+    return from_arrays(arena, file->bytes, path != NULL, labels, err);
+}
+
+static hone_status deal_out(hn_labels *labels, const hn_dataset *data, hone_error *err)
+{
+    if (labels->count == 0 || labels->count % data->rows != 0)
+        return hn_fail(err, HONE_ERROR_DATA, "it has %zu labels for %zu %s", labels->count,
+                       data->rows, data->images ? "images" : "samples");
+    if (data->rows < data->batch)
+        return hn_fail(err, HONE_ERROR_DATA, "%zu images do not fill the model's batch of %zu",
+                       data->rows, data->batch);
+    labels->batch = data->batch;
+    labels->per_sample = labels->count / data->rows * data->batch;
+    return HONE_OK;
+}
+
+hone_status hn_labels_open(hn_arena *arena, const hn_samples *samples, const char *path,
+                           const hn_logger *logger, const hn_labels **out, hone_error *err)
+{
+    *out = NULL;
+    const hn_dataset *data = hn_samples_dataset(samples);
+    if (!data)
+        return hn_fail(err, HONE_ERROR_ARGUMENT,
+                       "accuracy needs samples with labels: add --input-data");
+    hn_labels *labels = HN_NEW(arena, hn_labels);
+    hone_status status = read_labels(arena, data, path, labels, err);
+    if (status == HONE_OK)
+        status = deal_out(labels, data, err);
+    if (status == HONE_ERROR_DATA)
+        return hn_fail(err, status, "cannot take labels from '%s': %s", path ? path : data->path,
+                       hn_message(err));
+    HN_TRY(status);
+    if (labels->images && data->rows > 1)
+        hn_log(logger, HONE_LOG_WARNING, "data",
+               "'%s' names no files, so its labels go to the images in the order of their names, "
+               "where 10.png comes before 9.png",
+               path);
+    *out = labels;
+    return HONE_OK;
+}
+
+size_t hn_labels_per_sample(const hn_labels *labels)
+{
+    return labels->per_sample;
+}
+
+size_t hn_labels_classes(const hn_labels *labels)
+{
+    return labels->classes;
+}
+
+hn_label hn_labels_get(const hn_labels *labels, size_t sample, size_t index)
+{
+    size_t at = sample * labels->per_sample + index, per_row = labels->per_sample / labels->batch;
+    if (labels->images)
+        at = labels->images[at / per_row].position * per_row + at % per_row;
+    return labels->numbers ? (hn_label){.number = hn_tensor_int(labels->numbers, at)}
+                           : labels->items[at];
+}

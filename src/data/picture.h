@@ -1,0 +1,30 @@
+/* JPEG and PNG files as pixels. */
+#ifndef HN_DATA_PICTURE_H
+#define HN_DATA_PICTURE_H
+
+#include "base/text.h"
+
+typedef struct hn_picture {
+    size_t width, height;
+    int channels; /* 1 for gray, or 3 for red, green and blue */
+    int depth;    /* bytes for each, the high one first */
+    /* Pixel (x, y) lies at origin + x * across + y * down, so turning a picture moves nothing. */
+    const uint8_t *origin;
+    ptrdiff_t across, down;
+} hn_picture;
+
+/* Tells the two by their content. The picture stands as its EXIF data says, and has lost any alpha
+ * channel. Messages do not name the file. */
+hone_status hn_picture_decode(hn_arena *arena, hn_bytes file, hn_picture *out, hone_error *err);
+
+typedef struct hn_window {
+    size_t scaled_width, scaled_height; /* of the whole picture */
+    size_t left, top, width, height;    /* of the part of that which is wanted */
+} hn_window;
+
+/* Scales with a triangle filter that widens as the picture shrinks, so that nothing aliases. Gives
+ * [height, width, channels] from 0 to 255, having turned gray into colour or colour into gray. */
+const float *hn_picture_resample(hn_arena *arena, const hn_picture *picture, hn_window window,
+                                 int channels);
+
+#endif

@@ -1,0 +1,218 @@
+#include "measure/accuracy.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "tensor/walk.h"
+
+/* PyTorch's mark for a token or pixel that has no answer. */
+enum { NO_ANSWER = -100, TOP = 5 };
+
+/* One sample being judged. */
+typedef struct {
+    const hn_labels *labels;
+    size_t sample, count;
+    const hn_entry *verdicts; /* an output that holds a class for each label, or NULL */
+    const hn_entry *scores;   /* one that scores every class for each label, or NULL */
+    size_t classes, stride;   /* of scores in a tensor */
+} sitting;
+
+/* The scores of all classes for one label. */
+typedef struct {
+    const hn_tensor *tensor, *keys; /* without keys, the classes count from 0 */
+    size_t first, stride, count;
+} ballot;
+
+static bool holds_verdicts(const hn_datum *datum, size_t count)
+{
+    const hn_tensor *t = datum->kind == HN_TYPE_TENSOR ? datum->tensor : NULL;
+    return t && t->count == count &&
+           (t->dtype == HN_STRING || (hn_dtype_is_plain(t->dtype) && !hn_dtype_is_real(t->dtype)));
+}
+
+/* In a tensor the classes are on the last axis that has room for them, as in [batch, tokens,
+ * classes], [batch, classes, 1, 1] and [batch, classes, height, width]. */
+static bool holds_scores(const hn_datum *datum, sitting *s)
+{
+    if (datum->kind == HN_TYPE_SEQUENCE)
+        return datum->count == s->count && datum->items[0].kind == HN_TYPE_MAP &&
+               hn_dtype_is_plain(datum->items[0].tensor->dtype);
+    const hn_tensor *t = datum->kind == HN_TYPE_TENSOR ? datum->tensor : NULL;
+    for (int axis = t && hn_dtype_is_plain(t->dtype) ? t->rank - 1 : -1; axis >= 0; axis--) {
+        size_t classes = (size_t)t->dims[axis];
+        if (classes > 1 && t->count / classes == s->count) {
+            s->classes = classes;
+            s->stride = hn_dims_count(t->dims, axis + 1, t->rank);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool sounds_like_scores(const hn_entry *output)
+{
+    static const char *const words[] = {"logit", "prob", "score", "softmax"};
+    for (size_t i = 0; i < HN_COUNT(words); i++)
+        if (hn_contains_nocase(output->name, words[i]))
+            return true;
+    return false;
+}
+
+static void choose_outputs(sitting *s, const hn_record *outputs)
+{
+    for (size_t i = 0; i < outputs->count; i++) {
+        const hn_entry *output = &outputs->items[i];
+        if (!s->verdicts && holds_verdicts(&output->datum, s->count))
+            s->verdicts = output;
+        bool better = !s->scores || (sounds_like_scores(output) && !sounds_like_scores(s->scores));
+        if (better && holds_scores(&output->datum, s))
+            s->scores = output;
+    }
+}
+
+static ballot ballot_for(const sitting *s, size_t index)
+{
+    const hn_datum *datum = &s->scores->datum;
+    if (datum->kind == HN_TYPE_SEQUENCE) {
+        const hn_datum *map = &datum->items[index];
+        return (ballot){map->tensor, map->keys, 0, 1, map->tensor->count};
+    }
+    size_t first = index / s->stride * s->stride * s->classes + index % s->stride;
+    return (ballot){datum->tensor, NULL, first, s->stride, s->classes};
+}
+
+static bool names(const hn_tensor *classes, size_t index, hn_label label)
+{
+    if (classes->dtype != HN_STRING)
+        return hn_tensor_int(classes, index) == label.number;
+    char number[24];
+    (void)snprintf(number, sizeof number, "%" PRId64, label.number);
+    return hn_bytes_equal(classes->strings[index], hn_bytes_of(label.text ? label.text : number));
+}
+
+/* SIZE_MAX if the ballot does not have the class. */
+static size_t place_of(ballot b, hn_label label)
+{
+    if (!b.keys)
+        return label.number >= 0 && (uint64_t)label.number < b.count ? (size_t)label.number
+                                                                     : SIZE_MAX;
+    for (size_t i = 0; i < b.count; i++)
+        if (names(b.keys, i, label))
+            return i;
+    return SIZE_MAX;
+}
+
+/* How many classes come before the one at `place`. Of equals the first wins, as in an argmax. */
+static size_t rank_of(ballot b, size_t place)
+{
+    double own = place == SIZE_MAX ? NAN : hn_tensor_double(b.tensor, b.first + place * b.stride);
+    if (isnan(own))
+        return SIZE_MAX;
+    size_t rank = 0;
+    for (size_t i = 0; i < b.count; i++) {
+        double score = hn_tensor_double(b.tensor, b.first + i * b.stride);
+        rank += !(score <= own) || (score == own && i < place);
+    }
+    return rank;
+}
+
+/* A tensor of scores beside the verdicts ranks the same classes only if it agrees with them. */
+static bool can_rank(const sitting *s, size_t index)
+{
+    if (!s->scores)
+        return false;
+    ballot b = ballot_for(s, index);
+    if (!s->verdicts || b.keys)
+        return true;
+    const hn_tensor *verdicts = s->verdicts->datum.tensor;
+    return verdicts->dtype != HN_STRING &&
+           rank_of(b, place_of(b, (hn_label){.number = hn_tensor_int(verdicts, index)})) == 0;
+}
+
+/* Whether the model calls its classes by name, and if not how many it has; 0 if that is unknown. */
+static bool uses_names(const sitting *s, size_t *classes)
+{
+    ballot b = s->scores ? ballot_for(s, 0) : (ballot){0};
+    const hn_tensor *named = s->verdicts ? s->verdicts->datum.tensor : b.keys;
+    *classes = b.count;
+    return named && named->dtype == HN_STRING;
+}
+
+static hone_status check_classes(const sitting *s, hone_error *err)
+{
+    size_t classes, named = hn_labels_classes(s->labels);
+    bool by_name = uses_names(s, &classes);
+    if (by_name || !named || !classes || named == classes)
+        return HONE_OK;
+    return hn_fail(err, HONE_ERROR_DATA,
+                   "the labels are %zu different names, such as '%s', and the model has %zu "
+                   "numbered classes; give numbers, or for folders list all the classes in order "
+                   "with --labels",
+                   named, hn_labels_get(s->labels, s->sample, 0).text, classes);
+}
+
+static hone_status judge_label(hn_accuracy *accuracy, const sitting *s, size_t index,
+                               hone_error *err)
+{
+    hn_label label = hn_labels_get(s->labels, s->sample, index);
+    if (label.number == NO_ANSWER)
+        return HONE_OK;
+    size_t rank = SIZE_MAX;
+    if (can_rank(s, index)) {
+        ballot b = ballot_for(s, index);
+        size_t place = place_of(b, label);
+        if (place == SIZE_MAX && !s->verdicts && !b.keys)
+            return hn_fail(err, HONE_ERROR_DATA,
+                           "sample %zu has the label %" PRId64
+                           ", and output '%s' scores the classes 0 to %zu",
+                           s->sample + 1, label.number, s->scores->name, b.count - 1);
+        rank = rank_of(b, place);
+    } else {
+        accuracy->unranked = true;
+    }
+    bool right = s->verdicts ? names(s->verdicts->datum.tensor, index, label) : rank == 0;
+    accuracy->labels++;
+    accuracy->top1 += right;
+    accuracy->top5 += right || rank < TOP;
+    return HONE_OK;
+}
+
+static hone_status explain_misfit(const sitting *s, const hn_record *outputs, hone_error *err)
+{
+    hn_arena *scratch = hn_arena_new();
+    hn_explain(err,
+               "no output has a class, or a score for each class, for the %zu label%s of a sample",
+               s->count, s->count == 1 ? "" : "s");
+    if (outputs->count)
+        hn_explain(err, "%s; '%s' is %s", hn_message(err), outputs->items[0].name,
+                   hn_datum_describe(scratch, &outputs->items[0].datum));
+    hn_arena_free(scratch);
+    return HONE_ERROR_DATA;
+}
+
+hone_status hn_accuracy_add(hn_accuracy *accuracy, const hn_labels *labels, size_t sample,
+                            const hn_record *outputs, hone_error *err)
+{
+    sitting s = {.labels = labels, .sample = sample, .count = hn_labels_per_sample(labels)};
+    choose_outputs(&s, outputs);
+    const hn_entry *judged = s.verdicts ? s.verdicts : s.scores;
+    if (!judged)
+        return explain_misfit(&s, outputs, err);
+    HN_TRY(check_classes(&s, err));
+    (void)snprintf(accuracy->output, sizeof accuracy->output, "%s", judged->name);
+    for (size_t i = 0; i < s.count; i++)
+        HN_TRY(judge_label(accuracy, &s, i, err));
+    return HONE_OK;
+}
+
+double hn_accuracy_top1(const hn_accuracy *accuracy)
+{
+    return accuracy->labels ? 100 * (double)accuracy->top1 / (double)accuracy->labels : NAN;
+}
+
+double hn_accuracy_top5(const hn_accuracy *accuracy)
+{
+    bool known = accuracy->labels && !accuracy->unranked;
+    return known ? 100 * (double)accuracy->top5 / (double)accuracy->labels : NAN;
+}
