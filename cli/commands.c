@@ -30,10 +30,17 @@ const cli_flag cli_runtime_flags[] = {
 
 const cli_flag cli_input_flags[] = {
     {"input-data", 0, CLI_OPTION, "PATH",
-     "samples: an .npz, an .npy or test_data_set_N folders (default: generated ones)"},
+     "samples: an .npz, an .npy, test_data_set_N folders, a JPEG or PNG image or a folder of "
+     "images (default: generated ones)"},
     {"seed", 0, CLI_OPTION, "N", "for generated inputs (default: 0)"},
     {"dim", 0, CLI_OPTION, "NAME=N", "fix a named dimension; repeatable"},
     {"shape", 0, CLI_OPTION, "INPUT=AxB", "fix an input's shape, as in x=1x3x224x224; repeatable"},
+    {"resize", 0, CLI_OPTION, "N",
+     "scale an image's shorter side to N before cropping its centre (default: just enough to cover "
+     "the input)"},
+    {"scale", 0, CLI_OPTION, "S", "multiply pixels by S (default: 1/255 for floats, else 1)"},
+    {"mean", 0, CLI_OPTION, "R,G,B", "then subtract this; one number serves all channels"},
+    {"std", 0, CLI_OPTION, "R,G,B", "then divide by this"},
     {0},
 };
 

@@ -1,5 +1,7 @@
 #include "pipeline/options.h"
 
+#include <math.h>
+
 #include "base/checked.h"
 
 const hn_options hn_default_options = {
@@ -177,10 +179,48 @@ static hone_status set_percentage(const setting *s)
     return HONE_OK;
 }
 
+/* A decimal, or a quotient of two as in 1/255. NaN if it is neither. */
+static double read_real(hn_arena *arena, const char *text)
+{
+    char *number = hn_strdup(arena, text + (*text == '-')), *slash = strchr(number, '/');
+    if (slash)
+        *slash = '\0';
+    double above = *number ? read_decimal(number) : -1, below = slash ? read_decimal(slash + 1) : 1;
+    return above < 0 || below <= 0 ? NAN : (*text == '-' ? -above : above) / below;
+}
+
+/* A list copied from Python may keep its brackets. With a `least` of 1 the numbers are positive. */
+static hone_status set_channel_numbers(const setting *s)
+{
+    static const char between[] = ", []()";
+    hn_channel_numbers numbers = {0};
+    bool fine = true;
+    for (const char *at = s->value + strspn(s->value, between); *at; at += strspn(at, between)) {
+        hn_bytes word = {(const uint8_t *)at, strcspn(at, between)};
+        double number = read_real(s->arena, hn_string_from(s->arena, word));
+        fine = fine && numbers.count < 3 && isfinite(number) && (number > 0 || !s->option->least);
+        if (fine)
+            numbers.items[numbers.count++] = number;
+        at += word.size;
+    }
+    if (!fine || (numbers.count != 1 && numbers.count != 3))
+        return refuse(s, s->option->least ? "one number above 0 or three, such as 0.2,0.2,1/255"
+                                          : "one number or three, such as 0.485,0.456,0.406");
+    *(hn_channel_numbers *)s->field = numbers;
+    return HONE_OK;
+}
+
 static hone_status add_string(const setting *s)
 {
     HN_PUSH(s->arena, *(hn_strings *)s->field, hn_strdup(s->arena, s->value));
     return HONE_OK;
+}
+
+static hone_status add_key_and_value(const setting *s)
+{
+    const char *equals = strchr(s->value, '=');
+    return equals && equals != s->value ? add_string(s)
+                                        : refuse(s, "a key and a value, such as device_id=0");
 }
 
 /* Repeatable, and each value may hold several names between commas. */
@@ -320,7 +360,7 @@ static hone_status set_target(const setting *s, const provider *p, const char *d
     return HONE_OK;
 }
 
-static hone_status set_provider(const setting *s)
+static hone_status choose_provider(const setting *s, int *index)
 {
     static const char suffix[] = "ExecutionProvider";
     char *name = hn_strdup(s->arena, s->value);
@@ -331,8 +371,21 @@ static hone_status set_provider(const setting *s)
     const char *words[HN_COUNT(providers)];
     for (size_t i = 0; i < HN_COUNT(providers); i++)
         words[i] = providers[i].word;
+    return choose(&shortened, words, HN_COUNT(words), index);
+}
+
+static hone_status set_reference_provider(const setting *s)
+{
     int index;
-    HN_TRY(choose(&shortened, words, HN_COUNT(words), &index));
+    HN_TRY(choose_provider(s, &index));
+    s->options->reference_provider = providers[index].name;
+    return HONE_OK;
+}
+
+static hone_status set_provider(const setting *s)
+{
+    int index;
+    HN_TRY(choose_provider(s, &index));
     return set_target(s, &providers[index], s->options->device);
 }
 
@@ -353,11 +406,17 @@ static hone_status set_device(const setting *s)
 static const option table[] = {
     {"ep", .set = set_provider},
     {"device", .set = set_device},
+    {"ep-options", add_key_and_value, FIELD(ep_options)},
     {"ort-lib", set_string, FIELD(ort_lib)},
     {"threads", set_integer, FIELD(threads), 1, 1024},
     {"dim", .set = add_dim},
     {"shape", .set = add_shape},
     {"input-data", set_string, FIELD(input_data)},
+    {"labels", set_string, FIELD(labels)},
+    {"resize", set_integer, FIELD(image.resize), 1, 16384},
+    {"scale", set_channel_numbers, FIELD(image.scale), .least = 1},
+    {"mean", set_channel_numbers, FIELD(image.mean)},
+    {"std", set_channel_numbers, FIELD(image.std), .least = 1},
     {"seed", set_integer, FIELD(seed), 0, INT64_MAX},
     {"samples", set_integer, FIELD(samples), 1, 1000000},
     {"level", .set = set_level},
@@ -387,6 +446,8 @@ static const option table[] = {
     {"reduce-range", set_switch, FIELD(reduce_range)},
     {"no-optimize", set_switch, FIELD(no_optimize)},
     {"no-quant", set_switch, FIELD(no_quant)},
+    {"reference-ep", .set = set_reference_provider},
+    {"per-layer", set_switch, FIELD(per_layer)},
     {"warmup", set_integer, FIELD(warmup), 0, 1000000},
     {"iterations", set_integer, FIELD(iterations), 1, 10000000},
     {"nodes", set_switch, FIELD(nodes)},

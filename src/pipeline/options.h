@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/path.h"
+#include "data/images.h"
 #include "ir/sizes.h"
 #include "passes/capabilities.h"
 #include "quant/recipe.h"
@@ -34,14 +35,17 @@ typedef struct hn_options {
     hn_strings given; /* the names of the options that were set */
 
     /* The target */
-    const char *provider; /* a full name; NULL unless "ep" or "device" was given */
-    const char *device;   /* as given, in lower case */
+    const char *provider;  /* a full name; NULL unless "ep" or "device" was given */
+    const char *device;    /* as given, in lower case */
+    hn_strings ep_options; /* each is KEY=VALUE */
     const char *ort_lib;
     int64_t threads; /* 0 leaves it to the runtime */
 
     /* Inputs */
     hn_sizes sizes;
     const char *input_data;
+    const char *labels; /* a path */
+    hn_image_options image;
     int64_t seed;
     int64_t samples; /* 0 leaves it to the stage */
 
@@ -70,6 +74,10 @@ typedef struct hn_options {
     double percentile;
     int64_t block_size;
     bool per_channel, symmetric, reduce_range, bias_correction, equalization;
+
+    /* Evaluating */
+    const char *reference_provider; /* a full name */
+    bool per_layer;
 
     /* Timing */
     int64_t warmup;     /* -1 leaves it to the stage */
