@@ -13,7 +13,7 @@ VERSION_1 = """{"format":"hone-calibration","version":1,"model":"7c656f25b13f491
 {"name":"x","min":-0.5,"max":3.0,"unmasked_min":-0.5,"elements":9,"not_finite":1,"histogram":\
 {"zeros":2,"positive":{"exponent":0,"counts":[1,0,2,2]},"negative":{"exponent":-1,"counts":[0,1]}},\
 "channels":[{"axis":1,"irregular":false,"elements":3,"sums":[1.5,0.0,8.0],\
-"squares":[4.25,0.0,22.0],"peaks":[2.0,0.0,3.0]}]},
+"squares":[4.25,0.0,22.0],"lows":[-0.5,0.0,2.0],"highs":[2.0,0.0,3.0]}]},
 {"name":"100%25","min":null,"max":null,"unmasked_min":null,"elements":0,"not_finite":0,\
 "histogram":null,"channels":[]}
 ]}
@@ -66,7 +66,8 @@ def test_statistics_equal_numpy(lab, length):
     assert channels["elements"] == 4 * length
     np.testing.assert_allclose(channels["sums"], clean.sum((0, 2)), rtol=1e-9)
     np.testing.assert_allclose(channels["squares"], (clean**2).sum((0, 2)), rtol=1e-9)
-    assert channels["peaks"] == np.abs(clean).max((0, 2)).tolist()
+    assert channels["lows"] == clean.min((0, 2)).tolist()
+    assert channels["highs"] == clean.max((0, 2)).tolist()
 
 
 def test_shards_merge_into_what_one_pass_gives(lab):

@@ -81,15 +81,17 @@ static json_t *write_histogram(const hn_histogram *histogram)
 
 static json_t *write_channels(const hn_channels *channels)
 {
-    json_t *sums = json_array(), *squares = json_array(), *peaks = json_array();
+    json_t *sums = json_array(), *squares = json_array();
+    json_t *lows = json_array(), *highs = json_array();
     for (size_t i = 0; i < channels->count; i++) {
         sums = appended(sums, json_real(channels->sums[i]));
         squares = appended(squares, json_real(channels->squares[i]));
-        peaks = appended(peaks, json_real(channels->peaks[i]));
+        lows = appended(lows, json_real(channels->lows[i]));
+        highs = appended(highs, json_real(channels->highs[i]));
     }
-    return json_pack("{si sb sI so so so}", "axis", channels->axis, "irregular",
+    return json_pack("{si sb sI so so so so}", "axis", channels->axis, "irregular",
                      channels->irregular, "elements", (json_int_t)channels->elements, "sums", sums,
-                     "squares", squares, "peaks", peaks);
+                     "squares", squares, "lows", lows, "highs", highs);
 }
 
 static json_t *write_observed(hn_arena *arena, const hn_observed *observed)
@@ -200,11 +202,12 @@ static bool read_histogram(hn_arena *arena, const json_t *json, hn_histogram **o
 static bool read_channels(hn_arena *arena, json_t *json, hn_channels *out)
 {
     const double largest_sum = 1e100;
-    json_t *elements, *sums, *squares, *peaks;
+    json_t *elements, *sums, *squares, *lows, *highs;
     json_int_t axis;
     int irregular;
-    if (json_unpack(json, "{sI sb so so so so}", "axis", &axis, "irregular", &irregular, "elements",
-                    &elements, "sums", &sums, "squares", &squares, "peaks", &peaks) != 0 ||
+    if (json_unpack(json, "{sI sb so so so so so}", "axis", &axis, "irregular", &irregular,
+                    "elements", &elements, "sums", &sums, "squares", &squares, "lows", &lows,
+                    "highs", &highs) != 0 ||
         axis < -LARGEST_AXIS || axis > LARGEST_AXIS)
         return false;
     size_t count = json_array_size(sums);
@@ -213,11 +216,13 @@ static bool read_channels(hn_arena *arena, json_t *json, hn_channels *out)
                          .count = count,
                          .sums = HN_ARRAY(arena, double, count),
                          .squares = HN_ARRAY(arena, double, count),
-                         .peaks = HN_ARRAY(arena, float, count)};
+                         .lows = HN_ARRAY(arena, float, count),
+                         .highs = HN_ARRAY(arena, float, count)};
     for (size_t i = 0; i < count; i++)
         if (!read_number(json_array_get(sums, i), -largest_sum, largest_sum, &out->sums[i]) ||
             !read_number(json_array_get(squares, i), 0, largest_sum, &out->squares[i]) ||
-            !read_float(json_array_get(peaks, i), &out->peaks[i]) || out->peaks[i] < 0)
+            !read_float(json_array_get(lows, i), &out->lows[i]) ||
+            !read_float(json_array_get(highs, i), &out->highs[i]) || out->lows[i] > out->highs[i])
             return false;
     return read_count(elements, &out->elements) && (out->elements > 0) == (count > 0);
 }

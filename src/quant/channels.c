@@ -1,5 +1,6 @@
 #include "quant/channels.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "base/vector.h"
@@ -9,17 +10,16 @@
 enum { LANES = 16 };
 
 HN_KERNEL void add_row(const float *restrict row, size_t count, double *restrict sums,
-                       double *restrict squares, float *restrict peaks)
+                       double *restrict squares, float *restrict lows, float *restrict highs)
 {
     for (size_t i = 0; i < count; i++) {
-        uint32_t bits, peak;
+        uint32_t bits;
         memcpy(&bits, &row[i], sizeof bits);
-        memcpy(&peak, &peaks[i], sizeof peak);
         bits &= -(uint32_t)((bits & 0x7fffffff) < 0x7f800000);
-        peak = (bits & 0x7fffffff) > peak ? bits & 0x7fffffff : peak;
         float value;
         memcpy(&value, &bits, sizeof value);
-        memcpy(&peaks[i], &peak, sizeof peak);
+        lows[i] = value < lows[i] ? value : lows[i];
+        highs[i] = value > highs[i] ? value : highs[i];
         sums[i] += value;
         squares[i] += (double)value * value;
     }
@@ -28,16 +28,22 @@ HN_KERNEL void add_row(const float *restrict row, size_t count, double *restrict
 HN_KERNEL void add_run(const float *run, size_t length, hn_channels *channels, size_t channel)
 {
     double sums[LANES] = {0}, squares[LANES] = {0};
-    float peaks[LANES] = {0};
+    float lows[LANES], highs[LANES];
+    for (size_t i = 0; i < LANES; i++) {
+        lows[i] = channels->lows[channel];
+        highs[i] = channels->highs[channel];
+    }
     size_t whole = length - length % LANES;
     for (size_t i = 0; i < whole; i += LANES)
-        add_row(run + i, LANES, sums, squares, peaks);
-    add_row(run + whole, length - whole, sums, squares, peaks);
+        add_row(run + i, LANES, sums, squares, lows, highs);
+    add_row(run + whole, length - whole, sums, squares, lows, highs);
     for (size_t i = 0; i < LANES; i++) {
         channels->sums[channel] += sums[i];
         channels->squares[channel] += squares[i];
-        if (peaks[i] > channels->peaks[channel])
-            channels->peaks[channel] = peaks[i];
+        if (lows[i] < channels->lows[channel])
+            channels->lows[channel] = lows[i];
+        if (highs[i] > channels->highs[channel])
+            channels->highs[channel] = highs[i];
     }
 }
 
@@ -47,7 +53,8 @@ HN_KERNEL void add_all_loop(const float *values, size_t outer, size_t inner, hn_
     size_t count = channels->count;
     for (size_t i = 0; i < outer; i++, values += count * inner) {
         if (inner == 1)
-            add_row(values, count, channels->sums, channels->squares, channels->peaks);
+            add_row(values, count, channels->sums, channels->squares, channels->lows,
+                    channels->highs);
         else
             for (size_t channel = 0; channel < count; channel++)
                 add_run(values + channel * inner, inner, channels, channel);
@@ -68,7 +75,12 @@ static bool admit(hn_arena *arena, hn_channels *channels, size_t count)
     if (!channels->count) {
         channels->sums = HN_ARRAY(arena, double, count);
         channels->squares = HN_ARRAY(arena, double, count);
-        channels->peaks = HN_ARRAY(arena, float, count);
+        channels->lows = HN_ARRAY(arena, float, count);
+        channels->highs = HN_ARRAY(arena, float, count);
+        for (size_t i = 0; i < count; i++) {
+            channels->lows[i] = FLT_MAX;
+            channels->highs[i] = -FLT_MAX;
+        }
         channels->count = count;
     }
     return true;
@@ -93,7 +105,8 @@ void hn_channels_merge(hn_arena *arena, hn_channels *into, const hn_channels *ot
     for (size_t i = 0; i < into->count; i++) {
         into->sums[i] += other->sums[i];
         into->squares[i] += other->squares[i];
-        into->peaks[i] = fmaxf(into->peaks[i], other->peaks[i]);
+        into->lows[i] = fminf(into->lows[i], other->lows[i]);
+        into->highs[i] = fmaxf(into->highs[i], other->highs[i]);
     }
     into->elements += other->elements;
 }

@@ -11,7 +11,7 @@ typedef struct hn_channels {
     size_t count;      /* of channels */
     uint64_t elements; /* in each */
     double *sums, *squares;
-    float *peaks; /* the largest magnitudes */
+    float *lows, *highs;
 } hn_channels;
 
 /* The tensor holds aligned floats. */

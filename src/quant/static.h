@@ -13,6 +13,9 @@ hn_quant_recipe hn_static_defaults(const char *provider, int weight_bits, int ac
 /* Fails on a recipe that its provider cannot run. */
 hone_status hn_static_check_recipe(const hn_quant_recipe *recipe, hone_error *err);
 
+/* Why the recipe, though it runs, is slow on its provider; or NULL. */
+const char *hn_static_caveat(const hn_quant_recipe *recipe);
+
 /* Fails on the first of the operators that hn_quantize_static() never quantizes. */
 hone_status hn_static_check_op_types(hn_strings op_types, hone_error *err);
 
