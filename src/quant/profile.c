@@ -83,7 +83,7 @@ hn_profile hn_profile_input(hn_arena *arena, const hn_layer *layer,
         if (measured) {
             mean = hn_channel_mean(seen, i);
             mean_square = hn_channel_mean_square(seen, i);
-            peak = seen->peaks[i];
+            peak = fmaxf(-seen->lows[i], seen->highs[i]);
         } else {
             double gain = hn_tensor_double(hn_constant(affine.gain->value), i);
             mean = affine.shift ? hn_tensor_double(hn_constant(affine.shift->value), i) : 0;
