@@ -5,6 +5,7 @@
 #include "pipeline/quantize_budget.h"
 #include "pipeline/quantize_calibrate.h"
 #include "pipeline/quantize_recipe.h"
+#include "quant/static.h"
 
 hone_status hn_quantize_plan(hn_quantize_job *job, hone_error *err)
 {
@@ -14,6 +15,10 @@ hone_status hn_quantize_plan(hn_quantize_job *job, hone_error *err)
                        "--%s needs the comparison that --no-verify skips; drop one",
                        options->min_cosine > 0 ? "min-cosine" : "max-accuracy-drop");
     HN_TRY(hn_choose_recipe(options, job->precision, &job->recipe, err));
+    const char *caveat =
+        job->recipe.mode == HN_QUANT_STATIC ? hn_static_caveat(&job->recipe) : NULL;
+    if (caveat)
+        hn_log(&options->logger, HONE_LOG_WARNING, "quantize", "%s", caveat);
     return hn_quantizer_check(options, &job->recipe, err);
 }
 

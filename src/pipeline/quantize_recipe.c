@@ -4,10 +4,6 @@
 #include "quant/static.h"
 #include "quant/weights.h"
 
-// clang-format off
-#include "pipeline/unbuilt.h"
-// clang-format on
-
 typedef struct precision_info {
     hn_quant_mode mode;
     int weight_bits, activation_bits; /* for HN_QUANT_STATIC */

@@ -11,10 +11,6 @@
 #include "quant/qlinear.h"
 #include "quant/static.h"
 
-// clang-format off
-#include "pipeline/unbuilt.h"
-// clang-format on
-
 typedef struct mode_info {
     hone_status (*quantize)(hn_model *, hn_quant_scope *, const hn_quant_recipe *,
                             const hn_calibration *, hone_error *);
@@ -36,8 +32,6 @@ hone_status hn_quantizer_check(const hn_options *options, const hn_quant_recipe 
                                hone_error *err)
 {
     const mode_info *mode = &modes[recipe->mode];
-    if (!mode->quantize)
-        return HN_UNBUILT(err);
     return mode->check_op_types ? mode->check_op_types(options->op_types, err) : HONE_OK;
 }
 

@@ -1,0 +1,250 @@
+/* Rounding to a step d adds noise of power d^2 / 12. Noise in a channel of the activation reaches
+ * the outputs through that channel's weights, and noise in a weight through the channel's signal.
+ * Gains trade the one for the other. The candidates are spread^a / weight^(1 - a), as in
+ * SmoothQuant; with the source's weights for the spread, a = 1/2 is cross-layer equalization. */
+#include "quant/equalize_gains.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Of a large matrix, this many panels stand for all. */
+enum { SAMPLED_PANELS = 3 };
+
+typedef struct model {
+    hn_arena *arena;
+    const hn_junction *junction;
+    const hn_quant_recipe *recipe;
+    size_t count; /* of channels */
+    const float *shifts;
+    float *lows, *highs; /* after the shifts */
+    float *reach;        /* the sum of the squares of each channel's weights */
+    float *source_peaks; /* of its filters, if they share one scale; else NULL */
+    double source_power; /* that the noise of each of them is multiplied by */
+} model;
+
+static size_t sample_count(const hn_layer *layer)
+{
+    size_t panels = hn_panel_count(layer);
+    return layer->groups > 1 || panels < SAMPLED_PANELS ? panels : SAMPLED_PANELS;
+}
+
+static hn_panel sample_at(const hn_layer *layer, size_t index)
+{
+    return hn_panel_at(layer, index * hn_panel_count(layer) / sample_count(layer));
+}
+
+/* How many filters each sampled one stands for. */
+static double sample_weight(const hn_layer *layer)
+{
+    size_t sampled = 0;
+    for (size_t i = 0; i < sample_count(layer); i++)
+        sampled += sample_at(layer, i).width;
+    return (double)hn_layer_outputs(layer) / (double)sampled;
+}
+
+static void add_reach(model *m, const hn_layer *layer)
+{
+    float row[HN_PANEL_WIDTH] = {0};
+    double weight = sample_weight(layer);
+    for (size_t i = 0; i < sample_count(layer); i++) {
+        hn_panel panel = sample_at(layer, i);
+        for (size_t place = 0; place < layer->inputs * layer->taps; place++) {
+            size_t input = place / layer->taps;
+            hn_panel_read(layer, hn_constant(layer->stored), panel, input, place % layer->taps,
+                          row);
+            double sum = 0;
+            for (size_t k = 0; k < panel.width; k++)
+                sum += (double)row[k] * row[k];
+            m->reach[panel.group * layer->inputs + input] += (float)fmin(sum * weight, 1e30);
+        }
+    }
+}
+
+static void find_peaks(const hn_layer *layer, hn_panel panel, float *restrict peaks)
+{
+    const hn_tensor *weights = hn_constant(layer->stored);
+    float row[HN_PANEL_WIDTH] = {0};
+    for (size_t input = 0; input < layer->inputs; input++) {
+        for (size_t tap = 0; tap < layer->taps; tap++) {
+            hn_panel_read(layer, weights, panel, input, tap, row);
+            for (size_t k = 0; k < panel.width; k++)
+                peaks[k] = fabsf(row[k]) > peaks[k] ? fabsf(row[k]) : peaks[k];
+        }
+    }
+}
+
+/* The power that meets the weights of one filter in a group. Bias correction cancels the means. */
+static double input_power(const hn_layer *layer, size_t group, const hn_quant_recipe *recipe)
+{
+    if (!layer->channels)
+        return 1;
+    bool corrected = recipe->bias_correction && (layer->bias || layer->node->op != HN_OP_MatMul);
+    double power = 0;
+    for (size_t i = group * layer->inputs; i < (group + 1) * layer->inputs; i++) {
+        double mean = hn_channel_mean(layer->channels, i);
+        double offset = corrected ? 0 : mean - (layer->input_shifts ? layer->input_shifts[i] : 0);
+        double variance = fmax(hn_channel_mean_square(layer->channels, i) - mean * mean, 0);
+        double gain = layer->input_gains ? layer->input_gains[i] : 1;
+        power += (variance + offset * offset) / (gain * gain);
+    }
+    return power * (double)layer->taps;
+}
+
+static double weight_step(const hn_quant_recipe *recipe, double peak)
+{
+    return ldexp(peak, 1 - hn_dtype_bits(recipe->weight_type));
+}
+
+static double weight_noise(const hn_layer *layer, const hn_quant_recipe *recipe)
+{
+    double noise = 0, total_power = 0, largest_step = 0;
+    for (size_t i = 0; i < sample_count(layer); i++) {
+        hn_panel panel = sample_at(layer, i);
+        float peaks[HN_PANEL_WIDTH] = {0};
+        find_peaks(layer, panel, peaks);
+        double power = input_power(layer, panel.group, recipe);
+        for (size_t k = 0; k < panel.width; k++) {
+            double step = weight_step(recipe, peaks[k]);
+            noise += step * step * power;
+            total_power += power;
+            largest_step = fmax(largest_step, step);
+        }
+    }
+    return sample_weight(layer) *
+           (recipe->per_channel ? noise : largest_step * largest_step * total_power);
+}
+
+static hn_balance assess(const model *m, const float *gains)
+{
+    hn_balance balance = {.gains = gains, .shifts = m->shifts};
+    double reach = 0, source_peak = 0;
+    for (size_t i = 0; i < m->count; i++) {
+        balance.range.low = fminf(balance.range.low, m->lows[i] / gains[i]);
+        balance.range.high = fmaxf(balance.range.high, m->highs[i] / gains[i]);
+        reach += (double)m->reach[i] * gains[i] * gains[i];
+        source_peak = m->source_peaks ? fmax(source_peak, m->source_peaks[i] / gains[i]) : 0;
+    }
+    if (!isfinite(balance.range.high - balance.range.low))
+        return (hn_balance){.noise = INFINITY};
+    const hn_quant_recipe *recipe = m->recipe;
+    double step = hn_grid_over(balance.range, recipe->activation_type, recipe->symmetric).scale;
+    double source_step = weight_step(recipe, source_peak);
+    balance.noise = (step * step + source_step * source_step * m->source_power) * reach;
+    for (size_t i = 0; i < m->junction->reader_count; i++) {
+        hn_layer reader = *m->junction->readers[i];
+        reader.input_gains = gains;
+        reader.input_shifts = m->shifts;
+        balance.noise += weight_noise(&reader, recipe);
+    }
+    return balance;
+}
+
+static void describe_source(model *m, const hn_layer *source)
+{
+    m->source_peaks = HN_ARRAY(m->arena, float, m->count);
+    for (size_t i = 0; i < hn_panel_count(source); i++) {
+        hn_panel panel = hn_panel_at(source, i);
+        find_peaks(source, panel, m->source_peaks + panel.group * source->filters + panel.first);
+    }
+    for (size_t group = 0; group < source->groups; group++)
+        m->source_power += input_power(source, group, m->recipe) / (double)source->groups;
+}
+
+static void set_extremes(model *m, float *shifts)
+{
+    const hn_channels *channels = m->junction->readers[0]->channels;
+    hn_range range = m->junction->range;
+    for (size_t i = 0; i < m->count; i++) {
+        float low = fminf(fmaxf(channels->lows[i], range.low), range.high);
+        float high = fminf(fmaxf(channels->highs[i], range.low), range.high);
+        float shift = shifts ? shifts[i] = low / 2 + high / 2 : 0;
+        m->lows[i] = low - shift;
+        m->highs[i] = high - shift;
+    }
+    m->shifts = shifts;
+}
+
+static int compare_floats(const void *a, const void *b)
+{
+    float x = *(const float *)a, y = *(const float *)b;
+    return (x > y) - (x < y);
+}
+
+/* Raises sizes to a share of their median, and divides them by it. A channel that was quiet in
+ * calibration need not stay so, and must not be amplified into saturation. */
+static void normalize(hn_arena *arena, float *sizes, size_t count, float least)
+{
+    float *sorted = HN_COPY(arena, float, sizes, count);
+    qsort(sorted, count, sizeof *sorted, compare_floats);
+    size_t zeros = 0;
+    while (zeros < count - 1 && sorted[zeros] == 0)
+        zeros++;
+    float median = sorted[(zeros + count) / 2];
+    for (size_t i = 0; i < count; i++)
+        sizes[i] = median > 0 ? fminf(fmaxf(sizes[i] / median, least), 0x1p12F) : 1;
+}
+
+static void try_family(const model *m, const float *spreads, const float *weights, hn_balance *best)
+{
+    static const float exponents[] = {0.35F, 0.5F, 0.65F, 0.8F, 1.0F};
+    for (size_t k = 0; k < HN_COUNT(exponents); k++) {
+        float *gains = HN_ARRAY(m->arena, float, m->count);
+        for (size_t i = 0; i < m->count; i++)
+            gains[i] = powf(spreads[i], exponents[k]) / powf(weights[i], 1 - exponents[k]);
+        hn_balance candidate = assess(m, gains);
+        if (candidate.noise < best->noise)
+            *best = candidate;
+    }
+}
+
+static hn_balance search(model *m, bool centered)
+{
+    float *ones = HN_ARRAY(m->arena, float, m->count),
+          *spreads = HN_ARRAY(m->arena, float, m->count);
+    float *weights = HN_ARRAY(m->arena, float, m->count);
+    for (size_t i = 0; i < m->count; i++)
+        ones[i] = 1;
+    set_extremes(m, NULL);
+    double plain = assess(m, ones).noise;
+    hn_balance best = {.noise = plain};
+
+    if (centered)
+        set_extremes(m, HN_ARRAY(m->arena, float, m->count));
+    for (size_t i = 0; i < m->count; i++) {
+        spreads[i] = fmaxf(fabsf(m->lows[i]), fabsf(m->highs[i]));
+        weights[i] = sqrtf(m->reach[i]);
+    }
+    normalize(m->arena, spreads, m->count, 0.5F);
+    normalize(m->arena, weights, m->count, 0x1p-6F);
+    try_family(m, spreads, weights, &best);
+    if (m->source_peaks) {
+        float *peaks = HN_COPY(m->arena, float, m->source_peaks, m->count);
+        normalize(m->arena, peaks, m->count, 0x1p-6F);
+        try_family(m, peaks, weights, &best);
+    }
+    best.noise = best.gains ? best.noise / plain : 1;
+    return best;
+}
+
+hn_balance hn_find_balance(hn_arena *arena, const hn_junction *junction,
+                           const hn_quant_recipe *recipe, bool centered)
+{
+    hn_arena *scratch = hn_arena_new();
+    size_t count = junction->readers[0]->channels->count;
+    model m = {.arena = scratch,
+               .junction = junction,
+               .recipe = recipe,
+               .count = count,
+               .lows = HN_ARRAY(scratch, float, count),
+               .highs = HN_ARRAY(scratch, float, count),
+               .reach = HN_ARRAY(scratch, float, count)};
+    for (size_t i = 0; i < junction->reader_count; i++)
+        add_reach(&m, junction->readers[i]);
+    if (junction->source && (!recipe->per_channel || junction->source->filter_axis < 0))
+        describe_source(&m, junction->source);
+    hn_balance best = search(&m, centered);
+    best.gains = best.gains ? HN_COPY(arena, float, best.gains, count) : NULL;
+    best.shifts = best.shifts ? HN_COPY(arena, float, best.shifts, count) : NULL;
+    hn_arena_free(scratch);
+    return best;
+}

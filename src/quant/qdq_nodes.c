@@ -1,0 +1,149 @@
+#include "quant/qdq_nodes.h"
+
+#include <float.h>
+#include <math.h>
+
+enum { CHUNK = 1024 };
+
+int32_t hn_lowest_code(hn_dtype dtype)
+{
+    return hn_dtype_is_signed(dtype) ? -(1 << (hn_dtype_bits(dtype) - 1)) : 0;
+}
+
+int32_t hn_highest_code(hn_dtype dtype)
+{
+    return hn_lowest_code(dtype) + (1 << hn_dtype_bits(dtype)) - 1;
+}
+
+hn_grid hn_grid_over(hn_range range, hn_dtype dtype, bool symmetric)
+{
+    int32_t lowest = hn_lowest_code(dtype), steps = hn_highest_code(dtype) - lowest;
+    int32_t half = steps / 2;
+    double low = range.low, high = range.low == range.high ? 1 : range.high;
+    double scale = fmax(symmetric ? fmax(-low, high) / half : (high - low) / steps, FLT_MIN);
+    int32_t offset = symmetric ? half + 1 : (int32_t)lrint(-low / scale);
+    return (hn_grid){dtype, (float)scale, lowest + offset};
+}
+
+bool hn_grid_of_node(const hn_node *node, hn_grid *grid)
+{
+    const hn_tensor *scale = hn_constant(hn_input(node, 1)), *zero = hn_constant(hn_input(node, 2));
+    const hn_value *codes = node->op == HN_OP_QuantizeLinear ? node->outputs[0] : hn_input(node, 0);
+    if (!scale || scale->count != 1 || !(hn_tensor_double(scale, 0) > 0) || !codes ||
+        (hn_input(node, 2) && (!zero || zero->count != 1)))
+        return false;
+    *grid = (hn_grid){codes->type->dtype, (float)hn_tensor_double(scale, 0),
+                      zero ? (int32_t)hn_tensor_int(zero, 0) : 0};
+    return true;
+}
+
+static size_t read_chunk(const hn_tensor *tensor, size_t first, float *chunk)
+{
+    size_t count = tensor->count - first < CHUNK ? tensor->count - first : CHUNK;
+    hn_tensor_read_floats(tensor, first, count, chunk);
+    return count;
+}
+
+hn_range hn_tensor_range(const hn_tensor *tensor)
+{
+    hn_range range = {0, 0};
+    float chunk[CHUNK];
+    for (size_t first = 0; first < tensor->count; first += CHUNK) {
+        size_t count = read_chunk(tensor, first, chunk);
+        for (size_t i = 0; i < count; i++) {
+            if (isnan(chunk[i]))
+                return (hn_range){NAN, NAN};
+            range.low = chunk[i] < range.low ? chunk[i] : range.low;
+            range.high = chunk[i] > range.high ? chunk[i] : range.high;
+        }
+    }
+    return range;
+}
+
+hn_tensor *hn_grid_encode(hn_arena *arena, hn_grid grid, const hn_tensor *tensor)
+{
+    hn_tensor *codes = hn_tensor_new(arena, grid.dtype, tensor->rank, tensor->dims);
+    long lowest = hn_lowest_code(grid.dtype), highest = hn_highest_code(grid.dtype);
+    float chunk[CHUNK];
+    for (size_t first = 0; first < tensor->count; first += CHUNK) {
+        size_t count = read_chunk(tensor, first, chunk);
+        for (size_t i = 0; i < count; i++) {
+            long code = lrintf(chunk[i] / grid.scale) + grid.zero_point;
+            code = code < lowest ? lowest : code;
+            hn_tensor_set_int(codes, first + i, code > highest ? highest : code);
+        }
+    }
+    return codes;
+}
+
+const char *hn_qdq_name(const hn_value *base, const char *role)
+{
+    hn_model *model = base->graph->model;
+    return hn_model_fresh_name(model, hn_format(model->arena, "%s_%s", base->name, role));
+}
+
+hn_scaling hn_qdq_scaling(const hn_value *base, hn_grid grid)
+{
+    hn_arena *arena = base->graph->model->arena;
+    hn_value *scale =
+        hn_splice_constant(base, "scale", hn_tensor_scalar(arena, HN_FLOAT, grid.scale));
+    const hn_tensor *zero_point = hn_tensor_scalar(arena, grid.dtype, grid.zero_point);
+    return (hn_scaling){scale, hn_splice_constant(base, "zero_point", zero_point), 0};
+}
+
+hn_value *hn_put_binary(hn_place place, hn_op op, hn_value *a, hn_value *b, hn_value *output)
+{
+    hn_node *node = hn_node_new(place.graph, place.before, op, 2, 1);
+    hn_node_set_input(node, 0, a);
+    hn_node_set_input(node, 1, b);
+    hn_node_set_output(node, 0, output);
+    node->name = hn_qdq_name(output, node->op_type);
+    return output;
+}
+
+static hn_value *put_scaled(hn_place place, hn_op op, hn_value *input, hn_scaling scaling,
+                            hn_value *output)
+{
+    hn_node *node = hn_put_binary(place, op, input, scaling.scale, output)->producer;
+    const hn_tensor *scale = hn_constant(scaling.scale);
+    if (scaling.zero_point)
+        hn_node_set_input(node, 2, scaling.zero_point);
+    if (scale ? scale->count > 1 : scaling.scale->type->shape.rank > 0)
+        hn_attr_set_int(node, "axis", scaling.axis);
+    return output;
+}
+
+hn_value *hn_put_quantize(hn_place place, hn_value *real, hn_scaling scaling, hn_value *output)
+{
+    return put_scaled(place, HN_OP_QuantizeLinear, real, scaling, output);
+}
+
+hn_value *hn_put_dequantize(hn_place place, hn_value *codes, hn_scaling scaling, hn_value *output)
+{
+    return put_scaled(place, HN_OP_DequantizeLinear, codes, scaling, output);
+}
+
+hn_value *hn_take_over(hn_value *value, const char *role)
+{
+    hn_node *node = value->producer;
+    hn_value *other = hn_splice_value(node->graph, value, role);
+    for (int i = 0; i < node->output_count; i++) {
+        if (node->outputs[i] == value)
+            hn_node_set_output(node, i, other);
+    }
+    return other;
+}
+
+void hn_replace_input(hn_node *node, int index, hn_value *value)
+{
+    hn_value *old = hn_input(node, index);
+    hn_node_set_input(node, index, value);
+    hn_splice_drop(old);
+}
+
+void hn_remove_with_constants(hn_node *node)
+{
+    for (int i = 0; i < node->input_count; i++)
+        hn_replace_input(node, i, NULL);
+    hn_node_remove(node);
+}

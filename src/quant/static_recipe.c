@@ -1,0 +1,109 @@
+/* Recipes by provider. docs/quantization.md says where each default comes from. */
+#include "quant/qdq_roles.h"
+#include "quant/static.h"
+
+typedef struct target {
+    const char *provider; /* without "ExecutionProvider" */
+    hn_placement placement;
+    bool unsigned_weights, signed_activations, per_tensor, symmetric;
+} target;
+
+/* The first serves for any provider that is not listed. */
+static const target targets[] = {
+    {"CPU", .placement = HN_PLACE_KERNELS},
+    {"QNN", HN_PLACE_EVERYWHERE, .unsigned_weights = true, .per_tensor = true},
+    {"OpenVINO", .placement = HN_PLACE_EVERYWHERE},
+    {"VitisAI", HN_PLACE_EVERYWHERE, .per_tensor = true, .symmetric = true},
+    {"Nnapi", .placement = HN_PLACE_EVERYWHERE},
+    {"Tensorrt", HN_PLACE_INPUTS, .signed_activations = true, .symmetric = true},
+    {"NvTensorRTRTX", HN_PLACE_INPUTS, .signed_activations = true, .symmetric = true},
+};
+
+static const target *target_of(const char *provider)
+{
+    for (size_t i = 0; provider && i < HN_COUNT(targets); i++) {
+        if (hn_contains_nocase(provider, targets[i].provider) &&
+            strlen(provider) == strlen(targets[i].provider) + strlen("ExecutionProvider"))
+            return &targets[i];
+    }
+    return &targets[0];
+}
+
+hn_placement hn_placement_for(const hn_quant_recipe *recipe)
+{
+    return target_of(recipe->provider)->placement;
+}
+
+hn_quant_recipe hn_static_defaults(const char *provider, int weight_bits, int activation_bits)
+{
+    const target *t = target_of(provider);
+    hn_dtype narrow_weights = t->unsigned_weights ? HN_UINT8 : HN_INT8;
+    hn_dtype narrow = t->signed_activations ? HN_INT8 : HN_UINT8;
+    hn_dtype wide = t->signed_activations ? HN_INT16 : HN_UINT16;
+    return (hn_quant_recipe){
+        .mode = HN_QUANT_STATIC,
+        .provider = provider ? provider : "CPUExecutionProvider",
+        .weight_type = weight_bits == 16 ? HN_INT16 : narrow_weights,
+        .activation_type = activation_bits == 16 ? wide : narrow,
+        .per_channel = !t->per_tensor,
+        .symmetric = t->symmetric,
+        .method = HN_RANGE_MINMAX,
+        .percentile = 99.999,
+        .bias_correction = true,
+        .equalization = true,
+    };
+}
+
+static bool is_wide(const hn_quant_recipe *recipe)
+{
+    return hn_dtype_bits(recipe->weight_type) == 16 || hn_dtype_bits(recipe->activation_type) == 16;
+}
+
+hone_status hn_static_check_recipe(const hn_quant_recipe *recipe, hone_error *err)
+{
+    bool plain_int8 =
+        recipe->weight_type == HN_INT8 && recipe->activation_type == HN_INT8 && recipe->symmetric;
+    if (hn_placement_for(recipe) == HN_PLACE_INPUTS && !plain_int8)
+        return hn_fail(err, HONE_ERROR_ARGUMENT,
+                       "%s takes only symmetric int8 weights and activations; use --precision int8 "
+                       "with its defaults",
+                       recipe->provider);
+    return HONE_OK;
+}
+
+const char *hn_static_caveat(const hn_quant_recipe *recipe)
+{
+    if (hn_placement_for(recipe) != HN_PLACE_KERNELS)
+        return NULL;
+    if (is_wide(recipe))
+        return "ONNX Runtime's CPU provider has no kernels for 16-bit integers, so it runs these "
+               "layers in float; 16 bits are meant for an NPU";
+    if (recipe->activation_type == HN_INT8)
+        return "on x86, ONNX Runtime runs in float the layers around an int8 activation that has "
+               "several readers; --activation-type uint8 is as accurate and avoids that";
+    return NULL;
+}
+
+hone_status hn_static_check_op_types(hn_strings op_types, hone_error *err)
+{
+    for (size_t i = 0; i < op_types.count; i++) {
+        bool known = false;
+        for (hn_op op = HN_OP_UNKNOWN + 1; op < HN_OP_COUNT && !known; op++)
+            known = hn_role_of_op(op).kind != HN_ROLE_NONE &&
+                    hn_streq_nocase(hn_op_name(op), op_types.items[i]);
+        if (!known)
+            return hn_fail(err, HONE_ERROR_ARGUMENT,
+                           "--op-types: static quantization does not cover '%s'; it covers Conv, "
+                           "Gemm, MatMul, and arithmetic, pooling, normalization and layout",
+                           op_types.items[i]);
+    }
+    return HONE_OK;
+}
+
+int hn_static_opset(const hn_quant_recipe *recipe)
+{
+    /* QuantizeLinear came with opset 10, but MaxPool takes integers only from 12 on. */
+    if (is_wide(recipe))
+        return 21;
+    return recipe->per_channel ? 13 : 12;
+}
