@@ -18,6 +18,7 @@ const cli_flag cli_recipe_flags[] = {
 
 const cli_flag cli_calibration_flags[] = {
     {"samples", 0, CLI_OPTION, "N", "how many samples to use; a quarter is kept for judging"},
+    {"labels", 0, CLI_OPTION, "FILE", "to measure accuracy by (default: those of --input-data)"},
     {"method", 0, CLI_OPTION, "NAME", "how ranges are chosen: minmax, entropy or percentile"},
     {"percentile", 0, CLI_OPTION, "P", "the share of values that --method percentile keeps"},
     {"calibration-save", 0, CLI_OPTION, "FILE", "write the statistics"},

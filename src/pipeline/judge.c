@@ -45,6 +45,18 @@ static void share_samples(hn_judge *judge, hn_sample_use use)
         judge->fitting = hn_picks_thin(arena, judge->fitting, MOST_TO_FIT);
 }
 
+static hone_status open_labels(hn_judge *judge, hone_error *err)
+{
+    const hn_options *options = judge->bench.options;
+    if (!options->labels && options->max_accuracy_drop < 0)
+        return HONE_OK;
+    if (!options->input_data)
+        return hn_fail(err, HONE_ERROR_ARGUMENT,
+                       "accuracy is measured on labelled samples; give them with --input-data");
+    return hn_labels_open(judge->bench.arena, judge->samples, options->labels, &options->logger,
+                          &judge->labels, err);
+}
+
 static hone_status run_original(hn_arena *arena, const hn_model *model, const hn_options *options,
                                 hn_sample_use use, hn_judge *judge, hone_error *err)
 {
@@ -54,13 +66,14 @@ static hone_status run_original(hn_arena *arena, const hn_model *model, const hn
     share_samples(judge, use);
     if (use == HN_FIT_ONLY)
         return HONE_OK;
+    HN_TRY(open_labels(judge, err));
     HN_TRY(hn_bench_load(&judge->bench, model, &judge->original, err));
     return hn_samples_run(judge->samples, 0, judge->original, arena, &inputs, &outputs, err);
 }
 
 static bool can_do_without(const hn_options *options, hone_status status)
 {
-    if (hn_has_budget(options) || options->input_data)
+    if (hn_has_budget(options) || options->input_data || options->labels)
         return false;
     if (status == HONE_ERROR_NO_RUNTIME)
         return !options->ort_lib;
@@ -125,8 +138,15 @@ static hone_status ask_original(hn_judge *judge, size_t index, hn_arena *arena, 
     return HONE_OK;
 }
 
+static hone_status count_hits(const hn_labels *labels, size_t index, const hn_record *expected,
+                              const hn_record *actual, hn_score *score, hone_error *err)
+{
+    HN_TRY(hn_accuracy_add(&score->before, labels, index, expected, err));
+    return hn_accuracy_add(&score->after, labels, index, actual, err);
+}
+
 static hone_status score_sample(hn_judge *judge, size_t index, hn_session *candidate,
-                                hn_tally *tally, hone_error *err)
+                                hn_tally *tally, hn_score *score, hone_error *err)
 {
     hn_arena *theirs = hn_arena_new(), *ours = hn_arena_new();
     const answer *expected;
@@ -139,6 +159,8 @@ static hone_status score_sample(hn_judge *judge, size_t index, hn_session *candi
     }
     if (status == HONE_OK)
         hn_tally_add(tally, &expected->outputs, &outputs);
+    if (status == HONE_OK && judge->labels)
+        status = count_hits(judge->labels, index, &expected->outputs, &outputs, score, err);
     hn_arena_free(ours);
     hn_arena_free(theirs);
     if (status != HONE_ERROR_RUNTIME)
@@ -149,12 +171,13 @@ static hone_status score_sample(hn_judge *judge, size_t index, hn_session *candi
 static hone_status score(hn_judge *judge, hn_arena *arena, hn_session *candidate, hn_picks picks,
                          const hn_logger *progress, hn_score *out, hone_error *err)
 {
+    *out = (hn_score){0};
     hn_tally *tally = hn_tally_new(arena, judge->precision);
     for (size_t i = 0; i < picks.count; i++) {
-        HN_TRY(score_sample(judge, picks.items[i], candidate, tally, err));
+        HN_TRY(score_sample(judge, picks.items[i], candidate, tally, out, err));
         hn_progress(progress, "comparing", i + 1, picks.count);
     }
-    *out = (hn_score){hn_tally_result(tally)};
+    out->comparison = hn_tally_result(tally);
     return HONE_OK;
 }
 
@@ -164,9 +187,31 @@ hone_status hn_judge_score(hn_judge *judge, hn_arena *arena, hn_session *candida
     return score(judge, arena, candidate, picks, NULL, out, err);
 }
 
+static bool keeps_accuracy(const hn_score *score, const hn_options *options)
+{
+    const double rounding = 1e-9;
+    double drop = hn_accuracy_top1(&score->before) - hn_accuracy_top1(&score->after);
+    return drop <= options->max_accuracy_drop + rounding;
+}
+
 bool hn_score_meets(const hn_score *score, const hn_options *options)
 {
-    return hn_comparison_meets(&score->comparison, hn_budget(options));
+    if (options->max_accuracy_drop < 0)
+        return hn_comparison_meets(&score->comparison, hn_budget(options));
+    /* With a cosine of -1 that still refuses other shapes, and new NaNs. */
+    double min_cosine = options->min_cosine > 0 ? options->min_cosine : -1;
+    return hn_comparison_meets(&score->comparison, min_cosine) && keeps_accuracy(score, options);
+}
+
+static void put_accuracy(json_t *object, const hn_score *score, const hn_options *options)
+{
+    hn_put_int(object, "labels", (int64_t)score->before.labels);
+    hn_put_real(object, "before", hn_accuracy_top1(&score->before));
+    hn_put_real(object, "after", hn_accuracy_top1(&score->after));
+    if (options->max_accuracy_drop >= 0) {
+        hn_put_real(object, "budget", options->max_accuracy_drop);
+        hn_put_bool(object, "within_budget", keeps_accuracy(score, options));
+    }
 }
 
 hone_status hn_judge_compare(hn_judge *judge, const hn_model *candidate, hn_session **session,
@@ -181,6 +226,8 @@ hone_status hn_judge_compare(hn_judge *judge, const hn_model *candidate, hn_sess
     json_t *record = hn_put_object(result, "comparison");
     hn_put_comparison(record, &found.comparison, bench->options);
     hn_put_bool(record, "held_out", judge->fitting.count && !hn_judge_is_biased(judge));
+    if (judge->labels)
+        put_accuracy(hn_put_object(record, "accuracy"), &found, bench->options);
     *within_budget = hn_score_meets(&found, bench->options);
     return HONE_OK;
 }

@@ -2,6 +2,7 @@
 #ifndef HN_PIPELINE_JUDGE_H
 #define HN_PIPELINE_JUDGE_H
 
+#include "measure/accuracy.h"
 #include "pipeline/bench.h"
 
 /* Fitting is whatever shapes the new model: calibration, and the ranking of layers. */
@@ -13,6 +14,7 @@ typedef struct hn_judge {
     hn_bench bench;
     hn_session *original; /* NULL for HN_FIT_ONLY */
     hn_samples *samples;
+    const hn_labels *labels;   /* NULL unless the user asked about accuracy */
     hn_picks fitting, judging; /* they share a sample only if there is no other */
     hn_dtype precision;
     hn_session_options candidates; /* how those are loaded */
@@ -40,6 +42,7 @@ hn_picks hn_picks_thin(hn_arena *arena, hn_picks picks, size_t most);
 
 typedef struct hn_score {
     hn_comparison comparison;
+    hn_accuracy before, after; /* if there are labels */
 } hn_score;
 
 /* The score lives in `arena`. */

@@ -10,10 +10,12 @@
 hone_status hn_quantize_plan(hn_quantize_job *job, hone_error *err)
 {
     const hn_options *options = job->options;
-    if (options->no_verify && hn_has_budget(options))
-        return hn_fail(err, HONE_ERROR_ARGUMENT,
-                       "--%s needs the comparison that --no-verify skips; drop one",
-                       options->min_cosine > 0 ? "min-cosine" : "max-accuracy-drop");
+    static const char *const judged[] = {"min-cosine", "max-accuracy-drop", "labels"};
+    for (size_t i = 0; options->no_verify && i < HN_COUNT(judged); i++) {
+        if (hn_option_given(options, judged[i]))
+            return hn_fail(err, HONE_ERROR_ARGUMENT,
+                           "--%s needs the comparison that --no-verify skips; drop one", judged[i]);
+    }
     HN_TRY(hn_choose_recipe(options, job->precision, &job->recipe, err));
     const char *caveat =
         job->recipe.mode == HN_QUANT_STATIC ? hn_static_caveat(&job->recipe) : NULL;

@@ -2,8 +2,7 @@
 
 static bool needs_statistics(const hn_options *options, const hn_quant_recipe *recipe)
 {
-    return recipe->mode == HN_QUANT_STATIC || options->calibration_save ||
-           (options->equalization && recipe->equalization);
+    return recipe->mode == HN_QUANT_STATIC || options->calibration_save;
 }
 
 /* Generated inputs can show fp16 what overflows, but say nothing of which channels matter. */

@@ -34,6 +34,7 @@ void hn_view_build(hn_text *out, const json_t *result)
                        hn_show_samples(out, comparison));
     else if (comparison)
         hn_print_field(out, "Compared on", "%s", hn_show_samples(out, comparison));
+    hn_print_accuracy_change(out, hn_get(hn_get(stages, chosen), "comparison"));
     if (hn_get_bool(result, "measured"))
         hn_print_timed_on(out, result);
     else

@@ -22,4 +22,7 @@ void hn_print_timed_on(hn_text *out, const json_t *result);
 /* The recipe, what was "quantized", what was "left" and why, and what the range assumes. */
 void hn_print_quantization(hn_text *out, const json_t *record);
 
+/* The "accuracy" of a "comparison", if it has one. */
+void hn_print_accuracy_change(hn_text *out, const json_t *comparison);
+
 #endif

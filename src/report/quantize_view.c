@@ -93,6 +93,19 @@ static void print_range(hn_text *out, const json_t *record)
                          "--reduce-range");
 }
 
+void hn_print_accuracy_change(hn_text *out, const json_t *comparison)
+{
+    const json_t *accuracy = hn_get(comparison, "accuracy");
+    if (!accuracy)
+        return;
+    double budget = hn_get_real(accuracy, "budget");
+    hn_print_field(out, "Accuracy", "%.2f%% -> %.2f%% top-1 on %s%s",
+                   hn_get_real(accuracy, "before"), hn_get_real(accuracy, "after"),
+                   hn_show_plural(out, hn_get_int(accuracy, "labels"), "label"),
+                   budget >= 0 ? hn_format(out->arena, "; the budget is a drop of %g", budget)
+                               : "");
+}
+
 void hn_print_quantization(hn_text *out, const json_t *record)
 {
     print_recipe(out, record);
@@ -120,6 +133,7 @@ static void print_verdict(hn_text *out, const json_t *result, const json_t *comp
     const char *provider = hn_get_string(hn_get(result, "recipe"), "provider");
     if (!hn_streq(provider, hn_get_string(result, "checked_on")))
         hn_print_field(out, "Checked on", "the CPU, not on %s", provider);
+    hn_print_accuracy_change(out, comparison);
     hn_print_field(out, "Result", "cosine %s on %s%s",
                    hn_show_cosine(out, hn_get_real(comparison, "cosine")),
                    hn_show_samples(out, comparison),
