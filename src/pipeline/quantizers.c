@@ -106,8 +106,7 @@ hn_watches hn_quantizer_watches(hn_arena *arena, const hn_quantizer *quantizer)
 {
     const hn_quant_recipe *recipe = quantizer->recipe;
     if (recipe->mode != HN_QUANT_STATIC)
-        return modes[recipe->mode].watches ? modes[recipe->mode].watches(arena, quantizer->model)
-                                           : (hn_watches){0};
+        return modes[recipe->mode].watches(arena, quantizer->model);
     hn_quant_scope scope = hn_quantizer_scope(arena, quantizer);
     hn_watches watches = hn_static_watches(arena, quantizer->model, &scope, recipe);
     if (quantizer->options->calibration_save && !quantizer->options->calibration_load.count) {
