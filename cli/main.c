@@ -9,7 +9,8 @@ enum { EXIT_DONE = 0, EXIT_NO = 1, EXIT_TROUBLE = 2 };
 /* Only a model may take the place of the model that it was made from. */
 static hone_status protect_inputs(const cli_call *call, const char *writer, hone_error *err)
 {
-    static const char *const readers[] = {"model", "reference", "input-data", "config", "ort-lib"};
+    static const char *const readers[] = {"model",  "reference", "input-data",
+                                          "labels", "config",    "ort-lib"};
     const char *written = cli_value(call, writer);
     bool is_model = strcmp(writer, "output") == 0 && call->command->writes_model;
     for (size_t i = is_model ? 1 : 0; written && i < sizeof readers / sizeof *readers; i++) {

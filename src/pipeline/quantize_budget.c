@@ -101,7 +101,9 @@ static hone_status try_layers(search *s, const bool *quantized, bool for_ranking
     hn_quant_scope scope;
     hn_model *model;
     hone_status status = quantize_some(s, scratch, quantized, &scope, &model, err);
-    if (status == HONE_OK)
+    /* Some nodes are quantized only along with their neighbours. */
+    *out = (outcome){.cosine = 1, .meets = true};
+    if (status == HONE_OK && scope.quantized)
         status = try_model(s, model, for_ranking, out, err);
     hn_arena_free(scratch);
     HN_TRY(status);

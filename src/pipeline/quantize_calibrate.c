@@ -62,8 +62,11 @@ hone_status hn_calibrate(hn_arena *arena, const hn_model *original, const hn_jud
     if (!loads && !hn_wants_calibration(options, quantizer->recipe))
         return HONE_OK;
     hn_watches watches = hn_quantizer_watches(arena, quantizer);
-    if (watches.count == 0 && !loads && !options->calibration_save)
+    hn_calibration *calibration = hn_calibration_new(arena, original);
+    if (watches.count == 0 && !loads && !options->calibration_save) {
+        quantizer->calibration = calibration;
         return HONE_OK;
+    }
     if (!loads && judge->problem) {
         if (!needs_statistics(options, quantizer->recipe))
             return HONE_OK;
@@ -71,7 +74,6 @@ hone_status hn_calibrate(hn_arena *arena, const hn_model *original, const hn_jud
                        "cannot run the model to calibrate it (--precision dynamic need not): %s",
                        judge->problem);
     }
-    hn_calibration *calibration = hn_calibration_new(arena, original);
     HN_TRY(loads ? load(calibration, options->calibration_load, watches, err)
                  : gather(calibration, judge, quantizer, watches, err));
     quantizer->calibration = calibration;
