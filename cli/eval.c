@@ -5,33 +5,60 @@
 
 static const cli_flag eval_flags[] = {
     CLI_MODEL_FLAG,
-    {"mode", 0, CLI_OWN, "MODE", "compare, which is the default"},
+    {"mode", 0, CLI_OWN, "MODE", "compare, which is the default, or accuracy"},
     {"reference", 0, CLI_OWN, "FILE", "the model to compare with"},
-    {"min-cosine", 0, CLI_OPTION, "C", "exit 1 unless every output is this close (default: 0.99)"},
+    {"reference-ep", 0, CLI_OPTION, "NAME",
+     "the provider to run the reference on (default: cpu); without --reference, the model is its "
+     "own"},
+    {"ep-options", 0, CLI_OPTION, "KEY=VALUE", "a setting of the --ep provider; repeatable"},
     CLI_RESULT_FILE_FLAG,
+    {0},
+};
+
+static const cli_flag compare_flags[] = {
+    {"min-cosine", 0, CLI_OPTION, "C", "exit 1 unless every output is this close (default: 0.99)"},
+    {"per-layer", 0, CLI_OPTION, NULL, "compare inner values too, and name the first that parts"},
+    {0},
+};
+
+static const cli_flag accuracy_flags[] = {
+    {"labels", 0, CLI_OPTION, "FILE",
+     "text, CSV, JSON or .npy (default: the 'labels' array of the .npz, or the images' folders)"},
+    {"max-accuracy-drop", 0, CLI_OPTION, "P",
+     "exit 1 if top-1 accuracy is more than P points below the reference's"},
     {0},
 };
 
 static hone_status run_eval(cli_call *call, hone_error *err)
 {
     const char *mode = cli_value(call, "mode");
-    if (mode && strcmp(mode, "compare") != 0)
-        return cli_fail(err, "--mode takes compare, not '%s'", mode);
-    if (!cli_value(call, "reference"))
-        return cli_fail(err, "eval needs a model to compare with: add --reference FILE");
+    bool accuracy = mode && strcmp(mode, "accuracy") == 0;
+    if (mode && !accuracy && strcmp(mode, "compare") != 0)
+        return cli_fail(err, "--mode takes compare or accuracy, not '%s'", mode);
+    bool is_own_reference = !cli_value(call, "reference") && cli_value(call, "reference-ep");
+    if (!accuracy && !cli_value(call, "reference") && !is_own_reference)
+        return cli_fail(err, "eval needs a model to compare with: add --reference FILE, or judge "
+                             "by labels with --mode accuracy");
     CLI_TRY(cli_open_model(call, err));
-    CLI_TRY(hone_compare(call->model, call->reference, call->options, &call->result, err));
+    const hone_model *reference = is_own_reference ? call->model : call->reference;
+    CLI_TRY((accuracy ? hone_accuracy : hone_compare)(call->model, reference, call->options,
+                                                      &call->result, err));
     return cli_save_result(call, err);
 }
 
 const cli_command cli_eval = {
     .name = "eval",
-    .summary = "Measure how far a model's outputs are from another's",
-    .usage = "MODEL --reference FILE [FLAGS]",
-    .description = "Runs two models on the same inputs and compares each output.",
-    .examples = "  hone eval small.onnx --mode compare --reference model.onnx\n"
-                "  hone eval small.onnx --reference model.onnx --input-data samples.npz\n",
+    .summary = "Compare a model with another, or measure its accuracy",
+    .usage = "MODEL (--reference FILE | --mode accuracy) [FLAGS]",
+    .description = "Runs two models on the same inputs and compares each output, or counts how "
+                   "often a classifier is right.",
+    .examples = "  hone eval small.onnx --reference model.onnx --input-data samples.npz\n"
+                "  hone eval small.onnx --mode compare --reference model.onnx --per-layer\n"
+                "  hone eval model.onnx --ep cuda --reference-ep cpu\n"
+                "  hone eval model.onnx --mode accuracy --input-data photos --resize 256\n",
     .groups = {{"Flags", eval_flags},
+               {"Comparing", compare_flags},
+               {"Accuracy", accuracy_flags},
                {"Inputs", cli_input_flags},
                {NULL, cli_sample_flags},
                {"Runtime", cli_runtime_flags}},

@@ -85,6 +85,11 @@ HONE_API hone_status hone_compare(const hone_model *model, const hone_model *ref
                                   const hone_options *options, hone_result **result,
                                   hone_error *err);
 
+/* Counts how often `model`, and `reference` unless that is NULL, is right on labelled samples. */
+HONE_API hone_status hone_accuracy(const hone_model *model, const hone_model *reference,
+                                   const hone_options *options, hone_result **result,
+                                   hone_error *err);
+
 /* Times `model`, interleaved with `reference` unless that is NULL. */
 HONE_API hone_status hone_perf(const hone_model *model, const hone_model *reference,
                                const hone_options *options, hone_result **result, hone_error *err);

@@ -103,6 +103,16 @@ hone_status hone_compare(const hone_model *model, const hone_model *reference,
     return HN_LEAVE(finish(status, made, result));
 }
 
+hone_status hone_accuracy(const hone_model *model, const hone_model *reference,
+                          const hone_options *options, hone_result **result, hone_error *err)
+{
+    ENTER_STAGE(model, result, err);
+    hone_result *made = begin("eval", hn_view_accuracy);
+    hone_status status = hn_eval_accuracy(model->current, reference ? reference->current : NULL,
+                                          hn_options_of(options), made->document, err);
+    return HN_LEAVE(finish(status, made, result));
+}
+
 hone_status hone_perf(const hone_model *model, const hone_model *reference,
                       const hone_options *options, hone_result **result, hone_error *err)
 {

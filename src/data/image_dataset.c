@@ -184,7 +184,8 @@ static void warn_of_batches(const image_set *set, const hn_logger *logger)
     if (count % set->batch)
         hn_log(logger, HONE_LOG_WARNING, "data", "input '%s' takes batches of %zu, so %zu %s",
                set->input->name, set->batch, count % set->batch,
-               count < set->batch ? "images are repeated to fill one" : "images go unused");
+               count < set->batch ? "images are repeated to fill one"
+                                  : "of the images went unused");
 }
 
 hone_status hn_image_dataset_open(hn_arena *arena, const char *path, const hn_model_inputs *inputs,

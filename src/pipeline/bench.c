@@ -106,7 +106,7 @@ double hn_budget(const hn_options *options)
     return options->min_cosine > 0 ? options->min_cosine : 0.99;
 }
 
-static void put_difference(json_t *output, const hn_difference *difference, double budget)
+void hn_put_difference(json_t *output, const hn_difference *difference, double budget)
 {
     hn_put_string(output, "name", difference->name);
     hn_put_string(output, "dtype", hn_dtype_name(difference->dtype));
@@ -134,7 +134,7 @@ void hn_put_comparison(json_t *object, const hn_comparison *comparison, const hn
     hn_put_real(object, "max_error", comparison->max_error);
     json_t *outputs = hn_put_array(object, "outputs");
     for (size_t i = 0; i < comparison->output_count; i++)
-        put_difference(hn_put_object(outputs, NULL), &comparison->outputs[i], budget);
+        hn_put_difference(hn_put_object(outputs, NULL), &comparison->outputs[i], budget);
 }
 
 static void put_statistics(json_t *object, const hn_statistics *seconds)

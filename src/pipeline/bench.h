@@ -41,6 +41,9 @@ const char *hn_input_mismatch(hn_arena *arena, const hn_model *model, const hn_m
 /* The least cosine that passes. */
 double hn_budget(const hn_options *options);
 
+/* Adds "name", "within_budget" and the figures. */
+void hn_put_difference(json_t *output, const hn_difference *difference, double budget);
+
 /* Adds "within_budget", "cosine", "outputs" and the conditions that they hold under. */
 void hn_put_comparison(json_t *object, const hn_comparison *comparison, const hn_options *options);
 

@@ -1,4 +1,4 @@
-/* How far one model's outputs are from another's. */
+/* How far one model's outputs are from another's, and how often they are right. */
 #ifndef HN_PIPELINE_EVAL_H
 #define HN_PIPELINE_EVAL_H
 
@@ -7,5 +7,9 @@
 
 hone_status hn_eval_compare(const hn_model *model, const hn_model *reference,
                             const hn_options *options, json_t *result, hone_error *err);
+
+/* `reference` may be NULL. */
+hone_status hn_eval_accuracy(const hn_model *model, const hn_model *reference,
+                             const hn_options *options, json_t *result, hone_error *err);
 
 #endif

@@ -12,6 +12,7 @@ hn_view hn_view_optimize;
 hn_view hn_view_capabilities;
 hn_view hn_view_quantize;
 hn_view hn_view_compare;
+hn_view hn_view_accuracy;
 hn_view hn_view_perf;
 hn_view hn_view_build;
 hn_view hn_view_system;

@@ -12,6 +12,7 @@
 struct hn_runtime {
     hn_arena *arena; /* its own, which sessions hold */
     const OrtApi *api;
+    const OrtApi *placement_api; /* one that tells where nodes run, or NULL */
     OrtEnv *env;
     OrtAllocator *allocator;
     const OrtMemoryInfo *cpu_memory;
@@ -51,5 +52,12 @@ hone_status hn_ort_value_read(const hn_runtime *runtime, OrtValue *value, bool b
 const hn_model *hn_ort_tapped_model(hn_arena *arena, const hn_model *model, const hn_taps *taps);
 hone_status hn_ort_tap_domain(hn_arena *arena, const hn_runtime *runtime, const hn_taps *taps,
                               OrtCustomOpDomain **out, hone_error *err);
+
+hone_status hn_ort_add_provider(const hn_runtime *runtime, hn_provider provider, hn_arena *scratch,
+                                OrtSessionOptions *options, hone_error *err);
+
+/* Fails if the provider took no node, and warns if it left some. */
+hone_status hn_ort_check_placement(const hn_runtime *runtime, const OrtSession *session,
+                                   const char *provider, hone_error *err);
 
 #endif

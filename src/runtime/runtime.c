@@ -5,7 +5,7 @@
 #include "runtime/ort.h"
 
 /* Before 1.21 a model in memory cannot refer to weights in files. */
-enum { OLDEST_MINOR = 21 };
+enum { OLDEST_MINOR = 21, PLACEMENT_MINOR = 24 };
 
 hone_status hn_ort_check(const OrtApi *api, OrtStatus *status, hone_error *err)
 {
@@ -99,6 +99,7 @@ static hone_status load(hn_runtime *runtime, const char *library, hone_error *er
     if (!runtime->api)
         return hn_fail(err, HONE_ERROR_NO_RUNTIME, "it is version %s, and hone needs 1.%d or later",
                        version, OLDEST_MINOR);
+    runtime->placement_api = minor < PLACEMENT_MINOR ? NULL : base->GetApi(PLACEMENT_MINOR);
     const char *path = hn_library_path(runtime->arena, entry);
     runtime->path = path ? path : hn_strdup(runtime->arena, library);
     runtime->version = hn_strdup(runtime->arena, version);

@@ -48,6 +48,8 @@ static hone_status make_options(const hn_session *session, hn_arena *arena, OrtS
                                                                          : ORT_DISABLE_ALL));
     if (wanted.stop_spinning)
         HN_ORT_TRY(AddSessionConfigEntry(options, "session.force_spinning_stop", "1"));
+    if (wanted.provider.name)
+        HN_TRY(hn_ort_add_provider(session->runtime, wanted.provider, arena, options, err));
     if (wanted.taps) {
         OrtCustomOpDomain *domain;
         HN_TRY(hn_ort_tap_domain(session->arena, session->runtime, wanted.taps, &domain, err));
@@ -182,6 +184,8 @@ static hone_status open_session(hn_arena *arena, const hn_runtime *runtime, cons
                        why.message);
     hn_ort_own(arena, runtime->api, HN_ORT_SESSION, session->handle);
     HN_TRY(read_interface(session, err));
+    if (options.provider.name)
+        HN_TRY(hn_ort_check_placement(runtime, session->handle, options.provider.name, err));
     *out = session;
     return HONE_OK;
 }

@@ -1,4 +1,4 @@
-/* Models loaded into ONNX Runtime, on its CPU provider. What it refuses is HONE_ERROR_RUNTIME. */
+/* Models loaded into ONNX Runtime. What it refuses is HONE_ERROR_RUNTIME. */
 #ifndef HN_RUNTIME_SESSION_H
 #define HN_RUNTIME_SESSION_H
 
@@ -18,8 +18,9 @@ typedef struct hn_session_options {
     /* Seed random operators that have no seed, so that fresh sessions of two models draw the same
      * numbers. Not for hn_session_open_file(). */
     bool fixed_seeds;
-    int threads;         /* 0: one for each usable core */
-    const hn_taps *taps; /* may be NULL. Not for hn_session_open_file(). */
+    int threads;          /* 0: one for each usable core */
+    hn_provider provider; /* it is an error if that is missing, or takes no node */
+    const hn_taps *taps;  /* may be NULL. Not for hn_session_open_file(). */
 } hn_session_options;
 
 /* For proving a rewrite: the graph runs exactly as it is written. */

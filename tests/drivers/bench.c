@@ -134,6 +134,7 @@ static hone_status open_session(job *j, const hn_model *model, hn_session **out)
 {
     hn_session_options options = flag(j, "deployed") ? HN_SESSION_DEPLOYED : HN_SESSION_LITERAL;
     options.threads = 1;
+    options.provider.name = text(j, "provider");
     if (flag(j, "by_path"))
         return hn_session_open_file(j->arena, j->runtime, model->path, options, out, &j->err);
     return hn_session_open(j->arena, j->runtime, model, options, out, &j->err);
