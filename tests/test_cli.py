@@ -80,7 +80,7 @@ def test_spellings_of_the_model(model):
         ("optimize m.onnx --level basci", "did you mean 'basic'?"),
         ("optimize m.onnx --enable-gelu-fusion=false", "takes no value"),
         ("eval m.onnx", "add --reference"),
-        ("eval m.onnx --reference m.onnx --mode accuracy", "takes compare"),
+        ("eval m.onnx --reference m.onnx --mode speed", "takes compare or accuracy"),
         ("eval m.onnx --reference m.onnx --min-cosine 99", "at most 1"),
         ("eval m.onnx --reference m.onnx --min-cosine 0,99", "such as 0.99"),
         ("quantize m.onnx --precision FP32", "is for 'hone build'"),
