@@ -1,39 +1,18 @@
 """`hone quantize --precision dynamic`."""
 
-from collections import Counter
-
 import numpy as np
 import onnx
 import onnxruntime as ort
 import pytest
 from onnx import numpy_helper
-from support import hone, hone_json, nodes, normal, parse, save, session
+from quantizing import counts, error, quantize, stored
+from support import hone, hone_json, normal, parse, save, session
 
 LINEAR = "g (float[N,K] x) => (float[N,M] y) { [layer] y = MatMul(x, w) }"
 
 
-def quantize(folder, model, *flags):
-    """The result document and the quantized model."""
-    source, out = save(model, folder / "m.onnx"), folder / "q.onnx"
-    found = hone_json("quantize", source, "-o", out, "--precision", "dynamic", *flags)
-    onnx.checker.check_model(out, full_check=True)
-    return found, onnx.load(out)
-
-
-def counts(model):
-    return Counter(node.op_type for node in nodes(model.graph))
-
-
 def assert_close(original, quantized, **inputs):
-    expected = session(original).run(None, inputs)
-    for optimize in (False, True):
-        for want, got in zip(expected, session(quantized, optimize).run(None, inputs), strict=True):
-            assert got.shape == want.shape
-            assert np.linalg.norm(got - want) < 0.025 * np.linalg.norm(want)
-
-
-def stored(model, name):
-    return next(numpy_helper.to_array(t) for t in model.graph.initializer if t.name == name)
+    assert error(original, quantized, **inputs) < 0.025
 
 
 def test_every_form_of_gemm(tmp_path):

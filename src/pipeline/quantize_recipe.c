@@ -25,8 +25,9 @@ typedef struct audience {
 } audience;
 
 static const audience calibrated = {1U << HN_QUANT_STATIC, "int8, w8a16 and int16"};
-static const audience integer = {1U << HN_QUANT_STATIC | 1U << HN_QUANT_DYNAMIC,
-                                 "int8, w8a16, int16 and dynamic"};
+static const audience integer = {1U << HN_QUANT_STATIC | 1U << HN_QUANT_DYNAMIC |
+                                     1U << HN_QUANT_INT4,
+                                 "int8, w8a16, int16, dynamic and int4"};
 static const audience blocked = {1U << HN_QUANT_INT4, "int4"};
 static const audience any = {~0U, "a quantized model"};
 
@@ -138,11 +139,11 @@ hone_status hn_choose_recipe(const hn_options *options, hn_precision precision,
     HN_TRY(check_flags_apply(options, precision, err));
     if (precision == HN_PRECISION_FP32)
         return HONE_OK;
-    *out = (hn_quant_recipe){.mode = precisions[precision].mode,
-                             .provider = options->provider ? options->provider : HN_CPU_PROVIDER,
-                             .equalization = precision == HN_PRECISION_DYNAMIC,
-                             .block_size = options->block_size ? (int)options->block_size
-                                                               : HN_DEFAULT_BLOCK_SIZE};
+    *out = (hn_quant_recipe){
+        .mode = precisions[precision].mode,
+        .provider = options->provider ? options->provider : HN_CPU_PROVIDER,
+        .equalization = precision == HN_PRECISION_DYNAMIC || precision == HN_PRECISION_INT4,
+        .block_size = options->block_size ? (int)options->block_size : HN_DEFAULT_BLOCK_SIZE};
     if (out->mode == HN_QUANT_STATIC)
         HN_TRY(choose_static(options, precision, out, err));
     if (out->mode == HN_QUANT_INT4)

@@ -7,13 +7,14 @@
 #include "quant/dynamic.h"
 
 #include "quant/outliers.h"
+#include "quant/profile.h"
 #include "quant/splice.h"
 #include "tensor/layout.h"
 
 /* Each value is made on first use. */
 typedef struct int8_weight {
     hn_int8_matrix matrix;
-    hn_value *values, *columns, *zero_point, *scales, *row_scales, *inverse_gains;
+    hn_value *values, *columns, *zero_point, *scales, *row_scales;
 } int8_weight;
 
 typedef struct quantizer {
@@ -156,17 +157,11 @@ static void rewrite_lookup(quantizer *q, const hn_layer *layer, int8_weight *w)
         const int64_t dims[] = {(int64_t)weight->matrix.width, 1};
         w->row_scales = hn_splice_constant(weight->value, "row_scale",
                                            hn_tensor_reshaped(q->arena, w->matrix.scales, 2, dims));
-        if (weight->gains)
-            w->inverse_gains =
-                hn_splice_constant(weight->value, "smoothing",
-                                   hn_inverse_gains(q->arena, weight->gains, weight->matrix.depth));
     }
     hn_value *rows = hn_splice_before(node, "rows", HN_OP_Gather, w->values, layer->x);
     hn_value *steps = hn_splice_before(node, "step", HN_OP_Gather, w->row_scales, layer->x);
     hn_value *y = hn_splice_before(node, "scaled", HN_OP_Mul, as_float(node, rows), steps);
-    if (w->inverse_gains)
-        y = hn_splice_before(node, "restored", HN_OP_Mul, y, w->inverse_gains);
-    hn_splice_replace(node, rows->producer, y);
+    hn_splice_replace(node, rows->producer, hn_undo_smoothing(layer, y));
 }
 
 static void quantize_layer(quantizer *q, hn_quant_scope *scope, const hn_layer *layer)
@@ -198,8 +193,10 @@ hone_status hn_quantize_dynamic(hn_model *model, hn_quant_scope *scope,
     quantizer q = {model->arena, scratch, recipe->reduce_range, {.arena = scratch}};
     hn_model_require_ir(model, hn_opset_ir_version(HN_DYNAMIC_OPSET));
     hn_layers layers = hn_find_layers(scratch, model, scope, HN_QUANT_DYNAMIC);
-    if (recipe->equalization)
-        hn_smooth_outliers(scratch, layers, calibration);
+    if (recipe->equalization) {
+        hn_profile_inputs(scratch, layers, calibration);
+        hn_smooth_outliers(scratch, layers, HN_QUANT_DYNAMIC);
+    }
     for (size_t i = 0; i < layers.count; i++)
         quantize_layer(&q, scope, &layers.items[i]);
     hn_arena_free(scratch);

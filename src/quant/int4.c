@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "quant/dynamic.h"
+#include "quant/outliers.h"
 #include "quant/profile.h"
 #include "quant/splice.h"
 
@@ -27,9 +28,7 @@ typedef struct int4_weight {
 
 typedef struct quantizer {
     hn_arena *arena, *scratch;
-    const hn_calibration *calibration;
     size_t block_size;
-    hn_map readers; /* from a weight to a product that reads it */
 } quantizer;
 
 hone_status hn_int4_check_block_size(int64_t block_size, hone_error *err)
@@ -46,35 +45,26 @@ hone_status hn_int4_check_op_types(hn_strings op_types, hone_error *err)
     return hn_check_layer_types(op_types, HN_QUANT_INT4, err);
 }
 
-/* A weight's error counts by the square of its input, less the mean that the bias makes up for.
- * The statistics may be off, so every input keeps a share of the average. */
-static void weigh_inputs(quantizer *q, const hn_layer *layer, hn_int4_request *request)
+/* A weight's error counts by the square of the input that it meets. NULL if that is not known. */
+static const float *importance_of(quantizer *q, const hn_weight *weight)
 {
-    hn_profile input = hn_profile_input(q->scratch, layer, q->calibration);
-    size_t count = layer->weight->matrix.depth;
-    if (!input.means)
-        return;
-    bool corrects = input.measured;
-    float *importance = HN_ARRAY(q->scratch, float, count);
-    double average = 0, largest = 0;
-    for (size_t i = 0; i < count; i++) {
-        float mean = corrects ? input.means[i] : 0;
-        importance[i] = fmaxf(input.mean_squares[i] - mean * mean, 0);
-        average += importance[i] / (double)count;
-        largest = fmax(largest, importance[i]);
+    const float *squares = weight->input.mean_squares;
+    size_t count = weight->matrix.depth;
+    float *importance = HN_ARRAY(q->scratch, float, count), largest = 0;
+    for (size_t i = 0; squares && i < count; i++) {
+        float gain = weight->gains ? weight->gains[i] : 1;
+        importance[i] = squares[i] / (gain * gain);
+        largest = fmaxf(largest, importance[i]);
     }
-    double share = average * (input.measured ? 0.1 : 0.5);
-    for (size_t i = 0; share > 0 && i < count; i++)
-        importance[i] = (float)((importance[i] + share) / (largest + share));
-    request->importance = share > 0 ? importance : NULL;
-    request->means = corrects ? input.means : NULL;
+    for (size_t i = 0; largest > 0 && i < count; i++)
+        importance[i] /= largest;
+    return largest > 0 ? importance : NULL;
 }
 
 static packing pack(quantizer *q, const hn_weight *weight, size_t blocks, bool for_products)
 {
-    hn_int4_request request = {.block_size = q->block_size, .blocks = blocks};
-    if (for_products && weight->products == 1)
-        weigh_inputs(q, hn_map_get(&q->readers, HN_KEY(weight)), &request);
+    hn_int4_request request = {q->block_size, blocks,
+                               for_products ? importance_of(q, weight) : NULL, weight->gains};
     packing p = {.matrix = hn_matrix_to_int4(q->arena, weight->matrix, request)};
     if (p.matrix.problem)
         return p;
@@ -116,38 +106,6 @@ static int4_weight *convert(quantizer *q, hn_weight *weight)
     return w;
 }
 
-/* The use of a constant with an entry for each output that is added to the product, or NULL. */
-static hn_use *constant_bias(const hn_layer *layer)
-{
-    hn_node *node = layer->c ? layer->node : hn_sole_reader(hn_output(layer->node, 0));
-    if (!layer->c && (!node || node->op != HN_OP_Add))
-        return NULL;
-    hn_use *use = &node->inputs[layer->c ? 2 : hn_input(node, 0) == hn_output(layer->node, 0)];
-    const hn_tensor *bias = hn_constant(use->value);
-    return bias && bias->rank == 1 && bias->count == layer->weight->matrix.width ? use : NULL;
-}
-
-/* Adds what rounding takes from the average output to a bias that the layer has, or else returns
- * it as a new one. */
-static hn_value *correct_bias(quantizer *q, hn_layer *layer, const hn_tensor *drift)
-{
-    hn_use *use = constant_bias(layer);
-    hn_value *old = use ? use->value : NULL;
-    double factor = use && layer->c ? layer->alpha / layer->beta : layer->alpha;
-    hn_tensor *bias = hn_tensor_new(q->arena, layer->weight->matrix.tensor->dtype, 1, drift->dims);
-    for (size_t i = 0; i < bias->count; i++)
-        hn_tensor_set_double(bias, i,
-                             hn_tensor_double(drift, i) * factor +
-                                 (old ? hn_tensor_double(hn_constant(old), i) : 0));
-    hn_value *corrected = hn_splice_constant(old ? old : layer->weight->value, "corrected", bias);
-    if (!use)
-        return corrected;
-    hn_use_set(use, corrected);
-    layer->c = layer->c ? corrected : NULL;
-    hn_splice_drop(old);
-    return NULL;
-}
-
 static hn_node *packed_node(quantizer *q, const hn_layer *layer, hn_op op, hn_value *const *inputs)
 {
     hn_model_import(layer->node->graph->model, HN_DOMAIN_MICROSOFT, 1);
@@ -159,10 +117,9 @@ static hn_node *packed_node(quantizer *q, const hn_layer *layer, hn_op op, hn_va
     return node;
 }
 
-static void rewrite_product(quantizer *q, hn_layer *layer, const packing *p)
+static void rewrite_product(quantizer *q, const hn_layer *layer, const packing *p)
 {
     hn_matrix matrix = layer->weight->matrix;
-    hn_value *correction = p->matrix.drift ? correct_bias(q, layer, p->matrix.drift) : NULL;
     hn_value *const inputs[] = {hn_layer_input(layer), p->values, p->scales, p->zero_points};
     hn_node *node = packed_node(q, layer, HN_OP_MS_MatMulNBits, inputs);
     hn_attr_set_int(node, "K", (int64_t)matrix.depth);
@@ -174,8 +131,6 @@ static void rewrite_product(quantizer *q, hn_layer *layer, const packing *p)
         y = hn_splice_before(layer->node, "scaled", HN_OP_Mul, y,
                              hn_splice_constant(y, "alpha", alpha));
     }
-    if (correction)
-        y = hn_splice_before(layer->node, "corrected", HN_OP_Add, y, correction);
     if (layer->c)
         y = hn_splice_before(layer->node, "biased", HN_OP_Add, y, hn_layer_bias(layer));
     hn_splice_replace(layer->node, node, y);
@@ -195,10 +150,10 @@ static void rewrite_lookup(quantizer *q, const hn_layer *layer, const packing *p
         hn_node_set_input(y->producer, 2, int64s(q, y, "end", &depth, 1));
         hn_node_set_input(y->producer, 3, int64s(q, y, "axis", (int64_t[]){-1}, 1));
     }
-    hn_splice_replace(layer->node, node, y);
+    hn_splice_replace(layer->node, node, hn_undo_smoothing(layer, y));
 }
 
-static void quantize_layer(quantizer *q, hn_quant_scope *scope, hn_layer *layer)
+static void quantize_layer(quantizer *q, hn_quant_scope *scope, const hn_layer *layer)
 {
     const int4_weight *w = layer->reason ? NULL : convert(q, layer->weight);
     const packing *p = !w ? NULL : layer->kind == HN_LAYER_LOOKUP ? &w->lookups : &w->products;
@@ -219,22 +174,34 @@ static bool is_minor_table(const hn_layer *layer, double all_weights)
     return table->dtype == HN_FLOAT && (double)table->count < MINOR_SHARE * all_weights;
 }
 
+/* A classifier or a router: nothing after it averages its errors out. */
+static bool is_minor_head(const hn_layer *layer, double all_weights)
+{
+    const size_t few_outputs = 16;
+    const double share = 0.001;
+    return !layer->reason && !layer->weight->lookups &&
+           layer->weight->matrix.width <= few_outputs &&
+           (double)layer->weight->matrix.tensor->count < share * all_weights;
+}
+
 hone_status hn_quantize_int4(hn_model *model, hn_quant_scope *scope, const hn_quant_recipe *recipe,
                              const hn_calibration *calibration, hone_error *err)
 {
     HN_TRY(hn_int4_check_block_size(recipe->block_size, err));
     hn_arena *scratch = hn_arena_new();
-    quantizer q = {
-        model->arena, scratch, calibration, (size_t)recipe->block_size, {.arena = scratch}};
+    quantizer q = {model->arena, scratch, (size_t)recipe->block_size};
     hn_model_require_ir(model, hn_opset_ir_version(HN_INT4_OPSET));
     hn_layers layers = hn_find_layers(scratch, model, scope, HN_QUANT_INT4);
     double all_weights = 0;
-    for (size_t i = 0; i < layers.count; i++) {
-        hn_layer *layer = &layers.items[i];
-        all_weights += layer->weight ? (double)layer->weight->matrix.tensor->count : 0;
-        if (!layer->reason && layer->kind == HN_LAYER_PRODUCT)
-            *hn_map_slot(&q.readers, HN_KEY(layer->weight)) = layer;
-    }
+    for (size_t i = 0; i < layers.count; i++)
+        all_weights +=
+            layers.items[i].weight ? (double)layers.items[i].weight->matrix.tensor->count : 0;
+    for (size_t i = 0; i < layers.count; i++)
+        if (is_minor_head(&layers.items[i], all_weights))
+            layers.items[i].reason = "it has few outputs, and too few weights to save anything";
+    hn_profile_inputs(scratch, layers, calibration);
+    if (recipe->equalization)
+        hn_smooth_outliers(scratch, layers, HN_QUANT_INT4);
     for (size_t i = 0; i < layers.count; i++) {
         if (is_minor_table(&layers.items[i], all_weights))
             hn_quantize_lookup_to_int8(scratch, scope, &layers.items[i]);

@@ -40,11 +40,17 @@ static double expected_error(const forecast *f, double ceiling)
     return ceiling * ceiling * weights + inputs * steps;
 }
 
-/* The best of the ceilings between the highest peak and the average one, or 0. */
-static double choose_ceiling(const forecast *f, double highest, double average, double benefit)
+/* Tries ceilings between the highest peak and the average one. Returns by what factor the best of
+ * them lowers the error. */
+static double clip_peaks(const forecast *f, float *gains)
 {
     const int steps = 16;
-    double best = 0, least = expected_error(f, highest) / benefit;
+    double highest = 0, average = 0;
+    for (size_t i = 0; i < f->channels; i++) {
+        highest = fmax(highest, f->input.peaks[i]);
+        average += f->input.peaks[i] / (double)f->channels;
+    }
+    double before = expected_error(f, highest), best = highest, least = before;
     for (int i = 1; i <= steps; i++) {
         double ceiling = highest * pow(average / highest, (double)i / steps);
         double error = expected_error(f, ceiling);
@@ -53,39 +59,73 @@ static double choose_ceiling(const forecast *f, double highest, double average, 
             best = ceiling;
         }
     }
-    return best;
+    for (size_t i = 0; i < f->channels; i++)
+        gains[i] = (float)gain_under(f, i, best);
+    return before / least;
 }
 
-/* NULL if smoothing does not pay. A weight that is not finite makes every error so. */
-static const float *choose_gains(hn_arena *arena, group readers, hn_profile input, double benefit)
+/* Where only the weights are rounded, the error is about their energy times that of the inputs.
+ * That is least with gains of the fourth root of each channel's share of the two. */
+static double balance_energies(const forecast *f, float *gains)
 {
-    forecast f = {input, NULL, readers.items[0]->weight->matrix.depth};
-    double highest = 0, average = 0;
-    for (size_t i = 0; i < f.channels; i++) {
-        highest = fmax(highest, input.peaks[i]);
-        average += input.peaks[i] / (double)f.channels;
+    double inputs = 0, weights = 0, inputs_after = 0, weights_after = 0;
+    for (size_t i = 0; i < f->channels; i++) {
+        inputs += f->input.mean_squares[i];
+        weights += f->energies[i];
     }
-    if (highest * highest <= benefit * average * average)
+    for (size_t i = 0; i < f->channels; i++) {
+        double energy = fmax(f->energies[i] / weights, 0.25 / (double)f->channels);
+        double square = sqrt(f->input.mean_squares[i] / inputs / energy);
+        gains[i] = (float)sqrt(square);
+        inputs_after += f->input.mean_squares[i] / square;
+        weights_after += f->energies[i] * square;
+    }
+    return inputs * weights / (inputs_after * weights_after);
+}
+
+static bool is_even(const float *peaks, size_t count)
+{
+    double highest = 0, sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        highest = fmax(highest, peaks[i]);
+        sum += peaks[i];
+    }
+    return highest * (double)count <= sqrt(FREE_BENEFIT) * sum;
+}
+
+/* NULL if smoothing does not pay. A weight that is not finite makes the benefit NaN. */
+static const float *choose_gains(hn_arena *arena, group readers, hn_quant_mode mode, double benefit)
+{
+    const hn_weight *first = readers.items[0]->weight;
+    forecast f = {first->input, HN_ARRAY(arena, double, first->matrix.depth), first->matrix.depth};
+    if (is_even(f.input.peaks, f.channels))
         return NULL;
-    f.energies = HN_ARRAY(arena, double, f.channels);
     for (size_t j = 0; j < readers.count; j++) {
         const float *energies = hn_input_energies(arena, readers.items[j]->weight->matrix);
         for (size_t i = 0; i < f.channels; i++)
             f.energies[i] += energies[i];
     }
-    double ceiling = choose_ceiling(&f, highest, average, benefit);
-    float *gains = ceiling > 0 ? HN_ARRAY(arena, float, f.channels) : NULL;
-    for (size_t i = 0; gains && i < f.channels; i++)
-        gains[i] = (float)gain_under(&f, i, ceiling);
-    return gains;
+    float *gains = HN_ARRAY(arena, float, f.channels);
+    double expected = mode == HN_QUANT_INT4 ? balance_energies(&f, gains) : clip_peaks(&f, gains);
+    return expected > benefit ? gains : NULL;
 }
 
-const hn_tensor *hn_inverse_gains(hn_arena *arena, const float *gains, size_t count)
+static hn_value *inverse_gains(const hn_value *base, const float *gains, size_t count)
 {
-    hn_tensor *inverses = hn_tensor_new(arena, HN_FLOAT, 1, (int64_t[]){(int64_t)count});
+    hn_tensor *inverses =
+        hn_tensor_new(base->graph->model->arena, HN_FLOAT, 1, (int64_t[]){(int64_t)count});
     for (size_t i = 0; i < count; i++)
         hn_tensor_set_double(inverses, i, 1.0 / gains[i]);
-    return inverses;
+    return hn_splice_constant(base, "smoothing", inverses);
+}
+
+hn_value *hn_undo_smoothing(const hn_layer *lookup, hn_value *rows)
+{
+    const hn_weight *weight = lookup->weight;
+    if (!weight->gains)
+        return rows;
+    return hn_splice_before(lookup->node, "restored", HN_OP_Mul, rows,
+                            inverse_gains(rows, weight->gains, weight->matrix.depth));
 }
 
 static void divide_constant(hn_use *use, const float *gains)
@@ -100,16 +140,13 @@ static void divide_constant(hn_use *use, const float *gains)
     hn_splice_drop(old);
 }
 
-static void smooth(hn_arena *arena, group readers, const hn_calibration *calibration)
+static void smooth(hn_arena *arena, group readers, hn_quant_mode mode)
 {
     hn_value *x = readers.items[0]->x;
     size_t channels = readers.items[0]->weight->matrix.depth;
-    hn_profile input = hn_profile_input(arena, readers.items[0], calibration);
-    if (!input.peaks)
-        return;
     hn_affine affine = hn_affine_behind(x, channels);
     bool folds = affine.gain && affine.only_feeds_x && hn_count_data_uses(x) == readers.count;
-    const float *gains = choose_gains(arena, readers, input, folds ? FREE_BENEFIT : PAID_BENEFIT);
+    const float *gains = choose_gains(arena, readers, mode, folds ? FREE_BENEFIT : PAID_BENEFIT);
     if (!gains)
         return;
     if (folds) {
@@ -117,8 +154,7 @@ static void smooth(hn_arena *arena, group readers, const hn_calibration *calibra
         if (affine.shift)
             divide_constant(affine.shift, gains);
     } else {
-        const hn_tensor *inverses = hn_inverse_gains(x->graph->model->arena, gains, channels);
-        x = hn_splice_after(x, "smoothed", HN_OP_Mul, hn_splice_constant(x, "smoothing", inverses));
+        x = hn_splice_after(x, "smoothed", HN_OP_Mul, inverse_gains(x, gains, channels));
     }
     for (size_t i = 0; i < readers.count; i++) {
         readers.items[i]->x = x;
@@ -126,14 +162,15 @@ static void smooth(hn_arena *arena, group readers, const hn_calibration *calibra
     }
 }
 
-/* A weight that several products share would have to be stored once for each. */
+/* Its conversion must not fail, which a deeper matrix's might. */
 static bool can_smooth(const hn_layer *layer)
 {
-    return !layer->reason && layer->kind != HN_LAYER_LOOKUP && !layer->transpose_x &&
-           layer->weight->products == 1 && layer->weight->matrix.depth <= HN_SAFE_DEPTH;
+    return !layer->reason && layer->kind != HN_LAYER_LOOKUP && layer->weight->input.peaks &&
+           layer->weight->matrix.tensor->dtype == HN_FLOAT &&
+           layer->weight->matrix.depth <= HN_SAFE_DEPTH;
 }
 
-void hn_smooth_outliers(hn_arena *arena, hn_layers layers, const hn_calibration *calibration)
+void hn_smooth_outliers(hn_arena *arena, hn_layers layers, hn_quant_mode mode)
 {
     hn_map by_input = {.arena = arena};
     HN_VEC(group *) groups = {0};
@@ -150,5 +187,5 @@ void hn_smooth_outliers(hn_arena *arena, hn_layers layers, const hn_calibration 
         HN_PUSH(arena, *(group *)*slot, layer);
     }
     for (size_t i = 0; i < groups.count; i++)
-        smooth(arena, *groups.items[i], calibration);
+        smooth(arena, *groups.items[i], mode);
 }

@@ -1,15 +1,16 @@
-/* A dynamically quantized activation has one scale, so a few large channels coarsen all the
- * others. Smoothing shrinks those channels, and enlarges the weights that they meet. */
+/* A few large channels in a layer's input do harm twice: they coarsen the one scale of a
+ * dynamically quantized activation, and they magnify the errors of the weights that they meet.
+ * Smoothing shrinks those channels, and enlarges their weights. */
 #ifndef HN_QUANT_OUTLIERS_H
 #define HN_QUANT_OUTLIERS_H
 
 #include "quant/products.h"
 
-/* Where that is expected to pay, gives the layers a smoothed x and their weights the gains that
- * make up for it. From then on those layers must be quantized. `calibration` may be NULL. */
-void hn_smooth_outliers(hn_arena *arena, hn_layers layers, const hn_calibration *calibration);
+/* Where the profiles say that it pays, gives the layers a smoothed x and their weights the gains
+ * that make up for it. From then on those layers must be quantized. */
+void hn_smooth_outliers(hn_arena *arena, hn_layers layers, hn_quant_mode mode);
 
-/* float [count]: 1 / gains. */
-const hn_tensor *hn_inverse_gains(hn_arena *arena, const float *gains, size_t count);
+/* The rows that a lookup has read, without the gains that a tied product gave its table. */
+hn_value *hn_undo_smoothing(const hn_layer *lookup, hn_value *rows);
 
 #endif

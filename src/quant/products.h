@@ -6,12 +6,18 @@
 #include "quant/scope.h"
 #include "quant/weights.h"
 
+/* For each channel of an input. All are finite, or both are NULL if nothing is known. */
+typedef struct hn_profile {
+    float *mean_squares, *peaks;
+} hn_profile;
+
 /* A stored matrix, as some layers read it. An embedding is a transposed one, so a table and the
  * output projection tied to it are one weight, even if the model stores both. */
 typedef struct hn_weight {
     hn_value *value;
     hn_matrix matrix;
     size_t products, lookups; /* the layers that are to be quantized */
+    hn_profile input;         /* of its only product; see quant/profile.h */
     const float *gains;       /* from smoothing, for each input; or NULL */
     void *converted;          /* the quantizer's own */
 } hn_weight;

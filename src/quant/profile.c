@@ -66,8 +66,8 @@ hn_affine hn_affine_behind(const hn_value *x, size_t channels)
     return affine;
 }
 
-hn_profile hn_profile_input(hn_arena *arena, const hn_layer *layer,
-                            const hn_calibration *calibration)
+static hn_profile profile_of(hn_arena *arena, const hn_layer *layer,
+                             const hn_calibration *calibration)
 {
     const double usual_peak = 3, largest_square = 1e30;
     size_t count = layer->weight->matrix.depth;
@@ -76,25 +76,45 @@ hn_profile hn_profile_input(hn_arena *arena, const hn_layer *layer,
     bool measured = seen && seen->count == count && seen->elements > 0;
     if (layer->transpose_x || !(measured || affine.gain))
         return (hn_profile){0};
-    hn_profile p = {HN_ARRAY(arena, float, count), HN_ARRAY(arena, float, count),
-                    HN_ARRAY(arena, float, count), measured};
+    hn_profile p = {HN_ARRAY(arena, float, count), HN_ARRAY(arena, float, count)};
     for (size_t i = 0; i < count; i++) {
-        double mean, mean_square, peak;
+        double mean_square, peak;
         if (measured) {
-            mean = hn_channel_mean(seen, i);
             mean_square = hn_channel_mean_square(seen, i);
             peak = fmaxf(-seen->lows[i], seen->highs[i]);
         } else {
             double gain = hn_tensor_double(hn_constant(affine.gain->value), i);
-            mean = affine.shift ? hn_tensor_double(hn_constant(affine.shift->value), i) : 0;
+            double mean = affine.shift ? hn_tensor_double(hn_constant(affine.shift->value), i) : 0;
             mean_square = gain * gain + mean * mean;
             peak = usual_peak * fabs(gain) + fabs(mean);
         }
         if (!(mean_square < largest_square))
             return (hn_profile){0};
-        p.means[i] = (float)mean;
         p.mean_squares[i] = (float)mean_square;
         p.peaks[i] = (float)peak;
     }
     return p;
+}
+
+/* Other inputs may wake a channel that looks idle, so each keeps a share of the average. */
+static void hedge(hn_profile p, size_t count)
+{
+    const double share = 0.1;
+    double average = 0;
+    for (size_t i = 0; i < count; i++)
+        average += p.mean_squares[i] / (double)count;
+    for (size_t i = 0; i < count; i++)
+        p.mean_squares[i] += (float)(average * share);
+}
+
+void hn_profile_inputs(hn_arena *arena, hn_layers layers, const hn_calibration *calibration)
+{
+    for (size_t i = 0; i < layers.count; i++) {
+        const hn_layer *layer = &layers.items[i];
+        if (layer->reason || layer->kind == HN_LAYER_LOOKUP || layer->weight->products > 1)
+            continue;
+        layer->weight->input = profile_of(arena, layer, calibration);
+        if (layer->weight->input.peaks)
+            hedge(layer->weight->input, layer->weight->matrix.depth);
+    }
 }

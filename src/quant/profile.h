@@ -5,14 +5,8 @@
 
 #include "quant/products.h"
 
-typedef struct hn_profile {
-    float *means, *mean_squares, *peaks; /* all finite; NULL if nothing is known */
-    bool measured;
-} hn_profile;
-
-/* `calibration` may be NULL. */
-hn_profile hn_profile_input(hn_arena *arena, const hn_layer *layer,
-                            const hn_calibration *calibration);
+/* Fills in `input` for the weights that one product reads. `calibration` may be NULL. */
+void hn_profile_inputs(hn_arena *arena, hn_layers layers, const hn_calibration *calibration);
 
 /* x = something * gain + shift, with constants that have an entry for each channel. */
 typedef struct hn_affine {

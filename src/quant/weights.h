@@ -42,7 +42,7 @@ bool hn_machine_saturates(void);
 typedef struct hn_int4_request {
     size_t block_size, blocks; /* for each output; what lies past the depth counts as 0 */
     const float *importance;   /* of each input's errors, from 0 to 1; NULL if all count alike */
-    const float *means;        /* of the inputs, or NULL */
+    const float *gains;        /* that first multiply each input's weights, or NULL */
 } hn_int4_request;
 
 /* As MatMulNBits takes it: two values to a byte, the first in the low bits. */
@@ -50,7 +50,6 @@ typedef struct hn_int4_matrix {
     const hn_tensor *values;      /* uint8 [width, blocks, block_size / 2] */
     const hn_tensor *scales;      /* [width, blocks], of the matrix's type */
     const hn_tensor *zero_points; /* uint8 [width, (blocks + 1) / 2] */
-    const hn_tensor *drift;       /* float [width]: what each output loses at `means`, or NULL */
     const char *problem;          /* in place of them all */
 } hn_int4_matrix;
 

@@ -21,15 +21,15 @@ typedef struct conversion {
     hn_matrix matrix;
     hn_int4_request request;
     uint8_t *values, *zero_points;
-    float *scales, *drift; /* a scale is NaN if its block is not finite */
-    struct tile *tiles;    /* one for each worker */
+    float *scales;      /* a scale is NaN if its block is not finite */
+    struct tile *tiles; /* one for each worker */
 } conversion;
 
 /* One block of each of LANES outputs. */
 typedef struct tile {
     size_t rows;
     float weights[LARGEST_BLOCK][LANES]; /* in `unit`s, so that no sum overflows */
-    float importance[LARGEST_BLOCK];
+    float importance[LARGEST_BLOCK], gains[LARGEST_BLOCK];
     float unit[LANES], low[LANES], high[LANES];
     float score[LANES], scale[LANES], zero[LANES]; /* of the best grid so far */
     uint8_t codes[LARGEST_BLOCK][LANES];
@@ -42,6 +42,7 @@ static void load(const conversion *c, size_t first, size_t count, size_t top, ti
     t->rows = left < c->request.block_size ? left : c->request.block_size;
     for (size_t k = 0; k < t->rows; k++) {
         t->importance[k] = c->request.importance ? c->request.importance[top + k] : 1;
+        t->gains[k] = c->request.gains ? c->request.gains[top + k] : 1;
         memset(t->weights[k] + count, 0, (LANES - count) * sizeof(float));
         if (!m.transposed)
             hn_tensor_read_floats(m.tensor, (top + k) * m.width + first, count, t->weights[k]);
@@ -60,7 +61,7 @@ HN_KERNEL void normalize(tile *t)
     int32_t peaks[LANES] = {0};
     for (size_t k = 0; k < t->rows; k++)
         for (size_t i = 0; i < LANES; i++)
-            peaks[i] = hn_raise_peak(peaks[i], t->weights[k][i]);
+            peaks[i] = hn_raise_peak(peaks[i], t->weights[k][i] * t->gains[k]);
     for (size_t i = 0; i < LANES; i++) {
         t->unit[i] = hn_larger(FLT_MIN, hn_float_of((uint32_t)peaks[i]));
         t->low[i] = t->high[i] = t->score[i] = t->zero[i] = 0;
@@ -68,7 +69,7 @@ HN_KERNEL void normalize(tile *t)
     }
     for (size_t k = 0; k < t->rows; k++) {
         for (size_t i = 0; i < LANES; i++) {
-            float weight = t->weights[k][i] / t->unit[i];
+            float weight = t->weights[k][i] * t->gains[k] / t->unit[i];
             t->weights[k][i] = weight;
             t->low[i] = hn_smaller(weight, t->low[i]);
             t->high[i] = hn_larger(weight, t->high[i]);
@@ -109,7 +110,6 @@ HN_KERNEL void try_grid(tile *t, float span, float side)
     }
 }
 
-/* Leaves each weight's error in its place. */
 HN_KERNEL void search_loop(tile *t, size_t grids)
 {
     normalize(t);
@@ -121,7 +121,6 @@ HN_KERNEL void search_loop(tile *t, size_t grids)
         for (size_t i = 0; i < LANES; i++) {
             float code = nearest_within(t->weights[k][i] / t->scale[i] + t->zero[i], 0, TOP);
             t->codes[k][i] = (uint8_t)hn_bits_of(code + HN_ROUNDER);
-            t->weights[k][i] = (t->weights[k][i] - (code - t->zero[i]) * t->scale[i]) * t->unit[i];
         }
     }
 }
@@ -140,11 +139,6 @@ static void store(const conversion *c, size_t first, size_t count, size_t block,
             out[k] = (uint8_t)(t->codes[2 * k][i] | t->codes[2 * k + 1][i] << 4);
         c->scales[n * blocks + block] = t->scale[i] * t->unit[i];
         c->zero_points[n * ((blocks + 1) / 2) + block / 2] |= (uint8_t)(zero << block % 2 * 4);
-    }
-    for (size_t k = 0; c->drift && k < t->rows; k++) {
-        float mean = c->request.means[block * size + k];
-        for (size_t i = 0; i < count; i++)
-            c->drift[first + i] += mean * t->weights[k][i];
     }
 }
 
@@ -169,7 +163,6 @@ hn_int4_matrix hn_matrix_to_int4(hn_arena *arena, hn_matrix matrix, hn_int4_requ
     hn_tensor *scales = hn_tensor_new(arena, HN_FLOAT, 2, dims);
     hn_tensor *zero_points =
         hn_tensor_new(arena, HN_UINT8, 2, (int64_t[]){width, (blocks + 1) / 2});
-    hn_tensor *drift = request.means ? hn_tensor_new(arena, HN_FLOAT, 1, dims) : NULL;
     size_t panels = (matrix.width + LANES - 1) / LANES;
     int workers = hn_parallel_workers(panels);
     hn_arena *scratch = hn_arena_new();
@@ -178,7 +171,6 @@ hn_int4_matrix hn_matrix_to_int4(hn_arena *arena, hn_matrix matrix, hn_int4_requ
                     .values = hn_tensor_data(values),
                     .zero_points = hn_tensor_data(zero_points),
                     .scales = hn_tensor_data(scales),
-                    .drift = drift ? hn_tensor_data(drift) : NULL,
                     .tiles = HN_ARRAY(scratch, tile, workers)};
     hn_parallel_for(workers, panels, panel_turn, &c);
     hn_arena_free(scratch);
@@ -187,6 +179,5 @@ hn_int4_matrix hn_matrix_to_int4(hn_arena *arena, hn_matrix matrix, hn_int4_requ
     return (hn_int4_matrix){
         .values = values,
         .scales = matrix.tensor->dtype == HN_FLOAT ? scales : hn_tensor_to_float16(arena, scales),
-        .zero_points = zero_points,
-        .drift = drift && hn_tensor_is_finite(drift) ? drift : NULL};
+        .zero_points = zero_points};
 }
