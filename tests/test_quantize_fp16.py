@@ -58,7 +58,8 @@ RISKS = {
     "inverse root": """s = Pow(h, two) a = ReduceMean<axes = [-1]>(s) b = Add(a, tiny)
         r = Sqrt(b) c = Reciprocal(r) t = Mul(h, c)""",
     "softmax": "s = Mul(h, small) a = Exp(s) b = ReduceSum(a) c = Add(b, two) t = Div(a, c)",
-    "mask": "k = Less(x, two) a = Where(k, h, lowest) b = Add(a, h) c = Mul(b, small) t = Softmax(c)",
+    "mask": """k = Less(x, two) a = Where(k, h, lowest) b = Add(a, h) c = Mul(b, small)
+        t = Softmax(c)""",
     "constants": "a = Mul(h, huge) b = Relu(a) c = Mul(b, tiny) t = Tanh(c)",
     "sizes": """n = Size(x) a = Cast<to = 1>(n) b = Mul(a, a) c = Sqrt(b) d = Div(h, c)
         t = Tanh(d)""",
@@ -109,7 +110,8 @@ def test_branches_and_loops(tmp_path):
 
 
 def test_excluded_and_unsuited_nodes_keep_their_types(tmp_path):
-    text = """g (float[N,32] x, uint8[N,32] bytes) => (float[N,32] y, float[N,32] z, float[N,32] e) {
+    text = """g (float[N,32] x, uint8[N,32] bytes)
+        => (float[N,32] y, float[N,32] z, float[N,32] e) {
         [exact] y = MatMul(x, w)
         real = Cast<to = 1>(bytes)  a = MatMul(real, w)  b = LpNormalization(a)  z = Relu(b)
         e = Exp(x)

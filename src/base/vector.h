@@ -11,10 +11,16 @@
 #define HN_BASE_VECTOR_H
 
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 /* Whether HN_WIDE functions may run. HONE_VECTORS=baseline says no on any processor. Each call
  * reads the environment, so a kernel should cover thousands of elements. */
 bool hn_wide_vectors(void);
+
+/* Rounds unaligned floats to float16, which no compiler vectorizes by itself. Returns how many it
+ * did, leaving a few at the end to the caller, or all without wide vectors. */
+size_t hn_wide_halves(const uint8_t *floats, size_t count, uint16_t *halves);
 
 #if defined(__GNUC__) && defined(__x86_64__)
 #define HN_HAS_WIDE 1

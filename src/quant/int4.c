@@ -168,7 +168,7 @@ static void quantize_layer(quantizer *q, hn_quant_scope *scope, const hn_layer *
 
 static bool is_minor_table(const hn_layer *layer, double all_weights)
 {
-    if (layer->reason || layer->weight->products)
+    if (layer->reason || !layer->weight || layer->weight->products)
         return false;
     const hn_tensor *table = layer->weight->matrix.tensor;
     return table->dtype == HN_FLOAT && (double)table->count < MINOR_SHARE * all_weights;
@@ -179,7 +179,7 @@ static bool is_minor_head(const hn_layer *layer, double all_weights)
 {
     const size_t few_outputs = 16;
     const double share = 0.001;
-    return !layer->reason && !layer->weight->lookups &&
+    return !layer->reason && layer->weight && !layer->weight->lookups &&
            layer->weight->matrix.width <= few_outputs &&
            (double)layer->weight->matrix.tensor->count < share * all_weights;
 }

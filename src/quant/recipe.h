@@ -28,7 +28,9 @@ typedef struct hn_quant_recipe {
     bool symmetric; /* of activations and of unsigned weights; signed weights always are */
     hn_range_method method;
     double percentile;
-    bool bias_correction, equalization;
+    bool bias_correction;
+
+    bool equalization; /* for every mode but HN_QUANT_FP16 */
 
     int block_size; /* for HN_QUANT_INT4 */
 } hn_quant_recipe;

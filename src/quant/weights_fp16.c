@@ -3,10 +3,6 @@
 #include "quant/floats.h"
 #include "quant/weights.h"
 
-#if HN_HAS_WIDE
-#include <immintrin.h>
-#endif
-
 enum { CHUNK = 1 << 18 };
 
 HN_KERNEL void peak_loop(const uint8_t *floats, size_t count, int32_t *out)
@@ -45,21 +41,6 @@ static uint16_t half_of(float value)
     return (uint16_t)(half | (hn_bits_of(value) >> 16 & 0x8000));
 }
 
-#if HN_HAS_WIDE
-/* Returns how many it converted. */
-HN_WIDE static size_t convert_by_eights(const uint8_t *floats, size_t count, uint16_t *halves)
-{
-    size_t i = 0;
-    for (; i + 8 <= count; i += 8) {
-        __m256 wide;
-        memcpy(&wide, floats + i * sizeof(float), sizeof wide);
-        __m128i narrow = _mm256_cvtps_ph(wide, _MM_FROUND_TO_NEAREST_INT);
-        memcpy(halves + i, &narrow, sizeof narrow);
-    }
-    return i;
-}
-#endif
-
 typedef struct conversion {
     const hn_tensor *source;
     uint16_t *halves;
@@ -70,10 +51,7 @@ static void chunk_turn(void *context, size_t index, int worker)
     (void)worker;
     const conversion *c = context;
     size_t i = index * CHUNK, end = c->source->count - i < CHUNK ? c->source->count : i + CHUNK;
-#if HN_HAS_WIDE
-    if (hn_wide_vectors())
-        i += convert_by_eights(c->source->data + i * sizeof(float), end - i, c->halves + i);
-#endif
+    i += hn_wide_halves(c->source->data + i * sizeof(float), end - i, c->halves + i);
     for (; i < end; i++)
         c->halves[i] = half_of(hn_float_at(c->source->data, i));
 }
