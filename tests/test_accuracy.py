@@ -9,7 +9,10 @@ from support import hone, hone_json, normal, parse, save
 
 X, W = normal(40, 16), normal(16, 8, seed=1)
 LABELS = (X @ W + normal(40, 8, seed=2, scale=4)).argmax(1)
-LINEAR = "g (float[B,16] x) => (float[B,16] features, float[B,8] logits) { features = Neg (x) logits = MatMul (x, w) }"
+LINEAR = """g (float[B,16] x) => (float[B,16] features, float[B,8] logits) {
+    features = Neg (x)
+    logits = MatMul (x, w)
+}"""
 
 
 def top(scores, labels, k):
@@ -103,6 +106,7 @@ def test_label_files(tmp_path, content):
         ("", [], "0 labels for 40 samples"),
         ("8\n" * 40, [], "has the label 8, and output 'logits' scores the classes 0 to 7"),
         ("cat\ndog\n" * 20, [], "2 different names, such as 'cat', and the model has 8"),
+        ("0\n1\n2\n3\nn/a\n4\n5\n6\n" * 5, [], "the label 'n/a' is no whole number"),
         ("1\n" * 120, [], "for the 3 labels of a sample; 'features' is float[1,16]"),
         ("1,2,3\n" * 40, [], "calls one of them 'label'"),
         ("id,label\n" + "1,\n" * 40, [], "has no label"),

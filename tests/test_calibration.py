@@ -9,7 +9,8 @@ from support import driver, normal, parse, save
 RELU = "g (float[N, 3, L] x) => (float[N, 3, L] y) { r = Relu (x) y = Neg (r) }"
 WATCHES = [["x", True, 1], ["x", False, -1], ["r", True, None], ["y", False, None]]
 
-VERSION_1 = """{"format":"hone-calibration","version":1,"model":"7c656f25b13f4910","samples":2,"values":[
+VERSION_1 = """{"format":"hone-calibration","version":1,"model":"7c656f25b13f4910","samples":2,\
+"values":[
 {"name":"x","min":-0.5,"max":3.0,"unmasked_min":-0.5,"elements":9,"not_finite":1,"histogram":\
 {"zeros":2,"positive":{"exponent":0,"counts":[1,0,2,2]},"negative":{"exponent":-1,"counts":[0,1]}},\
 "channels":[{"axis":1,"irregular":false,"elements":3,"sums":[1.5,0.0,8.0],\
@@ -138,12 +139,12 @@ def test_ranges(lab):
         "masked": np.where(hidden, np.finfo(np.float32).min, bell),
         "infinite": np.where(hidden, -np.inf, bell),
         "huge": bell * np.float32(1e30),
-        "nan": np.full_like(bell, np.nan),
+        "void": np.full_like(bell, np.nan),
     }
     cases["background"] = np.where(hidden, np.abs(bell), np.float32(0.05))
-    model = f"g (float[1, K, L] x) => ({', '.join(cases)}) {{ {', '.join(cases)} = Split <axis = 1> (x) }}"
-    model = model.replace("nan", "void")
-    watches = [[name.replace("nan", "void"), True, None] for name in cases]
+    names = ", ".join(cases)
+    model = f"g (float[1, K, L] x) => ({names}) {{ {names} = Split <axis = 1> (x) }}"
+    watches = [[name, True, None] for name in cases]
     ranges = lab.run(model, x=np.stack(list(cases.values()))[None], watches=watches)["ranges"]
 
     minmax, entropy, percentile = ranges["tailed"]

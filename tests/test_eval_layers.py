@@ -48,6 +48,16 @@ def test_values_count_as_they_leave_a_quantized_pair(tmp_path):
     assert found["layers"][0]["max_error"] == pytest.approx((X @ A).max() - 2.55, rel=1e-4)
 
 
+def test_what_an_activation_would_cut_off_is_no_parting(tmp_path):
+    text = CHAIN.replace("y) {", "y) <float step = {0.1}, uint8 zero = {0}> {").replace(
+        "first = MatMul (x, a)",
+        "raw = MatMul (x, a) codes = QuantizeLinear (raw, step, zero) "
+        "first = DequantizeLinear (codes, step, zero)",
+    )
+    found = hone_json(*words_for(tmp_path, parse(text, a=A, b=B)))["per_layer"]
+    assert found["first_different"] == "active" and found["first_beyond_budget"] is None
+
+
 def test_other_types_and_shapes(tmp_path):
     text = """g (float[N,16] x) => (float[N,16] y) {
         full = MatMul (x, a)

@@ -268,6 +268,24 @@ static hone_status read_labels(hn_arena *arena, const hn_dataset *data, const ch
     return from_arrays(arena, file->bytes, path != NULL, labels, err);
 }
 
+/* One "n/a" among numbers must not turn them all into names, which would be numbered anew. */
+static hone_status check_for_strays(hn_arena *arena, const hn_labels *labels, hone_error *err)
+{
+    const char *stray = NULL;
+    size_t names = 0;
+    for (size_t i = 0; labels->classes && i < labels->count; i++) {
+        int64_t number;
+        if (!hn_label_number(arena, labels->items[i].text, &number) && names++ == 0)
+            stray = labels->items[i].text;
+    }
+    if (names == 0 || names > labels->count / 4)
+        return HONE_OK;
+    return hn_fail(err, HONE_ERROR_DATA,
+                   "the label '%s' is no whole number, as the others are; correct it, or write "
+                   "-100 for an example that has none",
+                   stray);
+}
+
 static hone_status deal_out(hn_labels *labels, const hn_dataset *data, hone_error *err)
 {
     if (labels->count == 0 || labels->count % data->rows != 0)
@@ -291,6 +309,8 @@ hone_status hn_labels_open(hn_arena *arena, const hn_samples *samples, const cha
                        "accuracy needs samples with labels: add --input-data");
     hn_labels *labels = HN_NEW(arena, hn_labels);
     hone_status status = read_labels(arena, data, path, labels, err);
+    if (status == HONE_OK)
+        status = check_for_strays(arena, labels, err);
     if (status == HONE_OK)
         status = deal_out(labels, data, err);
     if (status == HONE_ERROR_DATA)

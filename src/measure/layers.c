@@ -43,20 +43,30 @@ static const hn_value *as_read(const hn_value *value)
     return value;
 }
 
-/* Before a clamp, a value may be quantized to the range that it has after it. */
-static bool is_clamped_early(const hn_value *value)
+static bool meets_a_clamp(const hn_value *value)
 {
-    const hn_node *reader = hn_sole_reader(value);
-    return is_dequantize(value->producer) && reader &&
-           (reader->op == HN_OP_Relu || reader->op == HN_OP_Clip);
+    HN_EACH_USE (use, value) {
+        hn_op op = use->node ? use->node->op : HN_OP_UNKNOWN;
+        if (op == HN_OP_Relu || op == HN_OP_Clip || op == HN_OP_HardSwish ||
+            op == HN_OP_HardSigmoid)
+            return true;
+    }
+    return false;
+}
+
+/* A quantizer may cut off beforehand what an activation would flatten anyway, which does no harm.
+ */
+static bool is_clamped_early(const hn_value *a, const hn_value *b)
+{
+    return is_dequantize(a->producer) != is_dequantize(b->producer) &&
+           (meets_a_clamp(a) || meets_a_clamp(b));
 }
 
 static void add_pair(hn_arena *arena, comparer *c, const hn_value *own, const hn_value *twin,
                      hn_dtype precision)
 {
     const hn_node *node = own->producer;
-    if (node->op == HN_OP_Constant ||
-        is_clamped_early(as_read(own)) != is_clamped_early(as_read(twin)))
+    if (node->op == HN_OP_Constant || is_clamped_early(as_read(own), as_read(twin)))
         return;
     hn_layer layer = {hn_strdup(arena, node->name), hn_strdup(arena, node->op_type),
                       .difference = {.name = hn_strdup(arena, own->name)}};

@@ -48,6 +48,8 @@ hone_status hn_ort_value_from(const hn_runtime *runtime, const hn_datum *datum, 
 hone_status hn_ort_value_read(const hn_runtime *runtime, OrtValue *value, bool borrow,
                               hn_arena *arena, hn_datum *out, hone_error *err);
 
+#define HN_TAP_DOMAIN "hone.taps"
+
 /* A copy of the model with the taps' nodes, and the domain that a session needs to run them. */
 const hn_model *hn_ort_tapped_model(hn_arena *arena, const hn_model *model, const hn_taps *taps);
 hone_status hn_ort_tap_domain(hn_arena *arena, const hn_runtime *runtime, const hn_taps *taps,

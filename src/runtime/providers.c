@@ -135,8 +135,12 @@ hone_status hn_ort_check_placement(const hn_runtime *runtime, const OrtSession *
         size_t size;
         HN_ORT_TRY(EpAssignedSubgraph_GetEpName(parts[i], &name));
         HN_ORT_TRY(EpAssignedSubgraph_GetNodes(parts[i], &nodes, &size));
-        taken += hn_streq(name, provider) ? size : 0;
-        all += size;
+        for (size_t k = 0; k < size; k++) {
+            const char *domain;
+            HN_ORT_TRY(EpAssignedNode_GetDomain(nodes[k], &domain));
+            taken += hn_streq(name, provider);
+            all += !hn_streq(domain, HN_TAP_DOMAIN);
+        }
     }
     if (taken == 0 && all > 0)
         return hn_fail(err, HONE_ERROR_RUNTIME,

@@ -7,7 +7,6 @@
 #include "ir/order.h"
 #include "runtime/ort.h"
 
-#define TAP_DOMAIN "hone.taps"
 #define TAP_NAME "Tap"
 
 /* The first version of the C API with kernels that can fail. */
@@ -134,7 +133,7 @@ hone_status hn_ort_tap_domain(hn_arena *arena, const hn_runtime *runtime, const 
                           .KernelDestroy = destroy_kernel},
                    .runtime = runtime,
                    .taps = *taps};
-    HN_ORT_TRY(CreateCustomOpDomain(TAP_DOMAIN, out));
+    HN_ORT_TRY(CreateCustomOpDomain(HN_TAP_DOMAIN, out));
     hn_ort_own(arena, api, HN_ORT_DOMAIN, *out);
     HN_ORT_TRY(CustomOpDomain_Add(*out, &op->op));
     return HONE_OK;
@@ -154,7 +153,7 @@ static void add_tap(hn_value *value, const hn_taps *taps, const hn_map *wanted, 
     const char **name = value ? hn_map_get(wanted, hn_bytes_of(value->name)) : NULL;
     if (!name || !can_be_tapped(value->type))
         return;
-    *first = hn_node_new_named(value->graph, *first, TAP_DOMAIN, TAP_NAME, 1, 0);
+    *first = hn_node_new_named(value->graph, *first, HN_TAP_DOMAIN, TAP_NAME, 1, 0);
     hn_node_set_input(*first, 0, value);
     hn_attr_set_int(*first, "index", name - taps->names.items);
 }
@@ -184,6 +183,6 @@ const hn_model *hn_ort_tapped_model(hn_arena *arena, const hn_model *model, cons
         *hn_map_slot(&wanted, hn_bytes_of(taps->names.items[i])) = (void *)&taps->names.items[i];
     HN_EACH_GRAPH (graph, copy->graph)
         tap_graph(graph, taps, &wanted);
-    hn_model_import(copy, TAP_DOMAIN, 1);
+    hn_model_import(copy, HN_TAP_DOMAIN, 1);
     return copy;
 }
