@@ -112,6 +112,20 @@ def test_the_judging_samples_neither_calibrate_nor_rank(tmp_path):
     assert first[0] == second[0] and first[1] != second[1]
 
 
+def test_a_layer_that_clips_unseen_samples_ranks_first(tmp_path):
+    text = """g (float[N,32] x, float[N,32] u) => (float[N,32] y, float[N,32] z) {
+        [clipping] y = MatMul(u, w)
+        [coarse] z = MatMul(x, uneven)
+    }"""
+    huge, half = normal(16, 32) * 2, normal(16, 32, seed=1)
+    model = parse(text, w=rotation(0), uneven=np.concatenate([half + huge, -huge]))
+    u = normal(16, 32)
+    u[[0, 3]] *= np.float32([[10], [30]])  # the first ranks, and the second judges
+    data = {"x": np.tile(normal(16, 16), 2), "u": u}
+    found = quantize(tmp_path, model, "--min-cosine", 0.99, "--no-equalization", **data)
+    assert kept(found) == ["clipping"] and found["search"]["kept"][0]["sensitivity"] > 0.05
+
+
 def test_a_budget_that_nothing_meets_writes_nothing(tmp_path):
     found = quantize(tmp_path, chain(3, {1}), "--min-cosine", 0.9999999, status=1)
     assert "kept" not in found["search"] and 0.999 < found["search"]["closest_cosine"] < 0.9999999

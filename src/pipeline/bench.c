@@ -48,12 +48,11 @@ static hone_status open_samples(const hn_bench *bench, const hn_model *model, hn
     return hn_samples_open(bench->arena, model, wanted, out, err);
 }
 
-hone_status hn_bench_samples(const hn_bench *bench, const hn_model *model, size_t most,
+hone_status hn_bench_samples(const hn_bench *bench, const hn_model *model, size_t generated,
                              hn_samples **out, hone_error *err)
 {
-    enum { GENERATED_SAMPLES = 8 };
     const hn_options *options = bench->options;
-    size_t usual = options->input_data ? most : GENERATED_SAMPLES;
+    size_t usual = options->input_data ? 0 : generated;
     return open_samples(bench, model, HN_FOR_COMPARING,
                         options->samples ? (size_t)options->samples : usual, out, err);
 }

@@ -8,6 +8,8 @@
 #include "pipeline/document.h"
 #include "pipeline/options.h"
 
+#define HN_GENERATED_TO_COMPARE 8
+
 typedef struct hn_bench {
     hn_arena *arena; /* holds the runtime, and every session and sample */
     const hn_options *options;
@@ -26,8 +28,9 @@ hone_status hn_bench_load(const hn_bench *bench, const hn_model *model, hn_sessi
 hone_status hn_bench_load_saved(const hn_bench *bench, const hn_model *model, hn_session **out,
                                 hone_error *err);
 
-/* Samples to compare on. Unless the user says how many, a file gives at most `most`; 0 is all. */
-hone_status hn_bench_samples(const hn_bench *bench, const hn_model *model, size_t most,
+/* Samples to compare on. Unless the user says how many, a file gives all, and otherwise there are
+ * `generated`. */
+hone_status hn_bench_samples(const hn_bench *bench, const hn_model *model, size_t generated,
                              hn_samples **out, hone_error *err);
 
 /* Times the sessions in turns on the first sample of `model`, which the first session runs. Puts

@@ -73,7 +73,7 @@ static hone_status prepare(evaluation *e, hone_error *err)
     HN_TRY(hn_runtime_open(bench->arena, options->ort_lib, &options->logger, &bench->runtime, err));
     HN_TRY(hn_runtime_require(bench->runtime, provider_of(&e->tested), err));
     HN_TRY(hn_runtime_require(bench->runtime, provider_of(&e->reference), err));
-    return hn_bench_samples(bench, leader(e)->model, 0, &e->samples, err);
+    return hn_bench_samples(bench, leader(e)->model, HN_GENERATED_TO_COMPARE, &e->samples, err);
 }
 
 static hone_status blame(const evaluation *e, const side *s, hone_status status, hone_error *err)

@@ -1,7 +1,7 @@
 #include "pipeline/judge.h"
 
-/* Of a file, unless the user says how many. */
-enum { MOST_TO_JUDGE = 64, MOST_TO_FIT = 1024 };
+/* Unless the user says how many samples. */
+enum { MOST_TO_JUDGE = 64, MOST_TO_FIT = 1024, GENERATED_TO_FIT = 16 };
 
 /* A search judges many candidates, so the original's outputs are kept as far as this allows. */
 static const size_t room_for_answers = (size_t)512 << 20;
@@ -62,7 +62,8 @@ static hone_status run_original(hn_arena *arena, const hn_model *model, const hn
 {
     hn_record inputs = {0}, outputs = {0};
     HN_TRY(hn_bench_open(arena, options, &judge->bench, err));
-    HN_TRY(hn_bench_samples(&judge->bench, model, 0, &judge->samples, err));
+    size_t generated = use == HN_JUDGE_ONLY ? HN_GENERATED_TO_COMPARE : GENERATED_TO_FIT;
+    HN_TRY(hn_bench_samples(&judge->bench, model, generated, &judge->samples, err));
     share_samples(judge, use);
     if (use == HN_FIT_ONLY)
         return HONE_OK;

@@ -3,13 +3,15 @@
 #include <math.h>
 
 #include "format/format.h"
+#include "pipeline/quantize_calibrate.h"
 #include "quant/mixed.h"
 
 typedef struct search {
     const hn_quantizer *quantizer;
     hn_judge *judge;
     HN_VEC(const hn_quant_entry *) layers;
-    hn_picks ranking; /* some of the fitting samples */
+    hn_picks ranking;    /* some of the fitting samples */
+    hn_quantizer ranker; /* calibrated without those */
     size_t trials;
     double closest; /* the best cosine of a trial on the judging samples */
 } search;
@@ -35,15 +37,35 @@ static size_t ranking_sample_count(const hn_model *model)
     return (size_t)fmin(most, fmax(fewest, bytes_per_trial / (double)hn_model_encoded_size(model)));
 }
 
-static hone_status quantize_some(const search *s, hn_arena *arena, const bool *quantized,
-                                 hn_quant_scope *scope, hn_model **model, hone_error *err)
+/* On the samples that calibrated it a layer never clips, so there that harm would not show. */
+static hone_status prepare_ranking(search *s, hn_arena *arena, hone_error *err)
 {
-    *scope = hn_quantizer_scope(arena, s->quantizer);
+    const hn_quantizer *quantizer = s->quantizer;
+    hn_picks fitting = s->judge->fitting, others = {0};
+    s->ranker = *quantizer;
+    s->ranking = hn_picks_thin(arena, fitting, ranking_sample_count(quantizer->model));
+    if (!hn_wants_calibration(quantizer->options, quantizer->recipe) || fitting.count < 2)
+        return HONE_OK;
+    s->ranking = hn_picks_thin(arena, s->ranking, (fitting.count + 2) / 3);
+    for (size_t i = 0, next = 0; i < fitting.count; i++) {
+        if (next < s->ranking.count && fitting.items[i] == s->ranking.items[next])
+            next++;
+        else
+            HN_PUSH(arena, others, fitting.items[i]);
+    }
+    return hn_recalibrate(arena, s->judge, others, &s->ranker, err);
+}
+
+static hone_status quantize_some(const search *s, const hn_quantizer *quantizer, hn_arena *arena,
+                                 const bool *quantized, hn_quant_scope *scope, hn_model **model,
+                                 hone_error *err)
+{
+    *scope = hn_quantizer_scope(arena, quantizer);
     for (size_t i = 0; i < s->layers.count; i++) {
         if (!quantized[i])
             hn_quant_exclude(scope, s->layers.items[i]->node, "kept in float for the budget");
     }
-    return hn_quantizer_run(s->quantizer, scope, model, err);
+    return hn_quantizer_run(quantizer, scope, model, err);
 }
 
 /* Like 1 - cosine, it grows with the square of the error. It is 1 - C at the edge of budget C. */
@@ -100,7 +122,8 @@ static hone_status try_layers(search *s, const bool *quantized, bool for_ranking
     hn_arena *scratch = hn_arena_new();
     hn_quant_scope scope;
     hn_model *model;
-    hone_status status = quantize_some(s, scratch, quantized, &scope, &model, err);
+    const hn_quantizer *quantizer = for_ranking ? &s->ranker : s->quantizer;
+    hone_status status = quantize_some(s, quantizer, scratch, quantized, &scope, &model, err);
     /* Some nodes are quantized only along with their neighbours. */
     *out = (outcome){.cosine = 1, .meets = true};
     if (status == HONE_OK && scope.quantized)
@@ -152,7 +175,7 @@ static hone_status adopt(const search *s, hn_kept_layers kept, hn_quant_scope *s
         quantized[kept.items[i].layer] = false;
     hn_quant_scope fewer;
     hn_model *mixed;
-    HN_TRY(quantize_some(s, scope->arena, quantized, &fewer, &mixed, err));
+    HN_TRY(quantize_some(s, s->quantizer, scope->arena, quantized, &fewer, &mixed, err));
     if (fewer.quantized == 0) {
         hn_put_real(record, "closest_cosine", s->closest);
         return HONE_OK;
@@ -176,7 +199,7 @@ hone_status hn_meet_budget(const hn_quantizer *quantizer, hn_judge *judge, hn_qu
     hn_log(logger, HONE_LOG_INFO, "budget",
            "the budget is missed, so looking for layers to keep in float");
     s.closest = whole.cosine;
-    s.ranking = hn_picks_thin(scope->arena, judge->fitting, ranking_sample_count(quantizer->model));
+    HN_TRY(prepare_ranking(&s, scope->arena, err));
     hn_mixed_problem problem = {s.layers.count, measure_harm, check_budget, &s};
     hn_kept_layers kept;
     HN_TRY(hn_mixed_search(scope->arena, &problem, &kept, err));

@@ -23,27 +23,32 @@ static void report_progress(void *logger, size_t done, size_t total)
 }
 
 static hone_status gather(hn_calibration *calibration, const hn_judge *judge,
-                          const hn_quantizer *quantizer, hn_watches watches, hone_error *err)
+                          const hn_quantizer *quantizer, hn_watches watches, hn_picks picks,
+                          hone_error *err)
 {
-    const hn_options *options = quantizer->options;
-    hn_logger logger = options->logger;
-    if (!options->input_data && needs_statistics(options, quantizer->recipe))
-        hn_log(&logger, HONE_LOG_WARNING, "calibrate",
-               "calibrating on random inputs, which can cost much accuracy on real ones; give "
-               "real samples with --input-data");
-    if (hn_judge_is_biased(judge))
-        hn_log(&logger, HONE_LOG_WARNING, "calibrate",
-               "the only sample both calibrates and judges, so the result looks better than it is");
+    hn_logger logger = quantizer->options->logger;
     hn_calibration_job job = {.runtime = judge->bench.runtime,
                               .model = quantizer->model,
                               .watches = watches,
                               .samples = judge->samples,
-                              .indices = judge->fitting.items,
-                              .count = judge->fitting.count,
-                              .threads = (int)options->threads,
+                              .indices = picks.items,
+                              .count = picks.count,
+                              .threads = (int)quantizer->options->threads,
                               .progress = report_progress,
                               .user = &logger};
     return hn_calibration_run(calibration, &job, err);
+}
+
+static void warn_of_samples(const hn_judge *judge, const hn_quantizer *quantizer)
+{
+    const hn_options *options = quantizer->options;
+    if (!options->input_data && needs_statistics(options, quantizer->recipe))
+        hn_log(&options->logger, HONE_LOG_WARNING, "calibrate",
+               "calibrating on random inputs, which can cost much accuracy on real ones; give "
+               "real samples with --input-data");
+    if (hn_judge_is_biased(judge))
+        hn_log(&options->logger, HONE_LOG_WARNING, "calibrate",
+               "the only sample both calibrates and judges, so the result looks better than it is");
 }
 
 static hone_status load(hn_calibration *calibration, hn_strings paths, hn_watches watches,
@@ -74,8 +79,10 @@ hone_status hn_calibrate(hn_arena *arena, const hn_model *original, const hn_jud
                        "cannot run the model to calibrate it (--precision dynamic need not): %s",
                        judge->problem);
     }
+    if (!loads)
+        warn_of_samples(judge, quantizer);
     HN_TRY(loads ? load(calibration, options->calibration_load, watches, err)
-                 : gather(calibration, judge, quantizer, watches, err));
+                 : gather(calibration, judge, quantizer, watches, judge->fitting, err));
     quantizer->calibration = calibration;
 
     json_t *record = hn_put_object(result, "calibration");
@@ -85,4 +92,13 @@ hone_status hn_calibrate(hn_arena *arena, const hn_model *original, const hn_jud
     return options->calibration_save
                ? hn_calibration_save(calibration, options->calibration_save, err)
                : HONE_OK;
+}
+
+hone_status hn_recalibrate(hn_arena *arena, const hn_judge *judge, hn_picks picks,
+                           hn_quantizer *quantizer, hone_error *err)
+{
+    hn_calibration *calibration = hn_calibration_new(arena, quantizer->model);
+    quantizer->calibration = calibration;
+    return gather(calibration, judge, quantizer, hn_quantizer_watches(arena, quantizer), picks,
+                  err);
 }

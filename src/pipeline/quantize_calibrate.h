@@ -13,4 +13,8 @@ bool hn_wants_calibration(const hn_options *options, const hn_quant_recipe *reci
 hone_status hn_calibrate(hn_arena *arena, const hn_model *original, const hn_judge *judge,
                          hn_quantizer *quantizer, json_t *result, hone_error *err);
 
+/* Gives the quantizer the statistics of just these samples. */
+hone_status hn_recalibrate(hn_arena *arena, const hn_judge *judge, hn_picks picks,
+                           hn_quantizer *quantizer, hone_error *err);
+
 #endif
