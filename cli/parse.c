@@ -111,13 +111,21 @@ static hone_status unknown_flag(const cli_call *call, const char *word, size_t l
                                 hone_error *err)
 {
     size_t dashes = strspn(word, "-");
-    guess nearest = guess_for(word + dashes, length - dashes);
-    for (size_t i = 0; i < call->flag_count && nearest.length > 1; i++)
-        consider(&nearest, call->flags[i]->name);
+    /* A guess must not be the opposite of what was meant. */
+    const char *no = strncmp(word + dashes, "no-", strlen("no-")) == 0 ? "no-" : "";
+    size_t start = dashes + strlen(no);
+    guess nearest = guess_for(word + start, length - start);
+    for (size_t i = 0; i < call->flag_count && nearest.length > 1; i++) {
+        const cli_flag *flag = call->flags[i];
+        if (flag->kind == CLI_TOGGLE)
+            consider(&nearest, flag->name);
+        else if (strncmp(flag->name, no, strlen(no)) == 0)
+            consider(&nearest, flag->name + strlen(no));
+    }
     const char *command = call->command->name;
     if (nearest.best)
-        return cli_fail(err, "%s has no flag %.*s; did you mean --%s?", command, (int)length, word,
-                        nearest.best);
+        return cli_fail(err, "%s has no flag %.*s; did you mean --%s%s?", command, (int)length,
+                        word, no, nearest.best);
     return cli_fail(err, "%s has no flag %.*s; see 'hone %s --help'", command, (int)length, word,
                     command);
 }

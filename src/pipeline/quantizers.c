@@ -11,10 +11,25 @@
 #include "quant/qlinear.h"
 #include "quant/static.h"
 
+static hone_status check_operators_exist(hn_strings op_types, hone_error *err)
+{
+    for (size_t i = 0; i < op_types.count; i++) {
+        hn_op op = HN_OP_UNKNOWN + 1;
+        while (op < HN_OP_COUNT && !hn_streq_nocase(hn_op_name(op), op_types.items[i]))
+            op++;
+        if (op == HN_OP_COUNT)
+            return hn_fail(
+                err, HONE_ERROR_ARGUMENT,
+                "--op-types: there is no operator '%s'; 'hone inspect' lists the model's",
+                op_types.items[i]);
+    }
+    return HONE_OK;
+}
+
 typedef struct mode_info {
     hone_status (*quantize)(hn_model *, hn_quant_scope *, const hn_quant_recipe *,
                             const hn_calibration *, hone_error *);
-    hone_status (*check_op_types)(hn_strings, hone_error *); /* NULL allows any */
+    hone_status (*check_op_types)(hn_strings, hone_error *);
     /* For static quantization these two depend on the recipe. */
     hn_watches (*watches)(hn_arena *, const hn_model *);
     int opset;
@@ -24,15 +39,14 @@ static const mode_info modes[] = {
     [HN_QUANT_STATIC] = {hn_quantize_static, .check_op_types = hn_static_check_op_types},
     [HN_QUANT_DYNAMIC] = {hn_quantize_dynamic, hn_dynamic_check_op_types, hn_product_watches,
                           HN_DYNAMIC_OPSET},
-    [HN_QUANT_FP16] = {hn_quantize_fp16, NULL, hn_fp16_watches, HN_FP16_OPSET},
+    [HN_QUANT_FP16] = {hn_quantize_fp16, check_operators_exist, hn_fp16_watches, HN_FP16_OPSET},
     [HN_QUANT_INT4] = {hn_quantize_int4, hn_int4_check_op_types, hn_product_watches, HN_INT4_OPSET},
 };
 
 hone_status hn_quantizer_check(const hn_options *options, const hn_quant_recipe *recipe,
                                hone_error *err)
 {
-    const mode_info *mode = &modes[recipe->mode];
-    return mode->check_op_types ? mode->check_op_types(options->op_types, err) : HONE_OK;
+    return modes[recipe->mode].check_op_types(options->op_types, err);
 }
 
 /* What inference cannot tell, the quantizers do without. */
