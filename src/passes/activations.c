@@ -8,6 +8,8 @@ static hn_value *make_gelu(hn_patch *p, bool tanh_form)
         return hn_refuse(p, "runtimes fuse only float and float16");
     if (hn_can_make(p, HN_OP_Gelu) || !p->target->runtime_cpu)
         return hn_emit(p, tanh_form ? "Gelu<approximate = 'tanh'>(x)" : "Gelu(x)");
+    if (tanh_form && hn_rank(p->result) == 0)
+        return hn_refuse(p, "FastGelu takes no scalar");
     return hn_emit(p, tanh_form ? "ms.FastGelu(x)" : "ms.Gelu(x)");
 }
 
