@@ -84,6 +84,11 @@ PROOFS = {
         f"g ({X}) => (float[1, 2] y, float[B, 5] z) {{ y = Relu (x) z = com.example.Op (x) }}",
         {"y": "float[B,S,8]", "z": "float[?,5]"},
     ),
+    "a_fixed_declaration_after_dynamic_inputs_is_stale": (
+        f"""g ({X}, float[3] u) => (float[1, 5] y, float[1, 5] z)
+        {{ y = com.example.Op (x) z = com.example.Op (u) }}""",
+        {"y": "float[?,?]", "z": "float[1,5]"},
+    ),
     "branches_merge": (choice("c", "Relu (x)", "Concat <axis = 1> (x, x)"), {"y": "float[B,?,8]"}),
     "branches_of_two_ranks": (choice("c", "Relu (x)", "Flatten (x)"), {"y": "float[]"}),
     "constant_condition": (choice("yes", "Flatten (x)", "Relu (x)"), {"y": "float[B,S*8]"}),

@@ -59,6 +59,35 @@ void hn_infer_initializer(hn_value *value)
         trust_declaration(value, value->declared);
 }
 
+static bool has_fixed_shape(const hn_type *type)
+{
+    return hn_shape_count(type->shape) >= 0;
+}
+
+/* A model that was made dynamic after its export still declares the sizes it was traced with. */
+static bool may_be_stale(const hn_node *node, const hn_type *declared)
+{
+    for (int i = 0; has_fixed_shape(declared) && i < node->input_count; i++) {
+        const hn_value *input = hn_input(node, i);
+        if (input && input->type->shape.ranked && !has_fixed_shape(input->type))
+            return true;
+    }
+    return false;
+}
+
+static void trust_output(hn_infer *in, int output, const hn_type *declared)
+{
+    if (!may_be_stale(in->node, declared)) {
+        hn_set_trusted(in, output, declared, HN_TRUST_FIXED);
+        return;
+    }
+    hn_axes axes = {0};
+    for (int i = 0; i < declared->shape.rank; i++)
+        hn_axes_add(&axes, hn_open_dim(in, output, i));
+    hn_type type = {declared->kind, declared->dtype, .shape = hn_axes_shape(&axes)};
+    hn_set_type(in, output, &type, NULL);
+}
+
 /* Nothing is known of what such a node feeds its subgraphs, but they can still be inferred. */
 static hone_status infer_foreign(hn_infer *in)
 {
@@ -71,7 +100,7 @@ static hone_status infer_foreign(hn_infer *in)
     for (int i = 0; i < node->output_count && !node->graph->function; i++) {
         const hn_value *value = node->outputs[i];
         if (value && value->declared && value->declared->kind != HN_TYPE_UNKNOWN)
-            hn_set_trusted(in, i, value->declared, HN_TRUST_FIXED);
+            trust_output(in, i, value->declared);
     }
     return HONE_OK;
 }
