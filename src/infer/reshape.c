@@ -63,6 +63,16 @@ static hone_status read_target(hn_infer *in, hn_list target, hn_axes *axes, int 
     return HONE_OK;
 }
 
+/* A size from elsewhere can be 0 while the tensor is not empty, and then copies a fixed axis. */
+static bool may_copy_axis(const hn_infer *in, hn_dim dim, int axis, hn_dim total)
+{
+    hn_shape x = hn_input_shape(in, 0);
+    hn_dim rest;
+    return !hn_attr_int(in->node, "allowzero") && hn_dim_lowest(dim) <= 0 && axis < x.rank &&
+           hn_dim_is_const(x.dims[axis]) && !hn_dim_has_unknown(total) &&
+           !hn_dim_divide(in->pool, total, dim, &rest);
+}
+
 /* A symbolic entry of the target stands for itself only if it is a size, and so not the -1 or the
  * 0 that ask for another. Makes unknowns of the rest, and returns the place of the only one. */
 static int open_doubtful(const hn_infer *in, hn_axes *axes, hn_dim total, bool has_minus_one,
@@ -73,7 +83,8 @@ static int open_doubtful(const hn_infer *in, hn_axes *axes, hn_dim total, bool h
     for (int i = 0; i < axes->rank; i++) {
         hn_dim dim = axes->dims[i], rest;
         bool of_sizes = hn_dim_magnitude(dim) < INT32_MAX;
-        if (hn_dim_is_const(dim) || is_among(dim, x) || (of_sizes && hn_dim_lowest(dim) >= 0))
+        if (hn_dim_is_const(dim) || is_among(dim, x) ||
+            (of_sizes && hn_dim_lowest(dim) >= 0 && !may_copy_axis(in, dim, i, total)))
             continue;
         /* There is no second -1, and a factor of the count is 0 only for an empty tensor. */
         if (has_minus_one && hn_dim_divide(in->pool, total, dim, &rest))
