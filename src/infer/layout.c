@@ -2,12 +2,25 @@
 #include "base/checked.h"
 #include "infer/rule.h"
 
+static hone_status transpose_unranked(hn_infer *in, hn_ints perm)
+{
+    if (perm.count > HN_MOST_RANK)
+        return hn_invalid(in, "perm has %d entries", perm.count);
+    uint64_t seen = 0;
+    for (int i = 0; i < perm.count; i++) {
+        if (perm.items[i] < 0 || perm.items[i] >= perm.count || seen >> perm.items[i] & 1)
+            return hn_invalid(in, "perm is not a permutation of %d axes", perm.count);
+        seen |= UINT64_C(1) << perm.items[i];
+    }
+    return hn_set_rank(in, 0, perm.count ? perm.count : -1);
+}
+
 static hone_status infer_transpose(hn_infer *in)
 {
     hn_shape x = hn_input_shape(in, 0);
     hn_ints perm = hn_attr_ints(in->node, "perm");
     if (!x.ranked)
-        return hn_set_rank(in, 0, perm.count ? perm.count : -1);
+        return transpose_unranked(in, perm);
     if (perm.count && perm.count != x.rank)
         return hn_invalid(in, "perm has %d entries for rank %d", perm.count, x.rank);
     bool followed = hn_list_is_followed(hn_input_list(in, 0));
@@ -171,8 +184,10 @@ static hone_status infer_pad(hn_infer *in)
     bool oldest = in->node->op == HN_OP_Pad && in->node->schema->since < 2;
     hn_list pads = hn_named_list(in, oldest ? "paddings" : "pads");
     hn_list list = hn_named_list(in, "axes");
-    if (!x.ranked || !hn_list_is_const(in, list) || list.count > x.rank)
-        return hn_set_rank(in, 0, x.ranked ? x.rank : -1);
+    if (!x.ranked)
+        return hn_set_rank(in, 0, !list.given && pads.count > 0 ? pads.count / 2 : -1);
+    if (!hn_list_is_const(in, list) || list.count > x.rank)
+        return hn_set_rank(in, 0, x.rank);
     int count = list.given ? list.count : x.rank;
     if (pads.count >= 0 && pads.count != 2 * count)
         return hn_invalid(in, "it has %d pads for %d axes", pads.count, count);

@@ -308,7 +308,7 @@ hn_value *hn_new_concat(hn_patch *p, hn_value *const *parts, size_t count, int64
 
 int64_t *hn_pad_amounts(hn_patch *p, const hn_node *pad)
 {
-    int rank = hn_rank(hn_input(pad, 0));
+    int rank = hn_rank(pad->outputs[0]);
     hn_ints pads, axes;
     if (rank < 1 || !hn_node_ints(pad, "pads", &pads) || !hn_node_ints(pad, "axes", &axes))
         return NULL;

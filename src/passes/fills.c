@@ -106,7 +106,7 @@ static hn_value *add_pads(hn_patch *p)
     int64_t *first = hn_pad_amounts(p, inner), *second = hn_pad_amounts(p, p->root);
     if (!first || !second || !same_fill(inner, p->root))
         return NULL;
-    int count = 2 * hn_rank(hn_bound(p, "x"));
+    int count = 2 * hn_rank(p->result);
     for (int i = 0; i < count; i++)
         if (first[i] < 0 || second[i] < 0 || !hn_checked_add(first[i], second[i], &first[i]))
             return NULL;

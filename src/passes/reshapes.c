@@ -6,6 +6,26 @@ static hn_value *merge_reshapes(hn_patch *p)
     return hn_shaped_as_result(p, hn_bound(p, "x"));
 }
 
+/* Axes that one node adds and the other drops, which needs no rank. */
+static hn_value *cancel_ones(hn_patch *p)
+{
+    hn_ints inner, outer;
+    if (!hn_node_ints(hn_bound_node(p, "inner"), "axes", &inner) ||
+        !hn_node_ints(p->root, "axes", &outer) || inner.count == 0 || inner.count != outer.count ||
+        memcmp(inner.items, outer.items, (size_t)inner.count * sizeof *inner.items) != 0)
+        return NULL;
+    return hn_bound(p, "x");
+}
+
+/* The engine proves that `keepdims` alone gives the reshaped result. */
+static hn_value *toggle_keepdims(hn_patch *p)
+{
+    const hn_node *reduce = hn_bound_node(p, "reduce");
+    hn_node *copy = hn_begin_copy(p, reduce);
+    hn_attr_set_int(copy, "keepdims", !hn_attr_int(reduce, "keepdims"));
+    return hn_finish_node(p, copy);
+}
+
 /* A Gather gives its result whatever shape the indices have. */
 static hn_value *gather_in_shape(hn_patch *p, hn_value *x, int axis, hn_value *indices)
 {
@@ -183,6 +203,15 @@ const hn_rule hn_reshape_rules[] = {
      .flags = HN_SHARES | HN_KEEPS_SHAPE,
      .from = "Squeeze|Unsqueeze(Reshaping(x, ...), ...)",
      .build = merge_reshapes},
+    {.name = "squeeze-pair",
+     .capability = HN_CAP_UNSQUEEZE_ELIMINATION,
+     .flags = HN_SHARES | HN_KEEPS_SHAPE,
+     .from = "Squeeze(inner: Unsqueeze(x, ...), ...) | Unsqueeze(inner: Squeeze(x, ...), ...)",
+     .build = cancel_ones},
+    {.name = "reshape-of-reduce",
+     .capability = HN_CAP_UNSQUEEZE_ELIMINATION,
+     .from = "Reshaping(reduce: Reduce|ArgMax|ArgMin(...), ...)",
+     .build = toggle_keepdims},
     {.name = "reshape-of-gather",
      .capability = HN_CAP_UNSQUEEZE_ELIMINATION,
      .from = "Reshaping(gather: Gather(x, #indices), ...)",

@@ -70,7 +70,7 @@ static bool count_leaf(const move *m, const hn_value *leaf, int *saved)
     const hn_value *x = hn_input(leaf->producer, 0);
     *saved += hn_region_owns(&m->region, leaf);
     *saved -= !hn_is_identity(hn_compose(p, hn_permutation(p, leaf->producer), m->perm));
-    return hn_rank(x) == m->perm.count && !hn_region_holds(&m->region, x->producer);
+    return !hn_region_holds(&m->region, x->producer);
 }
 
 /* Whether the use is a Transpose that gives the value's counterpart. */

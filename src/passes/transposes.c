@@ -27,7 +27,7 @@ static hn_value *compose(hn_patch *p)
 {
     hn_ints inner = hn_permutation(p, hn_bound_node(p, "inner"));
     hn_ints outer = hn_permutation(p, p->root);
-    if (inner.count != outer.count || hn_rank(hn_bound(p, "x")) < 0)
+    if (inner.count != outer.count || hn_rank(p->result) < 0)
         return NULL;
     return hn_new_transpose(p, hn_bound(p, "x"), hn_compose(p, inner, outer));
 }
@@ -77,7 +77,7 @@ const hn_rule hn_transpose_rules[] = {
      .build = skip_identity},
     {.name = "transpose-chain",
      .capability = HN_CAP_TRANSPOSE_OPTIMIZER,
-     .flags = HN_SHARES,
+     .flags = HN_SHARES | HN_KEEPS_SHAPE,
      .from = "Transpose(inner: Transpose(x))",
      .build = compose},
     {.name = "transpose-of-ones",

@@ -52,7 +52,7 @@ static hn_value *absorb_pad(hn_patch *p)
 {
     const hn_node *pad = hn_bound_node(p, "padded");
     const char *automatic = hn_attr_string(p->root, "auto_pad");
-    int rank = hn_rank(hn_bound(p, "x"));
+    int rank = hn_rank(pad->outputs[0]);
     double fill = hn_attr_float(pad, "value");
     if (rank < 3 || (hn_input(pad, 2) && !hn_uniform_number(hn_input(pad, 2), &fill)))
         return NULL;
