@@ -57,6 +57,13 @@ static hn_value *make_gated_hard_sigmoid(hn_patch *p)
     return hn_emit(p, "x * gate");
 }
 
+static hn_value *make_sloped_hard_sigmoid(hn_patch *p)
+{
+    if (!hn_is_fusible_float(p->result))
+        return hn_refuse(p, "runtimes fuse only float and float16");
+    return hn_emit(p, "HardSigmoid<alpha = slope, beta = 0.5>(x)");
+}
+
 #define ERF "Erf(x * 0.70710678)"
 #define EXACT_GELU "0.5 * x * (1 + " ERF ") | x * (0.5 + 0.5 * " ERF ") | 0.5 * (x + x * " ERF ")"
 
@@ -96,6 +103,11 @@ const hn_rule hn_activation_rules[] = {
      .flags = HN_KEEPS_SHAPE,
      .from = RELU6_OF_SHIFTED " / 6",
      .build = make_hard_sigmoid},
+    {.name = "sloped-hard-sigmoid",
+     .capability = HN_CAP_HARDSWISH_FUSION,
+     .phase = HN_PHASE_FUSE,
+     .from = "Clip(x * #slope + 0.5, 0, 1) | Clip<min = 0, max = 1>(x * #slope + 0.5)",
+     .build = make_sloped_hard_sigmoid},
     {.name = "gated-hard-sigmoid",
      .capability = HN_CAP_HARDSWISH_FUSION,
      .phase = HN_PHASE_FUSE,

@@ -73,6 +73,12 @@ static hn_value *make_affine_layer_norm(hn_patch *p)
     return hn_emit(p, "normalized * gamma + beta");
 }
 
+static hn_value *make_scaled_layer_norm(hn_patch *p)
+{
+    hn_let(p, "normalized", make_layer_norm(p));
+    return hn_emit(p, "normalized * gamma");
+}
+
 /* ONNX Runtime's plain RMS norm sits in the default domain, where ONNX's checker rejects it. Its
  * norm of a sum does as well, since x + x with four times the epsilon gives the same. */
 static hn_value *make_rms_norm(hn_patch *p)
@@ -88,6 +94,12 @@ static hn_value *make_rms_norm(hn_patch *p)
     hn_uniform_number(hn_bound(p, "eps"), &epsilon);
     hn_let_number(p, "epsilon", 4 * epsilon);
     return hn_emit(p, "ms.SkipSimplifiedLayerNormalization<epsilon = epsilon>(x, x, ones)");
+}
+
+static hn_value *make_scaled_rms_norm(hn_patch *p)
+{
+    hn_let(p, "normalized", make_rms_norm(p));
+    return hn_emit(p, "normalized * gamma");
 }
 
 /* `name` without its leading 1s, if it then broadcasts to the norm's scale. */
@@ -133,9 +145,37 @@ static hn_value *absorb_shift(hn_patch *p)
     return hn_emit(p, "Any<like norm>(x, scale, scale * 0 + shift + c)");
 }
 
+/* A scale or shift that is fed or computed can only fill a free place, and must fit it exactly. */
+static hn_value *adopt(hn_patch *p, int place)
+{
+    const hn_node *norm = hn_bound_node(p, "norm");
+    const hn_value *scale = hn_bound(p, "scale");
+    hn_value *operand = hn_bound(p, "operand");
+    if (hn_constant(operand) || operand->type->dtype != scale->type->dtype ||
+        !hn_shape_same(operand->type->shape, scale->type->shape))
+        return NULL;
+    hn_node *copy = hn_begin_copy(p, norm);
+    hn_node_set_input(copy, place, operand);
+    return hn_finish_node(p, copy);
+}
+
+static hn_value *adopt_scale(hn_patch *p)
+{
+    return adopt(p,
+                 hn_bound_node(p, "norm")->op == HN_OP_MS_SkipSimplifiedLayerNormalization ? 2 : 1);
+}
+
+static hn_value *adopt_shift(hn_patch *p)
+{
+    return adopt(p, 2);
+}
+
 #define MEAN "(mean: ReduceMean(x, ...))"
 #define CENTRED "(centred: (x - " MEAN "))"
 #define VARIANCE "((power: ReduceMean(" CENTRED " * centred, ...)) + #eps)"
+/* Flax takes the square of the mean from the mean of the squares, and clamps the difference. */
+#define MOMENTS "(power: ReduceMean(x * x, ...)) - mean * mean"
+#define FAST_VARIANCE "(" MOMENTS " + #eps | (Max(" MOMENTS ", 0) | Relu(" MOMENTS ")) + #eps)"
 #define MEAN_SQUARE "((power: ReduceMean(x * x, ...)) + #eps)"
 #define OVER_ROOT(top, of) top " / (Sqrt(" of ") | Pow(" of ", 0.5)) | " top " * Pow(" of ", -0.5)"
 
@@ -145,6 +185,17 @@ const hn_rule hn_norm_rules[] = {
      .phase = HN_PHASE_FUSE,
      .from = OVER_ROOT(CENTRED, VARIANCE),
      .build = make_layer_norm},
+    {.name = "layer-norm-by-moments",
+     .capability = HN_CAP_LAYER_NORM_FUSION,
+     .phase = HN_PHASE_FUSE,
+     .from = CENTRED " / Sqrt(" FAST_VARIANCE ")",
+     .build = make_layer_norm},
+    /* With the scale applied before the quotient is complete. */
+    {.name = "layer-norm-scaled-early",
+     .capability = HN_CAP_LAYER_NORM_FUSION,
+     .phase = HN_PHASE_FUSE,
+     .from = "#gamma * " CENTRED " / Sqrt((" VARIANCE " | " FAST_VARIANCE "))",
+     .build = make_scaled_layer_norm},
     /* As TensorFlow writes it. */
     {.name = "layer-norm-distributed",
      .capability = HN_CAP_LAYER_NORM_FUSION,
@@ -161,11 +212,32 @@ const hn_rule hn_norm_rules[] = {
      .phase = HN_PHASE_FUSE,
      .from = "(norm: LayerNormalization(x, #scale, #shift or 0)) + #c",
      .build = absorb_shift},
+    {.name = "layer-norm-fed-scale",
+     .capability = HN_CAP_LAYER_NORM_FUSION,
+     .phase = HN_PHASE_FUSE,
+     .from = "Mul(norm: LayerNormalization(_, scale: 1), operand)",
+     .build = adopt_scale},
+    {.name = "layer-norm-fed-shift",
+     .capability = HN_CAP_LAYER_NORM_FUSION,
+     .phase = HN_PHASE_FUSE,
+     .from = "Add(norm: LayerNormalization(_, scale), operand)",
+     .build = adopt_shift},
     {.name = "rms-norm",
      .capability = HN_CAP_FUSE_RMSNORM,
      .phase = HN_PHASE_FUSE,
      .from = OVER_ROOT("x", MEAN_SQUARE),
      .build = make_rms_norm},
+    {.name = "rms-norm-scaled-early",
+     .capability = HN_CAP_FUSE_RMSNORM,
+     .phase = HN_PHASE_FUSE,
+     .from = "#gamma * x / Sqrt(" MEAN_SQUARE ")",
+     .build = make_scaled_rms_norm},
+    {.name = "rms-norm-fed-scale",
+     .capability = HN_CAP_FUSE_RMSNORM,
+     .phase = HN_PHASE_FUSE,
+     .from = "Mul(norm: (RMSNormalization(_, scale: 1) | "
+             "ms.SkipSimplifiedLayerNormalization(_, _, scale: 1)), operand)",
+     .build = adopt_scale},
     {.name = "rms-norm-scale",
      .capability = HN_CAP_FUSE_RMSNORM,
      .phase = HN_PHASE_FUSE,
