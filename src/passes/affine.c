@@ -107,7 +107,7 @@ static bool bind_offset(hn_patch *p, const layer *l)
     hn_let(p, "offset", hn_new_constant(p, hn_tensor_new(p->model->arena, dtype, 1, &channels)));
     if (!hn_bound(p, "bias"))
         return true;
-    hn_let(p, "bias", per_channel(p, hn_bound(p, "bias"), 2, 0, channels));
+    hn_let(p, "bias", per_channel(p, hn_bound(p, "bias"), least_rank(l), 0, channels));
     hn_let_number(p, "beta", l->node->op == HN_OP_Gemm ? hn_attr_float(l->node, "beta") : 1);
     hn_let(p, "offset", hn_emit(p, "offset + bias * beta"));
     return hn_bound(p, "offset") != NULL;
@@ -170,12 +170,6 @@ static hn_value *absorb_scale(hn_patch *p)
     return with_offset(p, &l, hn_emit(p, "offset * gain"));
 }
 
-/* Here the bias is an Add of its own, whose shape bind_offset() would not keep. */
-static hn_value *absorb_scale_past_bias(hn_patch *p)
-{
-    return hn_rank(hn_bound(p, "bias")) <= 1 ? absorb_scale(p) : NULL;
-}
-
 static hn_value *absorb_shift(hn_patch *p)
 {
     layer l;
@@ -200,6 +194,57 @@ static hn_value *absorb_input_scale(hn_patch *p)
     int in_axis = 3 - l.out_axis;
     gain = per_channel(p, gain, least_rank(&l), l.trailing, channels_along(&l, in_axis));
     return scale_weights(p, &l, gain, in_axis) ? hn_emit(p, "Any<like layer>(x, w, ...)") : NULL;
+}
+
+/* What the layer makes of a shift of each input channel, for each output channel. */
+static hn_value *response_to(hn_patch *p, const layer *l, const hn_tensor *shift)
+{
+    const hn_tensor *w = hn_constant(l->weights);
+    int64_t channels = channels_along(l, l->out_axis);
+    hn_tensor *sums = hn_tensor_new(p->model->arena, HN_DOUBLE, 1, &channels);
+    double alpha = l->node->op == HN_OP_Gemm ? hn_attr_float(l->node, "alpha") : 1;
+    for (size_t i = 0; i < w->count; i++) {
+        int64_t cell = (int64_t)i / l->view[3], group = cell / l->view[2] / l->view[1];
+        const int64_t at[] = {group, cell / l->view[2] % l->view[1], cell % l->view[2]};
+        size_t out = (size_t)(group * l->view[l->out_axis] + at[l->out_axis]);
+        size_t in = (size_t)(group * l->view[3 - l->out_axis] + at[3 - l->out_axis]);
+        double term = alpha * hn_tensor_double(w, i) * hn_tensor_double(shift, in);
+        hn_tensor_set_double(sums, out, hn_tensor_double(sums, out) + term);
+    }
+    return hn_new_constant(p, sums);
+}
+
+static bool pads(const hn_node *node)
+{
+    hn_ints amounts = hn_attr_ints(node, "pads");
+    for (int i = 0; i < amounts.count; i++)
+        if (amounts.items[i])
+            return true;
+    return hn_starts_with(hn_attr_string(node, "auto_pad"), "SAME");
+}
+
+static hn_value *absorb_input_batchnorm(hn_patch *p)
+{
+    /* Beyond this the shift would cancel the leading digits of the products. */
+    const double largest_shift = 16;
+    const hn_node *norm = hn_bound_node(p, "norm");
+    layer l;
+    if (!read_layer(p, &l) || hn_attr_int(l.node, "transA") || !is_inference(norm) ||
+        hn_dtype_bits(l.weights->type->dtype) <= 16 ||
+        !has_statistics_for(norm, channels_along(&l, 3 - l.out_axis)))
+        return NULL;
+    if (pads(l.node))
+        return hn_refuse(p, "the padding would be shifted too");
+    if (l.node->op == HN_OP_MatMul && !hn_can_be_gemm(p, hn_bound(p, "x"), l.weights))
+        return NULL;
+    hn_let(p, "gain", hn_emit(p, "scale / Sqrt(var + eps)"));
+    const hn_tensor *shift = hn_constant(hn_emit(p, "shift - mean * gain"));
+    if (!shift || hn_magnitudes_of(shift).most > largest_shift)
+        return hn_refuse(p, "the shift is too large to be added after the products");
+    if (!bind_offset(p, &l) || !scale_weights(p, &l, hn_bound(p, "gain"), 3 - l.out_axis))
+        return NULL;
+    hn_let(p, "response", response_to(p, &l, shift));
+    return with_offset(p, &l, hn_emit(p, "offset + response"));
 }
 
 /* Binds `operand` to the vector that it is along the channels of `norm`. */
@@ -243,10 +288,14 @@ const hn_rule hn_affine_rules[] = {
     ABSORBING("conv-shift", HN_CAP_CONV_ADD_FUSION, CONVOLUTION " + #shift", absorb_shift),
     ABSORBING("scale-conv", HN_CAP_CONV_MUL_FUSION, "layer: Conv|ConvTranspose(x * #gain, #w, ...)",
               absorb_input_scale),
+    ABSORBING("batchnorm-conv", HN_CAP_CONV_BN_FUSION,
+              "layer: Conv(norm: " NORM_OF("x") ", #w, #bias?)", absorb_input_batchnorm),
+    ABSORBING("batchnorm-matmul", HN_CAP_MATMUL_BN_FUSION,
+              "layer: Gemm|MatMul(norm: " NORM_OF("x") ", #w, #bias?)", absorb_input_batchnorm),
     ABSORBING("matmul-batchnorm", HN_CAP_MATMUL_BN_FUSION, NORM_OF(PRODUCT), absorb_batchnorm),
     ABSORBING("matmul-scale", HN_CAP_MATMUL_SCALE_FUSION, PRODUCT " * #gain", absorb_scale),
     ABSORBING("matmul-bias-scale", HN_CAP_MATMUL_SCALE_FUSION,
-              "(layer: MatMul(x, #w) + #bias) * #gain", absorb_scale_past_bias),
+              "(layer: MatMul(x, #w) + #bias) * #gain", absorb_scale),
     ABSORBING("gemm-shift", HN_CAP_MATMUL_ADD_FUSION, "layer: Gemm(x, #w, #bias) + #shift",
               absorb_shift),
     ABSORBING("scale-matmul", HN_CAP_MATMUL_SCALE_FUSION, "layer: Gemm|MatMul(x * #gain, #w, ...)",
