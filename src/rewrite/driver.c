@@ -15,7 +15,8 @@ typedef struct {
     hn_loaded_rule *rules;
     rule_list *by_op[HN_OP_COUNT]; /* filled as operators are met */
     hn_phase phase;
-    size_t most_changes;
+    bool probing; /* until it changes something, a phase need try only the rules that it adds */
+    size_t changes_before, most_changes;
 } driver;
 
 static const rule_list *rules_for(driver *d, hn_op op)
@@ -76,7 +77,8 @@ static bool apply_a_rule(driver *d, hn_node *node)
     }
     for (size_t i = 0; i < rules->count; i++) {
         e->current = rules->items[i];
-        if (e->current->rule->phase <= d->phase && hn_match_and_apply(e))
+        hn_phase phase = e->current->rule->phase;
+        if ((d->probing ? phase == d->phase : phase <= d->phase) && hn_match_and_apply(e))
             return true;
     }
     return false;
@@ -97,6 +99,11 @@ static bool remove_if_dead(hn_engine *e, hn_node *node)
 static bool must_stop(const driver *d)
 {
     return *d->engine.fault.message || d->engine.journal->changes.count > d->most_changes;
+}
+
+static bool has_changed(const driver *d)
+{
+    return d->engine.journal->changes.count > d->changes_before;
 }
 
 static void sweep_graph(driver *d, hn_graph *graph);
@@ -123,7 +130,7 @@ static hn_node *visit(driver *d, hn_node *node)
 
 static void sweep_graph(driver *d, hn_graph *graph)
 {
-    for (hn_node *node = graph->first; node && !must_stop(d);)
+    for (hn_node *node = graph->first; node && !must_stop(d) && !(d->probing && has_changed(d));)
         node = visit(d, node);
 }
 
@@ -170,10 +177,11 @@ static hone_status run(driver *d, hone_error *err)
     (void)hn_infer_model(e->patch.model, NULL); /* the sweep sets invalid nodes aside */
     for (hn_phase phase = HN_PHASE_TIDY; phase < HN_PHASE_COUNT; phase++) {
         d->phase = phase;
-        for (bool changed = phase_has_rules(d, phase); changed;) {
-            size_t before = e->journal->changes.count;
+        d->probing = phase != HN_PHASE_TIDY;
+        for (bool changed = phase_has_rules(d, phase); changed; d->probing = false) {
+            d->changes_before = e->journal->changes.count;
             HN_TRY(sweep(d, err));
-            changed = e->journal->changes.count > before;
+            changed = has_changed(d);
         }
     }
     e->explaining = e->plan->misses != NULL;
