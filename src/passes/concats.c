@@ -158,7 +158,7 @@ static hn_value *drop_empty_inputs(hn_patch *p)
 
 static hn_value *join_constants(hn_patch *p)
 {
-    return shorten_runs(p, find_constants);
+    return hn_awaits_outer_concat(p->root) ? NULL : shorten_runs(p, find_constants);
 }
 
 static hn_value *undo_split(hn_patch *p)

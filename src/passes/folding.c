@@ -133,7 +133,8 @@ static bool makes_only_tensors(const hn_node *node)
 static hn_value *fold(hn_patch *p)
 {
     hn_node *node = p->root;
-    if (!reads_only_constants(node) || hn_is_random(node) || !makes_only_tensors(node))
+    if (!reads_only_constants(node) || hn_is_random(node) || !makes_only_tensors(node) ||
+        hn_awaits_outer_concat(node))
         return NULL;
     if (widens_a_weight(node))
         return hn_refuse(p, "folding it would undo the quantization of a weight");

@@ -27,6 +27,15 @@ bool hn_rewrite_weight(hn_patch *p, const hn_value *weight)
     return weight->use_count <= 1 || hn_grow(p, (int64_t)hn_constant(weight)->size);
 }
 
+bool hn_awaits_outer_concat(const hn_node *node)
+{
+    const int64_t cheap_to_copy = 1024;
+    const hn_node *outer = node->op == HN_OP_Concat ? hn_sole_reader(node->outputs[0]) : NULL;
+    return outer && outer->op == HN_OP_Concat && outer->graph == node->graph &&
+           hn_attr_int(outer, "axis") == hn_attr_int(node, "axis") &&
+           hn_shape_count(node->outputs[0]->type->shape) > cheap_to_copy;
+}
+
 bool hn_is_random(const hn_node *node)
 {
     if (node->op != HN_OP_Dropout)

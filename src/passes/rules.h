@@ -63,6 +63,10 @@ bool hn_can_be_gemm(hn_patch *p, const hn_value *a, const hn_value *b);
  * too. Returns false, having declined, if the file would grow too much. */
 bool hn_rewrite_weight(hn_patch *p, const hn_value *weight);
 
+/* Whether the node is a Concat of some size that only another one along the same axis reads. Such a
+ * nest is flattened before its constants are joined, or a chain would copy them at every link. */
+bool hn_awaits_outer_concat(const hn_node *node);
+
 /* Whether two runs of the node may differ. */
 bool hn_is_random(const hn_node *node);
 

@@ -2,6 +2,9 @@
 #include "ir/order.h"
 #include "passes/axes.h"
 
+/* An edit copies the list, so a long row of edits to a long list would take quadratic time. */
+enum { MOST_ITEMS = 1024 };
+
 static hn_value *construct(hn_patch *p, hn_value *const *items, size_t count)
 {
     hn_node *node = hn_begin_node(p, HN_OP_SequenceConstruct, 1);
@@ -34,6 +37,8 @@ static hn_value *list_appended(hn_patch *p)
     if (!hn_made_by(start, HN_OP_SequenceEmpty) && !hn_made_by(start, HN_OP_SequenceConstruct))
         return NULL;
     size_t given = (size_t)start->producer->input_count;
+    if (given > MOST_ITEMS + added)
+        return NULL;
     hn_value **items = HN_ARRAY(hn_scratch(p), hn_value *, given + added);
     for (size_t i = 0; i < given; i++)
         items[i] = hn_input(start->producer, (int)i);
@@ -49,6 +54,8 @@ static hn_value *edit_list(hn_patch *p)
     hn_value *item = hn_bound(p, "item");
     const hn_tensor *position = hn_constant(hn_bound(p, "position"));
     int count = list->input_count;
+    if (count > MOST_ITEMS)
+        return NULL;
     int at = position ? position_of(hn_bound(p, "position"), count) : count - 1;
     if (item && position && position->count == 1 && hn_tensor_int(position, 0) == count)
         at = count;
@@ -76,9 +83,8 @@ static bool readers_see_through(const hn_value *sequence)
 /* Parts of one size, but for the last. Returns their count, or 0. */
 static int cut_evenly(hn_patch *p, hn_dim length, int64_t size, int64_t **sizes)
 {
-    const int64_t most_parts = 1024;
     if (!hn_dim_is_const(length) || length.constant < 1 || size < 1 ||
-        (length.constant - 1) / size >= most_parts)
+        (length.constant - 1) / size >= MOST_ITEMS)
         return 0;
     int count = (int)((length.constant - 1) / size + 1);
     *sizes = HN_ARRAY(hn_scratch(p), int64_t, count);
