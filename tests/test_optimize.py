@@ -134,7 +134,7 @@ def test_a_bad_config_is_refused(net, text, cause):
 
 def test_capabilities_are_listed_with_their_rules():
     listed = {c["name"]: c for c in hone_json("optimize", "--list-capabilities")["capabilities"]}
-    assert listed["conv_bn_fusion"]["rules"] == ["conv-batchnorm"]
+    assert listed["conv_bn_fusion"]["rules"] == ["conv-batchnorm", "batchnorm-conv"]
     assert listed["conv_bn_fusion"]["level"] == "extended"
     assert listed["clamp_constant_values"]["changes_results"]
     assert listed["clamp_constant_values"]["level"] is None
@@ -167,7 +167,27 @@ def test_why_a_fusion_did_not_fire(tmp_path, old, new, reason):
 
 
 def test_why_of_a_capability_that_is_off(net):
-    assert "is off" in hone("optimize", net, "--why", "conv-bn-fusion", "--level", "basic").stdout
+    told = hone("optimize", net, "--why", "conv-bn-fusion", "--level", "basic").stdout
+    assert "is off with these options: pass --enable-conv-bn-fusion" in told
+    assert hone_json("optimize", net, "--why", "bias_gelu_fusion")["why"]["needs"] == "--ep cpu"
+
+
+def test_why_tells_each_real_miss_once(tmp_path):
+    layer = """squares{0} = Mul (x{0}, x{0})
+        power{0} = ReduceMean <axes = [-1]> (squares{0})
+        safe{0} = Add (power{0}, one)
+        root{0} = Sqrt (safe{0})
+        inverse{0} = Div (one, root{0})
+        x{1} = Mul (x{0}, inverse{0})
+    """
+    layers = "".join(layer.format(i, i + 1) for i in range(3))
+    text = f"g (float[N, 4] x0) => (float[N, 4] x3) <float one = {{1}}> {{ {layers} }}"
+    path = save(parse(text), tmp_path / "norms.onnx")
+    misses = hone_json("optimize", path, "--why", "fuse_rmsnorm")["why"]["misses"]
+    assert ["--opset 23" in miss["reason"] for miss in misses] == [True] * 3
+    told = hone("optimize", path, "--why", "fuse_rmsnorm").stdout
+    assert told.count("--opset 23") == 1 and "and at 2 more" in told
+    assert hone_json("optimize", path, "--why", "quick_gelu_fusion")["why"]["misses"] == []
 
 
 @pytest.mark.parametrize(

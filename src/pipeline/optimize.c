@@ -129,10 +129,27 @@ static void put_rules(const job *j, bool with_places, json_t *list)
     }
 }
 
+/* What would switch the explained capability on, or NULL if it is. */
+static const char *flags_needed(const job *j)
+{
+    const hn_capability_info *info = &hn_capabilities[j->choices.explained];
+    if (j->choices.enabled[j->choices.explained])
+        return NULL;
+    bool needs_provider = info->level == HN_LEVEL_ALL && !j->options->provider;
+    if (needs_provider && info->use == HN_BY_LEVEL && j->options->level == HN_LEVEL_ALL)
+        return "--ep cpu";
+    char *name = hn_strdup(j->arena, info->name);
+    for (char *gap = name; (gap = strchr(gap, '_'));)
+        *gap = '-';
+    return hn_format(j->arena, "%s--enable-%s", needs_provider ? "--ep cpu " : "", name);
+}
+
 static void put_explanation(const job *j, json_t *why)
 {
     hn_put_string(why, "capability", hn_capabilities[j->choices.explained].name);
     hn_put_bool(why, "enabled", j->choices.enabled[j->choices.explained]);
+    hn_put_string(why, "summary", hn_capabilities[j->choices.explained].summary);
+    hn_put_string(why, "needs", flags_needed(j));
     json_t *misses = hn_put_array(why, "misses");
     for (size_t i = 0; i < j->misses.count; i++) {
         json_t *miss = hn_put_object(misses, NULL);

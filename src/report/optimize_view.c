@@ -28,29 +28,45 @@ static size_t print_dry_run(hn_text *out, const json_t *result, const char *only
     return printed;
 }
 
+static bool misses_alike(const json_t *a, const json_t *b)
+{
+    return json_equal(hn_get(a, "rule"), hn_get(b, "rule")) &&
+           json_equal(hn_get(a, "reason"), hn_get(b, "reason"));
+}
+
+/* The layers of a model miss alike, so a run of equal reasons is told once. */
+static void print_misses(hn_text *out, const json_t *misses)
+{
+    for (size_t first = 0, next; first < json_array_size(misses); first = next) {
+        const json_t *miss = json_array_get(misses, first);
+        next = first + 1;
+        while (next < json_array_size(misses) && misses_alike(miss, json_array_get(misses, next)))
+            next++;
+        hn_print_wrapped(out, "  ", "%s, at %s", hn_get_string(miss, "rule"),
+                         hn_get_string(miss, "node"));
+        if (next - first > 1)
+            hn_print_line(out, "  and at %zu more, which --json lists", next - first - 1);
+        hn_print_wrapped(out, "      ", "%s", hn_get_string(miss, "reason"));
+    }
+}
+
 static void print_why(hn_text *out, const json_t *result)
 {
     const json_t *why = hn_get(result, "why"), *misses = hn_get(why, "misses");
     const char *capability = hn_get_string(why, "capability");
+    hn_print_wrapped(out, "", "%s: %s.", capability, hn_get_string(why, "summary"));
     if (!hn_get_bool(why, "enabled")) {
-        hn_print_wrapped(out, "",
-                         "%s is off with these options; --list-capabilities says what "
-                         "switches it on.",
-                         capability);
+        hn_print_wrapped(out, "", "It is off with these options: pass %s",
+                         hn_get_string(why, "needs"));
         return;
     }
-    hn_print_line(out, "Where %s fires:", capability);
+    hn_print_gap(out);
+    hn_print_line(out, "Where it fires:");
     if (print_dry_run(out, result, capability) == 0)
         hn_print_line(out, "  nowhere");
     hn_print_gap(out);
     hn_print_line(out, "Where it comes close:");
-    size_t i;
-    json_t *miss;
-    json_array_foreach (misses, i, miss) {
-        hn_print_wrapped(out, "  ", "%s, at %s", hn_get_string(miss, "rule"),
-                         hn_get_string(miss, "node"));
-        hn_print_wrapped(out, "      ", "%s", hn_get_string(miss, "reason"));
-    }
+    print_misses(out, misses);
     if (json_array_size(misses) == 0)
         hn_print_line(out, "  nowhere");
 }

@@ -10,6 +10,12 @@ enum { RELEASE_EVERY = 16 << 20 };
 
 typedef HN_VEC(hn_loaded_rule *) rule_list;
 
+/* A pattern that matched in full, and whose replacement was refused. */
+typedef struct {
+    const hn_rule *rule;
+    const hn_value *result;
+} whole_miss;
+
 typedef struct {
     hn_engine engine;
     hn_loaded_rule *rules;
@@ -17,6 +23,8 @@ typedef struct {
     hn_phase phase;
     bool probing; /* until it changes something, a phase need try only the rules that it adds */
     size_t changes_before, most_changes;
+    const hn_node *after_partial_miss; /* the reader of the last miss, if that was partial */
+    whole_miss whole_miss;             /* the last one */
 } driver;
 
 static const rule_list *rules_for(driver *d, hn_op op)
@@ -39,6 +47,15 @@ static hn_value *first_output(const hn_node *node)
     return NULL;
 }
 
+/* Whether another rule was just refused what the node reads, which is then the thing to mend. */
+static bool follows_whole_miss(const driver *d, const hn_node *node, const hn_rule *rule)
+{
+    for (int i = 0; d->whole_miss.rule && d->whole_miss.rule != rule && i < node->input_count; i++)
+        if (hn_input(node, i) == d->whole_miss.result)
+            return true;
+    return false;
+}
+
 /* Of the rules that missed at one node, the one that got furthest speaks, if it got far. */
 static void explain_node(driver *d, hn_node *node, const rule_list *rules)
 {
@@ -52,17 +69,23 @@ static void explain_node(driver *d, hn_node *node, const rule_list *rules)
             continue;
         e->closest = 0;
         hn_match_and_apply(e);
-        size_t size = (size_t)hn_term_size(e->current->pattern);
-        if (e->closest > best && e->closest >= 2 && e->closest * 3 >= size * 2) {
+        if (e->closest > best) {
             best = e->closest;
             closest = e->current->rule;
             reason = e->reason;
         }
     }
     hn_arena *arena = e->journal->arena;
-    if (closest)
-        HN_PUSH(arena, *e->plan->misses,
-                (hn_miss){closest, hn_node_label(arena, node), hn_strdup(arena, reason.message)});
+    if (!closest || follows_whole_miss(d, node, closest))
+        return;
+    if (best == SIZE_MAX)
+        d->whole_miss = (whole_miss){closest, e->patch.result};
+    /* A whole match that was refused says more than the partial one that it goes on from. */
+    if (best == SIZE_MAX && d->after_partial_miss == node)
+        e->plan->misses->count--;
+    d->after_partial_miss = best < SIZE_MAX ? hn_sole_reader(e->patch.result) : NULL;
+    HN_PUSH(arena, *e->plan->misses,
+            (hn_miss){closest, hn_node_label(arena, node), hn_strdup(arena, reason.message)});
 }
 
 static bool apply_a_rule(driver *d, hn_node *node)

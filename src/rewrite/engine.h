@@ -63,7 +63,7 @@ typedef struct hn_engine {
 
     /* The closest miss at this node, while explaining */
     bool explaining;
-    size_t closest;
+    size_t closest, worth_telling; /* in matched nodes */
     hone_error reason;
 
     /* Constants */

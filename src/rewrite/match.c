@@ -25,7 +25,7 @@ static bool solve(hn_engine *e, const goal *g);
 
 bool hn_note_miss(hn_engine *e, size_t progress, const char *format, ...)
 {
-    if (!e->explaining || progress <= e->closest)
+    if (!e->explaining || progress <= e->closest || progress < e->worth_telling)
         return false;
     e->closest = progress;
     va_list arguments;
@@ -99,7 +99,8 @@ static bool solve_name(hn_engine *e, const goal *g)
         return miss(e, g);
     if (!g->value && term->has_default)
         binding.operand = (hn_operand){.is_number = true, .number = term->number};
-    return solve_bound(e, binding, g->next) || miss(e, g);
+    const hn_binding *old = term->name ? hn_binding_find(e, term->name) : NULL;
+    return old && old->operand.value != g->value ? miss(e, g) : solve_bound(e, binding, g->next);
 }
 
 static bool solve_absorbing(hn_engine *e, hn_node *node, const goal *next)
@@ -261,11 +262,21 @@ static bool solve_group(hn_engine *e, const goal *g)
     return false;
 }
 
+/* A miss is a near one from two thirds of the pattern on. */
+static void aim_at(hn_engine *e, const hn_term *pattern)
+{
+    size_t most = e->explaining ? ((size_t)hn_term_size(pattern) * 2 + 2) / 3 : 0;
+    e->worth_telling = most > 2 ? most : 2;
+}
+
 static bool solve_choice(hn_engine *e, const goal *g)
 {
-    for (int i = 0; i < g->term->operand_count; i++)
+    for (int i = 0; i < g->term->operand_count; i++) {
+        if (g->term == e->current->pattern)
+            aim_at(e, g->term->operands[i]);
         if (solve(e, &(goal){g->term->operands[i], g->value, .next = g->next}))
             return true;
+    }
     return false;
 }
 
@@ -308,5 +319,6 @@ static bool solve(hn_engine *e, const goal *g)
 
 bool hn_match_and_apply(hn_engine *e)
 {
+    aim_at(e, e->current->pattern);
     return solve(e, &(goal){.term = e->current->pattern, .value = e->patch.result});
 }
