@@ -62,6 +62,9 @@ static hn_value *absorb_pad(hn_patch *p)
     const int64_t *pads = widths ? joint_pads(p, widths, rank) : NULL;
     if (!pads)
         return hn_refuse(p, "%s cannot pad by these widths", p->root->op_type);
+    if (p->root->op == HN_OP_AveragePool && p->root->schema->since >= 19 &&
+        !is_all((hn_ints){pads, 2 * (rank - 2)}, pads[0]))
+        return hn_refuse(p, "ONNX Runtime 1.24 miscounts uneven padding from opset 19 on");
 
     hn_node *node = hn_begin_copy(p, p->root);
     hn_node_set_input(node, 0, hn_bound(p, "x"));
