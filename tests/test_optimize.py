@@ -314,3 +314,44 @@ def test_bisection_finds_what_keeps_the_model_from_loading(tmp_path):
     bans, left = optimize_wrongly(tmp_path, "a = Identity (x) b = Sinh (a) y = Identity (b)")
     assert {rule for rule, _ in bans} == {"does-not-load"}
     assert left == {"Sinh": 1}
+
+
+def amplifying_model():
+    """A phase of a million turns, from a product whose sums the runtime may reorder."""
+    text = """g (float[N, 64] x) => (float[N, 64] y) <float turns = {1e6}> {
+        biased = Gemm(x, w, b)
+        normal = BatchNormalization(biased, gamma, beta, mean, var)
+        image = Reshape(normal, square)
+        mixed = Conv(image, filters)
+        scaled = BatchNormalization(mixed, gamma, beta, mean, var)
+        flat = Flatten(scaled)
+        bent = Tanh(flat)
+        phase = Mul(bent, turns)
+        y = Sin(phase)
+    }"""
+    names = ("b", "gamma", "beta", "mean", "var")
+    vectors = {name: 1 + np.abs(normal(64, seed=i)) for i, name in enumerate(names)}
+    return parse(
+        text,
+        w=normal(64, 64, scale=0.1),
+        filters=normal(64, 64, 1, 1, scale=0.03),
+        square=np.array([0, 64, 1, 1]),
+        **vectors,
+    )
+
+
+def test_a_model_that_amplifies_rounding_keeps_its_outputs(tmp_path):
+    model, out = amplifying_model(), tmp_path / "out.onnx"
+    result = hone_json("optimize", save(model, tmp_path / "in.onnx"), "-o", out)["verification"]
+    assert (result["status"], result["banned"]) == ("verified", [])
+    assert result["held_back"] == ["conv_bn_fusion", "matmul_bn_fusion"]
+    feed = {"x": normal(3, 64, seed=9)}
+    np.testing.assert_array_equal(session(out).run(None, feed), session(model).run(None, feed))
+
+
+def test_such_a_model_is_fused_for_a_target_and_verified_in_stretches(tmp_path):
+    source, out = save(amplifying_model(), tmp_path / "in.onnx"), tmp_path / "out.onnx"
+    result = hone_json("optimize", source, "-o", out, "--ep", "cpu")["verification"]
+    assert (result["status"], result["banned"], result["held_back"]) == ("verified", [], [])
+    assert result["pinned_values"] == 1 and result["runtime_drift"] > 1e-3
+    assert "BatchNormalization" not in {node.op_type for node in onnx.load(out).graph.node}

@@ -11,6 +11,7 @@ typedef HN_VEC(const hn_rule *) hn_rules;
 
 typedef struct hn_recipe {
     bool enabled[HN_CAP_COUNT];
+    bool insists; /* on its fusions, also where their rounding shows in the outputs */
     hn_target target;
     int opset;                  /* to upgrade to, or 0 */
     const hn_sizes *sizes;      /* may be NULL */

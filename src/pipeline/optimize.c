@@ -45,15 +45,6 @@ static hone_status run_recipe(job *j, hone_error *err)
     return hn_run_recipe(j->original, &j->recipe, &j->candidate.journal, &j->candidate.model, err);
 }
 
-static bool has_fired(const job *j, int capability)
-{
-    const hn_changes *changes = &j->candidate.journal.changes;
-    for (size_t i = 0; i < changes->count; i++)
-        if (changes->items[i].rule->capability == capability)
-            return true;
-    return false;
-}
-
 /* The CPU provider has operators of its own for every fusion but layer normalization. */
 static bool may_raise_opset(const job *j, int capability)
 {
@@ -68,7 +59,7 @@ static int most_demanding(const job *j, int64_t current, bool must_have_fired)
     int best = HN_CAP_COUNT;
     for (int i = 0; i < HN_CAP_COUNT; i++) {
         if (hn_capabilities[i].opset > current && may_raise_opset(j, i) &&
-            (!must_have_fired || has_fired(j, i))) {
+            (!must_have_fired || hn_changes_include(&j->candidate.journal.changes, i))) {
             best = i;
             current = hn_capabilities[i].opset;
         }
@@ -174,8 +165,13 @@ static void put_verification(const hn_verdict *verdict, json_t *out)
         hn_put_real(out, "max_error", verdict->comparison.max_error);
         hn_put_real(out, "cosine", verdict->comparison.min_cosine);
         hn_put_int(out, "pinned_values", (int64_t)verdict->pins);
-        hn_put_real(out, "runtime_drift", verdict->pins ? verdict->runtime_drift : NAN);
+        hn_put_real(out, "runtime_drift",
+                    verdict->runtime_drift > 0 ? verdict->runtime_drift : NAN);
     }
+    json_t *held_back = hn_put_array(out, "held_back");
+    for (int i = 0; verdict && i < HN_CAP_COUNT; i++)
+        if (verdict->held_back[i])
+            hn_put_string(held_back, NULL, hn_capabilities[i].name);
     json_t *banned = hn_put_array(out, "banned");
     for (size_t i = 0; verdict && i < verdict->banned.count; i++) {
         json_t *ban = hn_put_object(banned, NULL);
@@ -227,6 +223,7 @@ static hone_status optimize(job *j, json_t *result, hone_error *err)
     for (int i = 0; i < HN_CAP_COUNT; i++) {
         j->recipe.enabled[i] = j->choices.enabled[i];
         own_operators |= options->provider && j->choices.requested[i];
+        j->recipe.insists |= j->choices.requested[i] || options->provider || options->opset;
     }
     j->recipe.target = (hn_target){own_operators, evaluate, j};
     j->recipe.kept_nodes = options->exclude_nodes;

@@ -195,9 +195,43 @@ static bool pin_if_chaotic(verifier *v)
         v->baseline = plain;
     }
     hn_model_free(reference);
-    v->verdict->pins = v->pins.count;
     v->verdict->runtime_drift = itself.comparison.max_error;
     return v->pins.count > 0;
+}
+
+/* Runs the recipe, and says whether it gives the original's outputs. */
+static hone_status attempt(const verifier *v, const hn_recipe *recipe, hn_candidate *candidate,
+                           trial *outcome, hone_error *err)
+{
+    HN_TRY(remake(v, recipe, SIZE_MAX, candidate, err));
+    *outcome = try_model(v, candidate->model);
+    return HONE_OK;
+}
+
+/* In a model that amplifies rounding, a right fusion can still change the outputs. This keeps those
+ * that do not, if the model is equal without any; `whole` then holds. */
+static hone_status hold_back_fusions(const verifier *v, const hn_recipe *recipe,
+                                     hn_candidate *candidate, trial *whole, hone_error *err)
+{
+    hn_changes changes = candidate->journal.changes;
+    hn_recipe modest = *recipe;
+    for (int i = 0; i < HN_CAP_COUNT; i++)
+        modest.enabled[i] &= hn_capabilities[i].level == HN_LEVEL_BASIC;
+    trial outcome;
+    HN_TRY(attempt(v, &modest, candidate, &outcome, err));
+    if (!holds(outcome))
+        return remake(v, recipe, SIZE_MAX, candidate, err);
+    *whole = outcome;
+    for (int i = 0; i < HN_CAP_COUNT; i++) {
+        if (modest.enabled[i] || !hn_changes_include(&changes, i))
+            continue;
+        modest.enabled[i] = true;
+        HN_TRY(attempt(v, &modest, candidate, &outcome, err));
+        modest.enabled[i] = holds(outcome);
+        v->verdict->held_back[i] = !holds(outcome);
+        *whole = holds(outcome) ? outcome : *whole;
+    }
+    return remake(v, &modest, SIZE_MAX, candidate, err);
 }
 
 /* What the user asked to change the results is set aside while the rest is proved. */
@@ -232,6 +266,8 @@ hone_status hn_verify(hn_arena *arena, const hn_runtime *runtime, const hn_model
     trial whole = try_model(&v, candidate->model), decisive = whole;
     if (!holds(whole) && !whole.failure && pin_if_chaotic(&v))
         decisive = try_model(&v, candidate->model);
+    if (v.pins.count && holds(decisive) && !recipe->insists)
+        HN_TRY(hold_back_fusions(&end_to_end, recipe, candidate, &whole, err));
     if (!holds(decisive)) {
         HN_TRY(mend(&v, recipe, candidate, err));
         if (verdict->unverified)
@@ -244,6 +280,7 @@ hone_status hn_verify(hn_arena *arena, const hn_runtime *runtime, const hn_model
                        "with the capabilities that change results the model does not run: %s",
                        whole.failure);
     verdict->equivalent = holds(decisive);
+    verdict->pins = holds(whole) ? 0 : v.pins.count;
     verdict->comparison = whole.comparison;
     return HONE_OK;
 }

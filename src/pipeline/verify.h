@@ -20,6 +20,7 @@ typedef struct hn_verdict {
      * far the runtime's own optimizer moves its outputs. */
     size_t pins;
     double runtime_drift;
+    bool held_back[HN_CAP_COUNT]; /* right, but left out of such a model to keep its outputs */
     hn_changes banned;
 } hn_verdict;
 

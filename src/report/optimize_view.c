@@ -108,7 +108,12 @@ static void print_verification(hn_text *out, const json_t *verification)
                          hn_streq(status, "skipped") ? "--no-verify was given"
                                                      : hn_get_string(verification, "reason"));
     size_t i;
-    json_t *ban;
+    json_t *ban, *name;
+    json_array_foreach (hn_get(verification, "held_back"), i, name)
+        hn_print_wrapped(
+            out, "Held back: ",
+            "%s is right, but this model amplifies its rounding; ask for it by name to get it",
+            json_string_value(name));
     json_array_foreach (hn_get(verification, "banned"), i, ban) {
         const char *rule = hn_get_string(ban, "rule");
         if (hn_get(ban, "value"))

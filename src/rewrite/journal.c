@@ -1,5 +1,13 @@
 #include "rewrite/journal.h"
 
+bool hn_changes_include(const hn_changes *changes, int capability)
+{
+    for (size_t i = 0; i < changes->count; i++)
+        if (changes->items[i].rule->capability == capability)
+            return true;
+    return false;
+}
+
 hn_journal hn_journal_new(hn_arena *arena)
 {
     return (hn_journal){.arena = arena, .limit = SIZE_MAX};

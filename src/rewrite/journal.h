@@ -15,6 +15,9 @@ typedef struct hn_change {
 
 typedef HN_VEC(hn_change) hn_changes;
 
+/* Whether any is by a rule of that capability. */
+bool hn_changes_include(const hn_changes *changes, int capability);
+
 typedef struct hn_journal {
     hn_arena *arena;
     size_t limit;             /* later changes are turned away */
