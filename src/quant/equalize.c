@@ -1,5 +1,7 @@
 #include "quant/equalize.h"
 
+#include <math.h>
+
 #include "ops/traits.h"
 #include "quant/equalize_gains.h"
 
@@ -214,8 +216,11 @@ static void apply(hn_qdq_plan *plan, const activation *a, hn_balance balance)
 static hn_balance choose_balance(const hn_qdq_plan *plan, const activation *a)
 {
     const hn_observed *observed = hn_calibration_find(plan->calibration, a->value->name);
+    /* The elements of one sample are neither all alike nor independent. */
+    double samples = fmax((double)plan->calibration->samples, 1);
+    double elements = (double)a->readers.items[0]->channels->elements;
     hn_junction junction = {a->readers.items, a->readers.count, a->source,
-                            hn_range_of(observed, plan->recipe)};
+                            hn_range_of(observed, plan->recipe), sqrt(samples * elements)};
     bool folds = a->source || a->scaler;
     bool may_center = !a->source && (!a->scaler || a->bias_input), centers_free = folds;
     for (size_t i = 0; i < a->readers.count; i++) {
@@ -238,7 +243,7 @@ static void equalize(hn_qdq_plan *plan, activation *a)
         return;
     if (!a->read_by_others)
         find_source(plan, a);
-    bool is_float = !hn_site(plan, a->value)->made && !hn_made_by(a->value, HN_OP_DequantizeLinear);
+    bool is_float = !hn_site(plan, a->value)->made && !hn_dequantizes(a->value->producer);
     bool may_insert = is_float && a->axis == -1 && plan->placement != HN_PLACE_EVERYWHERE;
     if (!a->source && !a->scaler && !may_insert)
         return;

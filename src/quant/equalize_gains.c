@@ -1,7 +1,8 @@
 /* Rounding to a step d adds noise of power d^2 / 12. Noise in a channel of the activation reaches
  * the outputs through that channel's weights, and noise in a weight through the channel's signal.
  * Gains trade the one for the other. The candidates are spread^a / weight^(1 - a), as in
- * SmoothQuant; with the source's weights for the spread, a = 1/2 is cross-layer equalization. */
+ * SmoothQuant. The spread is a channel's peak, its deviation, or the peak of the filter that makes
+ * it, which with a = 1/2 is cross-layer equalization. */
 #include "quant/equalize_gains.h"
 
 #include <math.h>
@@ -10,16 +11,28 @@
 /* Of a large matrix, this many panels stand for all. */
 enum { SAMPLED_PANELS = 3 };
 
+/* What a range may be widened by. */
+static const float MARGINS[] = {1, 1.25F, 1.6F, 2};
+
+/* As shares of the median channel's. A channel that was quiet in calibration need not stay so. */
+#define LEAST_SPREAD 0.25F
+#define LEAST_WEIGHT 0x1p-6F
+
+/* Of the way from a channel's bulk to its extreme, for how far a new extreme tends to overshoot. */
+#define TAIL_SHARE 0.125
+
 typedef struct model {
     hn_arena *arena;
     const hn_junction *junction;
     const hn_quant_recipe *recipe;
     size_t count; /* of channels */
     const float *shifts;
-    float *lows, *highs; /* after the shifts */
-    float *reach;        /* the sum of the squares of each channel's weights */
-    float *source_peaks; /* of its filters, if they share one scale; else NULL */
-    double source_power; /* that the noise of each of them is multiplied by */
+    float *lows, *highs;           /* after the shifts */
+    float *low_tails, *high_tails; /* how far beyond them a new extreme tends to lie */
+    double draws;                  /* how many independent elements of each channel were seen */
+    float *reach;                  /* the sum of the squares of each channel's weights */
+    float *source_peaks;           /* of its filters, if they share one scale; else NULL */
+    double source_power;           /* that the noise of each of them is multiplied by */
 } model;
 
 static size_t sample_count(const hn_layer *layer)
@@ -73,6 +86,12 @@ static void find_peaks(const hn_layer *layer, hn_panel panel, float *restrict pe
     }
 }
 
+static double variance_of(const hn_channels *channels, size_t index)
+{
+    double mean = hn_channel_mean(channels, index);
+    return fmax(hn_channel_mean_square(channels, index) - mean * mean, 0);
+}
+
 /* The power that meets the weights of one filter in a group. Bias correction cancels the means. */
 static double input_power(const hn_layer *layer, size_t group, const hn_quant_recipe *recipe)
 {
@@ -83,9 +102,8 @@ static double input_power(const hn_layer *layer, size_t group, const hn_quant_re
     for (size_t i = group * layer->inputs; i < (group + 1) * layer->inputs; i++) {
         double mean = hn_channel_mean(layer->channels, i);
         double offset = corrected ? 0 : mean - (layer->input_shifts ? layer->input_shifts[i] : 0);
-        double variance = fmax(hn_channel_mean_square(layer->channels, i) - mean * mean, 0);
         double gain = layer->input_gains ? layer->input_gains[i] : 1;
-        power += (variance + offset * offset) / (gain * gain);
+        power += (variance_of(layer->channels, i) + offset * offset) / (gain * gain);
     }
     return power * (double)layer->taps;
 }
@@ -114,29 +132,53 @@ static double weight_noise(const hn_layer *layer, const hn_quant_recipe *recipe)
            (recipe->per_channel ? noise : largest_step * largest_step * total_power);
 }
 
+/* A new element passes a channel's extreme about once in `draws`, by an amount that falls off
+ * exponentially. Gains that stretch every channel to the ends of the grid make that count. */
+static double overshoot(const model *m, double tail, double room)
+{
+    return tail > 0 ? 12 * 2 * tail * tail * exp(-room / tail) / m->draws : 0;
+}
+
+static double activation_noise(const model *m, const float *gains, hn_range range)
+{
+    const hn_quant_recipe *recipe = m->recipe;
+    double source_peak = 0, noise = 0;
+    for (size_t i = 0; m->source_peaks && i < m->count; i++)
+        source_peak = fmax(source_peak, m->source_peaks[i] / gains[i]);
+    double step = hn_grid_over(range, recipe->activation_type, recipe->symmetric).scale;
+    double source_step = weight_step(recipe, source_peak);
+    double rounding = step * step + source_step * source_step * m->source_power;
+    for (size_t i = 0; i < m->count; i++) {
+        double gain = gains[i];
+        noise += m->reach[i] * (rounding * gain * gain +
+                                overshoot(m, m->low_tails[i], m->lows[i] - range.low * gain) +
+                                overshoot(m, m->high_tails[i], range.high * gain - m->highs[i]));
+    }
+    return noise;
+}
+
+/* With the best margin around the range. */
 static hn_balance assess(const model *m, const float *gains)
 {
-    hn_balance balance = {.gains = gains, .shifts = m->shifts};
-    double reach = 0, source_peak = 0;
+    hn_range seen = {0, 0};
     for (size_t i = 0; i < m->count; i++) {
-        balance.range.low = fminf(balance.range.low, m->lows[i] / gains[i]);
-        balance.range.high = fmaxf(balance.range.high, m->highs[i] / gains[i]);
-        reach += (double)m->reach[i] * gains[i] * gains[i];
-        source_peak = m->source_peaks ? fmax(source_peak, m->source_peaks[i] / gains[i]) : 0;
+        seen.low = fminf(seen.low, m->lows[i] / gains[i]);
+        seen.high = fmaxf(seen.high, m->highs[i] / gains[i]);
     }
-    if (!isfinite(balance.range.high - balance.range.low))
-        return (hn_balance){.noise = INFINITY};
-    const hn_quant_recipe *recipe = m->recipe;
-    double step = hn_grid_over(balance.range, recipe->activation_type, recipe->symmetric).scale;
-    double source_step = weight_step(recipe, source_peak);
-    balance.noise = (step * step + source_step * source_step * m->source_power) * reach;
+    hn_balance best = {gains, m->shifts, seen, INFINITY};
+    for (size_t i = 0; i < HN_COUNT(MARGINS); i++) {
+        hn_range range = {seen.low * MARGINS[i], seen.high * MARGINS[i]};
+        double noise = isfinite(range.high - range.low) ? activation_noise(m, gains, range) : NAN;
+        if (noise < best.noise)
+            best = (hn_balance){gains, m->shifts, range, noise};
+    }
     for (size_t i = 0; i < m->junction->reader_count; i++) {
         hn_layer reader = *m->junction->readers[i];
         reader.input_gains = gains;
         reader.input_shifts = m->shifts;
-        balance.noise += weight_noise(&reader, recipe);
+        best.noise += weight_noise(&reader, m->recipe);
     }
-    return balance;
+    return best;
 }
 
 static void describe_source(model *m, const hn_layer *source)
@@ -160,6 +202,9 @@ static void set_extremes(model *m, float *shifts)
         float shift = shifts ? shifts[i] = low / 2 + high / 2 : 0;
         m->lows[i] = low - shift;
         m->highs[i] = high - shift;
+        double mean = hn_channel_mean(channels, i), deviation = sqrt(variance_of(channels, i));
+        m->low_tails[i] = (float)((mean - deviation - low) * TAIL_SHARE);
+        m->high_tails[i] = (float)((high - mean - deviation) * TAIL_SHARE);
     }
     m->shifts = shifts;
 }
@@ -170,8 +215,7 @@ static int compare_floats(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-/* Raises sizes to a share of their median, and divides them by it. A channel that was quiet in
- * calibration need not stay so, and must not be amplified into saturation. */
+/* Raises sizes to a share of their median, and divides them by it. */
 static void normalize(hn_arena *arena, float *sizes, size_t count, float least)
 {
     float *sorted = HN_COPY(arena, float, sizes, count);
@@ -214,12 +258,16 @@ static hn_balance search(model *m, bool centered)
         spreads[i] = fmaxf(fabsf(m->lows[i]), fabsf(m->highs[i]));
         weights[i] = sqrtf(m->reach[i]);
     }
-    normalize(m->arena, spreads, m->count, 0.5F);
-    normalize(m->arena, weights, m->count, 0x1p-6F);
+    normalize(m->arena, spreads, m->count, LEAST_SPREAD);
+    normalize(m->arena, weights, m->count, LEAST_WEIGHT);
+    try_family(m, spreads, weights, &best);
+    for (size_t i = 0; i < m->count; i++)
+        spreads[i] = (float)sqrt(variance_of(m->junction->readers[0]->channels, i));
+    normalize(m->arena, spreads, m->count, LEAST_SPREAD);
     try_family(m, spreads, weights, &best);
     if (m->source_peaks) {
         float *peaks = HN_COPY(m->arena, float, m->source_peaks, m->count);
-        normalize(m->arena, peaks, m->count, 0x1p-6F);
+        normalize(m->arena, peaks, m->count, LEAST_WEIGHT);
         try_family(m, peaks, weights, &best);
     }
     best.noise = best.gains ? best.noise / plain : 1;
@@ -237,6 +285,9 @@ hn_balance hn_find_balance(hn_arena *arena, const hn_junction *junction,
                .count = count,
                .lows = HN_ARRAY(scratch, float, count),
                .highs = HN_ARRAY(scratch, float, count),
+               .low_tails = HN_ARRAY(scratch, float, count),
+               .high_tails = HN_ARRAY(scratch, float, count),
+               .draws = junction->draws,
                .reach = HN_ARRAY(scratch, float, count)};
     for (size_t i = 0; i < junction->reader_count; i++)
         add_reach(&m, junction->readers[i]);

@@ -9,6 +9,7 @@ typedef struct hn_junction {
     size_t reader_count;
     const hn_layer *source; /* whose filters would take the inverse gains, or NULL */
     hn_range range;         /* by the recipe's method */
+    double draws;           /* how many independent elements of each channel calibration saw */
 } hn_junction;
 
 /* The activation becomes (x - shifts) / gains. */

@@ -111,8 +111,8 @@ static origin origin_of(const hn_exactness *e, const hn_node *node)
     const hn_value *first = hn_input(node, 0);
     const hn_tensor *table = hn_role_of(node).kind == HN_ROLE_MOVE ? hn_constant(first) : NULL;
     bool embeds = (table && table->dtype == HN_FLOAT && table->rank >= 2) ||
-                  node->op == HN_OP_Sin || node->op == HN_OP_Cos ||
-                  node->op == HN_OP_DequantizeLinear || hn_quant_has_weights(node);
+                  node->op == HN_OP_Sin || node->op == HN_OP_Cos || hn_dequantizes(node) ||
+                  hn_quant_has_weights(node);
     bool opaque = node->subgraphs || hn_op_has(node->op, HN_TRAIT_RANDOM) ||
                   *hn_domain_canonical(node->domain);
     return embeds || opaque || (is_product(node) && most >= INPUTS) ? WEIGHTS : most;

@@ -25,7 +25,7 @@ static const char *why_not_stored(const hn_node *node)
         return "its weight is a graph input too, which a caller may override";
     if (hn_made_by(weight, HN_OP_Transpose))
         weight = hn_input(weight->producer, 0);
-    if (weight->producer && hn_streq(weight->producer->op_type, "DequantizeLinear"))
+    if (hn_dequantizes(weight->producer))
         return "quantized already";
     return hn_constant(hn_input(node, 0)) ? "its weight is on the left"
                                           : "it has no constant weight";

@@ -28,7 +28,7 @@ hn_grid hn_grid_over(hn_range range, hn_dtype dtype, bool symmetric)
 bool hn_grid_of_node(const hn_node *node, hn_grid *grid)
 {
     const hn_tensor *scale = hn_constant(hn_input(node, 1)), *zero = hn_constant(hn_input(node, 2));
-    const hn_value *codes = node->op == HN_OP_QuantizeLinear ? node->outputs[0] : hn_input(node, 0);
+    const hn_value *codes = hn_quantizes(node) ? node->outputs[0] : hn_input(node, 0);
     if (!scale || scale->count != 1 || !(hn_tensor_double(scale, 0) > 0) || !codes ||
         (hn_input(node, 2) && (!zero || zero->count != 1)))
         return false;
@@ -91,11 +91,12 @@ hn_scaling hn_qdq_scaling(const hn_value *base, hn_grid grid)
     return (hn_scaling){scale, hn_splice_constant(base, "zero_point", zero_point), 0};
 }
 
-hn_value *hn_put_binary(hn_place place, hn_op op, hn_value *a, hn_value *b, hn_value *output)
+hn_value *hn_put_node(hn_place place, hn_op op, hn_value *a, hn_value *b, hn_value *output)
 {
-    hn_node *node = hn_node_new(place.graph, place.before, op, 2, 1);
+    hn_node *node = hn_node_new(place.graph, place.before, op, 1, 1);
     hn_node_set_input(node, 0, a);
-    hn_node_set_input(node, 1, b);
+    if (b)
+        hn_node_set_input(node, 1, b);
     hn_node_set_output(node, 0, output);
     node->name = hn_qdq_name(output, node->op_type);
     return output;
@@ -104,7 +105,7 @@ hn_value *hn_put_binary(hn_place place, hn_op op, hn_value *a, hn_value *b, hn_v
 static hn_value *put_scaled(hn_place place, hn_op op, hn_value *input, hn_scaling scaling,
                             hn_value *output)
 {
-    hn_node *node = hn_put_binary(place, op, input, scaling.scale, output)->producer;
+    hn_node *node = hn_put_node(place, op, input, scaling.scale, output)->producer;
     const hn_tensor *scale = hn_constant(scaling.scale);
     if (scaling.zero_point)
         hn_node_set_input(node, 2, scaling.zero_point);

@@ -19,6 +19,17 @@ int32_t hn_highest_code(hn_dtype dtype);
 /* The finest grid that spans the range and holds 0 exactly. */
 hn_grid hn_grid_over(hn_range range, hn_dtype dtype, bool symmetric);
 
+/* In either domain. These accept NULL. */
+static inline bool hn_quantizes(const hn_node *node)
+{
+    return node && (node->op == HN_OP_QuantizeLinear || node->op == HN_OP_MS_QuantizeLinear);
+}
+
+static inline bool hn_dequantizes(const hn_node *node)
+{
+    return node && (node->op == HN_OP_DequantizeLinear || node->op == HN_OP_MS_DequantizeLinear);
+}
+
 /* The grid of a QuantizeLinear or DequantizeLinear, if it has a single, constant one. */
 bool hn_grid_of_node(const hn_node *node, hn_grid *grid);
 
@@ -55,8 +66,8 @@ static inline hn_place hn_place_after(hn_node *node)
     return (hn_place){node->graph, node->next};
 }
 
-/* These return `output`, which has no source yet. */
-hn_value *hn_put_binary(hn_place place, hn_op op, hn_value *a, hn_value *b, hn_value *output);
+/* These return `output`, which has no source yet. `b` may be NULL. */
+hn_value *hn_put_node(hn_place place, hn_op op, hn_value *a, hn_value *b, hn_value *output);
 hn_value *hn_put_quantize(hn_place place, hn_value *real, hn_scaling scaling, hn_value *output);
 hn_value *hn_put_dequantize(hn_place place, hn_value *codes, hn_scaling scaling, hn_value *output);
 

@@ -4,6 +4,8 @@
 
 #include "quant/qdq_exact.h"
 
+#define OUTSIDE "it does not lie between quantized layers; --op-types can ask for it"
+
 hn_value *hn_step_operand(const hn_qdq_step *step, int index)
 {
     hn_value *value = hn_input(step->node, index);
@@ -22,6 +24,11 @@ void hn_gate_terms(const hn_node *node, float *alpha, float *beta)
     bool swish = node->op == HN_OP_HardSwish;
     *alpha = swish ? 1.0F / 6 : hn_attr_float(node, "alpha");
     *beta = swish ? 0.5F : hn_attr_float(node, "beta");
+}
+
+hn_grid hn_gate_grid(const hn_qdq_plan *plan)
+{
+    return hn_grid_over((hn_range){0, 1}, plan->recipe->activation_type, false);
 }
 
 static bool is_gate(const hn_node *node)
@@ -144,11 +151,11 @@ static bool is_quantized_already(const hn_qdq_step *step)
 {
     for (int i = 0; i < step->node->input_count; i++) {
         const hn_value *operand = hn_step_operand(step, i);
-        if (operand && !hn_made_by(operand, HN_OP_DequantizeLinear))
+        if (operand && !hn_dequantizes(operand->producer))
             return false;
     }
     const hn_node *reader = hn_sole_reader(step->node->outputs[0]);
-    return reader && reader->op == HN_OP_QuantizeLinear;
+    return hn_quantizes(reader);
 }
 
 /* Whether the step is wanted for its own sake, not only to join two layers. */
@@ -185,29 +192,6 @@ static const char *describe_layer(const hn_qdq_plan *plan, hn_qdq_step *step)
     return NULL;
 }
 
-static const char *find_obstacle(const hn_qdq_plan *plan, const hn_quant_scope *scope,
-                                 const hn_exactness *exactness, hn_qdq_step *step)
-{
-    if (step->role.kind == HN_ROLE_NONE || !hn_output(step->node, 0))
-        return "static quantization does not cover this operator";
-    const char *reason = hn_quant_exclusion(scope, step->node);
-    /* A clamp that saturation does is part of the node before it, whatever the types asked for. */
-    if (step->role.kind == HN_ROLE_CLAMP && hn_site(plan, hn_input(step->node, 0))->made &&
-        !hn_map_get(&scope->excluded, hn_bytes_of(hn_quant_node_name(step->node))))
-        reason = NULL;
-    if (!reason && step->role.kind == HN_ROLE_LAYER)
-        reason = describe_layer(plan, step);
-    if (reason)
-        return reason;
-    if (!step->layer && is_quantized_already(step))
-        return "quantized already";
-    bool joins = plan->placement == HN_PLACE_KERNELS && step->role.has_kernel &&
-                 (!is_gate(step->node) || hn_step_is_spelled_out(plan, step));
-    if (!joins && !is_demanded(plan, scope, step))
-        return "the provider has no integer kernel for it";
-    return why_values_stay(plan, exactness, step);
-}
-
 /* It must follow a node that gives integers, and call for no rounding that is not done anyway. */
 static bool continues_region(const hn_qdq_plan *plan, const hn_qdq_step *step)
 {
@@ -224,6 +208,32 @@ static bool continues_region(const hn_qdq_plan *plan, const hn_qdq_step *step)
         follows |= site->made;
     }
     return follows;
+}
+
+static const char *find_obstacle(const hn_qdq_plan *plan, const hn_quant_scope *scope,
+                                 const hn_exactness *exactness, hn_qdq_step *step)
+{
+    if (step->role.kind == HN_ROLE_NONE || !hn_output(step->node, 0))
+        return "static quantization does not cover this operator";
+    const char *reason = hn_quant_exclusion(scope, step->node);
+    /* A clamp that saturation does is part of the node before it, whatever the types asked for. */
+    if (step->role.kind == HN_ROLE_CLAMP && hn_site(plan, hn_input(step->node, 0))->made &&
+        !hn_map_get(&scope->excluded, hn_bytes_of(hn_quant_node_name(step->node))))
+        reason = NULL;
+    if (!reason && step->role.kind == HN_ROLE_LAYER)
+        reason = describe_layer(plan, step);
+    if (reason)
+        return reason;
+    if (!step->layer && is_quantized_already(step))
+        return "quantized already";
+    if (!is_demanded(plan, scope, step)) {
+        if (plan->placement != HN_PLACE_KERNELS || !step->role.has_kernel ||
+            (is_gate(step->node) && !hn_step_is_spelled_out(plan, step)))
+            return "the provider has no integer kernel for it";
+        if (!continues_region(plan, step))
+            return OUTSIDE;
+    }
+    return why_values_stay(plan, exactness, step);
 }
 
 static void set_chosen(hn_qdq_plan *plan, hn_qdq_step *step, bool chosen)
@@ -247,14 +257,11 @@ static void choose(hn_qdq_plan *plan, const hn_quant_scope *scope, const hn_exac
     step->reason = find_obstacle(plan, scope, exactness, step);
     if (step->reason)
         return;
-    if (is_demanded(plan, scope, step)) {
-        set_chosen(plan, step, true);
+    set_chosen(plan, step, true);
+    if (is_demanded(plan, scope, step))
         mark_operands(plan, step);
-        if (step->layer && step->layer->bias_add)
-            hn_site(plan, hn_layer_result(step->layer))->step->absorbed = true;
-    } else if (continues_region(plan, step)) {
-        set_chosen(plan, step, true);
-    }
+    if (step->layer && step->layer->bias_add)
+        hn_site(plan, hn_layer_result(step->layer))->step->absorbed = true;
 }
 
 /* What leads to no further layer is more exact in float, and no slower. MaxPool and folded clamps
@@ -273,6 +280,8 @@ static void trim_regions(hn_qdq_plan *plan, const hn_quant_scope *scope)
         set_chosen(plan, step, needed);
         if (needed)
             mark_operands(plan, step);
+        else
+            step->reason = OUTSIDE;
     }
 }
 
@@ -307,11 +316,10 @@ hn_qdq_plan hn_qdq_make_plan(hn_arena *arena, const hn_model *model, const hn_qu
 static bool find_existing_grid(const hn_qdq_plan *plan, const hn_value *value, hn_grid *grid)
 {
     hn_dtype dtype = plan->recipe->activation_type;
-    if (hn_made_by(value, HN_OP_DequantizeLinear))
+    if (hn_dequantizes(value->producer))
         return hn_grid_of_node(value->producer, grid) && grid->dtype == dtype;
     HN_EACH_USE (use, gauge_of(plan, value)) {
-        if (use->node && use->node->op == HN_OP_QuantizeLinear &&
-            hn_grid_of_node(use->node, grid) && grid->dtype == dtype)
+        if (hn_quantizes(use->node) && hn_grid_of_node(use->node, grid) && grid->dtype == dtype)
             return true;
     }
     return false;
@@ -352,6 +360,8 @@ void hn_qdq_assign_grids(hn_qdq_plan *plan)
             const hn_value *result = hn_step_result(step, i);
             if (keeps_grid(plan, step))
                 hn_site(plan, result)->grid = grid_of(plan, first);
+            else if (step->node->op == HN_OP_HardSigmoid && hn_step_is_spelled_out(plan, step))
+                hn_site(plan, result)->grid = hn_gate_grid(plan);
             else if (hn_site(plan, result)->made)
                 grid_of(plan, result);
         }

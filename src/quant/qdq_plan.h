@@ -62,4 +62,7 @@ bool hn_step_is_spelled_out(const hn_qdq_plan *plan, const hn_qdq_step *step);
 /* HardSigmoid's alpha and beta, which are fixed for HardSwish. */
 void hn_gate_terms(const hn_node *node, float *alpha, float *beta);
 
+/* From 0 to 1. */
+hn_grid hn_gate_grid(const hn_qdq_plan *plan);
+
 #endif

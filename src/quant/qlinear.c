@@ -129,7 +129,7 @@ static hn_value *times(hn_node *node, hn_value *a, hn_value *b)
     if (!x || !y) {
         hn_value *product = hn_splice_value(node->graph, b, "product");
         product->type = b->type;
-        return hn_put_binary(hn_place_before(node), HN_OP_Mul, a, b, product);
+        return hn_put_node(hn_place_before(node), HN_OP_Mul, a, b, product);
     }
     hn_tensor *product = hn_tensor_new(node->graph->model->arena, HN_FLOAT, y->rank, y->dims);
     for (size_t i = 0; i < y->count; i++)
@@ -157,13 +157,10 @@ static hn_value *dequantize_bias(hn_node *node, const form *f)
                              hn_splice_value(node->graph, codes, "dequantized"));
 }
 
-static hn_value *put_node(hn_node *before, hn_op op, hn_value *input, const char *role)
+static hn_value *put_unary(hn_node *before, hn_op op, hn_value *input, const char *role)
 {
-    hn_node *node = hn_node_new(before->graph, before, op, 1, 1);
-    hn_node_set_input(node, 0, input);
-    hn_node_set_output(node, 0, hn_splice_value(node->graph, before->outputs[0], role));
-    node->name = hn_qdq_name(node->outputs[0], node->op_type);
-    return node->outputs[0];
+    hn_value *output = hn_splice_value(before->graph, before->outputs[0], role);
+    return hn_put_node(hn_place_before(before), op, input, NULL, output);
 }
 
 /* Moves the channels from the last axis to the second, or back. */
@@ -173,7 +170,7 @@ static hn_value *move_channels(hn_node *node, hn_value *value, bool to_last)
     int64_t *perm = HN_ARRAY(node->graph->model->arena, int64_t, rank);
     for (int i = 1; i < rank; i++)
         perm[i] = 1 + (i - 1 + (to_last ? 1 : rank - 2)) % (rank - 1);
-    hn_value *moved = put_node(node, HN_OP_Transpose, value, "transposed");
+    hn_value *moved = put_unary(node, HN_OP_Transpose, value, "transposed");
     hn_attr_set_ints(moved->producer, "perm", perm, rank);
     return moved;
 }
@@ -197,14 +194,14 @@ static hn_value *compute(hn_node *node, const form *f, hn_value **inputs, int co
 {
     bool channels_last = hn_attr_int(node, "channels_last") != 0;
     bool flattens = f->to == HN_OP_Softmax && softmax_flattens(node);
-    hn_value *x = inputs[0], *shape = flattens ? put_node(node, HN_OP_Shape, x, "shape") : NULL;
+    hn_value *x = inputs[0], *shape = flattens ? put_unary(node, HN_OP_Shape, x, "shape") : NULL;
     if (channels_last)
         x = move_channels(node, x, false);
     if (flattens) {
-        x = put_node(node, HN_OP_Flatten, x, "rows");
+        x = put_unary(node, HN_OP_Flatten, x, "rows");
         hn_attr_set_int(x->producer, "axis", hn_attr_int(node, "axis"));
     }
-    hn_value *y = put_node(node, f->to, x, "real");
+    hn_value *y = put_unary(node, f->to, x, "real");
     hn_node *real = y->producer;
     for (int i = 1; i < count; i++)
         hn_node_set_input(real, i, inputs[i]);
@@ -213,7 +210,7 @@ static hn_value *compute(hn_node *node, const form *f, hn_value **inputs, int co
     real->extra = node->extra;
     if (flattens) {
         hn_attr_set_int(real, "axis", -1);
-        y = put_node(node, HN_OP_Reshape, y, "shaped");
+        y = put_unary(node, HN_OP_Reshape, y, "shaped");
         hn_node_set_input(y->producer, 1, shape);
     }
     return channels_last ? move_channels(node, y, true) : y;

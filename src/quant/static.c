@@ -17,9 +17,10 @@ typedef struct sharers {
 
 typedef struct rewriter {
     hn_qdq_plan plan;
-    hn_arena *arena;    /* the model's */
-    hn_map weights;     /* to sharers */
-    hn_map dequantized; /* from a value and a graph to what is read there in its place */
+    hn_arena *arena;             /* the model's */
+    hn_map weights;              /* to sharers */
+    hn_map dequantized;          /* from a value and a graph to what is read there in its place */
+    HN_VEC(hn_value *) products; /* the results of layers that give floats */
 } rewriter;
 
 static sharers *sharers_of(rewriter *r, const hn_layer *layer)
@@ -58,7 +59,7 @@ static hn_value *put_constant(rewriter *r, hn_place place, const hn_value *base,
 static bool is_on_grid(const hn_value *value, hn_grid grid)
 {
     hn_grid own;
-    return hn_made_by(value, HN_OP_DequantizeLinear) && hn_grid_of_node(value->producer, &own) &&
+    return hn_dequantizes(value->producer) && hn_grid_of_node(value->producer, &own) &&
            own.dtype == grid.dtype;
 }
 
@@ -84,7 +85,7 @@ static void quantize_result(rewriter *r, hn_value *value)
 {
     const hn_qdq_site *site = hn_site(&r->plan, value);
     const hn_node *reader = hn_sole_reader(value);
-    if (!site->made || (reader && reader->op == HN_OP_QuantizeLinear))
+    if (!site->made || (hn_quantizes(reader)))
         return;
     hn_place place = hn_place_after(value->producer);
     hn_scaling scaling = hn_qdq_scaling(value, site->grid);
@@ -101,11 +102,10 @@ static hn_value *smoothed(const hn_layer *layer)
     hn_place place = hn_place_before(layer->node);
     hn_value *x = hn_input(layer->node, 0),
              *gains = hn_splice_constant(x, "gains", smoothing->gains);
-    hn_value *y =
-        hn_put_binary(place, HN_OP_Mul, x, gains, hn_splice_value(x->graph, x, "smoothed"));
+    hn_value *y = hn_put_node(place, HN_OP_Mul, x, gains, hn_splice_value(x->graph, x, "smoothed"));
     if (smoothing->offsets) {
         hn_value *offsets = hn_splice_constant(x, "offsets", smoothing->offsets);
-        y = hn_put_binary(place, HN_OP_Add, y, offsets, hn_splice_value(x->graph, x, "centered"));
+        y = hn_put_node(place, HN_OP_Add, y, offsets, hn_splice_value(x->graph, x, "centered"));
     }
     hn_scaling scaling = hn_qdq_scaling(y, layer->input_grid);
     smoothing->result = put_pair(place, y, scaling, y, hn_splice_value(x->graph, y, "dequantized"));
@@ -151,9 +151,9 @@ static void add_after(rewriter *r, hn_node *node, hn_value *addend, float gain)
         hn_value *beta =
             hn_splice_constant(sum, "beta", hn_tensor_scalar(r->arena, HN_FLOAT, gain));
         hn_value *scaled = hn_splice_value(node->graph, sum, "addend");
-        addend = hn_put_binary(place, HN_OP_Mul, addend, beta, scaled);
+        addend = hn_put_node(place, HN_OP_Mul, addend, beta, scaled);
     }
-    hn_put_binary(place, HN_OP_Add, product, addend, sum);
+    hn_put_node(place, HN_OP_Add, product, addend, sum);
 }
 
 static void attach_bias(rewriter *r, const hn_layer *layer, hn_value *bias)
@@ -185,6 +185,8 @@ static void rewrite_layer(rewriter *r, const hn_layer *layer)
     if (layer->bias)
         attach_bias(r, layer, put_bias(r, layer, shared));
     quantize_result(r, result);
+    if (r->plan.placement == HN_PLACE_KERNELS && !hn_site(&r->plan, result)->made)
+        HN_PUSH(r->plan.arena, r->products, result);
 }
 
 /* ONNX Runtime joins a MatMul of matrices and an Add into a Gemm, and turns a Gemm without a bias
@@ -271,18 +273,16 @@ static void spell_out_gate(rewriter *r, hn_node *node)
     hn_put_dequantize(place, hn_input(x->producer, 0), hn_qdq_scaling(slope, sloped), slope);
     const hn_tensor *offset = hn_tensor_scalar(r->arena, HN_FLOAT, beta);
     hn_grid exact = hn_grid_over(hn_tensor_range(offset), recipe->activation_type, false);
-    hn_value *line =
-        hn_put_binary(place, HN_OP_Add, slope, put_constant(r, place, y, offset, exact),
-                      hn_splice_value(place.graph, y, "line"));
+    hn_value *line = hn_put_node(place, HN_OP_Add, slope, put_constant(r, place, y, offset, exact),
+                                 hn_splice_value(place.graph, y, "line"));
 
-    hn_scaling unit =
-        hn_qdq_scaling(line, hn_grid_over((hn_range){0, 1}, recipe->activation_type, false));
+    hn_scaling unit = hn_qdq_scaling(line, hn_gate_grid(&r->plan));
     hn_node_set_output(node, 0, NULL);
     if (node->op == HN_OP_HardSigmoid) {
         put_pair(place, line, unit, y, y);
     } else {
         hn_value *gate = put_pair(place, line, unit, line, hn_splice_value(place.graph, y, "gate"));
-        quantize_result(r, hn_put_binary(place, HN_OP_Mul, x, gate, y));
+        quantize_result(r, hn_put_node(place, HN_OP_Mul, x, gate, y));
     }
     hn_node_remove(node);
 }
@@ -304,6 +304,40 @@ static void rewrite_node(rewriter *r, const hn_qdq_step *step)
         quantize_result(r, node->outputs[i]);
 }
 
+static bool reaches_quantize(const hn_value *value, int steps)
+{
+    HN_EACH_USE (use, value) {
+        const hn_node *node = use->node;
+        if (!node || use != node->inputs)
+            continue;
+        hn_role_kind kind = hn_role_of(node).kind;
+        bool passes = steps > 0 && (kind == HN_ROLE_MOVE || kind == HN_ROLE_CLAMP);
+        if (hn_quantizes(node) || (passes && reaches_quantize(node->outputs[0], steps - 1)))
+            return true;
+    }
+    return false;
+}
+
+/* ONNX Runtime fuses a product if a QuantizeLinear is its only reader, or none of them, and it
+ * draws one back past moves and clamps. A Max of one input copies, and keeps the two apart. */
+static void shield_product(hn_value *result)
+{
+    enum { MOST_STEPS = 8 };
+    if (result->use_count < 2 || !reaches_quantize(result, MOST_STEPS))
+        return;
+    hn_place place = hn_place_after(result->producer);
+    hn_put_node(place, HN_OP_Max, hn_take_over(result, "product"), NULL, result);
+}
+
+/* A gate that is spelled out reads its input's codes, and perhaps nothing reads their floats. */
+static void drop_unread(hn_model *model)
+{
+    HN_EACH_NODE_DEEP (node, model->graph) {
+        if (hn_dequantizes(node) && !hn_node_is_used(node))
+            hn_remove_with_constants(node);
+    }
+}
+
 /* Moves and clamps follow their neighbours, so they go unmentioned. */
 static void record(const hn_qdq_plan *plan, hn_quant_scope *scope, const hn_qdq_step *step)
 {
@@ -312,11 +346,9 @@ static void record(const hn_qdq_plan *plan, hn_quant_scope *scope, const hn_qdq_
                    (step->role.kind == HN_ROLE_LAYER && step->role.has_kernel) ||
                    (plan->placement == HN_PLACE_EVERYWHERE && computes &&
                     step->node->outputs[0]->type->dtype == HN_FLOAT);
-    if (step->chosen && (computes || notable))
-        hn_quant_record(scope, step->node, NULL);
-    else if (!step->chosen && !step->absorbed && notable && step->node->op != HN_OP_Transpose)
-        hn_quant_record(scope, step->node,
-                        step->reason ? step->reason : "it does not lie between quantized layers");
+    bool reads_for_layer = step->absorbed || step->node->op == HN_OP_Transpose;
+    if (!reads_for_layer && (notable || (step->chosen && computes)))
+        hn_quant_record(scope, step->node, step->reason);
 }
 
 /* Whoever compares two models value by value goes by names. */
@@ -341,14 +373,15 @@ hone_status hn_quantize_static(hn_model *model, hn_quant_scope *scope,
                                const hn_quant_recipe *recipe, const hn_calibration *calibration,
                                hone_error *err)
 {
-    if (!calibration)
-        return hn_fail(err, HONE_ERROR_ARGUMENT, "static quantization needs calibration");
+    static const hn_calibration nothing_seen = {0};
+    HN_TRY(hn_static_check_recipe(recipe, err));
+    calibration = calibration ? calibration : &nothing_seen;
     hn_model_require_ir(model, hn_opset_ir_version(hn_static_opset(recipe)));
     hn_arena *scratch = hn_arena_new();
-    rewriter r = {hn_qdq_make_plan(scratch, model, scope, recipe, calibration),
-                  model->arena,
-                  {.arena = scratch},
-                  {.arena = scratch}};
+    rewriter r = {.plan = hn_qdq_make_plan(scratch, model, scope, recipe, calibration),
+                  .arena = model->arena,
+                  .weights = {.arena = scratch},
+                  .dequantized = {.arena = scratch}};
     for (size_t i = 0; i < r.plan.step_count; i++)
         record(&r.plan, scope, &r.plan.steps[i]);
     record_functions(model, scope);
@@ -366,6 +399,9 @@ hone_status hn_quantize_static(hn_model *model, hn_quant_scope *scope,
         else if (step->chosen)
             rewrite_node(&r, step);
     }
+    for (size_t i = 0; i < r.products.count; i++)
+        shield_product(r.products.items[i]);
+    drop_unread(model);
     hn_arena_free(scratch);
     return HONE_OK;
 }

@@ -27,7 +27,8 @@ int hn_static_opset(const hn_quant_recipe *recipe);
 hn_watches hn_static_watches(hn_arena *arena, const hn_model *model, const hn_quant_scope *scope,
                              const hn_quant_recipe *recipe);
 
-/* The model must be sorted, inferred and at hn_static_opset() or later. It stays sorted. */
+/* The model must be sorted, inferred and at hn_static_opset() or later. It stays sorted.
+ * `calibration` may be NULL if there were no watches. */
 hone_status hn_quantize_static(hn_model *model, hn_quant_scope *scope,
                                const hn_quant_recipe *recipe, const hn_calibration *calibration,
                                hone_error *err);
