@@ -99,6 +99,7 @@ def test_recipes_that_are_slow_or_impossible_say_so(tmp_path):
     words = ["quantize", save(network(), tmp_path / "m.onnx"), "-o", tmp_path / "q.onnx"]
     slow = hone(*words, "--activation-type", "int8", "--samples", 2).stderr
     assert "runs in float" in " ".join(slow.split())
+    assert "in float" in " ".join(hone(*words, "--ep", "cuda", "--samples", 2).stderr.split())
     refused = hone(*words, "--ep", "tensorrt", "--precision", "w8a16", status=2).stderr
     assert "only symmetric int8" in refused
     assert "'TopK'" in hone(*words, "--op-types", "TopK", status=2).stderr
@@ -115,7 +116,8 @@ def test_an_excluded_layer_stays_in_float_and_the_others_fuse(tmp_path):
 def test_no_form_of_product_falls_back_to_float(tmp_path):
     text = """g (float[N,16] x, float[N,4,16] rows, float[N,16] c) => (float[N,16] y1,
         float[N,16] y2, float[16,N] y3, float[N,16] y4, float[N,16] y5, float[N,4,16] y6,
-        float[N,4,16] y7, float[N,16] y8, float[N,16] y9, float[N,4,16] y10) <float[1] scalar = {3}> {
+        float[N,4,16] y7, float[N,16] y8, float[N,16] y9, float[N,4,16] y10)
+        <float[1] scalar = {3}> {
         p1 = MatMul(x, w)
         y1 = Add(p1, b)
         p2 = MatMul(x, w)

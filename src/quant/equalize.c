@@ -258,7 +258,7 @@ void hn_equalize(hn_qdq_plan *plan)
     for (hn_qdq_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         if (!step->chosen || !step->layer || !step->layer->channels)
             continue;
-        activation a = {.value = hn_input(step->node, 0), .axis = step->layer->channel_axis};
+        activation a = {.value = step->node->inputs[0].value, .axis = step->layer->channel_axis};
         void **slot = hn_map_slot(&seen, HN_KEY(a.value->id));
         if (*slot)
             continue;

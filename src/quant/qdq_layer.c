@@ -118,7 +118,7 @@ static void take_add(hn_arena *arena, hn_layer *layer)
     layer->may_add_bias = true;
     if (!add || add->op != HN_OP_Add || add->graph != layer->node->graph)
         return;
-    const hn_value *other = hn_input(add, hn_input(add, 0) == product);
+    const hn_value *other = add->inputs[add->inputs[0].value == product].value;
     const hn_tensor *row = hn_constant(other);
     if (row && (row->rank <= 1 || row->rank <= product->type->shape.rank))
         layer->bias = read_bias(arena, layer, other, 1);

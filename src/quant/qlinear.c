@@ -96,7 +96,8 @@ static hn_scaling scaling_at(const hn_node *node, int index, int axis)
 static hn_value *shaped_like(hn_value *value, const hn_value *other)
 {
     const hn_tensor *tensor = hn_constant(value), *like = hn_constant(other);
-    if (!tensor || !like || tensor->count != 1 || (tensor->rank >= like->rank && like->count == 1))
+    if (!value || !tensor || !like || tensor->count != 1 ||
+        (tensor->rank >= like->rank && like->count == 1))
         return value;
     hn_tensor *wide =
         hn_tensor_new(value->graph->model->arena, tensor->dtype, like->rank, like->dims);

@@ -6,11 +6,15 @@ typedef struct target {
     const char *provider; /* without "ExecutionProvider" */
     hn_placement placement;
     bool unsigned_weights, signed_activations, per_tensor, symmetric;
+    const char *caveat;
 } target;
 
 /* The first serves for any provider that is not listed. */
 static const target targets[] = {
     {"CPU", .placement = HN_PLACE_KERNELS},
+    {"CUDA", HN_PLACE_KERNELS,
+     .caveat = "the CUDA provider runs quantized layers in float; --ep tensorrt or --precision "
+               "fp16 is faster there"},
     {"QNN", HN_PLACE_EVERYWHERE, .unsigned_weights = true, .per_tensor = true},
     {"OpenVINO", .placement = HN_PLACE_EVERYWHERE},
     {"VitisAI", HN_PLACE_EVERYWHERE, .per_tensor = true, .symmetric = true},
@@ -73,8 +77,9 @@ hone_status hn_static_check_recipe(const hn_quant_recipe *recipe, hone_error *er
 
 const char *hn_static_caveat(const hn_quant_recipe *recipe)
 {
-    if (hn_placement_for(recipe) != HN_PLACE_KERNELS)
-        return NULL;
+    const target *t = target_of(recipe->provider);
+    if (t != &targets[0])
+        return t->caveat;
     if (is_wide(recipe))
         return "ONNX Runtime's CPU provider has no kernels for 16-bit integers, so it runs these "
                "layers in float; 16 bits are meant for an NPU";
