@@ -8,6 +8,8 @@
 /* The share of the noise that a change must get below. One that adds a node must earn its time. */
 #define WORTH_FOLDING 0.8
 #define WORTH_A_NODE 0.5
+/* With one scale for a whole weight, small gains that the model promises turn out to be losses. */
+#define WORTH_PER_TENSOR 0.25
 
 typedef struct activation {
     hn_value *value;
@@ -233,7 +235,8 @@ static hn_balance choose_balance(const hn_qdq_plan *plan, const activation *a)
         if (centered.noise < best.noise * (centers_free ? 1 : WORTH_A_NODE))
             best = centered;
     }
-    return best.noise < (folds ? WORTH_FOLDING : WORTH_A_NODE) ? best : (hn_balance){0};
+    double limit = folds ? WORTH_FOLDING : WORTH_A_NODE;
+    return best.noise < (plan->recipe->per_channel ? limit : WORTH_PER_TENSOR) ? best : (hn_balance){0};
 }
 
 static void equalize(hn_qdq_plan *plan, activation *a)

@@ -18,7 +18,6 @@ static const target targets[] = {
     {"QNN", HN_PLACE_EVERYWHERE, .unsigned_weights = true, .per_tensor = true},
     {"OpenVINO", .placement = HN_PLACE_EVERYWHERE},
     {"VitisAI", HN_PLACE_EVERYWHERE, .per_tensor = true, .symmetric = true},
-    {"Nnapi", .placement = HN_PLACE_EVERYWHERE},
     {"Tensorrt", HN_PLACE_INPUTS, .signed_activations = true, .symmetric = true},
     {"NvTensorRTRTX", HN_PLACE_INPUTS, .signed_activations = true, .symmetric = true},
 };
