@@ -36,6 +36,8 @@ packages:
 	@tools/install_packages.sh $(PACKAGES)
 
 $(DEPS)/venv/installed: tools/requirements.txt | packages
+	@python3 -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"The set-up needs python3 to be 3.11 or later. Without it, use CMake: docs/building.md")'
 	python3 -m venv $(DEPS)/venv
 	$(PYTHON) -m pip install --quiet -r $<
 	touch $@
