@@ -156,12 +156,14 @@ def test_the_search_beats_plain_rounding_in_every_block(tmp_path, block):
     step = (high - low) / 15
     zero = np.round(-low / step)
     rounded = (np.clip(np.round(blocks / step) + zero, 0, 15) - zero) * step
+    stakes = 1 + 10 * (block > 32) * (blocks / np.maximum(high, -low)) ** 2
     ours, plain = (
-        ((guess - blocks) ** 2).sum(1)
+        (stakes * (guess - blocks) ** 2).sum(1)
         for guess in (unpack(out, "w", block).reshape(blocks.shape), rounded)
     )
-    assert (ours <= 1.001 * plain).all() and ours.sum() < 0.92 * plain.sum()
-    assert error(model, out, x=normal(9, 512, seed=1)) < 0.11
+    assert (ours <= 1.001 * plain).all()
+    assert ours.sum() < (0.92 if block <= 32 else 0.95) * plain.sum()
+    assert error(model, out, x=normal(9, 512, seed=1)) < 0.12
 
 
 @pytest.mark.parametrize("transposed", [0, 1])

@@ -155,7 +155,7 @@ static void rewrite_lookup(quantizer *q, const hn_layer *layer, const packing *p
 
 static void quantize_layer(quantizer *q, hn_quant_scope *scope, const hn_layer *layer)
 {
-    const int4_weight *w = layer->reason ? NULL : convert(q, layer->weight);
+    const int4_weight *w = layer->reason || !layer->weight ? NULL : convert(q, layer->weight);
     const packing *p = !w ? NULL : layer->kind == HN_LAYER_LOOKUP ? &w->lookups : &w->products;
     hn_quant_record(scope, layer->node, p ? p->matrix.problem : layer->reason);
     if (!p || p->matrix.problem)

@@ -10,7 +10,7 @@
 #include "quant/floats.h"
 #include "quant/weights.h"
 
-enum { LANES = 64, LARGEST_BLOCK = 256, TOP = 15 };
+enum { LANES = 64, SHORT_BLOCK = 32, LARGEST_BLOCK = 256, TOP = 15 };
 
 /* How many steps a block's range spans. Above TOP its extremes are clipped, which suits long
  * blocks. */
@@ -30,6 +30,7 @@ typedef struct tile {
     size_t rows;
     float weights[LARGEST_BLOCK][LANES]; /* in `unit`s, so that no sum overflows */
     float importance[LARGEST_BLOCK], gains[LARGEST_BLOCK];
+    float stakes[LARGEST_BLOCK][LANES]; /* what each weight's squared error counts */
     float unit[LANES], low[LANES], high[LANES];
     float score[LANES], scale[LANES], zero[LANES]; /* of the best grid so far */
     uint8_t codes[LARGEST_BLOCK][LANES];
@@ -55,9 +56,11 @@ static void load(const conversion *c, size_t first, size_t count, size_t top, ti
     }
 }
 
-/* Every range includes 0, since the zero point is one of the levels. */
+/* Every range includes 0, since the zero point is one of the levels. Least squares alone clips a
+ * long block's largest weights more than trained models bear, so there they count extra. */
 HN_KERNEL void normalize(tile *t)
 {
+    float emphasis = t->rows > SHORT_BLOCK ? 10 : 0;
     int32_t peaks[LANES] = {0};
     for (size_t k = 0; k < t->rows; k++)
         for (size_t i = 0; i < LANES; i++)
@@ -71,6 +74,7 @@ HN_KERNEL void normalize(tile *t)
         for (size_t i = 0; i < LANES; i++) {
             float weight = t->weights[k][i] * t->gains[k] / t->unit[i];
             t->weights[k][i] = weight;
+            t->stakes[k][i] = t->importance[k] * (1 + emphasis * weight * weight);
             t->low[i] = hn_smaller(weight, t->low[i]);
             t->high[i] = hn_larger(weight, t->high[i]);
         }
@@ -96,7 +100,7 @@ HN_KERNEL void try_grid(tile *t, float span, float side)
     for (size_t k = 0; k < t->rows; k++) {
         for (size_t i = 0; i < LANES; i++) {
             float level = nearest_within(t->weights[k][i] * gain[i], least[i], most[i]);
-            float weighted = level * t->importance[k];
+            float weighted = level * t->stakes[k][i];
             wq[i] += weighted * t->weights[k][i];
             qq[i] += weighted * level;
         }
@@ -150,7 +154,7 @@ static void panel_turn(void *context, size_t index, int worker)
     size_t count = c->matrix.width - first < LANES ? c->matrix.width - first : LANES;
     for (size_t block = 0; block < c->request.blocks; block++) {
         load(c, first, count, block * size, t);
-        search(t, HN_COUNT(spans) - (size <= 32 ? 2 : 0));
+        search(t, HN_COUNT(spans) - (size <= SHORT_BLOCK ? 2 : 0));
         store(c, first, count, block, t);
     }
 }
