@@ -67,3 +67,13 @@ def test_channels_that_differ_by_chance_are_not_stretched_into_saturation(tmp_pa
     model = parse("g (float[N,256] x) => (float[N,16] y) { y = MatMul(x, w) }", w=normal(256, 16))
     data, unseen = ({"x": normal(64, 256, seed=i) * normal(64, 256, seed=i + 1)} for i in (1, 3))
     assert Quantized(tmp_path, model, data).error(unseen) < 0.04
+
+
+def test_smoothing_heeds_every_filter_that_shares_a_scale(tmp_path):
+    w, x = normal(16, 640), normal(256, 16)
+    x[:, 0] *= 30
+    w[0] *= 0.01
+    w[0, -1] = 4
+    model = parse("g (float[N,16] x) => (float[N,640] y) { y = MatMul(x, w) }", w=w)
+    plain = Quantized(tmp_path, model, {"x": x}, "--no-per-channel", "--no-equalization").error()
+    assert Quantized(tmp_path, model, {"x": x}, "--no-per-channel").error() <= plain

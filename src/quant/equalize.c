@@ -236,7 +236,8 @@ static hn_balance choose_balance(const hn_qdq_plan *plan, const activation *a)
             best = centered;
     }
     double limit = folds ? WORTH_FOLDING : WORTH_A_NODE;
-    return best.noise < (plan->recipe->per_channel ? limit : WORTH_PER_TENSOR) ? best : (hn_balance){0};
+    return best.noise < (plan->recipe->per_channel ? limit : WORTH_PER_TENSOR) ? best
+                                                                               : (hn_balance){0};
 }
 
 static void equalize(hn_qdq_plan *plan, activation *a)

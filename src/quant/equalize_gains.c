@@ -35,32 +35,36 @@ typedef struct model {
     double source_power;           /* that the noise of each of them is multiplied by */
 } model;
 
-static size_t sample_count(const hn_layer *layer)
+typedef struct sample {
+    size_t panels;
+    double weight; /* how many filters each of theirs stands for */
+} sample;
+
+static hn_panel sample_at(const hn_layer *layer, sample s, size_t index)
 {
-    size_t panels = hn_panel_count(layer);
-    return layer->groups > 1 || panels < SAMPLED_PANELS ? panels : SAMPLED_PANELS;
+    return hn_panel_at(layer, index * hn_panel_count(layer) / s.panels);
 }
 
-static hn_panel sample_at(const hn_layer *layer, size_t index)
+/* Under a single scale, one filter that was passed over could coarsen all the others. */
+static sample sample_of(const hn_layer *layer, const hn_quant_recipe *recipe)
 {
-    return hn_panel_at(layer, index * hn_panel_count(layer) / sample_count(layer));
-}
-
-/* How many filters each sampled one stands for. */
-static double sample_weight(const hn_layer *layer)
-{
-    size_t sampled = 0;
-    for (size_t i = 0; i < sample_count(layer); i++)
-        sampled += sample_at(layer, i).width;
-    return (double)hn_layer_outputs(layer) / (double)sampled;
+    sample s = {hn_panel_count(layer), 1};
+    if (!recipe->per_channel || layer->groups > 1 || s.panels <= SAMPLED_PANELS)
+        return s;
+    s.panels = SAMPLED_PANELS;
+    size_t filters = 0;
+    for (size_t i = 0; i < s.panels; i++)
+        filters += sample_at(layer, s, i).width;
+    s.weight = (double)hn_layer_outputs(layer) / (double)filters;
+    return s;
 }
 
 static void add_reach(model *m, const hn_layer *layer)
 {
     float row[HN_PANEL_WIDTH] = {0};
-    double weight = sample_weight(layer);
-    for (size_t i = 0; i < sample_count(layer); i++) {
-        hn_panel panel = sample_at(layer, i);
+    sample s = sample_of(layer, m->recipe);
+    for (size_t i = 0; i < s.panels; i++) {
+        hn_panel panel = sample_at(layer, s, i);
         for (size_t place = 0; place < layer->inputs * layer->taps; place++) {
             size_t input = place / layer->taps;
             hn_panel_read(layer, hn_constant(layer->stored), panel, input, place % layer->taps,
@@ -68,7 +72,7 @@ static void add_reach(model *m, const hn_layer *layer)
             double sum = 0;
             for (size_t k = 0; k < panel.width; k++)
                 sum += (double)row[k] * row[k];
-            m->reach[panel.group * layer->inputs + input] += (float)fmin(sum * weight, 1e30);
+            m->reach[panel.group * layer->inputs + input] += (float)fmin(sum * s.weight, 1e30);
         }
     }
 }
@@ -115,9 +119,10 @@ static double weight_step(const hn_quant_recipe *recipe, double peak)
 
 static double weight_noise(const hn_layer *layer, const hn_quant_recipe *recipe)
 {
+    sample s = sample_of(layer, recipe);
     double noise = 0, total_power = 0, largest_step = 0;
-    for (size_t i = 0; i < sample_count(layer); i++) {
-        hn_panel panel = sample_at(layer, i);
+    for (size_t i = 0; i < s.panels; i++) {
+        hn_panel panel = sample_at(layer, s, i);
         float peaks[HN_PANEL_WIDTH] = {0};
         find_peaks(layer, panel, peaks);
         double power = input_power(layer, panel.group, recipe);
@@ -128,8 +133,7 @@ static double weight_noise(const hn_layer *layer, const hn_quant_recipe *recipe)
             largest_step = fmax(largest_step, step);
         }
     }
-    return sample_weight(layer) *
-           (recipe->per_channel ? noise : largest_step * largest_step * total_power);
+    return s.weight * (recipe->per_channel ? noise : largest_step * largest_step * total_power);
 }
 
 /* A new element passes a channel's extreme about once in `draws`, by an amount that falls off
