@@ -184,7 +184,7 @@ static int term_count(hn_dim dim)
 
 static term term_at(hn_dim dim, int index)
 {
-    bool last = index == term_count(dim) - 1;
+    bool last = !dim.terms || index == dim.terms->count;
     return last ? (term){.coefficient = dim.constant} : dim.terms->terms[index];
 }
 

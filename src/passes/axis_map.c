@@ -195,9 +195,12 @@ bool hn_map_trace(hn_patch *p, hn_value *value, unsigned reach, hn_axis_map *map
     hn_value *sources[HN_MAP_CHAIN + 1] = {value};
     *map = (hn_axis_map){0};
     while (map->length < HN_MAP_CHAIN && value->producer && value->graph == p->root->graph &&
-           (value->use_count == 1 || value == p->result) && step_back(value->producer, reach)) {
+           (value->use_count == 1 || value == p->result)) {
+        hn_value *earlier = step_back(value->producer, reach);
+        if (!earlier)
+            break;
         map->chain[map->length] = value->producer;
-        value = sources[++map->length] = step_back(value->producer, reach);
+        value = sources[++map->length] = earlier;
     }
     for (;; map->length--) { /* the longest chain that can be mapped */
         bool mapped = start_at(p, sources[map->length], map);

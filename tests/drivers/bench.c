@@ -316,7 +316,7 @@ int main(int argc, char **argv)
     const hn_runtime *runtime = NULL;
     for (size_t i = 0; i < json_array_size(requests); i++) {
         job j = {hn_arena_new(), NULL, json_array_get(requests, i), json_object(),
-                 .logger = {keep_warning, &j}};
+                 .logger = {.write = keep_warning, .user = &j}};
         hone_status status = perform(&j, lasting, &runtime);
         put(&j, "status", json_integer(status));
         put(&j, "error", json_string(status == HONE_OK ? "" : j.err.message));
