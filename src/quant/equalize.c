@@ -13,12 +13,12 @@
 
 typedef struct activation {
     hn_value *value;
-    HN_VEC(hn_layer *) readers;
+    HN_VEC(hn_qdq_layer *) readers;
     bool read_by_others;
     int axis;
 
     /* What can divide the channels at no cost, if anything; and the values on the way from it. */
-    hn_layer *source;
+    hn_qdq_layer *source;
     hn_node *scaler;
     int scale_input, bias_input; /* of the scaler; the latter is 0 if it can take no shift */
     HN_VEC(hn_value *) path;
@@ -30,7 +30,7 @@ static bool reads_shape_only(const hn_use *use)
 }
 
 /* Gains for weights that several layers share would store them once for each. */
-static hn_layer *adjustable_layer(const hn_qdq_plan *plan, const hn_node *node)
+static hn_qdq_layer *adjustable_layer(const hn_qdq_plan *plan, const hn_node *node)
 {
     const hn_qdq_step *step =
         node && hn_output(node, 0) ? hn_site(plan, node->outputs[0])->step : NULL;
@@ -41,7 +41,7 @@ static hn_layer *adjustable_layer(const hn_qdq_plan *plan, const hn_node *node)
 static void find_readers(const hn_qdq_plan *plan, activation *a)
 {
     HN_EACH_USE (use, a->value) {
-        hn_layer *layer = adjustable_layer(plan, use->node);
+        hn_qdq_layer *layer = adjustable_layer(plan, use->node);
         if (layer && use == use->node->inputs && layer->channels &&
             layer->channel_axis == a->axis && use->node->graph == a->value->graph)
             HN_PUSH(plan->arena, a->readers, layer);
@@ -105,12 +105,12 @@ static void find_scaler(activation *a, hn_node *node, bool shifts_pass)
     }
 }
 
-static hn_layer *layer_behind(const hn_qdq_plan *plan, const hn_value *value)
+static hn_qdq_layer *layer_behind(const hn_qdq_plan *plan, const hn_value *value)
 {
     const hn_node *node = value->producer;
     if (hn_site(plan, value)->step->absorbed)
         node = hn_input(node, hn_constant(hn_input(node, 0)) != NULL)->producer;
-    hn_layer *layer = adjustable_layer(plan, node);
+    hn_qdq_layer *layer = adjustable_layer(plan, node);
     return layer && hn_layer_result(layer) == value ? layer : NULL;
 }
 
@@ -129,7 +129,7 @@ static void find_source(const hn_qdq_plan *plan, activation *a)
     hn_node *node = value->producer;
     if (!node || node->outputs[0] != value)
         return;
-    hn_layer *layer = layer_behind(plan, value);
+    hn_qdq_layer *layer = layer_behind(plan, value);
     bool spatial = node->op == HN_OP_Conv || node->op == HN_OP_ConvTranspose ||
                    node->op == HN_OP_InstanceNormalization;
     if (layer && a->axis == (spatial ? 1 : -1) && (spatial || layer->groups == 1) &&
@@ -165,7 +165,7 @@ static void fold_into_scaler(const activation *a, hn_balance balance)
     hn_replace_input(node, a->bias_input, hn_splice_constant(node->outputs[0], "offsets", bias));
 }
 
-static void fold_into_layer(hn_arena *arena, hn_layer *layer, const float *gains)
+static void fold_into_layer(hn_arena *arena, hn_qdq_layer *layer, const float *gains)
 {
     float *inverse = HN_ARRAY(arena, float, hn_layer_outputs(layer));
     for (size_t i = 0; i < hn_layer_outputs(layer); i++) {
@@ -195,7 +195,7 @@ static void add_smoothing(const hn_qdq_plan *plan, const activation *a, hn_balan
 static void apply(hn_qdq_plan *plan, const activation *a, hn_balance balance)
 {
     for (size_t i = 0; i < a->readers.count; i++) {
-        hn_layer *reader = a->readers.items[i];
+        hn_qdq_layer *reader = a->readers.items[i];
         reader->input_gains = balance.gains;
         reader->input_shifts = balance.shifts;
         if (balance.shifts)

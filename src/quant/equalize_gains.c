@@ -40,13 +40,13 @@ typedef struct sample {
     double weight; /* how many filters each of theirs stands for */
 } sample;
 
-static hn_panel sample_at(const hn_layer *layer, sample s, size_t index)
+static hn_panel sample_at(const hn_qdq_layer *layer, sample s, size_t index)
 {
     return hn_panel_at(layer, index * hn_panel_count(layer) / s.panels);
 }
 
 /* Under a single scale, one filter that was passed over could coarsen all the others. */
-static sample sample_of(const hn_layer *layer, const hn_quant_recipe *recipe)
+static sample sample_of(const hn_qdq_layer *layer, const hn_quant_recipe *recipe)
 {
     sample s = {hn_panel_count(layer), 1};
     if (!recipe->per_channel || layer->groups > 1 || s.panels <= SAMPLED_PANELS)
@@ -59,7 +59,7 @@ static sample sample_of(const hn_layer *layer, const hn_quant_recipe *recipe)
     return s;
 }
 
-static void add_reach(model *m, const hn_layer *layer)
+static void add_reach(model *m, const hn_qdq_layer *layer)
 {
     float row[HN_PANEL_WIDTH] = {0};
     sample s = sample_of(layer, m->recipe);
@@ -77,7 +77,7 @@ static void add_reach(model *m, const hn_layer *layer)
     }
 }
 
-static void find_peaks(const hn_layer *layer, hn_panel panel, float *restrict peaks)
+static void find_peaks(const hn_qdq_layer *layer, hn_panel panel, float *restrict peaks)
 {
     const hn_tensor *weights = hn_constant(layer->stored);
     float row[HN_PANEL_WIDTH] = {0};
@@ -97,7 +97,7 @@ static double variance_of(const hn_channels *channels, size_t index)
 }
 
 /* The power that meets the weights of one filter in a group. Bias correction cancels the means. */
-static double input_power(const hn_layer *layer, size_t group, const hn_quant_recipe *recipe)
+static double input_power(const hn_qdq_layer *layer, size_t group, const hn_quant_recipe *recipe)
 {
     if (!layer->channels)
         return 1;
@@ -117,7 +117,7 @@ static double weight_step(const hn_quant_recipe *recipe, double peak)
     return ldexp(peak, 1 - hn_dtype_bits(recipe->weight_type));
 }
 
-static double weight_noise(const hn_layer *layer, const hn_quant_recipe *recipe)
+static double weight_noise(const hn_qdq_layer *layer, const hn_quant_recipe *recipe)
 {
     sample s = sample_of(layer, recipe);
     double noise = 0, total_power = 0, largest_step = 0;
@@ -177,7 +177,7 @@ static hn_balance assess(const model *m, const float *gains)
             best = (hn_balance){gains, m->shifts, range, noise};
     }
     for (size_t i = 0; i < m->junction->reader_count; i++) {
-        hn_layer reader = *m->junction->readers[i];
+        hn_qdq_layer reader = *m->junction->readers[i];
         reader.input_gains = gains;
         reader.input_shifts = m->shifts;
         best.noise += weight_noise(&reader, m->recipe);
@@ -185,7 +185,7 @@ static hn_balance assess(const model *m, const float *gains)
     return best;
 }
 
-static void describe_source(model *m, const hn_layer *source)
+static void describe_source(model *m, const hn_qdq_layer *source)
 {
     m->source_peaks = HN_ARRAY(m->arena, float, m->count);
     for (size_t i = 0; i < hn_panel_count(source); i++) {

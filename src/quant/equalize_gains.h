@@ -5,11 +5,11 @@
 #include "quant/qdq_layer.h"
 
 typedef struct hn_junction {
-    hn_layer *const *readers; /* they all have the same `channels` */
+    hn_qdq_layer *const *readers; /* they all have the same `channels` */
     size_t reader_count;
-    const hn_layer *source; /* whose filters would take the inverse gains, or NULL */
-    hn_range range;         /* by the recipe's method */
-    double draws;           /* how many independent elements of each channel calibration saw */
+    const hn_qdq_layer *source; /* whose filters would take the inverse gains, or NULL */
+    hn_range range;             /* by the recipe's method */
+    double draws;               /* how many independent elements of each channel calibration saw */
 } hn_junction;
 
 /* The activation becomes (x - shifts) / gains. */

@@ -31,7 +31,7 @@ static const char *why_not_stored(const hn_node *node)
                                           : "it has no constant weight";
 }
 
-static bool shape_convolution(hn_layer *layer, size_t count)
+static bool shape_convolution(hn_qdq_layer *layer, size_t count)
 {
     int64_t groups = hn_attr_int(layer->node, "group");
     if (layer->rank < 3 || groups < 1 || layer->dims[0] % groups != 0)
@@ -52,7 +52,7 @@ static bool shape_convolution(hn_layer *layer, size_t count)
     return true;
 }
 
-static bool shape_product(hn_layer *layer, size_t count)
+static bool shape_product(hn_qdq_layer *layer, size_t count)
 {
     bool gemm = layer->node->op == HN_OP_Gemm;
     if (layer->rank < 2 || (gemm && layer->rank > 2))
@@ -73,14 +73,14 @@ static bool shape_product(hn_layer *layer, size_t count)
 }
 
 /* Each element of a normalization's scale is a filter with one weight. */
-static bool shape_normalization(hn_layer *layer, size_t count)
+static bool shape_normalization(hn_qdq_layer *layer, size_t count)
 {
     layer->filters = count;
     layer->to = (hn_weight_strides){0, 1, 0};
     return layer->rank == 1;
 }
 
-static bool find_shape(hn_layer *layer, size_t count)
+static bool find_shape(hn_qdq_layer *layer, size_t count)
 {
     switch (layer->node->op) {
     case HN_OP_Conv:
@@ -95,7 +95,8 @@ static bool find_shape(hn_layer *layer, size_t count)
 }
 
 /* NULL unless the value is a finite constant with one element in all, or one for each filter. */
-static double *read_bias(hn_arena *arena, const hn_layer *layer, const hn_value *value, double gain)
+static double *read_bias(hn_arena *arena, const hn_qdq_layer *layer, const hn_value *value,
+                         double gain)
 {
     const hn_tensor *tensor = hn_constant(value);
     size_t count = hn_layer_outputs(layer);
@@ -111,7 +112,7 @@ static double *read_bias(hn_arena *arena, const hn_layer *layer, const hn_value 
     return bias;
 }
 
-static void take_add(hn_arena *arena, hn_layer *layer)
+static void take_add(hn_arena *arena, hn_qdq_layer *layer)
 {
     const hn_value *product = layer->node->outputs[0];
     hn_node *add = hn_sole_reader(product);
@@ -125,7 +126,7 @@ static void take_add(hn_arena *arena, hn_layer *layer)
     layer->bias_add = layer->bias ? add : NULL;
 }
 
-static const char *take_gemm_terms(hn_arena *arena, hn_layer *layer)
+static const char *take_gemm_terms(hn_arena *arena, hn_qdq_layer *layer)
 {
     float alpha = hn_attr_float(layer->node, "alpha"), beta = hn_attr_float(layer->node, "beta");
     const hn_value *addend = beta != 0 ? hn_input(layer->node, 2) : NULL;
@@ -142,7 +143,7 @@ static const char *take_gemm_terms(hn_arena *arena, hn_layer *layer)
     return NULL;
 }
 
-static const char *find_bias(hn_arena *arena, hn_layer *layer, bool takes_add)
+static const char *find_bias(hn_arena *arena, hn_qdq_layer *layer, bool takes_add)
 {
     if (layer->node->op == HN_OP_Gemm)
         return take_gemm_terms(arena, layer);
@@ -154,7 +155,7 @@ static const char *find_bias(hn_arena *arena, hn_layer *layer, bool takes_add)
     return layer->bias ? NULL : "its bias is not a finite constant";
 }
 
-const char *hn_layer_describe(hn_arena *arena, hn_node *node, bool takes_add, hn_layer *layer)
+const char *hn_layer_describe(hn_arena *arena, hn_node *node, bool takes_add, hn_qdq_layer *layer)
 {
     hn_value *stored = source_of(hn_input(node, 1));
     const hn_tensor *weights = hn_constant(stored);
@@ -162,14 +163,14 @@ const char *hn_layer_describe(hn_arena *arena, hn_node *node, bool takes_add, hn
         return why_not_stored(node);
     if (weights->dtype != HN_FLOAT)
         return "its weight is not float32";
-    *layer = (hn_layer){.node = node,
-                        .stored = stored,
-                        .rank = weights->rank,
-                        .dims = weights->dims,
-                        .groups = 1,
-                        .inputs = 1,
-                        .taps = 1,
-                        .filter_axis = -1};
+    *layer = (hn_qdq_layer){.node = node,
+                            .stored = stored,
+                            .rank = weights->rank,
+                            .dims = weights->dims,
+                            .groups = 1,
+                            .inputs = 1,
+                            .taps = 1,
+                            .filter_axis = -1};
     bool turned = stored != hn_input(node, 1);
     if (turned) {
         const int64_t swapped[] = {weights->dims[1], weights->dims[0]};
@@ -184,24 +185,24 @@ const char *hn_layer_describe(hn_arena *arena, hn_node *node, bool takes_add, hn
     return find_bias(arena, layer, takes_add);
 }
 
-bool hn_layer_ensure_bias(hn_arena *arena, hn_layer *layer)
+bool hn_layer_ensure_bias(hn_arena *arena, hn_qdq_layer *layer)
 {
     if (!layer->bias && layer->may_add_bias)
         layer->bias = HN_ARRAY(arena, double, hn_layer_outputs(layer));
     return layer->bias != NULL;
 }
 
-static size_t panels_in_group(const hn_layer *layer)
+static size_t panels_in_group(const hn_qdq_layer *layer)
 {
     return (layer->filters + HN_PANEL_WIDTH - 1) / HN_PANEL_WIDTH;
 }
 
-size_t hn_panel_count(const hn_layer *layer)
+size_t hn_panel_count(const hn_qdq_layer *layer)
 {
     return layer->groups * panels_in_group(layer);
 }
 
-hn_panel hn_panel_at(const hn_layer *layer, size_t index)
+hn_panel hn_panel_at(const hn_qdq_layer *layer, size_t index)
 {
     size_t first = index % panels_in_group(layer) * HN_PANEL_WIDTH, rest = layer->filters - first;
     return (hn_panel){index / panels_in_group(layer), first,

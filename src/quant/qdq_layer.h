@@ -15,7 +15,7 @@ typedef struct hn_smoothing {
     hn_value *result;                 /* dequantized; NULL until its nodes are made */
 } hn_smoothing;
 
-typedef struct hn_layer {
+typedef struct hn_qdq_layer {
     hn_node *node;
     hn_node *bias_add; /* the Add that gives a MatMul its bias, or NULL */
 
@@ -39,28 +39,28 @@ typedef struct hn_layer {
 
     const hn_channels *channels; /* of x as it was observed, or NULL */
     hn_grid input_grid;
-} hn_layer;
+} hn_qdq_layer;
 
 /* Whether input 1 is a constant, perhaps a transposed matrix. */
 bool hn_has_stored_weights(const hn_node *node);
 
 /* For a node of HN_ROLE_LAYER. Gives the reason if it cannot be quantized as one, else NULL. With
  * `takes_add`, an Add of a constant row after a MatMul becomes its bias. */
-const char *hn_layer_describe(hn_arena *arena, hn_node *node, bool takes_add, hn_layer *layer);
+const char *hn_layer_describe(hn_arena *arena, hn_node *node, bool takes_add, hn_qdq_layer *layer);
 
-static inline size_t hn_layer_outputs(const hn_layer *layer)
+static inline size_t hn_layer_outputs(const hn_qdq_layer *layer)
 {
     return layer->groups * layer->filters;
 }
 
 /* What the rest of the graph reads. */
-static inline hn_value *hn_layer_result(const hn_layer *layer)
+static inline hn_value *hn_layer_result(const hn_qdq_layer *layer)
 {
     return (layer->bias_add ? layer->bias_add : layer->node)->outputs[0];
 }
 
 /* Gives it a bias of zeros if it has none and may have one. Returns whether it has one now. */
-bool hn_layer_ensure_bias(hn_arena *arena, hn_layer *layer);
+bool hn_layer_ensure_bias(hn_arena *arena, hn_qdq_layer *layer);
 
 /* Filters are read a panel at a time: neighbours in one group, side by side. */
 enum { HN_PANEL_WIDTH = 64 };
@@ -69,12 +69,12 @@ typedef struct hn_panel {
     size_t group, first, width; /* `first` counts within the group */
 } hn_panel;
 
-size_t hn_panel_count(const hn_layer *layer);
-hn_panel hn_panel_at(const hn_layer *layer, size_t index);
+size_t hn_panel_count(const hn_qdq_layer *layer);
+hn_panel hn_panel_at(const hn_qdq_layer *layer, size_t index);
 
 /* The panel's weights for one tap of one input, with their gains. */
-static inline void hn_panel_read(const hn_layer *layer, const hn_tensor *weights, hn_panel panel,
-                                 size_t input, size_t tap, float *restrict row)
+static inline void hn_panel_read(const hn_qdq_layer *layer, const hn_tensor *weights,
+                                 hn_panel panel, size_t input, size_t tap, float *restrict row)
 {
     hn_weight_strides from = layer->from;
     size_t at = panel.group * from.group + panel.first * from.filter + input * from.input + tap;

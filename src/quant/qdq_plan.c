@@ -178,7 +178,7 @@ static const char *describe_layer(const hn_qdq_plan *plan, hn_qdq_step *step)
         step->role = (hn_role){HN_ROLE_COMPUTE, HN_ALL_INPUTS, false};
         return NULL;
     }
-    hn_layer *layer = HN_NEW(plan->arena, hn_layer);
+    hn_qdq_layer *layer = HN_NEW(plan->arena, hn_qdq_layer);
     const char *reason = hn_layer_describe(plan->arena, step->node, !everywhere, layer);
     if (reason)
         return reason;

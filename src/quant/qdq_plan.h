@@ -9,8 +9,8 @@
 typedef struct hn_qdq_step {
     hn_node *node;
     hn_role role;
-    hn_layer *layer;    /* for HN_ROLE_LAYER */
-    const char *reason; /* why it must stay in float; NULL if it need not */
+    hn_qdq_layer *layer; /* for HN_ROLE_LAYER */
+    const char *reason;  /* why it must stay in float; NULL if it need not */
     bool chosen;
     bool absorbed; /* an Add that is a layer's bias */
 } hn_qdq_step;

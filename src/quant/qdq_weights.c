@@ -18,7 +18,7 @@ typedef struct filter {
 } filter;
 
 typedef struct job {
-    const hn_layer *layer;
+    const hn_qdq_layer *layer;
     const hn_tensor *weights;
     bool paired;
     const float *means; /* of the inputs as the layer reads them, or NULL */
@@ -30,7 +30,7 @@ typedef struct job {
  * even place with the next. The sum of such a pair counts as one more weight. */
 HN_KERNEL void measure_loop(const job *j, hn_panel panel)
 {
-    const hn_layer *layer = j->layer;
+    const hn_qdq_layer *layer = j->layer;
     float row[HN_PANEL_WIDTH] = {0}, previous[HN_PANEL_WIDTH] = {0};
     float low[HN_PANEL_WIDTH] = {0}, high[HN_PANEL_WIDTH] = {0};
     double magnitude[HN_PANEL_WIDTH] = {0}, shift[HN_PANEL_WIDTH] = {0};
@@ -79,7 +79,7 @@ HN_KERNEL void store_row(const job *j, size_t at, const int32_t *restrict codes,
 
 HN_KERNEL void round_loop(const job *j, hn_panel panel)
 {
-    const hn_layer *layer = j->layer;
+    const hn_qdq_layer *layer = j->layer;
     filter *filters = j->filters + panel.group * layer->filters + panel.first;
     float row[HN_PANEL_WIDTH] = {0}, gain[HN_PANEL_WIDTH] = {0}, zero[HN_PANEL_WIDTH] = {0};
     float drift[HN_PANEL_WIDTH] = {0};
@@ -133,7 +133,7 @@ static void each_panel(job *j, hn_turn *turn)
 }
 
 /* Depthwise kernels widen to 16 bits before they multiply, as do those for unsigned weights. */
-static bool may_saturate(const hn_layer *layer, const hn_quant_recipe *recipe)
+static bool may_saturate(const hn_qdq_layer *layer, const hn_quant_recipe *recipe)
 {
     bool depthwise = layer->node->op == HN_OP_Conv && layer->groups > 1 && layer->inputs == 1 &&
                      layer->filters == 1;
@@ -142,7 +142,7 @@ static bool may_saturate(const hn_layer *layer, const hn_quant_recipe *recipe)
 }
 
 /* The scale below which a layer's sum for the filter could overflow, or its bias's scale vanish. */
-static double least_scale(const hn_layer *layer, const filter *f, size_t index, bool narrow)
+static double least_scale(const hn_qdq_layer *layer, const filter *f, size_t index, bool narrow)
 {
     double input_scale = layer->input_grid.scale;
     double bias = layer->bias ? fabs(layer->bias[index] + f->shift) / input_scale : 0;
@@ -151,7 +151,7 @@ static double least_scale(const hn_layer *layer, const filter *f, size_t index, 
 }
 
 /* One grid for `count` filters from `first` on. */
-static void choose_grid(filter *filters, size_t first, size_t count, hn_layer *const *layers,
+static void choose_grid(filter *filters, size_t first, size_t count, hn_qdq_layer *const *layers,
                         size_t layer_count, const hn_quant_recipe *recipe)
 {
     bool narrow = hn_dtype_bits(recipe->weight_type) + hn_dtype_bits(recipe->activation_type) == 16;
@@ -175,7 +175,8 @@ static void choose_grid(filter *filters, size_t first, size_t count, hn_layer *c
         filters[i].grid = grid;
 }
 
-static const float *means_of(hn_arena *arena, const hn_layer *layer, const hn_quant_recipe *recipe)
+static const float *means_of(hn_arena *arena, const hn_qdq_layer *layer,
+                             const hn_quant_recipe *recipe)
 {
     if (!recipe->bias_correction || !layer->bias || !layer->channels)
         return NULL;
@@ -200,10 +201,10 @@ static hn_codes list_grids(hn_arena *arena, const job *j, bool per_channel)
     return (hn_codes){j->codes, scales, zero_points};
 }
 
-hn_codes hn_encode_weights(hn_arena *arena, hn_layer *const *layers, size_t count,
+hn_codes hn_encode_weights(hn_arena *arena, hn_qdq_layer *const *layers, size_t count,
                            const hn_quant_recipe *recipe)
 {
-    const hn_layer *first = layers[0];
+    const hn_qdq_layer *first = layers[0];
     size_t outputs = hn_layer_outputs(first);
     hn_arena *scratch = hn_arena_new();
     job j = {.layer = first,
@@ -233,7 +234,7 @@ hn_codes hn_encode_weights(hn_arena *arena, hn_layer *const *layers, size_t coun
     return codes;
 }
 
-hn_codes hn_encode_bias(hn_arena *arena, const hn_layer *layer, const hn_tensor *weight_scales)
+hn_codes hn_encode_bias(hn_arena *arena, const hn_qdq_layer *layer, const hn_tensor *weight_scales)
 {
     int64_t count = (int64_t)hn_layer_outputs(layer);
     hn_tensor *values = hn_tensor_new(arena, HN_INT32, 1, &count);

@@ -14,10 +14,10 @@ typedef struct hn_codes {
  * up their input shifts and, if the recipe says so, the mean error of the rounding.
  *
  * With `reduce_range`, int8 weights that x86 without VNNI adds in 16 bits sum to at most 128. */
-hn_codes hn_encode_weights(hn_arena *arena, hn_layer *const *layers, size_t count,
+hn_codes hn_encode_weights(hn_arena *arena, hn_qdq_layer *const *layers, size_t count,
                            const hn_quant_recipe *recipe);
 
 /* As int32, in steps of the input's scale times the weights', which integer kernels assume. */
-hn_codes hn_encode_bias(hn_arena *arena, const hn_layer *layer, const hn_tensor *weight_scales);
+hn_codes hn_encode_bias(hn_arena *arena, const hn_qdq_layer *layer, const hn_tensor *weight_scales);
 
 #endif

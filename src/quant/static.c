@@ -9,7 +9,7 @@
 
 /* Layers that read one weight in one way. */
 typedef struct sharers {
-    HN_VEC(hn_layer *) layers;
+    HN_VEC(hn_qdq_layer *) layers;
     hn_codes codes;
     hn_value *values; /* NULL until the first of them is rewritten */
     hn_scaling scaling;
@@ -23,7 +23,7 @@ typedef struct rewriter {
     HN_VEC(hn_value *) products; /* the results of layers that give floats */
 } rewriter;
 
-static sharers *sharers_of(rewriter *r, const hn_layer *layer)
+static sharers *sharers_of(rewriter *r, const hn_qdq_layer *layer)
 {
     bool altered = layer->input_gains || layer->filter_gains;
     const uintptr_t key[] = {(uintptr_t)layer->stored,
@@ -94,7 +94,7 @@ static void quantize_result(rewriter *r, hn_value *value)
 
 /* Layers */
 
-static hn_value *smoothed(const hn_layer *layer)
+static hn_value *smoothed(const hn_qdq_layer *layer)
 {
     hn_smoothing *smoothing = layer->smoothing;
     if (smoothing->result)
@@ -112,7 +112,7 @@ static hn_value *smoothed(const hn_layer *layer)
     return smoothing->result;
 }
 
-static hn_value *put_weights(const hn_layer *layer, sharers *shared)
+static hn_value *put_weights(const hn_qdq_layer *layer, sharers *shared)
 {
     const hn_value *stored = layer->stored;
     if (!shared->values) {
@@ -126,7 +126,7 @@ static hn_value *put_weights(const hn_layer *layer, sharers *shared)
                              hn_splice_value(layer->node->graph, stored, "dequantized"));
 }
 
-static hn_value *put_bias(rewriter *r, const hn_layer *layer, const sharers *shared)
+static hn_value *put_bias(rewriter *r, const hn_qdq_layer *layer, const sharers *shared)
 {
     const hn_value *base = layer->node->outputs[0];
     if (r->plan.placement == HN_PLACE_INPUTS) {
@@ -156,7 +156,7 @@ static void add_after(rewriter *r, hn_node *node, hn_value *addend, float gain)
     hn_put_node(place, HN_OP_Add, product, addend, sum);
 }
 
-static void attach_bias(rewriter *r, const hn_layer *layer, hn_value *bias)
+static void attach_bias(rewriter *r, const hn_qdq_layer *layer, hn_value *bias)
 {
     hn_node *node = layer->node;
     if (layer->bias_add) {
@@ -174,7 +174,7 @@ static void attach_bias(rewriter *r, const hn_layer *layer, hn_value *bias)
     }
 }
 
-static void rewrite_layer(rewriter *r, const hn_layer *layer)
+static void rewrite_layer(rewriter *r, const hn_qdq_layer *layer)
 {
     hn_node *node = layer->node;
     hn_value *result = hn_layer_result(layer);
@@ -191,7 +191,7 @@ static void rewrite_layer(rewriter *r, const hn_layer *layer)
 
 /* ONNX Runtime joins a MatMul of matrices and an Add into a Gemm, and turns a Gemm without a bias
  * around to absorb a Transpose. Either would leave it in float; a bias of zeros is in the way. */
-static bool needs_bias(const rewriter *r, const hn_layer *layer)
+static bool needs_bias(const rewriter *r, const hn_qdq_layer *layer)
 {
     if (layer->node->op != HN_OP_MatMul)
         return layer->node->op == HN_OP_Gemm ||
