@@ -42,7 +42,8 @@ LAYOUTS = {
     "heads_in_the_batch": (
         4,
         """rows = Shape<start = 1, end = 2>(q)  columns = Shape<start = 1, end = 2>(k)
-           q_shape = Concat<axis = 0>(rest, rows, two)  k_shape = Concat<axis = 0>(rest, columns, two)
+           q_shape = Concat<axis = 0>(rest, rows, two)
+           k_shape = Concat<axis = 0>(rest, columns, two)
            by_head = Concat<axis = 0>(rest, four, rows, columns)
            flat = Concat<axis = 0>(rest, rows, columns)
            out = Concat<axis = 0>(rest, four, rows, two)
@@ -67,7 +68,8 @@ MASKS = {
                  masked = Add(pad, scaled)  {SOFTMAX}""",
     "scaled_after_a_bias": f"biased = Sub(scores, bias)  masked = Div(biased, root)  {SOFTMAX}",
     "shallow_fill": f"hide = Not(keep)  masked = Where(hide, shallow, scores)  {SOFTMAX}",
-    "causal_then_padding": f"""chosen = Where(causal, scores, lowest)  pad = Where(keep, zero, lowest)
+    "causal_then_padding": f"""chosen = Where(causal, scores, lowest)
+                               pad = Where(keep, zero, lowest)
                                masked = Add(chosen, pad)  {SOFTMAX}""",
     "clamped": f"""a = Where(causal, zero, lowest)  b = Where(keep, zero, lowest)  pad = Add(a, b)
                    deep = Add(scores, pad)  masked = Max(deep, lowest)  {SOFTMAX}""",
