@@ -128,3 +128,18 @@ def test_a_model_without_layers_has_nothing_to_gain(tmp_path):
     source = save(parse("g (float[N] x) => (float[N] y) { y = Relu(x) }"), tmp_path / "m.onnx")
     done = hone("quantize", source, "--precision", "fp16", status=1)
     assert "nothing to quantize" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("perm", ["1,0,2", "1,2,0"])
+@pytest.mark.parametrize("factor", ["t", "scaled"])
+def test_a_transposed_batch_loads_in_the_runtime(tmp_path, perm, factor):
+    text = f"""g (int64[32,32] i) => (float[32,32,32] y) <float gain = {{0.5}}> {{
+        rows = Gather(table, i)
+        t = Transpose<perm = [{perm}]>(rows)
+        {"scaled = Mul(t, gain)" if factor == "scaled" else ""}
+        y = MatMul({factor}, w)
+    }}"""
+    model = parse(text, table=normal(40, 32), w=normal(32, 32, seed=1))
+    _, out = fp16(tmp_path, model, "--no-optimize")
+    assert stored(out, "w").dtype == stored(out, "table").dtype == np.float16
+    assert error(model, out, i=np.arange(1024).reshape(32, 32) % 40) < CLOSE

@@ -246,6 +246,32 @@ static extent extent_of_result(const planner *p, const hn_node *node, survey s, 
     return s.wide ? WIDE : s.inverse ? INVERSE : FITS;
 }
 
+/* Whether a MatMul reads the value, perhaps scaled first. */
+static bool reaches_product(const hn_value *value, int steps)
+{
+    HN_EACH_USE (use, value) {
+        hn_op op = use->node ? use->node->op : HN_OP_UNKNOWN;
+        if (op == HN_OP_MatMul || op == HN_OP_MS_FusedMatMul ||
+            ((op == HN_OP_Mul || op == HN_OP_Div) && steps > 0 &&
+             reaches_product(hn_output(use->node, 0), steps - 1)))
+            return true;
+    }
+    return false;
+}
+
+/* ONNX Runtime's CPU provider, 1.24 to 1.32, crashes on loading a float16 Transpose that it would
+ * fuse into a MatMul as transBatch: one that moves the first axis behind the other batch axes. */
+static bool rotates_batch_of_product(const hn_node *node)
+{
+    if (node->op != HN_OP_Transpose)
+        return false;
+    hn_ints perm = hn_attr_ints(node, "perm");
+    for (int i = 0; i < perm.count - 2; i++)
+        if (perm.items[i] != i + 1)
+            return false;
+    return perm.count > 2 && reaches_product(hn_output(node, 0), 2);
+}
+
 static const char *own_obstacle(const hn_node *node, survey s, bool seen_wide)
 {
     role r = role_of(node);
@@ -255,6 +281,8 @@ static const char *own_obstacle(const hn_node *node, survey s, bool seen_wide)
         return "its result may leave float16's range";
     if (r == UNSUITED || !has_float16_version(node))
         return "it has no float16 version that runtimes support";
+    if (rotates_batch_of_product(node))
+        return "ONNX Runtime cannot load it in float16 before a MatMul";
     if (s.unfit_constant)
         return "one of its constants is outside float16's range";
     return seen_wide ? "in calibration its result left float16's range" : NULL;
