@@ -256,13 +256,13 @@ def test_the_opset_rises_only_as_far_as_needed(tmp_path):
     assert Quantized(tmp_path, model, IMAGES, "--no-per-channel").report["opset"] == 12
 
 
-def test_transposed_convolutions_on_request(tmp_path):
+def test_transposed_convolutions(tmp_path):
     text = """g (float[N,4,4,4] x) => (float[N,6,5,5] y1, float[N,6,5,5] y2) {
         [plain] y1 = ConvTranspose(x, w1, b)
         [grouped] y2 = ConvTranspose<group = 2>(x, w2, b)
     }"""
     model = parse(text, w1=normal(4, 6, 2, 2), w2=normal(4, 3, 2, 2), b=normal(6))
-    q = Quantized(tmp_path, model, {"x": normal(8, 4, 4, 4)}, "--op-types", "ConvTranspose")
+    q = Quantized(tmp_path, model, {"x": normal(8, 4, 4, 4)})
     assert q.operand("plain", 1)[1].shape == (6,) and q.operand("grouped", 1)[1].shape == ()
     assert q.error() < 0.025
 

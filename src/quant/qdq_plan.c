@@ -165,10 +165,11 @@ static bool is_demanded(const hn_qdq_plan *plan, const hn_quant_scope *scope,
     bool named = false;
     for (size_t i = 0; i < scope->op_types.count; i++)
         named |= hn_streq_nocase(scope->op_types.items[i], step->node->op_type);
+    /* The CPU runs a ConvTranspose in float, but its weights are much of a decoder's size. */
+    bool weighty = step->layer && (step->role.has_kernel || step->node->op == HN_OP_ConvTranspose);
     if (plan->placement == HN_PLACE_INPUTS)
-        return step->layer && (step->role.has_kernel || step->node->op == HN_OP_ConvTranspose);
-    return named || plan->placement == HN_PLACE_EVERYWHERE ||
-           (step->layer && step->role.has_kernel);
+        return weighty;
+    return named || weighty || plan->placement == HN_PLACE_EVERYWHERE;
 }
 
 static const char *describe_layer(const hn_qdq_plan *plan, hn_qdq_step *step)
