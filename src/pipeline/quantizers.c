@@ -5,6 +5,7 @@
 #include "ir/order.h"
 #include "passes/upgrade.h"
 #include "quant/dynamic.h"
+#include "quant/expose.h"
 #include "quant/fp16.h"
 #include "quant/int4.h"
 #include "quant/products.h"
@@ -94,10 +95,11 @@ hone_status hn_quantizer_open(hn_arena *arena, const hn_model *model, const hn_o
     out->converted = hn_quantizer_scope(arena, out);
     HN_TRY(hn_graph_sort(copy->graph, err));
     infer(copy);
-    if (recipe->mode != HN_QUANT_STATIC)
-        return raise_opset(copy, modes[recipe->mode].opset, err);
-    HN_TRY(raise_opset(copy, hn_static_opset(recipe), err));
-    return convert_qlinear(copy, &out->converted, err);
+    bool is_static = recipe->mode == HN_QUANT_STATIC;
+    HN_TRY(raise_opset(copy, is_static ? hn_static_opset(recipe) : modes[recipe->mode].opset, err));
+    if (recipe->mode != HN_QUANT_FP16 && hn_expose_weights(copy, &out->converted, recipe->mode))
+        infer(copy);
+    return is_static ? convert_qlinear(copy, &out->converted, err) : HONE_OK;
 }
 
 hn_quant_scope hn_quantizer_scope(hn_arena *arena, const hn_quantizer *quantizer)
