@@ -37,7 +37,7 @@ static bool keeps_type(hn_engine *e, hn_replacement r)
                   was->dtype == now->dtype && hn_shape_same(was->shape, now->shape);
     bool trusted = has_flag(e, HN_KEEPS_SHAPE) && !hn_type_contradicts(was, now) &&
                    (e->shaped_literals == 0 || proved);
-    if (!proved && !trusted && e->explaining && !hn_type_contradicts(was, now))
+    if (!proved && !trusted && e->explaining)
         hn_refuse(&e->patch, "'%s' is %s, and its replacement cannot be proved so: it is %s",
                   r.old->name, hn_type_string(hn_scratch(&e->patch), was),
                   hn_type_string(hn_scratch(&e->patch), now));
