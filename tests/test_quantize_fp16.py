@@ -143,3 +143,13 @@ def test_a_transposed_batch_loads_in_the_runtime(tmp_path, perm, factor):
     _, out = fp16(tmp_path, model, "--no-optimize")
     assert stored(out, "w").dtype == stored(out, "table").dtype == np.float16
     assert error(model, out, i=np.arange(1024).reshape(32, 32) % 40) < CLOSE
+
+
+def test_a_weight_that_is_also_read_transposed_is_stored_once(tmp_path):
+    text = """g (float[N,64] x) => (float[N,64] y) {
+        h = MatMul(x, w)  r = Relu(h)  t = Transpose(w)  y = MatMul(r, t)
+    }"""
+    model = parse(text, w=normal(64, 48))
+    _, out = fp16(tmp_path, model)
+    assert sum(len(t.raw_data) for t in out.graph.initializer) == 64 * 48 * 2
+    assert error(model, out, x=normal(8, 64, seed=1)) < CLOSE

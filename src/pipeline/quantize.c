@@ -97,6 +97,21 @@ hone_status hn_quantize_clean(const hn_quantize_job *job, const hn_model *clean,
     return HONE_OK;
 }
 
+/* A Transpose of a tied weight would fold into a second copy, where fp16 needs only the one. */
+static hn_strings nodes_to_spare(const hn_quantize_job *job)
+{
+    hn_strings names = {0}, excluded = job->options->exclude_nodes;
+    for (size_t i = 0; i < excluded.count; i++)
+        HN_PUSH(job->arena, names, excluded.items[i]);
+    if (job->recipe.mode != HN_QUANT_FP16)
+        return names;
+    HN_EACH_NODE_DEEP (node, job->original->graph)
+        if (node->op == HN_OP_Transpose && hn_quant_has_weights(node) &&
+            hn_input(node, 0)->use_count > 1)
+            HN_PUSH(job->arena, names, hn_quant_node_name(node));
+    return names;
+}
+
 /* Folding brings weights to light and takes BatchNormalization into them. It goes unverified here,
  * since the final comparison is with the original. */
 static hone_status clean_up(const hn_quantize_job *job, hn_model **out, hone_error *err)
@@ -106,7 +121,7 @@ static hone_status clean_up(const hn_quantize_job *job, hn_model **out, hone_err
     cleaning.logger = options->logger;
     cleaning.ort_lib = options->ort_lib;
     cleaning.sizes = options->sizes;
-    cleaning.exclude_nodes = options->exclude_nodes;
+    cleaning.exclude_nodes = nodes_to_spare(job);
     cleaning.provider = hn_is_cpu_provider(options->provider) ? options->provider : NULL;
     cleaning.level = options->no_optimize ? HN_LEVEL_NONE : HN_LEVEL_ALL;
     cleaning.no_verify = true;
