@@ -312,3 +312,24 @@ def test_the_full_range_saturates_without_vnni(tmp_path):
     # For this provider hone keeps the full range on any machine.
     q = Quantized(tmp_path, *bright_convolutions(), "--ep", "openvino")
     assert q.error(fused=[False]) < 0.01 and largest_disagreement(q) > 10
+
+
+def test_a_bias_that_switches_classes_off_is_a_mask(tmp_path):
+    text = """g (float[N,8,4,4] x) => (float[N,8,4,4] y) {
+        [body] h = Conv(x, w)  [head] c = Conv(h, w, b)  y = Softmax<axis = 1>(c)
+    }"""
+    model = parse(text, w=normal(8, 8, 1, 1, scale=0.3), b=np.float32([0, -1e4] * 4))
+    q = Quantized(tmp_path, model, {"x": normal(8, 8, 4, 4)})
+    assert q.reads_integers("body", 1) and "mask" in q.left["head"]
+    assert q.error() < 0.025
+
+
+def test_a_spectrum_is_not_rounded_before_its_logarithm(tmp_path):
+    text = """g (float[N,8,16] x) => (float[N,8,16] y) <float floor = {1e-6}> {
+        [spectrum] c = Conv(x, w)  p = Mul(c, c)  s = Add(p, floor)  l = Log(s)
+        [body] y = Conv(l, v)
+    }"""
+    model = parse(text, w=normal(8, 8, 1), v=normal(8, 8, 1, seed=1))
+    q = Quantized(tmp_path, model, {"x": normal(8, 8, 16, seed=2)})
+    assert q.reads_integers("body", 1) and "near 0" in q.left["spectrum"]
+    assert q.error() < 0.025

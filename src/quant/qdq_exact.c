@@ -79,10 +79,18 @@ static bool masks_scores(const hn_exactness *e, const hn_node *node, origin resu
     return false;
 }
 
+static bool is_product(const hn_node *node)
+{
+    return node->op == HN_OP_Conv || node->op == HN_OP_ConvTranspose || node->op == HN_OP_Gemm ||
+           node->op == HN_OP_MatMul;
+}
+
 static bool passes_mask_on(hn_exactness *e, const hn_node *node)
 {
     if (node->op == HN_OP_ConstantOfShape)
         return holds_fill(hn_attr_tensor(node, "value"), FILL);
+    if (is_product(node)) /* a bias can switch classes off */
+        return hn_input(node, 2) && is_masked(e, hn_input(node, 2));
     bool passes = hn_op_has(node->op, HN_TRAIT_BROADCAST) || node->op == HN_OP_Cast ||
                   node->op == HN_OP_Concat || node->op == HN_OP_Trilu || node->op == HN_OP_Pad ||
                   hn_role_of(node).kind == HN_ROLE_MOVE;
@@ -90,12 +98,6 @@ static bool passes_mask_on(hn_exactness *e, const hn_node *node)
     for (int i = 0; passes && i < node->input_count; i++)
         masked |= hn_input(node, i) && is_masked(e, hn_input(node, i));
     return masked;
-}
-
-static bool is_product(const hn_node *node)
-{
-    return node->op == HN_OP_Conv || node->op == HN_OP_ConvTranspose || node->op == HN_OP_Gemm ||
-           node->op == HN_OP_MatMul;
 }
 
 static origin origin_of(const hn_exactness *e, const hn_node *node)

@@ -138,7 +138,8 @@ static const char *why_values_stay(const hn_qdq_plan *plan, const hn_exactness *
         const hn_value *result = hn_step_result(step, i);
         if (!result)
             return "it omits an output";
-        reason = step->layer ? NULL : hn_why_exact(exactness, result);
+        if (!step->layer || gives_integers(plan, step))
+            reason = hn_why_exact(exactness, result);
         if (!reason && gives_integers(plan, step))
             reason = why_no_grid(plan, result);
     }

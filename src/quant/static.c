@@ -435,8 +435,12 @@ hn_watches hn_static_watches(hn_arena *arena, const hn_model *model, const hn_qu
     hn_qdq_plan plan = hn_qdq_make_plan(arena, model, scope, recipe, NULL);
     hn_watches watches = {0};
     for (size_t i = 0; i < plan.step_count; i++) {
+        const hn_node *node = plan.steps[i].node;
         if (plan.steps[i].chosen)
             watch_step(&plan, &plan.steps[i], &watches);
+        else if (node->op == HN_OP_Log && hn_input(node, 0)->type->dtype == HN_FLOAT &&
+                 !hn_constant(hn_input(node, 0))) /* near 0, it tells against rounding before it */
+            HN_PUSH(arena, watches, (hn_watch){.name = hn_input(node, 0)->name});
     }
     return watches;
 }
