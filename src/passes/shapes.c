@@ -191,7 +191,8 @@ static hn_value *reuse_shape(hn_patch *p)
     if (value)
         return value;
     *slot_for(p, p->result->type->dtype, rank, elements, count) = p->result;
-    if (p->result->type->dtype != HN_INT64)
+    /* An Identity that is still there gives an output its name, and nothing is shorter. */
+    if (p->result->type->dtype != HN_INT64 || p->root->op == HN_OP_Identity)
         return NULL;
     value = read_dimensions(p, elements, count);
     bool joins = !value && count > 1 && p->root->op != HN_OP_Concat && p->root->op != HN_OP_Shape;
