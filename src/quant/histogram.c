@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "base/parallel.h"
-#include "base/vector.h"
+#include "quant/floats.h"
 
 enum { TURN = 1 << 18, BLOCK = 512 };
 
@@ -36,16 +36,12 @@ HN_KERNEL int32_t flip(int32_t bits)
 
 HN_KERNEL int32_t bits_of(float value)
 {
-    int32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
+    return (int32_t)hn_bits_of(value);
 }
 
 HN_KERNEL float float_of(int32_t bits)
 {
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
+    return hn_float_of((uint32_t)bits);
 }
 
 HN_KERNEL int32_t pick(bool condition, int32_t yes, int32_t no)
