@@ -3,8 +3,6 @@
 #include <float.h>
 #include <math.h>
 
-#include "base/text.h"
-
 typedef enum { OTHER, REAL, SMALL_FLOAT, SIGNED, UNSIGNED } family;
 
 /* What a float format does with its highest codes. */
@@ -59,14 +57,6 @@ static const facts *facts_of(hn_dtype dtype)
 const char *hn_dtype_name(hn_dtype dtype)
 {
     return facts_of(dtype)->name;
-}
-
-hn_dtype hn_dtype_from_name(const char *name)
-{
-    for (int i = 0; i < HN_DTYPE_COUNT; i++)
-        if (hn_streq(table[i].name, name))
-            return (hn_dtype)i;
-    return HN_UNDEFINED;
 }
 
 int hn_dtype_bits(hn_dtype dtype)

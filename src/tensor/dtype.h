@@ -41,7 +41,6 @@ typedef enum hn_dtype {
 
 /* As in the text syntax: "float", "int64". A type that hone does not know is "undefined". */
 const char *hn_dtype_name(hn_dtype dtype);
-hn_dtype hn_dtype_from_name(const char *name);
 
 int hn_dtype_bits(hn_dtype dtype); /* 0 for strings and unknown types */
 
