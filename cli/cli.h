@@ -43,7 +43,7 @@ typedef struct cli_group {
     const cli_flag *flags; /* up to one without a name */
 } cli_group;
 
-enum { CLI_MOST_GROUPS = 8, CLI_MOST_FLAGS = 64 };
+enum { CLI_MOST_GROUPS = 10, CLI_MOST_FLAGS = 96 };
 
 typedef struct cli_call cli_call;
 
@@ -108,6 +108,7 @@ void cli_log_error(cli_log *log, const char *stage, const char *message);
 
 /* system.c */
 
+const char *cli_own_program(void);
 bool cli_wants_colour(void); /* on stderr */
 bool cli_same_file(const char *a, const char *b);
 

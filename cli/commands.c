@@ -3,8 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-const cli_command *const cli_commands[] = {&cli_build, &cli_inspect, &cli_optimize, &cli_quantize,
-                                           &cli_eval,  &cli_perf,    &cli_sys,      NULL};
+const cli_command *const cli_commands[] = {
+    &cli_build, &cli_config, &cli_inspect, &cli_analyze, &cli_optimize, &cli_quantize, &cli_compile,
+    &cli_eval,  &cli_perf,   &cli_run,     &cli_report,  &cli_extract,  &cli_sys,      NULL};
 
 static const cli_flag common_flags[] = {
     {"json", 0, CLI_OWN, NULL, "print the result as one JSON document"},
@@ -16,17 +17,6 @@ static const cli_flag common_flags[] = {
 };
 
 const cli_group cli_common_group = {"Output", common_flags};
-
-const cli_flag cli_runtime_flags[] = {
-    {"ep", 0, CLI_OPTION, "NAME",
-     "the execution provider to target: cpu. quantize and eval also take cuda, dml, qnn, openvino, "
-     "tensorrt and others"},
-    {"device", 0, CLI_OPTION, "KIND",
-     "the device to target: auto or cpu. quantize and eval also take gpu and npu"},
-    {"threads", 0, CLI_OPTION, "N", "threads to run a model on (default: one per core)"},
-    CLI_ORT_LIB_FLAG,
-    {0},
-};
 
 const cli_flag cli_input_flags[] = {
     {"input-data", 0, CLI_OPTION, "PATH",

@@ -5,7 +5,7 @@
 #include "cli.h"
 
 extern const cli_command cli_build, cli_inspect, cli_optimize, cli_quantize, cli_eval, cli_perf,
-    cli_sys;
+    cli_sys, cli_analyze, cli_compile, cli_run, cli_report, cli_config, cli_extract;
 
 #define CLI_MODEL_FLAG                                                          \
     {                                                                           \

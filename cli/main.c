@@ -64,6 +64,7 @@ static hone_status run_command(cli_call *call, cli_log *log, char *const *words,
 {
     CLI_TRY(cli_find_command(words[0], &call->command, err));
     CLI_TRY(hone_options_new(&call->options, err));
+    CLI_TRY(hone_options_set(call->options, "program", cli_own_program(), err));
     CLI_TRY(cli_parse(call, words + 1, err));
     if (cli_value(call, "help")) {
         cli_print_help(call->command);

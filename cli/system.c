@@ -19,3 +19,8 @@ bool cli_same_file(const char *a, const char *b)
     return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
 }
+
+const char *cli_own_program(void)
+{
+    return "/proc/self/exe";
+}

@@ -50,6 +50,13 @@ typedef void hone_progress_fn(void *user, const char *task, size_t done, size_t 
 HONE_API void hone_options_set_progress(hone_options *options, hone_progress_fn *progress,
                                         void *user);
 
+/* Asked often, on the caller's thread. Once it answers true the stage stops, changes no model,
+ * leaves no partial file, and fails with HONE_ERROR_CANCELLED. One load or run of a model on the
+ * runtime is not interrupted. */
+typedef bool hone_cancel_fn(void *user);
+
+HONE_API void hone_options_set_cancel(hone_options *options, hone_cancel_fn *cancel, void *user);
+
 HONE_API void hone_options_free(hone_options *options); /* accepts NULL */
 
 /* Models */
@@ -98,6 +105,16 @@ HONE_API hone_status hone_perf(const hone_model *model, const hone_model *refere
 HONE_API hone_status hone_build(const hone_model *model, const char *folder,
                                 const hone_options *options, hone_result **result, hone_error *err);
 
+/* Says of each node whether the providers of "ep" can run it, and which fusions the model allows.
+ */
+HONE_API hone_status hone_analyze(const hone_model *model, const hone_options *options,
+                                  hone_result **result, hone_error *err);
+
+/* Writes to `path` a model that the provider of "ep" loads without compiling. */
+HONE_API hone_status hone_compile(const hone_model *model, const char *path,
+                                  const hone_options *options, hone_result **result,
+                                  hone_error *err);
+
 /* Describes this machine and the ONNX Runtime found on it. */
 HONE_API hone_status hone_system(const hone_options *options, hone_result **result,
                                  hone_error *err);
@@ -106,7 +123,9 @@ HONE_API hone_status hone_system(const hone_options *options, hone_result **resu
 
 typedef enum hone_format {
     HONE_FORMAT_TEXT = 0, /* for a terminal; control codes in names are escaped */
-    HONE_FORMAT_JSON = 1
+    HONE_FORMAT_JSON = 1,
+    HONE_FORMAT_CSV = 2, /* of timings and of runs over a folder */
+    HONE_FORMAT_HTML = 3 /* of a report */
 } hone_format;
 
 /* False when the stage ran and its answer is no: models differ, a budget was missed. */

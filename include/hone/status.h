@@ -18,7 +18,8 @@ typedef enum hone_status {
     HONE_ERROR_NO_RUNTIME = 5, /* ONNX Runtime, or the provider asked for, is not at hand */
     HONE_ERROR_RUNTIME = 6,    /* ONNX Runtime refused to load or run a model */
     HONE_ERROR_MEMORY = 7,     /* a model that the call was changing can now only be freed */
-    HONE_ERROR_INTERNAL = 8    /* a fault in hone */
+    HONE_ERROR_INTERNAL = 8,   /* a fault in hone */
+    HONE_ERROR_CANCELLED = 9   /* the caller asked to stop */
 } hone_status;
 
 /* Calls that can fail return a status and, unless `err` is NULL, explain it there. */

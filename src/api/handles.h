@@ -19,6 +19,7 @@ struct hone_result {
     hn_arena *arena;
     json_t *document;
     hn_view *view;
+    hn_view *csv, *html; /* NULL where the result has no such form */
 };
 
 static inline const hn_options *hn_options_of(const hone_options *options)
@@ -32,5 +33,22 @@ static inline const hn_options *hn_options_of(const hone_options *options)
         if (!(argument))                                                                         \
             return hn_fail((err), HONE_ERROR_ARGUMENT, "%s: `%s` is NULL", __func__, #argument); \
     } while (0)
+
+/* HN_ENTER for a stage: the caller's result is NULL unless the stage hands one over. */
+#define HN_ENTER_STAGE(model_given, result, err) \
+    hn_result_clear(result);                     \
+    HN_REQUIRE(model_given, err);                \
+    HN_ENTER(err)
+
+void hn_result_clear(hone_result **result);
+
+/* A stage answers no by setting "passed" to false. */
+hone_result *hn_result_begin(const char *command, hn_view *view);
+
+/* Hands `made` to the caller, or frees it. Yields `status`. */
+hone_status hn_result_finish(hone_status status, hone_result *made, hone_result **result);
+
+/* `changed` is NULL if the stage made no model. */
+void hn_model_replace(hone_model *model, hn_model *changed);
 
 #endif

@@ -39,6 +39,15 @@ hone_status hone_model_save(const hone_model *model, const char *path, const hon
     return HN_LEAVE(save(model->current, path, hn_options_of(options), err));
 }
 
+void hn_model_replace(hone_model *model, hn_model *changed)
+{
+    if (!changed)
+        return;
+    hn_model_free(model->current);
+    changed->path = ""; /* no file holds it */
+    model->current = changed;
+}
+
 void hone_model_free(hone_model *model)
 {
     if (!model)

@@ -43,6 +43,14 @@ void hone_options_set_progress(hone_options *options, hone_progress_fn *progress
     options->values.logger.progress_user = user;
 }
 
+void hone_options_set_cancel(hone_options *options, hone_cancel_fn *cancel, void *user)
+{
+    if (!options)
+        return;
+    options->values.logger.cancel = cancel;
+    options->values.logger.cancel_user = user;
+}
+
 void hone_options_free(hone_options *options)
 {
     if (options)

@@ -1,5 +1,30 @@
 #include "api/handles.h"
 
+void hn_result_clear(hone_result **result)
+{
+    if (result)
+        *result = NULL;
+}
+
+hone_result *hn_result_begin(const char *command, hn_view *view)
+{
+    hn_arena *arena = hn_arena_new();
+    hone_result *result = HN_NEW(arena, hone_result);
+    *result = (hone_result){arena, hn_document_new(arena), .view = view};
+    hn_put_string(result->document, "command", command);
+    hn_put_bool(result->document, "passed", true);
+    return result;
+}
+
+hone_status hn_result_finish(hone_status status, hone_result *made, hone_result **result)
+{
+    if (status == HONE_OK && result)
+        *result = made;
+    else
+        hone_result_free(made);
+    return status;
+}
+
 bool hone_result_passed(const hone_result *result)
 {
     return result && hn_get_bool(result->document, "passed");
@@ -10,13 +35,18 @@ static hone_status render(const hone_result *result, hone_format format, const c
 {
     if (format == HONE_FORMAT_JSON) {
         *text = hn_document_print(result->arena, result->document);
-    } else if (format == HONE_FORMAT_TEXT) {
-        hn_text out = {.arena = result->arena};
-        result->view(&out, result->document);
-        *text = hn_text_string(&out);
-    } else {
-        return hn_fail(err, HONE_ERROR_ARGUMENT, "there is no format %d", (int)format);
+        return HONE_OK;
     }
+    hn_view *view = format == HONE_FORMAT_TEXT   ? result->view
+                    : format == HONE_FORMAT_CSV  ? result->csv
+                    : format == HONE_FORMAT_HTML ? result->html
+                                                 : NULL;
+    if (!view)
+        return hn_fail(err, HONE_ERROR_ARGUMENT, "there is no format %d for a result of %s",
+                       (int)format, hn_get_string(result->document, "command"));
+    hn_text out = {.arena = result->arena};
+    view(&out, result->document);
+    *text = hn_text_string(&out);
     return HONE_OK;
 }
 

@@ -47,6 +47,13 @@ _Noreturn void hn_out_of_memory(void)
     longjmp(innermost->landing, 1);
 }
 
+_Noreturn void hn_abandon(void)
+{
+    if (innermost)
+        innermost->cancelled = true;
+    hn_out_of_memory();
+}
+
 static void join_guard(hn_arena *arena, hn_guard *guard)
 {
     arena->guard = guard;
@@ -213,6 +220,7 @@ void hn_guard_enter(hn_guard *guard)
 {
     guard->outer = innermost;
     guard->arenas = NULL;
+    guard->cancelled = false;
     innermost = guard;
 }
 
@@ -231,5 +239,6 @@ hone_status hn_guard_unwind(hn_guard *guard, hone_error *err)
         guard->arenas = arena->guard_next;
         hn_arena_free(arena);
     }
-    return hn_fail(err, HONE_ERROR_MEMORY, "out of memory");
+    return guard->cancelled ? hn_fail(err, HONE_ERROR_CANCELLED, "cancelled")
+                            : hn_fail(err, HONE_ERROR_MEMORY, "out of memory");
 }

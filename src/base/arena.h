@@ -62,6 +62,7 @@ typedef struct hn_guard {
     jmp_buf landing;
     struct hn_guard *outer;
     hn_arena *volatile arenas;
+    volatile bool cancelled;
 } hn_guard;
 
 #define HN_ENTER(err)          \
@@ -78,5 +79,8 @@ hone_status hn_guard_unwind(hn_guard *guard, hone_error *err);
 
 /* For when a library's own allocation has failed. */
 _Noreturn void hn_out_of_memory(void);
+
+/* Unwinds in the same way, to fail with HONE_ERROR_CANCELLED. */
+_Noreturn void hn_abandon(void);
 
 #endif

@@ -16,8 +16,15 @@ void hn_log(const hn_logger *logger, hone_log_level level, const char *stage, co
     hn_arena_free(scratch);
 }
 
+void hn_cancel_point(const hn_logger *logger)
+{
+    if (logger && logger->cancel && logger->cancel(logger->cancel_user))
+        hn_abandon();
+}
+
 void hn_progress(const hn_logger *logger, const char *task, size_t done, size_t total)
 {
+    hn_cancel_point(logger);
     if (logger && logger->progress)
         logger->progress(logger->progress_user, task, done, total);
 }

@@ -69,7 +69,8 @@ typedef struct hn_capability_info {
     const char *summary;
     hn_level level;
     hn_capability_use use;
-    int opset; /* the first that has a standard operator for what it fuses, or 0 */
+    bool tunable; /* only a measurement tells whether it pays, so a build tries it both ways */
+    int opset;    /* the first that has a standard operator for what it fuses, or 0 */
 } hn_capability_info;
 
 extern const hn_capability_info hn_capabilities[HN_CAP_COUNT];

@@ -1,26 +1,29 @@
 #include "pipeline/bench.h"
 
 #include "format/format.h"
+#include "pipeline/target.h"
 
 hone_status hn_bench_open(hn_arena *arena, const hn_options *options, hn_bench *out,
                           hone_error *err)
 {
     *out = (hn_bench){.arena = arena, .options = options};
-    HN_TRY(hn_require_cpu(options, err));
-    return hn_runtime_open(arena, options->ort_lib, &options->logger, &out->runtime, err);
+    return hn_target_open_runtime(arena, options, &out->runtime, err);
 }
 
-static hn_session_options deployed(const hn_bench *bench)
+hn_session_options hn_bench_session(const hn_bench *bench)
 {
     hn_session_options options = HN_SESSION_DEPLOYED;
-    options.threads = (int)bench->options->threads;
+    const hn_options *wanted = bench->options;
+    options.threads = (int)wanted->threads;
+    if (!hn_is_cpu_provider(wanted->provider))
+        options.provider = (hn_provider){wanted->provider, wanted->device, wanted->ep_options};
     return options;
 }
 
 hone_status hn_bench_load(const hn_bench *bench, const hn_model *model, hn_session **out,
                           hone_error *err)
 {
-    return hn_session_open(bench->arena, bench->runtime, model, deployed(bench), out, err);
+    return hn_session_open(bench->arena, bench->runtime, model, hn_bench_session(bench), out, err);
 }
 
 hone_status hn_bench_load_saved(const hn_bench *bench, const hn_model *model, hn_session **out,
@@ -28,8 +31,8 @@ hone_status hn_bench_load_saved(const hn_bench *bench, const hn_model *model, hn
 {
     /* hone reads files that the runtime does not, such as those in the text syntax. */
     bool saved = *model->path && model->files.count && hn_mapping_is_current(model->files.items[0]);
-    if (saved && hn_session_open_file(bench->arena, bench->runtime, model->path, deployed(bench),
-                                      out, NULL) == HONE_OK)
+    if (saved && hn_session_open_file(bench->arena, bench->runtime, model->path,
+                                      hn_bench_session(bench), out, NULL) == HONE_OK)
         return HONE_OK;
     return hn_bench_load(bench, model, out, err);
 }

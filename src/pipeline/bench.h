@@ -19,7 +19,10 @@ typedef struct hn_bench {
 hone_status hn_bench_open(hn_arena *arena, const hn_options *options, hn_bench *out,
                           hone_error *err);
 
-/* Loads the model as a deployment would. */
+/* As a deployment would, on the provider and the threads that the options name. */
+hn_session_options hn_bench_session(const hn_bench *bench);
+
+/* Loads the model in that way. */
 hone_status hn_bench_load(const hn_bench *bench, const hn_model *model, hn_session **out,
                           hone_error *err);
 

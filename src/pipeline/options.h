@@ -7,6 +7,10 @@
 #include "data/images.h"
 #include "ir/sizes.h"
 #include "passes/capabilities.h"
+#include "pipeline/options_build.h"
+#include "pipeline/options_measure.h"
+#include "pipeline/options_run.h"
+#include "pipeline/options_target.h"
 #include "quant/recipe.h"
 
 #define HN_CPU_PROVIDER "CPUExecutionProvider"
@@ -29,15 +33,24 @@ typedef struct hn_capability_choice {
     bool enabled;
 } hn_capability_choice;
 
+typedef struct hn_given {
+    const char *name, *value;
+    bool is_switch;
+} hn_given;
+
 /* A string that was not given is NULL. A copy by value borrows from the original. */
 typedef struct hn_options {
     hn_logger logger;
-    hn_strings given; /* the names of the options that were set */
+    HN_VEC(hn_given) given; /* every setting, in order */
+    const char *program;    /* the hone program, for child processes */
+    int64_t timeout;        /* for one of those, in seconds; 0 leaves it to the stage */
 
     /* The target */
     const char *provider;  /* a full name; NULL unless "ep" or "device" was given */
     const char *device;    /* as given, in lower case */
     hn_strings ep_options; /* each is KEY=VALUE */
+    hn_target_choices target;
+    bool static_only; /* analyze by tables alone */
     const char *ort_lib;
     int64_t threads; /* 0 leaves it to the runtime */
 
@@ -66,6 +79,7 @@ typedef struct hn_options {
     const char *calibration_save;
     hn_strings calibration_load;
     bool no_optimize, no_quant;
+    hn_build_choices build;
 
     /* Parts of the recipe. Each counts only if it was given, since its default depends on the
      * precision and the provider. */
@@ -82,6 +96,8 @@ typedef struct hn_options {
     /* Timing */
     int64_t warmup;     /* -1 leaves it to the stage */
     int64_t iterations; /* 0 leaves it to the stage */
+    hn_measure_choices measure;
+    hn_run_choices run;
 
     /* Inspecting */
     bool nodes, shapes, check, text;
@@ -95,6 +111,9 @@ extern const hn_options hn_default_options;
 /* Copies what it keeps into `arena`. A failure leaves the options as they were. */
 hone_status hn_options_set(hn_options *options, hn_arena *arena, const char *name,
                            const char *value, hone_error *err);
+
+/* A copy that may be set further, in `arena`. It still borrows the strings. */
+hn_options hn_options_copy(hn_arena *arena, const hn_options *options);
 
 bool hn_option_given(const hn_options *options, const char *name);
 

@@ -16,5 +16,9 @@ hn_view hn_view_accuracy;
 hn_view hn_view_perf;
 hn_view hn_view_build;
 hn_view hn_view_system;
+hn_view hn_view_analyze;
+hn_view hn_view_compile;
+hn_view hn_view_run;
+hn_view hn_view_report;
 
 #endif

@@ -4,10 +4,7 @@
 
 #include <onnxruntime_c_api.h>
 
-#include "ir/model.h"
-#include "runtime/datum.h"
-#include "runtime/runtime.h"
-#include "runtime/taps.h"
+#include "runtime/session.h"
 
 struct hn_runtime {
     hn_arena *arena; /* its own, which sessions hold */
@@ -20,6 +17,16 @@ struct hn_runtime {
     hn_strings providers;
     hn_logger logger;
     int cores;
+};
+
+struct hn_session {
+    hn_arena *arena;
+    const hn_runtime *runtime;
+    OrtSession *handle;
+    hn_session_options options;
+    hn_load_cost load;
+    hn_strings outputs;
+    hn_map takes; /* the names of its inputs, those with a default too */
 };
 
 /* Turns a call's status into ours, and releases it. */

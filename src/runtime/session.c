@@ -7,23 +7,6 @@
 #include "runtime/ort.h"
 #include "runtime/stub.h"
 
-struct hn_session {
-    hn_arena *arena;
-    const hn_runtime *runtime;
-    OrtSession *handle;
-    hn_session_options options;
-    hn_load_cost load;
-    hn_strings outputs;
-    hn_map takes; /* the names of its inputs, those with a default too */
-};
-
-struct hn_binding {
-    const hn_session *session;
-    hn_strings names;
-    HN_VEC(const OrtValue *) values;
-    OrtValue **outputs; /* all NULL between runs */
-};
-
 static void ORT_API_CALL forward_message(void *user, OrtLoggingLevel level, const char *category,
                                          const char *id, const char *location, const char *message)
 {
@@ -31,6 +14,15 @@ static void ORT_API_CALL forward_message(void *user, OrtLoggingLevel level, cons
     hone_error clean;
     hn_message_clean(message, &clean);
     hn_log(user, HONE_LOG_DEBUG, "runtime", "%s", clean.message);
+}
+
+static GraphOptimizationLevel level_of(hn_session_options options)
+{
+    if (!options.optimize)
+        return ORT_DISABLE_ALL;
+    return options.ceiling == HN_UP_TO_BASIC      ? ORT_ENABLE_BASIC
+           : options.ceiling == HN_UP_TO_EXTENDED ? ORT_ENABLE_EXTENDED
+                                                  : ORT_ENABLE_ALL;
 }
 
 static hone_status make_options(const hn_session *session, hn_arena *arena, OrtSessionOptions **out,
@@ -44,8 +36,13 @@ static hone_status make_options(const hn_session *session, hn_arena *arena, OrtS
     HN_ORT_TRY(SetUserLoggingFunction(options, forward_message, (void *)&session->runtime->logger));
     HN_ORT_TRY(SetSessionLogSeverityLevel(options, ORT_LOGGING_LEVEL_WARNING));
     HN_ORT_TRY(SetIntraOpNumThreads(options, wanted.threads));
-    HN_ORT_TRY(SetSessionGraphOptimizationLevel(options, wanted.optimize ? ORT_ENABLE_ALL
-                                                                         : ORT_DISABLE_ALL));
+    HN_ORT_TRY(SetSessionGraphOptimizationLevel(options, level_of(wanted)));
+    if (wanted.save_as)
+        HN_ORT_TRY(SetOptimizedModelFilePath(options, wanted.save_as));
+    if (wanted.profile_prefix)
+        HN_ORT_TRY(EnableProfiling(options, wanted.profile_prefix));
+    for (const char *const *entry = wanted.entries; entry && *entry; entry += 2)
+        HN_ORT_TRY(AddSessionConfigEntry(options, entry[0], entry[1]));
     if (wanted.stop_spinning)
         HN_ORT_TRY(AddSessionConfigEntry(options, "session.force_spinning_stop", "1"));
     if (wanted.provider.name)
@@ -165,6 +162,7 @@ static hone_status open_session(hn_arena *arena, const hn_runtime *runtime, cons
                                 hone_error *err)
 {
     *out = NULL;
+    hn_cancel_point(&runtime->logger);
     hn_arena_hold(arena, runtime->arena);
     hn_session *session = HN_NEW(arena, hn_session);
     /* The runtime's own default ignores the processors that we may use, and pins its threads. */
@@ -184,7 +182,7 @@ static hone_status open_session(hn_arena *arena, const hn_runtime *runtime, cons
                        why.message);
     hn_ort_own(arena, runtime->api, HN_ORT_SESSION, session->handle);
     HN_TRY(read_interface(session, err));
-    if (options.provider.name)
+    if (options.provider.name && !options.any_placement)
         HN_TRY(hn_ort_check_placement(runtime, session->handle, options.provider.name, err));
     *out = session;
     return HONE_OK;
@@ -212,96 +210,13 @@ int hn_session_threads(const hn_session *session)
     return session->options.threads;
 }
 
-hone_status hn_session_bind(hn_session *session, const hn_record *inputs, hn_arena *arena,
-                            hn_binding **out, hone_error *err)
+hone_status hn_session_end_profile(hn_session *session, const char **path, hone_error *err)
 {
-    hn_binding *binding = *out = HN_NEW(arena, hn_binding);
-    binding->session = session;
-    binding->outputs = HN_ARRAY(arena, OrtValue *, session->outputs.count);
-    for (size_t i = 0; i < inputs->count; i++) {
-        const hn_entry *input = &inputs->items[i];
-        if (input->datum.kind == HN_TYPE_OPTIONAL ||
-            !hn_map_get(&session->takes, hn_bytes_of(input->name)))
-            continue;
-        OrtValue *value;
-        if (hn_ort_value_from(session->runtime, &input->datum, arena, &value, err) != HONE_OK)
-            return hn_fail(err, HONE_ERROR_RUNTIME, "ONNX Runtime refuses input '%s': %s",
-                           input->name, hn_message(err));
-        HN_PUSH(arena, binding->names, input->name);
-        HN_PUSH(arena, binding->values, value);
-    }
-    return HONE_OK;
-}
-
-static hone_status run_bound(hn_binding *binding, hone_error *err)
-{
-    const hn_session *session = binding->session;
     const OrtApi *api = session->runtime->api;
-    OrtStatus *status = api->Run(session->handle, NULL, binding->names.items, binding->values.items,
-                                 binding->values.count, session->outputs.items,
-                                 session->outputs.count, binding->outputs);
-    if (hn_ort_check(api, status, err) == HONE_OK)
-        return HONE_OK;
-    return hn_fail(err, HONE_ERROR_RUNTIME, "ONNX Runtime %s cannot run the model: %s",
-                   session->runtime->version, hn_message(err));
-}
-
-hone_status hn_binding_run(hn_binding *binding, hone_error *err)
-{
-    HN_TRY(run_bound(binding, err));
-    for (size_t i = 0; i < binding->session->outputs.count; i++) {
-        binding->session->runtime->api->ReleaseValue(binding->outputs[i]);
-        binding->outputs[i] = NULL;
-    }
+    OrtAllocator *allocator = session->runtime->allocator;
+    char *name;
+    HN_ORT_TRY(SessionEndProfiling(session->handle, allocator, &name));
+    *path = hn_strdup(session->arena, name);
+    allocator->Free(allocator, name);
     return HONE_OK;
-}
-
-/* With `borrow`, `arena` takes over the runtime's outputs instead of copying them. */
-static hone_status run_once(hn_session *session, const hn_record *inputs, bool borrow,
-                            hn_arena *scratch, hn_arena *arena, hn_record *outputs, hone_error *err)
-{
-    const hn_runtime *runtime = session->runtime;
-    hn_binding *binding;
-    *outputs = (hn_record){0};
-    HN_TRY(hn_session_bind(session, inputs, scratch, &binding, err));
-    HN_TRY(run_bound(binding, err));
-    for (size_t i = 0; i < session->outputs.count; i++)
-        hn_ort_own(borrow ? arena : scratch, runtime->api, HN_ORT_VALUE, binding->outputs[i]);
-    for (size_t i = 0; i < session->outputs.count; i++) {
-        hn_entry output = {.name = hn_strdup(arena, session->outputs.items[i])};
-        bool is_input = hn_map_get(&session->takes, hn_bytes_of(output.name));
-        if (hn_ort_value_read(runtime, binding->outputs[i], borrow && !is_input, arena,
-                              &output.datum, err) != HONE_OK)
-            return hn_fail(err, HONE_ERROR_RUNTIME, "output '%s': %s", output.name,
-                           hn_message(err));
-        HN_PUSH(arena, *outputs, output);
-    }
-    return HONE_OK;
-}
-
-hone_status hn_session_run(hn_session *session, const hn_record *inputs, hn_arena *arena,
-                           hn_record *outputs, hone_error *err)
-{
-    hn_arena *scratch = hn_arena_new();
-    hone_status status = run_once(session, inputs, true, scratch, arena, outputs, err);
-    hn_arena_free(scratch);
-    return status;
-}
-
-hone_status hn_runtime_evaluate(const hn_runtime *runtime, const hn_model *model, hn_arena *arena,
-                                const hn_tensor **outputs, hone_error *err)
-{
-    hn_arena *scratch = hn_arena_new();
-    hn_session *session;
-    hn_record results = {0};
-    hone_status status =
-        hn_session_open(scratch, runtime, model, (hn_session_options){.threads = 1}, &session, err);
-    if (status == HONE_OK)
-        status = run_once(session, &(hn_record){0}, false, scratch, arena, &results, err);
-    for (size_t i = 0; i < results.count; i++) {
-        const hn_datum *datum = &results.items[i].datum;
-        outputs[i] = datum->kind == HN_TYPE_TENSOR ? datum->tensor : NULL;
-    }
-    hn_arena_free(scratch);
-    return status;
 }

@@ -9,8 +9,12 @@
 
 typedef struct hn_session hn_session;
 
+/* How far the runtime's own graph optimizer goes. */
+typedef enum hn_ceiling { HN_UP_TO_ALL, HN_UP_TO_BASIC, HN_UP_TO_EXTENDED } hn_ceiling;
+
 typedef struct hn_session_options {
     bool optimize; /* with the runtime's own graph optimizer */
+    hn_ceiling ceiling;
     /* Repack weights and pool memory, as a deployment does. Without it a model loads in
      * milliseconds and takes next to no memory, but runs slower, and MatMulNBits differently. */
     bool prepack;
@@ -21,6 +25,13 @@ typedef struct hn_session_options {
     int threads;          /* 0: one for each usable core */
     hn_provider provider; /* it is an error if that is missing, or takes no node */
     const hn_taps *taps;  /* may be NULL. Not for hn_session_open_file(). */
+    bool any_placement;   /* then it is no error that the provider takes no node */
+    bool bind_on_device;  /* inputs are put in the provider's memory once, and not at each run */
+
+    /* Each may be NULL. */
+    const char *save_as;        /* where the runtime writes the graph as it has optimized it */
+    const char *profile_prefix; /* of the file that hn_session_end_profile() names */
+    const char *const *entries; /* the runtime's config keys and values in turn, up to NULL */
 } hn_session_options;
 
 /* For proving a rewrite: the graph runs exactly as it is written. */
@@ -47,6 +58,9 @@ typedef struct hn_load_cost {
 
 hn_load_cost hn_session_load_cost(const hn_session *session);
 int hn_session_threads(const hn_session *session);
+
+/* Finishes the trace of all runs so far. The caller removes the file. */
+hone_status hn_session_end_profile(hn_session *session, const char **path, hone_error *err);
 
 /* Gives every output, in the model's order. They live as long as `arena`, which may outlive the
  * session and the inputs. Entries of `inputs` that the model does not take are ignored. */

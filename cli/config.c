@@ -1,0 +1,5 @@
+/* hone config */
+#include "commands.h"
+
+const cli_command cli_config = {
+    .name = "config", .summary = "", .usage = "", .description = "", .examples = ""};

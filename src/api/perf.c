@@ -1,0 +1,13 @@
+#include "pipeline/perf.h"
+
+#include "api/handles.h"
+
+hone_status hone_perf(const hone_model *model, const hone_model *reference,
+                      const hone_options *options, hone_result **result, hone_error *err)
+{
+    HN_ENTER_STAGE(model, result, err);
+    hone_result *made = hn_result_begin("perf", hn_view_perf);
+    hone_status status = hn_perf(model->current, reference ? reference->current : NULL,
+                                 hn_options_of(options), made->document, err);
+    return HN_LEAVE(hn_result_finish(status, made, result));
+}

@@ -1,0 +1,34 @@
+/* A command of hone's run in a process of its own, for work that may crash or hang the runtime. */
+#ifndef HN_PIPELINE_CHILD_H
+#define HN_PIPELINE_CHILD_H
+
+#include "pipeline/document.h"
+#include "pipeline/options.h"
+
+typedef struct hn_child {
+    hn_arena *arena;
+    const hn_options *options;
+    hn_strings words;
+} hn_child;
+
+/* False if there is no hone program to run, as may be for a host of the library. The caller then
+ * does the work in its own process. */
+bool hn_child_begin(hn_arena *arena, const hn_options *options, const char *command,
+                    hn_child *child);
+
+/* Adds --name=value, or for a NULL value the switch --name. */
+void hn_child_add(hn_child *child, const char *name, const char *value);
+
+/* Hands on what the user gave for these options; `names` ends at NULL. */
+void hn_child_pass(hn_child *child, const char *const *names);
+
+typedef struct hn_child_end {
+    json_t *result;      /* the command's document, or NULL */
+    const char *problem; /* then why: its error, or how it died */
+    bool died;           /* it crashed, or was stopped at the time limit */
+} hn_child_end;
+
+/* Waits for "timeout", or else `seconds`. What it returns lives in the child's arena. */
+hn_child_end hn_child_run(hn_child *child, double seconds);
+
+#endif

@@ -1,0 +1,10 @@
+#include "pipeline/setting.h"
+
+const hn_option hn_run_options[] = {
+    {"resize", hn_set_integer, HN_FIELD(image.resize), 1, 16384},
+    {"scale", hn_set_channel_numbers, HN_FIELD(image.scale), .least = 1},
+    {"mean", hn_set_channel_numbers, HN_FIELD(image.mean)},
+    {"std", hn_set_channel_numbers, HN_FIELD(image.std), .least = 1},
+    {"top", hn_set_integer, HN_FIELD(run.top), 1, 1000000},
+    {0},
+};

@@ -1,0 +1,15 @@
+/* The options that choose providers, and compile for them. */
+#ifndef HN_PIPELINE_OPTIONS_TARGET_H
+#define HN_PIPELINE_OPTIONS_TARGET_H
+
+#include "base/path.h"
+
+typedef struct hn_target_choices {
+    hn_strings providers; /* every one that "ep" named, in full */
+    bool all;             /* "ep" was "all" */
+    bool several;         /* one "ep" named more than one, which few stages allow */
+    hn_strings libraries; /* of plugins */
+    bool embed, no_validate;
+} hn_target_choices;
+
+#endif
