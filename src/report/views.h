@@ -20,5 +20,6 @@ hn_view hn_view_analyze;
 hn_view hn_view_compile;
 hn_view hn_view_run;
 hn_view hn_view_report;
+hn_view hn_view_report_html;
 
 #endif
