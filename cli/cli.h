@@ -66,7 +66,7 @@ struct cli_call {
 
     hone_options *options;
     hone_model *model, *reference;
-    hone_result *result;
+    hone_result *result; /* stays NULL if the command prints for itself */
     char *default_output;
 };
 
@@ -85,6 +85,14 @@ hone_status cli_parse(cli_call *call, char *const *words, hone_error *err);
 
 /* NULL unless the flag was given. */
 const char *cli_value(const cli_call *call, const char *name);
+
+/* protect.c */
+
+/* Fails if a flag would have a file written that another flag reads or writes. */
+hone_status cli_protect_inputs(const cli_call *call, hone_error *err);
+
+/* The same for the external data of a model that was opened. */
+hone_status cli_protect_weights(const cli_call *call, const hone_model *model, hone_error *err);
 
 /* help.c */
 
@@ -111,5 +119,6 @@ void cli_log_error(cli_log *log, const char *stage, const char *message);
 const char *cli_own_program(void);
 bool cli_wants_colour(void); /* on stderr */
 bool cli_same_file(const char *a, const char *b);
+bool cli_same_place(const char *a, const char *b); /* also if there is no file yet */
 
 #endif

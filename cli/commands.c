@@ -51,8 +51,12 @@ hone_status cli_open_model(cli_call *call, hone_error *err)
     if (!path)
         return cli_fail(err, "%s needs a model, as in 'hone %s model.onnx'", command, command);
     CLI_TRY(hone_model_open(&call->model, path, err));
+    CLI_TRY(cli_protect_weights(call, call->model, err));
     const char *reference = cli_value(call, "reference");
-    return reference ? hone_model_open(&call->reference, reference, err) : HONE_OK;
+    if (!reference)
+        return HONE_OK;
+    CLI_TRY(hone_model_open(&call->reference, reference, err));
+    return cli_protect_weights(call, call->reference, err);
 }
 
 hone_status cli_output_path(cli_call *call, const char *suffix, const char **path, hone_error *err)

@@ -20,6 +20,11 @@ extern const cli_command cli_build, cli_inspect, cli_optimize, cli_quantize, cli
         "ort-lib", 0, CLI_OPTION, "FILE",                                                  \
             "ONNX Runtime's library (default: HONE_ORT_LIB, else the one that hone finds)" \
     }
+#define CLI_BIND_FLAG                                                             \
+    {                                                                             \
+        "bind", 0, CLI_OPTION, "WHERE",                                           \
+            "keep the inputs in the memory of the cpu (default) or of the device" \
+    }
 #define CLI_EXTERNAL_DATA_FLAG                                                    \
     {                                                                             \
         "external-data", 0, CLI_OPTION, NULL, "put the weights in NAME.onnx.data" \

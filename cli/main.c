@@ -6,36 +6,6 @@
 
 enum { EXIT_DONE = 0, EXIT_NO = 1, EXIT_TROUBLE = 2 };
 
-/* Only a model may take the place of the model that it was made from. */
-static hone_status protect_inputs(const cli_call *call, const char *writer, hone_error *err)
-{
-    static const char *const readers[] = {"model",  "reference", "input-data",
-                                          "labels", "config",    "ort-lib"};
-    const char *written = cli_value(call, writer);
-    bool is_model = strcmp(writer, "output") == 0 && call->command->writes_model;
-    for (size_t i = is_model ? 1 : 0; written && i < sizeof readers / sizeof *readers; i++) {
-        const char *read = cli_value(call, readers[i]);
-        if (read && cli_same_file(read, written))
-            return cli_fail(err, "--%s '%s' would overwrite --%s; choose another name", writer,
-                            written, readers[i]);
-    }
-    for (size_t i = 0; written && i < call->file_count; i++) {
-        if (cli_same_file(call->files[i], written))
-            return cli_fail(
-                err, "--%s '%s' would overwrite a file that is to be read; choose another name",
-                writer, written);
-    }
-    return HONE_OK;
-}
-
-static hone_status protect_statistics(const cli_call *call, hone_error *err)
-{
-    const char *saved = cli_value(call, "calibration-save"), *output = cli_value(call, "output");
-    if (saved && output && (strcmp(saved, output) == 0 || cli_same_file(saved, output)))
-        return cli_fail(err, "--output and --calibration-save both name '%s'", saved);
-    return protect_inputs(call, "calibration-save", err);
-}
-
 static hone_status start_log(const cli_call *call, cli_log *log, hone_error *err)
 {
     log->least = cli_value(call, "verbose") ? HONE_LOG_DEBUG : HONE_LOG_INFO;
@@ -46,7 +16,6 @@ static hone_status start_log(const cli_call *call, cli_log *log, hone_error *err
     const char *path = cli_value(call, "log-file");
     if (!path)
         return HONE_OK;
-    CLI_TRY(protect_inputs(call, "log-file", err));
     log->file = fopen(path, "a");
     return log->file ? HONE_OK : cli_fail(err, "cannot write '%s': %s", path, strerror(errno));
 }
@@ -70,11 +39,10 @@ static hone_status run_command(cli_call *call, cli_log *log, char *const *words,
         cli_print_help(call->command);
         return HONE_OK;
     }
+    CLI_TRY(cli_protect_inputs(call, err));
     CLI_TRY(start_log(call, log, err));
-    CLI_TRY(protect_inputs(call, "output", err));
-    CLI_TRY(protect_statistics(call, err));
     CLI_TRY(call->command->run(call, err));
-    return print_result(call, err);
+    return call->result ? print_result(call, err) : HONE_OK;
 }
 
 static bool is_either(const char *word, const char *a, const char *b)

@@ -19,7 +19,8 @@ struct hone_result {
     hn_arena *arena;
     json_t *document;
     hn_view *view;
-    hn_view *csv, *html; /* NULL where the result has no such form */
+    hn_view *csv, *html;              /* NULL where the result has no such form */
+    const struct hn_outputs *outputs; /* NULL unless it is of a run */
 };
 
 static inline const hn_options *hn_options_of(const hone_options *options)

@@ -1,0 +1,77 @@
+/* No file that a command writes may be one that it reads, or writes for another purpose. */
+#include <string.h>
+
+#include "cli.h"
+#include "hone/run.h"
+
+static const char *const writers[] = {"output",           "csv",      "trace", "optim-config",
+                                      "calibration-save", "log-file", NULL};
+static const char *const readers[] = {"model",  "reference", "diff",       "input-data", "labels",
+                                      "config", "ort-lib",   "ep-library", NULL};
+
+/* Only a model may take the place of the model that it was made from. */
+static bool may_replace(const cli_call *call, const char *writer, const char *reader)
+{
+    return call->command->writes_model && strcmp(writer, "output") == 0 &&
+           strcmp(reader, "model") == 0;
+}
+
+static hone_status protect_from(const cli_call *call, const char *writer, const char *written,
+                                hone_error *err)
+{
+    for (const char *const *reader = readers; *reader; reader++) {
+        const char *read = cli_value(call, *reader);
+        if (read && !may_replace(call, writer, *reader) && cli_same_file(read, written))
+            return cli_fail(err, "--%s '%s' would overwrite --%s; choose another name", writer,
+                            written, *reader);
+    }
+    for (size_t i = 0; i < call->file_count; i++) {
+        if (cli_same_file(call->files[i], written))
+            return cli_fail(
+                err, "--%s '%s' would overwrite a file that is to be read; choose another name",
+                writer, written);
+    }
+    return HONE_OK;
+}
+
+hone_status cli_protect_weights(const cli_call *call, const hone_model *model, hone_error *err)
+{
+    const char *own = cli_value(call, "model");
+    for (const char *const *writer = writers; *writer; writer++) {
+        const char *written = cli_value(call, *writer);
+        if (written && hone_model_uses_file(model, written) &&
+            !(own && cli_same_file(own, written)))
+            return cli_fail(err, "--%s '%s' would overwrite a model's weights; choose another name",
+                            *writer, written);
+    }
+    return HONE_OK;
+}
+
+/* The log is written to before the command opens its models. */
+static hone_status protect_weights_from_log(const cli_call *call, const char *flag, hone_error *err)
+{
+    const char *path = cli_value(call, flag);
+    hone_model *model;
+    if (!path || !cli_value(call, "log-file") || hone_model_open(&model, path, NULL) != HONE_OK)
+        return HONE_OK;
+    hone_status status = cli_protect_weights(call, model, err);
+    hone_model_free(model);
+    return status;
+}
+
+hone_status cli_protect_inputs(const cli_call *call, hone_error *err)
+{
+    for (const char *const *writer = writers; *writer; writer++) {
+        const char *written = cli_value(call, *writer);
+        if (!written)
+            continue;
+        CLI_TRY(protect_from(call, *writer, written, err));
+        for (const char *const *other = writer + 1; *other; other++) {
+            if (cli_value(call, *other) && cli_same_place(written, cli_value(call, *other)))
+                return cli_fail(err, "--%s and --%s both name '%s'", *writer, *other, written);
+        }
+    }
+    CLI_TRY(protect_weights_from_log(call, "model", err));
+    CLI_TRY(protect_weights_from_log(call, "reference", err));
+    return protect_weights_from_log(call, "diff", err);
+}
