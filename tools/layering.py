@@ -31,7 +31,7 @@ STANDARD_C = re.compile(
 # Each library, and the layers that may know of it.
 LIBRARIES = {
     "onnxruntime": ("runtime",),
-    "jansson": ("data", "quant", "pipeline", "report", "api"),
+    "jansson": ("data", "measure", "quant", "pipeline", "report", "api"),
     "yaml": ("pipeline",),
     "zip": ("data",),
     "jpeglib": ("data",),

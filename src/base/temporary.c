@@ -1,0 +1,46 @@
+#include "base/temporary.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/system.h"
+
+/* Follows no link, and takes nothing from an arena, as it may run when memory has run out. */
+static void remove_tree(int parent, const char *name)
+{
+    if (unlinkat(parent, name, 0) == 0)
+        return;
+    int descriptor = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
+    if (folder) {
+        for (const struct dirent *entry; (entry = readdir(folder));)
+            if (!hn_streq(entry->d_name, ".") && !hn_streq(entry->d_name, ".."))
+                remove_tree(descriptor, entry->d_name);
+        closedir(folder);
+    } else if (descriptor >= 0) {
+        close(descriptor);
+    }
+    unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+static void remove_folder(void *path)
+{
+    remove_tree(AT_FDCWD, path);
+}
+
+hone_status hn_temporary_folder(hn_arena *arena, const char **path, hone_error *err)
+{
+    const char *parent = hn_environment("TMPDIR");
+    parent = parent ? parent : "/tmp";
+    char *made = hn_strdup(arena, hn_path_join(arena, parent, "hone-XXXXXX"));
+    if (!mkdtemp(made))
+        return hn_fail(err, HONE_ERROR_IO,
+                       "cannot make a temporary folder in '%s': %s; set TMPDIR to another place",
+                       parent, strerror(errno));
+    hn_arena_defer(arena, remove_folder, made);
+    *path = made;
+    return HONE_OK;
+}

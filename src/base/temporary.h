@@ -1,0 +1,11 @@
+/* Places for files that are needed only for a while. */
+#ifndef HN_BASE_TEMPORARY_H
+#define HN_BASE_TEMPORARY_H
+
+#include "base/path.h"
+
+/* A new folder that only this user can enter, in TMPDIR or else /tmp. It is removed with the
+ * arena, along with all that is in it. */
+hone_status hn_temporary_folder(hn_arena *arena, const char **path, hone_error *err);
+
+#endif

@@ -1,0 +1,320 @@
+#include "measure/op_trace.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/map.h"
+#include "base/temporary.h"
+#include "measure/timing.h"
+
+/* Some runtimes write a node's name into the profile without escaping it, so the file is not
+ * always JSON. It is cut at the words around each field instead. */
+static const char event_mark[] = "\n{\"cat\" : \"", name_mark[] = "\"name\" :\"",
+                  arguments_mark[] = "\",\"args\" : ", node_suffix[] = "_kernel_time";
+
+typedef struct event {
+    hn_span span;
+    hn_bytes name, arguments;
+} event;
+
+typedef struct tally {
+    hn_node_time *node;
+    double *by_run;
+} tally;
+
+typedef struct reader {
+    hn_arena *arena, *scratch;
+    hn_op_trace *trace;
+    HN_VEC(event) events;
+    hn_map by_name;
+    HN_VEC(tally *) tallies;
+    HN_VEC(hn_span) ended; /* nodes that no later one has been found to contain */
+} reader;
+
+/* What follows the first `mark`, with NULL data if there is none. */
+static hn_bytes after(hn_bytes text, const char *mark)
+{
+    size_t size = strlen(mark);
+    for (size_t i = 0; i + size <= text.size; i++)
+        if (text.data[i] == (uint8_t)mark[0] && memcmp(text.data + i, mark, size) == 0)
+            return (hn_bytes){text.data + i + size, text.size - i - size};
+    return (hn_bytes){0};
+}
+
+static bool begins(hn_bytes text, const char *prefix)
+{
+    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
+}
+
+static int64_t number_after(hn_bytes text, const char *mark)
+{
+    hn_bytes digits = after(text, mark);
+    int64_t number = 0;
+    for (size_t i = 0; i < digits.size && i < 18; i++) {
+        if (digits.data[i] < '0' || digits.data[i] > '9')
+            break;
+        number = number * 10 + (digits.data[i] - '0');
+    }
+    return number;
+}
+
+static void read_event(reader *r, hn_bytes text)
+{
+    hn_bytes name = after(text, name_mark), arguments = after(name, arguments_mark);
+    if (!arguments.data)
+        return;
+    name.size -= arguments.size + strlen(arguments_mark);
+    hn_span_kind kind = begins(text, "Node\"")      ? HN_SPAN_NODE
+                        : begins(text, "Session\"") ? HN_SPAN_SESSION
+                                                    : HN_SPAN_DEVICE;
+    if (kind == HN_SPAN_NODE) {
+        size_t suffix = strlen(node_suffix);
+        if (name.size < suffix || memcmp(name.data + name.size - suffix, node_suffix, suffix) != 0)
+            return;
+        name.size -= suffix;
+    }
+    hn_span span = {.kind = kind,
+                    .thread = number_after(text, "\"tid\" :"),
+                    .start = number_after(text, "\"ts\" :"),
+                    .duration = number_after(text, "\"dur\" :")};
+    HN_PUSH(r->scratch, r->events, (event){span, name, arguments});
+}
+
+static void read_events(reader *r, hn_bytes profile)
+{
+    for (hn_bytes text = after(profile, event_mark), next; text.data; text = next) {
+        next = after(text, event_mark);
+        text.size -= next.size;
+        read_event(r, text);
+    }
+}
+
+static void release_json(void *json)
+{
+    json_decref(json);
+}
+
+/* The value that the text starts with, or NULL. */
+static const json_t *parse(reader *r, hn_bytes text, size_t flags)
+{
+    json_t *json = json_loadb((const char *)text.data, text.size, flags, NULL);
+    if (json)
+        hn_arena_defer(r->scratch, release_json, json);
+    return json;
+}
+
+static const char *unescaped(reader *r, hn_bytes name)
+{
+    const char *plain = hn_string_from(r->arena, name);
+    if (!strchr(plain, '\\'))
+        return plain;
+    const char *quoted = hn_format(r->scratch, "\"%s\"", plain);
+    const char *decoded = json_string_value(parse(r, hn_bytes_of(quoted), JSON_DECODE_ANY));
+    return decoded ? hn_strdup(r->arena, decoded) : plain;
+}
+
+static const char *word_of(reader *r, const json_t *arguments, const char *key)
+{
+    const char *word = json_string_value(json_object_get(arguments, key));
+    return hn_strdup(r->arena, word ? word : "");
+}
+
+/* From [{"float": [2, 8]}, ...]. */
+static const char *shapes_of(reader *r, const json_t *arguments, const char *key)
+{
+    const json_t *tensors = json_object_get(arguments, key);
+    hn_text text = {.arena = r->arena};
+    for (size_t i = 0; i < json_array_size(tensors); i++) {
+        void *member = json_object_iter(json_array_get(tensors, i));
+        if (!member)
+            continue;
+        const json_t *dims = json_object_iter_value(member);
+        hn_text_printf(&text, "%s%s[", text.size ? ", " : "", json_object_iter_key(member));
+        for (size_t axis = 0; axis < json_array_size(dims); axis++)
+            hn_text_printf(&text, "%s%lld", axis ? "," : "",
+                           (long long)json_integer_value(json_array_get(dims, axis)));
+        hn_text_add(&text, "]");
+    }
+    return hn_text_string(&text);
+}
+
+static tally *tally_of(reader *r, const event *e)
+{
+    void **slot = hn_map_slot(&r->by_name, e->name);
+    if (*slot)
+        return *slot;
+    const json_t *arguments = parse(r, e->arguments, JSON_DISABLE_EOF_CHECK);
+    tally *made = *slot = HN_NEW(r->scratch, tally);
+    made->by_run = HN_ARRAY(r->scratch, double, r->trace->runs);
+    made->node = HN_NEW(r->arena, hn_node_time);
+    *made->node = (hn_node_time){.name = unescaped(r, e->name),
+                                 .op = word_of(r, arguments, "op_name"),
+                                 .provider = word_of(r, arguments, "provider"),
+                                 .inputs = shapes_of(r, arguments, "input_type_shape"),
+                                 .outputs = shapes_of(r, arguments, "output_type_shape")};
+    HN_PUSH(r->scratch, r->tallies, made);
+    return made;
+}
+
+/* Events are written as they end, so those inside a node come just before it. */
+static int64_t own_duration(reader *r, hn_span span)
+{
+    int64_t own = span.duration;
+    while (r->ended.count && r->ended.items[r->ended.count - 1].start >= span.start)
+        own -= r->ended.items[--r->ended.count].duration;
+    HN_PUSH(r->scratch, r->ended, span);
+    return own > 0 ? own : 0;
+}
+
+static bool ends_run(const event *e)
+{
+    return e->span.kind == HN_SPAN_SESSION && hn_bytes_equal(e->name, hn_bytes_of("model_run"));
+}
+
+/* A device's events may all come last, so they are told from the warm-up's by their time. */
+static void count_events(reader *r, int warmup, int64_t start)
+{
+    hn_op_trace *trace = r->trace;
+    int run = -warmup;
+    for (size_t i = 0; i < r->events.count; i++) {
+        const event *e = &r->events.items[i];
+        hn_span span = e->span;
+        bool counts =
+            span.kind == HN_SPAN_DEVICE ? span.start >= start : run >= 0 && run < trace->runs;
+        if (counts && span.kind == HN_SPAN_NODE) {
+            tally *t = tally_of(r, e);
+            t->by_run[run] += (double)own_duration(r, span) * 1e-6;
+            t->node->calls++;
+            span.node = t->node;
+        }
+        if (counts && span.kind == HN_SPAN_DEVICE)
+            trace->device_time = (isnan(trace->device_time) ? 0 : trace->device_time) +
+                                 (double)span.duration * 1e-6 / trace->runs;
+        if (counts && span.start >= start) {
+            span.name = span.node ? span.node->name : unescaped(r, e->name);
+            HN_PUSH(r->arena, trace->spans, span);
+        }
+        run += ends_run(e);
+    }
+}
+
+static int slower_node(const void *a, const void *b)
+{
+    const hn_node_time *x = *(const hn_node_time *const *)a, *y = *(const hn_node_time *const *)b;
+    return x->time != y->time ? (x->time < y->time) - (x->time > y->time)
+                              : strcmp(x->name, y->name);
+}
+
+static int slower_operator(const void *a, const void *b)
+{
+    const hn_op_time *x = a, *y = b;
+    return x->time != y->time ? (x->time < y->time) - (x->time > y->time) : strcmp(x->op, y->op);
+}
+
+static hn_op_time *operator_of(reader *r, const hn_node_time *node)
+{
+    hn_op_trace *trace = r->trace;
+    for (size_t i = 0; i < trace->operators.count; i++) {
+        hn_op_time *op = &trace->operators.items[i];
+        if (hn_streq(op->op, node->op) && hn_streq(op->provider, node->provider))
+            return op;
+    }
+    HN_PUSH(r->arena, trace->operators, (hn_op_time){.op = node->op, .provider = node->provider});
+    return &trace->operators.items[trace->operators.count - 1];
+}
+
+static void rank(reader *r)
+{
+    hn_op_trace *trace = r->trace;
+    if (!r->tallies.count)
+        return;
+    for (size_t i = 0; i < r->tallies.count; i++) {
+        const tally *t = r->tallies.items[i];
+        t->node->time = hn_statistics_of(t->by_run, (size_t)trace->runs).p50;
+        t->node->calls /= trace->runs;
+        trace->time += t->node->time;
+    }
+    for (size_t i = 0; i < r->tallies.count; i++) {
+        hn_node_time *node = r->tallies.items[i]->node;
+        node->share = trace->time > 0 ? node->time / trace->time : 0;
+        HN_PUSH(r->arena, trace->nodes, node);
+        hn_op_time *op = operator_of(r, node);
+        op->nodes++;
+        op->time += node->time;
+        op->share += node->share;
+    }
+    qsort(trace->nodes.items, trace->nodes.count, sizeof *trace->nodes.items, slower_node);
+    qsort(trace->operators.items, trace->operators.count, sizeof(hn_op_time), slower_operator);
+}
+
+hone_status hn_op_trace_read(hn_arena *arena, hn_bytes profile, int warmup, hn_op_trace *out,
+                             hone_error *err)
+{
+    *out = (hn_op_trace){.runs = -warmup, .device_time = NAN};
+    hn_arena *scratch = hn_arena_new();
+    reader r = {.arena = arena, .scratch = scratch, .trace = out, .by_name = {.arena = scratch}};
+    read_events(&r, profile);
+    int64_t start = 0;
+    for (size_t i = 0; i < r.events.count; i++)
+        if (ends_run(&r.events.items[i]) && out->runs++ == 0)
+            start = r.events.items[i].span.start;
+    if (out->runs > 0) {
+        count_events(&r, warmup, start);
+        rank(&r);
+    }
+    hn_arena_free(scratch);
+    if (out->runs <= 0)
+        return hn_fail(err, HONE_ERROR_RUNTIME,
+                       "the runtime's profile holds no whole run after the warm-up; it may be "
+                       "built without a profiler, or a run may have too many steps for it");
+    return HONE_OK;
+}
+
+hone_status hn_op_trace_prepare(hn_arena *arena, hn_session_options *options, hone_error *err)
+{
+    const char *folder;
+    HN_TRY(hn_temporary_folder(arena, &folder, err));
+    options->profile_prefix = hn_path_join(arena, folder, "profile");
+    return HONE_OK;
+}
+
+static hone_status profile_runs(hn_arena *scratch, hn_session *session, const hn_record *inputs,
+                                int count, const hn_mapping **profile, hone_error *err)
+{
+    hn_binding *binding;
+    HN_TRY(hn_session_bind(session, inputs, scratch, &binding, err));
+    for (int i = 0; i < count; i++)
+        HN_TRY(hn_binding_run(binding, err));
+    const char *path;
+    HN_TRY(hn_session_end_profile(session, &path, err));
+    return hn_file_map(scratch, path, profile, err);
+}
+
+hone_status hn_op_trace_take(hn_arena *arena, hn_session *session, const hn_record *inputs,
+                             int warmup, int runs, hn_op_trace *out, hone_error *err)
+{
+    hn_arena *scratch = hn_arena_new();
+    const hn_mapping *profile;
+    hone_status status = profile_runs(scratch, session, inputs, warmup + runs, &profile, err);
+    if (status == HONE_OK)
+        status = hn_op_trace_read(arena, profile->bytes, warmup, out, err);
+    hn_arena_free(scratch);
+    return status;
+}
+
+hone_status hn_op_trace_model(hn_arena *arena, const hn_runtime *runtime, const hn_model *model,
+                              hn_session_options options, const hn_record *inputs, int warmup,
+                              int runs, hn_op_trace *out, hone_error *err)
+{
+    hn_arena *scratch = hn_arena_new();
+    hn_session *session;
+    hone_status status = hn_op_trace_prepare(scratch, &options, err);
+    if (status == HONE_OK)
+        status = hn_session_open(scratch, runtime, model, options, &session, err);
+    if (status == HONE_OK)
+        status = hn_op_trace_take(arena, session, inputs, warmup, runs, out, err);
+    hn_arena_free(scratch);
+    return status;
+}
