@@ -99,6 +99,25 @@ hone_status hn_judge_open(hn_arena *arena, const hn_model *original, const hn_op
                                                 : hn_fail(err, out->status, "%s", out->problem);
 }
 
+void hn_judge_keep_answers(hn_judge *judge)
+{
+    judge->room = room_for_answers;
+}
+
+hone_status hn_judge_baseline(hn_judge *judge, const hn_model *original, hn_session **out,
+                              hone_error *err)
+{
+    hn_session_options how = judge->candidates;
+    how.any_placement = true; /* a provider for integers may take nothing of a float model */
+    if (!judge->baseline && !how.provider.name)
+        judge->baseline = judge->original;
+    if (!judge->baseline)
+        HN_TRY(hn_session_open(judge->bench.arena, judge->bench.runtime, original, how,
+                               &judge->baseline, err));
+    *out = judge->baseline;
+    return HONE_OK;
+}
+
 typedef struct answer {
     hn_record inputs, outputs;
 } answer;

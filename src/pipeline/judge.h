@@ -18,6 +18,8 @@ typedef struct hn_judge {
     hn_picks fitting, judging; /* they share a sample only if there is no other */
     hn_dtype precision;
     hn_session_options candidates; /* how those are loaded */
+    bool off_target;               /* they are meant for another provider, so their speed is moot */
+    hn_session *baseline;          /* see hn_judge_baseline() */
 
     const char *problem; /* why the original cannot be run, or NULL */
     hone_status status;  /* of that problem */
@@ -30,6 +32,13 @@ typedef struct hn_judge {
  * that would then go unused. */
 hone_status hn_judge_open(hn_arena *arena, const hn_model *original, const hn_options *options,
                           hn_sample_use use, hn_judge *out, hone_error *err);
+
+/* For a judge that will score many models. It does so by itself under a budget of the user's. */
+void hn_judge_keep_answers(hn_judge *judge);
+
+/* The original, loaded as the candidates are, for timing them against. */
+hone_status hn_judge_baseline(hn_judge *judge, const hn_model *original, hn_session **out,
+                              hone_error *err);
 
 /* Whether a sample is used both for fitting and for judging. */
 static inline bool hn_judge_is_biased(const hn_judge *judge)
