@@ -10,7 +10,6 @@ static const cli_flag eval_flags[] = {
     {"reference-ep", 0, CLI_OPTION, "NAME",
      "the provider to run the reference on (default: cpu); without --reference, the model is its "
      "own"},
-    {"ep-options", 0, CLI_OPTION, "KEY=VALUE", "a setting of the --ep provider; repeatable"},
     CLI_RESULT_FILE_FLAG,
     {0},
 };

@@ -3,6 +3,15 @@
 #include "pipeline/machine.h"
 #include "pipeline/optimize.h"
 #include "pipeline/quantize.h"
+#include "pipeline/target.h"
+
+/* The options with their one provider settled. They borrow from the result. */
+static hone_status settle(const hone_options *options, hn_readiness least, hone_result *made,
+                          hn_options *out, hone_error *err)
+{
+    *out = *hn_options_of(options);
+    return hn_target_resolve(made->arena, out, least, err);
+}
 
 hone_status hone_optimize(hone_model *model, const hone_options *options, hone_result **result,
                           hone_error *err)
@@ -10,8 +19,10 @@ hone_status hone_optimize(hone_model *model, const hone_options *options, hone_r
     HN_ENTER_STAGE(model, result, err);
     hone_result *made = hn_result_begin("optimize", hn_view_optimize);
     hn_model *changed = NULL;
-    hone_status status =
-        hn_optimize(model->current, hn_options_of(options), &changed, made->document, err);
+    hn_options settled;
+    hone_status status = settle(options, HN_PROVIDER_MISSING, made, &settled, err);
+    if (status == HONE_OK)
+        status = hn_optimize(model->current, &settled, &changed, made->document, err);
     hn_model_replace(model, changed);
     return HN_LEAVE(hn_result_finish(status, made, result));
 }
@@ -31,8 +42,10 @@ hone_status hone_quantize(hone_model *model, const hone_options *options, hone_r
     HN_ENTER_STAGE(model, result, err);
     hone_result *made = hn_result_begin("quantize", hn_view_quantize);
     hn_model *changed = NULL;
-    hone_status status =
-        hn_quantize(model->current, hn_options_of(options), &changed, made->document, err);
+    hn_options settled;
+    hone_status status = settle(options, HN_PROVIDER_MISSING, made, &settled, err);
+    if (status == HONE_OK)
+        status = hn_quantize(model->current, &settled, &changed, made->document, err);
     hn_model_replace(model, changed);
     return HN_LEAVE(hn_result_finish(status, made, result));
 }
@@ -44,8 +57,10 @@ hone_status hone_compare(const hone_model *model, const hone_model *reference,
     HN_REQUIRE(reference, err);
     HN_ENTER_STAGE(model, result, err);
     hone_result *made = hn_result_begin("eval", hn_view_compare);
-    hone_status status = hn_eval_compare(model->current, reference->current, hn_options_of(options),
-                                         made->document, err);
+    hn_options settled;
+    hone_status status = settle(options, HN_PROVIDER_RUNS, made, &settled, err);
+    if (status == HONE_OK)
+        status = hn_eval_compare(model->current, reference->current, &settled, made->document, err);
     return HN_LEAVE(hn_result_finish(status, made, result));
 }
 
@@ -54,8 +69,11 @@ hone_status hone_accuracy(const hone_model *model, const hone_model *reference,
 {
     HN_ENTER_STAGE(model, result, err);
     hone_result *made = hn_result_begin("eval", hn_view_accuracy);
-    hone_status status = hn_eval_accuracy(model->current, reference ? reference->current : NULL,
-                                          hn_options_of(options), made->document, err);
+    hn_options settled;
+    hone_status status = settle(options, HN_PROVIDER_RUNS, made, &settled, err);
+    if (status == HONE_OK)
+        status = hn_eval_accuracy(model->current, reference ? reference->current : NULL, &settled,
+                                  made->document, err);
     return HN_LEAVE(hn_result_finish(status, made, result));
 }
 

@@ -3,6 +3,7 @@
 #include "measure/accuracy.h"
 #include "measure/layers.h"
 #include "pipeline/bench.h"
+#include "pipeline/target.h"
 
 /* Where models part shows on few samples, and looking at every value is slow. */
 enum { LAYER_SAMPLES = 16 };
@@ -32,7 +33,7 @@ static side side_for(const hn_model *model, const char *provider, const hn_optio
         return s;
     s.options.provider = (hn_provider){.name = provider};
     if (options->provider && hn_streq(provider, options->provider))
-        s.options.provider = (hn_provider){provider, options->device, options->ep_options};
+        s.options.provider = hn_target_provider(options);
     return s;
 }
 
@@ -67,12 +68,11 @@ static hone_status prepare(evaluation *e, hone_error *err)
 {
     hn_bench *bench = &e->bench;
     const hn_options *options = bench->options;
-    if (options->ep_options.count && hn_is_cpu_provider(options->provider))
-        return hn_fail(err, HONE_ERROR_ARGUMENT,
-                       "the CPU provider takes no --ep-options; name another with --ep");
-    HN_TRY(hn_runtime_open(bench->arena, options->ort_lib, &options->logger, &bench->runtime, err));
-    HN_TRY(hn_runtime_require(bench->runtime, provider_of(&e->tested), err));
-    HN_TRY(hn_runtime_require(bench->runtime, provider_of(&e->reference), err));
+    HN_TRY(hn_target_open_runtime(bench->arena, options, &bench->runtime, err));
+    if (hn_runtime_readiness(bench->runtime, e->tested.options.provider, err) != HN_PROVIDER_RUNS ||
+        hn_runtime_readiness(bench->runtime, e->reference.options.provider, err) !=
+            HN_PROVIDER_RUNS)
+        return HONE_ERROR_NO_RUNTIME;
     return hn_bench_samples(bench, leader(e)->model, HN_GENERATED_TO_COMPARE, &e->samples, err);
 }
 

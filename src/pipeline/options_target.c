@@ -1,71 +1,48 @@
 #include "pipeline/setting.h"
+#include "runtime/catalog.h"
 
-typedef struct provider {
-    const char *word, *name, *devices;
-} provider;
-
-/* The first for each device is the one that --device alone stands for. */
-static const provider providers[] = {
-    {"cpu", HN_CPU_PROVIDER, "cpu"},
-    {"cuda", "CUDAExecutionProvider", "gpu"},
-    {"qnn", "QNNExecutionProvider", "cpu, gpu or npu"},
-    {"dml", "DmlExecutionProvider", "gpu or npu"},
-    {"openvino", "OpenVINOExecutionProvider", "cpu, gpu or npu"},
-    {"vitisai", "VitisAIExecutionProvider", "npu"},
-    {"migraphx", "MIGraphXExecutionProvider", "gpu"},
-    {"tensorrt", "TensorrtExecutionProvider", "gpu"},
-    {"nvtensorrtrtx", "NvTensorRTRTXExecutionProvider", "gpu"},
-    {"webgpu", "WebGpuExecutionProvider", "gpu"},
-    {"coreml", "CoreMLExecutionProvider", "cpu, gpu or npu"},
-    {"nnapi", "NnapiExecutionProvider", "cpu, gpu or npu"},
-    {"xnnpack", "XnnpackExecutionProvider", "cpu"},
-    {"rocm", "ROCMExecutionProvider", "gpu"},
-};
-
-static bool serves(const provider *p, const char *device)
+static hone_status set_target(const hn_setting *s, const char *name, const char *device)
 {
-    return !device || hn_streq(device, "auto") || strstr(p->devices, device);
-}
-
-static hone_status set_target(const hn_setting *s, const provider *p, const char *device)
-{
-    if (!serves(p, device))
+    const hn_known_provider *known = hn_known_provider_named(name);
+    if (!hn_known_provider_serves(known, device))
         return hn_fail(s->err, HONE_ERROR_ARGUMENT,
-                       "--ep %s runs on --device %s, not %s; drop one of the two", p->word,
-                       p->devices, device);
-    s->options->provider = p->name;
+                       "--ep %s runs on --device %s, not %s; drop one of the two", known->word,
+                       known->devices, device);
+    s->options->provider = name;
     s->options->device = device;
     return HONE_OK;
 }
 
-static hone_status choose_provider(const hn_setting *s, int *index)
+/* A full name that hone does not know may be a plugin's, and is kept as it is spelled. */
+static hone_status choose_provider(const hn_setting *s, const char **name)
 {
-    static const char suffix[] = "ExecutionProvider";
-    char *name = hn_strdup(s->arena, s->value);
-    if (hn_ends_with_nocase(name, suffix))
-        name[strlen(name) - strlen(suffix)] = '\0';
+    char *word = hn_strdup(s->arena, s->value);
+    size_t size = strlen(word), suffix = strlen(HN_PROVIDER_SUFFIX);
+    bool is_full = size > suffix && hn_ends_with_nocase(word, HN_PROVIDER_SUFFIX);
+    if (is_full)
+        word[size - suffix] = '\0';
     hn_setting shortened = *s;
-    shortened.value = name;
-    const char *words[HN_COUNT(providers)];
-    for (size_t i = 0; i < HN_COUNT(providers); i++)
-        words[i] = providers[i].word;
-    return hn_choose_word(&shortened, words, HN_COUNT(words), index);
+    shortened.value = word;
+    const char **words = HN_ARRAY(s->arena, const char *, hn_known_provider_count);
+    for (size_t i = 0; i < hn_known_provider_count; i++)
+        words[i] = hn_known_providers[i].word;
+    int index;
+    hone_status status = hn_choose_word(&shortened, words, hn_known_provider_count, &index);
+    *name = status == HONE_OK ? hn_known_providers[index].name : hn_strdup(s->arena, s->value);
+    return is_full ? HONE_OK : status;
 }
 
 static hone_status set_reference_provider(const hn_setting *s)
 {
-    int index;
-    HN_TRY(choose_provider(s, &index));
-    s->options->reference_provider = providers[index].name;
-    return HONE_OK;
+    return choose_provider(s, &s->options->reference_provider);
 }
 
 static hone_status add_provider(const hn_setting *s)
 {
-    int index;
-    HN_TRY(choose_provider(s, &index));
-    HN_TRY(set_target(s, &providers[index], s->options->device));
-    HN_PUSH(s->arena, s->options->target.providers, providers[index].name);
+    const char *name;
+    HN_TRY(choose_provider(s, &name));
+    HN_TRY(set_target(s, name, s->options->device));
+    HN_PUSH(s->arena, s->options->target.providers, name);
     return HONE_OK;
 }
 
@@ -89,16 +66,27 @@ static hone_status set_provider(const hn_setting *s)
     return HONE_OK;
 }
 
+/* Alone, it stands for the first known provider of that device, until hn_target_resolve(). */
 static hone_status set_device(const hn_setting *s)
 {
     static const char *const devices[] = {"auto", "cpu", "gpu", "npu"};
     int index;
     HN_TRY(hn_choose_word(s, devices, HN_COUNT(devices), &index));
-    bool named = s->options->target.providers.count > 0;
-    const provider *p = providers;
-    while (named ? !hn_streq(p->name, s->options->provider) : !serves(p, devices[index]))
-        p++;
-    return set_target(s, p, devices[index]);
+    if (s->options->target.providers.count)
+        return set_target(s, s->options->provider, devices[index]);
+    const hn_known_provider *known = hn_known_providers;
+    while (!hn_known_provider_serves(known, devices[index]))
+        known++;
+    return set_target(s, known->name, devices[index]);
+}
+
+static hone_status set_format(const hn_setting *s)
+{
+    static const char *const formats[] = {"onnx", "ort"};
+    int index;
+    HN_TRY(hn_choose_word(s, formats, HN_COUNT(formats), &index));
+    s->options->target.format = formats[index];
+    return HONE_OK;
 }
 
 const hn_option hn_target_options[] = {
@@ -108,6 +96,7 @@ const hn_option hn_target_options[] = {
     {"reference-ep", .set = set_reference_provider},
     {"ep-library", hn_add_string, HN_FIELD(target.libraries)},
     {"embed", hn_set_switch, HN_FIELD(target.embed)},
+    {"format", .set = set_format},
     {"no-validate", hn_set_switch, HN_FIELD(target.no_validate)},
     {0},
 };

@@ -9,6 +9,7 @@ typedef struct hn_target_choices {
     bool all;             /* "ep" was "all" */
     bool several;         /* one "ep" named more than one, which few stages allow */
     hn_strings libraries; /* of plugins */
+    const char *format;   /* of a compiled model: "onnx", "ort", or NULL to go by its name */
     bool embed, no_validate;
 } hn_target_choices;
 

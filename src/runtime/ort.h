@@ -4,17 +4,20 @@
 
 #include <onnxruntime_c_api.h>
 
+#include "runtime/providers.h"
 #include "runtime/session.h"
 
 struct hn_runtime {
     hn_arena *arena; /* its own, which sessions hold */
     const OrtApi *api;
     const OrtApi *placement_api; /* one that tells where nodes run, or NULL */
+    const OrtApi *plugin_api;    /* one that takes plugins and compiles, or NULL */
     OrtEnv *env;
     OrtAllocator *allocator;
     const OrtMemoryInfo *cpu_memory;
     const char *version, *path;
     hn_strings providers;
+    hn_strings *plugins; /* as the user named them */
     hn_logger logger;
     int cores;
 };
@@ -62,8 +65,22 @@ const hn_model *hn_ort_tapped_model(hn_arena *arena, const hn_model *model, cons
 hone_status hn_ort_tap_domain(hn_arena *arena, const hn_runtime *runtime, const hn_taps *taps,
                               OrtCustomOpDomain **out, hone_error *err);
 
-hone_status hn_ort_add_provider(const hn_runtime *runtime, hn_provider provider, hn_arena *scratch,
+/* The package folders of the active Python environment. */
+hn_strings hn_active_site_packages(hn_arena *arena);
+
+/* The providers and devices of a loaded plugin, or for NULL of the runtime itself. */
+hn_provider_infos hn_ort_offers(hn_arena *arena, const hn_runtime *runtime, const char *library);
+
+/* Fails unless it offers a device. */
+hone_status hn_ort_load_plugin(hn_arena *arena, const hn_runtime *runtime, hn_source source,
+                               hn_provider_infos *out, hone_error *err);
+
+hone_status hn_ort_add_built_in(const hn_runtime *runtime, hn_provider provider, hn_arena *scratch,
                                 OrtSessionOptions *options, hone_error *err);
+
+/* Fails with HONE_ERROR_NO_RUNTIME if the provider is less ready than `least`. */
+hone_status hn_ort_add_provider(const hn_runtime *runtime, hn_provider provider, hn_readiness least,
+                                hn_arena *scratch, OrtSessionOptions *options, hone_error *err);
 
 /* Fails if the provider took no node, and warns if it left some. */
 hone_status hn_ort_check_placement(const hn_runtime *runtime, const OrtSession *session,

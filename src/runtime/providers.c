@@ -1,152 +1,176 @@
-/* Giving a session a provider that is compiled into the runtime. */
+#include "runtime/providers.h"
+
 #include "runtime/ort.h"
 
-typedef struct {
-    hn_strings keys, values;
-} settings;
-
-typedef struct {
-    const char *name;
-    const char *word; /* that older runtimes know it by */
-    /* The setting that picks a device, and its values for a CPU, a GPU and an NPU. */
-    const char *device_key, *devices[3];
-} spelling;
-
-static const spelling spellings[] = {
-    {"QNNExecutionProvider", "QNN", "backend_type", {"cpu", "gpu", "htp"}},
-    {"OpenVINOExecutionProvider", "OpenVINO", "device_type", {"CPU", "GPU", "NPU"}},
-    {"CoreMLExecutionProvider",
-     "CoreML",
-     "MLComputeUnits",
-     {"CPUOnly", "CPUAndGPU", "CPUAndNeuralEngine"}},
-    {"DmlExecutionProvider", "DML", "device_filter", {NULL, "gpu", "npu"}},
-    {"XnnpackExecutionProvider", .word = "XNNPACK"},
-    {"WebGpuExecutionProvider", .word = "WebGPU"},
-    {"VitisAIExecutionProvider", .word = "VitisAI"},
-};
-
-static spelling spelling_of(const char *name)
+static bool is_cpu(const char *name)
 {
-    for (size_t i = 0; i < HN_COUNT(spellings); i++)
-        if (hn_streq(spellings[i].name, name))
-            return spellings[i];
-    return (spelling){name, .word = name};
+    return hn_streq(name, hn_known_providers[0].name);
 }
 
-/* The user's come last, and so win. */
-static settings settings_of(hn_arena *arena, hn_provider provider)
+static hn_provider_info missing(const char *name, const char *library, const char *problem)
 {
-    static const char *const devices[] = {"cpu", "gpu", "npu"};
-    spelling known = spelling_of(provider.name);
-    settings all = {0};
-    for (size_t i = 0; provider.device && i < HN_COUNT(devices); i++) {
-        if (known.devices[i] && hn_streq(provider.device, devices[i])) {
-            HN_PUSH(arena, all.keys, known.device_key);
-            HN_PUSH(arena, all.values, known.devices[i]);
-        }
+    return (hn_provider_info){name, library, .problem = problem};
+}
+
+static void judge_devices(hn_arena *arena, hn_provider_info *info)
+{
+    info->readiness = HN_PROVIDER_RUNS;
+    info->problem = NULL;
+    for (size_t i = 0; i < info->devices.count; i++)
+        if (!info->devices.items[i].compile_only)
+            return;
+    info->readiness = HN_PROVIDER_COMPILES;
+    info->problem = hn_format(arena,
+                              "%s has no device on this machine to run on; it can only serve "
+                              "analyze and compile here",
+                              info->name);
+}
+
+/* Being built in says nothing of its own libraries, which load as it joins a session's options. */
+static hone_status try_built_in(hn_arena *arena, const hn_runtime *runtime, hn_provider provider,
+                                hone_error *err)
+{
+    const OrtApi *api = runtime->api;
+    OrtSessionOptions *options;
+    HN_ORT_TRY(CreateSessionOptions(&options));
+    hn_ort_own(arena, api, HN_ORT_OPTIONS, options);
+    return hn_ort_add_built_in(runtime, provider, arena, options, err);
+}
+
+static hn_provider_info load_built_in(hn_arena *arena, const hn_runtime *runtime,
+                                      hn_provider provider)
+{
+    hone_error why;
+    hn_arena *scratch = hn_arena_new();
+    bool starts =
+        is_cpu(provider.name) || try_built_in(scratch, runtime, provider, &why) == HONE_OK;
+    hn_arena_free(scratch);
+    if (!starts)
+        return missing(provider.name, NULL,
+                       hn_format(arena, "%s does not start: %s", provider.name, why.message));
+    hn_provider_info info = {provider.name, .version = runtime->version,
+                             .readiness = HN_PROVIDER_RUNS};
+    hn_provider_infos offers = hn_ort_offers(arena, runtime, NULL);
+    for (size_t i = 0; i < offers.count; i++) {
+        const hn_provider_info *offer = &offers.items[i];
+        for (size_t k = 0; hn_streq(offer->name, info.name) && k < offer->devices.count; k++)
+            if (hn_is_any_device(provider.device) ||
+                hn_streq(offer->devices.items[k].kind, provider.device))
+                HN_PUSH(arena, info.devices, offer->devices.items[k]);
     }
-    for (size_t i = 0; i < provider.settings.count; i++) {
-        const char *setting = provider.settings.items[i];
-        size_t size = strcspn(setting, "=");
-        HN_PUSH(arena, all.keys, hn_string_from(arena, (hn_bytes){(const uint8_t *)setting, size}));
-        HN_PUSH(arena, all.values, setting + size + (setting[size] != 0));
+    return info;
+}
+
+hn_provider_infos hn_runtime_load_source(hn_arena *arena, const hn_runtime *runtime,
+                                         hn_source source)
+{
+    hn_provider_infos found = {0};
+    hone_error why;
+    if (!source.library)
+        HN_PUSH(arena, found, load_built_in(arena, runtime, (hn_provider){.name = source.name}));
+    else if (hn_ort_load_plugin(arena, runtime, source, &found, &why) != HONE_OK)
+        HN_PUSH(arena, found, missing(source.name, source.library, hn_strdup(arena, why.message)));
+    else
+        for (size_t i = 0; i < found.count; i++)
+            judge_devices(arena, &found.items[i]);
+    return found;
+}
+
+bool hn_source_runs_models(hn_source source)
+{
+    return !hn_streq(source.name, "AzureExecutionProvider");
+}
+
+hn_provider_infos hn_runtime_list_providers(hn_arena *arena, const hn_runtime *runtime)
+{
+    hn_sources sources = hn_runtime_sources(arena, runtime);
+    hn_provider_infos all = {0};
+    for (size_t i = 0; i < sources.count; i++) {
+        if (!hn_source_runs_models(sources.items[i]))
+            continue;
+        hn_provider_infos found = hn_runtime_load_source(arena, runtime, sources.items[i]);
+        for (size_t k = 0; k < found.count; k++)
+            HN_PUSH(arena, all, found.items[k]);
     }
     return all;
 }
 
-static OrtStatus *append_cuda(const OrtApi *api, OrtSessionOptions *options, settings s)
+/* Those that run come first, and among them the accelerators. */
+static hn_provider_info narrowed(hn_arena *arena, hn_provider_info all, const char *device)
 {
-    OrtCUDAProviderOptionsV2 *own;
-    OrtStatus *status = api->CreateCUDAProviderOptions(&own);
-    if (status)
-        return status;
-    status = api->UpdateCUDAProviderOptions(own, s.keys.items, s.values.items, s.keys.count);
-    if (!status)
-        status = api->SessionOptionsAppendExecutionProvider_CUDA_V2(options, own);
-    api->ReleaseCUDAProviderOptions(own);
-    return status;
+    hn_provider_info info = {all.name, all.library, .version = all.version};
+    for (int compile_only = 0; compile_only < 2; compile_only++) {
+        for (size_t kind = HN_COUNT(hn_device_kinds); kind-- > 0;) {
+            for (size_t i = 0; i < all.devices.count; i++) {
+                hn_device d = all.devices.items[i];
+                if (d.compile_only == compile_only && hn_streq(d.kind, hn_device_kinds[kind]) &&
+                    (hn_is_any_device(device) || hn_streq(d.kind, device)))
+                    HN_PUSH(arena, info.devices, d);
+            }
+        }
+    }
+    if (info.devices.count)
+        judge_devices(arena, &info);
+    else
+        info.problem = hn_format(arena, "%s finds no %s on this machine; it offers --device %s",
+                                 all.name, device ? device : "device", all.devices.items[0].kind);
+    return info;
 }
 
-static OrtStatus *append_tensorrt(const OrtApi *api, OrtSessionOptions *options, settings s)
+static const char *way_to_get(hn_arena *arena, const char *name)
 {
-    OrtTensorRTProviderOptionsV2 *own;
-    OrtStatus *status = api->CreateTensorRTProviderOptions(&own);
-    if (status)
-        return status;
-    status = api->UpdateTensorRTProviderOptions(own, s.keys.items, s.values.items, s.keys.count);
-    if (!status)
-        status = api->SessionOptionsAppendExecutionProvider_TensorRT_V2(options, own);
-    api->ReleaseTensorRTProviderOptions(own);
-    return status;
+    const hn_known_provider *known = hn_known_provider_named(name);
+    return known ? hn_format(arena, "To get it, %s", known->install)
+                 : "If it is a plugin, name its library with --ep-library";
 }
 
-static OrtStatus *append(const OrtApi *api, OrtSessionOptions *options, const char *name,
-                         settings s)
+hn_provider_info hn_runtime_find_provider(hn_arena *arena, const hn_runtime *runtime,
+                                          hn_provider provider)
 {
-    if (hn_streq(name, "CUDAExecutionProvider"))
-        return append_cuda(api, options, s);
-    if (hn_streq(name, "TensorrtExecutionProvider"))
-        return append_tensorrt(api, options, s);
-    return api->SessionOptionsAppendExecutionProvider(options, spelling_of(name).word, s.keys.items,
-                                                      s.values.items, s.keys.count);
+    provider.name = provider.name ? provider.name : hn_known_providers[0].name;
+    if (is_cpu(provider.name))
+        return load_built_in(arena, runtime, provider);
+    hn_sources sources = hn_runtime_sources(arena, runtime);
+    hn_text others = {.arena = arena};
+    for (size_t i = 0; i < sources.count; i++) {
+        hn_source source = sources.items[i];
+        bool expected = hn_streq(source.name, provider.name);
+        if (expected && !source.library)
+            return load_built_in(arena, runtime, provider);
+        /* A plugin that hone does not know tells its name only once it is loaded. */
+        bool possible = source.named || (source.library && !hn_known_provider_named(source.name));
+        if (!expected && !possible) {
+            hn_text_printf(&others, "%s%s", others.size ? ", " : "", source.name);
+            continue;
+        }
+        hn_provider_infos found = hn_runtime_load_source(arena, runtime, source);
+        for (size_t k = 0; k < found.count; k++) {
+            hn_provider_info info = found.items[k];
+            if (info.readiness == HN_PROVIDER_MISSING && (expected || source.named))
+                return missing(provider.name, info.library, info.problem);
+            if (hn_streq(info.name, provider.name))
+                return narrowed(arena, info, provider.device);
+            hn_text_printf(&others, "%s%s", others.size ? ", " : "", info.name);
+        }
+    }
+    return missing(provider.name, NULL,
+                   hn_format(arena, "ONNX Runtime %s was built without %s. It has %s. %s",
+                             runtime->version, provider.name, hn_text_string(&others),
+                             way_to_get(arena, provider.name)));
+}
+
+hn_readiness hn_runtime_readiness(const hn_runtime *runtime, hn_provider provider, hone_error *why)
+{
+    hn_arena *scratch = hn_arena_new();
+    hn_provider_info info = hn_runtime_find_provider(scratch, runtime, provider);
+    if (info.problem)
+        hn_explain(why, "%s", info.problem);
+    hn_arena_free(scratch);
+    return info.readiness;
 }
 
 hone_status hn_runtime_require(const hn_runtime *runtime, const char *provider, hone_error *err)
 {
-    for (size_t i = 0; i < runtime->providers.count; i++)
-        if (hn_streq(runtime->providers.items[i], provider))
-            return HONE_OK;
-    hn_explain(err, "ONNX Runtime %s was built without %s. It has", runtime->version, provider);
-    for (size_t i = 0; i < runtime->providers.count; i++)
-        hn_explain(err, "%s%s %s", hn_message(err), i ? "," : "", runtime->providers.items[i]);
-    return hn_fail(err, HONE_ERROR_NO_RUNTIME, "%s; name another build with --ort-lib",
-                   hn_message(err));
-}
-
-hone_status hn_ort_add_provider(const hn_runtime *runtime, hn_provider provider, hn_arena *scratch,
-                                OrtSessionOptions *options, hone_error *err)
-{
-    const OrtApi *api = runtime->api;
-    HN_TRY(hn_runtime_require(runtime, provider.name, err));
-    HN_ORT_TRY(AddSessionConfigEntry(options, "session.record_ep_graph_assignment_info", "1"));
-    OrtStatus *status = append(api, options, provider.name, settings_of(scratch, provider));
-    if (hn_ort_check(api, status, err) == HONE_OK)
-        return HONE_OK;
-    return hn_fail(err, HONE_ERROR_RUNTIME, "%s does not start: %s", provider.name,
-                   hn_message(err));
-}
-
-hone_status hn_ort_check_placement(const hn_runtime *runtime, const OrtSession *session,
-                                   const char *provider, hone_error *err)
-{
-    const OrtApi *api = runtime->placement_api;
-    if (!api) {
-        hn_log(&runtime->logger, HONE_LOG_WARNING, "runtime",
-               "before 1.24, ONNX Runtime does not say whether %s left the model to the CPU",
-               provider);
-        return HONE_OK;
-    }
-    const OrtEpAssignedSubgraph *const *parts;
-    size_t count, taken = 0, all = 0;
-    HN_ORT_TRY(Session_GetEpGraphAssignmentInfo(session, &parts, &count));
-    for (size_t i = 0; i < count; i++) {
-        const char *name;
-        const OrtEpAssignedNode *const *nodes;
-        size_t size;
-        HN_ORT_TRY(EpAssignedSubgraph_GetEpName(parts[i], &name));
-        HN_ORT_TRY(EpAssignedSubgraph_GetNodes(parts[i], &nodes, &size));
-        for (size_t k = 0; k < size; k++) {
-            const char *domain;
-            HN_ORT_TRY(EpAssignedNode_GetDomain(nodes[k], &domain));
-            taken += hn_streq(name, provider);
-            all += !hn_streq(domain, HN_TAP_DOMAIN);
-        }
-    }
-    if (taken == 0 && all > 0)
-        return hn_fail(err, HONE_ERROR_RUNTIME,
-                       "%s takes none of the model's nodes, so all would run on the CPU", provider);
-    if (taken < all)
-        hn_log(&runtime->logger, HONE_LOG_WARNING, "runtime",
-               "%s leaves %zu of %zu nodes to the CPU", provider, all - taken, all);
-    return HONE_OK;
+    hn_readiness readiness = hn_runtime_readiness(runtime, (hn_provider){.name = provider}, err);
+    return readiness == HN_PROVIDER_RUNS ? HONE_OK : HONE_ERROR_NO_RUNTIME;
 }

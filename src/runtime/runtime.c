@@ -5,7 +5,7 @@
 #include "runtime/ort.h"
 
 /* Before 1.21 a model in memory cannot refer to weights in files. */
-enum { OLDEST_MINOR = 21, PLACEMENT_MINOR = 24 };
+enum { OLDEST_MINOR = 21, PLUGIN_MINOR = 23, PLACEMENT_MINOR = 24 };
 
 hone_status hn_ort_check(const OrtApi *api, OrtStatus *status, hone_error *err)
 {
@@ -100,6 +100,7 @@ static hone_status load(hn_runtime *runtime, const char *library, hone_error *er
         return hn_fail(err, HONE_ERROR_NO_RUNTIME, "it is version %s, and hone needs 1.%d or later",
                        version, OLDEST_MINOR);
     runtime->placement_api = minor < PLACEMENT_MINOR ? NULL : base->GetApi(PLACEMENT_MINOR);
+    runtime->plugin_api = minor < PLUGIN_MINOR ? NULL : base->GetApi(PLUGIN_MINOR);
     const char *path = hn_library_path(runtime->arena, entry);
     runtime->path = path ? path : hn_strdup(runtime->arena, library);
     runtime->version = hn_strdup(runtime->arena, version);
@@ -117,22 +118,40 @@ static void add_libraries_in(hn_arena *arena, const char *folder, hn_strings *fo
             HN_PUSH(arena, *found, hn_path_join(arena, folder, names.items[i]));
 }
 
-/* An installation's root, a Python environment, or the wheel's package. */
-static void add_libraries_under(hn_arena *arena, const char *root, hn_strings *found)
+static const char *const python_roots[] = {"VIRTUAL_ENV", "CONDA_PREFIX"};
+
+static void add_site_packages(hn_arena *arena, const char *root, hn_strings *found)
 {
     const char *lib = hn_path_join(arena, root, "lib");
-    add_libraries_in(arena, root, found);
-    add_libraries_in(arena, hn_path_join(arena, root, "capi"), found);
-    add_libraries_in(arena, lib, found);
     hn_strings names;
     if (hn_folder_list(arena, lib, &names, NULL) != HONE_OK)
         return;
-    for (size_t i = 0; i < names.count; i++) {
-        const char *name = names.items[i];
-        if (hn_starts_with(name, "python"))
-            add_libraries_in(
-                arena, hn_format(arena, "%s/%s/site-packages/onnxruntime/capi", lib, name), found);
+    for (size_t i = 0; i < names.count; i++)
+        if (hn_starts_with(names.items[i], "python"))
+            HN_PUSH(arena, *found, hn_format(arena, "%s/%s/site-packages", lib, names.items[i]));
+}
+
+hn_strings hn_active_site_packages(hn_arena *arena)
+{
+    hn_strings found = {0};
+    for (size_t i = 0; i < HN_COUNT(python_roots); i++) {
+        const char *root = hn_environment(python_roots[i]);
+        if (root)
+            add_site_packages(arena, root, &found);
     }
+    return found;
+}
+
+/* An installation's root, a Python environment, or the wheel's package. */
+static void add_libraries_under(hn_arena *arena, const char *root, hn_strings *found)
+{
+    add_libraries_in(arena, root, found);
+    add_libraries_in(arena, hn_path_join(arena, root, "capi"), found);
+    add_libraries_in(arena, hn_path_join(arena, root, "lib"), found);
+    hn_strings sites = {0};
+    add_site_packages(arena, root, &sites);
+    for (size_t i = 0; i < sites.count; i++)
+        add_libraries_in(arena, hn_path_join(arena, sites.items[i], "onnxruntime/capi"), found);
 }
 
 static hone_status load_named(hn_runtime *runtime, const char *given, const char *origin,
@@ -153,7 +172,6 @@ static hone_status load_named(hn_runtime *runtime, const char *given, const char
 
 static hn_strings installed_libraries(hn_arena *arena)
 {
-    static const char *const python_roots[] = {"VIRTUAL_ENV", "CONDA_PREFIX"};
     hn_strings found = {0};
     const char *program = hn_program_path(arena);
     if (program)
@@ -198,6 +216,7 @@ hone_status hn_runtime_open(hn_arena *arena, const char *library, const hn_logge
     hn_arena_free(own);
     hn_runtime *runtime = HN_NEW(own, hn_runtime);
     runtime->arena = own;
+    runtime->plugins = HN_NEW(own, hn_strings);
     runtime->cores = hn_usable_cores();
     if (logger)
         runtime->logger = *logger;

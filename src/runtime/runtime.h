@@ -22,7 +22,7 @@ const char *hn_runtime_path(const hn_runtime *runtime);
 /* Those compiled in, such as "CPUExecutionProvider"; some may lack their hardware or libraries. */
 hn_strings hn_runtime_providers(const hn_runtime *runtime);
 
-/* Fails with HONE_ERROR_NO_RUNTIME unless the provider is among those. */
+/* Fails with HONE_ERROR_NO_RUNTIME unless the provider, built in or a plugin, runs here. */
 hone_status hn_runtime_require(const hn_runtime *runtime, const char *provider, hone_error *err);
 
 typedef struct hn_provider {

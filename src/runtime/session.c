@@ -45,8 +45,9 @@ static hone_status make_options(const hn_session *session, hn_arena *arena, OrtS
         HN_ORT_TRY(AddSessionConfigEntry(options, entry[0], entry[1]));
     if (wanted.stop_spinning)
         HN_ORT_TRY(AddSessionConfigEntry(options, "session.force_spinning_stop", "1"));
+    hn_readiness least = wanted.any_placement ? HN_PROVIDER_COMPILES : HN_PROVIDER_RUNS;
     if (wanted.provider.name)
-        HN_TRY(hn_ort_add_provider(session->runtime, wanted.provider, arena, options, err));
+        HN_TRY(hn_ort_add_provider(session->runtime, wanted.provider, least, arena, options, err));
     if (wanted.taps) {
         OrtCustomOpDomain *domain;
         HN_TRY(hn_ort_tap_domain(session->arena, session->runtime, wanted.taps, &domain, err));
@@ -177,6 +178,8 @@ static hone_status open_session(hn_arena *arena, const hn_runtime *runtime, cons
         model ? load_model(session, model, scratch, &why) : load_file(session, path, scratch, &why);
     hn_arena_free(scratch);
     session->load = cost_since(start);
+    if (status == HONE_ERROR_NO_RUNTIME)
+        return hn_fail(err, status, "%s", why.message);
     if (status != HONE_OK)
         return hn_fail(err, status, "ONNX Runtime %s cannot load the model: %s", runtime->version,
                        why.message);

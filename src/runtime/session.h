@@ -25,7 +25,7 @@ typedef struct hn_session_options {
     int threads;          /* 0: one for each usable core */
     hn_provider provider; /* it is an error if that is missing, or takes no node */
     const hn_taps *taps;  /* may be NULL. Not for hn_session_open_file(). */
-    bool any_placement;   /* then it is no error that the provider takes no node */
+    bool any_placement;   /* then the provider may take no node, or be one that only compiles */
     bool bind_on_device;  /* inputs are put in the provider's memory once, and not at each run */
 
     /* Each may be NULL. */

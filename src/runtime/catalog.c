@@ -1,0 +1,55 @@
+#include "runtime/catalog.h"
+
+#define PIP(package) "run `pip install " package "`"
+#define INSTEAD(package) PIP(package) " in place of onnxruntime"
+#define BUILD(flag) "build ONNX Runtime with " flag " and name it with --ort-lib"
+
+const char *const hn_device_kinds[3] = {"cpu", "gpu", "npu"};
+
+const hn_known_provider hn_known_providers[] = {
+    {"cpu", "CPUExecutionProvider", "cpu", .install = PIP("onnxruntime")},
+    {"cuda", "CUDAExecutionProvider", "gpu", .install = INSTEAD("onnxruntime-gpu")},
+    {"qnn", "QNNExecutionProvider", "cpu, gpu or npu", PIP("onnxruntime-qnn"), .compiles = true,
+     .alias = "QNN", .device_key = "backend_type", .device_values = {"cpu", "gpu", "htp"}},
+    {"dml", "DmlExecutionProvider", "gpu or npu", INSTEAD("onnxruntime-directml") ", on Windows",
+     .alias = "DML", .device_key = "device_filter", .device_values = {NULL, "gpu", "npu"}},
+    {"openvino", "OpenVINOExecutionProvider", "cpu, gpu or npu",
+     PIP("onnxruntime-ep-openvino") ", or without Intel hardware " INSTEAD("onnxruntime-openvino"),
+     .compiles = true, .alias = "OpenVINO", .device_key = "device_type",
+     .device_values = {"CPU", "GPU", "NPU"}},
+    {"vitisai", "VitisAIExecutionProvider", "npu",
+     "install AMD's Ryzen AI software and name its runtime with --ort-lib", .compiles = true,
+     .alias = "VitisAI"},
+    {"migraphx", "MIGraphXExecutionProvider", "gpu", .install = INSTEAD("onnxruntime-migraphx")},
+    {"tensorrt", "TensorrtExecutionProvider", "gpu",
+     .install = INSTEAD("onnxruntime-gpu") ", and install TensorRT"},
+    {"nvtensorrtrtx", "NvTensorRTRTXExecutionProvider", "gpu", BUILD("--use_nv_tensorrt_rtx"),
+     .compiles = true},
+    {"webgpu", "WebGpuExecutionProvider", "gpu", PIP("onnxruntime-ep-webgpu"), .alias = "WebGPU"},
+    {"coreml", "CoreMLExecutionProvider", "cpu, gpu or npu", PIP("onnxruntime") " on macOS",
+     .alias = "CoreML", .device_key = "MLComputeUnits",
+     .device_values = {"CPUOnly", "CPUAndGPU", "CPUAndNeuralEngine"}},
+    {"nnapi", "NnapiExecutionProvider", "cpu, gpu or npu", .install = BUILD("--use_nnapi")},
+    {"xnnpack", "XnnpackExecutionProvider", "cpu", BUILD("--use_xnnpack"), .alias = "XNNPACK"},
+    {"rocm", "ROCMExecutionProvider", "gpu", .install = INSTEAD("onnxruntime-rocm")},
+};
+
+const size_t hn_known_provider_count = HN_COUNT(hn_known_providers);
+
+const hn_known_provider *hn_known_provider_named(const char *name)
+{
+    for (size_t i = 0; i < hn_known_provider_count; i++)
+        if (hn_streq(hn_known_providers[i].name, name))
+            return &hn_known_providers[i];
+    return NULL;
+}
+
+bool hn_is_any_device(const char *device)
+{
+    return !device || hn_streq(device, "auto");
+}
+
+bool hn_known_provider_serves(const hn_known_provider *known, const char *device)
+{
+    return !known || hn_is_any_device(device) || strstr(known->devices, device);
+}

@@ -1,0 +1,35 @@
+/* What hone knows of providers without loading any. */
+#ifndef HN_RUNTIME_CATALOG_H
+#define HN_RUNTIME_CATALOG_H
+
+#include "base/path.h"
+
+#define HN_PROVIDER_SUFFIX "ExecutionProvider"
+
+typedef struct hn_known_provider {
+    const char *word;    /* "qnn" */
+    const char *name;    /* "QNNExecutionProvider" */
+    const char *devices; /* "gpu or npu" */
+    const char *install; /* completes "To get it, " */
+    bool compiles;       /* to EPContext nodes */
+    const char *alias;   /* that older runtimes know it by, or NULL */
+    /* The setting that picks a device of the built-in provider, and its values for each kind. */
+    const char *device_key, *device_values[3];
+} hn_known_provider;
+
+/* In the order in which --device alone prefers them. */
+extern const hn_known_provider hn_known_providers[];
+extern const size_t hn_known_provider_count;
+
+extern const char *const hn_device_kinds[3]; /* "cpu", "gpu", "npu" */
+
+/* By full name. NULL for a plugin that hone has not heard of. */
+const hn_known_provider *hn_known_provider_named(const char *name);
+
+/* NULL and "auto" stand for any device. */
+bool hn_is_any_device(const char *device);
+
+/* An unknown provider, which is NULL, may serve any. */
+bool hn_known_provider_serves(const hn_known_provider *known, const char *device);
+
+#endif

@@ -1,0 +1,197 @@
+/* Finding plugin libraries, and asking the runtime for their devices. */
+#include "base/system.h"
+#include "runtime/ort.h"
+
+void hn_runtime_set_plugins(const hn_runtime *runtime, hn_strings libraries)
+{
+    for (size_t i = 0; i < libraries.count; i++)
+        HN_PUSH(runtime->arena, *runtime->plugins, hn_strdup(runtime->arena, libraries.items[i]));
+}
+
+static const char *without(const char *text, const char *prefix)
+{
+    return hn_starts_with(text, prefix) ? text + strlen(prefix) : text;
+}
+
+/* Some plugins, QNN among them, call themselves what they are registered as. */
+static const char *name_for(hn_arena *arena, const char *library)
+{
+    const char *start = without(hn_path_name(library), "lib");
+    start = without(without(start, "onnxruntime_providers_"), "onnxruntime_ep_");
+    char *word = hn_strdup(arena, start);
+    word[strcspn(word, ".")] = '\0';
+    if (hn_ends_with_nocase(word, "_plugin"))
+        word[strlen(word) - strlen("_plugin")] = '\0';
+    for (size_t i = 0; i < hn_known_provider_count; i++)
+        if (hn_streq_nocase(word, hn_known_providers[i].word))
+            return hn_known_providers[i].name;
+    return hn_format(arena, "%s" HN_PROVIDER_SUFFIX, word);
+}
+
+static hn_source named_source(hn_arena *arena, const char *given)
+{
+    const char *mark = strstr(given, HN_PROVIDER_SUFFIX "=");
+    if (!mark || hn_path_exists(given))
+        return (hn_source){name_for(arena, given), given, .named = true};
+    size_t size = (size_t)(mark - given) + strlen(HN_PROVIDER_SUFFIX);
+    return (hn_source){hn_string_from(arena, (hn_bytes){(const uint8_t *)given, size}),
+                       given + size + 1, .named = true};
+}
+
+static bool has_source(const hn_sources *sources, const char *name)
+{
+    for (size_t i = 0; i < sources->count; i++)
+        if (hn_streq(sources->items[i].name, name))
+            return true;
+    return false;
+}
+
+static void add_package(hn_arena *arena, const char *package, hn_sources *sources)
+{
+    hn_strings files;
+    if (hn_folder_list(arena, package, &files, NULL) != HONE_OK)
+        return;
+    for (size_t i = 0; i < files.count; i++) {
+        const char *file = files.items[i], *name = name_for(arena, file);
+        bool is_plugin = hn_starts_with(file, "libonnxruntime_providers_") ||
+                         hn_starts_with(file, "libonnxruntime_ep_");
+        if (is_plugin && hn_ends_with_nocase(file, ".so") && !strstr(file, "_shared.") &&
+            !has_source(sources, name))
+            HN_PUSH(arena, *sources, (hn_source){name, hn_path_join(arena, package, file), false});
+    }
+}
+
+static void add_installed(hn_arena *arena, const char *site, hn_sources *sources)
+{
+    hn_strings names;
+    if (hn_folder_list(arena, site, &names, NULL) != HONE_OK)
+        return;
+    for (size_t i = 0; i < names.count; i++)
+        if (hn_starts_with(names.items[i], "onnxruntime_ep_") ||
+            hn_streq(names.items[i], "onnxruntime_qnn"))
+            add_package(arena, hn_path_join(arena, site, names.items[i]), sources);
+}
+
+hn_sources hn_runtime_sources(hn_arena *arena, const hn_runtime *runtime)
+{
+    hn_sources sources = {0};
+    for (size_t i = 0; i < runtime->plugins->count; i++)
+        HN_PUSH(arena, sources, named_source(arena, runtime->plugins->items[i]));
+    for (size_t i = 0; i < runtime->providers.count; i++)
+        if (!has_source(&sources, runtime->providers.items[i]))
+            HN_PUSH(arena, sources, (hn_source){.name = runtime->providers.items[i]});
+    const char *folder = hn_path_folder(arena, runtime->path);
+    if (hn_streq(hn_path_name(folder), "capi"))
+        add_installed(arena, hn_path_folder(arena, hn_path_folder(arena, folder)), &sources);
+    hn_strings sites = hn_active_site_packages(arena);
+    for (size_t i = 0; i < sites.count; i++)
+        add_installed(arena, sites.items[i], &sources);
+    return sources;
+}
+
+/* Registrations belong to the runtime's environment, which every handle in the process shares and
+ * the last one ends. So none is ever undone here, and one that is there already is as good. */
+static hone_status register_plugin(const hn_runtime *runtime, const char *name, const char *path,
+                                   hone_error *err)
+{
+    const OrtApi *api = runtime->plugin_api;
+    if (!api)
+        return hn_fail(err, HONE_ERROR_NO_RUNTIME, "plugins need ONNX Runtime 1.23 or later");
+    hone_status status =
+        hn_ort_check(api, api->RegisterExecutionProviderLibrary(runtime->env, name, path), err);
+    if (status != HONE_OK)
+        return strstr(err->message, "already registered") ? HONE_OK : status;
+    /* It stays mapped, since its threads and exit handlers may outlive the environment. */
+    hn_any_function *entry;
+    (void)hn_library_function(path, "CreateEpFactories", &entry, NULL);
+    return HONE_OK;
+}
+
+static const char *text_in(hn_arena *arena, const OrtApi *api, const OrtKeyValuePairs *pairs,
+                           const char *key)
+{
+    const char *value = pairs ? api->GetKeyValue(pairs, key) : NULL;
+    return value ? hn_strdup(arena, value) : NULL;
+}
+
+static hn_device describe_device(hn_arena *arena, const OrtApi *api, const OrtEpDevice *offered)
+{
+    const OrtHardwareDevice *hardware = api->EpDevice_Device(offered);
+    const OrtKeyValuePairs *metadata = api->HardwareDevice_Metadata(hardware);
+    size_t type = (size_t)api->HardwareDevice_Type(hardware);
+    const char *description = text_in(arena, api, metadata, "Description");
+    const char *is_virtual = text_in(arena, api, metadata, "is_virtual");
+    const char *vendor = api->HardwareDevice_Vendor(hardware);
+    return (hn_device){.kind = type < HN_COUNT(hn_device_kinds) ? hn_device_kinds[type] : "other",
+                       .vendor = hn_strdup(arena, vendor ? vendor : ""),
+                       .description = description ? description : "",
+                       .compile_only = is_virtual && hn_streq(is_virtual, "1"),
+                       .handle = offered};
+}
+
+/* On a host without the chip, QNN offers the processor, as a place to prepare models for an NPU. */
+static hn_device as_meant(const char *provider, hn_device device)
+{
+    if (hn_streq(provider, "QNNExecutionProvider") && hn_streq(device.kind, "cpu"))
+        return (hn_device){"npu", "Qualcomm", "offline HTP compiler", true, device.handle};
+    return device;
+}
+
+static hn_provider_info *entry_for(hn_arena *arena, hn_provider_infos *found, const char *name)
+{
+    for (size_t i = 0; i < found->count; i++)
+        if (hn_streq(found->items[i].name, name))
+            return &found->items[i];
+    HN_PUSH(arena, *found, (hn_provider_info){.name = hn_strdup(arena, name)});
+    return &found->items[found->count - 1];
+}
+
+static bool is_built_in(const hn_runtime *runtime, const char *name)
+{
+    for (size_t i = 0; i < runtime->providers.count; i++)
+        if (hn_streq(runtime->providers.items[i], name))
+            return true;
+    return false;
+}
+
+hn_provider_infos hn_ort_offers(hn_arena *arena, const hn_runtime *runtime, const char *library)
+{
+    const OrtApi *api = runtime->plugin_api;
+    const OrtEpDevice *const *devices;
+    size_t count;
+    hn_provider_infos found = {0};
+    if (!api || hn_ort_check(api, api->GetEpDevices(runtime->env, &devices, &count), NULL))
+        return found;
+    for (size_t i = 0; i < count; i++) {
+        const OrtKeyValuePairs *metadata = api->EpDevice_EpMetadata(devices[i]);
+        const char *name = api->EpDevice_EpName(devices[i]);
+        const char *origin = text_in(arena, api, metadata, "library_path");
+        /* Older runtimes do not say where a device comes from. */
+        if (origin ? !library || !hn_path_same_file(origin, library)
+                   : is_built_in(runtime, name) == (library != NULL))
+            continue;
+        hn_provider_info *info = entry_for(arena, &found, name);
+        hn_device device = describe_device(arena, api, devices[i]);
+        info->library = library;
+        info->version = text_in(arena, api, metadata, "version");
+        HN_PUSH(arena, info->devices, library ? as_meant(name, device) : device);
+    }
+    return found;
+}
+
+hone_status hn_ort_load_plugin(hn_arena *arena, const hn_runtime *runtime, hn_source source,
+                               hn_provider_infos *out, hone_error *err)
+{
+    const char *path = hn_path_resolve(arena, source.library);
+    hone_error why = {"there is no such file"};
+    if (!path || register_plugin(runtime, source.name, path, &why) != HONE_OK)
+        return hn_fail(err, HONE_ERROR_NO_RUNTIME,
+                       "ONNX Runtime %s cannot load the plugin '%s': %s", runtime->version,
+                       source.library, why.message);
+    *out = hn_ort_offers(arena, runtime, path);
+    if (!out->count)
+        return hn_fail(err, HONE_ERROR_NO_RUNTIME,
+                       "the plugin '%s' loads, but finds no device that it supports",
+                       hn_path_name(path));
+    return HONE_OK;
+}
