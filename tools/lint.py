@@ -11,7 +11,8 @@ import layering
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = ("include", "src", "cli", "tests", "tools", "examples")
-GENERATED = {"src/ops/op.h", "src/ops/schema_table.inc"}
+SCHEMAS = {"src/ops/op.h", "src/ops/schema_table.inc"}
+GENERATED = {*SCHEMAS, "src/ops/support_cpu.inc", "src/ops/support_documents.inc"}
 LONGEST_FILE = 700
 
 
@@ -34,7 +35,7 @@ def commands(files: list[str], build: Path) -> list[list[str]]:
         found.append([*module, "ruff", "format", "--quiet", "--diff", *python])
     if any(not file.startswith("tests/") for file in python):
         found.append([*module, "mypy", "--no-error-summary"])
-    if {*GENERATED, "tools/generate_schemas.py"} & {*files}:
+    if {*SCHEMAS, "tools/generate_schemas.py"} & {*files}:
         found.append([sys.executable, "tools/generate_schemas.py", "--check"])
     found += [["clang-tidy", "--quiet", "-p", str(build), f] for f in c if f.endswith(".c")]
     return found
