@@ -31,6 +31,14 @@ static hn_value *approximate_gelu(hn_patch *p)
     return hn_emit(p, "0.5 * x * (1 + Tanh(0.7978845608 * (x + 0.044715 * x * x * x)))");
 }
 
+static hn_value *approximate_gelu_coarsely(hn_patch *p)
+{
+    if (!hn_is_fusible_float(p->result))
+        return hn_refuse(p, "runtimes fuse only float and float16");
+    return hn_emit(p, hn_can_make(p, HN_OP_MS_QuickGelu) ? "ms.QuickGelu<alpha = 1.702>(x)"
+                                                         : "x * Sigmoid(1.702 * x)");
+}
+
 static hn_value *make_swish(hn_patch *p)
 {
     double alpha = 1;
@@ -71,9 +79,17 @@ static hn_value *make_sloped_hard_sigmoid(hn_patch *p)
     "(0.79788456 * (x + 0.044715 * x * x * x) | 0.79788456 * x * (1 + 0.044715 * x * x) | " \
     "x * (0.79788456 + 0.035677408 * x * x) | 0.79788456 * x + 0.035677408 * x * x * x)"
 
+#define TANH_GELU "0.5 * x * (1 + Tanh(" CUBIC ")) | x * (0.5 + 0.5 * Tanh(" CUBIC "))"
+
 #define RELU6_OF_SHIFTED "(Clip(x + 3, 0, 6) | Clip<min = 0, max = 6>(x + 3))"
 
 const hn_rule hn_activation_rules[] = {
+    {.name = "gelu-as-sigmoid",
+     .capability = HN_CAP_GELU_SIGMOID_APPROXIMATION,
+     .phase = HN_PHASE_FUSE,
+     .flags = HN_KEEPS_SHAPE,
+     .from = "Gelu|ms.Gelu|ms.FastGelu(x) | " EXACT_GELU " | " TANH_GELU,
+     .build = approximate_gelu_coarsely},
     {.name = "gelu-approximation",
      .capability = HN_CAP_GELU_APPROXIMATION,
      .phase = HN_PHASE_FUSE,
@@ -90,7 +106,7 @@ const hn_rule hn_activation_rules[] = {
      .capability = HN_CAP_FAST_GELU_FUSION,
      .phase = HN_PHASE_FUSE,
      .flags = HN_KEEPS_SHAPE,
-     .from = "0.5 * x * (1 + Tanh(" CUBIC ")) | x * (0.5 + 0.5 * Tanh(" CUBIC "))",
+     .from = TANH_GELU,
      .build = make_tanh_gelu},
     {.name = "swish",
      .capability = HN_CAP_QUICK_GELU_FUSION,

@@ -34,6 +34,9 @@ static const hn_rule *const tables[] = {
     hn_rotary_rules,
     hn_einsum_rules,
     hn_attention_rules,
+    hn_row_rules,
+    hn_projection_rules,
+    hn_stem_rules,
     hn_cpu_rules,
     // clang-format on
 };
