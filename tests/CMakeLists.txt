@@ -19,3 +19,11 @@ foreach(source IN LISTS drivers)
   get_filename_component(name ${source} NAME_WE)
   add_test_program(${name} ${source})
 endforeach()
+
+# A plugin provider, so that placement and compiling are tested without hardware.
+add_library(fixture_provider MODULE provider/fixture.c)
+target_include_directories(fixture_provider SYSTEM PRIVATE ${HONE_ORT_INCLUDE_DIR})
+target_compile_definitions(fixture_provider PRIVATE _POSIX_C_SOURCE=200809L)
+# Python's runtime loads it too, and that process has no sanitizer.
+target_compile_options(fixture_provider PRIVATE -fno-sanitize=all)
+target_link_options(fixture_provider PRIVATE -fno-sanitize=all)

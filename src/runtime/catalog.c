@@ -15,6 +15,7 @@ const hn_known_provider hn_known_providers[] = {
      .alias = "DML", .device_key = "device_filter", .device_values = {NULL, "gpu", "npu"}},
     {"openvino", "OpenVINOExecutionProvider", "cpu, gpu or npu",
      PIP("onnxruntime-ep-openvino") ", or without Intel hardware " INSTEAD("onnxruntime-openvino"),
+     .otherwise = "for another maker's processor, " INSTEAD("onnxruntime-openvino"),
      .compiles = true, .alias = "OpenVINO", .device_key = "device_type",
      .device_values = {"CPU", "GPU", "NPU"}},
     {"vitisai", "VitisAIExecutionProvider", "npu",
@@ -42,11 +43,6 @@ const hn_known_provider *hn_known_provider_named(const char *name)
         if (hn_streq(hn_known_providers[i].name, name))
             return &hn_known_providers[i];
     return NULL;
-}
-
-bool hn_is_any_device(const char *device)
-{
-    return !device || hn_streq(device, "auto");
 }
 
 bool hn_known_provider_serves(const hn_known_provider *known, const char *device)

@@ -7,12 +7,13 @@
 #define HN_PROVIDER_SUFFIX "ExecutionProvider"
 
 typedef struct hn_known_provider {
-    const char *word;    /* "qnn" */
-    const char *name;    /* "QNNExecutionProvider" */
-    const char *devices; /* "gpu or npu" */
-    const char *install; /* completes "To get it, " */
-    bool compiles;       /* to EPContext nodes */
-    const char *alias;   /* that older runtimes know it by, or NULL */
+    const char *word;      /* "qnn" */
+    const char *name;      /* "QNNExecutionProvider" */
+    const char *devices;   /* "gpu or npu" */
+    const char *install;   /* completes "To get it, " */
+    bool compiles;         /* to EPContext nodes */
+    const char *otherwise; /* advice for when its plugin finds no device, or NULL */
+    const char *alias;     /* that older runtimes know it by, or NULL */
     /* The setting that picks a device of the built-in provider, and its values for each kind. */
     const char *device_key, *device_values[3];
 } hn_known_provider;
@@ -27,7 +28,10 @@ extern const char *const hn_device_kinds[3]; /* "cpu", "gpu", "npu" */
 const hn_known_provider *hn_known_provider_named(const char *name);
 
 /* NULL and "auto" stand for any device. */
-bool hn_is_any_device(const char *device);
+static inline bool hn_is_any_device(const char *device)
+{
+    return !device || hn_streq(device, "auto");
+}
 
 /* An unknown provider, which is NULL, may serve any. */
 bool hn_known_provider_serves(const hn_known_provider *known, const char *device);

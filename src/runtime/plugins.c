@@ -122,19 +122,24 @@ static hn_device describe_device(hn_arena *arena, const OrtApi *api, const OrtEp
     const char *description = text_in(arena, api, metadata, "Description");
     const char *is_virtual = text_in(arena, api, metadata, "is_virtual");
     const char *vendor = api->HardwareDevice_Vendor(hardware);
-    return (hn_device){.kind = type < HN_COUNT(hn_device_kinds) ? hn_device_kinds[type] : "other",
+    return (hn_device){.kind = hn_device_kinds[type < HN_COUNT(hn_device_kinds) ? type : 2],
                        .vendor = hn_strdup(arena, vendor ? vendor : ""),
                        .description = description ? description : "",
                        .compile_only = is_virtual && hn_streq(is_virtual, "1"),
                        .handle = offered};
 }
 
-/* On a host without the chip, QNN offers the processor, as a place to prepare models for an NPU. */
-static hn_device as_meant(const char *provider, hn_device device)
+/* On a host without the chip, QNN offers the processor: to compile for an NPU, or to mimic one. */
+static void add_device(hn_arena *arena, hn_provider_info *info, hn_device device)
 {
-    if (hn_streq(provider, "QNNExecutionProvider") && hn_streq(device.kind, "cpu"))
-        return (hn_device){"npu", "Qualcomm", "offline HTP compiler", true, device.handle};
-    return device;
+    if (info->library && hn_streq(info->name, "QNNExecutionProvider") &&
+        hn_streq(device.kind, "cpu")) {
+        HN_PUSH(
+            arena, info->devices,
+            (hn_device){"npu", "Qualcomm", "HTP", .compile_only = true, .handle = device.handle});
+        device = (hn_device){"cpu", "Qualcomm", "HTP", .emulated = true, .handle = device.handle};
+    }
+    HN_PUSH(arena, info->devices, device);
 }
 
 static hn_provider_info *entry_for(hn_arena *arena, hn_provider_infos *found, const char *name)
@@ -171,10 +176,9 @@ hn_provider_infos hn_ort_offers(hn_arena *arena, const hn_runtime *runtime, cons
                    : is_built_in(runtime, name) == (library != NULL))
             continue;
         hn_provider_info *info = entry_for(arena, &found, name);
-        hn_device device = describe_device(arena, api, devices[i]);
         info->library = library;
         info->version = text_in(arena, api, metadata, "version");
-        HN_PUSH(arena, info->devices, library ? as_meant(name, device) : device);
+        add_device(arena, info, describe_device(arena, api, devices[i]));
     }
     return found;
 }
@@ -189,9 +193,11 @@ hone_status hn_ort_load_plugin(hn_arena *arena, const hn_runtime *runtime, hn_so
                        "ONNX Runtime %s cannot load the plugin '%s': %s", runtime->version,
                        source.library, why.message);
     *out = hn_ort_offers(arena, runtime, path);
-    if (!out->count)
-        return hn_fail(err, HONE_ERROR_NO_RUNTIME,
-                       "the plugin '%s' loads, but finds no device that it supports",
-                       hn_path_name(path));
-    return HONE_OK;
+    if (out->count)
+        return HONE_OK;
+    const hn_known_provider *known = hn_known_provider_named(source.name);
+    return hn_fail(err, HONE_ERROR_NO_RUNTIME,
+                   "the plugin '%s' loads, but finds no device that it supports%s%s",
+                   hn_path_name(path), known && known->otherwise ? "; " : "",
+                   known && known->otherwise ? known->otherwise : "");
 }

@@ -12,18 +12,31 @@ static hn_provider_info missing(const char *name, const char *library, const cha
     return (hn_provider_info){name, library, .problem = problem};
 }
 
-static void judge_devices(hn_arena *arena, hn_provider_info *info)
+static bool is_wanted(const hn_device *offer, const char *device)
 {
+    return hn_is_any_device(device) ? !offer->emulated : hn_streq(offer->kind, device);
+}
+
+/* By those of all its devices that `device` allows. */
+static void judge_devices(hn_arena *arena, hn_provider_info *info, const char *device)
+{
+    const char *elsewhere = NULL, *advice = "";
     info->readiness = HN_PROVIDER_RUNS;
-    info->problem = NULL;
-    for (size_t i = 0; i < info->devices.count; i++)
-        if (!info->devices.items[i].compile_only)
+    for (size_t i = 0; i < info->devices.count; i++) {
+        const hn_device *d = &info->devices.items[i];
+        if (d->emulated)
+            advice = hn_format(arena, " (--device %s runs its slow emulator)", d->kind);
+        if (is_wanted(d, device) && !d->compile_only)
             return;
-    info->readiness = HN_PROVIDER_COMPILES;
-    info->problem = hn_format(arena,
-                              "%s has no device on this machine to run on; it can only serve "
-                              "analyze and compile here",
-                              info->name);
+        elsewhere = is_wanted(d, device) ? d->kind : elsewhere;
+    }
+    info->readiness = elsewhere ? HN_PROVIDER_COMPILES : HN_PROVIDER_MISSING;
+    info->problem =
+        elsewhere
+            ? hn_format(arena, "%s can compile for its %s, but this machine has none to run on%s",
+                        info->name, elsewhere, advice)
+            : hn_format(arena, "%s finds no %s on this machine; it offers --device %s", info->name,
+                        device ? device : "device", info->devices.items[0].kind);
 }
 
 /* Being built in says nothing of its own libraries, which load as it joins a session's options. */
@@ -54,8 +67,7 @@ static hn_provider_info load_built_in(hn_arena *arena, const hn_runtime *runtime
     for (size_t i = 0; i < offers.count; i++) {
         const hn_provider_info *offer = &offers.items[i];
         for (size_t k = 0; hn_streq(offer->name, info.name) && k < offer->devices.count; k++)
-            if (hn_is_any_device(provider.device) ||
-                hn_streq(offer->devices.items[k].kind, provider.device))
+            if (is_wanted(&offer->devices.items[k], provider.device))
                 HN_PUSH(arena, info.devices, offer->devices.items[k]);
     }
     return info;
@@ -72,7 +84,7 @@ hn_provider_infos hn_runtime_load_source(hn_arena *arena, const hn_runtime *runt
         HN_PUSH(arena, found, missing(source.name, source.library, hn_strdup(arena, why.message)));
     else
         for (size_t i = 0; i < found.count; i++)
-            judge_devices(arena, &found.items[i]);
+            judge_devices(arena, &found.items[i], NULL);
     return found;
 }
 
@@ -98,22 +110,20 @@ hn_provider_infos hn_runtime_list_providers(hn_arena *arena, const hn_runtime *r
 /* Those that run come first, and among them the accelerators. */
 static hn_provider_info narrowed(hn_arena *arena, hn_provider_info all, const char *device)
 {
-    hn_provider_info info = {all.name, all.library, .version = all.version};
+    hn_provider_info info = all;
+    info.problem = NULL;
+    judge_devices(arena, &info, device);
+    memset(&info.devices, 0, sizeof info.devices);
     for (int compile_only = 0; compile_only < 2; compile_only++) {
         for (size_t kind = HN_COUNT(hn_device_kinds); kind-- > 0;) {
             for (size_t i = 0; i < all.devices.count; i++) {
                 hn_device d = all.devices.items[i];
                 if (d.compile_only == compile_only && hn_streq(d.kind, hn_device_kinds[kind]) &&
-                    (hn_is_any_device(device) || hn_streq(d.kind, device)))
+                    is_wanted(&d, device))
                     HN_PUSH(arena, info.devices, d);
             }
         }
     }
-    if (info.devices.count)
-        judge_devices(arena, &info);
-    else
-        info.problem = hn_format(arena, "%s finds no %s on this machine; it offers --device %s",
-                                 all.name, device ? device : "device", all.devices.items[0].kind);
     return info;
 }
 

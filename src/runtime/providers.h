@@ -37,6 +37,7 @@ typedef struct hn_device {
     const char *kind;                 /* "cpu", "gpu" or "npu" */
     const char *vendor, *description; /* may be "" */
     bool compile_only;
+    bool emulated; /* it mimics the real device, so it is taken only if asked for by its kind */
     const void *handle; /* the runtime's, for a plugin */
 } hn_device;
 

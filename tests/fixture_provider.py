@@ -1,0 +1,28 @@
+"""The plugin provider of tests/provider/fixture.c.
+
+It takes Relu, Neg and Abs on floats, and makes one partition of each chain of them. It compiles to
+EPContext nodes, embedded or with a file each. It runs on a "cpu" and on a "gpu", which is the
+default, and has an "npu" that it can only compile for. Its setting `ops=Relu,Neg` narrows what it
+takes.
+"""
+
+import os
+
+from support import BUILD
+
+NAME = "FixtureExecutionProvider"
+LIBRARY = BUILD / "tests" / "libfixture_provider.so"
+FLAGS = ("--ep", NAME, "--ep-library", LIBRARY)
+
+
+def fault(name):
+    """FLAGS with a fault: `wrong_answers`, `wrong_context`, or HOW_on_WHEN.
+
+    HOW is crash, hang or fail. WHEN is load, run, save (of a context file) or context (its loading).
+    """
+    return (*FLAGS, "--ep-options", f"fault={name}")
+
+
+def broken_library(how):
+    """An environment in which the library will crash, hang or fail as it is registered."""
+    return {**os.environ, "FIXTURE_PROVIDER_FAULT": f"{how}_on_register"}
