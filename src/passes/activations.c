@@ -6,7 +6,8 @@ static hn_value *make_gelu(hn_patch *p, bool tanh_form)
 {
     if (!hn_is_fusible_float(p->result))
         return hn_refuse(p, "runtimes fuse only float and float16");
-    if (hn_can_make(p, HN_OP_Gelu) || !p->target->runtime_cpu)
+    if (hn_can_make(p, HN_OP_Gelu) ||
+        !hn_can_make(p, tanh_form ? HN_OP_MS_FastGelu : HN_OP_MS_Gelu))
         return hn_emit(p, tanh_form ? "Gelu<approximate = 'tanh'>(x)" : "Gelu(x)");
     if (tanh_form && hn_rank(p->result) == 0)
         return hn_refuse(p, "FastGelu takes no scalar");
@@ -26,7 +27,7 @@ static hn_value *make_tanh_gelu(hn_patch *p)
 /* Where no GELU operator exists the approximation is spelled out, as Tanh is cheaper than Erf. */
 static hn_value *approximate_gelu(hn_patch *p)
 {
-    if (hn_can_make(p, HN_OP_Gelu) || p->target->runtime_cpu)
+    if (hn_can_make(p, HN_OP_Gelu) || hn_can_make(p, HN_OP_MS_FastGelu))
         return make_tanh_gelu(p);
     return hn_emit(p, "0.5 * x * (1 + Tanh(0.7978845608 * (x + 0.044715 * x * x * x)))");
 }
@@ -48,8 +49,8 @@ static hn_value *make_swish(hn_patch *p)
     if (!hn_is_fusible_float(p->result))
         return hn_refuse(p, "runtimes fuse only float and float16");
     hn_let_number(p, "alpha", alpha);
-    return hn_emit(p, p->target->runtime_cpu ? "ms.QuickGelu<alpha = alpha>(x)"
-                                             : "Swish<alpha = alpha>(x)");
+    return hn_emit(p, hn_can_make(p, HN_OP_MS_QuickGelu) ? "ms.QuickGelu<alpha = alpha>(x)"
+                                                         : "Swish<alpha = alpha>(x)");
 }
 
 static hn_value *make_hard_sigmoid(hn_patch *p)

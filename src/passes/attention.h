@@ -28,7 +28,7 @@ typedef struct hn_attention {
 
 static inline bool hn_can_fuse_attention(const hn_patch *p)
 {
-    return p->target->runtime_cpu || hn_can_make(p, HN_OP_Attention);
+    return hn_can_make(p, HN_OP_MS_MultiHeadAttention) || hn_can_make(p, HN_OP_Attention);
 }
 
 /* Whether the value's readers, shape readers aside, soon come to a Softmax. */

@@ -186,11 +186,14 @@ static hn_value *fuse(hn_patch *p, bool cached)
 {
     hn_attention a;
     operands in = {0};
-    bool standard = !p->target->runtime_cpu;
+    bool standard = !hn_can_make(p, HN_OP_MS_MultiHeadAttention);
     if (!hn_attention_find(p, &a))
         return NULL;
     if (!hn_can_fuse_attention(p))
-        return hn_refuse(p, "Attention needs opset 23: pass --opset 23, or --ep cpu");
+        return hn_refuse(p, "%s",
+                         hn_graph_schema(p->root->graph, HN_OP_Attention)
+                             ? "the target lacks Attention"
+                             : "Attention needs opset 23: pass --opset 23, or --ep cpu");
     if (!build_operands(p, &a, standard, cached, &in))
         return NULL;
     if (!(a.scale >= FLT_MIN && a.scale <= FLT_MAX))

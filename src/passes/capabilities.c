@@ -107,7 +107,7 @@ const hn_capability_info hn_capabilities[HN_CAP_COUNT] = {
                                        .level = HN_LEVEL_ALL},
     [HN_CAP_OPERATOR_EXPANSION] = {"operator_expansion",
                                    "Spell out an operator that the target lacks",
-                                   .level = HN_LEVEL_ALL},
+                                   .level = HN_LEVEL_BASIC},
     [HN_CAP_MERGED_PROJECTIONS] = {"merged_projections",
                                    "Merge the products of one input into a wider one",
                                    .level = HN_LEVEL_ALL, .use = HN_ON_REQUEST, .tunable = true},

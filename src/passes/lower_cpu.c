@@ -1,4 +1,4 @@
-/* ONNX Runtime's own operators and layouts for its CPU provider. */
+/* ONNX Runtime's own operators, for the providers that have them, and layouts for its CPU. */
 #include "passes/rules.h"
 
 static bool is_row_of(const hn_value *vector, const hn_value *matrix)
@@ -54,7 +54,7 @@ static hn_value *fuse_residual(hn_patch *p)
 static hn_value *keep_residual_apart(hn_patch *p)
 {
     hn_value *sum = hn_bound(p, "sum");
-    if (hn_rank(sum) != 3 || sum->type->dtype != HN_FLOAT ||
+    if (!hn_target_is_cpu(p->target) || hn_rank(sum) != 3 || sum->type->dtype != HN_FLOAT ||
         !hn_shape_same(hn_bound(p, "a")->type->shape, hn_bound(p, "b")->type->shape))
         return NULL;
     hn_node *norm = hn_begin_copy(p, p->root);
@@ -112,8 +112,8 @@ static hn_value *gate_in_blocked_layout(hn_patch *p)
 {
     const int64_t block = 8;
     const hn_value *x = hn_bound(p, "x");
-    if (hn_rank(x) != 4 || x->type->dtype != HN_FLOAT || !hn_dim_is_const(hn_dim_at(x, 1)) ||
-        !hn_constant(hn_input(x->producer, 1)))
+    if (!hn_target_is_cpu(p->target) || hn_rank(x) != 4 || x->type->dtype != HN_FLOAT ||
+        !hn_dim_is_const(hn_dim_at(x, 1)) || !hn_constant(hn_input(x->producer, 1)))
         return NULL;
     int64_t channels = hn_dim_at(x, 1).constant;
     if (channels % block != 0 || channels == 0 || !hn_grow(p, channels * (int64_t)sizeof(float)))

@@ -87,8 +87,8 @@ static hn_value *make_rms_norm(hn_patch *p)
     if (!ones)
         return NULL;
     int rank = hn_rank(p->result);
-    if (!p->target->runtime_cpu || hn_can_make(p, HN_OP_RMSNormalization) || hn_rank(ones) != 1 ||
-        rank < 2 || rank > 3)
+    if (!hn_can_make(p, HN_OP_MS_SkipSimplifiedLayerNormalization) ||
+        hn_can_make(p, HN_OP_RMSNormalization) || hn_rank(ones) != 1 || rank < 2 || rank > 3)
         return hn_emit(p, "RMSNormalization<axis = axis, epsilon = epsilon>(x, ones)");
     double epsilon = 0;
     hn_uniform_number(hn_bound(p, "eps"), &epsilon);

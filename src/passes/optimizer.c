@@ -34,6 +34,7 @@ static const hn_rule *const tables[] = {
     hn_rotary_rules,
     hn_einsum_rules,
     hn_attention_rules,
+    hn_expansion_rules,
     hn_row_rules,
     hn_projection_rules,
     hn_stem_rules,
@@ -78,6 +79,7 @@ static hone_status rewrite(hn_model *model, const hn_recipe *recipe, hn_journal 
     hn_rewrite_plan plan = {.dead_code = if_enabled(recipe, &dead_code),
                             .duplicate_constants = if_enabled(recipe, &duplicate_constant),
                             .target = recipe->target,
+                            .logger = recipe->logger,
                             .misses = recipe->misses,
                             .explained = (int)recipe->explained,
                             .kept_nodes = {.arena = journal->arena}};

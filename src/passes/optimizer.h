@@ -13,6 +13,7 @@ typedef struct hn_recipe {
     bool enabled[HN_CAP_COUNT];
     bool insists; /* on its fusions, also where their rounding shows in the outputs */
     hn_target target;
+    const hn_logger *logger;    /* for cancelling; may be NULL */
     int opset;                  /* to upgrade to, or 0 */
     const hn_sizes *sizes;      /* may be NULL */
     const hn_rule *extra_rules; /* a further table, tried first; may be NULL */

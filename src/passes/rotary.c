@@ -159,7 +159,7 @@ static hn_value *pair_table(hn_patch *p, hn_value *table, hn_value *x, int posit
                               : "Slice<starts = [0], ends = stop, axes = last>(table)"));
     }
     hn_let_ints(p, "rows", (int64_t[]){-1, pairs}, 2);
-    if (p->target->runtime_cpu)
+    if (hn_can_make(p, HN_OP_MS_RotaryEmbedding))
         return hn_emit(p, "Reshape(table, rows)");
     hn_value *sizes[] = {hn_size_of(p, table_dim(table, 0), x),
                          hn_size_of(p, hn_dim_at(x, positions), x), hn_new_ints(p, &pairs, 1)};
@@ -217,10 +217,10 @@ static hn_value *make_rotary(hn_patch *p, bool interleaved)
     hn_let_number(p, "interleaved", interleaved);
     if (positions == 1)
         hn_let(p, "x", hn_emit(p, "Transpose<perm = [0, 2, 1, 3]>(x)"));
-    if (p->target->runtime_cpu)
+    if (hn_can_make(p, HN_OP_MS_RotaryEmbedding))
         hn_let(p, "rows", row_numbers(p, cos, x, positions));
     hn_let(p, "turned",
-           hn_emit(p, p->target->runtime_cpu
+           hn_emit(p, hn_can_make(p, HN_OP_MS_RotaryEmbedding)
                           ? "ms.RotaryEmbedding<interleaved = interleaved>(x, rows, cos, sin)"
                           : "RotaryEmbedding<interleaved = interleaved>(x, cos, sin)"));
     return hn_emit(p, positions == 1 ? "Transpose<perm = [0, 2, 1, 3]>(turned)" : "turned");

@@ -27,6 +27,7 @@ extern const hn_rule hn_norm_rules[];
 extern const hn_rule hn_rotary_rules[];
 extern const hn_rule hn_einsum_rules[];
 extern const hn_rule hn_attention_rules[];
+extern const hn_rule hn_expansion_rules[];
 extern const hn_rule hn_row_rules[];
 extern const hn_rule hn_projection_rules[];
 extern const hn_rule hn_stem_rules[];

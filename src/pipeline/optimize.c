@@ -5,6 +5,7 @@
 #include "ir/check.h"
 #include "ir/clone.h"
 #include "pipeline/optimize_choices.h"
+#include "pipeline/target.h"
 #include "pipeline/verify.h"
 
 typedef struct {
@@ -45,12 +46,26 @@ static hone_status run_recipe(job *j, hone_error *err)
     return hn_run_recipe(j->original, &j->recipe, &j->candidate.journal, &j->candidate.model, err);
 }
 
-/* The CPU provider has operators of its own for every fusion but layer normalization. */
+/* ONNX Runtime has operators of its own for every fusion but layer normalization, and its CPU
+ * provider has them all. */
 static bool may_raise_opset(const job *j, int capability)
 {
-    if (j->recipe.target.runtime_cpu)
-        return capability == HN_CAP_LAYER_NORM_FUSION && j->choices.enabled[capability];
-    return j->choices.requested[capability];
+    const hn_target *target = &j->recipe.target;
+    if (target->own_operators && capability == HN_CAP_LAYER_NORM_FUSION)
+        return j->choices.enabled[capability];
+    return j->choices.requested[capability] && !hn_target_is_cpu(target);
+}
+
+/* An operator that the provider runs at the model's opset and not at the candidate's, or NULL. */
+static const char *lost_to_opset(const job *j)
+{
+    const hn_target *target = &j->recipe.target;
+    HN_EACH_NODE_DEEP (node, j->candidate.model->graph)
+        if (node->op != HN_OP_UNKNOWN && hn_graph_schema(j->original->graph, node->op) &&
+            hn_target_has(target, node->graph, node->op) == HN_SUPPORT_NO &&
+            hn_target_has(target, j->original->graph, node->op) == HN_SUPPORT_YES)
+            return node->op_type;
+    return NULL;
 }
 
 /* The capability that asks for the highest opset above `current`, or HN_CAP_COUNT. */
@@ -82,6 +97,13 @@ static hone_status run_at_needed_opset(job *j, hone_error *err)
         }
         cause = most_demanding(j, current, true);
         if (cause != HN_CAP_COUNT && hn_capabilities[cause].opset == j->recipe.opset) {
+            const char *lost = lost_to_opset(j);
+            if (lost) {
+                hn_log(&j->options->logger, HONE_LOG_WARNING, "optimize",
+                       "%s needs opset %d, but the target lacks %s there",
+                       hn_capabilities[cause].name, j->recipe.opset, lost);
+                break;
+            }
             j->opset_cause = hn_capabilities[cause].name;
             return HONE_OK;
         }
@@ -210,10 +232,44 @@ static hone_status verify(job *j, hn_verdict *verdict, hone_error *err)
     return HONE_OK;
 }
 
+static hone_status check_avoided(hn_arena *arena, const hn_options *options, hone_error *err)
+{
+    for (size_t i = 0; i < options->avoid_ops.count; i++) {
+        const char *name = options->avoid_ops.items[i];
+        hn_strings known = {0};
+        bool found = false;
+        for (int op = HN_OP_UNKNOWN + 1; op < HN_OP_COUNT; op++) {
+            HN_PUSH(arena, known, hn_op_name((hn_op)op));
+            found |= hn_streq_nocase(name, hn_op_name((hn_op)op));
+        }
+        const char *nearest = found ? NULL : hn_nearest(name, known.items, known.count);
+        if (!found)
+            return hn_fail(err, HONE_ERROR_ARGUMENT, "--avoid-ops: there is no operator '%s'%s",
+                           name, nearest ? hn_format(arena, "; did you mean '%s'?", nearest) : "");
+    }
+    return HONE_OK;
+}
+
+/* Names what the target still lacks, since no rule could spell it out. */
+static void put_lacking(const job *j, json_t *list)
+{
+    const hn_target *target = &j->recipe.target;
+    bool listed[HN_OP_COUNT] = {0};
+    if (!target->provider && !target->avoided.count)
+        return;
+    HN_EACH_NODE_DEEP (node, j->candidate.model->graph) {
+        if (listed[node->op] || node->op == HN_OP_Constant ||
+            hn_target_runs(target, node) != HN_SUPPORT_NO)
+            continue;
+        listed[node->op] = true;
+        hn_put_string(list, NULL, node->op_type);
+    }
+}
+
 static hone_status optimize(job *j, json_t *result, hone_error *err)
 {
     const hn_options *options = j->options;
-    HN_TRY(hn_require_cpu(options, err));
+    HN_TRY(check_avoided(j->arena, options, err));
     HN_TRY(hn_choose_capabilities(options, &j->choices, err));
     if (options->ort_lib && !runtime_of(j))
         return hn_fail(err, j->runtime_status, "%s", j->runtime_error.message);
@@ -225,7 +281,9 @@ static hone_status optimize(job *j, json_t *result, hone_error *err)
         own_operators |= options->provider && j->choices.requested[i];
         j->recipe.insists |= j->choices.requested[i] || options->provider || options->opset;
     }
-    j->recipe.target = (hn_target){own_operators, evaluate, j};
+    j->recipe.target = (hn_target){options->provider,  options->device, own_operators,
+                                   options->avoid_ops, evaluate,        j};
+    j->recipe.logger = &options->logger;
     j->recipe.kept_nodes = options->exclude_nodes;
     j->recipe.sizes = &options->sizes;
     j->recipe.extra_rules = options->extra_rules;
@@ -238,6 +296,7 @@ static hone_status optimize(job *j, json_t *result, hone_error *err)
     if (verifies)
         HN_TRY(verify(j, &verdict, err));
     put_result(j, dry_run, verifies ? &verdict : NULL, result);
+    put_lacking(j, hn_put_array(result, "lacking_operators"));
     if (dry_run) {
         hn_model_free(j->candidate.model);
         j->candidate.model = hn_model_clone(j->original);
@@ -248,8 +307,11 @@ static hone_status optimize(job *j, json_t *result, hone_error *err)
 hone_status hn_optimize(const hn_model *model, const hn_options *options, hn_model **out,
                         json_t *result, hone_error *err)
 {
-    job j = {.arena = hn_arena_new(), .original = model, .options = options};
-    hone_status status = optimize(&j, result, err);
+    hn_options resolved = *options;
+    job j = {.arena = hn_arena_new(), .original = model, .options = &resolved};
+    hone_status status = hn_target_resolve(j.arena, &resolved, HN_PROVIDER_MISSING, err);
+    if (status == HONE_OK)
+        status = optimize(&j, result, err);
     *out = status == HONE_OK ? j.candidate.model : NULL;
     if (status != HONE_OK)
         hn_model_free(j.candidate.model);

@@ -149,6 +149,7 @@ static const hn_option common_options[] = {
     {"disable", .set = add_capability},
     {"config", hn_set_string, HN_FIELD(config)},
     {"why", hn_set_string, HN_FIELD(why)},
+    {"avoid-ops", hn_add_names, HN_FIELD(avoid_ops)},
     {"check-optim", hn_set_switch, HN_FIELD(check_optim)},
     {"no-verify", hn_set_switch, HN_FIELD(no_verify)},
     {"precision", .set = set_precision},
@@ -228,6 +229,7 @@ hn_options hn_options_copy(hn_arena *arena, const hn_options *options)
     OWN(arena, copy.sizes.dims);
     OWN(arena, copy.sizes.shapes);
     OWN(arena, copy.capabilities);
+    OWN(arena, copy.avoid_ops);
     OWN(arena, copy.op_types);
     OWN(arena, copy.exclude_nodes);
     OWN(arena, copy.calibration_load);

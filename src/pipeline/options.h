@@ -68,6 +68,7 @@ typedef struct hn_options {
     HN_VEC(hn_capability_choice) capabilities; /* in the order given, so a later one wins */
     const char *config;                        /* a path */
     const char *why;                           /* a capability */
+    hn_strings avoid_ops;
     bool check_optim, no_verify;
     const struct hn_rule *extra_rules; /* a table beside the built-in ones; no flag sets it */
 

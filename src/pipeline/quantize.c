@@ -122,7 +122,8 @@ static hone_status clean_up(const hn_quantize_job *job, hn_model **out, hone_err
     cleaning.ort_lib = options->ort_lib;
     cleaning.sizes = options->sizes;
     cleaning.exclude_nodes = nodes_to_spare(job);
-    cleaning.provider = hn_is_cpu_provider(options->provider) ? options->provider : NULL;
+    cleaning.provider = options->provider;
+    cleaning.device = options->device;
     cleaning.level = options->no_optimize ? HN_LEVEL_NONE : HN_LEVEL_ALL;
     cleaning.no_verify = true;
     return hn_optimize(job->original, &cleaning, out, hn_document_new(job->arena), err);

@@ -138,6 +138,14 @@ static void print_totals(hn_text *out, const json_t *result)
         hn_print_line(out, "Opset: %lld -> %lld%s%s", before, after,
                       hn_get(opset, "raised_for") ? ", for " : "",
                       hn_get_string(opset, "raised_for"));
+    const json_t *lacking = hn_get(result, "lacking_operators");
+    hn_text names = {.arena = out->arena};
+    for (size_t i = 0; i < json_array_size(lacking); i++)
+        hn_text_printf(&names, "%s%s", i ? ", " : "",
+                       json_string_value(json_array_get(lacking, i)));
+    if (names.size)
+        hn_print_wrapped(out, "The target lacks: ", "%s; `hone analyze` says where",
+                         hn_text_string(&names));
 }
 
 void hn_view_optimize(hn_text *out, const json_t *result)

@@ -185,6 +185,29 @@ static bool keeps_names(hn_engine *e)
     return true;
 }
 
+/* A patch may keep an operator that was there, but not trade a sure one for a doubtful one. */
+static bool suits_target(hn_engine *e, const hn_node *node)
+{
+    const hn_target *target = e->patch.target;
+    hn_support support = hn_target_runs(target, node);
+    if (support == HN_SUPPORT_YES)
+        return true;
+    bool doubtful_before = false;
+    for (size_t i = 0; i < e->absorbed.count; i++) {
+        const hn_node *old = e->absorbed.items[i];
+        hn_support before = hn_target_runs(target, old);
+        if (old->op == node->op && before == support && !has_flag(e, HN_EXPANDS))
+            return true;
+        doubtful_before |= before == HN_SUPPORT_UNKNOWN;
+    }
+    if (support == HN_SUPPORT_UNKNOWN &&
+        (doubtful_before || !hn_support_table_of(target->provider)))
+        return true;
+    return hn_refuse(&e->patch, "the target %s %s",
+                     support == HN_SUPPORT_NO ? "lacks" : "is not known to have",
+                     node->op_type) != NULL;
+}
+
 static bool is_safe(hn_engine *e)
 {
     hn_patch *p = &e->patch;
@@ -198,6 +221,10 @@ static bool is_safe(hn_engine *e)
         if (r->old->producer != p->root && makes_cycle(e, *r))
             return hn_refuse(p, "its inputs are computed from '%s'", r->old->name) != NULL;
     }
+    for (size_t i = 0; (p->target->provider || p->target->avoided.count) && i < e->staged.count;
+         i++)
+        if (!e->staged.items[i]->removed && !suits_target(e, e->staged.items[i]))
+            return false;
     return keeps_names(e) && repeats_no_work(e);
 }
 
@@ -319,6 +346,8 @@ bool hn_try_patch(hn_engine *e)
 {
     hn_patch *p = &e->patch;
     const hn_rule *rule = e->current->rule;
+    if (has_flag(e, HN_EXPANDS) && hn_target_runs(p->target, p->root) != HN_SUPPORT_NO)
+        return false;
     size_t bound = e->bindings.count, absorbed = e->absorbed.count;
     hn_value *value = rule->build ? rule->build(p) : hn_emit(p, rule->to);
     bool accepted = value && !e->refused;

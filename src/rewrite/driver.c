@@ -160,6 +160,7 @@ static void sweep_graph(driver *d, hn_graph *graph)
 static hone_status sweep(driver *d, hone_error *err)
 {
     hn_engine *e = &d->engine;
+    hn_cancel_point(e->plan->logger);
     hn_arena *memos = hn_arena_new();
     for (size_t i = 0; i < e->plan->rules.count; i++)
         d->rules[i].memo = (hn_map){.arena = memos};

@@ -2,6 +2,7 @@
 #ifndef HN_REWRITE_DRIVER_H
 #define HN_REWRITE_DRIVER_H
 
+#include "base/log.h"
 #include "rewrite/journal.h"
 
 /* A place where a rule came close. */
@@ -17,6 +18,7 @@ typedef struct hn_rewrite_plan {
     /* The driver's own work, recorded under these rules. NULL leaves it undone. */
     const hn_rule *dead_code, *duplicate_constants;
     hn_target target;
+    const hn_logger *logger; /* for cancelling; may be NULL */
     /* Unless NULL, receives where the rules of capability `explained` came close in the end. */
     hn_misses *misses;
     int explained;

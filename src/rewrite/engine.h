@@ -110,4 +110,7 @@ void hn_tidy_constants(hn_engine *e);
 void hn_track_buffer(hn_engine *e, const hn_tensor *tensor);
 void hn_release_buffers(hn_engine *e);
 
+/* Whether the opset has the operator, and it is ONNX's or one that the target may be given. */
+bool hn_can_spell(const hn_patch *p, hn_op op);
+
 #endif

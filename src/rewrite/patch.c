@@ -74,12 +74,20 @@ void hn_let_number(hn_patch *p, const char *name, double number)
     HN_PUSH(e->arena, e->bindings, (hn_binding){name, .operand = {NULL, true, number}});
 }
 
-bool hn_can_make(const hn_patch *p, hn_op op)
+bool hn_can_spell(const hn_patch *p, hn_op op)
 {
-    const hn_schema *schema = hn_graph_schema(p->root->graph, op);
+    const hn_graph *graph = p->root->graph;
+    const hn_schema *schema = hn_graph_schema(graph, op);
     bool runtime_only =
         hn_streq(hn_op_domain(op), HN_DOMAIN_MICROSOFT) || op == HN_OP_SimplifiedLayerNormalization;
-    return schema && !schema->deprecated && (!runtime_only || p->target->runtime_cpu);
+    return schema && !schema->deprecated &&
+           (!runtime_only ||
+            (p->target->own_operators && hn_target_has(p->target, graph, op) == HN_SUPPORT_YES));
+}
+
+bool hn_can_make(const hn_patch *p, hn_op op)
+{
+    return hn_can_spell(p, op) && hn_target_has(p->target, p->root->graph, op) != HN_SUPPORT_NO;
 }
 
 void hn_absorb(hn_patch *p, hn_node *node)

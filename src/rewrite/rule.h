@@ -6,8 +6,8 @@
 #ifndef HN_REWRITE_RULE_H
 #define HN_REWRITE_RULE_H
 
-#include "ir/model.h"
 #include "ops/traits.h"
+#include "rewrite/target.h"
 
 typedef struct hn_patch hn_patch;
 
@@ -25,7 +25,9 @@ typedef enum hn_rule_flag {
     /* The matched nodes may live on for other readers: the rule adds no work even then. */
     HN_SHARES = 1 << 0,
     /* The algebra keeps the shape, so the rule applies where inference cannot prove that. */
-    HN_KEEPS_SHAPE = 1 << 1
+    HN_KEEPS_SHAPE = 1 << 1,
+    /* Only for a root that the target lacks, and into parts that it is known to have. */
+    HN_EXPANDS = 1 << 2
 } hn_rule_flag;
 
 /* A table of rules ends with {0}. Rules must all point one way, or rewriting would never end. */
@@ -40,14 +42,6 @@ typedef struct hn_rule {
     const char *to;
     hn_value *(*build)(hn_patch *p);
 } hn_rule;
-
-/* What the rules are rewriting for. */
-typedef struct hn_target {
-    bool runtime_cpu; /* ONNX Runtime's CPU provider, with its com.microsoft operators */
-    /* Runs a model that has no inputs, filling `outputs` from `arena`. May be NULL, or fail. */
-    bool (*evaluate)(void *user, const hn_model *model, hn_arena *arena, const hn_tensor **outputs);
-    void *user;
-} hn_target;
 
 /* What a rule may read of its patch. New nodes stand in the graph, before the root, from the
  * moment they are made: count a value's uses before making any. */

@@ -142,13 +142,14 @@ hn_node *hn_begin_node(hn_patch *p, hn_op op, int outputs)
 {
     hn_engine *e = hn_engine_of(p);
     hn_graph *graph = p->root->graph;
-    if (!hn_can_make(p, op)) {
+    if (!hn_can_spell(p, op)) {
         int count;
         const hn_schema *first = hn_schema_versions(op, &count);
         if (!hn_graph_schema(graph, op) && count > 0)
             hn_refuse(p, "%s needs opset %d: pass --opset %d", hn_op_name(op), first->since,
                       first->since);
-        hn_refuse(p, "the target has no %s: pass --ep cpu", hn_op_name(op));
+        hn_refuse(p, "the target has no %s%s", hn_op_name(op),
+                  p->target->provider ? "" : ": pass --ep cpu");
     }
     hn_node *node = hn_node_new(graph, p->root, op, 0, outputs);
     for (int i = 0; i < outputs; i++)
