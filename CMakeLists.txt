@@ -4,6 +4,7 @@ project(hone VERSION 0.1.0 LANGUAGES C DESCRIPTION "Optimize, quantize and verif
 option(HONE_TESTS "Build the C unit tests (needs cmocka)" OFF)
 option(HONE_WERROR "Treat warnings as errors" OFF)
 option(HONE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(HONE_FUZZ "Link the fuzz targets with libFuzzer (needs Clang)" OFF)
 set(HONE_ORT_LIBRARY "" CACHE FILEPATH "An ONNX Runtime library that hone tries at run time")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -14,7 +14,7 @@ CMAKE_FLAGS += -DHONE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug
 export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 endif
 
-.PHONY: all demo test lint packages configure clean
+.PHONY: all demo test fuzz lint packages configure clean
 
 all: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target hone
@@ -27,6 +27,16 @@ test: configure
 	cmake --build $(BUILD) --parallel $(JOBS)
 	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
 	HONE_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(JOBS) tests
+
+# Without a runtime, which is not hone's to fuzz. FUZZ names the targets, if not all.
+FUZZ_SECONDS ?= 600
+fuzz: $(ORT_HEADER) $(DEPS)/venv/installed
+	@tools/install_packages.sh clang libclang-rt-dev
+	@cmake -S . -B build/fuzz -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang \
+		-DCMAKE_BUILD_TYPE=Debug -DHONE_TESTS=ON -DHONE_SANITIZE=ON -DHONE_FUZZ=ON \
+		-DHONE_ORT_INCLUDE_DIR="$(abspath $(DEPS)/include)" >/dev/null
+	cmake --build build/fuzz --parallel $(JOBS) --target fuzzers
+	HONE_BUILD=$(abspath build/fuzz) $(PYTHON) tests/fuzzing.py --seconds $(FUZZ_SECONDS) $(FUZZ)
 
 lint: configure
 	@tools/install_packages.sh clang-format clang-tidy

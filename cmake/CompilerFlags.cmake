@@ -15,3 +15,7 @@ if(HONE_SANITIZE)
   add_link_options(${sanitizers} LINKER:--no-as-needed)
   link_libraries(stdc++)
 endif()
+
+if(HONE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()

@@ -27,3 +27,5 @@ target_compile_definitions(fixture_provider PRIVATE _POSIX_C_SOURCE=200809L)
 # Python's runtime loads it too, and that process has no sanitizer.
 target_compile_options(fixture_provider PRIVATE -fno-sanitize=all)
 target_link_options(fixture_provider PRIVATE -fno-sanitize=all)
+
+add_subdirectory(fuzz)

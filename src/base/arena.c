@@ -5,7 +5,13 @@
 
 #include "base/pages.h"
 
-#if defined(__SANITIZE_ADDRESS__)
+#if defined(__has_feature)
+#define CLANG_HAS(feature) __has_feature(feature)
+#else
+#define CLANG_HAS(feature) 0
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || CLANG_HAS(address_sanitizer)
 #include <sanitizer/asan_interface.h>
 #define RED_ZONE 16
 #else

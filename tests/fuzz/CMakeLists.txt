@@ -1,0 +1,18 @@
+# Both ways to feed a target are compiled, so that the linters see both.
+foreach(part fuzz mutate_words replay)
+  add_library(fuzz_part_${part} OBJECT ${part}.c)
+  target_include_directories(fuzz_part_${part} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(fuzz_part_${part} PRIVATE libhone)
+endforeach()
+
+add_custom_target(fuzzers)
+file(GLOB targets CONFIGURE_DEPENDS targets/*.c)
+foreach(source IN LISTS targets)
+  get_filename_component(name ${source} NAME_WE)
+  if(HONE_FUZZ)
+    add_test_program(fuzz_${name} ${source} fuzz_part_fuzz fuzz_part_mutate_words -fsanitize=fuzzer)
+  else()
+    add_test_program(fuzz_${name} ${source} fuzz_part_fuzz fuzz_part_replay)
+  endif()
+  add_dependencies(fuzzers fuzz_${name})
+endforeach()

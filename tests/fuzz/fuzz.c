@@ -1,0 +1,62 @@
+#include "fuzz.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/temporary.h"
+#include "format/format.h"
+
+void fuzz_require(bool holds, const char *promise, const char *detail)
+{
+    if (holds)
+        return;
+    (void)fprintf(stderr, "broken promise: %s\n%s\n", promise, detail);
+    abort();
+}
+
+const char *fuzz_file(hn_arena *arena, const char *name, hn_bytes content)
+{
+    const char *folder;
+    hone_error err = {{0}};
+    fuzz_require(hn_temporary_folder(arena, &folder, &err) == HONE_OK, "a folder", err.message);
+    const char *path = hn_path_join(arena, folder, name);
+    if (content.size)
+        fuzz_require(hn_file_write(path, content, &err) == HONE_OK, "a file", err.message);
+    return path;
+}
+
+void fuzz_round_trip(hn_arena *arena, const hn_model *model)
+{
+    hn_text text = {.arena = arena};
+    hn_model_print(&text, model, (hn_print_options){.most_elements = 64});
+
+    hn_bytes first, second;
+    hn_model *again;
+    hone_error err = {{0}};
+    fuzz_require(hn_model_encode(arena, model, NULL, NULL, &first, &err) == HONE_OK,
+                 "a model encodes", err.message);
+    fuzz_require(hn_model_decode(first, &again, &err) == HONE_OK, "an encoding is accepted",
+                 err.message);
+    fuzz_require(hn_model_encode(arena, again, NULL, NULL, &second, &err) == HONE_OK &&
+                     first.size == second.size && memcmp(first.data, second.data, first.size) == 0,
+                 "an encoding reads back to itself", hn_text_string(&text));
+    hn_model_free(again);
+}
+
+static hone_status guarded(hn_bytes input)
+{
+    HN_ENTER(NULL);
+    hn_arena *arena = hn_arena_new();
+    fuzz(arena, input);
+    hn_arena_free(arena);
+    return HN_LEAVE(HONE_OK);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    /* An input that asks for more memory than there is must be refused for what it says. */
+    fuzz_require(guarded((hn_bytes){data, size}) == HONE_OK, "memory suffices", "");
+    return 0;
+}
