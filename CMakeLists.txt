@@ -22,12 +22,12 @@ include(cmake/CompilerFlags.cmake)
 include(cmake/OnnxRuntimeHeaders.cmake)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET jansson yaml-0.1 libzip libxxhash
-  libjpeg libpng)
+set(dependencies jansson yaml-0.1 libzip libxxhash libjpeg libpng)
+pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET ${dependencies})
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 add_library(libhone STATIC ${library_sources})
-set_target_properties(libhone PROPERTIES OUTPUT_NAME hone)
+set_target_properties(libhone PROPERTIES OUTPUT_NAME hone_inner)
 target_include_directories(libhone PUBLIC include PRIVATE src)
 target_include_directories(libhone SYSTEM PRIVATE ${HONE_ORT_INCLUDE_DIR})
 target_compile_definitions(libhone PRIVATE
@@ -37,8 +37,9 @@ target_link_libraries(libhone PUBLIC PkgConfig::DEPENDENCIES Threads::Threads ${
 file(GLOB program_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(hone ${program_sources})
 target_link_libraries(hone PRIVATE libhone)
-install(TARGETS hone libhone)
-install(DIRECTORY include/hone TYPE INCLUDE)
+install(TARGETS hone)
+
+include(cmake/Libraries.cmake)
 
 if(HONE_TESTS)
   enable_testing()

@@ -10,6 +10,8 @@ static const cli_flag optimize_flags[] = {
     {"disable", 0, CLI_PREFIX, "NAME", "switch a capability off"},
     {"avoid-ops", 0, CLI_OPTION, "A,B",
      "operators that the target lacks: never make them, and spell them out where possible"},
+    {"rule", 0, CLI_OPTION, "'A -> B'",
+     "a rewrite of your own, such as 'Neg(Neg(x)) -> x'; repeatable"},
     {"config", 'c', CLI_OPTION, "FILE", "capabilities in JSON or YAML; flags beat the file"},
     {"list-capabilities", 0, CLI_OWN, NULL, "list the capabilities; needs no model"},
     {"check-optim", 0, CLI_OPTION, NULL, "show what would fire, and write nothing"},

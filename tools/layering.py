@@ -12,6 +12,7 @@ LAYERS = (
     "ir",
     "format",
     "infer",
+    "edit",
     "rewrite",
     "passes",
     "runtime",

@@ -13,6 +13,7 @@ struct hone_options {
 struct hone_model {
     hn_arena *arena; /* of the handle alone */
     hn_model *current;
+    struct hn_editor *editor; /* of `current`, once a call has needed it */
 };
 
 struct hone_result {
@@ -35,11 +36,23 @@ static inline const hn_options *hn_options_of(const hone_options *options)
             return hn_fail((err), HONE_ERROR_ARGUMENT, "%s: `%s` is NULL", __func__, #argument); \
     } while (0)
 
+/* Sorts a model that was edited, or says how it is broken. It has its own HN_ENTER. Accepts NULL.
+ */
+hone_status hn_model_settle(const hone_model *model, hone_error *err);
+
 /* HN_ENTER for a stage: the caller's result is NULL unless the stage hands one over. */
 #define HN_ENTER_STAGE(model_given, result, err) \
     hn_result_clear(result);                     \
     HN_REQUIRE(model_given, err);                \
+    HN_TRY(hn_model_settle(model_given, err));   \
     HN_ENTER(err)
+
+/* The same for a stage that takes a reference too, which may be NULL. */
+#define HN_ENTER_STAGE_WITH(model_given, reference, result, err)                       \
+    hn_result_clear(result);                                                           \
+    if (hn_model_settle(reference, err) != HONE_OK)                                    \
+        return hn_fail((err), HONE_ERROR_MODEL, "the reference: %s", hn_message(err)); \
+    HN_ENTER_STAGE(model_given, result, err)
 
 void hn_result_clear(hone_result **result);
 
@@ -51,5 +64,8 @@ hone_status hn_result_finish(hone_status status, hone_result *made, hone_result 
 
 /* `changed` is NULL if the stage made no model. */
 void hn_model_replace(hone_model *model, hn_model *changed);
+
+/* Zeroed memory for the caller, who gives it to hone_free(). */
+void *hn_gift_new(size_t size);
 
 #endif

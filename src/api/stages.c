@@ -55,7 +55,7 @@ hone_status hone_compare(const hone_model *model, const hone_model *reference,
 {
     hn_result_clear(result);
     HN_REQUIRE(reference, err);
-    HN_ENTER_STAGE(model, result, err);
+    HN_ENTER_STAGE_WITH(model, reference, result, err);
     hone_result *made = hn_result_begin("eval", hn_view_compare);
     hn_options settled;
     hone_status status = settle(options, HN_PROVIDER_RUNS, made, &settled, err);
@@ -67,7 +67,7 @@ hone_status hone_compare(const hone_model *model, const hone_model *reference,
 hone_status hone_accuracy(const hone_model *model, const hone_model *reference,
                           const hone_options *options, hone_result **result, hone_error *err)
 {
-    HN_ENTER_STAGE(model, result, err);
+    HN_ENTER_STAGE_WITH(model, reference, result, err);
     hone_result *made = hn_result_begin("eval", hn_view_accuracy);
     hn_options settled;
     hone_status status = settle(options, HN_PROVIDER_RUNS, made, &settled, err);

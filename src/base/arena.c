@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,8 +40,8 @@ struct hn_arena {
     size_t left, chunk_size;
     block *chunks, *large;
     deferred *calls;
-    size_t references;
-    hn_guard *guard; /* owns the first reference until the guarded call returns */
+    atomic_size_t references; /* copies of a model may be freed on separate threads */
+    hn_guard *guard;          /* owns the first reference until the guarded call returns */
     hn_arena *guard_prev, *guard_next;
 };
 

@@ -120,8 +120,8 @@ static const char *quoted_list(hn_arena *arena, hn_strings names)
 
 /* A spare key is fine, unless it looks meant for an input that would otherwise be generated. Any
  * short name is close to any other, so those count only if nothing matched. */
-static hone_status check_spare_keys(hn_arena *arena, hn_strings spare, hn_strings missing,
-                                    bool any_match, hone_error *err)
+hone_status hn_check_spare_keys(hn_arena *arena, hn_strings spare, hn_strings missing,
+                                bool any_match, hone_error *err)
 {
     for (size_t i = 0; i < spare.count; i++) {
         const char *key = spare.items[i], *meant = hn_nearest(key, missing.items, missing.count);
@@ -238,8 +238,8 @@ hone_status hn_array_dataset_open(hn_arena *arena, const char *path, const hn_mo
             HN_PUSH(arena, spare, member->key);
         }
     }
-    HN_TRY(
-        check_spare_keys(arena, spare, inputs_left_out(arena, inputs, all), all->count > 0, err));
+    HN_TRY(hn_check_spare_keys(arena, spare, inputs_left_out(arena, inputs, all), all->count > 0,
+                               err));
     *out = (hn_dataset){.read = read_sample, .source = all};
     HN_TRY(count_samples(all, out, err));
     for (size_t i = 0; i < all->count; i++)

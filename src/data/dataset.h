@@ -2,6 +2,7 @@
 #ifndef HN_DATA_DATASET_H
 #define HN_DATA_DATASET_H
 
+#include "base/path.h"
 #include "data/images.h"
 #include "data/inputs.h"
 #include "runtime/datum.h"
@@ -16,6 +17,7 @@ typedef struct hn_dataset {
     const char *path;
     size_t rows, batch;          /* the examples in all and in a sample; some may be left over */
     const hn_image_file *images; /* one for each row, or NULL */
+    const struct hn_held_samples *held; /* if it is in memory, and `path` only a name */
 } hn_dataset;
 
 /* Messages do not name `path`. `inputs` must last as long as the arena. */
@@ -23,6 +25,10 @@ typedef struct hn_dataset {
 /* An .npz or .npy file. */
 hone_status hn_array_dataset_open(hn_arena *arena, const char *path, const hn_model_inputs *inputs,
                                   const hn_logger *logger, hn_dataset *out, hone_error *err);
+
+/* Refuses spare keys that look meant for a `missing` input, or are all that there is. */
+hone_status hn_check_spare_keys(hn_arena *arena, hn_strings spare, hn_strings missing,
+                                bool any_match, hone_error *err);
 
 /* A folder of ONNX's input_N.pb files, or one of test_data_set_N folders that have them. For any
  * other folder it gives a count of 0. */

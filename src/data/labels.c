@@ -97,6 +97,18 @@ static hone_status take_numbers(hn_arena *arena, const hn_tensor *tensor, hn_lab
     return HONE_OK;
 }
 
+static hone_status take_tensor(hn_arena *arena, const hn_tensor *tensor, hn_labels *labels,
+                               hone_error *err)
+{
+    if (tensor->dtype != HN_STRING)
+        return take_numbers(arena, tensor, labels, err);
+    hn_strings texts = {0};
+    for (size_t i = 0; i < tensor->count; i++)
+        HN_PUSH(arena, texts, hn_string_from(arena, tensor->strings[i]));
+    take_texts(arena, texts, labels);
+    return HONE_OK;
+}
+
 static const hn_member *labels_member(hn_members members)
 {
     static const char *const keys[] = {"labels", "label", "targets", "target", "y"};
@@ -122,13 +134,7 @@ static hone_status from_arrays(hn_arena *arena, hn_bytes file, bool for_labels, 
     const hn_tensor *tensor;
     HN_TRY(hn_array_open(arena, member->stream, &array, err));
     HN_TRY(hn_array_read(&array, 0, array.rank, array.dims, arena, &tensor, err));
-    if (tensor->dtype != HN_STRING)
-        return take_numbers(arena, tensor, labels, err);
-    hn_strings texts = {0};
-    for (size_t i = 0; i < tensor->count; i++)
-        HN_PUSH(arena, texts, hn_string_from(arena, tensor->strings[i]));
-    take_texts(arena, texts, labels);
-    return HONE_OK;
+    return take_tensor(arena, tensor, labels, err);
 }
 
 static hone_status from_folders(hn_arena *arena, const hn_dataset *data, hn_labels *labels,
@@ -256,6 +262,11 @@ static bool starts_with(hn_bytes file, const char *magic)
 static hone_status read_labels(hn_arena *arena, const hn_dataset *data, const char *path,
                                hn_labels *labels, hone_error *err)
 {
+    if (!path && data->held) {
+        const hn_tensor *given;
+        HN_TRY(hn_held_labels(arena, data->held, &given, err));
+        return take_tensor(arena, given, labels, err);
+    }
     if (!path && data->images)
         return from_folders(arena, data, labels, err);
     if (!path && hn_path_is_folder(data->path))

@@ -56,6 +56,8 @@ static hone_status open_by_kind(hn_samples *samples, const hn_sample_options *op
     hn_arena *arena = samples->arena;
     const char *path = samples->path;
     hn_dataset *out = &samples->dataset;
+    if (options->held)
+        return hn_held_dataset_open(arena, options->held, &samples->inputs, out, err);
     if (hn_path_is_folder(path))
         HN_TRY(hn_proto_dataset_open(arena, path, &samples->inputs, out, err));
     else if (!hn_is_image_name(path))

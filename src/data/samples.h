@@ -2,7 +2,7 @@
 #ifndef HN_DATA_SAMPLES_H
 #define HN_DATA_SAMPLES_H
 
-#include "data/dataset.h"
+#include "data/held_samples.h"
 #include "ir/sizes.h"
 #include "runtime/session.h"
 
@@ -18,6 +18,7 @@ typedef struct hn_sample_options {
     /* An .npz, an .npy, an image, a test_data_set_N folder, or a folder of either of the last two.
      * NULL generates all. */
     const char *path;
+    const hn_held_samples *held; /* unless NULL, what `path` stands for */
     /* At most this many of a file's samples, or this many generated ones. 0 takes all of a file,
      * and generates as few as will do: one for timing, two or more for comparing. */
     size_t count;

@@ -30,6 +30,8 @@ const hn_tensor *hn_decode_tensor(hn_reader *r, hn_bytes message, const char **n
 const hn_sparse *hn_decode_sparse(hn_reader *r, hn_bytes message, const char **name);
 
 const hn_type *hn_decode_type(hn_reader *r, hn_bytes message);
+hn_info hn_decode_info(hn_reader *r, hn_bytes message);
+hn_node *hn_decode_node(hn_scope *scope, hn_bytes message);
 
 /* `scope` is that of the node, or NULL for a function's default. */
 hn_attr hn_decode_attr(hn_reader *r, hn_scope *scope, hn_function *function, hn_bytes message);

@@ -1,12 +1,12 @@
 /* ModelProto, with its functions, graphs and nodes. */
 #include "format/decode.h"
 
-static hn_info decode_info(hn_reader *r, const hn_field *field)
+hn_info hn_decode_info(hn_reader *r, hn_bytes message)
 {
     hn_info info = {.name = hn_bytes_of("")};
     hn_gathered type = {0}, extra = {0};
     bool has_type = false;
-    for (hn_field f = {.rest = hn_field_bytes(r, field)}; hn_next_field(r, &f);) {
+    for (hn_field f = {.rest = message}; hn_next_field(r, &f);) {
         if (f.number == INFO_NAME && f.payload.size) {
             info.name = hn_field_bytes(r, &f);
         } else if (f.number == INFO_TYPE) {
@@ -56,10 +56,9 @@ static hn_node *new_node(hn_reader *r, hn_graph *graph, hn_bytes message)
     return node;
 }
 
-static void decode_node(hn_scope *scope, const hn_field *field)
+hn_node *hn_decode_node(hn_scope *scope, hn_bytes message)
 {
     hn_reader *r = scope->reader;
-    hn_bytes message = hn_field_bytes(r, field);
     hn_node *node = new_node(r, scope->graph, message);
     int input = 0, output = 0;
     for (hn_field f = {.rest = message}; hn_next_field(r, &f);) {
@@ -71,6 +70,7 @@ static void decode_node(hn_scope *scope, const hn_field *field)
             hn_reader_add_attr(
                 r, node, hn_decode_attr(r, scope, scope->graph->function, hn_field_bytes(r, &f)));
     }
+    return node;
 }
 
 static void decode_initializer(hn_scope *scope, const hn_field *field)
@@ -90,17 +90,17 @@ void hn_decode_graph(hn_reader *r, hn_scope *outer, hn_graph *graph, hn_bytes me
     hn_gathered extra = {0};
     for (hn_field f = {.rest = message}; hn_next_field(r, &f);) {
         if (f.number == GRAPH_NODE)
-            decode_node(&scope, &f);
+            hn_decode_node(&scope, hn_field_bytes(r, &f));
         else if (f.number == GRAPH_NAME)
             graph->name = hn_optional_string(r, &f, &extra);
         else if (f.number == GRAPH_INITIALIZER || f.number == GRAPH_SPARSE_INITIALIZER)
             decode_initializer(&scope, &f);
         else if (f.number == GRAPH_INPUT)
-            hn_scope_add_input(&scope, decode_info(r, &f));
+            hn_scope_add_input(&scope, hn_decode_info(r, hn_field_bytes(r, &f)));
         else if (f.number == GRAPH_OUTPUT)
-            hn_scope_add_output(&scope, decode_info(r, &f));
+            hn_scope_add_output(&scope, hn_decode_info(r, hn_field_bytes(r, &f)));
         else if (f.number == GRAPH_VALUE_INFO)
-            hn_scope_add_value_info(&scope, decode_info(r, &f));
+            hn_scope_add_value_info(&scope, hn_decode_info(r, hn_field_bytes(r, &f)));
         else
             hn_gather(r->arena, &extra, f.whole);
     }
@@ -162,7 +162,7 @@ static void decode_function_field(hn_scope *scope, const hn_field *f, hn_gathere
         hn_scope_add_output(scope, (hn_info){.name = hn_field_bytes(r, f)});
         break;
     case FUNCTION_VALUE_INFO:
-        hn_scope_add_value_info(scope, decode_info(r, f));
+        hn_scope_add_value_info(scope, hn_decode_info(r, hn_field_bytes(r, f)));
         break;
     case FUNCTION_ATTR_NAME:
         HN_PUSH(r->arena, function->attr_names, hn_reader_string(r, hn_field_bytes(r, f)));
@@ -172,7 +172,7 @@ static void decode_function_field(hn_scope *scope, const hn_field *f, hn_gathere
                 hn_decode_attr(r, NULL, function, hn_field_bytes(r, f)));
         break;
     case FUNCTION_NODE:
-        decode_node(scope, f);
+        hn_decode_node(scope, hn_field_bytes(r, f));
         break;
     case FUNCTION_OPSET:
         decode_opset(r, &function->opsets, f);

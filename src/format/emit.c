@@ -39,6 +39,8 @@ static void put_tag(hn_proto *message, uint32_t number, hn_wire_type type)
 hn_proto hn_proto_begin(hn_proto *parent, uint32_t number, hn_bytes extra)
 {
     hn_emitter *out = parent->out;
+    if (number == HN_BY_ITSELF)
+        return (hn_proto){.out = out, .extra = extra, .by_itself = true};
     put_tag(parent, number, HN_DELIMITED);
     hn_proto message = {.out = out, .extra = extra, .length_index = out->lengths.count};
     if (hn_emitter_measures(out))
@@ -58,7 +60,7 @@ void hn_proto_end(hn_proto *message)
 {
     hn_emitter *out = message->out;
     hn_proto_flush(message);
-    if (hn_emitter_measures(out)) {
+    if (hn_emitter_measures(out) && !message->by_itself) {
         uint64_t length = out->size - message->start;
         out->lengths.items[message->length_index] = length;
         emit_varint(out, length);

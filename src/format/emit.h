@@ -6,6 +6,9 @@
 #include "format/fields.h"
 #include "format/format.h"
 
+/* Protobuf libraries read no longer message. */
+#define HN_LARGEST_MESSAGE ((uint64_t)INT32_MAX)
+
 typedef struct hn_emitter {
     hn_arena *scratch;
     const hn_model *model;
@@ -38,7 +41,11 @@ typedef struct hn_proto {
     uint64_t supplied; /* a bit for each field number */
     size_t length_index;
     uint64_t start;
+    bool by_itself;
 } hn_proto;
+
+/* In place of a field number, for a message without a tag and a length. */
+enum { HN_BY_ITSELF = 0 };
 
 hn_proto hn_proto_begin(hn_proto *parent, uint32_t number, hn_bytes extra);
 void hn_proto_end(hn_proto *message);
@@ -58,6 +65,8 @@ void hn_emit_optional_string(hn_proto *message, uint32_t number, const char *str
 /* Fields that are encoded already, at the place of field `number`. */
 void hn_emit_encoded(hn_proto *message, uint32_t number, hn_bytes fields);
 
+void hn_emit_node(hn_proto *parent, uint32_t number, const hn_node *node);
+void hn_emit_info(hn_proto *parent, uint32_t number, hn_declaration info);
 void hn_emit_type(hn_proto *parent, uint32_t number, const hn_type *type);
 
 /* `owner` is the initializer, or NULL. */

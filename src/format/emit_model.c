@@ -57,7 +57,7 @@ static void put_name_of(hn_proto *message, uint32_t number, const hn_value *valu
     hn_emit_bytes(message, number, hn_bytes_of(value ? value->name : ""));
 }
 
-static void put_node(hn_proto *parent, uint32_t number, const hn_node *node)
+void hn_emit_node(hn_proto *parent, uint32_t number, const hn_node *node)
 {
     hn_proto message = hn_proto_begin(parent, number, node->extra);
     for (int i = 0; i < node->input_count; i++)
@@ -73,7 +73,7 @@ static void put_node(hn_proto *parent, uint32_t number, const hn_node *node)
     hn_proto_end(&message);
 }
 
-static void put_info(hn_proto *parent, uint32_t number, hn_declaration info)
+void hn_emit_info(hn_proto *parent, uint32_t number, hn_declaration info)
 {
     hn_proto message = hn_proto_begin(parent, number, info.extra);
     hn_emit_optional_string(&message, INFO_NAME, info.value->name);
@@ -86,24 +86,24 @@ static void put_value_info(hn_proto *message, uint32_t number, const hn_graph *g
 {
     for (size_t i = 0; i < graph->value_info.count; i++)
         if (!graph->value_info.items[i].value->removed)
-            put_info(message, number, graph->value_info.items[i]);
+            hn_emit_info(message, number, graph->value_info.items[i]);
 }
 
 static void put_graph(hn_proto *parent, uint32_t number, const hn_graph *graph)
 {
     hn_proto message = hn_proto_begin(parent, number, graph->extra);
     HN_EACH_NODE (node, graph)
-        put_node(&message, GRAPH_NODE, node);
+        hn_emit_node(&message, GRAPH_NODE, node);
     hn_emit_optional_string(&message, GRAPH_NAME, graph->name);
     HN_EACH_INITIALIZER (value, graph)
         if (value->initializer)
             hn_emit_tensor(&message, GRAPH_INITIALIZER, value->initializer, value);
     for (size_t i = 0; i < graph->inputs.count; i++)
-        put_info(&message, GRAPH_INPUT, graph->inputs.items[i]);
+        hn_emit_info(&message, GRAPH_INPUT, graph->inputs.items[i]);
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const hn_graph_output *output = graph->outputs.items[i];
-        put_info(&message, GRAPH_OUTPUT,
-                 (hn_declaration){output->use.value, output->type, output->extra});
+        hn_emit_info(&message, GRAPH_OUTPUT,
+                     (hn_declaration){output->use.value, output->type, output->extra});
     }
     put_value_info(&message, GRAPH_VALUE_INFO, graph);
     HN_EACH_INITIALIZER (value, graph)
@@ -147,7 +147,7 @@ static void put_function(hn_proto *parent, const hn_function *function)
     HN_EACH_INITIALIZER (value, body)
         put_as_constant(&message, value);
     HN_EACH_NODE (node, body)
-        put_node(&message, FUNCTION_NODE, node);
+        hn_emit_node(&message, FUNCTION_NODE, node);
     put_opsets(&message, FUNCTION_OPSET, &function->opsets);
     hn_emit_optional_string(&message, FUNCTION_DOMAIN, function->domain);
     for (size_t i = 0; i < function->attr_defaults.count; i++)

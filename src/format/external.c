@@ -69,8 +69,8 @@ static bool lies_within(hn_arena *arena, const char *real_path, const char *fold
  * be a link from one folder into the other, as in Hugging Face's cache. */
 static const char *find_file(hn_reader *r, const char *location)
 {
-    const char *named_folder = hn_path_folder(r->scratch, r->model->path);
-    const char *real_folder = hn_path_folder(r->scratch, r->file->path);
+    const char *named_folder = r->file ? hn_path_folder(r->scratch, r->model->path) : r->folder;
+    const char *real_folder = r->file ? hn_path_folder(r->scratch, r->file->path) : r->folder;
     const char *path = hn_path_join(r->scratch, named_folder, location);
     const char *real = hn_path_resolve(r->scratch, path);
     if (!real)
@@ -106,8 +106,11 @@ static const hn_mapping *map_file(hn_reader *r, hn_bytes stated)
 
 static const hn_mapping *data_file(hn_reader *r, const char *name, hn_bytes location)
 {
-    if (!r->file)
-        hn_reject(r, "tensor '%s' has external data, which only a model file can refer to", name);
+    if (!r->file && !r->folder)
+        hn_reject(r,
+                  "tensor '%s' has external data, which only a model file can refer to, or a model "
+                  "given with its folder",
+                  name);
     if (location.size == 0)
         hn_reject(r, "tensor '%s' has external data but no location" HN_EXPORT_AGAIN, name);
     if (r->status != HONE_OK)

@@ -1,6 +1,6 @@
 /* From a file or a text to a bound model. */
 #include "format/format.h"
-#include "format/reader.h"
+#include "format/parts.h"
 #include "format/recognize.h"
 #include "ir/check.h"
 #include "ir/order.h"
@@ -36,10 +36,11 @@ static void finish(hn_reader *r)
         hn_model_bind(model);
 }
 
-static hone_status read_model(hn_model *model, const hn_mapping *file, hn_bytes input, bool is_text,
-                              hone_error *err)
+/* `r` has only the input and where that lies. */
+static hone_status read_model(hn_model *model, hn_reader r, bool is_text, hone_error *err)
 {
-    hn_reader r = {.arena = model->arena, .model = model, .input = input, .file = file};
+    r.arena = model->arena;
+    r.model = model;
     r.data_files.arena = r.scratch = hn_arena_new();
     if (is_text)
         hn_read_text(&r);
@@ -49,7 +50,7 @@ static hone_status read_model(hn_model *model, const hn_mapping *file, hn_bytes 
     hn_arena_free(r.scratch);
     if (r.status == HONE_OK)
         return HONE_OK;
-    const char *foreign = r.garbled ? hn_explain_foreign_file(input) : NULL;
+    const char *foreign = r.garbled ? hn_explain_foreign_file(r.input) : NULL;
     return hn_fail(err, r.status, "%s", foreign ? foreign : r.error.message);
 }
 
@@ -69,7 +70,8 @@ hone_status hn_model_open(const char *path, hn_model **out, hone_error *err)
     hone_status status = hn_file_map(model->arena, path, &file, err);
     if (status == HONE_OK) {
         HN_PUSH(model->arena, model->files, file);
-        status = read_model(model, file, file->bytes, hn_is_model_text(file->bytes), err);
+        status = read_model(model, (hn_reader){.input = file->bytes, .file = file},
+                            hn_is_model_text(file->bytes), err);
         if (status != HONE_OK)
             hn_explain(err, "cannot read '%s': %s", path, hn_message(err));
     }
@@ -79,11 +81,26 @@ hone_status hn_model_open(const char *path, hn_model **out, hone_error *err)
 hone_status hn_model_decode(hn_bytes content, hn_model **out, hone_error *err)
 {
     hn_model *model = hn_model_new();
-    return deliver(read_model(model, NULL, content, hn_is_model_text(content), err), model, out);
+    return deliver(read_model(model, (hn_reader){.input = content}, hn_is_model_text(content), err),
+                   model, out);
+}
+
+hone_status hn_model_from_memory(hn_bytes content, const char *folder, hn_model **out,
+                                 hone_error *err)
+{
+    static const hn_mapping no_file = {.path = ""}; /* the first of a model's files is its own */
+    hn_model *model = hn_model_new();
+    content.data = HN_COPY(model->arena, uint8_t, content.data, content.size);
+    HN_PUSH(model->arena, model->files, &no_file);
+    hn_reader r = {.input = content, .folder = folder && !*folder ? "." : folder};
+    hone_status status = read_model(model, r, hn_is_model_text(content), err);
+    if (model->files.count == 1)
+        model->files.count = 0;
+    return deliver(status, model, out);
 }
 
 hone_status hn_model_parse_text(hn_bytes text, hn_model **out, hone_error *err)
 {
     hn_model *model = hn_model_new();
-    return deliver(read_model(model, NULL, text, true, err), model, out);
+    return deliver(read_model(model, (hn_reader){.input = text}, true, err), model, out);
 }

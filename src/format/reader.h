@@ -19,6 +19,7 @@ typedef struct hn_reader {
     hn_model *model; /* NULL for a tensor by itself */
     hn_bytes input;
     const hn_mapping *file; /* that holds the input, or NULL */
+    const char *folder;     /* of the external data of an input that no file holds, or NULL */
     hn_map data_files;      /* by their locations */
     int depth;              /* of subgraphs */
     size_t position;        /* in a text, of what is being read; a refusal stops it */

@@ -5,9 +5,6 @@
 #include "format/emit.h"
 #include "format/wire.h"
 
-/* Protobuf libraries read no longer message. */
-#define LARGEST_MESSAGE ((uint64_t)INT32_MAX)
-
 enum {
     SMALLEST_EXTERNAL = 1024, /* runtimes need shapes and the like inline, to infer from them */
     VECTOR_ALIGNMENT = 64,
@@ -46,7 +43,7 @@ uint64_t hn_model_encoded_size(const hn_model *model)
 
 static hone_status check_size(const hn_emitter *out, hone_error *err)
 {
-    if (out->size <= LARGEST_MESSAGE)
+    if (out->size <= HN_LARGEST_MESSAGE)
         return HONE_OK;
     return hn_fail(err, HONE_ERROR_MODEL,
                    "the model takes %" PRIu64 " bytes without its external data, and protobuf "
@@ -88,9 +85,9 @@ static bool place_in_data_file(void *user, const hn_value *owner, const hn_tenso
 static hn_emitter plan(const hn_model *model, bool external, data_file *data)
 {
     hn_emitter out = measure(data->scratch, model, external ? place_in_data_file : NULL, data);
-    if (!external && out.size > LARGEST_MESSAGE)
+    if (!external && out.size > HN_LARGEST_MESSAGE)
         out = measure(data->scratch, model, place_in_data_file, data);
-    if (out.size > LARGEST_MESSAGE) {
+    if (out.size > HN_LARGEST_MESSAGE) {
         *data = (data_file){.scratch = data->scratch, .path = data->path, .takes_attributes = true};
         out = measure(data->scratch, model, place_in_data_file, data);
     }

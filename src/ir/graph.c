@@ -4,6 +4,7 @@
 
 #include "ir/attr.h"
 #include "ir/model.h"
+#include "ir/order.h"
 
 /* The first node of `graph` or of a later sibling. */
 static hn_node *first_node_from(const hn_graph *graph)
@@ -300,6 +301,13 @@ void hn_node_move_before(hn_node *node, hn_node *before)
 {
     unlink_node(node);
     link_node(node, before);
+}
+
+void hn_node_move_to(hn_node *node, hn_graph *graph)
+{
+    unlink_node(node);
+    node->graph = graph;
+    link_node(node, NULL);
 }
 
 const char *hn_node_label(hn_arena *arena, const hn_node *node)

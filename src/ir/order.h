@@ -16,4 +16,7 @@ hone_status hn_graph_sort(hn_graph *graph, hone_error *err);
 /* Fails on a cycle, and changes nothing but the nodes' marks. */
 hone_status hn_graph_check_acyclic(const hn_graph *graph, hone_error *err);
 
+/* To the end of another graph of the model. Its values stay where they are. */
+void hn_node_move_to(hn_node *node, hn_graph *graph);
+
 #endif

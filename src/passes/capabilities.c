@@ -145,6 +145,8 @@ const hn_capability_info hn_capabilities[HN_CAP_COUNT] = {
                                                "Drop the NaN guard after a Softmax",
                                                .level = HN_LEVEL_EXTENDED,
                                                .use = HN_CHANGES_RESULTS},
+    [HN_CAP_USER_RULES] = {"user_rules", "Apply your own rules; --rule gives them",
+                           .level = HN_LEVEL_BASIC, .use = HN_ON_REQUEST},
 };
 
 hn_capability hn_capability_find(const char *name)

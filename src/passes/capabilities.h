@@ -58,6 +58,7 @@ typedef enum hn_capability {
     HN_CAP_GELU_SIGMOID_APPROXIMATION,
     HN_CAP_CLAMP_CONSTANT_VALUES,
     HN_CAP_REMOVE_ISNAN_IN_ATTENTION_MASK,
+    HN_CAP_USER_RULES,
     HN_CAP_COUNT
 } hn_capability;
 

@@ -42,6 +42,7 @@ static hone_status open_samples(const hn_bench *bench, const hn_model *model, hn
 {
     const hn_options *options = bench->options;
     hn_sample_options wanted = {.path = options->input_data,
+                                .held = options->held_samples,
                                 .image = options->image,
                                 .count = count,
                                 .seed = (uint64_t)options->seed,

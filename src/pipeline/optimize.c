@@ -6,6 +6,7 @@
 #include "ir/clone.h"
 #include "pipeline/optimize_choices.h"
 #include "pipeline/target.h"
+#include "pipeline/user_rules.h"
 #include "pipeline/verify.h"
 
 typedef struct {
@@ -43,7 +44,14 @@ static hone_status run_recipe(job *j, hone_error *err)
     hn_model_free(j->candidate.model);
     j->misses = (hn_misses){0};
     j->candidate.journal = hn_journal_new(j->arena);
-    return hn_run_recipe(j->original, &j->recipe, &j->candidate.journal, &j->candidate.model, err);
+    hone_status status =
+        hn_run_recipe(j->original, &j->recipe, &j->candidate.journal, &j->candidate.model, err);
+    if (status == HONE_ERROR_INTERNAL && j->recipe.enabled[HN_CAP_USER_RULES])
+        return hn_fail(err, HONE_ERROR_ARGUMENT,
+                       "%s. A --rule must not undo itself or another rule; --level none leaves out "
+                       "the built-in ones",
+                       hn_message(err));
+    return status;
 }
 
 /* ONNX Runtime has operators of its own for every fusion but layer normalization, and its CPU
@@ -292,6 +300,8 @@ static hone_status optimize(job *j, json_t *result, hone_error *err)
     HN_TRY(run_at_needed_opset(j, err));
 
     bool dry_run = options->check_optim || options->why, verifies = !dry_run && !options->no_verify;
+    if (!options->why && j->recipe.enabled[HN_CAP_USER_RULES])
+        hn_warn_of_idle_rules(options, &j->candidate.journal.changes);
     hn_verdict verdict;
     if (verifies)
         HN_TRY(verify(j, &verdict, err));

@@ -117,6 +117,7 @@ hone_status hn_choose_capabilities(const hn_options *options, hn_choices *out, h
     for (int i = 0; i < HN_CAP_COUNT; i++)
         out->enabled[i] =
             hn_capabilities[i].use == HN_BY_LEVEL && hn_capabilities[i].level <= options->level;
+    choose(out, HN_CAP_USER_RULES, hn_option_given(options, "rule"));
     if (options->config) {
         hn_arena *scratch = hn_arena_new();
         hone_status status = read_config(scratch, options, out, err);

@@ -1,6 +1,7 @@
 #include "pipeline/options.h"
 
 #include "pipeline/setting.h"
+#include "pipeline/user_rules.h"
 
 const hn_options hn_default_options = {
     .level = HN_LEVEL_ALL, .max_accuracy_drop = -1, .warmup = -1};
@@ -97,6 +98,13 @@ static hone_status add_shape(const hn_setting *s)
     return HONE_OK;
 }
 
+static hone_status set_input_data(const hn_setting *s)
+{
+    if (s->options->held_samples)
+        return hn_fail(s->err, HONE_ERROR_ARGUMENT, HN_SAMPLES_TWICE);
+    return hn_set_string(s);
+}
+
 static hone_status set_level(const hn_setting *s)
 {
     int index;
@@ -139,7 +147,7 @@ static const hn_option common_options[] = {
     {"threads", hn_set_integer, HN_FIELD(threads), 1, 1024},
     {"dim", .set = add_dim},
     {"shape", .set = add_shape},
-    {"input-data", hn_set_string, HN_FIELD(input_data)},
+    {"input-data", set_input_data, HN_FIELD(input_data)},
     {"labels", hn_set_string, HN_FIELD(labels)},
     {"seed", hn_set_integer, HN_FIELD(seed), 0, INT64_MAX},
     {"samples", hn_set_integer, HN_FIELD(samples), 1, 1000000},
@@ -147,6 +155,7 @@ static const hn_option common_options[] = {
     {"opset", hn_set_integer, HN_FIELD(opset), 1, 1000},
     {"enable", .set = add_capability},
     {"disable", .set = add_capability},
+    {"rule", .set = hn_add_user_rule},
     {"config", hn_set_string, HN_FIELD(config)},
     {"why", hn_set_string, HN_FIELD(why)},
     {"avoid-ops", hn_add_names, HN_FIELD(avoid_ops)},

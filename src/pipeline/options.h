@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "base/path.h"
-#include "data/images.h"
+#include "data/held_samples.h"
 #include "ir/sizes.h"
 #include "passes/capabilities.h"
 #include "pipeline/options_build.h"
@@ -56,8 +56,9 @@ typedef struct hn_options {
 
     /* Inputs */
     hn_sizes sizes;
-    const char *input_data;
-    const char *labels; /* a path */
+    const char *input_data;        /* a path, or with held_samples their name */
+    hn_held_samples *held_samples; /* from memory, so no child process can be given them */
+    const char *labels;            /* a path */
     hn_image_options image;
     int64_t seed;
     int64_t samples; /* 0 leaves it to the stage */
@@ -70,7 +71,7 @@ typedef struct hn_options {
     const char *why;                           /* a capability */
     hn_strings avoid_ops;
     bool check_optim, no_verify;
-    const struct hn_rule *extra_rules; /* a table beside the built-in ones; no flag sets it */
+    const struct hn_rule *extra_rules; /* a table beside the built-in ones */
 
     /* Quantizing and building */
     hn_precision precision;

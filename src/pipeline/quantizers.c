@@ -79,6 +79,21 @@ static hone_status convert_qlinear(hn_model *model, hn_quant_scope *converted, h
     return HONE_OK;
 }
 
+hone_status hn_model_as_qdq(const hn_model *model, hn_model **out, hone_error *err)
+{
+    hn_model *copy = hn_model_clone(model);
+    hn_quant_scope converted = hn_quant_scope_new(copy->arena, (hn_strings){0}, (hn_strings){0});
+    hone_status status = hn_graph_sort(copy->graph, err);
+    if (status == HONE_OK) {
+        infer(copy);
+        status = convert_qlinear(copy, &converted, err);
+    }
+    *out = status == HONE_OK && converted.quantized ? copy : NULL;
+    if (!*out)
+        hn_model_free(copy);
+    return status;
+}
+
 static hn_model *clone_into(hn_arena *arena, const hn_model *model)
 {
     hn_model *copy = hn_model_clone(model);

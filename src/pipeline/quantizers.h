@@ -33,4 +33,7 @@ hn_watches hn_quantizer_watches(hn_arena *arena, const hn_quantizer *quantizer);
 hone_status hn_quantizer_run(const hn_quantizer *quantizer, hn_quant_scope *scope, hn_model **out,
                              hone_error *err);
 
+/* Only turns QLinear operators into QDQ. The caller frees *out, which is NULL if there are none. */
+hone_status hn_model_as_qdq(const hn_model *model, hn_model **out, hone_error *err);
+
 #endif

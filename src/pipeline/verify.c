@@ -27,6 +27,7 @@ static hone_status open_samples(verifier *v, hone_error *err)
 {
     const hn_options *options = v->options;
     hn_sample_options wanted = {.path = options->input_data,
+                                .held = options->held_samples,
                                 .image = options->image,
                                 .count = (size_t)options->samples,
                                 .seed = (uint64_t)options->seed,

@@ -9,6 +9,7 @@ typedef void hn_view(hn_text *out, const json_t *result);
 
 hn_view hn_view_inspect;
 hn_view hn_view_optimize;
+hn_view hn_view_extract;
 hn_view hn_view_capabilities;
 hn_view hn_view_quantize;
 hn_view hn_view_compare;

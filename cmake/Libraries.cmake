@@ -1,0 +1,53 @@
+# The libraries that are installed. Both are linked from the objects of `libhone`, which the program
+# and the tests use, and export only hone_*.
+include(CMakePackageConfigHelpers)
+
+set(objects $<TARGET_OBJECTS:libhone>)
+set(system_libraries Threads::Threads ${CMAKE_DL_LIBS} m)
+
+add_library(hone_shared SHARED ${objects})
+set_target_properties(hone_shared PROPERTIES EXPORT_NAME hone
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_link_libraries(hone_shared PRIVATE PkgConfig::DEPENDENCIES ${system_libraries})
+
+# An archive has no hidden symbols, so its members become one object in which those are local.
+set(whole ${PROJECT_BINARY_DIR}/hone${CMAKE_C_OUTPUT_EXTENSION})
+if(NOT APPLE) # whose linker does both by itself
+  set(localize COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=hone_* ${whole})
+  target_link_options(hone_shared PRIVATE
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+endif()
+add_custom_command(OUTPUT ${whole}
+  COMMAND ${CMAKE_LINKER} -r -o ${whole} ${objects}
+  ${localize}
+  DEPENDS libhone ${objects} COMMAND_EXPAND_LISTS VERBATIM)
+add_library(hone_static STATIC ${whole})
+set_target_properties(hone_static PROPERTIES EXPORT_NAME static)
+# honeConfig.cmake finds the dependencies again, under a name that no user's can clash with.
+target_link_libraries(hone_static INTERFACE ${system_libraries}
+  $<BUILD_INTERFACE:PkgConfig::DEPENDENCIES> $<INSTALL_INTERFACE:PkgConfig::HONE_DEPENDENCIES>)
+
+foreach(library hone_shared hone_static)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME hone LINKER_LANGUAGE C)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()
+add_library(hone::hone ALIAS hone_shared)
+add_library(hone::static ALIAS hone_static)
+
+install(TARGETS hone_shared hone_static EXPORT honeTargets)
+install(DIRECTORY include/hone TYPE INCLUDE)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/hone)
+list(JOIN dependencies " " dependency_names)
+configure_file(cmake/honeConfig.cmake.in honeConfig.cmake @ONLY)
+write_basic_package_version_file(honeConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(EXPORT honeTargets NAMESPACE hone:: DESTINATION ${package_folder})
+install(FILES ${PROJECT_BINARY_DIR}/honeConfig.cmake ${PROJECT_BINARY_DIR}/honeConfigVersion.cmake
+  DESTINATION ${package_folder})
+
+# Relative to the file itself, so that `cmake --install --prefix` and moving the folder both work.
+file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(TRANSFORM CMAKE_DL_LIBS PREPEND -l OUTPUT_VARIABLE dl_flags)
+configure_file(cmake/hone.pc.in hone.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/hone.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,245 @@
+/* The index from names to values and nodes. */
+#include "edit/editor.h"
+
+#include "ir/clone.h"
+
+void hn_editor_changed(hn_editor *e, bool may_change_types)
+{
+    e->unsettled = true;
+    e->may_change_types |= may_change_types;
+    e->model->path = ""; /* no file holds it */
+}
+
+hn_symbol *hn_symbol_find(const hn_editor *e, const char *name)
+{
+    return hn_map_get(&e->symbols, hn_bytes_of(name));
+}
+
+static hn_symbol *add_symbol(hn_editor *e, hn_value *value)
+{
+    hn_symbol *symbol = HN_NEW(e->model->arena, hn_symbol);
+    *symbol = (hn_symbol){.value = value, .introduced = e->indexed};
+    *hn_map_slot(&e->symbols, hn_bytes_of(value->name)) = symbol;
+    return symbol;
+}
+
+hn_symbol *hn_symbol_for(hn_editor *e, const char *name)
+{
+    hn_symbol *symbol = hn_symbol_find(e, name);
+    return symbol ? symbol : add_symbol(e, hn_value_new(e->model->graph, name));
+}
+
+bool hn_value_has_source(const hn_value *value)
+{
+    return value->producer || value->is_input || value->initializer || value->sparse_initializer;
+}
+
+hone_node *hn_handle_for(hn_editor *e, hn_node *node)
+{
+    void **slot = hn_map_slot(&e->handles, HN_KEY(node));
+    if (!*slot) {
+        hone_node *handle = HN_NEW(e->model->arena, hone_node);
+        *handle = (hone_node){.owner = e->owner, .editor = e, .node = node};
+        *slot = handle;
+    }
+    return *slot;
+}
+
+bool hn_handle_is_inside(const hone_node *handle)
+{
+    return handle->node->graph == handle->editor->model->graph;
+}
+
+static void add_if_captured(hn_arena *arena, hn_use *use, const hn_graph *root, hn_uses *out)
+{
+    if (use->value && !hn_graph_within(use->value->graph, root))
+        HN_PUSH(arena, *out, use);
+}
+
+hn_uses hn_reads_of(hn_arena *arena, hn_node *node)
+{
+    hn_uses reads = {0};
+    for (int i = 0; i < node->input_count; i++)
+        if (node->inputs[i].value)
+            HN_PUSH(arena, reads, &node->inputs[i]);
+    for (const hn_graph *root = node->subgraphs; root; root = root->sibling) {
+        HN_EACH_GRAPH (graph, root) {
+            HN_EACH_NODE (inner, graph)
+                for (int i = 0; i < inner->input_count; i++)
+                    add_if_captured(arena, &inner->inputs[i], root, &reads);
+            for (size_t i = 0; i < graph->outputs.count; i++)
+                add_if_captured(arena, &graph->outputs.items[i]->use, root, &reads);
+        }
+    }
+    return reads;
+}
+
+hone_node *hn_reader_of(hn_editor *e, const hn_use *use)
+{
+    hn_node *node = use->node;
+    if (!node)
+        return hn_map_get(&e->returners, HN_KEY(use));
+    while (node->graph->owner)
+        node = node->graph->owner;
+    return hn_handle_for(e, node);
+}
+
+static hn_value *value_outside(hn_editor *e, const char *name)
+{
+    return hn_value_new(e->outside, name);
+}
+
+hn_value *hn_value_for(hone_node *handle, const char *name)
+{
+    if (!*name)
+        return NULL;
+    hn_editor *e = handle->editor;
+    return hn_handle_is_inside(handle) ? hn_symbol_for(e, name)->value : value_outside(e, name);
+}
+
+static void add_producer(hone_node *handle, int index, hn_symbol *symbol)
+{
+    HN_PUSH(handle->editor->model->arena, symbol->producers, handle);
+    handle->node->outputs[index] = symbol->value;
+    symbol->value->producer = handle->node;
+}
+
+static void drop_producer(hone_node *handle, int index)
+{
+    hn_value *value = handle->node->outputs[index];
+    hn_handles *producers = &hn_symbol_find(handle->editor, value->name)->producers;
+    size_t at = producers->count - 1;
+    while (producers->items[at] != handle)
+        at--;
+    producers->count--;
+    memmove(producers->items + at, producers->items + at + 1,
+            (producers->count - at) * sizeof(hone_node *));
+    value->producer = producers->count ? producers->items[producers->count - 1]->node : NULL;
+}
+
+void hn_handle_set_output(hone_node *handle, int index, const char *name)
+{
+    hn_node *node = handle->node;
+    bool inside = hn_handle_is_inside(handle);
+    if (index >= node->output_count)
+        hn_node_set_output(node, index, NULL);
+    if (inside && node->outputs[index])
+        drop_producer(handle, index);
+    if (inside && *name)
+        add_producer(handle, index, hn_symbol_for(handle->editor, name));
+    else
+        node->outputs[index] = hn_value_for(handle, name);
+}
+
+static void join_reads(hone_node *handle, hn_arena *scratch)
+{
+    hn_editor *e = handle->editor;
+    hn_uses reads = hn_reads_of(scratch, handle->node);
+    for (size_t i = 0; i < reads.count; i++) {
+        hn_use *use = reads.items[i];
+        hn_use_set(use, hn_symbol_for(e, use->value->name)->value);
+        if (!use->node)
+            *hn_map_slot(&e->returners, HN_KEY(use)) = handle;
+    }
+}
+
+static void join_outputs(hone_node *handle)
+{
+    const hn_node *node = handle->node;
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            add_producer(handle, i, hn_symbol_for(handle->editor, node->outputs[i]->name));
+}
+
+void hn_handle_join(hone_node *handle)
+{
+    hn_arena *scratch = hn_arena_new();
+    join_reads(handle, scratch);
+    join_outputs(handle);
+    hn_arena_free(scratch);
+}
+
+void hn_handle_part(hone_node *handle)
+{
+    hn_arena *scratch = hn_arena_new();
+    hn_node *node = handle->node;
+    hn_uses reads = hn_reads_of(scratch, node);
+    for (size_t i = 0; i < reads.count; i++)
+        hn_use_set(reads.items[i], value_outside(handle->editor, reads.items[i]->value->name));
+    for (int i = 0; i < node->output_count; i++) {
+        if (!node->outputs[i])
+            continue;
+        drop_producer(handle, i);
+        node->outputs[i] = value_outside(handle->editor, node->outputs[i]->name);
+    }
+    hn_arena_free(scratch);
+}
+
+void hn_handle_list_name(hone_node *handle)
+{
+    handle->namesake = handle->last_namesake = handle;
+    handle->newly_named = handle->editor->indexed;
+    if (!*handle->node->name)
+        return;
+    void **slot = hn_map_slot(&handle->editor->named, hn_bytes_of(handle->node->name));
+    if (!*slot)
+        *slot = handle;
+    hone_node *first = *slot;
+    handle->last_namesake = first->last_namesake;
+    handle->namesake = first;
+    first->last_namesake->namesake = handle;
+    first->last_namesake = handle;
+}
+
+void hn_handle_unlist_name(hone_node *handle)
+{
+    void **slot = hn_map_slot(&handle->editor->named, hn_bytes_of(handle->node->name));
+    if (*slot == handle)
+        *slot = handle->namesake == handle ? NULL : handle->namesake;
+    handle->namesake->last_namesake = handle->last_namesake;
+    handle->last_namesake->namesake = handle->namesake;
+}
+
+static void adopt(hn_editor *e, hn_value *value)
+{
+    if (value && !value->removed && !hn_symbol_find(e, value->name))
+        add_symbol(e, value);
+}
+
+static void adopt_values(hn_editor *e, const hn_graph *graph)
+{
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        adopt(e, graph->inputs.items[i].value);
+    HN_EACH_INITIALIZER (value, graph)
+        adopt(e, value);
+    HN_EACH_NODE (node, graph)
+        for (int i = 0; i < node->output_count; i++)
+            adopt(e, node->outputs[i]);
+    for (size_t i = 0; i < graph->value_info.count; i++)
+        adopt(e, graph->value_info.items[i].value);
+}
+
+hn_editor *hn_editor_new(hone_model *owner, hn_arena *owners_arena, hn_model *model)
+{
+    hn_editor *e = HN_NEW(model->arena, hn_editor);
+    *e = (hn_editor){.owner = owner, .model = model, .outside = hn_graph_new(model, NULL, "")};
+    e->unedited = hn_model_clone(model);
+    hn_arena_hold(owners_arena, e->unedited->arena); /* the model's own would make a ring */
+    hn_model_free(e->unedited);
+    e->symbols.arena = e->named.arena = e->handles.arena = e->returners.arena = model->arena;
+    model->names = NULL; /* edits do not keep it */
+    adopt_values(e, model->graph);
+    hn_editor_index_declarations(e);
+    hn_arena *scratch = hn_arena_new();
+    HN_EACH_NODE (node, model->graph) {
+        hone_node *handle = hn_handle_for(e, node);
+        handle->place = e->places++;
+        if (node->subgraphs)
+            join_reads(handle, scratch);
+        join_outputs(handle);
+        hn_handle_list_name(handle);
+    }
+    hn_arena_free(scratch);
+    e->indexed = true;
+    return e;
+}
