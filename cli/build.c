@@ -1,16 +1,38 @@
 /* hone build */
 #include "commands.h"
+#include "watch.h"
 
-static const cli_flag build_flags[] = {
-    CLI_MODEL_FLAG,
-    {"output", 'o', CLI_OWN, "DIR", "the folder to write (default: NAME_build)"},
+const cli_flag cli_build_flags[] = {
+    {"config", 'c', CLI_OPTION, "FILE", "a build config in JSON or YAML; flags beat the file"},
     {"precision", 0, CLI_OPTION, "P",
-     "one of quantize's, fp32, or the default auto: dynamic int8 if it is close enough and faster"},
+     "auto (the default) measures which is best; or fp32, int8, w8a16, int16, dynamic, fp16 or "
+     "int4"},
+    {"goal", 0, CLI_OPTION, "GOAL", "latency (the default) or size"},
     {"min-cosine", 0, CLI_OPTION, "C", "how close every output must stay (default: 0.99)"},
     {"max-accuracy-drop", 0, CLI_OPTION, "P", "how many points of top-1 accuracy may be lost"},
+    {"time-limit", 0, CLI_OPTION, "SECONDS", "end the search by then, with the best so far"},
+    {0},
+};
+
+const cli_flag cli_stage_flags[] = {
     {"no-optimize", 0, CLI_OPTION, NULL, "skip the optimizer"},
     {"no-quant", 0, CLI_OPTION, NULL, "skip quantization"},
+    {"no-compile", 0, CLI_OPTION, NULL, "skip compiling, so that the provider need not be here"},
+    {"level", 0, CLI_OPTION, "LEVEL", "of the optimizer: none, basic, extended or all (default)"},
+    {"opset", 0, CLI_OPTION, "N", "raise the model to this opset"},
+    {"enable", 0, CLI_PREFIX, "NAME", "switch a capability of the optimizer on"},
+    {"disable", 0, CLI_PREFIX, "NAME", "switch one off"},
+    {"max-optim-iterations", 0, CLI_OPTION, "N", "the most rounds of optimizing (default: 3)"},
+    {"embed", 0, CLI_OPTION, NULL, "keep the compiled context inside the model"},
+    {"no-validate", 0, CLI_OPTION, NULL, "do not run the compiled model"},
     CLI_EXTERNAL_DATA_FLAG,
+    {0},
+};
+
+static const cli_flag own_flags[] = {
+    CLI_MODEL_FLAG,
+    {"output", 'o', CLI_OWN, "DIR", "the folder to write (default: NAME_build)"},
+    {"rebuild", 0, CLI_OPTION, NULL, "reuse nothing of an earlier build in that folder"},
     {0},
 };
 
@@ -19,20 +41,27 @@ static hone_status run_build(cli_call *call, hone_error *err)
     const char *folder;
     CLI_TRY(cli_open_model(call, err));
     CLI_TRY(cli_output_path(call, "_build", &folder, err));
-    return hone_build(call->model, folder, call->options, &call->result, err);
+    CLI_TRY(cli_watch_begin(call, "The files of an earlier build are as they were.", err));
+    hone_status status = hone_build(call->model, folder, call->options, &call->result, err);
+    cli_watch_end();
+    return status;
 }
 
 const cli_command cli_build = {
     .name = "build",
-    .summary = "Optimize, quantize, compare and time, all in one",
+    .summary = "Find the fastest model that is still right, all in one",
     .usage = "MODEL [-o DIR] [FLAGS]",
-    .description = "Optimizes a model for the CPU, quantizes it, and measures both against the "
-                   "original. DIR/model.onnx is the one to ship.",
+    .description = "Optimizes, quantizes and compiles a model, measures the candidates against the "
+                   "original, and keeps the fastest within the budget. DIR/model.onnx is the one "
+                   "to ship, and DIR/build_config.json repeats the build.",
     .examples = "  hone build model.onnx -o out\n"
-                "  hone build model.onnx -o out --precision int8 --input-data samples.npz\n"
-                "  hone build model.onnx -o out --input-data samples.npz --min-cosine 0.995\n",
-    .groups = {{"Flags", build_flags},
+                "  hone build model.onnx -o out --input-data samples.npz --min-cosine 0.995\n"
+                "  hone build model.onnx -o out --device npu --ep qnn --precision int8\n"
+                "  hone build model.onnx -o again -c out/build_config.json\n",
+    .groups = {{"Flags", own_flags},
+               {NULL, cli_build_flags},
                {NULL, cli_timing_flags},
+               {"Stages", cli_stage_flags},
                {"Recipe", cli_recipe_flags},
                {"Calibration", cli_calibration_flags},
                {"Inputs", cli_input_flags},

@@ -36,6 +36,9 @@ extern const cli_flag cli_runtime_flags[], cli_input_flags[], cli_sample_flags[]
 /* How to quantize, apart from the precision and the budget. */
 extern const cli_flag cli_recipe_flags[], cli_calibration_flags[];
 
+/* What a build is asked for, which its config can hold too. */
+extern const cli_flag cli_build_flags[], cli_stage_flags[];
+
 /* Opens the model, and the reference if there is one. */
 hone_status cli_open_model(cli_call *call, hone_error *err);
 

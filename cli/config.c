@@ -1,5 +1,44 @@
 /* hone config */
+#include "hone/config.h"
+
 #include "commands.h"
 
+static const cli_flag own_flags[] = {
+    {"model", 'm', CLI_OWN, "FILE", "a model to check the sizes against; optional"},
+    {"output", 'o', CLI_OWN, "FILE", "also write the config there"},
+    {0},
+};
+
+static hone_status run_config(cli_call *call, hone_error *err)
+{
+    static const char *const of_this_run[] = {"ort-lib", "timeout"};
+    for (size_t i = 0; i < sizeof of_this_run / sizeof of_this_run[0]; i++) {
+        if (cli_value(call, of_this_run[i]))
+            return cli_fail(err, "a config does not hold --%s; give it to 'hone build'",
+                            of_this_run[i]);
+    }
+    if (cli_value(call, "model"))
+        CLI_TRY(cli_open_model(call, err));
+    CLI_TRY(hone_config(call->model, call->options, &call->result, err));
+    const char *path = cli_value(call, "output");
+    return path ? hone_result_save(call->result, HONE_FORMAT_TEXT, path, err) : HONE_OK;
+}
+
 const cli_command cli_config = {
-    .name = "config", .summary = "", .usage = "", .description = "", .examples = ""};
+    .name = "config",
+    .summary = "Write a build config to edit and keep",
+    .usage = "[MODEL] [-o FILE] [FLAGS]",
+    .description = "Turns the flags of a build into a config for 'hone build -c', with the "
+                   "defaults spelled out. It runs nothing, so the provider need not be here.",
+    .examples = "  hone config model.onnx -o config.json\n"
+                "  hone config model.onnx --ep qnn --precision w8a16 -o npu.json\n"
+                "  hone config -c from_winml.json --no-compile -o config.json\n",
+    .groups = {{"Flags", own_flags},
+               {NULL, cli_build_flags},
+               {"Stages", cli_stage_flags},
+               {"Recipe", cli_recipe_flags},
+               {"Calibration", cli_calibration_flags},
+               {"Inputs", cli_input_flags},
+               {"Runtime", cli_runtime_flags}},
+    .run = run_config,
+};

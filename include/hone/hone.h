@@ -101,7 +101,9 @@ HONE_API hone_status hone_accuracy(const hone_model *model, const hone_model *re
 HONE_API hone_status hone_perf(const hone_model *model, const hone_model *reference,
                                const hone_options *options, hone_result **result, hone_error *err);
 
-/* Optimizes, quantizes, compares and times, and writes `model.onnx` and its records to `folder`. */
+/* Finds the best model within the budget, compiles it, and writes `model.onnx` and its records to
+ * `folder`. What an earlier build left there is reused if nothing has changed, and else stays as it
+ * is until all is done. */
 HONE_API hone_status hone_build(const hone_model *model, const char *folder,
                                 const hone_options *options, hone_result **result, hone_error *err);
 

@@ -26,9 +26,14 @@ static void remove_tree(int parent, const char *name)
     unlinkat(parent, name, AT_REMOVEDIR);
 }
 
-static void remove_folder(void *path)
+void hn_remove_tree(const char *path)
 {
     remove_tree(AT_FDCWD, path);
+}
+
+static void remove_folder(void *path)
+{
+    hn_remove_tree(path);
 }
 
 hone_status hn_temporary_folder(hn_arena *arena, const char **path, hone_error *err)

@@ -8,4 +8,7 @@
  * arena, along with all that is in it. */
 hone_status hn_temporary_folder(hn_arena *arena, const char **path, hone_error *err);
 
+/* Removes a folder with all that is in it, as far as it can. It follows no link. */
+void hn_remove_tree(const char *path);
+
 #endif

@@ -1,317 +1,202 @@
-#include "pipeline/build.h"
-
+#include "base/file.h"
 #include "format/format.h"
-#include "pipeline/optimize.h"
-#include "pipeline/quantize.h"
-#include "pipeline/quantize_recipe.h"
+#include "pipeline/build_job.h"
+#include "pipeline/compile.h"
+#include "pipeline/config_write.h"
+#include "pipeline/fingerprint.h"
 
 enum { MANIFEST_VERSION = 1 };
 
-typedef enum stage_id { ORIGINAL, OPTIMIZED, QUANTIZED, STAGE_COUNT } stage_id;
-
-static const char *const stage_names[] = {"original", "optimized", "quantized"};
-static const char shipped_name[] = "model.onnx", manifest_name[] = "build_manifest.json";
-
-typedef struct stage {
-    const hn_model *model; /* NULL if the stage did not run, or made nothing */
-    const char *file;
-    json_t *record;
-    bool within_budget;
-    hn_timing timing;
-} stage;
-
-typedef struct build {
-    hn_arena *arena;
-    hn_options options;
-    const char *folder;
-    stage stages[STAGE_COUNT];
-    hn_quantize_job quantization;
-    hn_judge judge;
-    json_t *result;
-} build;
-
-static void progress(const build *b, const char *message)
+static hn_strings list_inputs(const hn_build_job *job, const hn_options *flags)
 {
-    hn_log(&b->options.logger, HONE_LOG_INFO, "build", "%s", message);
+    const hn_options *options = &job->plan.options;
+    /* A build's own record is there to be replaced. */
+    const char *named[] = {options->input_data, options->labels,
+                           job->plan.config_is_record ? NULL : flags->config};
+    hn_strings inputs = {0};
+    for (size_t i = 0; i < HN_COUNT(named); i++) {
+        if (named[i])
+            HN_PUSH(job->arena, inputs, named[i]);
+    }
+    for (size_t i = 0; i < options->calibration_load.count; i++)
+        HN_PUSH(job->arena, inputs, options->calibration_load.items[i]);
+    for (size_t i = 0; i < job->original->files.count; i++)
+        HN_PUSH(job->arena, inputs, job->original->files.items[i]->path);
+    return inputs;
 }
 
-static bool wants_quantization(const hn_options *options)
+static hone_status open_folder(hn_build_job *job, const char *path, const hn_options *flags,
+                               hone_error *err)
 {
-    return !options->no_quant && options->precision != HN_PRECISION_FP32;
-}
-
-static bool states_quantization(const hn_options *options)
-{
-    return options->precision != HN_PRECISION_AUTO && options->precision != HN_PRECISION_FP32;
-}
-
-static hone_status plan_quantization(build *b, hone_error *err)
-{
-    hn_options *options = &b->options;
-    hn_quantize_job *job = &b->quantization;
-    bool stated = states_quantization(options);
-    if (options->no_quant && stated)
-        return hn_fail(err, HONE_ERROR_ARGUMENT, "--no-quant contradicts --precision %s; drop one",
-                       hn_precision_name(options->precision));
-    if (!wants_quantization(options))
-        return hn_choose_recipe(options, HN_PRECISION_FP32, &job->recipe, err);
-    /* Nobody asked for int8 then, so it must be right on every machine. */
-    options->reduce_range |= !stated;
-    *job = (hn_quantize_job){b->arena, b->stages[ORIGINAL].model, options,
-                             stated ? options->precision : HN_PRECISION_DYNAMIC,
-                             .searches = stated && hn_has_budget(options)};
-    return hn_quantize_plan(job, err);
-}
-
-/* Fails if writing `name`, or its external data, would replace a file of the input. */
-static hone_status check_spares_input(const build *b, const char *name, hone_error *err)
-{
-    const hn_model *model = b->stages[ORIGINAL].model;
-    const char *path = hn_path_join(b->arena, b->folder, name);
-    const char *data = hn_format(b->arena, "%s.data", path);
-    for (size_t i = 0; i < model->files.count; i++) {
-        const char *input = model->files.items[i]->path;
-        bool same = hn_path_same_file(path, input);
-        if (same || hn_path_same_file(data, input))
-            return hn_fail(err, HONE_ERROR_ARGUMENT,
-                           "the build would overwrite its own input, '%s'; choose another folder",
-                           same ? path : data);
+    const hn_options *options = &job->plan.options;
+    hn_build_folder *folder = &job->folder;
+    *folder = (hn_build_folder){job->arena, path, .inputs = list_inputs(job, flags),
+                                .manifest = job->manifest};
+    bool owes_statistics = options->calibration_save && !hn_path_exists(options->calibration_save);
+    HN_TRY(hn_build_folder_open(folder, !options->build.rebuild && !owes_statistics, err));
+    const char *names[] = {HN_SHIPPED_FILE,
+                           HN_CONFIG_FILE,
+                           HN_ANALYSIS_FILE,
+                           HN_REPORT_FILE,
+                           hn_build_file(job, "original"),
+                           hn_build_file(job, "optimized"),
+                           hn_build_file(job, "quantized"),
+                           hn_build_file(job, "compiled")};
+    for (size_t i = 0; i < HN_COUNT(names); i++) {
+        HN_TRY(hn_build_folder_check(folder, names[i], err));
+        HN_TRY(hn_build_folder_check(folder, hn_format(job->arena, "%s.data", names[i]), err));
     }
     return HONE_OK;
 }
 
-static hone_status plan(build *b, hone_error *err)
+static void put_origin(const hn_build_job *job)
 {
-    const hn_model *model = b->stages[ORIGINAL].model;
-    HN_TRY(hn_require_cpu(&b->options, err));
-    HN_TRY(plan_quantization(b, err));
-    if (!*b->folder || (hn_path_exists(b->folder) && !hn_path_is_folder(b->folder)))
-        return hn_fail(err, HONE_ERROR_IO, "cannot build into '%s': it is not a folder", b->folder);
-    const char *name = *model->path ? hn_path_stem(b->arena, model->path) : "model";
-    for (stage_id id = 0; id < STAGE_COUNT; id++) {
-        b->stages[id].file = hn_format(b->arena, "%s_%s.onnx", name, stage_names[id]);
-        HN_TRY(check_spares_input(b, b->stages[id].file, err));
-    }
-    return check_spares_input(b, shipped_name, err);
-}
-
-static void put_origin(const build *b)
-{
-    const hn_model *model = b->stages[ORIGINAL].model;
-    hn_put_int(b->result, "manifest_version", MANIFEST_VERSION);
-    json_t *files = hn_put_array(b->result, "input_files");
+    const hn_model *model = job->original;
+    const hn_options *options = &job->plan.options;
+    json_t *manifest = job->manifest;
+    hn_put_int(manifest, "manifest_version", MANIFEST_VERSION);
+    json_t *files = hn_put_array(manifest, "input_files");
     for (size_t i = 0; *model->path && i < model->files.count; i++) {
-        const hn_mapping *mapping = model->files.items[i];
-        unsigned long long hash = hn_hash(mapping->bytes.data, mapping->bytes.size, 0);
-        json_t *file = hn_put_object(files, NULL);
-        hn_put_string(file, "name", hn_path_name(i == 0 ? model->path : mapping->path));
-        hn_put_int(file, "bytes", (int64_t)mapping->bytes.size);
-        hn_put_string(file, "xxh3_64", hn_format(b->arena, "%016llx", hash));
+        const hn_mapping *file = model->files.items[i];
+        hn_put_file(job->arena, files, hn_path_name(i == 0 ? model->path : file->path), file->bytes);
     }
-    const hn_runtime *runtime = b->judge.bench.runtime;
-    hn_put_string(b->result, "hone_version", HONE_VERSION);
-    hn_put_string(b->result, "runtime_version", runtime ? hn_runtime_version(runtime) : NULL);
-    hn_put_string(b->result, "provider", b->options.provider);
-    hn_put_string(b->result, "requested_precision", hn_precision_name(b->options.precision));
+    hn_put_string(manifest, "hone_version", HONE_VERSION);
+    hn_put_string(manifest, "runtime_version", job->plan.runtime_version);
+    hn_put_string(manifest, "provider", options->provider);
+    hn_put_string(manifest, "requested_precision", hn_precision_name(options->precision));
+    hn_put_string(manifest, "goal", hn_goal_name(&options->build));
 }
 
-static json_t *begin_stage(build *b, stage_id id)
+/* Whatever this build has not said for itself. */
+static void inherit(const hn_build_job *job, json_t *earlier)
 {
-    return b->stages[id].record = hn_put_object(hn_get(b->result, "stages"), stage_names[id]);
+    const char *key;
+    json_t *value;
+    json_object_foreach (earlier, key, value) {
+        if (!json_object_get(job->manifest, key))
+            hn_put_shared(job->manifest, key, value);
+    }
 }
 
-static void end_stage(build *b, stage_id id, const hn_model *model)
+static json_t *reuse(hn_build_job *job, const char *step, const char *key, json_t *reused)
 {
-    stage *s = &b->stages[id];
-    s->model = model;
-    hn_put_string(s->record, "file", model ? s->file : NULL);
-    if (model)
-        hn_put_size(s->record, model);
+    json_t *earlier = hn_build_folder_reuse(&job->folder, step, key);
+    if (earlier)
+        hn_put_string(reused, NULL, step);
+    return earlier;
 }
 
-/* The last stage that is not quantized. */
-static stage_id float_stage(const build *b)
+static hone_status make_models(hn_build_job *job, json_t *reused, hone_error *err)
 {
-    return b->stages[OPTIMIZED].model ? OPTIMIZED : ORIGINAL;
+    const char *keys[2];
+    HN_TRY(hn_build_models_key(job, &job->plan.options, &keys[0], err));
+    json_t *earlier = reuse(job, "models", keys[0], reused);
+    if (earlier) {
+        hn_log(&job->plan.options.logger, HONE_LOG_INFO, "build",
+               "reusing the models in '%s', since nothing has changed; --rebuild makes them anew",
+               job->folder.path);
+        inherit(job, earlier);
+        return HONE_OK;
+    }
+    HN_TRY(hn_build_models(job, &keys[1], err));
+    /* What kept the original from running may be gone the next time. */
+    size_t count = job->problem ? 0 : HN_COUNT(keys);
+    return hn_build_folder_finish(&job->folder, "models", (hn_strings){keys, count, count}, err);
 }
 
-static hone_status optimize(build *b, hone_error *err)
+/* From its file, so that a resumed build goes on from the same as a fresh one. */
+static hone_status open_chosen(hn_build_job *job, hone_error *err)
 {
-    progress(b, "optimizing");
-    hn_options options = b->options;
-    options.no_verify |= b->judge.problem != NULL;
-    options.samples = 0; /* the user's count is for the comparison that follows */
+    const char *name = hn_build_file(job, hn_get_string(job->manifest, "chosen"));
     hn_model *model;
-    json_t *details = hn_document_new(b->arena);
-    HN_TRY(hn_optimize(b->stages[ORIGINAL].model, &options, &model, details, err));
-    hn_arena_hold(b->arena, model->arena);
+    HN_TRY(hn_model_open(hn_build_folder_find(&job->folder, name), &model, err));
+    hn_arena_hold(job->arena, model->arena);
     hn_model_free(model);
-    json_t *record = begin_stage(b, OPTIMIZED);
-    end_stage(b, OPTIMIZED, model);
-    hn_put_shared(record, "rules", hn_get(details, "rules"));
-    hn_put_shared(record, "banned", hn_get(hn_get(details, "verification"), "banned"));
+    job->chosen = model;
     return HONE_OK;
 }
 
-static hone_status quantize(build *b, hone_error *err)
+#pragma weak hn_compile // PENDING
+static hone_status run_compiler(hn_build_job *job, hone_error *err)
 {
-    progress(b, "quantizing");
-    hn_model *model;
-    HN_TRY(hn_quantize_clean(&b->quantization, b->stages[float_stage(b)].model, &b->judge, &model,
-                             begin_stage(b, QUANTIZED), err));
-    end_stage(b, QUANTIZED, model);
-    return HONE_OK;
-}
-
-static hone_status measure(build *b, hone_error *err)
-{
-    progress(b, "comparing and timing");
-    stage *timed[STAGE_COUNT] = {&b->stages[ORIGINAL]};
-    hn_session *sessions[STAGE_COUNT] = {b->judge.original};
-    size_t count = 1;
-    for (stage_id id = OPTIMIZED; id < STAGE_COUNT; id++) {
-        stage *s = &b->stages[id];
-        if (!s->model)
-            continue;
-        hone_status status = hn_judge_compare(&b->judge, s->model, &sessions[count], s->record,
-                                              &s->within_budget, err);
-        if (status != HONE_OK)
-            return hn_fail(err, status, "the %s model: %s", stage_names[id], hn_message(err));
-        timed[count++] = s;
-    }
-    hn_timing timings[STAGE_COUNT];
-    HN_TRY(hn_bench_time(&b->judge.bench, b->stages[ORIGINAL].model, sessions, count, timings,
-                         b->result, err));
-    for (size_t i = 0; i < count; i++) {
-        timed[i]->timing = timings[i];
-        hn_put_timing(timed[i]->record, &timings[i]);
-        if (i > 0)
-            hn_put_speedup(timed[i]->record, timings[i].speedup);
+    const hn_options *options = &job->plan.options;
+    if (!hn_compile) return hn_fail(err, HONE_ERROR_ARGUMENT, "add --no-compile"); // PENDING
+    const char *name = hn_build_file(job, "compiled");
+    hn_log(&options->logger, HONE_LOG_INFO, "build", "compiling for %s", options->provider);
+    json_t *record = hn_put_object(hn_get(job->manifest, "stages"), "compiled");
+    hn_put_bool(record, "passed", true);
+    hone_status status =
+        hn_compile(job->chosen, hn_build_folder_find(&job->folder, name), options, record, err);
+    if (status != HONE_OK)
+        return hn_fail(err, status,
+                       "cannot compile; with --no-compile the build goes on without. The cause: %s",
+                       hn_message(err));
+    hn_put_string(record, "file", hn_get_bool(record, "passed") ? name : NULL);
+    json_object_del(record, "output");
+    const json_t *files = hn_get(record, "files");
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        json_t *file = json_array_get(files, i);
+        const char *written = hn_strdup(job->arena, hn_path_name(hn_get_string(file, "path")));
+        hn_put_string(file, "path", written);
+        hn_build_folder_add(&job->folder, written);
     }
     return HONE_OK;
 }
 
-static hn_speedup gain_of_quantizing(const build *b)
+static hone_status compile(hn_build_job *job, json_t *section, json_t *reused, hone_error *err)
 {
-    const hn_timing *before = &b->stages[float_stage(b)].timing;
-    return hn_speedup_of(before->runs, b->stages[QUANTIZED].timing.runs,
-                         (size_t)before->iterations);
+    const char *key = hn_build_key(job->arena, &job->plan, section);
+    if (section && reuse(job, "compile", key, reused))
+        return HONE_OK;
+    json_object_del(hn_get(job->manifest, "stages"), "compiled");
+    if (!section)
+        return HONE_OK;
+    HN_TRY(run_compiler(job, err));
+    return hn_build_folder_finish(&job->folder, "compile", (hn_strings){&key, 1, 1}, err);
 }
 
-static const char *recipe_name(const build *b)
+static hone_status write_records(hn_build_job *job, json_t *config, json_t *reused, hone_error *err)
 {
-    hn_precision precision = b->quantization.precision;
-    return precision == HN_PRECISION_DYNAMIC ? "dynamic int8" : hn_precision_name(precision);
+    const json_t *compiled = hn_build_stage(job, "compiled");
+    hn_put_bool(job->manifest, "passed",
+                !hn_get_bool(job->manifest, "misses_budget") &&
+                    (!compiled || hn_get_bool(compiled, "passed")));
+    const char *key = hn_build_key(job->arena, &job->plan, config);
+    if (reuse(job, "records", key, reused))
+        return HONE_OK;
+    HN_TRY(hn_build_records(job, config, err));
+    return hn_build_folder_finish(&job->folder, "records", (hn_strings){&key, 1, 1}, err);
 }
 
-/* Why the quantized model is not the one to ship, or NULL if it is. */
-static const char *objection(const build *b)
+static hone_status run(hn_build_job *job, const char *folder, const hn_options *flags,
+                       hone_error *err)
 {
-    const hn_options *options = &b->options;
-    bool stated = states_quantization(options);
-    if (!wants_quantization(options))
-        return "quantization was not asked for";
-    if (!b->stages[QUANTIZED].model)
-        return "there is nothing to quantize";
-    if (b->judge.problem)
-        return stated ? NULL : "dynamic int8 cannot be measured here";
-    if (!b->stages[QUANTIZED].within_budget && (!stated || hn_has_budget(options)))
-        return hn_format(b->arena, "%s misses the budget", recipe_name(b));
-    if (!stated && !(gain_of_quantizing(b).low > 1 && b->stages[QUANTIZED].timing.speedup.low > 1))
-        return "dynamic int8 is not measurably faster";
-    return NULL;
-}
+    HN_TRY(hn_build_plan_make(job->arena, job->original, folder, flags, &job->plan, err));
+    HN_TRY(open_folder(job, folder, flags, err));
+    put_origin(job);
+    json_t *reused = hn_put_array(hn_document_new(job->arena), "reused");
+    json_t *config = hn_document_new(job->arena);
+    HN_TRY(make_models(job, reused, err));
+    hn_build_warn_of_drawbacks(job);
+    HN_TRY(open_chosen(job, err));
+    HN_TRY(hn_build_record_config(job, config, err));
+    HN_TRY(compile(job, hn_get(config, "compile"), reused, err));
+    HN_TRY(write_records(job, config, reused, err));
+    hn_cancel_point(&flags->logger);
+    HN_TRY(hn_build_folder_publish(&job->folder, err));
 
-/* Of a precision that the user stated, and that is obeyed all the same. */
-static void warn_of_drawbacks(const build *b)
-{
-    const hn_logger *logger = &b->options.logger;
-    if (!b->stages[QUANTIZED].within_budget)
-        hn_log(logger, HONE_LOG_WARNING, "build", "%s misses the usual budget, a cosine of %g",
-               recipe_name(b), hn_budget(&b->options));
-    if (gain_of_quantizing(b).high < 1)
-        hn_log(logger, HONE_LOG_WARNING, "build", "%s is slower than the float model",
-               recipe_name(b));
-}
-
-static stage_id choose(const build *b)
-{
-    const char *reason = objection(b);
-    bool stated = states_quantization(&b->options);
-    stage_id chosen = reason ? float_stage(b) : QUANTIZED;
-    if (stated && reason && b->stages[QUANTIZED].model)
-        hn_put_bool(b->result, "passed", false);
-    if (stated && !reason && !b->judge.problem)
-        warn_of_drawbacks(b);
-    if (!reason)
-        reason = hn_format(b->arena, "%s %s", recipe_name(b),
-                           stated ? "was asked for" : "is faster and within the budget");
-    if (chosen == OPTIMIZED && !b->judge.problem && !b->stages[OPTIMIZED].within_budget) {
-        chosen = ORIGINAL;
-        reason = hn_format(b->arena, "%s, and the optimized model misses the budget", reason);
-    }
-    hn_put_string(b->result, "chosen", stage_names[chosen]);
-    hn_put_string(b->result, "reason", reason);
-    return chosen;
-}
-
-static hone_status save(const build *b, const hn_model *model, const char *name, hone_error *err)
-{
-    const char *path = hn_path_join(b->arena, b->folder, name);
-    hn_log(&b->options.logger, HONE_LOG_DEBUG, "build", "writing %s", path);
-    return hn_model_save(model, path, (hn_save_options){b->options.external_data}, NULL, err);
-}
-
-/* The manifest comes last, so that it describes only a build that was finished. */
-static hone_status write_folder(const build *b, stage_id chosen, hone_error *err)
-{
-    for (stage_id id = 0; id < STAGE_COUNT; id++) {
-        if (b->stages[id].model)
-            HN_TRY(save(b, b->stages[id].model, b->stages[id].file, err));
-    }
-    HN_TRY(save(b, b->stages[chosen].model, shipped_name, err));
-    return hn_file_write(hn_path_join(b->arena, b->folder, manifest_name),
-                         hn_bytes_of(hn_document_print(b->arena, b->result)), err);
-}
-
-static hone_status run(build *b, hone_error *err)
-{
-    const hn_model *model = b->stages[ORIGINAL].model;
-    HN_TRY(plan(b, err));
-    hn_sample_use use =
-        wants_quantization(&b->options) ? hn_quantize_sample_use(&b->quantization) : HN_JUDGE_ONLY;
-    HN_TRY(hn_judge_open(b->arena, model, &b->options, use, &b->judge, err));
-    HN_TRY(hn_folder_create(b->folder, err));
-    put_origin(b);
-    hn_put_object(b->result, "stages");
-    begin_stage(b, ORIGINAL);
-    end_stage(b, ORIGINAL, model);
-    if (!b->options.no_optimize)
-        HN_TRY(optimize(b, err));
-    if (wants_quantization(&b->options))
-        HN_TRY(quantize(b, err));
-    if (!b->judge.problem)
-        HN_TRY(measure(b, err));
-    hn_put_bool(b->result, "measured", !b->judge.problem);
-    HN_TRY(write_folder(b, choose(b), err));
-
-    /* These may hold this machine's paths, so the manifest goes without them. */
-    hn_put_string(b->result, "output", hn_path_join(b->arena, b->folder, shipped_name));
-    hn_put_string(b->result, "not_measured", b->judge.problem);
+    /* These are of this run, or may hold this machine's paths. */
+    hn_put_shared(job->manifest, "reused", reused);
+    hn_put_string(job->manifest, "output", hn_path_join(job->arena, folder, HN_SHIPPED_FILE));
+    hn_put_string(job->manifest, "not_measured", job->problem);
     return HONE_OK;
 }
 
 hone_status hn_build(const hn_model *model, const char *folder, const hn_options *options,
-                     json_t *result, hone_error *err)
+                     hn_page_fn *draw_page, json_t *result, hone_error *err)
 {
-    build b = {.arena = hn_arena_new(),
-               .options = *options,
-               .folder = folder,
-               .stages[ORIGINAL].model = model,
-               .result = result};
-    if (!b.options.provider)
-        b.options.provider = HN_CPU_PROVIDER;
-    hone_status status = run(&b, err);
-    hn_arena_free(b.arena);
+    hn_build_job job = {hn_arena_new(), model, .draw_page = draw_page, .manifest = result};
+    hone_status status = run(&job, folder, options, err);
+    hn_arena_free(job.arena);
     return status;
 }

@@ -1,12 +1,16 @@
-/* The whole pipeline: optimize, quantize, compare, time, and choose. */
+/* The whole pipeline: search or follow a recipe, compile, and write the folder. */
 #ifndef HN_PIPELINE_BUILD_H
 #define HN_PIPELINE_BUILD_H
 
 #include "pipeline/document.h"
 #include "pipeline/options.h"
 
-/* Writes no file until every stage is done. */
+/* Turns the document of hn_report() into HTML. */
+typedef void hn_page_fn(hn_text *out, const json_t *report);
+
+/* `result` is the manifest, and "output", "reused" and "not_measured" on top. Until all is done,
+ * the files of an earlier build stay as they are. */
 hone_status hn_build(const hn_model *model, const char *folder, const hn_options *options,
-                     json_t *result, hone_error *err);
+                     hn_page_fn *draw_page, json_t *result, hone_error *err);
 
 #endif

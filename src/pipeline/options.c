@@ -25,15 +25,6 @@ bool hn_is_cpu_provider(const char *provider)
     return !provider || hn_streq(provider, HN_CPU_PROVIDER);
 }
 
-hone_status hn_require_cpu(const hn_options *options, hone_error *err)
-{
-    if (hn_is_cpu_provider(options->provider))
-        return HONE_OK;
-    bool named = hn_option_given(options, "ep");
-    return hn_fail(err, HONE_ERROR_NO_RUNTIME, "this command cannot target '%s'; use --%s cpu",
-                   named ? options->provider : options->device, named ? "ep" : "device");
-}
-
 const char *hn_method_name(hn_range_method method)
 {
     return method_names[method];

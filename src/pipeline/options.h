@@ -127,9 +127,6 @@ static inline bool hn_has_budget(const hn_options *options)
 /* NULL, for no provider in particular, counts too. */
 bool hn_is_cpu_provider(const char *provider);
 
-/* For a stage that cannot work for another provider. */
-hone_status hn_require_cpu(const hn_options *options, hone_error *err);
-
 const char *hn_method_name(hn_range_method method);
 const char *hn_level_name(hn_level level);
 const char *hn_precision_name(hn_precision precision);

@@ -1,0 +1,15 @@
+#include "hone/config.h"
+
+#include "api/handles.h"
+#include "pipeline/config_write.h"
+
+hone_status hone_config(const hone_model *model, const hone_options *options, hone_result **result,
+                        hone_error *err)
+{
+    hn_result_clear(result);
+    HN_ENTER(err);
+    hone_result *made = hn_result_begin("config", hn_view_config);
+    hone_status status =
+        hn_config_make(model ? model->current : NULL, hn_options_of(options), made->document, err);
+    return HN_LEAVE(hn_result_finish(status, made, result));
+}

@@ -1,0 +1,258 @@
+#include "pipeline/build_folder.h"
+
+#include "base/file.h"
+#include "base/temporary.h"
+#include "base/workplace.h"
+#include "format/format.h"
+#include "pipeline/config.h"
+#include "pipeline/fingerprint.h"
+
+static const char work_name[] = ".hone-work";
+
+static const char *in(const hn_build_folder *folder, const char *place, const char *name)
+{
+    return hn_path_join(folder->arena, place, name);
+}
+
+/* NULL unless it is as a build wrote it. */
+static json_t *read_manifest(const hn_build_folder *folder, const char *place)
+{
+    json_t *manifest;
+    if (hn_config_load(folder->arena, in(folder, place, HN_MANIFEST_FILE), &manifest, NULL) !=
+        HONE_OK)
+        return NULL;
+    const char *checksum = hn_strdup(folder->arena, hn_get_string(manifest, "checksum"));
+    json_object_del(manifest, "checksum");
+    return hn_streq(checksum, hn_hash_document(folder->arena, manifest)) ? manifest : NULL;
+}
+
+static hone_status write_manifest(const hn_build_folder *folder, const char *place, hone_error *err)
+{
+    hn_put_string(folder->manifest, "checksum", hn_hash_document(folder->arena, folder->manifest));
+    const char *text = hn_document_print(folder->arena, folder->manifest);
+    json_object_del(folder->manifest, "checksum");
+    return hn_file_write(in(folder, place, HN_MANIFEST_FILE), hn_bytes_of(text), err);
+}
+
+hone_status hn_build_folder_open(hn_build_folder *folder, bool reuses, hone_error *err)
+{
+    const char *path = folder->path;
+    if (!*path || (hn_path_exists(path) && !hn_path_is_folder(path)))
+        return hn_fail(err, HONE_ERROR_IO, "cannot build into '%s': it is not a folder", path);
+    bool busy;
+    HN_TRY(hn_workplace_claim(folder->arena, path, &busy, err));
+    if (busy)
+        return hn_fail(err, HONE_ERROR_IO,
+                       "another build is writing to '%s'; wait for it, or choose another folder",
+                       path);
+    folder->work = in(folder, path, work_name);
+    for (size_t i = 0; i < folder->inputs.count; i++) {
+        const char *input = folder->inputs.items[i];
+        if (hn_path_same_file(hn_path_folder(folder->arena, input), folder->work))
+            return hn_fail(err, HONE_ERROR_ARGUMENT,
+                           "'%s' lies where the build keeps unfinished files; move it out", input);
+    }
+    folder->published = read_manifest(folder, path);
+    folder->earlier[0] = reuses ? read_manifest(folder, folder->work) : NULL;
+    folder->earlier[1] = reuses ? folder->published : NULL;
+    return hn_build_folder_check(folder, HN_MANIFEST_FILE, err);
+}
+
+static bool is_input(const hn_build_folder *folder, const char *path)
+{
+    for (size_t i = 0; i < folder->inputs.count; i++) {
+        if (hn_path_same_file(path, folder->inputs.items[i]))
+            return true;
+    }
+    return false;
+}
+
+hone_status hn_build_folder_check(const hn_build_folder *folder, const char *name, hone_error *err)
+{
+    const char *path = in(folder, folder->path, name);
+    if (is_input(folder, path))
+        return hn_fail(err, HONE_ERROR_ARGUMENT,
+                       "the build would overwrite its own input, '%s'; choose another folder", path);
+    if (hn_path_is_folder(path))
+        return hn_fail(err, HONE_ERROR_IO, "cannot write '%s': a folder has that name", path);
+    return HONE_OK;
+}
+
+static bool is_unchanged(const hn_build_folder *folder, const char *place, const json_t *file)
+{
+    const char *name = hn_get_string(file, "name");
+    hn_arena *scratch = hn_arena_new();
+    const hn_mapping *found;
+    bool same = hn_path_name(name) == name &&
+                hn_file_map(scratch, in(folder, place, name), &found, NULL) == HONE_OK &&
+                (int64_t)found->bytes.size == hn_get_int(file, "bytes") &&
+                hn_streq(hn_show_hash(scratch, hn_hash(found->bytes.data, found->bytes.size, 0)),
+                         hn_get_string(file, "xxh3_64"));
+    hn_arena_free(scratch);
+    return same;
+}
+
+static bool holds_all(const hn_build_folder *folder, const char *place, const json_t *files)
+{
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        if (!is_unchanged(folder, place, json_array_get(files, i)))
+            return false;
+    }
+    return true;
+}
+
+static bool has_key(const json_t *step, const char *key)
+{
+    const json_t *keys = hn_get(step, "keys");
+    for (size_t i = 0; i < json_array_size(keys); i++) {
+        const char *known = json_string_value(json_array_get(keys, i));
+        if (known && hn_streq(known, key))
+            return true;
+    }
+    return false;
+}
+
+static bool take_files(hn_build_folder *folder, const json_t *files)
+{
+    bool published = holds_all(folder, folder->path, files);
+    if (!published && !holds_all(folder, folder->work, files))
+        return false;
+    hn_strings *names = published ? &folder->kept : &folder->pending;
+    for (size_t i = 0; i < json_array_size(files); i++)
+        HN_PUSH(folder->arena, *names, hn_get_string(json_array_get(files, i), "name"));
+    return true;
+}
+
+static json_t *steps_of(const hn_build_folder *folder)
+{
+    json_t *steps = hn_get(folder->manifest, "steps");
+    return steps ? steps : hn_put_object(folder->manifest, "steps");
+}
+
+json_t *hn_build_folder_reuse(hn_build_folder *folder, const char *step, const char *key)
+{
+    json_t *source = NULL;
+    for (size_t i = 0; i < HN_COUNT(folder->earlier); i++) {
+        json_t *made = hn_get(hn_get(folder->earlier[i], "steps"), step);
+        if (!source && has_key(made, key) && take_files(folder, hn_get(made, "files"))) {
+            source = folder->earlier[i];
+            hn_put_shared(steps_of(folder), step, made);
+        } else {
+            folder->earlier[i] = NULL;
+        }
+    }
+    if (!hn_get(folder->manifest, "steps"))
+        hn_remove_tree(folder->work);
+    return source;
+}
+
+static bool is_among(hn_strings names, const char *name)
+{
+    for (size_t i = 0; i < names.count; i++) {
+        if (hn_streq(names.items[i], name))
+            return true;
+    }
+    return false;
+}
+
+const char *hn_build_folder_find(const hn_build_folder *folder, const char *name)
+{
+    return in(folder, is_among(folder->kept, name) ? folder->path : folder->work, name);
+}
+
+void hn_build_folder_add(hn_build_folder *folder, const char *name)
+{
+    HN_PUSH(folder->arena, folder->fresh, hn_strdup(folder->arena, name));
+}
+
+hone_status hn_build_folder_write(hn_build_folder *folder, const char *name, hn_bytes content,
+                                  hone_error *err)
+{
+    hn_build_folder_add(folder, name);
+    return hn_file_write(in(folder, folder->work, name), content, err);
+}
+
+hone_status hn_build_folder_save(hn_build_folder *folder, const char *name, const hn_model *model,
+                                 bool external_data, hone_error *err)
+{
+    const char *path = in(folder, folder->work, name);
+    const char *data = hn_format(folder->arena, "%s.data", path);
+    HN_TRY(hn_workplace_remove(data, err));
+    HN_TRY(hn_model_save(model, path, (hn_save_options){external_data}, NULL, err));
+    hn_build_folder_add(folder, name);
+    if (hn_path_exists(data))
+        hn_build_folder_add(folder, hn_path_name(data));
+    return HONE_OK;
+}
+
+hone_status hn_build_folder_finish(hn_build_folder *folder, const char *step, hn_strings keys,
+                                   hone_error *err)
+{
+    json_t *record = hn_put_object(steps_of(folder), step);
+    json_t *list = hn_put_array(record, "keys"), *files = hn_put_array(record, "files");
+    for (size_t i = 0; i < keys.count; i++)
+        hn_put_string(list, NULL, keys.items[i]);
+    for (size_t i = 0; i < folder->fresh.count; i++) {
+        const char *name = folder->fresh.items[i];
+        hn_arena *scratch = hn_arena_new();
+        const hn_mapping *file;
+        hone_status status = hn_file_map(scratch, in(folder, folder->work, name), &file, err);
+        if (status == HONE_OK)
+            hn_put_file(scratch, files, name, file->bytes);
+        hn_arena_free(scratch);
+        HN_TRY(status);
+        HN_PUSH(folder->arena, folder->pending, name);
+    }
+    folder->fresh.count = 0;
+    return write_manifest(folder, folder->work, err);
+}
+
+static hone_status remove_leftovers(const hn_build_folder *folder, hone_error *err)
+{
+    const char *step_name;
+    json_t *step;
+    json_object_foreach (hn_get(folder->published, "steps"), step_name, step) {
+        const json_t *files = hn_get(step, "files");
+        for (size_t i = 0; i < json_array_size(files); i++) {
+            const json_t *file = json_array_get(files, i);
+            const char *name = hn_get_string(file, "name"), *path = in(folder, folder->path, name);
+            /* A file that was edited is the user's by now. */
+            if (!is_among(folder->kept, name) && !is_among(folder->pending, name) &&
+                !is_input(folder, path) && is_unchanged(folder, folder->path, file))
+                HN_TRY(hn_workplace_remove(path, err));
+        }
+    }
+    return HONE_OK;
+}
+
+static hone_status move_in(const hn_build_folder *folder, const char *name, hone_error *err)
+{
+    return hn_workplace_move(in(folder, folder->work, name), in(folder, folder->path, name), err);
+}
+
+/* The model to ship goes first and comes back last, so that it is never there with another
+ * build's weights, and a manifest describes only what is finished. */
+static hone_status replace_files(const hn_build_folder *folder, hone_error *err)
+{
+    for (size_t i = 0; i < folder->pending.count; i++)
+        HN_TRY(hn_build_folder_check(folder, folder->pending.items[i], err));
+    HN_TRY(hn_workplace_remove(in(folder, folder->path, HN_MANIFEST_FILE), err));
+    bool ships = is_among(folder->pending, HN_SHIPPED_FILE);
+    if (ships)
+        HN_TRY(hn_workplace_remove(in(folder, folder->path, HN_SHIPPED_FILE), err));
+    HN_TRY(remove_leftovers(folder, err));
+    for (size_t i = 0; i < folder->pending.count; i++) {
+        if (!hn_streq(folder->pending.items[i], HN_SHIPPED_FILE))
+            HN_TRY(move_in(folder, folder->pending.items[i], err));
+    }
+    return ships ? move_in(folder, HN_SHIPPED_FILE, err) : HONE_OK;
+}
+
+hone_status hn_build_folder_publish(hn_build_folder *folder, hone_error *err)
+{
+    if (folder->pending.count)
+        HN_TRY(replace_files(folder, err));
+    HN_TRY(write_manifest(folder, folder->path, err));
+    hn_remove_tree(folder->work);
+    return HONE_OK;
+}

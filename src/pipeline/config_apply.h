@@ -1,0 +1,13 @@
+/* The options of a build: its flags, laid over its config. */
+#ifndef HN_PIPELINE_CONFIG_APPLY_H
+#define HN_PIPELINE_CONFIG_APPLY_H
+
+#include "pipeline/document.h"
+#include "pipeline/options.h"
+
+/* Reads the file that `flags` names, if any, and warns of its unused keys. *out names none, and
+ * lives in `arena`, as does *origin: what a recorded build was made from, or NULL. */
+hone_status hn_config_apply(hn_arena *arena, const hn_options *flags, hn_options *out,
+                            json_t **origin, hone_error *err);
+
+#endif
