@@ -1,5 +1,46 @@
 /* hone report */
+#include "hone/report.h"
+
 #include "commands.h"
 
+static const cli_flag report_flags[] = {
+    CLI_MODEL_FLAG,
+    {"reference", 0, CLI_OWN, "FILE", "the baseline: the model as it was before"},
+    {"output", 'o', CLI_OWN, "FILE", "the page to write (default: NAME_report.html)"},
+    {"batch-size", 0, CLI_OPTION, "N,N", "the batch sizes to time (default: 1,2,4,8)"},
+    {"min-cosine", 0, CLI_OPTION, "C",
+     "exit 1 unless every output is this close to the reference's (default: 0.99)"},
+    {0},
+};
+
+static hone_status run_report(cli_call *call, hone_error *err)
+{
+    if (cli_value(call, "min-cosine") && !cli_value(call, "reference"))
+        return cli_fail(err, "--min-cosine needs a model to compare with: add --reference FILE");
+    const char *path;
+    CLI_TRY(cli_open_model(call, err));
+    CLI_TRY(cli_output_path(call, "_report.html", &path, err));
+    CLI_TRY(hone_report(call->model, call->reference, call->options, &call->result, err));
+    CLI_TRY(hone_result_save(call->result, HONE_FORMAT_HTML, path, err));
+    if (!cli_value(call, "quiet"))
+        fprintf(stderr, "wrote %s\n", path);
+    return HONE_OK;
+}
+
 const cli_command cli_report = {
-    .name = "report", .summary = "", .usage = "", .description = "", .examples = ""};
+    .name = "report",
+    .summary = "Write one page of charts about a model",
+    .usage = "MODEL [--reference FILE] [FLAGS]",
+    .description = "Measures a model, against its baseline if there is one, and writes a "
+                   "self-contained HTML page: the verdict, then charts of operators, optimization "
+                   "levels, batch sizes, time by operator and error by layer.",
+    .examples = "  hone report model.onnx\n"
+                "  hone report small.onnx --reference model.onnx -o report.html\n"
+                "  hone report small.onnx --reference model.onnx --batch-size 1,8,32\n",
+    .groups = {{"Flags", report_flags},
+               {NULL, cli_timing_flags},
+               {"Inputs", cli_input_flags},
+               {NULL, cli_sample_flags},
+               {"Runtime", cli_runtime_flags}},
+    .run = run_report,
+};

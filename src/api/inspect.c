@@ -1,12 +1,28 @@
 #include "pipeline/inspect.h"
 
 #include "api/handles.h"
+#include "hone/report.h"
 
 hone_status hone_inspect(const hone_model *model, const hone_options *options, hone_result **result,
                          hone_error *err)
 {
     HN_ENTER_STAGE(model, result, err);
     hone_result *made = hn_result_begin("inspect", hn_view_inspect);
-    hn_inspect(model->current, hn_options_of(options), made->document);
-    return HN_LEAVE(hn_result_finish(HONE_OK, made, result));
+    hone_status status = hn_sizes_check(&hn_options_of(options)->sizes, model->current, err);
+    if (status == HONE_OK)
+        hn_inspect(model->current, hn_options_of(options), made->document);
+    return HN_LEAVE(hn_result_finish(status, made, result));
+}
+
+hone_status hone_diff(const hone_model *model, const hone_model *other, const hone_options *options,
+                      hone_result **result, hone_error *err)
+{
+    hn_result_clear(result);
+    HN_REQUIRE(other, err);
+    HN_ENTER_STAGE(model, result, err);
+    hone_result *made = hn_result_begin("diff", hn_view_diff);
+    hone_status status = hn_sizes_check(&hn_options_of(options)->sizes, model->current, err);
+    if (status == HONE_OK)
+        hn_diff(model->current, other->current, hn_options_of(options), made->document);
+    return HN_LEAVE(hn_result_finish(status, made, result));
 }

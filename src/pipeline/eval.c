@@ -21,6 +21,7 @@ typedef struct {
     hn_samples *samples;
     hn_tally *tally;         /* in compare mode */
     const hn_labels *labels; /* in accuracy mode */
+    size_t layer_samples;    /* the most that inner values are compared on */
     json_t *result;
 } evaluation;
 
@@ -172,7 +173,7 @@ static hone_status compare_layers(const evaluation *e, hone_error *err)
                         as_written(&e->reference),
                         as_written(&e->tested),
                         e->samples,
-                        options->samples || count < LAYER_SAMPLES ? count : LAYER_SAMPLES,
+                        count < e->layer_samples ? count : e->layer_samples,
                         &options->logger};
     hn_layers layers;
     HN_TRY(hn_layers_compare(e->bench.arena, &job, &layers, err));
@@ -205,6 +206,7 @@ static hone_status compare(evaluation *e, hone_error *err)
     hn_comparison comparison = hn_tally_result(e->tally);
     hn_put_comparison(hn_put_object(e->result, "comparison"), &comparison, options);
     hn_put_bool(e->result, "passed", hn_comparison_meets(&comparison, hn_budget(options)));
+    e->layer_samples = options->samples ? SIZE_MAX : LAYER_SAMPLES;
     return options->per_layer ? compare_layers(e, err) : HONE_OK;
 }
 
@@ -255,14 +257,25 @@ static hone_status grade(evaluation *e, hone_error *err)
     return HONE_OK;
 }
 
-static hone_status evaluate(hone_status (*mode)(evaluation *, hone_error *), const hn_model *model,
-                            const hn_model *reference, const hn_options *options, json_t *result,
+static hone_status compare_layers_only(evaluation *e, hone_error *err)
+{
+    HN_TRY(prepare(e, err));
+    return compare_layers(e, err);
+}
+
+static evaluation evaluation_of(const hn_model *model, const hn_model *reference,
+                                const hn_options *options, json_t *result)
+{
+    return (evaluation){.bench = {.options = options},
+                        .tested = side_for(model, options->provider, options),
+                        .reference = side_for(reference, options->reference_provider, options),
+                        .result = result};
+}
+
+static hone_status evaluate(hone_status (*mode)(evaluation *, hone_error *), evaluation e,
                             hone_error *err)
 {
-    evaluation e = {.bench = {.arena = hn_arena_new(), .options = options},
-                    .tested = side_for(model, options->provider, options),
-                    .reference = side_for(reference, options->reference_provider, options),
-                    .result = result};
+    e.bench.arena = hn_arena_new();
     hone_status status = mode(&e, err);
     hn_arena_free(e.bench.arena);
     return status;
@@ -271,11 +284,20 @@ static hone_status evaluate(hone_status (*mode)(evaluation *, hone_error *), con
 hone_status hn_eval_compare(const hn_model *model, const hn_model *reference,
                             const hn_options *options, json_t *result, hone_error *err)
 {
-    return evaluate(compare, model, reference, options, result, err);
+    return evaluate(compare, evaluation_of(model, reference, options, result), err);
+}
+
+hone_status hn_eval_layers(const hn_model *model, const hn_model *reference,
+                           const hn_options *options, size_t most_samples, json_t *result,
+                           hone_error *err)
+{
+    evaluation e = evaluation_of(model, reference, options, result);
+    e.layer_samples = most_samples;
+    return evaluate(compare_layers_only, e, err);
 }
 
 hone_status hn_eval_accuracy(const hn_model *model, const hn_model *reference,
                              const hn_options *options, json_t *result, hone_error *err)
 {
-    return evaluate(grade, model, reference, options, result, err);
+    return evaluate(grade, evaluation_of(model, reference, options, result), err);
 }

@@ -5,8 +5,8 @@
 #include "format/format.h"
 #include "infer/infer.h"
 #include "ir/check.h"
-#include "ir/clone.h"
 #include "ir/order.h"
+#include "pipeline/inspect_costs.h"
 
 /* A number, an expression such as "batch*12", or null if nothing is known. */
 static void put_dim(hn_arena *arena, json_t *shape, hn_dim dim)
@@ -76,12 +76,6 @@ static void put_header(const hn_model *model, json_t *result)
                       (const char *)model->metadata.items[i].value.data);
 }
 
-static const char *operator_name(hn_arena *arena, const hn_node *node)
-{
-    const char *domain = hn_domain_canonical(node->domain);
-    return *domain ? hn_format(arena, "%s.%s", domain, node->op_type) : node->op_type;
-}
-
 typedef struct tally {
     const char *name;
     int64_t count;
@@ -100,7 +94,7 @@ static void put_operator_counts(hn_arena *arena, const hn_model *model, json_t *
     hn_map by_name = {.arena = arena};
     HN_VEC(tally *) tallies = {0};
     HN_EACH_NODE_DEEP (node, model->graph) {
-        const char *name = operator_name(arena, node);
+        const char *name = hn_operator_name(arena, node);
         void **slot = hn_map_slot(&by_name, hn_bytes_of(name));
         if (!*slot) {
             *slot = HN_COPY(arena, tally, &(tally){.name = name}, 1);
@@ -126,9 +120,7 @@ static void add_tensor(stock *s, const hn_tensor *tensor)
 {
     hn_dtype dtype = (unsigned)tensor->dtype < HN_DTYPE_COUNT ? tensor->dtype : HN_UNDEFINED;
     s->count[dtype] += dtype ? tensor->count : 0;
-    s->bytes[dtype] += tensor->size;
-    for (size_t i = 0; tensor->strings && i < tensor->count; i++)
-        s->bytes[dtype] += tensor->strings[i].size;
+    s->bytes[dtype] += hn_stored_bytes(tensor);
 }
 
 static stock take_stock(const hn_model *model)
@@ -136,8 +128,7 @@ static stock take_stock(const hn_model *model)
     stock s = {0};
     HN_EACH_GRAPH (graph, model->graph) {
         HN_EACH_INITIALIZER (value, graph)
-            add_tensor(&s,
-                       value->initializer ? value->initializer : value->sparse_initializer->values);
+            add_tensor(&s, hn_stored_tensor(value));
         HN_EACH_NODE (node, graph) {
             const hn_tensor *tensor = hn_constant(hn_output(node, 0));
             if (tensor)
@@ -263,7 +254,7 @@ static hone_status check_types(hn_arena *arena, const hn_model *inferred, hone_e
 static void put_inferred(hn_arena *arena, const hn_model *model, const hn_options *options,
                          json_t *result)
 {
-    hn_model *inferred = hn_model_clone(model);
+    hn_model *inferred = hn_model_sized(model, &options->sizes);
     hone_error problem;
     bool valid = hn_graph_sort(inferred->graph, &problem) == HONE_OK &&
                  hn_infer_model(inferred, &problem) == HONE_OK;
@@ -282,14 +273,22 @@ static void put_inferred(hn_arena *arena, const hn_model *model, const hn_option
     hn_model_free(inferred);
 }
 
-void hn_inspect(const hn_model *model, const hn_options *options, json_t *result)
+void hn_summarize(const hn_model *model, const hn_options *options, json_t *result)
 {
-    enum { MOST_ELEMENTS_SHOWN = 64 };
     hn_arena *scratch = hn_arena_new();
     put_header(model, result);
     put_interface(scratch, model->graph, result);
     put_operator_counts(scratch, model, result);
     put_parameters(model, result);
+    hn_put_costs(model, &options->sizes, result);
+    hn_arena_free(scratch);
+}
+
+void hn_inspect(const hn_model *model, const hn_options *options, json_t *result)
+{
+    enum { MOST_ELEMENTS_SHOWN = 64 };
+    hn_arena *scratch = hn_arena_new();
+    hn_summarize(model, options, result);
     if (options->nodes)
         put_nodes(model, result);
     if (options->shapes || options->check)

@@ -1,10 +1,273 @@
 #include "pipeline/report.h"
 
+#include <math.h>
+
+#include "base/system.h"
+#include "pipeline/bench.h"
+#include "pipeline/eval.h"
 #include "pipeline/inspect.h"
+#include "pipeline/machine.h"
+#include "pipeline/perf.h"
+#include "pipeline/target.h"
+
+enum { FEWEST_RUNS = 6, MOST_RUNS = 30, LAYER_SAMPLES = 4, SLOWEST_NODES = 10 };
+
+typedef struct {
+    hn_arena *arena;
+    const hn_report_request *request;
+    const hn_options *options;
+    json_t *result;
+    double deadline;
+} reporter;
+
+/* The user's options, without those that would make a stage measure or write more than is shown. */
+static hn_options plain_options(const reporter *r)
+{
+    static const char *const dropped[] = {"labels", "max-accuracy-drop", "batch-size", "per-layer"};
+    hn_options plain = hn_options_copy(r->arena, r->options);
+    plain.measure = hn_default_options.measure;
+    plain.per_layer = false;
+    plain.given.count = 0;
+    for (size_t i = 0; i < r->options->given.count; i++) {
+        bool kept = true;
+        for (size_t k = 0; k < HN_COUNT(dropped); k++)
+            kept = kept && !hn_streq(r->options->given.items[i].name, dropped[k]);
+        if (kept)
+            HN_PUSH(r->arena, plain.given, r->options->given.items[i]);
+    }
+    return plain;
+}
+
+/* For planning only: the measured time if there is one, else a guess from the model's size. */
+static double seconds_to(const reporter *r, bool run)
+{
+    static const char *const sides[] = {"model", "reference"};
+    double total = 0;
+    for (size_t i = 0; i < HN_COUNT(sides) && hn_get(r->result, sides[i]); i++) {
+        const json_t *summary = hn_get(r->result, sides[i]);
+        const json_t *timing = hn_get(hn_get(r->result, "speed"), sides[i]);
+        double nodes = hn_get_real(summary, "node_count"), bytes = hn_get_real(summary, "bytes");
+        double measured =
+            run ? hn_get_real(hn_get(timing, "latency_ms"), "p50") : hn_get_real(timing, "load_ms");
+        double guess = run ? hn_get_real(hn_get(summary, "work"), "flops") / 3e10 + nodes * 2e-6
+                           : bytes / 4e8 + nodes * 2e-4;
+        total += isnan(measured) ? guess : measured / 1000;
+    }
+    return total;
+}
+
+/* Enough for a chart: what fits half a second, when a run does the work of `samples`. */
+static void time_briefly(const reporter *r, hn_options *options, double samples)
+{
+    double fitting = 0.5 / (samples * seconds_to(r, true));
+    options->iterations = (int64_t)fmax(FEWEST_RUNS, fmin(fitting, MOST_RUNS));
+    options->warmup = 1;
+}
+
+static void share(json_t *to, const json_t *from, const char *const *keys)
+{
+    for (; *keys; keys++)
+        hn_put_shared(to, *keys, hn_get(from, *keys));
+}
+
+/* Fails if no row could be timed. */
+static hone_status run_perf(const reporter *r, const hn_model *model, const hn_model *reference,
+                            const hn_options *options, json_t **out, hone_error *err)
+{
+    *out = hn_document_new(r->arena);
+    HN_TRY(hn_perf(model, reference, options, *out, err));
+    if (hn_get(*out, "model"))
+        return HONE_OK;
+    return hn_fail(err, HONE_ERROR_RUNTIME, "%s",
+                   hn_get_string(json_array_get(hn_get(*out, "rows"), 0), "error"));
+}
+
+static hone_status check_inputs_match(const reporter *r, hone_error *err)
+{
+    const char *mismatch = hn_input_mismatch(r->arena, r->request->model, r->request->reference);
+    return mismatch ? hn_fail(err, HONE_ERROR_MODEL, "%s", mismatch) : HONE_OK;
+}
+
+static hone_status compare_outputs(const reporter *r, hn_options *options, hone_error *err)
+{
+    json_t *found = hn_document_new(r->arena);
+    HN_TRY(check_inputs_match(r, err));
+    HN_TRY(hn_eval_compare(r->request->model, r->request->reference, options, found, err));
+    hn_put_shared(r->result, "comparison", hn_get(found, "comparison"));
+    return HONE_OK;
+}
+
+static hone_status compare_layers(const reporter *r, hn_options *options, hone_error *err)
+{
+    HN_TRY(check_inputs_match(r, err));
+    size_t most = r->request->seconds > 0 ? 1 : LAYER_SAMPLES;
+    return hn_eval_layers(r->request->model, r->request->reference, options, most, r->result, err);
+}
+
+static hone_status time_models(const reporter *r, hn_options *options, hone_error *err)
+{
+    json_t *found;
+    HN_TRY(run_perf(r, r->request->model, r->request->reference, options, &found, err));
+    share(hn_put_object(r->result, "speed"), found,
+          (const char *const[]){"threads", "inputs", "model", "reference", "speedup", NULL});
+    return HONE_OK;
+}
+
+/* The documents of the model and, if there is one, the reference, each timed by itself. */
+static hone_status run_each(const reporter *r, const hn_options *options, json_t *found[2],
+                            hone_error *err)
+{
+    found[1] = NULL;
+    HN_TRY(run_perf(r, r->request->model, NULL, options, &found[0], err));
+    if (!r->request->reference)
+        return HONE_OK;
+    hone_status status = run_perf(r, r->request->reference, NULL, options, &found[1], err);
+    return status == HONE_OK ? status : hn_fail(err, status, "the reference: %s", hn_message(err));
+}
+
+static hone_status trace_operators(const reporter *r, hn_options *options, hone_error *err)
+{
+    json_t *found[2];
+    time_briefly(r, options, 1);
+    HN_TRY(hn_options_set(options, r->arena, "op-tracing", "true", err));
+    HN_TRY(run_each(r, options, found, err));
+    json_t *object = hn_put_object(r->result, "operator_time");
+    hn_put_shared(object, "model", hn_get(found[0], "operators"));
+    hn_put_shared(object, "reference", hn_get(found[1], "operators"));
+    hn_put_shared(object, "traced_runs", hn_get(found[0], "traced_runs"));
+    json_t *nodes = hn_get(found[0], "nodes"), *slowest = hn_put_array(object, "slowest_nodes");
+    for (size_t i = 0; i < json_array_size(nodes) && i < SLOWEST_NODES; i++)
+        hn_put_shared(slowest, NULL, json_array_get(nodes, i));
+    return HONE_OK;
+}
+
+static hone_status count_levels(const reporter *r, hn_options *options, hone_error *err)
+{
+    json_t *found[2];
+    options->warmup = 0;
+    options->iterations = 1;
+    HN_TRY(hn_options_set(options, r->arena, "levels", "true", err));
+    HN_TRY(run_each(r, options, found, err));
+    json_t *object = hn_put_object(r->result, "levels");
+    hn_put_shared(object, "model", hn_get(found[0], "levels"));
+    hn_put_shared(object, "reference", hn_get(found[1], "levels"));
+    return HONE_OK;
+}
+
+static hone_status sweep_batches(const reporter *r, hn_options *options, hone_error *err)
+{
+    for (size_t i = 0; i < r->options->given.count; i++) {
+        const hn_given *given = &r->options->given.items[i];
+        if (hn_streq(given->name, "batch-size"))
+            HN_TRY(hn_options_set(options, r->arena, given->name, given->value, err));
+    }
+    if (!hn_option_given(options, "batch-size"))
+        HN_TRY(hn_options_set(options, r->arena, "batch-size", "1,2,4,8", err));
+    if (r->request->seconds > 0)
+        time_briefly(r, options, 8);
+    json_t *found;
+    HN_TRY(run_perf(r, r->request->model, r->request->reference, options, &found, err));
+    hn_put_shared(r->result, "batches", hn_get(found, "rows"));
+    return HONE_OK;
+}
+
+typedef struct {
+    hn_report_part flag;
+    const char *key, *task;
+    bool needs_reference;
+    double loads, runs; /* about how many of each it takes */
+    hone_status (*measure)(const reporter *r, hn_options *options, hone_error *err);
+} part;
+
+static const part parts[] = {
+    {HN_REPORT_COMPARISON, "comparison", "comparing outputs", true, 1, 8, compare_outputs},
+    {HN_REPORT_SPEED, "speed", "timing", false, 1, 10, time_models},
+    {HN_REPORT_OPERATOR_TIME, "operator_time", "timing operators", false, 2, 16, trace_operators},
+    {HN_REPORT_LAYERS, "per_layer", "comparing layers", true, 2, 4, compare_layers},
+    {HN_REPORT_LEVELS, "levels", "counting nodes at each level", false, 8, 10, count_levels},
+    {HN_REPORT_BATCHES, "batches", "timing batch sizes", false, 2, 120, sweep_batches},
+};
+
+static const char *obstacle(const reporter *r, const part *p)
+{
+    if (p->needs_reference && !r->request->reference)
+        return "there is no reference to compare with; name one with --reference";
+    if (r->request->not_measured)
+        return r->request->not_measured;
+    double cost = p->loads * seconds_to(r, false) + p->runs * seconds_to(r, true);
+    if (r->request->seconds > 0 && hn_wall_time() + cost > r->deadline)
+        return "it would take too long here; `hone report` measures it";
+    return NULL;
+}
+
+static void measure(const reporter *r, const part *p, json_t *reasons)
+{
+    hone_error problem;
+    const char *reason = obstacle(r, p);
+    if (!reason) {
+        hone_log_level level = r->request->seconds > 0 ? HONE_LOG_DEBUG : HONE_LOG_INFO;
+        hn_log(&r->options->logger, level, "report", "%s", p->task);
+        hn_options options = plain_options(r);
+        reason = p->measure(r, &options, &problem) == HONE_OK ? NULL : problem.message;
+    }
+    if (reason)
+        hn_put_string(reasons, p->key, reason);
+}
+
+static void describe(const reporter *r, const char *key, const hn_model *model, const char *name)
+{
+    if (!model) {
+        hn_put_shared(r->result, key, NULL);
+        return;
+    }
+    json_t *summary = hn_put_object(r->result, key);
+    hn_summarize(model, r->options, summary);
+    hn_put_string(summary, "name", name ? name : *model->path ? model->path : key);
+}
+
+static void take_measured(const reporter *r)
+{
+    const hn_report_request *request = r->request;
+    hn_put_shared(r->result, "comparison", request->comparison);
+    if (!request->timing)
+        return;
+    json_t *speed = hn_put_object(r->result, "speed");
+    share(speed, request->timed_on, (const char *const[]){"threads", "inputs", NULL});
+    hn_put_shared(speed, "model", request->timing);
+    hn_put_shared(speed, "reference", request->reference_timing);
+    hn_put_shared(speed, "speedup", hn_get(request->timing, "speedup"));
+}
 
 void hn_report(const hn_report_request *request, const hn_options *options, json_t *result)
 {
-    hn_inspect(request->model, options, hn_put_object(result, "model"));
-    if (request->reference)
-        hn_inspect(request->reference, options, hn_put_object(result, "reference"));
+    reporter r = {hn_arena_new(), request, options, result, hn_wall_time() + request->seconds};
+    describe(&r, "model", request->model, request->model_name);
+    describe(&r, "reference", request->reference, request->reference_name);
+    hn_put_string(result, "provider", options->provider ? options->provider : HN_CPU_PROVIDER);
+    hn_report_machine(options, hn_put_object(result, "machine"));
+    take_measured(&r);
+    json_t *reasons = hn_put_object(result, "not_measured");
+    for (size_t i = 0; i < HN_COUNT(parts); i++) {
+        if (!(request->omitted & parts[i].flag) && !hn_get(result, parts[i].key))
+            measure(&r, &parts[i], reasons);
+    }
+    hn_put_bool(result, "passed",
+                !request->reference || hn_get_bool(hn_get(result, "comparison"), "within_budget"));
+    hn_arena_free(r.arena);
+}
+
+hone_status hn_report_prepare(hn_arena *arena, const hn_model *model, hn_options *options,
+                              hone_error *err)
+{
+    HN_TRY(hn_sizes_check(&options->sizes, model, err));
+    HN_TRY(hn_target_resolve(arena, options, HN_PROVIDER_RUNS, err));
+    hn_bench bench = {arena, options, NULL};
+    if (options->ort_lib || options->provider) {
+        HN_TRY(hn_bench_open(arena, options, &bench, err));
+        if (hn_runtime_readiness(bench.runtime, hn_target_provider(options), err) !=
+            HN_PROVIDER_RUNS)
+            return HONE_ERROR_NO_RUNTIME;
+    }
+    hn_samples *samples;
+    return options->input_data ? hn_bench_samples(&bench, model, 0, &samples, err) : HONE_OK;
 }

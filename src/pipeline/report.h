@@ -33,6 +33,11 @@ typedef struct hn_report_request {
     json_t *timed_on; /* holds the "threads" and "inputs" of those timings */
 } hn_report_request;
 
+/* For the report as a command. Settles the provider in `options`, which is the caller's own copy,
+ * and refuses sizes, inputs or a runtime that the user named and that cannot serve `model`. */
+hone_status hn_report_prepare(hn_arena *arena, const hn_model *model, hn_options *options,
+                              hone_error *err);
+
 /* A part that cannot be measured says why. "passed" is false if the outputs miss the budget. */
 void hn_report(const hn_report_request *request, const hn_options *options, json_t *result);
 

@@ -1,4 +1,4 @@
-#include "report/parts.h"
+#include "report/figures.h"
 
 static void print_header(hn_text *out, const json_t *result)
 {
@@ -42,7 +42,7 @@ static void print_values(hn_text *out, const char *title, const json_t *values)
     print_section(&table, title, hn_show_count(out, (int64_t)json_array_size(values)));
 }
 
-static void print_totals(hn_text *out, const json_t *result)
+static void print_parameters(hn_text *out, const json_t *result)
 {
     const char *name;
     json_t *types = hn_get(result, "parameters_by_type"), *entry;
@@ -52,12 +52,74 @@ static void print_totals(hn_text *out, const json_t *result)
                hn_show_bytes(out, hn_get_int(entry, "bytes")));
     print_section(&parameters, "Parameters",
                   hn_show_count(out, hn_get_int(result, "parameter_count")));
+}
 
-    json_t *counts = hn_get(result, "operator_counts");
+static void print_counts(hn_text *out, const json_t *result)
+{
+    const char *name;
+    json_t *counts = hn_get(result, "operator_counts"), *count;
     hn_table operators = {.out = out, .columns = "rl"};
-    json_object_foreach (counts, name, entry)
-        HN_ROW(&operators, hn_show_count(out, json_integer_value(entry)), name);
+    json_object_foreach (counts, name, count)
+        HN_ROW(&operators, hn_show_count(out, json_integer_value(count)), name);
     print_section(&operators, "Nodes", hn_show_count(out, hn_get_int(result, "node_count")));
+}
+
+static void add_cost(hn_table *table, const char *name, const json_t *cost, double all_flops)
+{
+    const hn_text *out = table->out;
+    double flops = hn_get_real(cost, "flops");
+    bool stores = hn_get_int(cost, "bytes") > 0, is_partial = hn_get_int(cost, "uncounted_nodes");
+    HN_ROW(table, name, hn_show_count(out, hn_get_int(cost, "nodes")),
+           stores ? hn_show_large(out, hn_get_real(cost, "parameters")) : "",
+           stores ? hn_show_bytes(out, hn_get_int(cost, "bytes")) : "",
+           hn_get_string(cost, "dtype"),
+           flops > 0    ? hn_show_large(out, flops)
+           : is_partial ? "?"
+                        : "",
+           flops > 0 ? hn_show_percent(out, flops, all_flops) : "");
+}
+
+static void print_costs(hn_text *out, const json_t *result)
+{
+    const char *name;
+    json_t *costs = hn_get(result, "operators"), *cost;
+    hn_table table = {.out = out, .columns = "lrrrlrr"};
+    HN_ROW(&table, "Operator", "Nodes", "Params", "Bytes", "Type", "FLOPs", "Share");
+    int64_t nodes = 0;
+    json_object_foreach (costs, name, cost) {
+        add_cost(&table, name, cost, hn_get_real(hn_get(result, "work"), "flops"));
+        nodes += hn_get_int(cost, "nodes");
+    }
+    bool has_functions = hn_get_int(result, "function_count") > 0;
+    if (has_functions)
+        print_counts(out, result);
+    print_section(&table, has_functions ? "Nodes, with functions expanded" : "Nodes",
+                  hn_show_count(out, nodes));
+}
+
+static void print_work(hn_text *out, const json_t *result)
+{
+    const json_t *work = hn_get(result, "work");
+    const char *name, *sizes = hn_show_assumed_sizes(out, result);
+    hn_print_gap(out);
+    hn_print_field(out, "FLOPs", "%s%s in a run, with %s multiply-adds counted as two each",
+                   hn_get_int(work, "uncounted_nodes") ? "at least " : "",
+                   hn_show_large(out, hn_get_real(work, "flops")),
+                   hn_show_large(out, hn_get_real(work, "multiply_adds")));
+    if (*sizes)
+        hn_print_field(out, "Assuming", "%s; set sizes with --dim or --shape", sizes);
+    json_t *costs = hn_get(result, "operators"), *cost;
+    const char *label = "Not counted";
+    json_object_foreach (costs, name, cost) {
+        if (!hn_get_int(cost, "uncounted_nodes"))
+            continue;
+        hn_print_field(out, label, "%s (%s): %s", name,
+                       hn_show_plural(out, hn_get_int(cost, "uncounted_nodes"), "node"),
+                       hn_get_string(cost, "uncounted_reason"));
+        label = "";
+    }
+    if (hn_get(work, "problem"))
+        hn_print_field(out, "Problem", "%s", hn_get_string(work, "problem"));
 }
 
 /* As in the text syntax, with the nodes of a subgraph indented. */
@@ -93,7 +155,9 @@ void hn_view_inspect(hn_text *out, const json_t *result)
         print_header(out, result);
         print_values(out, "Inputs", hn_get(result, "inputs"));
         print_values(out, "Outputs", hn_get(result, "outputs"));
-        print_totals(out, result);
+        print_parameters(out, result);
+        print_costs(out, result);
+        print_work(out, result);
     }
     if (hn_get(result, "nodes"))
         print_nodes(out, hn_get(result, "nodes"));

@@ -22,8 +22,7 @@ static const char *show_share(const hn_text *out, double share)
     return isnan(share) ? "-" : hn_format(out->arena, "%.1f%%", floor(share * 1000 + 1e-6) / 10);
 }
 
-/* Why an output fails its budget. */
-static const char *shortfall(const hn_text *out, const json_t *output, double budget)
+const char *hn_show_shortfall(const hn_text *out, const json_t *output, double budget)
 {
     if (hn_get(output, "mismatch"))
         return hn_get_string(output, "mismatch");
@@ -38,21 +37,18 @@ static const char *shortfall(const hn_text *out, const json_t *output, double bu
                      hn_show_real(out, hn_get_real(output, "norm_ratio")));
 }
 
-static void add_difference(hn_table *table, const json_t *output)
+void hn_show_difference(const hn_text *out, const json_t *output, const char **cells)
 {
-    const hn_text *out = table->out;
-    const char *name = hn_get_string(output, "name");
-    if (hn_get(output, "mismatch")) {
-        HN_ROW(table, name, "-", "-", "-", "-", "-");
-        return;
-    }
     double sqnr = hn_get_real(output, "sqnr_db");
     bool is_float = json_object_get(output, "cosine") != NULL;
-    HN_ROW(table, name, hn_show_real(out, hn_get_real(output, "max_error")),
-           hn_show_real(out, hn_get_real(output, "mean_error")),
-           hn_show_cosine(out, hn_get_real(output, "cosine")),
-           isnan(sqnr) ? "-" : hn_format(out->arena, "%.1f dB", sqnr),
-           show_share(out, hn_get_real(output, is_float ? "top1_agreement" : "equal_share")));
+    cells[0] = hn_get_string(output, "name");
+    cells[1] = hn_show_real(out, hn_get_real(output, "max_error"));
+    cells[2] = hn_show_real(out, hn_get_real(output, "mean_error"));
+    cells[3] = hn_show_cosine(out, hn_get_real(output, "cosine"));
+    cells[4] = isnan(sqnr) ? "-" : hn_format(out->arena, "%.1f dB", sqnr);
+    cells[5] = show_share(out, hn_get_real(output, is_float ? "top1_agreement" : "equal_share"));
+    for (size_t i = 1; i < HN_DIFFERENCE_CELLS && hn_get(output, "mismatch"); i++)
+        cells[i] = "-";
 }
 
 void hn_print_differences(hn_text *out, const json_t *comparison)
@@ -60,8 +56,11 @@ void hn_print_differences(hn_text *out, const json_t *comparison)
     const json_t *outputs = hn_get(comparison, "outputs");
     hn_table table = {.out = out, .columns = "lrrrrr"};
     HN_ROW(&table, "Output", "Max error", "Mean error", "Cosine", "SQNR", "Top-1");
-    for (size_t i = 0; i < json_array_size(outputs); i++)
-        add_difference(&table, json_array_get(outputs, i));
+    for (size_t i = 0; i < json_array_size(outputs); i++) {
+        const char *cells[HN_DIFFERENCE_CELLS];
+        hn_show_difference(out, json_array_get(outputs, i), cells);
+        hn_table_add(&table, cells);
+    }
     hn_print_gap(out);
     hn_table_print(&table);
     hn_print_gap(out);
@@ -69,7 +68,7 @@ void hn_print_differences(hn_text *out, const json_t *comparison)
         const json_t *output = json_array_get(outputs, i);
         if (!hn_get_bool(output, "within_budget"))
             hn_print_field(out, "Differs", "'%s': %s", hn_get_string(output, "name"),
-                           shortfall(out, output, hn_get_real(comparison, "budget")));
+                           hn_show_shortfall(out, output, hn_get_real(comparison, "budget")));
     }
 }
 

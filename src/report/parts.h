@@ -10,6 +10,13 @@ const char *hn_show_list(const hn_text *out, const json_t *array);
 /* "8 generated samples", from a "comparison". */
 const char *hn_show_samples(const hn_text *out, const json_t *comparison);
 
+/* One output's name, max error, mean error, cosine, SQNR and top-1 agreement. */
+enum { HN_DIFFERENCE_CELLS = 6 };
+void hn_show_difference(const hn_text *out, const json_t *output, const char **cells);
+
+/* Why an output fails its budget. */
+const char *hn_show_shortfall(const hn_text *out, const json_t *output, double budget);
+
 /* A row for each output of a "comparison", and what fails the budget. */
 void hn_print_differences(hn_text *out, const json_t *comparison);
 

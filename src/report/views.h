@@ -8,6 +8,7 @@
 typedef void hn_view(hn_text *out, const json_t *result);
 
 hn_view hn_view_inspect;
+hn_view hn_view_diff;
 hn_view hn_view_optimize;
 hn_view hn_view_extract;
 hn_view hn_view_capabilities;

@@ -1,0 +1,99 @@
+/* The report in words. */
+#include <math.h>
+
+#include "report/page.h"
+
+const char *hn_part_title(const char *key)
+{
+    static const char *const titles[][2] = {
+        {"comparison", "Outputs"},         {"speed", "Latency"},
+        {"batches", "Batch size"},         {"operator_time", "Time by operator"},
+        {"levels", "Optimization levels"}, {"per_layer", "Error by layer"}};
+    for (size_t i = 0; i < HN_COUNT(titles); i++) {
+        if (hn_streq(titles[i][0], key))
+            return titles[i][1];
+    }
+    return key;
+}
+
+double hn_median_latency(const json_t *timings, const char *side)
+{
+    return hn_get_real(hn_get(hn_get(timings, side), "latency_ms"), "p50");
+}
+
+static const char *size_change(const hn_text *out, const json_t *result)
+{
+    double ratio = hn_get_real(hn_get(result, "model"), "bytes") /
+                   hn_get_real(hn_get(result, "reference"), "bytes");
+    if (!(fabs(ratio - 1) >= 0.01))
+        return "about the same size";
+    return hn_format(out->arena, "%.0f%% %s", 100 * fabs(fmax(ratio, 0.01) - 1),
+                     ratio < 1 ? "smaller" : "larger");
+}
+
+static const char *gains(const hn_text *out, const json_t *result)
+{
+    const json_t *speedup = hn_get(hn_get(result, "speed"), "speedup");
+    if (!speedup)
+        return size_change(out, result);
+    const char *speed = hn_show_speedup(out, speedup);
+    return hn_format(out->arena, "%s and %s", hn_streq(speed, "no difference") ? "as fast" : speed,
+                     size_change(out, result));
+}
+
+const char *hn_show_headline(const hn_text *out, const json_t *result)
+{
+    if (hn_get(result, "headline"))
+        return hn_get_string(result, "headline");
+    if (!hn_get(result, "reference")) {
+        const char *size = hn_show_bytes(out, hn_get_int(hn_get(result, "model"), "bytes"));
+        double time = hn_median_latency(hn_get(result, "speed"), "model");
+        if (isnan(time))
+            return hn_format(out->arena, "The model takes %s, and could not be timed.", size);
+        return hn_format(out->arena, "The model takes %s and runs in %s.", size,
+                         hn_show_milliseconds(out, time));
+    }
+    const json_t *comparison = hn_get(result, "comparison");
+    if (hn_get_bool(comparison, "within_budget"))
+        return hn_format(out->arena, "The model is %s, with outputs within budget.",
+                         gains(out, result));
+    return hn_format(out->arena, "The outputs %s. The model is %s.",
+                     comparison ? "differ beyond the budget" : "could not be compared",
+                     gains(out, result));
+}
+
+static void print_latency(hn_text *out, const json_t *speed)
+{
+    const char *time = hn_show_milliseconds(out, hn_median_latency(speed, "model"));
+    if (hn_get(speed, "reference"))
+        hn_print_field(out, "Latency", "%s -> %s: %s",
+                       hn_show_milliseconds(out, hn_median_latency(speed, "reference")), time,
+                       hn_show_speedup(out, hn_get(speed, "speedup")));
+    else
+        hn_print_field(out, "Latency", "%s", time);
+}
+
+void hn_view_report(hn_text *out, const json_t *result)
+{
+    const json_t *model = hn_get(result, "model"), *reference = hn_get(result, "reference");
+    const json_t *comparison = hn_get(result, "comparison");
+    hn_print_field(out, "Model", "%s", hn_get_string(model, "name"));
+    if (reference)
+        hn_print_field(out, "Reference", "%s", hn_get_string(reference, "name"));
+    for (const hn_figure *f = hn_model_figures; f->label; f++)
+        hn_print_field(out, f->label, "%s%s%s", reference ? hn_show_figure(out, f, reference) : "",
+                       reference ? " -> " : "", hn_show_figure(out, f, model));
+    if (hn_get(result, "speed"))
+        print_latency(out, hn_get(result, "speed"));
+    if (comparison)
+        hn_print_field(out, "Cosine", "%s on %s; the budget is %.10g",
+                       hn_show_cosine(out, hn_get_real(comparison, "cosine")),
+                       hn_show_samples(out, comparison), hn_get_real(comparison, "budget"));
+    const char *key, *label = "Left out";
+    json_t *reasons = hn_get(result, "not_measured"), *reason;
+    json_object_foreach (reasons, key, reason) {
+        hn_print_field(out, label, "%s: %s", hn_part_title(key), json_string_value(reason));
+        label = "";
+    }
+    hn_print_field(out, "Result", "%s", hn_show_headline(out, result));
+}
