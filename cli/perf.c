@@ -3,8 +3,32 @@
 
 static const cli_flag perf_flags[] = {
     CLI_MODEL_FLAG,
-    {"reference", 0, CLI_OWN, "FILE", "a model to time in turns with this one"},
     CLI_RESULT_FILE_FLAG,
+    {"csv", 0, CLI_OWN, "FILE", "also write the result as CSV"},
+    CLI_BIND_FLAG,
+    {0},
+};
+
+static const cli_flag length_flags[] = {
+    {"duration", 0, CLI_OPTION, "SECONDS", "how long to time, in place of --iterations"},
+    {"loads", 0, CLI_OPTION, "N",
+     "load afresh N times and share the runs among those (default: 1, or up to 6 to compare)"},
+    {0},
+};
+
+static const cli_flag compare_flags[] = {
+    {"reference", 0, CLI_OWN, "FILE", "a model to time in turns with this one"},
+    {"batch-size", 0, CLI_OPTION, "N,N", "time at each of these batch sizes"},
+    {"levels", 0, CLI_OPTION, NULL,
+     "time at each of ONNX Runtime's four optimization levels, and count its nodes there"},
+    {"save-levels", 0, CLI_OPTION, "DIR", "the same, and save each level's model"},
+    {0},
+};
+
+static const cli_flag detail_flags[] = {
+    {"op-tracing", 0, CLI_OPTION, NULL, "show the time of each operator and of the slowest nodes"},
+    {"trace", 0, CLI_OPTION, "FILE", "the same, and write a timeline that Perfetto opens"},
+    {"monitor", 0, CLI_OPTION, NULL, "show the use of CPU and memory as it goes"},
     {0},
 };
 
@@ -12,6 +36,9 @@ static hone_status run_perf(cli_call *call, hone_error *err)
 {
     CLI_TRY(cli_open_model(call, err));
     CLI_TRY(hone_perf(call->model, call->reference, call->options, &call->result, err));
+    const char *csv = cli_value(call, "csv");
+    if (csv)
+        CLI_TRY(hone_result_save(call->result, HONE_FORMAT_CSV, csv, err));
     return cli_save_result(call, err);
 }
 
@@ -19,11 +46,19 @@ const cli_command cli_perf = {
     .name = "perf",
     .summary = "Time a model, alone or beside another",
     .usage = "MODEL [FLAGS]",
-    .description = "Times loading and running a model on ONNX Runtime, on the first sample.",
-    .examples = "  hone perf model.onnx --dim batch=8 --threads 1\n"
-                "  hone perf small.onnx --reference model.onnx -o timing.json\n",
+    .description =
+        "Times loading, binding and running a model on ONNX Runtime. Whatever is compared "
+        "takes turns, and gets a speed-up with its confidence interval. To compare "
+        "providers give --ep several names, or all; to compare runtimes repeat --ort-lib.",
+    .examples = "  hone perf model.onnx --op-tracing\n"
+                "  hone perf small.onnx --reference model.onnx --batch-size 1,4,8 --csv times.csv\n"
+                "  hone perf model.onnx --levels --threads 1\n"
+                "  hone perf model.onnx --ep all\n",
     .groups = {{"Flags", perf_flags},
                {NULL, cli_timing_flags},
+               {NULL, length_flags},
+               {"Comparing", compare_flags},
+               {"Looking closer", detail_flags},
                {"Inputs", cli_input_flags},
                {"Runtime", cli_runtime_flags}},
     .run = run_perf,

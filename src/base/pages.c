@@ -4,6 +4,9 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #define HUGE_PAGE ((size_t)2 << 20)
 
@@ -48,4 +51,11 @@ void hn_pages_free(void *memory, size_t size)
         munmap(memory, whole_huge_pages(size));
     else
         free(memory);
+}
+
+void hn_pages_trim(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }

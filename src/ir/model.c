@@ -1,5 +1,7 @@
 #include "ir/model.h"
 
+#include "base/path.h"
+
 hn_model *hn_model_new(void)
 {
     hn_arena *arena = hn_arena_new();
@@ -24,6 +26,14 @@ static bool same_domain(const char *a, const char *b)
 }
 
 /* Where a file imports a domain twice the last entry counts, as in ONNX's own checker. */
+bool hn_model_uses_file(const hn_model *model, const char *path)
+{
+    for (size_t i = 0; i < model->files.count; i++)
+        if (hn_path_same_file(model->files.items[i]->path, path))
+            return true;
+    return false;
+}
+
 int64_t hn_opsets_version(const hn_opsets *opsets, const char *domain)
 {
     for (size_t i = opsets->count; i-- > 0;)

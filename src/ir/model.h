@@ -53,6 +53,9 @@ struct hn_model {
 hn_model *hn_model_new(void);
 void hn_model_free(hn_model *model); /* accepts NULL */
 
+/* Whether `path` is the model's file or holds its external data. */
+bool hn_model_uses_file(const hn_model *model, const char *path);
+
 static inline uint64_t hn_model_tick(hn_model *model)
 {
     return ++model->clock;

@@ -178,6 +178,7 @@ static void count_events(reader *r, int warmup, int64_t start)
 {
     hn_op_trace *trace = r->trace;
     int run = -warmup;
+    int64_t end = 0;
     for (size_t i = 0; i < r->events.count; i++) {
         const event *e = &r->events.items[i];
         hn_span span = e->span;
@@ -192,6 +193,12 @@ static void count_events(reader *r, int warmup, int64_t start)
         if (counts && span.kind == HN_SPAN_DEVICE)
             trace->device_time = (isnan(trace->device_time) ? 0 : trace->device_time) +
                                  (double)span.duration * 1e-6 / trace->runs;
+        if (span.kind != HN_SPAN_DEVICE) {
+            /* Rounding can end a span before the one inside it, which a viewer would reject. */
+            if (span.start + span.duration == end - 1)
+                span.duration++;
+            end = span.start + span.duration;
+        }
         if (counts && span.start >= start) {
             span.name = span.node ? span.node->name : unescaped(r, e->name);
             HN_PUSH(r->arena, trace->spans, span);

@@ -5,9 +5,10 @@
 
 #include "base/system.h"
 
-enum { FEWEST_ITERATIONS = 6, MOST_ITERATIONS = 10000, MOST_WARMUP = 10 };
+enum { FEWEST_ITERATIONS = 6, MOST_ITERATIONS = 10000, MOST_WARMUP = 10, WEIGHED_RUNS = 3 };
 
 static const double default_budget = 2, warmup_share = 0.1;
+static const double short_run = 0.005; /* a longer one hardly feels what the caches held */
 
 static int by_value(const void *a, const void *b)
 {
@@ -78,18 +79,33 @@ hn_speedup hn_speedup_of(const double *before, const double *after, size_t count
 typedef struct {
     hn_binding *binding;
     HN_VEC(double) wall, cpu;
+    hn_timing *timing;
 } contender;
 
 typedef struct {
     hn_arena *arena;
     contender *contenders;
     size_t count;
+    hn_timing_options options;
 } race;
+
+static uint64_t growth_since(uint64_t before)
+{
+    uint64_t now = hn_resident_memory();
+    return now > before ? now - before : 0;
+}
+
+static hone_status run_once(const contender *c, hone_error *err)
+{
+    hone_status status = hn_binding_run(c->binding, err);
+    c->timing->failed = status != HONE_OK;
+    return status;
+}
 
 static hone_status run_timed(hn_arena *arena, contender *c, hone_error *err)
 {
     double cpu = hn_cpu_time(), start = hn_wall_time();
-    HN_TRY(hn_binding_run(c->binding, err));
+    HN_TRY(run_once(c, err));
     double wall = hn_wall_time() - start;
     cpu = hn_cpu_time() - cpu;
     HN_PUSH(arena, c->wall, wall);
@@ -97,17 +113,40 @@ static hone_status run_timed(hn_arena *arena, contender *c, hone_error *err)
     return HONE_OK;
 }
 
+static hone_status take_turn(const race *r, contender *c, bool counts, hone_error *err)
+{
+    if (counts && r->options.settle && c->wall.items[c->wall.count - 1] < short_run)
+        HN_TRY(run_once(c, err));
+    return run_timed(r->arena, c, err);
+}
+
+/* A session sets its memory up in its first few runs. Asking after every run would disturb them. */
+static hone_status take_weighed_turn(const race *r, contender *c, bool counts, hone_error *err)
+{
+    if (c->wall.count > WEIGHED_RUNS)
+        return take_turn(r, c, counts, err);
+    uint64_t memory = hn_resident_memory();
+    HN_TRY(take_turn(r, c, counts, err));
+    c->timing->later_memory += growth_since(memory);
+    return HONE_OK;
+}
+
 /* Each contender runs once a round. The order turns around every round, so that none always
  * inherits another's caches. */
-static hone_status run_rounds(const race *r, int fewest, int most, double seconds, int *rounds,
-                              hone_error *err)
+static hone_status run_rounds(const race *r, int fewest, int most, double seconds, bool counts,
+                              int *rounds, hone_error *err)
 {
-    double deadline = hn_wall_time() + seconds;
+    double start = hn_wall_time(), deadline = start + seconds;
     for (*rounds = 0; *rounds < fewest || (*rounds < most && hn_wall_time() < deadline);
          ++*rounds) {
+        if (r->options.tick) {
+            double by_time = fmax((hn_wall_time() - start) / seconds, (double)*rounds / most);
+            double by_count = *rounds < fewest ? (double)*rounds / fewest : 1;
+            r->options.tick(r->options.user, counts ? fmin(by_time, by_count) : 0);
+        }
         for (size_t i = 0; i < r->count; i++) {
             size_t turn = *rounds % 2 ? r->count - 1 - i : i;
-            HN_TRY(run_timed(r->arena, &r->contenders[turn], err));
+            HN_TRY(take_weighed_turn(r, &r->contenders[turn], counts, err));
         }
     }
     return HONE_OK;
@@ -117,54 +156,60 @@ static hone_status enter(const race *r, size_t index, hn_session *session, const
                          hn_timing *out, hone_error *err)
 {
     contender *c = &r->contenders[index];
-    *out = (hn_timing){.load = hn_session_load_cost(session)};
-    double start = hn_wall_time();
+    c->timing = out;
+    *out = (hn_timing){.load = hn_session_load_cost(session), .failed = true};
+    uint64_t memory = hn_resident_memory();
+    double cpu = hn_cpu_time(), start = hn_wall_time();
     HN_TRY(hn_session_bind(session, inputs, r->arena, &c->binding, err));
     out->bind = hn_wall_time() - start;
-    uint64_t before = hn_resident_memory();
+    out->bind_cpu = hn_cpu_time() - cpu;
+    out->bind_memory = growth_since(memory);
+    memory = hn_resident_memory();
     HN_TRY(run_timed(r->arena, c, err));
-    uint64_t after = hn_resident_memory();
     out->first_run = c->wall.items[0];
-    out->run_memory = after > before ? after - before : 0;
+    out->first_run_cpu = c->cpu.items[0];
+    out->run_memory = growth_since(memory);
     return HONE_OK;
 }
 
 /* The first run of each has been made. It counts as warm-up, or as an iteration if none is wanted.
  */
-static hone_status run_race(const race *r, hn_timing_options options, int *warmup, int *iterations,
-                            hone_error *err)
+static hone_status run_race(const race *r, int *warmup, int *iterations, hone_error *err)
 {
+    hn_timing_options options = r->options;
     double budget = options.budget > 0 ? options.budget : default_budget;
     bool automatic = options.warmup < 0;
     int done = options.warmup == 0, fewest = automatic ? 0 : options.warmup - 1;
-    HN_TRY(run_rounds(r, fewest, automatic ? MOST_WARMUP - 1 : fewest, budget * warmup_share,
+    HN_TRY(run_rounds(r, fewest, automatic ? MOST_WARMUP - 1 : fewest, budget * warmup_share, false,
                       warmup, err));
     *warmup += !done;
 
     bool given = options.iterations > 0;
-    HN_TRY(run_rounds(r, (given ? options.iterations : FEWEST_ITERATIONS) - done,
-                      (given ? options.iterations : MOST_ITERATIONS) - done, budget, iterations,
-                      err));
+    fewest = options.fewest > 0 ? options.fewest : FEWEST_ITERATIONS;
+    int most = options.most > 0 ? options.most : MOST_ITERATIONS;
+    HN_TRY(run_rounds(r, (given ? options.iterations : fewest) - done,
+                      (given ? options.iterations : most) - done, budget, true, iterations, err));
     *iterations += done;
     return HONE_OK;
 }
 
 static hone_status time_all(const race *r, hn_session *const *sessions, const hn_record *inputs,
-                            hn_timing_options options, hn_arena *arena, hn_timing *out,
-                            hone_error *err)
+                            hn_arena *arena, hn_timing *out, hone_error *err)
 {
+    memset(out, 0, r->count * sizeof *out);
     for (size_t i = 0; i < r->count; i++)
         HN_TRY(enter(r, i, sessions[i], inputs, &out[i], err));
     int warmup, iterations;
-    HN_TRY(run_race(r, options, &warmup, &iterations, err));
+    HN_TRY(run_race(r, &warmup, &iterations, err));
     for (size_t i = 0; i < r->count; i++) {
         const contender *c = &r->contenders[i];
         hn_timing *timing = &out[i];
         timing->warmup = warmup;
         timing->iterations = iterations;
         timing->runs = HN_COPY(arena, double, c->wall.items + warmup, iterations);
+        timing->cpu_runs = HN_COPY(arena, double, c->cpu.items + warmup, iterations);
         timing->wall = hn_statistics_of(timing->runs, (size_t)iterations);
-        timing->cpu = hn_statistics_of(c->cpu.items + warmup, (size_t)iterations);
+        timing->cpu = hn_statistics_of(timing->cpu_runs, (size_t)iterations);
         timing->throughput = timing->wall.mean > 0 ? 1 / timing->wall.mean : 0;
         timing->peak_memory = hn_peak_memory();
         timing->speedup = hn_speedup_of(out[0].runs, timing->runs, (size_t)iterations);
@@ -177,8 +222,8 @@ hone_status hn_sessions_time(hn_arena *arena, hn_session *const *sessions, size_
                              hone_error *err)
 {
     hn_arena *scratch = hn_arena_new();
-    race r = {scratch, HN_ARRAY(scratch, contender, count), count};
-    hone_status status = time_all(&r, sessions, inputs, options, arena, out, err);
+    race r = {scratch, HN_ARRAY(scratch, contender, count), count, options};
+    hone_status status = time_all(&r, sessions, inputs, arena, out, err);
     hn_arena_free(scratch);
     return status;
 }

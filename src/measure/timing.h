@@ -4,6 +4,8 @@
 
 #include "runtime/session.h"
 
+#define HN_MOST_ITERATIONS 10000000
+
 typedef struct hn_statistics {
     double mean, min, max, std, p50, p90, p95, p99;
 } hn_statistics;
@@ -23,18 +25,27 @@ typedef struct hn_timing_options {
     int warmup;     /* runs before the timed ones; negative: a few, as the budget allows */
     int iterations; /* 0: as many as fit the budget, but at least 6 and at most 10,000 */
     double budget;  /* for all sessions together; 0: two seconds */
+    int fewest;     /* iterations that the budget may come down to; 0: six */
+    int most;       /* and go up to; 0: 10,000 */
+    /* Make a short run twice and time the second, so that it finds the caches as it would in a
+     * loop of its own, whichever session ran before it. */
+    bool settle;
+    void (*tick)(void *user, double done); /* before each round, from 0 to 1; may be NULL */
+    void *user;
 } hn_timing_options;
 
 typedef struct hn_timing {
     hn_load_cost load;
-    double bind, first_run;
+    double bind, bind_cpu, first_run, first_run_cpu;
+    uint64_t bind_memory, run_memory; /* by how many bytes the process grew in each of those */
     int warmup, iterations;
-    const double *runs; /* the wall time of each iteration */
+    const double *runs, *cpu_runs; /* the wall and the CPU time of each iteration */
     hn_statistics wall, cpu;
-    double throughput;    /* runs a second */
-    uint64_t run_memory;  /* by how many bytes the process grew in this session's first run */
-    uint64_t peak_memory; /* of the whole process, all sessions together */
-    hn_speedup speedup;   /* over the first session */
+    double throughput;     /* runs a second */
+    uint64_t later_memory; /* by how many bytes the process grew in its next few runs */
+    bool failed;           /* it was this session that made the timing fail */
+    uint64_t peak_memory;  /* of the whole process, all sessions together */
+    hn_speedup speedup;    /* over the first session */
 } hn_timing;
 
 /* Times the sessions in turns on the same inputs, so that whatever else the machine does falls on

@@ -29,12 +29,17 @@ hone_status hn_bench_load(const hn_bench *bench, const hn_model *model, hn_sessi
 hone_status hn_bench_load_saved(const hn_bench *bench, const hn_model *model, hn_session **out,
                                 hone_error *err)
 {
+    return hn_open_as_saved(bench->arena, bench->runtime, model, hn_bench_session(bench), out, err);
+}
+
+hone_status hn_open_as_saved(hn_arena *arena, const hn_runtime *runtime, const hn_model *model,
+                             hn_session_options options, hn_session **out, hone_error *err)
+{
     /* hone reads files that the runtime does not, such as those in the text syntax. */
     bool saved = *model->path && model->files.count && hn_mapping_is_current(model->files.items[0]);
-    if (saved && hn_session_open_file(bench->arena, bench->runtime, model->path,
-                                      hn_bench_session(bench), out, NULL) == HONE_OK)
+    if (saved && hn_session_open_file(arena, runtime, model->path, options, out, NULL) == HONE_OK)
         return HONE_OK;
-    return hn_bench_load(bench, model, out, err);
+    return hn_session_open(arena, runtime, model, options, out, err);
 }
 
 static hone_status open_samples(const hn_bench *bench, const hn_model *model, hn_purpose purpose,
@@ -61,11 +66,17 @@ hone_status hn_bench_samples(const hn_bench *bench, const hn_model *model, size_
                         options->samples ? (size_t)options->samples : usual, out, err);
 }
 
+hone_status hn_bench_timing_samples(const hn_bench *bench, const hn_model *model, hn_samples **out,
+                                    hone_error *err)
+{
+    return open_samples(bench, model, HN_FOR_TIMING, bench->options->input_data ? 0 : 1, out, err);
+}
+
 hone_status hn_bench_time(const hn_bench *bench, const hn_model *model, hn_session *const *sessions,
                           size_t count, hn_timing *out, json_t *result, hone_error *err)
 {
     hn_samples *samples;
-    HN_TRY(open_samples(bench, model, HN_FOR_TIMING, 1, &samples, err));
+    HN_TRY(hn_bench_timing_samples(bench, model, &samples, err));
     hn_timing_options wanted = {.warmup = (int)bench->options->warmup,
                                 .iterations = (int)bench->options->iterations};
     hn_record inputs = {0}, outputs = {0};
@@ -76,10 +87,7 @@ hone_status hn_bench_time(const hn_bench *bench, const hn_model *model, hn_sessi
         HN_TRY(hn_sessions_time(bench->arena, sessions, count, &inputs, wanted, out, err));
     }
     hn_put_int(result, "threads", hn_session_threads(sessions[0]));
-    json_t *shapes = hn_put_object(result, "inputs");
-    for (size_t i = 0; i < inputs.count; i++)
-        hn_put_string(shapes, inputs.items[i].name,
-                      hn_datum_describe(bench->arena, &inputs.items[i].datum));
+    hn_put_inputs(result, &inputs);
     return HONE_OK;
 }
 
@@ -161,12 +169,40 @@ void hn_put_timing(json_t *object, const hn_timing *timing)
     hn_put_real(object, "runs_per_second", timing->throughput);
 }
 
-void hn_put_speedup(json_t *parent, hn_speedup speedup)
+static void put_interval(json_t *object, hn_speedup speedup)
 {
-    json_t *object = hn_put_object(parent, "speedup");
     hn_put_real(object, "median", speedup.median);
     hn_put_real(object, "low", speedup.low);
     hn_put_real(object, "high", speedup.high);
+}
+
+void hn_put_speedup(json_t *parent, hn_speedup speedup)
+{
+    put_interval(hn_put_object(parent, "speedup"), speedup);
+}
+
+void hn_put_verdict(json_t *parent, const char *key, const hn_standing *before,
+                    const hn_standing *after)
+{
+    static const char *const words[] = {[HN_NO_DIFFERENCE] = "no difference",
+                                        [HN_FASTER] = "faster",
+                                        [HN_SLOWER] = "slower",
+                                        [HN_TOO_FEW_RUNS] = "too few runs"};
+    hn_speedup speedup;
+    hn_verdict verdict = hn_standings_compare(before, after, &speedup);
+    json_t *object = hn_put_object(parent, key);
+    put_interval(object, speedup);
+    hn_put_string(object, "verdict", words[verdict]);
+}
+
+void hn_put_inputs(json_t *parent, const hn_record *inputs)
+{
+    json_t *types = hn_put_object(parent, "inputs");
+    hn_arena *scratch = hn_arena_new();
+    for (size_t i = 0; i < inputs->count; i++)
+        hn_put_string(types, inputs->items[i].name,
+                      hn_datum_describe(scratch, &inputs->items[i].datum));
+    hn_arena_free(scratch);
 }
 
 void hn_put_size(json_t *object, const hn_model *model)

@@ -4,7 +4,7 @@
 #define HN_PIPELINE_BENCH_H
 
 #include "measure/compare.h"
-#include "measure/timing.h"
+#include "measure/contest.h"
 #include "pipeline/document.h"
 #include "pipeline/options.h"
 
@@ -30,6 +30,14 @@ hone_status hn_bench_load(const hn_bench *bench, const hn_model *model, hn_sessi
  * user's. */
 hone_status hn_bench_load_saved(const hn_bench *bench, const hn_model *model, hn_session **out,
                                 hone_error *err);
+
+/* The same with any options. */
+hone_status hn_open_as_saved(hn_arena *arena, const hn_runtime *runtime, const hn_model *model,
+                             hn_session_options options, hn_session **out, hone_error *err);
+
+/* Samples to time on: all of a file's, or one that is generated. It needs no runtime. */
+hone_status hn_bench_timing_samples(const hn_bench *bench, const hn_model *model, hn_samples **out,
+                                    hone_error *err);
 
 /* Samples to compare on. Unless the user says how many, a file gives all, and otherwise there are
  * `generated`. */
@@ -57,6 +65,12 @@ void hn_put_comparison(json_t *object, const hn_comparison *comparison, const hn
 void hn_put_timing(json_t *object, const hn_timing *timing);
 
 void hn_put_speedup(json_t *parent, hn_speedup speedup); /* as "speedup" */
+
+/* Adds, under `key`, the speed-up of one standing of a contest over another, with its "verdict". */
+void hn_put_verdict(json_t *parent, const char *key, const hn_standing *before,
+                    const hn_standing *after);
+
+void hn_put_inputs(json_t *parent, const hn_record *inputs); /* their types, as "inputs" */
 
 /* Adds "nodes" and "bytes". */
 void hn_put_size(json_t *object, const hn_model *model);

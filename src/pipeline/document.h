@@ -36,4 +36,9 @@ bool hn_get_bool(const json_t *object, const char *key);
 /* NULL for an absent or null member, or a NULL object. */
 json_t *hn_get(const json_t *object, const char *key);
 
+/* Declares `item` for each element of an array, which may be NULL. */
+#define HN_EACH_JSON(item, array)                                             \
+    for (size_t item##_at = 0, item##_once = 1; item##_once; item##_once = 0) \
+        for (const json_t *item; (item = json_array_get((array), item##_at)); item##_at++)
+
 #endif

@@ -104,6 +104,15 @@ hone_status hn_set_fraction(const hn_setting *s)
     return HONE_OK;
 }
 
+hone_status hn_set_seconds(const hn_setting *s)
+{
+    double number = read_decimal(s->value);
+    if (number <= 0 || number > 86400)
+        return hn_refuse_setting(s, "seconds, above 0 and at most 86400, such as 10 or 0.5");
+    *(double *)s->field = number;
+    return HONE_OK;
+}
+
 hone_status hn_set_percentage(const hn_setting *s)
 {
     double number = read_decimal(s->value);

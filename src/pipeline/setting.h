@@ -42,6 +42,7 @@ hone_status hn_set_switch(const hn_setting *s);          /* bool */
 hone_status hn_set_string(const hn_setting *s);          /* const char * */
 hone_status hn_set_integer(const hn_setting *s);         /* int64_t */
 hone_status hn_set_fraction(const hn_setting *s);        /* double */
+hone_status hn_set_seconds(const hn_setting *s);         /* double */
 hone_status hn_set_percentage(const hn_setting *s);      /* double */
 hone_status hn_set_channel_numbers(const hn_setting *s); /* hn_channel_numbers */
 hone_status hn_add_string(const hn_setting *s);          /* hn_strings, as are the next two */

@@ -75,6 +75,9 @@ void hn_print_differences(hn_text *out, const json_t *comparison)
 const char *hn_show_speedup(const hn_text *out, const json_t *speedup)
 {
     double median = hn_get_real(speedup, "median");
+    const char *verdict = hn_get_string(speedup, "verdict");
+    if (*verdict && !hn_streq(verdict, "faster") && !hn_streq(verdict, "slower"))
+        return verdict;
     if (hn_get_real(speedup, "low") > 1 && median >= 1.005)
         return hn_format(out->arena, "%.2fx faster", median);
     if (hn_get_real(speedup, "high") < 1 && median <= 0.995)

@@ -1,69 +1,410 @@
+#include <math.h>
+
 #include "report/parts.h"
 
-typedef enum unit { MILLISECONDS, BYTES, PER_SECOND } unit;
+enum { MOST_OPERATORS = 12, MOST_NODES = 10, WIDEST_NAME = 34, CHART_WIDTH = 50 };
 
-typedef struct figure {
-    const char *label;
-    const char *group, *key; /* `group` is NULL for a member of the model itself */
-    unit unit;
-} figure;
-
-static const figure figures[] = {
-    {"Load", NULL, "load_ms", MILLISECONDS},
-    {"  CPU time", NULL, "load_cpu_ms", MILLISECONDS},
-    {"  memory", NULL, "load_memory_bytes", BYTES},
-    {"Bind", NULL, "bind_ms", MILLISECONDS},
-    {"First run", NULL, "first_run_ms", MILLISECONDS},
-    {"  memory", NULL, "run_memory_bytes", BYTES},
-    {"Run, median", "latency_ms", "p50", MILLISECONDS},
-    {"  mean", "latency_ms", "mean", MILLISECONDS},
-    {"  std", "latency_ms", "std", MILLISECONDS},
-    {"  min", "latency_ms", "min", MILLISECONDS},
-    {"  p90", "latency_ms", "p90", MILLISECONDS},
-    {"  p95", "latency_ms", "p95", MILLISECONDS},
-    {"  p99", "latency_ms", "p99", MILLISECONDS},
-    {"  max", "latency_ms", "max", MILLISECONDS},
-    {"  CPU time", "cpu_ms", "mean", MILLISECONDS},
-    {"Throughput", NULL, "runs_per_second", PER_SECOND},
-};
-
-static const char *show_figure(const hn_text *out, const json_t *model, const figure *f)
+static const char *show_time(const hn_text *out, const json_t *object, const char *key)
 {
-    if (!model)
-        return "";
-    double value = hn_get_real(f->group ? hn_get(model, f->group) : model, f->key);
-    if (f->unit == BYTES)
-        return hn_show_bytes(out, hn_get_int(model, f->key));
-    if (f->unit == PER_SECOND)
-        return hn_format(out->arena, "%.*f/s", value < 100 ? 1 : 0, value);
-    return hn_show_milliseconds(out, value);
+    return hn_show_milliseconds(out, hn_get_real(object, key));
 }
 
-void hn_view_perf(hn_text *out, const json_t *result)
+static const char *show_latency(const hn_text *out, const json_t *figures, const char *key)
+{
+    return show_time(out, hn_get(figures, "latency_ms"), key);
+}
+
+static const char *show_memory(const hn_text *out, const json_t *object, const char *key)
+{
+    return hn_get(object, key) ? hn_show_bytes(out, hn_get_int(object, key)) : "-";
+}
+
+static const char *show_rate(const hn_text *out, const json_t *figures, const char *key)
+{
+    double rate = hn_get_real(figures, key);
+    if (isnan(rate))
+        return "-";
+    return rate < 99.95 ? hn_format(out->arena, "%.*f", rate < 9.995 ? 2 : 1, rate)
+                        : hn_show_count(out, llround(rate));
+}
+
+/* The interval is turned the way of the verdict: "1.30x slower" lies within 1.25 to 1.35. */
+static const char *show_interval(const hn_text *out, const json_t *speedup)
+{
+    double low = hn_get_real(speedup, "low"), high = hn_get_real(speedup, "high");
+    bool slower = hn_streq(hn_get_string(speedup, "verdict"), "slower");
+    return hn_format(out->arena, "%.2f to %.2f", slower ? 1 / high : low, slower ? 1 / low : high);
+}
+
+static const char *show_verdict(const hn_text *out, const json_t *speedup)
+{
+    if (!speedup)
+        return "";
+    return hn_format(out->arena, "%s (%s)", hn_show_speedup(out, speedup),
+                     show_interval(out, speedup));
+}
+
+static void print_table(hn_table *table)
+{
+    hn_print_gap(table->out);
+    hn_table_print(table);
+    hn_print_gap(table->out);
+}
+
+/* One row */
+
+static void add_stages(hn_table *table, const char *title, const json_t *f, bool gpu)
+{
+    const hn_text *out = table->out;
+    HN_ROW(table, title, "Wall time", "CPU time", "Memory", gpu ? "GPU time" : "",
+           gpu ? "GPU memory" : "");
+    HN_ROW(table, "Load", show_time(out, f, "load_ms"), show_time(out, f, "load_cpu_ms"),
+           show_memory(out, f, "load_memory_bytes"), "", "");
+    HN_ROW(table, "Bind", show_time(out, f, "bind_ms"), show_time(out, f, "bind_cpu_ms"),
+           show_memory(out, f, "bind_memory_bytes"), "", "");
+    HN_ROW(table, "First run", show_time(out, f, "first_run_ms"),
+           show_time(out, f, "first_run_cpu_ms"), show_memory(out, f, "run_memory_bytes"), "", "");
+    HN_ROW(table, "Evaluate", show_latency(out, f, "p50"),
+           show_time(out, hn_get(f, "cpu_ms"), "p50"), show_memory(out, f, "evaluate_memory_bytes"),
+           gpu ? show_time(out, f, "gpu_ms") : "",
+           gpu ? show_memory(out, f, "gpu_memory_bytes") : "");
+}
+
+static void add_spread(hn_table *table, const char *title, const json_t *f)
+{
+    const hn_text *out = table->out;
+    HN_ROW(table, title, show_latency(out, f, "min"), show_latency(out, f, "p50"),
+           show_latency(out, f, "p90"), show_latency(out, f, "p95"), show_latency(out, f, "p99"),
+           show_latency(out, f, "max"));
+}
+
+static bool has_gpu_figures(const json_t *figures)
+{
+    return hn_get(figures, "gpu_ms") || hn_get(figures, "gpu_memory_bytes");
+}
+
+static void print_summary(hn_text *out, const char *label, const json_t *row, const json_t *f)
+{
+    bool batched = hn_get_int(row, "batch_size") > 1;
+    hn_print_field(out, label, "%s %s/s; a run takes %s on average (std %s)",
+                   show_rate(out, f, "samples_per_second"), batched ? "samples" : "runs",
+                   show_latency(out, f, "mean"), show_latency(out, f, "std"));
+}
+
+static void print_lone_row(hn_text *out, const json_t *row)
+{
+    const json_t *model = hn_get(row, "model"), *reference = hn_get(row, "reference");
+    hn_table stages = {.out = out, .columns = "lrrrrr"};
+    add_stages(&stages, reference ? "Model" : "", model, has_gpu_figures(model));
+    if (reference) {
+        HN_ROW(&stages, "", "", "", "", "", "");
+        add_stages(&stages, "Reference", reference, has_gpu_figures(reference));
+    }
+    print_table(&stages);
+
+    hn_table spread = {.out = out, .columns = "lrrrrrr"};
+    HN_ROW(&spread, "", "Min", "Median", "p90", "p95", "p99", "Max");
+    add_spread(&spread, reference ? "Model" : "Latency", model);
+    if (reference)
+        add_spread(&spread, "Reference", reference);
+    print_table(&spread);
+    print_summary(out, reference ? "Model" : "Throughput", row, model);
+    if (reference)
+        print_summary(out, "Reference", row, reference);
+}
+
+/* Several rows */
+
+static bool varies(const json_t *rows, const char *key)
+{
+    HN_EACH_JSON (row, rows) {
+        const json_t *value = hn_get(row, key), *first = hn_get(json_array_get(rows, 0), key);
+        if (value && first && !json_equal(value, first))
+            return true;
+    }
+    return false;
+}
+
+static const char *label_of(const hn_text *out, const json_t *rows, const json_t *row)
+{
+    const char *label = hn_get_string(row, "label");
+    if (!varies(rows, "batch_size"))
+        return label;
+    return hn_format(out->arena, "%s%sbatch %lld", label, *label ? ", " : "",
+                     (long long)hn_get_int(row, "batch_size"));
+}
+
+static const char *show_nodes(const hn_text *out, const json_t *result, const json_t *row)
+{
+    HN_EACH_JSON (level, hn_get(result, "levels"))
+        if (json_equal(hn_get(level, "label"), hn_get(row, "label")))
+            return hn_get(level, "nodes") ? hn_show_count(out, hn_get_int(level, "nodes")) : "-";
+    return "";
+}
+
+static void print_costs(hn_text *out, const json_t *result, const json_t *rows)
+{
+    hn_table table = {.out = out, .columns = "lrrrrrr"}, gpu = {.out = out, .columns = "lrr"};
+    HN_ROW(&table, "", "Load", "Bind", "First run", "CPU/run", "Memory",
+           hn_get(result, "levels") ? "Nodes" : "");
+    HN_ROW(&gpu, "", "GPU time", "GPU memory");
+    bool any_gpu = false;
+    HN_EACH_JSON (row, rows) {
+        const json_t *f = hn_get(row, "model");
+        if (!f)
+            continue;
+        int64_t memory = hn_get_int(f, "load_memory_bytes") + hn_get_int(f, "bind_memory_bytes") +
+                         hn_get_int(f, "run_memory_bytes") + hn_get_int(f, "evaluate_memory_bytes");
+        HN_ROW(&table, label_of(out, rows, row), show_time(out, f, "load_ms"),
+               show_time(out, f, "bind_ms"), show_time(out, f, "first_run_ms"),
+               show_time(out, hn_get(f, "cpu_ms"), "p50"), hn_show_bytes(out, memory),
+               show_nodes(out, result, row));
+        any_gpu |= has_gpu_figures(f);
+        if (has_gpu_figures(f))
+            HN_ROW(&gpu, label_of(out, rows, row), show_time(out, f, "gpu_ms"),
+                   show_memory(out, f, "gpu_memory_bytes"));
+    }
+    print_table(&table);
+    if (any_gpu)
+        print_table(&gpu);
+}
+
+static void print_speeds(hn_text *out, const json_t *rows)
+{
+    const char *baseline = NULL;
+    bool compared = false;
+    HN_EACH_JSON (row, rows) {
+        compared |= hn_get(row, "over_first") != NULL;
+        if (!baseline && hn_get(row, "model"))
+            baseline = hn_get_string(row, "label");
+    }
+    hn_table table = {.out = out, .columns = "lrrrl"};
+    HN_ROW(&table, "", "Median", "p95", "Samples/s",
+           compared ? hn_format(out->arena, "Against %s", baseline) : "");
+    HN_EACH_JSON (row, rows) {
+        const json_t *f = hn_get(row, "model");
+        HN_ROW(&table, label_of(out, rows, row), show_latency(out, f, "p50"),
+               show_latency(out, f, "p95"), show_rate(out, f, "samples_per_second"),
+               f ? show_verdict(out, hn_get(row, "over_first")) : "FAILED");
+    }
+    print_table(&table);
+}
+
+static void print_speedups(hn_text *out, const json_t *rows)
+{
+    hn_table table = {.out = out, .columns = "lrrl"};
+    HN_ROW(&table, "", "Model", "Reference", "The model is");
+    HN_EACH_JSON (row, rows)
+        if (hn_get(row, "speedup"))
+            HN_ROW(&table, label_of(out, rows, row), show_latency(out, hn_get(row, "model"), "p50"),
+                   show_latency(out, hn_get(row, "reference"), "p50"),
+                   show_verdict(out, hn_get(row, "speedup")));
+    print_table(&table);
+}
+
+/* Rows that fail alike, as those of a missing provider do, are explained once. */
+static void print_failures(hn_text *out, const json_t *result, const json_t *rows)
+{
+    const char *last = "";
+    HN_EACH_JSON (row, rows) {
+        const char *error = hn_get_string(row, "error");
+        if (*error && !hn_streq(error, last))
+            hn_print_field(out, "Failed", "%s: %s", label_of(out, rows, row), error);
+        last = *error ? error : last;
+    }
+    HN_EACH_JSON (level, hn_get(result, "levels")) {
+        const char *error = hn_get_string(level, "error");
+        if (*error && !hn_streq(error, last))
+            hn_print_field(out, "No graph", "%s: %s", hn_get_string(level, "label"), error);
+        last = *error ? error : last;
+    }
+}
+
+/* Time by operator and by node */
+
+static const char *show_percent(const hn_text *out, double share)
+{
+    return hn_format(out->arena, "%.1f%%", share * 100);
+}
+
+static const char *show_bar(const hn_text *out, double share)
+{
+    static const char bar[] = "####################";
+    return hn_format(out->arena, "%.*s", (int)lround(share * (sizeof bar - 1)), bar);
+}
+
+/* Exporters put what tells nodes apart at the end of their names. */
+static const char *show_name(const hn_text *out, const char *name)
+{
+    if (strlen(name) <= WIDEST_NAME)
+        return name;
+    const char *tail = name + strlen(name) - (WIDEST_NAME - 3);
+    while (((unsigned char)*tail & 0xC0) == 0x80)
+        tail++;
+    return hn_format(out->arena, "...%s", tail);
+}
+
+/* Where a provider leaves nodes to the CPU, those are marked. */
+static const char *show_operator(const hn_text *out, const json_t *row, const json_t *entry)
+{
+    bool left = !json_equal(hn_get(entry, "provider"), hn_get(row, "provider")) &&
+                hn_streq(hn_get_string(entry, "provider"), "CPUExecutionProvider");
+    return hn_format(out->arena, "%s%s", show_name(out, hn_get_string(entry, "op")),
+                     left ? " (CPU)" : "");
+}
+
+static void add_rest(hn_table *table, const json_t *entries, size_t shown)
+{
+    const hn_text *out = table->out;
+    double time = 0, share = 0;
+    for (size_t i = shown; i < json_array_size(entries); i++) {
+        time += hn_get_real(json_array_get(entries, i), "time_ms");
+        share += hn_get_real(json_array_get(entries, i), "share");
+    }
+    if (json_array_size(entries) > shown)
+        HN_ROW(table, hn_format(out->arena, "%zu more", json_array_size(entries) - shown), "",
+               hn_show_milliseconds(out, time), show_percent(out, share), "");
+}
+
+static void print_op_trace(hn_text *out, const char *title, const json_t *row, const json_t *traced)
+{
+    const json_t *operators = hn_get(traced, "operators"), *nodes = hn_get(traced, "nodes");
+    if (!operators)
+        return;
+    hn_print_gap(out);
+    hn_print_wrapped(out, "", "Where a run of %s goes, over %s under the profiler:", title,
+                     hn_show_plural(out, hn_get_int(traced, "traced_runs"), "run"));
+    hn_table by_op = {.out = out, .columns = "lrrrl"}, by_node = {.out = out, .columns = "llrr"};
+    HN_ROW(&by_op, "Operator", "Nodes", "Time", "Share", "");
+    for (size_t i = 0; i < json_array_size(operators) && i < MOST_OPERATORS; i++) {
+        const json_t *op = json_array_get(operators, i);
+        HN_ROW(&by_op, show_operator(out, row, op), hn_show_count(out, hn_get_int(op, "nodes")),
+               show_time(out, op, "time_ms"), show_percent(out, hn_get_real(op, "share")),
+               show_bar(out, hn_get_real(op, "share")));
+    }
+    add_rest(&by_op, operators, MOST_OPERATORS);
+    print_table(&by_op);
+    HN_ROW(&by_node, "Node", "Operator", "Time", "Share");
+    for (size_t i = 0; i < json_array_size(nodes) && i < MOST_NODES; i++) {
+        const json_t *node = json_array_get(nodes, i);
+        HN_ROW(&by_node, show_name(out, hn_get_string(node, "name")), show_operator(out, row, node),
+               show_time(out, node, "time_ms"), show_percent(out, hn_get_real(node, "share")));
+    }
+    add_rest(&by_node, nodes, MOST_NODES);
+    print_table(&by_node);
+}
+
+static void print_op_traces(hn_text *out, const json_t *rows)
+{
+    HN_EACH_JSON (row, rows) {
+        const char *label = label_of(out, rows, row);
+        label = *label ? hn_format(out->arena, " (%s)", label) : "";
+        print_op_trace(out, hn_format(out->arena, "the model%s", label), row, row);
+        print_op_trace(out, hn_format(out->arena, "the reference%s", label), row,
+                       hn_get(row, "reference"));
+    }
+}
+
+/* The monitor */
+
+/* Each mark is the highest of the samples that it stands for. */
+static const char *show_chart(const hn_text *out, const json_t *samples, const char *key,
+                              double top)
+{
+    static const char *const marks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    size_t count = json_array_size(samples), width = count < CHART_WIDTH ? count : CHART_WIDTH;
+    hn_text chart = {.arena = out->arena};
+    for (size_t x = 0; x < width; x++) {
+        double value = 0;
+        for (size_t i = x * count / width; i < (x + 1) * count / width; i++)
+            value = fmax(value, hn_get_real(json_array_get(samples, i), key));
+        hn_text_add(&chart, marks[top > 0 ? lround(fmin(value / top, 1) * 7) : 0]);
+    }
+    return hn_text_string(&chart);
+}
+
+static void print_monitor(hn_text *out, const json_t *monitor)
+{
+    const json_t *samples = hn_get(monitor, "samples");
+    double cpu = hn_get_real(monitor, "peak_cpu_percent");
+    hn_print_field(out, "CPU use", "%s", show_chart(out, samples, "cpu_percent", cpu));
+    hn_print_field(out, "", "%.0f%% on average and %.0f%% at most, where a core is 100%%",
+                   hn_get_real(monitor, "mean_cpu_percent"), cpu);
+    hn_print_field(
+        out, "Memory use", "%s",
+        show_chart(out, samples, "memory_bytes", hn_get_real(monitor, "peak_memory_bytes")));
+}
+
+static void print_conditions(hn_text *out, const json_t *result, const json_t *rows)
 {
     const json_t *model = hn_get(result, "model"), *reference = hn_get(result, "reference");
     hn_print_field(out, "Model", "%s", hn_get_string(model, "path"));
     if (reference)
         hn_print_field(out, "Reference", "%s", hn_get_string(reference, "path"));
-    hn_print_timed_on(out, result);
-    hn_print_field(out, "Runs", "%s, after %s to warm up",
-                   hn_show_count(out, hn_get_int(model, "iterations")),
-                   hn_show_count(out, hn_get_int(model, "warmup")));
+    json_t *shown = hn_document_new(out->arena);
+    hn_put_string(shown, "runtime_version",
+                  varies(rows, "runtime_path") ? "as below"
+                                               : hn_get_string(result, "runtime_version"));
+    hn_put_string(shown, "provider",
+                  varies(rows, "provider") ? "several providers"
+                                           : hn_get_string(result, "provider"));
+    hn_put_shared(shown, "threads", hn_get(result, "threads"));
+    hn_put_shared(shown, "inputs", hn_get(result, "inputs"));
+    hn_print_timed_on(out, shown);
+    if (hn_streq(hn_get_string(json_array_get(rows, 0), "bind"), "device"))
+        hn_print_field(out, "", "bound on the device");
 
-    hn_table table = {.out = out, .columns = "lrr"};
-    if (reference)
-        HN_ROW(&table, "", "Model", "Reference");
-    for (size_t i = 0; i < HN_COUNT(figures); i++)
-        HN_ROW(&table, figures[i].label, show_figure(out, model, &figures[i]),
-               show_figure(out, reference, &figures[i]));
-    hn_print_gap(out);
-    hn_table_print(&table);
-    hn_print_gap(out);
-    hn_print_field(out, "Peak memory", "%s",
-                   hn_show_bytes(out, hn_get_int(result, "peak_memory_bytes")));
-    const json_t *speedup = hn_get(result, "speedup");
-    if (speedup)
-        hn_print_field(out, "Result", "%s (speed-up between %.2f and %.2f)",
-                       hn_show_speedup(out, speedup), hn_get_real(speedup, "low"),
-                       hn_get_real(speedup, "high"));
+    int64_t fewest = INT64_MAX, most = 0, loads = hn_get_int(model, "loads");
+    HN_EACH_JSON (row, rows) {
+        int64_t runs = hn_get_int(hn_get(row, "model"), "iterations");
+        fewest = runs && runs < fewest ? runs : fewest;
+        most = runs > most ? runs : most;
+    }
+    const char *spread =
+        loads > 1 ? hn_format(out->arena, " in each of %lld loads", (long long)loads) : "";
+    if (fewest < most)
+        hn_print_field(out, "Runs", "%s to %s a row, after warming up", hn_show_count(out, fewest),
+                       hn_show_count(out, most));
+    else
+        hn_print_field(out, "Runs", "%s, after %s to warm up%s", hn_show_count(out, most),
+                       hn_show_count(out, hn_get_int(model, "warmup")), spread);
+}
+
+static void print_result(hn_text *out, const json_t *speedup)
+{
+    const char *verdict = hn_get_string(speedup, "verdict");
+    if (hn_streq(verdict, "too few runs"))
+        hn_print_field(out, "Result", "too few runs to tell; give --iterations 6 or more");
+    else
+        hn_print_field(out, "Result", "%s (95%% interval: %s)", hn_show_speedup(out, speedup),
+                       show_interval(out, speedup));
+}
+
+void hn_view_perf(hn_text *out, const json_t *result)
+{
+    const json_t *rows = hn_get(result, "rows"), *speedup = hn_get(result, "speedup");
+    bool lone = json_array_size(rows) == 1;
+    print_conditions(out, result, rows);
+    if (lone) {
+        print_lone_row(out, json_array_get(rows, 0));
+    } else {
+        print_costs(out, result, rows);
+        print_speeds(out, rows);
+        if (speedup)
+            print_speedups(out, rows);
+    }
+    print_failures(out, result, rows);
+    if (hn_get(result, "monitor"))
+        print_monitor(out, hn_get(result, "monitor"));
+    hn_print_field(out, "Peak memory", "%s", show_memory(out, result, "peak_memory_bytes"));
+    if (lone && speedup)
+        print_result(out, speedup);
+    print_op_traces(out, rows);
+    HN_EACH_JSON (level, hn_get(result, "levels"))
+        if (hn_get(level, "path"))
+            hn_print_field(out, "Saved", "%s", hn_get_string(level, "path"));
+    if (hn_get(result, "trace"))
+        hn_print_field(out, "Trace", "%s, which Perfetto opens", hn_get_string(result, "trace"));
+    while (out->size > 1 && out->data[out->size - 2] == '\n')
+        out->size--;
 }

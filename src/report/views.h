@@ -16,6 +16,7 @@ hn_view hn_view_quantize;
 hn_view hn_view_compare;
 hn_view hn_view_accuracy;
 hn_view hn_view_perf;
+hn_view hn_view_perf_csv;
 hn_view hn_view_build;
 hn_view hn_view_config;
 hn_view hn_view_system;

@@ -1,0 +1,175 @@
+#include "data/batch.h"
+
+#include "data/inputs.h"
+#include "data/npy.h"
+#include "tensor/layout.h"
+
+/* An axis of one input. */
+typedef struct place {
+    const char *input;
+    int axis;
+    int64_t size;     /* in the sample */
+    const char *name; /* or NULL */
+    bool fixed;
+} place;
+
+typedef HN_VEC(place) places;
+
+static bool says_batch(const char *name)
+{
+    return name && hn_contains_nocase(name, "batch");
+}
+
+/* Every axis of every tensor that the model needs. */
+static places axes_of(hn_arena *arena, const hn_model *model, const hn_record *sample)
+{
+    hn_model_inputs inputs = hn_model_inputs_of(arena, model, NULL);
+    places all = {0};
+    for (size_t i = 0; i < inputs.count; i++) {
+        const hn_model_input *input = &inputs.items[i];
+        const hn_datum *datum = hn_record_find(sample, input->name);
+        if (!datum || datum->kind != HN_TYPE_TENSOR)
+            continue;
+        hn_shape shape = hn_type_leaf(input->type)->shape;
+        for (int axis = 0; axis < datum->tensor->rank; axis++) {
+            bool declared = shape.ranked && axis < shape.rank;
+            HN_PUSH(arena, all,
+                    (place){input->name, axis, datum->tensor->dims[axis],
+                            declared ? hn_dim_name(shape.dims[axis]) : NULL,
+                            declared && hn_dim_is_fixed(shape.dims[axis])});
+        }
+    }
+    return all;
+}
+
+/* An axis whose name says so; else the first axis of an input, where that may vary; else one that
+ * is fixed. That of a vector comes after that of an input of higher rank. */
+static const place *find_batch(places all)
+{
+    const place *best = NULL;
+    int best_score = 0;
+    for (size_t i = 0; i < all.count; i++) {
+        const place *p = &all.items[i];
+        bool has_more = i + 1 < all.count && all.items[i + 1].axis > 0;
+        int score = says_batch(p->name) ? 4 : p->axis > 0 ? 0 : 2 * !p->fixed + has_more;
+        if (score > best_score) {
+            best = p;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+/* Exporters often give each input's first axis no name, or a made-up one of its own. */
+static bool follows(const place *p, const place *batch)
+{
+    if (p->fixed || p->size != batch->size)
+        return false;
+    if (says_batch(p->name) || (p->name && batch->name && hn_streq(p->name, batch->name)))
+        return true;
+    return p->axis == 0 && batch->axis == 0 && !(p->name && says_batch(batch->name));
+}
+
+int64_t hn_batch_size_of(const hn_model *model, const hn_record *inputs)
+{
+    hn_arena *scratch = hn_arena_new();
+    const place *batch = find_batch(axes_of(scratch, model, inputs));
+    int64_t size = batch ? batch->size : 0;
+    hn_arena_free(scratch);
+    return size;
+}
+
+static bool same_shapes(const hn_record *a, const hn_record *b)
+{
+    for (size_t i = 0; i < a->count; i++) {
+        const hn_datum *x = &a->items[i].datum, *y = hn_record_find(b, a->items[i].name);
+        if (x->kind != HN_TYPE_TENSOR)
+            continue;
+        if (!y || y->kind != HN_TYPE_TENSOR || x->tensor->rank != y->tensor->rank)
+            return false;
+        for (int axis = 0; axis < x->tensor->rank; axis++)
+            if (x->tensor->dims[axis] != y->tensor->dims[axis])
+                return false;
+    }
+    return true;
+}
+
+typedef HN_VEC(hn_record) records;
+
+/* Up to `wanted` samples that are shaped like the first. */
+static hone_status read_alike(hn_arena *arena, hn_samples *samples, size_t wanted, records *found,
+                              hone_error *err)
+{
+    for (size_t i = 1; i < hn_samples_count(samples) && found->count < wanted; i++) {
+        hn_record next;
+        HN_TRY(hn_samples_get(samples, i, arena, &next, err));
+        if (same_shapes(&found->items[0], &next))
+            HN_PUSH(arena, *found, next);
+    }
+    return HONE_OK;
+}
+
+static hone_status join(hn_arena *arena, records from, const place *p, int64_t size,
+                        hn_datum *joined, hone_error *err)
+{
+    size_t count = (size_t)((size + p->size - 1) / p->size);
+    const hn_tensor *first = joined->tensor;
+    size_t bytes = first->dtype == HN_STRING ? first->count * sizeof(hn_bytes) : first->size;
+    if (bytes > HN_LARGEST_SAMPLE / count)
+        return hn_fail(err, HONE_ERROR_ARGUMENT,
+                       "at --batch-size %lld input '%s' would take over %zu GiB", (long long)size,
+                       p->input, HN_LARGEST_SAMPLE >> 30);
+    /* An input with the batch on two axes is, the second time, joined with itself. */
+    bool again = first != hn_record_find(&from.items[0], p->input)->tensor;
+    const hn_tensor **parts = HN_ARRAY(arena, const hn_tensor *, count);
+    for (size_t i = 0; i < count; i++)
+        parts[i] = again ? first : hn_record_find(&from.items[i % from.count], p->input)->tensor;
+    joined->tensor = hn_tensor_concat(arena, parts, (int)count, p->axis);
+    if (!joined->tensor)
+        return hn_fail(err, HONE_ERROR_ARGUMENT,
+                       "--batch-size cannot join samples of input '%s', which is of %s; use --dim "
+                       "or --shape",
+                       p->input, hn_dtype_name(first->dtype));
+    if (joined->tensor->dims[p->axis] != size)
+        joined->tensor = hn_tensor_slice(arena, joined->tensor, p->axis, 0, size);
+    return HONE_OK;
+}
+
+static hone_status check_batch(const place *batch, int64_t size, hone_error *err)
+{
+    if (!batch)
+        return hn_fail(err, HONE_ERROR_ARGUMENT,
+                       "no input of the model has a batch dimension; drop --batch-size");
+    if (batch->fixed && batch->size != size)
+        return hn_fail(err, HONE_ERROR_ARGUMENT,
+                       "the batch size of input '%s' is fixed at %lld, so it cannot be %lld; drop "
+                       "--batch-size, or export the model with a dynamic batch dimension",
+                       batch->input, (long long)batch->size, (long long)size);
+    if (batch->size == 0)
+        return hn_fail(err, HONE_ERROR_DATA, "input '%s' is empty, so no batch can be made of it",
+                       batch->input);
+    return HONE_OK;
+}
+
+hone_status hn_batch_make(hn_arena *arena, const hn_model *model, hn_samples *samples, int64_t size,
+                          hn_record *out, hone_error *err)
+{
+    HN_TRY(hn_samples_get(samples, 0, arena, out, err));
+    places all = axes_of(arena, model, out);
+    const place *batch = find_batch(all);
+    HN_TRY(check_batch(batch, size, err));
+    if (batch->size == size)
+        return HONE_OK;
+    records from = {0};
+    HN_PUSH(arena, from, *out);
+    HN_TRY(
+        read_alike(arena, samples, (size_t)((size + batch->size - 1) / batch->size), &from, err));
+    out->items = HN_COPY(arena, hn_entry, out->items, out->count);
+    out->capacity = out->count;
+    for (size_t i = 0; i < out->count; i++) {
+        for (const place *p = all.items; p < all.items + all.count; p++)
+            if (hn_streq(p->input, out->items[i].name) && follows(p, batch))
+                HN_TRY(join(arena, from, p, size, &out->items[i].datum, err));
+    }
+    return HONE_OK;
+}

@@ -1,0 +1,198 @@
+#include "measure/contest.h"
+
+#include <math.h>
+
+#include "base/pages.h"
+#include "base/system.h"
+#include "runtime/device_memory.h"
+
+enum { USUAL_LOADS = 6, FEWEST_LOADS = 3, FEWEST_RUNS = 6, MOST_RUNS = 10000 };
+
+static const double loading_budget = 20;
+
+typedef struct heats {
+    hn_arena *arena;
+    const hn_contest *contest;
+    int load, loads;
+    hn_timing *timings; /* by load, then by entrant */
+    hn_standing *standings;
+} heats;
+
+static void tick(void *user, double done)
+{
+    const heats *h = user;
+    const hn_timing_options *outer = &h->contest->timing;
+    if (outer->tick)
+        outer->tick(outer->user, (h->load + done) / h->loads);
+}
+
+/* Every other load goes backwards, so that coming first in memory favours none. */
+static hone_status open_all(heats *h, hn_arena *arena, hn_session **sessions, hone_error *err)
+{
+    const hn_contest *c = h->contest;
+    for (size_t i = 0; i < c->count; i++) {
+        size_t entrant = h->load % 2 ? c->count - 1 - i : i;
+        tick(h, 0);
+        hn_pages_trim();
+        hone_status status = c->open(c->user, entrant, arena, &sessions[entrant], err);
+        h->standings[entrant].unloadable = status != HONE_OK;
+        HN_TRY(status);
+    }
+    hn_pages_trim();
+    return HONE_OK;
+}
+
+static hn_timing_options share_of(heats *h)
+{
+    hn_timing_options options = h->contest->timing;
+    options.iterations = (options.iterations + h->loads - 1 - h->load) / h->loads;
+    options.budget = (options.budget > 0 ? options.budget : 2) / h->loads;
+    options.fewest = h->loads > 2 ? 2 : FEWEST_RUNS / h->loads;
+    options.most = (options.most > 0 ? options.most : MOST_RUNS) / h->loads;
+    options.settle = h->contest->count > 1;
+    options.tick = tick;
+    options.user = h;
+    return options;
+}
+
+static hone_status run_heat(heats *h, hn_arena *own, hone_error *err)
+{
+    const hn_contest *c = h->contest;
+    hn_session **sessions = HN_ARRAY(own, hn_session *, c->count);
+    double start = hn_wall_time();
+    HN_TRY(open_all(h, own, sessions, err));
+    if (h->load == 0 && !c->loads && h->loads > FEWEST_LOADS)
+        h->loads =
+            (int)fmax(FEWEST_LOADS, fmin(h->loads, loading_budget / (hn_wall_time() - start)));
+    hn_timing *timings = h->timings + (size_t)h->load * c->count;
+    hone_status status =
+        hn_sessions_time(h->arena, sessions, c->count, c->inputs, share_of(h), timings, err);
+    for (size_t i = 0; i < c->count; i++) {
+        h->standings[i].timing.failed = timings[i].failed;
+        h->standings[i].threads = hn_session_threads(sessions[i]);
+        h->standings[i].device_memory = hn_session_device_memory(sessions[i]);
+    }
+    return status;
+}
+
+static const hn_timing *timing_of(const heats *h, int load, size_t entrant)
+{
+    return &h->timings[(size_t)load * h->contest->count + entrant];
+}
+
+static void take_medians(const heats *h, size_t entrant, hn_timing *out)
+{
+    enum { FIGURES = 10 };
+    double by_figure[FIGURES][HN_MOST_LOADS], medians[FIGURES];
+    for (int load = 0; load < h->loads; load++) {
+        const hn_timing *t = timing_of(h, load, entrant);
+        const double figures[FIGURES] = {t->load.wall,
+                                         t->load.cpu,
+                                         (double)t->load.memory,
+                                         t->bind,
+                                         t->bind_cpu,
+                                         (double)t->bind_memory,
+                                         t->first_run,
+                                         t->first_run_cpu,
+                                         (double)t->run_memory,
+                                         (double)t->later_memory};
+        for (int i = 0; i < FIGURES; i++)
+            by_figure[i][load] = figures[i];
+    }
+    for (int i = 0; i < FIGURES; i++)
+        medians[i] = hn_statistics_of(by_figure[i], (size_t)h->loads).p50;
+    *out = (hn_timing){.load = {medians[0], medians[1], (uint64_t)medians[2]},
+                       .bind = medians[3],
+                       .bind_cpu = medians[4],
+                       .bind_memory = (uint64_t)medians[5],
+                       .first_run = medians[6],
+                       .first_run_cpu = medians[7],
+                       .run_memory = (uint64_t)medians[8],
+                       .later_memory = (uint64_t)medians[9]};
+}
+
+static void pool(const heats *h, size_t entrant, hn_arena *arena, hn_standing *out)
+{
+    hn_timing *all = &out->timing;
+    take_medians(h, entrant, all);
+    out->loads = h->loads;
+    for (int load = 0; load < h->loads; load++)
+        out->ends[load] = all->iterations += timing_of(h, load, entrant)->iterations;
+    double *wall = HN_ARRAY(arena, double, all->iterations);
+    double *cpu = HN_ARRAY(arena, double, all->iterations);
+    for (int load = 0; load < h->loads; load++) {
+        const hn_timing *t = timing_of(h, load, entrant);
+        size_t count = (size_t)t->iterations, first = (size_t)out->ends[load] - count;
+        memcpy(wall + first, t->runs, count * sizeof *wall);
+        memcpy(cpu + first, t->cpu_runs, count * sizeof *cpu);
+    }
+    all->runs = wall;
+    all->cpu_runs = cpu;
+    all->warmup = timing_of(h, 0, entrant)->warmup;
+    all->wall = hn_statistics_of(wall, (size_t)all->iterations);
+    all->cpu = hn_statistics_of(cpu, (size_t)all->iterations);
+    all->throughput = all->wall.mean > 0 ? 1 / all->wall.mean : 0;
+    all->peak_memory = hn_peak_memory();
+}
+
+hone_status hn_contest_run(hn_arena *arena, const hn_contest *contest, hn_standing *out,
+                           hone_error *err)
+{
+    int loads = contest->loads ? contest->loads : contest->count > 1 ? USUAL_LOADS : 1;
+    if (contest->timing.iterations > 0 && contest->timing.iterations < loads)
+        loads = contest->timing.iterations;
+    memset(out, 0, contest->count * sizeof *out);
+    hn_arena *scratch = hn_arena_new();
+    heats h = {
+        scratch, contest, 0, loads, HN_ARRAY(scratch, hn_timing, (size_t)loads * contest->count),
+        out};
+    hone_status status = HONE_OK;
+    for (; h.load < h.loads && status == HONE_OK; h.load++) {
+        hn_arena *own = hn_arena_new();
+        status = run_heat(&h, own, err);
+        hn_arena_free(own);
+    }
+    for (size_t i = 0; i < contest->count && status == HONE_OK; i++)
+        pool(&h, i, arena, &out[i]);
+    hn_arena_free(scratch);
+    return status;
+}
+
+/* Student's t that 2.5% lie above. Past the table, its last entry errs on the wide side. */
+static double students_t(int freedom)
+{
+    static const double table[] = {12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306,
+                                   2.262,  2.228, 2.201, 2.179, 2.160, 2.145, 2.131};
+    return table[(size_t)freedom < HN_COUNT(table) ? (size_t)freedom - 1 : HN_COUNT(table) - 1];
+}
+
+static hn_speedup across_loads(const hn_standing *before, const hn_standing *after)
+{
+    double logs[HN_MOST_LOADS];
+    for (int load = 0, first = 0; load < after->loads; first = after->ends[load++])
+        logs[load] = log(hn_speedup_of(before->timing.runs + first, after->timing.runs + first,
+                                       (size_t)(after->ends[load] - first))
+                             .median);
+    hn_statistics spread = hn_statistics_of(logs, (size_t)after->loads);
+    double reach = students_t(after->loads - 1) * spread.std / sqrt(after->loads);
+    return (hn_speedup){exp(spread.mean), exp(spread.mean - reach), exp(spread.mean + reach)};
+}
+
+hn_verdict hn_standings_compare(const hn_standing *before, const hn_standing *after,
+                                hn_speedup *speedup)
+{
+    int runs = after->timing.iterations;
+    *speedup = hn_speedup_of(before->timing.runs, after->timing.runs, (size_t)runs);
+    if (after->loads == 1 && runs < FEWEST_RUNS)
+        return HN_TOO_FEW_RUNS;
+    /* A few loads may agree by chance, so the interval is never less than that of the runs. */
+    if (after->loads > 1) {
+        hn_speedup loads = across_loads(before, after);
+        speedup->low = fmin(speedup->low, loads.low);
+        speedup->high = fmax(speedup->high, loads.high);
+    }
+    double least = after->loads > 1 ? 1.01 : 1.05;
+    return speedup->low > least        ? HN_FASTER
+           : speedup->high < 1 / least ? HN_SLOWER
+                                       : HN_NO_DIFFERENCE;
+}

@@ -1,0 +1,27 @@
+/* The ways in which perf runs a model: each runtime, provider and level that the options name. */
+#ifndef HN_PIPELINE_PERF_PLAN_H
+#define HN_PIPELINE_PERF_PLAN_H
+
+#include "pipeline/bench.h"
+
+typedef struct hn_setup {
+    const hn_runtime *runtime;
+    const char *provider; /* in full, the CPU's too */
+    const char *device;   /* "cpu", "gpu" or "npu"; NULL if the provider does not say */
+    hn_level level;
+    hn_session_options session;
+    const char *problem; /* why the provider does not run here, or NULL */
+    /* What tells it from the other setups, such as "openvino basic"; "" if there are none. */
+    const char *label;
+} hn_setup;
+
+typedef HN_VEC(hn_setup) hn_setups;
+
+/* At least one, the level changing fastest. They borrow from `options`. */
+hone_status hn_setups_plan(hn_arena *arena, const hn_options *options, hn_setups *out,
+                           hone_error *err);
+
+/* Adds "label", "runtime_version", "runtime_path", "provider", "device" and "level". */
+void hn_put_setup(json_t *object, const hn_setup *setup);
+
+#endif

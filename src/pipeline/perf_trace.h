@@ -1,0 +1,26 @@
+/* The runtime's profile as part of a document, and as a timeline in the Trace Event Format, which
+ * Perfetto and chrome://tracing open. */
+#ifndef HN_PIPELINE_PERF_TRACE_H
+#define HN_PIPELINE_PERF_TRACE_H
+
+#include "base/file.h"
+#include "measure/op_trace.h"
+#include "pipeline/document.h"
+
+/* Adds "traced_runs", "operators" and "nodes". */
+void hn_put_op_trace(json_t *object, const hn_op_trace *trace);
+
+typedef struct hn_timeline {
+    hn_draft *draft;
+    int processes;
+} hn_timeline;
+
+/* The file appears once it is published. */
+hone_status hn_timeline_open(hn_arena *arena, const char *path, hn_timeline *out, hone_error *err);
+
+/* As a process of its own, which starts at time 0. */
+void hn_timeline_add(hn_timeline *timeline, const char *title, const hn_op_trace *trace);
+
+hone_status hn_timeline_publish(hn_timeline *timeline, hone_error *err);
+
+#endif
