@@ -2,6 +2,7 @@
 
 #include "base/temporary.h"
 #include "format/format.h"
+#include "pipeline/inspect_costs.h"
 
 static const char *path_of(hn_arena *arena, const hn_model *model, const hn_setup *setup,
                            const char *folder)
@@ -58,11 +59,10 @@ static hone_status optimize(hn_arena *arena, const hn_model *model, const hn_set
 
 static void put_counts(hn_arena *arena, json_t *object, const hn_model *model)
 {
-    (void)arena;
     hn_put_int(object, "nodes", (int64_t)hn_graph_count_deep(model->graph));
     json_t *counts = hn_put_object(object, "operators");
     HN_EACH_NODE_DEEP (node, model->graph) {
-        const char *name = node->op_type;
+        const char *name = hn_operator_name(arena, node);
         hn_put_int(counts, name, hn_get_int(counts, name) + 1);
     }
 }
