@@ -1,0 +1,133 @@
+/* Samples from memory, through the stages that take samples. */
+#include "library.h"
+
+#define NET                                                                         \
+    HEADER "g (float[N,2] x) => (float[N,2] y) <float[2,2] w = {1, 0.25, -0.5, 1}," \
+           "float[2,2] v = {1, 0, 0.125, 1}> { h = MatMul(x, w) t = Tanh(h) y = MatMul(t, v) }"
+
+static void expect_in_result(hone_result *result, const char *part)
+{
+    const char *text;
+    OK(hone_result_render(result, HONE_FORMAT_JSON, &text, &err));
+    if (!strstr(text, part))
+        fail_msg("no %s in %s", part, text);
+    hone_result_free(result);
+}
+
+/* The first class wins in even samples, and the second in odd ones. They are doubles without a
+ * batch axis, and grow so that each shard has other ranges. */
+static void add_samples(hone_options *options, size_t first, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        double x[2] = {0};
+        x[(first + i) % 2] = 0.1 * (double)(first + i + 1);
+        OK(hone_options_add_input(options, i, "x", DOUBLE, DIMS(2), 1, x, sizeof x, &err));
+    }
+}
+
+static void samples_are_compared_timed_and_scored(void **state)
+{
+    (void)state;
+    hone_model *model = model_of(NET);
+    hone_options *options = options_of(NAMES("iterations", "2", "warmup", "0"));
+    hone_result *result;
+    add_samples(options, 0, 4);
+    OK(hone_compare(model, model, options, &result, &err));
+    expect_in_result(result, "\"samples\": 4");
+    OK(hone_perf(model, NULL, options, &result, &err));
+    expect_in_result(result, "float[1,2]");
+    FAILS(hone_accuracy(model, NULL, options, NULL, &err), HONE_ERROR_DATA, "'labels'");
+    for (size_t i = 0; i < 4; i++)
+        OK(hone_options_add_input(options, i, "labels", INT64, NULL, 0, &DIMS(0, 1, 0, 0)[i], 8,
+                                  &err));
+    OK(hone_accuracy(model, NULL, options, &result, &err));
+    expect_in_result(result, "\"correct\": 3");
+    hone_options_free(options);
+    hone_model_free(model);
+}
+
+static void strings_reach_the_model(void **state)
+{
+    (void)state;
+#define ENCODER(keys)                                                                   \
+    "<ir_version: 8, opset_import: [\"\" : 17, \"ai.onnx.ml\" : 2]> g (string[N] s) =>" \
+    "(int64[N] y) { y = ai.onnx.ml.LabelEncoder<keys_strings = [" keys                  \
+    "], values_int64s = [1]>(s) }"
+    hone_model *cat = model_of(ENCODER("\"cat\"")), *dog = model_of(ENCODER("\"dog\""));
+    for (int differs = 0; differs < 2; differs++) {
+        hone_options *options = options_of(NULL);
+        hone_result *result;
+        FAILS(hone_options_add_input(options, 0, "s", STRING, DIMS(2), 1, "a\0b", 3, &err),
+              HONE_ERROR_ARGUMENT, "end in a NUL");
+        OK(hone_options_add_input(options, 0, "s", STRING, DIMS(2), 1, differs ? "\0dog" : "\0cow",
+                                  5, &err));
+        OK(hone_compare(cat, dog, options, &result, &err));
+        assert_int_equal(hone_result_passed(result), !differs);
+        hone_result_free(result);
+        hone_options_free(options);
+    }
+    hone_model_free(cat);
+    hone_model_free(dog);
+}
+
+static void wrong_samples_are_explained(void **state)
+{
+    (void)state;
+    const float x[3] = {0};
+    hone_model *model = model_of(NET);
+    hone_options *options = options_of(NULL);
+    FAILS(hone_options_add_input(options, 1, "x", FLOAT, DIMS(2), 1, x, 8, &err),
+          HONE_ERROR_ARGUMENT, "cannot come before sample 0");
+    OK(hone_options_add_input(options, 0, "X", FLOAT, DIMS(2), 1, x, 8, &err));
+    FAILS(hone_options_set(options, "input-data", "a.npz", &err), HONE_ERROR_ARGUMENT,
+          "not from both");
+    FAILS(hone_compare(model, model, options, NULL, &err), HONE_ERROR_DATA, "did you mean 'x'?");
+    add_samples(options, 0, 1);
+    FAILS(hone_options_add_input(options, 0, "x", FLOAT, DIMS(2), 1, x, 8, &err),
+          HONE_ERROR_ARGUMENT, "has 'x' already");
+    OK(hone_options_add_input(options, 1, "other", FLOAT, DIMS(2), 1, x, 8, &err));
+    FAILS(hone_quantize(model, options, NULL, &err), HONE_ERROR_DATA,
+          "sample 1 lacks the input 'x'");
+    OK(hone_options_add_input(options, 1, "x", FLOAT, DIMS(1, 3), 2, x, 12, &err));
+    FAILS(hone_optimize(model, options, NULL, &err), HONE_ERROR_DATA,
+          "input 'x' of sample 1: it is float[1,3], and the model takes float[N,2]");
+    hone_options_free(options);
+    hone_model_free(model);
+}
+
+static hone_model *quantized(const char *const *settings, size_t first, size_t count)
+{
+    hone_model *model = model_of(NET);
+    hone_options *options = options_of(settings);
+    OK(hone_options_set(options, "no-verify", "true", &err));
+    OK(hone_options_set(options, "method", "minmax", &err));
+    add_samples(options, first, count);
+    OK(hone_quantize(model, options, NULL, &err));
+    hone_options_free(options);
+    return model;
+}
+
+static void shards_merge_into_the_model_of_one_pass(void **state)
+{
+    (void)state;
+    const char *a = "test_held_a.calibration", *b = "test_held_b.calibration";
+    hone_model *models[] = {quantized(NULL, 0, 12), quantized(NAMES("calibration-save", a), 0, 5),
+                            quantized(NAMES("calibration-save", b), 5, 7), NULL};
+    models[3] = quantized(NAMES("calibration-load", b, "calibration-load", a), 0, 0);
+    assert_false(same_bytes(models[0], models[1]));
+    assert_true(same_bytes(models[0], models[3]));
+    for (size_t i = 0; i < 4; i++)
+        hone_model_free(models[i]);
+    assert_int_equal(remove(a) | remove(b), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(samples_are_compared_timed_and_scored),
+        cmocka_unit_test(strings_reach_the_model),
+        cmocka_unit_test(wrong_samples_are_explained),
+        cmocka_unit_test(shards_merge_into_the_model_of_one_pass),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
