@@ -22,6 +22,8 @@ const cli_flag cli_stage_flags[] = {
     {"opset", 0, CLI_OPTION, "N", "raise the model to this opset"},
     {"enable", 0, CLI_PREFIX, "NAME", "switch a capability of the optimizer on"},
     {"disable", 0, CLI_PREFIX, "NAME", "switch one off"},
+    {"avoid-ops", 0, CLI_OPTION, "A,B", "operators that the target lacks, so never to be made"},
+    {"rule", 0, CLI_OPTION, "'A -> B'", "a rewrite of your own; repeatable"},
     {"max-optim-iterations", 0, CLI_OPTION, "N", "the most rounds of optimizing (default: 3)"},
     {"embed", 0, CLI_OPTION, NULL, "keep the compiled context inside the model"},
     {"no-validate", 0, CLI_OPTION, NULL, "do not run the compiled model"},

@@ -6,19 +6,13 @@ import sys
 import numpy as np
 import onnx
 import pytest
+from building import LINEAR, QUICK, RECORDS, linear, names
 from support import ROOT, execute, hone, hone_json, normal, parse, save, session
-
-QUICK = ("--iterations", 6, "--warmup", 0, "--samples", 2, "--threads", 1)
-LINEAR = "g (float[N,64] x) => (float[N,16] y) { h = MatMul(x, w) y = Identity(h) }"
 
 
 @pytest.fixture
 def model(tmp_path):
-    return save(parse(LINEAR, w=normal(64, 16)), tmp_path / "net.onnx")
-
-
-def names(folder):
-    return {path.name for path in folder.iterdir()}
+    return linear(tmp_path)
 
 
 def test_the_example_from_end_to_end(tmp_path):
@@ -28,7 +22,7 @@ def test_the_example_from_end_to_end(tmp_path):
     text = hone("build", source, "-o", out, *flags).stdout
     assert all(word in text for word in ("Nodes", "Size", "Cosine", "Latency", "<- chosen"))
     stages = {f"model_{stage}.onnx" for stage in ("original", "optimized", "quantized")}
-    assert names(out) == {"model.onnx", "build_manifest.json", *stages}
+    assert names(out) == RECORDS | stages
     assert onnx.load(out / "model_original.onnx") == onnx.load(source)
     assert (out / "model.onnx").read_bytes() == (out / "model_quantized.onnx").read_bytes()
 
@@ -60,7 +54,11 @@ def test_the_example_from_end_to_end(tmp_path):
 def test_which_model_is_shipped(model, flags, status, chosen, stages, reason):
     found = hone_json("build", model, *flags.split(), *QUICK, status=status)
     out = model.with_name("net_build")
-    assert found["chosen"] == chosen and reason in found["reason"] and len(names(out)) == stages + 2
+    assert (
+        found["chosen"] == chosen
+        and reason in found["reason"]
+        and len(names(out) - RECORDS) == stages
+    )
     assert (out / "model.onnx").read_bytes() == (out / f"net_{chosen}.onnx").read_bytes()
 
 
@@ -91,3 +89,35 @@ def test_the_input_is_never_overwritten(tmp_path, model):
     source.unlink()
     assert "model.onnx.data" in hone("build", model, "-o", tmp_path, status=2).stderr
     assert names(tmp_path) == {"net.onnx", "model.onnx.data"}
+
+
+def test_a_budget_that_no_quantized_model_meets_gives_float_and_says_why(model):
+    text = " ".join(hone("build", model, "--min-cosine", "0.9999999", *QUICK).stdout.split())
+    assert "budget" in text.split("Chosen:")[1].split("Closeness:")[0]
+    assert "generated inputs only" in text
+    shipped = onnx.load(model.with_name("net_build") / "model.onnx")
+    assert {t.data_type for t in shipped.graph.initializer} == {onnx.TensorProto.FLOAT}
+
+
+def test_a_quantized_input_is_preserved(tmp_path, model):
+    source, out = tmp_path / "q.onnx", tmp_path / "out"
+    hone("quantize", model, "-o", source, "--samples", 4)
+    hone("build", "-m", source, "-o", out, "--no-quant", "--no-optimize", *QUICK)
+    assert onnx.load(out / "model.onnx") == onnx.load(source)
+
+    found = hone_json("build", source, "-o", out, *QUICK)
+    assert "quantized already" in found["reason"] and "quantized" not in found["stages"]
+    x = {"x": normal(3, 64)}
+    np.testing.assert_array_equal(*(session(m).run(None, x) for m in (source, out / "model.onnx")))
+
+
+def test_the_analysis_and_the_report_are_of_the_shipped_model(tmp_path, model):
+    out = tmp_path / "out"
+    hone("build", model, "-o", out, "--precision", "fp16", *QUICK)
+    analysis = json.loads((out / "analyze_result.json").read_text())
+    assert analysis["metadata"]["total_operators"] == len(onnx.load(out / "model.onnx").graph.node)
+    assert analysis["results"][0]["ep_type"] == "CPUExecutionProvider"
+    page = (out / "report.html").read_text()
+    assert "fp16" in page and "generated inputs only" in page
+    for name in ("report.html", "analyze_result.json", "build_manifest.json"):
+        assert str(tmp_path) not in (out / name).read_text()

@@ -4,7 +4,7 @@
 #include "pipeline/search.h"
 
 /* The parts of a config that a search settles. */
-static const char *const recipe_keys[] = {"optim", "optim_level", "opset", "quant"};
+static const char *const recipe_keys[] = {"optim", "optim_level", "opset", "avoid_ops", "quant"};
 static const char statistics_key[] = "calibration_load_path";
 
 hone_status hn_build_models_key(const hn_build_job *job, const hn_options *options,
@@ -80,7 +80,8 @@ static void put_choice(const hn_build_job *job, const hn_found *found)
     hn_put_bool(manifest, "misses_budget", found->misses_budget);
     hn_put_string(manifest, "chosen", chosen);
     hn_put_string(manifest, "precision",
-                  hn_streq(chosen, "quantized") ? hn_precision_name(found->recipe.precision) : NULL);
+                  hn_streq(chosen, "quantized") ? hn_precision_name(found->recipe.precision)
+                                                : NULL);
     hn_put_string(manifest, "reason",
                   job->plan.preserves ? "the input is quantized already, and that is preserved"
                                       : found->reason);
@@ -108,18 +109,19 @@ static hone_status make_and_save(hn_arena *arena, hn_build_job *job, const char 
     HN_TRY(hn_make_open_judge(arena, job->original, options, !job->plan.off_target, &judge, err));
     job->problem = judge.problem ? hn_strdup(job->arena, judge.problem) : NULL;
     hn_found found;
-    HN_TRY(options->build.no_search ? follow_recipe(arena, job, &judge, &found, err)
-                                    : hn_search(arena, job->original, &judge, options, &found, err));
+    HN_TRY(options->build.no_search
+               ? follow_recipe(arena, job, &judge, &found, err)
+               : hn_search(arena, job->original, &judge, options, &found, err));
 
     hn_log(&options->logger, HONE_LOG_INFO, "build", "saving the models");
     const hn_made *made = &found.made;
     const hn_measured *measured = &found.measured;
     hn_put_object(job->manifest, "stages");
     HN_TRY(put_stage(job, "original", job->original, NULL, &measured->original, err));
-    HN_TRY(
-        put_stage(job, "optimized", made->optimized, made->optimization, &measured->optimized, err));
-    HN_TRY(
-        put_stage(job, "quantized", made->quantized, made->quantization, &measured->quantized, err));
+    HN_TRY(put_stage(job, "optimized", made->optimized, made->optimization, &measured->optimized,
+                     err));
+    HN_TRY(put_stage(job, "quantized", made->quantized, made->quantization, &measured->quantized,
+                     err));
     put_choice(job, &found);
     found.recipe.build.no_search = true;
     HN_TRY(put_recipe(job, &found.recipe, err));

@@ -10,7 +10,8 @@
 bool hn_build_compiles(const hn_options *options)
 {
     const hn_known_provider *known = hn_known_provider_named(options->provider);
-    return !options->build.no_compile && (options->build.compile_asked || !known || known->compiles);
+    return !options->build.no_compile &&
+           (options->build.compile_asked || !known || known->compiles);
 }
 
 static hone_status check_compile_flags(const hn_options *options, hone_error *err)
@@ -44,9 +45,10 @@ hone_status hn_build_check(const hn_model *model, hn_options *options, hone_erro
 
 static bool is_quantized(const hn_model *model)
 {
-    static const char *const signs[] = {"DequantizeLinear", "DynamicQuantize", "QLinear",
-                                        "QGemm",            "QAttention",      "MatMulInteger",
-                                        "ConvInteger",      "MatMulNBits",     "GatherBlockQuantized"};
+    static const char *const signs[] = {
+        "DequantizeLinear",    "DynamicQuantize", "QLinear",     "QGemm",
+        "QAttention",          "MatMulInteger",   "ConvInteger", "MatMulNBits",
+        "GatherBlockQuantized"};
     HN_EACH_NODE_DEEP (node, model->graph) {
         for (size_t i = 0; i < HN_COUNT(signs); i++) {
             if (hn_starts_with(node->op_type, signs[i]))
@@ -120,8 +122,12 @@ static json_t *describe_origin(hn_arena *arena, hn_build_plan *plan, const char 
     hn_put_string(origin, "hone_version", HONE_VERSION);
     hn_put_string(origin, "runtime_version", plan->runtime_version);
     hn_put_string(origin, "model_xxh3_64", model_hash);
-    put_hash_of_files(arena, options, folder, origin, "data_xxh3_64",
-                      (hn_strings){&options->input_data, 1, 1});
+    if (options->held_samples)
+        hn_put_string(origin, "data_xxh3_64",
+                      hn_show_hash(arena, hn_hash_samples(options->held_samples)));
+    else
+        put_hash_of_files(arena, options, folder, origin, "data_xxh3_64",
+                          (hn_strings){&options->input_data, 1, 1});
     put_hash_of_files(arena, options, folder, origin, "labels_xxh3_64",
                       (hn_strings){&options->labels, 1, 1});
     put_hash_of_files(arena, options, folder, origin, "calibration_xxh3_64",
@@ -169,7 +175,8 @@ static void put_bench(hn_arena *arena, const hn_build_plan *plan, json_t *facts)
     if (hn_is_cpu_provider(options->provider) ||
         hn_target_open_runtime(arena, options, &runtime, NULL) != HONE_OK)
         return;
-    hn_provider_info provider = hn_runtime_find_provider(arena, runtime, hn_target_provider(options));
+    hn_provider_info provider =
+        hn_runtime_find_provider(arena, runtime, hn_target_provider(options));
     hn_put_string(more, NULL, provider.version);
     hn_put_string(more, NULL, provider.library);
 }
@@ -200,10 +207,11 @@ hone_status hn_build_plan_make(hn_arena *arena, const hn_model *model, const cha
     HN_TRY(hn_config_apply(arena, flags, options, &recorded, err));
     HN_TRY(hn_build_check(model, options, err));
     if (options->input_data && !flags->input_data && !hn_path_exists(options->input_data))
-        return hn_fail(err, HONE_ERROR_IO,
-                       "config '%s' takes its samples from '%s', which is not there; say where they "
-                       "are with --input-data",
-                       flags->config, options->input_data);
+        return hn_fail(
+            err, HONE_ERROR_IO,
+            "config '%s' takes its samples from '%s', which is not there; say where they "
+            "are with --input-data",
+            flags->config, options->input_data);
     out->preserves = preserves(model, options);
     options->no_quant |= out->preserves;
     HN_TRY(find_target(arena, out, err));

@@ -114,8 +114,7 @@ static bool flag_names_pair(const merger *m, const hn_config_entry *entry)
     size_t size = hn_key_name_size(entry->key, entry->value);
     for (size_t i = 0; i < m->flags->given.count; i++) {
         const hn_given *given = &m->flags->given.items[i];
-        if (is_for(entry, given->name) &&
-            strncmp(given->value, entry->value, size + 1) == 0)
+        if (is_for(entry, given->name) && strncmp(given->value, entry->value, size + 1) == 0)
             return true;
     }
     return false;
@@ -123,7 +122,8 @@ static bool flag_names_pair(const merger *m, const hn_config_entry *entry)
 
 static bool contradicts_precision(const merger *m, const hn_config_entry *entry)
 {
-    bool is_wide = strstr(entry->value, "16") != NULL, all_wide = m->precision == HN_PRECISION_INT16;
+    bool is_wide = strstr(entry->value, "16") != NULL,
+         all_wide = m->precision == HN_PRECISION_INT16;
     if (is_for(entry, "weight-type"))
         return is_wide != all_wide;
     if (is_for(entry, "activation-type"))
@@ -136,7 +136,8 @@ static bool is_beaten(const merger *m, const hn_config_entry *entry)
 {
     bool of_provider = is_for(entry, "ep") || is_for(entry, "device") || is_for(entry, "embed") ||
                        is_for(entry, "ep-options") || is_for(entry, "ep-library");
-    if (of_provider && m->other_provider)
+    if ((of_provider && m->other_provider) ||
+        (is_for(entry, "input-data") && m->flags->held_samples))
         return true;
     if (flags_fix_precision(m) &&
         (!hn_key_applies(entry->key, m->precision) || contradicts_precision(m, entry)))
@@ -144,6 +145,9 @@ static bool is_beaten(const merger *m, const hn_config_entry *entry)
     /* The layers that one recipe kept in float say nothing to a new search. */
     if (m->config.origin && m->precision == HN_PRECISION_AUTO && entry->key->precisions)
         return true;
+    if (is_for(entry, "labels") && m->flags->input_data &&
+        hn_config_entry_for(&m->config, "input-data"))
+        return true; /* they are those of other samples */
     if (is_for(entry, "method") && flag_given(m, "percentile"))
         return true;
     if (is_for(entry, "percentile") && flag_given(m, "method") &&
@@ -266,7 +270,8 @@ hone_status hn_config_apply(hn_arena *arena, const hn_options *flags, hn_options
     if (!flags->config)
         return HONE_OK;
     out->logger = flags->logger;
-    out->extra_rules = flags->extra_rules;
+    out->held_samples = flags->held_samples;
+    out->input_data = flags->held_samples ? flags->input_data : NULL;
     merger m = {arena, flags, .out = out, .err = err};
     HN_TRY(hn_config_read(arena, flags->config, &m.config, err));
     HN_TRY(check_entries(&m));

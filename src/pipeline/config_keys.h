@@ -14,7 +14,8 @@ typedef enum hn_key_kind {
     HN_KEY_NUMBERS, /* one, or one for each channel */
     HN_KEY_PATH,
     HN_KEY_PATHS,
-    HN_KEY_NAMES,
+    HN_KEY_NAMES, /* of operators or nodes to quantize */
+    HN_KEY_TEXTS, /* each is one use of a repeatable flag */
     HN_KEY_PAIRS, /* a map, for an option that takes NAME=VALUE */
     HN_KEY_SECTION,
     HN_KEY_OWN,    /* no option stands for it as it is */

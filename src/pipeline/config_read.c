@@ -41,7 +41,8 @@ static const char *show_scalar(hn_arena *arena, const json_t *value)
         return json_is_true(value) ? "true" : "false";
     if (json_is_integer(value))
         return hn_format(arena, "%lld", (long long)json_integer_value(value));
-    return json_is_real(value) ? show_real(arena, json_real_value(value)) : json_string_value(value);
+    return json_is_real(value) ? show_real(arena, json_real_value(value))
+                               : json_string_value(value);
 }
 
 /* A single value as it is, or those of a list between commas. */
@@ -145,8 +146,9 @@ static hone_status read_own_key(reader *r, const member *m)
     if (hn_streq(name, "mode"))
         return read_mode(r, m);
     if (hn_streq(name, "rtn_bits"))
-        return json_number_value(m->value) == 4 ? HONE_OK
-                                                : refuse(r, m, "only 4; for 8 bits the mode is dynamic");
+        return json_number_value(m->value) == 4
+                   ? HONE_OK
+                   : refuse(r, m, "only 4; for 8 bits the mode is dynamic");
     if (hn_streq(name, "origin"))
         r->config->origin = m->value;
     if (!*m->key->section)
@@ -194,6 +196,7 @@ static hone_status read_member(reader *r, const member *m)
         return HONE_OK;
     case HN_KEY_PATHS:
     case HN_KEY_NAMES:
+    case HN_KEY_TEXTS:
         return read_list(r, m);
     case HN_KEY_PAIRS:
         return read_pairs(r, m);

@@ -49,8 +49,10 @@ static void put_list(const writer *w, const hn_config_key *key, json_t *section)
         const hn_given *given = &w->options->given.items[i];
         if (!hn_streq(given->name, key->option))
             continue;
-        if (key->kind == HN_KEY_PATHS) {
-            hn_put_string(list, NULL, absolute(w, key, given->value));
+        if (key->kind != HN_KEY_PAIRS) {
+            hn_put_string(list, NULL,
+                          key->kind == HN_KEY_PATHS ? absolute(w, key, given->value)
+                                                    : given->value);
             continue;
         }
         char *name = hn_strdup(w->arena, given->value);
@@ -69,14 +71,16 @@ static void put_given(const writer *w, const hn_config_key *key, json_t *section
 {
     const char *value = last_given(w, key->option);
     int64_t number;
-    if (key->kind == HN_KEY_PAIRS || (value && key->kind == HN_KEY_PATHS))
+    bool is_list = key->kind == HN_KEY_PATHS || key->kind == HN_KEY_TEXTS;
+    if (key->kind == HN_KEY_PAIRS || (value && is_list))
         put_list(w, key, section);
     else if (value && key->kind == HN_KEY_INTEGER && hn_read_integer(value, 0, INT64_MAX, &number))
         hn_put_int(section, key->name, number);
     else if (value && key->kind == HN_KEY_SWITCH)
         hn_put_bool(section, key->name, hn_streq_nocase(value, "true"));
     else
-        hn_put_string(section, key->name, key->kind == HN_KEY_PATH ? absolute(w, key, value) : value);
+        hn_put_string(section, key->name,
+                      key->kind == HN_KEY_PATH ? absolute(w, key, value) : value);
 }
 
 /* Lays out a section in the table's order. What follows fills in what is known better. */

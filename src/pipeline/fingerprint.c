@@ -45,6 +45,29 @@ hone_status hn_hash_model(const hn_model *model, uint64_t *out, hone_error *err)
     return status;
 }
 
+static uint64_t hash_input(const hn_entry *entry, uint64_t hash)
+{
+    const hn_tensor *tensor = entry->datum.tensor;
+    hash = hn_hash(entry->name, strlen(entry->name), hash + tensor->dtype);
+    hash = hn_hash(tensor->dims, (size_t)tensor->rank * sizeof *tensor->dims, hash);
+    if (tensor->dtype != HN_STRING)
+        return hn_hash(tensor->data, tensor->size, hash);
+    for (size_t i = 0; i < tensor->count; i++)
+        hash = hn_hash(tensor->strings[i].data, tensor->strings[i].size, hash);
+    return hash;
+}
+
+uint64_t hn_hash_samples(const hn_held_samples *held)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < held->records.count; i++) {
+        const hn_record *record = &held->records.items[i];
+        for (size_t k = 0; k < record->count; k++)
+            hash = hash_input(&record->items[k], hash);
+    }
+    return hash;
+}
+
 typedef struct walk {
     hn_arena *arena;
     const char *skipped;

@@ -3,6 +3,7 @@
 #define HN_PIPELINE_FINGERPRINT_H
 
 #include "base/log.h"
+#include "data/held_samples.h"
 #include "ir/model.h"
 #include "pipeline/document.h"
 
@@ -16,8 +17,11 @@ void hn_put_file(hn_arena *arena, json_t *files, const char *name, hn_bytes cont
 /* Of the model as it is now, whatever files it came from. */
 hone_status hn_hash_model(const hn_model *model, uint64_t *out, hone_error *err);
 
+uint64_t hn_hash_samples(const hn_held_samples *held);
+
 /* Of a file, or of the names and contents of all in and below a folder, except for the folder
  * `skipped`. What cannot be read counts as empty. */
-uint64_t hn_hash_path(const char *path, const char *skipped, const hn_logger *logger, uint64_t seed);
+uint64_t hn_hash_path(const char *path, const char *skipped, const hn_logger *logger,
+                      uint64_t seed);
 
 #endif
