@@ -28,6 +28,8 @@ static json_t *read_manifest(const hn_build_folder *folder, const char *place)
 
 static hone_status write_manifest(const hn_build_folder *folder, const char *place, hone_error *err)
 {
+    json_object_del(folder->manifest, "steps"); /* so that they come last */
+    hn_put_shared(folder->manifest, "steps", folder->steps);
     hn_put_string(folder->manifest, "checksum", hn_hash_document(folder->arena, folder->manifest));
     const char *text = hn_document_print(folder->arena, folder->manifest);
     json_object_del(folder->manifest, "checksum");
@@ -52,6 +54,7 @@ hone_status hn_build_folder_open(hn_build_folder *folder, bool reuses, hone_erro
             return hn_fail(err, HONE_ERROR_ARGUMENT,
                            "'%s' lies where the build keeps unfinished files; move it out", input);
     }
+    folder->steps = hn_document_new(folder->arena);
     folder->published = read_manifest(folder, path);
     folder->earlier[0] = reuses ? read_manifest(folder, folder->work) : NULL;
     folder->earlier[1] = reuses ? folder->published : NULL;
@@ -72,7 +75,8 @@ hone_status hn_build_folder_check(const hn_build_folder *folder, const char *nam
     const char *path = in(folder, folder->path, name);
     if (is_input(folder, path))
         return hn_fail(err, HONE_ERROR_ARGUMENT,
-                       "the build would overwrite its own input, '%s'; choose another folder", path);
+                       "the build would overwrite its own input, '%s'; choose another folder",
+                       path);
     if (hn_path_is_folder(path))
         return hn_fail(err, HONE_ERROR_IO, "cannot write '%s': a folder has that name", path);
     return HONE_OK;
@@ -123,12 +127,6 @@ static bool take_files(hn_build_folder *folder, const json_t *files)
     return true;
 }
 
-static json_t *steps_of(const hn_build_folder *folder)
-{
-    json_t *steps = hn_get(folder->manifest, "steps");
-    return steps ? steps : hn_put_object(folder->manifest, "steps");
-}
-
 json_t *hn_build_folder_reuse(hn_build_folder *folder, const char *step, const char *key)
 {
     json_t *source = NULL;
@@ -136,12 +134,12 @@ json_t *hn_build_folder_reuse(hn_build_folder *folder, const char *step, const c
         json_t *made = hn_get(hn_get(folder->earlier[i], "steps"), step);
         if (!source && has_key(made, key) && take_files(folder, hn_get(made, "files"))) {
             source = folder->earlier[i];
-            hn_put_shared(steps_of(folder), step, made);
+            hn_put_shared(folder->steps, step, made);
         } else {
             folder->earlier[i] = NULL;
         }
     }
-    if (!hn_get(folder->manifest, "steps"))
+    if (!json_object_size(folder->steps))
         hn_remove_tree(folder->work);
     return source;
 }
@@ -188,7 +186,7 @@ hone_status hn_build_folder_save(hn_build_folder *folder, const char *name, cons
 hone_status hn_build_folder_finish(hn_build_folder *folder, const char *step, hn_strings keys,
                                    hone_error *err)
 {
-    json_t *record = hn_put_object(steps_of(folder), step);
+    json_t *record = hn_put_object(folder->steps, step);
     json_t *list = hn_put_array(record, "keys"), *files = hn_put_array(record, "files");
     for (size_t i = 0; i < keys.count; i++)
         hn_put_string(list, NULL, keys.items[i]);

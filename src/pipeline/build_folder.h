@@ -16,6 +16,7 @@ typedef struct hn_build_folder {
     const char *path, *work;
     hn_strings inputs;  /* files that must outlive the build */
     json_t *manifest;   /* of this build */
+    json_t *steps;      /* those that are finished */
     json_t *published;  /* of the build whose files are in `path`, or NULL */
     json_t *earlier[2]; /* the manifests whose steps may still be reused, or NULL */
     /* Names of files: reused and in `path` already, in `work`, and of the current step. */
