@@ -36,8 +36,8 @@ static inline const hn_options *hn_options_of(const hone_options *options)
             return hn_fail((err), HONE_ERROR_ARGUMENT, "%s: `%s` is NULL", __func__, #argument); \
     } while (0)
 
-/* Sorts a model that was edited, or says how it is broken. It has its own HN_ENTER. Accepts NULL.
- */
+/* Sorts a model that was edited, or says how it or its file is broken. It has its own HN_ENTER.
+ * Accepts NULL. */
 hone_status hn_model_settle(const hone_model *model, hone_error *err);
 
 /* HN_ENTER for a stage: the caller's result is NULL unless the stage hands one over. */

@@ -49,6 +49,8 @@ hone_status hone_model_copy(hone_model **out, const hone_model *model, hone_erro
 
 hone_status hn_model_settle(const hone_model *model, hone_error *err)
 {
+    if (model)
+        HN_TRY(hn_model_check_files(model->current, err));
     if (!model || !model->editor)
         return HONE_OK;
     HN_ENTER(err);

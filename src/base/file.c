@@ -15,6 +15,11 @@ static void unmap(void *resource)
     munmap((void *)mapping->bytes.data, mapping->bytes.size);
 }
 
+static int64_t modified_at(const struct stat *info)
+{
+    return (int64_t)((uint64_t)info->st_mtim.tv_sec * 1000000000 + (uint64_t)info->st_mtim.tv_nsec);
+}
+
 /* Returns why the file cannot be mapped, or NULL. */
 static const char *map_descriptor(int descriptor, hn_mapping *mapping)
 {
@@ -25,6 +30,7 @@ static const char *map_descriptor(int descriptor, hn_mapping *mapping)
         return S_ISDIR(info.st_mode) ? "it is a folder, not a file" : "it is not a regular file";
     mapping->device = (uint64_t)info.st_dev;
     mapping->inode = (uint64_t)info.st_ino;
+    mapping->modified = modified_at(&info);
     mapping->bytes = hn_bytes_of("");
     if (info.st_size == 0)
         return NULL;
@@ -54,11 +60,28 @@ hone_status hn_file_map(hn_arena *arena, const char *path, const hn_mapping **ou
     return HONE_OK;
 }
 
+static bool find_mapped_file(const hn_mapping *mapping, struct stat *info)
+{
+    return stat(mapping->path, info) == 0 && (uint64_t)info->st_dev == mapping->device &&
+           (uint64_t)info->st_ino == mapping->inode;
+}
+
 bool hn_mapping_is_current(const hn_mapping *mapping)
 {
     struct stat info;
-    return stat(mapping->path, &info) == 0 && (uint64_t)info.st_dev == mapping->device &&
-           (uint64_t)info.st_ino == mapping->inode;
+    return find_mapped_file(mapping, &info);
+}
+
+hone_status hn_mapping_check(const hn_mapping *mapping, hone_error *err)
+{
+    struct stat info;
+    if (!find_mapped_file(mapping, &info) ||
+        ((uint64_t)info.st_size == mapping->bytes.size && modified_at(&info) == mapping->modified))
+        return HONE_OK;
+    return hn_fail(err, HONE_ERROR_IO,
+                   "'%s' was %s while hone had it open; try again once nothing writes to it",
+                   mapping->path,
+                   (uint64_t)info.st_size < mapping->bytes.size ? "cut short" : "changed");
 }
 
 enum { BUFFER_SIZE = 64 << 10, NAME_ATTEMPTS = 1000 };
@@ -101,25 +124,32 @@ static int open_nameless(const char *folder)
     return -1;
 }
 
-/* Creates the file under a free temporary name, or gives that to the nameless one. */
-static hone_status take_temporary_name(hn_draft *draft, hone_error *err)
+/* Creates the file under a free temporary name, or gives that name to the file at `source`. */
+static hone_status take_temporary_name(hn_draft *draft, const char *source, hone_error *err)
 {
     const char *folder = hn_path_folder(draft->arena, draft->path);
-    const char *nameless = draft->descriptor < 0
-                               ? NULL
-                               : hn_format(draft->arena, "%s/%d", open_files, draft->descriptor);
     for (int attempt = 0; !draft->temporary; attempt++) {
         const char *name =
             hn_format(draft->arena, "%s/.hone-%ld-%d.tmp", folder, (long)getpid(), attempt);
-        if (!nameless)
+        if (!source)
             draft->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (nameless ? linkat(AT_FDCWD, nameless, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0
-                     : draft->descriptor >= 0)
+        if (source ? linkat(AT_FDCWD, source, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0
+                   : draft->descriptor >= 0)
             draft->temporary = name;
         else if (errno != EEXIST || attempt == NAME_ATTEMPTS)
             return cannot_write(draft->path, strerror(errno), err);
     }
     return HONE_OK;
+}
+
+static hn_draft *new_draft(hn_arena *arena, const char *path)
+{
+    hn_draft *draft = HN_NEW(arena, hn_draft);
+    draft->path = hn_strdup(arena, path);
+    draft->arena = arena;
+    draft->descriptor = -1;
+    hn_arena_defer(arena, discard, draft);
+    return draft;
 }
 
 hone_status hn_draft_open(hn_arena *arena, const char *path, hn_draft **out, hone_error *err)
@@ -134,14 +164,10 @@ hone_status hn_draft_open(hn_arena *arena, const char *path, hn_draft **out, hon
     const char *folder = hn_path_folder(arena, path);
     HN_TRY(hn_folder_create(folder, err));
 
-    hn_draft *draft = HN_NEW(arena, hn_draft);
-    draft->path = hn_strdup(arena, path);
-    draft->arena = arena;
-    draft->descriptor = -1;
-    hn_arena_defer(arena, discard, draft);
+    hn_draft *draft = new_draft(arena, path);
     draft->descriptor = open_nameless(folder);
     if (draft->descriptor < 0)
-        HN_TRY(take_temporary_name(draft, err));
+        HN_TRY(take_temporary_name(draft, NULL, err));
     if (replaces) /* a private model stays private; some file systems have no modes */
         (void)fchmod(draft->descriptor, old.st_mode & 0777);
     *out = draft;
@@ -194,6 +220,8 @@ hone_status hn_draft_close(hn_draft *draft, hone_error *err)
             draft->failure = errno;
         draft->descriptor = -1;
     }
+    if (draft->failure == EFAULT) /* what a write from a mapping gets in place of SIGBUS */
+        return cannot_write(draft->path, "an input file was cut short while in use", err);
     return draft->failure ? cannot_write(draft->path, strerror(draft->failure), err) : HONE_OK;
 }
 
@@ -201,33 +229,65 @@ hone_status hn_draft_close(hn_draft *draft, hone_error *err)
 static hone_status complete(hn_draft *draft, hone_error *err)
 {
     HN_TRY(hn_draft_close(draft, err));
-    HN_TRY(take_temporary_name(draft, err));
+    const char *nameless = hn_format(draft->arena, "%s/%d", open_files, draft->descriptor);
+    HN_TRY(take_temporary_name(draft, nameless, err));
     return hn_draft_close(draft, err);
 }
 
-hone_status hn_draft_publish(hn_draft *draft, hone_error *err)
+static hone_status move_into_place(hn_draft *draft, hone_error *err)
 {
-    HN_TRY(complete(draft, err));
     if (rename(draft->temporary, draft->path) != 0)
         return cannot_write(draft->path, strerror(errno), err);
     draft->temporary = NULL;
     return HONE_OK;
 }
 
-hone_status hn_draft_publish_pair(hn_draft *first, hn_draft *second, hone_error *err)
+hone_status hn_draft_publish(hn_draft *draft, hone_error *err)
 {
-    HN_TRY(complete(first, err));
-    HN_TRY(complete(second, err));
-    const char *earlier = hn_format(first->arena, "%s.old", first->temporary);
-    /* Some file systems have no links. */
-    bool kept = link(first->path, earlier) == 0 || rename(first->path, earlier) == 0;
-    hone_status status = hn_draft_publish(first, err);
-    if (status == HONE_OK)
-        status = hn_draft_publish(second, err);
-    if (status != HONE_OK && !kept && !first->temporary)
-        unlink(first->path);
-    if (kept && (status == HONE_OK || rename(earlier, first->path) == 0))
-        unlink(earlier); /* a rename between two links to one file leaves both */
+    HN_TRY(complete(draft, err));
+    return move_into_place(draft, err);
+}
+
+hone_status hn_draft_twin(hn_draft *draft, const char *path, hn_draft **out, hone_error *err)
+{
+    HN_TRY(complete(draft, err));
+    hn_draft *twin = new_draft(draft->arena, path);
+    *out = take_temporary_name(twin, draft->temporary, NULL) == HONE_OK ? twin : NULL;
+    return HONE_OK;
+}
+
+/* Gives the file that a draft will replace a second name. Some file systems have no links. */
+static bool keep_earlier(const hn_draft *draft, const char *name)
+{
+    unlink(name);
+    return link(draft->path, name) == 0 ||
+           (!hn_path_is_folder(draft->path) && rename(draft->path, name) == 0);
+}
+
+hone_status hn_draft_publish_all(hn_draft *const *drafts, size_t count, hone_error *err)
+{
+    const char **earlier = HN_ARRAY(drafts[0]->arena, const char *, count);
+    for (size_t i = 0; i < count; i++) {
+        HN_TRY(complete(drafts[i], err));
+        earlier[i] = hn_format(drafts[0]->arena, "%s.old", drafts[i]->temporary);
+    }
+    hone_status status = HONE_OK;
+    size_t tried = 0;
+    for (; tried < count && status == HONE_OK; tried++) {
+        if (tried + 1 == count || !keep_earlier(drafts[tried], earlier[tried]))
+            earlier[tried] = NULL;
+        status = move_into_place(drafts[tried], err);
+    }
+    /* A failure goes back through the states that it came by. */
+    while (tried-- > 0) {
+        const hn_draft *draft = drafts[tried];
+        if (status != HONE_OK && earlier[tried] && rename(earlier[tried], draft->path) != 0)
+            break;
+        if (earlier[tried])
+            unlink(earlier[tried]); /* a rename between two links to one file leaves both */
+        else if (status != HONE_OK && !draft->temporary)
+            unlink(draft->path);
+    }
     return status;
 }
 

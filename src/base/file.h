@@ -8,6 +8,7 @@ typedef struct hn_mapping {
     hn_bytes bytes;
     const char *path; /* absolute, with every link followed */
     uint64_t device, inode;
+    int64_t modified; /* in nanoseconds */
 } hn_mapping;
 
 /* Maps a regular file for as long as the arena lives. No descriptor stays open. */
@@ -15,6 +16,9 @@ hone_status hn_file_map(hn_arena *arena, const char *path, const hn_mapping **ou
 
 /* False once the path names another file, as after saving over it. The bytes stay readable. */
 bool hn_mapping_is_current(const hn_mapping *mapping);
+
+/* Fails if the file was written to in place, so that its bytes are not those that were read. */
+hone_status hn_mapping_check(const hn_mapping *mapping, hone_error *err);
 
 /* A file that appears at its path only when published. Otherwise it vanishes with the arena. */
 typedef struct hn_draft hn_draft;
@@ -32,8 +36,12 @@ hone_status hn_draft_close(hn_draft *draft, hone_error *err);
 /* Closes the draft if it is open, and renames it into place. */
 hone_status hn_draft_publish(hn_draft *draft, hone_error *err);
 
-/* Publishes both or neither: if the second fails, what the first replaced is put back. */
-hone_status hn_draft_publish_pair(hn_draft *first, hn_draft *second, hone_error *err);
+/* Publishes all, in their order, or none: if one fails, what the others replaced is put back. */
+hone_status hn_draft_publish_all(hn_draft *const *drafts, size_t count, hone_error *err);
+
+/* Closes the draft, and makes another of the same bytes for `path`, in the same folder. *out is
+ * NULL on a file system without links. */
+hone_status hn_draft_twin(hn_draft *draft, const char *path, hn_draft **out, hone_error *err);
 
 /* All of the above in one call. */
 hone_status hn_file_write(const char *path, hn_bytes content, hone_error *err);

@@ -1,5 +1,6 @@
 /* From a model to files, or to memory. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/path.h"
 #include "format/emit.h"
@@ -131,6 +132,43 @@ static hone_status spare_input(hn_arena *scratch, const hn_model *model, const c
     return HONE_OK;
 }
 
+static hone_status draft_model(hn_emitter *out, const char *path, hone_error *err)
+{
+    HN_TRY(hn_draft_open(out->scratch, path, &out->draft, err));
+    hn_emit_model(out);
+    return HONE_OK;
+}
+
+static const char *free_path_beside(hn_arena *scratch, const char *path)
+{
+    const char *found = hn_format(scratch, "%s.new", path);
+    for (int i = 2; hn_path_exists(found); i++)
+        found = hn_format(scratch, "%s.new%d", path, i);
+    return found;
+}
+
+/* Two renames would leave the earlier model on the new weights for a moment, and for good if the
+ * process is killed then. So a model that finds them under a spare name goes in first. */
+static hone_status replace_both(const hn_emitter *out, const char *path, const data_file *data,
+                                hn_draft *weights, hone_error *err)
+{
+    hn_arena *scratch = data->scratch;
+    hn_draft *steps[] = {NULL, NULL, weights, out->draft};
+    data_file spare = {scratch, free_path_beside(scratch, data->path),
+                       .takes_attributes = data->takes_attributes};
+    if (hn_path_exists(path) && hn_path_exists(data->path))
+        HN_TRY(hn_draft_twin(weights, spare.path, &steps[0], err));
+    if (!steps[0])
+        return hn_draft_publish_all(steps + 2, 2, err);
+
+    hn_emitter bridge = measure(scratch, out->model, place_in_data_file, &spare);
+    HN_TRY(draft_model(&bridge, path, err));
+    steps[1] = bridge.draft;
+    HN_TRY(hn_draft_publish_all(steps, HN_COUNT(steps), err));
+    (void)remove(spare.path);
+    return HONE_OK;
+}
+
 static hone_status save_protobuf(hn_arena *scratch, const hn_model *model, const char *path,
                                  bool external, uint64_t *written, hone_error *err)
 {
@@ -142,15 +180,15 @@ static hone_status save_protobuf(hn_arena *scratch, const hn_model *model, const
     if (data.tensors.count)
         HN_TRY(spare_input(scratch, model, path, data.path, err));
 
-    HN_TRY(hn_draft_open(scratch, path, &out.draft, err));
-    hn_emit_model(&out);
-    if (data.tensors.count == 0)
-        return hn_draft_publish(out.draft, err);
-
-    hn_draft *data_draft;
-    HN_TRY(hn_draft_open(scratch, data.path, &data_draft, err));
-    write_data(data_draft, &data);
-    return hn_draft_publish_pair(data_draft, out.draft, err);
+    HN_TRY(draft_model(&out, path, err));
+    hn_draft *weights = NULL;
+    if (data.tensors.count) {
+        HN_TRY(hn_draft_open(scratch, data.path, &weights, err));
+        write_data(weights, &data);
+    }
+    HN_TRY(hn_model_check_files(model, err));
+    return weights ? replace_both(&out, path, &data, weights, err)
+                   : hn_draft_publish(out.draft, err);
 }
 
 static hone_status save_text(hn_arena *scratch, const hn_model *model, const char *path,

@@ -25,7 +25,6 @@ static bool same_domain(const char *a, const char *b)
     return hn_streq(hn_domain_canonical(a), hn_domain_canonical(b));
 }
 
-/* Where a file imports a domain twice the last entry counts, as in ONNX's own checker. */
 bool hn_model_uses_file(const hn_model *model, const char *path)
 {
     for (size_t i = 0; i < model->files.count; i++)
@@ -34,6 +33,14 @@ bool hn_model_uses_file(const hn_model *model, const char *path)
     return false;
 }
 
+hone_status hn_model_check_files(const hn_model *model, hone_error *err)
+{
+    for (size_t i = 0; i < model->files.count; i++)
+        HN_TRY(hn_mapping_check(model->files.items[i], err));
+    return HONE_OK;
+}
+
+/* Where a file imports a domain twice the last entry counts, as in ONNX's own checker. */
 int64_t hn_opsets_version(const hn_opsets *opsets, const char *domain)
 {
     for (size_t i = opsets->count; i-- > 0;)

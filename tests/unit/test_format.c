@@ -187,7 +187,7 @@ static void a_pair_of_files_is_published_whole_or_not_at_all(void **state)
     assert_int_equal(hn_draft_open(arena, first, &drafts[0], NULL), HONE_OK);
     assert_int_equal(hn_draft_open(arena, second, &drafts[1], NULL), HONE_OK);
     assert_int_equal(hn_folder_create(second, NULL), HONE_OK); /* in the way of the last step */
-    assert_int_equal(hn_draft_publish_pair(drafts[0], drafts[1], NULL), HONE_ERROR_IO);
+    assert_int_equal(hn_draft_publish_all(drafts, 2, NULL), HONE_ERROR_IO);
     hn_arena_free(arena);
 
     const hn_mapping *file;
