@@ -20,6 +20,16 @@ extern const cli_command cli_build, cli_inspect, cli_optimize, cli_quantize, cli
         "ort-lib", 0, CLI_OPTION, "FILE",                                                  \
             "ONNX Runtime's library (default: HONE_ORT_LIB, else the one that hone finds)" \
     }
+#define CLI_REFERENCE_EP_FLAG                                                             \
+    {                                                                                     \
+        "reference-ep", 0, CLI_OPTION, "NAME",                                            \
+            "the provider that runs the original, for comparing with --ep (default: cpu)" \
+    }
+#define CLI_IN_PROCESS_FLAG                                                            \
+    {                                                                                  \
+        "in-process", 0, CLI_OPTION, NULL,                                             \
+            "let a provider work in this process, where its messages and crashes show" \
+    }
 #define CLI_BIND_FLAG                                                             \
     {                                                                             \
         "bind", 0, CLI_OPTION, "WHERE",                                           \

@@ -17,6 +17,7 @@ static const cli_flag optimize_flags[] = {
     {"check-optim", 0, CLI_OPTION, NULL, "show what would fire, and write nothing"},
     {"why", 0, CLI_OPTION, "NAME", "explain where a capability does not fire, and write nothing"},
     {"no-verify", 0, CLI_OPTION, NULL, "skip the comparison on ONNX Runtime"},
+    CLI_REFERENCE_EP_FLAG,
     CLI_EXTERNAL_DATA_FLAG,
     {0},
 };

@@ -38,6 +38,7 @@ static const cli_flag quantize_flags[] = {
      "the same for losing at most P points of top-1 accuracy on labelled samples"},
     {"no-optimize", 0, CLI_OPTION, NULL, "skip the cleanup"},
     {"no-verify", 0, CLI_OPTION, NULL, "skip the comparison, and calibrate on every sample"},
+    CLI_REFERENCE_EP_FLAG,
     CLI_EXTERNAL_DATA_FLAG,
     {0},
 };
@@ -53,9 +54,10 @@ const cli_command cli_quantize = {
     .name = "quantize",
     .summary = "Lower a model's precision to int8, int16, fp16 or int4",
     .usage = "MODEL [-o FILE] [FLAGS]",
-    .description = "Cleans a model up, calibrates, quantizes, and measures how close it stays to "
-                   "the original on samples that calibration did not see. The recipe's defaults "
-                   "follow --ep; accuracy is always checked on the CPU.",
+    .description =
+        "Cleans a model up, calibrates, quantizes, and measures how close it stays to "
+        "the original on samples that calibration did not see. The recipe's defaults "
+        "follow --ep; accuracy is checked on the CPU, and then on that provider if it runs here.",
     .examples = "  hone quantize model.onnx --input-data samples.npz -o small.onnx\n"
                 "  hone quantize model.onnx --precision dynamic --min-cosine 0.999\n"
                 "  hone quantize model.onnx --precision w8a16 --ep qnn --input-data samples.npz\n"

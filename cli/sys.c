@@ -1,7 +1,15 @@
 /* hone sys */
 #include "commands.h"
 
-static const cli_flag sys_flags[] = {CLI_ORT_LIB_FLAG, {0}};
+static const cli_flag sys_flags[] = {
+    {"ep", 0, CLI_OPTION, "NAME", "try only this provider, and exit 1 if it is unavailable"},
+    {"ep-options", 0, CLI_OPTION, "KEY=VALUE", "a setting to try providers with; repeatable"},
+    {"ep-library", 0, CLI_OPTION, "FILE", "a provider's plugin to try as well; repeatable"},
+    {"timeout", 0, CLI_OPTION, "SECONDS", "how long a provider may take (default: 60)"},
+    CLI_IN_PROCESS_FLAG,
+    CLI_ORT_LIB_FLAG,
+    {0},
+};
 
 static hone_status run_sys(cli_call *call, hone_error *err)
 {
@@ -13,8 +21,10 @@ const cli_command cli_sys = {
     .summary = "Describe this machine and its ONNX Runtime",
     .usage = "[FLAGS]",
     .description = "Shows the processor, the memory, and the ONNX Runtime that hone would use. "
-                   "Exits with 1 if there is none.",
+                   "Each provider is tried on a small model, in a process of its own, and listed "
+                   "with its devices. Exits with 1 if there is no runtime.",
     .examples = "  hone sys\n"
+                "  hone sys --ep qnn\n"
                 "  hone sys --ort-lib /opt/onnxruntime/lib/libonnxruntime.so --json\n",
     .groups = {{"Flags", sys_flags}},
     .run = run_sys,

@@ -117,6 +117,10 @@ HONE_API hone_status hone_compile(const hone_model *model, const char *path,
                                   const hone_options *options, hone_result **result,
                                   hone_error *err);
 
+/* Lists the providers that hone_compile() can work for, and whether each is at hand. */
+HONE_API hone_status hone_compilers(const hone_options *options, hone_result **result,
+                                    hone_error *err);
+
 /* Describes this machine and the ONNX Runtime found on it. */
 HONE_API hone_status hone_system(const hone_options *options, hone_result **result,
                                  hone_error *err);

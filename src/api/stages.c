@@ -4,6 +4,7 @@
 #include "pipeline/optimize.h"
 #include "pipeline/quantize.h"
 #include "pipeline/target.h"
+#include "pipeline/trial.h"
 
 /* The options with their one provider settled. They borrow from the result. */
 static hone_status settle(const hone_options *options, hn_readiness least, hone_result *made,
@@ -11,6 +12,18 @@ static hone_status settle(const hone_options *options, hn_readiness least, hone_
 {
     *out = *hn_options_of(options);
     return hn_target_resolve(made->arena, out, least, err);
+}
+
+/* Makes `changed` the model, unless the provider that it was made for turns it down. */
+static hone_status adopt(hone_model *model, hn_model *changed, const hn_options *options,
+                         json_t *result, hone_error *err)
+{
+    hone_status status = hn_trial_on_provider(model->current, changed, options, result, err);
+    if (status == HONE_OK && (hn_get_bool(result, "passed") || !hn_get(result, "on_provider")))
+        hn_model_replace(model, changed);
+    else
+        hn_model_free(changed);
+    return status;
 }
 
 hone_status hone_optimize(hone_model *model, const hone_options *options, hone_result **result,
@@ -23,7 +36,8 @@ hone_status hone_optimize(hone_model *model, const hone_options *options, hone_r
     hone_status status = settle(options, HN_PROVIDER_MISSING, made, &settled, err);
     if (status == HONE_OK)
         status = hn_optimize(model->current, &settled, &changed, made->document, err);
-    hn_model_replace(model, changed);
+    if (status == HONE_OK)
+        status = adopt(model, changed, &settled, made->document, err);
     return HN_LEAVE(hn_result_finish(status, made, result));
 }
 
@@ -46,7 +60,8 @@ hone_status hone_quantize(hone_model *model, const hone_options *options, hone_r
     hone_status status = settle(options, HN_PROVIDER_MISSING, made, &settled, err);
     if (status == HONE_OK)
         status = hn_quantize(model->current, &settled, &changed, made->document, err);
-    hn_model_replace(model, changed);
+    if (status == HONE_OK)
+        status = adopt(model, changed, &settled, made->document, err);
     return HN_LEAVE(hn_result_finish(status, made, result));
 }
 

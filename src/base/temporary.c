@@ -36,16 +36,30 @@ static void remove_folder(void *path)
     hn_remove_tree(path);
 }
 
-hone_status hn_temporary_folder(hn_arena *arena, const char **path, hone_error *err)
+static hone_status make_folder(hn_arena *arena, const char *parent, const char *pattern,
+                               const char **path, hone_error *err)
 {
-    const char *parent = hn_environment("TMPDIR");
-    parent = parent ? parent : "/tmp";
-    char *made = hn_strdup(arena, hn_path_join(arena, parent, "hone-XXXXXX"));
+    char *made = hn_strdup(arena, hn_path_join(arena, parent, pattern));
     if (!mkdtemp(made))
-        return hn_fail(err, HONE_ERROR_IO,
-                       "cannot make a temporary folder in '%s': %s; set TMPDIR to another place",
-                       parent, strerror(errno));
+        return hn_fail(err, HONE_ERROR_IO, "cannot make a temporary folder in '%s': %s", parent,
+                       strerror(errno));
     hn_arena_defer(arena, remove_folder, made);
     *path = made;
     return HONE_OK;
+}
+
+hone_status hn_temporary_folder(hn_arena *arena, const char **path, hone_error *err)
+{
+    const char *parent = hn_environment("TMPDIR");
+    if (make_folder(arena, parent ? parent : "/tmp", "hone-XXXXXX", path, err) == HONE_OK)
+        return HONE_OK;
+    return hn_fail(err, HONE_ERROR_IO, "%s; set TMPDIR to another place", hn_message(err));
+}
+
+hone_status hn_temporary_folder_beside(hn_arena *arena, const char *file, const char **path,
+                                       hone_error *err)
+{
+    const char *parent = hn_path_folder(arena, file);
+    HN_TRY(hn_folder_create(parent, err));
+    return make_folder(arena, parent, ".hone-XXXXXX", path, err);
 }

@@ -9,6 +9,8 @@
 /* Writes `path` and, beside it and named after it, the files that it refers to: all or none, and
  * none over a file of `model`, which need not be saved. It calls hn_target_resolve() itself.
  *
+ * "dim" and "shape" are fixed in what it writes, so the model must still have those names.
+ *
  * Among what `result` gets: "output", "provider", "kind" ("epcontext", or "optimized" for the CPU),
  * "files" (each a "path" and its "bytes"), "bytes", "tied_to", "validated", "passed", and either
  * "validation" and "load_ms" or the reason "not_validated". If validation fails, "passed" is false

@@ -25,16 +25,11 @@ typedef struct {
     json_t *result;
 } evaluation;
 
-/* --device and --ep-options belong to --ep, so the reference has them only on the same provider. */
-static side side_for(const hn_model *model, const char *provider, const hn_options *options)
+static side side_for(const hn_model *model, hn_provider provider, const hn_options *options)
 {
     side s = {model, .options = HN_SESSION_DEPLOYED};
     s.options.threads = (int)options->threads;
-    if (hn_is_cpu_provider(provider))
-        return s;
-    s.options.provider = (hn_provider){.name = provider};
-    if (options->provider && hn_streq(provider, options->provider))
-        s.options.provider = hn_target_provider(options);
+    s.options.provider = provider;
     return s;
 }
 
@@ -267,8 +262,8 @@ static evaluation evaluation_of(const hn_model *model, const hn_model *reference
                                 const hn_options *options, json_t *result)
 {
     return (evaluation){.bench = {.options = options},
-                        .tested = side_for(model, options->provider, options),
-                        .reference = side_for(reference, options->reference_provider, options),
+                        .tested = side_for(model, hn_target_provider(options), options),
+                        .reference = side_for(reference, hn_target_reference(options), options),
                         .result = result};
 }
 

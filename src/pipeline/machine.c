@@ -1,7 +1,8 @@
 #include "pipeline/machine.h"
 
 #include "base/system.h"
-#include "runtime/runtime.h"
+#include "pipeline/probe.h"
+#include "pipeline/target.h"
 
 static void put_strings(json_t *parent, const char *key, hn_strings strings)
 {
@@ -14,7 +15,7 @@ static void put_runtime(hn_arena *arena, const hn_options *options, json_t *resu
 {
     const hn_runtime *runtime;
     hone_error problem;
-    if (hn_runtime_open(arena, options->ort_lib, &options->logger, &runtime, &problem) != HONE_OK) {
+    if (hn_target_open_runtime(arena, options, &runtime, &problem) != HONE_OK) {
         hn_put_bool(result, "passed", false);
         hn_put_shared(result, "runtime", NULL);
         hn_put_string(result, "problem", problem.message);
@@ -24,6 +25,11 @@ static void put_runtime(hn_arena *arena, const hn_options *options, json_t *resu
     hn_put_string(object, "version", hn_runtime_version(runtime));
     hn_put_string(object, "path", hn_runtime_path(runtime));
     put_strings(object, "providers", hn_runtime_providers(runtime));
+    json_t *list = hn_put_array(result, "providers");
+    hn_probe_providers(arena, runtime, options, list);
+    for (size_t i = 0; i < json_array_size(list) && options->target.providers.count; i++)
+        if (hn_streq(hn_get_string(json_array_get(list, i), "status"), "unavailable"))
+            hn_put_bool(result, "passed", false);
 }
 
 void hn_report_machine(const hn_options *options, json_t *result)

@@ -98,5 +98,6 @@ const hn_option hn_target_options[] = {
     {"embed", hn_set_switch, HN_FIELD(target.embed)},
     {"format", .set = set_format},
     {"no-validate", hn_set_switch, HN_FIELD(target.no_validate)},
+    {"in-process", hn_set_switch, HN_FIELD(target.in_process)},
     {0},
 };

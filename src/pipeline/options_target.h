@@ -11,6 +11,7 @@ typedef struct hn_target_choices {
     hn_strings libraries; /* of plugins */
     const char *format;   /* of a compiled model: "onnx", "ort", or NULL to go by its name */
     bool embed, no_validate;
+    bool in_process; /* a provider works in this process, and not in a child */
 } hn_target_choices;
 
 #endif

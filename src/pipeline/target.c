@@ -18,6 +18,16 @@ hn_provider hn_target_provider(const hn_options *options)
     return (hn_provider){options->provider, options->device, options->ep_options};
 }
 
+hn_provider hn_target_reference(const hn_options *options)
+{
+    const char *name = options->reference_provider;
+    if (hn_is_cpu_provider(name))
+        return (hn_provider){0};
+    if (options->provider && hn_streq(name, options->provider))
+        return hn_target_provider(options);
+    return (hn_provider){.name = name};
+}
+
 hone_status hn_require_one_provider(const hn_options *options, hone_error *err)
 {
     if (!options->target.several)

@@ -12,6 +12,10 @@ hone_status hn_target_open_runtime(hn_arena *arena, const hn_options *options,
 /* With "device" and "ep-options". Its name is NULL for the CPU's, as sessions want it. */
 hn_provider hn_target_provider(const hn_options *options);
 
+/* That of "reference-ep". "device" and "ep-options" belong to "ep", so it has them only if the two
+ * are the same provider. */
+hn_provider hn_target_reference(const hn_options *options);
+
 /* For a stage that cannot take --ep all or --ep a,b. */
 hone_status hn_require_one_provider(const hn_options *options, hone_error *err);
 

@@ -1,5 +1,38 @@
 #include "report/parts.h"
 
+#define DETAIL "               "
+
+static void print_device(hn_text *out, const json_t *device)
+{
+    const char *vendor = hn_get_string(device, "vendor");
+    const char *description = hn_get_string(device, "description");
+    hn_print_wrapped(out, DETAIL, "%s%s%s%s%s%s", hn_get_string(device, "kind"),
+                     *vendor || *description ? ": " : "", vendor,
+                     *vendor && *description ? " " : "", description,
+                     hn_get_bool(device, "compile_only") ? " (not here; to compile for)"
+                     : hn_get_bool(device, "emulated")   ? " (emulated)"
+                                                         : "");
+}
+
+static void print_provider(hn_text *out, const char *label, const json_t *provider)
+{
+    const char *status = hn_get_string(provider, "status");
+    bool has_version = hn_get(provider, "library") && hn_get(provider, "version");
+    hn_print_field(out, label, "%s%s%s %s", hn_get_string(provider, "name"), has_version ? " " : "",
+                   has_version ? hn_get_string(provider, "version") : "",
+                   hn_streq(status, "runs")       ? "runs"
+                   : hn_streq(status, "compiles") ? "compiles, but cannot run here"
+                                                  : "is unavailable");
+    if (hn_streq(status, "unavailable"))
+        hn_print_wrapped(out, DETAIL, "%s", hn_get_string(provider, "problem"));
+    size_t i;
+    json_t *device;
+    json_array_foreach (hn_get(provider, "devices"), i, device)
+        print_device(out, device);
+    if (hn_get(provider, "library"))
+        hn_print_wrapped(out, DETAIL, "%s", hn_get_string(provider, "library"));
+}
+
 void hn_view_system(hn_text *out, const json_t *result)
 {
     const json_t *cpu = hn_get(result, "cpu"), *runtime = hn_get(result, "runtime");
@@ -19,5 +52,8 @@ void hn_view_system(hn_text *out, const json_t *result)
     }
     hn_print_field(out, "Runtime", "ONNX Runtime %s", hn_get_string(runtime, "version"));
     hn_print_field(out, "", "%s", hn_get_string(runtime, "path"));
-    hn_print_field(out, "Providers", "%s", hn_show_list(out, hn_get(runtime, "providers")));
+    size_t i;
+    json_t *provider;
+    json_array_foreach (hn_get(result, "providers"), i, provider)
+        print_provider(out, i ? "" : "Providers", provider);
 }

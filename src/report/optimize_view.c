@@ -1,4 +1,4 @@
-#include "report/views.h"
+#include "report/parts.h"
 
 static void print_places(hn_text *out, const json_t *rule)
 {
@@ -163,6 +163,7 @@ void hn_view_optimize(hn_text *out, const json_t *result)
         hn_print_gap(out);
         print_totals(out, result);
         print_verification(out, hn_get(result, "verification"));
+        hn_print_on_provider(out, result);
     }
 }
 

@@ -101,3 +101,18 @@ void hn_print_timed_on(hn_text *out, const json_t *result)
     if (shown > MOST_INPUTS)
         hn_print_field(out, "", "and %zu more", shown - MOST_INPUTS);
 }
+
+void hn_print_on_provider(hn_text *out, const json_t *result)
+{
+    const json_t *record = hn_get(result, "on_provider"),
+                 *comparison = hn_get(record, "comparison");
+    const char *provider = hn_get_string(record, "provider");
+    if (comparison)
+        hn_print_field(out, "Provider", "cosine %s on %s, on %s%s",
+                       hn_show_cosine(out, hn_get_real(comparison, "cosine")), provider,
+                       hn_show_samples(out, comparison),
+                       hn_get_bool(comparison, "within_budget") ? "" : ": outside the budget");
+    else if (record)
+        hn_print_field(out, "Provider", "not checked on %s: %s", provider,
+                       hn_get_string(record, "not_checked"));
+}

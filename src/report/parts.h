@@ -32,4 +32,7 @@ void hn_print_quantization(hn_text *out, const json_t *record);
 /* The "accuracy" of a "comparison", if it has one. */
 void hn_print_accuracy_change(hn_text *out, const json_t *comparison);
 
+/* The "on_provider" of a result, if it has one. */
+void hn_print_on_provider(hn_text *out, const json_t *result);
+
 #endif

@@ -131,13 +131,15 @@ static void print_size(hn_text *out, const json_t *result)
 static void print_verdict(hn_text *out, const json_t *result, const json_t *comparison)
 {
     const char *provider = hn_get_string(hn_get(result, "recipe"), "provider");
-    if (!hn_streq(provider, hn_get_string(result, "checked_on")))
+    if (!hn_streq(provider, hn_get_string(result, "checked_on")) &&
+        !hn_get(hn_get(result, "on_provider"), "comparison"))
         hn_print_field(out, "Checked on", "the CPU, not on %s", provider);
     hn_print_accuracy_change(out, comparison);
     hn_print_field(out, "Result", "cosine %s on %s%s",
                    hn_show_cosine(out, hn_get_real(comparison, "cosine")),
                    hn_show_samples(out, comparison),
                    hn_get_bool(comparison, "held_out") ? " kept apart for judging" : "");
+    hn_print_on_provider(out, result);
     if (hn_get_bool(result, "passed"))
         return;
     const json_t *search = hn_get(result, "search");

@@ -22,6 +22,7 @@ hn_view hn_view_config;
 hn_view hn_view_system;
 hn_view hn_view_analyze;
 hn_view hn_view_compile;
+hn_view hn_view_compilers;
 hn_view hn_view_run;
 hn_view hn_view_report;
 hn_view hn_view_report_html;

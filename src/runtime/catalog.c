@@ -49,3 +49,10 @@ bool hn_known_provider_serves(const hn_known_provider *known, const char *device
 {
     return !known || hn_is_any_device(device) || strstr(known->devices, device);
 }
+
+const char *hn_way_to_get(hn_arena *arena, const char *name)
+{
+    const hn_known_provider *known = hn_known_provider_named(name);
+    return known ? hn_format(arena, "To get it, %s", known->install)
+                 : "If it is a plugin, name its library with --ep-library";
+}

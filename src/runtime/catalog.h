@@ -27,6 +27,9 @@ extern const char *const hn_device_kinds[3]; /* "cpu", "gpu", "npu" */
 /* By full name. NULL for a plugin that hone has not heard of. */
 const hn_known_provider *hn_known_provider_named(const char *name);
 
+/* A sentence on how to install the provider of that full name. */
+const char *hn_way_to_get(hn_arena *arena, const char *name);
+
 /* NULL and "auto" stand for any device. */
 static inline bool hn_is_any_device(const char *device)
 {

@@ -58,6 +58,16 @@ hone_status hn_ort_value_from(const hn_runtime *runtime, const hn_datum *datum, 
 hone_status hn_ort_value_read(const hn_runtime *runtime, OrtValue *value, bool borrow,
                               hn_arena *arena, hn_datum *out, hone_error *err);
 
+/* Gets a model as the runtime takes it from memory, and the options that go with it. */
+typedef hone_status hn_ort_receiver(void *user, const hn_session *session, hn_bytes model,
+                                    const OrtSessionOptions *options, hn_arena *scratch,
+                                    hone_error *err);
+
+/* Calls `receive`, and once more if the runtime refuses the IR version. `err` is not NULL. */
+hone_status hn_ort_hand_over(const hn_session *session, const hn_model *model,
+                             hn_ort_receiver *receive, void *user, hn_arena *scratch,
+                             hone_error *err);
+
 #define HN_TAP_DOMAIN "hone.taps"
 
 /* A copy of the model with the taps' nodes, and the domain that a session needs to run them. */

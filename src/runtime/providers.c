@@ -93,6 +93,11 @@ bool hn_source_runs_models(hn_source source)
     return !hn_streq(source.name, "AzureExecutionProvider");
 }
 
+bool hn_source_may_hide(hn_source source)
+{
+    return source.named || (source.library && !hn_known_provider_named(source.name));
+}
+
 hn_provider_infos hn_runtime_list_providers(hn_arena *arena, const hn_runtime *runtime)
 {
     hn_sources sources = hn_runtime_sources(arena, runtime);
@@ -127,13 +132,6 @@ static hn_provider_info narrowed(hn_arena *arena, hn_provider_info all, const ch
     return info;
 }
 
-static const char *way_to_get(hn_arena *arena, const char *name)
-{
-    const hn_known_provider *known = hn_known_provider_named(name);
-    return known ? hn_format(arena, "To get it, %s", known->install)
-                 : "If it is a plugin, name its library with --ep-library";
-}
-
 hn_provider_info hn_runtime_find_provider(hn_arena *arena, const hn_runtime *runtime,
                                           hn_provider provider)
 {
@@ -147,9 +145,7 @@ hn_provider_info hn_runtime_find_provider(hn_arena *arena, const hn_runtime *run
         bool expected = hn_streq(source.name, provider.name);
         if (expected && !source.library)
             return load_built_in(arena, runtime, provider);
-        /* A plugin that hone does not know tells its name only once it is loaded. */
-        bool possible = source.named || (source.library && !hn_known_provider_named(source.name));
-        if (!expected && !possible) {
+        if (!expected && !hn_source_may_hide(source)) {
             hn_text_printf(&others, "%s%s", others.size ? ", " : "", source.name);
             continue;
         }
@@ -166,7 +162,7 @@ hn_provider_info hn_runtime_find_provider(hn_arena *arena, const hn_runtime *run
     return missing(provider.name, NULL,
                    hn_format(arena, "ONNX Runtime %s was built without %s. It has %s. %s",
                              runtime->version, provider.name, hn_text_string(&others),
-                             way_to_get(arena, provider.name)));
+                             hn_way_to_get(arena, provider.name)));
 }
 
 hn_readiness hn_runtime_readiness(const hn_runtime *runtime, hn_provider provider, hone_error *why)

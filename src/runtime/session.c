@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/system.h"
+#include "ir/context.h"
 #include "runtime/message.h"
 #include "runtime/ort.h"
 #include "runtime/stub.h"
@@ -78,34 +79,77 @@ static hone_status offer_weights(const hn_runtime *runtime, const hn_stub *stub,
     return HONE_OK;
 }
 
-static hone_status load_stub(hn_session *session, const hn_model *model, int64_t ir_version,
-                             hn_arena *scratch, hone_error *err)
+static hone_status offer_model(const hn_session *session, const hn_model *model, int64_t ir_version,
+                               hn_stub *stub, OrtSessionOptions **options, hn_arena *scratch,
+                               hone_error *err)
 {
     const OrtApi *api = session->runtime->api;
-    hn_stub stub;
-    OrtSessionOptions *options;
     HN_TRY(hn_stub_make(scratch, model, (hn_stub_options){session->options.fixed_seeds, ir_version},
-                        &stub, err));
-    HN_TRY(make_options(session, scratch, &options, err));
-    HN_TRY(offer_weights(session->runtime, &stub, scratch, options, err));
-    HN_ORT_TRY(CreateSessionFromArray(session->runtime->env, stub.encoded.data, stub.encoded.size,
-                                      options, &session->handle));
-    return HONE_OK;
+                        stub, err));
+    HN_TRY(make_options(session, scratch, options, err));
+    /* A provider looks for its context files beside this. */
+    if (hn_context_files(scratch, model).count)
+        HN_ORT_TRY(
+            AddSessionConfigEntry(*options, "ep.context_file_path", hn_model_home(scratch, model)));
+    return offer_weights(session->runtime, stub, scratch, *options, err);
 }
 
 /* Exporters stamp the newest IR version whether or not the model uses it. The runtime names its own
  * limit only in its refusal, and still rejects any type or opset that it does not know. */
-static hone_status load_model(hn_session *session, const hn_model *model, hn_arena *scratch,
-                              hone_error *err)
+hone_status hn_ort_hand_over(const hn_session *session, const hn_model *model,
+                             hn_ort_receiver *receive, void *user, hn_arena *scratch,
+                             hone_error *err)
 {
     static const char limit_is[] = "max supported IR version: ";
-    if (session->options.taps)
-        model = hn_ort_tapped_model(scratch, model, session->options.taps);
-    hone_status status = load_stub(session, model, 0, scratch, err);
+    hn_stub stub;
+    OrtSessionOptions *options;
+    HN_TRY(offer_model(session, model, 0, &stub, &options, scratch, err));
+    hone_status status = receive(user, session, stub.encoded, options, scratch, err);
     const char *limit = status == HONE_ERROR_RUNTIME ? strstr(err->message, limit_is) : NULL;
     if (!limit)
         return status;
-    return load_stub(session, model, strtol(limit + strlen(limit_is), NULL, 10), scratch, err);
+    int64_t ir_version = strtol(limit + strlen(limit_is), NULL, 10);
+    HN_TRY(offer_model(session, model, ir_version, &stub, &options, scratch, err));
+    return receive(user, session, stub.encoded, options, scratch, err);
+}
+
+static hone_status create_session(void *handle, const hn_session *session, hn_bytes model,
+                                  const OrtSessionOptions *options, hn_arena *scratch,
+                                  hone_error *err)
+{
+    (void)scratch;
+    const OrtApi *api = session->runtime->api;
+    HN_ORT_TRY(
+        CreateSessionFromArray(session->runtime->env, model.data, model.size, options, handle));
+    return HONE_OK;
+}
+
+/* The runtime would speak of a missing kernel, and a provider of its own internals. */
+static void explain_compiled(const hn_session *session, const hn_model *model, hn_arena *scratch,
+                             hone_error *err)
+{
+    const char *source = hn_compiled_for(model), *asked = session->options.provider.name;
+    if (!source)
+        return;
+    const hn_known_provider *known = hn_known_provider_named(source);
+    const char *missing = hn_missing_context_file(scratch, model, hn_model_home(scratch, model));
+    if (!asked || (known && !hn_streq(source, asked)))
+        hn_explain(err, "it was compiled for %s, and loads nowhere else; choose that with --ep%s%s",
+                   *source ? source : "one provider", known ? " " : "", known ? known->word : "");
+    else if (missing)
+        hn_explain(err, "its context file '%s' is missing; copy it with the model", missing);
+}
+
+static hone_status load_model(hn_session *session, const hn_model *model, hn_arena *scratch,
+                              hone_error *err)
+{
+    if (session->options.taps)
+        model = hn_ort_tapped_model(scratch, model, session->options.taps);
+    hone_status status =
+        hn_ort_hand_over(session, model, create_session, (void *)&session->handle, scratch, err);
+    if (status == HONE_ERROR_RUNTIME)
+        explain_compiled(session, model, scratch, err);
+    return status;
 }
 
 static hone_status load_file(hn_session *session, const char *path, hn_arena *scratch,

@@ -1,0 +1,46 @@
+#include "ir/context.h"
+
+const char *hn_compiled_for(const hn_model *model)
+{
+    HN_EACH_NODE_DEEP (node, model->graph)
+        if (node->op == HN_OP_MS_EPContext)
+            return hn_attr_string(node, "source");
+    return NULL;
+}
+
+hn_strings hn_context_files(hn_arena *arena, const hn_model *model)
+{
+    hn_strings files = {0};
+    hn_map seen = {.arena = arena};
+    HN_EACH_NODE_DEEP (node, model->graph) {
+        if (node->op != HN_OP_MS_EPContext || hn_attr_int_or(node, "embed_mode", 1) != 0 ||
+            hn_attr_int_or(node, "main_context", 1) == 0)
+            continue;
+        const char *name = hn_attr_string(node, "ep_cache_context");
+        void **known = hn_map_slot(&seen, hn_bytes_of(name));
+        if (*name && !*known)
+            HN_PUSH(arena, files, name);
+        *known = node;
+    }
+    return files;
+}
+
+const char *hn_model_home(hn_arena *arena, const hn_model *model)
+{
+    const char *path = *model->path         ? model->path
+                       : model->files.count ? model->files.items[0]->path
+                                            : "model.onnx";
+    const char *folder = hn_path_resolve(arena, hn_path_folder(arena, path));
+    return folder ? hn_path_join(arena, folder, hn_path_name(path)) : path;
+}
+
+const char *hn_missing_context_file(hn_arena *arena, const hn_model *model, const char *home)
+{
+    hn_strings files = hn_context_files(arena, model);
+    for (size_t i = 0; i < files.count; i++) {
+        const char *path = hn_path_join(arena, hn_path_folder(arena, home), files.items[i]);
+        if (!hn_path_exists(path))
+            return path;
+    }
+    return NULL;
+}
