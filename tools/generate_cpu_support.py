@@ -31,11 +31,13 @@ PROVIDER = "CPUExecutionProvider"
 Types = dict[str, str]  # type variable to type
 
 
-def loads(nodes: list[onnx.NodeProto], inputs: list[onnx.ValueInfoProto], at: dict[str, int]) -> bool:
+def loads(
+    nodes: list[onnx.NodeProto], inputs: list[onnx.ValueInfoProto], at: dict[str, int], ir: int = 10
+) -> bool:
     outputs = [onnx.ValueInfoProto(name=name) for name in nodes[-1].output]
     graph = helper.make_graph(nodes, "probe", inputs, outputs)
     opsets = [helper.make_opsetid(*entry) for entry in at.items()]
-    model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=ir)
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
@@ -49,11 +51,20 @@ def loads(nodes: list[onnx.NodeProto], inputs: list[onnx.ValueInfoProto], at: di
     return True
 
 
-def newest_opset(domain: str) -> int:
+def loads_at(opsets: dict[str, int], ir: int = 10) -> bool:
     x = helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, [1])
-    relu = helper.make_node("Relu", ["x"], ["y"])
+    return loads([helper.make_node("Relu", ["x"], ["y"])], [x], {"": 14} | opsets, ir)
+
+
+def newest_opset(domain: str) -> int:
     newest = max(v[-1].since_version for (d, _), v in VERSIONS.items() if d == domain)
-    return next(n for n in range(newest, 0, -1) if loads([relu], [x], {"": 14, domain: n}))
+    return next(n for n in range(newest, 0, -1) if loads_at({domain: n}))
+
+
+def limits() -> str:
+    ir = next(n for n in range(onnx.IR_VERSION, 0, -1) if loads_at({}, n))
+    opsets = ", ".join(f'{{"{domain}", {newest_opset(domain)}}}' for domain in PREFIXES)
+    return f"#define CPU_NEWEST_IR {ir}\n#define CPU_NEWEST_OPSETS {opsets}\n"
 
 
 def value_info(name: str, kind: str, rank: int | None) -> onnx.ValueInfoProto:
@@ -116,18 +127,25 @@ def table() -> Table:
         first, last = kernel.version_range
         operator = (kernel.domain, kernel.op_name)
         end = newest.get(kernel.domain, 1)
-        for row in kernel_rows(operator, first, last if last < 1000 else None, kernel.type_constraints):
+        for row in kernel_rows(
+            operator, first, last if last < 1000 else None, kernel.type_constraints
+        ):
             if kernel.provider == PROVIDER and row.first <= end:
                 rows.append(dataclasses.replace(row, last=min(row.last, end)))
     for operator in (o for o in VERSIONS if o[0] == ""):
         kernels = [row for row in rows if row.operator == operator]
         for schema, first, last in spans(operator):
-            if any(getattr(schema, f"has_{x}", 0) for x in ("function", "context_dependent_function")):
+            if any(
+                getattr(schema, f"has_{x}", 0) for x in ("function", "context_dependent_function")
+            ):
                 rows += expansions(schema, range(first, min(last, newest[""]) + 1), kernels)
     document = "ONNX Runtime's kernel list, and loading each operator that has a function body"
     version = onnxruntime.__version__
-    return Table("cpu", PROVIDER, "cpu", document, version, rows, newest[""], 1, ("complete", "exact"))
+    return Table(
+        "cpu", PROVIDER, "cpu", document, version, rows, newest[""], 1, ("complete", "exact")
+    )
 
 
 if __name__ == "__main__":
-    (OPS / "support_cpu.inc").write_text(c_file("generate_cpu_support.py", "CPU_TABLE", [table()]))
+    text = c_file("generate_cpu_support.py", "CPU_TABLE", [table()]) + limits()
+    (OPS / "support_cpu.inc").write_text(text)

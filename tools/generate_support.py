@@ -108,7 +108,7 @@ def listed_rows(text: str, types: int) -> list[Row]:
 
 def qnn(text: str, version: str) -> Iterator[Table]:
     document = "onnxruntime-qnn's QNN-ExecutionProvider.md"
-    # Its types were found by loading, and are among the limits in src/ops/support_limits.c.
+    # Its types were found by loading, and are among the limits in src/analysis/provider_limits.c.
     rows = listed_rows(text, 0)
     yield Table("qnn", "QNNExecutionProvider", "npu gpu cpu", document, version, rows, 255)
 

@@ -19,6 +19,7 @@ LAYERS = (
     "data",
     "measure",
     "quant",
+    "analysis",
     "pipeline",
     "report",
     "api",

@@ -2,7 +2,8 @@
 
 #include "base/text.h"
 
-/* The inputs and outputs in the masks may be of these types. Bit 31 stands for all from there on. */
+/* The inputs and outputs in the masks may be of these types. Bit 31 stands for all from there on.
+ */
 typedef struct {
     uint32_t inputs, outputs, types;
 } need;
@@ -51,6 +52,23 @@ const hn_support_table *hn_support_table_of(const char *provider)
         if (hn_streq_nocase(tables[i].provider, provider))
             return &tables[i];
     return NULL;
+}
+
+int hn_support_newest_ir(void)
+{
+    return CPU_NEWEST_IR;
+}
+
+int hn_support_newest_opset(const char *domain)
+{
+    static const struct {
+        const char *domain;
+        int opset;
+    } newest[] = {CPU_NEWEST_OPSETS};
+    for (size_t i = 0; i < HN_COUNT(newest); i++)
+        if (hn_streq(newest[i].domain, domain))
+            return newest[i].opset;
+    return 0;
 }
 
 static const char *const device_names[] = {"cpu", "gpu", "npu"};

@@ -25,6 +25,10 @@ const hn_support_table *hn_support_table_of(const char *provider);
  * otherwise NULL. */
 const char *hn_support_device(const hn_support_table *table, const char *device);
 
+/* What the runtime of the CPU's table reads at most. 0 for a domain that it sets no limit on. */
+int hn_support_newest_ir(void);
+int hn_support_newest_opset(const char *domain);
+
 typedef enum hn_support { HN_SUPPORT_UNKNOWN, HN_SUPPORT_YES, HN_SUPPORT_NO } hn_support;
 
 typedef enum hn_support_reason {
@@ -33,11 +37,15 @@ typedef enum hn_support_reason {
     HN_REASON_OPSET,
     HN_REASON_TYPE,
     HN_REASON_MISSING_QDQ,
-    /* These need a node, and so come from hn_support_limits() alone. */
+    /* These need a node, and so come from src/analysis alone. */
     HN_REASON_RANK,
     HN_REASON_DYNAMIC_SHAPE,
     HN_REASON_CONSTANT,
-    HN_REASON_ATTRIBUTE
+    HN_REASON_ATTRIBUTE,
+    HN_REASON_NEIGHBOR, /* it shares the fate of another node */
+    HN_REASON_BOUNDARY, /* it quantizes an input of the model, or dequantizes an output */
+    HN_REASON_DECLINED, /* by the provider itself, which gives no reason */
+    HN_REASON_LOAD      /* the model fails to load */
 } hn_support_reason;
 
 /* How a provider runs what it supports. */

@@ -424,3 +424,5 @@ static const struct hn_support_rows cpu = {
 
 #define CPU_TABLE \
     {"CPUExecutionProvider", "cpu", {"ONNX Runtime's kernel list, and loading each operator that has a function body", "1.32.0"}, &cpu}
+#define CPU_NEWEST_IR 14
+#define CPU_NEWEST_OPSETS {"", 28}, {"ai.onnx.ml", 5}, {"com.microsoft", 1}

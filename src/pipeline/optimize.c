@@ -35,7 +35,8 @@ static const hn_runtime *runtime_of(job *j)
 
 static bool evaluate(void *user, const hn_model *model, hn_arena *arena, const hn_tensor **outputs)
 {
-    const hn_runtime *runtime = runtime_of(user);
+    job *j = user;
+    const hn_runtime *runtime = j->options->static_only ? NULL : runtime_of(j);
     return runtime && hn_runtime_evaluate(runtime, model, arena, outputs, NULL) == HONE_OK;
 }
 
@@ -274,7 +275,7 @@ static void put_lacking(const job *j, json_t *list)
     }
 }
 
-static hone_status optimize(job *j, json_t *result, hone_error *err)
+static hone_status make_candidate(job *j, hone_error *err)
 {
     const hn_options *options = j->options;
     HN_TRY(check_avoided(j->arena, options, err));
@@ -297,8 +298,23 @@ static hone_status optimize(job *j, json_t *result, hone_error *err)
     j->recipe.extra_rules = options->extra_rules;
     j->recipe.explained = j->choices.explained;
     j->recipe.misses = options->why ? &j->misses : NULL;
-    HN_TRY(run_at_needed_opset(j, err));
+    return run_at_needed_opset(j, err);
+}
 
+hone_status hn_rehearse(hn_arena *arena, const hn_model *model, const hn_options *options,
+                        hn_model **out, hn_changes *changes, hone_error *err)
+{
+    job j = {.arena = arena, .original = model, .options = options};
+    hone_status status = make_candidate(&j, err);
+    *out = j.candidate.model;
+    *changes = j.candidate.journal.changes;
+    return status;
+}
+
+static hone_status optimize(job *j, json_t *result, hone_error *err)
+{
+    const hn_options *options = j->options;
+    HN_TRY(make_candidate(j, err));
     bool dry_run = options->check_optim || options->why, verifies = !dry_run && !options->no_verify;
     if (!options->why && j->recipe.enabled[HN_CAP_USER_RULES])
         hn_warn_of_idle_rules(options, &j->candidate.journal.changes);

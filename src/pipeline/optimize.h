@@ -4,10 +4,16 @@
 
 #include "pipeline/document.h"
 #include "pipeline/options.h"
+#include "rewrite/journal.h"
 
 /* The caller frees *out, which is NULL on failure. After a dry run it equals `model`. */
 hone_status hn_optimize(const hn_model *model, const hn_options *options, hn_model **out,
                         json_t *result, hone_error *err);
+
+/* The rewrites alone, unverified, for `options->provider` as it stands. The changes live in
+ * `arena`. The caller frees *out, which is NULL on failure. */
+hone_status hn_rehearse(hn_arena *arena, const hn_model *model, const hn_options *options,
+                        hn_model **out, hn_changes *changes, hone_error *err);
 
 void hn_list_capabilities(json_t *result);
 

@@ -134,6 +134,7 @@ static const hn_option common_options[] = {
     {"ort-lib", hn_set_string, HN_FIELD(ort_lib)},
     {"program", hn_set_string, HN_FIELD(program)},
     {"timeout", hn_set_integer, HN_FIELD(timeout), 1, 1000000},
+    {"optim-config", hn_set_string, HN_FIELD(optim_config)},
     {"static", hn_set_switch, HN_FIELD(static_only)},
     {"threads", hn_set_integer, HN_FIELD(threads), 1, 1024},
     {"dim", .set = add_dim},

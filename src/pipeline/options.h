@@ -68,6 +68,7 @@ typedef struct hn_options {
     int64_t opset;                             /* 0 keeps the model's */
     HN_VEC(hn_capability_choice) capabilities; /* in the order given, so a later one wins */
     const char *config;                        /* a path */
+    const char *optim_config;                  /* the path of one that analyze writes */
     const char *why;                           /* a capability */
     hn_strings avoid_ops;
     bool check_optim, no_verify;

@@ -106,7 +106,7 @@ hone_status hn_ort_hand_over(const hn_session *session, const hn_model *model,
     HN_TRY(offer_model(session, model, 0, &stub, &options, scratch, err));
     hone_status status = receive(user, session, stub.encoded, options, scratch, err);
     const char *limit = status == HONE_ERROR_RUNTIME ? strstr(err->message, limit_is) : NULL;
-    if (!limit)
+    if (!limit || session->options.strict_ir)
         return status;
     int64_t ir_version = strtol(limit + strlen(limit_is), NULL, 10);
     HN_TRY(offer_model(session, model, ir_version, &stub, &options, scratch, err));

@@ -26,7 +26,8 @@ typedef struct hn_session_options {
     hn_provider provider; /* it is an error if that is missing, or takes no node */
     const hn_taps *taps;  /* may be NULL. Not for hn_session_open_file(). */
     bool any_placement;   /* then the provider may take no node, or be one that only compiles */
-    bool bind_on_device;  /* inputs are put in the provider's memory once, and not at each run */
+    bool strict_ir; /* an IR version too new for the runtime is an error, as it is for a user */
+    bool bind_on_device; /* inputs are put in the provider's memory once, and not at each run */
 
     /* Each may be NULL. */
     const char *save_as;        /* where the runtime writes the graph as it has optimized it */

@@ -1,0 +1,190 @@
+/* Verdicts from where the runtime really places each node. It gives no reasons, so those come from
+ * the provider's table where that agrees. */
+#include "analysis/trial.h"
+#include "analysis/survey.h"
+#include "runtime/catalog.h"
+
+typedef enum { UNLISTED, TAKEN, LEFT } place;
+
+typedef struct {
+    const hn_subject *subject;
+    hn_finding *findings; /* the table's, until each is replaced */
+    place *places;
+    size_t taken, left;                   /* nodes as the runtime lists them */
+    size_t nameless_taken, nameless_left; /* of those, the ones that it made itself */
+} reading;
+
+void hn_survey_refuse(const hn_subject *subject, hn_survey *survey, const char *problem)
+{
+    for (size_t i = 0; i < subject->nodes.count; i++)
+        if (survey->findings[i].standing == HN_SUPPORTED)
+            survey->findings[i] = (hn_finding){HN_UNDECIDED, HN_REASON_LOAD,
+                                               "the model does not load", .by_runtime = true};
+    survey->problem = problem;
+    survey->partitions = 0;
+}
+
+/* A node may be listed more than once, as its copies are. One on the CPU is enough. */
+static void read_list(reading *r, hn_placement placement)
+{
+    for (size_t i = 0; i < placement.nodes.count; i++) {
+        hn_placed_node node = placement.nodes.items[i];
+        size_t index = hn_trial_node_in(r->subject, node.name);
+        ++*(node.taken ? &r->taken : &r->left);
+        if (index == SIZE_MAX)
+            ++*(node.taken ? &r->nameless_taken : &r->nameless_left);
+        else if (r->places[index] != LEFT)
+            r->places[index] = node.taken ? TAKEN : LEFT;
+    }
+}
+
+/* What the runtime's basic rewrites remove, or merge into a neighbour. */
+static bool may_vanish(hn_op op)
+{
+    static const hn_op ops[] = {HN_OP_Identity,
+                                HN_OP_Dropout,
+                                HN_OP_Add,
+                                HN_OP_Sub,
+                                HN_OP_Mul,
+                                HN_OP_Div,
+                                HN_OP_Sum,
+                                HN_OP_Not,
+                                HN_OP_Cast,
+                                HN_OP_Relu,
+                                HN_OP_Clip,
+                                HN_OP_Pad,
+                                HN_OP_Slice,
+                                HN_OP_Expand,
+                                HN_OP_Shape,
+                                HN_OP_Gather,
+                                HN_OP_Concat,
+                                HN_OP_Reshape,
+                                HN_OP_Squeeze,
+                                HN_OP_Unsqueeze,
+                                HN_OP_Transpose,
+                                HN_OP_BatchNormalization,
+                                HN_OP_QuantizeLinear,
+                                HN_OP_DequantizeLinear};
+    for (size_t i = 0; i < HN_COUNT(ops); i++)
+        if (ops[i] == op)
+            return true;
+    return false;
+}
+
+static place place_of(const reading *r, const hn_node *node)
+{
+    size_t index = node ? hn_subject_index(r->subject, node) : SIZE_MAX;
+    return index == SIZE_MAX || r->subject->folded[index] ? UNLISTED : r->places[index];
+}
+
+static place place_of_sources(const reading *r, const hn_node *node)
+{
+    place found = UNLISTED;
+    for (int i = 0; !found && i < node->input_count; i++)
+        found = hn_input(node, i) ? place_of(r, hn_input(node, i)->producer) : UNLISTED;
+    return found;
+}
+
+static place place_of_readers(const reading *r, const hn_node *node)
+{
+    for (int i = 0; i < node->output_count; i++)
+        for (const hn_use *use = node->outputs[i] ? node->outputs[i]->uses : NULL; use;
+             use = use->next)
+            if (place_of(r, use->node))
+                return place_of(r, use->node);
+    return UNLISTED;
+}
+
+/* For a node that is not on the list. UNLISTED if nothing tells yet. */
+static place deduce(const reading *r, size_t index)
+{
+    const hn_node *node = r->subject->nodes.items[index];
+    if (!r->taken)
+        return LEFT;
+    if (place_of(r, node->graph->owner) == TAKEN)
+        return TAKEN;
+    if (!may_vanish(node->op)) {
+        /* Its function body took its place; or it is one of the float16 nodes that the CPU
+         * widens, which runtimes before 1.31 leave off the list. */
+        bool is_half = hn_input(node, 0) && hn_input(node, 0)->type->dtype == HN_FLOAT16;
+        if (r->nameless_left || (is_half && !r->nameless_taken))
+            return r->nameless_taken && r->findings[index].standing == HN_SUPPORTED ? TAKEN : LEFT;
+        return TAKEN;
+    }
+    place before = place_of_sources(r, node), after = place_of_readers(r, node);
+    return after && (!before || node->op == HN_OP_Pad) ? after : before;
+}
+
+static hn_finding finding_at(hn_finding tabled, place where, const char *note)
+{
+    if (where == TAKEN)
+        return (hn_finding){.detail = note, .by_runtime = true};
+    if (tabled.standing == HN_SUPPORTED || tabled.standing == HN_UNDECIDED)
+        tabled = (hn_finding){.reason = HN_REASON_DECLINED,
+                              .detail = "the provider declined it, and gives no reason"};
+    tabled.standing = HN_PARTIAL;
+    tabled.by_runtime = true;
+    return tabled;
+}
+
+static void judge_placed(reading *r)
+{
+    const hn_subject *subject = r->subject;
+    size_t count = subject->nodes.count;
+    const char **notes = HN_ARRAY(subject->arena, const char *, count);
+    for (size_t i = 0; i < count; i++) {
+        if (r->places[i])
+            continue;
+        notes[i] = subject->folded[i] ? HN_FOLDED_AT_LOAD : "the runtime rewrites it as it loads";
+        r->places[i] = subject->folded[i] ? TAKEN : deduce(r, i);
+    }
+    for (size_t i = count; i-- > 0;)
+        r->places[i] = r->places[i] ? r->places[i] : deduce(r, i);
+    for (size_t i = 0; i < count; i++)
+        r->findings[i] = finding_at(r->findings[i], r->places[i] ? r->places[i] : TAKEN, notes[i]);
+}
+
+static hn_finding refused(hn_finding tabled, const char *message)
+{
+    if (tabled.standing != HN_UNSUPPORTED)
+        tabled = (hn_finding){HN_UNSUPPORTED, HN_REASON_LOAD, .detail = message};
+    tabled.by_runtime = true;
+    return tabled;
+}
+
+/* A provider with a kernel for each node takes each as a group of its own. */
+static bool groups_are_partitions(hn_provider provider, const reading *r, size_t groups)
+{
+    const hn_known_provider *known = hn_known_provider_named(provider.name);
+    return !known || known->compiles || groups < r->taken;
+}
+
+hone_status hn_survey_by_runtime(const hn_subject *subject, const hn_runtime *runtime,
+                                 hn_provider provider, hn_survey *out, hone_error *err)
+{
+    hn_trial trial;
+    HN_TRY(hn_try_loading(subject, runtime, provider, &trial, err));
+    size_t count = subject->nodes.count;
+    *out = hn_survey_by_table(subject, provider);
+    out->problem = subject->namesakes ? hn_namesake_problem(subject) : NULL;
+    hn_finding *tabled = HN_COPY(subject->arena, hn_finding, out->findings, count);
+    reading r = {subject, out->findings, .places = HN_ARRAY(subject->arena, place, count)};
+    bool is_cpu = hn_streq(provider.name, hn_known_providers[0].name);
+    if (trial.problem) {
+        hn_survey_refuse(subject, out, trial.problem);
+    } else if (is_cpu) {
+        for (size_t i = 0; i < count; i++)
+            out->findings[i] = (hn_finding){.by_runtime = true};
+    } else {
+        read_list(&r, trial.placement);
+        judge_placed(&r);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (trial.refusals[i])
+            out->findings[i] = refused(tabled[i], trial.refusals[i]);
+    if (!trial.problem)
+        out->partitions = !is_cpu && groups_are_partitions(provider, &r, trial.placement.groups)
+                              ? trial.placement.groups
+                              : hn_count_partitions(subject, out->findings);
+    return HONE_OK;
+}

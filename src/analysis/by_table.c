@@ -1,0 +1,255 @@
+/* Verdicts that need neither a runtime nor a device. */
+#include <inttypes.h>
+
+#include "analysis/limits.h"
+#include "ir/check.h"
+#include "runtime/catalog.h"
+
+typedef struct {
+    const hn_subject *subject;
+    hn_arena *arena;
+    hn_provider provider;
+    const char *word; /* that --ep takes for it */
+    hn_limits limits;
+    hn_finding *findings;
+} judge;
+
+static const char *cpu_name(void)
+{
+    return hn_known_providers[0].name;
+}
+
+static hn_dtype dtype_of(const hn_value *value)
+{
+    return value && value->type->kind == HN_TYPE_TENSOR ? value->type->dtype : HN_UNDEFINED;
+}
+
+/* Of its activations, if it lies between DequantizeLinear and QuantizeLinear. */
+static hn_dtype quantized_type(const hn_node *node)
+{
+    const hn_value *x = hn_input(node, 0), *y = hn_output(node, 0);
+    if (hn_is_quantizer(node) || hn_is_dequantizer(node))
+        return dtype_of(hn_is_quantizer(node) ? y : x);
+    if (!x || !y || !hn_is_dequantizer(x->producer))
+        return HN_UNDEFINED;
+    return dtype_of(hn_input(x->producer, 0));
+}
+
+static hn_support_answer ask(const judge *j, const char *provider, const char *device,
+                             const hn_node *node)
+{
+    hn_dtype *inputs = HN_ARRAY(j->arena, hn_dtype, node->input_count);
+    hn_dtype *outputs = HN_ARRAY(j->arena, hn_dtype, node->output_count);
+    for (int i = 0; i < node->input_count; i++)
+        inputs[i] = dtype_of(hn_input(node, i));
+    for (int i = 0; i < node->output_count; i++)
+        outputs[i] = dtype_of(hn_output(node, i));
+    return hn_support_ask(&(hn_support_query){
+        provider, device, node->domain, node->op_type, hn_graph_opset(node->graph, node->domain),
+        inputs, outputs, node->input_count, node->output_count, quantized_type(node)});
+}
+
+static const char *describe(const judge *j, const hn_node *node, hn_support_answer answer)
+{
+    bool no = answer.support == HN_SUPPORT_NO;
+    int64_t opset = hn_graph_opset(node->graph, node->domain);
+    const char *lead = no ? "it does not take" : "the table is silent on";
+    switch (answer.reason) {
+    case HN_REASON_OPERATOR:
+        return no ? "it lacks this operator" : "the table is silent on this operator";
+    case HN_REASON_OPSET:
+        return hn_format(j->arena, "%s this operator at opset %" PRId64, lead, opset);
+    case HN_REASON_TYPE:
+        return hn_format(j->arena, "%s %s", lead, hn_dtype_name(answer.dtype));
+    case HN_REASON_MISSING_QDQ:
+        return "it takes this operator only between DequantizeLinear and QuantizeLinear";
+    default:
+        return "there is no table for this provider and device";
+    }
+}
+
+static hn_finding finding_of(const judge *j, const hn_node *node, hn_support_answer answer)
+{
+    if (answer.support == HN_SUPPORT_YES)
+        return (hn_finding){.detail = answer.way == HN_WAY_EXPANDED  ? "it runs as its parts"
+                                      : answer.way == HN_WAY_WIDENED ? "it runs in float32"
+                                                                     : NULL};
+    hn_finding found = {answer.support == HN_SUPPORT_NO ? HN_PARTIAL : HN_UNDECIDED, answer.reason,
+                        .detail = describe(j, node, answer)};
+    if (answer.reason == HN_REASON_MISSING_QDQ)
+        found.fix = hn_format(j->arena, "run `hone quantize --ep %s`", j->word);
+    else if (!*hn_domain_canonical(node->domain) &&
+             answer.nearest_opset > hn_graph_opset(node->graph, node->domain))
+        found.fix = hn_format(j->arena, "run `hone optimize --opset %d`", answer.nearest_opset);
+    return found;
+}
+
+static void add_shape_flag(hn_text *flags, const hn_value *input)
+{
+    hn_shape shape = input->type->shape;
+    hn_text_printf(flags, " --shape %s=", input->name);
+    for (int i = 0; i < shape.rank; i++) {
+        hn_text_add(flags, i ? "x" : "");
+        if (hn_dim_is_const(shape.dims[i]))
+            hn_text_printf(flags, "%" PRId64, shape.dims[i].constant);
+        else
+            hn_text_add(flags, i ? "N" : "1");
+    }
+}
+
+/* The flags that fix every size that the inputs leave open, or NULL if they leave none. */
+static const char *sizes_fix(const judge *j)
+{
+    const hn_graph *graph = j->subject->model->graph;
+    hn_text flags = {.arena = j->arena};
+    hn_map named = {.arena = j->arena};
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        hn_value *input = graph->inputs.items[i].value;
+        hn_shape shape = input->type->shape;
+        bool nameless = false;
+        for (int k = 0; k < shape.rank; k++)
+            nameless |= !hn_dim_is_const(shape.dims[k]) && !hn_dim_name(shape.dims[k]);
+        if (nameless)
+            add_shape_flag(&flags, input);
+        for (int k = 0; !nameless && k < shape.rank; k++) {
+            const char *name = hn_dim_name(shape.dims[k]);
+            if (!name || hn_map_get(&named, hn_bytes_of(name)))
+                continue;
+            *hn_map_slot(&named, hn_bytes_of(name)) = input;
+            hn_text_printf(&flags, " --dim %s=%s", name, k ? "N" : "1");
+        }
+    }
+    return flags.size ? hn_format(j->arena, "run `hone optimize%s`", hn_text_string(&flags)) : NULL;
+}
+
+static hn_finding judge_context(const judge *j, const hn_node *node)
+{
+    const char *source = hn_attr_string(node, "source");
+    if (hn_streq(j->provider.name, cpu_name()) || (*source && !hn_contains_nocase(source, j->word)))
+        return (hn_finding){HN_UNSUPPORTED, HN_REASON_OPERATOR,
+                            .detail = hn_format(j->arena, "it was compiled for %s",
+                                                *source ? source : "another provider")};
+    if (!*source)
+        return (hn_finding){HN_UNDECIDED, HN_REASON_OPERATOR,
+                            .detail = "it does not say which provider compiled it"};
+    return (hn_finding){.detail = "it was compiled for this provider"};
+}
+
+static hn_finding judge_node(const judge *j, size_t index)
+{
+    const hn_node *node = j->subject->nodes.items[index];
+    hone_error why;
+    if (hn_is_compiled_node(node))
+        return judge_context(j, node);
+    if (hn_model_function(j->subject->model, node) && !node->schema)
+        return (hn_finding){HN_UNDECIDED, HN_REASON_OPERATOR,
+                            .detail = "it calls a function that hone cannot inline"};
+    if (node->schema && !*hn_op_domain(node->op) && hn_node_check_types(node, &why) != HONE_OK)
+        return (hn_finding){HN_UNSUPPORTED, HN_REASON_TYPE,
+                            .detail = hn_strdup(j->arena, why.message)};
+
+    hn_support_answer on_cpu = ask(j, cpu_name(), NULL, node);
+    bool is_cpu = hn_streq(j->provider.name, cpu_name());
+    if (!is_cpu && j->subject->folded[index] && on_cpu.support == HN_SUPPORT_YES)
+        return (hn_finding){.detail = HN_FOLDED_AT_LOAD};
+    hn_finding found =
+        finding_of(j, node, is_cpu ? on_cpu : ask(j, j->provider.name, j->provider.device, node));
+    if (found.standing != HN_PARTIAL) {
+        hn_finding limited = hn_check_limits(j->subject, j->limits, node);
+        found = limited.standing == HN_SUPPORTED ? found : limited;
+    }
+    if (found.standing == HN_PARTIAL && on_cpu.support == HN_SUPPORT_NO)
+        found.standing = HN_UNSUPPORTED;
+    /* The provider is then offered the parts, of which the tables say nothing. */
+    else if (found.reason == HN_REASON_OPERATOR && on_cpu.way == HN_WAY_EXPANDED)
+        found = (hn_finding){HN_UNDECIDED, HN_REASON_OPERATOR,
+                             .detail = "it lacks this operator, but may take its parts"};
+    return found;
+}
+
+static hn_finding *finding_for(const judge *j, const hn_node *node)
+{
+    return &j->findings[hn_subject_index(j->subject, node)];
+}
+
+static bool is_left(const judge *j, const hn_node *node)
+{
+    return node && !hn_is_quantizer(node) && !hn_is_dequantizer(node) &&
+           finding_for(j, node)->standing == HN_PARTIAL;
+}
+
+/* Each reader gets a DequantizeLinear of its own, so one that is left is enough to fall back. */
+static bool serves_a_left_node(const judge *j, const hn_node *node)
+{
+    if (hn_is_quantizer(node)) {
+        const hn_node *source = hn_input(node, 0)->producer;
+        return is_left(j, source) && quantized_type(source);
+    }
+    HN_EACH_USE (use, node->outputs[0])
+        if (is_left(j, use->node) && quantized_type(use->node))
+            return true;
+    return false;
+}
+
+static bool is_at_boundary(const hn_node *node)
+{
+    if (node->graph->owner)
+        return false;
+    return hn_is_quantizer(node) ? hn_input(node, 0)->is_input : node->outputs[0]->output_count > 0;
+}
+
+static void judge_qdq(const judge *j, const hn_node *node)
+{
+    hn_finding *found = finding_for(j, node);
+    if (found->standing != HN_SUPPORTED || j->subject->folded[found - j->findings])
+        return;
+    if (j->limits.groups_qdq && serves_a_left_node(j, node))
+        *found = (hn_finding){HN_PARTIAL, HN_REASON_NEIGHBOR,
+                              .detail = "it goes with a quantized node that falls back"};
+    else if (j->limits.leaves_boundary_qdq && is_at_boundary(node))
+        *found = (hn_finding){HN_PARTIAL, HN_REASON_BOUNDARY,
+                              "it leaves the model's inputs and outputs to the CPU to convert",
+                              .fix = "pass `--ep-options " HN_KEEP_BOUNDARY_QDQ "`"};
+}
+
+/* What makes the runtime refuse a model whatever its nodes are. */
+static const char *problem_of(const hn_subject *subject)
+{
+    const hn_model *model = subject->model;
+    const hn_support_table *cpu = hn_support_table_of(cpu_name());
+    hn_arena *arena = subject->arena;
+    if (model->ir_version > hn_support_newest_ir())
+        return hn_format(arena, "ONNX Runtime %s reads IR versions up to %d, and this is %" PRId64,
+                         cpu->source.version, hn_support_newest_ir(), model->ir_version);
+    for (size_t i = 0; i < model->opsets.count; i++) {
+        hn_opset opset = model->opsets.items[i];
+        const char *domain = hn_domain_canonical(opset.domain);
+        int newest = hn_support_newest_opset(domain);
+        if (newest && opset.version > newest)
+            return hn_format(arena, "ONNX Runtime %s has %s up to opset %d, and this is %" PRId64,
+                             cpu->source.version, *domain ? domain : "ai.onnx", newest,
+                             opset.version);
+    }
+    return subject->namesakes ? hn_namesake_problem(subject) : subject->invalid;
+}
+
+hn_survey hn_survey_by_table(const hn_subject *subject, hn_provider provider)
+{
+    const hn_known_provider *known = hn_known_provider_named(provider.name);
+    judge j = {subject,
+               subject->arena,
+               provider,
+               known ? known->word : provider.name,
+               hn_limits_of(provider),
+               HN_ARRAY(subject->arena, hn_finding, subject->nodes.count)};
+    const char *fix_sizes = sizes_fix(&j);
+    for (size_t i = 0; i < subject->nodes.count; i++) {
+        j.findings[i] = judge_node(&j, i);
+        if (j.findings[i].reason == HN_REASON_DYNAMIC_SHAPE)
+            j.findings[i].fix = fix_sizes;
+    }
+    for (size_t i = 0; i < subject->nodes.count; i++)
+        if (hn_is_quantizer(subject->nodes.items[i]) || hn_is_dequantizer(subject->nodes.items[i]))
+            judge_qdq(&j, subject->nodes.items[i]);
+    return (hn_survey){j.findings, hn_count_partitions(subject, j.findings), problem_of(subject)};
+}

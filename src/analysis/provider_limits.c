@@ -1,0 +1,67 @@
+/* The limits that each provider's document states in words. ops/support.h names the documents. */
+#include "analysis/limits.h"
+
+#define REDUCTIONS                                                                              \
+    "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd " \
+    "ReduceSum ReduceSumSquare"
+
+static const hn_limit qnn[] = {
+    {.kind = HN_LIMIT_FIXED_SHAPES},
+    {"LpNormalization", HN_LIMIT_INTS, "p", .low = 2, .high = 2},
+};
+
+static const hn_limit tensorrt[] = {
+    {"AveragePool MaxPool", HN_LIMIT_RANK, .low = 4, .high = 5},
+    {"AveragePool MaxPool LpPool", HN_LIMIT_INTS, "dilations", .low = 1, .high = 1},
+    {"MaxPool LayerNormalization", .kind = HN_LIMIT_ONE_OUTPUT},
+    {"CumSum", HN_LIMIT_CONSTANT, .names = "axis"},
+    {"DeformConv", HN_LIMIT_RANK, .low = 3, .high = 4},
+    {"QuantizeLinear DequantizeLinear", HN_LIMIT_ZERO, .names = "x_zero_point y_zero_point"},
+    {"Dropout", HN_LIMIT_CONSTANT, .names = "training_mode"},
+    {"Dropout", HN_LIMIT_ZERO, .names = "training_mode"},
+    {"EyeLike", .kind = HN_LIMIT_FIXED_INPUT},
+    {"GridSample", HN_LIMIT_RANK, .low = 4, .high = 4},
+    {"LSTM", HN_LIMIT_INTS, .names = "input_forget layout"},
+    {"OneHot", HN_LIMIT_CONSTANT, .names = "depth"},
+    {"Pad Slice Squeeze Unsqueeze " REDUCTIONS, HN_LIMIT_CONSTANT, .names = "axes"},
+    {"Resize", HN_LIMIT_WORDS, "coordinate_transformation_mode",
+     .words = "half_pixel pytorch_half_pixel tf_half_pixel_for_nn asymmetric align_corners"},
+    {"Resize", HN_LIMIT_WORDS, "mode", .words = "nearest linear"},
+    {"ScatterND", HN_LIMIT_WORDS, "reduction", .words = "none"},
+    {"TopK", HN_LIMIT_INTS, "sorted", .low = 1, .high = 1},
+};
+
+static const hn_limit coreml[] = {
+    {"AveragePool MaxPool GlobalAveragePool GlobalMaxPool GridSample", HN_LIMIT_RANK, .low = 4,
+     .high = 4},
+    {"Conv", HN_LIMIT_RANK, .low = 3, .high = 4},
+    {"Conv Gemm", HN_LIMIT_CONSTANT, .names = "B"},
+    {"ConvTranspose", HN_LIMIT_CONSTANT, .names = "W B"},
+    {"ConvTranspose", HN_LIMIT_WORDS, "auto_pad", .words = "NOTSET VALID"},
+    {"ConvTranspose", HN_LIMIT_ABSENT, .names = "output_shape"},
+    {"ConvTranspose", HN_LIMIT_INTS, .names = "output_padding"},
+    {"GatherND", HN_LIMIT_INTS, .names = "batch_dims"},
+    {"Pow", HN_LIMIT_TYPES, .words = "float"},
+    {"Slice", HN_LIMIT_CONSTANT, .names = "starts ends axes steps"},
+    {"Split", HN_LIMIT_CONSTANT, .names = "split"},
+    {"Tile", HN_LIMIT_RANK, .high = 5},
+};
+
+static bool has_setting(hn_provider provider, const char *setting)
+{
+    for (size_t i = 0; i < provider.settings.count; i++)
+        if (hn_streq(provider.settings.items[i], setting))
+            return true;
+    return false;
+}
+
+hn_limits hn_limits_of(hn_provider provider)
+{
+    if (hn_streq(provider.name, "QNNExecutionProvider"))
+        return (hn_limits){qnn, HN_COUNT(qnn), true, !has_setting(provider, HN_KEEP_BOUNDARY_QDQ)};
+    if (hn_streq(provider.name, "TensorrtExecutionProvider"))
+        return (hn_limits){tensorrt, .count = HN_COUNT(tensorrt)};
+    if (hn_streq(provider.name, "CoreMLExecutionProvider"))
+        return (hn_limits){coreml, .count = HN_COUNT(coreml)};
+    return (hn_limits){.groups_qdq = hn_streq(provider.name, "VitisAIExecutionProvider")};
+}

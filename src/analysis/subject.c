@@ -1,0 +1,100 @@
+#include "analysis/subject.h"
+
+#include "infer/infer.h"
+#include "ir/clone.h"
+#include "ir/order.h"
+#include "ops/traits.h"
+#include "passes/inline.h"
+
+bool hn_is_quantizer(const hn_node *node)
+{
+    return node && (node->op == HN_OP_QuantizeLinear || node->op == HN_OP_MS_QuantizeLinear);
+}
+
+bool hn_is_dequantizer(const hn_node *node)
+{
+    return node && (node->op == HN_OP_DequantizeLinear || node->op == HN_OP_MS_DequantizeLinear);
+}
+
+bool hn_is_compiled_node(const hn_node *node)
+{
+    return hn_streq(node->op_type, "EPContext") && hn_streq(node->domain, HN_DOMAIN_MICROSOFT);
+}
+
+const char *hn_namesake_problem(const hn_subject *subject)
+{
+    return hn_format(subject->arena,
+                     "two nodes are named '%s', which ONNX Runtime refuses; `hone optimize` "
+                     "renames them",
+                     subject->namesakes);
+}
+
+size_t hn_subject_index(const hn_subject *subject, const hn_node *node)
+{
+    return (size_t)((hn_node **)hn_map_get(&subject->places, HN_KEY(node)) - subject->nodes.items);
+}
+
+bool hn_subject_is_constant(const hn_subject *subject, const hn_value *value)
+{
+    if (value->producer)
+        return subject->folded[hn_subject_index(subject, value->producer)];
+    return hn_constant(value) != NULL;
+}
+
+/* The runtime leaves DequantizeLinear for providers to read their weights' scales from. */
+static bool folds(const hn_subject *subject, const hn_node *node)
+{
+    if (node->op == HN_OP_UNKNOWN || node->subgraphs || hn_op_has(node->op, HN_TRAIT_RANDOM) ||
+        hn_is_dequantizer(node))
+        return false;
+    if (node->op == HN_OP_Shape && hn_shape_count(hn_input(node, 0)->type->shape) >= 0)
+        return true;
+    for (int i = 0; i < node->input_count; i++)
+        if (hn_input(node, i) && !hn_subject_is_constant(subject, hn_input(node, i)))
+            return false;
+    for (int i = 0; i < node->output_count; i++)
+        if (node->outputs[i] && node->outputs[i]->type->inner)
+            return false;
+    return node->input_count > 0 || node->op == HN_OP_Constant;
+}
+
+static const char *shared_name(hn_arena *arena, const hn_model *model)
+{
+    HN_EACH_GRAPH (graph, model->graph) {
+        hn_map names = {.arena = arena};
+        HN_EACH_NODE (node, graph) {
+            if (!*node->name || node->op == HN_OP_Constant)
+                continue;
+            void **slot = hn_map_slot(&names, hn_bytes_of(node->name));
+            if (*slot)
+                return node->name;
+            *slot = node;
+        }
+    }
+    return NULL;
+}
+
+hone_status hn_subject_make(hn_arena *arena, const hn_model *model, hn_subject *out,
+                            hone_error *err)
+{
+    hn_model *copy = hn_model_clone(model);
+    hn_arena_hold(arena, copy->arena);
+    hn_model_free(copy);
+    *out = (hn_subject){arena, copy, .places = {.arena = arena}};
+    out->namesakes = shared_name(arena, copy);
+    size_t calls;
+    HN_TRY(hn_graph_sort(copy->graph, err));
+    HN_TRY(hn_inline_functions(copy, &calls, err));
+    hone_error why;
+    if (hn_infer_model(copy, &why) != HONE_OK)
+        out->invalid = hn_strdup(arena, why.message);
+
+    HN_EACH_NODE_DEEP (node, copy->graph)
+        HN_PUSH(arena, out->nodes, node);
+    out->folded = HN_ARRAY(arena, bool, out->nodes.count);
+    for (size_t i = 0; i < out->nodes.count; i++)
+        *hn_map_slot(&out->places, HN_KEY(out->nodes.items[i])) = &out->nodes.items[i];
+    for (size_t i = 0; i < out->nodes.count; i++)
+        out->folded[i] = folds(out, out->nodes.items[i]);
+    return HONE_OK;
+}

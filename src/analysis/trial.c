@@ -1,0 +1,166 @@
+#include "analysis/trial.h"
+
+#include <stdlib.h>
+
+#include "ir/clone.h"
+#include "runtime/catalog.h"
+
+/* The runtime names what it derives from a node after that node, so the tag survives. */
+#define TAG "hone_node_"
+
+/* Each load finds one kind of refused node. */
+enum { MOST_LOADS = 64 };
+
+size_t hn_trial_node_in(const hn_subject *subject, const char *text)
+{
+    const char *tag = strstr(text, TAG);
+    char *end = NULL;
+    size_t index = tag ? (size_t)strtoull(tag + strlen(TAG), &end, 10) : SIZE_MAX;
+    return tag && *end == '_' && index < subject->nodes.count ? index : SIZE_MAX;
+}
+
+/* With the user's names in place of the tags. */
+static const char *untagged(const hn_subject *subject, const char *message)
+{
+    hn_text text = {.arena = subject->arena};
+    for (size_t index; (index = hn_trial_node_in(subject, message)) != SIZE_MAX;) {
+        const char *tag = strstr(message, TAG);
+        const hn_node *node = subject->nodes.items[index];
+        hn_text_append(&text, message, (size_t)(tag - message));
+        hn_text_add(&text, *node->name ? node->name : node->op_type);
+        message = strchr(tag + strlen(TAG), '_') + 1;
+    }
+    hn_text_add(&text, message);
+    return hn_text_string(&text);
+}
+
+/* An input of the model stands in for each output. False if one's type is not known. */
+static bool cut_out(hn_node *node, const hn_node *inferred)
+{
+    hn_model *model = node->graph->model;
+    for (int i = 0; i < node->output_count; i++) {
+        hn_value *old = node->outputs[i];
+        if (!old || !old->uses)
+            continue;
+        const hn_type *type = inferred->outputs[i]->type;
+        if (!type->dtype && !type->inner)
+            return false;
+        hn_value *input = hn_value_new(model->graph, hn_model_fresh_name(model, old->name));
+        hn_graph_add_input(model->graph, input, type);
+        hn_value_redirect_readers(old, input);
+        if (!old->uses)
+            continue;
+        hn_node *identity = hn_node_new(node->graph, node, HN_OP_Identity, 1, 1);
+        identity->name = hn_format(model->arena, "%s%d", node->name, i);
+        hn_node_set_input(identity, 0, input);
+        hn_node_set_output(node, i, NULL);
+        hn_node_set_output(identity, 0, old);
+    }
+    hn_node_remove(node);
+    return true;
+}
+
+/* NULL if a refused node cannot be cut out. */
+static hn_model *tagged_copy(hn_arena *arena, const hn_subject *subject, const hn_trial *trial)
+{
+    hn_model *copy = hn_model_clone(subject->model);
+    hn_arena_hold(arena, copy->arena);
+    hn_model_free(copy);
+    HN_VEC(hn_node *) nodes = {0};
+    HN_EACH_NODE_DEEP (node, copy->graph) {
+        node->name = hn_format(copy->arena, TAG "%zu_", nodes.count);
+        HN_PUSH(arena, nodes, node);
+    }
+    for (size_t i = nodes.count; i-- > 0;)
+        if (trial->refusals[i] && !cut_out(nodes.items[i], subject->nodes.items[i]))
+            return NULL;
+    return copy;
+}
+
+static bool same_types(const hn_value *a, const hn_value *b)
+{
+    return a && b ? a->type->kind == b->type->kind && a->type->dtype == b->type->dtype : a == b;
+}
+
+static bool need_one_kernel(const hn_node *a, const hn_node *b)
+{
+    bool same = hn_streq(a->op_type, b->op_type) && hn_streq(a->domain, b->domain) &&
+                a->input_count == b->input_count && a->output_count == b->output_count;
+    for (int i = 0; same && i < a->input_count; i++)
+        same = same_types(hn_input(a, i), hn_input(b, i));
+    for (int i = 0; same && i < a->output_count; i++)
+        same = same_types(hn_output(a, i), hn_output(b, i));
+    return same;
+}
+
+/* An operator that it has never heard of, the runtime may name as "domain:Name(-1)". */
+static size_t culprit_of(const hn_subject *subject, const char *message)
+{
+    size_t index = hn_trial_node_in(subject, message);
+    for (size_t i = 0; index == SIZE_MAX && i < subject->nodes.count; i++) {
+        const hn_node *node = subject->nodes.items[i];
+        if (!node->schema &&
+            strstr(message, hn_format(subject->arena, "%s:%s(-1)", node->domain, node->op_type)))
+            index = i;
+    }
+    return index;
+}
+
+/* False if the message blames no node that is still there. */
+static bool blame(const hn_subject *subject, const char *message, hn_trial *trial)
+{
+    size_t index = culprit_of(subject, message);
+    if (index == SIZE_MAX || trial->refusals[index])
+        return false;
+    bool lacks_kernel = strstr(message, "Could not find an implementation") ||
+                        strstr(message, "is not a registered") ||
+                        strstr(message, "No Op registered");
+    trial->refusals[index] = untagged(subject, message);
+    for (size_t i = 0; lacks_kernel && i < subject->nodes.count; i++)
+        if (need_one_kernel(subject->nodes.items[index], subject->nodes.items[i]))
+            trial->refusals[i] = "the runtime has no kernel for it";
+    return true;
+}
+
+/* Providers choose their nodes after the runtime's basic rewrites, and so does this load. */
+static hone_status load(hn_arena *scratch, const hn_subject *subject, const hn_model *model,
+                        const hn_runtime *runtime, hn_provider provider, hn_trial *out,
+                        hone_error *err)
+{
+    const char *const beside[] = {"ep.context_file_path", model->path, NULL};
+    hn_session_options options = {.optimize = true,
+                                  .ceiling = provider.name ? HN_UP_TO_BASIC : HN_UP_TO_ALL,
+                                  .threads = 1,
+                                  .provider = provider,
+                                  .any_placement = true,
+                                  .strict_ir = true,
+                                  .entries = *model->path ? beside : NULL};
+    hn_session *session;
+    HN_TRY(hn_session_open(scratch, runtime, model, options, &session, err));
+    return provider.name ? hn_session_placement(session, subject->arena, &out->placement, err)
+                         : HONE_OK;
+}
+
+hone_status hn_try_loading(const hn_subject *subject, const hn_runtime *runtime,
+                           hn_provider provider, hn_trial *out, hone_error *err)
+{
+    *out = (hn_trial){.refusals = HN_ARRAY(subject->arena, const char *, subject->nodes.count)};
+    if (hn_streq(provider.name, hn_known_providers[0].name))
+        provider = (hn_provider){0};
+    hone_error why;
+    for (int loads = 0; loads < MOST_LOADS; loads++) {
+        hn_arena *scratch = hn_arena_new();
+        const hn_model *model = tagged_copy(scratch, subject, out);
+        hone_status status = model ? load(scratch, subject, model, runtime, provider, out, &why)
+                                   : HONE_ERROR_RUNTIME;
+        hn_arena_free(scratch);
+        if (status == HONE_OK)
+            return HONE_OK;
+        if (status == HONE_ERROR_NO_RUNTIME)
+            return hn_fail(err, status, "%s", why.message);
+        if (!model || !blame(subject, why.message, out))
+            break;
+    }
+    out->problem = untagged(subject, why.message);
+    return HONE_OK;
+}

@@ -1,0 +1,21 @@
+/* Loading a model on a provider, past the nodes that stop it from loading. */
+#ifndef HN_ANALYSIS_TRIAL_H
+#define HN_ANALYSIS_TRIAL_H
+
+#include "analysis/subject.h"
+#include "runtime/placement.h"
+
+typedef struct hn_trial {
+    const char **refusals;  /* for each node of the subject, why the runtime refuses it, or NULL */
+    const char *problem;    /* why even the rest does not load, or NULL */
+    hn_placement placement; /* of the rest; empty for the CPU's provider */
+} hn_trial;
+
+/* Fails only if the provider does not start. */
+hone_status hn_try_loading(const hn_subject *subject, const hn_runtime *runtime,
+                           hn_provider provider, hn_trial *out, hone_error *err);
+
+/* The node of the subject that the runtime speaks of in a name or a message, or SIZE_MAX. */
+size_t hn_trial_node_in(const hn_subject *subject, const char *text);
+
+#endif

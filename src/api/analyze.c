@@ -1,0 +1,23 @@
+#include "pipeline/analyze.h"
+
+#include "api/handles.h"
+
+static hone_status analyze(const hone_model *model, const hn_options *options, hone_result *made,
+                           hone_error *err)
+{
+    HN_TRY(hn_analyze(model->current, options, made->document, err));
+    if (!options->optim_config)
+        return HONE_OK;
+    const char *config = hn_document_print(made->arena, hn_get(made->document, "optim_config"));
+    hn_put_string(made->document, "optim_config_file", options->optim_config);
+    return hn_file_write(options->optim_config, hn_bytes_of(config), err);
+}
+
+hone_status hone_analyze(const hone_model *model, const hone_options *options, hone_result **result,
+                         hone_error *err)
+{
+    HN_ENTER_STAGE(model, result, err);
+    hone_result *made = hn_result_begin("analyze", hn_view_analyze);
+    hone_status status = analyze(model, hn_options_of(options), made, err);
+    return HN_LEAVE(hn_result_finish(status, made, result));
+}
