@@ -49,10 +49,8 @@ static hone_status write_document(hn_build_job *job, const char *name, const jso
     return hn_build_folder_write(&job->folder, name, hn_bytes_of(text), err);
 }
 
-#pragma weak hn_analyze // PENDING
 static hone_status analyze(hn_build_job *job, hone_error *err)
 {
-    if (!hn_analyze) return HONE_OK; // PENDING
     hn_options options = job->plan.options;
     /* The CPU has just run the model, so loading it again would tell nothing. */
     options.static_only = hn_is_cpu_provider(options.provider) || job->problem;
@@ -109,7 +107,8 @@ static void add_candidates(const hn_build_job *job, json_t *report)
 static void add_own_facts(const hn_build_job *job, json_t *report)
 {
     const json_t *manifest = job->manifest, *unchecked = hn_get(manifest, "unchecked");
-    const char *chosen = hn_get_string(manifest, "chosen"), *why = hn_get_string(manifest, "reason");
+    const char *chosen = hn_get_string(manifest, "chosen"),
+               *why = hn_get_string(manifest, "reason");
     if (hn_get_bool(manifest, "misses_budget"))
         hn_report_set_verdict(report, false, "What was asked for misses the budget.");
     else if (!hn_get_bool(manifest, "passed"))
@@ -129,25 +128,26 @@ static hone_status write_report(hn_build_job *job, hone_error *err)
     json_t *figures = hn_build_stage(job, hn_get_string(job->manifest, "chosen"));
     bool timed = hn_get_bool(job->manifest, "measured");
     bool changed = figures != hn_build_stage(job, "original");
-    hn_report_request request = {
-        .model = job->chosen,
-        .reference = changed ? job->original : NULL,
-        .model_name = HN_SHIPPED_FILE,
-        .reference_name = hn_build_file(job, "original"),
-        .seconds = report_seconds,
-        .omitted = HN_REPORT_LEVELS | HN_REPORT_BATCHES,
-        .not_measured = job->problem ? job->problem : job->plan.off_target,
-        .comparison = hn_get(figures, "comparison"),
-        .timing = timed ? figures : NULL,
-        .reference_timing = timed && changed ? hn_build_stage(job, "original") : NULL,
-        .timed_on = timed ? job->manifest : NULL};
+    hn_report_request request = {.model = job->chosen,
+                                 .reference = changed ? job->original : NULL,
+                                 .model_name = HN_SHIPPED_FILE,
+                                 .reference_name = hn_build_file(job, "original"),
+                                 .seconds = report_seconds,
+                                 .omitted = HN_REPORT_LEVELS | HN_REPORT_BATCHES,
+                                 .not_measured = job->problem ? job->problem : job->plan.off_target,
+                                 .comparison = hn_get(figures, "comparison"),
+                                 .timing = timed ? figures : NULL,
+                                 .reference_timing =
+                                     timed && changed ? hn_build_stage(job, "original") : NULL,
+                                 .timed_on = timed ? job->manifest : NULL};
     json_t *report = hn_document_new(job->arena);
     hn_put_bool(report, "passed", true);
     hn_report(&request, &job->plan.options, report);
     add_own_facts(job, report);
     hn_text page = {.arena = job->arena};
     job->draw_page(&page, report);
-    return hn_build_folder_write(&job->folder, HN_REPORT_FILE, hn_bytes_of(hn_text_string(&page)), err);
+    return hn_build_folder_write(&job->folder, HN_REPORT_FILE, hn_bytes_of(hn_text_string(&page)),
+                                 err);
 }
 
 hone_status hn_build_records(hn_build_job *job, const json_t *config, hone_error *err)
