@@ -7,6 +7,7 @@
 #include "runtime/device_memory.h"
 
 enum { USUAL_LOADS = 6, FEWEST_LOADS = 3, FEWEST_RUNS = 6, MOST_RUNS = 10000 };
+enum { RUNS_A_LOAD = 3 }; /* the fewest whose median shrugs off one that was disturbed */
 
 static const double loading_budget = 20;
 
@@ -47,7 +48,7 @@ static hn_timing_options share_of(heats *h)
     hn_timing_options options = h->contest->timing;
     options.iterations = (options.iterations + h->loads - 1 - h->load) / h->loads;
     options.budget = (options.budget > 0 ? options.budget : 2) / h->loads;
-    options.fewest = h->loads > 2 ? 2 : FEWEST_RUNS / h->loads;
+    options.fewest = h->loads > 1 ? RUNS_A_LOAD : FEWEST_RUNS;
     options.most = (options.most > 0 ? options.most : MOST_RUNS) / h->loads;
     options.settle = h->contest->count > 1;
     options.tick = tick;
@@ -135,12 +136,20 @@ static void pool(const heats *h, size_t entrant, hn_arena *arena, hn_standing *o
     all->peak_memory = hn_peak_memory();
 }
 
+static int count_loads(const hn_contest *contest)
+{
+    int runs = contest->timing.iterations > 0 ? contest->timing.iterations : MOST_RUNS;
+    if (contest->loads)
+        return contest->loads < runs ? contest->loads : runs;
+    if (contest->count == 1 || runs < FEWEST_RUNS)
+        return 1;
+    return (int)fmax(FEWEST_LOADS, fmin(USUAL_LOADS, (double)runs / RUNS_A_LOAD));
+}
+
 hone_status hn_contest_run(hn_arena *arena, const hn_contest *contest, hn_standing *out,
                            hone_error *err)
 {
-    int loads = contest->loads ? contest->loads : contest->count > 1 ? USUAL_LOADS : 1;
-    if (contest->timing.iterations > 0 && contest->timing.iterations < loads)
-        loads = contest->timing.iterations;
+    int loads = count_loads(contest);
     memset(out, 0, contest->count * sizeof *out);
     hn_arena *scratch = hn_arena_new();
     heats h = {
@@ -183,16 +192,16 @@ hn_verdict hn_standings_compare(const hn_standing *before, const hn_standing *af
 {
     int runs = after->timing.iterations;
     *speedup = hn_speedup_of(before->timing.runs, after->timing.runs, (size_t)runs);
-    if (after->loads == 1 && runs < FEWEST_RUNS)
-        return HN_TOO_FEW_RUNS;
     /* A few loads may agree by chance, so the interval is never less than that of the runs. */
     if (after->loads > 1) {
         hn_speedup loads = across_loads(before, after);
         speedup->low = fmin(speedup->low, loads.low);
         speedup->high = fmax(speedup->high, loads.high);
     }
-    double least = after->loads > 1 ? 1.01 : 1.05;
-    return speedup->low > least        ? HN_FASTER
-           : speedup->high < 1 / least ? HN_SLOWER
-                                       : HN_NO_DIFFERENCE;
+    double allowance = after->loads > 1 ? 1.01 : 1.05;
+    speedup->low /= allowance;
+    speedup->high *= allowance;
+    if (runs < FEWEST_RUNS)
+        return HN_TOO_FEW_RUNS;
+    return speedup->low > 1 ? HN_FASTER : speedup->high < 1 ? HN_SLOWER : HN_NO_DIFFERENCE;
 }

@@ -17,7 +17,8 @@ typedef struct hn_contest {
     const hn_record *inputs;
     /* The iterations and the budget are shared out among the loads; each has the whole warm-up. */
     hn_timing_options timing;
-    int loads; /* 0: one for a lone entrant, else six, or as few as three if loading is slow */
+    /* 0: one for a lone entrant, else six, or fewer if loading is slow or the runs are few. */
+    int loads;
 } hn_contest;
 
 typedef struct hn_standing {
@@ -35,8 +36,9 @@ hone_status hn_contest_run(hn_arena *arena, const hn_contest *contest, hn_standi
 
 typedef enum hn_verdict { HN_NO_DIFFERENCE, HN_FASTER, HN_SLOWER, HN_TOO_FEW_RUNS } hn_verdict;
 
-/* Of `after` over `before`, which come from one contest. A difference counts only if its whole
- * interval is more than 1% away from none, or 5% if there was one load. */
+/* Of `after` over `before`, which come from one contest. The interval is widened by 1% for what all
+ * loads in one process share, or by 5% if there was one load. It is no difference if that holds 1.
+ */
 hn_verdict hn_standings_compare(const hn_standing *before, const hn_standing *after,
                                 hn_speedup *speedup);
 

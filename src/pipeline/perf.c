@@ -311,9 +311,13 @@ static hone_status trace_model(job *j, const row *r, size_t which, hn_arena *scr
 {
     const hn_timing *timing = &r->standings[which].timing;
     int runs = (int)fmin(fmin(MOST_TRACED_RUNS, timing->iterations), fmax(3, 2 / timing->wall.p50));
+    hn_session_options options = r->setup->session;
+    hn_session *session;
     hn_op_trace trace;
-    HN_TRY(hn_op_trace_model(scratch, r->setup->runtime, j->models[which], r->setup->session,
-                             &j->inputs[r->batch], TRACE_WARMUP, runs, &trace, err));
+    HN_TRY(hn_op_trace_prepare(scratch, &options, err));
+    HN_TRY(hn_open_as_saved(scratch, r->setup->runtime, j->models[which], options, &session, err));
+    HN_TRY(
+        hn_op_trace_take(scratch, session, &j->inputs[r->batch], TRACE_WARMUP, runs, &trace, err));
     json_t *figures = hn_get(r->document, which == MODEL ? "model" : "reference");
     hn_put_real(figures, "gpu_ms", trace.device_time * 1000);
     if (!wants_op_trace(j, r))

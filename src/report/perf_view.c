@@ -2,7 +2,10 @@
 
 #include "report/parts.h"
 
-enum { MOST_OPERATORS = 12, MOST_NODES = 10, WIDEST_NAME = 34, CHART_WIDTH = 50 };
+enum { MOST_OPERATORS = 12, MOST_NODES = 10 };
+
+/* In columns. */
+enum { NODE_AND_OPERATOR = 59, WIDEST_OPERATOR = 24, CHART_WIDTH = 60, LONG_LABEL = 21 };
 
 static const char *show_time(const hn_text *out, const json_t *object, const char *key)
 {
@@ -29,11 +32,12 @@ static const char *show_rate(const hn_text *out, const json_t *figures, const ch
 }
 
 /* The interval is turned the way of the verdict: "1.30x slower" lies within 1.25 to 1.35. */
-static const char *show_interval(const hn_text *out, const json_t *speedup)
+static const char *show_interval(const hn_text *out, const json_t *speedup, const char *between)
 {
     double low = hn_get_real(speedup, "low"), high = hn_get_real(speedup, "high");
     bool slower = hn_streq(hn_get_string(speedup, "verdict"), "slower");
-    return hn_format(out->arena, "%.2f to %.2f", slower ? 1 / high : low, slower ? 1 / low : high);
+    return hn_format(out->arena, "%.2f%s%.2f", slower ? 1 / high : low, between,
+                     slower ? 1 / low : high);
 }
 
 static const char *show_verdict(const hn_text *out, const json_t *speedup)
@@ -41,7 +45,7 @@ static const char *show_verdict(const hn_text *out, const json_t *speedup)
     if (!speedup)
         return "";
     return hn_format(out->arena, "%s (%s)", hn_show_speedup(out, speedup),
-                     show_interval(out, speedup));
+                     show_interval(out, speedup, "-"));
 }
 
 static void print_table(hn_table *table)
@@ -172,19 +176,20 @@ static void print_costs(hn_text *out, const json_t *result, const json_t *rows)
 static void print_speeds(hn_text *out, const json_t *rows)
 {
     const char *baseline = NULL;
-    bool compared = false;
+    bool compared = false, roomy = true;
     HN_EACH_JSON (row, rows) {
+        roomy &= strlen(label_of(out, rows, row)) < LONG_LABEL;
         compared |= hn_get(row, "over_first") != NULL;
         if (!baseline && hn_get(row, "model"))
             baseline = hn_get_string(row, "label");
     }
     hn_table table = {.out = out, .columns = "lrrrl"};
-    HN_ROW(&table, "", "Median", "p95", "Samples/s",
+    HN_ROW(&table, "", "Median", roomy ? "p95" : "", "Samples/s",
            compared ? hn_format(out->arena, "Against %s", baseline) : "");
     HN_EACH_JSON (row, rows) {
         const json_t *f = hn_get(row, "model");
         HN_ROW(&table, label_of(out, rows, row), show_latency(out, f, "p50"),
-               show_latency(out, f, "p95"), show_rate(out, f, "samples_per_second"),
+               roomy ? show_latency(out, f, "p95") : "", show_rate(out, f, "samples_per_second"),
                f ? show_verdict(out, hn_get(row, "over_first")) : "FAILED");
     }
     print_table(&table);
@@ -214,6 +219,8 @@ static void print_failures(hn_text *out, const json_t *result, const json_t *row
     }
     HN_EACH_JSON (level, hn_get(result, "levels")) {
         const char *error = hn_get_string(level, "error");
+        HN_EACH_JSON (row, rows)
+            error = hn_streq(error, hn_get_string(row, "error")) ? "" : error;
         if (*error && !hn_streq(error, last))
             hn_print_field(out, "No graph", "%s: %s", hn_get_string(level, "label"), error);
         last = *error ? error : last;
@@ -233,15 +240,23 @@ static const char *show_bar(const hn_text *out, double share)
     return hn_format(out->arena, "%.*s", (int)lround(share * (sizeof bar - 1)), bar);
 }
 
-/* Exporters put what tells nodes apart at the end of their names. */
-static const char *show_name(const hn_text *out, const char *name)
+static bool is_inside_character(char byte)
 {
-    if (strlen(name) <= WIDEST_NAME)
+    return ((unsigned char)byte & 0xC0) == 0x80;
+}
+
+/* A name says its layer near the start, and its number at the end. */
+static const char *shortened(const hn_text *out, const char *name, size_t room)
+{
+    if (strlen(name) <= room)
         return name;
-    const char *tail = name + strlen(name) - (WIDEST_NAME - 3);
-    while (((unsigned char)*tail & 0xC0) == 0x80)
+    size_t head = (room - 3) * 3 / 4;
+    const char *tail = name + strlen(name) - (room - 3 - head);
+    while (head && is_inside_character(name[head]))
+        head--;
+    while (is_inside_character(*tail))
         tail++;
-    return hn_format(out->arena, "...%s", tail);
+    return hn_format(out->arena, "%.*s...%s", (int)head, name, tail);
 }
 
 /* Where a provider leaves nodes to the CPU, those are marked. */
@@ -249,7 +264,8 @@ static const char *show_operator(const hn_text *out, const json_t *row, const js
 {
     bool left = !json_equal(hn_get(entry, "provider"), hn_get(row, "provider")) &&
                 hn_streq(hn_get_string(entry, "provider"), "CPUExecutionProvider");
-    return hn_format(out->arena, "%s%s", show_name(out, hn_get_string(entry, "op")),
+    return hn_format(out->arena, "%s%s",
+                     shortened(out, hn_get_string(entry, "op"), WIDEST_OPERATOR),
                      left ? " (CPU)" : "");
 }
 
@@ -284,11 +300,17 @@ static void print_op_trace(hn_text *out, const char *title, const json_t *row, c
     }
     add_rest(&by_op, operators, MOST_OPERATORS);
     print_table(&by_op);
+    size_t room = NODE_AND_OPERATOR - strlen("Operator");
+    for (size_t i = 0; i < json_array_size(nodes) && i < MOST_NODES; i++) {
+        size_t left = NODE_AND_OPERATOR - strlen(show_operator(out, row, json_array_get(nodes, i)));
+        room = left < room ? left : room;
+    }
     HN_ROW(&by_node, "Node", "Operator", "Time", "Share");
     for (size_t i = 0; i < json_array_size(nodes) && i < MOST_NODES; i++) {
         const json_t *node = json_array_get(nodes, i);
-        HN_ROW(&by_node, show_name(out, hn_get_string(node, "name")), show_operator(out, row, node),
-               show_time(out, node, "time_ms"), show_percent(out, hn_get_real(node, "share")));
+        HN_ROW(&by_node, shortened(out, hn_get_string(node, "name"), room),
+               show_operator(out, row, node), show_time(out, node, "time_ms"),
+               show_percent(out, hn_get_real(node, "share")));
     }
     add_rest(&by_node, nodes, MOST_NODES);
     print_table(&by_node);
@@ -335,6 +357,21 @@ static void print_monitor(hn_text *out, const json_t *monitor)
         show_chart(out, samples, "memory_bytes", hn_get_real(monitor, "peak_memory_bytes")));
 }
 
+/* The values that the timed rows have, each once. */
+static const char *show_each(const hn_text *out, const json_t *rows, const char *key)
+{
+    json_t *seen = hn_document_new(out->arena);
+    hn_text list = {.arena = out->arena};
+    HN_EACH_JSON (row, rows) {
+        const char *value = hn_get_string(row, key);
+        if (hn_get(seen, value) || hn_get(row, "error"))
+            continue;
+        hn_put_bool(seen, value, true);
+        hn_text_printf(&list, "%s%s", list.size ? " and " : "", value);
+    }
+    return hn_text_string(&list);
+}
+
 static void print_conditions(hn_text *out, const json_t *result, const json_t *rows)
 {
     const json_t *model = hn_get(result, "model"), *reference = hn_get(result, "reference");
@@ -342,12 +379,8 @@ static void print_conditions(hn_text *out, const json_t *result, const json_t *r
     if (reference)
         hn_print_field(out, "Reference", "%s", hn_get_string(reference, "path"));
     json_t *shown = hn_document_new(out->arena);
-    hn_put_string(shown, "runtime_version",
-                  varies(rows, "runtime_path") ? "as below"
-                                               : hn_get_string(result, "runtime_version"));
-    hn_put_string(shown, "provider",
-                  varies(rows, "provider") ? "several providers"
-                                           : hn_get_string(result, "provider"));
+    hn_put_string(shown, "runtime_version", show_each(out, rows, "runtime_version"));
+    hn_put_string(shown, "provider", show_each(out, rows, "provider"));
     hn_put_shared(shown, "threads", hn_get(result, "threads"));
     hn_put_shared(shown, "inputs", hn_get(result, "inputs"));
     hn_print_timed_on(out, shown);
@@ -377,7 +410,24 @@ static void print_result(hn_text *out, const json_t *speedup)
         hn_print_field(out, "Result", "too few runs to tell; give --iterations 6 or more");
     else
         hn_print_field(out, "Result", "%s (95%% interval: %s)", hn_show_speedup(out, speedup),
-                       show_interval(out, speedup));
+                       show_interval(out, speedup, " to "));
+}
+
+static bool is_vague(const json_t *speedup)
+{
+    return hn_streq(hn_get_string(speedup, "verdict"), "no difference") &&
+           (hn_get_real(speedup, "low") < 1 / 1.15 || hn_get_real(speedup, "high") > 1.15);
+}
+
+static void print_doubt(hn_text *out, const json_t *rows)
+{
+    bool vague = false;
+    HN_EACH_JSON (row, rows)
+        vague |= is_vague(hn_get(row, "speedup")) || is_vague(hn_get(row, "over_first"));
+    if (vague)
+        hn_print_field(out, "Note",
+                       "the runs vary so much that a real difference could hide in the interval; "
+                       "time for longer, or on a quieter machine");
 }
 
 void hn_view_perf(hn_text *out, const json_t *result)
@@ -399,6 +449,7 @@ void hn_view_perf(hn_text *out, const json_t *result)
     hn_print_field(out, "Peak memory", "%s", show_memory(out, result, "peak_memory_bytes"));
     if (lone && speedup)
         print_result(out, speedup);
+    print_doubt(out, rows);
     print_op_traces(out, rows);
     HN_EACH_JSON (level, hn_get(result, "levels"))
         if (hn_get(level, "path"))

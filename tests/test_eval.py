@@ -1,10 +1,10 @@
-"""`hone eval` and `hone perf`."""
+"""`hone eval`."""
 
 import json
 
 import numpy as np
 import pytest
-from support import hone, hone_json, normal, parse, save
+from support import hone, normal, parse, save
 
 W = normal(16, 8)
 
@@ -41,27 +41,3 @@ def test_compare_gives_numpys_figures(tmp_path):
 def test_models_that_differ_exit_with_1(tmp_path, change, cause):
     model, reference = linear(tmp_path / "b.onnx", **change), linear(tmp_path / "a.onnx")
     assert cause in hone("eval", model, "--reference", reference, status=1).stdout
-
-
-def test_perf_runs_as_it_is_told(tmp_path):
-    model, report = linear(tmp_path / "a.onnx"), tmp_path / "r.json"
-    flags = ["--warmup", 2, "--iterations", 9, "--threads", 1, "--dim", "N=5"]
-    text = hone("perf", model, "--reference", model, "-o", report, *flags).stdout
-    assert "9, after 2 to warm up" in text and "Reference" in text
-    found = json.loads(report.read_text())
-    assert found["threads"] == 1 and found["inputs"] == {"x": "float[5,16]"}
-    for timing in (found["model"], found["reference"]):
-        latency = timing["latency_ms"]
-        assert 0 < latency["min"] <= latency["p50"] <= latency["p99"] <= latency["max"]
-    assert found["speedup"]["low"] <= found["speedup"]["median"] <= found["speedup"]["high"]
-
-
-def test_perf_refuses_a_reference_with_other_inputs(tmp_path):
-    model, reference = linear(tmp_path / "b.onnx", x="u"), linear(tmp_path / "a.onnx")
-    assert "needs the input 'u'" in hone("perf", model, "--reference", reference, status=2).stderr
-
-
-def test_perf_takes_the_text_syntax(tmp_path):
-    hone("optimize", linear(tmp_path / "a.onnx"), "-o", tmp_path / "a.onnxtxt", "--no-verify")
-    found = hone_json("perf", tmp_path / "a.onnxtxt", "--iterations", 3)
-    assert found["model"]["iterations"] == 3 and "speedup" not in found

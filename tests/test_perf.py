@@ -1,0 +1,235 @@
+"""`hone perf`. Its statistics are tested on made-up timings, in unit/test_contest.c."""
+
+import csv
+import json
+import os
+import pty
+import shutil
+import signal
+import subprocess
+from collections import Counter
+
+import fixture_provider as fixture
+import numpy as np
+import onnx
+import onnxruntime as ort
+import pytest
+from support import BUILD, hone, hone_json, normal, parse, save, session
+
+QUICK = ("--warmup", 1, "--iterations", 6, "--threads", 1)
+LEVELS = {
+    "none": ort.GraphOptimizationLevel.ORT_DISABLE_ALL,
+    "basic": ort.GraphOptimizationLevel.ORT_ENABLE_BASIC,
+    "extended": ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED,
+    "all": ort.GraphOptimizationLevel.ORT_ENABLE_ALL,
+}
+
+
+def layer(batch="N", x="x"):
+    text = f"""g (float[{batch},32] {x}) => (float[{batch},16] y) {{
+        same = Identity({x})  product = MatMul(same, w)  sum = Add(product, b)  y = Relu(sum) }}"""
+    return parse(text, w=normal(32, 16), b=normal(16))
+
+
+@pytest.fixture
+def model(tmp_path):
+    return save(layer(), tmp_path / "m.onnx")
+
+
+def perf(folder, *words, status=0):
+    """The text, the document and the CSV's lines of one timing."""
+    document, table = folder / "out" / "r.json", folder / "out" / "r.csv"
+    text = hone("perf", *words, "-o", document, "--csv", table, status=status).stdout
+    assert all(len(line) <= 80 or str(folder) in line for line in text.splitlines()), text
+    with table.open(newline="", encoding="utf-8") as lines:
+        return text, json.loads(document.read_text()), list(csv.DictReader(lines))
+
+
+def test_it_runs_as_it_is_told(model, tmp_path):
+    flags = ["--warmup", 2, "--iterations", 9, "--threads", 1, "--dim", "N=5", "--loads", 4]
+    text, found, lines = perf(tmp_path, model, "--reference", model, *flags)
+    assert "9, after 2 to warm up in each of 4 loads" in text and "Reference" in text
+    assert found["threads"] == 1 and found["inputs"] == {"x": "float[5,32]"}
+    assert found["provider"] == "CPUExecutionProvider" and found["peak_memory_bytes"] > 0
+    for role, line in zip(("model", "reference"), lines, strict=True):
+        timing, latency = found[role], found[role]["latency_ms"]
+        assert timing == found["rows"][0][role] and line["role"] == role
+        assert 0 < latency["min"] <= latency["p50"] <= latency["p99"] <= latency["max"]
+        assert timing["samples_per_second"] == pytest.approx(5000 / latency["mean"])
+        assert float(line["p95_ms"]) == pytest.approx(latency["p95"])
+        assert timing["gpu_ms"] is None and line["gpu_ms"] == ""
+        for stage in ("load", "bind", "first_run"):
+            assert float(line[f"{stage}_cpu_ms"]) == pytest.approx(timing[f"{stage}_cpu_ms"])
+    speedup = found["speedup"]
+    assert speedup["low"] < speedup["median"] < speedup["high"]
+    assert (speedup["verdict"] == "no difference") == (speedup["low"] <= 1 <= speedup["high"])
+    assert lines[0]["verdict"] == speedup["verdict"] and speedup["verdict"] in text
+
+
+def test_a_few_runs_give_no_verdict(model):
+    assert "too few runs" in hone("perf", model, "--reference", model, "--iterations", 3).stdout
+
+
+def test_without_a_warm_up_the_first_run_counts(model):
+    timing = hone_json("perf", model, "--warmup", 0, "--iterations", 1)["model"]
+    assert timing["latency_ms"]["p50"] == timing["first_run_ms"] and timing["warmup"] == 0
+
+
+def test_it_takes_the_text_syntax(model, tmp_path):
+    hone("optimize", model, "-o", tmp_path / "a.onnxtxt", "--no-verify")
+    found = hone_json("perf", tmp_path / "a.onnxtxt", "--iterations", 3)
+    assert found["model"]["iterations"] == 3 and "speedup" not in found
+
+
+def test_a_model_with_fixed_sizes_is_timed_against_its_original(model, tmp_path):
+    fixed = save(layer(batch=3), tmp_path / "fixed.onnx")
+    assert hone_json("perf", fixed, "--reference", model, *QUICK)["inputs"] == {"x": "float[3,32]"}
+
+
+def test_a_sweep_sizes_every_input_that_has_the_batch(tmp_path):
+    text = """g (float[T,batch,4] x, float[batch,4] shift, float[4] gain) => (float[T,batch,4] y)
+        { sum = Add(x, shift)  y = Mul(sum, gain) }"""
+    path = save(parse(text), tmp_path / "m.onnx")
+    shown, found, lines = perf(tmp_path, path, "--batch-size", "4,1,4", "--dim", "T=7", *QUICK)
+    assert [row["inputs"] for row in found["rows"]] == [
+        {"x": f"float[7,{n},4]", "shift": f"float[{n},4]", "gain": "float[4]"} for n in (4, 1)
+    ]
+    assert [line["batch_size"] for line in lines] == ["4", "1"] and "batch 4" in shown
+
+
+def test_a_sweep_fills_batches_from_the_users_samples(tmp_path):
+    text = "g (int64[N] i) => (float[N,2] y) { y = Gather(table, i) }"
+    path = save(parse(text, table=normal(5, 2)), tmp_path / "m.onnx")
+    np.savez(tmp_path / "i.npz", i=np.array([0, 4, 99]))
+    words = ["--input-data", tmp_path / "i.npz", "--batch-size", "2,3"]
+    shown, found, lines = perf(tmp_path, path, *words, *QUICK, status=1)
+    assert "error" not in found["rows"][0] and "99" in found["rows"][1]["error"]
+    assert "FAILED" in shown and "99" in lines[1]["error"] and not lines[1]["p50_ms"]
+
+
+@pytest.mark.parametrize("external", [False, True])
+def test_each_level_is_what_the_runtime_makes_of_the_model(tmp_path, external):
+    path = tmp_path / "m.onnx"
+    onnx.save(layer(), path, save_as_external_data=external, location="weights")
+    text, found, _ = perf(tmp_path, path, "--save-levels", tmp_path / "levels", *QUICK)
+    feed = {"x": normal(2, 32)}
+    expected = session(path).run(None, feed)
+    for (name, level), entry in zip(LEVELS.items(), found["levels"], strict=True):
+        options = ort.SessionOptions()
+        options.graph_optimization_level, options.log_severity_level = level, 4
+        options.optimized_model_filepath = str(tmp_path / "oracle.onnx")
+        ort.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        graph = onnx.load(tmp_path / "oracle.onnx").graph
+        counts = Counter(f"{n.domain}.{n.op_type}".lstrip(".") for n in graph.node)
+        assert (entry["level"], entry["nodes"], entry["operators"]) == (
+            name,
+            counts.total(),
+            counts,
+        )
+        assert entry["path"] == str(tmp_path / "levels" / f"m_{name}.onnx")
+        assert os.path.exists(entry["path"] + ".data") == external
+        np.testing.assert_allclose(session(entry["path"]).run(None, feed), expected, atol=1e-5)
+    assert [entry["nodes"] for entry in found["levels"]] == [4, 2, 1, 1]
+    assert ["over_first" in row for row in found["rows"]] == [False, True, True, True]
+    assert found["model"] == found["rows"][3]["model"] and "Against none" in text
+
+
+def test_tracing_keeps_names_as_text(tmp_path):
+    names = ["=1+1", '<script>"\\', "\x1b[31mred", "é" * 70]
+    text = """g (float[N,8] x) => (float[N,8] y)
+        { a = Sin(x)  b = Cos(a)  c = Sin(b)  y = Softmax(c) }"""
+    traced = parse(text)
+    for node, name in zip(traced.graph.node, names, strict=True):
+        node.name = name
+    path, trace = save(traced, tmp_path / "m.onnx"), tmp_path / "new" / "trace.json"
+    shown, found, lines = perf(tmp_path, path, "--reference", path, "--trace", trace, *QUICK)
+    assert {op["op"]: op["nodes"] for op in found["operators"]} == {
+        "Sin": 2,
+        "Cos": 1,
+        "Softmax": 1,
+    }
+    assert {node["name"] for node in found["reference"]["nodes"]} == set(names)
+    assert "\\x1b[31mred" in shown and "\x1b" not in shown
+    assert {line["node"] for line in lines} >= {"'=1+1", "\\x1b[31mred", names[1]}
+
+    events = json.loads(trace.read_text())["traceEvents"]
+    titles = [event["args"]["name"] for event in events if event["ph"] == "M"]
+    assert titles == ["model m.onnx", "reference m.onnx"]
+    nodes = [event for event in events if event.get("cat") == "node"]
+    assert Counter(event["name"] for event in nodes) == dict.fromkeys(names, 2 * 6)
+    assert all(event["ts"] >= 0 and event["args"]["inputs"] == "float[1,8]" for event in nodes)
+
+
+def test_providers_compare_and_one_that_fails_is_a_row(model, tmp_path):
+    words = [model, "--ep-library", fixture.LIBRARY, *QUICK, "--ep"]
+    text, found, _ = perf(tmp_path, *words, "all", "--op-tracing", "--bind", "device")
+    cpu, plugin = found["rows"]
+    assert (cpu["provider"], plugin["provider"]) == ("CPUExecutionProvider", fixture.NAME)
+    assert plugin["device"] == "gpu" and plugin["bind"] == "device" and "over_first" in plugin
+    assert {op["provider"] for op in plugin["operators"]} == {cpu["provider"], fixture.NAME}
+    assert "Gemm (CPU)" in text
+
+    words += [f"{fixture.NAME},qnn,cpu", "--ep-options", "fault=fail_on_run"]
+    text, found, _ = perf(tmp_path, *words, status=1)
+    plugin, qnn, cpu = found["rows"]
+    assert "cannot run" in plugin["error"] and "pip install" in qnn["error"]
+    assert found["model"] == cpu["model"] and text.count("FAILED") == 2
+
+
+def test_a_providers_warning_comes_once_for_all_loads(model):
+    done = hone("perf", model, *fixture.FLAGS, "--loads", 3, *QUICK)
+    assert done.stderr.count("nodes to the CPU") == 1
+
+
+def test_two_runtimes_compare(model, tmp_path):
+    first = hone_json("perf", model, *QUICK)["rows"][0]["runtime_path"]
+    second = shutil.copy(first, tmp_path)
+    words = ["--ort-lib", first, "--ort-lib", second, "--ort-lib", first]
+    rows = perf(tmp_path, model, *words, *QUICK)[1]["rows"]
+    assert [row["runtime_path"] for row in rows] == [first, os.path.realpath(second)]
+    assert rows[0]["label"] != rows[1]["label"] and "over_first" in rows[1]
+
+
+def test_the_monitor_keeps_a_history(model, tmp_path):
+    text, found, _ = perf(tmp_path, model, "--monitor", "--duration", 0.25)
+    monitor = found["monitor"]
+    times = [sample["time_ms"] for sample in monitor["samples"]]
+    assert times == sorted(times) and "CPU use:" in text
+    assert 0 < monitor["mean_cpu_percent"] <= monitor["peak_cpu_percent"] + 1e-6
+    assert all(0 < s["memory_bytes"] <= monitor["peak_memory_bytes"] for s in monitor["samples"])
+
+
+def test_the_monitor_is_live_on_a_terminal_and_stops_cleanly(model, tmp_path):
+    words = ["perf", model, "--monitor", "--duration", "200", "--trace", tmp_path / "t.json"]
+    ours, theirs = pty.openpty()
+    environment = {**os.environ, "TERM": "xterm", "NO_COLOR": ""}
+    with subprocess.Popen([BUILD / "hone", *words], stderr=theirs, env=environment) as process:
+        os.close(theirs)
+        shown = b""
+        while shown.count(b" MB [") < 2:
+            shown += os.read(ours, 1000)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=100) == -signal.SIGINT
+    os.close(ours)
+    assert b"\r\x1b[Ktiming, CPU" in shown and list(tmp_path.iterdir()) == [model]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("m.onnx --reference other.onnx", "needs the input 'x'"),
+        ("m.onnx --batch-size 1,,4", "as in 1,4,8"),
+        ("m.onnx --batch-size 0", "as in 1,4,8"),
+        ("m_all.onnx --batch-size 1,4", "fixed at 1, so it cannot be 4"),
+        ("m.onnx --iterations 5 --duration 1", "drop one"),
+        ("m.onnx --duration 1s", "such as 10"),
+        ("m.onnx --trace m.onnx", "would overwrite"),
+        ("m.onnx --reference m_all.onnx --save-levels .", "would overwrite './m_all.onnx'"),
+    ],
+)
+def test_bad_requests_are_refused_before_anything_is_written(model, tmp_path, words, cause):
+    save(layer(x="u"), tmp_path / "other.onnx")
+    save(layer(batch=1), tmp_path / "m_all.onnx")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert cause in hone("perf", *words.split(), status=2, cwd=model.parent).stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
