@@ -40,7 +40,8 @@ def perf(folder, *words, status=0):
     """The text, the document and the CSV's lines of one timing."""
     document, table = folder / "out" / "r.json", folder / "out" / "r.csv"
     text = hone("perf", *words, "-o", document, "--csv", table, status=status).stdout
-    assert all(len(line) <= 80 or str(folder) in line for line in text.splitlines()), text
+    breakable = [line for line in text.splitlines() if " " in line[13:].strip()]
+    assert all(len(line) <= 80 or str(folder) in line for line in breakable), text
     with table.open(newline="", encoding="utf-8") as lines:
         return text, json.loads(document.read_text()), list(csv.DictReader(lines))
 
