@@ -191,7 +191,7 @@ static const part parts[] = {
 static const char *obstacle(const reporter *r, const part *p)
 {
     if (p->needs_reference && !r->request->reference)
-        return "there is no reference to compare with; name one with --reference";
+        return "it takes a second model, as in `hone report MODEL --reference FILE`";
     if (r->request->not_measured)
         return r->request->not_measured;
     double cost = p->loads * seconds_to(r, false) + p->runs * seconds_to(r, true);
@@ -247,8 +247,11 @@ void hn_report(const hn_report_request *request, const hn_options *options, json
     hn_report_machine(options, hn_put_object(result, "machine"));
     take_measured(&r);
     json_t *reasons = hn_put_object(result, "not_measured");
+    json_t *omitted = request->omitted ? hn_put_array(result, "omitted") : NULL;
     for (size_t i = 0; i < HN_COUNT(parts); i++) {
-        if (!(request->omitted & parts[i].flag) && !hn_get(result, parts[i].key))
+        if (request->omitted & parts[i].flag)
+            hn_put_string(omitted, NULL, parts[i].key);
+        else if (!hn_get(result, parts[i].key))
             measure(&r, &parts[i], reasons);
     }
     hn_put_bool(result, "passed",

@@ -51,7 +51,9 @@ const hn_figure hn_model_figures[] = {
 
 double hn_figure_value(const hn_figure *figure, const json_t *summary)
 {
-    return hn_get_real(figure->within ? hn_get(summary, figure->within) : summary, figure->key);
+    const json_t *holder = figure->within ? hn_get(summary, figure->within) : summary;
+    double value = hn_get_real(holder, figure->key);
+    return value == 0 && hn_get_int(holder, "uncounted_nodes") ? NAN : value;
 }
 
 const char *hn_show_figure(const hn_text *out, const hn_figure *figure, const json_t *summary)

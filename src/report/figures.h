@@ -23,7 +23,7 @@ typedef struct hn_figure {
 
 extern const hn_figure hn_model_figures[]; /* up to one without a label */
 
-double hn_figure_value(const hn_figure *figure, const json_t *summary);
+double hn_figure_value(const hn_figure *figure, const json_t *summary); /* NaN if unknown */
 const char *hn_show_figure(const hn_text *out, const hn_figure *figure, const json_t *summary);
 const char *hn_show_precision(const json_t *summary);
 

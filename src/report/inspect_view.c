@@ -102,10 +102,14 @@ static void print_work(hn_text *out, const json_t *result)
     const json_t *work = hn_get(result, "work");
     const char *name, *sizes = hn_show_assumed_sizes(out, result);
     hn_print_gap(out);
-    hn_print_field(out, "FLOPs", "%s%s in a run, with %s multiply-adds counted as two each",
-                   hn_get_int(work, "uncounted_nodes") ? "at least " : "",
-                   hn_show_large(out, hn_get_real(work, "flops")),
-                   hn_show_large(out, hn_get_real(work, "multiply_adds")));
+    bool is_partial = hn_get_int(work, "uncounted_nodes") > 0;
+    if (is_partial && hn_get_real(work, "flops") == 0)
+        hn_print_field(out, "FLOPs", "not known");
+    else
+        hn_print_field(out, "FLOPs", "%s%s in a run, with %s multiply-adds counted as two each",
+                       is_partial ? "at least " : "",
+                       hn_show_large(out, hn_get_real(work, "flops")),
+                       hn_show_large(out, hn_get_real(work, "multiply_adds")));
     if (*sizes)
         hn_print_field(out, "Assuming", "%s; set sizes with --dim or --shape", sizes);
     json_t *costs = hn_get(result, "operators"), *cost;

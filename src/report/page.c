@@ -127,8 +127,7 @@ json_t *hn_page_section(hn_text *out, const json_t *result, const char *key)
     hn_text_printf(out, "<section id=%s>\n<h2>%s</h2>\n", key, hn_part_title(key));
     if (hn_get(result, key))
         return hn_get(result, key);
-    hn_html_text(out, "p class=missing", "Not measured: %s%s", reason,
-                 hn_ends_with_nocase(reason, ".") ? "" : ".");
+    hn_html_text(out, "p class=missing", "Not measured: %s", reason);
     hn_text_add(out, "</section>\n");
     return NULL;
 }
@@ -181,6 +180,17 @@ static void add_outputs(hn_text *out, const json_t *result)
     hn_text_add(out, "</section>\n");
 }
 
+static void add_omissions(hn_text *out, const json_t *omitted)
+{
+    hn_text titles = {.arena = out->arena};
+    for (size_t i = 0; i < json_array_size(omitted); i++)
+        hn_text_printf(&titles, "%s%s", i ? ", " : "",
+                       hn_part_title(json_string_value(json_array_get(omitted, i))));
+    if (titles.size)
+        hn_html_text(out, "p class=missing", "Left out to save time, but in `hone report`: %s",
+                     hn_text_string(&titles));
+}
+
 static const char *show_opsets(const hn_text *out, const json_t *summary)
 {
     hn_text text = {.arena = out->arena};
@@ -214,10 +224,12 @@ static void add_model(hn_text *out, const char *title, const json_t *summary)
     const char *sizes = hn_show_assumed_sizes(out, summary);
     bool is_partial = hn_get_int(hn_get(summary, "work"), "uncounted_nodes") > 0;
     hn_text_printf(out, "<div class=card>\n<h3>%s</h3>\n<dl>\n", title);
-    for (const hn_figure *f = hn_model_figures; f->label; f++)
-        hn_html_fact(out, f->label, "%s%s%s%s", f->within && is_partial ? "at least " : "",
-                     hn_show_figure(out, f, summary), f->within && *sizes ? " at " : "",
-                     f->within ? sizes : "");
+    for (const hn_figure *f = hn_model_figures; f->label; f++) {
+        bool is_work = f->within && hn_figure_value(f, summary) > 0;
+        hn_html_fact(out, f->label, "%s%s%s%s", is_work && is_partial ? "at least " : "",
+                     hn_show_figure(out, f, summary), is_work && *sizes ? " at " : "",
+                     is_work ? sizes : "");
+    }
     hn_html_fact(out, "Precision", "%s", hn_show_precision(summary));
     hn_html_fact(out, "Opsets", "%s", show_opsets(out, summary));
     hn_html_fact(out, "Inputs", "%s", show_ports(out, hn_get(summary, "inputs")));
@@ -256,8 +268,10 @@ void hn_view_report_html(hn_text *out, const json_t *result)
     hn_text_add(out, "<body>\n<main>\n");
     add_verdict(out, result);
     add_candidates(out, hn_get(result, "candidates"));
-    add_outputs(out, result);
+    if (hn_get(result, "reference"))
+        add_outputs(out, result);
     hn_page_charts(out, result);
+    add_omissions(out, hn_get(result, "omitted"));
     add_conditions(out, result);
     hn_text_printf(out, "</main>\n<script>\n%s</script>\n</html>\n", (const char *)hn_page_script);
 }

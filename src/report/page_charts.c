@@ -331,7 +331,7 @@ static void add_layers(hn_text *out, const json_t *result)
     size_t count = json_array_size(layers);
     if (!count) {
         hn_text_add(out, "<p class=missing>Not measured: the models have no tensor of the same "
-                         "name.</p>\n</section>\n");
+                         "name</p>\n</section>\n");
         return;
     }
     hn_html_text(out, "p", "%s of the same name in both models, on %s. %s",
