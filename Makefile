@@ -24,6 +24,7 @@ demo: all
 	$(BUILD)/hone build $(BUILD)/demo/example.onnx -o $(BUILD)/demo/out --precision dynamic
 
 test: configure
+	@tools/install_packages.sh chromium fonts-dejavu-core
 	cmake --build $(BUILD) --parallel $(JOBS)
 	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
 	HONE_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(JOBS) tests
