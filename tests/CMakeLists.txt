@@ -13,6 +13,10 @@ foreach(source IN LISTS unit_tests)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+foreach(call malloc calloc write rename link linkat)
+  target_link_options(test_faults PRIVATE LINKER:--wrap=${call})
+endforeach()
+
 # Small programs through which pytest reaches an inner layer.
 file(GLOB drivers CONFIGURE_DEPENDS drivers/*.c)
 foreach(source IN LISTS drivers)

@@ -102,13 +102,17 @@ hone_status hone_model_size(const hone_model *model, uint64_t *size, hone_error 
 static hone_status save(const hn_model *model, const char *path, const hn_options *options,
                         hone_error *err)
 {
-    uint64_t written;
-    HN_TRY(hn_model_save(model, path, (hn_save_options){options->external_data}, &written, err));
+    /* Taken beforehand, so that a lack of memory cannot fail a save that has been made. */
     hn_arena *scratch = hn_arena_new();
-    hn_log(&options->logger, HONE_LOG_INFO, "save", "wrote %s (%s)", path,
-           hn_format_bytes(scratch, written));
+    (void)HN_NEW(scratch, char);
+    uint64_t written;
+    hone_status status =
+        hn_model_save(model, path, (hn_save_options){options->external_data}, &written, err);
+    if (status == HONE_OK)
+        hn_log(&options->logger, HONE_LOG_INFO, "save", "wrote %s (%s)", path,
+               hn_format_bytes(scratch, written));
     hn_arena_free(scratch);
-    return HONE_OK;
+    return status;
 }
 
 hone_status hone_model_save(const hone_model *model, const char *path, const hone_options *options,
