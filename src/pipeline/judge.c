@@ -1,5 +1,7 @@
 #include "pipeline/judge.h"
 
+#include <math.h>
+
 /* Unless the user says how many samples. */
 enum { MOST_TO_JUDGE = 64, MOST_TO_FIT = 1024, GENERATED_TO_FIT = 16 };
 
@@ -161,12 +163,42 @@ static hone_status ask_original(hn_judge *judge, size_t index, hn_arena *arena, 
 static hone_status count_hits(const hn_labels *labels, size_t index, const hn_record *expected,
                               const hn_record *actual, hn_score *score, hone_error *err)
 {
+    uint64_t before = score->before.top1, after = score->after.top1;
     HN_TRY(hn_accuracy_add(&score->before, labels, index, expected, err));
-    return hn_accuracy_add(&score->after, labels, index, actual, err);
+    HN_TRY(hn_accuracy_add(&score->after, labels, index, actual, err));
+    before = score->before.top1 - before;
+    after = score->after.top1 - after;
+    score->changed += before > after ? before - after : after - before;
+    return HONE_OK;
 }
 
-static hone_status score_sample(hn_judge *judge, size_t index, hn_session *candidate,
-                                hn_tally *tally, hn_score *score, hone_error *err)
+double hn_harm_of(const hn_difference *output)
+{
+    const double ruin = 1e6;
+    double stretch = output->norm_ratio - 1;
+    return output->mismatch ? ruin : fmin(ruin, fmax(1 - output->cosine, stretch * stretch / 2));
+}
+
+double hn_worst_harm(const hn_comparison *comparison)
+{
+    double worst = 0;
+    for (size_t i = 0; i < comparison->output_count; i++)
+        worst = fmax(worst, hn_harm_of(&comparison->outputs[i]));
+    return worst;
+}
+
+static double harm_between(const hn_judge *judge, hn_arena *scratch, const hn_record *expected,
+                           const hn_record *actual)
+{
+    hn_tally *tally = hn_tally_new(scratch, judge->precision);
+    hn_tally_add(tally, expected, actual);
+    hn_comparison comparison = hn_tally_result(tally);
+    return hn_worst_harm(&comparison);
+}
+
+static hone_status score_sample(hn_judge *judge, hn_arena *arena, size_t index,
+                                hn_session *candidate, hn_tally *tally, hn_score *score,
+                                hone_error *err)
 {
     hn_arena *theirs = hn_arena_new(), *ours = hn_arena_new();
     const answer *expected;
@@ -179,6 +211,8 @@ static hone_status score_sample(hn_judge *judge, size_t index, hn_session *candi
     }
     if (status == HONE_OK)
         hn_tally_add(tally, &expected->outputs, &outputs);
+    if (status == HONE_OK && judge->by_sample)
+        HN_PUSH(arena, score->harms, harm_between(judge, ours, &expected->outputs, &outputs));
     if (status == HONE_OK && judge->labels)
         status = count_hits(judge->labels, index, &expected->outputs, &outputs, score, err);
     hn_arena_free(ours);
@@ -194,7 +228,7 @@ static hone_status score(hn_judge *judge, hn_arena *arena, hn_session *candidate
     *out = (hn_score){0};
     hn_tally *tally = hn_tally_new(arena, judge->precision);
     for (size_t i = 0; i < picks.count; i++) {
-        HN_TRY(score_sample(judge, picks.items[i], candidate, tally, out, err));
+        HN_TRY(score_sample(judge, arena, picks.items[i], candidate, tally, out, err));
         hn_progress(progress, "comparing", i + 1, picks.count);
     }
     out->comparison = hn_tally_result(tally);
@@ -234,6 +268,15 @@ static void put_accuracy(json_t *object, const hn_score *score, const hn_options
     }
 }
 
+void hn_put_score(json_t *record, const hn_judge *judge, const hn_score *score)
+{
+    const hn_options *options = judge->bench.options;
+    hn_put_comparison(record, &score->comparison, options);
+    hn_put_bool(record, "held_out", judge->fitting.count && !hn_judge_is_biased(judge));
+    if (judge->labels)
+        put_accuracy(hn_put_object(record, "accuracy"), score, options);
+}
+
 hone_status hn_judge_compare(hn_judge *judge, const hn_model *candidate, hn_session **session,
                              json_t *result, bool *within_budget, hone_error *err)
 {
@@ -243,11 +286,7 @@ hone_status hn_judge_compare(hn_judge *judge, const hn_model *candidate, hn_sess
         hn_session_open(bench->arena, bench->runtime, candidate, judge->candidates, session, err));
     HN_TRY(
         score(judge, bench->arena, *session, judge->judging, &bench->options->logger, &found, err));
-    json_t *record = hn_put_object(result, "comparison");
-    hn_put_comparison(record, &found.comparison, bench->options);
-    hn_put_bool(record, "held_out", judge->fitting.count && !hn_judge_is_biased(judge));
-    if (judge->labels)
-        put_accuracy(hn_put_object(record, "accuracy"), &found, bench->options);
+    hn_put_score(hn_put_object(result, "comparison"), judge, &found);
     *within_budget = hn_score_meets(&found, bench->options);
     return HONE_OK;
 }

@@ -21,6 +21,8 @@ typedef struct hn_judge {
     bool off_target;               /* they are meant for another provider, so their speed is moot */
     hn_session *baseline;          /* see hn_judge_baseline() */
 
+    bool by_sample; /* scores have `harms` */
+
     const char *problem; /* why the original cannot be run, or NULL */
     hone_status status;  /* of that problem */
 
@@ -51,8 +53,14 @@ hn_picks hn_picks_thin(hn_arena *arena, hn_picks picks, size_t most);
 
 typedef struct hn_score {
     hn_comparison comparison;
-    hn_accuracy before, after; /* if there are labels */
+    HN_VEC(double) harms;      /* hn_worst_harm() of each sample, if the judge goes `by_sample` */
+    hn_accuracy before, after; /* if there are labels, */
+    uint64_t changed;          /* of which at least so many were right for just one of the two */
 } hn_score;
+
+/* Like 1 - cosine, it grows with the square of the error. It is 1 - C at the edge of budget C. */
+double hn_harm_of(const hn_difference *output);
+double hn_worst_harm(const hn_comparison *comparison);
 
 /* The score lives in `arena`. */
 hone_status hn_judge_score(hn_judge *judge, hn_arena *arena, hn_session *candidate, hn_picks picks,
@@ -60,6 +68,9 @@ hone_status hn_judge_score(hn_judge *judge, hn_arena *arena, hn_session *candida
 
 /* Whether it meets the budgets that the user gave, or without any the usual one. */
 bool hn_score_meets(const hn_score *score, const hn_options *options);
+
+/* Fills a "comparison" with a score on the judging samples. */
+void hn_put_score(json_t *record, const hn_judge *judge, const hn_score *score);
 
 /* Loads the candidate into *session, scores it on the judging samples, and puts "comparison" into
  * `result`. */

@@ -193,7 +193,12 @@ hone_status hn_measure_made(hn_arena *arena, const hn_model *original, hn_judge 
     if (judge->problem)
         return HONE_OK;
     lineup timed = {.figures = {&out->original}, .count = 1};
-    HN_TRY(compare(arena, judge, made->optimized, "optimized", &out->optimized, &timed, err));
+    /* A provider for integers may take nothing of the float model on the way to them. */
+    judge->candidates.any_placement = made->quantized != NULL;
+    hone_status status =
+        compare(arena, judge, made->optimized, "optimized", &out->optimized, &timed, err);
+    judge->candidates.any_placement = false;
+    HN_TRY(status);
     HN_TRY(compare(arena, judge, made->quantized, "quantized", &out->quantized, &timed, err));
     out->compared = out->original.within_budget = true;
     if (judge->off_target)
