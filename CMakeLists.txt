@@ -43,6 +43,7 @@ target_link_libraries(hone PRIVATE libhone)
 install(TARGETS hone)
 
 include(cmake/Libraries.cmake)
+include(cmake/Manual.cmake)
 
 if(HONE_TESTS)
   enable_testing()

@@ -64,6 +64,7 @@ struct cli_call {
     const char **files; /* all those of a CLI_FILES flag; owned */
     size_t file_count;
 
+    struct cli_log *log;
     hone_options *options;
     hone_model *model, *reference;
     hone_result *result; /* stays NULL if the command prints for itself */
@@ -85,6 +86,36 @@ hone_status cli_parse(cli_call *call, char *const *words, hone_error *err);
 
 /* NULL unless the flag was given. */
 const char *cli_value(const cli_call *call, const char *name);
+
+void cli_set_value(cli_call *call, const char *name, const char *value); /* of a CLI_OWN flag */
+
+/* The search for the name that a word is most likely a mistyping of. */
+typedef struct cli_guess {
+    const char *word;
+    size_t length;
+    const char *best; /* NULL while none is close */
+    size_t distance;
+} cli_guess;
+
+cli_guess cli_guess_for(const char *word, size_t length);
+void cli_consider(cli_guess *g, const char *name);
+
+/* Both in any letter case. */
+bool cli_same_word(const char *a, const char *b);
+bool cli_has_extension(const char *path, const char *extension);
+
+/* winmlrunner.c */
+
+extern const cli_command cli_winml;
+
+bool cli_is_winml(const char *word);          /* it has one dash, and more than a letter */
+const char *cli_winml_spelling(size_t index); /* NULL past the last */
+hone_status cli_parse_winml(cli_call *call, char *const *words, hone_error *err);
+
+/* completion.c and man.c */
+
+hone_status cli_print_completion(char *const *words, hone_error *err);
+void cli_print_man_page(void);
 
 /* protect.c */
 
@@ -112,9 +143,21 @@ typedef struct cli_log {
 hone_log_fn cli_log_message;
 hone_progress_fn cli_log_progress; /* for a terminal only */
 
+void cli_log_written(cli_log *log, const char *path);
 void cli_log_error(cli_log *log, const char *stage, const char *message);
 
 /* system.c */
+
+/* From here on Ctrl-C and the like only make cli_interrupted() true. A second Ctrl-C ends the
+ * program. */
+void cli_catch_signals(void);
+hone_cancel_fn cli_interrupted;
+
+/* Gives the signals back their usual effect, and dies of the one that came meanwhile, if any. */
+void cli_release_signals(void);
+
+/* If hone started this process, it ends when that one does, however that happens. */
+void cli_follow_parent(void);
 
 const char *cli_own_program(void);
 bool cli_wants_colour(void); /* on stderr */

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "hone/run.h"
+
 const cli_command *const cli_commands[] = {
     &cli_build, &cli_config, &cli_inspect, &cli_analyze, &cli_optimize, &cli_quantize, &cli_compile,
     &cli_eval,  &cli_perf,   &cli_run,     &cli_report,  &cli_extract,  &cli_sys,      NULL};
@@ -20,11 +22,17 @@ const cli_group cli_common_group = {"Output", common_flags};
 
 const cli_flag cli_input_flags[] = {
     {"input-data", 0, CLI_OPTION, "PATH",
-     "samples: an .npz, an .npy, test_data_set_N folders, a JPEG or PNG image or a folder of "
+     "samples: an .npz, .npy or .json file, test_data_set_N folders, a JPEG or PNG image or a "
+     "folder of "
      "images (default: generated ones)"},
     {"seed", 0, CLI_OPTION, "N", "for generated inputs (default: 0)"},
     {"dim", 0, CLI_OPTION, "NAME=N", "fix a named dimension; repeatable"},
     {"shape", 0, CLI_OPTION, "INPUT=AxB", "fix an input's shape, as in x=1x3x224x224; repeatable"},
+    {"color", 0, CLI_OPTION, "ORDER",
+     "an image's channels: rgb (default), bgr, gray or yuv. Without --input-data, generates "
+     "images"},
+    {"layout", 0, CLI_OPTION, "AXES",
+     "an image's axes: nchw or nhwc (default: by the input's shape)"},
     {"resize", 0, CLI_OPTION, "N",
      "scale an image's shorter side to N before cropping its centre (default: just enough to cover "
      "the input)"},
@@ -79,6 +87,14 @@ hone_status cli_save_model(cli_call *call, const char *suffix, hone_error *err)
     const char *path;
     CLI_TRY(cli_output_path(call, suffix, &path, err));
     return hone_model_save(call->model, path, call->options, err);
+}
+
+hone_status cli_run_folder(cli_call *call, bool timed, const char *csv, hone_error *err)
+{
+    const char *folder = cli_value(call, "folder");
+    CLI_TRY(hone_run_folder(folder ? folder : cli_value(call, "model"), timed, call->options,
+                            &call->result, err));
+    return csv ? hone_result_save(call->result, HONE_FORMAT_CSV, csv, err) : HONE_OK;
 }
 
 hone_status cli_save_result(const cli_call *call, hone_error *err)

@@ -56,6 +56,10 @@ hone_status cli_open_model(cli_call *call, hone_error *err);
 hone_status cli_output_path(cli_call *call, const char *suffix, const char **path, hone_error *err);
 hone_status cli_save_model(cli_call *call, const char *suffix, hone_error *err);
 
+/* Runs or times the models of --folder, or else the one model, and writes `csv` unless it is NULL.
+ */
+hone_status cli_run_folder(cli_call *call, bool timed, const char *csv, hone_error *err);
+
 /* As JSON, if -o was given. */
 hone_status cli_save_result(const cli_call *call, hone_error *err);
 

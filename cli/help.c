@@ -59,6 +59,8 @@ void cli_print_overview(FILE *stream)
     fputs("\nExamples:\n"
           "  hone build model.onnx -o out\n"
           "  hone optimize --help\n"
+          "  hone -model model.onnx -CPU -perf   (WinMLRunner's spellings: hone -help)\n"
+          "  hone completion bash                (or zsh, fish, powershell)\n"
           "  hone --version\n\n"
           "Exit status: 0 done; 1 ran, and the answer is no; 2 bad usage or input.\n",
           stream);

@@ -95,6 +95,13 @@ void cli_log_message(void *user, hone_log_level level, const char *stage, const 
         show(log, &severities[level], message);
 }
 
+void cli_log_written(cli_log *log, const char *path)
+{
+    char message[FILENAME_MAX];
+    snprintf(message, sizeof message, "wrote %s", path);
+    cli_log_message(log, HONE_LOG_INFO, "save", message);
+}
+
 void cli_log_error(cli_log *log, const char *stage, const char *message)
 {
     record(log->file, &failure, stage, message);

@@ -6,8 +6,9 @@
 
 enum { EXIT_DONE = 0, EXIT_NO = 1, EXIT_TROUBLE = 2 };
 
-static hone_status start_log(const cli_call *call, cli_log *log, hone_error *err)
+static hone_status start_log(const cli_call *call, hone_error *err)
 {
+    cli_log *log = call->log;
     log->least = cli_value(call, "verbose") ? HONE_LOG_DEBUG : HONE_LOG_INFO;
     log->quiet = cli_value(call, "quiet") != NULL;
     hone_options_set_log(call->options, cli_log_message, log);
@@ -29,19 +30,36 @@ static hone_status print_result(const cli_call *call, hone_error *err)
     return HONE_OK;
 }
 
-static hone_status run_command(cli_call *call, cli_log *log, char *const *words, hone_error *err)
+/* A stage that is cancelled removes its temporary files and stops its child processes. Dying of the
+ * signal afterwards tells a shell to leave its loop too. */
+static hone_status run_until_signal(cli_call *call, hone_error *err)
 {
-    CLI_TRY(cli_find_command(words[0], &call->command, err));
+    hone_options_set_cancel(call->options, cli_interrupted, NULL);
+    cli_catch_signals();
+    hone_status status = call->command->run(call, err);
+    if (cli_interrupted(NULL))
+        cli_log_progress(call->log, "", 0, 0);
+    cli_release_signals();
+    return status;
+}
+
+static hone_status run_command(cli_call *call, char *const *words, hone_error *err)
+{
+    bool is_winml = cli_is_winml(words[0]);
+    if (is_winml)
+        call->command = &cli_winml;
+    else
+        CLI_TRY(cli_find_command(words[0], &call->command, err));
     CLI_TRY(hone_options_new(&call->options, err));
     CLI_TRY(hone_options_set(call->options, "program", cli_own_program(), err));
-    CLI_TRY(cli_parse(call, words + 1, err));
+    CLI_TRY(is_winml ? cli_parse_winml(call, words, err) : cli_parse(call, words + 1, err));
     if (cli_value(call, "help")) {
         cli_print_help(call->command);
         return HONE_OK;
     }
     CLI_TRY(cli_protect_inputs(call, err));
-    CLI_TRY(start_log(call, log, err));
-    CLI_TRY(call->command->run(call, err));
+    CLI_TRY(start_log(call, err));
+    CLI_TRY(run_until_signal(call, err));
     return call->result ? print_result(call, err) : HONE_OK;
 }
 
@@ -50,12 +68,16 @@ static bool is_either(const char *word, const char *a, const char *b)
     return strcmp(word, a) == 0 || strcmp(word, b) == 0;
 }
 
-static hone_status run(cli_call *call, cli_log *log, char *const *words, hone_error *err)
+static hone_status run(cli_call *call, char *const *words, hone_error *err)
 {
     if (is_either(words[0], "--version", "-V")) {
         printf("hone %s\n", hone_version());
+    } else if (strcmp(words[0], "completion") == 0) {
+        CLI_TRY(cli_print_completion(words + 1, err));
+    } else if (strcmp(words[0], "man") == 0) {
+        cli_print_man_page();
     } else if (!is_either(words[0], "--help", "-h") && strcmp(words[0], "help") != 0) {
-        CLI_TRY(run_command(call, log, words, err));
+        CLI_TRY(run_command(call, words, err));
     } else if (words[1]) {
         CLI_TRY(cli_find_command(words[1], &call->command, err));
         cli_print_help(call->command);
@@ -64,7 +86,7 @@ static hone_status run(cli_call *call, cli_log *log, char *const *words, hone_er
     }
     if (fflush(stdout) != 0 || ferror(stdout))
         return cli_fail(err, "cannot write to standard output: %s", strerror(errno));
-    if (log->file && ferror(log->file))
+    if (call->log->file && ferror(call->log->file))
         return cli_fail(err, "cannot write all of the log to '%s'", cli_value(call, "log-file"));
     return HONE_OK;
 }
@@ -76,11 +98,12 @@ int main(int argc, char **argv)
         return EXIT_TROUBLE;
     }
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
-    cli_call call = {0};
+    cli_follow_parent();
     cli_log log = {0};
+    cli_call call = {.log = &log};
     hone_error err;
     int exit_status = EXIT_DONE;
-    if (run(&call, &log, argv + 1, &err) != HONE_OK) {
+    if (run(&call, argv + 1, &err) != HONE_OK) {
         cli_log_error(&log, call.command ? call.command->name : "hone", err.message);
         exit_status = EXIT_TROUBLE;
     } else if (call.result && !hone_result_passed(call.result)) {

@@ -15,20 +15,25 @@ hone_status cli_fail(hone_error *err, const char *format, ...)
     return HONE_ERROR_ARGUMENT;
 }
 
-/* The search for the name that a word is most likely a mistyping of. */
-typedef struct guess {
-    const char *word;
-    size_t length;
-    const char *best;
-    size_t distance;
-} guess;
-
-static guess guess_for(const char *word, size_t length)
+bool cli_same_word(const char *a, const char *b)
 {
-    return (guess){word, length, NULL, length / 3 + 2};
+    while (*a && tolower((unsigned char)*a) == tolower((unsigned char)*b))
+        a++, b++;
+    return *a == *b;
 }
 
-static void consider(guess *g, const char *name)
+bool cli_has_extension(const char *path, const char *extension)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && cli_same_word(dot, extension);
+}
+
+cli_guess cli_guess_for(const char *word, size_t length)
+{
+    return (cli_guess){word, length, NULL, length / 3 + 2};
+}
+
+void cli_consider(cli_guess *g, const char *name)
 {
     enum { LONGEST_NAME = 31 };
     size_t edits[LONGEST_NAME + 1], size = strlen(name);
@@ -39,7 +44,8 @@ static void consider(guess *g, const char *name)
     for (size_t i = 0; i < g->length; i++) {
         size_t diagonal = edits[0]++;
         for (size_t j = 1; j <= size; j++) {
-            size_t replaced = diagonal + (tolower((unsigned char)g->word[i]) != name[j - 1]);
+            size_t replaced = diagonal + (tolower((unsigned char)g->word[i]) !=
+                                          tolower((unsigned char)name[j - 1]));
             size_t shifted = 1 + (edits[j] < edits[j - 1] ? edits[j] : edits[j - 1]);
             diagonal = edits[j];
             edits[j] = replaced < shifted ? replaced : shifted;
@@ -55,13 +61,13 @@ static void consider(guess *g, const char *name)
 
 hone_status cli_find_command(const char *word, const cli_command **out, hone_error *err)
 {
-    guess nearest = guess_for(word, strlen(word));
+    cli_guess nearest = cli_guess_for(word, strlen(word));
     for (const cli_command *const *command = cli_commands; *command; command++) {
         if (strcmp(word, (*command)->name) == 0) {
             *out = *command;
             return HONE_OK;
         }
-        consider(&nearest, (*command)->name);
+        cli_consider(&nearest, (*command)->name);
     }
     if (nearest.best)
         return cli_fail(err, "unknown command '%s'; did you mean '%s'?", word, nearest.best);
@@ -91,6 +97,13 @@ const char *cli_value(const cli_call *call, const char *name)
     return index < call->flag_count ? call->values[index] : NULL;
 }
 
+void cli_set_value(cli_call *call, const char *name, const char *value)
+{
+    size_t index = index_of(call, name);
+    if (index < call->flag_count)
+        call->values[index] = value;
+}
+
 static bool negates(const char *word, const cli_flag *flag)
 {
     return flag->kind == CLI_TOGGLE && strncmp(word, "--no-", strlen("--no-")) == 0;
@@ -114,13 +127,13 @@ static hone_status unknown_flag(const cli_call *call, const char *word, size_t l
     /* A guess must not be the opposite of what was meant. */
     const char *no = strncmp(word + dashes, "no-", strlen("no-")) == 0 ? "no-" : "";
     size_t start = dashes + strlen(no);
-    guess nearest = guess_for(word + start, length - start);
+    cli_guess nearest = cli_guess_for(word + start, length - start);
     for (size_t i = 0; i < call->flag_count && nearest.length > 1; i++) {
         const cli_flag *flag = call->flags[i];
         if (flag->kind == CLI_TOGGLE)
-            consider(&nearest, flag->name);
+            cli_consider(&nearest, flag->name);
         else if (strncmp(flag->name, no, strlen(no)) == 0)
-            consider(&nearest, flag->name + strlen(no));
+            cli_consider(&nearest, flag->name + strlen(no));
     }
     const char *command = call->command->name;
     if (nearest.best)

@@ -1,6 +1,116 @@
 #include "hone/run.h"
 
 #include "api/handles.h"
+#include "pipeline/run.h"
+
+hone_status hone_run(const hone_model *model, const hone_options *options, hone_result **result,
+                     hone_error *err)
+{
+    HN_ENTER_STAGE(model, result, err);
+    hone_result *made = hn_result_begin("run", hn_view_run);
+    hn_outputs *outputs = HN_NEW(made->arena, hn_outputs);
+    made->outputs = outputs;
+    hone_status status = hn_run_model(made->arena, model->current, hn_options_of(options),
+                                      made->document, outputs, err);
+    return HN_LEAVE(hn_result_finish(status, made, result));
+}
+
+hone_status hone_run_folder(const char *path, bool timed, const hone_options *options,
+                            hone_result **result, hone_error *err)
+{
+    hn_result_clear(result);
+    HN_REQUIRE(path, err);
+    HN_ENTER(err);
+    hone_result *made = hn_result_begin(timed ? "perf" : "run", hn_view_folder);
+    made->csv = hn_view_folder_csv;
+    hone_status status = hn_run_folder(path, timed, hn_options_of(options), made->document, err);
+    return HN_LEAVE(hn_result_finish(status, made, result));
+}
+
+static const hn_datum *inside(const hone_datum *datum)
+{
+    return (const hn_datum *)(const void *)datum;
+}
+
+static const hone_datum *handle_of(const hn_datum *datum)
+{
+    return (const hone_datum *)(const void *)datum;
+}
+
+const hone_datum *hone_result_output(const hone_result *result, size_t sample, size_t index,
+                                     const char **name)
+{
+    const hn_outputs *outputs = result ? result->outputs : NULL;
+    bool exists =
+        outputs && sample < outputs->samples.count && index < outputs->samples.items[sample].count;
+    const hn_entry *entry = exists ? &outputs->samples.items[sample].items[index] : NULL;
+    if (name)
+        *name = entry ? entry->name : NULL;
+    return entry ? handle_of(&entry->datum) : NULL;
+}
+
+hone_status hone_result_save_outputs(const hone_result *result, const char *path, hone_error *err)
+{
+    HN_REQUIRE(result, err);
+    HN_REQUIRE(path, err);
+    if (!result->outputs)
+        return hn_fail(err, HONE_ERROR_ARGUMENT, "only a result of hone_run() has outputs");
+    HN_ENTER(err);
+    return HN_LEAVE(hn_outputs_save(result->outputs, path, err));
+}
+
+hone_datum_kind hone_datum_kind_of(const hone_datum *datum)
+{
+    switch (datum ? inside(datum)->kind : HN_TYPE_OPTIONAL) {
+    case HN_TYPE_TENSOR:
+        return HONE_DATUM_TENSOR;
+    case HN_TYPE_SEQUENCE:
+        return HONE_DATUM_SEQUENCE;
+    case HN_TYPE_MAP:
+        return HONE_DATUM_MAP;
+    default:
+        return HONE_DATUM_NONE;
+    }
+}
+
+const hone_datum *hone_datum_item(const hone_datum *datum, size_t index)
+{
+    hone_datum_kind kind = hone_datum_kind_of(datum);
+    size_t count = kind == HONE_DATUM_MAP        ? 2
+                   : kind == HONE_DATUM_SEQUENCE ? inside(datum)->count
+                                                 : 0;
+    return index < count ? handle_of(&inside(datum)->items[index]) : NULL;
+}
+
+static const hn_tensor *tensor_in(const hone_datum *datum)
+{
+    static const hn_tensor none;
+    return hone_datum_kind_of(datum) == HONE_DATUM_TENSOR ? inside(datum)->tensor : &none;
+}
+
+const void *hone_datum_tensor(const hone_datum *datum, int *type, size_t *rank,
+                              const int64_t **dims, size_t *bytes)
+{
+    const hn_tensor *tensor = tensor_in(datum);
+    if (type)
+        *type = (int)tensor->dtype;
+    if (rank)
+        *rank = (size_t)tensor->rank;
+    if (dims)
+        *dims = tensor->dims;
+    if (bytes)
+        *bytes = tensor->dtype == HN_STRING ? 0 : tensor->size;
+    return tensor->dtype == HN_STRING ? NULL : tensor->data;
+}
+
+const char *hone_datum_string(const hone_datum *datum, size_t index, size_t *size)
+{
+    const hn_tensor *tensor = tensor_in(datum);
+    bool exists = tensor->dtype == HN_STRING && index < tensor->count;
+    if (size)
+        *size = exists ? tensor->strings[index].size : 0;
+    return exists ? (const char *)tensor->strings[index].data : NULL;
+}
 
 bool hone_model_uses_file(const hone_model *model, const char *path)
 {

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "base/temporary.h"
 
 enum { STREAMS = 2, POLL_MILLISECONDS = 50 };
 
@@ -39,8 +40,26 @@ static void stop(void *resource)
     }
 }
 
+/* The child's temporary files go where they can be removed, even if it is killed. HONE_CHILD has it
+ * end with this process. */
+static char *const *environment_for(hn_arena *arena)
+{
+    hn_strings all = {0};
+    const char *folder;
+    bool has_folder = hn_temporary_folder(arena, &folder, NULL) == HONE_OK;
+    for (char *const *entry = environ; entry && *entry; entry++) {
+        if (!has_folder || !hn_starts_with(*entry, "TMPDIR="))
+            HN_PUSH(arena, all, *entry);
+    }
+    if (has_folder)
+        HN_PUSH(arena, all, hn_format(arena, "TMPDIR=%s", folder));
+    HN_PUSH(arena, all, "HONE_CHILD=1");
+    HN_PUSH(arena, all, NULL);
+    return (char *const *)all.items;
+}
+
 /* Returns an error number. */
-static int start(process *p, const char *const *words)
+static int start(process *p, const char *const *words, char *const *environment)
 {
     posix_spawn_file_actions_t actions;
     int error = posix_spawn_file_actions_init(&actions);
@@ -53,7 +72,7 @@ static int start(process *p, const char *const *words)
                     : posix_spawn_file_actions_adddup2(&actions, p->pipes[i][1], STDOUT_FILENO + i);
     pid_t id = 0;
     if (!error)
-        error = posix_spawn(&id, words[0], &actions, NULL, (char *const *)words, environ);
+        error = posix_spawn(&id, words[0], &actions, NULL, (char *const *)words, environment);
     p->id = error ? 0 : id;
     posix_spawn_file_actions_destroy(&actions);
     for (int i = 0; i < STREAMS; i++)
@@ -85,10 +104,11 @@ static bool gather(process *p, hn_text *texts, int milliseconds)
 hone_status hn_process_run(hn_arena *arena, const char *const *words, double seconds,
                            const hn_logger *logger, hn_process_end *end, hone_error *err)
 {
+    char *const *environment = environment_for(arena); /* first, so that it is removed last */
     process *p = HN_NEW(arena, process);
     *p = (process){.pipes = {{-1, -1}, {-1, -1}}};
     hn_arena_defer(arena, stop, p);
-    int error = start(p, words);
+    int error = start(p, words, environment);
     if (error)
         return hn_fail(err, HONE_ERROR_IO, "cannot start '%s': %s", words[0], strerror(error));
 

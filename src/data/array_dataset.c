@@ -69,10 +69,10 @@ static hone_status open_column(hn_arena *arena, hn_stream stream, column *c, hon
     HN_TRY(hn_array_open(arena, stream, &c->array, err));
     const hn_type *held = type->kind == HN_TYPE_OPTIONAL ? type->inner : type;
     if (held->inner)
-        return hn_fail(
-            err, HONE_ERROR_DATA,
-            "input '%s' takes %s, which an array cannot hold; use a test_data_set folder",
-            c->input->name, hn_type_string(arena, type));
+        return hn_fail(err, HONE_ERROR_DATA,
+                       "input '%s' takes %s, which an array cannot hold; use a test_data_set "
+                       "folder or a .json file",
+                       c->input->name, hn_type_string(arena, type));
     if (!cut(arena, c))
         return hn_fail(err, HONE_ERROR_DATA,
                        "it is %s, and input '%s' takes %s; the leading axis counts samples",

@@ -13,6 +13,7 @@ typedef struct hn_dataset {
     hone_status (*read)(void *source, size_t index, hn_arena *arena, hn_record *out,
                         hone_error *err);
     void *source;
+    const char *const *folders; /* of ONNX's test data, one for each sample; else NULL */
 
     const char *path;
     size_t rows, batch;          /* the examples in all and in a sample; some may be left over */
@@ -34,6 +35,19 @@ hone_status hn_check_spare_keys(hn_arena *arena, hn_strings spare, hn_strings mi
  * other folder it gives a count of 0. */
 hone_status hn_proto_dataset_open(hn_arena *arena, const char *path, const hn_model_inputs *inputs,
                                   hn_dataset *out, hone_error *err);
+
+/* The output_N.pb files of one of those folders. `outputs` describes the model's. */
+hone_status hn_proto_outputs_read(hn_arena *arena, const char *folder,
+                                  const hn_model_inputs *outputs, hn_record *out, hone_error *err);
+
+/* A JSON object from input names to values, or a list of such objects. */
+hone_status hn_json_dataset_open(hn_arena *arena, const char *path, const hn_model_inputs *inputs,
+                                 hn_dataset *out, hone_error *err);
+
+/* Any number of generated pictures, for the input that looks most like one. */
+hone_status hn_picture_dataset_open(hn_arena *arena, const hn_model_inputs *inputs,
+                                    hn_image_options options, uint64_t seed,
+                                    const hn_logger *logger, hn_dataset *out, hone_error *err);
 
 /* An image, or a folder of them, for the input that looks most like one. */
 hone_status hn_image_dataset_open(hn_arena *arena, const char *path, const hn_model_inputs *inputs,

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/map.h"
 #include "data/dataset.h"
 #include "data/npy.h"
 #include "data/picture.h"
@@ -9,8 +10,11 @@
 /* What each axis of an input may be, by its letter, in order of likelihood. */
 static const char *const layouts[] = {"NCHW", "NHWC", "CHW", "HWC", "NHW"};
 
+enum { GENERATED_SIDE = 224 };
+
 typedef struct {
-    hn_image_files files;
+    hn_image_files files; /* none if the pictures are generated */
+    uint64_t seed;
     hn_image_options options;
     const hn_model_input *input;
     const char *layout;
@@ -43,6 +47,16 @@ static bool fits(image_set *set, bool surely)
            (has_channels || (set->height && set->width)) && (surely || strlen(set->layout) == 4);
 }
 
+static bool is_planar(const image_set *set)
+{
+    return set->layout[strlen(set->layout) - 1] != 'C';
+}
+
+static bool is_allowed(const image_set *set)
+{
+    return !set->options.layout || is_planar(set) == (set->options.layout == HN_CHANNELS_FIRST);
+}
+
 static bool find_input(image_set *set, const hn_model_inputs *inputs)
 {
     for (int surely = 1; surely >= 0; surely--) {
@@ -50,7 +64,7 @@ static bool find_input(image_set *set, const hn_model_inputs *inputs)
             set->layout = layouts[i];
             for (size_t k = 0; k < inputs->count; k++) {
                 set->input = &inputs->items[k];
-                if (set->input->required && fits(set, surely))
+                if (set->input->required && is_allowed(set) && fits(set, surely))
                     return true;
             }
         }
@@ -108,17 +122,33 @@ static double number_for(hn_channel_numbers numbers, size_t channel, double othe
     return numbers.count ? numbers.items[numbers.count > 1 ? channel : 0] : otherwise;
 }
 
+/* YUV is JPEG's: BT.601 over the full range, with U and V centred on 128. */
+static double channel_of(const image_set *set, const float *pixel, size_t channel)
+{
+    static const double to_yuv[3][4] = {{0.299, 0.587, 0.114, 0},
+                                        {-0.168736, -0.331264, 0.5, 128},
+                                        {0.5, -0.418688, -0.081312, 128}};
+    hn_color color = set->options.color;
+    if (set->channels == 1 || color == HN_COLOR_UNSAID || color == HN_RGB)
+        return pixel[channel];
+    if (color == HN_BGR)
+        return pixel[2 - channel];
+    const double *weights = to_yuv[color == HN_YUV ? channel : 0];
+    return fmin(weights[0] * pixel[0] + weights[1] * pixel[1] + weights[2] * pixel[2] + weights[3],
+                255);
+}
+
 static hone_status normalize(const image_set *set, const float *pixels, size_t count,
                              hn_tensor *tensor, size_t first, hone_error *err)
 {
-    bool planar = set->layout[strlen(set->layout) - 1] != 'C';
+    bool planar = is_planar(set);
     bool is_float = hn_dtype_is_float(tensor->dtype);
     for (size_t c = 0; c < set->channels; c++) {
         double scale = number_for(set->options.scale, c, is_float ? 1.0 / 255 : 1);
         double mean = number_for(set->options.mean, c, 0), std = number_for(set->options.std, c, 1);
         for (size_t i = 0; i < count; i++) {
             size_t at = first + (planar ? c * count + i : i * set->channels + c);
-            double value = (pixels[i * set->channels + c] * scale - mean) / std;
+            double value = (channel_of(set, pixels + i * set->channels, c) * scale - mean) / std;
             hn_tensor_set_double(tensor, at, is_float ? value : nearbyint(value));
             if (!is_float && hn_tensor_double(tensor, at) != nearbyint(value))
                 return hn_fail(err, HONE_ERROR_DATA,
@@ -141,15 +171,29 @@ static hn_tensor *new_sample(hn_arena *arena, const image_set *set)
     return hn_tensor_new(arena, set->input->type->dtype, rank, dims);
 }
 
-/* The first image of a batch makes the tensor, and settles in `set` the sizes that were open. */
-static hone_status add_image(image_set *set, const char *path, size_t row, hn_arena *scratch,
-                             hn_arena *arena, hn_tensor **tensor, hone_error *err)
+static hone_status get_picture(const image_set *set, size_t number, hn_arena *arena,
+                               hn_picture *out, hone_error *err)
 {
-    const hn_mapping *file;
+    if (set->files.count) {
+        const hn_mapping *file;
+        HN_TRY(hn_file_map(arena, set->files.items[number % set->files.count].path, &file, err));
+        return hn_picture_decode(arena, file->bytes, out, err);
+    }
+    size_t width = set->width ? set->width : GENERATED_SIDE;
+    size_t height = set->height ? set->height : GENERATED_SIDE;
+    if ((double)width * (double)height * 3 * sizeof(double) > HN_LARGEST_SAMPLE)
+        return hn_fail(err, HONE_ERROR_DATA, "%zu by %zu pixels are too many", width, height);
+    *out = hn_picture_generate(arena, width, height, hn_hash(&number, sizeof number, set->seed));
+    return HONE_OK;
+}
+
+/* The first image of a batch makes the tensor, and settles in `set` the sizes that were open. */
+static hone_status add_image(image_set *set, size_t number, hn_arena *scratch, hn_arena *arena,
+                             hn_tensor **tensor, hone_error *err)
+{
     hn_picture picture;
     hn_window window;
-    HN_TRY(hn_file_map(scratch, path, &file, err));
-    HN_TRY(hn_picture_decode(scratch, file->bytes, &picture, err));
+    HN_TRY(get_picture(set, number, scratch, &picture, err));
     HN_TRY(choose_window(set, &picture, &window, err));
     set->width = window.width;
     set->height = window.height;
@@ -157,7 +201,7 @@ static hone_status add_image(image_set *set, const char *path, size_t row, hn_ar
         *tensor = new_sample(arena, set);
     const float *pixels = hn_picture_resample(scratch, &picture, window, (int)set->channels);
     size_t count = window.width * window.height;
-    return normalize(set, pixels, count, *tensor, row * count * set->channels, err);
+    return normalize(set, pixels, count, *tensor, number % set->batch * count * set->channels, err);
 }
 
 static hone_status read_sample(void *source, size_t index, hn_arena *arena, hn_record *out,
@@ -166,12 +210,13 @@ static hone_status read_sample(void *source, size_t index, hn_arena *arena, hn_r
     image_set set = *(const image_set *)source;
     hn_tensor *tensor = NULL;
     for (size_t row = 0; row < set.batch; row++) {
-        const hn_image_file *file = &set.files.items[(index * set.batch + row) % set.files.count];
+        size_t number = index * set.batch + row;
         hn_arena *scratch = hn_arena_new();
-        hone_status status = add_image(&set, file->path, row, scratch, arena, &tensor, err);
+        hone_status status = add_image(&set, number, scratch, arena, &tensor, err);
         hn_arena_free(scratch);
         if (status == HONE_ERROR_DATA && set.files.count > 1)
-            return hn_fail(err, status, "'%s': %s", file->name, hn_message(err));
+            return hn_fail(err, status, "'%s': %s", set.files.items[number % set.files.count].name,
+                           hn_message(err));
         HN_TRY(status);
     }
     HN_PUSH(arena, *out, (hn_entry){set.input->name, hn_datum_of(tensor)});
@@ -188,6 +233,34 @@ static void warn_of_batches(const image_set *set, const hn_logger *logger)
                                   : "of the images went unused");
 }
 
+static hone_status choose_input(image_set *set, const hn_model_inputs *inputs,
+                                const hn_logger *logger, hone_error *err)
+{
+    static const char *const places[] = {"before or after them; save its inputs in an .npz file",
+                                         "before them, as --layout says",
+                                         "after them, as --layout says"};
+    if (!find_input(set, inputs))
+        return hn_fail(err, HONE_ERROR_DATA,
+                       "no input of the model takes images: that needs a height, a width, and 1 or "
+                       "3 channels %s",
+                       places[set->options.layout]);
+    if (set->channels == 1 && (set->options.color == HN_RGB || set->options.color == HN_BGR))
+        hn_log(logger, HONE_LOG_WARNING, "data", "input '%s' has one channel, so it gets gray",
+               set->input->name);
+    return check_options(set, err);
+}
+
+hone_status hn_picture_dataset_open(hn_arena *arena, const hn_model_inputs *inputs,
+                                    hn_image_options options, uint64_t seed,
+                                    const hn_logger *logger, hn_dataset *out, hone_error *err)
+{
+    image_set *set = HN_NEW(arena, image_set);
+    *set = (image_set){.options = options, .seed = seed};
+    HN_TRY(choose_input(set, inputs, logger, err));
+    *out = (hn_dataset){.read = read_sample, .source = set, .batch = set->batch};
+    return HONE_OK;
+}
+
 hone_status hn_image_dataset_open(hn_arena *arena, const char *path, const hn_model_inputs *inputs,
                                   hn_image_options options, const hn_logger *logger,
                                   hn_dataset *out, hone_error *err)
@@ -195,11 +268,7 @@ hone_status hn_image_dataset_open(hn_arena *arena, const char *path, const hn_mo
     image_set *set = HN_NEW(arena, image_set);
     set->options = options;
     HN_TRY(hn_images_find(arena, path, logger, &set->files, err));
-    if (!find_input(set, inputs))
-        return hn_fail(err, HONE_ERROR_DATA,
-                       "no input of the model takes images: that needs a height, a width, and 1 or "
-                       "3 channels before or after them; save its inputs in an .npz file");
-    HN_TRY(check_options(set, err));
+    HN_TRY(choose_input(set, inputs, logger, err));
     warn_of_batches(set, logger);
     size_t count = set->files.count;
     *out = (hn_dataset){.count = count < set->batch ? 1 : count / set->batch,

@@ -11,16 +11,30 @@ typedef struct hn_channel_numbers {
     double items[3];
 } hn_channel_numbers;
 
+/* What the channels of an input mean. Unless told they are red, green and blue. */
+typedef enum hn_color { HN_COLOR_UNSAID, HN_RGB, HN_BGR, HN_GRAY, HN_YUV } hn_color;
+
+typedef enum hn_layout { HN_LAYOUT_UNSAID, HN_CHANNELS_FIRST, HN_CHANNELS_LAST } hn_layout;
+
 /* A pixel from 0 to 255 becomes (pixel * scale - mean) / std. A zeroed one has the defaults. */
 typedef struct hn_image_options {
     hn_channel_numbers scale; /* by default 1/255 for an input of floats, else 1 */
     hn_channel_numbers mean, std;
     int64_t resize; /* the shorter side before cropping; 0 for just enough to cover the input */
+    hn_color color;
+    hn_layout layout;
 } hn_image_options;
+
+/* Whether, without files, pictures are to be generated rather than plain numbers. */
+static inline bool hn_wants_pictures(const hn_image_options *options)
+{
+    return options->color || options->layout;
+}
 
 static inline bool hn_image_options_given(const hn_image_options *options)
 {
-    return options->scale.count || options->mean.count || options->std.count || options->resize;
+    return options->scale.count || options->mean.count || options->std.count || options->resize ||
+           hn_wants_pictures(options);
 }
 
 typedef struct hn_image_file {

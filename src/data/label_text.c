@@ -262,13 +262,20 @@ static hone_status add_json_row(hn_arena *arena, const char *key, const json_t *
     return HONE_OK;
 }
 
-static hone_status read_json(hn_arena *arena, const char *text, hn_label_rows *out, hone_error *err)
+hone_status hn_json_parse(hn_arena *arena, const char *text, json_t **out, hone_error *err)
 {
     json_error_t problem;
-    json_t *json = json_loads(text, 0, &problem), *item;
-    if (!json)
+    *out = json_loads(text, 0, &problem);
+    if (!*out)
         return hn_fail(err, HONE_ERROR_DATA, "line %d is not JSON: %s", problem.line, problem.text);
-    hn_arena_defer(arena, release_json, json);
+    hn_arena_defer(arena, release_json, *out);
+    return HONE_OK;
+}
+
+static hone_status read_json(hn_arena *arena, const char *text, hn_label_rows *out, hone_error *err)
+{
+    json_t *json, *item;
+    HN_TRY(hn_json_parse(arena, text, &json, err));
     if (member_titled(json, label_titles))
         json = member_titled(json, label_titles);
     for (size_t i = 0; i < json_array_size(json); i++)
@@ -305,7 +312,12 @@ hn_strings hn_class_lines_read(hn_arena *arena, const char *text)
             HN_PUSH(arena, classes, rows.items[i].label);
         return classes;
     }
-    hn_strings lines = lines_of(arena, text);
+    return hn_class_lines_of(arena, text);
+}
+
+hn_strings hn_class_lines_of(hn_arena *arena, const char *text)
+{
+    hn_strings classes = {0}, lines = lines_of(arena, text);
     for (size_t i = 0; i < lines.count; i++) {
         hn_strings cells = cells_of(arena, lines.items[i], '\0');
         if (i > 0 || titled(cells, label_titles) == NO_COLUMN)

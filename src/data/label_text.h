@@ -2,6 +2,8 @@
 #ifndef HN_DATA_LABEL_TEXT_H
 #define HN_DATA_LABEL_TEXT_H
 
+#include <jansson.h>
+
 #include "base/path.h"
 
 typedef struct hn_label_row {
@@ -17,6 +19,12 @@ hone_status hn_label_rows_read(hn_arena *arena, const char *text, hn_label_rows 
 
 /* The text as a list of classes: for each, its line. Empty if it is a JSON object. */
 hn_strings hn_class_lines_read(hn_arena *arena, const char *text);
+
+/* The same for a text that is not JSON, whatever it starts with. */
+hn_strings hn_class_lines_of(hn_arena *arena, const char *text);
+
+/* An object or a list, which lives as long as the arena. */
+hone_status hn_json_parse(hn_arena *arena, const char *text, json_t **out, hone_error *err);
 
 /* Whether the text spells a whole number, be it as "7", "7.0", "7,0" or "7e+00". */
 bool hn_label_number(hn_arena *scratch, const char *text, int64_t *out);

@@ -17,6 +17,9 @@ typedef struct hn_picture {
  * channel. Messages do not name the file. */
 hone_status hn_picture_decode(hn_arena *arena, hn_bytes file, hn_picture *out, hone_error *err);
 
+/* Seeded colours that blend into each other, with some grain. */
+hn_picture hn_picture_generate(hn_arena *arena, size_t width, size_t height, uint64_t seed);
+
 typedef struct hn_window {
     size_t scaled_width, scaled_height; /* of the whole picture */
     size_t left, top, width, height;    /* of the part of that which is wanted */

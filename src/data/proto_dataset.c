@@ -96,8 +96,8 @@ static hone_status decode(hn_arena *arena, hn_bytes bytes, const hn_type *type, 
 }
 
 /* A tensor goes by its name if that is an input's, and all else by its number. */
-static hone_status read_input(const hn_model_inputs *inputs, const char *path, size_t number,
-                              hn_arena *arena, hn_record *out, hone_error *err)
+static hone_status read_value(const hn_model_inputs *inputs, const char *role, const char *path,
+                              size_t number, hn_arena *arena, hn_record *out, hone_error *err)
 {
     enum { TENSOR_NAME = 8 };
     const hn_mapping *file;
@@ -106,34 +106,45 @@ static hone_status read_input(const hn_model_inputs *inputs, const char *path, s
     const hn_model_input *input = hn_model_inputs_find(inputs, name);
     input = input ? input : hn_model_inputs_required(inputs, number);
     if (!input)
-        return hn_fail(err, HONE_ERROR_DATA, "the model has no input for it");
+        return hn_fail(err, HONE_ERROR_DATA, "the model has no %s for it", role);
     if (hn_record_find(out, input->name))
-        return hn_fail(err, HONE_ERROR_DATA, "input '%s' is given twice", input->name);
+        return hn_fail(err, HONE_ERROR_DATA, "%s '%s' is given twice", role, input->name);
     hn_datum datum;
     HN_TRY(decode(arena, file->bytes, input->type, &datum, err));
     const hn_type *given = datum.tensor ? hn_type_of_tensor(arena, datum.tensor) : NULL;
     if (given && input->type->kind == HN_TYPE_TENSOR && hn_type_contradicts(given, input->type))
-        return hn_fail(err, HONE_ERROR_DATA, "it is %s, and input '%s' takes %s",
-                       hn_type_string(arena, given), input->name,
+        return hn_fail(err, HONE_ERROR_DATA, "it is %s, and %s '%s' takes %s",
+                       hn_type_string(arena, given), role, input->name,
                        hn_type_string(arena, input->type));
     HN_PUSH(arena, *out, (hn_entry){input->name, datum});
     return HONE_OK;
+}
+
+static hone_status read_files(hn_arena *arena, const char *folder, const char *role,
+                              const hn_model_inputs *values, hn_record *out, hone_error *err)
+{
+    for (size_t number = 0;; number++) {
+        const char *name = hn_format(arena, "%s_%zu.pb", role, number);
+        const char *path = hn_path_join(arena, folder, name);
+        if (!hn_path_exists(path))
+            return HONE_OK;
+        if (read_value(values, role, path, number, arena, out, err) != HONE_OK)
+            return hn_fail(err, HONE_ERROR_DATA, "%s/%s: %s", hn_path_name(folder), name,
+                           hn_message(err));
+    }
 }
 
 static hone_status read_sample(void *source, size_t index, hn_arena *arena, hn_record *out,
                                hone_error *err)
 {
     const data_sets *sets = source;
-    const char *folder = sets->folders.items[index];
-    for (size_t number = 0;; number++) {
-        const char *name = hn_format(arena, "input_%zu.pb", number);
-        const char *path = hn_path_join(arena, folder, name);
-        if (!hn_path_exists(path))
-            return HONE_OK;
-        if (read_input(sets->inputs, path, number, arena, out, err) != HONE_OK)
-            return hn_fail(err, HONE_ERROR_DATA, "%s/%s: %s", hn_path_name(folder), name,
-                           hn_message(err));
-    }
+    return read_files(arena, sets->folders.items[index], "input", sets->inputs, out, err);
+}
+
+hone_status hn_proto_outputs_read(hn_arena *arena, const char *folder,
+                                  const hn_model_inputs *outputs, hn_record *out, hone_error *err)
+{
+    return read_files(arena, folder, "output", outputs, out, err);
 }
 
 /* The names differ only in their numbers, and 10 comes after 9. */
@@ -160,7 +171,11 @@ hone_status hn_proto_dataset_open(hn_arena *arena, const char *path, const hn_mo
     size_t count = sets->folders.count;
     if (count > 1)
         qsort(sets->folders.items, count, sizeof *sets->folders.items, by_number);
-    *out = (hn_dataset){
-        .count = count, .read = read_sample, .source = sets, .rows = count, .batch = 1};
+    *out = (hn_dataset){.count = count,
+                        .read = read_sample,
+                        .source = sets,
+                        .folders = sets->folders.items,
+                        .rows = count,
+                        .batch = 1};
     return HONE_OK;
 }

@@ -12,7 +12,7 @@ struct hn_samples {
     hn_model_inputs inputs;
     size_t count;
     const char *path;
-    hn_dataset dataset;            /* if there is a path */
+    hn_dataset dataset;            /* if there is a path, or pictures are generated */
     const hn_generator *generator; /* NULL if the first sample of the file has every input */
     hn_map attempts;               /* for each sample that has run, the one that worked */
     int latest_attempt;
@@ -20,7 +20,7 @@ struct hn_samples {
 
 static hone_status in_file(const hn_samples *samples, hone_status status, hone_error *err)
 {
-    if (status != HONE_ERROR_DATA)
+    if (status != HONE_ERROR_DATA || !samples->path)
         return status;
     return hn_fail(err, status, "cannot use '%s': %s", samples->path, hn_message(err));
 }
@@ -29,7 +29,7 @@ static hone_status read_given(const hn_samples *samples, size_t index, hn_arena 
                               hn_record *inputs, hone_error *err)
 {
     *inputs = (hn_record){0};
-    if (!samples->path)
+    if (!samples->dataset.read)
         return HONE_OK;
     const hn_dataset *dataset = &samples->dataset;
     return in_file(samples, dataset->read(dataset->source, index, arena, inputs, err), err);
@@ -60,6 +60,8 @@ static hone_status open_by_kind(hn_samples *samples, const hn_sample_options *op
         return hn_held_dataset_open(arena, options->held, &samples->inputs, out, err);
     if (hn_path_is_folder(path))
         HN_TRY(hn_proto_dataset_open(arena, path, &samples->inputs, out, err));
+    else if (hn_ends_with_nocase(path, ".json"))
+        return hn_json_dataset_open(arena, path, &samples->inputs, out, err);
     else if (!hn_is_image_name(path))
         return hn_array_dataset_open(arena, path, &samples->inputs, options->logger, out, err);
     if (out->count > 0)
@@ -98,10 +100,14 @@ hone_status hn_samples_open(hn_arena *arena, const hn_model *model, hn_sample_op
     bool generates = true;
     if (samples->path)
         HN_TRY(open_dataset(samples, &options, &generates, err));
-    if (hn_image_options_given(&options.image) && !samples->dataset.images)
-        return hn_fail(
-            err, HONE_ERROR_ARGUMENT,
-            "--resize, --scale, --mean and --std are for images, and --input-data names none");
+    else if (hn_wants_pictures(&options.image))
+        HN_TRY(hn_picture_dataset_open(arena, &samples->inputs, options.image, options.seed,
+                                       options.logger, &samples->dataset, err));
+    if (hn_image_options_given(&options.image) && !samples->dataset.images &&
+        (samples->path || !samples->dataset.read))
+        return hn_fail(err, HONE_ERROR_ARGUMENT, "%s are for images, and --input-data names none",
+                       hn_wants_pictures(&options.image) ? "--color and --layout"
+                                                         : "--resize, --scale, --mean and --std");
     if (generates)
         samples->generator =
             hn_generator_new(arena, model, &samples->inputs, options.purpose, options.seed);

@@ -42,8 +42,8 @@ hone_status hn_open_as_saved(hn_arena *arena, const hn_runtime *runtime, const h
     return hn_session_open(arena, runtime, model, options, out, err);
 }
 
-static hone_status open_samples(const hn_bench *bench, const hn_model *model, hn_purpose purpose,
-                                size_t count, hn_samples **out, hone_error *err)
+hone_status hn_bench_open_samples(const hn_bench *bench, const hn_model *model, hn_purpose purpose,
+                                  size_t count, hn_samples **out, hone_error *err)
 {
     const hn_options *options = bench->options;
     hn_sample_options wanted = {.path = options->input_data,
@@ -62,14 +62,15 @@ hone_status hn_bench_samples(const hn_bench *bench, const hn_model *model, size_
 {
     const hn_options *options = bench->options;
     size_t usual = options->input_data ? 0 : generated;
-    return open_samples(bench, model, HN_FOR_COMPARING,
-                        options->samples ? (size_t)options->samples : usual, out, err);
+    return hn_bench_open_samples(bench, model, HN_FOR_COMPARING,
+                                 options->samples ? (size_t)options->samples : usual, out, err);
 }
 
 hone_status hn_bench_timing_samples(const hn_bench *bench, const hn_model *model, hn_samples **out,
                                     hone_error *err)
 {
-    return open_samples(bench, model, HN_FOR_TIMING, bench->options->input_data ? 0 : 1, out, err);
+    return hn_bench_open_samples(bench, model, HN_FOR_TIMING, bench->options->input_data ? 0 : 1,
+                                 out, err);
 }
 
 hone_status hn_bench_time(const hn_bench *bench, const hn_model *model, hn_session *const *sessions,

@@ -39,6 +39,10 @@ hone_status hn_open_as_saved(hn_arena *arena, const hn_runtime *runtime, const h
 hone_status hn_bench_timing_samples(const hn_bench *bench, const hn_model *model, hn_samples **out,
                                     hone_error *err);
 
+/* The samples that the options name; `count` is as in hn_sample_options. */
+hone_status hn_bench_open_samples(const hn_bench *bench, const hn_model *model, hn_purpose purpose,
+                                  size_t count, hn_samples **out, hone_error *err);
+
 /* Samples to compare on. Unless the user says how many, a file gives all, and otherwise there are
  * `generated`. */
 hone_status hn_bench_samples(const hn_bench *bench, const hn_model *model, size_t generated,

@@ -44,6 +44,12 @@ static size_t width_of(const char *string, size_t size)
     return width;
 }
 
+size_t hn_shown_width(const hn_text *out, const char *string)
+{
+    const char *shown = escaped(out->arena, string);
+    return width_of(shown, strlen(shown));
+}
+
 static void add_spaces(hn_text *out, size_t count)
 {
     hn_text_printf(out, "%*s", (int)count, "");

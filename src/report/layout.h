@@ -14,6 +14,9 @@ void hn_print_wrapped(hn_text *out, const char *lead, const char *format, ...) H
 /* "Label:      words", with the words of successive fields aligned. */
 void hn_print_field(hn_text *out, const char *label, const char *format, ...) HN_PRINTF(3, 4);
 
+/* The columns that the string takes once it is printed. */
+size_t hn_shown_width(const hn_text *out, const char *string);
+
 /* An empty line, unless nothing is printed yet or the last line is empty. */
 void hn_print_gap(hn_text *out);
 

@@ -24,6 +24,8 @@ hn_view hn_view_analyze;
 hn_view hn_view_compile;
 hn_view hn_view_compilers;
 hn_view hn_view_run;
+hn_view hn_view_folder;
+hn_view hn_view_folder_csv;
 hn_view hn_view_report;
 hn_view hn_view_report_html;
 

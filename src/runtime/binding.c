@@ -5,8 +5,29 @@ struct hn_binding {
     const hn_session *session;
     hn_strings names;
     HN_VEC(const OrtValue *) values;
-    OrtValue **outputs; /* all NULL between runs */
+    OrtValue **outputs;      /* all NULL between runs */
+    OrtIoBinding *on_device; /* NULL unless the inputs lie in the provider's memory */
 };
+
+static void release_device_binding(void *resource)
+{
+    const hn_binding *binding = resource;
+    binding->session->runtime->api->ReleaseIoBinding(binding->on_device);
+}
+
+/* The runtime copies each input, as it is bound, to the device of the nodes that read it. */
+static hone_status move_to_device(hn_binding *binding, hn_arena *arena, hone_error *err)
+{
+    const hn_session *session = binding->session;
+    const OrtApi *api = session->runtime->api;
+    HN_ORT_TRY(CreateIoBinding(session->handle, &binding->on_device));
+    hn_arena_defer(arena, release_device_binding, binding);
+    for (size_t i = 0; i < binding->values.count; i++)
+        HN_ORT_TRY(
+            BindInput(binding->on_device, binding->names.items[i], binding->values.items[i]));
+    HN_ORT_TRY(SynchronizeBoundInputs(binding->on_device));
+    return HONE_OK;
+}
 
 hone_status hn_session_bind(hn_session *session, const hn_record *inputs, hn_arena *arena,
                             hn_binding **out, hone_error *err)
@@ -26,18 +47,49 @@ hone_status hn_session_bind(hn_session *session, const hn_record *inputs, hn_are
         HN_PUSH(arena, binding->names, input->name);
         HN_PUSH(arena, binding->values, value);
     }
+    if (session->options.bind_on_device && move_to_device(binding, arena, err) != HONE_OK)
+        return hn_fail(err, HONE_ERROR_RUNTIME, "cannot bind the inputs on the device: %s",
+                       hn_message(err));
+    return HONE_OK;
+}
+
+/* The outputs come back to the CPU. They are bound anew, since their shapes may change. */
+static hone_status run_on_device(hn_binding *binding, hone_error *err)
+{
+    const hn_session *session = binding->session;
+    const hn_runtime *runtime = session->runtime;
+    const OrtApi *api = runtime->api;
+    OrtIoBinding *bound = binding->on_device;
+    for (size_t i = 0; i < session->outputs.count; i++)
+        HN_ORT_TRY(BindOutputToDevice(bound, session->outputs.items[i], runtime->cpu_memory));
+    HN_ORT_TRY(RunWithBinding(session->handle, NULL, bound));
+    HN_ORT_TRY(SynchronizeBoundOutputs(bound));
+    OrtValue **values;
+    size_t count;
+    HN_ORT_TRY(GetBoundOutputValues(bound, runtime->allocator, &values, &count));
+    for (size_t i = 0; i < count; i++)
+        binding->outputs[i] = values[i];
+    if (count)
+        runtime->allocator->Free(runtime->allocator, (void *)values);
+    api->ClearBoundOutputs(bound);
+    return HONE_OK;
+}
+
+static hone_status run_from_cpu(hn_binding *binding, hone_error *err)
+{
+    const hn_session *session = binding->session;
+    const OrtApi *api = session->runtime->api;
+    HN_ORT_TRY(Run(session->handle, NULL, binding->names.items, binding->values.items,
+                   binding->values.count, session->outputs.items, session->outputs.count,
+                   binding->outputs));
     return HONE_OK;
 }
 
 static hone_status run_bound(hn_binding *binding, hone_error *err)
 {
     const hn_session *session = binding->session;
-    const OrtApi *api = session->runtime->api;
     hn_cancel_point(&session->runtime->logger);
-    OrtStatus *status = api->Run(session->handle, NULL, binding->names.items, binding->values.items,
-                                 binding->values.count, session->outputs.items,
-                                 session->outputs.count, binding->outputs);
-    if (hn_ort_check(api, status, err) == HONE_OK)
+    if ((binding->on_device ? run_on_device : run_from_cpu)(binding, err) == HONE_OK)
         return HONE_OK;
     return hn_fail(err, HONE_ERROR_RUNTIME, "ONNX Runtime %s cannot run the model: %s",
                    session->runtime->version, hn_message(err));

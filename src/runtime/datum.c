@@ -8,6 +8,38 @@ const hn_datum *hn_record_find(const hn_record *record, const char *name)
     return NULL;
 }
 
+static const hn_tensor *copy_tensor(hn_arena *arena, const hn_tensor *tensor)
+{
+    if (!tensor)
+        return NULL;
+    hn_tensor *copy = hn_tensor_new(arena, tensor->dtype, tensor->rank, tensor->dims);
+    for (size_t i = 0; tensor->dtype == HN_STRING && i < tensor->count; i++) {
+        hn_bytes string = tensor->strings[i];
+        hn_tensor_strings(copy)[i] =
+            (hn_bytes){(const uint8_t *)hn_string_from(arena, string), string.size};
+    }
+    if (tensor->dtype != HN_STRING && tensor->size)
+        memcpy(hn_tensor_data(copy), tensor->data, tensor->size);
+    return copy;
+}
+
+hn_datum hn_datum_copy(hn_arena *arena, const hn_datum *datum)
+{
+    hn_datum copy = {.kind = datum->kind,
+                     .tensor = copy_tensor(arena, datum->tensor),
+                     .keys = copy_tensor(arena, datum->keys),
+                     .count = datum->count};
+    hn_datum *items = HN_ARRAY(arena, hn_datum, datum->kind == HN_TYPE_MAP ? 2 : datum->count);
+    copy.items = items;
+    for (size_t i = 0; i < datum->count; i++)
+        items[i] = hn_datum_copy(arena, &datum->items[i]);
+    if (datum->kind == HN_TYPE_MAP) {
+        items[0] = hn_datum_of(copy.keys);
+        items[1] = hn_datum_of(copy.tensor);
+    }
+    return copy;
+}
+
 const char *hn_datum_describe(hn_arena *arena, const hn_datum *datum)
 {
     switch (datum->kind) {

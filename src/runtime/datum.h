@@ -29,6 +29,9 @@ static inline hn_datum hn_datum_of(const hn_tensor *tensor)
 /* NULL if there is none. */
 const hn_datum *hn_record_find(const hn_record *record, const char *name);
 
+/* One that shares nothing with the original. A map also gets its keys and values as two `items`. */
+hn_datum hn_datum_copy(hn_arena *arena, const hn_datum *datum);
+
 /* "float[2,3]", "a sequence of 4", "a map of 3", "nothing". */
 const char *hn_datum_describe(hn_arena *arena, const hn_datum *datum);
 

@@ -1,0 +1,131 @@
+#include "data/class_names.h"
+
+#include "base/file.h"
+#include "base/unicode.h"
+#include "data/label_text.h"
+
+enum { MOST_CLASSES = 10000000 };
+
+static bool place(hn_arena *arena, int64_t number, const char *name, hn_strings *out)
+{
+    if (!name || number < 0 || number >= MOST_CLASSES)
+        return false;
+    while (out->count <= (size_t)number)
+        HN_PUSH(arena, *out, NULL);
+    bool is_free = !out->items[number];
+    out->items[number] = name;
+    return is_free;
+}
+
+/* "tench", or the last of ["n01440764", "tench"]. */
+static const char *name_in(const json_t *json)
+{
+    return json_string_value(json_is_array(json) ? json_array_get(json, json_array_size(json) - 1)
+                                                 : json);
+}
+
+/* A list of names, or an object from numbers to names or the other way. It may be a member of a
+ * larger one, as in a Hugging Face config. */
+static bool read_json(hn_arena *arena, json_t *json, hn_strings *out)
+{
+    static const char *const members[] = {"id2label", "label_names", "labels", "classes", "names"};
+    for (size_t i = 0; i < HN_COUNT(members); i++) {
+        json_t *member = json_object_get(json, members[i]);
+        if (json_is_array(member) || json_is_object(member))
+            return read_json(arena, member, out);
+    }
+    bool fine = true;
+    for (size_t i = 0; fine && i < json_array_size(json); i++)
+        fine = place(arena, (int64_t)i, name_in(json_array_get(json, i)), out);
+    const char *key;
+    json_t *value;
+    json_object_foreach (json, key, value) {
+        int64_t number;
+        fine = fine && (json_is_integer(value) ? place(arena, json_integer_value(value), key, out)
+                                               : hn_label_number(arena, key, &number) &&
+                                                     place(arena, number, name_in(value), out));
+    }
+    return fine;
+}
+
+/* Without what Python prints around an item of a list or a dict. */
+static const char *bare(hn_arena *arena, const char *text)
+{
+    text += strspn(text, " \t[{");
+    size_t size = strlen(text);
+    while (size > 0 && strchr(" \t\r\n,]}", text[size - 1]))
+        size--;
+    bool quoted = size >= 2 && text[0] == '\'' && text[size - 1] == '\'';
+    return hn_string_from(arena,
+                          (hn_bytes){(const uint8_t *)text + quoted, size - (quoted ? 2 : 0)});
+}
+
+/* "7: cock", "7,cock" or "7 cock". Only the first line may lack its number, as a header. */
+static bool read_numbered(hn_arena *arena, hn_strings lines, hn_strings *out)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < lines.count; i++) {
+        const char *line = bare(arena, lines.items[i]);
+        size_t digits = strspn(line, "0123456789"), gap = strspn(line + digits, " \t:,;.");
+        int64_t number;
+        if (gap && line[digits + gap] &&
+            hn_label_number(arena, hn_format(arena, "%.*s", (int)digits, line), &number) &&
+            place(arena, number, bare(arena, line + digits + gap), out))
+            found++;
+        else if (i > 0 && *line)
+            return false;
+    }
+    if (found && !out->items[0]) { /* counted from 1 */
+        out->items++;
+        out->capacity = --out->count;
+    }
+    return found > 1 && out->count <= 2 * found;
+}
+
+static hn_strings split_at_commas(hn_arena *arena, const char *line)
+{
+    hn_strings names = {0};
+    while (*line) {
+        size_t size = strcspn(line, ",");
+        HN_PUSH(arena, names, bare(arena, hn_format(arena, "%.*s", (int)size, line)));
+        line += size + (line[size] != 0);
+    }
+    return names;
+}
+
+static hn_strings read_lines(hn_arena *arena, const char *text)
+{
+    char first = text[strspn(text, " \t\r\n")];
+    bool is_printed = first == '{' || (first == '[' && strchr(text, '\''));
+    hn_strings lines = hn_class_lines_of(arena, text), names = {0};
+    if (lines.count == 1)
+        lines = split_at_commas(arena, lines.items[0]);
+    if (read_numbered(arena, lines, &names))
+        return names;
+    names = (hn_strings){0};
+    for (size_t i = 0; i < lines.count; i++) {
+        const char *name = is_printed ? bare(arena, lines.items[i]) : lines.items[i];
+        if (*name)
+            HN_PUSH(arena, names, name);
+    }
+    return names;
+}
+
+hone_status hn_class_names_read(hn_arena *arena, const char *path, hn_strings *out, hone_error *err)
+{
+    const hn_mapping *file;
+    HN_TRY(hn_file_map(arena, path, &file, err));
+    const char *text = hn_string_from(arena, hn_decode_text(arena, file->bytes));
+    json_t *json;
+    *out = (hn_strings){0};
+    if (hn_json_parse(arena, text, &json, NULL) != HONE_OK)
+        *out = read_lines(arena, text);
+    else if (!read_json(arena, json, out))
+        out->count = 0;
+    if (out->count)
+        return HONE_OK;
+    return hn_fail(err, HONE_ERROR_DATA,
+                   "'%s' holds no class names; give one on each line, a JSON list, or a JSON "
+                   "object from numbers to names",
+                   path);
+}

@@ -1,0 +1,11 @@
+/* The names of a classifier's classes, in the forms that they are published in. */
+#ifndef HN_DATA_CLASS_NAMES_H
+#define HN_DATA_CLASS_NAMES_H
+
+#include "base/path.h"
+
+/* By the class's number. One that the file leaves out is NULL. */
+hone_status hn_class_names_read(hn_arena *arena, const char *path, hn_strings *out,
+                                hone_error *err);
+
+#endif

@@ -1,0 +1,179 @@
+/* Each model of a folder in a process of its own. */
+#include "base/file.h"
+#include "base/temporary.h"
+#include "format/format.h"
+#include "pipeline/child.h"
+#include "pipeline/perf.h"
+#include "pipeline/run.h"
+#include "pipeline/run_plan.h"
+#include "pipeline/target.h"
+
+enum { USUAL_SECONDS = 300 };
+
+static const char *const shared_flags[] = {"input-data", "seed",   "dim",   "shape",      "color",
+                                           "layout",     "resize", "scale", "mean",       "std",
+                                           "ep",         "device", "bind",  "iterations", NULL};
+static const char *const run_flags[] = {"samples", "min-cosine", NULL};
+static const char *const perf_flags[] = {"warmup",     "duration", "loads",
+                                         "batch-size", "levels",   NULL};
+
+/* A line of a log file is "TIME LEVEL STAGE: MESSAGE". */
+static void relay_log(hn_arena *arena, const hn_trial *trial, const char *path)
+{
+    const hn_mapping *file;
+    if (hn_file_map(arena, path, &file, NULL) != HONE_OK)
+        return;
+    char *line = hn_string_from(arena, file->bytes);
+    for (char *end; (end = strchr(line, '\n')); line = end + 1) {
+        *end = '\0';
+        const char *level = strchr(line, ' '), *message = strstr(line, ": ");
+        if (level && message)
+            hn_log(&trial->options.logger,
+                   hn_starts_with(level, " warning") ? HONE_LOG_WARNING : HONE_LOG_DEBUG, "run",
+                   "%s%s", trial->name, message);
+    }
+}
+
+/* For a host of the library that has no hone program beside it. */
+static hn_child_end try_here(hn_arena *arena, const hn_trial *trial, bool timed)
+{
+    hn_options options = trial->options;
+    options.logger.progress = NULL;
+    hn_child_end end = {.result = hn_document_new(arena)};
+    hn_put_bool(end.result, "passed", true);
+    hone_error why;
+    hn_model *model;
+    hone_status status = hn_model_open(trial->path, &model, &why);
+    if (status == HONE_OK) {
+        status = timed ? hn_perf(model, NULL, &options, end.result, &why)
+                       : hn_run_model(arena, model, &options, end.result, &(hn_outputs){0}, &why);
+        hn_model_free(model);
+    }
+    return status == HONE_OK ? end : (hn_child_end){.problem = hn_strdup(arena, why.message)};
+}
+
+static hn_child_end attempt(hn_arena *arena, const hn_trial *trial, bool timed)
+{
+    hn_child child;
+    if (trial->problem)
+        return (hn_child_end){.problem = trial->problem};
+    if (!hn_child_begin(arena, &trial->options, timed ? "perf" : "run", &child))
+        return try_here(arena, trial, timed);
+    hn_child_add(&child, "model", trial->path);
+    hn_child_pass(&child, hn_target_runtime_flags);
+    hn_child_pass(&child, shared_flags);
+    hn_child_pass(&child, timed ? perf_flags : run_flags);
+    const char *folder, *log = NULL;
+    if (hn_temporary_folder(arena, &folder, NULL) == HONE_OK) {
+        log = hn_path_join(arena, folder, "log");
+        hn_child_add(&child, "log-file", log);
+    }
+    hn_child_end end = hn_child_run(&child, USUAL_SECONDS);
+    if (log)
+        relay_log(arena, trial, log);
+    return end;
+}
+
+static json_t *put_row(json_t *rows, const hn_trial *trial, const char *reason)
+{
+    json_t *row = hn_put_object(rows, NULL);
+    hn_put_string(row, "model", trial->name);
+    hn_put_string(row, "path", trial->path);
+    hn_put_bool(row, "passed", !reason);
+    hn_put_string(row, "reason", reason);
+    hn_put_string(row, "data", trial->data);
+    json_t *settings = hn_put_object(row, "settings");
+    for (size_t i = 0; i < trial->varied.count; i++)
+        hn_put_string(settings, trial->varied.items[i].name, trial->varied.items[i].value);
+    hn_log(&trial->options.logger, HONE_LOG_DEBUG, "run", "%s: %s", trial->name,
+           reason ? reason : "passed");
+    return row;
+}
+
+static const char *first_wrong_output(hn_arena *arena, const json_t *expected)
+{
+    for (size_t i = 0; i < json_array_size(expected); i++) {
+        const json_t *output = json_array_get(expected, i);
+        if (!hn_get_bool(output, "matches"))
+            return hn_format(arena, "output '%s' is not as expected: %s",
+                             hn_get_string(output, "name"), hn_get_string(output, "difference"));
+    }
+    return NULL;
+}
+
+static void put_run(hn_arena *arena, json_t *rows, const hn_trial *trial, const json_t *result)
+{
+    const json_t *expected = hn_get(result, "expected");
+    json_t *row = put_row(rows, trial, first_wrong_output(arena, expected));
+    hn_put_shared(row, "provider", hn_get(result, "provider"));
+    hn_put_shared(row, "runtime_version", hn_get(result, "runtime_version"));
+    hn_put_int(row, "samples", (int64_t)json_array_size(hn_get(result, "samples")));
+    hn_put_int(row, "checked_outputs", (int64_t)json_array_size(expected));
+}
+
+/* One timing may cover several providers, runtimes, levels and batch sizes. */
+static void put_timings(json_t *rows, const hn_trial *trial, const json_t *result)
+{
+    static const char *const conditions[] = {"provider", "runtime_version", "level", "batch_size"};
+    const json_t *all = hn_get(result, "rows");
+    for (size_t i = 0; i < (all ? json_array_size(all) : 1); i++) {
+        const json_t *timing = all ? json_array_get(all, i) : result;
+        json_t *row = put_row(rows, trial, json_string_value(hn_get(timing, "error")));
+        for (size_t k = 0; k < HN_COUNT(conditions); k++) {
+            json_t *own = hn_get(timing, conditions[k]);
+            hn_put_shared(row, conditions[k], own);
+            for (size_t other = 0; own && other < json_array_size(all); other++)
+                if (!json_equal(own, hn_get(json_array_get(all, other), conditions[k])))
+                    hn_put_shared(hn_get(row, "settings"), conditions[k], own);
+        }
+        hn_put_shared(row, "threads", hn_get(timing, "threads"));
+        hn_put_shared(row, "inputs", hn_get(timing, "inputs"));
+        hn_put_shared(row, "timing", hn_get(timing, "model"));
+        hn_put_shared(row, "peak_memory_bytes", hn_get(result, "peak_memory_bytes"));
+    }
+}
+
+static hone_status try_all(hn_arena *arena, const char *path, bool timed, const hn_options *options,
+                           json_t *result, hone_error *err)
+{
+    const hn_runtime *runtime;
+    hn_trials trials;
+    if (!timed)
+        HN_TRY(hn_require_one_provider(options, err));
+    HN_TRY(hn_target_open_runtime(arena, options, &runtime, err)); /* or every row would fail */
+    HN_TRY(hn_plan_trials(arena, path, options, &trials, err));
+    hn_put_string(result, "folder", path);
+    hn_put_bool(result, "timed", timed);
+    json_t *rows = hn_put_array(result, "rows");
+    for (size_t i = 0; i < trials.count; i++) {
+        const hn_trial *trial = &trials.items[i];
+        hn_progress(&options->logger, timed ? "timing" : "running", i, trials.count);
+        hn_log(&options->logger, HONE_LOG_DEBUG, "run", "%s: starting on %s", trial->name,
+               trial->data ? trial->data : "generated inputs");
+        hn_arena *scratch = hn_arena_new();
+        hn_child_end end = attempt(scratch, trial, timed);
+        if (!end.result)
+            put_row(rows, trial, end.problem);
+        else if (timed)
+            put_timings(rows, trial, end.result);
+        else
+            put_run(scratch, rows, trial, end.result);
+        hn_arena_free(scratch);
+    }
+    hn_progress(&options->logger, timed ? "timing" : "running", trials.count, trials.count);
+    int64_t failed = 0;
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        failed += !hn_get_bool(json_array_get(rows, i), "passed");
+    hn_put_int(result, "failed", failed);
+    hn_put_bool(result, "passed", failed == 0);
+    return HONE_OK;
+}
+
+hone_status hn_run_folder(const char *path, bool timed, const hn_options *options, json_t *result,
+                          hone_error *err)
+{
+    hn_arena *arena = hn_arena_new();
+    hone_status status = try_all(arena, path, timed, options, result, err);
+    hn_arena_free(arena);
+    return status;
+}

@@ -1,0 +1,22 @@
+/* An output as it appears in the result of a run. */
+#ifndef HN_PIPELINE_RUN_VALUES_H
+#define HN_PIPELINE_RUN_VALUES_H
+
+#include "base/path.h"
+#include "pipeline/document.h"
+#include "runtime/datum.h"
+
+/* Adds its "kind", its "type", and a summary. With `whole`, also every element, as "value". */
+void hn_put_datum(hn_arena *scratch, json_t *object, const hn_datum *datum, bool whole);
+
+typedef struct hn_ranking {
+    size_t count;     /* of the classes to list */
+    hn_strings names; /* may be empty */
+    bool any_shape;   /* the user asked, so an output need not look like a classifier's */
+} hn_ranking;
+
+/* Adds "top", with a list for each row of scores. False if the datum holds no scores, or none that
+ * suit the names. */
+bool hn_put_top(json_t *object, const hn_datum *datum, const hn_ranking *ranking);
+
+#endif
