@@ -1,9 +1,15 @@
 #include "ir/context.h"
 
+/* By name, since providers add attributes that its schema lacks, and it then stays unbound. */
+bool hn_is_context(const hn_node *node)
+{
+    return hn_streq(node->op_type, "EPContext") && hn_streq(node->domain, "com.microsoft");
+}
+
 const char *hn_compiled_for(const hn_model *model)
 {
     HN_EACH_NODE_DEEP (node, model->graph)
-        if (node->op == HN_OP_MS_EPContext)
+        if (hn_is_context(node))
             return hn_attr_string(node, "source");
     return NULL;
 }
@@ -13,7 +19,7 @@ hn_strings hn_context_files(hn_arena *arena, const hn_model *model)
     hn_strings files = {0};
     hn_map seen = {.arena = arena};
     HN_EACH_NODE_DEEP (node, model->graph) {
-        if (node->op != HN_OP_MS_EPContext || hn_attr_int_or(node, "embed_mode", 1) != 0 ||
+        if (!hn_is_context(node) || hn_attr_int_or(node, "embed_mode", 1) != 0 ||
             hn_attr_int_or(node, "main_context", 1) == 0)
             continue;
         const char *name = hn_attr_string(node, "ep_cache_context");

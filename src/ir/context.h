@@ -6,6 +6,8 @@
 #include "base/path.h"
 #include "ir/model.h"
 
+bool hn_is_context(const hn_node *node);
+
 /* The provider that the model was compiled for, as it calls itself, or "" if it does not say. NULL
  * if the model is not compiled. */
 const char *hn_compiled_for(const hn_model *model);

@@ -66,7 +66,7 @@ static hone_status spare_original(const job *j, const char *target, hone_error *
     return HONE_OK;
 }
 
-static hone_status open_in(hn_arena *arena, const char *path, const hn_model **out, hone_error *err)
+static hone_status open_in(hn_arena *arena, const char *path, hn_model **out, hone_error *err)
 {
     hn_model *model;
     HN_TRY(hn_model_open(path, &model, err));
@@ -145,7 +145,7 @@ static void put_contexts(const job *j, const hn_model *compiled)
     json_t *left = hn_put_object(j->result, "left_to_cpu");
     int64_t contexts = 0;
     HN_EACH_NODE_DEEP (node, compiled->graph) {
-        if (node->op == HN_OP_MS_EPContext)
+        if (hn_is_context(node))
             contexts++;
         else
             hn_put_int(left, node->op_type, hn_get_int(left, node->op_type) + 1);
@@ -154,7 +154,7 @@ static void put_contexts(const job *j, const hn_model *compiled)
 }
 
 /* Reading it back shows that it refers to nothing outside its folder. */
-static hone_status read_back(const job *j, const hn_model **made, hone_error *err)
+static hone_status read_back(const job *j, hn_model **made, hone_error *err)
 {
     if (open_in(j->arena, j->staged, made, err) != HONE_OK)
         return hn_fail(err, HONE_ERROR_RUNTIME, "the runtime wrote a broken model: %s",
@@ -166,20 +166,43 @@ static hone_status read_back(const job *j, const hn_model **made, hone_error *er
                    j->provider.name);
 }
 
+static bool uses_domain(const hn_model *model, const char *domain)
+{
+    HN_EACH_NODE_DEEP (node, model->graph)
+        if (hn_streq(node->domain, domain))
+            return true;
+    return !*domain || model->functions.count;
+}
+
+/* The runtime stamps its own newest IR version and opsets, which the device's may refuse. */
+static hone_status ask_less(const job *j, hn_model *made, hone_error *err)
+{
+    enum { INITIALIZERS_APART = 4 };
+    int64_t needed = j->original->ir_version;
+    if (needed < made->ir_version)
+        made->ir_version = needed < INITIALIZERS_APART ? INITIALIZERS_APART : needed;
+    size_t kept = 0;
+    for (size_t i = 0; i < made->opsets.count; i++)
+        if (uses_domain(made, made->opsets.items[i].domain))
+            made->opsets.items[kept++] = made->opsets.items[i];
+    made->opsets.count = kept;
+    return hn_model_save(made, j->staged, (hn_save_options){0}, NULL, err);
+}
+
 /* Whether a plugin that hone does not know has a compiler shows only by trying. */
 static hone_status make(job *j, const hn_model *model, hone_error *err)
 {
     const hn_known_provider *known = hn_known_provider_named(j->provider.name);
     hn_compile_request request = {j->staged, j->options.target.embed, j->ort_format,
                                   (int)j->options.threads, hn_target_provider(&j->options)};
-    const hn_model *made;
+    hn_model *made;
     if (!j->ort_format && (!known || known->compiles)) {
         HN_TRY(hn_runtime_compile(j->bench.runtime, model, request, err));
         HN_TRY(read_back(j, &made, err));
         if (hn_compiled_for(made)) {
             hn_put_string(j->result, "kind", "epcontext");
             put_contexts(j, made);
-            return HONE_OK;
+            return ask_less(j, made, err);
         }
         if (known || j->provider.readiness != HN_PROVIDER_RUNS)
             return refuse_untaken(j, model, err);
