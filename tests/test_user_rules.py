@@ -1,5 +1,7 @@
 """optimize --rule."""
 
+import json
+
 import numpy as np
 import onnx
 import pytest
@@ -50,6 +52,20 @@ def test_a_rule_that_changes_nothing_is_named_and_explained(net):
     assert f"'{rule}' changed nothing" in warnings and SOFTPLUS not in warnings
     [miss] = hone_json(*words, "--why", "user-rules")["why"]["misses"]
     assert miss["rule"] == rule and "Mish" in miss["reason"]
+
+
+def test_an_invalid_replacement_is_declined(net):
+    result = hone_json("optimize", net, "--rule", "Tanh(x) -> Constant(x)", "--why", "user-rules")
+    assert "the new Constant would be invalid" in result["why"]["misses"][0]["reason"]
+
+
+def test_a_build_takes_rules_from_its_config_and_records_them(net, tmp_path):
+    config, out = tmp_path / "c.json", tmp_path / "out"
+    config.write_text(json.dumps({"rules": [SOFTPLUS], "quant": None}))
+    hone("build", net, "-c", config, "-o", out)
+    optimized = onnx.load(out / "m_optimized.onnx")
+    assert [node.op_type for node in optimized.graph.node] == ["Softplus", "Tanh"]
+    assert json.loads((out / "build_config.json").read_text())["rules"] == [SOFTPLUS]
 
 
 @pytest.mark.parametrize(

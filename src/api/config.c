@@ -7,6 +7,7 @@ hone_status hone_config(const hone_model *model, const hone_options *options, ho
                         hone_error *err)
 {
     hn_result_clear(result);
+    HN_TRY(hn_model_settle(model, err));
     HN_ENTER(err);
     hone_result *made = hn_result_begin("config", hn_view_config);
     hone_status status =

@@ -19,7 +19,7 @@ hone_status hone_diff(const hone_model *model, const hone_model *other, const ho
 {
     hn_result_clear(result);
     HN_REQUIRE(other, err);
-    HN_ENTER_STAGE(model, result, err);
+    HN_ENTER_STAGE_WITH(model, other, result, err);
     hone_result *made = hn_result_begin("diff", hn_view_diff);
     hone_status status = hn_sizes_check(&hn_options_of(options)->sizes, model->current, err);
     if (status == HONE_OK)

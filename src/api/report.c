@@ -6,7 +6,7 @@
 hone_status hone_report(const hone_model *model, const hone_model *reference,
                         const hone_options *options, hone_result **result, hone_error *err)
 {
-    HN_ENTER_STAGE(model, result, err);
+    HN_ENTER_STAGE_WITH(model, reference, result, err);
     hone_result *made = hn_result_begin("report", hn_view_report);
     made->html = hn_view_report_html;
     hn_report_request request = {.model = model->current,

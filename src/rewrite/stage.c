@@ -206,8 +206,8 @@ static hn_dtype passes_unrounded(hn_engine *e, const hn_node *node)
 {
     bool sole = node->input_count == 1 && node->op != HN_OP_Cast &&
                 (hn_op_has(node->op, HN_TRAIT_UNARY) || node->op == HN_OP_Transpose);
-    bool same_type = node->schema->outputs[0].variable == node->schema->inputs[0].variable;
-    return sole && same_type ? rounds_to(e, hn_input(node, 0)) : HN_UNDEFINED;
+    bool same_type = sole && node->schema->outputs[0].variable == node->schema->inputs[0].variable;
+    return same_type ? rounds_to(e, hn_input(node, 0)) : HN_UNDEFINED;
 }
 
 static hn_value *check_and_fold(hn_engine *e, hn_node *node, hn_dtype unrounded)

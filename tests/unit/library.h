@@ -1,4 +1,4 @@
-/* For tests that use only the public headers. */
+/* For tests of the public API. */
 #ifndef HONE_TESTS_LIBRARY_H
 #define HONE_TESTS_LIBRARY_H
 

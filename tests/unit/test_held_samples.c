@@ -1,4 +1,7 @@
 /* Samples from memory, through the stages that take samples. */
+#include "base/file.h"
+#include "base/path.h"
+#include "base/temporary.h"
 #include "library.h"
 
 #define NET                                                                         \
@@ -121,6 +124,39 @@ static void shards_merge_into_the_model_of_one_pass(void **state)
     assert_int_equal(remove(a) | remove(b), 0);
 }
 
+static hone_model *built(const char *folder, const char *config, size_t first)
+{
+    char path[4096];
+    hone_model *model = model_of(NET);
+    hone_options *options =
+        options_of(NAMES("precision", "int8", "iterations", "1", "warmup", "0"));
+    if (config)
+        OK(hone_options_set(options, "config", config, &err));
+    add_samples(options, first, 4);
+    OK(hone_build(model, folder, options, NULL, &err));
+    hone_options_free(options);
+    hone_model_free(model);
+    snprintf(path, sizeof path, "%s/model.onnx", folder);
+    OK(hone_model_open(&model, path, &err));
+    return model;
+}
+
+static void a_build_is_reused_only_for_the_same_samples(void **state)
+{
+    const char *folder;
+    OK(hn_temporary_folder(*state, &folder, &err));
+    const char *config = hn_path_join(*state, folder, "config.json");
+    OK(hn_file_write(config, hn_bytes_of("{\"inputs\": {\"data\": \"absent.npz\"}}"), &err));
+    folder = hn_path_join(*state, folder, "out");
+    hone_model *models[] = {built(folder, NULL, 0), NULL, NULL};
+    models[1] = built(folder, NULL, 20);
+    models[2] = built(folder, config, 0);
+    assert_false(same_bytes(models[0], models[1]));
+    assert_true(same_bytes(models[0], models[2]));
+    for (size_t i = 0; i < 3; i++)
+        hone_model_free(models[i]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -128,6 +164,7 @@ int main(void)
         cmocka_unit_test(strings_reach_the_model),
         cmocka_unit_test(wrong_samples_are_explained),
         cmocka_unit_test(shards_merge_into_the_model_of_one_pass),
+        ARENA_TEST(a_build_is_reused_only_for_the_same_samples),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
