@@ -22,8 +22,7 @@ static hone_status run_report(cli_call *call, hone_error *err)
     CLI_TRY(cli_output_path(call, "_report.html", &path, err));
     CLI_TRY(hone_report(call->model, call->reference, call->options, &call->result, err));
     CLI_TRY(hone_result_save(call->result, HONE_FORMAT_HTML, path, err));
-    if (!cli_value(call, "quiet"))
-        fprintf(stderr, "wrote %s\n", path);
+    cli_log_written(call->log, path);
     return HONE_OK;
 }
 

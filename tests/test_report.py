@@ -116,7 +116,7 @@ def test_the_document_holds_every_part(report):
     page, found = report
     assert found["passed"] and found["not_measured"] == {}
     assert [row["batch_size"] for row in found["batches"]] == [1, 3, 5]
-    levels = {level["level"]: level["nodes"] for level in found["levels"]["reference"]}
+    levels = {level["level"]: level["reference"]["nodes"] for level in found["levels"]}
     assert list(levels) == ["none", "basic", "extended", "all"]
     assert levels["none"] == 5 and levels["all"] < 5
     assert found["per_layer"]["first_different"] == NAMES[2]

@@ -8,9 +8,11 @@
 #include "pipeline/inspect.h"
 #include "pipeline/machine.h"
 #include "pipeline/perf.h"
+#include "pipeline/perf_levels.h"
 #include "pipeline/target.h"
 
-enum { FEWEST_RUNS = 6, MOST_RUNS = 30, LAYER_SAMPLES = 4, SLOWEST_NODES = 10 };
+enum { LAYER_SAMPLES = 4, SLOWEST_NODES = 10 };
+enum { FEWEST_TRACED = 3, MOST_TRACED = 10, FEWEST_TIMED = 7, SWEEP_SECONDS = 30 };
 
 typedef struct {
     hn_arena *arena;
@@ -23,9 +25,10 @@ typedef struct {
 /* The user's options, without those that would make a stage measure or write more than is shown. */
 static hn_options plain_options(const reporter *r)
 {
-    static const char *const dropped[] = {"labels", "max-accuracy-drop", "batch-size", "per-layer"};
+    static const char *const dropped[] = {"labels", "max-accuracy-drop"};
     hn_options plain = hn_options_copy(r->arena, r->options);
-    plain.measure = hn_default_options.measure;
+    plain.measure = (hn_measure_choices){.duration = r->options->measure.duration,
+                                         .loads = r->options->measure.loads};
     plain.per_layer = false;
     plain.given.count = 0;
     for (size_t i = 0; i < r->options->given.count; i++) {
@@ -56,12 +59,13 @@ static double seconds_to(const reporter *r, bool run)
     return total;
 }
 
-/* Enough for a chart: what fits half a second, when a run does the work of `samples`. */
-static void time_briefly(const reporter *r, hn_options *options, double samples)
+/* Enough for a chart, unless the user says how to time. */
+static void time_briefly(hn_options *options, double seconds)
 {
-    double fitting = 0.5 / (samples * seconds_to(r, true));
-    options->iterations = (int64_t)fmax(FEWEST_RUNS, fmin(fitting, MOST_RUNS));
-    options->warmup = 1;
+    if (!options->measure.loads)
+        options->measure.loads = 1;
+    if (!options->iterations && options->measure.duration == 0)
+        options->measure.duration = seconds;
 }
 
 static void share(json_t *to, const json_t *from, const char *const *keys)
@@ -70,16 +74,11 @@ static void share(json_t *to, const json_t *from, const char *const *keys)
         hn_put_shared(to, *keys, hn_get(from, *keys));
 }
 
-/* Fails if no row could be timed. */
-static hone_status run_perf(const reporter *r, const hn_model *model, const hn_model *reference,
-                            const hn_options *options, json_t **out, hone_error *err)
+static hone_status run_perf(const reporter *r, const hn_options *options, json_t **out,
+                            hone_error *err)
 {
     *out = hn_document_new(r->arena);
-    HN_TRY(hn_perf(model, reference, options, *out, err));
-    if (hn_get(*out, "model"))
-        return HONE_OK;
-    return hn_fail(err, HONE_ERROR_RUNTIME, "%s",
-                   hn_get_string(json_array_get(hn_get(*out, "rows"), 0), "error"));
+    return hn_perf(r->request->model, r->request->reference, options, *out, err);
 }
 
 static hone_status check_inputs_match(const reporter *r, hone_error *err)
@@ -107,66 +106,81 @@ static hone_status compare_layers(const reporter *r, hn_options *options, hone_e
 static hone_status time_models(const reporter *r, hn_options *options, hone_error *err)
 {
     json_t *found;
-    HN_TRY(run_perf(r, r->request->model, r->request->reference, options, &found, err));
+    if (r->request->seconds > 0)
+        time_briefly(options, r->request->seconds / 4);
+    HN_TRY(run_perf(r, options, &found, err));
     share(hn_put_object(r->result, "speed"), found,
           (const char *const[]){"threads", "inputs", "model", "reference", "speedup", NULL});
     return HONE_OK;
 }
 
-/* The documents of the model and, if there is one, the reference, each timed by itself. */
-static hone_status run_each(const reporter *r, const hn_options *options, json_t *found[2],
-                            hone_error *err)
-{
-    found[1] = NULL;
-    HN_TRY(run_perf(r, r->request->model, NULL, options, &found[0], err));
-    if (!r->request->reference)
-        return HONE_OK;
-    hone_status status = run_perf(r, r->request->reference, NULL, options, &found[1], err);
-    return status == HONE_OK ? status : hn_fail(err, status, "the reference: %s", hn_message(err));
-}
-
 static hone_status trace_operators(const reporter *r, hn_options *options, hone_error *err)
 {
-    json_t *found[2];
-    time_briefly(r, options, 1);
-    HN_TRY(hn_options_set(options, r->arena, "op-tracing", "true", err));
-    HN_TRY(run_each(r, options, found, err));
+    double seconds = r->request->seconds > 0 ? r->request->seconds / 10 : 2;
+    options->measure = (hn_measure_choices){.loads = 1, .op_tracing = true};
+    options->warmup = 0;
+    options->iterations =
+        (int64_t)fmax(FEWEST_TRACED, fmin(seconds / seconds_to(r, true), MOST_TRACED));
+    json_t *found;
+    HN_TRY(run_perf(r, options, &found, err));
     json_t *object = hn_put_object(r->result, "operator_time");
-    hn_put_shared(object, "model", hn_get(found[0], "operators"));
-    hn_put_shared(object, "reference", hn_get(found[1], "operators"));
-    hn_put_shared(object, "traced_runs", hn_get(found[0], "traced_runs"));
-    json_t *nodes = hn_get(found[0], "nodes"), *slowest = hn_put_array(object, "slowest_nodes");
+    hn_put_shared(object, "model", hn_get(found, "operators"));
+    hn_put_shared(object, "reference", hn_get(hn_get(found, "reference"), "operators"));
+    hn_put_shared(object, "traced_runs", hn_get(found, "traced_runs"));
+    json_t *nodes = hn_get(found, "nodes"), *slowest = hn_put_array(object, "slowest_nodes");
     for (size_t i = 0; i < json_array_size(nodes) && i < SLOWEST_NODES; i++)
         hn_put_shared(slowest, NULL, json_array_get(nodes, i));
     return HONE_OK;
 }
 
+static hone_status count_level(json_t *level, const char *side, const hn_model *model,
+                               const hn_setup *setup, hone_error *err)
+{
+    if (!model)
+        return HONE_OK;
+    json_t *counts = hn_put_object(level, side);
+    HN_TRY(hn_put_level(counts, model, setup, NULL, err));
+    if (!hn_get(counts, "error"))
+        return HONE_OK;
+    return hn_fail(err, HONE_ERROR_RUNTIME, "the %s: %s", side, hn_get_string(counts, "error"));
+}
+
 static hone_status count_levels(const reporter *r, hn_options *options, hone_error *err)
 {
-    json_t *found[2];
-    options->warmup = 0;
-    options->iterations = 1;
-    HN_TRY(hn_options_set(options, r->arena, "levels", "true", err));
-    HN_TRY(run_each(r, options, found, err));
-    json_t *object = hn_put_object(r->result, "levels");
-    hn_put_shared(object, "model", hn_get(found[0], "levels"));
-    hn_put_shared(object, "reference", hn_get(found[1], "levels"));
+    hn_setups setups;
+    options->measure.levels = true;
+    HN_TRY(hn_setups_plan(r->arena, options, &setups, err));
+    json_t *levels = hn_put_array(hn_document_new(r->arena), "levels");
+    for (size_t i = 0; i < setups.count; i++) {
+        const hn_setup *setup = &setups.items[i];
+        json_t *level = hn_put_object(levels, NULL);
+        hn_put_string(level, "level", hn_level_name(setup->level));
+        HN_TRY(count_level(level, "model", r->request->model, setup, err));
+        HN_TRY(count_level(level, "reference", r->request->reference, setup, err));
+        hn_progress(&options->logger, "counting nodes", i + 1, setups.count);
+    }
+    hn_put_shared(r->result, "levels", levels);
     return HONE_OK;
+}
+
+/* A slow model is spared the larger ones. */
+static hn_batch_sizes usual_batches(const reporter *r)
+{
+    static const int64_t sizes[] = {1, 2, 4, 8};
+    size_t count = HN_COUNT(sizes);
+    while (count > 2 &&
+           2 * (double)sizes[count - 1] * FEWEST_TIMED * seconds_to(r, true) > SWEEP_SECONDS)
+        count--;
+    return (hn_batch_sizes){sizes, count};
 }
 
 static hone_status sweep_batches(const reporter *r, hn_options *options, hone_error *err)
 {
-    for (size_t i = 0; i < r->options->given.count; i++) {
-        const hn_given *given = &r->options->given.items[i];
-        if (hn_streq(given->name, "batch-size"))
-            HN_TRY(hn_options_set(options, r->arena, given->name, given->value, err));
-    }
-    if (!hn_option_given(options, "batch-size"))
-        HN_TRY(hn_options_set(options, r->arena, "batch-size", "1,2,4,8", err));
-    if (r->request->seconds > 0)
-        time_briefly(r, options, 8);
+    hn_batch_sizes asked = r->options->measure.batch_sizes;
+    options->measure.batch_sizes = asked.count ? asked : usual_batches(r);
+    time_briefly(options, r->request->seconds > 0 ? r->request->seconds / 20 : 1);
     json_t *found;
-    HN_TRY(run_perf(r, r->request->model, r->request->reference, options, &found, err));
+    HN_TRY(run_perf(r, options, &found, err));
     hn_put_shared(r->result, "batches", hn_get(found, "rows"));
     return HONE_OK;
 }
@@ -182,21 +196,21 @@ typedef struct {
 static const part parts[] = {
     {HN_REPORT_COMPARISON, "comparison", "comparing outputs", true, 1, 8, compare_outputs},
     {HN_REPORT_SPEED, "speed", "timing", false, 1, 10, time_models},
-    {HN_REPORT_OPERATOR_TIME, "operator_time", "timing operators", false, 2, 16, trace_operators},
+    {HN_REPORT_OPERATOR_TIME, "operator_time", "timing operators", false, 2, 9, trace_operators},
     {HN_REPORT_LAYERS, "per_layer", "comparing layers", true, 2, 4, compare_layers},
-    {HN_REPORT_LEVELS, "levels", "counting nodes at each level", false, 8, 10, count_levels},
-    {HN_REPORT_BATCHES, "batches", "timing batch sizes", false, 2, 120, sweep_batches},
+    {HN_REPORT_LEVELS, "levels", "counting nodes at each level", false, 5, 0, count_levels},
+    {HN_REPORT_BATCHES, "batches", "timing batch sizes", false, 4, 120, sweep_batches},
 };
 
 static const char *obstacle(const reporter *r, const part *p)
 {
     if (p->needs_reference && !r->request->reference)
-        return "it takes a second model, as in `hone report MODEL --reference FILE`";
+        return "it takes a second model, as in 'hone report MODEL --reference FILE'";
     if (r->request->not_measured)
         return r->request->not_measured;
     double cost = p->loads * seconds_to(r, false) + p->runs * seconds_to(r, true);
     if (r->request->seconds > 0 && hn_wall_time() + cost > r->deadline)
-        return "it would take too long here; `hone report` measures it";
+        return "it would take too long here; 'hone report' measures it";
     return NULL;
 }
 
@@ -207,8 +221,9 @@ static void measure(const reporter *r, const part *p, json_t *reasons)
     if (!reason) {
         hone_log_level level = r->request->seconds > 0 ? HONE_LOG_DEBUG : HONE_LOG_INFO;
         hn_log(&r->options->logger, level, "report", "%s", p->task);
-        hn_options options = plain_options(r);
-        reason = p->measure(r, &options, &problem) == HONE_OK ? NULL : problem.message;
+        hn_options *options = HN_NEW(r->arena, hn_options); /* a runtime keeps its logger */
+        *options = plain_options(r);
+        reason = p->measure(r, options, &problem) == HONE_OK ? NULL : problem.message;
     }
     if (reason)
         hn_put_string(reasons, p->key, reason);

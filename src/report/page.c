@@ -154,12 +154,13 @@ static void add_candidates(hn_text *out, const json_t *candidates)
 
 static void add_output(hn_text *out, const json_t *output, double budget)
 {
+    static const int order[] = {3, 4, 5, 1, 2}; /* a phone shows the first few */
     bool within = hn_get_bool(output, "within_budget");
     const char *cells[HN_DIFFERENCE_CELLS];
     hn_show_difference(out, output, cells);
     hn_html_row(out, within ? NULL : "bad", cells[0]);
-    for (size_t i = 1; i < HN_DIFFERENCE_CELLS; i++)
-        hn_html_figure(out, cells[i]);
+    for (size_t i = 0; i < HN_COUNT(order); i++)
+        hn_html_figure(out, cells[order[i]]);
     hn_html_cell(out, within ? "within budget" : hn_show_shortfall(out, output, budget));
 }
 
@@ -173,7 +174,7 @@ static void add_outputs(hn_text *out, const json_t *result)
                      ? " Real inputs, given with --input-data, may show a different error."
                      : "");
     const json_t *outputs = hn_get(comparison, "outputs");
-    hn_html_table(out, "Output|#Max error|#Mean error|#Cosine|#SQNR|#Top-1|Verdict");
+    hn_html_table(out, "Output|#Cosine|#SQNR|#Top-1|#Max error|#Mean error|Verdict");
     for (size_t i = 0; i < json_array_size(outputs); i++)
         add_output(out, json_array_get(outputs, i), hn_get_real(comparison, "budget"));
     hn_html_table_end(out);
@@ -187,7 +188,7 @@ static void add_omissions(hn_text *out, const json_t *omitted)
         hn_text_printf(&titles, "%s%s", i ? ", " : "",
                        hn_part_title(json_string_value(json_array_get(omitted, i))));
     if (titles.size)
-        hn_html_text(out, "p class=missing", "Left out to save time, but in `hone report`: %s",
+        hn_html_text(out, "p class=missing", "Left out to save time: %s. 'hone report' has them.",
                      hn_text_string(&titles));
 }
 
@@ -202,19 +203,17 @@ static const char *show_opsets(const hn_text *out, const json_t *summary)
     return hn_text_string(&text);
 }
 
-static const char *show_ports(const hn_text *out, const json_t *ports)
+static void add_ports(hn_text *out, const char *title, const json_t *ports)
 {
     enum { MOST_PORTS = 6 };
-    hn_text text = {.arena = out->arena};
     size_t count = json_array_size(ports);
+    hn_html_text(out, "dt", "%s", title);
     for (size_t i = 0; i < count && i < MOST_PORTS; i++) {
         const json_t *port = json_array_get(ports, i);
-        hn_text_printf(&text, "%s%s: %s", i ? "; " : "", hn_get_string(port, "name"),
-                       hn_get_string(port, "type"));
+        hn_html_text(out, "dd", "%s: %s", hn_get_string(port, "name"), hn_get_string(port, "type"));
     }
     if (count > MOST_PORTS)
-        hn_text_printf(&text, "; and %zu more", count - MOST_PORTS);
-    return hn_text_string(&text);
+        hn_html_text(out, "dd", "and %zu more", count - MOST_PORTS);
 }
 
 static void add_model(hn_text *out, const char *title, const json_t *summary)
@@ -232,8 +231,8 @@ static void add_model(hn_text *out, const char *title, const json_t *summary)
     }
     hn_html_fact(out, "Precision", "%s", hn_show_precision(summary));
     hn_html_fact(out, "Opsets", "%s", show_opsets(out, summary));
-    hn_html_fact(out, "Inputs", "%s", show_ports(out, hn_get(summary, "inputs")));
-    hn_html_fact(out, "Outputs", "%s", show_ports(out, hn_get(summary, "outputs")));
+    add_ports(out, "Inputs", hn_get(summary, "inputs"));
+    add_ports(out, "Outputs", hn_get(summary, "outputs"));
     hn_text_add(out, "</dl>\n</div>\n");
 }
 

@@ -149,10 +149,11 @@ function drawLines(svg, { rows, series, heading, unit }, width) {
     for (const [row, cx, cy] of known) {
       mark(svg, "circle", { cx, cy, r: 4, fill }, row.tip);
       if (hasRoom && k === series.length - 1) {
+        // Below the reference's line where there is room, and else above both.
         const isBelow = row.values[0] > row.values[k] && cy < plot.bottom - 20;
+        const other = y(row.values[0]);
+        const at = isBelow ? cy + 14 : (other < cy && cy - other < 24 ? other : cy) - 13;
         const halo = { stroke: colour("card"), "stroke-width": 3, "paint-order": "stroke" };
-        const onTop = row.values[0] > row.values[k] && !isBelow && cy - y(row.values[0]) < 24;
-        const at = isBelow ? cy + 14 : (onTop ? y(row.values[0]) : cy) - 13;
         write(add(svg, "g", halo), cx, at, row.texts[k], "middle", "model");
       }
     }

@@ -127,15 +127,15 @@ static void add_levels(hn_text *out, const json_t *result)
     const json_t *levels = hn_page_section(out, result, "levels");
     if (!levels)
         return;
-    hn_text_add(out, "<p>ONNX Runtime rewrites a graph as it loads it. Level <i>all</i> is its "
-                     "default, and the one that is timed here.</p>\n");
+    hn_text_add(out, "<p>ONNX Runtime rewrites a graph as it loads it, and even at <i>none</i> "
+                     "turns Constant nodes into weights. Its default, <i>all</i>, is the level "
+                     "that is timed here.</p>\n");
     series s = series_for(out, result);
-    for (int side = 0; side < SIDES; side++) {
-        const json_t *list = hn_get(levels, sides[side]);
-        for (size_t i = 0; i < json_array_size(list); i++) {
-            const json_t *level = json_array_get(list, i);
-            tally(&s, hn_get_string(level, "level"), side, hn_get_real(level, "nodes"));
-        }
+    for (size_t i = 0; i < json_array_size(levels); i++) {
+        const json_t *level = json_array_get(levels, i);
+        for (int side = 0; side < SIDES; side++)
+            tally(&s, hn_get_string(level, "level"), side,
+                  hn_get_real(hn_get(level, sides[side]), "nodes"));
     }
     add_chart(&s, (chart){"bars", "Nodes at each optimization level", "Level", "", hn_show_whole});
     hn_text_add(out, "</section>\n");
@@ -208,15 +208,15 @@ static const char *batch_of(const hn_text *out, const json_t *row)
 
 static void add_batch_speedups(hn_text *out, const json_t *rows)
 {
-    hn_html_table(out, "Batch size|#Reference|#Model|#Speed|#95% interval");
+    hn_html_table(out, "Batch|#Speed|#Reference|#Model|#95% interval");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i), *speedup = hn_get(row, "speedup");
         if (!speedup)
             continue;
         hn_html_row(out, NULL, batch_of(out, row));
+        hn_html_figure(out, hn_show_speedup(out, speedup));
         for (int side = 0; side < SIDES; side++)
             hn_html_figure(out, hn_show_milliseconds(out, hn_median_latency(row, sides[side])));
-        hn_html_figure(out, hn_show_speedup(out, speedup));
         hn_html_figure(out, show_interval(out, speedup));
     }
     hn_html_table_end(out);
@@ -255,14 +255,14 @@ static void add_batches(hn_text *out, const json_t *result)
 
 static void add_slowest_nodes(hn_text *out, const json_t *nodes)
 {
-    hn_html_table(out, "The model's slowest nodes|Operator|Output|#Time|#Share");
+    hn_html_table(out, "Slowest nodes|#Time|#Share|Operator|Output");
     for (size_t i = 0; i < json_array_size(nodes); i++) {
         const json_t *node = json_array_get(nodes, i);
         hn_html_row(out, NULL, hn_get_string(node, "name"));
-        hn_html_cell(out, hn_get_string(node, "op"));
-        hn_html_cell(out, hn_get_string(node, "outputs"));
         hn_html_figure(out, hn_show_milliseconds(out, hn_get_real(node, "time_ms")));
         hn_html_figure(out, hn_show_percent(out, hn_get_real(node, "share"), 1));
+        hn_html_cell(out, hn_get_string(node, "op"));
+        hn_html_cell(out, hn_get_string(node, "outputs"));
     }
     hn_html_table_end(out);
 }
@@ -273,8 +273,8 @@ static void add_operator_time(hn_text *out, const json_t *result)
     if (!times)
         return;
     hn_html_text(out, "p",
-                 "From ONNX Runtime's profiler, over %s. The operators are those left by its own "
-                 "optimizer, and profiling adds a little to each.",
+                 "From ONNX Runtime's profiler, over %s, with the operators that its own optimizer "
+                 "leaves. Profiling slows a run, so take its total from the section on latency.",
                  hn_show_plural(out, hn_get_int(times, "traced_runs"), "run"));
     series s = series_for(out, result);
     for (int side = 0; side < SIDES; side++) {

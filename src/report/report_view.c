@@ -34,11 +34,12 @@ static const char *size_change(const hn_text *out, const json_t *result)
 static const char *gains(const hn_text *out, const json_t *result)
 {
     const json_t *speedup = hn_get(hn_get(result, "speed"), "speedup");
-    if (!speedup)
-        return size_change(out, result);
-    const char *speed = hn_show_speedup(out, speedup);
-    return hn_format(out->arena, "%s and %s", hn_streq(speed, "no difference") ? "as fast" : speed,
-                     size_change(out, result));
+    const char *speed = speedup ? hn_show_speedup(out, speedup) : "",
+               *size = size_change(out, result);
+    if (hn_streq(speed, "no difference"))
+        return hn_format(out->arena, "%s and not measurably faster", size);
+    bool is_known = strstr(speed, "faster") || strstr(speed, "slower");
+    return is_known ? hn_format(out->arena, "%s and %s", speed, size) : size;
 }
 
 const char *hn_show_headline(const hn_text *out, const json_t *result)
