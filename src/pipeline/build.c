@@ -32,6 +32,10 @@ static hone_status open_folder(hn_build_job *job, const char *path, const hn_opt
     hn_build_folder *folder = &job->folder;
     *folder = (hn_build_folder){job->arena, path, .inputs = list_inputs(job, flags),
                                 .manifest = job->manifest};
+    if (options->calibration_save && hn_build_folder_is_input(folder, options->calibration_save))
+        return hn_fail(err, HONE_ERROR_ARGUMENT,
+                       "saving the statistics would overwrite an input, '%s'; choose another name",
+                       options->calibration_save);
     bool owes_statistics = options->calibration_save && !hn_path_exists(options->calibration_save);
     HN_TRY(hn_build_folder_open(folder, !options->build.rebuild && !owes_statistics, err));
     const char *names[] = {HN_SHIPPED_FILE,
@@ -58,7 +62,8 @@ static void put_origin(const hn_build_job *job)
     json_t *files = hn_put_array(manifest, "input_files");
     for (size_t i = 0; *model->path && i < model->files.count; i++) {
         const hn_mapping *file = model->files.items[i];
-        hn_put_file(job->arena, files, hn_path_name(i == 0 ? model->path : file->path), file->bytes);
+        hn_put_file(job->arena, files, hn_path_name(i == 0 ? model->path : file->path),
+                    file->bytes);
     }
     hn_put_string(manifest, "hone_version", HONE_VERSION);
     hn_put_string(manifest, "runtime_version", job->plan.runtime_version);
@@ -120,7 +125,8 @@ static hone_status open_chosen(hn_build_job *job, hone_error *err)
 static hone_status run_compiler(hn_build_job *job, hone_error *err)
 {
     const hn_options *options = &job->plan.options;
-    if (!hn_compile) return hn_fail(err, HONE_ERROR_ARGUMENT, "add --no-compile"); // PENDING
+    if (!hn_compile)
+        return hn_fail(err, HONE_ERROR_ARGUMENT, "add --no-compile"); // PENDING
     const char *name = hn_build_file(job, "compiled");
     hn_log(&options->logger, HONE_LOG_INFO, "build", "compiling for %s", options->provider);
     json_t *record = hn_put_object(hn_get(job->manifest, "stages"), "compiled");

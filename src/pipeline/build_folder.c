@@ -61,7 +61,7 @@ hone_status hn_build_folder_open(hn_build_folder *folder, bool reuses, hone_erro
     return hn_build_folder_check(folder, HN_MANIFEST_FILE, err);
 }
 
-static bool is_input(const hn_build_folder *folder, const char *path)
+bool hn_build_folder_is_input(const hn_build_folder *folder, const char *path)
 {
     for (size_t i = 0; i < folder->inputs.count; i++) {
         if (hn_path_same_file(path, folder->inputs.items[i]))
@@ -73,7 +73,7 @@ static bool is_input(const hn_build_folder *folder, const char *path)
 hone_status hn_build_folder_check(const hn_build_folder *folder, const char *name, hone_error *err)
 {
     const char *path = in(folder, folder->path, name);
-    if (is_input(folder, path))
+    if (hn_build_folder_is_input(folder, path))
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "the build would overwrite its own input, '%s'; choose another folder",
                        path);
@@ -216,7 +216,7 @@ static hone_status remove_leftovers(const hn_build_folder *folder, hone_error *e
             const char *name = hn_get_string(file, "name"), *path = in(folder, folder->path, name);
             /* A file that was edited is the user's by now. */
             if (!is_among(folder->kept, name) && !is_among(folder->pending, name) &&
-                !is_input(folder, path) && is_unchanged(folder, folder->path, file))
+                !hn_build_folder_is_input(folder, path) && is_unchanged(folder, folder->path, file))
                 HN_TRY(hn_workplace_remove(path, err));
         }
     }

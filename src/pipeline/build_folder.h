@@ -27,6 +27,8 @@ typedef struct hn_build_folder {
  * `manifest` first. */
 hone_status hn_build_folder_open(hn_build_folder *folder, bool reuses, hone_error *err);
 
+bool hn_build_folder_is_input(const hn_build_folder *folder, const char *path);
+
 /* Fails if a file of that name could not be put there, or would replace an input. */
 hone_status hn_build_folder_check(const hn_build_folder *folder, const char *name, hone_error *err);
 

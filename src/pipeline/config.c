@@ -45,12 +45,22 @@ static json_t *parse_json(hn_arena *arena, hn_bytes text, json_error_t *problem)
     return value;
 }
 
+static const char *json_advice(const char *problem)
+{
+    if (strstr(problem, "near '/'") || strstr(problem, "near '#'"))
+        return "; JSON has no comments, but a .yaml file may, after #";
+    if (strstr(problem, "near '}'") || strstr(problem, "near ']'"))
+        return "; JSON allows no comma after the last item";
+    return "";
+}
+
 static hone_status read_json(const reader *r, json_t *parent, const char *key)
 {
     json_error_t problem;
     json_t *value = parse_json(r->arena, r->text, &problem);
     if (!value)
-        return fail_at(r, problem.line > 0 ? (size_t)problem.line : 1, problem.text);
+        return fail_at(r, problem.line > 0 ? (size_t)problem.line : 1,
+                       hn_format(r->arena, "%s%s", problem.text, json_advice(problem.text)));
     hn_put_shared(parent, key, value);
     return HONE_OK;
 }

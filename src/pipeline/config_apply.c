@@ -254,6 +254,9 @@ static hone_status apply_stages(const merger *m)
 
 static void warn_of_unused(const merger *m)
 {
+    if (m->config.is_empty)
+        hn_log(&m->flags->logger, HONE_LOG_INFO, "config",
+               "'%s' sets nothing, so the defaults hold", m->config.path);
     hn_text list = {.arena = m->arena};
     for (size_t i = 0; i < m->config.unused.count; i++)
         hn_text_printf(&list, "%s%s", i ? ", " : "", m->config.unused.items[i]);

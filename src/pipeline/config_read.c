@@ -83,7 +83,9 @@ static const char *locate(const reader *r, const hn_config_key *key, const char 
 static hone_status add_entry(const reader *r, const member *m, const char *value)
 {
     if (!value)
-        return refuse(r, m, "a single value, not a list or a map");
+        return refuse(r, m,
+                      m->key->kind == HN_KEY_NUMBERS ? "a number, or a list of numbers"
+                                                     : "a single value, not a list or a map");
     if (m->key->kind == HN_KEY_PATH || m->key->kind == HN_KEY_PATHS)
         value = locate(r, m->key, value);
     HN_PUSH(r->arena, r->config->entries, (hn_config_entry){m->key, m->place, value});
@@ -316,6 +318,7 @@ hone_status hn_config_read(hn_arena *arena, const char *path, hn_config *out, ho
     *out = (hn_config){.path = path};
     json_t *root;
     HN_TRY(hn_config_load(arena, path, &root, err));
+    out->is_empty = json_object_size(root) == 0;
     reader r = {arena, out, .seen = {.arena = arena}, .err = err};
     if (check_version(root, err) != HONE_OK || read_section(&r, "", "", root) != HONE_OK)
         return hn_fail(err, HONE_ERROR_DATA, "config '%s': %s", path, hn_message(err));

@@ -21,7 +21,7 @@ typedef struct hn_config {
     hn_mention search, optim, quant, compile;
     const char *precision; /* of quant.mode; NULL without one, or if the types imply it */
     bool calibrated;       /* they do */
-    bool no_validate;
+    bool no_validate, is_empty;
     hn_strings unused; /* the places of keys that hone has no use for */
     json_t *origin;    /* what a recorded build was made from, or NULL */
 } hn_config;
