@@ -34,6 +34,7 @@ const cli_flag cli_stage_flags[] = {
 static const cli_flag own_flags[] = {
     CLI_MODEL_FLAG,
     {"output", 'o', CLI_OWN, "DIR", "the folder to write (default: NAME_build)"},
+    {"in-process", 0, CLI_OPTION, NULL, "compile in this process, to see the provider's messages"},
     {"rebuild", 0, CLI_OPTION, NULL, "reuse nothing of an earlier build in that folder"},
     {0},
 };

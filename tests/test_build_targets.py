@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import os
+import signal
 import subprocess
 
 import fixture_provider as fixture
@@ -31,12 +33,14 @@ def operators(path):
 def running_until(line, arguments):
     """A build that has printed `line`, and is killed afterwards."""
     command = [BUILD / "hone", *map(str, arguments)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as process:
         try:
             assert any(line in printed for printed in process.stderr)
             yield
         finally:
-            process.kill()
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def test_a_compiled_model_ships_with_its_context(tmp_path, model):
@@ -105,3 +109,20 @@ def test_a_killed_build_resumes_and_keeps_others_out_until_then(tmp_path, model)
     assert contents(out) == {}
     assert hone_json(*words(model, *stuck, "--no-compile"))["reused"] == ["models"]
     assert "MatMul" in operators(out / "model.onnx") and names(out) == set(contents(out))
+
+
+@pytest.mark.parametrize("size", ["--dim=N=3", "--shape=x=3x64"])
+@pytest.mark.parametrize("optimize", [[], ["--no-optimize"]])
+def test_fixed_sizes_reach_the_compiled_model(tmp_path, size, optimize):
+    model = save(parse(STEPS.replace("[1,", "[N,"), w=normal(64, 16)), tmp_path / "net.onnx")
+    hone(*words(model, *fixture.FLAGS, size, *optimize))
+    (x,) = onnx.load(tmp_path / "out" / "model.onnx").graph.input
+    assert x.type.tensor_type.shape.dim[0].dim_value == 3
+
+
+def test_the_cpu_compiles_only_if_a_config_asks(tmp_path, model):
+    config = tmp_path / "c.json"
+    config.write_text('{"compile": {}}')
+    assert "compiled" not in hone_json(*words(model))["stages"]
+    assert hone_json(*words(model, "-c", config))["stages"]["compiled"]["kind"] == "optimized"
+    assert hone_json("eval", tmp_path / "out" / "model.onnx", "--reference", model)["passed"]

@@ -5,7 +5,7 @@
 #include "pipeline/config_write.h"
 #include "pipeline/fingerprint.h"
 
-enum { MANIFEST_VERSION = 1 };
+enum { MANIFEST_VERSION = 1, COMPILE_SECONDS = 3600 };
 
 static hn_strings list_inputs(const hn_build_job *job, const hn_options *flags)
 {
@@ -121,23 +121,23 @@ static hone_status open_chosen(hn_build_job *job, hone_error *err)
     return HONE_OK;
 }
 
-#pragma weak hn_compile // PENDING
 static hone_status run_compiler(hn_build_job *job, hone_error *err)
 {
-    const hn_options *options = &job->plan.options;
-    if (!hn_compile)
-        return hn_fail(err, HONE_ERROR_ARGUMENT, "add --no-compile"); // PENDING
+    hn_options options = job->plan.options;
+    options.timeout = options.timeout ? options.timeout : COMPILE_SECONDS;
+
     const char *name = hn_build_file(job, "compiled");
-    hn_log(&options->logger, HONE_LOG_INFO, "build", "compiling for %s", options->provider);
+
     json_t *record = hn_put_object(hn_get(job->manifest, "stages"), "compiled");
     hn_put_bool(record, "passed", true);
     hone_status status =
-        hn_compile(job->chosen, hn_build_folder_find(&job->folder, name), options, record, err);
+        hn_compile(job->chosen, hn_build_folder_find(&job->folder, name), &options, record, err);
     if (status != HONE_OK)
         return hn_fail(err, status,
                        "cannot compile; with --no-compile the build goes on without. The cause: %s",
                        hn_message(err));
     hn_put_string(record, "file", hn_get_bool(record, "passed") ? name : NULL);
+    json_object_del(record, "model");
     json_object_del(record, "output");
     const json_t *files = hn_get(record, "files");
     for (size_t i = 0; i < json_array_size(files); i++) {
