@@ -61,9 +61,8 @@ static void on_fault(int number)
 
 static bool note_life(void *user)
 {
-    (void)user;
     atomic_store_explicit(&watch.alive, true, memory_order_relaxed);
-    return false;
+    return cli_interrupted(user);
 }
 
 /* It counts naps rather than time, so that a process that was suspended is not taken for hung. */

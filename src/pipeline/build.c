@@ -1,5 +1,7 @@
 #include "base/file.h"
 #include "format/format.h"
+#include "ir/clone.h"
+#include "passes/specialize.h"
 #include "pipeline/build_job.h"
 #include "pipeline/compile.h"
 #include "pipeline/config_write.h"
@@ -118,12 +120,22 @@ static hone_status open_chosen(hn_build_job *job, hone_error *err)
     hn_arena_hold(job->arena, model->arena);
     hn_model_free(model);
     job->chosen = model;
-    return HONE_OK;
+    job->reference = job->original;
+    job->onward = job->plan.options;
+    if (hn_sizes_check(&job->onward.sizes, model, NULL) == HONE_OK)
+        return HONE_OK;
+    /* The optimizer has fixed the dimensions, so their names are gone. */
+    hn_model *sized = hn_model_clone(job->original);
+    hn_arena_hold(job->arena, sized->arena);
+    hn_model_free(sized);
+    job->reference = sized;
+    job->onward.sizes = (hn_sizes){0};
+    return hn_specialize(sized, &job->plan.options.sizes, err);
 }
 
 static hone_status run_compiler(hn_build_job *job, hone_error *err)
 {
-    hn_options options = job->plan.options;
+    hn_options options = job->onward;
     options.timeout = options.timeout ? options.timeout : COMPILE_SECONDS;
 
     const char *name = hn_build_file(job, "compiled");

@@ -17,8 +17,12 @@ typedef struct hn_build_job {
     hn_build_folder folder;
     hn_page_fn *draw_page;
     json_t *manifest;
-    const char *problem;    /* why the original cannot be run, or NULL */
-    const hn_model *chosen; /* once the models are made; not compiled */
+    const char *problem; /* why the original cannot be run, or NULL */
+
+    /* Once the models are made: the chosen one, not compiled, the original at the same sizes, and
+     * the options for both. */
+    const hn_model *chosen, *reference;
+    hn_options onward;
 } hn_build_job;
 
 static inline const char *hn_build_file(const hn_build_job *job, const char *stage)

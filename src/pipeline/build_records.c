@@ -51,7 +51,7 @@ static hone_status write_document(hn_build_job *job, const char *name, const jso
 
 static hone_status analyze(hn_build_job *job, hone_error *err)
 {
-    hn_options options = job->plan.options;
+    hn_options options = job->onward;
     /* The CPU has just run the model, so loading it again would tell nothing. */
     options.static_only = hn_is_cpu_provider(options.provider) || job->problem;
     hn_model shipped = *job->chosen;
@@ -129,7 +129,7 @@ static hone_status write_report(hn_build_job *job, hone_error *err)
     bool timed = hn_get_bool(job->manifest, "measured");
     bool changed = figures != hn_build_stage(job, "original");
     hn_report_request request = {.model = job->chosen,
-                                 .reference = changed ? job->original : NULL,
+                                 .reference = changed ? job->reference : NULL,
                                  .model_name = HN_SHIPPED_FILE,
                                  .reference_name = hn_build_file(job, "original"),
                                  .seconds = report_seconds,
@@ -142,7 +142,7 @@ static hone_status write_report(hn_build_job *job, hone_error *err)
                                  .timed_on = timed ? job->manifest : NULL};
     json_t *report = hn_document_new(job->arena);
     hn_put_bool(report, "passed", true);
-    hn_report(&request, &job->plan.options, report);
+    hn_report(&request, &job->onward, report);
     add_own_facts(job, report);
     hn_text page = {.arena = job->arena};
     job->draw_page(&page, report);

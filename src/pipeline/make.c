@@ -122,7 +122,7 @@ hone_status hn_make_optimized(hn_arena *arena, const hn_model *original, const h
     if (recipe->no_optimize)
         return HONE_OK;
     hn_options options = *recipe;
-    options.provider = hn_is_cpu_provider(recipe->provider) ? HN_CPU_PROVIDER : NULL;
+    options.provider = recipe->provider ? recipe->provider : HN_CPU_PROVIDER;
     options.no_verify |= judge->problem != NULL;
     options.samples = 0; /* the user's count is for the comparison that follows */
     HN_TRY(choose_spared(arena, original, &options, err));
