@@ -16,6 +16,17 @@ static bool may_replace(const cli_call *call, const char *writer, const char *re
            strcmp(reader, "model") == 0;
 }
 
+/* A run over a folder reads these without being told of each. */
+static bool may_be_read_from_folder(const char *path)
+{
+    static const char *const extensions[] = {".onnx", ".onnxtxt", ".pb", ".npz", ".data", NULL};
+    for (const char *const *extension = extensions; *extension; extension++) {
+        if (cli_has_extension(path, *extension))
+            return cli_same_file(path, path);
+    }
+    return false;
+}
+
 static hone_status protect_from(const cli_call *call, const char *writer, const char *written,
                                 hone_error *err)
 {
@@ -25,6 +36,9 @@ static hone_status protect_from(const cli_call *call, const char *writer, const 
             return cli_fail(err, "--%s '%s' would overwrite --%s; choose another name", writer,
                             written, *reader);
     }
+    if (cli_value(call, "folder") && may_be_read_from_folder(written))
+        return cli_fail(err, "--%s '%s' would overwrite a model or its data; choose another name",
+                        writer, written);
     for (size_t i = 0; i < call->file_count; i++) {
         if (cli_same_file(call->files[i], written))
             return cli_fail(

@@ -6,7 +6,7 @@ endif()
 function(hone_print file destination)
   set(path "${CMAKE_CURRENT_BINARY_DIR}/manual/${file}")
   add_custom_command(OUTPUT "${path}" COMMAND hone ${ARGN} > "${path}" DEPENDS hone VERBATIM)
-  install(FILES "${path}" DESTINATION "${destination}")
+  install(FILES "${path}" DESTINATION "${destination}" COMPONENT manual)
   set(manual_files ${manual_files} "${path}" PARENT_SCOPE)
 endfunction()
 

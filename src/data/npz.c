@@ -6,9 +6,13 @@
 /* A member up to this size is unpacked at once, which also verifies its checksum. */
 #define LARGEST_KEPT ((uint64_t)64 << 20)
 
+/* For a compressed member. Deflate cannot shrink anything by more than the ratio. */
+enum { MOST_UNPACKED_GIB = 64, BEST_DEFLATE_RATIO = 1032 };
+
 typedef struct {
     hn_arena *arena;
     zip_t *archive;
+    uint64_t file_size; /* of the archive */
     zip_stat_t facts;
     zip_file_t *file; /* NULL until it is read */
     uint64_t position;
@@ -71,10 +75,32 @@ static hone_status move_to(packed *member, uint64_t offset, hone_error *err)
     return HONE_OK;
 }
 
+/* Before any memory is set aside on the word of the archive. */
+static hone_status check_size(const packed *member, hone_error *err)
+{
+    const zip_stat_t *facts = &member->facts;
+    bool is_stored = facts->comp_method == ZIP_CM_STORE;
+    if (!is_stored && facts->size > (uint64_t)MOST_UNPACKED_GIB << 30)
+        return hn_fail(err, HONE_ERROR_DATA,
+                       "it unpacks to %s, and hone unpacks at most %d GiB; save fewer samples, or "
+                       "use numpy.savez, which does not compress",
+                       hn_format_bytes(member->arena, facts->size), MOST_UNPACKED_GIB);
+    uint64_t packed_size =
+        facts->comp_size < member->file_size ? facts->comp_size : member->file_size;
+    if (is_stored ? facts->size > packed_size
+                  : facts->comp_method == ZIP_CM_DEFLATE &&
+                        facts->size / BEST_DEFLATE_RATIO > packed_size)
+        return hn_fail(err, HONE_ERROR_DATA,
+                       "it is damaged: it claims %s, which the file cannot hold",
+                       hn_format_bytes(member->arena, facts->size));
+    return HONE_OK;
+}
+
 static hone_status read_packed(void *source, uint64_t offset, void *buffer, size_t size,
                                hone_error *err)
 {
     packed *member = source;
+    HN_TRY(check_size(member, err));
     if (member->facts.size > LARGEST_KEPT) {
         HN_TRY(move_to(member, offset, err));
         return unpack(member, buffer, size, err);
@@ -122,7 +148,7 @@ hone_status hn_members_open(hn_arena *arena, hn_bytes file, hn_members *out, hon
     HN_TRY(open_archive(arena, file, &archive, err));
     for (zip_int64_t i = 0; i < zip_get_num_entries(archive, 0); i++) {
         packed *member = HN_NEW(arena, packed);
-        *member = (packed){.arena = arena, .archive = archive};
+        *member = (packed){.arena = arena, .archive = archive, .file_size = file.size};
         if (zip_stat_index(archive, (zip_uint64_t)i, ZIP_FL_ENC_RAW, &member->facts) != 0)
             return cannot_unpack(zip_get_error(archive), err);
         hn_arena_defer(arena, close_member, member);

@@ -103,10 +103,11 @@ static const char *first_wrong_output(hn_arena *arena, const json_t *expected)
 
 static void put_run(hn_arena *arena, json_t *rows, const hn_trial *trial, const json_t *result)
 {
+    static const char *const conditions[] = {"provider", "runtime_version", "bind", "iterations"};
     const json_t *expected = hn_get(result, "expected");
     json_t *row = put_row(rows, trial, first_wrong_output(arena, expected));
-    hn_put_shared(row, "provider", hn_get(result, "provider"));
-    hn_put_shared(row, "runtime_version", hn_get(result, "runtime_version"));
+    for (size_t i = 0; i < HN_COUNT(conditions); i++)
+        hn_put_shared(row, conditions[i], hn_get(result, conditions[i]));
     hn_put_int(row, "samples", (int64_t)json_array_size(hn_get(result, "samples")));
     hn_put_int(row, "checked_outputs", (int64_t)json_array_size(expected));
 }
@@ -126,6 +127,7 @@ static void put_timings(json_t *rows, const hn_trial *trial, const json_t *resul
                 if (!json_equal(own, hn_get(json_array_get(all, other), conditions[k])))
                     hn_put_shared(hn_get(row, "settings"), conditions[k], own);
         }
+        hn_put_shared(row, "bind", hn_get(timing, "bind"));
         hn_put_shared(row, "threads", hn_get(timing, "threads"));
         hn_put_shared(row, "inputs", hn_get(timing, "inputs"));
         hn_put_shared(row, "timing", hn_get(timing, "model"));
