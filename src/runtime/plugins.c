@@ -89,6 +89,31 @@ hn_sources hn_runtime_sources(hn_arena *arena, const hn_runtime *runtime)
     return sources;
 }
 
+static const char *text_in(hn_arena *arena, const OrtApi *api, const OrtKeyValuePairs *pairs,
+                           const char *key)
+{
+    const char *value = pairs ? api->GetKeyValue(pairs, key) : NULL;
+    return value ? hn_strdup(arena, value) : NULL;
+}
+
+/* Asking the runtime would make and release a second factory, which ends what a plugin keeps in
+ * globals: WebGPU's then crashes. */
+static bool is_registered(hn_arena *arena, const hn_runtime *runtime, const char *path)
+{
+    const OrtApi *api = runtime->plugin_api;
+    const OrtEpDevice *const *devices;
+    size_t count;
+    if (!api || hn_ort_check(api, api->GetEpDevices(runtime->env, &devices, &count), NULL))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const char *origin =
+            text_in(arena, api, api->EpDevice_EpMetadata(devices[i]), "library_path");
+        if (origin && hn_path_same_file(origin, path))
+            return true;
+    }
+    return false;
+}
+
 /* Registrations belong to the runtime's environment, which every handle in the process shares and
  * the last one ends. So none is ever undone here, and one that is there already is as good. */
 static hone_status register_plugin(const hn_runtime *runtime, const char *name, const char *path,
@@ -105,13 +130,6 @@ static hone_status register_plugin(const hn_runtime *runtime, const char *name, 
     hn_any_function *entry;
     (void)hn_library_function(path, "CreateEpFactories", &entry, NULL);
     return HONE_OK;
-}
-
-static const char *text_in(hn_arena *arena, const OrtApi *api, const OrtKeyValuePairs *pairs,
-                           const char *key)
-{
-    const char *value = pairs ? api->GetKeyValue(pairs, key) : NULL;
-    return value ? hn_strdup(arena, value) : NULL;
 }
 
 static hn_device describe_device(hn_arena *arena, const OrtApi *api, const OrtEpDevice *offered)
@@ -188,7 +206,8 @@ hone_status hn_ort_load_plugin(hn_arena *arena, const hn_runtime *runtime, hn_so
 {
     const char *path = hn_path_resolve(arena, source.library);
     hone_error why = {"there is no such file"};
-    if (!path || register_plugin(runtime, source.name, path, &why) != HONE_OK)
+    if (!path || (!is_registered(arena, runtime, path) &&
+                  register_plugin(runtime, source.name, path, &why) != HONE_OK))
         return hn_fail(err, HONE_ERROR_NO_RUNTIME,
                        "ONNX Runtime %s cannot load the plugin '%s': %s", runtime->version,
                        source.library, why.message);
