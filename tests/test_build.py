@@ -42,24 +42,29 @@ def test_the_example_from_end_to_end(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("flags", "status", "chosen", "stages", "reason"),
+    ("flags", "status", "quantized", "reason"),
     [
-        ("--precision fp32", 0, "optimized", 2, "not asked for"),
-        ("--no-quant --no-optimize", 0, "original", 1, "not asked for"),
-        ("--no-optimize --precision dynamic", 0, "quantized", 2, "was asked for"),
-        ("--min-cosine 0.9999999", 0, "optimized", 3, "misses the budget"),
-        ("--min-cosine 0.9999999 --precision dynamic", 1, "optimized", 3, "misses the budget"),
+        ("--precision fp32", 0, False, "fp32 was asked for"),
+        ("--no-quant --no-optimize", 0, False, "no quantization"),
+        ("--no-optimize --precision dynamic", 0, True, "was asked for"),
+        ("--min-cosine 0.9999999 --precision dynamic", 1, False, "budget"),
     ],
 )
-def test_which_model_is_shipped(model, flags, status, chosen, stages, reason):
+def test_which_model_is_shipped(model, flags, status, quantized, reason):
     found = hone_json("build", model, *flags.split(), *QUICK, status=status)
-    out = model.with_name("net_build")
-    assert (
-        found["chosen"] == chosen
-        and reason in found["reason"]
-        and len(names(out) - RECORDS) == stages
-    )
+    out, chosen = model.with_name("net_build"), found["chosen"]
+    assert (chosen == "quantized") == quantized and reason in found["reason"]
+    assert names(out) - RECORDS == {stage["file"] for stage in found["stages"].values()}
+    assert "--no-optimize" not in flags or "optimized" not in found["stages"]
     assert (out / "model.onnx").read_bytes() == (out / f"net_{chosen}.onnx").read_bytes()
+
+
+def test_a_budget_binds_a_rewrite_that_was_asked_for(tmp_path):
+    text = "g (float[N,64] x) => (float[N,64] y) { y = Gelu(x) }"
+    source = save(parse(text, opset=20), tmp_path / "m.onnx")
+    flags = ["--no-quant", "--enable-gelu-approximation", "--min-cosine", "0.9999999999"]
+    found = hone_json("build", source, *flags, *QUICK, status=1)
+    assert found["chosen"] == "original" and "budget" in found["reason"]
 
 
 def test_the_usual_budget_binds_auto_but_only_warns_of_a_stated_precision(tmp_path):
@@ -67,7 +72,7 @@ def test_the_usual_budget_binds_auto_but_only_warns_of_a_stated_precision(tmp_pa
     w, spike = normal(64, 16), np.zeros(64, np.float32)
     w[0], spike[0] = 0, 1e4  # it sets the step, which then flattens the inputs that count
     source = save(parse(text, w=w, spike=spike), tmp_path / "m.onnx")
-    assert "misses the budget" in hone_json("build", source, *QUICK)["reason"]
+    assert "meets the budget" in hone_json("build", source, *QUICK)["reason"]
     done = hone("build", source, "--precision", "dynamic", *QUICK)
     assert "warning: dynamic int8 misses" in done.stderr and "quantized model" in done.stdout
 

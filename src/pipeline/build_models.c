@@ -25,14 +25,20 @@ static hone_status follow_recipe(hn_arena *arena, const hn_build_job *job, hn_ju
     hn_log(&options->logger, HONE_LOG_INFO, "build", "following the config's recipe");
     *out = (hn_found){.recipe = *options, .reason = "it is the config's recipe"};
     HN_TRY(hn_make(arena, job->original, judge, options, &out->made, err));
-    HN_TRY(hn_measure_made(arena, job->original, judge, &out->made, &out->measured, err));
-    const hn_figures *last = out->made.quantized   ? &out->measured.quantized
-                             : out->made.optimized ? &out->measured.optimized
-                                                   : &out->measured.original;
-    out->misses_budget = out->measured.compared && hn_has_budget(options) && !last->within_budget;
-    if (out->misses_budget)
-        out->reason = "the config's recipe misses the budget";
-    return HONE_OK;
+    return hn_measure_made(arena, job->original, judge, &out->made, &out->measured, err);
+}
+
+/* A budget of the user's binds a recipe that was not searched for, and inexact rewrites, too. */
+static void hold_to_budget(const hn_options *options, hn_found *found)
+{
+    const hn_figures *last = found->made.quantized   ? &found->measured.quantized
+                             : found->made.optimized ? &found->measured.optimized
+                                                     : &found->measured.original;
+    if (found->misses_budget || !found->measured.compared || !hn_has_budget(options) ||
+        last->within_budget)
+        return;
+    found->misses_budget = true;
+    found->reason = "the recipe that was asked for misses the budget";
 }
 
 static void put_members(json_t *object, json_t *members)
@@ -112,6 +118,8 @@ static hone_status make_and_save(hn_arena *arena, hn_build_job *job, const char 
     HN_TRY(options->build.no_search
                ? follow_recipe(arena, job, &judge, &found, err)
                : hn_search(arena, job->original, &judge, options, &found, err));
+
+    hold_to_budget(options, &found);
 
     hn_log(&options->logger, HONE_LOG_INFO, "build", "saving the models");
     const hn_made *made = &found.made;

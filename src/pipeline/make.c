@@ -134,6 +134,7 @@ hone_status hn_make_optimized(hn_arena *arena, const hn_model *original, const h
     hn_put_shared(record, "banned", hn_get(verification, "banned"));
     hn_put_shared(record, "held_back", hn_get(verification, "held_back"));
     hn_put_string(record, "verification", hn_get_string(verification, "status"));
+    options.sizes = (hn_sizes){0}; /* they are fixed now, and their names gone */
     int rounds = 1;
     for (bool changed = fired(details); changed && rounds < hn_optim_iterations(&recipe->build);
          rounds += changed)

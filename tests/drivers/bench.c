@@ -120,13 +120,13 @@ static hone_status open_samples(job *j, const hn_model *model, hn_samples **out)
             dims[i] = json_integer_value(json_array_get(value, i));
         HN_PUSH(j->arena, sizes.shapes, (hn_fixed_shape){name, (int)json_array_size(value), dims});
     }
-    hn_sample_options options = {text(j, "data"),
-                                 (size_t)integer(j, "count"),
-                                 (uint64_t)integer(j, "seed"),
-                                 &sizes,
-                                 flag(j, "for_timing") ? HN_FOR_TIMING : HN_FOR_COMPARING,
-                                 &j->logger,
-                                 .image = {.resize = 0}};
+    hn_sample_options options = {.path = text(j, "data"),
+                                 .count = (size_t)integer(j, "count"),
+                                 .seed = (uint64_t)integer(j, "seed"),
+                                 .sizes = &sizes,
+                                 .purpose =
+                                     flag(j, "for_timing") ? HN_FOR_TIMING : HN_FOR_COMPARING,
+                                 .logger = &j->logger};
     return hn_samples_open(j->arena, model, options, out, &j->err);
 }
 
