@@ -59,10 +59,12 @@ def test_which_model_is_shipped(model, flags, status, quantized, reason):
     assert (out / "model.onnx").read_bytes() == (out / f"net_{chosen}.onnx").read_bytes()
 
 
-def test_a_budget_binds_a_rewrite_that_was_asked_for(tmp_path):
+def test_a_budget_binds_a_recipe_that_is_not_searched_for(tmp_path):
     text = "g (float[N,64] x) => (float[N,64] y) { y = Gelu(x) }"
     source = save(parse(text, opset=20), tmp_path / "m.onnx")
-    flags = ["--no-quant", "--enable-gelu-approximation", "--min-cosine", "0.9999999999"]
+    config = tmp_path / "c.yaml"
+    config.write_text("{search: null, quant: null, optim: {gelu_approximation: true}}")
+    flags = ["-c", config, "--min-cosine", "0.9999999999"]
     found = hone_json("build", source, *flags, *QUICK, status=1)
     assert found["chosen"] == "original" and "budget" in found["reason"]
 

@@ -28,7 +28,7 @@ static hone_status follow_recipe(hn_arena *arena, const hn_build_job *job, hn_ju
     return hn_measure_made(arena, job->original, judge, &out->made, &out->measured, err);
 }
 
-/* A budget of the user's binds a recipe that was not searched for, and inexact rewrites, too. */
+/* A budget of the user's also binds a recipe that no search has judged. */
 static void hold_to_budget(const hn_options *options, hn_found *found)
 {
     const hn_figures *last = found->made.quantized   ? &found->measured.quantized
