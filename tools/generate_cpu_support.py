@@ -87,8 +87,10 @@ def needed(parameters: list[Schema]) -> list[Schema]:
     return [p for p in parameters if int(p.option) == 0]
 
 
-def probe(schema: Schema, opset: int, types: Types, rank: int | None) -> bool:
+def probe(schema: Schema, opset: int, types: Types, rank: int | None, in_full: bool) -> bool:
     inputs = [value_info(p.name, types[type_variable(p)], rank) for p in needed(schema.inputs)]
+    for p in schema.inputs[len(inputs) :] if in_full else []:
+        inputs.append(value_info(p.name, types.get(type_variable(p), "tensor(float)"), None))
     outputs = [f"out_{i}" for i in range(max(1, len(needed(schema.outputs))))]
     node = helper.make_node(schema.name, [i.name for i in inputs], outputs)
     node.attribute.extend(helper.make_attribute(*a) for a in required_attributes(schema).items())
@@ -112,11 +114,12 @@ def has_kernel(kernels: list[Row], wanted: Row) -> bool:
 
 
 def expansions(schema: Schema, opsets: range, kernels: list[Row]) -> Iterator[Row]:
-    ranks: list[int | None] = [None, 4]  # some bodies are written for the input's rank
+    # Some bodies are written for the input's rank, or by default read optional inputs.
+    forms = list(itertools.product([None, 4, 3], [False, True]))
     for opset, types in itertools.product(opsets, type_choices(schema)):
         needs = tuple((places(schema, v)[0], 0, type_mask([t])) for v, t in types.items())
         row = Row(("", schema.name), opset, opset, needs, "EXPANDS")
-        if not has_kernel(kernels, row) and any(probe(schema, opset, types, r) for r in ranks):
+        if not has_kernel(kernels, row) and any(probe(schema, opset, types, *f) for f in forms):
             yield row
 
 

@@ -1,7 +1,7 @@
 /* Verdicts from where the runtime really places each node. It gives no reasons, so those come from
  * the provider's table where that agrees. */
+#include "analysis/limits.h"
 #include "analysis/trial.h"
-#include "analysis/survey.h"
 #include "runtime/catalog.h"
 
 typedef enum { UNLISTED, TAKEN, LEFT } place;
@@ -39,36 +39,12 @@ static void read_list(reading *r, hn_placement placement)
 }
 
 /* What the runtime's basic rewrites remove, or merge into a neighbour. */
-static bool may_vanish(hn_op op)
+static bool may_vanish(const hn_node *node)
 {
-    static const hn_op ops[] = {HN_OP_Identity,
-                                HN_OP_Dropout,
-                                HN_OP_Add,
-                                HN_OP_Sub,
-                                HN_OP_Mul,
-                                HN_OP_Div,
-                                HN_OP_Sum,
-                                HN_OP_Not,
-                                HN_OP_Cast,
-                                HN_OP_Relu,
-                                HN_OP_Clip,
-                                HN_OP_Pad,
-                                HN_OP_Slice,
-                                HN_OP_Expand,
-                                HN_OP_Shape,
-                                HN_OP_Gather,
-                                HN_OP_Concat,
-                                HN_OP_Reshape,
-                                HN_OP_Squeeze,
-                                HN_OP_Unsqueeze,
-                                HN_OP_Transpose,
-                                HN_OP_BatchNormalization,
-                                HN_OP_QuantizeLinear,
-                                HN_OP_DequantizeLinear};
-    for (size_t i = 0; i < HN_COUNT(ops); i++)
-        if (ops[i] == op)
-            return true;
-    return false;
+    return hn_is_among("Identity Dropout Add Sub Mul Div Sum Not Cast Relu Clip Pad Slice Expand "
+                       "Shape Gather Concat Reshape Squeeze Unsqueeze Transpose "
+                       "BatchNormalization QuantizeLinear DequantizeLinear",
+                       node->op_type);
 }
 
 static place place_of(const reading *r, const hn_node *node)
@@ -103,7 +79,7 @@ static place deduce(const reading *r, size_t index)
         return LEFT;
     if (place_of(r, node->graph->owner) == TAKEN)
         return TAKEN;
-    if (!may_vanish(node->op)) {
+    if (!may_vanish(node)) {
         /* Its function body took its place; or it is one of the float16 nodes that the CPU
          * widens, which runtimes before 1.31 leave off the list. */
         bool is_half = hn_input(node, 0) && hn_input(node, 0)->type->dtype == HN_FLOAT16;
@@ -112,7 +88,8 @@ static place deduce(const reading *r, size_t index)
         return TAKEN;
     }
     place before = place_of_sources(r, node), after = place_of_readers(r, node);
-    return after && (!before || node->op == HN_OP_Pad) ? after : before;
+    bool joins_reader = node->op == HN_OP_Pad || hn_is_dequantizer(node);
+    return after && (!before || joins_reader) ? after : before;
 }
 
 static hn_finding finding_at(hn_finding tabled, place where, const char *note)
@@ -152,6 +129,20 @@ static hn_finding refused(hn_finding tabled, const char *message)
     return tabled;
 }
 
+/* Without a chip to compile for, QNN takes float nodes that it then cannot build. */
+static const char *with_advice(hn_arena *arena, hn_provider provider, const char *problem)
+{
+    for (size_t i = 0; i < provider.settings.count; i++)
+        if (hn_starts_with(provider.settings.items[i], "soc_model="))
+            return problem;
+    if (!strstr(problem, "finalize QNN graph"))
+        return problem;
+    return hn_format(arena,
+                     "%s. If the model has float nodes, name the chip, as in `--ep-options "
+                     "soc_model=60`",
+                     problem);
+}
+
 /* A provider with a kernel for each node takes each as a group of its own. */
 static bool groups_are_partitions(hn_provider provider, const reading *r, size_t groups)
 {
@@ -171,7 +162,7 @@ hone_status hn_survey_by_runtime(const hn_subject *subject, const hn_runtime *ru
     reading r = {subject, out->findings, .places = HN_ARRAY(subject->arena, place, count)};
     bool is_cpu = hn_streq(provider.name, hn_known_providers[0].name);
     if (trial.problem) {
-        hn_survey_refuse(subject, out, trial.problem);
+        hn_survey_refuse(subject, out, with_advice(subject->arena, provider, trial.problem));
     } else if (is_cpu) {
         for (size_t i = 0; i < count; i++)
             out->findings[i] = (hn_finding){.by_runtime = true};

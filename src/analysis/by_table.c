@@ -135,6 +135,38 @@ static hn_finding judge_context(const judge *j, const hn_node *node)
     return (hn_finding){.detail = "it was compiled for this provider"};
 }
 
+static bool is_either(const hn_node *node, hn_op a, hn_op b)
+{
+    return node && (node->op == a || node->op == b);
+}
+
+static bool is_erf_of_gelu(const hn_node *node)
+{
+    if (node->op != HN_OP_Erf)
+        return false;
+    const hn_node *before = hn_input(node, 0)->producer, *after = hn_sole_reader(node->outputs[0]);
+    while (hn_is_quantizer(before) || hn_is_dequantizer(before))
+        before = hn_input(before, 0)->producer;
+    while (hn_is_quantizer(after) || hn_is_dequantizer(after))
+        after = hn_sole_reader(after->outputs[0]);
+    return is_either(before, HN_OP_Div, HN_OP_Mul) && is_either(after, HN_OP_Add, HN_OP_Mul);
+}
+
+/* HN_PARTIAL stands for any no, whatever the CPU makes of the node. */
+static hn_finding judge_for(const judge *j, hn_provider provider, hn_limits limits,
+                            const hn_node *node, hn_support_way *way)
+{
+    hn_support_answer answer = limits.fuses_gelu && is_erf_of_gelu(node)
+                                   ? (hn_support_answer){.support = HN_SUPPORT_YES}
+                                   : ask(j, provider.name, provider.device, node);
+    *way = answer.way;
+    hn_finding found = finding_of(j, node, answer);
+    if (found.standing == HN_PARTIAL)
+        return found;
+    hn_finding limited = hn_check_limits(j->subject, limits, node);
+    return limited.standing == HN_SUPPORTED ? found : limited;
+}
+
 static hn_finding judge_node(const judge *j, size_t index)
 {
     const hn_node *node = j->subject->nodes.items[index];
@@ -148,20 +180,18 @@ static hn_finding judge_node(const judge *j, size_t index)
         return (hn_finding){HN_UNSUPPORTED, HN_REASON_TYPE,
                             .detail = hn_strdup(j->arena, why.message)};
 
-    hn_support_answer on_cpu = ask(j, cpu_name(), NULL, node);
-    bool is_cpu = hn_streq(j->provider.name, cpu_name());
-    if (!is_cpu && j->subject->folded[index] && on_cpu.support == HN_SUPPORT_YES)
-        return (hn_finding){.detail = HN_FOLDED_AT_LOAD};
-    hn_finding found =
-        finding_of(j, node, is_cpu ? on_cpu : ask(j, j->provider.name, j->provider.device, node));
-    if (found.standing != HN_PARTIAL) {
-        hn_finding limited = hn_check_limits(j->subject, j->limits, node);
-        found = limited.standing == HN_SUPPORTED ? found : limited;
+    hn_provider cpu = {.name = cpu_name()};
+    hn_support_way cpu_way, way;
+    hn_finding on_cpu = judge_for(j, cpu, hn_limits_of(cpu), node, &cpu_way), found = on_cpu;
+    if (!hn_streq(j->provider.name, cpu.name)) {
+        if (j->subject->folded[index] && on_cpu.standing == HN_SUPPORTED)
+            return (hn_finding){.detail = HN_FOLDED_AT_LOAD};
+        found = judge_for(j, j->provider, j->limits, node, &way);
     }
-    if (found.standing == HN_PARTIAL && on_cpu.support == HN_SUPPORT_NO)
+    if (found.standing == HN_PARTIAL && on_cpu.standing == HN_PARTIAL)
         found.standing = HN_UNSUPPORTED;
     /* The provider is then offered the parts, of which the tables say nothing. */
-    else if (found.reason == HN_REASON_OPERATOR && on_cpu.way == HN_WAY_EXPANDED)
+    else if (found.reason == HN_REASON_OPERATOR && cpu_way == HN_WAY_EXPANDED)
         found = (hn_finding){HN_UNDECIDED, HN_REASON_OPERATOR,
                              .detail = "it lacks this operator, but may take its parts"};
     return found;

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-static bool is_among(const char *list, const char *word)
+bool hn_is_among(const char *list, const char *word)
 {
     size_t size = strlen(word);
     for (const char *at = list; size && (at = strstr(at, word)); at += size)
@@ -65,8 +65,10 @@ static hn_finding check_type(const check *c, const hn_value *value)
 {
     const char *name = hn_dtype_name(value->type->dtype);
     if (!value->type->dtype ||
-        is_among(c->limit->words, name) == (c->limit->kind == HN_LIMIT_TYPES))
+        hn_is_among(c->limit->words, name) == (c->limit->kind == HN_LIMIT_TYPES))
         return met;
+    if (c->limit->unsure)
+        return undecided(HN_REASON_TYPE, hn_format(c->arena, "the table is silent on %s", name));
     return broken(HN_REASON_TYPE, hn_format(c->arena, "it does not take %s", name));
 }
 
@@ -107,7 +109,7 @@ static hn_finding check_named_inputs(const check *c)
     for (int i = 0; i < c->node->input_count; i++) {
         const hn_value *value = hn_input(c->node, i);
         const char *name = hn_schema_input(c->node->schema, i)->name;
-        if (!value || !is_among(c->limit->names, name))
+        if (!value || !hn_is_among(c->limit->names, name))
             continue;
         if (c->limit->kind == HN_LIMIT_ZERO) {
             if (hn_constant(value) && !is_all_zero(hn_constant(value)))
@@ -128,7 +130,7 @@ static hn_finding check_attribute(const check *c, const hn_attr *attr)
         return broken(HN_REASON_ATTRIBUTE, hn_format(c->arena, "it takes no '%s'", attr->name));
     if (l->kind == HN_LIMIT_WORDS) {
         const char *word = hn_attr_string(c->node, attr->name);
-        return is_among(l->words, word)
+        return hn_is_among(l->words, word)
                    ? met
                    : broken(HN_REASON_ATTRIBUTE,
                             hn_format(c->arena, "it does not take %s = %s", attr->name, word));
@@ -145,7 +147,7 @@ static hn_finding check_attributes(const check *c)
 {
     hn_finding found = met;
     for (int i = 0; i < c->node->attr_count; i++)
-        if (is_among(c->limit->names, c->node->attrs[i].name))
+        if (hn_is_among(c->limit->names, c->node->attrs[i].name))
             found = worse(found, check_attribute(c, &c->node->attrs[i]));
     return found;
 }
@@ -158,6 +160,14 @@ static hn_finding check_one_output(const check *c)
     return met;
 }
 
+static hn_finding check_source(const check *c, const hn_value *value)
+{
+    if (value->producer && hn_is_among(c->limit->words, value->producer->op_type))
+        return met;
+    return broken(HN_REASON_OPERATOR,
+                  hn_format(c->arena, "it takes this operator only after %s", c->limit->words));
+}
+
 static hn_finding check_limit(const check *c)
 {
     switch (c->limit->kind) {
@@ -167,13 +177,13 @@ static hn_finding check_limit(const check *c)
         return check_first(c, check_fixed);
     case HN_LIMIT_RANK:
         return check_first(c, check_rank);
-    case HN_LIMIT_EVERY_RANK:
-        return check_every(c, check_rank);
     case HN_LIMIT_CONSTANT:
     case HN_LIMIT_ZERO:
         return check_named_inputs(c);
     case HN_LIMIT_ONE_OUTPUT:
         return check_one_output(c);
+    case HN_LIMIT_FED_BY:
+        return check_first(c, check_source);
     case HN_LIMIT_TYPES:
         return check_first(c, check_type);
     case HN_LIMIT_NO_TYPES:
@@ -188,7 +198,7 @@ hn_finding hn_check_limits(const hn_subject *subject, hn_limits limits, const hn
     hn_finding found = met;
     for (size_t i = 0; i < limits.count && found.standing != HN_PARTIAL; i++) {
         check c = {subject, subject->arena, node, &limits.items[i]};
-        if (!c.limit->operators || (node->schema && is_among(c.limit->operators, node->op_type)))
+        if (!c.limit->operators || (node->schema && hn_is_among(c.limit->operators, node->op_type)))
             found = worse(found, check_limit(&c));
     }
     return found;

@@ -8,28 +8,32 @@ typedef enum hn_limit_kind {
     HN_LIMIT_FIXED_SHAPES, /* of every input and output */
     HN_LIMIT_FIXED_INPUT,  /* the shape of the first */
     HN_LIMIT_RANK,         /* of the first input, from `low` to `high` */
-    HN_LIMIT_EVERY_RANK,
-    HN_LIMIT_CONSTANT, /* the inputs `names` */
-    HN_LIMIT_ZERO,     /* the inputs `names`, if constant */
-    HN_LIMIT_INTS,     /* the attributes `names`, from `low` to `high` */
-    HN_LIMIT_WORDS,    /* the attribute `names`, among `words` */
-    HN_LIMIT_ABSENT,   /* the attributes `names` */
+    HN_LIMIT_CONSTANT,     /* the inputs `names` */
+    HN_LIMIT_ZERO,         /* the inputs `names`, if constant */
+    HN_LIMIT_INTS,         /* the attributes `names`, from `low` to `high` */
+    HN_LIMIT_WORDS,        /* the attribute `names`, among `words` */
+    HN_LIMIT_ABSENT,       /* the attributes `names` */
     HN_LIMIT_ONE_OUTPUT,
+    HN_LIMIT_FED_BY,  /* its first input comes from an operator among `words` */
     HN_LIMIT_TYPES,   /* of the first input, among `words` */
     HN_LIMIT_NO_TYPES /* no input or output is among `words` */
 } hn_limit_kind;
 
 /* Lists are words between spaces. */
+bool hn_is_among(const char *list, const char *word);
+
 typedef struct hn_limit {
     const char *operators; /* NULL for all */
     hn_limit_kind kind;
     const char *names, *words;
     int64_t low, high;
+    bool unsure; /* the source is silent on the types that it rules out */
 } hn_limit;
 
 typedef struct hn_limits {
     const hn_limit *items;
     size_t count;
+    bool fuses_gelu; /* so that it takes an Erf there, and nowhere else */
     bool groups_qdq; /* it takes or leaves a node along with the Q and DQ nodes around it */
     bool leaves_boundary_qdq; /* of the model's inputs and outputs, to the CPU */
 } hn_limits;

@@ -1,13 +1,27 @@
 /* The limits that each provider's document states in words. ops/support.h names the documents. */
 #include "analysis/limits.h"
+#include "runtime/catalog.h"
 
 #define REDUCTIONS                                                                              \
     "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd " \
     "ReduceSum ReduceSumSquare"
 
+/* Found by loading: the kernels refuse it as they are made. */
+static const hn_limit cpu[] = {{"RNN GRU LSTM", HN_LIMIT_INTS, .names = "layout"}};
+
+enum { QNN_DOCUMENTED = 3 };
+
 static const hn_limit qnn[] = {
     {.kind = HN_LIMIT_FIXED_SHAPES},
     {"LpNormalization", HN_LIMIT_INTS, "p", .low = 2, .high = 2},
+    {"ConvInteger MatMulInteger", HN_LIMIT_FED_BY, .words = "DynamicQuantizeLinear"},
+    /* The document leaves types open. These are as version 2.7.0 places them on the NPU. */
+    {.kind = HN_LIMIT_NO_TYPES, .words = "string"},
+    {"Neg Sign ReduceMean Pow MatMul", HN_LIMIT_TYPES, .words = "float float16 double"},
+    {"Transpose", HN_LIMIT_NO_TYPES, .words = "int64"},
+    {"Abs Relu Transpose Identity ReduceMax ArgMax Add Sub Mul Div Max Equal Less Concat",
+     HN_LIMIT_NO_TYPES, .words = "int8 uint8"},
+    {.kind = HN_LIMIT_NO_TYPES, .words = "double bfloat16 uint32 uint64", .unsure = true},
 };
 
 static const hn_limit tensorrt[] = {
@@ -57,8 +71,14 @@ static bool has_setting(hn_provider provider, const char *setting)
 
 hn_limits hn_limits_of(hn_provider provider)
 {
-    if (hn_streq(provider.name, "QNNExecutionProvider"))
-        return (hn_limits){qnn, HN_COUNT(qnn), true, !has_setting(provider, HN_KEEP_BOUNDARY_QDQ)};
+    if (hn_streq(provider.name, "CPUExecutionProvider"))
+        return (hn_limits){cpu, .count = HN_COUNT(cpu)};
+    if (hn_streq(provider.name, "QNNExecutionProvider")) {
+        bool on_npu = hn_is_any_device(provider.device) || hn_streq(provider.device, "npu");
+        return (hn_limits){qnn, on_npu ? HN_COUNT(qnn) : QNN_DOCUMENTED, .fuses_gelu = true,
+                           .groups_qdq = true,
+                           .leaves_boundary_qdq = !has_setting(provider, HN_KEEP_BOUNDARY_QDQ)};
+    }
     if (hn_streq(provider.name, "TensorrtExecutionProvider"))
         return (hn_limits){tensorrt, .count = HN_COUNT(tensorrt)};
     if (hn_streq(provider.name, "CoreMLExecutionProvider"))

@@ -1197,7 +1197,7 @@ static const struct hn_support_rows webgpu = {
 #define DOCUMENTED_TABLES \
     {"CUDAExecutionProvider", "gpu", {"ONNX Runtime's docs/OperatorKernels.md", "onnxruntime-qnn cee6c0d"}, &cuda}, \
     {"DmlExecutionProvider", "gpu npu", {"ONNX Runtime's docs/OperatorKernels.md", "onnxruntime-qnn cee6c0d"}, &dml}, \
-    {"QNNExecutionProvider", "npu gpu cpu", {"onnxruntime-qnn's QNN-ExecutionProvider.md", "0131740"}, &qnn}, \
+    {"QNNExecutionProvider", "npu gpu cpu", {"onnxruntime-qnn's QNN-ExecutionProvider.md", "0131740, with types as 2.7.0 places them"}, &qnn}, \
     {"OpenVINOExecutionProvider", "cpu gpu npu", {"ONNX Runtime's openvino/ov_versions/data_ops.cc", "onnxruntime-qnn cee6c0d"}, &openvino}, \
     {"TensorrtExecutionProvider", "gpu", {"onnx-tensorrt's docs/operators.md", "10.0, 96e7811"}, &tensorrt}, \
     {"VitisAIExecutionProvider", "npu", {"ryzen-ai-documentation's docs/ops_support.rst", "1.8.0, b2b2b0e"}, &vitisai}, \

@@ -7,6 +7,7 @@
 #include "passes/specialize.h"
 #include "pipeline/analyze_parts.h"
 #include "pipeline/child.h"
+#include "pipeline/probe.h"
 #include "pipeline/target.h"
 #include "runtime/placement.h"
 
@@ -32,7 +33,24 @@ static void add_tabled(const hn_analysis *a, hn_strings *names)
             add_once(a->arena, names, tables[i].provider);
 }
 
-/* Those that may be at hand. Only a plugin that hone does not know is loaded for that. */
+/* A plugin that hone does not know tells its names only once it is loaded. */
+static void add_names_in(const hn_analysis *a, hn_source source, hn_strings *names)
+{
+    hn_options options = *a->options;
+    options.target.providers = (hn_strings){0};
+    HN_PUSH(a->arena, options.target.providers, source.name);
+    json_t *found = hn_put_array(hn_document_new(a->arena), "providers"), *entry;
+    hn_probe_providers(a->arena, a->runtime, &options, found);
+    size_t i;
+    json_array_foreach (found, i, entry) {
+        if (hn_streq(hn_get_string(entry, "status"), "unavailable"))
+            hn_log(&options.logger, HONE_LOG_WARNING, "analyze", "%s is left out: %s",
+                   hn_get_string(entry, "name"), hn_get_string(entry, "problem"));
+        else
+            add_once(a->arena, names, hn_get_string(entry, "name"));
+    }
+}
+
 static void add_installed(const hn_analysis *a, hn_strings *names)
 {
     hn_sources sources = a->runtime ? hn_runtime_sources(a->arena, a->runtime) : (hn_sources){0};
@@ -41,11 +59,8 @@ static void add_installed(const hn_analysis *a, hn_strings *names)
         const hn_known_provider *known = hn_known_provider_named(source.name);
         if (known && hn_known_provider_serves(known, a->options->device))
             add_once(a->arena, names, source.name);
-        if (known || !hn_source_runs_models(source))
-            continue;
-        hn_provider_infos found = hn_runtime_load_source(a->arena, a->runtime, source);
-        for (size_t k = 0; k < found.count; k++)
-            add_once(a->arena, names, found.items[k].name);
+        else if (!known && hn_source_runs_models(source))
+            add_names_in(a, source, names);
     }
 }
 
@@ -156,9 +171,7 @@ static bool may_be_here(const hn_analysis *a, const char *name)
 {
     hn_sources sources = hn_runtime_sources(a->arena, a->runtime);
     for (size_t i = 0; i < sources.count; i++) {
-        hn_source source = sources.items[i];
-        if (hn_streq(source.name, name) || source.named ||
-            (source.library && !hn_known_provider_named(source.name)))
+        if (hn_streq(sources.items[i].name, name) || hn_source_may_hide(sources.items[i]))
             return true;
     }
     return false;
