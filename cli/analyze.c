@@ -23,7 +23,7 @@ static const cli_flag provider_flags[] = {
     {"ep-library", 0, CLI_OPTION, "FILE",
      "a provider's plugin, unless it is installed beside the runtime's wheel; repeatable"},
     {"timeout", 0, CLI_OPTION, "SECONDS", "how long a provider may take to answer (default: 900)"},
-    {"in-process", 0, CLI_OPTION, NULL, "load the provider here, where its crash would be hone's"},
+    CLI_IN_PROCESS_FLAG,
     CLI_ORT_LIB_FLAG,
     {0},
 };

@@ -29,6 +29,7 @@ from support_rows import (
 
 PROVIDER = "CPUExecutionProvider"
 Types = dict[str, str]  # type variable to type
+Shape = list[int | None] | None
 
 
 def loads(
@@ -67,9 +68,8 @@ def limits() -> str:
     return f"#define CPU_NEWEST_IR {ir}\n#define CPU_NEWEST_OPSETS {opsets}\n"
 
 
-def value_info(name: str, kind: str, rank: int | None) -> onnx.ValueInfoProto:
+def value_info(name: str, kind: str, shape: Shape) -> onnx.ValueInfoProto:
     element = type_mask([kind.removeprefix("seq(").replace("))", ")")]).bit_length() - 1
-    shape = None if rank is None else [f"{name}_{axis}" for axis in range(rank)]
     if kind.startswith("seq("):
         return helper.make_tensor_sequence_value_info(name, element, shape)
     return helper.make_tensor_value_info(name, element, shape)
@@ -87,8 +87,8 @@ def needed(parameters: list[Schema]) -> list[Schema]:
     return [p for p in parameters if int(p.option) == 0]
 
 
-def probe(schema: Schema, opset: int, types: Types, rank: int | None, in_full: bool) -> bool:
-    inputs = [value_info(p.name, types[type_variable(p)], rank) for p in needed(schema.inputs)]
+def probe(schema: Schema, opset: int, types: Types, shape: Shape, in_full: bool) -> bool:
+    inputs = [value_info(p.name, types[type_variable(p)], shape) for p in needed(schema.inputs)]
     for p in schema.inputs[len(inputs) :] if in_full else []:
         inputs.append(value_info(p.name, types.get(type_variable(p), "tensor(float)"), None))
     outputs = [f"out_{i}" for i in range(max(1, len(needed(schema.outputs))))]
@@ -114,8 +114,9 @@ def has_kernel(kernels: list[Row], wanted: Row) -> bool:
 
 
 def expansions(schema: Schema, opsets: range, kernels: list[Row]) -> Iterator[Row]:
-    # Some bodies are written for the input's rank, or by default read optional inputs.
-    forms = list(itertools.product([None, 4, 3], [False, True]))
+    # Some bodies are written for the input's rank or sizes, or by default read optional inputs.
+    shapes: list[Shape] = [None, [None] * 4, [1] * 3]
+    forms = list(itertools.product(shapes, [False, True]))
     for opset, types in itertools.product(opsets, type_choices(schema)):
         needs = tuple((places(schema, v)[0], 0, type_mask([t])) for v, t in types.items())
         row = Row(("", schema.name), opset, opset, needs, "EXPANDS")

@@ -119,38 +119,3 @@ hone_status hn_ort_add_provider(const hn_runtime *runtime, hn_provider provider,
         return HONE_OK;
     return hn_fail(err, status, "%s does not start: %s", provider.name, hn_message(err));
 }
-
-hone_status hn_ort_check_placement(const hn_runtime *runtime, const OrtSession *session,
-                                   const char *provider, hone_error *err)
-{
-    const OrtApi *api = runtime->placement_api;
-    if (!api) {
-        hn_log(&runtime->logger, HONE_LOG_WARNING, "runtime",
-               "before 1.24, ONNX Runtime does not say whether %s left the model to the CPU",
-               provider);
-        return HONE_OK;
-    }
-    const OrtEpAssignedSubgraph *const *parts;
-    size_t count, taken = 0, all = 0;
-    HN_ORT_TRY(Session_GetEpGraphAssignmentInfo(session, &parts, &count));
-    for (size_t i = 0; i < count; i++) {
-        const char *name;
-        const OrtEpAssignedNode *const *nodes;
-        size_t size;
-        HN_ORT_TRY(EpAssignedSubgraph_GetEpName(parts[i], &name));
-        HN_ORT_TRY(EpAssignedSubgraph_GetNodes(parts[i], &nodes, &size));
-        for (size_t k = 0; k < size; k++) {
-            const char *domain;
-            HN_ORT_TRY(EpAssignedNode_GetDomain(nodes[k], &domain));
-            taken += hn_streq(name, provider);
-            all += !hn_streq(domain, HN_TAP_DOMAIN);
-        }
-    }
-    if (taken == 0 && all > 0)
-        return hn_fail(err, HONE_ERROR_RUNTIME,
-                       "%s takes none of the model's nodes, so all would run on the CPU", provider);
-    if (taken < all)
-        hn_log(&runtime->logger, HONE_LOG_WARNING, "runtime",
-               "%s leaves %zu of %zu nodes to the CPU", provider, all - taken, all);
-    return HONE_OK;
-}

@@ -93,7 +93,6 @@ hone_status hn_ort_add_provider(const hn_runtime *runtime, hn_provider provider,
                                 hn_arena *scratch, OrtSessionOptions *options, hone_error *err);
 
 /* Fails if the provider took no node, and warns if it left some. */
-hone_status hn_ort_check_placement(const hn_runtime *runtime, const OrtSession *session,
-                                   const char *provider, hone_error *err);
+hone_status hn_ort_check_placement(const hn_session *session, hone_error *err);
 
 #endif

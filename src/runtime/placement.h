@@ -5,8 +5,8 @@
 #include "runtime/session.h"
 
 typedef struct hn_placed_node {
-    const char *name, *op_type; /* as the runtime's optimizer left them; the name may be "" */
-    bool taken;                 /* by the session's provider, and not by the CPU's behind it */
+    const char *name, *domain; /* as the runtime's optimizer left them; the name may be "" */
+    bool taken;                /* by the session's provider, and not by the CPU's behind it */
 } hn_placed_node;
 
 typedef struct hn_placement {

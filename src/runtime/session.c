@@ -230,7 +230,7 @@ static hone_status open_session(hn_arena *arena, const hn_runtime *runtime, cons
     hn_ort_own(arena, runtime->api, HN_ORT_SESSION, session->handle);
     HN_TRY(read_interface(session, err));
     if (options.provider.name && !options.any_placement)
-        HN_TRY(hn_ort_check_placement(runtime, session->handle, options.provider.name, err));
+        HN_TRY(hn_ort_check_placement(session, err));
     *out = session;
     return HONE_OK;
 }
