@@ -3,6 +3,7 @@
 
 static const cli_flag perf_flags[] = {
     CLI_MODEL_FLAG,
+    {"folder", 0, CLI_OWN, "DIR", "time each model in DIR, in a process of its own"},
     CLI_RESULT_FILE_FLAG,
     {"csv", 0, CLI_OWN, "FILE", "also write the result as CSV"},
     CLI_BIND_FLAG,
@@ -32,8 +33,22 @@ static const cli_flag detail_flags[] = {
     {0},
 };
 
+static hone_status time_folder(cli_call *call, hone_error *err)
+{
+    static const char *const single[] = {"model", "reference", "save-levels", "op-tracing",
+                                         "trace", "monitor",   NULL};
+    for (const char *const *flag = single; *flag; flag++) {
+        if (cli_value(call, *flag))
+            return cli_fail(err, "--%s is for one model, and --folder times many; drop one", *flag);
+    }
+    CLI_TRY(cli_run_folder(call, true, cli_value(call, "csv"), err));
+    return cli_save_result(call, err);
+}
+
 static hone_status run_perf(cli_call *call, hone_error *err)
 {
+    if (cli_value(call, "folder"))
+        return time_folder(call, err);
     CLI_TRY(cli_open_model(call, err));
     CLI_TRY(hone_perf(call->model, call->reference, call->options, &call->result, err));
     const char *csv = cli_value(call, "csv");
@@ -53,7 +68,8 @@ const cli_command cli_perf = {
     .examples = "  hone perf model.onnx --op-tracing\n"
                 "  hone perf small.onnx --reference model.onnx --batch-size 1,4,8 --csv times.csv\n"
                 "  hone perf model.onnx --levels --threads 1\n"
-                "  hone perf model.onnx --ep all\n",
+                "  hone perf model.onnx --ep all\n"
+                "  hone perf --folder models --iterations 3\n",
     .groups = {{"Flags", perf_flags},
                {NULL, cli_timing_flags},
                {NULL, length_flags},

@@ -191,6 +191,14 @@ def test_two_runtimes_compare(model, tmp_path):
     assert rows[0]["label"] != rows[1]["label"] and "over_first" in rows[1]
 
 
+def test_a_folder_gives_a_row_for_each_model_and_batch_size(model, tmp_path):
+    (tmp_path / "cut.onnx").write_bytes(model.read_bytes()[:100])
+    _, found, lines = perf(tmp_path, "--folder", tmp_path, "--batch-size", "1,2", *QUICK, status=1)
+    rows = [(row["model"], row["passed"], row.get("batch_size")) for row in found["rows"]]
+    assert rows == [("cut.onnx", False, None), ("m.onnx", True, 1), ("m.onnx", True, 2)]
+    assert found["rows"][2]["timing"]["iterations"] == 6 and len(lines) == 3
+
+
 def test_the_monitor_keeps_a_history(model, tmp_path):
     text, found, _ = perf(tmp_path, model, "--monitor", "--duration", 0.25)
     monitor = found["monitor"]
@@ -224,6 +232,7 @@ def test_the_monitor_is_live_on_a_terminal_and_stops_cleanly(model, tmp_path):
         ("m_all.onnx --batch-size 1,4", "fixed at 1, so it cannot be 4"),
         ("m.onnx --iterations 5 --duration 1", "drop one"),
         ("m.onnx --duration 1s", "such as 10"),
+        ("--folder . --trace t.json", "--trace is for one model"),
         ("m.onnx --trace m.onnx", "would overwrite"),
         ("m.onnx --reference m_all.onnx --save-levels .", "would overwrite './m_all.onnx'"),
     ],

@@ -44,6 +44,8 @@ static const char *show_verdict(const hn_text *out, const json_t *speedup)
 {
     if (!speedup)
         return "";
+    if (hn_streq(hn_get_string(speedup, "verdict"), "too few runs"))
+        return hn_show_speedup(out, speedup);
     return hn_format(out->arena, "%s (%s)", hn_show_speedup(out, speedup),
                      show_interval(out, speedup, "-"));
 }
