@@ -33,3 +33,7 @@ target_compile_options(fixture_provider PRIVATE -fno-sanitize=all)
 target_link_options(fixture_provider PRIVATE -fno-sanitize=all)
 
 add_subdirectory(fuzz)
+
+# So that the linter knows its flags. test_installed.py builds it as a user would.
+add_executable(edit_model ${PROJECT_SOURCE_DIR}/examples/edit_model.c)
+target_link_libraries(edit_model PRIVATE hone::hone)

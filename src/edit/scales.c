@@ -62,7 +62,9 @@ static hn_scale_names names_of(const hn_value *scale, const hn_value *zero_point
 static hn_scale_names from_producer(const hn_value *value)
 {
     const hn_node *node = value->producer;
-    if (node && hn_streq(node->op_type, "DynamicQuantizeLinear") && hn_output(node, 0) == value)
+    if (!node)
+        return (hn_scale_names){0};
+    if (hn_streq(node->op_type, "DynamicQuantizeLinear") && hn_output(node, 0) == value)
         return names_of(hn_output(node, 1), hn_output(node, 2));
     const layout *form = layout_of(node);
     if (!form)

@@ -396,7 +396,7 @@ static hone_status compile(job *j, hone_error *err)
     hn_put_bool(j->result, "passed", true);
     hn_child child;
     bool apart = !hn_is_cpu_provider(options->provider) && !options->target.in_process &&
-                 hn_child_begin(j->arena, options, "compile", &child);
+                 !options->held_samples && hn_child_begin(j->arena, options, "compile", &child);
     HN_TRY(apart ? work_in_child(j, &child, err) : work_here(j, err));
     hn_put_string(j->result, "model", j->original->path);
     hn_put_string(j->result, "output", j->path);

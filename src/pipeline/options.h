@@ -39,6 +39,7 @@ typedef struct hn_given {
 } hn_given;
 
 /* A string that was not given is NULL. A copy by value borrows from the original. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there are few, and grouped by topic
 typedef struct hn_options {
     hn_logger logger;
     HN_VEC(hn_given) given; /* every setting, in order */

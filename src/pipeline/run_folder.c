@@ -57,7 +57,8 @@ static hn_child_end attempt(hn_arena *arena, const hn_trial *trial, bool timed)
     hn_child child;
     if (trial->problem)
         return (hn_child_end){.problem = trial->problem};
-    if (!hn_child_begin(arena, &trial->options, timed ? "perf" : "run", &child))
+    if (trial->options.held_samples ||
+        !hn_child_begin(arena, &trial->options, timed ? "perf" : "run", &child))
         return try_here(arena, trial, timed);
     hn_child_add(&child, "model", trial->path);
     hn_child_pass(&child, hn_target_runtime_flags);

@@ -166,7 +166,7 @@ hone_status hn_plan_trials(hn_arena *arena, const char *path, const hn_options *
 {
     hn_trials models = {0};
     HN_TRY(find_models(arena, path, &models, err));
-    if (options->input_data && !hn_path_exists(options->input_data))
+    if (options->input_data && !options->held_samples && !hn_path_exists(options->input_data))
         return hn_fail(err, HONE_ERROR_IO, "there is no file or folder '%s'", options->input_data);
     *out = (hn_trials){0};
     bool *used = HN_ARRAY(arena, bool, options->given.count);

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/temporary.h"
+#include "hone/run.h"
 #include "library.h"
 
 #define NET                                                                         \
@@ -45,6 +46,33 @@ static void samples_are_compared_timed_and_scored(void **state)
                                   &err));
     OK(hone_accuracy(model, NULL, options, &result, &err));
     expect_in_result(result, "\"correct\": 3");
+    hone_options_free(options);
+    hone_model_free(model);
+}
+
+static void each_sample_is_run_at_its_own_size(void **state)
+{
+    hone_model *model = model_of(HEADER "g (float[N] x) => (float[N] y) { y = Neg(x) }");
+    hone_options *options = options_of(NULL);
+    const float x[] = {1, 2, 3}, y[] = {-2, -3};
+    OK(hone_options_add_input(options, 0, "x", FLOAT, DIMS(1), 1, x, 4, &err));
+    OK(hone_options_add_input(options, 1, "x", FLOAT, DIMS(2), 1, x + 1, 8, &err));
+    hone_result *result;
+    size_t size;
+    OK(hone_run(model, options, &result, &err));
+    const void *data =
+        hone_datum_tensor(hone_result_output(result, 1, 0, NULL), NULL, NULL, NULL, &size);
+    assert_int_equal(size, sizeof y);
+    assert_memory_equal(data, y, sizeof y);
+    hone_result_free(result);
+
+    const char *folder;
+    OK(hn_temporary_folder(*state, &folder, &err));
+    OK(hone_model_save(model, hn_path_join(*state, folder, "m.onnx"), NULL, &err));
+    OK(hone_options_set(options, "program", "../hone", &err));
+    OK(hone_options_add_input(options, 2, "x", FLOAT, DIMS(1, 3), 2, x, 12, &err));
+    OK(hone_run_folder(folder, false, options, &result, &err));
+    expect_in_result(result, "input 'x' of sample 2");
     hone_options_free(options);
     hone_model_free(model);
 }
@@ -161,6 +189,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(samples_are_compared_timed_and_scored),
+        ARENA_TEST(each_sample_is_run_at_its_own_size),
         cmocka_unit_test(strings_reach_the_model),
         cmocka_unit_test(wrong_samples_are_explained),
         cmocka_unit_test(shards_merge_into_the_model_of_one_pass),
