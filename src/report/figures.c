@@ -36,6 +36,8 @@ const char *hn_show_change(const hn_text *out, double from, double to)
         return from == to ? "same" : "";
     if (fabs(change) < 0.05)
         return "about the same";
+    if (to >= 10 * from)
+        return hn_format(out->arena, "%.0fx", to / from);
     if (change < -99.9)
         return to > 0 ? "-99.9%" : "-100%";
     return hn_format(out->arena, "%+.*f%%", fabs(change) < 9.95 || change < -99 ? 1 : 0, change);

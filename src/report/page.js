@@ -149,12 +149,14 @@ function drawLines(svg, { rows, series, heading, unit }, width) {
     for (const [row, cx, cy] of known) {
       mark(svg, "circle", { cx, cy, r: 4, fill }, row.tip);
       if (hasRoom && k === series.length - 1) {
-        // Below the reference's line where there is room, and else above both.
-        const isBelow = row.values[0] > row.values[k] && cy < plot.bottom - 20;
-        const other = y(row.values[0]);
-        const at = isBelow ? cy + 14 : (other < cy && cy - other < 24 ? other : cy) - 13;
+        // On the side away from the reference's line, and beside the dot if the axis is near.
+        const isBelow = row.values[0] > row.values[k];
+        const fitsBeside = cx + 8 + widthOf(row.texts[k]) < width;
+        const isBeside = isBelow && fitsBeside && cy > plot.bottom - 20;
+        const at = isBeside ? [cx + 8, cy + 3] : [cx, cy + (isBelow ? 14 : -13)];
+        const anchor = isBeside ? "start" : "middle";
         const halo = { stroke: colour("card"), "stroke-width": 3, "paint-order": "stroke" };
-        write(add(svg, "g", halo), cx, at, row.texts[k], "middle", "model");
+        write(add(svg, "g", halo), ...at, row.texts[k], anchor, "model");
       }
     }
   });

@@ -27,6 +27,8 @@ static const char *size_change(const hn_text *out, const json_t *result)
                    hn_get_real(hn_get(result, "reference"), "bytes");
     if (!(fabs(ratio - 1) >= 0.01))
         return "about the same size";
+    if (ratio >= 2)
+        return hn_format(out->arena, "%.1f times the size", ratio);
     return hn_format(out->arena, "%.0f%% %s", 100 * fabs(fmax(ratio, 0.01) - 1),
                      ratio < 1 ? "smaller" : "larger");
 }
