@@ -128,7 +128,7 @@ def test_each_level_is_what_the_runtime_makes_of_the_model(tmp_path, external):
             counts,
         )
         assert entry["path"] == str(tmp_path / "levels" / f"m_{name}.onnx")
-        assert os.path.exists(entry["path"] + ".data") == external
+        assert (tmp_path / "levels" / f"m_{name}.onnx.data").exists() == external
         np.testing.assert_allclose(session(entry["path"]).run(None, feed), expected, atol=1e-5)
     assert [entry["nodes"] for entry in found["levels"]] == [4, 2, 1, 1]
     assert ["over_first" in row for row in found["rows"]] == [False, True, True, True]

@@ -185,8 +185,28 @@ static bool all_fit_in_memory(const job *j)
     return memory == 0 || bytes * (double)(j->setups.count + 2) < 0.8 * memory;
 }
 
+/* A runtime sets itself up as it makes its first session, which must not count against whichever
+ * of several comes first. */
+static void break_in_runtimes(const job *j)
+{
+    static const char text[] = "<ir_version: 8, opset_import: [\"\" : 13]>"
+                               "g (float[1] x) => (float[1] y) { y = Relu(x) }";
+    hn_model *model;
+    if (hn_model_parse_text(hn_bytes_of(text), &model, NULL) != HONE_OK)
+        return;
+    for (const hn_setup *s = j->setups.items; s < j->setups.items + j->setups.count; s++) {
+        hn_session *session;
+        if (s == j->setups.items || s->runtime != s[-1].runtime)
+            hn_session_open(model->arena, s->runtime, model,
+                            (hn_session_options){.optimize = true, .threads = 1}, &session, NULL);
+    }
+    hn_model_free(model);
+}
+
 static void time_rows(job *j)
 {
+    if (j->row_count * j->model_count > 1)
+        break_in_runtimes(j);
     size_t together = j->setups.count > 1 && all_fit_in_memory(j) ? j->setups.count : 1;
     if (together < j->setups.count)
         hn_log(&j->options.logger, HONE_LOG_WARNING, "perf",

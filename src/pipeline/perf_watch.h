@@ -25,8 +25,8 @@ void hn_watch_begin(hn_watch *watch, const char *task, size_t steps);
 void hn_watch_step(hn_watch *watch, size_t step);
 void hn_watch_end(hn_watch *watch);
 
-/* How much of the current step is done, from 0 to 1. It costs next to nothing most of the time. */
-void hn_watch_tick(void *watch, double done);
+/* How much of the current step is done, from 0 to 1. `user` is the watch. */
+void hn_watch_tick(void *user, double done);
 
 /* Adds "monitor", if that was asked for. */
 void hn_watch_finish(hn_watch *watch, json_t *result);

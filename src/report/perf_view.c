@@ -91,10 +91,11 @@ static bool has_gpu_figures(const json_t *figures)
 
 static void print_summary(hn_text *out, const char *label, const json_t *row, const json_t *f)
 {
-    bool batched = hn_get_int(row, "batch_size") > 1;
-    hn_print_field(out, label, "%s %s/s; a run takes %s on average (std %s)",
-                   show_rate(out, f, "samples_per_second"), batched ? "samples" : "runs",
-                   show_latency(out, f, "mean"), show_latency(out, f, "std"));
+    long long batch = hn_get_int(row, "batch_size");
+    const char *unit =
+        batch > 1 ? hn_format(out->arena, "samples/s in batches of %lld", batch) : "runs/s";
+    hn_print_field(out, label, "%s %s (mean %s, std %s)", show_rate(out, f, "samples_per_second"),
+                   unit, show_latency(out, f, "mean"), show_latency(out, f, "std"));
 }
 
 static void print_lone_row(hn_text *out, const json_t *row)
@@ -290,6 +291,10 @@ static void print_op_trace(hn_text *out, const char *title, const json_t *row, c
     if (!operators)
         return;
     hn_print_gap(out);
+    if (!json_array_size(operators)) {
+        hn_print_wrapped(out, "", "The runtime has no node left to run in %s.", title);
+        return;
+    }
     hn_print_wrapped(out, "", "Where a run of %s goes, over %s under the profiler:", title,
                      hn_show_plural(out, hn_get_int(traced, "traced_runs"), "run"));
     hn_table by_op = {.out = out, .columns = "lrrrl"}, by_node = {.out = out, .columns = "llrr"};
