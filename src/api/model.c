@@ -1,6 +1,7 @@
 #include "api/handles.h"
 #include "edit/editor.h"
 #include "format/format.h"
+#include "ir/context.h"
 
 /* `opened` is NULL unless `status` is HONE_OK. */
 static hone_status hand_over(hone_status status, hn_model *opened, hone_model **out)
@@ -105,6 +106,10 @@ static hone_status save(const hn_model *model, const char *path, const hn_option
     /* Taken beforehand, so that a lack of memory cannot fail a save that has been made. */
     hn_arena *scratch = hn_arena_new();
     (void)HN_NEW(scratch, char);
+    const char *missing = hn_missing_context_file(scratch, model, path);
+    if (missing)
+        hn_log(&options->logger, HONE_LOG_WARNING, "save",
+               "the model will need '%s'; copy its context files there", missing);
     uint64_t written;
     hone_status status =
         hn_model_save(model, path, (hn_save_options){options->external_data}, &written, err);

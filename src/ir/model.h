@@ -89,6 +89,12 @@ hn_function *hn_model_function(const hn_model *model, const hn_node *call);
 const char *hn_model_fresh_name(hn_model *model, const char *hint);
 void hn_model_reserve_name(hn_model *model, const char *name);
 
+/* Whether the file at its path still holds it. */
+static inline bool hn_model_is_saved(const hn_model *model)
+{
+    return *model->path && model->files.count && hn_mapping_is_current(model->files.items[0]);
+}
+
 /* Whether a caller must feed the graph input, since it has no default. */
 static inline bool hn_is_required_input(const hn_value *value)
 {

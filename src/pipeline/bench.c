@@ -36,8 +36,8 @@ hone_status hn_open_as_saved(hn_arena *arena, const hn_runtime *runtime, const h
                              hn_session_options options, hn_session **out, hone_error *err)
 {
     /* hone reads files that the runtime does not, such as those in the text syntax. */
-    bool saved = *model->path && model->files.count && hn_mapping_is_current(model->files.items[0]);
-    if (saved && hn_session_open_file(arena, runtime, model->path, options, out, NULL) == HONE_OK)
+    if (hn_model_is_saved(model) &&
+        hn_session_open_file(arena, runtime, model->path, options, out, NULL) == HONE_OK)
         return HONE_OK;
     return hn_session_open(arena, runtime, model, options, out, err);
 }

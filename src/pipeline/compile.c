@@ -288,7 +288,7 @@ static hone_status hand_over(const job *j, const char **path, hone_error *err)
 {
     const hn_model *model = j->original;
     *path = model->path;
-    if (*model->path && model->files.count && hn_mapping_is_current(model->files.items[0]))
+    if (hn_model_is_saved(model))
         return HONE_OK;
     const char *folder;
     HN_TRY(hn_temporary_folder(j->arena, &folder, err));
@@ -316,9 +316,9 @@ static void add_target(hn_child *child, const hn_options *options)
 /* A vendor's compiler may crash or hang, and some print their progress to standard output. */
 static hone_status work_in_child(job *j, hn_child *child, hone_error *err)
 {
-    static const char *const flags[] = {"ort-lib",    "ep-library", "threads", "reference-ep",
-                                        "min-cosine", "input-data", "seed",    "resize",
-                                        "scale",      "mean",       "std",     NULL};
+    static const char *const flags[] = {
+        "ort-lib", "ep-library", "threads", "reference-ep", "min-cosine", "input-data", "seed",
+        "resize",  "color",      "scale",   "mean",         "std",        NULL};
     static const char *const sizes[] = {"dim", "shape", NULL};
     const char *model;
     HN_TRY(hand_over(j, &model, err));

@@ -174,9 +174,3 @@ hn_readiness hn_runtime_readiness(const hn_runtime *runtime, hn_provider provide
     hn_arena_free(scratch);
     return info.readiness;
 }
-
-hone_status hn_runtime_require(const hn_runtime *runtime, const char *provider, hone_error *err)
-{
-    hn_readiness readiness = hn_runtime_readiness(runtime, (hn_provider){.name = provider}, err);
-    return readiness == HN_PROVIDER_RUNS ? HONE_OK : HONE_ERROR_NO_RUNTIME;
-}

@@ -22,9 +22,6 @@ const char *hn_runtime_path(const hn_runtime *runtime);
 /* Those compiled in, such as "CPUExecutionProvider"; some may lack their hardware or libraries. */
 hn_strings hn_runtime_providers(const hn_runtime *runtime);
 
-/* Fails with HONE_ERROR_NO_RUNTIME unless the provider, built in or a plugin, runs here. */
-hone_status hn_runtime_require(const hn_runtime *runtime, const char *provider, hone_error *err);
-
 typedef struct hn_provider {
     const char *name;    /* in full; NULL for the CPU's */
     const char *device;  /* "cpu", "gpu" or "npu", where the provider has a choice; may be NULL */

@@ -1,0 +1,131 @@
+"""Finding providers, saying which work, and running on the one that was asked for."""
+
+import os
+from pathlib import Path
+
+import fixture_provider as fixture
+import pytest
+from fixture_provider import FLAGS, LIBRARY, broken_library, fault
+from support import hone, hone_json, normal, parse, save
+
+CPU = "CPUExecutionProvider"
+
+
+@pytest.fixture
+def model(tmp_path):
+    text = """g (float[N,32] x) => (float[N,32] y)
+              { i = Identity(x) m = MatMul(i, w) n = Neg(m) y = Abs(n) }"""
+    return save(parse(text, w=normal(32, 32)), tmp_path / "m.onnx")
+
+
+def providers(*words, **options):
+    return {p["name"]: p for p in hone_json("sys", *words, **options)["providers"]}
+
+
+def install(site):
+    package = site / "onnxruntime_ep_fixture"
+    package.mkdir(parents=True)
+    (package / "libonnxruntime_providers_fixture.so").symlink_to(LIBRARY)
+
+
+def test_sys_lists_what_works_with_its_devices():
+    found = providers("--ep-library", LIBRARY)
+    assert found[CPU]["status"] == "runs" and "AzureExecutionProvider" not in found
+    plugin = found[fixture.NAME]
+    assert (plugin["status"], plugin["version"]) == ("runs", "1.2.3")
+    devices = {d["kind"]: d["compile_only"] for d in plugin["devices"]}
+    assert devices == {"cpu": False, "gpu": False, "npu": True}
+    assert f"{fixture.NAME} 1.2.3 runs" in hone("sys", *FLAGS).stdout
+
+
+@pytest.mark.parametrize(
+    ("how", "words"), [("crash", "crashed"), ("hang", "no answer"), ("fail", "as it was told")]
+)
+def test_sys_outlives_a_broken_plugin(how, words):
+    limit = ("--timeout", 1) if how == "hang" else ()
+    found = providers("--ep-library", LIBRARY, *limit, env=broken_library(how))
+    (broken,) = (p for p in found.values() if p["library"] == str(LIBRARY))
+    assert broken["status"] == "unavailable" and words in broken["problem"]
+    assert found[CPU]["status"] == "runs"
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("wrong_answers", "wrong"), ("crash_on_run", "crashed")]
+)
+def test_sys_runs_a_model_on_each(name, words):
+    (found,) = providers(*fault(name), status=1).values()
+    assert found["status"] == "unavailable" and words in found["problem"]
+
+
+def test_a_plugin_beside_the_wheel_needs_no_flag(model, tmp_path):
+    runtime = Path(hone_json("sys")["runtime"]["path"])
+    capi = tmp_path / "site" / "onnxruntime" / "capi"
+    capi.mkdir(parents=True)
+    # A link would be followed to the real package.
+    (capi / runtime.name).write_bytes(runtime.read_bytes())
+    install(tmp_path / "site")
+    words = ("eval", model, "--reference-ep", "cpu", "--ort-lib", capi.parent)
+    assert hone_json(*words, "--ep", fixture.NAME)["provider"] == fixture.NAME
+    assert hone_json(*words, "--device", "gpu")["provider"] == fixture.NAME
+
+
+def test_a_plugin_of_the_active_environment_needs_no_flag(tmp_path):
+    install(tmp_path / "lib" / "python3.12" / "site-packages")
+    found = providers(env={**os.environ, "VIRTUAL_ENV": str(tmp_path)})
+    assert found[fixture.NAME]["status"] == "runs"
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (("--ep", "migraphx"), "pip install onnxruntime-migraphx"),
+        (("--ep", "OtherExecutionProvider"), "--ep-library"),
+        (("--ep", "qnm"), "did you mean 'qnn'"),
+        (("--ep", "cuda", "--device", "npu"), "runs on --device gpu"),
+        (("--device", "npu", "--ep-library", LIBRARY), "qnn, dml, openvino"),
+        (("--ep", fixture.NAME, "--ep-library", "absent.so"), "no such file"),
+        (("--ep-options", "a=b"), "takes no --ep-options"),
+        ((*FLAGS, "--device", "npu"), "none to run on"),
+        ((*FLAGS, "--ep-options", "ops=None"), "takes none of the model's nodes"),
+    ],
+)
+def test_the_cpu_never_stands_in(model, flags, words):
+    assert words in hone("eval", model, "--reference", model, *flags, status=2).stderr
+
+
+def test_sys_says_how_to_install():
+    (found,) = providers("--ep", "migraphx", status=1).values()
+    assert "pip install onnxruntime-migraphx" in found["problem"]
+
+
+def test_eval_runs_each_side_on_its_own_provider(model):
+    right = hone("eval", model, *FLAGS, "--reference-ep", "cpu")
+    assert f"{fixture.NAME} leaves 1 of 3 nodes to the CPU" in right.stderr
+    wrong = hone_json("eval", model, *fault("wrong_answers"), "--reference-ep", "cpu", status=1)
+    assert wrong["comparison"]["cosine"] == pytest.approx(-1)
+    hone("eval", model, *fault("wrong_answers"), "--reference-ep", fixture.NAME)
+
+
+@pytest.mark.parametrize("stage", [("optimize",), ("quantize", "--precision", "dynamic")])
+def test_a_stage_checks_its_model_on_the_provider(model, stage):
+    right = hone_json(*stage, model, *FLAGS)["on_provider"]
+    assert right["provider"] == fixture.NAME and right["comparison"]["cosine"] > 0.99
+    wrong = hone(*stage, model, *fault("wrong_answers"))
+    assert "strays" in wrong.stderr and "outside the budget" in " ".join(wrong.stdout.split())
+    alike = hone_json(*stage, model, *fault("wrong_answers"), "--reference-ep", fixture.NAME)
+    assert alike["on_provider"]["comparison"]["within_budget"]
+    elsewhere = hone_json(*stage, model, *FLAGS, "--device", "npu")["on_provider"]
+    assert "none to run on" in elsewhere["not_checked"]
+
+
+def test_a_budget_binds_on_the_provider(model, tmp_path):
+    words = ("quantize", model, "--precision", "dynamic", "--min-cosine", 0.9)
+    hone(*words, *fault("wrong_answers"), status=1)
+    assert list(tmp_path.iterdir()) == [model]
+
+
+def test_a_stage_needs_no_provider_unless_it_is_set_up(model):
+    words = ("optimize", model, "--ep", "migraphx")
+    assert hone_json(*words)["on_provider"]["not_checked"] == "it is not at hand"
+    assert "pip install" in hone(*words, "--ep-options", "device_id=0", status=2).stderr
+    assert "no such file" in hone(*words, "--ep-library", "absent.so", status=2).stderr
