@@ -14,7 +14,7 @@ CMAKE_FLAGS += -DHONE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug
 export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 endif
 
-.PHONY: all demo test fuzz lint packages configure clean
+.PHONY: all demo test fuzz bench lint packages configure clean
 
 all: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target hone
@@ -38,6 +38,16 @@ fuzz: $(ORT_HEADER) $(DEPS)/venv/installed
 		-DHONE_ORT_INCLUDE_DIR="$(abspath $(DEPS)/include)" >/dev/null
 	cmake --build build/fuzz --parallel $(JOBS) --target fuzzers
 	HONE_BUILD=$(abspath build/fuzz) $(PYTHON) tests/fuzzing.py --seconds $(FUZZ_SECONDS) $(FUZZ)
+
+# MODELS names those to measure, if not all.
+bench: all $(DEPS)/bench/installed
+	@tools/install_packages.sh espeak-ng
+	$(DEPS)/bench/bin/python bench/run.py $(BUILD)/hone $(BUILD)/bench $(MODELS)
+
+$(DEPS)/bench/installed: bench/requirements.txt | $(DEPS)/venv/installed
+	python3 -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet -r $<
+	touch $@
 
 lint: configure
 	@tools/install_packages.sh clang-format clang-tidy

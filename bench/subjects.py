@@ -1,0 +1,55 @@
+"""The models of the benchmark, and where their files lie."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    source: str  # on Hugging Face
+    family: str = "cnn"  # or a model type of ONNX Runtime's transformers optimizer
+    heads: int = 0
+    width: int = 0
+
+    @property
+    def is_cnn(self) -> bool:
+        return self.family == "cnn"
+
+
+SUBJECTS = {
+    subject.name: subject
+    for subject in (
+        Subject("resnet-50", "microsoft/resnet-50"),
+        Subject("mobilenetv3", "timm/mobilenetv3_small_100.lamb_in1k"),
+        Subject("minilm", "Xenova/all-MiniLM-L6-v2", "bert", 12, 384),
+        Subject(
+            "distilbert",
+            "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+            "bert",
+            12,
+            768,
+        ),
+        Subject("dinov2-small", "facebook/dinov2-small", "vit", 6, 384),
+        Subject("distilgpt2", "distilbert/distilgpt2", "gpt2", 12, 768),
+        Subject("whisper-tiny", "openai/whisper-tiny", "bart", 6, 384),
+    )
+}
+
+
+def original(folder: Path) -> Path:
+    return folder / "original.onnx"
+
+
+def calibration(folder: Path) -> Path:
+    """What the tools may see."""
+    return folder / "calibration.npz"
+
+
+def held_out(folder: Path) -> Path:
+    """What their results are judged on."""
+    return folder / "held_out.npz"
+
+
+def result(folder: Path, tool: str) -> Path:
+    return folder / tool.replace(" ", "-") / "model.onnx"
