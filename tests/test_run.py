@@ -170,11 +170,28 @@ def test_generated_images_follow_colour_and_layout(tmp_path):
         "".join(f"{i}: {name}\n" for i, name in enumerate(NAMES)).encode(),
         "".join(["id,name\n", *(f'{i + 1},"{name}"\n' for i, name in enumerate(NAMES))]).encode(),
         repr(dict(enumerate(NAMES))).replace(", 1", ",\n 1").replace("', ", "',\n ").encode(),
+        "".join(
+            ["My classes\n\nmid;Name;index\n", *(f"m{i};{NAMES[i]};{i}.0\n" for i in (3, 1, 2, 0))]
+        ).encode(),
+        "".join(f"{i},{name}\n" for i, name in enumerate(NAMES)).encode(),
         json.dumps(NAMES).encode("utf-16"),
         json.dumps({"id2label": dict(enumerate(NAMES))}).encode(),
         json.dumps({i: [f"n{i}", name] for i, name in enumerate(NAMES)}).encode(),
     ],
-    ids=["plain", "bom", "utf16", "mac", "numbered", "csv", "python", "list", "config", "keras"],
+    ids=[
+        "plain",
+        "bom",
+        "utf16",
+        "mac",
+        "numbered",
+        "csv",
+        "python",
+        "excel",
+        "unquoted",
+        "list",
+        "config",
+        "keras",
+    ],
 )
 def test_top_classes_by_name(relu, content):
     logits = np.float32([1, 4, 3, 2])
@@ -184,6 +201,17 @@ def test_top_classes_by_name(relu, content):
     (top,) = hone_json("run", relu, *flags, cwd=relu.parent)["samples"][0]["outputs"][0]["top"]
     assert [(entry["class"], entry["label"]) for entry in top] == [(i, NAMES[i]) for i in (1, 2, 3)]
     assert top[0]["probability"] == pytest.approx(np.exp(4) / np.exp(logits).sum())
+
+
+def test_signs_are_classes_and_a_background_is_not_assumed_silently(tmp_path):
+    model = save(passing("float[1,12]"), tmp_path / "m.onnx")
+    np.save(tmp_path / "x.npy", -np.arange(12.0))
+    (tmp_path / "names").write_text("\n".join("#,;abcdefgh"))
+    flags = ["--input-data", "x.npy", "--labels", "names", "--json"]
+    done = hone("run", model, *flags, cwd=tmp_path)
+    (top,) = json.loads(done.stdout)["samples"][0]["outputs"][0]["top"]
+    assert [entry["label"] for entry in top] == ["background", *"#,;a"]
+    assert "names 11 classes and output 'y' scores 12" in done.stderr
 
 
 def test_expected_outputs_are_checked(relu):
@@ -264,6 +292,15 @@ def test_a_folder_gives_a_row_for_each_model(relu):
     assert "output 'y' is not as expected" in rows["wrong/model.onnx"]["reason"]
     assert done.stdout.count("PASSED") == done.stdout.count("FAILED") == 3
     assert "\x1b" not in done.stdout
+
+
+def test_a_timed_folder_has_a_row_for_each_batch_size(relu):
+    flags = ["--batch-size", "1,2", "--iterations", 2]
+    rows = hone_json("perf", "--folder", relu.parent, *flags)["rows"]
+    assert [(row["settings"], row["inputs"]["x"]) for row in rows] == [
+        ({"batch_size": 1}, "float[1,4]"),
+        ({"batch_size": 2}, "float[2,4]"),
+    ]
 
 
 def test_a_childs_warning_names_its_model(relu):

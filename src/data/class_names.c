@@ -60,7 +60,28 @@ static const char *bare(hn_arena *arena, const char *text)
                           (hn_bytes){(const uint8_t *)text + quoted, size - (quoted ? 2 : 0)});
 }
 
-/* "7: cock", "7,cock" or "7 cock". Only the first line may lack its number, as a header. */
+/* Whether the numbers are dense enough to be those of classes. They may be counted from 1. */
+static bool settle_numbers(size_t found, hn_strings *names)
+{
+    if (found && !names->items[0]) {
+        names->items++;
+        names->capacity = --names->count;
+    }
+    return found > 1 && names->count <= 2 * found;
+}
+
+static bool read_table(hn_arena *arena, const char *text, hn_strings *out)
+{
+    hn_label_rows rows = hn_class_table_of(arena, text);
+    int64_t number;
+    for (size_t i = 0; i < rows.count; i++)
+        if (!hn_label_number(arena, rows.items[i].key, &number) ||
+            !place(arena, number, rows.items[i].label, out))
+            return false;
+    return settle_numbers(rows.count, out);
+}
+
+/* "7: hen", "7,hen" or "7 hen". Only the first line may lack its number, as a header. */
 static bool read_numbered(hn_arena *arena, hn_strings lines, hn_strings *out)
 {
     size_t found = 0;
@@ -75,11 +96,7 @@ static bool read_numbered(hn_arena *arena, hn_strings lines, hn_strings *out)
         else if (i > 0 && *line)
             return false;
     }
-    if (found && !out->items[0]) { /* counted from 1 */
-        out->items++;
-        out->capacity = --out->count;
-    }
-    return found > 1 && out->count <= 2 * found;
+    return settle_numbers(found, out);
 }
 
 static hn_strings split_at_commas(hn_arena *arena, const char *line)
@@ -97,7 +114,10 @@ static hn_strings read_lines(hn_arena *arena, const char *text)
 {
     char first = text[strspn(text, " \t\r\n")];
     bool is_printed = first == '{' || (first == '[' && strchr(text, '\''));
-    hn_strings lines = hn_class_lines_of(arena, text), names = {0};
+    hn_strings lines = hn_class_lines_of(arena, text, !is_printed), names = {0};
+    if (!is_printed && read_table(arena, text, &names))
+        return names;
+    names = (hn_strings){0};
     if (lines.count == 1)
         lines = split_at_commas(arena, lines.items[0]);
     if (read_numbered(arena, lines, &names))

@@ -62,14 +62,17 @@ static const char *trimmed(hn_arena *arena, const char *text, size_t size)
     return hn_string_from(arena, (hn_bytes){(const uint8_t *)text, size});
 }
 
-/* Without comments, the hint that Excel takes, and lines that have only separators. */
-static hn_strings lines_of(hn_arena *arena, const char *text)
+/* Without comments, the hint that Excel takes, and lines that have only separators. With
+ * `signs`, a lone character stays: it may be a class of a model that reads text. */
+static hn_strings lines_of(hn_arena *arena, const char *text, bool signs)
 {
     hn_strings lines = {0};
     while (*text) {
         size_t size = strcspn(text, "\r\n");
         const char *line = hn_string_from(arena, (hn_bytes){(const uint8_t *)text, size});
-        if (line[strspn(line, " \t,;\"\x1a")] && *line != '#' && !hn_starts_with(line, "sep="))
+        bool is_sign = signs && size == 1 && strchr("#,;", *line);
+        if (is_sign ||
+            (line[strspn(line, " \t,;\"\x1a")] && *line != '#' && !hn_starts_with(line, "sep=")))
             HN_PUSH(arena, lines, line);
         text += size + (text[size] != 0);
     }
@@ -135,7 +138,7 @@ static hn_strings split_line(hn_arena *arena, const char *line, char separator)
     return cells;
 }
 
-enum { NO_COLUMN = -1 };
+enum { NO_COLUMN = -1, LAST_HEADER_ROW = 8 };
 
 static int titled(hn_strings cells, const char *const *titles)
 {
@@ -162,7 +165,6 @@ typedef struct {
 /* A header may have a title above it. "y" also means yes, so a title is not among the labels. */
 static bool find_header(const table *rows, columns *out)
 {
-    enum { LAST_HEADER_ROW = 8 };
     for (size_t i = 0; i + 1 < rows->count && i < LAST_HEADER_ROW; i++) {
         hn_strings cells = rows->items[i], next = rows->items[i + 1];
         int label = titled(cells, label_titles), image = naming_an_image(next);
@@ -298,7 +300,7 @@ hone_status hn_label_rows_read(hn_arena *arena, const char *text, hn_label_rows 
     *out = (hn_label_rows){0};
     if (is_json(text))
         return read_json(arena, text, out, err);
-    hn_strings lines = lines_of(arena, text);
+    hn_strings lines = lines_of(arena, text, false);
     return lines.count ? read_table(arena, lines, out, err) : HONE_OK;
 }
 
@@ -312,16 +314,65 @@ hn_strings hn_class_lines_read(hn_arena *arena, const char *text)
             HN_PUSH(arena, classes, rows.items[i].label);
         return classes;
     }
-    return hn_class_lines_of(arena, text);
+    return hn_class_lines_of(arena, text, false);
 }
 
-hn_strings hn_class_lines_of(hn_arena *arena, const char *text)
+hn_strings hn_class_lines_of(hn_arena *arena, const char *text, bool signs)
 {
-    hn_strings classes = {0}, lines = lines_of(arena, text);
+    hn_strings classes = {0}, lines = lines_of(arena, text, signs);
     for (size_t i = 0; i < lines.count; i++) {
         hn_strings cells = cells_of(arena, lines.items[i], '\0');
         if (i > 0 || titled(cells, label_titles) == NO_COLUMN)
             HN_PUSH(arena, classes, cells.items[0]);
+    }
+    return classes;
+}
+
+/* The first of the rows, up to the last, that all have a number in that column and are as long. */
+static size_t numbered_from(hn_arena *arena, const table *rows, size_t column)
+{
+    size_t first = rows->count, width = rows->items[first - 1].count;
+    while (first > 0 && rows->items[first - 1].count == width &&
+           is_number(arena, rows->items[first - 1].items[column]))
+        first--;
+    return first;
+}
+
+static int naming_column(hn_arena *arena, const table *rows, size_t first, size_t numbers)
+{
+    static const char *const titles[] = {"display_name", "class_name", "label_name", "name",
+                                         "label",        "class",      "category",   NULL};
+    size_t width = rows->items[first].count;
+    for (size_t row = first; row-- > 0;) {
+        int column = titled(rows->items[row], titles);
+        if (column != NO_COLUMN && (size_t)column != numbers && (size_t)column < width)
+            return column;
+    }
+    for (size_t column = 0; column < width; column++)
+        if (numbered_from(arena, rows, column) > first)
+            return (int)column;
+    return NO_COLUMN;
+}
+
+hn_label_rows hn_class_table_of(hn_arena *arena, const char *text)
+{
+    hn_label_rows classes = {0};
+    hn_strings lines = lines_of(arena, text, false);
+    char separator = lines.count ? separator_of(arena, lines) : '\0';
+    table rows = {0};
+    for (size_t i = 0; separator && separator != ' ' && i < lines.count; i++)
+        HN_PUSH(arena, rows, cells_of(arena, lines.items[i], separator));
+    for (size_t key = 0; rows.count && key < rows.items[rows.count - 1].count; key++) {
+        size_t first = numbered_from(arena, &rows, key);
+        bool has_header = first < LAST_HEADER_ROW && first + 1 < rows.count;
+        for (size_t i = 0; has_header && i < first; i++)
+            has_header = key >= rows.items[i].count || !is_number(arena, rows.items[i].items[key]);
+        int name = has_header ? naming_column(arena, &rows, first, key) : NO_COLUMN;
+        for (size_t i = first; name != NO_COLUMN && i < rows.count; i++)
+            HN_PUSH(arena, classes,
+                    (hn_label_row){rows.items[i].items[key], rows.items[i].items[name]});
+        if (classes.count)
+            break;
     }
     return classes;
 }

@@ -20,8 +20,12 @@ hone_status hn_label_rows_read(hn_arena *arena, const char *text, hn_label_rows 
 /* The text as a list of classes: for each, its line. Empty if it is a JSON object. */
 hn_strings hn_class_lines_read(hn_arena *arena, const char *text);
 
-/* The same for a text that is not JSON, whatever it starts with. */
-hn_strings hn_class_lines_of(hn_arena *arena, const char *text);
+/* The same for a text that is not JSON, whatever it starts with. With `signs`, a line of just
+ * '#', ',' or ';' is a class too. */
+hn_strings hn_class_lines_of(hn_arena *arena, const char *text, bool signs);
+
+/* Of a table that numbers its classes: each key is a number. Empty for any other text. */
+hn_label_rows hn_class_table_of(hn_arena *arena, const char *text);
 
 /* An object or a list, which lives as long as the arena. */
 hone_status hn_json_parse(hn_arena *arena, const char *text, json_t **out, hone_error *err);

@@ -57,7 +57,15 @@ static hone_status put_sample(const runner *r, hn_arena *scratch, size_t index,
         json_t *output = hn_put_object(list, NULL);
         hn_put_string(output, "name", outputs->items[i].name);
         hn_put_datum(scratch, output, &outputs->items[i].datum, r->options->run.elements);
-        ranked |= r->ranking.count && hn_put_top(output, &outputs->items[i].datum, &r->ranking);
+        const hn_datum *datum = &outputs->items[i].datum;
+        size_t classes = r->ranking.count ? hn_put_top(output, datum, &r->ranking) : 0;
+        ranked |= classes > 0;
+        if (index == 0 && classes && datum->kind == HN_TYPE_TENSOR && r->ranking.names.count &&
+            r->ranking.names.count != classes)
+            hn_log(&r->options->logger, HONE_LOG_WARNING, "run",
+                   "'%s' names %zu classes and output '%s' scores %zu, so the first of the longer "
+                   "list is taken for the background",
+                   r->options->labels, r->ranking.names.count, outputs->items[i].name, classes);
     }
     if (index == 0 && r->ranking.any_shape && !ranked)
         return refuse_ranking(r, scratch, outputs, err);
@@ -176,7 +184,7 @@ static hone_status run_all(hn_arena *arena, hn_arena *work, const hn_model *mode
     hn_put_string(result, "provider", options->provider ? options->provider : HN_CPU_PROVIDER);
     hn_put_string(result, "runtime_version", hn_runtime_version(bench.runtime));
     hn_put_string(result, "bind", options->run.bind_on_device ? "device" : "cpu");
-    hn_put_string(result, "data", options->input_data);
+    hn_put_string(result, "data", r.dataset ? r.dataset->path : NULL);
     hn_put_int(result, "iterations", options->iterations ? options->iterations : 1);
     *kept = (hn_outputs){.batch = r.dataset ? r.dataset->batch : 1};
 

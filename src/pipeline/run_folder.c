@@ -141,6 +141,10 @@ static hone_status try_all(hn_arena *arena, const char *path, bool timed, const 
 {
     const hn_runtime *runtime;
     hn_trials trials;
+    if (options->held_samples)
+        return hn_fail(
+            err, HONE_ERROR_ARGUMENT,
+            "samples in memory cannot reach another process; save them, and set \"input-data\"");
     if (!timed)
         HN_TRY(hn_require_one_provider(options, err));
     HN_TRY(hn_target_open_runtime(arena, options, &runtime, err)); /* or every row would fail */

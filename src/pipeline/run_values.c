@@ -234,17 +234,19 @@ static size_t count_classes(const hn_datum *datum, const hn_ranking *ranking)
     return classes > 1 && fits ? classes : 0;
 }
 
-bool hn_put_top(json_t *object, const hn_datum *datum, const hn_ranking *ranking)
+size_t hn_put_top(json_t *object, const hn_datum *datum, const hn_ranking *ranking)
 {
     bool is_list = datum->kind == HN_TYPE_SEQUENCE;
     json_t *top = NULL;
+    size_t ranked = 0;
     for (size_t i = 0; i < (is_list ? datum->count : 1); i++) {
         const hn_datum *part = is_list ? &datum->items[i] : datum;
         size_t classes = count_classes(part, ranking);
         for (size_t first = 0; classes && first < part->tensor->count; first += classes) {
+            ranked = classes;
             top = top ? top : hn_put_array(object, "top");
             put_row(hn_put_array(top, NULL), part, first, classes, ranking);
         }
     }
-    return top != NULL;
+    return ranked;
 }

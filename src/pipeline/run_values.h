@@ -15,8 +15,8 @@ typedef struct hn_ranking {
     bool any_shape;   /* the user asked, so an output need not look like a classifier's */
 } hn_ranking;
 
-/* Adds "top", with a list for each row of scores. False if the datum holds no scores, or none that
- * suit the names. */
-bool hn_put_top(json_t *object, const hn_datum *datum, const hn_ranking *ranking);
+/* Adds "top", with a list for each row of scores. Returns how many classes a row has: 0 if the
+ * datum holds no scores, or none that suit the names. */
+size_t hn_put_top(json_t *object, const hn_datum *datum, const hn_ranking *ranking);
 
 #endif

@@ -132,9 +132,8 @@ void hn_view_run(hn_text *out, const json_t *result)
                    hn_get_string(result, "runtime_version"), hn_get_string(result, "provider"),
                    hn_streq(hn_get_string(result, "bind"), "device") ? ", inputs on the device"
                                                                      : "");
-    hn_print_field(out, "Data", "%s, %s",
-                   hn_get(result, "data") ? hn_get_string(result, "data") : "generated",
-                   hn_show_plural(out, (int64_t)json_array_size(samples), "sample"));
+    hn_print_field(out, "Data", "%s",
+                   hn_get(result, "data") ? hn_get_string(result, "data") : "generated");
     const char *label = "Inputs", *name;
     json_t *type;
     json_object_foreach (hn_get(json_array_get(samples, 0), "inputs"), name, type) {
