@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 
 import numpy as np
@@ -155,14 +156,15 @@ def test_weights_are_not_read(tmp_path):
     weight = model.graph.initializer.add(name="w", data_type=1, dims=[rows, columns])
     weight.data_location = onnx.TensorProto.EXTERNAL
     weight.external_data.add(key="location", value="w.bin")
-    with open(tmp_path / "w.bin", "wb") as file:
+    with (tmp_path / "w.bin").open("wb") as file:
         file.truncate(4 * rows * columns)
     words = [BUILD / "hone", "inspect", save(model, tmp_path / "m.onnx"), "--check", "--json"]
     with subprocess.Popen(words, stdout=subprocess.PIPE) as process:
         found = json.load(process.stdout)
         usage = os.wait4(process.pid, 0)[2]
     assert found["operators"]["MatMul"]["bytes"] == 3 * 10**9 and found["check"]["valid"]
-    assert usage.ru_maxrss < 1_500_000
+    # A child starts out with its parent's peak.
+    assert usage.ru_maxrss <= max(1_500_000, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 
 
 def differences(tmp_path, before, after):

@@ -26,7 +26,7 @@ CHARTS = [
 # For each chart: its marks as they are laid out, and whether all its text is inside it.
 DRAWN = """Object.fromEntries([...document.querySelectorAll("figure")].map((figure) => {
     const frame = figure.querySelector("svg").getBoundingClientRect();
-    const boxes = (kind) => [...figure.querySelectorAll(kind)].map((e) => e.getBoundingClientRect());
+    const boxes = (of) => [...figure.querySelectorAll(of)].map((e) => e.getBoundingClientRect());
     const fits = (box) => box.left >= frame.left - 1 && box.right <= frame.right + 1 &&
         box.top >= frame.top - 1 && box.bottom <= frame.bottom + 1;
     return [figure.querySelector("figcaption").textContent,
@@ -136,7 +136,7 @@ def test_names_stay_text_in_the_terminal_and_csv(pair, tmp_path):
         done = hone(*words, status=status)
         assert "\x1b" not in done.stdout + done.stderr and "\\x1b[31m" in done.stdout
     assert "\x1b" not in hone("inspect", pair[0], "--text").stdout
-    with open(table, newline="", encoding="utf-8") as file:
+    with table.open(newline="", encoding="utf-8") as file:
         cells = {cell for row in csv.reader(file) for cell in row}
     assert {SHOWN[0], "'=1+1", SHOWN[2]} <= cells
 

@@ -187,19 +187,19 @@ static hone_status sweep_batches(const reporter *r, hn_options *options, hone_er
 
 typedef struct {
     hn_report_part flag;
-    const char *key, *task;
     bool needs_reference;
+    const char *key, *task;
     double loads, runs; /* about how many of each it takes */
     hone_status (*measure)(const reporter *r, hn_options *options, hone_error *err);
 } part;
 
 static const part parts[] = {
-    {HN_REPORT_COMPARISON, "comparison", "comparing outputs", true, 1, 8, compare_outputs},
-    {HN_REPORT_SPEED, "speed", "timing", false, 1, 10, time_models},
-    {HN_REPORT_OPERATOR_TIME, "operator_time", "timing operators", false, 2, 9, trace_operators},
-    {HN_REPORT_LAYERS, "per_layer", "comparing layers", true, 2, 4, compare_layers},
-    {HN_REPORT_LEVELS, "levels", "counting nodes at each level", false, 5, 0, count_levels},
-    {HN_REPORT_BATCHES, "batches", "timing batch sizes", false, 4, 120, sweep_batches},
+    {HN_REPORT_COMPARISON, true, "comparison", "comparing outputs", 1, 8, compare_outputs},
+    {HN_REPORT_SPEED, false, "speed", "timing", 1, 10, time_models},
+    {HN_REPORT_OPERATOR_TIME, false, "operator_time", "timing operators", 2, 9, trace_operators},
+    {HN_REPORT_LAYERS, true, "per_layer", "comparing layers", 2, 4, compare_layers},
+    {HN_REPORT_LEVELS, false, "levels", "counting nodes at each level", 5, 0, count_levels},
+    {HN_REPORT_BATCHES, false, "batches", "timing batch sizes", 4, 120, sweep_batches},
 };
 
 static const char *obstacle(const reporter *r, const part *p)
