@@ -181,6 +181,8 @@ def test_the_cpu_verdict_is_the_runtimes_on_onnx_node_tests():
         ("coreml", "int32[4] x", "Add (x, x)", 17, ("unknown", "type")),
         ("vitisai", "float[2, 4] x", "Softmax (x)", 17, ("partial", "missing_qdq")),
         ("migraphx", "float[4] x", "com.example.Mystery (x)", 17, ("unknown", "operator")),
+        ("migraphx", "float[4] x, int64[2] p", "Pad (x, p)", 17, ("partial", "constant")),
+        ("webgpu", "float[4] x", "Cast <to = 10> (x)", 17, None),
         ("webgpu", "float[2, 2] x", "Det (x)", 17, ("partial", "operator")),
     ],
 )
@@ -254,6 +256,17 @@ def test_nodes_that_the_runtime_renames_or_drops_are_accounted_for(write):
     entry = survey(model, *fixture.FLAGS)
     assert troubles(entry).keys() == {"product", "biased", "y", "half", "z"}
     assert entry["partitions"] == 1
+
+
+@pytest.mark.parametrize("embed", [("--embed",), ()], ids=["embedded", "beside"])
+def test_a_compiled_model_suits_its_own_provider_alone(write, tmp_path, embed):
+    compiled = tmp_path / "out" / "compiled.onnx"
+    hone("compile", write(CHAIN), *fixture.FLAGS, *embed, "-o", compiled)
+    entry = survey(compiled, *fixture.FLAGS)
+    assert entry["classification"]["supported"] == ["OP/com.microsoft/EPContext"]
+    for flags in [("--ep", "cpu"), ("--ep", "qnn", "--static")]:
+        entry = survey(compiled, *flags, status=1)
+        assert entry["classification"]["unsupported"] == ["OP/com.microsoft/EPContext"]
 
 
 def test_without_ep_the_providers_at_hand_answer(write):

@@ -13,6 +13,7 @@ from generate_schemas import OPS
 from support_rows import (
     DEVICES,
     EVERY_PLACE,
+    LAST_OPSET,
     VERSIONS,
     Operator,
     Row,
@@ -195,6 +196,12 @@ def webgpu(text: str, version: str) -> Iterator[Table]:
         opsets = [int(word) for word in words if word.isdigit()]
         domain = "com.microsoft" if "kMSDomain" in words else ""
         rows += typed_rows((domain, words[-1]), FLOATS, opsets[0], opsets[-1])
+    # A few are registered by functions of their own, which may leave the opsets out.
+    apart = r"(?:Create|Register)([A-Z]\w+)Kernel(?:Info|s)(<.*?>)?\("
+    for name, listed in re.findall(apart, text):
+        opsets = [int(n) for n in re.findall(r"\d+", listed)] or [1, LAST_OPSET]
+        if standard(name) in VERSIONS:
+            rows += typed_rows(standard(name), FLOATS, opsets[0], opsets[-1])
     document = "ONNX Runtime's webgpu_execution_provider.cc and webgpu_contrib_kernels.cc"
     provider, traits = "WebGpuExecutionProvider", ("complete", "examples")
     yield Table("webgpu", provider, "gpu", document, version, rows, newest(rows), 1, traits)

@@ -275,7 +275,9 @@ hn_survey hn_survey_by_table(const hn_subject *subject, hn_provider provider)
     const char *fix_sizes = sizes_fix(&j);
     for (size_t i = 0; i < subject->nodes.count; i++) {
         j.findings[i] = judge_node(&j, i);
-        if (j.findings[i].reason == HN_REASON_DYNAMIC_SHAPE)
+        bool would_fold =
+            subject->nodes.items[i]->op == HN_OP_Shape && j.findings[i].standing == HN_PARTIAL;
+        if (would_fold || j.findings[i].reason == HN_REASON_DYNAMIC_SHAPE)
             j.findings[i].fix = fix_sizes;
     }
     for (size_t i = 0; i < subject->nodes.count; i++)

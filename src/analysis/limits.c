@@ -57,6 +57,9 @@ static hn_finding check_rank(const check *c, const hn_value *value)
             hn_format(c->arena, "it takes rank %s, and one is not known", range_of(c)));
     if (shape.rank >= c->limit->low && shape.rank <= c->limit->high)
         return met;
+    if (c->limit->unsure)
+        return undecided(HN_REASON_RANK,
+                         hn_format(c->arena, "the table is silent on rank %d", shape.rank));
     return broken(HN_REASON_RANK,
                   hn_format(c->arena, "it takes rank %s, not %d", range_of(c), shape.rank));
 }

@@ -27,7 +27,7 @@ typedef struct hn_limit {
     hn_limit_kind kind;
     const char *names, *words;
     int64_t low, high;
-    bool unsure; /* the source is silent on the types that it rules out */
+    bool unsure; /* the source is silent on the types or ranks that it rules out */
 } hn_limit;
 
 typedef struct hn_limits {

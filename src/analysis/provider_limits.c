@@ -21,6 +21,7 @@ static const hn_limit qnn[] = {
     {"Transpose", HN_LIMIT_NO_TYPES, .words = "int64"},
     {"Abs Relu Transpose Identity ReduceMax ArgMax Add Sub Mul Div Max Equal Less Concat",
      HN_LIMIT_NO_TYPES, .words = "int8 uint8"},
+    {"RotaryEmbedding", HN_LIMIT_RANK, .low = 4, .high = 4, .unsure = true},
     {.kind = HN_LIMIT_NO_TYPES, .words = "double bfloat16 uint32 uint64", .unsure = true},
 };
 
@@ -54,11 +55,27 @@ static const hn_limit coreml[] = {
     {"ConvTranspose", HN_LIMIT_WORDS, "auto_pad", .words = "NOTSET VALID"},
     {"ConvTranspose", HN_LIMIT_ABSENT, .names = "output_shape"},
     {"ConvTranspose", HN_LIMIT_INTS, .names = "output_padding"},
-    {"GatherND", HN_LIMIT_INTS, .names = "batch_dims"},
     {"Pow", HN_LIMIT_TYPES, .words = "float"},
     {"Slice", HN_LIMIT_CONSTANT, .names = "starts ends axes steps"},
     {"Split", HN_LIMIT_CONSTANT, .names = "split"},
-    {"Tile", HN_LIMIT_RANK, .high = 5},
+};
+
+static const hn_limit migraphx[] = {
+    {"ConstantOfShape DynamicQuantizeLinear Expand MatMulInteger OneHot Reshape Split Tile",
+     .kind = HN_LIMIT_FIXED_SHAPES},
+    {"ConvTranspose", HN_LIMIT_WORDS, "auto_pad", .words = "NOTSET"},
+    {"GridSample", HN_LIMIT_RANK, .low = 4, .high = 4},
+    {"MaxPool", .kind = HN_LIMIT_ONE_OUTPUT},
+    {"MaxPool Reshape Resize", HN_LIMIT_INTS,
+     .names = "storage_order allowzero exclude_outside antialias"},
+    {"Pad", HN_LIMIT_WORDS, "mode", .words = "constant reflect"},
+    {"Resize", HN_LIMIT_WORDS, "mode", .words = "nearest linear"},
+    {"Resize", HN_LIMIT_WORDS, "coordinate_transformation_mode",
+     .words = "half_pixel pytorch_half_pixel tf_half_pixel_for_nn asymmetric align_corners"},
+    {"Pad", HN_LIMIT_CONSTANT, .names = "pads"},
+    {"ReverseSequence Slice Squeeze Unsqueeze TopK Trilu", HN_LIMIT_CONSTANT,
+     .names = "sequence_lens starts ends axes steps K k"},
+    {"Unique", HN_LIMIT_INTS, .names = "axis"},
 };
 
 static bool has_setting(hn_provider provider, const char *setting)
@@ -81,6 +98,8 @@ hn_limits hn_limits_of(hn_provider provider)
     }
     if (hn_streq(provider.name, "TensorrtExecutionProvider"))
         return (hn_limits){tensorrt, .count = HN_COUNT(tensorrt)};
+    if (hn_streq(provider.name, "MIGraphXExecutionProvider"))
+        return (hn_limits){migraphx, .count = HN_COUNT(migraphx)};
     if (hn_streq(provider.name, "CoreMLExecutionProvider"))
         return (hn_limits){coreml, .count = HN_COUNT(coreml)};
     return (hn_limits){.groups_qdq = hn_streq(provider.name, "VitisAIExecutionProvider")};

@@ -205,6 +205,8 @@ static hn_value *make_rotary(hn_patch *p, bool interleaved)
     hn_value *x = head_of_pairs(p, interleaved);
     if (hn_rank(x) != 4)
         return NULL;
+    if (p->target->provider && hn_streq(p->target->provider, "QNNExecutionProvider"))
+        return hn_refuse(p, "QNN runs the parts, and leaves this form of the operator to the CPU");
     int positions = position_axis(x, cos);
     if (!positions || !hn_dim_is_const(hn_dim_at(x, 3 - positions)) ||
         !tables_fit(x, cos, sin, full_width, interleaved))

@@ -13,13 +13,15 @@ static bool is_pattern(int capability)
 }
 
 typedef struct {
+    hn_provider provider;
+    bool by_name; /* each pattern is asked for as a config would, so that it may raise the opset */
+    const char *without; /* a capability that is switched off, or NULL */
+
     hn_changes changes;
     hn_subject outcome;
 } rehearsal;
 
-/* With `by_name` every pattern is asked for as a config would, so that it may raise the opset. */
-static hone_status rehearse(const hn_analysis *a, hn_provider provider, bool by_name,
-                            rehearsal *out, hone_error *err)
+static hone_status rehearse(const hn_analysis *a, rehearsal *r, hone_error *err)
 {
     hn_options options = hn_default_options;
     options.logger = a->options->logger;
@@ -27,15 +29,17 @@ static hone_status rehearse(const hn_analysis *a, hn_provider provider, bool by_
     options.level = a->options->level;
     options.static_only = !a->runtime;
     options.ort_lib = a->runtime ? a->options->ort_lib : NULL;
-    options.provider = provider.name;
-    options.device = provider.device;
-    for (int i = 0; by_name && i < HN_CAP_COUNT; i++)
+    options.provider = r->provider.name;
+    options.device = r->provider.device;
+    for (int i = 0; r->by_name && i < HN_CAP_COUNT; i++)
         if (is_pattern(i) && hn_capabilities[i].level <= options.level)
             HN_PUSH(a->arena, options.capabilities,
                     (hn_capability_choice){hn_capabilities[i].name, true});
+    if (r->without)
+        HN_PUSH(a->arena, options.capabilities, (hn_capability_choice){r->without, false});
     hn_model *made;
-    HN_TRY(hn_rehearse(a->arena, a->model, &options, &made, &out->changes, err));
-    hone_status status = hn_subject_make(a->arena, made, &out->outcome, err);
+    HN_TRY(hn_rehearse(a->arena, a->model, &options, &made, &r->changes, err));
+    hone_status status = hn_subject_make(a->arena, made, &r->outcome, err);
     hn_model_free(made);
     return status;
 }
@@ -66,8 +70,8 @@ static void suggest_optimizing(const hn_analysis *a, json_t *entry)
     size_t i, wanting = 0;
     json_array_foreach (nodes, i, node)
         wanting += wants_fix(node);
-    rehearsal r;
-    if (!wanting || rehearse(a, provider, false, &r, NULL) != HONE_OK)
+    rehearsal r = {.provider = provider};
+    if (!wanting || rehearse(a, &r, NULL) != HONE_OK)
         return;
     hn_survey after = hn_survey_by_table(&r.outcome, provider);
     hn_map remaining = {.arena = a->arena}, minded = {.arena = a->arena};
@@ -108,19 +112,21 @@ static json_t *begin_capability(const rehearsal *r, int capability, json_t *list
     return entry;
 }
 
-/* The nodes that now make the values which the capability replaced. */
-static bool *made_by(const rehearsal *r, int capability)
+/* The nodes of the operators that there would be fewer of without the capability. */
+static bool *made_by(const hn_analysis *a, const rehearsal *r, int capability)
 {
     const hn_subject *s = &r->outcome;
-    hn_map replaced = {.arena = s->arena};
-    bool *made = HN_ARRAY(s->arena, bool, s->nodes.count);
-    for (size_t i = 0; is_pattern(capability) && i < r->changes.count; i++)
-        if (r->changes.items[i].rule->capability == capability)
-            *hn_map_slot(&replaced, hn_bytes_of(r->changes.items[i].value)) = made;
-    for (size_t i = 0; i < s->nodes.count; i++) {
-        const hn_value *value = hn_output(s->nodes.items[i], 0);
-        made[i] = value && hn_map_get(&replaced, hn_bytes_of(value->name));
-    }
+    bool *made = HN_ARRAY(a->arena, bool, s->nodes.count);
+    rehearsal other = {r->provider, r->by_name, .without = hn_capabilities[capability].name};
+    if (!is_pattern(capability) || rehearse(a, &other, NULL) != HONE_OK)
+        return made;
+    int64_t *gains = HN_ARRAY(a->arena, int64_t, HN_OP_COUNT);
+    for (size_t i = 0; i < s->nodes.count; i++)
+        gains[s->nodes.items[i]->op]++;
+    for (size_t i = 0; i < other.outcome.nodes.count; i++)
+        gains[other.outcome.nodes.items[i]->op]--;
+    for (size_t i = 0; i < s->nodes.count; i++)
+        made[i] = gains[s->nodes.items[i]->op] > 0;
     return made;
 }
 
@@ -163,7 +169,7 @@ static void put_checks(const hn_analysis *a, const rehearsal *r, const rehearsal
             continue;
         json_t *entry = begin_capability(r, i, list);
         hn_put_bool(entry, "fires", !done);
-        put_made(&r->outcome, made_by(r, i), results, surveys, entry);
+        put_made(&r->outcome, made_by(a, r, i), results, surveys, entry);
     }
 }
 
@@ -174,8 +180,8 @@ static hone_status check_optim(const hn_analysis *a, const rehearsal *r, bool ta
     put_checks(a, r, NULL, results, list);
     if (!targeted)
         return HONE_OK;
-    rehearsal portable;
-    HN_TRY(rehearse(a, (hn_provider){0}, true, &portable, err));
+    rehearsal portable = {.by_name = true};
+    HN_TRY(rehearse(a, &portable, err));
     put_checks(a, &portable, r, results, list);
     return HONE_OK;
 }
@@ -191,10 +197,9 @@ hone_status hn_put_patterns(const hn_analysis *a, const char *only, json_t *resu
     json_array_foreach (hn_get(result, "results"), k, entry)
         suggest_optimizing(a, entry);
 
-    rehearsal r;
+    rehearsal r = {{only, .device = only ? a->options->device : NULL}, .by_name = true};
     hone_error why;
-    hn_provider target = {only, .device = only ? a->options->device : NULL};
-    if (rehearse(a, target, true, &r, &why) != HONE_OK) {
+    if (rehearse(a, &r, &why) != HONE_OK) {
         hn_log(&a->options->logger, HONE_LOG_WARNING, "analyze",
                "no patterns are listed, as the optimizer refuses the model: %s", why.message);
         return HONE_OK;

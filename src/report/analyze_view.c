@@ -222,7 +222,7 @@ static void print_advice(hn_text *out, const json_t *result)
     if (!has_patterns && nodes >= hn_get_int(metadata, "total_operators"))
         return;
     hn_print_wrapped(out, "", "%s`hone optimize%s%s%s%s` leaves %s%s.",
-                     has_patterns && !*file ? "After --optim-config FILE, " : "",
+                     has_patterns && !*file ? "--optim-config FILE writes their config; then " : "",
                      *ep ? " --ep " : "", ep, has_patterns ? " -c " : "",
                      !has_patterns ? ""
                      : *file       ? file
