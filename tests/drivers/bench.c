@@ -262,8 +262,9 @@ static hone_status do_time(job *j)
     hn_timing timings[2];
     HN_TRY(open_pair(j, &model, &samples, pair));
     HN_TRY(hn_samples_get(samples, 0, j->arena, &inputs, &j->err));
-    hn_timing_options options = {integer(j, "warmup"), integer(j, "iterations"),
-                                 json_real_value(json_object_get(j->request, "budget"))};
+    hn_timing_options options = {.warmup = integer(j, "warmup"),
+                                 .iterations = integer(j, "iterations"),
+                                 .budget = json_real_value(json_object_get(j->request, "budget"))};
     HN_TRY(hn_sessions_time(j->arena, pair, 2, &inputs, options, timings, &j->err));
     for (const hn_timing *t = timings; t < timings + 2; t++) {
         json_t *runs = json_array();
