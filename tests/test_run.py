@@ -101,12 +101,16 @@ def test_a_map_as_input(tmp_path):
     text = """g (map(string, float) m) => (float[1,3] y) {
         y = ai.onnx.ml.DictVectorizer<string_vocabulary = ["a", "b", "c"]>(m) }"""
     model = save(parse(text), tmp_path / "m.onnx")
-    assert values(model, {"m": {"c": 2.5, "a": 1}}) == [{"y": [[1, 0, 2.5]]}]
+    assert values(model, [{"m": {"c": 2.5, "a": 1}}, {"m": {}}]) == [
+        {"y": [[1, 0, 2.5]]},
+        {"y": [[0, 0, 0]]},
+    ]
 
 
 def test_sequences_in_and_out(tmp_path):
     model = save(passing("seq(float[K])"), tmp_path / "m.onnx")
     given = [[1, "inf"], [3]]
+    assert values(model, {"x": []}) == [{"y": []}]
     assert values(model, {"x": given}) == [{"y": given}]
     actual = outputs(model, "--input-data", tmp_path / "in.json")
     assert {key: array.tolist() for key, array in actual.items()} == {

@@ -139,6 +139,7 @@ static hone_status read_datum(hn_arena *arena, json_t *json, const hn_type *type
     if (!json_is_array(json))
         return expected("a list", err);
     out->count = json_array_size(json);
+    out->dtype = hn_type_leaf(type)->dtype;
     hn_datum *items = HN_ARRAY(arena, hn_datum, out->count);
     out->items = items;
     for (size_t i = 0; i < out->count; i++)

@@ -40,7 +40,10 @@ static hone_status decode_items(hn_arena *arena, hn_bytes bytes, const hn_type *
         HN_TRY(decode(arena, field.payload, type->inner, &item, err));
         HN_PUSH(arena, items, item);
     }
-    *out = (hn_datum){.kind = type->kind, .items = items.items, .count = items.count};
+    *out = (hn_datum){.kind = type->kind,
+                      .items = items.items,
+                      .count = items.count,
+                      .dtype = hn_type_leaf(type)->dtype};
     if (type->kind == HN_TYPE_OPTIONAL && items.count > 0)
         *out = items.items[0];
     return HONE_OK;

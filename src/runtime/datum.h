@@ -11,6 +11,7 @@ typedef struct hn_datum {
     const hn_tensor *keys;        /* of a map */
     const struct hn_datum *items; /* of a sequence */
     size_t count;
+    hn_dtype dtype; /* of a sequence's tensors; needed only for an input that has none */
 } hn_datum;
 
 typedef struct hn_entry {

@@ -1,4 +1,5 @@
 /* Our data as ONNX Runtime's values, and back. */
+#include "format/format.h"
 #include "runtime/ort.h"
 
 /* The C API numbers types as ONNX does, but for these. Its 26 came after 1.24. */
@@ -65,12 +66,33 @@ static hone_status container_from(const hn_runtime *runtime, ONNXType kind, cons
                                   size_t count, hn_arena *arena, OrtValue **out, hone_error *err)
 {
     const OrtApi *api = runtime->api;
-    if (count == 0)
-        return hn_fail(err, HONE_ERROR_RUNTIME, "its C API cannot take an empty sequence");
     OrtValue **values = HN_ARRAY(arena, OrtValue *, count);
     for (size_t i = 0; i < count; i++)
         HN_TRY(hn_ort_value_from(runtime, &parts[i], arena, &values[i], err));
     HN_ORT_TRY(CreateValue((const OrtValue *const *)values, count, kind, out));
+    hn_ort_own(arena, api, HN_ORT_VALUE, *out);
+    return HONE_OK;
+}
+
+/* The C API cannot make one, but a model can. */
+static hone_status empty_sequence(const hn_runtime *runtime, hn_dtype dtype, hn_arena *arena,
+                                  OrtValue **out, hone_error *err)
+{
+    const OrtApi *api = runtime->api;
+    const char *name = "s",
+               *text = hn_format(arena,
+                                 "<ir_version: 8, opset_import: [\"\" : 17]> empty () => "
+                                 "(seq(%s[]) s) { s = SequenceEmpty<dtype = %d>() }",
+                                 hn_dtype_name(dtype), (int)dtype);
+    hn_model *model;
+    hn_session *session;
+    HN_TRY(hn_model_parse_text(hn_bytes_of(text), &model, err));
+    hone_status status =
+        hn_session_open(arena, runtime, model, (hn_session_options){.threads = 1}, &session, err);
+    hn_model_free(model);
+    HN_TRY(status);
+    *out = NULL;
+    HN_ORT_TRY(Run(session->handle, NULL, NULL, NULL, 0, &name, 1, out));
     hn_ort_own(arena, api, HN_ORT_VALUE, *out);
     return HONE_OK;
 }
@@ -82,6 +104,8 @@ hone_status hn_ort_value_from(const hn_runtime *runtime, const hn_datum *datum, 
     case HN_TYPE_TENSOR:
         return tensor_from(runtime, datum->tensor, arena, out, err);
     case HN_TYPE_SEQUENCE:
+        if (datum->count == 0)
+            return empty_sequence(runtime, datum->dtype, arena, out, err);
         return container_from(runtime, ONNX_TYPE_SEQUENCE, datum->items, datum->count, arena, out,
                               err);
     case HN_TYPE_MAP: {
