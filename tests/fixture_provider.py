@@ -3,7 +3,7 @@
 It takes Relu, Neg and Abs on floats, and makes one partition of each chain of them. It compiles to
 EPContext nodes, embedded or with a file each. It runs on a "cpu" and on a "gpu", which is the
 default, and has an "npu" that it can only compile for. Its setting `ops=Relu,Neg` narrows what it
-takes.
+takes; one that starts with a digit draws a complaint in its log.
 """
 
 import os

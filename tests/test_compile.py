@@ -149,6 +149,13 @@ def test_a_provider_that_takes_nothing_is_an_error(mixed, tmp_path):
     assert names(tmp_path) == ["mixed.onnx"]
 
 
+@pytest.mark.parametrize(("ops", "status"), [("7,Relu", 0), ("7", 2)])
+def test_a_complaint_in_the_providers_log_is_shown(mixed, ops, status):
+    words = ("compile", mixed, *FLAGS, "--device", "npu", "--dim", "N=1")
+    done = hone(*words, "--ep-options", f"ops={ops}", status=status)
+    assert "says: Invalid list of operators" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("flags", "files"),
     [

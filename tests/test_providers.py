@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import fixture_provider as fixture
+import onnxruntime as ort
 import pytest
 from fixture_provider import FLAGS, LIBRARY, broken_library, fault
 from support import hone, hone_json, normal, parse, save
@@ -58,7 +59,7 @@ def test_sys_runs_a_model_on_each(name, words):
 
 
 def test_a_plugin_beside_the_wheel_needs_no_flag(model, tmp_path):
-    runtime = Path(hone_json("sys")["runtime"]["path"])
+    (runtime,) = (Path(ort.__file__).parent / "capi").glob("libonnxruntime.so.*")
     capi = tmp_path / "site" / "onnxruntime" / "capi"
     capi.mkdir(parents=True)
     # A link would be followed to the real package.
@@ -126,6 +127,9 @@ def test_a_budget_binds_on_the_provider(model, tmp_path):
 
 def test_a_stage_needs_no_provider_unless_it_is_set_up(model):
     words = ("optimize", model, "--ep", "migraphx")
-    assert hone_json(*words)["on_provider"]["not_checked"] == "it is not at hand"
+    assert (
+        hone_json(*words)["on_provider"]["not_checked"]
+        == "MIGraphXExecutionProvider is not at hand"
+    )
     assert "pip install" in hone(*words, "--ep-options", "device_id=0", status=2).stderr
     assert "no such file" in hone(*words, "--ep-library", "absent.so", status=2).stderr

@@ -23,7 +23,19 @@ typedef struct {
 
     hn_bench bench;
     hn_provider_info provider;
+    hn_logger logger;     /* the caller's */
+    hone_error complaint; /* the provider's first, or empty */
 } job;
+
+/* A provider may ignore a bad setting, or give up on the model, and say so only in its log. */
+static void overhear(void *user, hone_log_level level, const char *stage, const char *message)
+{
+    job *j = user;
+    if (!*j->complaint.message && level == HONE_LOG_DEBUG &&
+        (hn_contains_nocase(message, "invalid ") || hn_contains_nocase(message, " failed")))
+        hn_explain(&j->complaint, "%s", message);
+    hn_log(&j->logger, level, stage, "%s", message);
+}
 
 static hone_status check_request(job *j, hone_error *err)
 {
@@ -134,6 +146,10 @@ static hone_status refuse_untaken(const job *j, const hn_model *model, hone_erro
             advice = hn_format(j->arena, ". Its input '%s' is %s: fix that with --dim or --shape",
                                input->value->name, hn_type_string(j->arena, input->type));
     }
+    if (!*advice && *j->complaint.message)
+        return hn_fail(err, HONE_ERROR_RUNTIME,
+                       "%s compiles none of the model's nodes. It says: %s", j->provider.name,
+                       j->complaint.message);
     return hn_fail(err, HONE_ERROR_RUNTIME,
                    "%s compiles none of the model's nodes; `hone analyze` says why%s",
                    j->provider.name, advice);
@@ -264,6 +280,9 @@ static hone_status validate(job *j, hone_error *err)
 
 static hone_status work_here(job *j, hone_error *err)
 {
+    j->logger = j->options.logger;
+    j->options.logger.write = overhear;
+    j->options.logger.user = j;
     HN_TRY(hn_bench_open(j->arena, &j->options, &j->bench, err));
     j->provider =
         hn_runtime_find_provider(j->arena, j->bench.runtime, hn_target_provider(&j->options));
@@ -272,8 +291,11 @@ static hone_status work_here(job *j, hone_error *err)
     const hn_model *model;
     HN_TRY(prepare(j, &model, err));
     double start = hn_wall_time();
+    *j->complaint.message = '\0';
     HN_TRY(make(j, model, err));
     hn_put_real(j->result, "compile_ms", (hn_wall_time() - start) * 1000);
+    if (*j->complaint.message && j->options.ep_options.count)
+        hn_put_string(j->result, "provider_warning", j->complaint.message);
     hone_status status = validate(j, err);
     if (status != HONE_ERROR_RUNTIME)
         return status;
@@ -398,6 +420,9 @@ static hone_status compile(job *j, hone_error *err)
     bool apart = !hn_is_cpu_provider(options->provider) && !options->target.in_process &&
                  !options->held_samples && hn_child_begin(j->arena, options, "compile", &child);
     HN_TRY(apart ? work_in_child(j, &child, err) : work_here(j, err));
+    if (hn_get(j->result, "provider_warning"))
+        hn_log(&options->logger, HONE_LOG_WARNING, "compile", "check --ep-options; %s says: %s",
+               options->provider, hn_get_string(j->result, "provider_warning"));
     hn_put_string(j->result, "model", j->original->path);
     hn_put_string(j->result, "output", j->path);
     hn_put_string(j->result, "provider", options->provider);

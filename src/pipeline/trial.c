@@ -86,7 +86,9 @@ static hone_status try_there(hn_arena *arena, const hn_model *original, const hn
     /* The model is right, as the CPU has shown, whatever this provider makes of it. */
     if (status == HONE_ERROR_RUNTIME)
         hn_put_string(record, "not_checked",
-                      readiness == HN_PROVIDER_MISSING ? "it is not at hand" : why.message);
+                      readiness == HN_PROVIDER_MISSING
+                          ? hn_format(arena, "%s is not at hand", options->provider)
+                          : why.message);
     else if (status != HONE_OK)
         return hn_fail(err, status, "%s", why.message);
     return HONE_OK;

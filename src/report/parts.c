@@ -113,6 +113,5 @@ void hn_print_on_provider(hn_text *out, const json_t *result)
                        hn_show_samples(out, comparison),
                        hn_get_bool(comparison, "within_budget") ? "" : ": outside the budget");
     else if (record)
-        hn_print_field(out, "Provider", "not checked on %s: %s", provider,
-                       hn_get_string(record, "not_checked"));
+        hn_print_field(out, "Provider", "not checked: %s", hn_get_string(record, "not_checked"));
 }

@@ -60,7 +60,9 @@ static hn_provider_info load_built_in(hn_arena *arena, const hn_runtime *runtime
     hn_arena_free(scratch);
     if (!starts)
         return missing(provider.name, NULL,
-                       hn_format(arena, "%s does not start: %s", provider.name, why.message));
+                       hn_format(arena, "%s does not start%s%s: %s", provider.name,
+                                 provider.device ? " with --device " : "",
+                                 provider.device ? provider.device : "", why.message));
     hn_provider_info info = {provider.name, .version = runtime->version,
                              .readiness = HN_PROVIDER_RUNS};
     hn_provider_infos offers = hn_ort_offers(arena, runtime, NULL);

@@ -342,7 +342,7 @@ static OrtStatus *ORT_API_CALL create_provider(OrtEpFactory *self,
                                                size_t count, const OrtSessionOptions *options,
                                                const OrtLogger *logger, OrtEp **out)
 {
-    (void)devices, (void)metadata, (void)count, (void)logger;
+    (void)devices, (void)metadata, (void)count;
     const OrtApi *api = ((factory *)self)->api;
     provider made = {{.ort_version_supported = API_VERSION,
                       .GetName = provider_name,
@@ -356,6 +356,9 @@ static OrtStatus *ORT_API_CALL create_provider(OrtEpFactory *self,
     TRY(read_entry(api, options, "ep.context_file_path", made.model_path));
     TRY(read_entry(api, options, "ep.context_enable", saves));
     TRY(read_entry(api, options, "ep.context_embed_mode", embeds));
+    if (*made.ops && *made.ops < 'A')
+        TRY(api->Logger_LogMessage(logger, ORT_LOGGING_LEVEL_WARNING, "Invalid list of operators",
+                                   __FILE__, __LINE__, __func__));
     made.saves = strcmp(saves, "1") == 0;
     made.embeds = strcmp(embeds, "1") == 0;
     *out = memcpy(malloc(sizeof made), &made, sizeof made);
