@@ -43,7 +43,7 @@ static hone_status quantize_some(const hn_layer_trials *t, const hn_quantizer *q
     *scope = hn_quantizer_scope(arena, quantizer);
     for (size_t i = 0; i < t->layers.count; i++) {
         if (!quantized[i])
-            hn_quant_exclude(scope, t->layers.items[i]->node, "kept in float for the budget");
+            hn_quant_exclude(scope, t->layers.items[i]->node, HN_KEPT_FOR_BUDGET);
     }
     return hn_quantizer_run(quantizer, scope, model, err);
 }
@@ -94,4 +94,12 @@ hone_status hn_layer_trials_harm(const hn_layer_trials *trials, const bool *quan
     hone_status status = measure_harm(trials, scratch, quantized, harm, err);
     hn_arena_free(scratch);
     return status;
+}
+
+void hn_put_kept_layer(json_t *list, const hn_quant_entry *layer, double harm)
+{
+    json_t *object = hn_put_object(list, NULL);
+    hn_put_string(object, "node", layer->node);
+    hn_put_string(object, "op_type", layer->op_type);
+    hn_put_real(object, "sensitivity", harm);
 }

@@ -5,6 +5,8 @@
 #include "pipeline/judge.h"
 #include "pipeline/quantizers.h"
 
+#define HN_KEPT_FOR_BUDGET "kept in float for the budget"
+
 typedef struct hn_layer_trials {
     const hn_quantizer *quantizer;
     hn_judge *judge;
@@ -26,5 +28,8 @@ hone_status hn_layer_trials_make(const hn_layer_trials *trials, hn_arena *arena,
 /* On the ranking samples, summed over the outputs. */
 hone_status hn_layer_trials_harm(const hn_layer_trials *trials, const bool *quantized, double *harm,
                                  hone_error *err);
+
+/* Adds to the list "kept" of a search's record. */
+void hn_put_kept_layer(json_t *list, const hn_quant_entry *layer, double harm);
 
 #endif

@@ -82,17 +82,6 @@ static hone_status check_budget(void *user, const bool *quantized, bool *meets, 
     return HONE_OK;
 }
 
-static void put_kept(const search *s, hn_kept_layers kept, json_t *list)
-{
-    for (size_t i = 0; i < kept.count; i++) {
-        const hn_quant_entry *layer = s->mixing.layers.items[kept.items[i].layer];
-        json_t *object = hn_put_object(list, NULL);
-        hn_put_string(object, "node", layer->node);
-        hn_put_string(object, "op_type", layer->op_type);
-        hn_put_real(object, "sensitivity", kept.items[i].harm);
-    }
-}
-
 /* Leaves `scope` and `model` alone if nothing would be quantized. */
 static hone_status adopt(const search *s, hn_kept_layers kept, hn_quant_scope *scope,
                          hn_model **model, json_t *record, hone_error *err)
@@ -111,7 +100,9 @@ static hone_status adopt(const search *s, hn_kept_layers kept, hn_quant_scope *s
     }
     *scope = fewer;
     *model = mixed;
-    put_kept(s, kept, hn_put_array(record, "kept"));
+    json_t *list = hn_put_array(record, "kept");
+    for (size_t i = 0; i < kept.count; i++)
+        hn_put_kept_layer(list, s->mixing.layers.items[kept.items[i].layer], kept.items[i].harm);
     return HONE_OK;
 }
 

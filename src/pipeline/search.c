@@ -79,6 +79,7 @@ static hone_status conclude(hn_arena *arena, hn_seeker *s, hn_found *out, hone_e
     }
     out->misses_budget = hn_has_budget(s->options) && out->made.quantized &&
                          out->measured.compared && !out->measured.quantized.within_budget;
+    hn_search_explain_kept(&winner->plan, out->made.quantization);
     out->reason = hn_search_reason(s, winner);
     hn_search_record(s, winner);
     return HONE_OK;

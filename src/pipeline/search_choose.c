@@ -17,7 +17,7 @@ typedef HN_VEC(hn_trial *) trials;
 
 static bool asks_for_rewrites(const hn_options *options)
 {
-    bool asks = options->opset || options->avoid_ops.count;
+    bool asks = options->opset || options->avoid_ops.count || hn_option_given(options, "rule");
     for (size_t i = 0; i < options->capabilities.count; i++)
         asks |= options->capabilities.items[i].enabled;
     return asks && !options->no_optimize;

@@ -7,6 +7,14 @@
 static const double doubt_of_win[HN_MOST_BOUTS] = {1.04, 1.01, 1};
 static const double doubt_of_loss[HN_MOST_BOUTS] = {1.005, 1, 1};
 
+hn_speedup hn_bout_speedup(const double *holder, const double *challenger, size_t turns)
+{
+    hn_speedup speedup = hn_speedup_of(holder, challenger, turns);
+    double fastest = hn_statistics_of(challenger, turns).min;
+    double at_best = fastest > 0 ? hn_statistics_of(holder, turns).min / fastest : 1;
+    return (hn_speedup){speedup.median, fmin(speedup.low, at_best), fmax(speedup.high, at_best)};
+}
+
 double hn_duel_ratio(const hn_speedup *bouts, size_t count)
 {
     double sum = 0;

@@ -10,6 +10,10 @@ enum { HN_MOST_BOUTS = 3 };
 
 typedef enum hn_duel_state { HN_DUEL_OPEN, HN_DUEL_WON, HN_DUEL_LOST } hn_duel_state;
 
+/* As hn_speedup_of(), but the interval also covers the ratio of the fastest turns. A busy machine
+ * only ever adds time, so a lead that does not show there is in doubt. */
+hn_speedup hn_bout_speedup(const double *holder, const double *challenger, size_t turns);
+
 /* For a challenger that must be `lead` times as fast as the holder, who keeps a tie. It is never
  * open after HN_MOST_BOUTS. */
 hn_duel_state hn_duel_decide(const hn_speedup *bouts, size_t count, double lead);

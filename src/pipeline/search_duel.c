@@ -10,6 +10,9 @@ enum { FEWEST_ROUNDS = 6, USUAL_ROUNDS = 9, MOST_ROUNDS = 48 };
 /* In seconds. A turn is long enough for a small model to have its caches to itself. */
 static const double shortest_turn = 0.002, longest_bout = 0.6;
 
+/* In seconds. So small a gain is lost in the cost of a call. */
+static const double unnoticed = 2e-6;
+
 typedef struct side {
     hn_trial *trial;
     hn_binding *binding;
@@ -78,8 +81,9 @@ static bool fight(hn_seeker *s, hn_arena *scratch, side *sides, double lead, hn_
             if (!take_turn(s, one, runs, &one->turns[rounds]))
                 return false;
         }
-        *out = hn_speedup_of(sides[0].turns, sides[1].turns, ++rounds);
-    } while (!is_over(*out, rounds, hn_wall_time() - start, lead));
+        *out = hn_bout_speedup(sides[0].turns, sides[1].turns, ++rounds);
+    } while (rounds != (size_t)s->options->iterations &&
+             !is_over(*out, rounds, hn_wall_time() - start, lead));
     for (size_t i = 0; i < 2; i++)
         sides[i].trial->latency = hn_statistics_of(sides[i].turns, rounds).p50;
     return true;
@@ -108,7 +112,7 @@ bool hn_duel(hn_seeker *s, hn_trial *holder, hn_trial *challenger, double lead)
         }
         if (challenger->problem || !run_bout(s, holder, challenger, lead, &bouts[count++]))
             return holder->problem && !challenger->problem;
-        state = hn_duel_decide(bouts, count, lead);
+        state = hn_duel_decide(bouts, count, lead + unnoticed / challenger->latency);
     }
     double ratio = hn_duel_ratio(bouts, count);
     if (isnan(challenger->time))

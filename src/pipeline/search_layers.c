@@ -91,6 +91,13 @@ static hn_plan plan_of(const mixer *m, const bool *quantized)
     return plan;
 }
 
+/* Small harms add up. Large ones multiply, or level off. */
+static bool is_mild(const mixer *m, const hn_trial *trial)
+{
+    const double mild_harm = 0.1;
+    return trial->strain * (1 - hn_budget(m->s->options)) < mild_harm;
+}
+
 /* It is no row of the table, and needs no calibration of its own. */
 static hone_status judge_choice(mixer *m, const bool *quantized, bool *holds, hone_error *err)
 {
@@ -103,7 +110,7 @@ static hone_status judge_choice(mixer *m, const bool *quantized, bool *holds, ho
     trial->screened = true;
     *holds = status == HONE_OK && hn_trial_holds(m->s, trial);
     double harm = sum_of(m, m->harms, quantized);
-    if (trial->scored && harm > 0)
+    if (trial->scored && harm > 0 && is_mild(m, trial))
         m->strain_per_harm = trial->strain / harm;
     if (*holds && scope.quantized)
         m->best = HN_COPY(m->arena, bool, quantized, m->trials.layers.count);
@@ -112,14 +119,16 @@ static hone_status judge_choice(mixer *m, const bool *quantized, bool *holds, ho
     return status;
 }
 
-/* Harms add up, unlike points of accuracy. */
+/* By the forecast from the harms, which says nothing of points of accuracy. */
 static bool must_miss(const mixer *m, const bool *quantized)
 {
     const double doubt = 1.15;
     double all = sum_of(m, m->harms, NULL);
     if (m->s->options->max_accuracy_drop >= 0 || !m->s->keeps_margin || !(all > 0))
         return false;
-    double rate = m->strain_per_harm > 0 ? m->strain_per_harm : m->whole->strain / all;
+    double rate = m->strain_per_harm;
+    if (rate == 0 && is_mild(m, m->whole))
+        rate = m->whole->strain / all;
     return rate * sum_of(m, m->harms, quantized) > doubt;
 }
 
@@ -171,6 +180,28 @@ static hone_status mix(mixer *m, hone_error *err)
     return hn_mixed_search(m->arena, &problem, &kept, err);
 }
 
+/* In the form that the quantization stage gives its own search. */
+static json_t *describe_best(const mixer *m)
+{
+    size_t count = m->trials.layers.count;
+    json_t *record = hn_document_new(m->s->arena);
+    hn_put_int(record, "layers", (int64_t)count);
+    hn_put_int(record, "trials", (int64_t)(m->ranked + m->judged));
+    hn_put_int(record, "ranking_samples", (int64_t)m->trials.ranking.count);
+    json_t *kept = hn_put_array(record, "kept");
+    for (bool *listed = HN_COPY(m->arena, bool, m->best, count);;) {
+        size_t worst = count;
+        for (size_t i = 0; i < count; i++) {
+            if (!listed[i] && (worst == count || m->harms[i] > m->harms[worst]))
+                worst = i;
+        }
+        if (worst == count)
+            return record;
+        listed[worst] = true;
+        hn_put_kept_layer(kept, m->trials.layers.items[worst], m->harms[worst]);
+    }
+}
+
 hn_trial *hn_search_layers(hn_seeker *s, const hn_trial *whole, double to_beat)
 {
     if (!hn_seeker_goes_on(s))
@@ -185,6 +216,7 @@ hn_trial *hn_search_layers(hn_seeker *s, const hn_trial *whole, double to_beat)
     hn_log(logger, HONE_LOG_DEBUG, "search", "%zu layers: %zu groups ranked, %zu choices judged",
            m.trials.layers.count, m.ranked, m.judged);
     hn_plan plan = m.best ? plan_of(&m, m.best) : whole->plan;
+    plan.mixing = m.best ? describe_best(&m) : NULL;
     hn_arena_free(m.arena);
     if (!m.best)
         return NULL;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/system.h"
+#include "pipeline/layer_trials.h"
 
 static bool misses_budget(const hn_seeker *s, const hn_trial *trial)
 {
@@ -65,6 +66,26 @@ void hn_search_record(hn_seeker *s, const hn_trial *winner)
     }
 }
 
+void hn_search_explain_kept(const hn_plan *plan, json_t *quantization)
+{
+    if (quantization && plan->mixing)
+        hn_put_shared(quantization, "search", plan->mixing);
+    const json_t *left = hn_get(quantization, "left"), *needed = hn_get(plan->mixing, "kept");
+    for (size_t i = 0; i < json_array_size(left); i++) {
+        json_t *entry = json_array_get(left, i);
+        const char *name = hn_get_string(entry, "node"), *reason = NULL;
+        for (size_t k = 0; k < plan->kept.count; k++)
+            reason =
+                hn_streq(plan->kept.items[k], name) ? "measured to be faster in float" : reason;
+        for (size_t k = 0; reason && k < json_array_size(needed); k++) {
+            if (hn_streq(hn_get_string(json_array_get(needed, k), "node"), name))
+                reason = HN_KEPT_FOR_BUDGET;
+        }
+        if (reason)
+            hn_put_string(entry, "reason", reason);
+    }
+}
+
 static const char *budget_words(hn_seeker *s)
 {
     const hn_options *options = s->options;
@@ -93,8 +114,8 @@ static const char *skip_words(hn_seeker *s)
         if (strstr(hn_get_string(json_array_get(skipped, i), "reason"), "--input-data"))
             told = json_array_get(skipped, i);
     }
-    if (!told)
-        return "no quantized model was tried";
+    if (s->survey.weights == 0)
+        return hn_get_string(told, "reason");
     return hn_format(s->arena, "%s was not tried, as %s", hn_get_string(told, "name"),
                      hn_get_string(told, "reason"));
 }
@@ -102,7 +123,7 @@ static const char *skip_words(hn_seeker *s)
 static const char *why_float(hn_seeker *s)
 {
     const hn_trial *closest = NULL, *failed = NULL;
-    bool some_hold = false, some_miss = false;
+    bool some_hold = false;
     for (size_t i = 0; i < s->trials.count; i++) {
         const hn_trial *trial = s->trials.items[i];
         if (trial->plan.precision == HN_PRECISION_FP32)
@@ -113,40 +134,48 @@ static const char *why_float(hn_seeker *s)
             some_hold = true;
         else if (!closest || trial->strain < closest->strain)
             closest = trial;
-        some_miss |= closest != NULL;
     }
     const char *gains = s->options->build.for_size ? "smaller and as fast" : "faster";
+    if (some_hold && closest)
+        return hn_format(s->arena, "no quantized model within the budget of %s is %s",
+                         budget_words(s), gains);
     if (some_hold)
-        return hn_format(s->arena, "no quantized model%s is %s",
-                         some_miss ? " within the budget" : "", gains);
+        return hn_format(s->arena, "no quantized model is %s", gains);
     if (closest)
-        return hn_format(s->arena, "no quantized model meets the budget of %s; the closest, %s",
+        return hn_format(s->arena, "every quantized model misses the budget of %s; the closest, %s",
                          budget_words(s), miss_words(s, closest));
+    if (failed && failed->is_empty)
+        return failed->problem;
     if (failed)
         return hn_format(s->arena, "%s failed: %s", failed->name, failed->problem);
-    return skip_words(s);
+    return s->cut_short ? "no quantized model was tried" : skip_words(s);
+}
+
+static const char *why_stated(hn_seeker *s, const hn_trial *winner)
+{
+    const char *name = hn_precision_name(winner->plan.precision);
+    size_t kept = winner->plan.kept.count;
+    if (winner->is_empty)
+        return hn_format(s->arena, "%s was asked for, but %s", name, winner->problem);
+    if (kept)
+        return hn_format(s->arena, "%s was asked for, and the budget keeps %zu layer%s in float",
+                         name, kept, kept == 1 ? "" : "s");
+    if (hn_has_budget(s->options) && misses_budget(s, winner))
+        return hn_format(s->arena, "%s was asked for, but it misses the budget of %s%s", name,
+                         budget_words(s), s->cut_short ? "" : " whatever stays in float");
+    return hn_format(s->arena, "%s was asked for", name);
 }
 
 static const char *main_reason(hn_seeker *s, const hn_trial *winner)
 {
     const hn_options *options = s->options;
-    const char *name = hn_precision_name(winner->plan.precision);
+    if (hn_recipe_quantizes(options))
+        return why_stated(s, winner);
     const char *untouched = winner == s->input && !options->no_optimize
                                 ? "no optimized model is as fast and as close as the input, and "
                                 : "";
-    if (!hn_seeker_chooses_precision(s)) {
-        if (winner->plan.kept.count)
-            return hn_format(s->arena,
-                             "%s was asked for; the budget keeps %zu of its layers in float", name,
-                             winner->plan.kept.count);
-        if (hn_has_budget(options) && misses_budget(s, winner))
-            return hn_format(s->arena,
-                             "%s was asked for, and no choice of layers to keep in float was found "
-                             "that meets the budget of %s",
-                             name, budget_words(s));
-        return hn_format(s->arena, "%s%s was asked for", untouched,
-                         options->no_quant ? "no quantization" : name);
-    }
+    if (!hn_seeker_chooses_precision(s))
+        return hn_format(s->arena, "%squantization was not asked for", untouched);
     if (s->judge->problem)
         return "the model cannot be run here, so no quantized one could be checked";
     if (winner->plan.precision == HN_PRECISION_FP32)

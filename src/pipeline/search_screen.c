@@ -58,7 +58,7 @@ static const char *run_apart(hn_seeker *s, hn_arena *scratch, const hn_model *mo
 const char *hn_search_screen(hn_seeker *s, const hn_model *model)
 {
     /* Off its target a model runs on the CPU as it is written, which a child would not do. */
-    if (s->judge->off_target)
+    if (s->judge->off_target || s->options->target.in_process)
         return NULL;
     bool on_cpu = !s->judge->candidates.provider.name;
     if (on_cpu && s->harmless.count == 0)

@@ -72,7 +72,7 @@ static bool is_capability(const hn_tweak *tweak)
 
 hn_plan hn_plan_with(hn_seeker *s, hn_plan plan, hn_tweak tweak)
 {
-    hn_plan changed = {plan.precision, .kept = plan.kept};
+    hn_plan changed = {plan.precision, .kept = plan.kept, .mixing = plan.mixing};
     for (size_t i = 0; i < plan.tweaks.count; i++) {
         const hn_tweak *old = &plan.tweaks.items[i];
         if (!hn_streq(old->option, tweak.option) ||

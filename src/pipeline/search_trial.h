@@ -16,6 +16,7 @@ typedef struct hn_plan {
     hn_precision precision;
     HN_VEC(hn_tweak) tweaks;
     hn_strings kept; /* in float */
+    json_t *mixing;  /* how the budget came to keep some of those, or NULL */
 } hn_plan;
 
 typedef struct hn_trial {
