@@ -4,7 +4,8 @@ static void add_stage(hn_table *table, const char *name, const json_t *stage, bo
 {
     const hn_text *out = table->out;
     const json_t *speedup = hn_get(stage, "speedup");
-    HN_ROW(table, name, hn_get(stage, "nodes") ? hn_show_count(out, hn_get_int(stage, "nodes")) : "-",
+    HN_ROW(table, name,
+           hn_get(stage, "nodes") ? hn_show_count(out, hn_get_int(stage, "nodes")) : "-",
            hn_show_bytes(out, hn_get_int(stage, "bytes")),
            hn_show_cosine(out, hn_get_real(hn_get(stage, "comparison"), "cosine")),
            hn_show_milliseconds(out, hn_get_real(hn_get(stage, "latency_ms"), "p50")),
@@ -32,8 +33,11 @@ static const char *show_latency(const hn_text *out, const json_t *stage)
 
 static void print_speed(hn_text *out, const json_t *original, const json_t *chosen)
 {
-    if (hn_get(chosen, "speedup"))
-        hn_print_field(out, "Speed", "%s (%s -> %s)", hn_show_speedup(out, hn_get(chosen, "speedup")),
+    const json_t *speedup = hn_get(chosen, "speedup");
+    bool is_clear = hn_get_real(speedup, "low") > 1 || hn_get_real(speedup, "high") < 1;
+    if (speedup)
+        hn_print_field(out, "Speed", "%s (%s -> %s)",
+                       is_clear ? hn_show_speedup(out, speedup) : "no difference beyond the noise",
                        show_latency(out, original), show_latency(out, chosen));
 }
 
@@ -56,10 +60,10 @@ static void print_closeness(hn_text *out, const json_t *comparison)
     const char *cosine = hn_show_cosine(out, hn_get_real(comparison, "cosine"));
     const char *side = hn_get_bool(comparison, "within_budget") ? "within" : "outside";
     /* Under a budget of accuracy, the cosine may have none. */
-    const char *budget =
-        hn_get(hn_get(comparison, "accuracy"), "budget")
-            ? ""
-            : hn_format(out->arena, ", %s the budget of %.10g", side, hn_get_real(comparison, "budget"));
+    const char *budget = hn_get(hn_get(comparison, "accuracy"), "budget")
+                             ? ""
+                             : hn_format(out->arena, ", %s the budget of %.10g", side,
+                                         hn_get_real(comparison, "budget"));
     hn_print_field(out, "Closeness", "cosine %s on %s%s", cosine, hn_show_samples(out, comparison),
                    budget);
     hn_print_accuracy_change(out, comparison);
@@ -67,7 +71,8 @@ static void print_closeness(hn_text *out, const json_t *comparison)
 
 static void print_caveats(hn_text *out, const json_t *result)
 {
-    const json_t *unsupported = hn_get(result, "unsupported"), *unchecked = hn_get(result, "unchecked");
+    const json_t *unsupported = hn_get(result, "unsupported"),
+                 *unchecked = hn_get(result, "unchecked");
     if (json_array_size(unsupported))
         hn_print_field(out, "Unsupported", "%s lacks %s; see analyze_result.json",
                        hn_get_string(result, "provider"), hn_show_list(out, unsupported));
