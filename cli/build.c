@@ -1,6 +1,5 @@
 /* hone build */
 #include "commands.h"
-#include "watch.h"
 
 const cli_flag cli_build_flags[] = {
     {"config", 'c', CLI_OPTION, "FILE", "a build config in JSON or YAML; flags beat the file"},
@@ -44,10 +43,7 @@ static hone_status run_build(cli_call *call, hone_error *err)
     const char *folder;
     CLI_TRY(cli_open_model(call, err));
     CLI_TRY(cli_output_path(call, "_build", &folder, err));
-    CLI_TRY(cli_watch_begin(call, "The files of an earlier build are as they were.", err));
-    hone_status status = hone_build(call->model, folder, call->options, &call->result, err);
-    cli_watch_end();
-    return status;
+    return hone_build(call->model, folder, call->options, &call->result, err);
 }
 
 const cli_command cli_build = {

@@ -146,8 +146,16 @@ hone_progress_fn cli_log_progress; /* for a terminal only */
 void cli_log_written(cli_log *log, const char *path);
 void cli_log_error(cli_log *log, const char *stage, const char *message);
 
+/* watch.c */
+
+/* Until the process ends. A hang is --timeout seconds inside the runtime without a call of
+ * cli_note_life(), which answers as cli_interrupted() does. */
+void cli_watch(const cli_call *call);
+hone_cancel_fn cli_note_life;
+
 /* system.c */
 
+bool cli_is_child(void); /* of another hone */
 /* From here on Ctrl-C and the like only make cli_interrupted() true. A second Ctrl-C ends the
  * program. */
 void cli_catch_signals(void);

@@ -34,7 +34,8 @@ static hone_status print_result(const cli_call *call, hone_error *err)
  * signal afterwards tells a shell to leave its loop too. */
 static hone_status run_until_signal(cli_call *call, hone_error *err)
 {
-    hone_options_set_cancel(call->options, cli_interrupted, NULL);
+    hone_options_set_cancel(call->options, cli_note_life, NULL);
+    cli_watch(call);
     cli_catch_signals();
     hone_status status = call->command->run(call, err);
     if (cli_interrupted(NULL))

@@ -12,7 +12,7 @@ const cli_flag cli_runtime_flags[] = {
      "a provider's plugin, unless it is installed beside the runtime's wheel; repeatable"},
     {"threads", 0, CLI_OPTION, "N", "threads to run a model on (default: one per core)"},
     {"timeout", 0, CLI_OPTION, "SECONDS",
-     "how long a provider may take, where it works in a process of its own"},
+     "how long to wait for the runtime, or for a child process that uses it"},
     CLI_ORT_LIB_FLAG,
     {0},
 };

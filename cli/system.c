@@ -73,6 +73,7 @@ static void note_signal(int number)
 void cli_catch_signals(void)
 {
     handle_signals(note_signal);
+    signal(SIGXFSZ, SIG_IGN); /* the write fails instead, as on a full disk */
 }
 
 bool cli_interrupted(void *user)
@@ -81,10 +82,15 @@ bool cli_interrupted(void *user)
     return caught != 0;
 }
 
+bool cli_is_child(void)
+{
+    return getenv("HONE_CHILD") != NULL;
+}
+
 void cli_follow_parent(void)
 {
 #if defined(__linux__)
-    if (getenv("HONE_CHILD"))
+    if (cli_is_child())
         prctl(PR_SET_PDEATHSIG, SIGKILL);
 #endif
 }

@@ -71,7 +71,7 @@ def include_problem(path: PurePosixPath, header: str, quoted: bool) -> str | Non
         return f"src/{layer} may not include src/{folder}, which builds on it" if above else None
     if folder in LAYERS or header.startswith(tuple(LIBRARIES)):
         return f"{path.parts[0]}/ may use only the public header"
-    if quoted or STANDARD_C.fullmatch(header) or str(path) == "cli/system.c":
+    if quoted or STANDARD_C.fullmatch(header) or str(path) in ("cli/system.c", "cli/watch.c"):
         return None
     return f"{path.parts[0]}/ may use only standard C; the program's system calls are in system.c"
 
