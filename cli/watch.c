@@ -85,8 +85,10 @@ static const char *file_at(const void *address)
     }
     if (maps)
         fclose(maps);
-    for (char *c = line; *c; c++)
-        *c = *c == '\n' ? '\0' : (unsigned char)*c < ' ' ? '?' : *c;
+    for (char *c = line; *c; c++) {
+        if ((unsigned char)*c < ' ')
+            *c = '\0';
+    }
     return found ? strchr(line, '/') : NULL;
 }
 

@@ -40,13 +40,13 @@ def test_a_runtime_that_crashes_or_hangs_is_named(tmp_path, relu, command, fault
     flags = [*fixture_provider.fault(fault), "--timeout", 2 if "hang" in fault else 100]
     assert words in hone(command, relu, "-o", earlier, *flags, status=2).stderr
     assert earlier.read_text() == "earlier"
-    assert sorted(os.listdir(tmp_path)) == ["m.onnx", earlier.name]
+    assert sorted(tmp_path.iterdir()) == [relu, earlier]
 
 
 def test_a_model_that_never_ends_is_given_up(tmp_path):
     model = save(parse(ENDLESS), tmp_path / "m.onnx")
     assert "no answer in 2 s" in hone("optimize", model, "--timeout", 2, status=2).stderr
-    assert os.listdir(tmp_path) == ["m.onnx"]
+    assert list(tmp_path.iterdir()) == [model]
 
 
 def weighty(tmp_path, name="m.onnx", seed=0):
@@ -69,7 +69,7 @@ def test_an_input_that_is_cut_short_while_in_use_is_named(tmp_path, command):
         with os.fdopen(messages) as stream:
             assert f"'{model}' was cut short while hone had it open" in stream.read()
     assert process.returncode == 2
-    assert os.listdir(tmp_path) == ["m.onnx"]
+    assert list(tmp_path.iterdir()) == [model]
 
 
 def test_a_full_disk_leaves_a_model_and_its_data(tmp_path):
