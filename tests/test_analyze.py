@@ -258,6 +258,13 @@ def test_nodes_that_the_runtime_renames_or_drops_are_accounted_for(write):
     assert entry["partitions"] == 1
 
 
+def test_a_repeated_node_shares_the_place_of_its_twin(write):
+    model = write(
+        "g (float[4] x) => (y, z) { a = Sigmoid (x)  b = Sigmoid (x)  y = Neg (a)  z = Abs (b) }"
+    )
+    assert troubles(survey(model, *fixture.FLAGS)).keys() == {"a", "b"}
+
+
 @pytest.mark.parametrize("embed", [("--embed",), ()], ids=["embedded", "beside"])
 def test_a_compiled_model_suits_its_own_provider_alone(write, tmp_path, embed):
     compiled = tmp_path / "out" / "compiled.onnx"

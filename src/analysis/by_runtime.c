@@ -10,8 +10,9 @@ typedef struct {
     const hn_subject *subject;
     hn_finding *findings; /* the table's, until each is replaced */
     place *places;
-    size_t taken, left;                   /* nodes as the runtime lists them */
-    size_t nameless_taken, nameless_left; /* of those, the ones that it made itself */
+    bool op_places[HN_OP_COUNT][LEFT + 1]; /* where nodes of each operator are listed */
+    size_t taken, left;                    /* nodes as the runtime lists them */
+    size_t nameless_taken, nameless_left;  /* of those, the ones that it made itself */
 } reading;
 
 void hn_survey_refuse(const hn_subject *subject, hn_survey *survey, const char *problem)
@@ -36,6 +37,8 @@ static void read_list(reading *r, hn_placement placement)
         else if (r->places[index] != LEFT)
             r->places[index] = node.taken ? TAKEN : LEFT;
     }
+    for (size_t i = 0; i < r->subject->nodes.count; i++)
+        r->op_places[r->subject->nodes.items[i]->op][r->places[i]] = true;
 }
 
 /* What the runtime's basic rewrites remove, or merge into a neighbour. */
@@ -80,9 +83,13 @@ static place deduce(const reading *r, size_t index)
     if (place_of(r, node->graph->owner) == TAKEN)
         return TAKEN;
     if (!may_vanish(node)) {
+        /* It repeats another node, and is computed once with that. */
+        const bool *others = r->op_places[node->op];
+        bool is_half = hn_input(node, 0) && hn_input(node, 0)->type->dtype == HN_FLOAT16;
+        if (node->schema && !is_half && others[TAKEN] != others[LEFT])
+            return others[TAKEN] ? TAKEN : LEFT;
         /* Its function body took its place; or it is one of the float16 nodes that the CPU
          * widens, which runtimes before 1.31 leave off the list. */
-        bool is_half = hn_input(node, 0) && hn_input(node, 0)->type->dtype == HN_FLOAT16;
         if (r->nameless_left || (is_half && !r->nameless_taken))
             return r->nameless_taken && r->findings[index].standing == HN_SUPPORTED ? TAKEN : LEFT;
         return TAKEN;

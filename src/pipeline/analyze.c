@@ -180,6 +180,7 @@ static bool may_be_here(const hn_analysis *a, const char *name)
 static hone_status survey_provider(hn_analysis *a, const char *name, json_t *entry, hone_error *err)
 {
     hn_provider provider = {name, a->options->device, a->options->ep_options};
+    hn_cancel_point(&a->options->logger);
     if (!a->runtime)
         return put_tabled(a, provider, a->no_runtime, entry, err);
     if (hn_is_cpu_provider(name) || !may_be_here(a, name))
