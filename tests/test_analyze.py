@@ -357,6 +357,20 @@ def test_optimizing_never_makes_what_the_provider_lacks(write, tmp_path, name):
     assert ("Gelu" in made) == (name != "MIGraphX")  # whose document ends at an earlier opset
 
 
+def test_the_opset_rises_only_as_far_as_the_provider_is_known_to_go(write, tmp_path):
+    model = write("""g (float[1, 2, 4, 8] q, float[1, 2, 4, 8] k) => (float[1, 64] y)
+    <float root2 = {1.4142135}, float one = {1}, float half = {0.5}> {
+        turned = Transpose <perm = [0, 1, 3, 2]> (k)  scores = MatMul (q, turned)
+        weights = Softmax (scores)  x = MatMul (weights, k)
+        scaled = Div (x, root2)  erf = Erf (scaled)  gate = Add (erf, one)
+        doubled = Mul (x, gate)  g = Mul (doubled, half)  y = Flatten (g)
+    }""")
+    out, flags = tmp_path / "out.onnx", ("--enable-gelu-fusion", "--enable-attention-fusion")
+    done = hone("optimize", model, "--ep", "tensorrt", *flags, "--no-verify", "-o", out)
+    assert "attention_fusion needs opset 23" in done.stderr
+    assert onnx.load(out).opset_import[0].version == 20 and "Gelu" in operators(out)
+
+
 def test_optimizing_expands_what_the_provider_lacks(write, tmp_path):
     model, out = (
         write("g (float[4] x) => (float[4] y) { a = Relu (x)  y = Neg (a) }"),

@@ -26,6 +26,12 @@ static hn_value *expand_gelu(hn_patch *p)
                                 : "0.5 * x * (1 + Erf(x * 0.70710678119))");
 }
 
+static hn_value *clamp_to_unit(hn_patch *p, const char *line)
+{
+    hn_let(p, "line", hn_emit(p, line));
+    return hn_emit(p, hn_can_make(p, HN_OP_Min) ? "Min(Relu(line), 1)" : "Clip(line, 0, 1)");
+}
+
 /* Each piece is computed where the other is not, so no Exp overflows. */
 static hn_value *expand_activation(hn_patch *p)
 {
@@ -39,11 +45,12 @@ static hn_value *expand_activation(hn_patch *p)
     case HN_OP_MS_QuickGelu:
         return hn_emit(p, "x * Sigmoid(alpha * x)");
     case HN_OP_HardSwish:
-        return hn_emit(p, hn_can_make(p, HN_OP_HardSigmoid)
-                              ? "x * HardSigmoid<alpha = 0.16666667, beta = 0.5>(x)"
-                              : "x * Min(Relu(x / 6 + 0.5), 1)");
+        if (hn_can_make(p, HN_OP_HardSigmoid))
+            return hn_emit(p, "x * HardSigmoid<alpha = 0.16666667, beta = 0.5>(x)");
+        hn_let(p, "gate", clamp_to_unit(p, "x / 6 + 0.5"));
+        return hn_emit(p, "x * gate");
     case HN_OP_HardSigmoid:
-        return hn_emit(p, "Min(Relu(alpha * x + beta), 1)");
+        return clamp_to_unit(p, "alpha * x + beta");
     case HN_OP_Softplus:
         return hn_emit(p, "Relu(x) + Log(1 + Exp(Abs(x) * -1))");
     case HN_OP_Mish:
@@ -229,6 +236,11 @@ static hn_value *expand_clip(hn_patch *p)
     return hn_emit(p, hn_bound(p, "high") ? "Min(x, high)" : "x");
 }
 
+static hn_value *expand_flatten(hn_patch *p)
+{
+    return hn_reshape_to(p, hn_bound(p, "x"), p->result->type->shape, -1);
+}
+
 static hn_value *swap_last_axes(hn_patch *p, hn_value *value)
 {
     int rank = hn_rank(value);
@@ -333,6 +345,7 @@ const hn_rule hn_expansion_rules[] = {
      .from = "Neg|Reciprocal|IsNaN|GreaterOrEqual|LessOrEqual|Xor|PRelu(x, ...)",
      .build = expand_elementwise},
     {"expand-clip", EXPANSION, .from = "Clip(x, low?, high?)", .build = expand_clip},
+    {"expand-flatten", EXPANSION, .from = "Flatten(x)", .build = expand_flatten},
     {"expand-gemm", EXPANSION, .from = "Gemm|ms.FusedMatMul(a, b, c?)", .build = expand_gemm},
     {"expand-attention", EXPANSION, .from = "Attention|ms.MultiHeadAttention(q, k, v, ...)",
      .build = expand_attention},

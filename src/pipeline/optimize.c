@@ -1,5 +1,6 @@
 #include "pipeline/optimize.h"
 
+#include <limits.h>
 #include <math.h>
 
 #include "ir/check.h"
@@ -65,24 +66,27 @@ static bool may_raise_opset(const job *j, int capability)
     return j->choices.requested[capability] && !hn_target_is_cpu(target);
 }
 
-/* An operator that the provider runs at the model's opset and not at the candidate's, or NULL. */
+/* An operator that the provider is known to run at the model's opset and not at the candidate's,
+ * or NULL. */
 static const char *lost_to_opset(const job *j)
 {
     const hn_target *target = &j->recipe.target;
     HN_EACH_NODE_DEEP (node, j->candidate.model->graph)
         if (node->op != HN_OP_UNKNOWN && hn_graph_schema(j->original->graph, node->op) &&
-            hn_target_has(target, node->graph, node->op) == HN_SUPPORT_NO &&
+            hn_target_has(target, node->graph, node->op) != HN_SUPPORT_YES &&
             hn_target_has(target, j->original->graph, node->op) == HN_SUPPORT_YES)
             return node->op_type;
     return NULL;
 }
 
-/* The capability that asks for the highest opset above `current`, or HN_CAP_COUNT. */
-static int most_demanding(const job *j, int64_t current, bool must_have_fired)
+/* The capability that asks for the highest opset above `current` and below `limit`, or
+ * HN_CAP_COUNT. */
+static int most_demanding(const job *j, int64_t current, int limit, bool must_have_fired)
 {
     int best = HN_CAP_COUNT;
     for (int i = 0; i < HN_CAP_COUNT; i++) {
-        if (hn_capabilities[i].opset > current && may_raise_opset(j, i) &&
+        if (hn_capabilities[i].opset > current && hn_capabilities[i].opset < limit &&
+            may_raise_opset(j, i) &&
             (!must_have_fired || hn_changes_include(&j->candidate.journal.changes, i))) {
             best = i;
             current = hn_capabilities[i].opset;
@@ -91,34 +95,48 @@ static int most_demanding(const job *j, int64_t current, bool must_have_fired)
     return best;
 }
 
-/* Tries the highest opset that a fusion may need, then settles for what those that fired do. */
-static hone_status run_at_needed_opset(job *j, hone_error *err)
+/* Tries the highest opset that a fusion may need, then settles for what those that fired do. `lost`
+ * gets, for a capability whose opset the target rules out, the operator at fault. */
+static hone_status settle_opset(job *j, const char **lost, hone_error *err)
 {
     int64_t current = hn_graph_opset(j->original->graph, HN_DOMAIN_ONNX);
-    int cause = j->options->opset || !current ? HN_CAP_COUNT : most_demanding(j, current, false);
+    int limit = INT_MAX;
+    int cause =
+        j->options->opset || !current ? HN_CAP_COUNT : most_demanding(j, current, limit, false);
     while (cause != HN_CAP_COUNT) {
-        j->recipe.opset = hn_capabilities[cause].opset;
+        j->recipe.opset = limit = hn_capabilities[cause].opset;
         hone_error why;
         if (run_recipe(j, &why) != HONE_OK) {
             hn_log(&j->options->logger, HONE_LOG_WARNING, "optimize", "%s needs opset %d, but %s",
                    hn_capabilities[cause].name, j->recipe.opset, why.message);
             break;
         }
-        cause = most_demanding(j, current, true);
-        if (cause != HN_CAP_COUNT && hn_capabilities[cause].opset == j->recipe.opset) {
-            const char *lost = lost_to_opset(j);
-            if (lost) {
-                hn_log(&j->options->logger, HONE_LOG_WARNING, "optimize",
-                       "%s needs opset %d, but the target lacks %s there",
-                       hn_capabilities[cause].name, j->recipe.opset, lost);
-                break;
-            }
+        cause = most_demanding(j, current, limit + 1, true);
+        if (cause == HN_CAP_COUNT || hn_capabilities[cause].opset < limit)
+            continue;
+        const char *op = lost_to_opset(j);
+        if (!op) {
             j->opset_cause = hn_capabilities[cause].name;
             return HONE_OK;
         }
+        lost[cause] = hn_strdup(j->arena, op);
+        cause = most_demanding(j, current, limit, true);
     }
     j->recipe.opset = (int)j->options->opset;
     return run_recipe(j, err);
+}
+
+/* The target's own operator may have stood in for the standard one, and then all is well. */
+static hone_status run_at_needed_opset(job *j, hone_error *err)
+{
+    const char *lost[HN_CAP_COUNT] = {0};
+    HN_TRY(settle_opset(j, lost, err));
+    for (int i = 0; i < HN_CAP_COUNT; i++)
+        if (lost[i] && !hn_changes_include(&j->candidate.journal.changes, i))
+            hn_log(&j->options->logger, HONE_LOG_WARNING, "optimize",
+                   "%s needs opset %d, where the target is not known to run %s",
+                   hn_capabilities[i].name, hn_capabilities[i].opset, lost[i]);
+    return HONE_OK;
 }
 
 static size_t count_nodes(const hn_model *model)
