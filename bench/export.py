@@ -66,7 +66,7 @@ def resnet(source: str, path: Path) -> Sampler:
     return pictures
 
 
-def mobilenet(source: str, path: Path) -> Sampler:
+def timm_model(source: str, path: Path) -> Sampler:
     model = timm.create_model(f"hf_hub:{source}", pretrained=True)
     write_onnx(model, model.forward, pictures(2, False), ["logits"], path)
     return pictures
@@ -149,7 +149,7 @@ def whisper(source: str, path: Path) -> Sampler:
 
 EXPORTERS = {
     "resnet-50": resnet,
-    "mobilenetv3": mobilenet,
+    "resnet-18": timm_model,
     "minilm": minilm,
     "distilbert": distilbert,
     "dinov2-small": dinov2,

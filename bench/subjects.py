@@ -21,7 +21,7 @@ SUBJECTS = {
     subject.name: subject
     for subject in (
         Subject("resnet-50", "microsoft/resnet-50"),
-        Subject("mobilenetv3", "timm/mobilenetv3_small_100.lamb_in1k"),
+        Subject("resnet-18", "timm/resnet18.a1_in1k"),
         Subject("minilm", "Xenova/all-MiniLM-L6-v2", "bert", 12, 384),
         Subject(
             "distilbert",

@@ -419,6 +419,18 @@ def attention(g, x):
     return g.reshape(y, [*y.shape[:2], product(y.shape[2:])])
 
 
+def one_token(g, x):
+    """A last layer, of which a classifier or a generator reads one row."""
+    need(g.opset >= 11 and x.rank >= 2 and x.dtype == F32)
+    y = dense(g, attention(g, x) if x.rank == 3 and g.chance(0.4) else x)
+    for _ in range(g.between(0, 3)):
+        y = g.apply([dense, binary, unary, norm, gelu, softmax, where], y)
+    need(y.rank >= 2)
+    axis = g.between(0, y.rank - 2)
+    row = g.constant(g.pick([0, -1, min(y.shape[axis]) - 1]))
+    return g.node("Gather", [y, row], replaced(y.shape, axis), axis=g.axis(axis, y.rank))
+
+
 # Control flow
 
 
@@ -460,6 +472,6 @@ FAMILIES = [
     [cast, cast_chain, requantize, clamp, reduction, softmax],
     [with_neighbours(layer) for layer in (dense, dense, window, window, window, batch_norm)],
     [gelu, gelu, swish, swish, norm, norm, norm, distributed_norm, with_neighbours(dense)],
-    [attention, attention, attention, rotary, embedding, norm],
+    [attention, attention, attention, rotary, embedding, norm, one_token],
     [branch, loop, unary, binary, binary],
 ]

@@ -17,12 +17,20 @@ from support import hone_json, save
 from test_rules import run, without_private_operators
 
 SEEDS = range(*map(int, os.environ.get("HONE_RANDOM_SEEDS", "0:120").split(":")))
+ON_REQUEST = """conv-activation-fusion embed-layer-norm-fusion skip-layer-norm-fusion blocked-layout
+    merged-projections patch-conv-to-matmul space-to-depth-stem"""
+EXPANDABLE = (
+    "Gelu,HardSwish,HardSigmoid,Softplus,Softsign,Elu,LeakyRelu,LayerNormalization,Softmax,"
+    "LogSoftmax,InstanceNormalization,BatchNormalization,ReduceL2,Sum,Mean,Neg,Reciprocal,Clip,Gemm"
+)
 
 
 def flags_for(graph):
     flags = ["--ep", "cpu"] if graph.chance(0.3) else []
     if flags and graph.chance(0.5):
-        flags += ["--enable-conv-activation-fusion", "--enable-embed-layer-norm-fusion"]
+        flags += [f"--enable-{name}" for name in ON_REQUEST.split()]
+    elif graph.chance(0.2):
+        flags += graph.pick([["--ep", "qnn"], ["--ep", "coreml"], ["--avoid-ops", EXPANDABLE]])
     if graph.chance(0.4):
         flags += ["--opset", max(graph.opset, graph.pick([graph.between(8, 22), 23, 24]))]
     return flags
