@@ -118,6 +118,20 @@ def test_a_quantized_input_is_preserved(tmp_path, model):
     np.testing.assert_array_equal(*(session(m).run(None, x) for m in (source, out / "model.onnx")))
 
 
+def test_a_precision_that_finds_nothing_to_quantize_says_so(tmp_path):
+    source = save(parse("g (float[4] x) => (float[4] y) { y = Neg(x) }"), tmp_path / "m.onnx")
+    found = hone_json("build", source, "--precision", "dynamic", *QUICK)
+    assert "nothing to quantize" in found["reason"] and found["precision"] is None
+
+
+def test_integer_pixels_do_not_make_a_model_quantized(tmp_path):
+    text = """g (uint8[N,64] x) => (float[N,16] y) <float s = {0.01}> {
+        h = DequantizeLinear(x, s) y = MatMul(h, w) }"""
+    source = save(parse(text, w=normal(64, 16)), tmp_path / "m.onnx")
+    candidates = hone_json("build", source, *QUICK)["search"]["candidates"]
+    assert "dynamic" in {candidate["precision"] for candidate in candidates}
+
+
 def test_the_analysis_and_the_report_are_of_the_shipped_model(tmp_path, model):
     out = tmp_path / "out"
     hone("build", model, "-o", out, "--precision", "fp16", *QUICK)

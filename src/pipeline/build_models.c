@@ -90,6 +90,16 @@ static const char *chosen_stage(const hn_found *found)
     return found->made.optimized && !misses ? "optimized" : "original";
 }
 
+static const char *reason_of(const hn_build_job *job, const hn_found *found)
+{
+    if (job->plan.preserves)
+        return "the input is quantized already, and that is preserved";
+    if (hn_recipe_quantizes(&job->plan.options) && !found->made.quantized)
+        return hn_format(job->arena, "%s was asked for, but there is nothing to quantize",
+                         hn_precision_name(job->plan.options.precision));
+    return found->reason;
+}
+
 static void put_choice(const hn_build_job *job, const hn_found *found)
 {
     json_t *manifest = job->manifest;
@@ -102,9 +112,7 @@ static void put_choice(const hn_build_job *job, const hn_found *found)
     hn_put_string(manifest, "precision",
                   hn_streq(chosen, "quantized") ? hn_precision_name(found->recipe.precision)
                                                 : NULL);
-    hn_put_string(manifest, "reason",
-                  job->plan.preserves ? "the input is quantized already, and that is preserved"
-                                      : found->reason);
+    hn_put_string(manifest, "reason", reason_of(job, found));
     hn_put_shared(manifest, "search", found->record);
 }
 

@@ -50,6 +50,10 @@ static bool is_quantized(const hn_model *model)
         "QAttention",          "MatMulInteger",   "ConvInteger", "MatMulNBits",
         "GatherBlockQuantized"};
     HN_EACH_NODE_DEEP (node, model->graph) {
+        /* A float model may take its pixels as integers. */
+        if (node->op == HN_OP_DequantizeLinear && hn_input(node, 0) &&
+            hn_is_required_input(hn_input(node, 0)))
+            continue;
         for (size_t i = 0; i < HN_COUNT(signs); i++) {
             if (hn_starts_with(node->op_type, signs[i]))
                 return true;
