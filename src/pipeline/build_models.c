@@ -49,20 +49,6 @@ static void put_members(json_t *object, json_t *members)
         hn_put_shared(object, key, value);
 }
 
-/* The recipe excludes these by name, but it was not the user who named them. */
-static void explain_kept_layers(const hn_options *options, const hn_found *found)
-{
-    const json_t *left = hn_get(found->made.quantization, "left");
-    hn_strings excluded = found->recipe.exclude_nodes;
-    for (size_t i = 0; i < json_array_size(left); i++) {
-        json_t *layer = json_array_get(left, i);
-        for (size_t k = options->exclude_nodes.count; k < excluded.count; k++) {
-            if (hn_streq(hn_get_string(layer, "node"), excluded.items[k]))
-                hn_put_string(layer, "reason", "the search found it better in float");
-        }
-    }
-}
-
 /* `model` is NULL if the stage made none. */
 static hone_status put_stage(hn_build_job *job, const char *stage, const hn_model *model,
                              json_t *details, const hn_figures *figures, hone_error *err)
@@ -142,7 +128,6 @@ static hone_status make_and_save(hn_arena *arena, hn_build_job *job, const char 
                : hn_search(arena, job->original, &judge, options, &found, err));
 
     hold_to_budget(options, &found);
-    explain_kept_layers(options, &found);
 
     hn_log(&options->logger, HONE_LOG_INFO, "build", "saving the models");
     const hn_made *made = &found.made;
