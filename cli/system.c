@@ -44,10 +44,11 @@ void cli_release_signals(void)
         raise(caught);
 }
 
-/* The runtime cannot be interrupted. Only a person at the terminal will ask again. */
+/* A step such as one run on the runtime cannot be interrupted. Only a person at the terminal will
+ * ask again. */
 static void note_delay(int number)
 {
-    static const char hint[] = "\nwaiting for ONNX Runtime; press Ctrl-C again to end at once\n";
+    static const char hint[] = "\nfinishing a step; press Ctrl-C again to end at once\n";
     int saved = errno;
     (void)number;
     if (caught != SIGINT || write(STDERR_FILENO, hint, sizeof hint - 1) < 0)

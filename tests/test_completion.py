@@ -9,7 +9,8 @@ from support import BUILD, execute, hone
 ASK = {
     "bash": (
         ["bash", "--norc", "-c"],
-        """source {script}; read -ra COMP_WORDS <<< '{line}_'; COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+        """source {script}; read -ra COMP_WORDS <<< '{line}_'
+        COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
         COMP_WORDS[-1]=${{COMP_WORDS[-1]%_}}; _hone; printf '%s\\n' "${{COMPREPLY[@]}}" """,
     ),
     "fish": (["fish", "--no-config", "-c"], "source {script}; complete -C '{line}' | cut -f1"),

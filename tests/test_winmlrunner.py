@@ -63,7 +63,8 @@ def test_every_combination_is_run():
 def test_the_channel_order_reaches_the_model():
     """It fails unless its first channel is dark."""
     text = """g (uint8[1,3,1,1] x) => (float[1] y) {
-        i = Cast<to = 7>(x) flat = Squeeze(i) first = Gather(flat, zero) y = Gather(table, first) }"""
+        i = Cast<to = 7>(x) flat = Squeeze(i) first = Gather(flat, zero)
+        y = Gather(table, first) }"""
     save(parse(text, zero=np.int64([0]), table=np.float32([1])), "m.onnx")
     Image.new("RGB", (1, 1), "red").save("red.png")
     flags = ["-CPU", "-RGB", "-BGR", "-input", "red.png"]

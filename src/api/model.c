@@ -111,6 +111,7 @@ static hone_status save(const hn_model *model, const char *path, const hn_option
         hn_log(&options->logger, HONE_LOG_WARNING, "save",
                "the model will need '%s'; copy its context files there", missing);
     uint64_t written;
+    hn_cancel_point(&options->logger);
     hone_status status =
         hn_model_save(model, path, (hn_save_options){options->external_data}, &written, err);
     if (status == HONE_OK)

@@ -115,7 +115,9 @@ hone_status hn_expected_read(const hn_expected *expected, size_t sample, const h
 {
     *out = (hn_record){0};
     const hn_dataset *dataset = expected->dataset;
-    if (dataset && dataset->folders)
+    if (!dataset)
+        return HONE_OK;
+    if (dataset->folders)
         return in_data(
             expected,
             hn_proto_outputs_read(arena, dataset->folders[sample], &expected->outputs, out, err),

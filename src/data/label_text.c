@@ -358,7 +358,9 @@ hn_label_rows hn_class_table_of(hn_arena *arena, const char *text)
 {
     hn_label_rows classes = {0};
     hn_strings lines = lines_of(arena, text, false);
-    char separator = lines.count ? separator_of(arena, lines) : '\0';
+    if (lines.count == 0)
+        return classes;
+    char separator = separator_of(arena, lines);
     table rows = {0};
     for (size_t i = 0; separator && separator != ' ' && i < lines.count; i++)
         HN_PUSH(arena, rows, cells_of(arena, lines.items[i], separator));

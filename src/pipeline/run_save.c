@@ -102,9 +102,10 @@ hone_status hn_outputs_save(const hn_outputs *outputs, const char *path, hone_er
     for (size_t k = 0; k < first->count; k++) {
         if (hn_record_find(first, first->items[k].name) != &first->items[k].datum)
             continue; /* a model may list an output twice */
-        data all = {0};
-        for (size_t i = 0; i < outputs->samples.count; i++)
-            HN_PUSH(f.arena, all, &outputs->samples.items[i].items[k].datum);
+        data all = {HN_ARRAY(f.arena, const hn_datum *, outputs->samples.count),
+                    .count = outputs->samples.count};
+        for (size_t i = 0; i < all.count; i++)
+            all.items[i] = &outputs->samples.items[i].items[k].datum;
         flatten(&f, first->items[k].name, all);
     }
     hone_status status = hn_arrays_save(f.arena, &f.arrays, path, err);
