@@ -140,8 +140,8 @@ def c_table(table: Table) -> str:
             starts[r.needs] = len(needs)
             needs += r.needs
         op = f"HN_OP_{PREFIXES[r.operator[0]]}{r.operator[1]}"
-        fields = (op, r.first, r.last, r.devices, r.kind, starts[r.needs], len(r.needs))
-        rows.append("{" + ", ".join(map(str, fields)) + "}")
+        cells = (op, r.first, r.last, r.devices, r.kind, starts[r.needs], len(r.needs))
+        rows.append("{" + ", ".join(map(str, cells)) + "}")
     others = {r.operator for r in table.rows if r.operator not in VERSIONS and r.kind != "REFUSES"}
     name = table.name
     fields = [f"{name}_rows", f"HN_COUNT({name}_rows)", f"{name}_needs"]

@@ -25,9 +25,9 @@ bool hn_is_among(const char *list, const char *word);
 typedef struct hn_limit {
     const char *operators; /* NULL for all */
     hn_limit_kind kind;
+    bool unsure; /* the source is silent on the types or ranks that it rules out */
     const char *names, *words;
     int64_t low, high;
-    bool unsure; /* the source is silent on the types or ranks that it rules out */
 } hn_limit;
 
 typedef struct hn_limits {

@@ -13,7 +13,7 @@ enum { QNN_DOCUMENTED = 3 };
 
 static const hn_limit qnn[] = {
     {.kind = HN_LIMIT_FIXED_SHAPES},
-    {"LpNormalization", HN_LIMIT_INTS, "p", .low = 2, .high = 2},
+    {"LpNormalization", HN_LIMIT_INTS, .names = "p", .low = 2, .high = 2},
     {"ConvInteger MatMulInteger", HN_LIMIT_FED_BY, .words = "DynamicQuantizeLinear"},
     /* The document leaves types open. These are as version 2.7.0 places them on the NPU. */
     {.kind = HN_LIMIT_NO_TYPES, .words = "string"},
@@ -27,7 +27,7 @@ static const hn_limit qnn[] = {
 
 static const hn_limit tensorrt[] = {
     {"AveragePool MaxPool", HN_LIMIT_RANK, .low = 4, .high = 5},
-    {"AveragePool MaxPool LpPool", HN_LIMIT_INTS, "dilations", .low = 1, .high = 1},
+    {"AveragePool MaxPool LpPool", HN_LIMIT_INTS, .names = "dilations", .low = 1, .high = 1},
     {"MaxPool LayerNormalization", .kind = HN_LIMIT_ONE_OUTPUT},
     {"CumSum", HN_LIMIT_CONSTANT, .names = "axis"},
     {"DeformConv", HN_LIMIT_RANK, .low = 3, .high = 4},
@@ -39,11 +39,11 @@ static const hn_limit tensorrt[] = {
     {"LSTM", HN_LIMIT_INTS, .names = "input_forget layout"},
     {"OneHot", HN_LIMIT_CONSTANT, .names = "depth"},
     {"Pad Slice Squeeze Unsqueeze " REDUCTIONS, HN_LIMIT_CONSTANT, .names = "axes"},
-    {"Resize", HN_LIMIT_WORDS, "coordinate_transformation_mode",
+    {"Resize", HN_LIMIT_WORDS, .names = "coordinate_transformation_mode",
      .words = "half_pixel pytorch_half_pixel tf_half_pixel_for_nn asymmetric align_corners"},
-    {"Resize", HN_LIMIT_WORDS, "mode", .words = "nearest linear"},
-    {"ScatterND", HN_LIMIT_WORDS, "reduction", .words = "none"},
-    {"TopK", HN_LIMIT_INTS, "sorted", .low = 1, .high = 1},
+    {"Resize", HN_LIMIT_WORDS, .names = "mode", .words = "nearest linear"},
+    {"ScatterND", HN_LIMIT_WORDS, .names = "reduction", .words = "none"},
+    {"TopK", HN_LIMIT_INTS, .names = "sorted", .low = 1, .high = 1},
 };
 
 static const hn_limit coreml[] = {
@@ -52,7 +52,7 @@ static const hn_limit coreml[] = {
     {"Conv", HN_LIMIT_RANK, .low = 3, .high = 4},
     {"Conv Gemm", HN_LIMIT_CONSTANT, .names = "B"},
     {"ConvTranspose", HN_LIMIT_CONSTANT, .names = "W B"},
-    {"ConvTranspose", HN_LIMIT_WORDS, "auto_pad", .words = "NOTSET VALID"},
+    {"ConvTranspose", HN_LIMIT_WORDS, .names = "auto_pad", .words = "NOTSET VALID"},
     {"ConvTranspose", HN_LIMIT_ABSENT, .names = "output_shape"},
     {"ConvTranspose", HN_LIMIT_INTS, .names = "output_padding"},
     {"Pow", HN_LIMIT_TYPES, .words = "float"},
@@ -63,14 +63,14 @@ static const hn_limit coreml[] = {
 static const hn_limit migraphx[] = {
     {"ConstantOfShape DynamicQuantizeLinear Expand MatMulInteger OneHot Reshape Split Tile",
      .kind = HN_LIMIT_FIXED_SHAPES},
-    {"ConvTranspose", HN_LIMIT_WORDS, "auto_pad", .words = "NOTSET"},
+    {"ConvTranspose", HN_LIMIT_WORDS, .names = "auto_pad", .words = "NOTSET"},
     {"GridSample", HN_LIMIT_RANK, .low = 4, .high = 4},
     {"MaxPool", .kind = HN_LIMIT_ONE_OUTPUT},
     {"MaxPool Reshape Resize", HN_LIMIT_INTS,
      .names = "storage_order allowzero exclude_outside antialias"},
-    {"Pad", HN_LIMIT_WORDS, "mode", .words = "constant reflect"},
-    {"Resize", HN_LIMIT_WORDS, "mode", .words = "nearest linear"},
-    {"Resize", HN_LIMIT_WORDS, "coordinate_transformation_mode",
+    {"Pad", HN_LIMIT_WORDS, .names = "mode", .words = "constant reflect"},
+    {"Resize", HN_LIMIT_WORDS, .names = "mode", .words = "nearest linear"},
+    {"Resize", HN_LIMIT_WORDS, .names = "coordinate_transformation_mode",
      .words = "half_pixel pytorch_half_pixel tf_half_pixel_for_nn asymmetric align_corners"},
     {"Pad", HN_LIMIT_CONSTANT, .names = "pads"},
     {"ReverseSequence Slice Squeeze Unsqueeze TopK Trilu", HN_LIMIT_CONSTANT,
