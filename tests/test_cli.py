@@ -10,7 +10,10 @@ import onnx
 import pytest
 from support import BUILD, ROOT, hone, hone_json, parse, save
 
-COMMANDS = ["build", "inspect", "optimize", "quantize", "eval", "perf", "sys"]
+COMMANDS = [
+    *("build", "config", "inspect", "analyze", "optimize", "quantize", "compile"),
+    *("eval", "perf", "run", "report", "extract", "sys"),
+]
 
 
 @pytest.fixture
