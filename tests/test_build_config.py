@@ -151,7 +151,10 @@ def test_yaml_as_windows_saves_it_and_in_any_letter_case(tmp_path):
         ({"search": None}, "nothing would choose the precision"),
         ({"config_version": 2, "novel": 1}, "use a newer hone"),
         ({"inputs": {"data": "absent.npz"}}, "--input-data"),
-        ({"quant": {"mode": "qdq", "calibration_save_path": "net.onnx"}}, "would overwrite an input"),
+        (
+            {"quant": {"mode": "qdq", "calibration_save_path": "net.onnx"}},
+            "would overwrite an input",
+        ),
         ('{"quant": null,}', "no comma after the last"),
         ("// notes\n{}", "no comments"),
     ],
