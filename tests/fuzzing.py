@@ -46,7 +46,8 @@ def seeds(target):
         yield from map(as_text, list(models())[3:])
     elif target == "rule":
         for source in ROOT.glob("src/passes/*.c"):
-            yield from re.findall(rb'\.(?:from|to) = "(.*)",', source.read_bytes())
+            for pair in re.findall(rb'\.from = "(.*)",\s+\.to = "(.*)"', source.read_bytes()):
+                yield b" -> ".join(pair)
 
 
 def run(target, seconds):

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/temporary.h"
 #include "format/format.h"
+#include "hone/memory.h"
 
 void fuzz_require(bool holds, const char *promise, const char *detail)
 {
@@ -25,6 +26,53 @@ const char *fuzz_file(hn_arena *arena, const char *name, hn_bytes content)
     if (content.size)
         fuzz_require(hn_file_write(path, content, &err) == HONE_OK, "a file", err.message);
     return path;
+}
+
+/* The corpus of statistics holds this model's fingerprint. */
+static const char model_text[] = "<ir_version: 9, opset_import: [\"\" : 17]>\n"
+                                 "g (float[1, 2, 2, 2] x) => (float[1, 2] y)\n"
+                                 "<float[2, 2, 1, 1] k = {1, -2, 0.5, 3}, float[2] b = {1, -1},"
+                                 "float[2, 2] w = {2, 1, -1, 4}>\n"
+                                 "{\n"
+                                 "c = Conv (x, k, b)\n"
+                                 "r = Relu (c)\n"
+                                 "d = Conv (r, k, b)\n"
+                                 "p = GlobalAveragePool (d)\n"
+                                 "f = Flatten (p)\n"
+                                 "y = MatMul (f, w)\n"
+                                 "}\n";
+
+static void free_model(void *model)
+{
+    hone_model_free(model);
+}
+
+hone_model *fuzz_model(hn_arena *arena)
+{
+    hone_model *model;
+    hone_error err = {{0}};
+    hone_status status = hone_model_from_bytes(&model, model_text, strlen(model_text), NULL, &err);
+    fuzz_require(status == HONE_OK, "a model", err.message);
+    hn_arena_defer(arena, free_model, model);
+    return model;
+}
+
+static void free_options(void *options)
+{
+    hone_options_free(options);
+}
+
+hone_options *fuzz_options(hn_arena *arena, const fuzz_setting *settings)
+{
+    hone_options *options;
+    hone_error err = {{0}};
+    fuzz_require(hone_options_new(&options, &err) == HONE_OK, "options", err.message);
+    hn_arena_defer(arena, free_options, options);
+    (void)hone_options_set(options, "no-verify", "true", NULL);
+    for (const fuzz_setting *s = settings; s && s->name; s++)
+        fuzz_require(hone_options_set(options, s->name, s->value, &err) == HONE_OK, "a setting",
+                     err.message);
+    return options;
 }
 
 void fuzz_round_trip(hn_arena *arena, const hn_model *model)

@@ -3,6 +3,7 @@
 #define HONE_TESTS_FUZZ_H
 
 #include "base/text.h"
+#include "hone/hone.h"
 #include "ir/model.h"
 
 /* Each target defines this. It may refuse the input, and aborts if a promise is broken. */
@@ -16,6 +17,14 @@ void fuzz_require(bool holds, const char *promise, const char *detail);
 
 /* A path in a folder that lives as long as the arena, with `content` there unless that is empty. */
 const char *fuzz_file(hn_arena *arena, const char *name, hn_bytes content);
+
+typedef struct fuzz_setting {
+    const char *name, *value;
+} fuzz_setting;
+
+/* Both live as long as the arena: a small CNN, and "no-verify" with the settings up to a NULL. */
+hone_model *fuzz_model(hn_arena *arena);
+hone_options *fuzz_options(hn_arena *arena, const fuzz_setting *settings);
 
 /* A model that was accepted must print, and read back from its encoding to the same bytes. */
 void fuzz_round_trip(hn_arena *arena, const hn_model *model);

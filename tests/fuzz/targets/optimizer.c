@@ -13,9 +13,15 @@ static hone_status inspect(hone_model *model, const hone_options *options, hone_
     return hone_inspect(model, options, result, err);
 }
 
+static hone_status analyze(hone_model *model, const hone_options *options, hone_result **result,
+                           hone_error *err)
+{
+    return hone_analyze(model, options, result, err);
+}
+
 typedef struct {
     stage_fn *stage;
-    const char *settings[7][2];
+    fuzz_setting settings[7];
 } use;
 
 static const use everything_for_cpu = {hone_optimize,
@@ -27,32 +33,25 @@ static const use everything_for_cpu = {hone_optimize,
                                         {"enable", "clamp_constant_values"}}};
 
 static const use other_uses[] = {
-    {hone_optimize, {{NULL}}},
+    {hone_optimize, {{0}}},
     {hone_optimize, {{"opset", "23"}}},
     {hone_optimize, {{"ep", "qnn"}, {"avoid-ops", "Gelu,LayerNormalization,HardSwish"}}},
     {hone_quantize, {{"precision", "dynamic"}}},
     {hone_quantize, {{"precision", "int4"}}},
     {hone_quantize, {{"precision", "fp16"}}},
+    {analyze, {{"ep", "all"}, {"static", "true"}}},
     {inspect, {{"shapes", "true"}, {"nodes", "true"}, {"check", "true"}}},
 };
 
 static void try_use(hn_arena *arena, const char *path, const use *how)
 {
     hone_model *model;
-    hone_options *options;
     hone_result *result;
     hone_error err = {{0}};
     if (hone_model_open(&model, path, NULL) != HONE_OK)
         return;
     bool was_valid = hn_model_check(model->current, NULL) == HONE_OK;
-    fuzz_require(hone_options_new(&options, &err) == HONE_OK, "options", err.message);
-    (void)hone_options_set(options, "no-verify", "true", NULL);
-    for (size_t i = 0; how->settings[i][0]; i++)
-        fuzz_require(hone_options_set(options, how->settings[i][0], how->settings[i][1], &err) ==
-                         HONE_OK,
-                     "a setting", err.message);
-
-    hone_status status = how->stage(model, options, &result, &err);
+    hone_status status = how->stage(model, fuzz_options(arena, how->settings), &result, &err);
     fuzz_require(status != HONE_ERROR_MEMORY, "memory suffices", err.message);
     if (status == HONE_OK) {
         const char *text;
@@ -64,7 +63,6 @@ static void try_use(hn_arena *arena, const char *path, const use *how)
         fuzz_round_trip(arena, model->current);
     }
     hone_result_free(result);
-    hone_options_free(options);
     hone_model_free(model);
 }
 
