@@ -44,14 +44,14 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-def run_on_fixture(path):
+def run_on_fixture(path, feed):
     ort.register_execution_provider_library("fixture", str(fixture.LIBRARY))
     try:
         options = ort.SessionOptions()
         options.log_severity_level = 4
         devices = [d for d in ort.get_ep_devices() if d.ep_name == fixture.NAME]
         options.add_provider_for_devices(devices[:1], {})
-        return ort.InferenceSession(str(path), options).run(None, {"x": X})[0]
+        return ort.InferenceSession(str(path), options).run(None, feed)[0]
     finally:
         ort.unregister_execution_provider_library("fixture")
 
@@ -74,7 +74,7 @@ def test_contexts_work_after_a_move(mixed, tmp_path, flags, files):
     }
     mixed.unlink()
     moved = (tmp_path / "out").rename(tmp_path / "moved") / "m.onnx"
-    np.testing.assert_allclose(run_on_fixture(moved), EXPECTED, atol=1e-4)
+    np.testing.assert_allclose(run_on_fixture(moved, {"x": X}), EXPECTED, atol=1e-4)
     model = onnx.load(moved)
     assert model.ir_version == 9
     assert {o.domain for o in model.opset_import} == {"", "com.microsoft"}
@@ -183,6 +183,28 @@ def test_the_cpu_saves_its_optimized_form(convolution, tmp_path, flags, files):
     else:
         assert "Mul" not in {node.op_type for node in onnx.load(moved).graph.node}
         hone("perf", moved, "--iterations", 2)
+
+
+@pytest.mark.parametrize("flags", [(), ("--embed",), ("--format", "ort"), FLAGS])
+def test_weights_come_along_from_wherever_they_lie(tmp_path, flags):
+    """In a branch and in another file, or spelled so that they are decoded into memory."""
+    text = """g (float[1,256] x, bool c) => (float[1,256] y) {
+                r = Relu(x) m = MatMul(r, listed)
+                y = If(c) <then_branch = a () => (float[1,256] p) { p = MatMul(m, inner) },
+                           else_branch = b () => (float[1,256] q) { q = Sigmoid(m) }> }"""
+    model = parse(text)
+    values = normal(256, 256, scale=0.1)
+    model.graph.initializer.append(onnx.helper.make_tensor("listed", 1, values.shape, values))
+    branch = model.graph.node[-1].attribute[0].g
+    branch.initializer.append(onnx.numpy_helper.from_array(values.T.copy(), "inner"))
+    (tmp_path / "in").mkdir()
+    onnx.save(model, tmp_path / "in" / "m.onnx", save_as_external_data=True)
+    output = tmp_path / ("m.ort" if "ort" in flags else "m.onnx")
+    hone("compile", tmp_path / "in" / "m.onnx", "-o", output, *flags)
+    shutil.rmtree(tmp_path / "in")
+    feed = {"x": normal(1, 256), "c": np.array(True)}
+    got = run_on_fixture(output, feed) if flags == FLAGS else session(output).run(None, feed)[0]
+    np.testing.assert_allclose(got, np.maximum(feed["x"], 0) @ values @ values.T, atol=1e-3)
 
 
 def test_the_cpu_says_that_it_has_no_compiler(tmp_path):

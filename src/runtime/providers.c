@@ -14,7 +14,7 @@ static hn_provider_info missing(const char *name, const char *library, const cha
 
 static bool is_wanted(const hn_device *offer, const char *device)
 {
-    return hn_is_any_device(device) ? !offer->emulated : hn_streq(offer->kind, device);
+    return device && !hn_is_any_device(device) ? hn_streq(offer->kind, device) : !offer->emulated;
 }
 
 /* By those of all its devices that `device` allows. */

@@ -96,7 +96,7 @@ static OrtStatus *ORT_API_CALL compute(OrtNodeComputeInfo *self, void *state,
     TRY(api->KernelContext_GetOutput(context, 0, dims, rank, &output));
     TRY(api->GetTensorData(input, &from));
     TRY(api->GetTensorMutableData(output, &to));
-    float sign = strcmp(p->owner->fault, "wrong_answers") == 0 ? -1.0f : 1.0f;
+    float sign = strcmp(p->owner->fault, "wrong_answers") == 0 ? -1.0F : 1.0F;
     for (size_t i = 0; i < count; i++)
         ((float *)to)[i] = sign * apply(p->letters, ((const float *)from)[i]);
     return NULL;
@@ -127,7 +127,7 @@ static OrtStatus *letter_of(const provider *p, const OrtNode *node, char *letter
         *letter = strcmp(source, NAME) == 0 ? 'E' : 0;
         return NULL;
     }
-    if ((strcmp(op, "Relu") && strcmp(op, "Neg") && strcmp(op, "Abs")) ||
+    if ((strcmp(op, "Relu") != 0 && strcmp(op, "Neg") != 0 && strcmp(op, "Abs") != 0) ||
         (*p->ops && !strstr(p->ops, op)))
         return NULL;
     const OrtValueInfo *input;
@@ -138,7 +138,8 @@ static OrtStatus *letter_of(const provider *p, const OrtNode *node, char *letter
     TRY(api->GetValueInfoTypeInfo(input, &type));
     TRY(api->CastTypeInfoToTensorInfo(type, &tensor));
     TRY(api->GetTensorElementType(tensor, &element));
-    *letter = element == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT ? op[0] : 0;
+    if (element == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT)
+        *letter = op[0];
     return NULL;
 }
 
