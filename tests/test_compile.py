@@ -191,20 +191,25 @@ def test_weights_come_along_from_wherever_they_lie(tmp_path, flags):
     text = """g (float[1,256] x, bool c) => (float[1,256] y) {
                 r = Relu(x) m = MatMul(r, listed)
                 y = If(c) <then_branch = a () => (float[1,256] p) { p = MatMul(m, inner) },
-                           else_branch = b () => (float[1,256] q) { q = Sigmoid(m) }> }"""
+                           else_branch = b () => (float[1,256] q) { q = Constant() }> }"""
     model = parse(text)
     values = normal(256, 256, scale=0.1)
     model.graph.initializer.append(onnx.helper.make_tensor("listed", 1, values.shape, values))
     branch = model.graph.node[-1].attribute[0].g
     branch.initializer.append(onnx.numpy_helper.from_array(values.T.copy(), "inner"))
+    constant = model.graph.node[-1].attribute[1].g.node[0]
+    row = onnx.numpy_helper.from_array(values[:1])
+    constant.attribute.append(onnx.helper.make_attribute("value", row))
     (tmp_path / "in").mkdir()
     onnx.save(model, tmp_path / "in" / "m.onnx", save_as_external_data=True)
     output = tmp_path / ("m.ort" if "ort" in flags else "m.onnx")
     hone("compile", tmp_path / "in" / "m.onnx", "-o", output, *flags)
     shutil.rmtree(tmp_path / "in")
-    feed = {"x": normal(1, 256), "c": np.array(True)}
-    got = run_on_fixture(output, feed) if flags == FLAGS else session(output).run(None, feed)[0]
-    np.testing.assert_allclose(got, np.maximum(feed["x"], 0) @ values @ values.T, atol=1e-3)
+    x = normal(1, 256)
+    for taken, expected in ((True, np.maximum(x, 0) @ values @ values.T), (False, values[:1])):
+        feed = {"x": x, "c": np.array(taken)}
+        got = run_on_fixture(output, feed) if flags == FLAGS else session(output).run(None, feed)[0]
+        np.testing.assert_allclose(got, expected, atol=1e-3)
 
 
 def test_the_cpu_says_that_it_has_no_compiler(tmp_path):

@@ -5,11 +5,16 @@
 #include "format/format.h"
 #include "ir/clone.h"
 #include "ir/context.h"
+#include "ir/hoist.h"
 #include "passes/specialize.h"
 #include "pipeline/child.h"
 #include "pipeline/target.h"
 #include "pipeline/trial.h"
 #include "runtime/compiler.h"
+
+/* From this many bytes on the runtime holds a tensor by reference, and saves it wrongly in a
+ * subgraph. */
+enum { HELD_BY_REFERENCE = 128 };
 
 /* Everything is made and proved in a staging folder, under its final name, and then copied out. */
 typedef struct {
@@ -118,7 +123,7 @@ static const char *tied_to(const job *j)
 }
 
 /* With the user's sizes, and a note of what it is tied to for whoever inspects it later. */
-static hone_status prepare(job *j, const hn_model **out, hone_error *err)
+static hone_status prepare(job *j, hn_model **out, hone_error *err)
 {
     static const char key[] = "hone.tied_to";
     hn_model *copy = hn_model_clone(j->original);
@@ -205,16 +210,44 @@ static hone_status ask_less(const job *j, hn_model *made, hone_error *err)
     return hn_model_save(made, j->staged, (hn_save_options){0}, NULL, err);
 }
 
+static bool has_subgraphs(const hn_model *model)
+{
+    return hn_graph_next_deep(model->graph, model->graph) != NULL;
+}
+
+/* The runtime's compiler mangles most weights of subgraphs, and drops an outer one that only a
+ * subgraph reads. One that a node of the main graph hands on survives, unless that is folded. */
+static hone_status make_contexts(const job *j, hn_model *model, hn_compile_request request,
+                                 hn_model **made, hone_error *err)
+{
+    hone_status status = hn_runtime_compile(j->bench.runtime, model, request, err);
+    if (status == HONE_OK)
+        status = read_back(j, made, err);
+    if (status != HONE_ERROR_RUNTIME || !has_subgraphs(model))
+        return status;
+    hn_strings left;
+    HN_TRY(hn_folder_list(j->arena, j->stage, &left, err));
+    for (size_t i = 0; i < left.count; i++)
+        hn_remove_tree(hn_path_join(j->arena, j->stage, left.items[i]));
+    hn_hoist_weights(model, HELD_BY_REFERENCE);
+    hn_relay_outer_weights(model);
+    request.as_written = true;
+    HN_TRY(hn_runtime_compile(j->bench.runtime, model, request, err));
+    return read_back(j, made, err);
+}
+
 /* Whether a plugin that hone does not know has a compiler shows only by trying. */
-static hone_status make(job *j, const hn_model *model, hone_error *err)
+static hone_status make(job *j, hn_model *model, hone_error *err)
 {
     const hn_known_provider *known = hn_known_provider_named(j->provider.name);
-    hn_compile_request request = {j->staged, j->options.target.embed, j->ort_format,
-                                  (int)j->options.threads, hn_target_provider(&j->options)};
+    hn_compile_request request = {.path = j->staged,
+                                  .embed = j->options.target.embed,
+                                  .ort_format = j->ort_format,
+                                  .threads = (int)j->options.threads,
+                                  .provider = hn_target_provider(&j->options)};
     hn_model *made;
     if (!j->ort_format && (!known || known->compiles)) {
-        HN_TRY(hn_runtime_compile(j->bench.runtime, model, request, err));
-        HN_TRY(read_back(j, &made, err));
+        HN_TRY(make_contexts(j, model, request, &made, err));
         if (hn_compiled_for(made)) {
             hn_put_string(j->result, "kind", "epcontext");
             put_contexts(j, made);
@@ -224,8 +257,15 @@ static hone_status make(job *j, const hn_model *model, hone_error *err)
             return refuse_untaken(j, model, err);
     }
     hn_put_string(j->result, "kind", "optimized");
+    hn_hoist_weights(model, HELD_BY_REFERENCE);
     HN_TRY(hn_runtime_save_optimized(j->bench.runtime, model, request, err));
-    return j->ort_format ? HONE_OK : read_back(j, &made, err);
+    if (j->ort_format)
+        return HONE_OK;
+    HN_TRY(read_back(j, &made, err));
+    /* 1.24 writes what it folds in a subgraph twice, and then refuses its own file. */
+    if (!has_subgraphs(made))
+        return HONE_OK;
+    return hn_model_save(made, j->staged, (hn_save_options){0}, NULL, err);
 }
 
 /* The quickest of a few, as far as time allows. `path` NULL stands for the original. */
@@ -288,7 +328,7 @@ static hone_status work_here(job *j, hone_error *err)
         hn_runtime_find_provider(j->arena, j->bench.runtime, hn_target_provider(&j->options));
     if (j->provider.readiness == HN_PROVIDER_MISSING)
         return hn_fail(err, HONE_ERROR_NO_RUNTIME, "%s", j->provider.problem);
-    const hn_model *model;
+    hn_model *model;
     HN_TRY(prepare(j, &model, err));
     double start = hn_wall_time();
     *j->complaint.message = '\0';

@@ -38,8 +38,9 @@ static hone_status compile(void *user, const hn_session *session, hn_bytes model
         ModelCompilationOptions_SetInputModelFromBuffer(c->options, model.data, model.size));
     COMPILER_TRY(ModelCompilationOptions_SetOutputModelPath(c->options, request->path));
     COMPILER_TRY(ModelCompilationOptions_SetEpContextEmbedMode(c->options, request->embed));
-    /* Else the provider would meet unfolded constants, and take less than it does in a session. */
-    COMPILER_TRY(ModelCompilationOptions_SetGraphOptimizationLevel(c->options, ORT_ENABLE_BASIC));
+    /* Unoptimized, the provider meets unfolded constants, and takes less than in a session. */
+    COMPILER_TRY(ModelCompilationOptions_SetGraphOptimizationLevel(
+        c->options, session->options.optimize ? ORT_ENABLE_BASIC : ORT_DISABLE_ALL));
     if (!request->embed)
         COMPILER_TRY(ModelCompilationOptions_SetOutputModelExternalInitializersFile(
             c->options, data_name(scratch, request->path), SMALLEST_EXTERNAL));
@@ -65,6 +66,7 @@ hone_status hn_runtime_compile(const hn_runtime *runtime, const hn_model *model,
     hn_arena *scratch = hn_arena_new();
     hn_session session = {.arena = scratch, .runtime = runtime, .options = session_for(request)};
     session.options.any_placement = true;
+    session.options.optimize = !request.as_written;
     hone_error why;
     hone_status status = hn_ort_hand_over(&session, model, compile, &request, scratch, &why);
     hn_arena_free(scratch);

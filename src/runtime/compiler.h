@@ -10,6 +10,7 @@ typedef struct hn_compile_request {
     bool ort_format;  /* for hn_runtime_save_optimized() */
     int threads;
     hn_provider provider;
+    bool as_written; /* hn_runtime_compile() folds no constants first */
 } hn_compile_request;
 
 /* Each part that the provider compiles becomes an EPContext node. It succeeds if there are none. */
