@@ -44,8 +44,8 @@ def test_the_example_from_end_to_end(tmp_path):
 @pytest.mark.parametrize(
     ("flags", "status", "quantized", "reason"),
     [
-        ("--precision fp32", 0, False, "fp32 was asked for"),
-        ("--no-quant --no-optimize", 0, False, "no quantization"),
+        ("--precision fp32", 0, False, "not asked for"),
+        ("--no-quant --no-optimize", 0, False, "not asked for"),
         ("--no-optimize --precision dynamic", 0, True, "was asked for"),
         ("--min-cosine 0.9999999 --precision dynamic", 1, False, "budget"),
     ],
@@ -74,7 +74,7 @@ def test_the_usual_budget_binds_auto_but_only_warns_of_a_stated_precision(tmp_pa
     w, spike = normal(64, 16), np.zeros(64, np.float32)
     w[0], spike[0] = 0, 1e4  # it sets the step, which then flattens the inputs that count
     source = save(parse(text, w=w, spike=spike), tmp_path / "m.onnx")
-    assert "meets the budget" in hone_json("build", source, *QUICK)["reason"]
+    assert "misses the budget" in hone_json("build", source, *QUICK)["reason"]
     done = hone("build", source, "--precision", "dynamic", *QUICK)
     assert "warning: dynamic int8 misses" in done.stderr and "quantized model" in done.stdout
 

@@ -34,10 +34,9 @@ static const char *show_latency(const hn_text *out, const json_t *stage)
 static void print_speed(hn_text *out, const json_t *original, const json_t *chosen)
 {
     const json_t *speedup = hn_get(chosen, "speedup");
-    bool is_clear = hn_get_real(speedup, "low") > 1 || hn_get_real(speedup, "high") < 1;
+
     if (speedup)
-        hn_print_field(out, "Speed", "%s (%s -> %s)",
-                       is_clear ? hn_show_speedup(out, speedup) : "no difference beyond the noise",
+        hn_print_field(out, "Speed", "%s (%s -> %s)", hn_show_speedup(out, speedup),
                        show_latency(out, original), show_latency(out, chosen));
 }
 

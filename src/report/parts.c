@@ -78,6 +78,8 @@ const char *hn_show_speedup(const hn_text *out, const json_t *speedup)
     const char *verdict = hn_get_string(speedup, "verdict");
     if (*verdict && !hn_streq(verdict, "faster") && !hn_streq(verdict, "slower"))
         return verdict;
+    if (!json_object_get(speedup, "low") && !isnan(median)) /* an estimate, without an interval */
+        return hn_format(out->arena, "about %.2fx", median);
     if (hn_get_real(speedup, "low") > 1 && median >= 1.005)
         return hn_format(out->arena, "%.2fx faster", median);
     if (hn_get_real(speedup, "high") < 1 && median <= 0.995)
