@@ -8,8 +8,11 @@
 #include "pipeline/search_precisions.h"
 #include "pipeline/search_tune.h"
 
-/* The most that tuning has been seen to gain, and a lead that needs no duel of its own. */
-static const double reach_of_tuning = 1.2, clear_lead = 1.25;
+/* The most that tuning has been seen to gain, with and without convolutions to lay out. */
+static const double reach_of_layouts = 1.35, reach_of_fusions = 1.15;
+
+/* Between two times that were each measured against the input, it needs no duel of its own. */
+static const double clear_lead = 1.25;
 
 static const double least_shrinkage = 1.01;
 
@@ -103,7 +106,10 @@ static bool is_float(const hn_trial *trial)
 
 static bool is_slower_than_input(hn_seeker *s, hn_trial *trial)
 {
-    return !(trial->time * clear_lead < 1) && hn_duel(s, trial, s->input, HN_LEAD_EXACT);
+    if (!trial->met_input && !(trial->time * clear_lead < 1))
+        trial->lags = hn_duel(s, trial, s->input, HN_LEAD_EXACT);
+    trial->met_input = true;
+    return trial->lags;
 }
 
 /* Crowns the trial if it keeps the budget and beats the best so far. */
@@ -122,6 +128,8 @@ static void contend(hn_seeker *s, hn_trial *trial)
         }
     } else if (trial->time * clear_lead < best->time || best->time * clear_lead < trial->time) {
         wins = trial->time < best->time;
+    } else if (is_float(trial) && !is_float(best)) {
+        wins = !hn_duel(s, trial, best, HN_LEAD_LOSSY);
     } else {
         wins = hn_duel(s, best, trial,
                        is_float(best) && !is_float(trial) ? HN_LEAD_LOSSY : HN_LEAD_EXACT);
@@ -231,7 +239,8 @@ static bool may_win(const hn_seeker *s, const hn_trial *trial)
     const hn_trial *best = hn_seeker_best(s);
     if (s->options->build.for_size)
         return !is_float(trial) && (trial == best || trial->bytes < best->bytes);
-    return trial->time < best->time * reach_of_tuning;
+    double reach = s->survey.conv > 0.05 ? reach_of_layouts : reach_of_fusions;
+    return trial->time < best->time * reach;
 }
 
 /* Each precision gets one trial, with every layer quantized. Those that may yet win are then worked

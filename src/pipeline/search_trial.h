@@ -40,7 +40,8 @@ typedef struct hn_trial {
     double time;    /* of a run, where the input's is 1; NaN until it was in a duel */
     double latency; /* in seconds, in its last bout */
 
-    bool contended; /* with the best so far */
+    bool met_input, lags; /* in a duel, and the input won */
+    bool contended;       /* with the best so far */
     bool scored, equivalent;
     bool meets;    /* the budget, on the judging samples */
     double strain; /* the share of the budget that it takes, with the margin for other samples */
