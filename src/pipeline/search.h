@@ -23,7 +23,8 @@ typedef struct hn_found {
 
 /* With a precision of auto it tries all that may win. With another, or "no-quant", it settles only
  * the tunable capabilities and, under a budget of the user's, the layers that stay in float. Where
- * nothing can be timed it takes the provider's usual recipe. The judge is hn_make_open_judge()'s. */
+ * nothing can be timed it takes the provider's usual recipe. The judge is hn_make_open_judge()'s.
+ */
 hone_status hn_search(hn_arena *arena, const hn_model *original, hn_judge *judge,
                       const hn_options *options, hn_found *out, hone_error *err);
 

@@ -325,11 +325,11 @@ static hone_status follow_custom(hn_seeker *s, hone_error *err)
 /* The margin is hone's own caution, so it yields before a stated precision does. */
 static hn_trial *meet_users_budget(hn_seeker *s, hn_trial *trial)
 {
+    bool meets = trial->meets;
     hn_trial *fit = keep_layers_in_float(s, trial, INFINITY);
-    if (!fit) {
-        s->keeps_margin = false;
+    s->keeps_margin = fit != NULL;
+    if (!fit && !meets)
         fit = keep_layers_in_float(s, trial, INFINITY);
-    }
     return fit ? fit : trial;
 }
 

@@ -25,6 +25,8 @@ double hn_duel_ratio(const hn_speedup *bouts, size_t count)
 
 hn_duel_state hn_duel_decide(const hn_speedup *bouts, size_t count, double lead)
 {
+    if (count == 0)
+        return HN_DUEL_OPEN;
     double ratio = hn_duel_ratio(bouts, count);
     size_t ahead = 0, surely_ahead = 0;
     for (size_t i = 0; i < count; i++) {

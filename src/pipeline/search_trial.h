@@ -48,6 +48,13 @@ typedef struct hn_trial {
     double cosine;
 } hn_trial;
 
+/* A flipped capability that was faster, but by too little. */
+typedef struct hn_slight_gain {
+    hn_precision precision;
+    hn_capability capability;
+    double ratio;
+} hn_slight_gain;
+
 typedef struct hn_seeker {
     hn_arena *arena;
     const hn_model *original;
@@ -65,6 +72,7 @@ typedef struct hn_seeker {
     double start;
     bool cut_short; /* by the time limit */
 
+    HN_VEC(hn_slight_gain) slight_gains;
     HN_VEC(hn_trial *) trials;
     hn_trial *input, *plain; /* the model as it came, and the float one that the others stem from */
     HN_VEC(hn_trial *) champions; /* each that was the best so far, in turn */

@@ -4,9 +4,9 @@
 
 /* What is known of a tunable capability. One that is not listed is always tried. */
 typedef struct hint {
-    hn_capability capability;
     const char *op_types; /* whose time it can save */
-    bool per_precision;   /* it pays in one precision and not in another */
+    hn_capability capability;
+    bool per_precision; /* it pays in one precision and not in another */
     bool for_floats;
 } hint;
 
@@ -15,16 +15,16 @@ typedef struct hint {
 
 /* The likeliest gains come first, for a search with little time. */
 static const hint hints[] = {
-    {HN_CAP_PATCH_CONV_TO_MATMUL, " Conv ", .per_precision = true},
-    {HN_CAP_SPACE_TO_DEPTH_STEM, " Conv ", .per_precision = true},
-    {HN_CAP_BLOCKED_LAYOUT, " Conv ", .per_precision = true, .for_floats = true},
-    {HN_CAP_ATTENTION_FUSION, .op_types = " MultiHeadAttention Attention "},
-    {HN_CAP_SKIP_LAYER_NORM_FUSION, .op_types = NORMS},
-    {HN_CAP_SEPARATE_RESIDUALS, .op_types = NORMS},
-    {HN_CAP_MERGED_PROJECTIONS, " MatMul ", .per_precision = true},
-    {HN_CAP_EMBED_LAYER_NORM_FUSION, .op_types = " Gather "},
-    {HN_CAP_GELU_SIGMOID_APPROXIMATION, .op_types = GELUS},
-    {HN_CAP_GELU_APPROXIMATION, .op_types = GELUS},
+    {" Conv ", HN_CAP_PATCH_CONV_TO_MATMUL, .per_precision = true},
+    {" Conv ", HN_CAP_SPACE_TO_DEPTH_STEM, .per_precision = true},
+    {" Conv ", HN_CAP_BLOCKED_LAYOUT, .per_precision = true, .for_floats = true},
+    {" MultiHeadAttention Attention ", .capability = HN_CAP_ATTENTION_FUSION},
+    {NORMS, .capability = HN_CAP_SKIP_LAYER_NORM_FUSION},
+    {NORMS, .capability = HN_CAP_SEPARATE_RESIDUALS},
+    {" MatMul ", HN_CAP_MERGED_PROJECTIONS, .per_precision = true},
+    {" Gather ", .capability = HN_CAP_EMBED_LAYER_NORM_FUSION},
+    {GELUS, .capability = HN_CAP_GELU_SIGMOID_APPROXIMATION},
+    {GELUS, .capability = HN_CAP_GELU_APPROXIMATION},
 };
 
 /* Of a trial's time. Less than this cannot yield a gain that a duel would see. */
@@ -116,7 +116,12 @@ static hn_trial *try_flip(hn_seeker *s, hn_trial *holder, const hint *h)
         return holder;
     }
     hn_trial_finish(s, trial);
-    return challenge(s, holder, trial, info->use != HN_CHANGES_RESULTS);
+    hn_trial *winner = challenge(s, holder, trial, info->use != HN_CHANGES_RESULTS);
+    if (winner == holder && !trial->scored && trial->time < holder->time)
+        HN_PUSH(
+            s->arena, s->slight_gains,
+            (hn_slight_gain){holder->plan.precision, h->capability, holder->time / trial->time});
+    return winner;
 }
 
 static hint hint_of(hn_capability capability)
@@ -125,7 +130,7 @@ static hint hint_of(hn_capability capability)
         if (hints[i].capability == capability)
             return hints[i];
     }
-    return (hint){capability, .per_precision = true};
+    return (hint){.capability = capability, .per_precision = true};
 }
 
 static hn_trial *try_flips(hn_seeker *s, hn_trial *trial, bool exact, const hn_trial *after)
@@ -214,10 +219,38 @@ static hn_trial *try_unequalized(hn_seeker *s, hn_trial *holder)
     return challenge(s, holder, trial, false);
 }
 
+/* Changes that each gained too little to count may do so together. Of the approximations, which
+ * stand in for each other, only the first comes along. */
+static hn_trial *try_slight_gains(hn_seeker *s, hn_trial *holder)
+{
+    hn_plan plan = holder->plan;
+    bool exact = true, approximates = false;
+    for (int i = 0; i < HN_CAP_COUNT; i++)
+        approximates |=
+            hn_capabilities[i].use == HN_CHANGES_RESULTS && fired(holder, (hn_capability)i);
+    double product = 1;
+    size_t count = 0;
+    for (size_t i = 0; i < s->slight_gains.count; i++) {
+        const hn_slight_gain *gain = &s->slight_gains.items[i];
+        bool changes_results = hn_capabilities[gain->capability].use == HN_CHANGES_RESULTS;
+        if (gain->precision != plan.precision || (changes_results && approximates))
+            continue;
+        plan = hn_plan_with(s, plan, flip_of(s, gain->capability));
+        approximates |= changes_results;
+        exact &= !changes_results;
+        product *= gain->ratio;
+        count++;
+    }
+    if (count < 2 || product < (exact ? HN_LEAD_EXACT : HN_LEAD_INEXACT) || !hn_seeker_goes_on(s))
+        return holder;
+    return challenge(s, holder, hn_trial_make(s, plan, NULL), exact);
+}
+
 hn_trial *hn_tune_inexact(hn_seeker *s, hn_trial *trial, const hn_trial *after)
 {
     bool exact_was_asked = !hn_seeker_chooses_precision(s) && !trial->made.quantized;
     if (!s->timed || exact_was_asked || s->options->build.for_size || !hn_trial_holds(s, trial))
         return trial;
-    return try_unequalized(s, try_flips(s, trial, false, after));
+    trial = try_flips(s, trial, false, after);
+    return try_unequalized(s, try_slight_gains(s, trial));
 }
