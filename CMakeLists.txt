@@ -44,6 +44,9 @@ install(TARGETS hone)
 
 include(cmake/Libraries.cmake)
 include(cmake/Manual.cmake)
+if(SKBUILD)
+  include(cmake/Wheel.cmake)
+endif()
 
 if(HONE_TESTS)
   enable_testing()

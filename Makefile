@@ -14,10 +14,17 @@ CMAKE_FLAGS += -DHONE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug
 export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 endif
 
-.PHONY: all demo test fuzz bench lint packages configure clean
+.PHONY: all python wheel demo test fuzz bench lint packages configure clean
 
 all: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target hone
+
+# What the package needs to be imported from the source tree.
+python: configure
+	cmake --build $(BUILD) --parallel $(JOBS) --target hone hone_shared
+
+wheel: $(ORT_HEADER) $(DEPS)/wheel/installed
+	$(DEPS)/wheel/bin/python tools/make_wheel.py $(BUILD)/wheel --headers $(DEPS)/include
 
 demo: all
 	$(PYTHON) examples/make_model.py $(BUILD)/demo/example.onnx
@@ -61,6 +68,11 @@ $(DEPS)/venv/installed: tools/requirements.txt | packages
 		"The set-up needs python3 to be 3.11 or later. Without it, use CMake: docs/building.md")'
 	python3 -m venv $(DEPS)/venv
 	$(PYTHON) -m pip install --quiet -r $<
+	touch $@
+
+$(DEPS)/wheel/installed: tools/requirements-wheel.txt | packages
+	python3 -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet -r $<
 	touch $@
 
 $(ORT_HEADER): | $(DEPS)/venv/installed

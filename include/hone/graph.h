@@ -44,7 +44,8 @@ typedef enum hone_part {
     HONE_PART_OUTPUT = 1,
     HONE_PART_VALUE_INFO = 2,
     HONE_PART_INITIALIZER = 3, /* a TensorProto; sparse ones are kept, but not listed */
-    HONE_PART_OPSET = 4        /* for hone_model_names() alone, which lists the domains */
+    HONE_PART_OPSET = 4,       /* for hone_model_names() alone, which lists the domains */
+    HONE_PART_MODEL = 5 /* for hone_model_get_part() alone: all as it stands, even if incomplete */
 } hone_part;
 
 /* In the model's order. */

@@ -57,6 +57,10 @@ typedef bool hone_cancel_fn(void *user);
 
 HONE_API void hone_options_set_cancel(hone_options *options, hone_cancel_fn *cancel, void *user);
 
+/* A hone_cancel_fn for hosts whose own callbacks are slow, such as an interpreter. `flag` points to
+ * a byte, which any thread sets to stop the stage. */
+HONE_API bool hone_cancel_on_flag(void *flag);
+
 HONE_API void hone_options_free(hone_options *options); /* accepts NULL */
 
 /* Models */

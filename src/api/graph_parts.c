@@ -77,7 +77,9 @@ static hone_status get_part(hn_editor *e, hone_part part, const char *name, void
     const hn_symbol *symbol = hn_symbol_find(e, name);
     hn_declaration info;
     hn_part found = {0};
-    if (part == HONE_PART_INITIALIZER && symbol && symbol->value->initializer)
+    if (part == HONE_PART_MODEL)
+        hn_editor_compact(e);
+    else if (part == HONE_PART_INITIALIZER && symbol && symbol->value->initializer)
         found.initializer = symbol->value;
     else if (part != HONE_PART_INITIALIZER && hn_edit_declaration(e, part, name, &info))
         found.info = &info;
@@ -93,7 +95,8 @@ hone_status hone_model_get_part(hone_model *model, hone_part part, const char *n
     HN_CLEAR(size, err);
     HN_REQUIRE(model, err);
     HN_REQUIRE(name, err);
-    REQUIRE_PART(part, HONE_PART_INITIALIZER, err);
+    if (part != HONE_PART_MODEL)
+        REQUIRE_PART(part, HONE_PART_INITIALIZER, err);
     HN_ENTER(err);
     return HN_LEAVE(get_part(hn_editor_of(model), part, name, proto, size, err));
 }

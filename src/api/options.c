@@ -1,3 +1,5 @@
+#include <stdatomic.h>
+
 #include "api/handles.h"
 
 const char *hone_version(void)
@@ -49,6 +51,11 @@ void hone_options_set_cancel(hone_options *options, hone_cancel_fn *cancel, void
         return;
     options->values.logger.cancel = cancel;
     options->values.logger.cancel_user = user;
+}
+
+bool hone_cancel_on_flag(void *flag)
+{
+    return flag && atomic_load_explicit((atomic_uchar *)flag, memory_order_relaxed);
 }
 
 void hone_options_free(hone_options *options)

@@ -1,0 +1,3 @@
+from _hone_native import main
+
+main()

@@ -1,0 +1,136 @@
+"""One call of a stage: its options, its messages, and stopping it."""
+
+import ctypes
+import json
+import logging
+import os
+import queue
+import shutil
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ._errors import ArgumentError
+from ._library import call, create, library
+from ._samples import add_samples
+
+T = TypeVar("T")
+
+_LOG = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.c_char_p, ctypes.c_char_p)
+_PROGRESS = ctypes.CFUNCTYPE(
+    None, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_size_t, ctypes.c_size_t
+)
+_LEVELS = (logging.DEBUG, logging.INFO, logging.WARNING)
+_ONE_LIST = ("ep", "scale", "mean", "std")  # a list for any other flag repeats it
+_logger = logging.getLogger("hone")
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def _word(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, os.PathLike | bytes):
+        return os.fsdecode(value)
+    return ",".join(map(_word, value)) if _is_list(value) else str(value)
+
+
+def _words(name: str, value: Any) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        yield from (f"{key}={_word(item)}" for key, item in value.items())
+    elif _is_list(value) and name not in _ONE_LIST:
+        yield from map(_word, value)
+    else:
+        yield _word(value)
+
+
+def _printable(text: bytes) -> str:
+    """Names from a model must not steer a terminal."""
+    decoded = text.decode("utf-8", "backslashreplace")
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in decoded)
+
+
+def scratch_folder(owner: object) -> str:
+    """A temporary folder that goes with its owner."""
+    folder = tempfile.mkdtemp(prefix="hone-")
+    weakref.finalize(owner, shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+class Job:
+    """The C options for keyword arguments. None leaves an option at its default."""
+
+    def __init__(self, keywords: Mapping[str, Any]) -> None:
+        self.options = create("options_free", "options_new")
+        given = {name: value for name, value in keywords.items() if value is not None}
+        self._progress = given.pop("progress", None)
+        if isinstance(given.get("config"), Mapping):
+            given["config"] = self._write_config(given["config"])
+        in_memory = not isinstance(given.get("input_data", ""), str | os.PathLike)
+        data = given.pop("input_data") if in_memory else None
+        if _is_list(given.get("labels")):
+            raise ArgumentError("labels takes a file; in memory, put 'labels' in each sample")
+        for name, value in given.items():
+            for word in _words(name, value):
+                call("options_set", self.options, name.replace("_", "-"), word)
+        if in_memory:
+            add_samples(self.options, data, int(given["samples"]) if "samples" in given else None)
+
+    def _write_config(self, config: Mapping[str, Any]) -> Path:
+        path = Path(scratch_folder(self), "config.json")
+        path.write_text(json.dumps(dict(config), default=os.fspath), encoding="utf-8")
+        return path
+
+    def run(self, work: Callable[[], T]) -> T:
+        """Does the work on a thread of its own, and relays its messages on this one.
+
+        Only a thread that runs Python can take Ctrl-C, and an exception cannot pass through C.
+        """
+        events: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
+        outcome: Future[T] = Future()
+        stop = ctypes.c_ubyte()
+
+        def log(_: object, level: int, stage: bytes, message: bytes) -> None:
+            say = partial(_logger.log, extra={"stage": stage.decode()})
+            events.put(partial(say, _LEVELS[level], "%s", _printable(message)))
+
+        def progress(_: object, task: bytes, done: int, total: int) -> None:
+            events.put(partial(self._progress, _printable(task), done, total))
+
+        def worker() -> None:
+            # The callbacks and the flag are held here, as this thread may outlive the call.
+            callbacks = _LOG(log), _PROGRESS(progress) if self._progress else None
+            try:
+                call("options_set_log", self.options, callbacks[0], None)
+                call("options_set_progress", self.options, callbacks[1], None)
+                flag = ctypes.byref(stop)
+                call("options_set_cancel", self.options, library.hone_cancel_on_flag, flag)
+                outcome.set_result(work())
+            except BaseException as problem:
+                outcome.set_exception(problem)
+            events.put(None)
+
+        thread = threading.Thread(target=worker, name="hone")
+        try:
+            thread.start()
+            while True:
+                try:  # with a timeout, as another thread may be the one that a signal wakes
+                    event = events.get(timeout=0.1)
+                except queue.Empty:
+                    continue
+                if event is None:
+                    return outcome.result()
+                event()
+        finally:
+            stop.value = 1
+            if thread.is_alive():
+                thread.join()

@@ -1,0 +1,126 @@
+"""What stages return. All is copied out of the C result, so these can be pickled."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import math
+from collections.abc import Iterator, Mapping
+from ctypes import POINTER, byref, c_char_p, c_int, c_int64, c_size_t
+from enum import IntEnum
+from itertools import count, takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ._errors import ArgumentError
+from ._library import Handle, call, decode
+from ._model import ONNXModel
+from ._tensors import STRING, Array, view
+
+
+class Format(IntEnum):
+    TEXT = 0
+    JSON = 1
+    CSV = 2
+    HTML = 3
+
+
+def _render(result: Handle, form: Format) -> str | None:
+    text = c_char_p()
+    try:
+        call("result_render", result, form, byref(text))
+    except ArgumentError:  # it has no such form
+        return None
+    return (text.value or b"").decode("utf-8", "replace")
+
+
+class Result(Mapping[str, Any]):
+    """The document that the command prints with --json. str() gives its table.
+
+    It is true if it `passed`. Timings and folders have `csv`, and a report has `html`.
+    """
+
+    def __init__(self, result: Handle) -> None:
+        self._document: dict[str, Any] = json.loads(_render(result, Format.JSON) or "")
+        self._text = (_render(result, Format.TEXT) or "").rstrip("\n")
+        self.csv = _render(result, Format.CSV)
+        self.html = _render(result, Format.HTML)
+
+    @property
+    def passed(self) -> bool:
+        """False where the command exits with 1: models differ, nodes are unsupported."""
+        return bool(self._document["passed"])
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __getitem__(self, key: str) -> Any:
+        return self._document[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._document)
+
+    def __len__(self) -> int:
+        return len(self._document)
+
+    def __repr__(self) -> str:
+        return self._text
+
+
+class ModelResult(Result):
+    """Of optimize, quantize and extract, with the `model` that they made."""
+
+    def __init__(self, result: Handle, model: Handle) -> None:
+        super().__init__(result)
+        self.model = ONNXModel._adopt(model)
+
+
+class BuildResult(Result):
+    """Of build. `final_onnx_path` is the model to ship."""
+
+    def __init__(self, result: Handle, folder: Path) -> None:
+        super().__init__(result)
+        self.output_dir = folder
+        self.final_onnx_path = folder / "model.onnx"
+
+
+def _tensor(datum: int) -> Array:
+    code, rank, dims, size = c_int(), c_size_t(), POINTER(c_int64)(), c_size_t()
+    data = call("datum_tensor", datum, *map(byref, (code, rank, dims, size)))
+    shape = dims[: rank.value] if dims else []
+    if code.value != STRING:
+        return view(None, code.value, shape, data, size.value).copy()
+    items = []
+    for index in range(math.prod(shape)):
+        start = call("datum_string", datum, index, byref(size))
+        items.append(decode(ctypes.string_at(start, size.value)) if start else "")
+    return np.array(items, object).reshape(shape)
+
+
+def _value(datum: int) -> Any:
+    none, tensor, sequence = 0, 1, 2
+    kind = call("datum_kind_of", datum)
+    if kind in (none, tensor):
+        return _tensor(datum) if kind == tensor else None
+    items = [_value(d) for d in takewhile(bool, (call("datum_item", datum, i) for i in count()))]
+    return items if kind == sequence else dict(zip(*(i.tolist() for i in items), strict=True))
+
+
+def _outputs(result: Handle, sample: int) -> dict[str, Any]:
+    outputs, name = {}, c_char_p()
+    for index in count():
+        datum = call("result_output", result, sample, index, byref(name))
+        if not datum:
+            break
+        outputs[decode(name.value or b"")] = _value(datum)
+    return outputs
+
+
+class RunResult(Result):
+    """Of run. `outputs` has a dict for each sample, of arrays, lists and dicts by name."""
+
+    def __init__(self, result: Handle) -> None:
+        super().__init__(result)
+        self.outputs = list(takewhile(bool, (_outputs(result, sample) for sample in count())))

@@ -1,0 +1,79 @@
+"""Samples in memory, in the forms that Python programs hold them."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._errors import DataError
+from ._library import Handle, StrPath, call
+from ._tensors import tensor_arguments
+
+Sample = Mapping[str, ArrayLike]
+
+
+@runtime_checkable
+class Reader(Protocol):
+    """ONNX Runtime's CalibrationDataReader."""
+
+    def get_next(self) -> Sample | None: ...
+
+
+InputData = StrPath | Sample | Iterable[Sample] | Reader
+
+
+def _rows(stacked: Sample, keep_axis: bool = False) -> list[Sample]:
+    arrays = {name: np.asarray(values) for name, values in stacked.items()}
+    counts = {name: len(array) for name, array in arrays.items() if array.ndim}
+    if len(set(counts.values())) > 1:
+        raise DataError(
+            f"the first axes count samples, but differ: {counts}. For the inputs of one run, "
+            "put the dict in a list"
+        )
+    return [
+        {n: (a[i : i + 1] if keep_axis else a[i]) if a.ndim else a for n, a in arrays.items()}
+        for i in range(max(counts.values(), default=1))
+    ]
+
+
+def _require_dicts(samples: Iterable[object]) -> Iterator[Sample]:
+    for index, sample in enumerate(samples):
+        if not isinstance(sample, Mapping):
+            kind = type(sample).__name__
+            raise DataError(f"sample {index} must be a dict of inputs by name, not {kind}")
+        if not sample:
+            raise DataError(f"sample {index} is empty")
+        yield sample
+
+
+def _with_even_labels(samples: Iterator[Sample]) -> Iterable[Sample]:
+    """The library needs as many labels in each sample, which a loader's last batch breaks."""
+    first = list(itertools.islice(samples, 1))
+    samples = itertools.chain(first, samples)
+    if not first or np.size(first[0].get("labels", 0)) == 1:
+        return samples
+    # Copied, since a generator may fill the same buffers again.
+    held = [{name: np.asarray(values).copy() for name, values in s.items()} for s in samples]
+    if len({sample["labels"].size for sample in held if "labels" in sample}) == 1:
+        return held
+    return [row for sample in held for row in _rows(sample, keep_axis=True)]
+
+
+def add_samples(options: Handle, data: object, most: int | None) -> None:
+    """A stream, which may be endless, is read up to `most` samples."""
+    if isinstance(data, Mapping):
+        data = _rows(data)
+    elif isinstance(data, Reader):
+        data = iter(data.get_next, None)
+    if not isinstance(data, Iterable):
+        raise DataError(f"input_data takes a path or dicts of arrays, not {type(data).__name__}")
+    if not isinstance(data, Sized):
+        data = itertools.islice(data, most)
+    index = -1
+    for index, sample in enumerate(_with_even_labels(_require_dicts(data))):
+        for name, values in sample.items():
+            call("options_add_input", options, index, *tensor_arguments(name, values))
+    if index < 0:
+        raise DataError("input_data holds no samples; an iterator can be read only once")

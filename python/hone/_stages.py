@@ -1,0 +1,295 @@
+"""The commands as functions. None changes the model that it is given."""
+
+from __future__ import annotations
+
+import difflib
+import json
+import os
+from collections.abc import Iterable, Mapping
+from ctypes import byref, c_void_p
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from _hone_native import default_runtime
+
+from . import _flags as flags
+from ._errors import ArgumentError, CheckError, DataError
+from ._job import Job
+from ._library import Handle, StrPath, call, strings
+from ._model import ONNXModel, Source, open_copy
+from ._results import BuildResult, Format, ModelResult, Result, RunResult
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+WRITERS = ("output", "csv", "trace", "optim_config", "calibration_save")
+READERS = ("input_data", "labels", "config", "ort_lib", "ep_library", "calibration_load")
+
+
+def check_keywords(options: Mapping[str, object], allowed: Any) -> None:
+    """The library would take any stage's option, and let it do nothing."""
+    known = allowed.__optional_keys__
+    for name in sorted(options.keys() - known):
+        nearest = difflib.get_close_matches(name, known, 1)
+        hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
+        raise TypeError(f"unexpected keyword argument {name!r}{hint}")
+
+
+def _files(options: Mapping[str, Any], names: Iterable[str]) -> Iterable[tuple[str, Path]]:
+    for name in names:
+        value = options.get(name)
+        for path in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(path, str | os.PathLike):
+                yield name, Path(path).resolve()
+
+
+def _is_file_of(source: Source | None, path: StrPath | None) -> bool:
+    own = source.model_path if isinstance(source, ONNXModel) else source
+    if path is None or not isinstance(own, str | os.PathLike):
+        return False
+    return Path(own).resolve() == Path(path).resolve()
+
+
+def _protect(options: Mapping[str, Any], models: Iterable[Handle], in_place: bool) -> None:
+    """Only a model may take the place of a file that is read, and only that of its original."""
+    taken = {path: name for name, path in _files(options, READERS)}
+    for name, path in _files(options, WRITERS):
+        other = taken.get(path)
+        for model in models:
+            if call("model_uses_file", model, path) and not (in_place and name == "output"):
+                other = "a model"
+        if other:
+            raise ArgumentError(f"{name} '{path}' would overwrite {other}; choose another name")
+        taken[path] = name
+
+
+class _Stage:
+    """Checks the arguments of a call, and opens its models."""
+
+    def __init__(
+        self,
+        allowed: Any,
+        options: Mapping[str, Any],
+        *sources: Source | None,
+        makes_model: bool = False,
+        **files: StrPath | None,
+    ) -> None:
+        check_keywords(options, allowed)
+        self.models = [None if source is None else open_copy(source) for source in sources]
+        in_place = makes_model and _is_file_of(sources[0], files.get("output"))
+        _protect({**options, **files}, [model for model in self.models if model], in_place)
+        runs = "ort_lib" in allowed.__optional_keys__ and allowed is not flags.Config
+        if runs and options.get("ort_lib") is None:
+            options = {**options, "ort_lib": default_runtime()}
+        self.job = Job(options)
+
+    def run(self, name: str, *arguments: object) -> Handle:
+        def work() -> Handle:
+            made = c_void_p()
+            call(name, *arguments, byref(made))
+            return Handle(made, "result_free")
+
+        return self.job.run(work)
+
+    def ask(
+        self,
+        name: str,
+        *arguments: object,
+        output: StrPath | None = None,
+        csv: StrPath | None = None,
+        form: Format = Format.JSON,
+    ) -> Result:
+        result = self.run(name, *self.models, *arguments, self.job.options)
+        for path, its_form in ((output, form), (csv, Format.CSV)):
+            if path is not None:
+                call("result_save", result, its_form, path)
+        return Result(result)
+
+    def change(self, name: str, *arguments: object, output: StrPath | None) -> ModelResult:
+        [model] = self.models
+        if model is None:
+            raise TypeError(f"{name} needs a model")
+        result = ModelResult(self.run(name, model, *arguments), model)
+        if not result.passed:
+            raise CheckError(result)
+        if output is not None:
+            self.job.run(lambda: call("model_save", model, output, self.job.options))
+        return result
+
+
+def inspect(model: Source, **options: Unpack[flags.Inspect]) -> Result:
+    """Describes the inputs, outputs, operators and size."""
+    return _Stage(flags.Inspect, options, model).ask("inspect")
+
+
+def diff(model: Source, other: Source, **options: Unpack[flags.Diff]) -> Result:
+    """Lists what changes from `model` to `other`. It has passed if nothing does."""
+    return _Stage(flags.Diff, options, model, other).ask("diff")
+
+
+def analyze(
+    model: Source, *, output: StrPath | None = None, **options: Unpack[flags.Analyze]
+) -> Result:
+    """Says what each provider can run of the model, and which fusions it allows."""
+    return _Stage(flags.Analyze, options, model, output=output).ask("analyze", output=output)
+
+
+def optimize(
+    model: Source, output: StrPath | None = None, **options: Unpack[flags.Optimize]
+) -> ModelResult:
+    """Simplifies and fuses, and proves the outcome on ONNX Runtime. `output` saves it."""
+    if output is not None and (options.get("check_optim") or options.get("why")):
+        raise ArgumentError("check_optim and why make a dry run, which has no output")
+    stage = _Stage(flags.Optimize, options, model, makes_model=True, output=output)
+    return stage.change("optimize", stage.job.options, output=output)
+
+
+def capabilities() -> Result:
+    """Lists what optimize() takes for `enable` and `disable`."""
+    return Result(_Stage(flags.Common, {}).run("capabilities"))
+
+
+def quantize(
+    model: Source, output: StrPath | None = None, **options: Unpack[flags.Quantize]
+) -> ModelResult:
+    """Lowers the precision, calibrating on `input_data`. A missed budget raises CheckError."""
+    stage = _Stage(flags.Quantize, options, model, makes_model=True, output=output)
+    return stage.change("quantize", stage.job.options, output=output)
+
+
+def extract(
+    model: Source,
+    output: StrPath | None = None,
+    *,
+    inputs: Iterable[str] = (),
+    outputs: Iterable[str] = (),
+    **options: Unpack[flags.Extract],
+) -> ModelResult:
+    """Keeps only what computes the tensors `outputs` from `inputs`, by default the model's."""
+    stage = _Stage(flags.Extract, options, model, makes_model=True, output=output)
+    return stage.change("extract", *strings(inputs), *strings(outputs), output=output)
+
+
+def compile(model: Source, output: StrPath, **options: Unpack[flags.Compile]) -> Result:
+    """Saves the form that the provider loads fastest. Other answers raise CheckError."""
+    result = _Stage(flags.Compile, options, model, output=output).ask("compile", os.fspath(output))
+    if not result.passed:
+        raise CheckError(result)
+    return result
+
+
+def compilers(**options: Unpack[flags.System]) -> Result:
+    """Lists the providers that compile, and which can here."""
+    return _Stage(flags.System, options).ask("compilers")
+
+
+def compare(
+    model: Source,
+    reference: Source | None = None,
+    *,
+    output: StrPath | None = None,
+    **options: Unpack[flags.Compare],
+) -> Result:
+    """Measures how far the outputs are from those of `reference`, or its own on `reference_ep`."""
+    if reference is None and not options.get("reference_ep"):
+        raise ArgumentError("compare needs a reference, or a reference_ep to run the model on")
+    models = model, model if reference is None else reference
+    return _Stage(flags.Compare, options, *models, output=output).ask("compare", output=output)
+
+
+def accuracy(
+    model: Source,
+    reference: Source | None = None,
+    *,
+    output: StrPath | None = None,
+    **options: Unpack[flags.Accuracy],
+) -> Result:
+    """Counts how often a classifier, and its reference, is right on labelled samples."""
+    if reference is None and options.get("reference_ep"):
+        reference = model
+    stage = _Stage(flags.Accuracy, options, model, reference, output=output)
+    return stage.ask("accuracy", output=output)
+
+
+def perf(
+    model: Source,
+    reference: Source | None = None,
+    *,
+    output: StrPath | None = None,
+    csv: StrPath | None = None,
+    **options: Unpack[flags.Perf],
+) -> Result:
+    """Times the model, in turns with its reference."""
+    stage = _Stage(flags.Perf, options, model, reference, output=output, csv=csv)
+    return stage.ask("perf", output=output, csv=csv)
+
+
+def perf_folder(folder: StrPath, **options: Unpack[flags.PerfFolder]) -> Result:
+    """Times each model of a folder in a process of its own. One that fails is a row."""
+    return _Stage(flags.PerfFolder, options).ask("run_folder", os.fspath(folder), True)
+
+
+def run(model: Source, *, output: StrPath | None = None, **options: Unpack[flags.Run]) -> RunResult:
+    """Loads and runs the model, and saves its outputs to `output`, an .npz or .npy file.
+
+    Here alone, one dict as `input_data` is the inputs of one run.
+    """
+    data = options.get("input_data")
+    if isinstance(data, Mapping):
+        options["input_data"] = [data]
+    if output is not None and Path(output).suffix.lower() not in (".npz", ".npy"):
+        raise ArgumentError(f"output takes a name that ends in .npz or .npy, not '{output}'")
+    stage = _Stage(flags.Run, options, model, output=output)
+    result = stage.run("run", *stage.models, stage.job.options)
+    if output is not None:
+        call("result_save_outputs", result, output)
+    return RunResult(result)
+
+
+def run_folder(folder: StrPath, **options: Unpack[flags.RunFolder]) -> Result:
+    """Runs each model of a folder in a process of its own. One that fails is a row."""
+    return _Stage(flags.RunFolder, options).ask("run_folder", os.fspath(folder), False)
+
+
+def report(
+    model: Source,
+    reference: Source | None = None,
+    *,
+    output: StrPath | None = None,
+    **options: Unpack[flags.Report],
+) -> Result:
+    """Makes one page of charts, which is the result's `html` and goes to `output`."""
+    if reference is None and options.get("min_cosine") is not None:
+        raise ArgumentError("min_cosine needs a reference to compare with")
+    stage = _Stage(flags.Report, options, model, reference, output=output)
+    return stage.ask("report", output=output, form=Format.HTML)
+
+
+def generate_build_config(
+    onnx_path: Source | None = None, **options: Unpack[flags.Config]
+) -> dict[str, Any]:
+    """The config that `hone config` writes, to edit and to give to a build. It runs nothing."""
+    for name in ("ort_lib", "timeout"):
+        if options.get(name) is not None:
+            raise ArgumentError(f"a config does not hold {name}; give it to the build")
+    if not isinstance(options.get("input_data") or "", str | os.PathLike):
+        raise DataError("a config holds only a path as input_data; give samples to the build")
+    return dict(json.loads(str(_Stage(flags.Config, options, onnx_path).ask("config"))))
+
+
+def build(model: Source, output_dir: StrPath, **options: Unpack[flags.Build]) -> BuildResult:
+    """Finds the fastest model within the budget, and writes it and its records to a folder.
+
+    CheckError says that a stated precision missed its budget, or compiling changed the answers.
+    """
+    stage = _Stage(flags.Build, options, model)
+    made = stage.run("build", *stage.models, os.fspath(output_dir), stage.job.options)
+    result = BuildResult(made, Path(output_dir))
+    if not result.passed:
+        raise CheckError(result)
+    return result
+
+
+def system(**options: Unpack[flags.System]) -> Result:
+    """Describes this machine, its ONNX Runtime and the providers at hand."""
+    return _Stage(flags.System, options).ask("system")
