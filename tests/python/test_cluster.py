@@ -64,12 +64,11 @@ def test_shards_give_the_model_of_one_pass(client, tmp_path, method):
     assert merged.model.to_bytes() != short.model.to_bytes()
 
 
-def test_a_large_shard_is_read_whole_and_a_budget_holds(client):
-    merged = hone.dask.quantize(
-        client, classifier(), [images(4) * 175], min_cosine=0.9999, input_data=images(4)
-    )
-    assert merged["calibration"]["samples"] == 700
-    assert hone.compare(merged.model, classifier(), input_data=images(4), min_cosine=0.9999)
+def test_a_large_shard_is_read_whole_and_a_missed_budget_raises(client):
+    wide = images(1, first=700) * 700
+    with pytest.raises(hone.CheckError) as caught:
+        hone.dask.quantize(client, classifier(), [wide], min_cosine=0.9999, input_data=images(4))
+    assert caught.value.result["calibration"]["samples"] == 700
 
 
 def test_mistakes(client, tmp_path):
