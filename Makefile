@@ -14,7 +14,7 @@ CMAKE_FLAGS += -DHONE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug
 export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 endif
 
-.PHONY: all python wheel demo test fuzz bench lint packages configure clean
+.PHONY: all python wheel notebook lab demo test fuzz bench lint packages configure clean
 
 all: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target hone
@@ -25,6 +25,17 @@ python: configure
 
 wheel: $(ORT_HEADER) $(DEPS)/wheel/installed
 	$(DEPS)/wheel/bin/python tools/make_wheel.py $(BUILD)/wheel --headers $(DEPS)/include
+
+# The tutorial: `notebook` runs it from top to bottom, and `lab` opens it.
+TUTORIAL := examples/tutorial
+JUPYTER = HONE_BUILD=$(abspath $(BUILD)) PYTHONPATH=$(CURDIR)/python \
+	PATH="$(abspath $(DEPS)/tutorial/bin):$$PATH" $(DEPS)/tutorial/bin/python -m jupyter
+
+notebook: python $(DEPS)/tutorial/installed
+	$(JUPYTER) nbconvert --execute --to html --output-dir $(BUILD)/tutorial $(TUTORIAL)/tutorial.ipynb
+
+lab: python $(DEPS)/tutorial/installed
+	$(JUPYTER) lab $(LAB_FLAGS) --LabApp.default_url=/lab/tree/$(TUTORIAL)/tutorial.ipynb
 
 demo: all
 	$(PYTHON) examples/make_model.py $(BUILD)/demo/example.onnx
@@ -51,11 +62,6 @@ bench: all $(DEPS)/bench/installed
 	@tools/install_packages.sh espeak-ng
 	$(DEPS)/bench/bin/python bench/run.py $(BUILD)/hone $(BUILD)/bench $(MODELS)
 
-$(DEPS)/bench/installed: bench/requirements.txt | $(DEPS)/venv/installed
-	python3 -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet -r $<
-	touch $@
-
 lint: configure
 	@tools/install_packages.sh clang-format clang-tidy
 	$(PYTHON) tools/lint.py --build $(BUILD) --jobs $(JOBS)
@@ -70,9 +76,13 @@ $(DEPS)/venv/installed: tools/requirements.txt | packages
 	$(PYTHON) -m pip install --quiet -r $<
 	touch $@
 
-$(DEPS)/wheel/installed: tools/requirements-wheel.txt | packages
+# Each of these has an environment of its own, so that the usual set-up stays small.
+$(DEPS)/bench/installed: bench/requirements.txt
+$(DEPS)/tutorial/installed: $(TUTORIAL)/requirements.txt
+$(DEPS)/wheel/installed: tools/requirements-wheel.txt
+$(addprefix $(DEPS)/,bench/installed tutorial/installed wheel/installed): | $(DEPS)/venv/installed
 	python3 -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet -r $<
+	$(@D)/bin/python -m pip install --quiet -r $^
 	touch $@
 
 $(ORT_HEADER): | $(DEPS)/venv/installed

@@ -19,13 +19,13 @@ LONGEST_FILE = 700
 def sources(places: list[Path]) -> list[str]:
     """The C and Python files at or below `places`, by their paths from the root."""
     found = (file for place in places for file in (place, *place.rglob("*")))
-    wanted = (file for file in found if file.suffix in (".c", ".h", ".inc", ".py"))
+    wanted = (file for file in found if file.suffix in (".c", ".h", ".inc", ".py", ".ipynb"))
     return sorted({file.resolve().relative_to(ROOT).as_posix() for file in wanted})
 
 
 def commands(files: list[str], build: Path) -> list[list[str]]:
     c = [file for file in files if file.endswith((".c", ".h")) and file not in GENERATED]
-    python = [file for file in files if file.endswith(".py")]
+    python = [file for file in files if file.endswith((".py", ".ipynb"))]
     module = [sys.executable, "-m"]
     found = []
     if c:
