@@ -119,10 +119,13 @@ void cli_print_man_page(void);
 
 /* protect.c */
 
-/* Fails if a flag would have a file written that another flag reads or writes. */
+/* Fails if a flag would have a file written that cannot be, or that another flag reads or writes.
+ */
 hone_status cli_protect_inputs(const cli_call *call, hone_error *err);
 
-/* The same for the external data of a model that was opened. */
+hone_status cli_check_writable(const char *path, hone_error *err);
+
+/* Fails if a flag would overwrite the external data of a model that was opened. */
 hone_status cli_protect_weights(const cli_call *call, const hone_model *model, hone_error *err);
 
 /* help.c */
@@ -171,5 +174,8 @@ const char *cli_own_program(void);
 bool cli_wants_colour(void); /* on stderr */
 bool cli_same_file(const char *a, const char *b);
 bool cli_same_place(const char *a, const char *b); /* also if there is no file yet */
+
+/* Why no file can be written there, or NULL. It creates nothing. */
+const char *cli_write_obstacle(const char *path);
 
 #endif

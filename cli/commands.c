@@ -23,8 +23,7 @@ const cli_group cli_common_group = {"Output", common_flags};
 const cli_flag cli_input_flags[] = {
     {"input-data", 0, CLI_OPTION, "PATH",
      "samples: an .npz, .npy or .json file, test_data_set_N folders, a JPEG or PNG image or a "
-     "folder of "
-     "images (default: generated ones)"},
+     "folder of images (default: generated ones)"},
     {"seed", 0, CLI_OPTION, "N", "for generated inputs (default: 0)"},
     {"dim", 0, CLI_OPTION, "NAME=N", "fix a named dimension; repeatable"},
     {"shape", 0, CLI_OPTION, "INPUT=AxB", "fix an input's shape, as in x=1x3x224x224; repeatable"},

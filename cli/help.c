@@ -61,6 +61,7 @@ void cli_print_overview(FILE *stream)
           "  hone optimize --help\n"
           "  hone -model model.onnx -CPU -perf   (WinMLRunner's spellings: hone -help)\n"
           "  hone completion bash                (or zsh, fish, powershell)\n"
+          "  hone man | man -l -\n"
           "  hone --version\n\n"
           "Exit status: 0 done; 1 ran, and the answer is no; 2 bad usage or input.\n",
           stream);

@@ -69,21 +69,33 @@ static bool is_either(const char *word, const char *a, const char *b)
     return strcmp(word, a) == 0 || strcmp(word, b) == 0;
 }
 
+static bool asks_for_help(const char *word)
+{
+    return word && (is_either(word, "--help", "-h") || strcmp(word, "help") == 0);
+}
+
+/* The overview is all the help that these have. */
+static bool prints_a_script(const char *word)
+{
+    return word && is_either(word, "completion", "man");
+}
+
 static hone_status run(cli_call *call, char *const *words, hone_error *err)
 {
     if (is_either(words[0], "--version", "-V")) {
         printf("hone %s\n", hone_version());
+    } else if ((asks_for_help(words[0]) && (!words[1] || prints_a_script(words[1]))) ||
+               (prints_a_script(words[0]) && asks_for_help(words[1]))) {
+        cli_print_overview(stdout);
     } else if (strcmp(words[0], "completion") == 0) {
         CLI_TRY(cli_print_completion(words + 1, err));
     } else if (strcmp(words[0], "man") == 0) {
         cli_print_man_page();
-    } else if (!is_either(words[0], "--help", "-h") && strcmp(words[0], "help") != 0) {
-        CLI_TRY(run_command(call, words, err));
-    } else if (words[1]) {
+    } else if (asks_for_help(words[0])) {
         CLI_TRY(cli_find_command(words[1], &call->command, err));
         cli_print_help(call->command);
     } else {
-        cli_print_overview(stdout);
+        CLI_TRY(run_command(call, words, err));
     }
     if (fflush(stdout) != 0 || ferror(stdout))
         return cli_fail(err, "cannot write to standard output: %s", strerror(errno));

@@ -1,7 +1,8 @@
-/* No file that a command writes may be one that it reads, or writes for another purpose. */
+/* Before any work: each file that a command writes can be written, and is none that it reads or
+ * writes for another purpose. */
 #include <string.h>
 
-#include "cli.h"
+#include "commands.h"
 #include "hone/run.h"
 
 static const char *const writers[] = {"output",           "csv",      "trace", "optim-config",
@@ -73,6 +74,19 @@ static hone_status protect_weights_from_log(const cli_call *call, const char *fl
     return status;
 }
 
+hone_status cli_check_writable(const char *path, hone_error *err)
+{
+    const char *obstacle = cli_write_obstacle(path);
+    return obstacle ? cli_fail(err, "cannot write '%s': %s", path, obstacle) : HONE_OK;
+}
+
+/* The log may be a pipe, and a build's folder is checked as it is made. */
+static bool is_replaced_file(const cli_call *call, const char *writer)
+{
+    return strcmp(writer, "log-file") != 0 &&
+           !(call->command == &cli_build && strcmp(writer, "output") == 0);
+}
+
 hone_status cli_protect_inputs(const cli_call *call, hone_error *err)
 {
     for (const char *const *writer = writers; *writer; writer++) {
@@ -80,6 +94,8 @@ hone_status cli_protect_inputs(const cli_call *call, hone_error *err)
         if (!written)
             continue;
         CLI_TRY(protect_from(call, *writer, written, err));
+        if (is_replaced_file(call, *writer))
+            CLI_TRY(cli_check_writable(written, err));
         for (const char *const *other = writer + 1; *other; other++) {
             if (cli_value(call, *other) && cli_same_place(written, cli_value(call, *other)))
                 return cli_fail(err, "--%s and --%s both name '%s'", *writer, *other, written);

@@ -15,11 +15,17 @@ static const cli_flag report_flags[] = {
 
 static hone_status run_report(cli_call *call, hone_error *err)
 {
-    if (cli_value(call, "min-cosine") && !cli_value(call, "reference"))
-        return cli_fail(err, "--min-cosine needs a model to compare with: add --reference FILE");
+    static const char *const for_comparing[] = {"min-cosine", "samples", NULL};
+    for (const char *const *flag = for_comparing; *flag; flag++) {
+        if (cli_value(call, *flag) && !cli_value(call, "reference"))
+            return cli_fail(err, "--%s needs a model to compare with: add --reference FILE", *flag);
+    }
     const char *path;
     CLI_TRY(cli_open_model(call, err));
     CLI_TRY(cli_output_path(call, "_report.html", &path, err));
+    if (cli_has_extension(path, ".json"))
+        return cli_fail(err, "-o names the HTML page; for JSON, use --json > %s", path);
+    CLI_TRY(cli_check_writable(path, err));
     CLI_TRY(hone_report(call->model, call->reference, call->options, &call->result, err));
     CLI_TRY(hone_result_save(call->result, HONE_FORMAT_HTML, path, err));
     cli_log_written(call->log, path);

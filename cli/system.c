@@ -119,6 +119,34 @@ static const char *split_last(const char *path, char *folder, size_t size)
     return slash ? slash + 1 : path;
 }
 
+/* Folders that are missing will be made, so the nearest that exists decides. */
+static const char *folder_obstacle(const char *path)
+{
+    struct stat found;
+    if (stat(path, &found) == 0) {
+        if (!S_ISDIR(found.st_mode))
+            return "a file has the name of its folder";
+        return access(path, W_OK | X_OK) == 0 ? NULL : strerror(errno);
+    }
+    int cause = errno;
+    char above[FILENAME_MAX];
+    split_last(path, above, sizeof above);
+    return (cause == ENOENT || cause == ENOTDIR) && strcmp(above, path) != 0
+               ? folder_obstacle(above)
+               : strerror(cause);
+}
+
+const char *cli_write_obstacle(const char *path)
+{
+    char folder[FILENAME_MAX];
+    const char *name = split_last(path, folder, sizeof folder);
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    if (!*name || (exists && S_ISDIR(old.st_mode)))
+        return "that is a folder; give a file name";
+    return exists && !S_ISREG(old.st_mode) ? "it is not a regular file" : folder_obstacle(folder);
+}
+
 bool cli_same_place(const char *a, const char *b)
 {
     if (strcmp(a, b) == 0 || cli_same_file(a, b))

@@ -100,3 +100,9 @@ def test_they_are_installed(tmp_path):
 
 def test_an_unknown_shell_is_refused():
     assert "bash, zsh, fish or powershell" in hone("completion", "csh", status=2).stderr
+
+
+def test_a_lost_user_is_shown_the_way():
+    for words in ("help man", "man --help", "completion -h"):
+        assert hone(*words.split()).stdout == hone("--help").stdout
+    assert "'hone inspect m.onnx'" in hone("m.onnx", status=2).stderr

@@ -83,3 +83,21 @@ def test_a_full_disk_leaves_a_model_and_its_data(tmp_path):
     done = hone("optimize", other, "-o", out, *flags, preexec_fn=limit_files, status=2)
     assert f"cannot write '{out}.data'" in done.stderr
     assert {file.name: file.read_bytes() for file in out.parent.iterdir()} == earlier
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("report -o m.onnx/new/page.html", "a file has the name of its folder"),
+        ("report", "m_report.html': that is a folder"),
+        ("perf --csv new/", "that is a folder"),
+        ("eval --reference m.onnx -o m.onnx/r.json", "a file has the name of its folder"),
+        ("run -o m.onnx/y.npz", "a file has the name of its folder"),
+        ("optimize -o .", "that is a folder"),
+    ],
+)
+def test_an_output_that_cannot_be_written_is_refused_before_the_work(tmp_path, words, cause):
+    save(parse(ENDLESS), tmp_path / "m.onnx")
+    (tmp_path / "m_report.html").mkdir()
+    done = hone(*words.split(), "m.onnx", "--timeout", 2, status=2, cwd=tmp_path)
+    assert cause in done.stderr and len(list(tmp_path.iterdir())) == 2
