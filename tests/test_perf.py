@@ -150,7 +150,7 @@ def test_tracing_keeps_names_as_text(tmp_path):
         "Softmax": 1,
     }
     assert {node["name"] for node in found["reference"]["nodes"]} == set(names)
-    assert "\\x1b[31mred" in shown and "\x1b" not in shown
+    assert "\\x1b[31mred" in shown and "\x1b" not in shown and not shown.endswith("\n\n")
     assert {line["node"] for line in lines} >= {"'=1+1", "\\x1b[31mred", names[1]}
 
     events = json.loads(trace.read_text())["traceEvents"]
@@ -175,6 +175,34 @@ def test_providers_compare_and_one_that_fails_is_a_row(model, tmp_path):
     plugin, qnn, cpu = found["rows"]
     assert "cannot run" in plugin["error"] and "pip install" in qnn["error"]
     assert found["model"] == cpu["model"] and text.count("FAILED") == 2
+
+
+@pytest.mark.parametrize(
+    ("fault", "flags"), [("crash_on_load", ["--levels"]), ("crash_on_run", [])]
+)
+def test_a_provider_that_crashes_spares_the_others(model, tmp_path, fault, flags):
+    words = [model, *fixture.fault(fault), "--ep", "cpu", *flags, *QUICK]
+    rows = perf(tmp_path, *words, status=1)[1]["rows"]
+    assert {(row["provider"], "crashed" in row.get("error", "")) for row in rows} == {
+        (fixture.NAME, True),
+        ("CPUExecutionProvider", False),
+    }
+
+
+def test_rows_that_would_not_fit_in_memory_together_are_timed_apart(tmp_path):
+    """The weights are a hole in a file, and nothing reads them."""
+    size = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 4
+    with (tmp_path / "hole").open("wb") as hole:
+        hole.truncate(size)
+    heavy = layer()
+    unused = heavy.graph.initializer.add(name="unused", data_type=onnx.TensorProto.UINT8)
+    unused.dims.append(size)
+    unused.data_location = onnx.TensorProto.EXTERNAL
+    unused.external_data.add(key="location", value="hole")
+    done = hone("perf", save(heavy, tmp_path / "m.onnx"), "--levels", *QUICK, "--json")
+    rows = json.loads(done.stdout)["rows"]
+    assert "4 sessions do not fit in memory" in done.stderr
+    assert [(row["model"]["iterations"], "over_first" in row) for row in rows] == [(6, False)] * 4
 
 
 def test_a_providers_warning_comes_once_for_all_loads(model):

@@ -157,6 +157,8 @@ def test_a_part_that_cannot_be_measured_says_why(tmp_path):
     assert "--reference" in reasons["per_layer"] and "batch" in reasons["batches"]
     page = (tmp_path / "m_report.html").read_text(encoding="utf-8")
     assert page.count("Not measured: ") == 2 and "Time in a run, by operator" in page
+    shown = hone("report", model, *QUICK).stdout
+    assert "Outputs, Error by layer: it takes" in shown and "--batch-size" not in shown
 
 
 def test_a_model_that_does_not_run_is_still_described(pair, tmp_path):
@@ -176,7 +178,9 @@ def test_a_model_that_does_not_run_is_still_described(pair, tmp_path):
         (["--ort-lib", "absent.so"], "absent.so"),
         (["--dim", "M=2"], "'M'"),
         (["--min-cosine", "0.9"], "--reference"),
+        (["--samples", "3"], "--reference"),
         (["-o", "m.onnx"], "overwrite"),
+        (["-o", "m.json"], "--json"),
     ],
 )
 def test_bad_usage_writes_no_page(tmp_path, flags, cause):

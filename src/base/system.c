@@ -109,6 +109,19 @@ static int cores_by_quota(void)
     return quota > 0 && period > 0 ? (int)((quota + period - 1) / period) : INT_MAX;
 }
 
+uint64_t hn_usable_memory(void)
+{
+    static const char *const limits[] = {"/sys/fs/cgroup/memory.max",
+                                         "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
+    uint64_t usable = read_kilobytes("/proc/meminfo", "MemTotal");
+    for (size_t i = 0; i < HN_COUNT(limits); i++) {
+        char line[LONGEST_LINE];
+        uint64_t limit = strtoull(read_field(limits[i], "", line), NULL, 10);
+        usable = limit && limit < usable ? limit : usable;
+    }
+    return usable;
+}
+
 static cpu_set_t usable_processors(void)
 {
     cpu_set_t usable;

@@ -30,6 +30,9 @@ double hn_cpu_time(void);
 uint64_t hn_resident_memory(void);
 uint64_t hn_peak_memory(void);
 
+/* What is installed, or less if a container's limit is; 0 if unknown. */
+uint64_t hn_usable_memory(void);
+
 typedef struct hn_machine {
     const char *system;       /* "Linux 6.1.0" */
     const char *architecture; /* "x86_64" */

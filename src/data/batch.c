@@ -139,11 +139,11 @@ static hone_status check_batch(const place *batch, int64_t size, hone_error *err
 {
     if (!batch)
         return hn_fail(err, HONE_ERROR_ARGUMENT,
-                       "no input of the model has a batch dimension; drop --batch-size");
+                       "no input of the model has a batch dimension to vary");
     if (batch->fixed && batch->size != size)
         return hn_fail(err, HONE_ERROR_ARGUMENT,
-                       "the batch size of input '%s' is fixed at %lld, so it cannot be %lld; drop "
-                       "--batch-size, or export the model with a dynamic batch dimension",
+                       "the batch size of input '%s' is fixed at %lld, so it cannot be %lld; that "
+                       "takes a model exported with a dynamic batch dimension",
                        batch->input, (long long)batch->size, (long long)size);
     if (batch->size == 0)
         return hn_fail(err, HONE_ERROR_DATA, "input '%s' is empty, so no batch can be made of it",

@@ -133,7 +133,6 @@ static void pool(const heats *h, size_t entrant, hn_arena *arena, hn_standing *o
     all->wall = hn_statistics_of(wall, (size_t)all->iterations);
     all->cpu = hn_statistics_of(cpu, (size_t)all->iterations);
     all->throughput = all->wall.mean > 0 ? 1 / all->wall.mean : 0;
-    all->peak_memory = hn_peak_memory();
 }
 
 static int count_loads(const hn_contest *contest)

@@ -44,7 +44,6 @@ typedef struct hn_timing {
     double throughput;     /* runs a second */
     uint64_t later_memory; /* by how many bytes the process grew in its next few runs */
     bool failed;           /* it was this session that made the timing fail */
-    uint64_t peak_memory;  /* of the whole process, all sessions together */
     hn_speedup speedup;    /* over the first session */
 } hn_timing;
 

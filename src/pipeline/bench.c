@@ -13,10 +13,8 @@ hone_status hn_bench_open(hn_arena *arena, const hn_options *options, hn_bench *
 hn_session_options hn_bench_session(const hn_bench *bench)
 {
     hn_session_options options = HN_SESSION_DEPLOYED;
-    const hn_options *wanted = bench->options;
-    options.threads = (int)wanted->threads;
-    if (!hn_is_cpu_provider(wanted->provider))
-        options.provider = (hn_provider){wanted->provider, wanted->device, wanted->ep_options};
+    options.threads = (int)bench->options->threads;
+    options.provider = hn_target_provider(bench->options);
     return options;
 }
 

@@ -49,6 +49,12 @@ void hn_child_pass(hn_child *child, const char *const *names)
     }
 }
 
+void hn_child_pass_inputs(hn_child *child)
+{
+    hn_child_pass(child, (const char *const[]){"input-data", "seed", "color", "layout", "resize",
+                                               "scale", "mean", "std", NULL});
+}
+
 /* hone's own last words, which follow whatever a provider printed. */
 static const char *complaint(hn_arena *arena, hn_process_end end)
 {

@@ -22,6 +22,9 @@ void hn_child_add(hn_child *child, const char *name, const char *value);
 /* Hands on what the user gave for these options; `names` ends at NULL. */
 void hn_child_pass(hn_child *child, const char *const *names);
 
+/* The same for all that say what the inputs are, but for "dim" and "shape". */
+void hn_child_pass_inputs(hn_child *child);
+
 typedef struct hn_child_end {
     json_t *result;      /* the command's document, or NULL */
     const char *problem; /* then why: its error, or how it died */

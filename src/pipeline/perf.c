@@ -179,7 +179,7 @@ static void time_together(job *j, row *first, size_t count)
 /* A session may hold its weights twice as it loads. */
 static bool all_fit_in_memory(const job *j)
 {
-    double bytes = 0, memory = (double)hn_machine_describe(j->arena).memory;
+    double bytes = 0, memory = (double)hn_usable_memory();
     for (size_t i = 0; i < j->model_count; i++)
         bytes += (double)hn_model_encoded_size(j->models[i]);
     return memory == 0 || bytes * (double)(j->setups.count + 2) < 0.8 * memory;
@@ -429,6 +429,8 @@ static hone_status prepare(job *j, hone_error *err)
                                wanted->save_levels, err));
     if (wanted->trace)
         HN_TRY(hn_timeline_open(j->arena, wanted->trace, &j->timeline, err));
+    for (size_t i = 0; i < j->model_count; i++)
+        hn_setups_rehearse(j->arena, &j->options, j->models[i], j->setups);
 
     j->row_count = j->setups.count * j->batch_count;
     j->rows = HN_ARRAY(j->arena, row, j->row_count);

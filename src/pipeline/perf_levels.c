@@ -39,6 +39,8 @@ hone_status hn_levels_check(const hn_model *model, const hn_model *reference, hn
 static hone_status optimize(hn_arena *arena, const hn_model *model, const hn_setup *setup,
                             hn_model **out, hone_error *err)
 {
+    if (setup->problem)
+        return hn_fail(err, HONE_ERROR_NO_RUNTIME, "%s", setup->problem);
     static const char *const entries[] = {
         "session.optimized_model_external_initializers_file_name", "level.data",
         "session.optimized_model_external_initializers_min_size_in_bytes", "1024", NULL};

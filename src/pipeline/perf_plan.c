@@ -1,6 +1,10 @@
 #include "pipeline/perf_plan.h"
 
+#include "format/format.h"
+#include "pipeline/child.h"
 #include "pipeline/target.h"
+
+enum { REHEARSAL_SECONDS = 600 };
 
 typedef HN_VEC(const hn_runtime *) runtimes;
 
@@ -152,6 +156,39 @@ hone_status hn_setups_plan(hn_arena *arena, const hn_options *options, hn_setups
     }
     label_all(arena, all, levels, out);
     return HONE_OK;
+}
+
+/* How one run in a process of its own died, or NULL. Other faults are met again as it is timed. */
+static const char *rehearse(hn_arena *arena, const hn_options *options, const hn_setup *setup,
+                            const hn_model *model)
+{
+    hn_child child;
+    if (!hn_model_is_saved(model) || !hn_child_begin(arena, options, "perf", &child))
+        return NULL;
+    hn_child_add(&child, "model", model->path);
+    hn_child_add(&child, "ort-lib", hn_runtime_path(setup->runtime));
+    hn_child_add(&child, "ep", setup->provider);
+    hn_child_add(&child, "warmup", "0");
+    hn_child_add(&child, "iterations", "1");
+    hn_child_pass_inputs(&child);
+    hn_child_pass(&child, (const char *const[]){"ep-library", "ep-options", "device", "threads",
+                                                "bind", "dim", "shape", "batch-size", NULL});
+    hn_child_end end = hn_child_run(&child, REHEARSAL_SECONDS);
+    return end.died ? end.problem : NULL;
+}
+
+void hn_setups_rehearse(hn_arena *arena, const hn_options *options, const hn_model *model,
+                        hn_setups setups)
+{
+    size_t levels = hn_wants_levels(&options->measure) ? HN_LEVEL_ALL - HN_LEVEL_NONE + 1 : 1;
+    for (size_t last = levels - 1; setups.count > levels && last < setups.count; last += levels) {
+        const hn_setup *setup = &setups.items[last];
+        if (setup->problem || hn_is_cpu_provider(setup->provider))
+            continue;
+        const char *problem = rehearse(arena, options, setup, model);
+        for (size_t i = 0; i < levels; i++)
+            setups.items[last - i].problem = problem;
+    }
 }
 
 void hn_put_setup(json_t *object, const hn_setup *setup)

@@ -21,6 +21,12 @@ typedef HN_VEC(hn_setup) hn_setups;
 hone_status hn_setups_plan(hn_arena *arena, const hn_options *options, hn_setups *out,
                            hone_error *err);
 
+/* Where providers or runtimes are compared, runs the model once on each but the CPU's in a child
+ * process. One that crashes or hangs there gets a `problem`, and so cannot end the others' timing.
+ */
+void hn_setups_rehearse(hn_arena *arena, const hn_options *options, const hn_model *model,
+                        hn_setups setups);
+
 /* Adds "label", "runtime_version", "runtime_path", "provider", "device" and "level". */
 void hn_put_setup(json_t *object, const hn_setup *setup);
 

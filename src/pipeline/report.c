@@ -25,7 +25,8 @@ typedef struct {
 /* The user's options, without those that would make a stage measure or write more than is shown. */
 static hn_options plain_options(const reporter *r)
 {
-    static const char *const dropped[] = {"labels", "max-accuracy-drop"};
+    /* Of several runtimes the last stays, in `ort_lib`. */
+    static const char *const dropped[] = {"labels", "max-accuracy-drop", "ort-lib"};
     hn_options plain = hn_options_copy(r->arena, r->options);
     plain.measure = (hn_measure_choices){.duration = r->options->measure.duration,
                                          .loads = r->options->measure.loads};

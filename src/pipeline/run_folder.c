@@ -10,9 +10,8 @@
 
 enum { USUAL_SECONDS = 300 };
 
-static const char *const shared_flags[] = {"input-data", "seed",   "dim",   "shape",      "color",
-                                           "layout",     "resize", "scale", "mean",       "std",
-                                           "ep",         "device", "bind",  "iterations", NULL};
+static const char *const shared_flags[] = {"dim",  "shape",      "ep", "device",
+                                           "bind", "iterations", NULL};
 static const char *const run_flags[] = {"samples", "min-cosine", NULL};
 static const char *const perf_flags[] = {"warmup",     "duration", "loads",
                                          "batch-size", "levels",   NULL};
@@ -62,6 +61,7 @@ static hn_child_end attempt(hn_arena *arena, const hn_trial *trial, bool timed)
         return try_here(arena, trial, timed);
     hn_child_add(&child, "model", trial->path);
     hn_child_pass(&child, hn_target_runtime_flags);
+    hn_child_pass_inputs(&child);
     hn_child_pass(&child, shared_flags);
     hn_child_pass(&child, timed ? perf_flags : run_flags);
     const char *folder, *log = NULL;

@@ -83,7 +83,8 @@ static void print_layers(hn_text *out, const json_t *layers)
     if (beyond < count)
         print_parting(out, "Parts", json_array_get(layers, beyond), "the first beyond the budget");
     else
-        hn_print_field(out, "Layers", "all %zu of the same name are within %s", count,
+        hn_print_field(out, "Layers", "%s of the same name, none beyond %s",
+                       hn_show_plural(out, (int64_t)count, "value"),
                        different < count ? "the budget" : "rounding");
 }
 
@@ -95,8 +96,9 @@ void hn_view_compare(hn_text *out, const json_t *result)
     if (inner)
         print_layers(out, hn_get(inner, "layers"));
     hn_print_differences(out, comparison);
-    hn_print_field(out, "Result", "the models %s a cosine of %.10g on %s",
-                   hn_get_bool(result, "passed") ? "agree to" : "differ beyond",
+    hn_print_field(out, "Result", "the models %s %.10g on %s",
+                   hn_get_bool(result, "passed") ? "agree to a cosine of at least"
+                                                 : "differ beyond a cosine of",
                    hn_get_real(comparison, "budget"), hn_show_samples(out, comparison));
 }
 

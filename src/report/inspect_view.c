@@ -105,6 +105,9 @@ static void print_work(hn_text *out, const json_t *result)
     bool is_partial = hn_get_int(work, "uncounted_nodes") > 0;
     if (is_partial && hn_get_real(work, "flops") == 0)
         hn_print_field(out, "FLOPs", "not known");
+    else if (hn_get_real(work, "multiply_adds") == 0)
+        hn_print_field(out, "FLOPs", "%s%s in a run", is_partial ? "at least " : "",
+                       hn_show_large(out, hn_get_real(work, "flops")));
     else
         hn_print_field(out, "FLOPs", "%s%s in a run, with %s multiply-adds counted as two each",
                        is_partial ? "at least " : "",

@@ -464,5 +464,5 @@ void hn_view_perf(hn_text *out, const json_t *result)
     if (hn_get(result, "trace"))
         hn_print_field(out, "Trace", "%s, which Perfetto opens", hn_get_string(result, "trace"));
     while (out->size > 1 && out->data[out->size - 2] == '\n')
-        out->size--;
+        out->data[--out->size] = '\0';
 }

@@ -76,6 +76,23 @@ static void print_latency(hn_text *out, const json_t *speed)
         hn_print_field(out, "Latency", "%s", time);
 }
 
+/* Parts that have the same reason share a line. */
+static void print_left_out(hn_text *out, json_t *reasons)
+{
+    json_t *parts = hn_document_new(out->arena), *value;
+    const char *key, *label = "Left out";
+    json_object_foreach (reasons, key, value) {
+        const char *reason = json_string_value(value);
+        json_t *titles =
+            hn_get(parts, reason) ? hn_get(parts, reason) : hn_put_array(parts, reason);
+        hn_put_string(titles, NULL, hn_part_title(key));
+    }
+    json_object_foreach (parts, key, value) {
+        hn_print_field(out, label, "%s: %s", hn_show_list(out, value), key);
+        label = "";
+    }
+}
+
 void hn_view_report(hn_text *out, const json_t *result)
 {
     const json_t *model = hn_get(result, "model"), *reference = hn_get(result, "reference");
@@ -92,11 +109,6 @@ void hn_view_report(hn_text *out, const json_t *result)
         hn_print_field(out, "Cosine", "%s on %s; the budget is %.10g",
                        hn_show_cosine(out, hn_get_real(comparison, "cosine")),
                        hn_show_samples(out, comparison), hn_get_real(comparison, "budget"));
-    const char *key, *label = "Left out";
-    json_t *reasons = hn_get(result, "not_measured"), *reason;
-    json_object_foreach (reasons, key, reason) {
-        hn_print_field(out, label, "%s: %s", hn_part_title(key), json_string_value(reason));
-        label = "";
-    }
+    print_left_out(out, hn_get(result, "not_measured"));
     hn_print_field(out, "Result", "%s", hn_show_headline(out, result));
 }
