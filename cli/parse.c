@@ -70,7 +70,10 @@ hone_status cli_find_command(const char *word, const cli_command **out, hone_err
         cli_consider(&nearest, (*command)->name);
     }
     if (cli_has_extension(word, ".onnx"))
-        return cli_fail(err, "a command comes before the model, as in 'hone inspect %s'", word);
+        return cli_fail(err,
+                        "a command comes before the model, as in 'hone inspect %s'; "
+                        "'hone --help' lists the commands",
+                        word);
     if (nearest.best)
         return cli_fail(err, "unknown command '%s'; did you mean '%s'?", word, nearest.best);
     return cli_fail(err, "unknown command '%s'; 'hone --help' lists the commands", word);
