@@ -1,52 +1,9 @@
-#include "ir/dim.h"
-
-#include <inttypes.h>
-
+/* Interning dimensions, and their arithmetic. */
 #include "base/checked.h"
 #include "base/map.h"
+#include "ir/dim_terms.h"
 
-enum { MOST_FACTORS = 6, MOST_TERMS = 8, DEEPEST = 6, MOST_CASES = 12 };
-
-typedef enum {
-    NAMED,
-    UNKNOWN,
-    FLOOR_DIV,
-    MINIMUM,
-    MAXIMUM,
-    BROADCAST,
-    SUM, /* these three are beyond a polynomial's limits, and count as unknowns */
-    DIFFERENCE,
-    PRODUCT
-} symbol_kind;
-
-typedef struct {
-    int64_t low, high;
-} range;
-
-typedef struct symbol {
-    symbol_kind kind;
-    size_t id;
-    const char *name;
-    hn_dim a, b;
-    range range;
-    int64_t magnitude;
-    int depth, scope;
-    bool has_unknown;
-} symbol;
-
-typedef struct {
-    int64_t coefficient;
-    const symbol *factors[MOST_FACTORS]; /* by id, then NULLs */
-} term;
-
-typedef struct hn_polynomial {
-    size_t id;
-    int count, depth, scope;
-    range range;
-    int64_t magnitude;
-    bool has_unknown;
-    term terms[]; /* by factors; none is constant */
-} polynomial;
+enum { MOST_TERMS = 8, DEEPEST = 6 };
 
 struct hn_dims {
     hn_arena *arena;
@@ -69,16 +26,6 @@ hn_dims *hn_dims_new(hn_arena *arena)
     pool->arena = pool->names.arena = pool->variables.arena = arena;
     pool->operations.arena = pool->polynomials.arena = arena;
     return pool;
-}
-
-static int64_t smaller(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
 }
 
 static range range_add(range a, range b)
@@ -177,17 +124,6 @@ static void add_term(sum *s, term t)
     }
 }
 
-static int term_count(hn_dim dim)
-{
-    return (dim.terms ? dim.terms->count : 0) + 1;
-}
-
-static term term_at(hn_dim dim, int index)
-{
-    bool last = !dim.terms || index == dim.terms->count;
-    return last ? (term){.coefficient = dim.constant} : dim.terms->terms[index];
-}
-
 static bool multiply_terms(term a, term b, term *out)
 {
     *out = (term){0};
@@ -253,7 +189,7 @@ static hn_dim intern(hn_dims *pool, const sum *s)
     return dim;
 }
 
-static hn_dim dim_of_symbol(hn_dims *pool, const symbol *s)
+hn_dim hn_dim_of_symbol(hn_dims *pool, const symbol *s)
 {
     return intern(pool, &(sum){.terms = {{1, {s}}}, .count = 1});
 }
@@ -268,7 +204,7 @@ static symbol *new_symbol(hn_dims *pool, symbol_kind kind, range r)
 
 hn_dim hn_dim_unknown(hn_dims *pool)
 {
-    return dim_of_symbol(pool, new_symbol(pool, UNKNOWN, any_size));
+    return hn_dim_of_symbol(pool, new_symbol(pool, UNKNOWN, any_size));
 }
 
 hn_dim hn_dim_variable(hn_dims *pool, const void *owner, int64_t slot, int scope, int64_t low,
@@ -281,7 +217,7 @@ hn_dim hn_dim_variable(hn_dims *pool, const void *owner, int64_t slot, int scope
         s->scope = scope;
         *known = s;
     }
-    return dim_of_symbol(pool, *known);
+    return hn_dim_of_symbol(pool, *known);
 }
 
 hn_dim hn_dim_named(hn_dims *pool, const char *name)
@@ -292,16 +228,7 @@ hn_dim hn_dim_named(hn_dims *pool, const char *name)
         s->name = hn_strdup(pool->arena, name);
         *slot = s;
     }
-    return dim_of_symbol(pool, *slot);
-}
-
-/* The symbol that `dim` consists of, or NULL. */
-static const symbol *sole_symbol(hn_dim dim)
-{
-    if (!dim.terms || dim.constant != 0 || dim.terms->count != 1)
-        return NULL;
-    const term *t = &dim.terms->terms[0];
-    return t->coefficient == 1 && !t->factors[1] ? t->factors[0] : NULL;
+    return hn_dim_of_symbol(pool, *slot);
 }
 
 static size_t id_of(hn_dim dim)
@@ -319,13 +246,13 @@ static int64_t magnitude_of(symbol_kind kind, hn_dim a, hn_dim b, range r)
     return kind == FLOOR_DIV ? x : larger(x, y);
 }
 
-static hn_dim operation(hn_dims *pool, symbol_kind kind, hn_dim a, hn_dim b, range r)
+hn_dim hn_dim_operation(hn_dims *pool, symbol_kind kind, hn_dim a, hn_dim b, range r)
 {
     if (r.low == r.high && r.low != INT64_MIN && r.high != INT64_MAX)
         return hn_dim_const(r.low);
     bool swap = id_of(a) < id_of(b) || (id_of(a) == id_of(b) && a.constant > b.constant);
     if (kind != FLOOR_DIV && kind != DIFFERENCE && swap)
-        return operation(pool, kind, b, a, r);
+        return hn_dim_operation(pool, kind, b, a, r);
     int64_t key[] = {kind, (int64_t)id_of(a), a.constant, (int64_t)id_of(b), b.constant};
     void **slot = hn_map_slot(&pool->operations, HN_KEY(key));
     if (!*slot) {
@@ -341,7 +268,7 @@ static hn_dim operation(hn_dims *pool, symbol_kind kind, hn_dim a, hn_dim b, ran
         }
         *slot = s;
     }
-    return dim_of_symbol(pool, *slot);
+    return hn_dim_of_symbol(pool, *slot);
 }
 
 static hn_dim add_scaled(hn_dims *pool, hn_dim a, hn_dim b, int64_t scale)
@@ -356,7 +283,8 @@ static hn_dim add_scaled(hn_dims *pool, hn_dim a, hn_dim b, int64_t scale)
     if (!s.spoilt)
         return intern(pool, &s);
     range scaled = range_mul(range_of(b), (range){scale, scale});
-    return operation(pool, scale > 0 ? SUM : DIFFERENCE, a, b, range_add(range_of(a), scaled));
+    return hn_dim_operation(pool, scale > 0 ? SUM : DIFFERENCE, a, b,
+                            range_add(range_of(a), scaled));
 }
 
 hn_dim hn_dim_add(hn_dims *pool, hn_dim a, hn_dim b)
@@ -378,7 +306,7 @@ hn_dim hn_dim_mul(hn_dims *pool, hn_dim a, hn_dim b)
     for (int i = 0; i < term_count(b); i++)
         add_product(&s, a, term_at(b, i));
     if (s.spoilt)
-        return operation(pool, PRODUCT, a, b, range_mul(range_of(a), range_of(b)));
+        return hn_dim_operation(pool, PRODUCT, a, b, range_mul(range_of(a), range_of(b)));
     return intern(pool, &s);
 }
 
@@ -424,11 +352,6 @@ bool hn_dim_divide(hn_dims *pool, hn_dim a, hn_dim b, hn_dim *quotient)
     return true;
 }
 
-static int64_t floor_quotient(int64_t a, int64_t positive)
-{
-    return a / positive - (a % positive < 0);
-}
-
 static int64_t common_divisor(int64_t a, int64_t b)
 {
     return b == 0 ? a : common_divisor(b, a % b);
@@ -469,7 +392,7 @@ static hn_dim floor_div_by_constant(hn_dims *pool, hn_dim a, int64_t divisor)
         range r = range_of(top);
         r.low = r.low == INT64_MIN ? r.low : floor_quotient(r.low, divisor);
         r.high = r.high == INT64_MAX ? r.high : floor_quotient(r.high, divisor);
-        top = operation(pool, FLOOR_DIV, top, hn_dim_const(divisor), r);
+        top = hn_dim_operation(pool, FLOOR_DIV, top, hn_dim_const(divisor), r);
     }
     return hn_dim_add(pool, intern(pool, &whole), top);
 }
@@ -486,7 +409,8 @@ hn_dim hn_dim_floor_div(hn_dims *pool, hn_dim a, hn_dim b)
     if (!b.terms && b.constant > 0 && b.constant < INT64_MAX / 2)
         return floor_div_by_constant(pool, a, b.constant);
     bool sizes = hn_dim_lowest(a) >= 0 && hn_dim_lowest(b) >= 0;
-    return operation(pool, FLOOR_DIV, a, b, sizes ? (range){0, hn_dim_highest(a)} : any_integer);
+    return hn_dim_operation(pool, FLOOR_DIV, a, b,
+                            sizes ? (range){0, hn_dim_highest(a)} : any_integer);
 }
 
 hn_dim hn_dim_ceil_div(hn_dims *pool, hn_dim a, hn_dim b)
@@ -494,123 +418,6 @@ hn_dim hn_dim_ceil_div(hn_dims *pool, hn_dim a, hn_dim b)
     if (b.terms || b.constant < 0)
         return hn_dim_times(pool, hn_dim_floor_div(pool, hn_dim_times(pool, a, -1), b), -1);
     return hn_dim_plus(pool, hn_dim_floor_div(pool, hn_dim_plus(pool, a, -1), b), 1);
-}
-
-/* Whether `dim` is an operation of that kind with `operand` among its operands, at any depth. */
-static bool made_from(hn_dim dim, symbol_kind kind, hn_dim operand)
-{
-    const symbol *s = sole_symbol(dim);
-    return s && s->kind == kind &&
-           (hn_dim_same(s->a, operand) || hn_dim_same(s->b, operand) ||
-            made_from(s->a, kind, operand) || made_from(s->b, kind, operand));
-}
-
-static bool is_never_negative(hn_dims *pool, hn_dim dim, int *cases);
-
-/* Tries to prove rest + weight * s >= 0 by putting the operands of `s` in its place. */
-static bool holds_by_cases(hn_dims *pool, hn_dim rest, int64_t weight, const symbol *s, int *cases)
-{
-    hn_dim first = hn_dim_times(pool, s->a, weight);
-    if (s->kind == FLOOR_DIV) {
-        /* a - (b - 1) <= b * floor(a / b) <= a, and an integer above -1 is not negative. */
-        int64_t slack = s->b.constant - 1;
-        first = hn_dim_times(pool, hn_dim_plus(pool, s->a, weight > 0 ? -slack : 0), weight);
-        hn_dim scaled = hn_dim_add(pool, hn_dim_mul(pool, rest, s->b), first);
-        return is_never_negative(pool, hn_dim_plus(pool, scaled, slack), cases);
-    }
-    bool either_will_do = s->kind == (weight > 0 ? MAXIMUM : MINIMUM);
-    if (is_never_negative(pool, hn_dim_add(pool, rest, first), cases) == either_will_do)
-        return either_will_do;
-    return is_never_negative(pool, hn_dim_add(pool, rest, hn_dim_times(pool, s->b, weight)), cases);
-}
-
-/* `cases` is how many more operations may be taken apart. The newest goes first, as it may hold
- * the others. */
-static bool is_never_negative(hn_dims *pool, hn_dim dim, int *cases)
-{
-    if (hn_dim_lowest(dim) >= 0)
-        return true;
-    for (int i = term_count(dim) - 2; i >= 0 && *cases > 0; i--) {
-        term t = term_at(dim, i);
-        const symbol *s = t.factors[0];
-        bool divides = s->kind == FLOOR_DIV && !s->b.terms && s->b.constant > 0;
-        if (t.factors[1] ||
-            !(divides || s->kind == MINIMUM || s->kind == MAXIMUM || s->kind == BROADCAST))
-            continue;
-        --*cases;
-        hn_dim part = hn_dim_times(pool, dim_of_symbol(pool, s), t.coefficient);
-        return holds_by_cases(pool, hn_dim_sub(pool, dim, part), t.coefficient, s, cases);
-    }
-    return false;
-}
-
-/* Whether a + margin <= b. */
-static bool is_below(hn_dims *pool, hn_dim a, hn_dim b, int margin)
-{
-    int cases = MOST_CASES;
-    return is_never_negative(pool, hn_dim_plus(pool, hn_dim_sub(pool, b, a), -margin), &cases);
-}
-
-hn_truth hn_dim_at_most(hn_dims *pool, hn_dim a, hn_dim b)
-{
-    if (a.terms == b.terms)
-        return a.constant <= b.constant ? HN_YES : HN_NO;
-    if (hn_dim_highest(a) <= hn_dim_lowest(b) || made_from(a, MINIMUM, b) ||
-        made_from(b, MAXIMUM, a) || is_below(pool, a, b, 0))
-        return HN_YES;
-    return is_below(pool, b, a, 1) ? HN_NO : HN_MAYBE;
-}
-
-hn_truth hn_dim_equal(hn_dims *pool, hn_dim a, hn_dim b)
-{
-    if (a.terms == b.terms)
-        return a.constant == b.constant ? HN_YES : HN_NO;
-    return is_below(pool, a, b, 1) || is_below(pool, b, a, 1) ? HN_NO : HN_MAYBE;
-}
-
-static hn_dim extreme(hn_dims *pool, symbol_kind kind, hn_dim a, hn_dim b)
-{
-    bool lower = kind == MINIMUM;
-    if (hn_dim_at_most(pool, a, b) == HN_YES)
-        return lower ? a : b;
-    if (hn_dim_at_most(pool, b, a) == HN_YES)
-        return lower ? b : a;
-    range x = range_of(a), y = range_of(b);
-    int64_t (*pick)(int64_t, int64_t) = lower ? smaller : larger;
-    return operation(pool, kind, a, b, (range){pick(x.low, y.low), pick(x.high, y.high)});
-}
-
-hn_dim hn_dim_min(hn_dims *pool, hn_dim a, hn_dim b)
-{
-    return extreme(pool, MINIMUM, a, b);
-}
-
-hn_dim hn_dim_max(hn_dims *pool, hn_dim a, hn_dim b)
-{
-    return extreme(pool, MAXIMUM, a, b);
-}
-
-/* Whether broadcasting `a` with `b` can only give `a`. */
-static bool absorbs(hn_dim a, hn_dim b)
-{
-    if (hn_dim_same(a, b) || hn_dim_is(b, 1) || made_from(a, BROADCAST, b))
-        return true;
-    /* A table sliced to the sequence: min(a, 512) stretches only if it is 1, and then so is a. */
-    const symbol *s = sole_symbol(b);
-    return s && s->kind == MINIMUM && hn_dim_same(s->a, a) && hn_dim_lowest(s->b) >= 1;
-}
-
-hn_dim hn_dim_broadcast(hn_dims *pool, hn_dim a, hn_dim b)
-{
-    if (absorbs(a, b) || (!a.terms && a.constant != 1))
-        return a;
-    if (absorbs(b, a) || !b.terms)
-        return b;
-    if (hn_dim_lowest(a) > 1 || hn_dim_lowest(b) > 1)
-        return hn_dim_lowest(a) > 1 ? a : b;
-    range x = range_of(a), y = range_of(b);
-    range r = {larger(0, smaller(x.low, y.low)), larger(x.high, y.high)};
-    return operation(pool, BROADCAST, a, b, r);
 }
 
 const char *hn_dim_name(hn_dim dim)
@@ -622,73 +429,4 @@ const char *hn_dim_name(hn_dim dim)
 bool hn_dim_has_unknown(hn_dim dim)
 {
     return dim.terms && dim.terms->has_unknown;
-}
-
-static bool evaluate_symbol(const symbol *s, hn_size_fn *size_of, void *user, int64_t *out)
-{
-    if (s->kind == NAMED)
-        return size_of(user, s->name, out);
-    int64_t a, b;
-    if (s->kind == UNKNOWN || !hn_dim_evaluate(s->a, size_of, user, &a) ||
-        !hn_dim_evaluate(s->b, size_of, user, &b) || (s->kind == FLOOR_DIV && b <= 0))
-        return false;
-    if (s->kind == FLOOR_DIV)
-        *out = floor_quotient(a, b);
-    else if (s->kind == BROADCAST)
-        *out = a == 1 ? b : a;
-    else
-        *out = s->kind == MINIMUM ? smaller(a, b) : larger(a, b);
-    return true;
-}
-
-bool hn_dim_evaluate(hn_dim dim, hn_size_fn *size_of, void *user, int64_t *out)
-{
-    *out = 0;
-    for (int i = 0; i < term_count(dim); i++) {
-        term t = term_at(dim, i);
-        int64_t product = t.coefficient, factor;
-        for (int k = 0; k < MOST_FACTORS && t.factors[k]; k++)
-            if (!evaluate_symbol(t.factors[k], size_of, user, &factor) ||
-                !hn_checked_mul(product, factor, &product))
-                return false;
-        if (!hn_checked_add(*out, product, out))
-            return false;
-    }
-    return true;
-}
-
-static void print_symbol(hn_text *text, const symbol *s)
-{
-    static const char *const functions[] = {
-        [FLOOR_DIV] = "div", [MINIMUM] = "min", [MAXIMUM] = "max", [BROADCAST] = "broadcast"};
-    if (s->kind == NAMED) {
-        hn_text_add(text, s->name);
-        return;
-    }
-    hn_text_printf(text, "%s(", functions[s->kind]);
-    hn_dim_print(text, s->a);
-    hn_text_add(text, ", ");
-    hn_dim_print(text, s->b);
-    hn_text_add(text, ")");
-}
-
-void hn_dim_print(hn_text *text, hn_dim dim)
-{
-    if (hn_dim_has_unknown(dim)) {
-        hn_text_add(text, "?");
-        return;
-    }
-    for (int i = 0; i < term_count(dim); i++) {
-        term t = term_at(dim, i);
-        if (i > 0 && t.coefficient == 0)
-            continue;
-        hn_text_add(text, t.coefficient < 0 ? "-" : i > 0 ? "+" : "");
-        for (int k = 0; k < MOST_FACTORS && t.factors[k]; k++) {
-            hn_text_add(text, k > 0 ? "*" : "");
-            print_symbol(text, t.factors[k]);
-        }
-        uint64_t size = t.coefficient < 0 ? -(uint64_t)t.coefficient : (uint64_t)t.coefficient;
-        if (size != 1 || !t.factors[0])
-            hn_text_printf(text, "%s%" PRIu64, t.factors[0] ? "*" : "", size);
-    }
 }
