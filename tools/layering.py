@@ -33,7 +33,7 @@ STANDARD_C = re.compile(
 # Each library, and the layers that may know of it.
 LIBRARIES = {
     "onnxruntime": ("runtime",),
-    "jansson": ("data", "measure", "quant", "pipeline", "report", "api"),
+    "jansson": ("base", "data", "measure", "quant", "pipeline", "report", "api"),
     "yaml": ("pipeline",),
     "zip": ("data",),
     "jpeglib": ("data",),

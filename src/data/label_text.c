@@ -1,8 +1,8 @@
 #include "data/label_text.h"
 
-#include <jansson.h>
 #include <math.h>
 
+#include "base/json.h"
 #include "data/images.h"
 #include "format/number.h"
 
@@ -220,11 +220,6 @@ static hone_status read_table(hn_arena *arena, hn_strings lines, hn_label_rows *
     return HONE_OK;
 }
 
-static void release_json(void *json)
-{
-    json_decref(json);
-}
-
 static json_t *member_titled(const json_t *object, const char *const *titles)
 {
     while (*titles && !json_object_get(object, *titles))
@@ -267,10 +262,9 @@ static hone_status add_json_row(hn_arena *arena, const char *key, const json_t *
 hone_status hn_json_parse(hn_arena *arena, const char *text, json_t **out, hone_error *err)
 {
     json_error_t problem;
-    *out = json_loads(text, 0, &problem);
+    *out = hn_json_load(arena, hn_bytes_of(text), 0, &problem);
     if (!*out)
         return hn_fail(err, HONE_ERROR_DATA, "line %d is not JSON: %s", problem.line, problem.text);
-    hn_arena_defer(arena, release_json, *out);
     return HONE_OK;
 }
 

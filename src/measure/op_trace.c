@@ -1,10 +1,10 @@
 #include "measure/op_trace.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "base/json.h"
 #include "base/map.h"
 #include "base/temporary.h"
 #include "measure/timing.h"
@@ -91,27 +91,14 @@ static void read_events(reader *r, hn_bytes profile)
     }
 }
 
-static void release_json(void *json)
-{
-    json_decref(json);
-}
-
-/* The value that the text starts with, or NULL. */
-static const json_t *parse(reader *r, hn_bytes text, size_t flags)
-{
-    json_t *json = json_loadb((const char *)text.data, text.size, flags, NULL);
-    if (json)
-        hn_arena_defer(r->scratch, release_json, json);
-    return json;
-}
-
 static const char *unescaped(reader *r, hn_bytes name)
 {
     const char *plain = hn_string_from(r->arena, name);
     if (!strchr(plain, '\\'))
         return plain;
     const char *quoted = hn_format(r->scratch, "\"%s\"", plain);
-    const char *decoded = json_string_value(parse(r, hn_bytes_of(quoted), JSON_DECODE_ANY));
+    const char *decoded =
+        json_string_value(hn_json_load(r->scratch, hn_bytes_of(quoted), JSON_DECODE_ANY, NULL));
     return decoded ? hn_strdup(r->arena, decoded) : plain;
 }
 
@@ -145,7 +132,7 @@ static tally *tally_of(reader *r, const event *e)
     void **slot = hn_map_slot(&r->by_name, e->name);
     if (*slot)
         return *slot;
-    const json_t *arguments = parse(r, e->arguments, JSON_DISABLE_EOF_CHECK);
+    const json_t *arguments = hn_json_load(r->scratch, e->arguments, JSON_DISABLE_EOF_CHECK, NULL);
     tally *made = *slot = HN_NEW(r->scratch, tally);
     made->by_run = HN_ARRAY(r->scratch, double, r->trace->runs);
     made->node = HN_NEW(r->arena, hn_node_time);

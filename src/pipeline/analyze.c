@@ -151,8 +151,7 @@ static hone_status ask_in_child(hn_analysis *a, hn_child *child, hn_provider pro
         hn_child_add(child, "ep-options", provider.settings.items[i]);
     hn_child_end end = hn_child_run(child, PATIENCE_SECONDS);
     if (end.result) {
-        if (json_object_update(entry, json_array_get(hn_get(end.result, "results"), 0)) != 0)
-            hn_out_of_memory();
+        hn_put_members(entry, json_array_get(hn_get(end.result, "results"), 0));
         return HONE_OK;
     }
     if (!end.died)

@@ -41,14 +41,6 @@ static void hold_to_budget(const hn_options *options, hn_found *found)
     found->reason = "the recipe that was asked for misses the budget";
 }
 
-static void put_members(json_t *object, json_t *members)
-{
-    const char *key;
-    json_t *value;
-    json_object_foreach (members, key, value)
-        hn_put_shared(object, key, value);
-}
-
 /* `model` is NULL if the stage made none. */
 static hone_status put_stage(hn_build_job *job, const char *stage, const hn_model *model,
                              json_t *details, const hn_figures *figures, hone_error *err)
@@ -60,8 +52,8 @@ static hone_status put_stage(hn_build_job *job, const char *stage, const hn_mode
     hn_put_string(record, "file", model ? name : NULL);
     if (model)
         hn_put_size(record, model);
-    put_members(record, details);
-    put_members(record, figures->record);
+    hn_put_members(record, details);
+    hn_put_members(record, figures->record);
     hn_cancel_point(&job->plan.options.logger);
     return model ? hn_build_folder_save(&job->folder, name, model, job->plan.options.external_data,
                                         err)
@@ -90,7 +82,7 @@ static void put_choice(const hn_build_job *job, const hn_found *found)
 {
     json_t *manifest = job->manifest;
     const char *chosen = chosen_stage(found);
-    put_members(manifest, found->measured.conditions);
+    hn_put_members(manifest, found->measured.conditions);
     hn_put_bool(manifest, "compared", found->measured.compared);
     hn_put_bool(manifest, "measured", found->measured.timed);
     hn_put_bool(manifest, "misses_budget", found->misses_budget);
@@ -176,9 +168,9 @@ hone_status hn_build_record_config(const hn_build_job *job, json_t *config, hone
 {
     HN_TRY(hn_config_write(job->arena, &job->plan.options, config, err));
     json_t *recipe = hn_get(job->manifest, "recipe"), *quant = hn_document_new(job->arena);
-    put_members(quant, hn_get(recipe, "quant"));
+    hn_put_members(quant, hn_get(recipe, "quant"));
     hn_put_shared(quant, statistics_key, hn_get(hn_get(config, "quant"), statistics_key));
-    put_members(config, recipe);
+    hn_put_members(config, recipe);
     if (hn_get(recipe, "quant"))
         hn_put_shared(config, "quant", quant);
     hn_put_shared(config, "search", NULL);

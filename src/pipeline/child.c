@@ -1,5 +1,6 @@
 #include "pipeline/child.h"
 
+#include "base/json.h"
 #include "base/process.h"
 #include "base/system.h"
 
@@ -75,13 +76,8 @@ static json_t *document_in(hn_arena *arena, const char *out)
 {
     static const char opening[] = "{\n  \"command\"";
     const char *start = strstr(out, opening);
-    json_t *parsed =
-        start ? json_loads(start, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, NULL) : NULL;
-    if (!parsed)
-        return NULL;
-    json_t *owner = hn_document_new(arena);
-    json_object_set_new(owner, "result", parsed);
-    return hn_get(owner, "result");
+    const size_t flags = JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL;
+    return start ? hn_json_load(arena, hn_bytes_of(start), flags, NULL) : NULL;
 }
 
 hn_child_end hn_child_run(hn_child *child, double seconds)

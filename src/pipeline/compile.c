@@ -400,7 +400,7 @@ static hone_status work_in_child(job *j, hn_child *child, hone_error *err)
     if (!end.result)
         return hn_fail(err, HONE_ERROR_RUNTIME, "%s", end.problem);
     json_object_del(end.result, "command");
-    json_object_update(j->result, end.result);
+    hn_put_members(j->result, end.result);
     return HONE_OK;
 }
 

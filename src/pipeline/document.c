@@ -2,20 +2,12 @@
 
 #include <math.h>
 
+#include "base/json.h"
 #include "base/unicode.h"
-
-static void release_document(void *document)
-{
-    json_decref(document);
-}
 
 json_t *hn_document_new(hn_arena *arena)
 {
-    json_t *document = json_object();
-    if (!document)
-        hn_out_of_memory();
-    hn_arena_defer(arena, release_document, document);
-    return document;
+    return hn_json_own(arena, json_object());
 }
 
 const char *hn_document_print(hn_arena *arena, const json_t *document)
@@ -113,6 +105,14 @@ void hn_put_shared(json_t *parent, const char *key, json_t *value)
 {
     slot place = slot_at(parent, key);
     fill(&place, value ? json_incref(value) : json_null());
+}
+
+void hn_put_members(json_t *object, json_t *members)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (members, key, value)
+        hn_put_shared(object, key, value);
 }
 
 json_t *hn_get(const json_t *object, const char *key)

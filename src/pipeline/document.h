@@ -27,6 +27,9 @@ void hn_put_bool(json_t *parent, const char *key, bool value);
 /* Shares a part of any document, which then lives as long as both. NULL gives null. */
 void hn_put_shared(json_t *parent, const char *key, json_t *value);
 
+/* Shares every member of an object, which may be NULL. */
+void hn_put_members(json_t *object, json_t *members);
+
 /* For an absent or null member, or a NULL object, these give "", 0, NaN and false. */
 const char *hn_get_string(const json_t *object, const char *key);
 int64_t hn_get_int(const json_t *object, const char *key);

@@ -106,9 +106,10 @@ static void probe(hn_arena *arena, const hn_runtime *runtime, const hn_options *
     hn_child_add(&child, "ep", source.name);
     hn_child_pass(&child, (const char *const[]){"ort-lib", "ep-library", "ep-options", NULL});
     hn_child_end end = hn_child_run(&child, PROBE_SECONDS);
-    if (end.result)
-        json_array_extend(list, hn_get(end.result, "providers"));
-    else
+    const json_t *providers = hn_get(end.result, "providers");
+    for (size_t i = 0; i < json_array_size(providers); i++)
+        hn_put_shared(list, NULL, json_array_get(providers, i));
+    if (!end.result)
         put_provider(list,
                      &(hn_provider_info){source.name, source.library, .problem = end.problem});
 }
