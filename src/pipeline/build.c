@@ -111,12 +111,16 @@ static hone_status make_models(hn_build_job *job, json_t *reused, hone_error *er
     return hn_build_folder_finish(&job->folder, "models", (hn_strings){keys, count, count}, err);
 }
 
+static const char *chosen_file(const hn_build_job *job)
+{
+    return hn_build_file(job, hn_get_string(job->manifest, "chosen"));
+}
+
 /* From its file, so that a resumed build goes on from the same as a fresh one. */
 static hone_status open_chosen(hn_build_job *job, hone_error *err)
 {
-    const char *name = hn_build_file(job, hn_get_string(job->manifest, "chosen"));
     hn_model *model;
-    HN_TRY(hn_model_open(hn_build_folder_find(&job->folder, name), &model, err));
+    HN_TRY(hn_model_open(hn_build_folder_find(&job->folder, chosen_file(job)), &model, err));
     hn_arena_hold(job->arena, model->arena);
     hn_model_free(model);
     job->chosen = model;
@@ -137,9 +141,7 @@ static hone_status run_compiler(hn_build_job *job, hone_error *err)
 {
     hn_options options = job->onward;
     options.timeout = options.timeout ? options.timeout : COMPILE_SECONDS;
-
     const char *name = hn_build_file(job, "compiled");
-
     json_t *record = hn_put_object(hn_get(job->manifest, "stages"), "compiled");
     hn_put_bool(record, "passed", true);
     hone_status status =
@@ -201,7 +203,8 @@ static hone_status run(hn_build_job *job, const char *folder, const hn_options *
     HN_TRY(compile(job, hn_get(config, "compile"), reused, err));
     HN_TRY(write_records(job, config, reused, err));
     hn_cancel_point(&flags->logger);
-    HN_TRY(hn_build_folder_publish(&job->folder, err));
+    bool ships_alone = json_array_size(hn_get(job->manifest, "ships_with")) == 0;
+    HN_TRY(hn_build_folder_publish(&job->folder, ships_alone ? NULL : chosen_file(job), err));
 
     /* These are of this run, or may hold this machine's paths. */
     hn_put_shared(job->manifest, "reused", reused);

@@ -9,32 +9,37 @@
 
 static const char work_name[] = ".hone-work";
 
+/* In the work folder while a build moves into place. With the first there, it is bound to. */
+static const char finished_name[] = "finished.json", replaced_name[] = "replaced.json",
+                  stand_in_name[] = "stand_in";
+
 static const char *in(const hn_build_folder *folder, const char *place, const char *name)
 {
     return hn_path_join(folder->arena, place, name);
 }
 
 /* NULL unless it is as a build wrote it. */
-static json_t *read_manifest(const hn_build_folder *folder, const char *place)
+static json_t *read_manifest(const hn_build_folder *folder, const char *place, const char *name)
 {
     json_t *manifest;
-    if (hn_config_load(folder->arena, in(folder, place, HN_MANIFEST_FILE), &manifest, NULL) !=
-        HONE_OK)
+    if (hn_config_load(folder->arena, in(folder, place, name), &manifest, NULL) != HONE_OK)
         return NULL;
     const char *checksum = hn_strdup(folder->arena, hn_get_string(manifest, "checksum"));
     json_object_del(manifest, "checksum");
     return hn_streq(checksum, hn_hash_document(folder->arena, manifest)) ? manifest : NULL;
 }
 
-static hone_status write_manifest(const hn_build_folder *folder, const char *place, hone_error *err)
+static hone_status write_manifest(const hn_build_folder *folder, const char *name, hone_error *err)
 {
     json_object_del(folder->manifest, "steps"); /* so that they come last */
     hn_put_shared(folder->manifest, "steps", folder->steps);
     hn_put_string(folder->manifest, "checksum", hn_hash_document(folder->arena, folder->manifest));
     const char *text = hn_document_print(folder->arena, folder->manifest);
     json_object_del(folder->manifest, "checksum");
-    return hn_file_write(in(folder, place, HN_MANIFEST_FILE), hn_bytes_of(text), err);
+    return hn_file_write(in(folder, folder->work, name), hn_bytes_of(text), err);
 }
+
+static hone_status install(const hn_build_folder *folder, hone_error *err);
 
 hone_status hn_build_folder_open(hn_build_folder *folder, bool reuses, hone_error *err)
 {
@@ -54,11 +59,12 @@ hone_status hn_build_folder_open(hn_build_folder *folder, bool reuses, hone_erro
             return hn_fail(err, HONE_ERROR_ARGUMENT,
                            "'%s' lies where the build keeps unfinished files; move it out", input);
     }
+    HN_TRY(hn_build_folder_check(folder, HN_MANIFEST_FILE, err));
+    HN_TRY(install(folder, err));
     folder->steps = hn_document_new(folder->arena);
-    folder->published = read_manifest(folder, path);
-    folder->earlier[0] = reuses ? read_manifest(folder, folder->work) : NULL;
-    folder->earlier[1] = reuses ? folder->published : NULL;
-    return hn_build_folder_check(folder, HN_MANIFEST_FILE, err);
+    folder->earlier[0] = reuses ? read_manifest(folder, folder->work, HN_MANIFEST_FILE) : NULL;
+    folder->earlier[1] = reuses ? read_manifest(folder, path, HN_MANIFEST_FILE) : NULL;
+    return HONE_OK;
 }
 
 bool hn_build_folder_is_input(const hn_build_folder *folder, const char *path)
@@ -121,9 +127,8 @@ static bool take_files(hn_build_folder *folder, const json_t *files)
     bool published = holds_all(folder, folder->path, files);
     if (!published && !holds_all(folder, folder->work, files))
         return false;
-    hn_strings *names = published ? &folder->kept : &folder->pending;
-    for (size_t i = 0; i < json_array_size(files); i++)
-        HN_PUSH(folder->arena, *names, hn_get_string(json_array_get(files, i), "name"));
+    for (size_t i = 0; published && i < json_array_size(files); i++)
+        HN_PUSH(folder->arena, folder->kept, hn_get_string(json_array_get(files, i), "name"));
     return true;
 }
 
@@ -199,58 +204,113 @@ hone_status hn_build_folder_finish(hn_build_folder *folder, const char *step, hn
             hn_put_file(scratch, files, name, file->bytes);
         hn_arena_free(scratch);
         HN_TRY(status);
-        HN_PUSH(folder->arena, folder->pending, name);
     }
     folder->fresh.count = 0;
-    return write_manifest(folder, folder->work, err);
+    return write_manifest(folder, HN_MANIFEST_FILE, err);
 }
 
-static hone_status remove_leftovers(const hn_build_folder *folder, hone_error *err)
+typedef HN_VEC(const json_t *) file_list;
+
+static file_list files_of(const hn_build_folder *folder, const json_t *manifest)
 {
-    const char *step_name;
+    file_list files = {0};
+    const char *name;
     json_t *step;
-    json_object_foreach (hn_get(folder->published, "steps"), step_name, step) {
-        const json_t *files = hn_get(step, "files");
-        for (size_t i = 0; i < json_array_size(files); i++) {
-            const json_t *file = json_array_get(files, i);
-            const char *name = hn_get_string(file, "name"), *path = in(folder, folder->path, name);
-            /* A file that was edited is the user's by now. */
-            if (!is_among(folder->kept, name) && !is_among(folder->pending, name) &&
-                !hn_build_folder_is_input(folder, path) && is_unchanged(folder, folder->path, file))
-                HN_TRY(hn_workplace_remove(path, err));
-        }
+    json_object_foreach (hn_get(manifest, "steps"), name, step) {
+        HN_EACH_JSON (file, hn_get(step, "files"))
+            HN_PUSH(folder->arena, files, file);
+    }
+    return files;
+}
+
+static hone_status remove_leftovers(const hn_build_folder *folder, hn_strings wanted,
+                                    hone_error *err)
+{
+    file_list earlier = files_of(folder, read_manifest(folder, folder->work, replaced_name));
+    for (size_t i = 0; i < earlier.count; i++) {
+        const char *name = hn_get_string(earlier.items[i], "name");
+        const char *path = in(folder, folder->path, name);
+        /* A file that was edited is the user's by now. */
+        if (!is_among(wanted, name) && !hn_build_folder_is_input(folder, path) &&
+            is_unchanged(folder, folder->path, earlier.items[i]))
+            HN_TRY(hn_workplace_remove(path, err));
     }
     return HONE_OK;
 }
 
-static hone_status move_in(const hn_build_folder *folder, const char *name, hone_error *err)
+static bool waits(const hn_build_folder *folder, const char *name)
 {
-    return hn_workplace_move(in(folder, folder->work, name), in(folder, folder->path, name), err);
+    return hn_path_name(name) == name && hn_path_exists(in(folder, folder->work, name));
 }
 
-/* The model to ship goes first and comes back last, so that it is never there with another
- * build's weights, and a manifest describes only what is finished. */
-static hone_status replace_files(const hn_build_folder *folder, hone_error *err)
+static hone_status move_in(const hn_build_folder *folder, const char *name, const char *as,
+                           hone_error *err)
 {
-    for (size_t i = 0; i < folder->pending.count; i++)
-        HN_TRY(hn_build_folder_check(folder, folder->pending.items[i], err));
-    HN_TRY(hn_workplace_remove(in(folder, folder->path, HN_MANIFEST_FILE), err));
-    bool ships = is_among(folder->pending, HN_SHIPPED_FILE);
-    if (ships)
-        HN_TRY(hn_workplace_remove(in(folder, folder->path, HN_SHIPPED_FILE), err));
-    HN_TRY(remove_leftovers(folder, err));
-    for (size_t i = 0; i < folder->pending.count; i++) {
-        if (!hn_streq(folder->pending.items[i], HN_SHIPPED_FILE))
-            HN_TRY(move_in(folder, folder->pending.items[i], err));
+    if (!waits(folder, name))
+        return HONE_OK;
+    return hn_workplace_move(in(folder, folder->work, name), in(folder, folder->path, as), err);
+}
+
+/* All but the model to ship. The earlier files go first, so that no model meets another's weights.
+ */
+static hone_status install_step(const hn_build_folder *folder, const json_t *files, hone_error *err)
+{
+    hn_strings names = {0};
+    HN_EACH_JSON (file, files) {
+        const char *name = hn_get_string(file, "name");
+        if (waits(folder, name) && !hn_streq(name, HN_SHIPPED_FILE))
+            HN_PUSH(folder->arena, names, name);
     }
-    return ships ? move_in(folder, HN_SHIPPED_FILE, err) : HONE_OK;
+    for (size_t i = 0; i < names.count; i++)
+        HN_TRY(hn_workplace_remove(in(folder, folder->path, names.items[i]), err));
+    for (size_t i = names.count; i-- > 0;)
+        HN_TRY(move_in(folder, names.items[i], names.items[i], err));
+    return HONE_OK;
 }
 
-hone_status hn_build_folder_publish(hn_build_folder *folder, hone_error *err)
+/* Moves a finished build into place, if there is one. It goes by the files alone, so the next build
+ * can take it up wherever a kill left off. Meanwhile the folder has no manifest. */
+static hone_status install(const hn_build_folder *folder, hone_error *err)
 {
-    if (folder->pending.count)
-        HN_TRY(replace_files(folder, err));
-    HN_TRY(write_manifest(folder, folder->path, err));
+    const json_t *finished = read_manifest(folder, folder->work, finished_name);
+    if (!finished)
+        return HONE_OK;
+    file_list files = files_of(folder, finished);
+    hn_strings names = {0};
+    for (size_t i = 0; i < files.count; i++) {
+        const char *name = hn_get_string(files.items[i], "name");
+        HN_PUSH(folder->arena, names, name);
+        if (waits(folder, name))
+            HN_TRY(hn_build_folder_check(folder, name, err));
+    }
+    const char *manifest = in(folder, folder->path, HN_MANIFEST_FILE);
+    if (hn_path_exists(manifest))
+        HN_TRY(hn_workplace_move(manifest, in(folder, folder->work, replaced_name), err));
+    const char *name;
+    json_t *step;
+    json_object_foreach (hn_get(finished, "steps"), name, step) {
+        HN_TRY(install_step(folder, hn_get(step, "files"), err));
+        HN_TRY(move_in(folder, stand_in_name, HN_SHIPPED_FILE, err));
+    }
+    HN_TRY(move_in(folder, HN_SHIPPED_FILE, HN_SHIPPED_FILE, err));
+    HN_TRY(remove_leftovers(folder, names, err));
+    HN_TRY(move_in(folder, finished_name, HN_MANIFEST_FILE, err));
     hn_remove_tree(folder->work);
     return HONE_OK;
+}
+
+hone_status hn_build_folder_publish(hn_build_folder *folder, const char *stand_in, hone_error *err)
+{
+    /* An interrupted build may have left files of these names. */
+    HN_TRY(hn_workplace_remove(in(folder, folder->work, stand_in_name), err));
+    for (size_t i = 0; i < folder->kept.count; i++)
+        HN_TRY(hn_workplace_remove(in(folder, folder->work, folder->kept.items[i]), err));
+    if (stand_in && waits(folder, HN_SHIPPED_FILE) &&
+        hn_path_exists(in(folder, folder->path, HN_SHIPPED_FILE))) {
+        const hn_mapping *file;
+        HN_TRY(hn_file_map(folder->arena, hn_build_folder_find(folder, stand_in), &file, err));
+        HN_TRY(hn_file_write(in(folder, folder->work, stand_in_name), file->bytes, err));
+    }
+    HN_TRY(write_manifest(folder, finished_name, err));
+    return install(folder, err);
 }

@@ -17,10 +17,9 @@ typedef struct hn_build_folder {
     hn_strings inputs;  /* files that must outlive the build */
     json_t *manifest;   /* of this build */
     json_t *steps;      /* those that are finished */
-    json_t *published;  /* of the build whose files are in `path`, or NULL */
     json_t *earlier[2]; /* the manifests whose steps may still be reused, or NULL */
-    /* Names of files: reused and in `path` already, in `work`, and of the current step. */
-    hn_strings kept, pending, fresh;
+    hn_strings kept;    /* files that are reused, and in `path` already */
+    hn_strings fresh;   /* files of the current step */
 } hn_build_folder;
 
 /* Has the folder to itself for as long as the arena lives. Set `arena`, `path`, `inputs` and
@@ -50,7 +49,8 @@ void hn_build_folder_add(hn_build_folder *folder, const char *name);
 hone_status hn_build_folder_finish(hn_build_folder *folder, const char *step, hn_strings keys,
                                    hone_error *err);
 
-/* Moves all into place, and removes what only the earlier build had. */
-hone_status hn_build_folder_publish(hn_build_folder *folder, hone_error *err);
+/* Moves all into place, and removes what only the earlier build had. If the model to ship needs
+ * other files, `stand_in` names a model of the first step to take its place while they change. */
+hone_status hn_build_folder_publish(hn_build_folder *folder, const char *stand_in, hone_error *err);
 
 #endif

@@ -74,7 +74,7 @@ static void list_unchecked(const hn_build_job *job)
         return;
     }
     const json_t *comparison = hn_get(chosen_figures(job), "comparison");
-    if (hn_get_bool(comparison, "generated_inputs"))
+    if (!job->plan.options.input_data)
         hn_put_string(list, NULL,
                       "real inputs: accuracy was checked on generated inputs only; give real ones "
                       "with --input-data");

@@ -11,6 +11,7 @@
 #include "base/temporary.h"
 #include "format/format.h"
 #include "hone/memory.h"
+#include "pipeline/build_folder.h"
 #include "unit.h"
 
 typedef enum { NO_FAULT, NO_MEMORY, NO_SPACE, NO_LINKS, KILLED } fault;
@@ -23,6 +24,14 @@ static long calls_left; /* before the one that fails */
 static bool strikes(fault kind)
 {
     return planned == kind && calls_left-- == 0;
+}
+
+static bool memory_fails(void)
+{
+    if (!strikes(NO_MEMORY))
+        return false;
+    errno = ENOMEM;
+    return true;
 }
 
 static bool disk_fails(void)
@@ -44,8 +53,8 @@ static bool disk_fails(void)
         return (fails) ? (failure) : __real_##name arguments;   \
     }
 
-WRAP(void *, malloc, strikes(NO_MEMORY), NULL, (size_t size), (size))
-WRAP(void *, calloc, strikes(NO_MEMORY), NULL, (size_t count, size_t size), (count, size))
+WRAP(void *, malloc, memory_fails(), NULL, (size_t size), (size))
+WRAP(void *, calloc, memory_fails(), NULL, (size_t count, size_t size), (count, size))
 WRAP(ssize_t, write, disk_fails(), -1, (int file, const void *data, size_t size),
      (file, data, size))
 WRAP(int, rename, disk_fails(), -1, (const char *from, const char *to), (from, to))
@@ -184,6 +193,67 @@ static void a_kill_leaves_one_model_or_the_other_and_a_retry_works(void **state)
     assert_true(outcomes[false] > 1 && outcomes[true] > 1);
 }
 
+/* The files of a build: a stage's model, and the one to ship, each with its data file. */
+static hone_status build(const char *path, const hn_model *model, const char *stage)
+{
+    hn_arena *arena = hn_arena_new();
+    hn_build_folder folder = {arena, path, .manifest = hn_document_new(arena)};
+    const char *const steps[][2] = {{"models", stage}, {"records", HN_SHIPPED_FILE}};
+    const char *key = model->path;
+    hone_status status = hn_build_folder_open(&folder, true, NULL);
+    for (size_t i = 0; i < HN_COUNT(steps) && status == HONE_OK; i++) {
+        if (hn_build_folder_reuse(&folder, steps[i][0], key))
+            continue;
+        status = hn_build_folder_save(&folder, steps[i][1], model, true, NULL);
+        if (status == HONE_OK)
+            status = hn_build_folder_finish(&folder, steps[i][0], (hn_strings){&key, 1, 1}, NULL);
+    }
+    if (status == HONE_OK)
+        status = hn_build_folder_publish(&folder, stage, NULL);
+    hn_arena_free(arena);
+    return status;
+}
+
+static void interrupt_each_step_of_a_build(hn_arena *arena, fault kind, const char *stage)
+{
+    replacement r = begin_replacement(arena);
+    const char *second = hn_path_join(arena, r.folder, "later.onnx");
+    assert_int_equal(hone_model_save(r.later, second, NULL, NULL), HONE_OK);
+    hn_model *earlier, *later;
+    assert_int_equal(hn_model_open(r.path, &earlier, NULL), HONE_OK);
+    assert_int_equal(hn_model_open(second, &later, NULL), HONE_OK);
+    int outcomes[2] = {0}, ending = KILLED_STATUS;
+    for (long step = 0; ending == KILLED_STATUS; step++) {
+        const char *out = hn_format(arena, "%s/%ld", r.folder, step);
+        r.path = hn_path_join(arena, out, HN_SHIPPED_FILE);
+        assert_int_equal(build(out, earlier, "a.onnx"), HONE_OK);
+        pid_t child = fork();
+        if (child == 0) {
+            plan(kind, step);
+            (void)build(out, later, stage);
+            _exit(plan(NO_FAULT, 0) ? KILLED_STATUS : 0);
+        }
+        assert_int_equal(waitpid(child, &ending, 0), child);
+        ending = WEXITSTATUS(ending);
+        outcomes[was_replaced(&r)]++;
+        assert_int_equal(build(out, later, stage), HONE_OK);
+        assert_true(was_replaced(&r));
+        assert_int_equal(count_files(arena, out), 5);
+    }
+    assert_int_equal(ending, 0);
+    assert_true(outcomes[false] > 1 && outcomes[true] > 1);
+    hn_model_free(earlier);
+    hn_model_free(later);
+    end_replacement(r);
+}
+
+static void an_interrupted_build_leaves_a_model_to_ship_and_a_retry_tidies_up(void **state)
+{
+    interrupt_each_step_of_a_build(*state, KILLED, "a.onnx");
+    interrupt_each_step_of_a_build(*state, KILLED, "b.onnx");
+    interrupt_each_step_of_a_build(*state, NO_SPACE, "a.onnx");
+}
+
 static void a_file_that_is_cut_short_while_open_is_not_read(void **state)
 {
     replacement r = begin_replacement(*state);
@@ -266,6 +336,7 @@ int main(void)
         ARENA_TEST(a_full_disk_leaves_the_earlier_files),
         ARENA_TEST(a_lack_of_memory_leaves_the_earlier_files),
         ARENA_TEST(a_kill_leaves_one_model_or_the_other_and_a_retry_works),
+        ARENA_TEST(an_interrupted_build_leaves_a_model_to_ship_and_a_retry_tidies_up),
         ARENA_TEST(a_file_that_is_cut_short_while_open_is_not_read),
         ARENA_TEST(a_failed_allocation_is_an_error_or_changes_nothing),
     };
