@@ -128,6 +128,18 @@ def test_flags_beat_the_file(tmp_path, flags, section, expected):
     assert found is None if expected is None else expected.items() <= found.items()
 
 
+@pytest.mark.parametrize("flag", ["--opset=19", "--level=basic", "--rule=Neg(Neg(x))->x"])
+def test_a_flag_of_the_optimizer_beats_a_file_that_skips_it(tmp_path, flag):
+    assert settled("-c", write(tmp_path, {"optim": None}), flag)["optim"] == {}
+
+
+def test_the_optimizer_takes_its_part_of_a_build_config(tmp_path):
+    config = write(tmp_path, settled("--enable-gelu-approximation"))
+    model = save(parse("g (float[4] x) => (float[4] y) { y = Gelu(x) }", 20), tmp_path / "m.onnx")
+    done = hone("optimize", model, "-c", config, "--no-verify")
+    assert "gelu_approximation" in done.stdout and "no use" in done.stderr
+
+
 def test_yaml_as_windows_saves_it_and_in_any_letter_case(tmp_path):
     text = "\nTarget:\n  Provider: QNN\n\nquant:\n  MODE: QDQ\n  activation-type: UInt16\n"
     text += "inputs:\n  data: beside.npz\n"
@@ -155,6 +167,8 @@ def test_yaml_as_windows_saves_it_and_in_any_letter_case(tmp_path):
             {"quant": {"mode": "qdq", "calibration_save_path": "net.onnx"}},
             "would overwrite an input",
         ),
+        ({"rules": ["Neg(Neg(x)) -> x"] * 257}, "at most 256"),
+        ({"avoid_ops": ["Neg"] * 100001}, "at most 100000 values"),
         ('{"quant": null,}', "no comma after the last"),
         ("// notes\n{}", "no comments"),
     ],

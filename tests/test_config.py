@@ -8,6 +8,9 @@ from support import driver
 EXPECTED = {"optim": {"gelu_fusion": True, "pad_fusion": False}, "ops": ["Gemm", "é😀"], "n": 10}
 AS_JSON = json.dumps(EXPECTED, indent="\t", ensure_ascii=False)
 AS_YAML = "# notes\noptim:\n  gelu_fusion: True\n  pad_fusion: no\n\nops: [Gemm, é😀]\nn: 10\n"
+ALIASES = "a0: &a0 word\n" + "".join(
+    f"a{i}: &a{i} [{', '.join([f'*a{i - 1}'] * 12)}]\n" for i in range(1, 10)
+)
 
 
 def load(folder, files, status=0):
@@ -53,6 +56,7 @@ def test_an_empty_file_changes_nothing(tmp_path):
         ("c.yaml", "a: 1\n---\nb: 2\n", "line 3: a second document"),
         ("c.yaml", "gelu_fusion=true\n", "must map names to values"),
         pytest.param("c.yaml", "[" * 100000, "nested too deeply", id="deep"),
+        pytest.param("c.yaml", ALIASES, "line 6: its aliases", id="aliases"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_line(tmp_path, name, text, cause):

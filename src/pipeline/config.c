@@ -3,10 +3,11 @@
 #include <yaml.h>
 
 #include "base/file.h"
+#include "base/json.h"
 #include "base/map.h"
 #include "base/unicode.h"
 
-enum { LARGEST_FILE = 16 << 20, DEEPEST_NESTING = 64 };
+enum { LARGEST_FILE = 16 << 20, MOST_REPEATED = 1 << 20, DEEPEST_NESTING = 64 };
 
 typedef struct reader {
     hn_arena *arena;
@@ -15,8 +16,14 @@ typedef struct reader {
     yaml_parser_t parser;
     yaml_event_t event;
     hn_map anchors;
+    size_t repeated; /* bytes that the aliases so far stand for */
     hone_error *err;
 } reader;
+
+typedef struct anchored {
+    json_t *value;
+    size_t size; /* of its text, with its own aliases spelled out */
+} anchored;
 
 static hone_status fail_at(const reader *r, size_t line, const char *problem)
 {
@@ -26,23 +33,6 @@ static hone_status fail_at(const reader *r, size_t line, const char *problem)
 static hone_status fail_here(const reader *r, const char *problem)
 {
     return fail_at(r, r->event.start_mark.line + 1, problem);
-}
-
-static void release_value(void *value)
-{
-    json_decref(value);
-}
-
-/* NULL, with the reason in *problem, if the text is not JSON. */
-static json_t *parse_json(hn_arena *arena, hn_bytes text, json_error_t *problem)
-{
-    json_t *value = json_loadb((const char *)text.data, text.size,
-                               JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, problem);
-    if (value)
-        hn_arena_defer(arena, release_value, value);
-    else if (json_error_code(problem) == json_error_out_of_memory)
-        hn_out_of_memory();
-    return value;
 }
 
 static const char *json_advice(const char *problem)
@@ -57,7 +47,8 @@ static const char *json_advice(const char *problem)
 static hone_status read_json(const reader *r, json_t *parent, const char *key)
 {
     json_error_t problem;
-    json_t *value = parse_json(r->arena, r->text, &problem);
+    json_t *value =
+        hn_json_load(r->arena, r->text, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &problem);
     if (!value)
         return fail_at(r, problem.line > 0 ? (size_t)problem.line : 1,
                        hn_format(r->arena, "%s%s", problem.text, json_advice(problem.text)));
@@ -104,8 +95,7 @@ static json_t *plain_value(hn_arena *arena, const char *word)
         return json_false();
     if (is_any_of(word, "null", "~", ""))
         return json_null();
-    json_error_t problem;
-    json_t *number = parse_json(arena, hn_bytes_of(word + (*word == '+')), &problem);
+    json_t *number = hn_json_load(arena, hn_bytes_of(word + (*word == '+')), JSON_DECODE_ANY, NULL);
     return json_is_number(number) ? number : NULL;
 }
 
@@ -147,13 +137,16 @@ static hone_status read_mapping(reader *r, json_t *object, int depth)
     }
 }
 
-static hone_status read_alias(const reader *r, json_t *parent, const char *key)
+static hone_status read_alias(reader *r, json_t *parent, const char *key)
 {
     const char *name = (const char *)r->event.data.alias.anchor;
-    json_t *value = hn_map_get(&r->anchors, hn_bytes_of(name));
-    if (!value)
+    const anchored *found = hn_map_get(&r->anchors, hn_bytes_of(name));
+    if (!found)
         return fail_here(r, hn_format(r->arena, "no anchor '%s' comes before this alias", name));
-    hn_put_shared(parent, key, value);
+    r->repeated += found->size;
+    if (r->repeated > MOST_REPEATED)
+        return fail_here(r, "its aliases stand for more than 1 MiB of text");
+    hn_put_shared(parent, key, found->value);
     return HONE_OK;
 }
 
@@ -171,10 +164,11 @@ static const char *anchor_of(const reader *r)
 static hone_status read_node(reader *r, json_t *parent, const char *key, int depth)
 {
     if (depth > DEEPEST_NESTING)
-        return fail_here(r, "the values are nested too deeply");
+        return fail_here(r, "the values are nested too deeply, more than 64 levels");
     if (r->event.type == YAML_ALIAS_EVENT)
         return read_alias(r, parent, key);
     const char *anchor = anchor_of(r);
+    size_t start = r->event.start_mark.index + r->repeated;
     if (r->event.type == YAML_SCALAR_EVENT)
         read_scalar(r, parent, key);
     else if (r->event.type == YAML_MAPPING_START_EVENT)
@@ -182,10 +176,12 @@ static hone_status read_node(reader *r, json_t *parent, const char *key, int dep
     else
         HN_TRY(read_sequence(r, hn_put_array(parent, key), depth + 1));
     /* Known only once complete, so that no value can hold itself. */
-    if (anchor)
-        *hn_map_slot(&r->anchors, hn_bytes_of(anchor)) =
-            key ? json_object_get(parent, key)
-                : json_array_get(parent, json_array_size(parent) - 1);
+    if (anchor) {
+        anchored whole = {key ? json_object_get(parent, key)
+                              : json_array_get(parent, json_array_size(parent) - 1),
+                          r->event.end_mark.index + r->repeated - start};
+        *hn_map_slot(&r->anchors, hn_bytes_of(anchor)) = HN_COPY(r->arena, anchored, &whole, 1);
+    }
     return HONE_OK;
 }
 
@@ -231,7 +227,8 @@ hone_status hn_config_load(hn_arena *arena, const char *path, json_t **out, hone
     const hn_mapping *file;
     HN_TRY(hn_file_map(arena, path, &file, err));
     if (file->bytes.size > LARGEST_FILE)
-        return hn_fail(err, HONE_ERROR_DATA, "'%s' is too large to be a config file", path);
+        return hn_fail(err, HONE_ERROR_DATA, "'%s' is too large for a config, at over 16 MiB",
+                       path);
 
     reader *r = HN_NEW(arena, reader);
     *r = (reader){.arena = arena,

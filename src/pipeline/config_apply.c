@@ -55,12 +55,13 @@ static hone_status check_entries(const merger *m)
         hn_key_kind kind = entry->key->kind;
         if (kind == HN_KEY_NAMES)
             continue;
-        const hn_config_entry *last = hn_config_entry_for(&m->config, entry->key->option);
         hn_options ours, theirs;
         HN_TRY(try_alone(m, entry, &ours));
+        if (kind != HN_KEY_TEXT && kind != HN_KEY_INTEGER)
+            continue;
+        const hn_config_entry *last = hn_config_entry_for(&m->config, entry->key->option);
         HN_TRY(try_alone(m, last, &theirs));
-        bool single = kind == HN_KEY_TEXT || kind == HN_KEY_INTEGER;
-        if (single && !hn_streq_nocase(meaning(entry, &ours), meaning(last, &theirs)))
+        if (!hn_streq_nocase(meaning(entry, &ours), meaning(last, &theirs)))
             return hn_fail(m->err, HONE_ERROR_DATA,
                            "config '%s': %s is %s, but %s is %s; make them agree, or drop one",
                            m->config.path, entry->place, entry->value, last->place, last->value);
@@ -230,6 +231,17 @@ static hone_status apply_flags(const merger *m)
     return HONE_OK;
 }
 
+static bool flags_optimize(const merger *m)
+{
+    static const char *const signs[] = {"enable",    "level", "opset",
+                                        "avoid-ops", "rule",  "no-optimize"};
+    for (size_t i = 0; i < HN_COUNT(signs); i++) {
+        if (flag_given(m, signs[i]))
+            return true;
+    }
+    return false;
+}
+
 static hone_status apply_stages(const merger *m)
 {
     const hn_config *config = &m->config;
@@ -238,8 +250,7 @@ static hone_status apply_stages(const merger *m)
         hn_precision precision = config->calibrated ? hn_implied_precision(out) : m->precision;
         HN_TRY(hn_options_set(out, m->arena, "precision", hn_precision_name(precision), m->err));
     }
-    bool flags_optimize = m->flags->capabilities.count || flag_given(m, "no-optimize");
-    out->no_optimize |= config->optim == HN_SKIPPED && !flags_optimize;
+    out->no_optimize |= config->optim == HN_SKIPPED && !flags_optimize(m);
     out->build.no_compile |= config->compile == HN_SKIPPED && !flag_given(m, "no-compile");
     out->build.compile_asked = config->compile == HN_ASKED && !m->other_provider;
     out->target.no_validate |= config->no_validate && !flag_given(m, "no-validate");

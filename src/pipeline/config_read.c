@@ -2,6 +2,8 @@
 
 #include "pipeline/config.h"
 
+enum { MOST_VALUES = 100000 };
+
 typedef struct reader {
     hn_arena *arena;
     hn_config *config;
@@ -86,6 +88,9 @@ static hone_status add_entry(const reader *r, const member *m, const char *value
         return refuse(r, m,
                       m->key->kind == HN_KEY_NUMBERS ? "a number, or a list of numbers"
                                                      : "a single value, not a list or a map");
+    if (r->config->entries.count == MOST_VALUES)
+        return hn_fail(r->err, HONE_ERROR_DATA, "%s is too long: a config holds at most %d values",
+                       m->place, MOST_VALUES);
     if (m->key->kind == HN_KEY_PATH || m->key->kind == HN_KEY_PATHS)
         value = locate(r, m->key, value);
     HN_PUSH(r->arena, r->config->entries, (hn_config_entry){m->key, m->place, value});

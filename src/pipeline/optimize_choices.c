@@ -1,43 +1,7 @@
 #include "pipeline/optimize_choices.h"
 
 #include "pipeline/config.h"
-
-/* What winml's configs may hold beside hone's own keys. The first six are the other sections of a
- * build config; the rest are rewrites that ONNX Runtime makes by itself when it loads a model, or
- * that work around one provider. */
-static const char *const foreign_keys[] = {"export",
-                                           "loader",
-                                           "quant",
-                                           "compile",
-                                           "eval",
-                                           "auto",
-                                           "bias_dropout_fusion",
-                                           "bias_skip_layer_norm_fusion",
-                                           "bias_softmax_fusion",
-                                           "conv_add_activation_fusion",
-                                           "conv_channel_affine_folding",
-                                           "dynamic_quantize_matmul_fusion",
-                                           "exp_positive_scale_folding",
-                                           "gather_to_slice_fusion",
-                                           "gemm_activation_fusion",
-                                           "gemm_sum_fusion",
-                                           "matmul_activation_fusion",
-                                           "nchwc_transformer",
-                                           "nhwc_transformer",
-                                           "simplified_layer_norm_fusion",
-                                           "static_split_to_slice",
-                                           "untie_constant_batched_matmul"};
-
-static bool is_foreign(hn_arena *scratch, const char *key)
-{
-    char *plain = hn_strdup(scratch, key);
-    for (char *dash = plain; (dash = strchr(dash, '-'));)
-        *dash = '_';
-    for (size_t i = 0; i < HN_COUNT(foreign_keys); i++)
-        if (hn_streq_nocase(plain, foreign_keys[i]))
-            return true;
-    return false;
-}
+#include "pipeline/config_keys.h"
 
 static hone_status find(const char *name, hone_status failure, hn_capability *out, hone_error *err)
 {
@@ -70,8 +34,9 @@ static hone_status read_section(hn_text *ignored, json_t *section, hn_choices *c
         hn_capability capability;
         if (hn_streq(key, "optim") && (json_is_object(value) || json_is_null(value))) {
             HN_TRY(read_section(ignored, value, choices, err));
-        } else if (is_foreign(ignored->arena, key)) {
-            hn_text_printf(ignored, "%s%s", ignored->size ? ", " : "", key);
+        } else if (hn_config_key_find("", key) || hn_is_foreign_rewrite(key)) {
+            if (!json_is_null(value) && !hn_streq(key, "config_version"))
+                hn_text_printf(ignored, "%s%s", ignored->size ? ", " : "", key);
         } else {
             HN_TRY(find(key, HONE_ERROR_DATA, &capability, err));
             if (!json_is_boolean(value))

@@ -3,6 +3,8 @@
 #include "ops/schema.h"
 #include "rewrite/syntax.h"
 
+enum { MOST_RULES = 256 };
+
 typedef struct {
     hn_arena *arena;
     hn_map bound; /* the names in the pattern */
@@ -87,6 +89,8 @@ hone_status hn_add_user_rule(const hn_setting *s)
     HN_VEC(hn_rule) table = {0}; /* a new one, since copies of the options share the old */
     for (const hn_rule *earlier = s->options->extra_rules; earlier && earlier->name; earlier++)
         HN_PUSH(s->arena, table, *earlier);
+    if (table.count == MOST_RULES)
+        return hn_fail(s->err, HONE_ERROR_ARGUMENT, "--rule takes at most %d rules", MOST_RULES);
     HN_PUSH(s->arena, table, rule);
     HN_PUSH(s->arena, table, (hn_rule){0});
     s->options->extra_rules = table.items;
