@@ -167,7 +167,7 @@ hone_status hn_survey_by_runtime(const hn_subject *subject, const hn_runtime *ru
     out->problem = subject->namesakes ? hn_namesake_problem(subject) : NULL;
     hn_finding *tabled = HN_COPY(subject->arena, hn_finding, out->findings, count);
     reading r = {subject, out->findings, .places = HN_ARRAY(subject->arena, place, count)};
-    bool is_cpu = hn_streq(provider.name, hn_known_providers[0].name);
+    bool is_cpu = hn_is_cpu_provider(provider.name);
     if (trial.problem) {
         hn_survey_refuse(subject, out, with_advice(subject->arena, provider, trial.problem));
     } else if (is_cpu) {

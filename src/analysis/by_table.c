@@ -3,6 +3,7 @@
 
 #include "analysis/limits.h"
 #include "ir/check.h"
+#include "ir/context.h"
 #include "runtime/catalog.h"
 
 typedef struct {
@@ -13,11 +14,6 @@ typedef struct {
     hn_limits limits;
     hn_finding *findings;
 } judge;
-
-static const char *cpu_name(void)
-{
-    return hn_known_providers[0].name;
-}
 
 static hn_dtype dtype_of(const hn_value *value)
 {
@@ -125,7 +121,7 @@ static const char *sizes_fix(const judge *j)
 static hn_finding judge_context(const judge *j, const hn_node *node)
 {
     const char *source = hn_attr_string(node, "source");
-    if (hn_streq(j->provider.name, cpu_name()) || (*source && !hn_contains_nocase(source, j->word)))
+    if (hn_is_cpu_provider(j->provider.name) || (*source && !hn_contains_nocase(source, j->word)))
         return (hn_finding){HN_UNSUPPORTED, HN_REASON_OPERATOR,
                             .detail = hn_format(j->arena, "it was compiled for %s",
                                                 *source ? source : "another provider")};
@@ -171,7 +167,7 @@ static hn_finding judge_node(const judge *j, size_t index)
 {
     const hn_node *node = j->subject->nodes.items[index];
     hone_error why;
-    if (hn_is_compiled_node(node))
+    if (hn_is_context(node))
         return judge_context(j, node);
     if (hn_model_function(j->subject->model, node) && !node->schema)
         return (hn_finding){HN_UNDECIDED, HN_REASON_OPERATOR,
@@ -180,10 +176,10 @@ static hn_finding judge_node(const judge *j, size_t index)
         return (hn_finding){HN_UNSUPPORTED, HN_REASON_TYPE,
                             .detail = hn_strdup(j->arena, why.message)};
 
-    hn_provider cpu = {.name = cpu_name()};
+    hn_provider cpu = {.name = HN_CPU_PROVIDER};
     hn_support_way cpu_way, way;
     hn_finding on_cpu = judge_for(j, cpu, hn_limits_of(cpu), node, &cpu_way), found = on_cpu;
-    if (!hn_streq(j->provider.name, cpu.name)) {
+    if (!hn_is_cpu_provider(j->provider.name)) {
         if (j->subject->folded[index] && on_cpu.standing == HN_SUPPORTED)
             return (hn_finding){.detail = HN_FOLDED_AT_LOAD};
         found = judge_for(j, j->provider, j->limits, node, &way);
@@ -246,7 +242,7 @@ static void judge_qdq(const judge *j, const hn_node *node)
 static const char *problem_of(const hn_subject *subject)
 {
     const hn_model *model = subject->model;
-    const hn_support_table *cpu = hn_support_table_of(cpu_name());
+    const hn_support_table *cpu = hn_support_table_of(HN_CPU_PROVIDER);
     hn_arena *arena = subject->arena;
     if (model->ir_version > hn_support_newest_ir())
         return hn_format(arena, "ONNX Runtime %s reads IR versions up to %d, and this is %" PRId64,
@@ -265,11 +261,10 @@ static const char *problem_of(const hn_subject *subject)
 
 hn_survey hn_survey_by_table(const hn_subject *subject, hn_provider provider)
 {
-    const hn_known_provider *known = hn_known_provider_named(provider.name);
     judge j = {subject,
                subject->arena,
                provider,
-               known ? known->word : provider.name,
+               hn_provider_word(provider.name),
                hn_limits_of(provider),
                HN_ARRAY(subject->arena, hn_finding, subject->nodes.count)};
     const char *fix_sizes = sizes_fix(&j);

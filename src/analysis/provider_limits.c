@@ -78,23 +78,15 @@ static const hn_limit migraphx[] = {
     {"Unique", HN_LIMIT_INTS, .names = "axis"},
 };
 
-static bool has_setting(hn_provider provider, const char *setting)
-{
-    for (size_t i = 0; i < provider.settings.count; i++)
-        if (hn_streq(provider.settings.items[i], setting))
-            return true;
-    return false;
-}
-
 hn_limits hn_limits_of(hn_provider provider)
 {
-    if (hn_streq(provider.name, "CPUExecutionProvider"))
+    if (hn_is_cpu_provider(provider.name))
         return (hn_limits){cpu, .count = HN_COUNT(cpu)};
     if (hn_streq(provider.name, "QNNExecutionProvider")) {
         bool on_npu = hn_is_any_device(provider.device) || hn_streq(provider.device, "npu");
-        return (hn_limits){qnn, on_npu ? HN_COUNT(qnn) : QNN_DOCUMENTED, .fuses_gelu = true,
-                           .groups_qdq = true,
-                           .leaves_boundary_qdq = !has_setting(provider, HN_KEEP_BOUNDARY_QDQ)};
+        return (hn_limits){
+            qnn, on_npu ? HN_COUNT(qnn) : QNN_DOCUMENTED, .fuses_gelu = true, .groups_qdq = true,
+            .leaves_boundary_qdq = !hn_strings_has(provider.settings, HN_KEEP_BOUNDARY_QDQ)};
     }
     if (hn_streq(provider.name, "TensorrtExecutionProvider"))
         return (hn_limits){tensorrt, .count = HN_COUNT(tensorrt)};

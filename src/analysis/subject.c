@@ -16,11 +16,6 @@ bool hn_is_dequantizer(const hn_node *node)
     return node && (node->op == HN_OP_DequantizeLinear || node->op == HN_OP_MS_DequantizeLinear);
 }
 
-bool hn_is_compiled_node(const hn_node *node)
-{
-    return hn_streq(node->op_type, "EPContext") && hn_streq(node->domain, HN_DOMAIN_MICROSOFT);
-}
-
 const char *hn_namesake_problem(const hn_subject *subject)
 {
     return hn_format(subject->arena,
@@ -77,9 +72,7 @@ static const char *shared_name(hn_arena *arena, const hn_model *model)
 hone_status hn_subject_make(hn_arena *arena, const hn_model *model, hn_subject *out,
                             hone_error *err)
 {
-    hn_model *copy = hn_model_clone(model);
-    hn_arena_hold(arena, copy->arena);
-    hn_model_free(copy);
+    hn_model *copy = hn_model_clone_in(arena, model);
     *out = (hn_subject){arena, copy, .places = {.arena = arena}};
     out->namesakes = shared_name(arena, copy);
     size_t calls;

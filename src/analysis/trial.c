@@ -63,9 +63,7 @@ static bool cut_out(hn_node *node, const hn_node *inferred)
 /* NULL if a refused node cannot be cut out. */
 static hn_model *tagged_copy(hn_arena *arena, const hn_subject *subject, const hn_trial *trial)
 {
-    hn_model *copy = hn_model_clone(subject->model);
-    hn_arena_hold(arena, copy->arena);
-    hn_model_free(copy);
+    hn_model *copy = hn_model_clone_in(arena, subject->model);
     HN_VEC(hn_node *) nodes = {0};
     HN_EACH_NODE_DEEP (node, copy->graph) {
         node->name = hn_format(copy->arena, TAG "%zu_", nodes.count);
@@ -145,7 +143,7 @@ hone_status hn_try_loading(const hn_subject *subject, const hn_runtime *runtime,
                            hn_provider provider, hn_trial *out, hone_error *err)
 {
     *out = (hn_trial){.refusals = HN_ARRAY(subject->arena, const char *, subject->nodes.count)};
-    if (hn_streq(provider.name, hn_known_providers[0].name))
+    if (hn_is_cpu_provider(provider.name))
         provider = (hn_provider){0};
     hone_error why;
     for (int loads = 0; loads < MOST_LOADS; loads++) {

@@ -119,3 +119,17 @@ hone_status hn_folder_list(hn_arena *arena, const char *path, hn_strings *names,
         qsort(names->items, names->count, sizeof *names->items, by_name);
     return HONE_OK;
 }
+
+bool hn_strings_has(hn_strings strings, const char *string)
+{
+    for (size_t i = 0; i < strings.count; i++)
+        if (hn_streq(strings.items[i], string))
+            return true;
+    return false;
+}
+
+void hn_strings_add_once(hn_arena *arena, hn_strings *strings, const char *string)
+{
+    if (!hn_strings_has(*strings, string))
+        HN_PUSH(arena, *strings, string);
+}

@@ -178,6 +178,14 @@ hn_model *hn_model_clone(const hn_model *model)
     return clone;
 }
 
+hn_model *hn_model_clone_in(hn_arena *arena, const hn_model *model)
+{
+    hn_model *clone = hn_model_clone(model);
+    hn_arena_hold(arena, clone->arena);
+    hn_model_free(clone);
+    return clone;
+}
+
 void hn_graph_splice(const hn_graph *source, hn_value *const *arguments, const hn_node *call,
                      hn_graph *target, hn_node *before, hn_value **results)
 {

@@ -8,6 +8,9 @@
  * value ids, and nothing inferred. */
 hn_model *hn_model_clone(const hn_model *model);
 
+/* A clone that lives as long as `arena`, and is not to be freed. */
+hn_model *hn_model_clone_in(hn_arena *arena, const hn_model *model);
+
 /* Copies the initializers and nodes of `source`, a subgraph or function body of the same model,
  * into `target` before `before`. New values and named nodes get fresh names.
  *

@@ -4,6 +4,7 @@
 #include "format/format.h"
 #include "ir/check.h"
 #include "ir/clone.h"
+#include "ir/context.h"
 #include "passes/specialize.h"
 #include "pipeline/analyze_parts.h"
 #include "pipeline/child.h"
@@ -16,21 +17,13 @@ enum { PATIENCE_SECONDS = 900 };
 
 /* Which providers */
 
-static void add_once(hn_arena *arena, hn_strings *names, const char *name)
-{
-    for (size_t i = 0; i < names->count; i++)
-        if (hn_streq(names->items[i], name))
-            return;
-    HN_PUSH(arena, *names, name);
-}
-
 static void add_tabled(const hn_analysis *a, hn_strings *names)
 {
     size_t count;
     const hn_support_table *tables = hn_support_tables(&count);
     for (size_t i = 0; i < count; i++)
         if (hn_support_device(&tables[i], a->options->device))
-            add_once(a->arena, names, tables[i].provider);
+            hn_strings_add_once(a->arena, names, tables[i].provider);
 }
 
 /* A plugin that hone does not know tells its names only once it is loaded. */
@@ -47,7 +40,7 @@ static void add_names_in(const hn_analysis *a, hn_source source, hn_strings *nam
             hn_log(&options.logger, HONE_LOG_WARNING, "analyze", "%s is left out: %s",
                    hn_get_string(entry, "name"), hn_get_string(entry, "problem"));
         else
-            add_once(a->arena, names, hn_get_string(entry, "name"));
+            hn_strings_add_once(a->arena, names, hn_get_string(entry, "name"));
     }
 }
 
@@ -58,7 +51,7 @@ static void add_installed(const hn_analysis *a, hn_strings *names)
         hn_source source = sources.items[i];
         const hn_known_provider *known = hn_known_provider_named(source.name);
         if (known && hn_known_provider_serves(known, a->options->device))
-            add_once(a->arena, names, source.name);
+            hn_strings_add_once(a->arena, names, source.name);
         else if (!known && hn_source_runs_models(source))
             add_names_in(a, source, names);
     }
@@ -89,14 +82,6 @@ static hone_status put_tabled(const hn_analysis *a, hn_provider provider, const 
     return HONE_OK;
 }
 
-static bool is_compiled(const hn_subject *subject)
-{
-    for (size_t i = 0; i < subject->nodes.count; i++)
-        if (hn_is_compiled_node(subject->nodes.items[i]))
-            return true;
-    return false;
-}
-
 static const char *runtime_name(const hn_analysis *a)
 {
     return hn_format(a->arena, "ONNX Runtime %s", hn_runtime_version(a->runtime));
@@ -107,7 +92,7 @@ static hone_status ask_here(const hn_analysis *a, hn_provider provider, json_t *
 {
     hn_provider_info info = hn_runtime_find_provider(a->arena, a->runtime, provider);
     if (info.readiness == HN_PROVIDER_MISSING ||
-        (info.readiness == HN_PROVIDER_COMPILES && is_compiled(&a->subject)))
+        (info.readiness == HN_PROVIDER_COMPILES && hn_compiled_for(a->model)))
         return put_tabled(a, provider, info.problem, entry, err);
     hn_survey_origin origin = {info.devices.count ? info.devices.items[0].kind
                                                   : device_of(provider),
@@ -124,7 +109,7 @@ static hone_status ask_here(const hn_analysis *a, hn_provider provider, json_t *
 static hone_status save_for_child(hn_analysis *a, hone_error *err)
 {
     const char *folder;
-    if (!a->saved && is_compiled(&a->subject) && hn_path_exists(a->model->path))
+    if (!a->saved && hn_compiled_for(a->model) && hn_path_exists(a->model->path))
         a->saved = a->model->path;
     if (a->saved)
         return HONE_OK;
@@ -241,9 +226,7 @@ static hone_status prepare(hn_analysis *a, const hn_model *model, hone_error *er
 {
     const hn_options *options = a->options;
     HN_TRY(hn_model_check(model, err));
-    hn_model *sized = hn_model_clone(model);
-    hn_arena_hold(a->arena, sized->arena);
-    hn_model_free(sized);
+    hn_model *sized = hn_model_clone_in(a->arena, model);
     a->model = sized;
     HN_TRY(hn_specialize(sized, &options->sizes, err));
     HN_TRY(hn_subject_make(a->arena, sized, &a->subject, err));
@@ -263,7 +246,7 @@ static hone_status analyze(hn_analysis *a, const hn_model *model, json_t *result
     const hn_options *options = a->options;
     hn_strings named = {0};
     for (size_t i = 0; !options->target.all && i < options->target.providers.count; i++)
-        add_once(a->arena, &named, options->target.providers.items[i]);
+        hn_strings_add_once(a->arena, &named, options->target.providers.items[i]);
     if (options->ep_options.count && (named.count != 1 || hn_is_cpu_provider(named.items[0])))
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "--ep-options are for one provider, and not the CPU's; name it with --ep");

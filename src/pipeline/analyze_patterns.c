@@ -65,7 +65,6 @@ static bool wants_fix(const json_t *node)
 static void suggest_optimizing(const hn_analysis *a, json_t *entry)
 {
     hn_provider provider = provider_of(a, entry);
-    const hn_known_provider *known = hn_known_provider_named(provider.name);
     json_t *nodes = hn_get(entry, "nodes"), *node;
     size_t i, wanting = 0;
     json_array_foreach (nodes, i, node)
@@ -82,7 +81,7 @@ static void suggest_optimizing(const hn_analysis *a, json_t *entry)
             *hn_map_slot(&minded, op) = entry;
     }
     const char *fix =
-        hn_format(a->arena, "run `hone optimize --ep %s`", known ? known->word : provider.name);
+        hn_format(a->arena, "run `hone optimize --ep %s`", hn_provider_word(provider.name));
     json_array_foreach (nodes, i, node) {
         bool declined = hn_streq(hn_get_string(node, "reason"), "declined");
         hn_bytes op = hn_bytes_of(hn_get_string(node, "op_type"));
@@ -212,8 +211,7 @@ hone_status hn_put_patterns(const hn_analysis *a, const char *only, json_t *resu
         hn_put_bool(config, hn_capabilities[i].name, true);
     }
     json_t *outcome = hn_put_object(result, "optimized");
-    const hn_known_provider *known = only ? hn_known_provider_named(only) : NULL;
-    hn_put_string(outcome, "ep", known ? known->word : only);
+    hn_put_string(outcome, "ep", only ? hn_provider_word(only) : NULL);
     hn_put_int(outcome, "nodes", (int64_t)r.outcome.nodes.count);
     hn_put_int(outcome, "opset", hn_graph_opset(r.outcome.model->graph, HN_DOMAIN_ONNX));
     return a->options->check_optim ? check_optim(a, &r, only != NULL, result, err) : HONE_OK;

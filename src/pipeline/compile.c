@@ -126,9 +126,7 @@ static const char *tied_to(const job *j)
 static hone_status prepare(job *j, hn_model **out, hone_error *err)
 {
     static const char key[] = "hone.tied_to";
-    hn_model *copy = hn_model_clone(j->original);
-    hn_arena_hold(j->arena, copy->arena);
-    hn_model_free(copy);
+    hn_model *copy = hn_model_clone_in(j->arena, j->original);
     const char *tie = hn_strdup(copy->arena, tied_to(j));
     hn_put_string(j->result, "tied_to", tie);
     size_t at = 0;

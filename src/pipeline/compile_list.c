@@ -26,7 +26,7 @@ hone_status hn_list_compilers(const hn_options *options, json_t *result, hone_er
         json_t *entry = json_array_get(list, i);
         const char *name = hn_get_string(entry, "name");
         const hn_known_provider *known = hn_known_provider_named(name);
-        hn_put_string(entry, "ep", known ? known->word : name);
+        hn_put_string(entry, "ep", hn_provider_word(name));
         hn_put_string(entry, "kind", !known ? NULL : known->compiles ? "epcontext" : "optimized");
     }
     hn_arena_free(scratch);

@@ -20,11 +20,6 @@ bool hn_option_given(const hn_options *options, const char *name)
     return false;
 }
 
-bool hn_is_cpu_provider(const char *provider)
-{
-    return !provider || hn_streq(provider, HN_CPU_PROVIDER);
-}
-
 const char *hn_method_name(hn_range_method method)
 {
     return method_names[method];

@@ -12,8 +12,7 @@
 #include "pipeline/options_run.h"
 #include "pipeline/options_target.h"
 #include "quant/recipe.h"
-
-#define HN_CPU_PROVIDER "CPUExecutionProvider"
+#include "runtime/catalog.h"
 
 typedef enum hn_precision {
     HN_PRECISION_AUTO,
@@ -125,9 +124,6 @@ static inline bool hn_has_budget(const hn_options *options)
 {
     return options->min_cosine > 0 || options->max_accuracy_drop >= 0;
 }
-
-/* NULL, for no provider in particular, counts too. */
-bool hn_is_cpu_provider(const char *provider);
 
 const char *hn_method_name(hn_range_method method);
 const char *hn_level_name(hn_level level);

@@ -8,14 +8,6 @@ enum { REHEARSAL_SECONDS = 600 };
 
 typedef HN_VEC(const hn_runtime *) runtimes;
 
-static void add_once(hn_arena *arena, hn_strings *strings, const char *string)
-{
-    for (size_t i = 0; i < strings->count; i++)
-        if (hn_streq(strings->items[i], string))
-            return;
-    HN_PUSH(arena, *strings, string);
-}
-
 static hone_status open_runtime(hn_arena *arena, hn_options options, const char *library,
                                 runtimes *all, hone_error *err)
 {
@@ -42,7 +34,7 @@ static void add_all_that_run(hn_arena *arena, const hn_options *options, const h
                              hn_strings *names)
 {
     if (hn_is_any_device(options->device) || hn_streq(options->device, "cpu"))
-        add_once(arena, names, HN_CPU_PROVIDER);
+        hn_strings_add_once(arena, names, HN_CPU_PROVIDER);
     hn_provider_infos all = hn_runtime_list_providers(arena, runtime);
     for (size_t i = 0; i < all.count; i++) {
         hn_provider provider = {all.items[i].name, .device = options->device};
@@ -50,7 +42,7 @@ static void add_all_that_run(hn_arena *arena, const hn_options *options, const h
         if (hn_is_cpu_provider(provider.name))
             continue;
         if (hn_runtime_readiness(runtime, provider, &why) == HN_PROVIDER_RUNS)
-            add_once(arena, names, provider.name);
+            hn_strings_add_once(arena, names, provider.name);
         else
             hn_log(&options->logger, HONE_LOG_INFO, "perf", "left out: %s", why.message);
     }
@@ -60,7 +52,7 @@ static hone_status choose_providers(hn_arena *arena, const hn_options *options,
                                     const hn_runtime *runtime, hn_strings *names, hone_error *err)
 {
     for (size_t i = 0; i < options->target.providers.count; i++)
-        add_once(arena, names, options->target.providers.items[i]);
+        hn_strings_add_once(arena, names, options->target.providers.items[i]);
     if (options->target.all)
         add_all_that_run(arena, options, runtime, names);
     if (names->count > 1 || (names->count && options->target.all))
@@ -69,7 +61,7 @@ static hone_status choose_providers(hn_arena *arena, const hn_options *options,
     one.ort_lib = hn_runtime_path(runtime);
     one.target.several = false;
     HN_TRY(hn_target_resolve(arena, &one, HN_PROVIDER_RUNS, err));
-    add_once(arena, names, one.provider ? one.provider : HN_CPU_PROVIDER);
+    hn_strings_add_once(arena, names, one.provider ? one.provider : HN_CPU_PROVIDER);
     return HONE_OK;
 }
 

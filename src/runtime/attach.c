@@ -5,17 +5,9 @@ typedef struct {
     hn_strings keys, values;
 } settings;
 
-static bool has_setting(const settings *s, const char *key)
-{
-    for (size_t i = 0; i < s->keys.count; i++)
-        if (hn_streq(s->keys.items[i], key))
-            return true;
-    return false;
-}
-
 static void add_default(hn_arena *arena, settings *s, const char *key, const char *value)
 {
-    if (has_setting(s, key))
+    if (hn_strings_has(s->keys, key))
         return;
     HN_PUSH(arena, s->keys, key);
     HN_PUSH(arena, s->values, value);
@@ -68,7 +60,7 @@ hone_status hn_ort_add_built_in(const hn_runtime *runtime, hn_provider provider,
     settings s = given_settings(scratch, provider.settings);
     for (size_t i = 0; known && provider.device && i < HN_COUNT(hn_device_kinds); i++)
         if (known->device_values[i] && hn_streq(provider.device, hn_device_kinds[i]) &&
-            !has_setting(&s, "backend_path"))
+            !hn_strings_has(s.keys, "backend_path"))
             add_default(scratch, &s, known->device_key, known->device_values[i]);
     if (hn_streq(provider.name, "CUDAExecutionProvider"))
         return hn_ort_check(api, append_cuda(api, options, s), err);
@@ -86,7 +78,7 @@ static void add_qnn_backend(hn_arena *arena, const hn_provider_info *info, setti
     const char *file =
         hn_streq(info->devices.items[0].kind, "gpu") ? "libQnnGpu.so" : "libQnnHtp.so";
     const char *beside = hn_path_join(arena, hn_path_folder(arena, info->library), file);
-    if (!has_setting(s, "backend_type"))
+    if (!hn_strings_has(s->keys, "backend_type"))
         add_default(arena, s, "backend_path", hn_path_exists(beside) ? beside : file);
 }
 

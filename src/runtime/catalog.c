@@ -7,7 +7,7 @@
 const char *const hn_device_kinds[3] = {"cpu", "gpu", "npu"};
 
 const hn_known_provider hn_known_providers[] = {
-    {"cpu", "CPUExecutionProvider", "cpu", .install = PIP("onnxruntime")},
+    {"cpu", HN_CPU_PROVIDER, "cpu", .install = PIP("onnxruntime")},
     {"cuda", "CUDAExecutionProvider", "gpu", .install = INSTEAD("onnxruntime-gpu")},
     {"qnn", "QNNExecutionProvider", "cpu, gpu or npu", PIP("onnxruntime-qnn"), .compiles = true,
      .alias = "QNN", .device_key = "backend_type", .device_values = {"cpu", "gpu", "htp"}},
@@ -45,6 +45,12 @@ const hn_known_provider *hn_known_provider_named(const char *name)
         if (hn_streq(hn_known_providers[i].name, name))
             return &hn_known_providers[i];
     return NULL;
+}
+
+const char *hn_provider_word(const char *name)
+{
+    const hn_known_provider *known = hn_known_provider_named(name);
+    return known ? known->word : name;
 }
 
 bool hn_known_provider_serves(const hn_known_provider *known, const char *device)

@@ -5,6 +5,13 @@
 #include "base/path.h"
 
 #define HN_PROVIDER_SUFFIX "ExecutionProvider"
+#define HN_CPU_PROVIDER "CPUExecutionProvider"
+
+/* By full name. NULL stands for it too. */
+static inline bool hn_is_cpu_provider(const char *name)
+{
+    return !name || hn_streq(name, HN_CPU_PROVIDER);
+}
 
 typedef struct hn_known_provider {
     const char *word;      /* "qnn" */
@@ -26,6 +33,9 @@ extern const char *const hn_device_kinds[3]; /* "cpu", "gpu", "npu" */
 
 /* By full name. NULL for a plugin that hone has not heard of. */
 const hn_known_provider *hn_known_provider_named(const char *name);
+
+/* What --ep takes for the provider of that full name: "qnn", or for a plugin the name itself. */
+const char *hn_provider_word(const char *name);
 
 /* A sentence on how to install the provider of that full name. */
 const char *hn_way_to_get(hn_arena *arena, const char *name);

@@ -169,14 +169,6 @@ static hn_provider_info *entry_for(hn_arena *arena, hn_provider_infos *found, co
     return &found->items[found->count - 1];
 }
 
-static bool is_built_in(const hn_runtime *runtime, const char *name)
-{
-    for (size_t i = 0; i < runtime->providers.count; i++)
-        if (hn_streq(runtime->providers.items[i], name))
-            return true;
-    return false;
-}
-
 hn_provider_infos hn_ort_offers(hn_arena *arena, const hn_runtime *runtime, const char *library)
 {
     const OrtApi *api = runtime->plugin_api;
@@ -191,7 +183,7 @@ hn_provider_infos hn_ort_offers(hn_arena *arena, const hn_runtime *runtime, cons
         const char *origin = text_in(arena, api, metadata, "library_path");
         /* Older runtimes do not say where a device comes from. */
         if (origin ? !library || !hn_path_same_file(origin, library)
-                   : is_built_in(runtime, name) == (library != NULL))
+                   : hn_strings_has(runtime->providers, name) == (library != NULL))
             continue;
         hn_provider_info *info = entry_for(arena, &found, name);
         info->library = library;

@@ -2,11 +2,6 @@
 
 #include "runtime/ort.h"
 
-static bool is_cpu(const char *name)
-{
-    return hn_streq(name, hn_known_providers[0].name);
-}
-
 static hn_provider_info missing(const char *name, const char *library, const char *problem)
 {
     return (hn_provider_info){name, library, .problem = problem};
@@ -55,8 +50,8 @@ static hn_provider_info load_built_in(hn_arena *arena, const hn_runtime *runtime
 {
     hone_error why;
     hn_arena *scratch = hn_arena_new();
-    bool starts =
-        is_cpu(provider.name) || try_built_in(scratch, runtime, provider, &why) == HONE_OK;
+    bool starts = hn_is_cpu_provider(provider.name) ||
+                  try_built_in(scratch, runtime, provider, &why) == HONE_OK;
     hn_arena_free(scratch);
     if (!starts)
         return missing(provider.name, NULL,
@@ -137,8 +132,8 @@ static hn_provider_info narrowed(hn_arena *arena, hn_provider_info all, const ch
 hn_provider_info hn_runtime_find_provider(hn_arena *arena, const hn_runtime *runtime,
                                           hn_provider provider)
 {
-    provider.name = provider.name ? provider.name : hn_known_providers[0].name;
-    if (is_cpu(provider.name))
+    provider.name = provider.name ? provider.name : HN_CPU_PROVIDER;
+    if (hn_is_cpu_provider(provider.name))
         return load_built_in(arena, runtime, provider);
     hn_sources sources = hn_runtime_sources(arena, runtime);
     hn_text others = {.arena = arena};

@@ -89,9 +89,7 @@ static hone_status prepare_graph(placer *p, hn_graph *root, bool fixed_seeds, ho
 hone_status hn_stub_make(hn_arena *arena, const hn_model *model, hn_stub_options options,
                          hn_stub *out, hone_error *err)
 {
-    hn_model *copy = hn_model_clone(model);
-    hn_arena_hold(arena, copy->arena);
-    hn_model_free(copy);
+    hn_model *copy = hn_model_clone_in(arena, model);
     if (options.ir_version)
         copy->ir_version = options.ir_version;
 

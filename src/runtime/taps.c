@@ -173,9 +173,7 @@ static void tap_graph(hn_graph *graph, const hn_taps *taps, const hn_map *wanted
 
 const hn_model *hn_ort_tapped_model(hn_arena *arena, const hn_model *model, const hn_taps *taps)
 {
-    hn_model *copy = hn_model_clone(model);
-    hn_arena_hold(arena, copy->arena);
-    hn_model_free(copy);
+    hn_model *copy = hn_model_clone_in(arena, model);
     if (hn_graph_sort(copy->graph, NULL) == HONE_OK)
         (void)hn_infer_model(copy, NULL); /* what is wrong, the runtime will say */
     hn_map wanted = {.arena = arena};
