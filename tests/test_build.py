@@ -18,7 +18,7 @@ def model(tmp_path):
 def test_the_example_from_end_to_end(tmp_path):
     source, out = tmp_path / "model.onnx", tmp_path / "out"
     execute(sys.executable, ROOT / "examples" / "make_model.py", source)
-    flags = ["--precision", "dynamic", "--dim", "sequence=8", *QUICK]
+    flags = ["--precision", "dynamic", "--dim", "sequence=8", "--time-limit", 1, *QUICK]
     text = hone("build", source, "-o", out, *flags).stdout
     assert all(word in text for word in ("Nodes", "Size", "Cosine", "Latency", "<- chosen"))
     stages = {f"model_{stage}.onnx" for stage in ("original", "optimized", "quantized")}

@@ -56,6 +56,7 @@ def test_an_empty_file_changes_nothing(tmp_path):
         ("c.yaml", "a: 1\n---\nb: 2\n", "line 3: a second document"),
         ("c.yaml", "gelu_fusion=true\n", "must map names to values"),
         pytest.param("c.yaml", "[" * 100000, "nested too deeply", id="deep"),
+        pytest.param("c.json", " " * (5 << 20), "over 4 MiB", id="large"),
         pytest.param("c.yaml", ALIASES, "line 6: its aliases", id="aliases"),
     ],
 )

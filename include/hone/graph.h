@@ -4,7 +4,8 @@
  * incomplete: a name may have no producer or two, and nodes may be out of order or in a cycle.
  * Saving, copying and every stage first put the nodes in order, and refuse a graph that is still
  * broken, be it in its wiring or in types and shapes that cannot fit, with HONE_ERROR_MODEL and the
- * cause. An edit that fails changes nothing.
+ * cause. An edit that is refused changes nothing. One that fails with HONE_ERROR_MEMORY may be half
+ * done, and the model is then fit only to be freed.
  *
  * The calls work on the main graph. A node reads whatever its subgraphs capture: it is among the
  * consumers of those names, and replacing or renaming one reaches inside. To edit a subgraph

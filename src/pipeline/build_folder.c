@@ -1,15 +1,16 @@
 #include "pipeline/build_folder.h"
 
 #include "base/file.h"
+#include "base/json.h"
 #include "base/temporary.h"
 #include "base/workplace.h"
 #include "format/format.h"
-#include "pipeline/config.h"
 #include "pipeline/fingerprint.h"
 
 static const char work_name[] = ".hone-work";
 
-/* In the work folder while a build moves into place. With the first there, it is bound to. */
+/* In the work folder while a build moves into place. Once the first is there, the move is
+ * completed, by the next build if need be. */
 static const char finished_name[] = "finished.json", replaced_name[] = "replaced.json",
                   stand_in_name[] = "stand_in";
 
@@ -21,8 +22,11 @@ static const char *in(const hn_build_folder *folder, const char *place, const ch
 /* NULL unless it is as a build wrote it. */
 static json_t *read_manifest(const hn_build_folder *folder, const char *place, const char *name)
 {
-    json_t *manifest;
-    if (hn_config_load(folder->arena, in(folder, place, name), &manifest, NULL) != HONE_OK)
+    const hn_mapping *file;
+    if (hn_file_map(folder->arena, in(folder, place, name), &file, NULL) != HONE_OK)
+        return NULL;
+    json_t *manifest = hn_json_load(folder->arena, file->bytes, JSON_ALLOW_NUL, NULL);
+    if (!json_is_object(manifest))
         return NULL;
     const char *checksum = hn_strdup(folder->arena, hn_get_string(manifest, "checksum"));
     json_object_del(manifest, "checksum");
@@ -39,7 +43,7 @@ static hone_status write_manifest(const hn_build_folder *folder, const char *nam
     return hn_file_write(in(folder, folder->work, name), hn_bytes_of(text), err);
 }
 
-static hone_status install(const hn_build_folder *folder, hone_error *err);
+static hone_status install(const hn_build_folder *folder, const json_t *finished, hone_error *err);
 
 hone_status hn_build_folder_open(hn_build_folder *folder, bool reuses, hone_error *err)
 {
@@ -60,7 +64,9 @@ hone_status hn_build_folder_open(hn_build_folder *folder, bool reuses, hone_erro
                            "'%s' lies where the build keeps unfinished files; move it out", input);
     }
     HN_TRY(hn_build_folder_check(folder, HN_MANIFEST_FILE, err));
-    HN_TRY(install(folder, err));
+    const json_t *finished = read_manifest(folder, folder->work, finished_name);
+    if (finished)
+        HN_TRY(install(folder, finished, err));
     folder->steps = hn_document_new(folder->arena);
     folder->earlier[0] = reuses ? read_manifest(folder, folder->work, HN_MANIFEST_FILE) : NULL;
     folder->earlier[1] = reuses ? read_manifest(folder, path, HN_MANIFEST_FILE) : NULL;
@@ -268,13 +274,10 @@ static hone_status install_step(const hn_build_folder *folder, const json_t *fil
     return HONE_OK;
 }
 
-/* Moves a finished build into place, if there is one. It goes by the files alone, so the next build
- * can take it up wherever a kill left off. Meanwhile the folder has no manifest. */
-static hone_status install(const hn_build_folder *folder, hone_error *err)
+/* Moves a finished build into place. It goes by the files alone, so the next build can take it up
+ * wherever a kill left off. Meanwhile the folder has no manifest. */
+static hone_status install(const hn_build_folder *folder, const json_t *finished, hone_error *err)
 {
-    const json_t *finished = read_manifest(folder, folder->work, finished_name);
-    if (!finished)
-        return HONE_OK;
     file_list files = files_of(folder, finished);
     hn_strings names = {0};
     for (size_t i = 0; i < files.count; i++) {
@@ -312,5 +315,5 @@ hone_status hn_build_folder_publish(hn_build_folder *folder, const char *stand_i
         HN_TRY(hn_file_write(in(folder, folder->work, stand_in_name), file->bytes, err));
     }
     HN_TRY(write_manifest(folder, finished_name, err));
-    return install(folder, err);
+    return install(folder, folder->manifest, err);
 }

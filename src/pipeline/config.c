@@ -7,7 +7,7 @@
 #include "base/map.h"
 #include "base/unicode.h"
 
-enum { LARGEST_FILE = 16 << 20, MOST_REPEATED = 1 << 20, DEEPEST_NESTING = 64 };
+enum { LARGEST_FILE = 4 << 20, MOST_REPEATED = 1 << 20, DEEPEST_NESTING = 64 };
 
 typedef struct reader {
     hn_arena *arena;
@@ -227,8 +227,7 @@ hone_status hn_config_load(hn_arena *arena, const char *path, json_t **out, hone
     const hn_mapping *file;
     HN_TRY(hn_file_map(arena, path, &file, err));
     if (file->bytes.size > LARGEST_FILE)
-        return hn_fail(err, HONE_ERROR_DATA, "'%s' is too large for a config, at over 16 MiB",
-                       path);
+        return hn_fail(err, HONE_ERROR_DATA, "'%s' is too large for a config, at over 4 MiB", path);
 
     reader *r = HN_NEW(arena, reader);
     *r = (reader){.arena = arena,
