@@ -225,6 +225,8 @@ def test_a_folder_gives_a_row_for_each_model_and_batch_size(model, tmp_path):
     rows = [(row["model"], row["passed"], row.get("batch_size")) for row in found["rows"]]
     assert rows == [("cut.onnx", False, None), ("m.onnx", True, 1), ("m.onnx", True, 2)]
     assert found["rows"][2]["timing"]["iterations"] == 6 and len(lines) == 3
+    assert found["rows"][2]["settings"] == {"batch_size": 2}
+    assert found["rows"][2]["inputs"] == {"x": "float[2,32]"}
 
 
 def test_the_monitor_keeps_a_history(model, tmp_path):

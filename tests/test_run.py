@@ -298,15 +298,6 @@ def test_a_folder_gives_a_row_for_each_model(relu):
     assert "\x1b" not in done.stdout
 
 
-def test_a_timed_folder_has_a_row_for_each_batch_size(relu):
-    flags = ["--batch-size", "1,2", "--iterations", 2]
-    rows = hone_json("perf", "--folder", relu.parent, *flags)["rows"]
-    assert [(row["settings"], row["inputs"]["x"]) for row in rows] == [
-        ({"batch_size": 1}, "float[1,4]"),
-        ({"batch_size": 2}, "float[2,4]"),
-    ]
-
-
 def test_a_childs_warning_names_its_model(relu):
     save(parse("g (float[N,4] x, float k) => (float[N,4] y) { y = Add(x, k) }"), relu)
     assert "warning: m.onnx: " in hone("run", "--folder", relu.parent).stderr
@@ -374,8 +365,8 @@ def test_a_signal_stops_the_child_too(relu, tmp_path_factory, number):
 
 def test_a_second_interrupt_ends_a_hanging_runtime(relu):
     with start("run", relu, *fixture_provider.fault("hang_on_load")) as process:
-        wait_for(lambda: has_loaded_provider(process.pid))
+        assert any("the fixture hangs" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
-        assert "Ctrl-C again" in process.stderr.readline() + process.stderr.readline()
+        assert any("Ctrl-C again" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == -signal.SIGINT

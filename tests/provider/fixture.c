@@ -48,8 +48,11 @@ static OrtStatus *misbehave(const OrtApi *api, const char *fault, const char *wh
         return NULL;
     if (strncmp(fault, "crash", strlen("crash")) == 0)
         abort();
-    if (strncmp(fault, "hang", strlen("hang")) == 0)
-        sleep(600);
+    if (strncmp(fault, "hang", strlen("hang")) == 0) {
+        (void)fputs("the fixture hangs\n", stderr);
+        for (unsigned left = 600; left;) /* a signal cuts a sleep short */
+            left = sleep(left);
+    }
     return api->CreateStatus(ORT_EP_FAIL, "the fixture fails as it was told to");
 }
 
