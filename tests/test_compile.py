@@ -248,6 +248,11 @@ def test_bad_requests(mixed, tmp_path, flags, words):
     assert names(tmp_path) == ["mixed.onnx"]
 
 
+def test_the_layout_of_images_reaches_the_compiling_process(mixed):
+    words = ["compile", mixed, *fixture.FLAGS, "--layout", "nhwc"]
+    assert "as --layout says" in hone(*words, status=2).stderr
+
+
 def test_list():
     found = hone_json("compile", "--list", "--ep-library", fixture.LIBRARY)["compilers"]
     by_name = {entry["ep"]: entry for entry in found}

@@ -376,9 +376,8 @@ static void add_target(hn_child *child, const hn_options *options)
 /* A vendor's compiler may crash or hang, and some print their progress to standard output. */
 static hone_status work_in_child(job *j, hn_child *child, hone_error *err)
 {
-    static const char *const flags[] = {
-        "ort-lib", "ep-library", "threads", "reference-ep", "min-cosine", "input-data", "seed",
-        "resize",  "color",      "scale",   "mean",         "std",        NULL};
+    static const char *const flags[] = {"ort-lib",      "ep-library", "threads",
+                                        "reference-ep", "min-cosine", NULL};
     static const char *const sizes[] = {"dim", "shape", NULL};
     const char *model;
     HN_TRY(hand_over(j, &model, err));
@@ -387,6 +386,7 @@ static hone_status work_in_child(job *j, hn_child *child, hone_error *err)
     hn_child_add(child, "output", j->staged);
     add_target(child, &j->options);
     hn_child_pass(child, flags);
+    hn_child_pass_inputs(child);
     if (j->options.sizes.dims.count || j->options.sizes.shapes.count)
         hn_child_pass(child, sizes);
     hn_log(&j->options.logger, HONE_LOG_INFO, "compile", "compiling for %s", j->options.provider);
