@@ -57,11 +57,11 @@ bool cli_is_winml(const char *word)
 
 static hone_status unknown_spelling(const char *word, hone_error *err)
 {
-    cli_guess nearest = cli_guess_for(word, strlen(word));
+    cli_guess nearest = cli_guess_for(word + 1, strlen(word + 1));
     for (size_t i = 0; i < SPELLING_COUNT; i++)
-        cli_consider(&nearest, spellings[i].spelling);
+        cli_consider(&nearest, spellings[i].spelling + 1);
     if (nearest.best)
-        return cli_fail(err, "unknown flag %s; did you mean %s?", word, nearest.best);
+        return cli_fail(err, "unknown flag %s; did you mean -%s?", word, nearest.best);
     return cli_fail(err, "unknown flag %s; 'hone -help' lists WinMLRunner's spellings", word);
 }
 

@@ -215,3 +215,9 @@ def test_diff_ignores_order_and_storage(path, tmp_path):
     onnx.save(model, tmp_path / "other.onnx", save_as_external_data=True, size_threshold=0)
     assert "the same" in hone("inspect", path, "--diff", tmp_path / "other.onnx").stdout
     assert "--text" in hone("inspect", path, "--diff", path, "--text", status=2).stderr
+
+
+def test_wide_letters_keep_a_table_straight(tmp_path):
+    text = 'g (float[2] "入力", float[2] other) => (float[2] y) { y = Add("入力", other) }'
+    shown = hone("inspect", save(parse(text), tmp_path / "m.onnx")).stdout
+    assert "  入力   float[2]\n  other  float[2]\n" in shown

@@ -135,6 +135,8 @@ void hn_view_accuracy(hn_text *out, const json_t *result)
     const char *verdict = hn_format(out->arena, ", %s the allowed drop of %.10g",
                                     hn_get_bool(result, "passed") ? "within" : "beyond", allowed);
     hn_print_gap(out);
-    hn_print_field(out, "Result", "top-1 accuracy %s %.2f points%s", drop < 0 ? "rises" : "drops",
-                   fabs(drop), isnan(allowed) ? "" : verdict);
+    const char *change = drop == 0 ? "is unchanged"
+                                   : hn_format(out->arena, "%s %.2f points",
+                                               drop < 0 ? "rises" : "drops", fabs(drop));
+    hn_print_field(out, "Result", "top-1 accuracy %s%s", change, isnan(allowed) ? "" : verdict);
 }

@@ -4,7 +4,8 @@
 
 #include "format/number.h"
 
-const char *hn_html_escaped(const hn_text *out, const char *text)
+/* Safe between tags and in a quoted attribute. Control codes are shown as in the terminal. */
+static const char *escaped(const hn_text *out, const char *text)
 {
     hn_text line = {.arena = out->arena}, safe = {.arena = out->arena};
     hn_print_line(&line, "%s", text);
@@ -23,8 +24,7 @@ void hn_html_text(hn_text *out, const char *tag, const char *format, ...)
     va_start(arguments, format);
     const char *text = hn_vformat(out->arena, format, arguments);
     va_end(arguments);
-    hn_text_printf(out, "<%s>%s</%.*s>\n", tag, hn_html_escaped(out, text), (int)strcspn(tag, " "),
-                   tag);
+    hn_text_printf(out, "<%s>%s</%.*s>\n", tag, escaped(out, text), (int)strcspn(tag, " "), tag);
 }
 
 void hn_html_fact(hn_text *out, const char *label, const char *format, ...)
@@ -52,17 +52,17 @@ void hn_html_table(hn_text *out, const char *titles)
 void hn_html_row(hn_text *out, const char *class_name, const char *heading)
 {
     hn_text_printf(out, "\n<tr%s%s><th scope=row>%s", class_name ? " class=" : "",
-                   class_name ? class_name : "", hn_html_escaped(out, heading));
+                   class_name ? class_name : "", escaped(out, heading));
 }
 
 void hn_html_cell(hn_text *out, const char *text)
 {
-    hn_text_printf(out, "<td>%s", hn_html_escaped(out, text));
+    hn_text_printf(out, "<td>%s", escaped(out, text));
 }
 
 void hn_html_figure(hn_text *out, const char *shown)
 {
-    hn_text_printf(out, "<td class=n>%s", hn_html_escaped(out, shown));
+    hn_text_printf(out, "<td class=n>%s", escaped(out, shown));
 }
 
 void hn_html_value(hn_text *out, double value, const char *shown)
@@ -70,7 +70,7 @@ void hn_html_value(hn_text *out, double value, const char *shown)
     hn_text_add(out, "<td class=n data-value=\"");
     if (isfinite(value))
         hn_real_print(out, (float)fmax(fmin(value, 1e38), -1e38), true);
-    hn_text_printf(out, "\">%s", hn_html_escaped(out, shown));
+    hn_text_printf(out, "\">%s", escaped(out, shown));
 }
 
 void hn_html_table_end(hn_text *out)

@@ -4,9 +4,6 @@
 
 #include "report/layout.h"
 
-/* Safe between tags and in a quoted attribute. Control codes are shown as in the terminal. */
-const char *hn_html_escaped(const hn_text *out, const char *text);
-
 /* One element that holds text. `tag` may go on with attributes, as in "p class=note". */
 void hn_html_text(hn_text *out, const char *tag, const char *format, ...) HN_PRINTF(3, 4);
 

@@ -35,12 +35,28 @@ static const char *escaped(hn_arena *arena, const char *string)
     return hn_text_string(&text);
 }
 
-/* In characters. */
+/* Chinese, Japanese, Korean and emoji take two columns. */
+static bool is_wide(uint32_t code)
+{
+    static const uint32_t ranges[][2] = {{0x1100, 0x115F},  {0x2E80, 0xA4CF}, {0xAC00, 0xD7A3},
+                                         {0xF900, 0xFAFF},  {0xFF01, 0xFF60}, {0x1F300, 0x1FAFF},
+                                         {0x20000, 0x3FFFD}};
+    for (size_t i = 0; i < HN_COUNT(ranges) && code >= ranges[i][0]; i++) {
+        if (code <= ranges[i][1])
+            return true;
+    }
+    return false;
+}
+
+/* In columns, of text that has been escaped and so is whole UTF-8. */
 static size_t width_of(const char *string, size_t size)
 {
     size_t width = 0;
-    for (size_t i = 0; i < size; i++)
-        width += ((unsigned char)string[i] & 0xC0) != 0x80;
+    for (size_t at = 0, step = 1; at < size && step; at += step) {
+        uint32_t code = 0;
+        step = hn_utf8_next((hn_bytes){(const uint8_t *)string + at, size - at}, &code);
+        width += 1 + is_wide(code);
+    }
     return width;
 }
 

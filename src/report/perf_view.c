@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "report/figures.h"
 #include "report/parts.h"
 
 enum { MOST_OPERATORS = 12, MOST_NODES = 10 };
@@ -232,11 +233,6 @@ static void print_failures(hn_text *out, const json_t *result, const json_t *row
 
 /* Time by operator and by node */
 
-static const char *show_percent(const hn_text *out, double share)
-{
-    return hn_format(out->arena, "%.1f%%", share * 100);
-}
-
 static const char *show_bar(const hn_text *out, double share)
 {
     static const char bar[] = "####################";
@@ -282,7 +278,7 @@ static void add_rest(hn_table *table, const json_t *entries, size_t shown)
     }
     if (json_array_size(entries) > shown)
         HN_ROW(table, hn_format(out->arena, "%zu more", json_array_size(entries) - shown), "",
-               hn_show_milliseconds(out, time), show_percent(out, share), "");
+               hn_show_milliseconds(out, time), hn_show_percent(out, share, 1), "");
 }
 
 static void print_op_trace(hn_text *out, const char *title, const json_t *row, const json_t *traced)
@@ -302,7 +298,7 @@ static void print_op_trace(hn_text *out, const char *title, const json_t *row, c
     for (size_t i = 0; i < json_array_size(operators) && i < MOST_OPERATORS; i++) {
         const json_t *op = json_array_get(operators, i);
         HN_ROW(&by_op, show_operator(out, row, op), hn_show_count(out, hn_get_int(op, "nodes")),
-               show_time(out, op, "time_ms"), show_percent(out, hn_get_real(op, "share")),
+               show_time(out, op, "time_ms"), hn_show_percent(out, hn_get_real(op, "share"), 1),
                show_bar(out, hn_get_real(op, "share")));
     }
     add_rest(&by_op, operators, MOST_OPERATORS);
@@ -317,7 +313,7 @@ static void print_op_trace(hn_text *out, const char *title, const json_t *row, c
         const json_t *node = json_array_get(nodes, i);
         HN_ROW(&by_node, shortened(out, hn_get_string(node, "name"), room),
                show_operator(out, row, node), show_time(out, node, "time_ms"),
-               show_percent(out, hn_get_real(node, "share")));
+               hn_show_percent(out, hn_get_real(node, "share"), 1));
     }
     add_rest(&by_node, nodes, MOST_NODES);
     print_table(&by_node);
