@@ -39,10 +39,10 @@ lab: python $(DEPS)/tutorial/installed
 
 demo: all
 	$(PYTHON) examples/make_model.py $(BUILD)/demo/example.onnx
-	$(BUILD)/hone build $(BUILD)/demo/example.onnx -o $(BUILD)/demo/out --precision dynamic
+	$(BUILD)/hone build $(BUILD)/demo/example.onnx -o $(BUILD)/demo/out
 
 test: configure
-	@tools/install_packages.sh chromium fonts-dejavu-core
+	@tools/install_packages.sh chromium fonts-dejavu-core zsh fish groff-base
 	cmake --build $(BUILD) --parallel $(JOBS)
 	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
 	HONE_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(JOBS) tests

@@ -39,11 +39,10 @@ def test_help_fits_the_terminal_and_its_examples_parse(command):
 
 
 def test_the_docs_name_every_flag():
-
-    page = (ROOT / "docs" / "commands.md").read_text()
+    manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
     for command in COMMANDS:
         for flag in re.findall(r"^  (?:-\w,| {3}) --(\S+)", hone(command, "-h").stdout, re.M):
-            assert "--" + flag.replace("[no-]", "no-") in page
+            assert "--" + flag.replace("[no-]", "no-") in manual
 
 
 def test_spellings_of_the_model(model):

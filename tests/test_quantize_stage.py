@@ -143,7 +143,7 @@ def test_nothing_to_quantize(tmp_path, precision):
         ("quantize --calibration-load absent.json", "absent.json"),
         ("build --no-quant --exclude-nodes head", "is for a quantized model"),
         ("build --symmetric", "--symmetric is for"),
-        ("build --ep qnn --no-optimize", "cannot target"),
+        ("build --ep qnn --no-optimize", "--no-compile"),
     ],
 )
 def test_flags_that_do_not_fit(folder, words, cause):
