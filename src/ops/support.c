@@ -266,10 +266,3 @@ hn_support_answer hn_support_ask(const hn_support_query *query)
     find_rows(&s, op);
     return ask_rows(&s, op);
 }
-
-hn_support_answer hn_support_of(const char *provider, const char *device, hn_op op, int64_t opset,
-                                hn_dtype dtype)
-{
-    return hn_support_ask(&(hn_support_query){provider, device, hn_op_domain(op), hn_op_name(op),
-                                              opset, .inputs = &dtype, .input_count = 1});
-}

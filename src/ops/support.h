@@ -75,8 +75,4 @@ typedef struct hn_support_answer {
 
 hn_support_answer hn_support_ask(const hn_support_query *query);
 
-/* The same for a known operator whose first input is of `dtype`, which may be HN_UNDEFINED. */
-hn_support_answer hn_support_of(const char *provider, const char *device, hn_op op, int64_t opset,
-                                hn_dtype dtype);
-
 #endif

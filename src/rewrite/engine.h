@@ -90,7 +90,6 @@ hn_operand hn_operand_of(hn_engine *e, const char *name);
 hn_value *hn_fault(hn_engine *e, const char *problem);
 
 /* stage.c */
-hn_staged_constant *hn_staged_constant_of(hn_engine *e, const hn_value *value);
 hn_dtype hn_final_dtype(hn_engine *e, const hn_value *value);
 hn_value *hn_rounded(hn_engine *e, hn_value *value); /* to its final type */
 hn_value *hn_combine(hn_engine *e, hn_op op, hn_operand a, hn_operand b);

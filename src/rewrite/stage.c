@@ -35,7 +35,7 @@ hn_value *hn_new_ints(hn_patch *p, const int64_t *values, int count)
     return hn_new_constant(p, hn_tensor_int64s(p->model->arena, values, (size_t)count));
 }
 
-hn_staged_constant *hn_staged_constant_of(hn_engine *e, const hn_value *value)
+static hn_staged_constant *staged_constant_of(hn_engine *e, const hn_value *value)
 {
     for (size_t i = e->constants.count; value && !*value->name && i-- > 0;)
         if (e->constants.items[i].value == value)
@@ -45,13 +45,13 @@ hn_staged_constant *hn_staged_constant_of(hn_engine *e, const hn_value *value)
 
 static hn_dtype rounds_to(hn_engine *e, const hn_value *value)
 {
-    const hn_staged_constant *staged = hn_staged_constant_of(e, value);
+    const hn_staged_constant *staged = staged_constant_of(e, value);
     return staged ? staged->rounds_to : HN_UNDEFINED;
 }
 
 static const char *hint_of(hn_engine *e, const hn_value *value)
 {
-    const hn_staged_constant *staged = hn_staged_constant_of(e, value);
+    const hn_staged_constant *staged = staged_constant_of(e, value);
     return staged ? staged->hint : value ? value->name : NULL;
 }
 
