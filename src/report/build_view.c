@@ -1,5 +1,10 @@
 #include "report/parts.h"
 
+static const char *show_speedup(const hn_text *out, const json_t *speedup)
+{
+    return hn_speedup_is_vague(speedup) ? "too noisy to tell" : hn_show_speedup(out, speedup);
+}
+
 static void add_stage(hn_table *table, const char *name, const json_t *stage, bool chosen)
 {
     const hn_text *out = table->out;
@@ -9,7 +14,7 @@ static void add_stage(hn_table *table, const char *name, const json_t *stage, bo
            hn_show_bytes(out, hn_get_int(stage, "bytes")),
            hn_show_cosine(out, hn_get_real(hn_get(stage, "comparison"), "cosine")),
            hn_show_milliseconds(out, hn_get_real(hn_get(stage, "latency_ms"), "p50")),
-           speedup ? hn_show_speedup(out, speedup) : "", chosen ? "<- chosen" : "");
+           speedup ? show_speedup(out, speedup) : "", chosen ? "<- chosen" : "");
 }
 
 static void print_stages(hn_text *out, json_t *stages, const char *chosen)
@@ -34,9 +39,8 @@ static const char *show_latency(const hn_text *out, const json_t *stage)
 static void print_speed(hn_text *out, const json_t *original, const json_t *chosen)
 {
     const json_t *speedup = hn_get(chosen, "speedup");
-
     if (speedup)
-        hn_print_field(out, "Speed", "%s (%s -> %s)", hn_show_speedup(out, speedup),
+        hn_print_field(out, "Speed", "%s (%s -> %s)", show_speedup(out, speedup),
                        show_latency(out, original), show_latency(out, chosen));
 }
 

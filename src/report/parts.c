@@ -72,6 +72,12 @@ void hn_print_differences(hn_text *out, const json_t *comparison)
     }
 }
 
+bool hn_speedup_is_vague(const json_t *speedup)
+{
+    return hn_streq(hn_get_string(speedup, "verdict"), "no difference") &&
+           (hn_get_real(speedup, "low") < 1 / 1.15 || hn_get_real(speedup, "high") > 1.15);
+}
+
 const char *hn_show_speedup(const hn_text *out, const json_t *speedup)
 {
     double median = hn_get_real(speedup, "median");

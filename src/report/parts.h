@@ -23,6 +23,9 @@ void hn_print_differences(hn_text *out, const json_t *comparison);
 /* "2.10x faster", "1.30x slower" or "no difference", from a "speedup". */
 const char *hn_show_speedup(const hn_text *out, const json_t *speedup);
 
+/* Whether "no difference" only means that the runs were too noisy to show one. */
+bool hn_speedup_is_vague(const json_t *speedup);
+
 /* The "threads" and "inputs" that a result's models were timed with. */
 void hn_print_timed_on(hn_text *out, const json_t *result);
 

@@ -416,17 +416,12 @@ static void print_result(hn_text *out, const json_t *speedup)
                        show_interval(out, speedup, " to "));
 }
 
-static bool is_vague(const json_t *speedup)
-{
-    return hn_streq(hn_get_string(speedup, "verdict"), "no difference") &&
-           (hn_get_real(speedup, "low") < 1 / 1.15 || hn_get_real(speedup, "high") > 1.15);
-}
-
 static void print_doubt(hn_text *out, const json_t *rows)
 {
     bool vague = false;
     HN_EACH_JSON (row, rows)
-        vague |= is_vague(hn_get(row, "speedup")) || is_vague(hn_get(row, "over_first"));
+        vague |= hn_speedup_is_vague(hn_get(row, "speedup")) ||
+                 hn_speedup_is_vague(hn_get(row, "over_first"));
     if (vague)
         hn_print_field(out, "Note",
                        "the runs vary so much that a real difference could hide in the interval; "
