@@ -133,6 +133,18 @@ def test_a_flag_of_the_optimizer_beats_a_file_that_skips_it(tmp_path, flag):
     assert settled("-c", write(tmp_path, {"optim": None}), flag)["optim"] == {}
 
 
+def test_a_flag_of_the_optimizer_contradicts_skipping_it():
+    assert "--opset 19 needs" in hone("config", "--no-optimize", "--opset", 19, status=2).stderr
+
+
+def test_on_and_off_are_switches_only_where_a_switch_is_due(tmp_path):
+    text = "target: {provider: qnn, provider_options: {profiling_level: off}}\n"
+    text += "optim: {gelu_fusion: Off}\nexternal_data: yes\n"
+    found = settled("-c", write(tmp_path, text, "c.yaml"))
+    assert found["compile"]["ep_config"]["provider_options"] == {"profiling_level": "off"}
+    assert found["optim"] == {"gelu_fusion": False} and found["external_data"] is True
+
+
 def test_the_optimizer_takes_its_part_of_a_build_config(tmp_path):
     config = write(tmp_path, settled("--enable-gelu-approximation"))
     model = save(parse("g (float[4] x) => (float[4] y) { y = Gelu(x) }", 20), tmp_path / "m.onnx")

@@ -7,7 +7,7 @@ from support import driver
 
 EXPECTED = {"optim": {"gelu_fusion": True, "pad_fusion": False}, "ops": ["Gemm", "é😀"], "n": 10}
 AS_JSON = json.dumps(EXPECTED, indent="\t", ensure_ascii=False)
-AS_YAML = "# notes\noptim:\n  gelu_fusion: True\n  pad_fusion: no\n\nops: [Gemm, é😀]\nn: 10\n"
+AS_YAML = "# notes\noptim:\n  gelu_fusion: True\n  pad_fusion: FALSE\n\nops: [Gemm, é😀]\nn: 10\n"
 ALIASES = "a0: &a0 word\n" + "".join(
     f"a{i}: &a{i} [{', '.join([f'*a{i - 1}'] * 12)}]\n" for i in range(1, 10)
 )
@@ -34,7 +34,7 @@ def test_every_encoding_and_line_end_gives_the_same_config(tmp_path):
 
 def test_yaml_values(tmp_path):
     text = b"---\n# caf\xe9\na: &x [ON, Off, ~, +2, 1e-3, '1', 'yes', 1.2.3]\nb: *x\nc:\n---\n"
-    values = [True, False, None, 2, 0.001, "1", "yes", "1.2.3"]
+    values = ["ON", "Off", None, 2, 0.001, "1", "yes", "1.2.3"]
     assert json.loads(load(tmp_path, {"c.yml": text})[0]) == {"a": values, "b": values, "c": None}
 
 

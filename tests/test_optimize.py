@@ -121,7 +121,7 @@ def test_foreign_keys_of_a_config_get_a_warning(net):
     [
         ('{"conv_bn_fuson": true}', "did you mean 'conv_bn_fusion'"),
         ('{"optim": {"zzzzzzzz": true}}', "--list-capabilities"),
-        ('{"gelu_fusion": "false"}', "true or false"),
+        ('{"gelu_fusion": "maybe"}', "true or false"),
     ],
 )
 def test_a_bad_config_is_refused(net, text, cause):

@@ -86,13 +86,18 @@ static bool is_any_of(const char *word, const char *a, const char *b, const char
     return hn_streq_nocase(word, a) || hn_streq_nocase(word, b) || hn_streq_nocase(word, c);
 }
 
+bool hn_config_switch(const json_t *value, bool *on)
+{
+    const char *word = json_is_string(value) ? json_string_value(value) : "";
+    *on = json_is_true(value) || is_any_of(word, "true", "yes", "on");
+    return *on || json_is_false(value) || is_any_of(word, "false", "no", "off");
+}
+
 /* What a scalar without quotes stands for, or NULL if it is just a string. */
 static json_t *plain_value(hn_arena *arena, const char *word)
 {
-    if (is_any_of(word, "true", "yes", "on"))
-        return json_true();
-    if (is_any_of(word, "false", "no", "off"))
-        return json_false();
+    if (hn_streq_nocase(word, "true") || hn_streq_nocase(word, "false"))
+        return json_boolean(hn_streq_nocase(word, "true"));
     if (is_any_of(word, "null", "~", ""))
         return json_null();
     json_t *number = hn_json_load(arena, hn_bytes_of(word + (*word == '+')), JSON_DECODE_ANY, NULL);

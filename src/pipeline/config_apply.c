@@ -231,15 +231,17 @@ static hone_status apply_flags(const merger *m)
     return HONE_OK;
 }
 
-static bool flags_optimize(const merger *m)
+/* A flag that only the optimizer can obey, or NULL. */
+static const hn_given *flag_of_optimizer(const hn_options *flags)
 {
-    static const char *const signs[] = {"enable",    "level", "opset",
-                                        "avoid-ops", "rule",  "no-optimize"};
-    for (size_t i = 0; i < HN_COUNT(signs); i++) {
-        if (flag_given(m, signs[i]))
-            return true;
+    static const char *const names[] = {"enable", "level", "opset", "avoid-ops", "rule"};
+    for (size_t i = 0; i < flags->given.count; i++) {
+        for (size_t k = 0; k < HN_COUNT(names); k++) {
+            if (hn_streq(flags->given.items[i].name, names[k]))
+                return &flags->given.items[i];
+        }
     }
-    return false;
+    return NULL;
 }
 
 static hone_status apply_stages(const merger *m)
@@ -250,7 +252,8 @@ static hone_status apply_stages(const merger *m)
         hn_precision precision = config->calibrated ? hn_implied_precision(out) : m->precision;
         HN_TRY(hn_options_set(out, m->arena, "precision", hn_precision_name(precision), m->err));
     }
-    out->no_optimize |= config->optim == HN_SKIPPED && !flags_optimize(m);
+    bool flags_optimize = flag_of_optimizer(m->flags) || flag_given(m, "no-optimize");
+    out->no_optimize |= config->optim == HN_SKIPPED && !flags_optimize;
     out->build.no_compile |= config->compile == HN_SKIPPED && !flag_given(m, "no-compile");
     out->build.compile_asked = config->compile == HN_ASKED && !m->other_provider;
     out->target.no_validate |= config->no_validate && !flag_given(m, "no-validate");
@@ -280,6 +283,11 @@ hone_status hn_config_apply(hn_arena *arena, const hn_options *flags, hn_options
                             json_t **origin, hone_error *err)
 {
     *origin = NULL;
+    const hn_given *idle = flags->no_optimize ? flag_of_optimizer(flags) : NULL;
+    if (idle)
+        return hn_fail(err, HONE_ERROR_ARGUMENT,
+                       "--%s%c%s needs the optimizer, which --no-optimize skips; drop one",
+                       idle->name, hn_streq(idle->name, "enable") ? '-' : ' ', idle->value);
     *out = hn_options_copy(arena, flags->config ? &hn_default_options : flags);
     if (!flags->config)
         return HONE_OK;

@@ -64,10 +64,7 @@ static const char *show_joined(hn_arena *arena, const json_t *value)
 
 static hone_status read_switch(const reader *r, const member *m, bool *out)
 {
-    const char *word = show_scalar(r->arena, m->value);
-    *out = word && hn_streq_nocase(word, "true");
-    return *out || (word && hn_streq_nocase(word, "false")) ? HONE_OK
-                                                            : refuse(r, m, "true or false");
+    return hn_config_switch(m->value, out) ? HONE_OK : refuse(r, m, "true or false");
 }
 
 /* Beside the config, unless it is only found from the working folder, as winml takes it. */
@@ -207,6 +204,11 @@ static hone_status read_member(reader *r, const member *m)
         return read_list(r, m);
     case HN_KEY_PAIRS:
         return read_pairs(r, m);
+    case HN_KEY_SWITCH: {
+        bool on;
+        HN_TRY(read_switch(r, m, &on));
+        return add_entry(r, m, on ? "true" : "false");
+    }
     case HN_KEY_NUMBERS:
         return add_entry(r, m, show_joined(r->arena, m->value));
     default:

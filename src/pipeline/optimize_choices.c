@@ -39,10 +39,10 @@ static hone_status read_section(hn_text *ignored, json_t *section, hn_choices *c
                 hn_text_printf(ignored, "%s%s", ignored->size ? ", " : "", key);
         } else {
             HN_TRY(find(key, HONE_ERROR_DATA, &capability, err));
-            if (!json_is_boolean(value))
-                return hn_fail(err, HONE_ERROR_DATA, "'%s' must be true or false, without quotes",
-                               key);
-            choose(choices, capability, json_is_true(value));
+            bool on;
+            if (!hn_config_switch(value, &on))
+                return hn_fail(err, HONE_ERROR_DATA, "'%s' must be true or false", key);
+            choose(choices, capability, on);
         }
     }
     return HONE_OK;
