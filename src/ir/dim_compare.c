@@ -42,8 +42,8 @@ static bool is_never_negative(hn_dims *pool, hn_dim dim, int *cases)
 {
     if (hn_dim_lowest(dim) >= 0)
         return true;
-    for (int i = term_count(dim) - 2; i >= 0 && *cases > 0; i--) {
-        term t = term_at(dim, i);
+    for (int i = dim.terms ? dim.terms->count - 1 : -1; i >= 0 && *cases > 0; i--) {
+        term t = dim.terms->terms[i];
         const symbol *s = t.factors[0];
         bool divides = s->kind == FLOOR_DIV && !s->b.terms && s->b.constant > 0;
         if (t.factors[1] ||
