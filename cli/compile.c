@@ -1,6 +1,4 @@
 /* hone compile */
-#include <string.h>
-
 #include "commands.h"
 
 static const cli_flag compile_flags[] = {
@@ -25,11 +23,13 @@ static const cli_flag validation_flags[] = {
 
 static hone_status run_compile(cli_call *call, hone_error *err)
 {
+    if (cli_value(call, "list") && cli_value(call, "model"))
+        return cli_fail(err, "--list takes no model; drop one of the two");
     if (cli_value(call, "list"))
         return hone_compilers(call->options, &call->result, err);
     CLI_TRY(cli_open_model(call, err));
     const char *format = cli_value(call, "format"), *path;
-    bool ort = format && strspn(format, "ortORT") == strlen(format);
+    bool ort = format && cli_same_word(format, "ort");
     CLI_TRY(cli_output_path(call, ort ? "_compiled.ort" : "_compiled.onnx", &path, err));
     return hone_compile(call->model, path, call->options, &call->result, err);
 }
@@ -44,7 +44,7 @@ const cli_command cli_compile = {
                    "--dim and --shape fix sizes in the model that it writes.",
     .examples = "  hone compile model.onnx\n"
                 "  hone compile model.onnx --format ort\n"
-                "  hone compile model_qdq.onnx --ep qnn --dim batch=1 --ep-options htp_arch=73\n"
+                "  hone compile model_qdq.onnx --ep qnn --dim batch=1 --ep-options soc_model=60\n"
                 "  hone compile --list\n",
     .groups = {{"Flags", compile_flags},
                {"Validation", validation_flags},

@@ -13,16 +13,21 @@ from support import BUILD
 NAME = "FixtureExecutionProvider"
 LIBRARY = BUILD / "tests" / "libfixture_provider.so"
 FLAGS = ("--ep", NAME, "--ep-library", LIBRARY)
+AS_QNN = ("--ep", "qnn", "--ep-library", f"QNNExecutionProvider={LIBRARY}", "--device", "npu")
 
 
 def fault(name):
     """FLAGS with a fault: `wrong_answers`, `wrong_context`, or HOW_on_WHEN.
 
-    HOW is crash, hang or fail. WHEN is load, run, save (of a context file) or context (its loading).
+    HOW is crash, hang or fail. WHEN is load, compile, run, save (of a context file) or context
+    (its loading).
     """
     return (*FLAGS, "--ep-options", f"fault={name}")
 
 
-def broken_library(how):
-    """An environment in which the library will crash, hang or fail as it is registered."""
-    return {**os.environ, "FIXTURE_PROVIDER_FAULT": f"{how}_on_register"}
+def broken_library(how, when="register"):
+    """An environment in which the library will crash, hang or fail as it is registered.
+
+    `reregister` is any time but the first.
+    """
+    return {**os.environ, "FIXTURE_PROVIDER_FAULT": f"{how}_on_{when}"}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 
 import fixture_provider as fixture
 import numpy as np
@@ -90,6 +91,12 @@ def test_every_table_answers_without_a_runtime_and_names_its_source(write):
     lines = hone("analyze", model, "--ep", "all", env=NO_RUNTIME).stdout.splitlines()
     assert ["Neg", "1", "yes", "yes", "yes", "cpu", "yes"] in [line.split() for line in lines]
     assert max(map(len, lines)) <= 80
+
+
+def test_all_may_stand_beside_a_plugin(write):
+    flags = ("--ep", f"all,{fixture.NAME}", "--ep-library", fixture.LIBRARY, "--level", "none")
+    results = hone_json("analyze", write(CHAIN), *flags)["results"]
+    assert len(results) == len(TABLES) + 1 and results[-1]["ep_type"] == fixture.NAME
 
 
 def test_a_device_alone_takes_the_providers_that_have_one(write):
@@ -192,12 +199,14 @@ def test_the_tables_give_their_reasons(write, ep, signature, node, opset, expect
     assert troubles(entry).get("y") == expected
 
 
-def test_open_sizes_come_with_the_flags_that_fix_them(write, tmp_path):
-    model = write("g (float[batch, 4] x, float[?, 3] w) => (y, z) { y = Relu (x)  z = Abs (w) }")
+def test_open_sizes_come_with_the_flags_that_fix_them(tmp_path):
+    graph = parse("g (float[batch, 4] x, float[?, 3] w) => (y, z) { y = Relu (x)  z = Abs (w) }")
+    graph.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "a batch's size"
+    model = save(graph, tmp_path / "model.onnx")
     entry = survey(model, "--ep", "qnn", "--static", status=1)
     assert set(troubles(entry).values()) == {("partial", "dynamic_shape")}
-    flags = entry["nodes"][0]["fix"].split("`")[1].split()[2:]
-    assert flags == ["--dim", "batch=1", "--shape", "w=1x3"]
+    flags = shlex.split(entry["nodes"][0]["fix"].split("`")[1])[2:]
+    assert flags == ["--dim", "a batch's size=1", "--shape", "w=1x3"]
     assert survey(model, "--ep", "qnn", "--static", *flags)["runtime_support"]
     hone("optimize", model, "-o", tmp_path / "fixed.onnx", "--no-verify", *flags)
     assert survey(tmp_path / "fixed.onnx", "--ep", "qnn", "--static")["runtime_support"]
@@ -330,6 +339,8 @@ def test_check_optim_says_who_supports_what_is_made(write):
     assert check["support"]["CPUExecutionProvider"] == "supported"
     out = hone("analyze", model, "--ep", "vitisai", "--static", "--check-optim").stdout
     assert "quick_gelu_fusion: 1 time, but left out for this provider" in out
+    idle = hone("analyze", model, "--check-optim", "--level", "none", status=2)
+    assert "nothing to check" in idle.stderr
 
 
 @pytest.mark.parametrize("name", TABLES)

@@ -222,6 +222,15 @@ def test_the_cpu_says_that_it_has_no_compiler(tmp_path):
     assert names(tmp_path) == ["m.onnxtxt", "m_compiled.onnx"]
 
 
+def test_random_numbers_are_no_difference(tmp_path):
+    text = "g (float[2,8] x) => (float[2,8] y) { r = RandomNormalLike(x) y = Add(x, r) }"
+    source = save(parse(text), tmp_path / "m.onnx")
+    assert hone_json("compile", source)["validated"]
+    (drawing, _) = onnx.load(tmp_path / "m_compiled.onnx").graph.node
+    assert "seed" not in {attribute.name for attribute in drawing.attribute}
+    assert "random" in hone_json("compile", source, "--format", "ort")["not_validated"]
+
+
 def test_the_input_is_never_replaced(tmp_path):
     text = "g (float[N,32] x) => (float[N,32] y) { y = MatMul(x, w) }"
     source = tmp_path / "m.onnx"
@@ -241,6 +250,7 @@ def test_the_input_is_never_replaced(tmp_path):
         (("--ep", "cpu,qnn"), "one provider"),
         (("-o", "."), "folder"),
         (("--dim", "M=1"), "'M'"),
+        (("--list",), "takes no model"),
     ],
 )
 def test_bad_requests(mixed, tmp_path, flags, words):

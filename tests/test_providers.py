@@ -1,5 +1,6 @@
 """Finding providers, saying which work, and running on the one that was asked for."""
 
+import json
 import os
 from pathlib import Path
 
@@ -133,3 +134,35 @@ def test_a_stage_needs_no_provider_unless_it_is_set_up(model):
     )
     assert "pip install" in hone(*words, "--ep-options", "device_id=0", status=2).stderr
     assert "no such file" in hone(*words, "--ep-library", "absent.so", status=2).stderr
+
+
+def test_a_plugin_is_registered_once(model):
+    """Some keep their state in globals, which a second factory ends."""
+    once = broken_library("crash", "reregister")
+    hone("eval", model, *FLAGS, "--reference-ep", fixture.NAME, env=once)
+
+
+def test_a_provider_named_twice_counts_once(model):
+    assert not hone("optimize", model, "-q", "--ep", "cpu,CPU", "--ep", CPU).stderr
+    assert len(hone_json("sys", "--ep", "cpu", "--ep", "cpu")["providers"]) == 1
+
+
+def test_a_command_for_one_provider_takes_the_last(model, tmp_path):
+    words = ("build", model, "-o", tmp_path / "out", "--precision", "fp32", "--no-optimize")
+    done = hone(*words, "--ep", "cuda", "--ep", "cpu")
+    assert done.stderr.count("takes the last --ep, cpu") == 1
+    results = json.loads((tmp_path / "out" / "analyze_result.json").read_text())["results"]
+    assert [entry["ep_type"] for entry in results] == [CPU]
+
+
+def test_a_device_must_suit_every_provider(model):
+    refusal = hone("analyze", model, "--ep", "cuda,qnn", "--device", "npu", status=2).stderr
+    assert "--ep cuda runs on --device gpu" in refusal
+
+
+def test_qnn_failing_without_a_chip_draws_advice(model):
+    flags = (model, *fixture.AS_QNN, "--ep-options", "fault=fail_on_compile")
+    assert "soc_model=60" in hone_json("analyze", *flags, status=1)["results"][0]["problem"]
+    assert "soc_model=60" in hone("compile", *flags, status=2).stderr
+    named = hone("compile", *flags, "--ep-options", "soc_model=43", status=2).stderr
+    assert "1002" in named and "soc_model" not in named

@@ -136,20 +136,6 @@ static hn_finding refused(hn_finding tabled, const char *message)
     return tabled;
 }
 
-/* Without a chip to compile for, QNN takes float nodes that it then cannot build. */
-static const char *with_advice(hn_arena *arena, hn_provider provider, const char *problem)
-{
-    for (size_t i = 0; i < provider.settings.count; i++)
-        if (hn_starts_with(provider.settings.items[i], "soc_model="))
-            return problem;
-    if (!strstr(problem, "finalize QNN graph"))
-        return problem;
-    return hn_format(arena,
-                     "%s. If the model has float nodes, name the chip, as in `--ep-options "
-                     "soc_model=60`",
-                     problem);
-}
-
 /* A provider with a kernel for each node takes each as a group of its own. */
 static bool groups_are_partitions(hn_provider provider, const reading *r, size_t groups)
 {
@@ -169,7 +155,7 @@ hone_status hn_survey_by_runtime(const hn_subject *subject, const hn_runtime *ru
     reading r = {subject, out->findings, .places = HN_ARRAY(subject->arena, place, count)};
     bool is_cpu = hn_is_cpu_provider(provider.name);
     if (trial.problem) {
-        hn_survey_refuse(subject, out, with_advice(subject->arena, provider, trial.problem));
+        hn_survey_refuse(subject, out, trial.problem);
     } else if (is_cpu) {
         for (size_t i = 0; i < count; i++)
             out->findings[i] = (hn_finding){.by_runtime = true};

@@ -1,4 +1,5 @@
 /* Verdicts that need neither a runtime nor a device. */
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "analysis/limits.h"
@@ -80,10 +81,22 @@ static hn_finding finding_of(const judge *j, const hn_node *node, hn_support_ans
     return found;
 }
 
+/* So that the command can be pasted into a shell. */
+static void add_flag(hn_text *flags, const char *flag, const char *name)
+{
+    bool is_plain = true;
+    for (const char *at = name; *at; at++)
+        is_plain &= isalnum((unsigned char)*at) || strchr("_-./:+", *at);
+    hn_text_printf(flags, " --%s %s", flag, is_plain ? "" : "'");
+    for (const char *at = name; *at; at++)
+        hn_text_append(flags, *at == '\'' ? "'\\''" : at, *at == '\'' ? strlen("'\\''") : 1);
+    hn_text_add(flags, is_plain ? "=" : "'=");
+}
+
 static void add_shape_flag(hn_text *flags, const hn_value *input)
 {
     hn_shape shape = input->type->shape;
-    hn_text_printf(flags, " --shape %s=", input->name);
+    add_flag(flags, "shape", input->name);
     for (int i = 0; i < shape.rank; i++) {
         hn_text_add(flags, i ? "x" : "");
         if (hn_dim_is_const(shape.dims[i]))
@@ -112,7 +125,8 @@ static const char *sizes_fix(const judge *j)
             if (!name || hn_map_get(&named, hn_bytes_of(name)))
                 continue;
             *hn_map_slot(&named, hn_bytes_of(name)) = input;
-            hn_text_printf(&flags, " --dim %s=%s", name, k ? "N" : "1");
+            add_flag(&flags, "dim", name);
+            hn_text_add(&flags, k ? "N" : "1");
         }
     }
     return flags.size ? hn_format(j->arena, "run `hone optimize%s`", hn_text_string(&flags)) : NULL;

@@ -125,14 +125,12 @@ static hone_status load(hn_arena *scratch, const hn_subject *subject, const hn_m
                         const hn_runtime *runtime, hn_provider provider, hn_trial *out,
                         hone_error *err)
 {
-    const char *const beside[] = {"ep.context_file_path", model->path, NULL};
     hn_session_options options = {.optimize = true,
                                   .ceiling = provider.name ? HN_UP_TO_BASIC : HN_UP_TO_ALL,
                                   .threads = 1,
                                   .provider = provider,
                                   .any_placement = true,
-                                  .strict_ir = true,
-                                  .entries = *model->path ? beside : NULL};
+                                  .strict_ir = true};
     hn_session *session;
     HN_TRY(hn_session_open(scratch, runtime, model, options, &session, err));
     return provider.name ? hn_session_placement(session, subject->arena, &out->placement, err)

@@ -2,8 +2,7 @@
 
 #include "base/text.h"
 
-/* The inputs and outputs in the masks may be of these types. Bit 31 stands for all from there on.
- */
+/* The inputs and outputs in the masks may be of these types. Bit 31 stands for all the rest. */
 typedef struct {
     uint32_t inputs, outputs, types;
 } need;

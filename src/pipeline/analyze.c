@@ -1,7 +1,5 @@
 #include "pipeline/analyze.h"
 
-#include "base/temporary.h"
-#include "format/format.h"
 #include "ir/check.h"
 #include "ir/clone.h"
 #include "ir/context.h"
@@ -105,35 +103,16 @@ static hone_status ask_here(const hn_analysis *a, hn_provider provider, json_t *
     return HONE_OK;
 }
 
-/* A compiled model stays where it is, beside its context files. */
-static hone_status save_for_child(hn_analysis *a, hone_error *err)
-{
-    const char *folder;
-    if (!a->saved && hn_compiled_for(a->model) && hn_path_exists(a->model->path))
-        a->saved = a->model->path;
-    if (a->saved)
-        return HONE_OK;
-    HN_TRY(hn_temporary_folder(a->arena, &folder, err));
-    a->saved = hn_path_join(a->arena, folder, "model.onnx");
-    return hn_model_save(a->model, a->saved, (hn_save_options){0}, NULL, err);
-}
-
-static hone_status ask_in_child(hn_analysis *a, hn_child *child, hn_provider provider,
+static hone_status ask_in_child(const hn_analysis *a, hn_child *child, hn_provider provider,
                                 json_t *entry, hone_error *err)
 {
-    HN_TRY(save_for_child(a, err));
     hn_log(&a->options->logger, HONE_LOG_INFO, "analyze", "asking %s", provider.name);
-    hn_child_add(child, "model", a->saved);
+    HN_TRY(hn_child_add_model(child, a->original, err));
     hn_child_add(child, "in-process", NULL);
     hn_child_add(child, "level", "none");
-    hn_child_add(child, "ep", provider.name);
-    if (provider.device)
-        hn_child_add(child, "device", provider.device);
+    hn_child_add_provider(child, provider);
     hn_child_add(child, "ort-lib", hn_runtime_path(a->runtime));
-    for (size_t i = 0; i < a->options->target.libraries.count; i++)
-        hn_child_add(child, "ep-library", a->options->target.libraries.items[i]);
-    for (size_t i = 0; i < provider.settings.count; i++)
-        hn_child_add(child, "ep-options", provider.settings.items[i]);
+    hn_child_pass(child, (const char *const[]){"ep-library", NULL});
     hn_child_end end = hn_child_run(child, PATIENCE_SECONDS);
     if (end.result) {
         hn_put_members(entry, json_array_get(hn_get(end.result, "results"), 0));
@@ -161,7 +140,8 @@ static bool may_be_here(const hn_analysis *a, const char *name)
     return false;
 }
 
-static hone_status survey_provider(hn_analysis *a, const char *name, json_t *entry, hone_error *err)
+static hone_status survey_provider(const hn_analysis *a, const char *name, json_t *entry,
+                                   hone_error *err)
 {
     hn_provider provider = {name, a->options->device, a->options->ep_options};
     hn_cancel_point(&a->options->logger);
@@ -180,7 +160,8 @@ static hone_status survey_provider(hn_analysis *a, const char *name, json_t *ent
 
 /* All of them */
 
-static hone_status survey_each(hn_analysis *a, hn_strings names, json_t *results, hone_error *err)
+static hone_status survey_each(const hn_analysis *a, hn_strings names, json_t *results,
+                               hone_error *err)
 {
     for (size_t i = 0; i < names.count; i++)
         HN_TRY(survey_provider(a, names.items[i], hn_put_object(results, NULL), err));
@@ -188,7 +169,7 @@ static hone_status survey_each(hn_analysis *a, hn_strings names, json_t *results
 }
 
 /* Of those that nobody named, the ones that do not answer are left out. */
-static void survey_at_hand(hn_analysis *a, hn_strings names, size_t first, json_t *results)
+static void survey_at_hand(const hn_analysis *a, hn_strings names, size_t first, json_t *results)
 {
     for (size_t i = first; i < names.count; i++) {
         json_t *entry = hn_document_new(a->arena);
@@ -203,7 +184,7 @@ static void survey_at_hand(hn_analysis *a, hn_strings names, size_t first, json_
     }
 }
 
-static hone_status survey_unnamed(hn_analysis *a, json_t *results, hone_error *err)
+static hone_status survey_unnamed(const hn_analysis *a, json_t *results, hone_error *err)
 {
     const hn_options *options = a->options;
     hn_strings names = {0};
@@ -211,6 +192,8 @@ static hone_status survey_unnamed(hn_analysis *a, json_t *results, hone_error *e
         add_tabled(a, &names);
     else if (hn_known_provider_serves(hn_known_provider_named(HN_CPU_PROVIDER), options->device))
         HN_PUSH(a->arena, names, HN_CPU_PROVIDER);
+    for (size_t i = 0; i < options->target.providers.count; i++) /* beside "all" */
+        hn_strings_add_once(a->arena, &names, options->target.providers.items[i]);
     HN_TRY(survey_each(a, names, results, err));
     size_t surveyed = names.count;
     add_installed(a, &names);
@@ -222,11 +205,11 @@ static hone_status survey_unnamed(hn_analysis *a, json_t *results, hone_error *e
     return survey_each(a, names, results, err);
 }
 
-static hone_status prepare(hn_analysis *a, const hn_model *model, hone_error *err)
+static hone_status prepare(hn_analysis *a, hone_error *err)
 {
     const hn_options *options = a->options;
-    HN_TRY(hn_model_check(model, err));
-    hn_model *sized = hn_model_clone_in(a->arena, model);
+    HN_TRY(hn_model_check(a->original, err));
+    hn_model *sized = hn_model_clone_in(a->arena, a->original);
     a->model = sized;
     HN_TRY(hn_specialize(sized, &options->sizes, err));
     HN_TRY(hn_subject_make(a->arena, sized, &a->subject, err));
@@ -241,16 +224,18 @@ static hone_status prepare(hn_analysis *a, const hn_model *model, hone_error *er
     return options->ort_lib ? hn_fail(err, status, "%s", why.message) : HONE_OK;
 }
 
-static hone_status analyze(hn_analysis *a, const hn_model *model, json_t *result, hone_error *err)
+static hone_status analyze(hn_analysis *a, json_t *result, hone_error *err)
 {
+    const hn_model *model = a->original;
     const hn_options *options = a->options;
-    hn_strings named = {0};
-    for (size_t i = 0; !options->target.all && i < options->target.providers.count; i++)
-        hn_strings_add_once(a->arena, &named, options->target.providers.items[i]);
+    hn_strings named = options->target.all ? (hn_strings){0} : options->target.providers;
     if (options->ep_options.count && (named.count != 1 || hn_is_cpu_provider(named.items[0])))
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "--ep-options are for one provider, and not the CPU's; name it with --ep");
-    HN_TRY(prepare(a, model, err));
+    if (options->check_optim && options->level == HN_LEVEL_NONE)
+        return hn_fail(err, HONE_ERROR_ARGUMENT,
+                       "--check-optim has nothing to check at --level none; drop one of the two");
+    HN_TRY(prepare(a, err));
 
     json_t *metadata = hn_put_object(result, "metadata"), *entry;
     hn_put_string(metadata, "model_path", model->path);
@@ -269,8 +254,8 @@ static hone_status analyze(hn_analysis *a, const hn_model *model, json_t *result
 hone_status hn_analyze(const hn_model *model, const hn_options *options, json_t *result,
                        hone_error *err)
 {
-    hn_analysis a = {hn_arena_new(), .options = options};
-    hone_status status = analyze(&a, model, result, err);
+    hn_analysis a = {hn_arena_new(), options, .original = model};
+    hone_status status = analyze(&a, result, err);
     hn_arena_free(a.arena);
     return status;
 }

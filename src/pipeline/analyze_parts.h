@@ -9,11 +9,11 @@
 typedef struct hn_analysis {
     hn_arena *arena;
     const hn_options *options;
+    const hn_model *original;
     const hn_model *model; /* with the sizes of "dim" and "shape" */
     hn_subject subject;
     const hn_runtime *runtime; /* or NULL, and then `no_runtime` says why unless it is "static" */
     const char *no_runtime;
-    const char *saved; /* a file of the model, once a child process has needed one */
 } hn_analysis;
 
 /* analyze_record.c */

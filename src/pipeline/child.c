@@ -3,6 +3,8 @@
 #include "base/json.h"
 #include "base/process.h"
 #include "base/system.h"
+#include "base/temporary.h"
+#include "format/format.h"
 
 /* The one named, else the one installed with this library. */
 static const char *find_program(hn_arena *arena, const hn_options *options)
@@ -44,7 +46,8 @@ void hn_child_pass(hn_child *child, const char *const *names)
     for (size_t i = 0; i < child->options->given.count; i++) {
         hn_given given = child->options->given.items[i];
         for (const char *const *name = names; *name; name++) {
-            if (hn_streq(*name, given.name) && !hn_streq_nocase(given.value, "false"))
+            bool is_off = given.is_switch && hn_streq_nocase(given.value, "false");
+            if (hn_streq(*name, given.name) && !is_off)
                 hn_child_add(child, given.name, given.is_switch ? NULL : given.value);
         }
     }
@@ -54,6 +57,30 @@ void hn_child_pass_inputs(hn_child *child)
 {
     hn_child_pass(child, (const char *const[]){"input-data", "seed", "color", "layout", "resize",
                                                "scale", "mean", "std", NULL});
+}
+
+hone_status hn_child_add_model(hn_child *child, const hn_model *model, hone_error *err)
+{
+    const char *path = model->path, *folder;
+    if (!hn_model_is_saved(model)) {
+        HN_TRY(hn_temporary_folder(child->arena, &folder, err));
+        path = hn_path_join(child->arena, folder, "model.onnx");
+        HN_TRY(hn_model_save(model, path, (hn_save_options){0}, NULL, err));
+    }
+    hn_child_add(child, "model", path);
+    /* A build clears them once its model has them. */
+    if (child->options->sizes.dims.count || child->options->sizes.shapes.count)
+        hn_child_pass(child, (const char *const[]){"dim", "shape", NULL});
+    return HONE_OK;
+}
+
+void hn_child_add_provider(hn_child *child, hn_provider provider)
+{
+    hn_child_add(child, "ep", provider.name);
+    if (provider.device)
+        hn_child_add(child, "device", provider.device);
+    for (size_t i = 0; i < provider.settings.count; i++)
+        hn_child_add(child, "ep-options", provider.settings.items[i]);
 }
 
 /* hone's own last words, which follow whatever a provider printed. */

@@ -2,8 +2,10 @@
 #ifndef HN_PIPELINE_CHILD_H
 #define HN_PIPELINE_CHILD_H
 
+#include "ir/model.h"
 #include "pipeline/document.h"
 #include "pipeline/options.h"
+#include "runtime/runtime.h"
 
 typedef struct hn_child {
     hn_arena *arena;
@@ -24,6 +26,12 @@ void hn_child_pass(hn_child *child, const char *const *names);
 
 /* The same for all that say what the inputs are, but for "dim" and "shape". */
 void hn_child_pass_inputs(hn_child *child);
+
+/* Adds "model", saved to a temporary file unless its own holds it, and the options' sizes. */
+hone_status hn_child_add_model(hn_child *child, const hn_model *model, hone_error *err);
+
+/* Adds "ep", "device" and "ep-options". */
+void hn_child_add_provider(hn_child *child, hn_provider provider);
 
 typedef struct hn_child_end {
     json_t *result;      /* the command's document, or NULL */

@@ -6,6 +6,7 @@
 #include "ir/clone.h"
 #include "ir/context.h"
 #include "ir/hoist.h"
+#include "ops/traits.h"
 #include "passes/specialize.h"
 #include "pipeline/child.h"
 #include "pipeline/target.h"
@@ -276,7 +277,7 @@ static hone_status time_loading(const job *j, const char *path, const char *key,
         hn_bench bench = j->bench;
         bench.arena = hn_arena_new();
         hn_session_options wanted = hn_bench_session(&bench);
-        wanted.any_placement = true; /* it is judged once, in compare() */
+        wanted.any_placement = true;
         hn_session *session;
         hone_status status =
             path ? hn_session_open_file(bench.arena, bench.runtime, path, wanted, &session, err)
@@ -291,10 +292,39 @@ static hone_status time_loading(const job *j, const char *path, const char *key,
     return HONE_OK;
 }
 
+static bool draws_random_numbers(const hn_model *model)
+{
+    HN_EACH_NODE_DEEP (node, model->graph)
+        if (hn_op_has(node->op, HN_TRAIT_RANDOM) && node->op != HN_OP_Dropout)
+            return true;
+    return false;
+}
+
+/* Only a model that passes through hone gets the same seeds as the original. */
+static hone_status open_result(const job *j, hn_session **out, hone_error *err)
+{
+    hn_session_options wanted = hn_bench_session(&j->bench);
+    wanted.any_placement = true; /* no other provider loads its contexts */
+    hn_model *made = NULL;
+    if (!j->ort_format)
+        HN_TRY(read_back(j, &made, err));
+    if (made && draws_random_numbers(made))
+        return hn_session_open(j->arena, j->bench.runtime, made, wanted, out, err);
+    return hn_session_open_file(j->arena, j->bench.runtime, j->staged, wanted, out, err);
+}
+
+static const char *excuse_from_validation(const job *j)
+{
+    if (j->options.target.no_validate)
+        return "--no-validate was given";
+    if (j->ort_format && draws_random_numbers(j->original))
+        return "it draws random numbers, which hone cannot seed in an .ort file";
+    return j->provider.problem;
+}
+
 static hone_status validate(job *j, hone_error *err)
 {
-    const char *excuse =
-        j->options.target.no_validate ? "--no-validate was given" : j->provider.problem;
+    const char *excuse = excuse_from_validation(j);
     hn_put_bool(j->result, "validated", false);
     if (excuse) {
         hn_put_string(j->result, "not_validated", excuse);
@@ -305,10 +335,8 @@ static hone_status validate(job *j, hone_error *err)
     /* Elsewhere, loading the original is compiling it once more. */
     if (hn_is_cpu_provider(j->options.provider))
         HN_TRY(time_loading(j, NULL, "original_load_ms", err));
-    hn_session_options wanted = hn_bench_session(&j->bench);
-    wanted.any_placement = true; /* no other provider loads its contexts */
     hn_session *session;
-    HN_TRY(hn_session_open_file(j->arena, j->bench.runtime, j->staged, wanted, &session, err));
+    HN_TRY(open_result(j, &session, err));
     json_t *validation = hn_put_object(j->result, "validation");
     HN_TRY(hn_trial_compare(&j->bench, j->original, session, validation, err));
     hn_put_bool(j->result, "validated", hn_get_bool(validation, "within_budget"));
@@ -343,27 +371,10 @@ static hone_status work_here(job *j, hone_error *err)
                    hn_message(err));
 }
 
-/* A file that holds the model, for another process. */
-static hone_status hand_over(const job *j, const char **path, hone_error *err)
+/* These come from the fields, which a caller such as a build may have set itself. */
+static void add_choices(hn_child *child, const hn_options *options)
 {
-    const hn_model *model = j->original;
-    *path = model->path;
-    if (hn_model_is_saved(model))
-        return HONE_OK;
-    const char *folder;
-    HN_TRY(hn_temporary_folder(j->arena, &folder, err));
-    *path = hn_path_join(j->arena, folder, "model.onnx");
-    return hn_model_save(model, *path, (hn_save_options){0}, NULL, err);
-}
-
-/* The target comes from the fields, which a caller such as a build may have set itself. */
-static void add_target(hn_child *child, const hn_options *options)
-{
-    hn_child_add(child, "ep", options->provider);
-    if (options->device)
-        hn_child_add(child, "device", options->device);
-    for (size_t i = 0; i < options->ep_options.count; i++)
-        hn_child_add(child, "ep-options", options->ep_options.items[i]);
+    hn_child_add_provider(child, hn_target_provider(options));
     if (options->target.embed)
         hn_child_add(child, "embed", NULL);
     if (options->target.no_validate)
@@ -378,17 +389,12 @@ static hone_status work_in_child(job *j, hn_child *child, hone_error *err)
 {
     static const char *const flags[] = {"ort-lib",      "ep-library", "threads",
                                         "reference-ep", "min-cosine", NULL};
-    static const char *const sizes[] = {"dim", "shape", NULL};
-    const char *model;
-    HN_TRY(hand_over(j, &model, err));
+    HN_TRY(hn_child_add_model(child, j->original, err));
     hn_child_add(child, "in-process", NULL);
-    hn_child_add(child, "model", model);
     hn_child_add(child, "output", j->staged);
-    add_target(child, &j->options);
+    add_choices(child, &j->options);
     hn_child_pass(child, flags);
     hn_child_pass_inputs(child);
-    if (j->options.sizes.dims.count || j->options.sizes.shapes.count)
-        hn_child_pass(child, sizes);
     hn_log(&j->options.logger, HONE_LOG_INFO, "compile", "compiling for %s", j->options.provider);
     hn_child_end end = hn_child_run(child, 0);
     if (end.died)

@@ -1,16 +1,14 @@
 #include "pipeline/setting.h"
 #include "runtime/catalog.h"
 
-static hone_status set_target(const hn_setting *s, const char *name, const char *device)
+static hone_status check_device(const hn_setting *s, const char *name, const char *device)
 {
     const hn_known_provider *known = hn_known_provider_named(name);
-    if (!hn_known_provider_serves(known, device))
-        return hn_fail(s->err, HONE_ERROR_ARGUMENT,
-                       "--ep %s runs on --device %s, not %s; drop one of the two", known->word,
-                       known->devices, device);
-    s->options->provider = name;
-    s->options->device = device;
-    return HONE_OK;
+    if (hn_known_provider_serves(known, device))
+        return HONE_OK;
+    return hn_fail(s->err, HONE_ERROR_ARGUMENT,
+                   "--ep %s runs on --device %s, not %s; drop one of the two", known->word,
+                   known->devices, device);
 }
 
 /* A full name that hone does not know may be a plugin's, and is kept as it is spelled. */
@@ -37,32 +35,28 @@ static hone_status set_reference_provider(const hn_setting *s)
     return choose_provider(s, &s->options->reference_provider);
 }
 
-static hone_status add_provider(const hn_setting *s)
-{
-    const char *name;
-    HN_TRY(choose_provider(s, &name));
-    HN_TRY(set_target(s, name, s->options->device));
-    HN_PUSH(s->arena, s->options->target.providers, name);
-    return HONE_OK;
-}
-
-/* "all", or names between commas. */
+/* Names between commas, of which one may be "all". */
 static hone_status set_provider(const hn_setting *s)
 {
     hn_target_choices *target = &s->options->target;
-    if (hn_streq_nocase(s->value, "all")) {
-        target->all = target->several = true;
-        return HONE_OK;
-    }
-    hn_strings words = {0};
+    hn_strings words = {0}, names = {0};
     hn_setting one = *s;
     one.field = &words;
     HN_TRY(hn_add_names(&one));
+    bool all = false;
     for (size_t i = 0; i < words.count; i++) {
         one.value = words.items[i];
-        HN_TRY(add_provider(&one));
+        if (hn_streq_nocase(one.value, "all")) {
+            all = true;
+            continue;
+        }
+        HN_TRY(choose_provider(&one, &s->options->provider));
+        HN_TRY(check_device(s, s->options->provider, s->options->device));
+        hn_strings_add_once(s->arena, &names, s->options->provider);
+        hn_strings_add_once(s->arena, &target->providers, s->options->provider);
     }
-    target->several |= words.count > 1;
+    target->all |= all;
+    target->several = all || names.count > 1;
     return HONE_OK;
 }
 
@@ -72,12 +66,15 @@ static hone_status set_device(const hn_setting *s)
     static const char *const devices[] = {"auto", "cpu", "gpu", "npu"};
     int index;
     HN_TRY(hn_choose_word(s, devices, HN_COUNT(devices), &index));
-    if (s->options->target.providers.count)
-        return set_target(s, s->options->provider, devices[index]);
+    s->options->device = devices[index];
+    hn_strings named = s->options->target.providers;
+    for (size_t i = 0; i < named.count; i++)
+        HN_TRY(check_device(s, named.items[i], devices[index]));
     const hn_known_provider *known = hn_known_providers;
     while (!hn_known_provider_serves(known, devices[index]))
         known++;
-    return set_target(s, known->name, devices[index]);
+    s->options->provider = named.count ? s->options->provider : known->name;
+    return HONE_OK;
 }
 
 static hone_status set_format(const hn_setting *s)

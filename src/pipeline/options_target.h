@@ -5,9 +5,9 @@
 #include "base/path.h"
 
 typedef struct hn_target_choices {
-    hn_strings providers; /* every one that "ep" named, in full */
-    bool all;             /* "ep" was "all" */
-    bool several;         /* one "ep" named more than one, which few stages allow */
+    hn_strings providers; /* every one that "ep" named, in full and once */
+    bool all;             /* "all" was among them */
+    bool several;         /* the last "ep" named more than one, which few stages allow */
     hn_strings libraries; /* of plugins */
     const char *format;   /* of a compiled model: "onnx", "ort", or NULL to go by its name */
     bool embed, no_validate;

@@ -99,10 +99,29 @@ static hone_status choose_for_device(hn_arena *arena, hn_options *options, hn_re
     return HONE_OK;
 }
 
+/* As with any flag that takes one value. It allocates nothing, as the arena may be a scratch one.
+ */
+static void keep_last_named(hn_options *options)
+{
+    hn_target_choices *target = &options->target;
+    if (target->providers.count + target->all < 2)
+        return;
+    hn_log(&options->logger, HONE_LOG_WARNING, "runtime",
+           "this command works on one provider, so it takes the last --ep, %s",
+           hn_provider_word(options->provider));
+    const char **last = target->providers.items;
+    for (size_t i = 1; i < target->providers.count; i++)
+        if (hn_streq(target->providers.items[i], options->provider))
+            last = &target->providers.items[i];
+    target->providers = (hn_strings){last, 1, 1};
+    target->all = false;
+}
+
 hone_status hn_target_resolve(hn_arena *arena, hn_options *options, hn_readiness least,
                               hone_error *err)
 {
     HN_TRY(hn_require_one_provider(options, err));
+    keep_last_named(options);
     if (hn_is_cpu_provider(options->provider)) {
         if (options->ep_options.count)
             return hn_fail(err, HONE_ERROR_ARGUMENT,

@@ -19,7 +19,8 @@ hn_provider hn_target_reference(const hn_options *options);
 /* For a stage that cannot take --ep all or --ep a,b. */
 hone_status hn_require_one_provider(const hn_options *options, hone_error *err);
 
-/* Settles `options->provider` for a stage that works on one provider, and refuses several.
+/* Settles `options->provider` for a stage that works on one provider. It refuses a list, and of a
+ * repeated "ep" takes the last.
  *
  * --device without --ep takes the first provider at hand that has such a device and is at least as
  * ready as `least`. If there is none, that is an error that lists those that would serve; but

@@ -72,6 +72,7 @@ hone_status hn_runtime_compile(const hn_runtime *runtime, const hn_model *model,
     hn_arena_free(scratch);
     if (status == HONE_OK)
         return HONE_OK;
+    hn_advise_on_failure(request.provider, &why);
     return hn_fail(err, status, "%s cannot compile the model: %s", request.provider.name,
                    why.message);
 }

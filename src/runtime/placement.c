@@ -52,7 +52,9 @@ hone_status hn_ort_check_placement(const hn_session *session, hone_error *err)
     }
     if (taken == 0 && all > 0)
         return hn_fail(err, HONE_ERROR_RUNTIME,
-                       "%s takes none of the model's nodes, so all would run on the CPU", provider);
+                       "%s takes none of the model's nodes, so all would run on the CPU; `hone "
+                       "analyze` says why",
+                       provider);
     if (taken < all)
         hn_log(&runtime->logger, HONE_LOG_WARNING, "runtime",
                "%s leaves %zu of %zu nodes to the CPU", provider, all - taken, all);

@@ -143,7 +143,8 @@ hn_provider_info hn_runtime_find_provider(hn_arena *arena, const hn_runtime *run
         if (expected && !source.library)
             return load_built_in(arena, runtime, provider);
         if (!expected && !hn_source_may_hide(source)) {
-            hn_text_printf(&others, "%s%s", others.size ? ", " : "", source.name);
+            if (hn_source_runs_models(source))
+                hn_text_printf(&others, "%s%s", others.size ? ", " : "", source.name);
             continue;
         }
         hn_provider_infos found = hn_runtime_load_source(arena, runtime, source);

@@ -224,9 +224,11 @@ static hone_status open_session(hn_arena *arena, const hn_runtime *runtime, cons
     session->load = cost_since(start);
     if (status == HONE_ERROR_NO_RUNTIME)
         return hn_fail(err, status, "%s", why.message);
-    if (status != HONE_OK)
+    if (status != HONE_OK) {
+        hn_advise_on_failure(options.provider, &why);
         return hn_fail(err, status, "ONNX Runtime %s cannot load the model: %s", runtime->version,
                        why.message);
+    }
     hn_ort_own(arena, runtime->api, HN_ORT_SESSION, session->handle);
     HN_TRY(read_interface(session, err));
     if (options.provider.name && !options.any_placement)

@@ -9,7 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define NAME "FixtureExecutionProvider"
 #define EXPORT __attribute__((visibility("default")))
 #define TRY(call)                    \
     do {                             \
@@ -40,6 +39,11 @@ typedef struct {
     char letters[LONGEST_CHAIN + 1];
 } program;
 
+/* Registered as QNN, it goes by that name and fails in its words. */
+static const char *own_name = "FixtureExecutionProvider";
+static const char *excuse = "the fixture fails as it was told to";
+static int factories;
+
 /* A fault is named HOW_on_WHEN. */
 static OrtStatus *misbehave(const OrtApi *api, const char *fault, const char *when)
 {
@@ -53,7 +57,7 @@ static OrtStatus *misbehave(const OrtApi *api, const char *fault, const char *wh
         for (unsigned left = 600; left;) /* a signal cuts a sleep short */
             left = sleep(left);
     }
-    return api->CreateStatus(ORT_EP_FAIL, "the fixture fails as it was told to");
+    return api->CreateStatus(ORT_EP_FAIL, excuse);
 }
 
 static OrtStatus *ORT_API_CALL create_state(OrtNodeComputeInfo *self,
@@ -127,7 +131,7 @@ static OrtStatus *letter_of(const provider *p, const OrtNode *node, char *letter
     if (strcmp(op, "EPContext") == 0) {
         char source[TEXT_SIZE];
         TRY(read_attribute(api, node, "source", ORT_OP_ATTR_STRING, source, sizeof source));
-        *letter = strcmp(source, NAME) == 0 ? 'E' : 0;
+        *letter = strcmp(source, own_name) == 0 ? 'E' : 0;
         return NULL;
     }
     if ((strcmp(op, "Relu") != 0 && strcmp(op, "Neg") != 0 && strcmp(op, "Abs") != 0) ||
@@ -295,7 +299,8 @@ static OrtStatus *save_context(provider *p, const OrtNode *fused, const program 
     OrtOpAttr *attributes[3];
     int64_t embedded = p->embeds;
     TRY(api->CreateOpAttr("embed_mode", &embedded, 1, ORT_OP_ATTR_INT, &attributes[0]));
-    TRY(api->CreateOpAttr("source", NAME, (int)strlen(NAME), ORT_OP_ATTR_STRING, &attributes[1]));
+    TRY(api->CreateOpAttr("source", own_name, (int)strlen(own_name), ORT_OP_ATTR_STRING,
+                          &attributes[1]));
     TRY(api->CreateOpAttr("ep_cache_context", context, (int)strlen(context), ORT_OP_ATTR_STRING,
                           &attributes[2]));
     return api->GetModelEditorApi()->CreateNode("EPContext", "com.microsoft", name, &input, 1,
@@ -307,6 +312,7 @@ static OrtStatus *ORT_API_CALL compile(OrtEp *self, const OrtGraph **graphs, con
                                        OrtNode **contexts)
 {
     provider *p = (provider *)self;
+    TRY(misbehave(p->api, p->fault, "compile"));
     for (size_t i = 0; i < count; i++) {
         program made = {{API_VERSION, create_state, compute, release_state}, .owner = p};
         TRY(translate(p, graphs[i], &made));
@@ -327,7 +333,7 @@ static void ORT_API_CALL release_programs(OrtEp *self, OrtNodeComputeInfo **prog
 static const char *ORT_API_CALL provider_name(const OrtEp *self)
 {
     (void)self;
-    return NAME;
+    return own_name;
 }
 
 static OrtStatus *read_entry(const OrtApi *api, const OrtSessionOptions *options, const char *key,
@@ -356,6 +362,8 @@ static OrtStatus *ORT_API_CALL create_provider(OrtEpFactory *self,
                      .api = api};
     char saves[TEXT_SIZE], embeds[TEXT_SIZE];
     TRY(read_entry(api, options, "ep.fixtureexecutionprovider.fault", made.fault));
+    if (!*made.fault)
+        TRY(read_entry(api, options, "ep.qnnexecutionprovider.fault", made.fault));
     TRY(read_entry(api, options, "ep.fixtureexecutionprovider.ops", made.ops));
     TRY(read_entry(api, options, "ep.context_file_path", made.model_path));
     TRY(read_entry(api, options, "ep.context_enable", saves));
@@ -409,7 +417,7 @@ static OrtStatus *ORT_API_CALL offer_devices(OrtEpFactory *self,
 static const char *ORT_API_CALL factory_name(const OrtEpFactory *self)
 {
     (void)self;
-    return NAME;
+    return own_name;
 }
 
 static const char *ORT_API_CALL vendor(const OrtEpFactory *self)
@@ -459,7 +467,11 @@ EXPORT OrtStatus *ReleaseEpFactory(OrtEpFactory *self);
 OrtStatus *CreateEpFactories(const char *name, const OrtApiBase *base, const OrtLogger *logger,
                              OrtEpFactory **out, size_t room, size_t *count)
 {
-    (void)name, (void)logger, (void)room;
+    (void)logger, (void)room;
+    if (strcmp(name, "QNNExecutionProvider") == 0) {
+        own_name = "QNNExecutionProvider";
+        excuse = "Failed to finalize QNN graph. Error code: 1002";
+    }
     factory made = {{.ort_version_supported = API_VERSION,
                      .GetName = factory_name,
                      .GetVendor = vendor,
@@ -472,7 +484,9 @@ OrtStatus *CreateEpFactories(const char *name, const OrtApiBase *base, const Ort
                      .CreateDataTransfer = no_transfer,
                      .IsStreamAware = has_streams},
                     .api = base->GetApi(ORT_API_VERSION)};
-    TRY(misbehave(made.api, getenv("FIXTURE_PROVIDER_FAULT"), "register"));
+    TRY(misbehave(made.api, getenv("FIXTURE_PROVIDER_FAULT"),
+                  factories ? "reregister" : "register"));
+    factories++;
     *out = memcpy(malloc(sizeof made), &made, sizeof made);
     *count = 1;
     return NULL;
@@ -484,5 +498,6 @@ OrtStatus *ReleaseEpFactory(OrtEpFactory *self)
     for (size_t i = 0; i < OWN_DEVICES; i++)
         f->api->GetEpApi()->ReleaseHardwareDevice(f->devices[i]);
     free(f);
+    factories--;
     return NULL;
 }
