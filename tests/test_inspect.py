@@ -133,6 +133,13 @@ def test_a_weight_counts_once_for_the_operator_that_computes_with_it(tmp_path):
     }
 
 
+def test_reading_a_weights_shape_does_not_claim_it(tmp_path):
+    text = """g (float[1,8] x) => (float[8,8] y) {
+        s = Shape(w)  wide = Expand(x, s)  y = MatMul(wide, w) }"""
+    found = costs(tmp_path, text, w=normal(8, 8))["operators"]
+    assert (found["MatMul"]["parameters"], found["Expand"]["parameters"]) == (64, 0)
+
+
 def test_what_cannot_be_counted_is_said(tmp_path):
     text = "g (float[4] x) => (float[] y) { a = Relu(x) b = com.example.Odd(a) y = Relu(b) }"
     work = costs(tmp_path, text)["work"]

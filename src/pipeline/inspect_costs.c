@@ -167,6 +167,8 @@ static bool prepares_weights(const ledger *l, const hn_node *node)
 
 static void push_inputs(ledger *l, const hn_node *node)
 {
+    if (node->op == HN_OP_Shape || node->op == HN_OP_Size) /* which read no element */
+        return;
     for (int i = 0; i < node->input_count; i++) {
         if (hn_input(node, i))
             HN_PUSH(l->arena, l->pending, hn_input(node, i));

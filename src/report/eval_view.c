@@ -12,11 +12,12 @@ static bool print_models(hn_text *out, const json_t *result)
     const char *other = hn_get_string(result, "reference_provider");
     bool plain =
         hn_streq(provider, "CPUExecutionProvider") && (!*other || hn_streq(other, provider));
-    hn_print_field(out, "Model", "%s%s%s", hn_get_string(result, "model"), plain ? "" : " on ",
-                   plain ? "" : provider);
+    hn_print_field(out, "Model", "%s%s%s", hn_show_model(hn_get_string(result, "model")),
+                   plain ? "" : " on ", plain ? "" : provider);
     if (*other)
-        hn_print_field(out, "Reference", "%s%s%s", hn_get_string(result, "reference"),
-                       plain ? "" : " on ", plain ? "" : other);
+        hn_print_field(out, "Reference", "%s%s%s",
+                       hn_show_model(hn_get_string(result, "reference")), plain ? "" : " on ",
+                       plain ? "" : other);
     if (!hn_get(result, "input_mismatch"))
         return true;
     hn_print_field(out, "Result", "the models differ: %s", hn_get_string(result, "input_mismatch"));

@@ -2,7 +2,7 @@
 
 static void print_header(hn_text *out, const json_t *result)
 {
-    hn_print_field(out, "Model", "%s (%s%s)", hn_get_string(result, "model"),
+    hn_print_field(out, "Model", "%s (%s%s)", hn_show_model(hn_get_string(result, "model")),
                    hn_show_bytes(out, hn_get_int(result, "bytes")),
                    hn_get_bool(result, "external_data") ? " with its external data" : "");
     hn_text opsets = {.arena = out->arena};

@@ -194,6 +194,11 @@ const char *hn_show_plural(const hn_text *out, int64_t n, const char *noun)
     return hn_format(out->arena, "%s %s%s", hn_show_count(out, n), noun, n == 1 ? "" : "s");
 }
 
+const char *hn_show_model(const char *path)
+{
+    return *path ? path : "in memory";
+}
+
 const char *hn_show_bytes(const hn_text *out, int64_t bytes)
 {
     return hn_format_bytes(out->arena, bytes > 0 ? (uint64_t)bytes : 0);

@@ -378,9 +378,9 @@ static const char *show_each(const hn_text *out, const json_t *rows, const char 
 static void print_conditions(hn_text *out, const json_t *result, const json_t *rows)
 {
     const json_t *model = hn_get(result, "model"), *reference = hn_get(result, "reference");
-    hn_print_field(out, "Model", "%s", hn_get_string(model, "path"));
+    hn_print_field(out, "Model", "%s", hn_show_model(hn_get_string(model, "path")));
     if (reference)
-        hn_print_field(out, "Reference", "%s", hn_get_string(reference, "path"));
+        hn_print_field(out, "Reference", "%s", hn_show_model(hn_get_string(reference, "path")));
     json_t *shown = hn_document_new(out->arena);
     hn_put_string(shown, "runtime_version", show_each(out, rows, "runtime_version"));
     hn_put_string(shown, "provider", show_each(out, rows, "provider"));

@@ -127,7 +127,7 @@ static void print_samples(hn_text *out, const json_t *samples)
 void hn_view_run(hn_text *out, const json_t *result)
 {
     const json_t *samples = hn_get(result, "samples"), *expected = hn_get(result, "expected");
-    hn_print_field(out, "Model", "%s", hn_get_string(result, "model"));
+    hn_print_field(out, "Model", "%s", hn_show_model(hn_get_string(result, "model")));
     hn_print_field(out, "Runtime", "ONNX Runtime %s, %s%s",
                    hn_get_string(result, "runtime_version"), hn_get_string(result, "provider"),
                    hn_streq(hn_get_string(result, "bind"), "device") ? ", inputs on the device"
