@@ -49,6 +49,7 @@ hone_status hone_node_to_proto(hone_node *node, void **proto, size_t *size, hone
     HN_CLEAR(proto, err);
     HN_CLEAR(size, err);
     HN_REQUIRE(node, err);
+    HN_TRY(hn_model_check_files(node->editor->model, err));
     HN_ENTER(err);
     hn_edit_unshadow(node->editor, node->node);
     hn_part part = {.node = node->node};

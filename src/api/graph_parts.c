@@ -97,6 +97,8 @@ hone_status hone_model_get_part(hone_model *model, hone_part part, const char *n
     HN_REQUIRE(name, err);
     if (part != HONE_PART_MODEL)
         REQUIRE_PART(part, HONE_PART_INITIALIZER, err);
+    if (part >= HONE_PART_INITIALIZER)
+        HN_TRY(hn_model_check_files(model->current, err));
     HN_ENTER(err);
     return HN_LEAVE(get_part(hn_editor_of(model), part, name, proto, size, err));
 }
@@ -189,6 +191,7 @@ hone_status hone_model_view_constant(hone_model *model, const char *name, int *t
 {
     HN_REQUIRE(model, err);
     HN_REQUIRE(name, err);
+    HN_TRY(hn_model_check_files(model->current, err));
     HN_ENTER(err);
     const hn_tensor *found = hn_edit_constant(hn_editor_of(model), name);
     hn_tensor tensor = found ? *found : (hn_tensor){0};

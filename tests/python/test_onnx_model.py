@@ -244,6 +244,15 @@ def test_views_and_nodes_outlive_edits_and_their_model(tmp_path):
     assert (rows == expected[1:]).all() and (doubled == expected * 2).all()
 
 
+def test_a_file_that_was_overwritten_in_place_is_not_read(tmp_path):
+    path = save(classifier(), tmp_path / "m.onnx")
+    model = hone.ONNXModel(path)
+    save(diamond(), path)
+    for read in model.initializer, model.graph, model.to_bytes, lambda: model.weights["dense"]:
+        with pytest.raises(hone.FileError, match="while hone had it open"):
+            read()
+
+
 def test_a_copy_is_apart_and_takes_nodes_of_the_original(model, proto):
     other = copy.deepcopy(model)
     other.remove_nodes(other.nodes())
