@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ._errors import DataError
 from ._library import Handle, StrPath, call
-from ._tensors import tensor_arguments
+from ._tensors import Array, tensor_arguments
 
 Sample = Mapping[str, ArrayLike]
 
@@ -48,20 +48,24 @@ def _require_dicts(samples: Iterable[object]) -> Iterator[Sample]:
         yield sample
 
 
+def hold(samples: Iterable[Sample]) -> list[dict[str, Array]]:
+    """Copies, since a generator may fill the same buffers again."""
+    return [{name: np.asarray(values).copy() for name, values in s.items()} for s in samples]
+
+
 def _with_even_labels(samples: Iterator[Sample]) -> Iterable[Sample]:
     """The library needs as many labels in each sample, which a loader's last batch breaks."""
     first = list(itertools.islice(samples, 1))
     samples = itertools.chain(first, samples)
     if not first or np.size(first[0].get("labels", 0)) == 1:
         return samples
-    # Copied, since a generator may fill the same buffers again.
-    held = [{name: np.asarray(values).copy() for name, values in s.items()} for s in samples]
+    held = hold(samples)
     if len({sample["labels"].size for sample in held if "labels" in sample}) == 1:
         return held
     return [row for sample in held for row in _rows(sample, keep_axis=True)]
 
 
-def add_samples(options: Handle, data: object, most: int | None) -> None:
+def each_sample(data: object, most: int | None = None) -> Iterator[Sample]:
     """A stream, which may be endless, is read up to `most` samples."""
     if isinstance(data, Mapping):
         data = _rows(data)
@@ -71,8 +75,12 @@ def add_samples(options: Handle, data: object, most: int | None) -> None:
         raise DataError(f"input_data takes a path or dicts of arrays, not {type(data).__name__}")
     if not isinstance(data, Sized):
         data = itertools.islice(data, most)
+    return _require_dicts(data)
+
+
+def add_samples(options: Handle, data: object, most: int | None) -> None:
     index = -1
-    for index, sample in enumerate(_with_even_labels(_require_dicts(data))):
+    for index, sample in enumerate(_with_even_labels(each_sample(data, most))):
         for name, values in sample.items():
             call("options_add_input", options, index, *tensor_arguments(name, values))
     if index < 0:

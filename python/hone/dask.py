@@ -25,7 +25,7 @@ from ._errors import ArgumentError, RunError
 from ._library import StrPath
 from ._model import ONNXModel, Source
 from ._results import BuildResult, ModelResult
-from ._samples import InputData
+from ._samples import InputData, each_sample, hold
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -55,8 +55,16 @@ def _anchored(value: Any) -> Any:
     return Path(value).absolute() if isinstance(value, str | os.PathLike) else value
 
 
+def _sendable(data: object, most: int | None = None) -> Any:
+    """A generator cannot be pickled, nor read twice."""
+    return _anchored(data) if isinstance(data, str | os.PathLike) else hold(each_sample(data, most))
+
+
 def _for_workers(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: _anchored(value) if name in _PATHS else value for name, value in options.items()}
+    sent = {name: _anchored(value) if name in _PATHS else value for name, value in options.items()}
+    if sent.get("input_data") is not None:
+        sent["input_data"] = _sendable(options["input_data"], options.get("samples"))
+    return sent
 
 
 def _in_own_process(work: bytes) -> object:
@@ -103,11 +111,11 @@ def build(
     if unknown := sorted(overrides.keys() - named.keys()):
         raise ArgumentError(f"overrides names {unknown[0]!r}, which is not among the models")
     progress = options.pop("progress", None)
-    requests = {}
+    shared, requests = _for_workers(options), {}
     for name, model in named.items():
         if name in ("", "..") or Path(name).name != name:
             raise ArgumentError(f"{name!r} cannot be the name of a model's folder")
-        own = _for_workers({**options, **overrides.get(name, {})})
+        own = shared | _for_workers(overrides.get(name, {}))
         _stages.check_keywords(own, flags.Build)
         folder = Path(output_dir, name).absolute()
         requests[name] = pickle.dumps(partial(_stages.build, _anchored(model), folder, **own))
@@ -141,7 +149,7 @@ def _as_argument(client: Any, shard: object) -> object:
         return client.compute(shard)
     if isinstance(shard, Future) or callable(shard):
         return shard
-    return partial(_anchored, _anchored(shard))
+    return partial(_anchored, _sendable(shard))
 
 
 def quantize(

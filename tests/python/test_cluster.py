@@ -32,7 +32,7 @@ def test_a_failed_or_crashed_model_does_not_lose_the_others(client, tmp_path, mo
     models = {"crash": "good.onnx", "bad": b"no model", "path": "good.onnx", "proto": classifier()}
     crash = {"ep": fixture_provider.NAME, "ep_library": fixture_provider.LIBRARY}
     crash |= {"ep_options": {"fault": "crash_on_load"}, "in_process": True}
-    overrides = {"crash": crash, "proto": {"precision": "int8", "input_data": images(4)}}
+    overrides = {"crash": crash, "proto": {"precision": "int8", "input_data": iter(images(4))}}
     workers = client.run(os.getpid)
     results = hone.dask.build(
         client, models, "out", overrides=overrides, precision="fp32", iterations=6, threads=1
@@ -50,7 +50,7 @@ def test_shards_give_the_model_of_one_pass(client, tmp_path, method):
     np.savez(tmp_path / "first.npz", image=np.concatenate([s["image"] for s in images(3)]))
     shards = [
         tmp_path / "first.npz",
-        images(2, first=3),
+        (sample for sample in images(2, first=3)),
         partial(images, 4, first=5),
         dask.delayed(images)(2, first=9),
         client.submit(images, 1, first=11),

@@ -129,6 +129,7 @@ def test_an_answer_of_no(path, tmp_path):
 
 def test_the_other_stages(path, tmp_path):
     assert dict(hone.inspect(path, nodes=True)) == support.hone_json("inspect", path, "--nodes")
+    assert str(hone.inspect(classifier())).split()[:3] == ["Model:", "in", "memory"]
     analysis = hone.analyze(path, ep=["cpu", "qnn"], static=True, output=tmp_path / "a.json")
     assert len(analysis["results"]) == 2
     assert json.loads((tmp_path / "a.json").read_text()) == dict(analysis)
