@@ -251,6 +251,13 @@ def test_a_provider_that_loads_is_asked(write):
     assert troubles(narrowed).keys() == {"a", "c", "y"} and narrowed["device_type"] == "NPU"
 
 
+def test_the_table_gives_the_reasons_of_a_provider_that_is_asked(write):
+    model = write(CHAIN.replace("[2, 4]", "[batch, 4]"))
+    assert troubles(survey(model, *fixture.AS_QNN)) == {"c": ("partial", "dynamic_shape")}
+    fixed = survey(model, *fixture.AS_QNN, "--dim", "batch=1")
+    assert troubles(fixed) == {"c": ("partial", "declined")}
+
+
 def test_nodes_that_the_runtime_renames_or_drops_are_accounted_for(write):
     model = write(
         """g (float[2, 4] x, float16[4] h) => (y, z) {

@@ -101,8 +101,9 @@ def test_sys_says_how_to_install():
 
 
 def test_eval_runs_each_side_on_its_own_provider(model):
-    right = hone("eval", model, *FLAGS, "--reference-ep", "cpu")
-    assert f"{fixture.NAME} leaves 1 of 3 nodes to the CPU" in right.stderr
+    right = hone("eval", model, *FLAGS, "--reference-ep", "cpu", "--per-layer")
+    assert "to the CPU while its layers are watched" in right.stderr
+    assert f"{fixture.NAME} leaves 1 of 3 nodes to the CPU\n" in right.stderr
     wrong = hone_json("eval", model, *fault("wrong_answers"), "--reference-ep", "cpu", status=1)
     assert wrong["comparison"]["cosine"] == pytest.approx(-1)
     hone("eval", model, *fault("wrong_answers"), "--reference-ep", fixture.NAME)
@@ -139,7 +140,8 @@ def test_a_stage_needs_no_provider_unless_it_is_set_up(model):
 def test_a_plugin_is_registered_once(model):
     """Some keep their state in globals, which a second factory ends."""
     once = broken_library("crash", "reregister")
-    hone("eval", model, *FLAGS, "--reference-ep", fixture.NAME, env=once)
+    flags = ("--ep", fixture.NAME, "--ep-library", f"{fixture.NAME}={LIBRARY}")
+    hone("eval", model, *flags, "--reference-ep", fixture.NAME, env=once)
 
 
 def test_a_provider_named_twice_counts_once(model):

@@ -129,9 +129,7 @@ static hone_status open_chosen(hn_build_job *job, hone_error *err)
     if (hn_sizes_check(&job->onward.sizes, model, NULL) == HONE_OK)
         return HONE_OK;
     /* The optimizer has fixed the dimensions, so their names are gone. */
-    hn_model *sized = hn_model_clone(job->original);
-    hn_arena_hold(job->arena, sized->arena);
-    hn_model_free(sized);
+    hn_model *sized = hn_model_clone_in(job->arena, job->original);
     job->reference = sized;
     job->onward.sizes = (hn_sizes){0};
     return hn_specialize(sized, &job->plan.options.sizes, err);

@@ -96,9 +96,7 @@ hone_status hn_model_as_qdq(const hn_model *model, hn_model **out, hone_error *e
 
 static hn_model *clone_into(hn_arena *arena, const hn_model *model)
 {
-    hn_model *copy = hn_model_clone(model);
-    hn_arena_hold(arena, copy->arena);
-    hn_model_free(copy);
+    hn_model *copy = hn_model_clone_in(arena, model);
     return copy;
 }
 

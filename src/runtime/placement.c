@@ -57,6 +57,7 @@ hone_status hn_ort_check_placement(const hn_session *session, hone_error *err)
                        provider);
     if (taken < all)
         hn_log(&runtime->logger, HONE_LOG_WARNING, "runtime",
-               "%s leaves %zu of %zu nodes to the CPU", provider, all - taken, all);
+               "%s leaves %zu of %zu nodes to the CPU%s", provider, all - taken, all,
+               session->options.taps ? " while its layers are watched" : "");
     return HONE_OK;
 }

@@ -97,8 +97,10 @@ static const char *text_in(hn_arena *arena, const OrtApi *api, const OrtKeyValue
 }
 
 /* Asking the runtime would make and release a second factory, which ends what a plugin keeps in
- * globals: WebGPU's then crashes. */
-static bool is_registered(hn_arena *arena, const hn_runtime *runtime, const char *path)
+ * globals: WebGPU's then crashes. Older runtimes do not say where a device comes from, so there
+ * the name must do. */
+static bool is_registered(hn_arena *arena, const hn_runtime *runtime, const char *name,
+                          const char *path)
 {
     const OrtApi *api = runtime->plugin_api;
     const OrtEpDevice *const *devices;
@@ -108,7 +110,9 @@ static bool is_registered(hn_arena *arena, const hn_runtime *runtime, const char
     for (size_t i = 0; i < count; i++) {
         const char *origin =
             text_in(arena, api, api->EpDevice_EpMetadata(devices[i]), "library_path");
-        if (origin && hn_path_same_file(origin, path))
+        if (origin ? hn_path_same_file(origin, path)
+                   : hn_streq(api->EpDevice_EpName(devices[i]), name) &&
+                         !hn_strings_has(runtime->providers, name))
             return true;
     }
     return false;
@@ -198,7 +202,7 @@ hone_status hn_ort_load_plugin(hn_arena *arena, const hn_runtime *runtime, hn_so
 {
     const char *path = hn_path_resolve(arena, source.library);
     hone_error why = {"there is no such file"};
-    if (!path || (!is_registered(arena, runtime, path) &&
+    if (!path || (!is_registered(arena, runtime, source.name, path) &&
                   register_plugin(runtime, source.name, path, &why) != HONE_OK))
         return hn_fail(err, HONE_ERROR_NO_RUNTIME,
                        "ONNX Runtime %s cannot load the plugin '%s': %s", runtime->version,
