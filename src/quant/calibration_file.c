@@ -1,10 +1,10 @@
-/* Statistics as a JSON file. docs/files.md describes it. */
+/* Statistics as a JSON file. docs/quantization.md describes it. */
 #include <float.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "base/unicode.h"
 #include "quant/calibration.h"
 
@@ -13,11 +13,6 @@ enum { VERSION = 1, LARGEST_AXIS = 1 << 16 };
 
 /* Far above any real count, and low enough that thousands of them add up without overflow. */
 static const json_int_t largest_count = (json_int_t)1 << 50;
-
-static void release_json(void *json)
-{
-    json_decref(json);
-}
 
 /* JSON holds only UTF-8, so in any other name, and in one that has a '%', bytes become %XX. */
 static const char *escaped(hn_arena *arena, const char *name)
@@ -293,15 +288,11 @@ static hone_status read_file(const char *path, hn_calibration *out, hone_error *
     bool is_json = start.size > 0 && memchr(start.data, '{', start.size);
     hn_bytes text = is_json ? hn_decode_text(out->arena, file->bytes) : hn_bytes_of("[]");
     json_error_t problem;
-    json_t *document = json_loadb((const char *)text.data, text.size, 0, &problem);
-    hone_status status;
-    if (document) {
-        hn_arena_defer(out->arena, release_json, document);
-        status = read_document(document, out, err);
-    } else {
-        status =
-            hn_fail(err, HONE_ERROR_DATA, "it is cut short or is not JSON (line %d)", problem.line);
-    }
+    json_t *document = hn_json_load(out->arena, text, 0, &problem);
+    hone_status status = document
+                             ? read_document(document, out, err)
+                             : hn_fail(err, HONE_ERROR_DATA,
+                                       "it is cut short or is not JSON (line %d)", problem.line);
     if (status == HONE_OK)
         return HONE_OK;
     return hn_fail(err, status, "cannot use the statistics in '%s': %s", path, hn_message(err));
