@@ -2,6 +2,7 @@
  * the provider's table where that agrees. */
 #include "analysis/limits.h"
 #include "analysis/trial.h"
+#include "quant/qdq_nodes.h"
 #include "runtime/catalog.h"
 
 typedef enum { UNLISTED, TAKEN, LEFT } place;
@@ -15,7 +16,7 @@ typedef struct {
     size_t nameless_taken, nameless_left;  /* of those, the ones that it made itself */
 } reading;
 
-void hn_survey_refuse(const hn_subject *subject, hn_survey *survey, const char *problem)
+void hn_survey_refuse(const hn_subject *subject, hn_provider_survey *survey, const char *problem)
 {
     for (size_t i = 0; i < subject->nodes.count; i++)
         if (survey->findings[i].standing == HN_SUPPORTED)
@@ -95,7 +96,7 @@ static place deduce(const reading *r, size_t index)
         return TAKEN;
     }
     place before = place_of_sources(r, node), after = place_of_readers(r, node);
-    bool joins_reader = node->op == HN_OP_Pad || hn_is_dequantizer(node);
+    bool joins_reader = node->op == HN_OP_Pad || hn_dequantizes(node);
     return after && (!before || joins_reader) ? after : before;
 }
 
@@ -144,9 +145,9 @@ static bool groups_are_partitions(hn_provider provider, const reading *r, size_t
 }
 
 hone_status hn_survey_by_runtime(const hn_subject *subject, const hn_runtime *runtime,
-                                 hn_provider provider, hn_survey *out, hone_error *err)
+                                 hn_provider provider, hn_provider_survey *out, hone_error *err)
 {
-    hn_trial trial;
+    hn_load_trial trial;
     HN_TRY(hn_try_loading(subject, runtime, provider, &trial, err));
     size_t count = subject->nodes.count;
     *out = hn_survey_by_table(subject, provider);

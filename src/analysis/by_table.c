@@ -5,6 +5,7 @@
 #include "analysis/limits.h"
 #include "ir/check.h"
 #include "ir/context.h"
+#include "quant/qdq_nodes.h"
 #include "runtime/catalog.h"
 
 typedef struct {
@@ -25,9 +26,9 @@ static hn_dtype dtype_of(const hn_value *value)
 static hn_dtype quantized_type(const hn_node *node)
 {
     const hn_value *x = hn_input(node, 0), *y = hn_output(node, 0);
-    if (hn_is_quantizer(node) || hn_is_dequantizer(node))
-        return dtype_of(hn_is_quantizer(node) ? y : x);
-    if (!x || !y || !hn_is_dequantizer(x->producer))
+    if (hn_quantizes(node) || hn_dequantizes(node))
+        return dtype_of(hn_quantizes(node) ? y : x);
+    if (!x || !y || !hn_dequantizes(x->producer))
         return HN_UNDEFINED;
     return dtype_of(hn_input(x->producer, 0));
 }
@@ -155,9 +156,9 @@ static bool is_erf_of_gelu(const hn_node *node)
     if (node->op != HN_OP_Erf)
         return false;
     const hn_node *before = hn_input(node, 0)->producer, *after = hn_sole_reader(node->outputs[0]);
-    while (hn_is_quantizer(before) || hn_is_dequantizer(before))
+    while (hn_quantizes(before) || hn_dequantizes(before))
         before = hn_input(before, 0)->producer;
-    while (hn_is_quantizer(after) || hn_is_dequantizer(after))
+    while (hn_quantizes(after) || hn_dequantizes(after))
         after = hn_sole_reader(after->outputs[0]);
     return is_either(before, HN_OP_Div, HN_OP_Mul) && is_either(after, HN_OP_Add, HN_OP_Mul);
 }
@@ -214,14 +215,14 @@ static hn_finding *finding_for(const judge *j, const hn_node *node)
 
 static bool is_left(const judge *j, const hn_node *node)
 {
-    return node && !hn_is_quantizer(node) && !hn_is_dequantizer(node) &&
+    return node && !hn_quantizes(node) && !hn_dequantizes(node) &&
            finding_for(j, node)->standing == HN_PARTIAL;
 }
 
 /* Each reader gets a DequantizeLinear of its own, so one that is left is enough to fall back. */
 static bool serves_a_left_node(const judge *j, const hn_node *node)
 {
-    if (hn_is_quantizer(node)) {
+    if (hn_quantizes(node)) {
         const hn_node *source = hn_input(node, 0)->producer;
         return is_left(j, source) && quantized_type(source);
     }
@@ -235,7 +236,7 @@ static bool is_at_boundary(const hn_node *node)
 {
     if (node->graph->owner)
         return false;
-    return hn_is_quantizer(node) ? hn_input(node, 0)->is_input : node->outputs[0]->output_count > 0;
+    return hn_quantizes(node) ? hn_input(node, 0)->is_input : node->outputs[0]->output_count > 0;
 }
 
 static void judge_qdq(const judge *j, const hn_node *node)
@@ -273,7 +274,7 @@ static const char *problem_of(const hn_subject *subject)
     return subject->namesakes ? hn_namesake_problem(subject) : subject->invalid;
 }
 
-hn_survey hn_survey_by_table(const hn_subject *subject, hn_provider provider)
+hn_provider_survey hn_survey_by_table(const hn_subject *subject, hn_provider provider)
 {
     judge j = {subject,
                subject->arena,
@@ -290,7 +291,8 @@ hn_survey hn_survey_by_table(const hn_subject *subject, hn_provider provider)
             j.findings[i].fix = fix_sizes;
     }
     for (size_t i = 0; i < subject->nodes.count; i++)
-        if (hn_is_quantizer(subject->nodes.items[i]) || hn_is_dequantizer(subject->nodes.items[i]))
+        if (hn_quantizes(subject->nodes.items[i]) || hn_dequantizes(subject->nodes.items[i]))
             judge_qdq(&j, subject->nodes.items[i]);
-    return (hn_survey){j.findings, hn_count_partitions(subject, j.findings), problem_of(subject)};
+    return (hn_provider_survey){j.findings, hn_count_partitions(subject, j.findings),
+                                problem_of(subject)};
 }

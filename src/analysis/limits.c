@@ -1,5 +1,7 @@
 #include "analysis/limits.h"
 
+#include "quant/qdq_nodes.h"
+
 #include <inttypes.h>
 
 bool hn_is_among(const char *list, const char *word)
@@ -119,7 +121,7 @@ static hn_finding check_named_inputs(const check *c)
                 return broken(HN_REASON_CONSTANT, hn_format(c->arena, "'%s' must be 0", name));
             continue;
         }
-        value = hn_is_dequantizer(value->producer) ? hn_input(value->producer, 0) : value;
+        value = hn_dequantizes(value->producer) ? hn_input(value->producer, 0) : value;
         if (!hn_subject_is_constant(c->subject, value))
             return broken(HN_REASON_CONSTANT, hn_format(c->arena, "'%s' must be constant", name));
     }

@@ -5,16 +5,7 @@
 #include "ir/order.h"
 #include "ops/traits.h"
 #include "passes/inline.h"
-
-bool hn_is_quantizer(const hn_node *node)
-{
-    return node && (node->op == HN_OP_QuantizeLinear || node->op == HN_OP_MS_QuantizeLinear);
-}
-
-bool hn_is_dequantizer(const hn_node *node)
-{
-    return node && (node->op == HN_OP_DequantizeLinear || node->op == HN_OP_MS_DequantizeLinear);
-}
+#include "quant/qdq_nodes.h"
 
 const char *hn_namesake_problem(const hn_subject *subject)
 {
@@ -40,7 +31,7 @@ bool hn_subject_is_constant(const hn_subject *subject, const hn_value *value)
 static bool folds(const hn_subject *subject, const hn_node *node)
 {
     if (node->op == HN_OP_UNKNOWN || node->subgraphs || hn_op_has(node->op, HN_TRAIT_RANDOM) ||
-        hn_is_dequantizer(node))
+        hn_dequantizes(node))
         return false;
     if (node->op == HN_OP_Shape && hn_shape_count(hn_input(node, 0)->type->shape) >= 0)
         return true;

@@ -27,8 +27,4 @@ bool hn_subject_is_constant(const hn_subject *subject, const hn_value *value);
 /* Why the runtime refuses a model that has `namesakes`. */
 const char *hn_namesake_problem(const hn_subject *subject);
 
-/* These accept NULL, and take the operators of either domain. */
-bool hn_is_quantizer(const hn_node *node);
-bool hn_is_dequantizer(const hn_node *node);
-
 #endif

@@ -61,7 +61,7 @@ static bool cut_out(hn_node *node, const hn_node *inferred)
 }
 
 /* NULL if a refused node cannot be cut out. */
-static hn_model *tagged_copy(hn_arena *arena, const hn_subject *subject, const hn_trial *trial)
+static hn_model *tagged_copy(hn_arena *arena, const hn_subject *subject, const hn_load_trial *trial)
 {
     hn_model *copy = hn_model_clone_in(arena, subject->model);
     HN_VEC(hn_node *) nodes = {0};
@@ -105,7 +105,7 @@ static size_t culprit_of(const hn_subject *subject, const char *message)
 }
 
 /* False if the message blames no node that is still there. */
-static bool blame(const hn_subject *subject, const char *message, hn_trial *trial)
+static bool blame(const hn_subject *subject, const char *message, hn_load_trial *trial)
 {
     size_t index = culprit_of(subject, message);
     if (index == SIZE_MAX || trial->refusals[index])
@@ -122,7 +122,7 @@ static bool blame(const hn_subject *subject, const char *message, hn_trial *tria
 
 /* Providers choose their nodes after the runtime's basic rewrites, and so does this load. */
 static hone_status load(hn_arena *scratch, const hn_subject *subject, const hn_model *model,
-                        const hn_runtime *runtime, hn_provider provider, hn_trial *out,
+                        const hn_runtime *runtime, hn_provider provider, hn_load_trial *out,
                         hone_error *err)
 {
     hn_session_options options = {.optimize = true,
@@ -138,9 +138,10 @@ static hone_status load(hn_arena *scratch, const hn_subject *subject, const hn_m
 }
 
 hone_status hn_try_loading(const hn_subject *subject, const hn_runtime *runtime,
-                           hn_provider provider, hn_trial *out, hone_error *err)
+                           hn_provider provider, hn_load_trial *out, hone_error *err)
 {
-    *out = (hn_trial){.refusals = HN_ARRAY(subject->arena, const char *, subject->nodes.count)};
+    *out =
+        (hn_load_trial){.refusals = HN_ARRAY(subject->arena, const char *, subject->nodes.count)};
     if (hn_is_cpu_provider(provider.name))
         provider = (hn_provider){0};
     hone_error why;

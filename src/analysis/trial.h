@@ -5,15 +5,15 @@
 #include "analysis/subject.h"
 #include "runtime/placement.h"
 
-typedef struct hn_trial {
+typedef struct hn_load_trial {
     const char **refusals;  /* for each node of the subject, why the runtime refuses it, or NULL */
     const char *problem;    /* why even the rest does not load, or NULL */
     hn_placement placement; /* of the rest; empty for the CPU's provider */
-} hn_trial;
+} hn_load_trial;
 
 /* Fails only if the provider does not start. */
 hone_status hn_try_loading(const hn_subject *subject, const hn_runtime *runtime,
-                           hn_provider provider, hn_trial *out, hone_error *err);
+                           hn_provider provider, hn_load_trial *out, hone_error *err);
 
 /* The node of the subject that the runtime speaks of in a name or a message, or SIZE_MAX. */
 size_t hn_trial_node_in(const hn_subject *subject, const char *text);

@@ -1,6 +1,7 @@
 #include "api/handles.h"
 #include "edit/editor.h"
 #include "format/format.h"
+#include "hone/run.h"
 #include "ir/context.h"
 
 /* `opened` is NULL unless `status` is HONE_OK. */
@@ -127,6 +128,31 @@ hone_status hone_model_save(const hone_model *model, const char *path, const hon
     HN_REQUIRE(path, err);
     HN_ENTER_STAGE(model, NULL, err);
     return HN_LEAVE(save(model->current, path, hn_options_of(options), err));
+}
+
+static hone_status find_among_contexts(const hn_model *model, const char *path, bool *found)
+{
+    HN_ENTER(NULL);
+    hn_arena *scratch = hn_arena_new();
+    hn_strings names = hn_context_files(scratch, model);
+    const char *folder = hn_path_folder(scratch, hn_model_home(scratch, model));
+    bool same = false;
+    for (size_t i = 0; i < names.count; i++)
+        same |= hn_path_same_file(hn_path_join(scratch, folder, names.items[i]), path);
+    *found = same;
+    hn_arena_free(scratch);
+    return HN_LEAVE(HONE_OK);
+}
+
+bool hone_model_uses_file(const hone_model *model, const char *path)
+{
+    if (!model || !path)
+        return false;
+    if (hn_model_uses_file(model->current, path))
+        return true;
+    bool found = false;
+    return hn_compiled_for(model->current) &&
+           (find_among_contexts(model->current, path, &found) != HONE_OK || found);
 }
 
 void hn_model_replace(hone_model *model, hn_model *changed)

@@ -1,7 +1,6 @@
 #include "hone/run.h"
 
 #include "api/handles.h"
-#include "ir/context.h"
 #include "pipeline/run.h"
 
 hone_status hone_run(const hone_model *model, const hone_options *options, hone_result **result,
@@ -111,31 +110,4 @@ const char *hone_datum_string(const hone_datum *datum, size_t index, size_t *siz
     if (size)
         *size = exists ? tensor->strings[index].size : 0;
     return exists ? (const char *)tensor->strings[index].data : NULL;
-}
-
-static hone_status find_among_contexts(const hn_model *model, const char *path, bool *found)
-{
-    HN_ENTER(NULL);
-    hn_arena *scratch = hn_arena_new();
-    hn_strings names = hn_context_files(scratch, model);
-    const char *folder = hn_path_folder(scratch, hn_model_home(scratch, model));
-    bool same = false;
-    for (size_t i = 0; i < names.count; i++)
-        same |= hn_path_same_file(hn_path_join(scratch, folder, names.items[i]), path);
-    *found = same;
-    hn_arena_free(scratch);
-    return HN_LEAVE(HONE_OK);
-}
-
-bool hone_model_uses_file(const hone_model *model, const char *path)
-{
-    if (!model || !path)
-        return false;
-    for (size_t i = 0; i < model->current->files.count; i++) {
-        if (hn_path_same_file(model->current->files.items[i]->path, path))
-            return true;
-    }
-    bool found = false;
-    return hn_compiled_for(model->current) &&
-           (find_among_contexts(model->current, path, &found) != HONE_OK || found);
 }

@@ -2,6 +2,7 @@
 #include "pipeline/eval.h"
 #include "pipeline/machine.h"
 #include "pipeline/optimize.h"
+#include "pipeline/optimize_choices.h"
 #include "pipeline/quantize.h"
 #include "pipeline/target.h"
 #include "pipeline/trial.h"

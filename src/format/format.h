@@ -11,7 +11,9 @@
 /* Maps a file of either syntax. The caller frees *out, which is NULL on failure. */
 hone_status hn_model_open(const char *path, hn_model **out, hone_error *err);
 
-/* The same from memory, which must outlive the model. It cannot refer to external data. */
+/* The same, but it lives as long as the arena. */
+hone_status hn_model_open_in(hn_arena *arena, const char *path, hn_model **out, hone_error *err);
+/* From memory, which must outlive the model. It cannot refer to external data. */
 hone_status hn_model_decode(hn_bytes content, hn_model **out, hone_error *err);
 
 /* The model keeps nothing of `text`. */

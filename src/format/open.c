@@ -78,6 +78,16 @@ hone_status hn_model_open(const char *path, hn_model **out, hone_error *err)
     return deliver(status, model, out);
 }
 
+hone_status hn_model_open_in(hn_arena *arena, const char *path, hn_model **out, hone_error *err)
+{
+    hn_model *model;
+    HN_TRY(hn_model_open(path, &model, err));
+    hn_arena_hold(arena, model->arena);
+    hn_model_free(model);
+    *out = model;
+    return HONE_OK;
+}
+
 hone_status hn_model_decode(hn_bytes content, hn_model **out, hone_error *err)
 {
     hn_model *model = hn_model_new();

@@ -55,28 +55,3 @@ hone_status hn_baseline_compare(hn_arena *arena, const hn_baseline *baseline, hn
     *out = hn_tally_result(tally);
     return HONE_OK;
 }
-
-hone_status hn_sessions_compare(hn_arena *arena, hn_session *reference, hn_dtype precision,
-                                hn_session *candidate, hn_samples *samples, hn_comparison *out,
-                                hone_error *err)
-{
-    hn_tally *tally = hn_tally_new(arena, precision);
-    for (size_t i = 0; i < hn_samples_count(samples); i++) {
-        hn_arena *scratch = hn_arena_new();
-        trial expected;
-        const char *culprit = "the reference";
-        hone_status status = hn_samples_run(samples, i, reference, scratch, &expected.inputs,
-                                            &expected.outputs, err);
-        if (status == HONE_OK) {
-            culprit = "the model under test";
-            status = judge(tally, &expected, candidate, err);
-        }
-        hn_arena_free(scratch);
-        if (status == HONE_ERROR_RUNTIME)
-            return hn_fail(err, status, "%s fails on sample %zu: %s", culprit, i + 1,
-                           hn_message(err));
-        HN_TRY(status);
-    }
-    *out = hn_tally_result(tally);
-    return HONE_OK;
-}

@@ -16,10 +16,4 @@ hone_status hn_baseline_record(hn_arena *arena, hn_session *reference, hn_dtype 
 hone_status hn_baseline_compare(hn_arena *arena, const hn_baseline *baseline, hn_session *candidate,
                                 hn_comparison *out, hone_error *err);
 
-/* The same for one candidate, with only one sample in memory at a time. The message of a failure
- * says which of the two did not run. */
-hone_status hn_sessions_compare(hn_arena *arena, hn_session *reference, hn_dtype precision,
-                                hn_session *candidate, hn_samples *samples, hn_comparison *out,
-                                hone_error *err);
-
 #endif

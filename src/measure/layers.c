@@ -8,7 +8,7 @@
 enum { MOST_HELD = 32 << 20, LEAST_SHARE = 4096 };
 
 typedef struct {
-    hn_layer layer;
+    hn_layer_difference layer;
     hn_tally *tally;
     bool compared;
     const hn_tensor *outline, *held; /* this sample's reference value: its shape, and elements */
@@ -68,8 +68,8 @@ static void add_pair(hn_arena *arena, comparer *c, const hn_value *own, const hn
     const hn_node *node = own->producer;
     if (node->op == HN_OP_Constant || is_clamped_early(as_read(own), as_read(twin)))
         return;
-    hn_layer layer = {hn_strdup(arena, node->name), hn_strdup(arena, node->op_type),
-                      .difference = {.name = hn_strdup(arena, own->name)}};
+    hn_layer_difference layer = {hn_strdup(arena, node->name), hn_strdup(arena, node->op_type),
+                                 .difference = {.name = hn_strdup(arena, own->name)}};
     HN_PUSH(arena, c->pairs, (pair){.layer = layer, .tally = hn_tally_new(arena, precision)});
     HN_PUSH(arena, c->reference.names, hn_strdup(arena, as_read(own)->name));
     HN_PUSH(arena, c->candidate.names, hn_strdup(arena, as_read(twin)->name));
@@ -211,10 +211,10 @@ static hone_status run_samples(hn_arena *arena, comparer *c, const hn_layer_job 
     return HONE_OK;
 }
 
-hone_status hn_layers_compare(hn_arena *arena, const hn_layer_job *job, hn_layers *out,
+hone_status hn_layers_compare(hn_arena *arena, const hn_layer_job *job, hn_layer_differences *out,
                               hone_error *err)
 {
-    *out = (hn_layers){0};
+    *out = (hn_layer_differences){0};
     comparer c = {.reference = {.see = hold, .user = &c}, .candidate = {.see = weigh, .user = &c}};
     hn_model *sorted = hn_model_clone(job->reference.model);
     hone_status status = hn_graph_sort(sorted->graph, err);

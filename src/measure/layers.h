@@ -4,14 +4,14 @@
 
 #include "measure/compare.h"
 
-typedef struct hn_layer {
+typedef struct hn_layer_difference {
     const char *node, *op_type; /* of the reference's node that makes the value */
     hn_difference difference;   /* its name is the value's */
     bool thinned;               /* the figures are of an even selection of its rows */
-} hn_layer;
+} hn_layer_difference;
 
 /* In the order in which the reference computes them. */
-typedef HN_VEC(hn_layer) hn_layers;
+typedef HN_VEC(hn_layer_difference) hn_layer_differences;
 
 typedef struct hn_layer_side {
     const hn_model *model;
@@ -29,7 +29,7 @@ typedef struct hn_layer_job {
 /* Pairs the tensors of the main graphs by name. One that is read only through a QuantizeLinear and
  * a DequantizeLinear counts as it comes out of those. Only one sample's values are held at a time,
  * and of those a bounded amount. */
-hone_status hn_layers_compare(hn_arena *arena, const hn_layer_job *job, hn_layers *out,
+hone_status hn_layers_compare(hn_arena *arena, const hn_layer_job *job, hn_layer_differences *out,
                               hone_error *err);
 
 #endif

@@ -74,7 +74,7 @@ static hone_status put_tabled(const hn_analysis *a, hn_provider provider, const 
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "hone has no table of operators for %s; drop --static to ask the provider",
                        provider.name);
-    hn_survey survey = hn_survey_by_table(&a->subject, provider);
+    hn_provider_survey survey = hn_survey_by_table(&a->subject, provider);
     hn_survey_origin origin = {device_of(provider), .not_asked = not_asked};
     hn_put_survey(&a->subject, provider, &survey, origin, entry);
     return HONE_OK;
@@ -97,7 +97,7 @@ static hone_status ask_here(const hn_analysis *a, hn_provider provider, json_t *
                                .asked = runtime_name(a)};
     if (info.library && info.version)
         origin.asked = hn_format(a->arena, "%s with its plugin %s", origin.asked, info.version);
-    hn_survey survey;
+    hn_provider_survey survey;
     HN_TRY(hn_survey_by_runtime(&a->subject, a->runtime, provider, &survey, err));
     hn_put_survey(&a->subject, provider, &survey, origin, entry);
     return HONE_OK;
@@ -120,7 +120,7 @@ static hone_status ask_in_child(const hn_analysis *a, hn_child *child, hn_provid
     }
     if (!end.died)
         return hn_fail(err, HONE_ERROR_NO_RUNTIME, "%s", end.problem);
-    hn_survey survey = hn_survey_by_table(&a->subject, provider);
+    hn_provider_survey survey = hn_survey_by_table(&a->subject, provider);
     hn_survey_refuse(
         &a->subject, &survey,
         hn_format(a->arena, "%s was loading the model: %s", provider.name, end.problem));

@@ -25,11 +25,11 @@ typedef struct hn_survey_origin {
 } hn_survey_origin;
 
 /* Fills an entry of "results". */
-void hn_put_survey(const hn_subject *subject, hn_provider provider, const hn_survey *survey,
-                   hn_survey_origin origin, json_t *entry);
+void hn_put_survey(const hn_subject *subject, hn_provider provider,
+                   const hn_provider_survey *survey, hn_survey_origin origin, json_t *entry);
 void hn_put_operator_counts(const hn_subject *subject, json_t *metadata);
 
-const char *hn_standing_name(hn_standing standing);
+const char *hn_standing_name(hn_node_standing standing);
 
 /* analyze_patterns.c */
 

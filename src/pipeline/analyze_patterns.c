@@ -72,7 +72,7 @@ static void suggest_optimizing(const hn_analysis *a, json_t *entry)
     rehearsal r = {.provider = provider};
     if (!wanting || rehearse(a, &r, NULL) != HONE_OK)
         return;
-    hn_survey after = hn_survey_by_table(&r.outcome, provider);
+    hn_provider_survey after = hn_survey_by_table(&r.outcome, provider);
     hn_map remaining = {.arena = a->arena}, minded = {.arena = a->arena};
     for (i = 0; i < r.outcome.nodes.count; i++) {
         hn_bytes op = hn_bytes_of(r.outcome.nodes.items[i]->op_type);
@@ -130,7 +130,7 @@ static bool *made_by(const hn_analysis *a, const rehearsal *r, int capability)
 }
 
 static void put_made(const hn_subject *outcome, const bool *made, const json_t *results,
-                     const hn_survey *surveys, json_t *entry)
+                     const hn_provider_survey *surveys, json_t *entry)
 {
     json_t *operators = hn_put_array(entry, "makes"), *support = hn_put_object(entry, "support");
     hn_map listed = {.arena = outcome->arena};
@@ -142,7 +142,7 @@ static void put_made(const hn_subject *outcome, const bool *made, const json_t *
         hn_put_string(operators, NULL, op);
     }
     for (size_t k = 0; listed.count && k < json_array_size(results); k++) {
-        hn_standing worst = HN_SUPPORTED;
+        hn_node_standing worst = HN_SUPPORTED;
         for (size_t i = 0; i < outcome->nodes.count; i++) {
             hn_finding found = surveys[k].findings[i];
             /* Open sizes are the model's, whatever is made of it. */
@@ -159,7 +159,7 @@ static void put_made(const hn_subject *outcome, const bool *made, const json_t *
 static void put_checks(const hn_analysis *a, const rehearsal *r, const rehearsal *done,
                        const json_t *results, json_t *list)
 {
-    hn_survey *surveys = HN_ARRAY(a->arena, hn_survey, json_array_size(results));
+    hn_provider_survey *surveys = HN_ARRAY(a->arena, hn_provider_survey, json_array_size(results));
     for (size_t k = 0; k < json_array_size(results); k++)
         surveys[k] = hn_survey_by_table(&r->outcome, provider_of(a, json_array_get(results, k)));
     for (int i = 0; i < HN_CAP_COUNT; i++) {

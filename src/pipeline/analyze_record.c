@@ -3,7 +3,7 @@
 
 #include "pipeline/analyze_parts.h"
 
-const char *hn_standing_name(hn_standing standing)
+const char *hn_standing_name(hn_node_standing standing)
 {
     static const char *const names[] = {"supported", "partial", "unsupported", "unknown"};
     return names[standing];
@@ -32,17 +32,12 @@ static const char *domain_of(const hn_node *node)
     return *hn_domain_canonical(node->domain) ? node->domain : "ai.onnx";
 }
 
-static void count_in(json_t *counts, const char *key)
-{
-    hn_put_int(counts, key, hn_get_int(counts, key) + 1);
-}
-
 void hn_put_operator_counts(const hn_subject *subject, json_t *metadata)
 {
     hn_put_int(metadata, "total_operators", (int64_t)subject->nodes.count);
     json_t *counts = hn_put_object(metadata, "operator_counts");
     for (size_t i = 0; i < subject->nodes.count; i++)
-        count_in(counts, subject->nodes.items[i]->op_type);
+        hn_put_one_more(counts, subject->nodes.items[i]->op_type);
 }
 
 static void put_node(const hn_node *node, hn_finding found, json_t *entry)
@@ -59,14 +54,15 @@ static void put_node(const hn_node *node, hn_finding found, json_t *entry)
     hn_put_string(entry, "source", found.by_runtime ? "runtime" : "table");
 }
 
-static void put_classification(const hn_subject *subject, const hn_survey *survey, json_t *out)
+static void put_classification(const hn_subject *subject, const hn_provider_survey *survey,
+                               json_t *out)
 {
     for (int standing = 0; standing < HN_STANDING_COUNT; standing++) {
-        json_t *list = hn_put_array(out, hn_standing_name((hn_standing)standing));
+        json_t *list = hn_put_array(out, hn_standing_name((hn_node_standing)standing));
         hn_map listed = {.arena = subject->arena};
         for (size_t i = 0; i < subject->nodes.count; i++) {
             const hn_node *node = subject->nodes.items[i];
-            if (survey->findings[i].standing != (hn_standing)standing)
+            if (survey->findings[i].standing != (hn_node_standing)standing)
                 continue;
             char *name = hn_format(subject->arena, "OP/%s/%s", domain_of(node), node->op_type);
             void **slot = hn_map_slot(&listed, hn_bytes_of(name));
@@ -87,8 +83,8 @@ static void put_source(hn_provider provider, hn_survey_origin origin, json_t *so
     hn_put_string(source, "not_asked", origin.not_asked);
 }
 
-void hn_put_survey(const hn_subject *subject, hn_provider provider, const hn_survey *survey,
-                   hn_survey_origin origin, json_t *entry)
+void hn_put_survey(const hn_subject *subject, hn_provider provider,
+                   const hn_provider_survey *survey, hn_survey_origin origin, json_t *entry)
 {
     size_t counts[HN_STANDING_COUNT] = {0};
     for (size_t i = 0; i < subject->nodes.count; i++)
@@ -106,7 +102,8 @@ void hn_put_survey(const hn_subject *subject, hn_provider provider, const hn_sur
     hn_put_string(entry, "problem", survey->problem);
     json_t *numbers = hn_put_object(entry, "counts");
     for (int standing = 0; standing < HN_STANDING_COUNT; standing++)
-        hn_put_int(numbers, hn_standing_name((hn_standing)standing), (int64_t)counts[standing]);
+        hn_put_int(numbers, hn_standing_name((hn_node_standing)standing),
+                   (int64_t)counts[standing]);
     hn_put_int(entry, "partitions", (int64_t)survey->partitions);
     put_source(provider, origin, hn_put_object(entry, "source"));
     put_classification(subject, survey, hn_put_object(entry, "classification"));

@@ -10,12 +10,17 @@ hone_status hn_bench_open(hn_arena *arena, const hn_options *options, hn_bench *
     return hn_target_open_runtime(arena, options, &out->runtime, err);
 }
 
+hn_session_options hn_session_on(hn_provider provider, const hn_options *options)
+{
+    hn_session_options wanted = HN_SESSION_DEPLOYED;
+    wanted.threads = (int)options->threads;
+    wanted.provider = provider;
+    return wanted;
+}
+
 hn_session_options hn_bench_session(const hn_bench *bench)
 {
-    hn_session_options options = HN_SESSION_DEPLOYED;
-    options.threads = (int)bench->options->threads;
-    options.provider = hn_target_provider(bench->options);
-    return options;
+    return hn_session_on(hn_target_provider(bench->options), bench->options);
 }
 
 hone_status hn_bench_load(const hn_bench *bench, const hn_model *model, hn_session **out,

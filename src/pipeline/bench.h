@@ -19,7 +19,9 @@ typedef struct hn_bench {
 hone_status hn_bench_open(hn_arena *arena, const hn_options *options, hn_bench *out,
                           hone_error *err);
 
-/* As a deployment would, on the provider and the threads that the options name. */
+/* As a deployment would, on the threads that the options name. */
+hn_session_options hn_session_on(hn_provider provider, const hn_options *options);
+/* The same on their provider. */
 hn_session_options hn_bench_session(const hn_bench *bench);
 
 /* Loads the model in that way. */

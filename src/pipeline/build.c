@@ -120,9 +120,8 @@ static const char *chosen_file(const hn_build_job *job)
 static hone_status open_chosen(hn_build_job *job, hone_error *err)
 {
     hn_model *model;
-    HN_TRY(hn_model_open(hn_build_folder_find(&job->folder, chosen_file(job)), &model, err));
-    hn_arena_hold(job->arena, model->arena);
-    hn_model_free(model);
+    const char *path = hn_build_folder_find(&job->folder, chosen_file(job));
+    HN_TRY(hn_model_open_in(job->arena, path, &model, err));
     job->chosen = model;
     job->reference = job->original;
     job->onward = job->plan.options;

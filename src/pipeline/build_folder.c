@@ -155,18 +155,9 @@ json_t *hn_build_folder_reuse(hn_build_folder *folder, const char *step, const c
     return source;
 }
 
-static bool is_among(hn_strings names, const char *name)
-{
-    for (size_t i = 0; i < names.count; i++) {
-        if (hn_streq(names.items[i], name))
-            return true;
-    }
-    return false;
-}
-
 const char *hn_build_folder_find(const hn_build_folder *folder, const char *name)
 {
-    return in(folder, is_among(folder->kept, name) ? folder->path : folder->work, name);
+    return in(folder, hn_strings_has(folder->kept, name) ? folder->path : folder->work, name);
 }
 
 void hn_build_folder_add(hn_build_folder *folder, const char *name)
@@ -198,9 +189,8 @@ hone_status hn_build_folder_finish(hn_build_folder *folder, const char *step, hn
                                    hone_error *err)
 {
     json_t *record = hn_put_object(folder->steps, step);
-    json_t *list = hn_put_array(record, "keys"), *files = hn_put_array(record, "files");
-    for (size_t i = 0; i < keys.count; i++)
-        hn_put_string(list, NULL, keys.items[i]);
+    hn_put_strings(record, "keys", keys);
+    json_t *files = hn_put_array(record, "files");
     for (size_t i = 0; i < folder->fresh.count; i++) {
         const char *name = folder->fresh.items[i];
         hn_arena *scratch = hn_arena_new();
@@ -237,7 +227,7 @@ static hone_status remove_leftovers(const hn_build_folder *folder, hn_strings wa
         const char *name = hn_get_string(earlier.items[i], "name");
         const char *path = in(folder, folder->path, name);
         /* A file that was edited is the user's by now. */
-        if (!is_among(wanted, name) && !hn_build_folder_is_input(folder, path) &&
+        if (!hn_strings_has(wanted, name) && !hn_build_folder_is_input(folder, path) &&
             is_unchanged(folder, folder->path, earlier.items[i]))
             HN_TRY(hn_workplace_remove(path, err));
     }

@@ -1,49 +1,22 @@
 #include "pipeline/compile.h"
 
-#include "base/system.h"
 #include "base/temporary.h"
 #include "format/format.h"
-#include "ir/clone.h"
 #include "ir/context.h"
-#include "ir/hoist.h"
-#include "ops/traits.h"
-#include "passes/specialize.h"
 #include "pipeline/child.h"
-#include "pipeline/target.h"
-#include "pipeline/trial.h"
-#include "runtime/compiler.h"
-
-/* From this many bytes on the runtime holds a tensor by reference, and saves it wrongly in a
- * subgraph. */
-enum { HELD_BY_REFERENCE = 128 };
-
-/* Everything is made and proved in a staging folder, under its final name, and then copied out. */
-typedef struct {
-    hn_arena *arena;
-    hn_options options;
-    const hn_model *original;
-    const char *path;
-    const char *stage, *staged; /* the folder, and the model in it */
-    bool ort_format;
-    json_t *result;
-
-    hn_bench bench;
-    hn_provider_info provider;
-    hn_logger logger;     /* the caller's */
-    hone_error complaint; /* the provider's first, or empty */
-} job;
+#include "pipeline/compile_job.h"
 
 /* A provider may ignore a bad setting, or give up on the model, and say so only in its log. */
 static void overhear(void *user, hone_log_level level, const char *stage, const char *message)
 {
-    job *j = user;
+    hn_compile_job *j = user;
     if (!*j->complaint.message && level == HONE_LOG_DEBUG &&
         (hn_contains_nocase(message, "invalid ") || hn_contains_nocase(message, " failed")))
         hn_explain(&j->complaint, "%s", message);
     hn_log(&j->logger, level, stage, "%s", message);
 }
 
-static hone_status check_request(job *j, hone_error *err)
+static hone_status check_request(hn_compile_job *j, hone_error *err)
 {
     const char *source = hn_compiled_for(j->original), *format = j->options.target.format;
     if (source)
@@ -71,7 +44,7 @@ static hone_status check_request(job *j, hone_error *err)
     return HONE_OK;
 }
 
-static hone_status spare_original(const job *j, const char *target, hone_error *err)
+static hone_status spare_original(const hn_compile_job *j, const char *target, hone_error *err)
 {
     for (size_t i = 0; i < j->original->files.count; i++) {
         const hn_mapping *file = j->original->files.items[i];
@@ -84,267 +57,7 @@ static hone_status spare_original(const job *j, const char *target, hone_error *
     return HONE_OK;
 }
 
-static hone_status open_in(hn_arena *arena, const char *path, hn_model **out, hone_error *err)
-{
-    hn_model *model;
-    HN_TRY(hn_model_open(path, &model, err));
-    hn_arena_hold(arena, model->arena);
-    hn_model_free(model);
-    *out = model;
-    return HONE_OK;
-}
-
-static const char *describe_processor(hn_arena *arena)
-{
-    hn_machine machine = hn_machine_describe(arena);
-    hn_text text = {.arena = arena};
-    hn_text_printf(&text, "%s processors", machine.architecture);
-    for (size_t i = 0; i < machine.extensions.count; i++)
-        hn_text_printf(&text, "%s%s", i ? ", " : " with ", machine.extensions.items[i]);
-    return hn_text_string(&text);
-}
-
-static const char *tied_to(const job *j)
-{
-    const hn_provider_info *info = &j->provider;
-    hn_text text = {.arena = j->arena};
-    hn_text_printf(&text, "ONNX Runtime %s, ", hn_runtime_version(j->bench.runtime));
-    if (hn_is_cpu_provider(info->name)) {
-        hn_text_printf(&text, "on %s", describe_processor(j->arena));
-        return hn_text_string(&text);
-    }
-    hn_text_add(&text, info->name);
-    if (info->library && info->version)
-        hn_text_printf(&text, " %s", info->version);
-    if (info->devices.count)
-        hn_text_printf(&text, ", on its %s", info->devices.items[0].kind);
-    for (size_t i = 0; i < j->options.ep_options.count; i++)
-        hn_text_printf(&text, "%s%s", i ? ", " : " with ", j->options.ep_options.items[i]);
-    return hn_text_string(&text);
-}
-
-/* With the user's sizes, and a note of what it is tied to for whoever inspects it later. */
-static hone_status prepare(job *j, hn_model **out, hone_error *err)
-{
-    static const char key[] = "hone.tied_to";
-    hn_model *copy = hn_model_clone_in(j->arena, j->original);
-    const char *tie = hn_strdup(copy->arena, tied_to(j));
-    hn_put_string(j->result, "tied_to", tie);
-    size_t at = 0;
-    while (at < copy->metadata.count && !hn_streq(copy->metadata.items[at].key, key))
-        at++;
-    if (at == copy->metadata.count)
-        HN_PUSH(copy->arena, copy->metadata, (hn_metadata){.key = key});
-    copy->metadata.items[at].value = hn_bytes_of(tie);
-    *out = copy;
-    return hn_specialize(copy, &j->options.sizes, err);
-}
-
-static hone_status refuse_untaken(const job *j, const hn_model *model, hone_error *err)
-{
-    const char *advice = "";
-    for (size_t i = 0; i < model->graph->inputs.count && !*advice; i++) {
-        const hn_declaration *input = &model->graph->inputs.items[i];
-        if (hn_is_required_input(input->value) && input->type &&
-            input->type->kind == HN_TYPE_TENSOR && hn_shape_count(input->type->shape) < 0)
-            advice = hn_format(j->arena, ". Its input '%s' is %s: fix that with --dim or --shape",
-                               input->value->name, hn_type_string(j->arena, input->type));
-    }
-    if (!*advice && *j->complaint.message)
-        return hn_fail(err, HONE_ERROR_RUNTIME,
-                       "%s compiles none of the model's nodes. It says: %s", j->provider.name,
-                       j->complaint.message);
-    return hn_fail(err, HONE_ERROR_RUNTIME,
-                   "%s compiles none of the model's nodes; `hone analyze` says why%s",
-                   j->provider.name, advice);
-}
-
-/* Adds "contexts", and the operators that were not compiled. */
-static void put_contexts(const job *j, const hn_model *compiled)
-{
-    json_t *left = hn_put_object(j->result, "left_to_cpu");
-    int64_t contexts = 0;
-    HN_EACH_NODE_DEEP (node, compiled->graph) {
-        if (hn_is_context(node))
-            contexts++;
-        else
-            hn_put_int(left, node->op_type, hn_get_int(left, node->op_type) + 1);
-    }
-    hn_put_int(j->result, "contexts", contexts);
-}
-
-/* Reading it back shows that it refers to nothing outside its folder. */
-static hone_status read_back(const job *j, hn_model **made, hone_error *err)
-{
-    if (open_in(j->arena, j->staged, made, err) != HONE_OK)
-        return hn_fail(err, HONE_ERROR_RUNTIME, "the runtime wrote a broken model: %s",
-                       hn_message(err));
-    if (!hn_missing_context_file(j->arena, *made, j->staged))
-        return HONE_OK;
-    return hn_fail(err, HONE_ERROR_RUNTIME,
-                   "%s did not put its context files beside the model; use --embed",
-                   j->provider.name);
-}
-
-static bool uses_domain(const hn_model *model, const char *domain)
-{
-    HN_EACH_NODE_DEEP (node, model->graph)
-        if (hn_streq(node->domain, domain))
-            return true;
-    return !*domain || model->functions.count;
-}
-
-/* The runtime stamps its own newest IR version and opsets, which the device's may refuse. */
-static hone_status ask_less(const job *j, hn_model *made, hone_error *err)
-{
-    enum { INITIALIZERS_APART = 4 };
-    int64_t needed = j->original->ir_version;
-    if (needed < made->ir_version)
-        made->ir_version = needed < INITIALIZERS_APART ? INITIALIZERS_APART : needed;
-    size_t kept = 0;
-    for (size_t i = 0; i < made->opsets.count; i++)
-        if (uses_domain(made, made->opsets.items[i].domain))
-            made->opsets.items[kept++] = made->opsets.items[i];
-    made->opsets.count = kept;
-    return hn_model_save(made, j->staged, (hn_save_options){0}, NULL, err);
-}
-
-static bool has_subgraphs(const hn_model *model)
-{
-    return hn_graph_next_deep(model->graph, model->graph) != NULL;
-}
-
-/* The runtime's compiler mangles most weights of subgraphs, and drops an outer one that only a
- * subgraph reads. One that a node of the main graph hands on survives, unless that is folded. */
-static hone_status make_contexts(const job *j, hn_model *model, hn_compile_request request,
-                                 hn_model **made, hone_error *err)
-{
-    hone_status status = hn_runtime_compile(j->bench.runtime, model, request, err);
-    if (status == HONE_OK)
-        status = read_back(j, made, err);
-    if (status != HONE_ERROR_RUNTIME || !has_subgraphs(model))
-        return status;
-    hn_strings left;
-    HN_TRY(hn_folder_list(j->arena, j->stage, &left, err));
-    for (size_t i = 0; i < left.count; i++)
-        hn_remove_tree(hn_path_join(j->arena, j->stage, left.items[i]));
-    hn_hoist_weights(model, HELD_BY_REFERENCE);
-    hn_relay_outer_weights(model);
-    request.as_written = true;
-    HN_TRY(hn_runtime_compile(j->bench.runtime, model, request, err));
-    return read_back(j, made, err);
-}
-
-/* Whether a plugin that hone does not know has a compiler shows only by trying. */
-static hone_status make(job *j, hn_model *model, hone_error *err)
-{
-    const hn_known_provider *known = hn_known_provider_named(j->provider.name);
-    hn_compile_request request = {.path = j->staged,
-                                  .embed = j->options.target.embed,
-                                  .ort_format = j->ort_format,
-                                  .threads = (int)j->options.threads,
-                                  .provider = hn_target_provider(&j->options)};
-    hn_model *made;
-    if (!j->ort_format && (!known || known->compiles)) {
-        HN_TRY(make_contexts(j, model, request, &made, err));
-        if (hn_compiled_for(made)) {
-            hn_put_string(j->result, "kind", "epcontext");
-            put_contexts(j, made);
-            return ask_less(j, made, err);
-        }
-        if (known || j->provider.readiness != HN_PROVIDER_RUNS)
-            return refuse_untaken(j, model, err);
-    }
-    hn_put_string(j->result, "kind", "optimized");
-    hn_hoist_weights(model, HELD_BY_REFERENCE);
-    HN_TRY(hn_runtime_save_optimized(j->bench.runtime, model, request, err));
-    if (j->ort_format)
-        return HONE_OK;
-    HN_TRY(read_back(j, &made, err));
-    /* 1.24 writes what it folds in a subgraph twice, and then refuses its own file. */
-    if (!has_subgraphs(made))
-        return HONE_OK;
-    return hn_model_save(made, j->staged, (hn_save_options){0}, NULL, err);
-}
-
-/* The quickest of a few, as far as time allows. `path` NULL stands for the original. */
-static hone_status time_loading(const job *j, const char *path, const char *key, hone_error *err)
-{
-    enum { MOST_LOADS = 3 };
-    const double enough_seconds = 0.5;
-    double best = 0, spent = 0;
-    for (int i = 0; i < MOST_LOADS && spent < enough_seconds; i++) {
-        hn_bench bench = j->bench;
-        bench.arena = hn_arena_new();
-        hn_session_options wanted = hn_bench_session(&bench);
-        wanted.any_placement = true;
-        hn_session *session;
-        hone_status status =
-            path ? hn_session_open_file(bench.arena, bench.runtime, path, wanted, &session, err)
-                 : hn_bench_load_saved(&bench, j->original, &session, err);
-        double seconds = status == HONE_OK ? hn_session_load_cost(session).wall : 0;
-        hn_arena_free(bench.arena);
-        HN_TRY(status);
-        best = i == 0 || seconds < best ? seconds : best;
-        spent += seconds;
-    }
-    hn_put_real(j->result, key, best * 1000);
-    return HONE_OK;
-}
-
-static bool draws_random_numbers(const hn_model *model)
-{
-    HN_EACH_NODE_DEEP (node, model->graph)
-        if (hn_op_has(node->op, HN_TRAIT_RANDOM) && node->op != HN_OP_Dropout)
-            return true;
-    return false;
-}
-
-/* Only a model that passes through hone gets the same seeds as the original. */
-static hone_status open_result(const job *j, hn_session **out, hone_error *err)
-{
-    hn_session_options wanted = hn_bench_session(&j->bench);
-    wanted.any_placement = true; /* no other provider loads its contexts */
-    hn_model *made = NULL;
-    if (!j->ort_format)
-        HN_TRY(read_back(j, &made, err));
-    if (made && draws_random_numbers(made))
-        return hn_session_open(j->arena, j->bench.runtime, made, wanted, out, err);
-    return hn_session_open_file(j->arena, j->bench.runtime, j->staged, wanted, out, err);
-}
-
-static const char *excuse_from_validation(const job *j)
-{
-    if (j->options.target.no_validate)
-        return "--no-validate was given";
-    if (j->ort_format && draws_random_numbers(j->original))
-        return "it draws random numbers, which hone cannot seed in an .ort file";
-    return j->provider.problem;
-}
-
-static hone_status validate(job *j, hone_error *err)
-{
-    const char *excuse = excuse_from_validation(j);
-    hn_put_bool(j->result, "validated", false);
-    if (excuse) {
-        hn_put_string(j->result, "not_validated", excuse);
-        return HONE_OK;
-    }
-    hn_log(&j->options.logger, HONE_LOG_INFO, "compile", "comparing with the original");
-    HN_TRY(time_loading(j, j->staged, "load_ms", err));
-    /* Elsewhere, loading the original is compiling it once more. */
-    if (hn_is_cpu_provider(j->options.provider))
-        HN_TRY(time_loading(j, NULL, "original_load_ms", err));
-    hn_session *session;
-    HN_TRY(open_result(j, &session, err));
-    json_t *validation = hn_put_object(j->result, "validation");
-    HN_TRY(hn_trial_compare(&j->bench, j->original, session, validation, err));
-    hn_put_bool(j->result, "validated", hn_get_bool(validation, "within_budget"));
-    hn_put_bool(j->result, "passed", hn_get_bool(validation, "within_budget"));
-    return HONE_OK;
-}
-
-static hone_status work_here(job *j, hone_error *err)
+static hone_status work_here(hn_compile_job *j, hone_error *err)
 {
     j->logger = j->options.logger;
     j->options.logger.write = overhear;
@@ -354,15 +67,10 @@ static hone_status work_here(job *j, hone_error *err)
         hn_runtime_find_provider(j->arena, j->bench.runtime, hn_target_provider(&j->options));
     if (j->provider.readiness == HN_PROVIDER_MISSING)
         return hn_fail(err, HONE_ERROR_NO_RUNTIME, "%s", j->provider.problem);
-    hn_model *model;
-    HN_TRY(prepare(j, &model, err));
-    double start = hn_wall_time();
-    *j->complaint.message = '\0';
-    HN_TRY(make(j, model, err));
-    hn_put_real(j->result, "compile_ms", (hn_wall_time() - start) * 1000);
+    HN_TRY(hn_compile_make(j, err));
     if (*j->complaint.message && j->options.ep_options.count)
         hn_put_string(j->result, "provider_warning", j->complaint.message);
-    hone_status status = validate(j, err);
+    hone_status status = hn_compile_validate(j, err);
     if (status != HONE_ERROR_RUNTIME)
         return status;
     return hn_fail(err, status,
@@ -385,7 +93,7 @@ static void add_choices(hn_child *child, const hn_options *options)
 }
 
 /* A vendor's compiler may crash or hang, and some print their progress to standard output. */
-static hone_status work_in_child(job *j, hn_child *child, hone_error *err)
+static hone_status work_in_child(hn_compile_job *j, hn_child *child, hone_error *err)
 {
     static const char *const flags[] = {"ort-lib",      "ep-library", "threads",
                                         "reference-ep", "min-cosine", NULL};
@@ -408,8 +116,8 @@ static hone_status work_in_child(job *j, hn_child *child, hone_error *err)
     return HONE_OK;
 }
 
-static hone_status draft_file(const job *j, const char *name, const char *target, hn_draft **draft,
-                              hone_error *err)
+static hone_status draft_file(const hn_compile_job *j, const char *name, const char *target,
+                              hn_draft **draft, hone_error *err)
 {
     const hn_mapping *file;
     HN_TRY(spare_original(j, target, err));
@@ -426,7 +134,7 @@ static hone_status draft_file(const job *j, const char *name, const char *target
     return HONE_OK;
 }
 
-static hone_status publish(const job *j, hone_error *err)
+static hone_status publish(const hn_compile_job *j, hone_error *err)
 {
     hn_strings names;
     HN_TRY(hn_folder_list(j->arena, j->stage, &names, err));
@@ -446,7 +154,7 @@ static hone_status publish(const job *j, hone_error *err)
     return hn_draft_publish_all(drafts, count, err);
 }
 
-static hone_status compile(job *j, hone_error *err)
+static hone_status compile(hn_compile_job *j, hone_error *err)
 {
     hn_options *options = &j->options;
     HN_TRY(hn_target_resolve(j->arena, options, HN_PROVIDER_COMPILES, err));
@@ -479,7 +187,7 @@ static hone_status compile(job *j, hone_error *err)
 hone_status hn_compile(const hn_model *model, const char *path, const hn_options *options,
                        json_t *result, hone_error *err)
 {
-    job j = {hn_arena_new(), *options, model, path, .result = result};
+    hn_compile_job j = {hn_arena_new(), *options, model, path, .result = result};
     hone_status status = compile(&j, err);
     hn_arena_free(j.arena);
     return status;

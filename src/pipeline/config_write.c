@@ -122,10 +122,10 @@ static hone_status put_optim(const writer *w, json_t *optim, hone_error *err)
 
 static void put_names(json_t *section, const char *key, hn_strings names)
 {
-    hn_put_string(section, key, NULL);
-    json_t *list = names.count ? hn_put_array(section, key) : NULL;
-    for (size_t i = 0; i < names.count; i++)
-        hn_put_string(list, NULL, names.items[i]);
+    if (names.count)
+        hn_put_strings(section, key, names);
+    else
+        hn_put_string(section, key, NULL);
 }
 
 static void put_scope(const writer *w, json_t *quant)

@@ -101,6 +101,18 @@ void hn_put_bool(json_t *parent, const char *key, bool value)
     hn_put_shared(parent, key, json_boolean(value));
 }
 
+void hn_put_strings(json_t *parent, const char *key, hn_strings strings)
+{
+    json_t *array = hn_put_array(parent, key);
+    for (size_t i = 0; i < strings.count; i++)
+        hn_put_string(array, NULL, strings.items[i]);
+}
+
+void hn_put_one_more(json_t *counts, const char *key)
+{
+    hn_put_int(counts, key, hn_get_int(counts, key) + 1);
+}
+
 void hn_put_shared(json_t *parent, const char *key, json_t *value)
 {
     slot place = slot_at(parent, key);

@@ -8,6 +8,7 @@
 
 #include <jansson.h>
 
+#include "base/path.h"
 #include "base/text.h"
 
 /* An empty object that lives as long as the arena. */
@@ -24,6 +25,9 @@ void hn_put_int(json_t *parent, const char *key, int64_t value);
 void hn_put_real(json_t *parent, const char *key, double value); /* NaN and infinity give null */
 void hn_put_bool(json_t *parent, const char *key, bool value);
 
+void hn_put_strings(json_t *parent, const char *key, hn_strings strings);
+/* Adds 1 to a count, which may be absent so far. */
+void hn_put_one_more(json_t *counts, const char *key);
 /* Shares a part of any document, which then lives as long as both. NULL gives null. */
 void hn_put_shared(json_t *parent, const char *key, json_t *value);
 

@@ -25,14 +25,6 @@ typedef struct {
     json_t *result;
 } evaluation;
 
-static side side_for(const hn_model *model, hn_provider provider, const hn_options *options)
-{
-    side s = {model, .options = HN_SESSION_DEPLOYED};
-    s.options.threads = (int)options->threads;
-    s.options.provider = provider;
-    return s;
-}
-
 static const char *provider_of(const side *s)
 {
     return s->options.provider.name ? s->options.provider.name : HN_CPU_PROVIDER;
@@ -131,12 +123,12 @@ static hone_status run_samples(evaluation *e, hone_error *err)
     return status;
 }
 
-static void put_layers(json_t *object, hn_layers layers, double budget)
+static void put_layers(json_t *object, hn_layer_differences layers, double budget)
 {
     const char *first_different = NULL, *first_beyond = NULL;
     json_t *list = hn_put_array(object, "layers");
     for (size_t i = 0; i < layers.count; i++) {
-        const hn_layer *layer = &layers.items[i];
+        const hn_layer_difference *layer = &layers.items[i];
         json_t *entry = hn_put_object(list, NULL);
         hn_put_difference(entry, &layer->difference, budget);
         hn_put_string(entry, "node", layer->node);
@@ -170,7 +162,7 @@ static hone_status compare_layers(const evaluation *e, hone_error *err)
                         e->samples,
                         count < e->layer_samples ? count : e->layer_samples,
                         &options->logger};
-    hn_layers layers;
+    hn_layer_differences layers;
     HN_TRY(hn_layers_compare(e->bench.arena, &job, &layers, err));
     json_t *object = hn_put_object(e->result, "per_layer");
     hn_put_int(object, "samples", (int64_t)job.count);
@@ -261,10 +253,11 @@ static hone_status compare_layers_only(evaluation *e, hone_error *err)
 static evaluation evaluation_of(const hn_model *model, const hn_model *reference,
                                 const hn_options *options, json_t *result)
 {
-    return (evaluation){.bench = {.options = options},
-                        .tested = side_for(model, hn_target_provider(options), options),
-                        .reference = side_for(reference, hn_target_reference(options), options),
-                        .result = result};
+    return (evaluation){
+        .bench = {.options = options},
+        .tested = {model, .options = hn_session_on(hn_target_provider(options), options)},
+        .reference = {reference, .options = hn_session_on(hn_target_reference(options), options)},
+        .result = result};
 }
 
 static hone_status evaluate(hone_status (*mode)(evaluation *, hone_error *), evaluation e,

@@ -127,7 +127,7 @@ typedef struct {
     const char *name;
     int64_t nodes, uncounted;
     uint64_t parameters, bytes, bytes_by_type[HN_DTYPE_COUNT];
-    hn_work work; /* `unknown` is the first such node's */
+    hn_arithmetic work; /* `unknown` is the first such node's */
 } account;
 
 typedef struct {
@@ -213,11 +213,12 @@ static void count_weights(ledger *l, const hn_model *model)
     }
 }
 
-static hn_work work_of(const ledger *l, const hn_node *node)
+static hn_arithmetic work_of(const ledger *l, const hn_node *node)
 {
     const hn_value *made = hn_output(node, 0);
     bool is_shape_arithmetic = made && made->elements;
-    return is_shape_arithmetic || prepares_weights(l, node) ? (hn_work){0} : hn_node_work(node);
+    return is_shape_arithmetic || prepares_weights(l, node) ? (hn_arithmetic){0}
+                                                            : hn_node_work(node);
 }
 
 static const hn_graph *costlier_branch(const ledger *l, const hn_node *node)
@@ -240,7 +241,7 @@ static void count_work(ledger *l, const hn_graph *graph)
 {
     HN_EACH_NODE (node, graph) {
         account *a = account_of(l, node);
-        hn_work work = work_of(l, node);
+        hn_arithmetic work = work_of(l, node);
         a->work.multiply_adds += work.multiply_adds;
         a->work.others += work.others;
         a->uncounted += work.unknown != NULL;
@@ -273,7 +274,7 @@ static void put_count(json_t *object, const char *key, double count)
         hn_put_real(object, key, count);
 }
 
-static void put_work(json_t *object, hn_work work, int64_t uncounted)
+static void put_work(json_t *object, hn_arithmetic work, int64_t uncounted)
 {
     put_count(object, "flops", hn_work_flops(work));
     put_count(object, "multiply_adds", work.multiply_adds);

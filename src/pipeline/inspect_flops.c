@@ -47,29 +47,29 @@ static double made_by(const hn_node *node)
 typedef struct rule rule;
 
 struct rule {
-    hn_work (*count)(const hn_node *node, const rule *r);
+    hn_arithmetic (*count)(const hn_node *node, const rule *r);
     int weight;  /* the input that holds the filters */
     int bias;    /* an input that is added to the result, if not 0 */
     double each; /* further operations for each element */
 };
 
-static hn_work product(const hn_node *node, const rule *r, double multiply_adds)
+static hn_arithmetic product(const hn_node *node, const rule *r, double multiply_adds)
 {
     double each = r->each + (r->bias && hn_input(node, r->bias));
-    return (hn_work){multiply_adds, each * made_by(node), NULL};
+    return (hn_arithmetic){multiply_adds, each * made_by(node), NULL};
 }
 
-static hn_work convolution(const hn_node *node, const rule *r)
+static hn_arithmetic convolution(const hn_node *node, const rule *r)
 {
     return product(node, r, made_by(node) * elements_from(hn_input(node, r->weight), 1));
 }
 
-static hn_work transposed_convolution(const hn_node *node, const rule *r)
+static hn_arithmetic transposed_convolution(const hn_node *node, const rule *r)
 {
     return product(node, r, read_by(node) * elements_from(hn_input(node, r->weight), 1));
 }
 
-static hn_work matrix_product(const hn_node *node, const rule *r)
+static hn_arithmetic matrix_product(const hn_node *node, const rule *r)
 {
     const hn_value *left = hn_input(node, 0);
     int inner = -1;
@@ -101,11 +101,11 @@ static const char *read_labels(const char *text, const hn_value *operand, double
     return text + length + (text[length] == ',');
 }
 
-static hn_work einsum(const hn_node *node, const rule *r)
+static hn_arithmetic einsum(const hn_node *node, const rule *r)
 {
     (void)r;
     if (node->input_count > 2)
-        return (hn_work){.unknown = "its cost depends on the order of its products"};
+        return (hn_arithmetic){.unknown = "its cost depends on the order of its products"};
     double sizes['z' + 1], terms = 1;
     for (size_t i = 0; i < HN_COUNT(sizes); i++)
         sizes[i] = 1;
@@ -115,25 +115,25 @@ static hn_work einsum(const hn_node *node, const rule *r)
     for (size_t i = 0; i < HN_COUNT(sizes); i++)
         terms *= sizes[i];
     if (node->input_count == 2)
-        return (hn_work){.multiply_adds = terms};
-    return (hn_work){.others = terms == made_by(node) ? 0 : terms};
+        return (hn_arithmetic){.multiply_adds = terms};
+    return (hn_arithmetic){.others = terms == made_by(node) ? 0 : terms};
 }
 
 /* Each step of each sequence goes through both matrices. */
-static hn_work recurrence(const hn_node *node, const rule *r)
+static hn_arithmetic recurrence(const hn_node *node, const rule *r)
 {
     const hn_value *x = hn_input(node, 0), *w = hn_input(node, 1);
     double steps = size_of(x, 0) * size_of(x, 1), gates = elements(w) / size_of(x, 2);
-    return (hn_work){steps * (elements(w) + elements(hn_input(node, 2))), steps * gates * r->each,
-                     NULL};
+    return (hn_arithmetic){steps * (elements(w) + elements(hn_input(node, 2))),
+                           steps * gates * r->each, NULL};
 }
 
 enum { SOFTMAX_EACH = 5 };
 
 /* Every query of every head meets every key, masked or not. */
-static hn_work attend(double queries, double results, double keys, double scores_per_key)
+static hn_arithmetic attend(double queries, double results, double keys, double scores_per_key)
 {
-    return (hn_work){(queries + results) * keys, scores_per_key * keys * SOFTMAX_EACH, NULL};
+    return (hn_arithmetic){(queries + results) * keys, scores_per_key * keys * SOFTMAX_EACH, NULL};
 }
 
 static double length_of(const hn_value *heads)
@@ -147,7 +147,7 @@ static double cached_length(const hn_node *node, int past)
 }
 
 /* For attention, `weight` is the input that holds the cache of keys. */
-static hn_work attention(const hn_node *node, const rule *r)
+static hn_arithmetic attention(const hn_node *node, const rule *r)
 {
     const hn_value *query = hn_input(node, 0), *key = hn_input(node, 1);
     double heads =
@@ -158,49 +158,50 @@ static hn_work attention(const hn_node *node, const rule *r)
                   rows * (rank_of(query) == 4 ? size_of(query, 1) : heads));
 }
 
-static hn_work projecting_attention(const hn_node *node, const rule *r)
+static hn_arithmetic projecting_attention(const hn_node *node, const rule *r)
 {
     const hn_value *x = hn_input(node, 0), *w = hn_input(node, 1);
     double rows = size_of(x, 0) * size_of(x, 1), projected = rows * size_of(w, 1);
-    hn_work work = attend((projected - made_by(node)) / 2, made_by(node),
-                          size_of(x, 1) + cached_length(node, r->weight),
-                          rows * (double)hn_attr_int(node, "num_heads"));
+    hn_arithmetic work = attend((projected - made_by(node)) / 2, made_by(node),
+                                size_of(x, 1) + cached_length(node, r->weight),
+                                rows * (double)hn_attr_int(node, "num_heads"));
     work.multiply_adds += rows * elements(w);
     work.others += hn_input(node, 2) ? projected : 0;
     return work;
 }
 
-static hn_work pooling(const hn_node *node, const rule *r)
+static hn_arithmetic pooling(const hn_node *node, const rule *r)
 {
     (void)r;
     hn_ints kernel = hn_attr_ints(node, "kernel_shape");
     double window = 1;
     for (int i = 0; i < kernel.count; i++)
         window *= fmax((double)kernel.items[i], 0);
-    return (hn_work){.others = made_by(node) * window};
+    return (hn_arithmetic){.others = made_by(node) * window};
 }
 
-static hn_work per_input(const hn_node *node, const rule *r)
+static hn_arithmetic per_input(const hn_node *node, const rule *r)
 {
-    return (hn_work){.others = read_by(node) * r->each};
+    return (hn_arithmetic){.others = read_by(node) * r->each};
 }
 
-static hn_work per_output(const hn_node *node, const rule *r)
+static hn_arithmetic per_output(const hn_node *node, const rule *r)
 {
-    return (hn_work){.others = made_by(node) * r->each};
+    return (hn_arithmetic){.others = made_by(node) * r->each};
 }
 
-static hn_work resizing(const hn_node *node, const rule *r)
+static hn_arithmetic resizing(const hn_node *node, const rule *r)
 {
-    return hn_streq(hn_attr_string(node, "mode"), "nearest") ? (hn_work){0} : per_output(node, r);
+    return hn_streq(hn_attr_string(node, "mode"), "nearest") ? (hn_arithmetic){0}
+                                                             : per_output(node, r);
 }
 
-static hn_work linear_model(const hn_node *node, const rule *r)
+static hn_arithmetic linear_model(const hn_node *node, const rule *r)
 {
     (void)r;
     const hn_attr *coefficients = hn_attr_find(node, "coefficients");
     double rows = read_by(node) / size_of(hn_input(node, 0), -1);
-    return (hn_work){.multiply_adds = coefficients ? rows * (double)coefficients->count : 0};
+    return (hn_arithmetic){.multiply_adds = coefficients ? rows * (double)coefficients->count : 0};
 }
 
 static const rule rules[HN_OP_COUNT] = {
@@ -329,26 +330,26 @@ static bool only_moves_data(hn_op op)
     return hn_op_has(op, HN_TRAIT_RESHAPE | HN_TRAIT_SHAPE_ONLY);
 }
 
-static hn_work count_work(const hn_node *node)
+static hn_arithmetic count_work(const hn_node *node)
 {
     const rule *r = &rules[node->op];
     if (r->count)
         return r->count(node, r);
     if (only_moves_data(node->op))
-        return (hn_work){0};
+        return (hn_arithmetic){0};
     if (hn_op_has(node->op, HN_TRAIT_UNARY | HN_TRAIT_REDUCE))
-        return (hn_work){.others = read_by(node)};
+        return (hn_arithmetic){.others = read_by(node)};
     if (hn_op_has(node->op, HN_TRAIT_BROADCAST))
-        return (hn_work){.others = made_by(node) * (node->input_count - 1)};
+        return (hn_arithmetic){.others = made_by(node) * (node->input_count - 1)};
     if (node->subgraphs)
-        return (hn_work){.unknown = "its body is counted once, however often it runs"};
-    return (hn_work){.unknown = "hone has no count for this operator"};
+        return (hn_arithmetic){.unknown = "its body is counted once, however often it runs"};
+    return (hn_arithmetic){.unknown = "hone has no count for this operator"};
 }
 
-hn_work hn_node_work(const hn_node *node)
+hn_arithmetic hn_node_work(const hn_node *node)
 {
-    hn_work work = count_work(node);
+    hn_arithmetic work = count_work(node);
     if (!isfinite(hn_work_flops(work)))
-        return (hn_work){.unknown = "its shapes are not known before it runs"};
+        return (hn_arithmetic){.unknown = "its shapes are not known before it runs"};
     return work;
 }

@@ -5,16 +5,16 @@
 #include "ir/model.h"
 
 /* A multiply-add is two operations, whatever its type. Moving data is none. */
-typedef struct hn_work {
+typedef struct hn_arithmetic {
     double multiply_adds; /* in convolutions and matrix products */
     double others;
     const char *unknown; /* why there is no count; then both are 0 */
-} hn_work;
+} hn_arithmetic;
 
 /* Of an inferred node, without its subgraphs. */
-hn_work hn_node_work(const hn_node *node);
+hn_arithmetic hn_node_work(const hn_node *node);
 
-static inline double hn_work_flops(hn_work work)
+static inline double hn_work_flops(hn_arithmetic work)
 {
     return 2 * work.multiply_adds + work.others;
 }

@@ -4,13 +4,6 @@
 #include "pipeline/probe.h"
 #include "pipeline/target.h"
 
-static void put_strings(json_t *parent, const char *key, hn_strings strings)
-{
-    json_t *array = hn_put_array(parent, key);
-    for (size_t i = 0; i < strings.count; i++)
-        hn_put_string(array, NULL, strings.items[i]);
-}
-
 static void put_runtime(hn_arena *arena, const hn_options *options, json_t *result)
 {
     const hn_runtime *runtime;
@@ -24,7 +17,7 @@ static void put_runtime(hn_arena *arena, const hn_options *options, json_t *resu
     json_t *object = hn_put_object(result, "runtime");
     hn_put_string(object, "version", hn_runtime_version(runtime));
     hn_put_string(object, "path", hn_runtime_path(runtime));
-    put_strings(object, "providers", hn_runtime_providers(runtime));
+    hn_put_strings(object, "providers", hn_runtime_providers(runtime));
     json_t *list = hn_put_array(result, "providers");
     hn_probe_providers(arena, runtime, options, list);
     for (size_t i = 0; i < json_array_size(list) && options->target.providers.count; i++)
@@ -43,7 +36,7 @@ void hn_report_machine(const hn_options *options, json_t *result)
     hn_put_string(cpu, "name", machine.processor);
     hn_put_int(cpu, "cores", machine.cores);
     hn_put_int(cpu, "threads", machine.processors);
-    put_strings(cpu, "extensions", machine.extensions);
+    hn_put_strings(cpu, "extensions", machine.extensions);
     hn_put_int(result, "memory_bytes", (int64_t)machine.memory);
     put_runtime(scratch, options, result);
     hn_arena_free(scratch);

@@ -162,8 +162,7 @@ static void put_rules(const job *j, bool with_places, json_t *list)
             if (with_places)
                 hn_put_array(*slot, "at");
         }
-        json_t *count = hn_get(*slot, "count");
-        json_integer_set(count, json_integer_value(count) + 1);
+        hn_put_one_more(*slot, "count");
         if (with_places && (*change->node || *change->value))
             hn_put_string(hn_get(*slot, "at"), NULL, *change->node ? change->node : change->value);
     }
@@ -200,7 +199,7 @@ static void put_explanation(const job *j, json_t *why)
 }
 
 /* `verdict` is NULL if none was sought. */
-static void put_verification(const hn_verdict *verdict, json_t *out)
+static void put_verification(const hn_verification *verdict, json_t *out)
 {
     const char *status = !verdict              ? "skipped"
                          : verdict->unverified ? "not_verified"
@@ -229,7 +228,7 @@ static void put_verification(const hn_verdict *verdict, json_t *out)
     }
 }
 
-static void put_result(const job *j, bool dry_run, const hn_verdict *verdict, json_t *result)
+static void put_result(const job *j, bool dry_run, const hn_verification *verdict, json_t *result)
 {
     const hn_model *before = j->original, *after = j->candidate.model;
     hn_put_bool(result, "dry_run", dry_run);
@@ -247,14 +246,14 @@ static void put_result(const job *j, bool dry_run, const hn_verdict *verdict, js
     put_verification(verdict, hn_put_object(result, "verification"));
 }
 
-static hone_status verify(job *j, hn_verdict *verdict, hone_error *err)
+static hone_status verify(job *j, hn_verification *verdict, hone_error *err)
 {
     if (runtime_of(j)) {
         hn_log(&j->options->logger, HONE_LOG_INFO, "verify", "comparing with the original");
         HN_TRY(hn_verify(j->arena, j->runtime, j->original, &j->recipe, j->options, &j->candidate,
                          verdict, err));
     } else {
-        *verdict = (hn_verdict){.unverified = j->runtime_error.message};
+        *verdict = (hn_verification){.unverified = j->runtime_error.message};
     }
     return HONE_OK;
 }
@@ -336,7 +335,7 @@ static hone_status optimize(job *j, json_t *result, hone_error *err)
     bool dry_run = options->check_optim || options->why, verifies = !dry_run && !options->no_verify;
     if (!options->why && j->recipe.enabled[HN_CAP_USER_RULES])
         hn_warn_of_idle_rules(options, &j->candidate.journal.changes);
-    hn_verdict verdict;
+    hn_verification verdict;
     if (verifies)
         HN_TRY(verify(j, &verdict, err));
     put_result(j, dry_run, verifies ? &verdict : NULL, result);
@@ -361,25 +360,4 @@ hone_status hn_optimize(const hn_model *model, const hn_options *options, hn_mod
         hn_model_free(j.candidate.model);
     hn_arena_free(j.arena);
     return status;
-}
-
-void hn_list_capabilities(json_t *result)
-{
-    hn_arena *scratch = hn_arena_new();
-    hn_rules rules = hn_all_rules(scratch);
-    json_t *list = hn_put_array(result, "capabilities");
-    for (int i = 0; i < HN_CAP_COUNT; i++) {
-        const hn_capability_info *info = &hn_capabilities[i];
-        json_t *entry = hn_put_object(list, NULL);
-        hn_put_string(entry, "name", info->name);
-        hn_put_string(entry, "summary", info->summary);
-        hn_put_string(entry, "level", info->use == HN_BY_LEVEL ? hn_level_name(info->level) : NULL);
-        hn_put_bool(entry, "needs_provider", info->level == HN_LEVEL_ALL);
-        hn_put_bool(entry, "changes_results", info->use == HN_CHANGES_RESULTS);
-        json_t *names = hn_put_array(entry, "rules");
-        for (size_t k = 0; k < rules.count; k++)
-            if (rules.items[k]->capability == i)
-                hn_put_string(names, NULL, rules.items[k]->name);
-    }
-    hn_arena_free(scratch);
 }

@@ -15,6 +15,4 @@ hone_status hn_optimize(const hn_model *model, const hn_options *options, hn_mod
 hone_status hn_rehearse(hn_arena *arena, const hn_model *model, const hn_options *options,
                         hn_model **out, hn_changes *changes, hone_error *err);
 
-void hn_list_capabilities(json_t *result);
-
 #endif

@@ -1,5 +1,7 @@
 #include "pipeline/optimize_choices.h"
 
+#include "passes/optimizer.h"
+#include "passes/rules.h"
 #include "pipeline/config.h"
 #include "pipeline/config_keys.h"
 
@@ -97,4 +99,25 @@ hone_status hn_choose_capabilities(const hn_options *options, hn_choices *out, h
     if (!options->provider)
         set_aside_target_capabilities(options, out);
     return options->why ? find(options->why, HONE_ERROR_ARGUMENT, &out->explained, err) : HONE_OK;
+}
+
+void hn_list_capabilities(json_t *result)
+{
+    hn_arena *scratch = hn_arena_new();
+    hn_rules rules = hn_all_rules(scratch);
+    json_t *list = hn_put_array(result, "capabilities");
+    for (int i = 0; i < HN_CAP_COUNT; i++) {
+        const hn_capability_info *info = &hn_capabilities[i];
+        json_t *entry = hn_put_object(list, NULL);
+        hn_put_string(entry, "name", info->name);
+        hn_put_string(entry, "summary", info->summary);
+        hn_put_string(entry, "level", info->use == HN_BY_LEVEL ? hn_level_name(info->level) : NULL);
+        hn_put_bool(entry, "needs_provider", info->level == HN_LEVEL_ALL);
+        hn_put_bool(entry, "changes_results", info->use == HN_CHANGES_RESULTS);
+        json_t *names = hn_put_array(entry, "rules");
+        for (size_t k = 0; k < rules.count; k++)
+            if (rules.items[k]->capability == i)
+                hn_put_string(names, NULL, rules.items[k]->name);
+    }
+    hn_arena_free(scratch);
 }

@@ -3,6 +3,7 @@
 #define HN_PIPELINE_OPTIMIZE_CHOICES_H
 
 #include "passes/capabilities.h"
+#include "pipeline/document.h"
 #include "pipeline/options.h"
 
 typedef struct hn_choices {
@@ -12,5 +13,8 @@ typedef struct hn_choices {
 } hn_choices;
 
 hone_status hn_choose_capabilities(const hn_options *options, hn_choices *out, hone_error *err);
+
+/* Puts "capabilities": each with its level and its rules. */
+void hn_list_capabilities(json_t *result);
 
 #endif

@@ -56,17 +56,15 @@ static hone_status optimize(hn_arena *arena, const hn_model *model, const hn_set
     hone_status status = hn_open_as_saved(own, setup->runtime, model, options, &session, err);
     hn_arena_free(own);
     HN_TRY(status);
-    return hn_model_open(options.save_as, out, err);
+    return hn_model_open_in(arena, options.save_as, out, err);
 }
 
 static void put_counts(hn_arena *arena, json_t *object, const hn_model *model)
 {
     hn_put_int(object, "nodes", (int64_t)hn_graph_count_deep(model->graph));
     json_t *counts = hn_put_object(object, "operators");
-    HN_EACH_NODE_DEEP (node, model->graph) {
-        const char *name = hn_operator_name(arena, node);
-        hn_put_int(counts, name, hn_get_int(counts, name) + 1);
-    }
+    HN_EACH_NODE_DEEP (node, model->graph)
+        hn_put_one_more(counts, hn_operator_name(arena, node));
 }
 
 hone_status hn_put_level(json_t *object, const hn_model *model, const hn_setup *setup,
@@ -92,7 +90,6 @@ hone_status hn_put_level(json_t *object, const hn_model *model, const hn_setup *
         status = hn_model_save(optimized, path, (hn_save_options){0}, NULL, err);
         hn_put_string(object, "path", path);
     }
-    hn_model_free(optimized);
     hn_arena_free(scratch);
     return status;
 }

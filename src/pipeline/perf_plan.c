@@ -70,7 +70,7 @@ static hn_setup setup_of(hn_arena *arena, hn_options options, const hn_runtime *
 {
     options.provider = provider;
     hn_setup setup = {runtime, provider, "cpu", HN_LEVEL_ALL,
-                      .session = hn_bench_session(&(hn_bench){arena, &options, runtime})};
+                      .session = hn_session_on(hn_target_provider(&options), &options)};
     setup.session.bind_on_device = options.run.bind_on_device;
     if (hn_is_cpu_provider(provider))
         return setup;
@@ -155,16 +155,16 @@ static const char *rehearse(hn_arena *arena, const hn_options *options, const hn
                             const hn_model *model)
 {
     hn_child child;
-    if (!hn_model_is_saved(model) || !hn_child_begin(arena, options, "perf", &child))
+    if (!hn_model_is_saved(model) || !hn_child_begin(arena, options, "perf", &child) ||
+        hn_child_add_model(&child, model, NULL) != HONE_OK)
         return NULL;
-    hn_child_add(&child, "model", model->path);
     hn_child_add(&child, "ort-lib", hn_runtime_path(setup->runtime));
     hn_child_add(&child, "ep", setup->provider);
     hn_child_add(&child, "warmup", "0");
     hn_child_add(&child, "iterations", "1");
     hn_child_pass_inputs(&child);
     hn_child_pass(&child, (const char *const[]){"ep-library", "ep-options", "device", "threads",
-                                                "bind", "dim", "shape", "batch-size", NULL});
+                                                "bind", "batch-size", NULL});
     hn_child_end end = hn_child_run(&child, REHEARSAL_SECONDS);
     return end.died ? end.problem : NULL;
 }

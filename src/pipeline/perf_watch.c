@@ -9,22 +9,22 @@ enum { WHOLE = 100 };
 
 static void forward_once(void *user, hone_log_level level, const char *stage, const char *message)
 {
-    hn_watch *watch = user;
+    hn_perf_watch *watch = user;
     if (level == HONE_LOG_WARNING) {
-        for (size_t i = 0; i < watch->warnings.count; i++)
-            if (hn_streq(watch->warnings.items[i], message))
-                return;
+        if (hn_strings_has(watch->warnings, message))
+            return;
         HN_PUSH(watch->arena, watch->warnings, hn_strdup(watch->arena, message));
     }
     watch->logger.write(watch->logger.user, level, stage, message);
 }
 
-hone_status hn_watch_start(hn_arena *arena, hn_options *options, hn_watch *out, hone_error *err)
+hone_status hn_watch_start(hn_arena *arena, hn_options *options, hn_perf_watch *out,
+                           hone_error *err)
 {
-    *out = (hn_watch){.arena = arena,
-                      .logger = options->logger,
-                      .shown_at = hn_wall_time(),
-                      .cpu_then = hn_cpu_time()};
+    *out = (hn_perf_watch){.arena = arena,
+                           .logger = options->logger,
+                           .shown_at = hn_wall_time(),
+                           .cpu_then = hn_cpu_time()};
     if (options->logger.write) {
         options->logger.write = forward_once;
         options->logger.user = out;
@@ -32,7 +32,7 @@ hone_status hn_watch_start(hn_arena *arena, hn_options *options, hn_watch *out, 
     return options->measure.monitor ? hn_sampler_start(arena, &out->sampler, err) : HONE_OK;
 }
 
-void hn_watch_begin(hn_watch *watch, const char *task, size_t steps)
+void hn_watch_begin(hn_perf_watch *watch, const char *task, size_t steps)
 {
     watch->task = task;
     watch->steps = steps;
@@ -40,13 +40,13 @@ void hn_watch_begin(hn_watch *watch, const char *task, size_t steps)
     hn_progress(&watch->logger, task, 0, WHOLE);
 }
 
-void hn_watch_step(hn_watch *watch, size_t step)
+void hn_watch_step(hn_perf_watch *watch, size_t step)
 {
     watch->step = step;
     hn_watch_tick(watch, 0);
 }
 
-void hn_watch_end(hn_watch *watch)
+void hn_watch_end(hn_perf_watch *watch)
 {
     hn_progress(&watch->logger, watch->task, WHOLE, WHOLE);
 }
@@ -54,7 +54,7 @@ void hn_watch_end(hn_watch *watch)
 /* Where no bar can be redrawn, the monitor writes a line each second. */
 void hn_watch_tick(void *user, double done)
 {
-    hn_watch *watch = user;
+    hn_perf_watch *watch = user;
     double now = hn_wall_time(), elapsed = now - watch->shown_at;
     if (elapsed < (watch->logger.progress ? 0.2 : 1))
         return;
@@ -78,7 +78,7 @@ static double cpu_percent(const hn_usage_sample *from, const hn_usage_sample *to
     return 100 * (to->cpu_time - from->cpu_time) / (to->time - from->time);
 }
 
-void hn_watch_finish(hn_watch *watch, json_t *result)
+void hn_watch_finish(hn_perf_watch *watch, json_t *result)
 {
     if (!watch->sampler)
         return;

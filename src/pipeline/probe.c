@@ -45,7 +45,7 @@ static hone_status try_small_model(const hn_runtime *runtime, hn_provider provid
     return status;
 }
 
-static json_t *put_provider(json_t *list, const hn_provider_info *info)
+static void put_provider(json_t *list, const hn_provider_info *info)
 {
     static const char *const statuses[] = {"unavailable", "compiles", "runs"};
     json_t *entry = hn_put_object(list, NULL);
@@ -64,13 +64,12 @@ static json_t *put_provider(json_t *list, const hn_provider_info *info)
         hn_put_bool(device, "compile_only", d->compile_only);
         hn_put_bool(device, "emulated", d->emulated);
     }
-    return entry;
 }
 
-json_t *hn_put_absent_provider(hn_arena *arena, const char *name, json_t *list)
+void hn_put_absent_provider(hn_arena *arena, const char *name, json_t *list)
 {
     const char *problem = hn_format(arena, "it is not installed. %s", hn_way_to_get(arena, name));
-    return put_provider(list, &(hn_provider_info){name, .problem = problem});
+    put_provider(list, &(hn_provider_info){name, .problem = problem});
 }
 
 static void probe_here(hn_arena *arena, const hn_runtime *runtime, const hn_options *options,

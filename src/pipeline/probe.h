@@ -12,7 +12,7 @@
 void hn_probe_providers(hn_arena *arena, const hn_runtime *runtime, const hn_options *options,
                         json_t *list);
 
-/* Adds the same for a provider that is not installed, and gives that object. */
-json_t *hn_put_absent_provider(hn_arena *arena, const char *name, json_t *list);
+/* Adds the same for a provider that is not installed. */
+void hn_put_absent_provider(hn_arena *arena, const char *name, json_t *list);
 
 #endif

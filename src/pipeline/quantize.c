@@ -25,7 +25,7 @@ hone_status hn_quantize_plan(hn_quantize_job *job, hone_error *err)
 }
 
 /* With statistics from files the same quarter judges, as they may stem from the same samples. */
-hn_sample_use hn_quantize_sample_use(const hn_quantize_job *job)
+static hn_sample_use sample_use(const hn_quantize_job *job)
 {
     const hn_options *options = job->options;
     if (options->no_verify)
@@ -142,8 +142,7 @@ static hone_status open_judge(const hn_quantize_job *job, hn_judge *judge, hone_
     }
     hn_options *on_cpu = HN_COPY(job->arena, hn_options, options, 1);
     on_cpu->provider = HN_CPU_PROVIDER;
-    HN_TRY(
-        hn_judge_open(job->arena, job->original, on_cpu, hn_quantize_sample_use(job), judge, err));
+    HN_TRY(hn_judge_open(job->arena, job->original, on_cpu, sample_use(job), judge, err));
     judge->candidates.optimize =
         job->recipe.mode != HN_QUANT_STATIC || hn_is_cpu_provider(options->provider);
     return HONE_OK;

@@ -23,9 +23,6 @@ typedef struct hn_quantize_job {
 /* Settles the recipe, and refuses flags that do not fit it. */
 hone_status hn_quantize_plan(hn_quantize_job *job, hone_error *err);
 
-/* What to open the judge for. */
-hn_sample_use hn_quantize_sample_use(const hn_quantize_job *job);
-
 /* Calibrates and quantizes `clean`, an optimized form of the original, and says in `result` what
  * was done. *out lives as long as the job's arena, and is NULL if there is nothing to quantize. If
  * the search fails, it has every layer quantized. */

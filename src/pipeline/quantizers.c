@@ -94,16 +94,10 @@ hone_status hn_model_as_qdq(const hn_model *model, hn_model **out, hone_error *e
     return status;
 }
 
-static hn_model *clone_into(hn_arena *arena, const hn_model *model)
-{
-    hn_model *copy = hn_model_clone_in(arena, model);
-    return copy;
-}
-
 hone_status hn_quantizer_open(hn_arena *arena, const hn_model *model, const hn_options *options,
                               const hn_quant_recipe *recipe, hn_quantizer *out, hone_error *err)
 {
-    hn_model *copy = clone_into(arena, model);
+    hn_model *copy = hn_model_clone_in(arena, model);
     *out = (hn_quantizer){.options = options, .recipe = recipe, .model = copy};
     out->converted = hn_quantizer_scope(arena, out);
     HN_TRY(hn_graph_sort(copy->graph, err));
@@ -149,7 +143,7 @@ hn_watches hn_quantizer_watches(hn_arena *arena, const hn_quantizer *quantizer)
 hone_status hn_quantizer_run(const hn_quantizer *quantizer, hn_quant_scope *scope, hn_model **out,
                              hone_error *err)
 {
-    *out = clone_into(scope->arena, quantizer->model);
+    *out = hn_model_clone_in(scope->arena, quantizer->model);
     infer(*out);
     return modes[quantizer->recipe->mode].quantize(*out, scope, quantizer->recipe,
                                                    quantizer->calibration, err);

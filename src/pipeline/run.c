@@ -48,10 +48,8 @@ static hone_status put_sample(const runner *r, hn_arena *scratch, size_t index,
                               hone_error *err)
 {
     put_sources(sample, r->dataset, index);
-    json_t *shapes = hn_put_object(sample, "inputs"), *list = hn_put_array(sample, "outputs");
-    for (size_t i = 0; i < inputs->count; i++)
-        hn_put_string(shapes, inputs->items[i].name,
-                      hn_datum_describe(scratch, &inputs->items[i].datum));
+    hn_put_inputs(sample, inputs);
+    json_t *list = hn_put_array(sample, "outputs");
     bool ranked = false;
     for (size_t i = 0; i < outputs->count; i++) {
         json_t *output = hn_put_object(list, NULL);

@@ -17,7 +17,7 @@ static const char *const perf_flags[] = {"warmup",     "duration", "loads",
                                          "batch-size", "levels",   NULL};
 
 /* A line of a log file is "TIME LEVEL STAGE: MESSAGE". */
-static void relay_log(hn_arena *arena, const hn_trial *trial, const char *path)
+static void relay_log(hn_arena *arena, const hn_run_trial *trial, const char *path)
 {
     const hn_mapping *file;
     if (hn_file_map(arena, path, &file, NULL) != HONE_OK)
@@ -34,7 +34,7 @@ static void relay_log(hn_arena *arena, const hn_trial *trial, const char *path)
 }
 
 /* For a host of the library that has no hone program beside it. */
-static hn_child_end try_here(hn_arena *arena, const hn_trial *trial, bool timed)
+static hn_child_end try_here(hn_arena *arena, const hn_run_trial *trial, bool timed)
 {
     hn_options options = trial->options;
     options.logger.progress = NULL;
@@ -42,22 +42,19 @@ static hn_child_end try_here(hn_arena *arena, const hn_trial *trial, bool timed)
     hn_put_bool(end.result, "passed", true);
     hone_error why;
     hn_model *model;
-    hone_status status = hn_model_open(trial->path, &model, &why);
-    if (status == HONE_OK) {
+    hone_status status = hn_model_open_in(arena, trial->path, &model, &why);
+    if (status == HONE_OK)
         status = timed ? hn_perf(model, NULL, &options, end.result, &why)
                        : hn_run_model(arena, model, &options, end.result, &(hn_outputs){0}, &why);
-        hn_model_free(model);
-    }
     return status == HONE_OK ? end : (hn_child_end){.problem = hn_strdup(arena, why.message)};
 }
 
-static hn_child_end attempt(hn_arena *arena, const hn_trial *trial, bool timed)
+static hn_child_end attempt(hn_arena *arena, const hn_run_trial *trial, bool timed)
 {
     hn_child child;
     if (trial->problem)
         return (hn_child_end){.problem = trial->problem};
-    if (trial->options.held_samples ||
-        !hn_child_begin(arena, &trial->options, timed ? "perf" : "run", &child))
+    if (!hn_child_begin(arena, &trial->options, timed ? "perf" : "run", &child))
         return try_here(arena, trial, timed);
     hn_child_add(&child, "model", trial->path);
     hn_child_pass(&child, hn_target_runtime_flags);
@@ -75,7 +72,7 @@ static hn_child_end attempt(hn_arena *arena, const hn_trial *trial, bool timed)
     return end;
 }
 
-static json_t *put_row(json_t *rows, const hn_trial *trial, const char *reason)
+static json_t *put_row(json_t *rows, const hn_run_trial *trial, const char *reason)
 {
     json_t *row = hn_put_object(rows, NULL);
     hn_put_string(row, "model", trial->name);
@@ -102,7 +99,7 @@ static const char *first_wrong_output(hn_arena *arena, const json_t *expected)
     return NULL;
 }
 
-static void put_run(hn_arena *arena, json_t *rows, const hn_trial *trial, const json_t *result)
+static void put_run(hn_arena *arena, json_t *rows, const hn_run_trial *trial, const json_t *result)
 {
     static const char *const conditions[] = {"provider", "runtime_version", "bind", "iterations"};
     const json_t *expected = hn_get(result, "expected");
@@ -114,7 +111,7 @@ static void put_run(hn_arena *arena, json_t *rows, const hn_trial *trial, const 
 }
 
 /* One timing may cover several providers, runtimes, levels and batch sizes. */
-static void put_timings(json_t *rows, const hn_trial *trial, const json_t *result)
+static void put_timings(json_t *rows, const hn_run_trial *trial, const json_t *result)
 {
     static const char *const conditions[] = {"provider", "runtime_version", "level", "batch_size"};
     const json_t *all = hn_get(result, "rows");
@@ -140,7 +137,7 @@ static hone_status try_all(hn_arena *arena, const char *path, bool timed, const 
                            json_t *result, hone_error *err)
 {
     const hn_runtime *runtime;
-    hn_trials trials;
+    hn_run_trials trials;
     if (options->held_samples)
         return hn_fail(
             err, HONE_ERROR_ARGUMENT,
@@ -153,7 +150,7 @@ static hone_status try_all(hn_arena *arena, const char *path, bool timed, const 
     hn_put_bool(result, "timed", timed);
     json_t *rows = hn_put_array(result, "rows");
     for (size_t i = 0; i < trials.count; i++) {
-        const hn_trial *trial = &trials.items[i];
+        const hn_run_trial *trial = &trials.items[i];
         hn_progress(&options->logger, timed ? "timing" : "running", i, trials.count);
         hn_log(&options->logger, HONE_LOG_DEBUG, "run", "%s: starting on %s", trial->name,
                trial->data ? trial->data : "generated inputs");

@@ -16,20 +16,22 @@ static bool is_model_name(const char *path)
     return hn_ends_with_nocase(name, ".onnx") || hn_ends_with_nocase(name, ".onnxtxt");
 }
 
-static hone_status find_models(hn_arena *arena, const char *path, hn_trials *out, hone_error *err)
+static hone_status find_models(hn_arena *arena, const char *path, hn_run_trials *out,
+                               hone_error *err)
 {
     if (!hn_path_exists(path))
         return hn_fail(err, HONE_ERROR_IO, "there is no file or folder '%s'", path);
     if (!hn_path_is_folder(path)) {
-        HN_PUSH(arena, *out, (hn_trial){path, .name = hn_path_name(path)});
+        HN_PUSH(arena, *out, (hn_run_trial){path, .name = hn_path_name(path)});
         return HONE_OK;
     }
     hn_strings names;
     HN_TRY(hn_folder_walk(arena, path, &names, err));
     for (size_t i = 0; i < names.count; i++)
         if (is_model_name(names.items[i]))
-            HN_PUSH(arena, *out,
-                    (hn_trial){hn_path_join(arena, path, names.items[i]), .name = names.items[i]});
+            HN_PUSH(
+                arena, *out,
+                (hn_run_trial){hn_path_join(arena, path, names.items[i]), .name = names.items[i]});
     if (out->count == 0)
         return hn_fail(err, HONE_ERROR_IO, "'%s' holds no .onnx, .onnxtxt or .pb models", path);
     return HONE_OK;
@@ -68,7 +70,7 @@ static const char *own_data(hn_arena *arena, const char *model, const char **sho
     return NULL;
 }
 
-static hone_status choose_data(hn_arena *arena, hn_trial *trial, hone_error *err)
+static hone_status choose_data(hn_arena *arena, hn_run_trial *trial, hone_error *err)
 {
     trial->data = trial->options.input_data;
     if (trial->data || hn_wants_pictures(&trial->options.image))
@@ -130,20 +132,20 @@ static hone_status set_gpu(hn_arena *arena, hn_options *options, const char *kin
 }
 
 /* Adds to `out` a copy of the trial for each combination of this variation and the earlier ones. */
-static void vary(hn_arena *arena, const hn_trial *base, const hn_variation *variation,
-                 hn_trials *out)
+static void vary(hn_arena *arena, const hn_run_trial *base, const hn_variation *variation,
+                 hn_run_trials *out)
 {
     if (!variation) {
         HN_PUSH(arena, *out, *base);
         return;
     }
-    hn_trials earlier = {0};
+    hn_run_trials earlier = {0};
     vary(arena, base, variation->earlier, &earlier);
     for (size_t i = 0; i < earlier.count * variation->values.count; i++) {
-        const hn_trial *from = &earlier.items[i / variation->values.count];
+        const hn_run_trial *from = &earlier.items[i / variation->values.count];
         const char *name = variation->name;
         const char *value = variation->values.items[i % variation->values.count];
-        hn_trial trial = *from;
+        hn_run_trial trial = *from;
         trial.options = hn_options_copy(arena, &from->options);
         trial.varied.items = HN_COPY(arena, hn_given, from->varied.items, from->varied.count);
         trial.varied.capacity = trial.varied.count;
@@ -162,13 +164,13 @@ static void vary(hn_arena *arena, const hn_trial *base, const hn_variation *vari
 }
 
 hone_status hn_plan_trials(hn_arena *arena, const char *path, const hn_options *options,
-                           hn_trials *out, hone_error *err)
+                           hn_run_trials *out, hone_error *err)
 {
-    hn_trials models = {0};
+    hn_run_trials models = {0};
     HN_TRY(find_models(arena, path, &models, err));
-    if (options->input_data && !options->held_samples && !hn_path_exists(options->input_data))
+    if (options->input_data && !hn_path_exists(options->input_data))
         return hn_fail(err, HONE_ERROR_IO, "there is no file or folder '%s'", options->input_data);
-    *out = (hn_trials){0};
+    *out = (hn_run_trials){0};
     bool *used = HN_ARRAY(arena, bool, options->given.count);
     for (size_t i = 0; i < models.count; i++) {
         models.items[i].options = with_own_sizes(arena, options, models.items[i].path, used);

@@ -8,9 +8,7 @@ enum { TRIAL_SAMPLES = 4 };
 /* Another provider is held to the model as it is written, and not to the CPU's integer kernels. */
 static hn_session_options reference_session(const hn_options *options)
 {
-    hn_session_options wanted = HN_SESSION_DEPLOYED;
-    wanted.threads = (int)options->threads;
-    wanted.provider = hn_target_reference(options);
+    hn_session_options wanted = hn_session_on(hn_target_reference(options), options);
     wanted.optimize = wanted.provider.name || hn_is_cpu_provider(options->provider);
     return wanted;
 }

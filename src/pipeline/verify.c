@@ -2,6 +2,7 @@
 
 #include "measure/baseline.h"
 #include "measure/pins.h"
+#include "pipeline/bench.h"
 
 /* A rule that is wrong this often is left out everywhere, rather than hunted place by place. */
 enum { MOST_BANS_OF_A_RULE = 3 };
@@ -11,7 +12,7 @@ typedef struct {
     const hn_runtime *runtime;
     const hn_model *original;
     const hn_options *options;
-    hn_verdict *verdict;
+    hn_verification *verdict;
     hn_samples *samples;
     const hn_baseline *baseline;
     hn_pins pins; /* none, unless the model amplifies rounding */
@@ -26,18 +27,11 @@ typedef struct {
 static hone_status open_samples(verifier *v, hone_error *err)
 {
     const hn_options *options = v->options;
-    hn_sample_options wanted = {.path = options->input_data,
-                                .held = options->held_samples,
-                                .image = options->image,
-                                .count = (size_t)options->samples,
-                                .seed = (uint64_t)options->seed,
-                                .sizes = &options->sizes,
-                                .purpose = HN_FOR_COMPARING,
-                                .logger = &options->logger};
     /* Every sample's outputs stay in memory, and a few tell as much as a thousand. */
-    if (wanted.path && !wanted.count)
-        wanted.count = 8;
-    return hn_samples_open(v->arena, v->original, wanted, &v->samples, err);
+    size_t usual = options->input_data ? 8 : 0;
+    return hn_bench_open_samples(
+        &(hn_bench){v->arena, options, v->runtime}, v->original, HN_FOR_COMPARING,
+        options->samples ? (size_t)options->samples : usual, &v->samples, err);
 }
 
 static hone_status open_session(const verifier *v, hn_arena *arena, const hn_model *model,
@@ -248,9 +242,9 @@ static hone_status mend(const verifier *v, const hn_recipe *recipe, hn_candidate
 
 hone_status hn_verify(hn_arena *arena, const hn_runtime *runtime, const hn_model *original,
                       const hn_recipe *recipe, const hn_options *options, hn_candidate *candidate,
-                      hn_verdict *verdict, hone_error *err)
+                      hn_verification *verdict, hone_error *err)
 {
-    *verdict = (hn_verdict){0};
+    *verdict = (hn_verification){0};
     verifier v = {arena, runtime, original, options, .verdict = verdict};
     hone_error why;
     hone_status status = open_samples(&v, &why);

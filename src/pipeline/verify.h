@@ -12,7 +12,7 @@ typedef struct hn_candidate {
     hn_journal journal;
 } hn_candidate;
 
-typedef struct hn_verdict {
+typedef struct hn_verification {
     const char *unverified;   /* why nothing could be proved, or NULL */
     bool equivalent;          /* false only where a capability that changes results fired */
     hn_comparison comparison; /* of the model delivered, from its inputs to its outputs */
@@ -22,12 +22,12 @@ typedef struct hn_verdict {
     double runtime_drift;
     bool held_back[HN_CAP_COUNT]; /* right, but left out of such a model to keep its outputs */
     hn_changes banned;
-} hn_verdict;
+} hn_verification;
 
 /* `candidate` is what `recipe` makes of `original`. It is replaced if a rewrite must be left out,
  * and is the caller's to free in any case. The verdict lives in `arena`. */
 hone_status hn_verify(hn_arena *arena, const hn_runtime *runtime, const hn_model *original,
                       const hn_recipe *recipe, const hn_options *options, hn_candidate *candidate,
-                      hn_verdict *verdict, hone_error *err);
+                      hn_verification *verdict, hone_error *err);
 
 #endif

@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "report/parts.h"
 
-enum { MOST_OPERATORS = 8, MOST_PLACES = 3, COLUMNS_PER_TABLE = 5 };
+enum { MOST_OPERATORS = 8, COLUMNS_PER_TABLE = 5 };
 
 static const char *const verdicts[] = {"supported", "partial", "unsupported", "unknown"};
 
@@ -192,15 +192,10 @@ static void print_side_by_side(hn_text *out, const json_t *result)
 
 static void print_check(hn_text *out, const json_t *check)
 {
-    const json_t *places = hn_get(check, "at");
     hn_print_line(out, "  %s: %s%s", hn_get_string(check, "capability"),
                   hn_show_plural(out, hn_get_int(check, "count"), "time"),
                   hn_get_bool(check, "fires") ? "" : ", but left out for this provider");
-    for (size_t i = 0; i < json_array_size(places) && i < MOST_PLACES; i++)
-        hn_print_line(out, "      %s", json_string_value(json_array_get(places, i)));
-    if (json_array_size(places) > MOST_PLACES)
-        hn_print_line(out, "      and %zu more, which --json lists",
-                      json_array_size(places) - MOST_PLACES);
+    hn_print_places(out, check);
     hn_text support = {.arena = out->arena};
     const char *provider;
     json_t *verdict;

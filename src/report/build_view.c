@@ -13,8 +13,8 @@ static void add_stage(hn_table *table, const char *name, const json_t *stage, bo
            hn_get(stage, "nodes") ? hn_show_count(out, hn_get_int(stage, "nodes")) : "-",
            hn_show_bytes(out, hn_get_int(stage, "bytes")),
            hn_show_cosine(out, hn_get_real(hn_get(stage, "comparison"), "cosine")),
-           hn_show_milliseconds(out, hn_get_real(hn_get(stage, "latency_ms"), "p50")),
-           speedup ? show_speedup(out, speedup) : "", chosen ? "<- chosen" : "");
+           hn_show_latency(out, stage), speedup ? show_speedup(out, speedup) : "",
+           chosen ? "<- chosen" : "");
 }
 
 static void print_stages(hn_text *out, json_t *stages, const char *chosen)
@@ -31,17 +31,12 @@ static void print_stages(hn_text *out, json_t *stages, const char *chosen)
     hn_print_gap(out);
 }
 
-static const char *show_latency(const hn_text *out, const json_t *stage)
-{
-    return hn_show_milliseconds(out, hn_get_real(hn_get(stage, "latency_ms"), "p50"));
-}
-
 static void print_speed(hn_text *out, const json_t *original, const json_t *chosen)
 {
     const json_t *speedup = hn_get(chosen, "speedup");
     if (speedup)
         hn_print_field(out, "Speed", "%s (%s -> %s)", show_speedup(out, speedup),
-                       show_latency(out, original), show_latency(out, chosen));
+                       hn_show_latency(out, original), hn_show_latency(out, chosen));
 }
 
 static void print_size(hn_text *out, const json_t *original, const json_t *shipped)

@@ -1,5 +1,6 @@
 /* A run over a folder: a row for each model. */
 #include "report/csv.h"
+#include "report/parts.h"
 #include "report/views.h"
 
 #define FIGURES "%8s %8s %9s %8s %9s"
@@ -42,8 +43,7 @@ static const char *show_outcome(const hn_text *out, const json_t *row)
             out->arena, FIGURES, hn_show_milliseconds(out, hn_get_real(timing, "load_ms")),
             hn_show_milliseconds(out, hn_get_real(timing, "bind_ms")),
             hn_show_milliseconds(out, hn_get_real(timing, "first_run_ms")),
-            hn_show_milliseconds(out, hn_get_real(hn_get(timing, "latency_ms"), "p50")),
-            hn_show_bytes(out, hn_get_int(row, "peak_memory_bytes")));
+            hn_show_latency(out, timing), hn_show_bytes(out, hn_get_int(row, "peak_memory_bytes")));
     return hn_format(out->arena, "%s %s%s%s",
                      hn_show_plural(out, hn_get_int(row, "samples"), "sample"),
                      hn_get(row, "data") ? "of " : "generated", hn_get_string(row, "data"),

@@ -1,16 +1,5 @@
 #include "report/parts.h"
 
-static void print_places(hn_text *out, const json_t *rule)
-{
-    const size_t most_shown = 3;
-    const json_t *places = hn_get(rule, "at");
-    size_t count = json_array_size(places);
-    for (size_t i = 0; i < count && i < most_shown; i++)
-        hn_print_line(out, "      %s", json_string_value(json_array_get(places, i)));
-    if (count > most_shown)
-        hn_print_line(out, "      and %zu more, which --json lists", count - most_shown);
-}
-
 /* `only` is a capability, or NULL for all. Returns how many rules it printed. */
 static size_t print_dry_run(hn_text *out, const json_t *result, const char *only)
 {
@@ -22,7 +11,7 @@ static size_t print_dry_run(hn_text *out, const json_t *result, const char *only
         hn_print_line(out, "  %s: %s, %s", hn_get_string(rule, "capability"),
                       hn_get_string(rule, "rule"),
                       hn_show_plural(out, hn_get_int(rule, "count"), "time"));
-        print_places(out, rule);
+        hn_print_places(out, rule);
         printed++;
     }
     return printed;
@@ -139,13 +128,9 @@ static void print_totals(hn_text *out, const json_t *result)
                       hn_get(opset, "raised_for") ? ", for " : "",
                       hn_get_string(opset, "raised_for"));
     const json_t *lacking = hn_get(result, "lacking_operators");
-    hn_text names = {.arena = out->arena};
-    for (size_t i = 0; i < json_array_size(lacking); i++)
-        hn_text_printf(&names, "%s%s", i ? ", " : "",
-                       json_string_value(json_array_get(lacking, i)));
-    if (names.size)
+    if (json_array_size(lacking))
         hn_print_wrapped(out, "The target lacks: ", "%s; `hone analyze` says where",
-                         hn_text_string(&names));
+                         hn_show_list(out, lacking));
 }
 
 void hn_view_optimize(hn_text *out, const json_t *result)

@@ -144,7 +144,7 @@ static void add_candidates(hn_text *out, const json_t *candidates)
         hn_html_figure(out, hn_show_whole(out, hn_get_real(c, "nodes")));
         hn_html_figure(out, hn_show_size(out, hn_get_real(c, "bytes")));
         hn_html_figure(out, hn_show_cosine(out, hn_get_real(hn_get(c, "comparison"), "cosine")));
-        hn_html_figure(out, hn_show_milliseconds(out, hn_get_real(hn_get(c, "latency_ms"), "p50")));
+        hn_html_figure(out, hn_show_latency(out, c));
         hn_html_figure(out, speedup ? hn_show_speedup(out, speedup) : "-");
         hn_html_cell(out, hn_get_string(c, "outcome"));
     }

@@ -123,3 +123,19 @@ void hn_print_on_provider(hn_text *out, const json_t *result)
     else if (record)
         hn_print_field(out, "Provider", "not checked: %s", hn_get_string(record, "not_checked"));
 }
+
+void hn_print_places(hn_text *out, const json_t *rule)
+{
+    const size_t most_shown = 3;
+    const json_t *places = hn_get(rule, "at");
+    size_t count = json_array_size(places);
+    for (size_t i = 0; i < count && i < most_shown; i++)
+        hn_print_line(out, "      %s", json_string_value(json_array_get(places, i)));
+    if (count > most_shown)
+        hn_print_line(out, "      and %zu more, which --json lists", count - most_shown);
+}
+
+const char *hn_show_latency(const hn_text *out, const json_t *record)
+{
+    return hn_show_milliseconds(out, hn_get_real(hn_get(record, "latency_ms"), "p50"));
+}

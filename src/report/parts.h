@@ -7,6 +7,10 @@
 /* The strings of an array, between commas. */
 const char *hn_show_list(const hn_text *out, const json_t *array);
 
+/* The first few places "at" which a rule or a capability fires. */
+void hn_print_places(hn_text *out, const json_t *rule);
+/* The median of a record's "latency_ms". */
+const char *hn_show_latency(const hn_text *out, const json_t *record);
 /* "8 generated samples", from a "comparison". */
 const char *hn_show_samples(const hn_text *out, const json_t *comparison);
 

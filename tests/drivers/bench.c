@@ -238,14 +238,9 @@ static hone_status do_compare(job *j)
     HN_TRY(open_pair(j, &model, &samples, pair));
     hn_dtype precision = hn_model_precision(model);
     hn_comparison comparison;
-    if (flag(j, "streaming")) {
-        HN_TRY(hn_sessions_compare(j->arena, pair[0], precision, pair[1], samples, &comparison,
-                                   &j->err));
-    } else {
-        const hn_baseline *baseline;
-        HN_TRY(hn_baseline_record(j->arena, pair[0], precision, samples, &baseline, &j->err));
-        HN_TRY(hn_baseline_compare(j->arena, baseline, pair[1], &comparison, &j->err));
-    }
+    const hn_baseline *baseline;
+    HN_TRY(hn_baseline_record(j->arena, pair[0], precision, samples, &baseline, &j->err));
+    HN_TRY(hn_baseline_compare(j->arena, baseline, pair[1], &comparison, &j->err));
     put(j, "equivalent", json_boolean(comparison.equivalent));
     put(j, "meets_99", json_boolean(hn_comparison_meets(&comparison, 0.99)));
     for (size_t i = 0; i < comparison.output_count; i++)
