@@ -80,3 +80,26 @@ def nodes(graph):
         for attribute in node.attribute:
             for inner in [attribute.g] if attribute.HasField("g") else attribute.graphs:
                 yield from nodes(inner)
+
+
+def ints(*values):
+    return np.array(values, np.int64)
+
+
+def copy_of(model):
+    return onnx.ModelProto.FromString(model.SerializeToString())
+
+
+def cosine(a, b):
+    a, b = a.astype(float).ravel(), b.astype(float).ravel()
+    return a @ b / np.linalg.norm(a) / np.linalg.norm(b)
+
+
+def operators(model):
+    """Those of the main graph in their order, of a path or a ModelProto."""
+    model = model if isinstance(model, onnx.ModelProto) else onnx.load(model)
+    return [node.op_type for node in model.graph.node]
+
+
+def local_function(text, opset=17, extra=""):
+    return f'<domain: "local", opset_import: ["" : {opset}, "local" : 1{extra}]> {text}\n'

@@ -6,7 +6,7 @@ import onnx
 import pytest
 from inference import infer_all
 from onnx_cases import cases
-from support import parse
+from support import local_function, parse
 
 X = "float[B, S, 8] x"
 LOOP = "g (int64 n, float[B, 4] x) => () {{ y, all = Loop (n, , x) <body = {}> }}"
@@ -23,10 +23,6 @@ def choice(condition, first, second):
         f"then_branch = t () => (float[] p) {{ p = {first} }}, "
         f"else_branch = e () => (float[] q) {{ q = {second} }}> }}"
     )
-
-
-def function(text):
-    return f'<domain: "local", opset_import: ["" : 17, "local" : 1]> {text}'
 
 
 # A graph, and for some of its values the type, with the elements after "=" where they matter.
@@ -111,13 +107,13 @@ PROOFS = {
     ),
     "each_call_has_its_own_shapes": (
         f"g ({X}) => () {{ y = local.Twice <along = 1> (x) z = local.Twice <along = 0> (y) }}"
-        + function("Twice <along> (a) => (b) { b = Concat <axis: int = @along> (a, a) }"),
+        + local_function("Twice <along> (a) => (b) { b = Concat <axis: int = @along> (a, a) }"),
         {"y": "float[B,S*2,8]", "z": "float[B*2,S*2,8]"},
     ),
     "calls_share_no_unknowns": (
         f"""g ({X}, float[B, S, 8] w) => () {{ p = local.Count (x) q = local.Count (w)
             d = Sub (p, q) e = Sub (p, p) }}"""
-        + function("Count (a) => (b) { n = NonZero (a) b = Shape (n) }"),
+        + local_function("Count (a) => (b) { n = NonZero (a) b = Shape (n) }"),
         {"d": "int64[2] = 0,?", "e": "int64[2] = 0,0"},
     ),
     "elements_of_a_sequence_may_differ": (
@@ -200,10 +196,10 @@ def test_deep_loops_and_call_trees_finish(tmp_path):
         inner = f"t{d + 1} = Loop (n, , s{d + 1}) <body = {head} {{ {inner} }}>"
     loops = parse(f"g (int64 n, float[2] s24) => () {{ {inner} }}")
     tree = "".join(
-        function(f"F{i} (a) => (c) {{ b = local.F{i + 1} (a) c = local.F{i + 1} (b) }}")
+        local_function(f"F{i} (a) => (c) {{ b = local.F{i + 1} (a) c = local.F{i + 1} (b) }}")
         for i in range(40)
     )
-    leaf = function("F40 (a) => (b) { b = Relu (a) }")
+    leaf = local_function("F40 (a) => (b) { b = Relu (a) }")
     calls = parse(f"g ({X}) => () {{ y = local.F0 (x) z = local.F35 (x) }}" + tree + leaf)
     first, second = (report["values"] for report in infer_all([loops, calls], tmp_path))
     assert first["t24"]["text"] == "float[]"

@@ -4,11 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from editing import assert_same, assert_stands_in, edit, edit_all
-from support import nodes, normal, parse, session
-
-
-def function(text, opset=17, extra=""):
-    return f'<domain: "local", opset_import: ["" : {opset}, "local" : 1{extra}]> {text}\n'
+from support import local_function, nodes, normal, parse, session
 
 
 def model_of(body, *functions, outputs="float[2,3] y", opset=17):
@@ -28,8 +24,8 @@ def branches(then, otherwise, suffix=""):
     )
 
 
-TWICE = function("twice (a) => (b) { b = Add (a, a) }")
-LEAKY = function("leaky <slope> (a) => (b) { b = LeakyRelu <alpha: float = @slope> (a) }")
+TWICE = local_function("twice (a) => (b) { b = Add (a, a) }")
+LEAKY = local_function("leaky <slope> (a) => (b) { b = LeakyRelu <alpha: float = @slope> (a) }")
 
 INLINED = {
     "twice over": (2, model_of("t = local.twice (x) y = local.twice (t)", TWICE)),
@@ -37,7 +33,7 @@ INLINED = {
         1,
         model_of(
             "t = Neg (x) u = local.f (t) y = Add (u, t)",
-            function("f (y) => (x) { t = Abs (y) x = Mul (t, y) }"),
+            local_function("f (y) => (x) { t = Abs (y) x = Mul (t, y) }"),
         ),
     ),
     "attribute": (1, model_of("y = local.leaky <slope = 0.5> (x)", LEAKY)),
@@ -46,7 +42,9 @@ INLINED = {
         4,
         model_of(
             "t = local.f (x) y = local.f <s = 3.0> (t)",
-            function("f <s: float = 0.25> (a) => (b) { b = local.leaky <slope: float = @s> (a) }"),
+            local_function(
+                "f <s: float = 0.25> (a) => (b) { b = local.leaky <slope: float = @s> (a) }"
+            ),
             LEAKY,
         ),
     ),
@@ -54,18 +52,20 @@ INLINED = {
         1,
         model_of(
             'top = Constant <value = float {0.5}> () y = local.f (x, "", top)',
-            function("f (a, low, high) => (b) { b = Clip (a, low, high) }"),
+            local_function("f (a, low, high) => (b) { b = Clip (a, low, high) }"),
         ),
     ),
     "omitted output": (
         1,
-        model_of('"", y = local.f (x)', function("f (a) => (d, b) { d = Neg (a) b = Exp (d) }")),
+        model_of(
+            '"", y = local.f (x)', local_function("f (a) => (d, b) { d = Neg (a) b = Exp (d) }")
+        ),
     ),
     "output read inside": (
         1,
         model_of(
             "t, u = local.f (x) y = Sub (t, u)",
-            function("f (a) => (b, d) { d = Neg (a) b = Exp (d) }"),
+            local_function("f (a) => (b, d) { d = Neg (a) b = Exp (d) }"),
         ),
     ),
     "call in a subgraph": (
@@ -76,13 +76,15 @@ INLINED = {
         2,
         model_of(
             "y = local.f (x, c)",
-            function(f"f (a, k) => (b) {{ b = If {branches('Neg (a)', 'local.twice (a)')} (k) }}"),
+            local_function(
+                f"f (a, k) => (b) {{ b = If {branches('Neg (a)', 'local.twice (a)')} (k) }}"
+            ),
             TWICE,
         ),
     ),
     "older opset, same operators": (
         1,
-        model_of("y = local.f (x)", function("f (a) => (b) { b = Exp (a) }", opset=13)),
+        model_of("y = local.f (x)", local_function("f (a) => (b) { b = Exp (a) }", opset=13)),
     ),
 }
 
@@ -108,19 +110,21 @@ def run_inlined(tmp_path, model):
 def test_an_output_may_be_an_input_or_repeated(tmp_path):
     model = model_of(
         "u, v, y = local.f (x)",
-        function("f (a) => (a, b, b) { b = Neg (a) }"),
+        local_function("f (a) => (a, b, b) { b = Neg (a) }"),
         outputs="float[2,3] u, float[2,3] v, float[2,3] y",
     )
     assert_same(run_inlined(tmp_path, model), [normal(2, 3), -normal(2, 3), -normal(2, 3)])
 
 
 def test_a_call_may_leave_out_its_last_outputs(tmp_path):
-    model = model_of("y = local.f (x)", function("f (a) => (b, d) { d = Neg (a) b = Abs (d) }"))
+    model = model_of(
+        "y = local.f (x)", local_function("f (a) => (b, d) { d = Neg (a) b = Abs (d) }")
+    )
     assert_same(run_inlined(tmp_path, model), [abs(normal(2, 3))])
 
 
 def test_overloads_are_told_apart(tmp_path):
-    negate = function("twice (a) => (b) { b = Neg (a) }")
+    negate = local_function("twice (a) => (b) { b = Neg (a) }")
     model = model_of("t = local.twice (x) y = local.twice (t)", TWICE, negate)
     model.functions[1].overload = model.graph.node[1].overload = "negative"
     assert_same(run_inlined(tmp_path, model), [-2 * normal(2, 3)])
@@ -130,14 +134,16 @@ def test_a_graph_given_as_an_attribute_is_copied_for_each_reference(tmp_path):
     choose = "b = If <then_branch: graph = @way, else_branch: graph = @way> (k)"
     model = model_of(
         "y = local.f <way = w () => (float[2,3] p) { p = local.twice (x) }> (c)",
-        function(f"f <way> (k) => (b) {{ {choose} }}"),
+        local_function(f"f <way> (k) => (b) {{ {choose} }}"),
         TWICE,
     )
     assert_same(run_inlined(tmp_path, model), [2 * normal(2, 3)])
 
 
 def test_imports_of_a_function_join_the_models(tmp_path):
-    body = function("f (a) => (b) { b = com.microsoft.Gelu (a) }", extra=', "com.microsoft" : 1')
+    body = local_function(
+        "f (a) => (b) { b = com.microsoft.Gelu (a) }", extra=', "com.microsoft" : 1'
+    )
     model = model_of("y = local.f (x)", body)
     expected = session(model).run(None, {"x": normal(2, 3), "c": np.array(True)})
     model.opset_import.pop()
@@ -145,7 +151,9 @@ def test_imports_of_a_function_join_the_models(tmp_path):
 
 
 def test_a_function_that_means_something_else_at_the_models_opset_stays(tmp_path):
-    old = function("old (a) => (b) { s = Softmax <axis = 0> (a) b = local.leaky (s) }", opset=11)
+    old = local_function(
+        "old (a) => (b) { s = Softmax <axis = 0> (a) b = local.leaky (s) }", opset=11
+    )
     model = model_of("t = local.twice (x) y = local.old (t)", TWICE, old, LEAKY)
     edited = edit(tmp_path, "inline", model)
     assert calls(edited.model) == ["old"]
@@ -154,9 +162,11 @@ def test_a_function_that_means_something_else_at_the_models_opset_stays(tmp_path
 
 def chain(length, body):
     """f0 calls f1 as `body` says, and so on down to a Neg."""
-    links = [function(f"f{i} (a, k) => (b) {{ {body(f'local.f{i + 1}')} }}") for i in range(length)]
+    links = [
+        local_function(f"f{i} (a, k) => (b) {{ {body(f'local.f{i + 1}')} }}") for i in range(length)
+    ]
     return model_of(
-        "y = local.f0 (x, c)", *links, function(f"f{length} (a, k) => (b) {{ b = Neg (a) }}")
+        "y = local.f0 (x, c)", *links, local_function(f"f{length} (a, k) => (b) {{ b = Neg (a) }}")
     )
 
 
@@ -178,10 +188,10 @@ def test_inlining_nests_no_deeper_than_protobuf_readers_go(tmp_path):
 
 
 def test_invalid_calls_are_errors(tmp_path):
-    ping = function("ping (a) => (b) { b = local.pong (a) }")
-    pong = function("pong (a) => (b) { b = local.ping (a) }")
-    entry = function("f (a) => (b) { b = local.ping (a) }")
-    second = function("f (a, b) => (b) { t = Neg (a) }")
+    ping = local_function("ping (a) => (b) { b = local.pong (a) }")
+    pong = local_function("pong (a) => (b) { b = local.ping (a) }")
+    entry = local_function("f (a) => (b) { b = local.ping (a) }")
+    second = local_function("f (a, b) => (b) { t = Neg (a) }")
     refusals = [
         (model_of("y = local.f (x)", entry, ping, pong), "function 'ping' calls itself"),
         (model_of("y = local.twice (x, x)", TWICE), "it has 2 inputs and 1 outputs"),

@@ -10,17 +10,13 @@ from onnx import helper, numpy_helper
 from onnx_cases import cases
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidGraph
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
-from support import session
+from support import ints, session
 
 REALS = ["float32", "float64", "float16"]
 INTEGERS = ["int64", "int32", "int16", "int8", "uint64", "uint32", "uint16", "uint8"]
 NUMBERS = REALS + INTEGERS
 ANY = [*NUMBERS, "bool", "object"]
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
-
-
-def ints(*values):
-    return np.array(values, np.int64)
 
 
 def one_node(op, *inputs, opset=21, outputs=1, **attributes):

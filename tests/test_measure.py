@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from support import cosine, normal, parse
+
 from bench import RUNTIME, run_jobs, succeeded
-from support import normal, parse
 
 SIGNAL = normal(6, 1500) + 3  # rows longer than a block, and with a mean
 NOISY = SIGNAL + normal(6, 1500, seed=1, scale=0.3)
@@ -112,9 +113,8 @@ def results(tmp_path_factory):
         name: {"do": "compare", "model": pair[0], "other": pair[1]}
         for name, pair in (EQUIVALENT | DIFFERENT).items()
     }
-    jobs["streaming"] = jobs["no mask"] | {"streaming": True}
     jobs["close"] = jobs["noisy"] | {"other": giving(SIGNAL + (NOISY - SIGNAL) / 10)}
-    jobs["unfit"] = jobs["streaming"] | {"other": through_float16(1)}
+    jobs["unfit"] = jobs["no mask"] | {"other": through_float16(1)}
     timed = {"do": "time", "model": attention(), "other": attention(reordered=True)}
     jobs["counted"] = timed | {"warmup": 3, "iterations": 7}
     jobs["cold"] = timed | {"warmup": 0, "iterations": 1}
@@ -138,10 +138,6 @@ def test_faults_are_not(results, name):
     found, expected = only_output(results[name])["mismatch"], DIFFERENT[name][2]
     assert not results[name].equivalent
     assert (expected in found and not results[name].meets_99) if expected else found is None
-
-
-def cosine(a, b):
-    return np.vdot(a, b) / np.linalg.norm(a) / np.linalg.norm(b)
 
 
 def test_figures_are_numpys(results):
@@ -170,9 +166,8 @@ def test_a_budget_binds_direction_and_norm(results):
     assert not results["scaled"].meets_99
 
 
-def test_streaming_agrees_with_a_stored_baseline(results):
-    assert only_output(results["streaming"]) == only_output(results["no mask"])
-    assert results["unfit"].status == RUNTIME and "model under test" in results["unfit"].error
+def test_a_candidate_that_does_not_run_is_an_error(results):
+    assert results["unfit"].status == RUNTIME and "cannot run the model" in results["unfit"].error
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import onnx
 import pytest
-from support import hone, hone_json, normal, parse, save, session
+from support import cosine, hone, hone_json, normal, parse, save, session
 
 WIDTH = 32
 HELD_OUT = [3, 6, 9, 12]  # of 16
@@ -42,11 +42,6 @@ def kept(found):
 
 def outputs(folder, **inputs):
     return [session(folder / name, True).run(None, inputs)[0] for name in ("m.onnx", "q.onnx")]
-
-
-def cosine(a, b):
-    a, b = a.astype(float).ravel(), b.astype(float).ravel()
-    return a @ b / np.linalg.norm(a) / np.linalg.norm(b)
 
 
 @pytest.mark.parametrize("precision", ["int8", "w8a16", "int16", "dynamic", "fp16", "int4"])

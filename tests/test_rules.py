@@ -34,7 +34,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
-from support import ROOT, hone_json, nodes, parse, save, session
+from support import ROOT, copy_of, hone_json, nodes, parse, save, session
 
 KEYS = {"FLAGS", "OPSET", "FIRES", "OPS", "COUNT", "CHECK", "CHECK-NOT", "SIZES", "LET", "COMPARE"}
 DEFAULT_SIZES = [(2, 3, 5, 7, 4, 6, 8, 9), (5, 4, 3, 2, 9, 8, 7, 6)]
@@ -174,10 +174,6 @@ def check_expectations(case, result, fired):
         assert found, f"CHECK: {line}\n{shown}"
     for line in case.lines("CHECK-NOT"):
         assert line.replace(" ", "") not in whole, f"CHECK-NOT: {line}\n{shown}"
-
-
-def copy_of(model):
-    return onnx.ModelProto.FromString(model.SerializeToString())
 
 
 def with_output(model, feeds, name):

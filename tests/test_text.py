@@ -15,6 +15,7 @@ from format_models import (
     write_all,
 )
 from onnx import TensorProto, numpy_helper
+from support import copy_of
 
 HEADER = '<ir_version: 9, opset_import: ["" : 17]>\n'
 
@@ -49,16 +50,12 @@ def samples():
     return list(chosen.values())
 
 
-def copy(model):
-    return onnx.ModelProto.FromString(model.SerializeToString())
-
-
 def test_python_reads_what_hone_prints(tmp_path, samples):
     models = [*samples, all_data_types(), scopes_and_functions()]
     texts = convert_all(tmp_path, write_all(tmp_path, models), ".onnxtxt")
     for model, text in zip(models, texts, strict=True):
         parsed = onnx.parser.parse_model(text.read_text(encoding="utf-8"))
-        assert essence(parsed) == essence(copy(model)), text
+        assert essence(parsed) == essence(copy_of(model)), text
 
 
 def test_hone_reads_what_python_prints(tmp_path, samples):

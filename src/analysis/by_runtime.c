@@ -27,7 +27,7 @@ void hn_survey_refuse(const hn_subject *subject, hn_provider_survey *survey, con
 }
 
 /* A node may be listed more than once, as its copies are. One on the CPU is enough. */
-static void read_list(reading *r, hn_placement placement)
+static void read_list(reading *r, hn_node_placement placement)
 {
     for (size_t i = 0; i < placement.nodes.count; i++) {
         hn_placed_node node = placement.nodes.items[i];

@@ -6,9 +6,9 @@
 #include "runtime/placement.h"
 
 typedef struct hn_load_trial {
-    const char **refusals;  /* for each node of the subject, why the runtime refuses it, or NULL */
-    const char *problem;    /* why even the rest does not load, or NULL */
-    hn_placement placement; /* of the rest; empty for the CPU's provider */
+    const char **refusals; /* for each node of the subject, why the runtime refuses it, or NULL */
+    const char *problem;   /* why even the rest does not load, or NULL */
+    hn_node_placement placement; /* of the rest; empty for the CPU's provider */
 } hn_load_trial;
 
 /* Fails only if the provider does not start. */

@@ -29,7 +29,7 @@ typedef struct {
 static const struct operand {
     hn_op op;
     int input;
-    hn_role role;
+    hn_input_role role;
     int bound_input, bound_axis;
 } operands[] = {
     {HN_OP_Gather, 1, HN_ROLE_INDEX, 0, BY_ATTRIBUTE},
@@ -95,7 +95,7 @@ static const char *const category_lists[] = {
     "pool_strings", "pool_int64s", "string_vocabulary", "int64_vocabulary",
 };
 
-static void note(tracer *t, hn_role role)
+static void note(tracer *t, hn_input_role role)
 {
     t->usage.role = role > t->usage.role ? role : t->usage.role;
 }
@@ -383,7 +383,7 @@ static void read_use(tracer *t, const sighting *s, const hn_node *node, int inde
 }
 
 /* For where the graph left doubt. Bytes that are multiplied are more likely pixels than a mask. */
-static hn_role guessed_role(const tracer *t, const hn_value *input)
+static hn_input_role guessed_role(const tracer *t, const hn_value *input)
 {
     bool integer = hn_dtype_is_integer(t->dtype), rows = input->type->shape.rank > 1;
     if (t->dtype == HN_BOOL)

@@ -5,7 +5,7 @@
 #include "ir/model.h"
 
 /* Where the evidence differs, a later role wins. */
-typedef enum hn_role {
+typedef enum hn_input_role {
     HN_ROLE_PLAIN,
     HN_ROLE_SIGNED,        /* an integer whose sign makes a difference */
     HN_ROLE_NUMERAL,       /* a string that is read as a number */
@@ -21,7 +21,7 @@ typedef enum hn_role {
     HN_ROLE_NEW_SHAPE,     /* all of a Reshape's target */
     HN_ROLE_CHOICE,        /* one of a list of categories */
     HN_ROLE_INDEX          /* below the bounds */
-} hn_role;
+} hn_input_role;
 
 typedef struct hn_bound {
     hn_dim size;
@@ -29,7 +29,7 @@ typedef struct hn_bound {
 } hn_bound;
 
 typedef struct hn_usage {
-    hn_role role;
+    hn_input_role role;
     HN_VEC(hn_bound) bounds;
     const hn_tensor *choices;
     bool inverted; /* a mask in which true hides */

@@ -13,11 +13,11 @@ typedef struct hn_operand {
     double number;
 } hn_operand;
 
-typedef struct hn_binding {
+typedef struct hn_name_binding {
     const char *name;
     hn_operand operand;
     hn_op inverse; /* Sub or Div if the graph has the constant's inverse; else HN_OP_UNKNOWN */
-} hn_binding;
+} hn_name_binding;
 
 typedef struct hn_staged_constant {
     hn_value *value;
@@ -47,7 +47,7 @@ typedef struct hn_engine {
 
     /* The match under way */
     hn_loaded_rule *current;
-    HN_VEC(hn_binding) bindings;
+    HN_VEC(hn_name_binding) bindings;
     HN_VEC(hn_node *) absorbed;
     int shaped_literals; /* matched numbers that are not scalars, and so might broadcast */
 
@@ -85,7 +85,7 @@ bool hn_match_and_apply(hn_engine *e);
 bool hn_note_miss(hn_engine *e, size_t progress, const char *format, ...) HN_PRINTF(3, 4);
 
 /* patch.c */
-const hn_binding *hn_binding_find(const hn_engine *e, const char *name);
+const hn_name_binding *hn_binding_find(const hn_engine *e, const char *name);
 hn_operand hn_operand_of(hn_engine *e, const char *name);
 hn_value *hn_fault(hn_engine *e, const char *problem);
 

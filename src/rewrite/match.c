@@ -77,11 +77,11 @@ static bool solve_number(hn_engine *e, hn_value *value, double number, const goa
     return solved;
 }
 
-static bool solve_bound(hn_engine *e, hn_binding binding, const goal *next)
+static bool solve_bound(hn_engine *e, hn_name_binding binding, const goal *next)
 {
     if (!binding.name)
         return solve(e, next);
-    const hn_binding *old = hn_binding_find(e, binding.name);
+    const hn_name_binding *old = hn_binding_find(e, binding.name);
     if (old)
         return old->operand.value == binding.operand.value && old->inverse == binding.inverse &&
                old->operand.number == binding.operand.number && solve(e, next);
@@ -94,12 +94,12 @@ static bool solve_bound(hn_engine *e, hn_binding binding, const goal *next)
 static bool solve_name(hn_engine *e, const goal *g)
 {
     const hn_term *term = g->term;
-    hn_binding binding = {.name = term->name, .operand.value = g->value};
+    hn_name_binding binding = {.name = term->name, .operand.value = g->value};
     if (g->value ? term->constant && !hn_constant(g->value) : !term->optional)
         return miss(e, g);
     if (!g->value && term->has_default)
         binding.operand = (hn_operand){.is_number = true, .number = term->number};
-    const hn_binding *old = term->name ? hn_binding_find(e, term->name) : NULL;
+    const hn_name_binding *old = term->name ? hn_binding_find(e, term->name) : NULL;
     return old && old->operand.value != g->value ? miss(e, g) : solve_bound(e, binding, g->next);
 }
 
@@ -149,7 +149,7 @@ static bool bind_attributes(hn_engine *e, const hn_term *call, const hn_node *no
 {
     for (size_t i = 0; i < call->attrs.count; i++) {
         hn_term_attr attr = call->attrs.items[i];
-        hn_binding binding = {.name = attr.value->name, .operand.is_number = true};
+        hn_name_binding binding = {.name = attr.value->name, .operand.is_number = true};
         bool binds = attr.value->kind == HN_TERM_NAME && binding.name;
         if (binds && attribute_number(node, attr.name, &binding.operand.number))
             HN_PUSH(e->arena, e->bindings, binding);
@@ -196,7 +196,7 @@ static bool solve_inverse(hn_engine *e, const group *in, const goal *g)
         return solve_number(e, g->value, inverse, g->next) || miss(e, g);
     }
     if (term->kind == HN_TERM_NAME && term->constant && hn_constant(g->value)) {
-        hn_binding binding = {term->name, {.value = g->value}, in->combine_inverse};
+        hn_name_binding binding = {term->name, {.value = g->value}, in->combine_inverse};
         return solve_bound(e, binding, g->next);
     }
     hn_node *node = maker(e, g->value);
@@ -308,10 +308,10 @@ static bool solve(hn_engine *e, const goal *g)
         return solve_name(e, g);
     if (!g->term->name)
         return solve_unlabelled(e, g);
-    const hn_binding *old = hn_binding_find(e, g->term->name);
+    const hn_name_binding *old = hn_binding_find(e, g->term->name);
     if (old && old->operand.value != g->value)
         return miss(e, g);
-    HN_PUSH(e->arena, e->bindings, (hn_binding){g->term->name, .operand.value = g->value});
+    HN_PUSH(e->arena, e->bindings, (hn_name_binding){g->term->name, .operand.value = g->value});
     bool solved = solve_unlabelled(e, g);
     e->bindings.count--;
     return solved;

@@ -25,7 +25,7 @@ hn_value *hn_fault(hn_engine *e, const char *problem)
     return NULL;
 }
 
-const hn_binding *hn_binding_find(const hn_engine *e, const char *name)
+const hn_name_binding *hn_binding_find(const hn_engine *e, const char *name)
 {
     for (size_t i = e->bindings.count; i-- > 0;)
         if (hn_streq(e->bindings.items[i].name, name))
@@ -36,7 +36,7 @@ const hn_binding *hn_binding_find(const hn_engine *e, const char *name)
 /* A name that only another branch of a choice binds reads as omitted. */
 hn_operand hn_operand_of(hn_engine *e, const char *name)
 {
-    const hn_binding *binding = hn_binding_find(e, name);
+    const hn_name_binding *binding = hn_binding_find(e, name);
     if (!binding || !binding->inverse)
         return binding ? binding->operand : (hn_operand){0};
     hn_operand identity = {.is_number = true, .number = binding->inverse == HN_OP_Div};
@@ -60,7 +60,7 @@ hn_node *hn_bound_node(hn_patch *p, const char *name)
 void hn_let(hn_patch *p, const char *name, hn_value *value)
 {
     hn_engine *e = hn_engine_of(p);
-    HN_PUSH(e->arena, e->bindings, (hn_binding){name, .operand.value = value});
+    HN_PUSH(e->arena, e->bindings, (hn_name_binding){name, .operand.value = value});
 }
 
 void hn_let_ints(hn_patch *p, const char *name, const int64_t *values, int count)
@@ -71,7 +71,7 @@ void hn_let_ints(hn_patch *p, const char *name, const int64_t *values, int count
 void hn_let_number(hn_patch *p, const char *name, double number)
 {
     hn_engine *e = hn_engine_of(p);
-    HN_PUSH(e->arena, e->bindings, (hn_binding){name, .operand = {NULL, true, number}});
+    HN_PUSH(e->arena, e->bindings, (hn_name_binding){name, .operand = {NULL, true, number}});
 }
 
 bool hn_can_spell(const hn_patch *p, hn_op op)

@@ -7,13 +7,13 @@ bool hn_runtime_tells_placement(const hn_runtime *runtime)
     return runtime->placement_api != NULL;
 }
 
-hone_status hn_session_placement(const hn_session *session, hn_arena *arena, hn_placement *out,
+hone_status hn_session_placement(const hn_session *session, hn_arena *arena, hn_node_placement *out,
                                  hone_error *err)
 {
     const OrtApi *api = session->runtime->placement_api;
     const OrtEpAssignedSubgraph *const *groups;
     size_t count;
-    *out = (hn_placement){0};
+    *out = (hn_node_placement){0};
     HN_ORT_TRY(Session_GetEpGraphAssignmentInfo(session->handle, &groups, &count));
     for (size_t i = 0; i < count; i++) {
         const char *provider, *name, *domain;
@@ -43,7 +43,7 @@ hone_status hn_ort_check_placement(const hn_session *session, hone_error *err)
                provider);
         return HONE_OK;
     }
-    hn_placement placement;
+    hn_node_placement placement;
     HN_TRY(hn_session_placement(session, session->arena, &placement, err));
     size_t taken = 0, all = 0;
     for (size_t i = 0; i < placement.nodes.count; i++) {

@@ -9,15 +9,15 @@ typedef struct hn_placed_node {
     bool taken;                /* by the session's provider, and not by the CPU's behind it */
 } hn_placed_node;
 
-typedef struct hn_placement {
+typedef struct hn_node_placement {
     HN_VEC(hn_placed_node) nodes;
     size_t groups; /* that the provider took: one for each partition it compiles, or each kernel */
-} hn_placement;
+} hn_node_placement;
 
 bool hn_runtime_tells_placement(const hn_runtime *runtime); /* from 1.24 on */
 
 /* For a session with a provider other than the CPU's, on a runtime that tells. */
-hone_status hn_session_placement(const hn_session *session, hn_arena *arena, hn_placement *out,
+hone_status hn_session_placement(const hn_session *session, hn_arena *arena, hn_node_placement *out,
                                  hone_error *err);
 
 #endif
