@@ -175,6 +175,8 @@ bool cli_wants_colour(void); /* on stderr */
 bool cli_same_file(const char *a, const char *b);
 bool cli_same_place(const char *a, const char *b); /* also if there is no file yet */
 
+/* Creates the folders that a file of that path needs, as far as it can. */
+void cli_make_folders_for(const char *path);
 /* Why no file can be written there, or NULL. It creates nothing. */
 const char *cli_write_obstacle(const char *path);
 

@@ -147,6 +147,16 @@ const char *cli_write_obstacle(const char *path)
     return exists && !S_ISREG(old.st_mode) ? "it is not a regular file" : folder_obstacle(folder);
 }
 
+void cli_make_folders_for(const char *path)
+{
+    char folder[FILENAME_MAX];
+    split_last(path, folder, sizeof folder);
+    if (access(folder, F_OK) == 0 || errno != ENOENT || strcmp(folder, path) == 0)
+        return;
+    cli_make_folders_for(folder);
+    mkdir(folder, 0777);
+}
+
 bool cli_same_place(const char *a, const char *b)
 {
     if (strcmp(a, b) == 0 || cli_same_file(a, b))

@@ -406,3 +406,16 @@ def test_optimizing_expands_what_the_provider_lacks(write, tmp_path):
 def test_a_mistyped_operator_to_avoid_is_refused(write):
     done = hone("optimize", write(GELU), "--avoid-ops", "Geluu", status=2)
     assert "did you mean 'Gelu'" in done.stderr
+
+
+@pytest.mark.parametrize("flags", [("--static",), ("--ep", "cpu")])
+def test_an_absent_plugin_is_an_error_even_if_none_would_load(write, flags):
+    words = ("analyze", write(CHAIN), *flags, "--level", "none", "--ep-library")
+    assert "'absent.so': there is no such file" in hone(*words, "absent.so", status=2).stderr
+    hone(*words, f"{fixture.NAME}={fixture.LIBRARY}")
+
+
+def test_a_table_from_a_fork_says_so(write):
+    source = survey(write(CHAIN), "--static", "--ep", "cuda")["source"]
+    assert source["document"].startswith("ONNX Runtime's")
+    assert source["version"].startswith("as forked in onnxruntime-qnn at ")

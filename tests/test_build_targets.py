@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 import pytest
 from building import QUICK, contents, names
-from support import BUILD, hone, hone_json, normal, parse, save
+from support import BUILD, hone, hone_json, normal, operators, parse, save
 
 STEPS = "g (float[1,64] x) => (float[1,16] y) { h = MatMul(x, w) r = Relu(h) y = Neg(r) }"
 
@@ -23,10 +23,6 @@ def model(tmp_path):
 
 def words(model, *flags):
     return ["build", model, "-o", model.with_name("out"), "--no-quant", *QUICK, *flags]
-
-
-def operators(path):
-    return [node.op_type for node in onnx.load(path).graph.node]
 
 
 @contextlib.contextmanager
@@ -114,7 +110,12 @@ def test_a_killed_build_resumes_and_keeps_others_out_until_then(tmp_path, model)
 @pytest.mark.parametrize("size", ["--dim=N=3", "--shape=x=3x64"])
 @pytest.mark.parametrize("optimize", [[], ["--no-optimize"]])
 def test_fixed_sizes_reach_the_compiled_model(tmp_path, size, optimize):
-    model = save(parse(STEPS.replace("[1,", "[N,"), w=normal(64, 16)), tmp_path / "net.onnx")
+    model = save(
+        parse(
+            STEPS.replace("[1,", "[N,").replace(" x)", " x, float[M] unread)", 1), w=normal(64, 16)
+        ),
+        tmp_path / "net.onnx",
+    )
     hone(*words(model, *fixture.FLAGS, size, *optimize))
     (x,) = onnx.load(tmp_path / "out" / "model.onnx").graph.input
     assert x.type.tensor_type.shape.dim[0].dim_value == 3
@@ -126,3 +127,12 @@ def test_the_cpu_compiles_only_if_a_config_asks(tmp_path, model):
     assert "compiled" not in hone_json(*words(model))["stages"]
     assert hone_json(*words(model, "-c", config))["stages"]["compiled"]["kind"] == "optimized"
     assert hone_json("eval", tmp_path / "out" / "model.onnx", "--reference", model)["passed"]
+
+
+def test_open_sizes_are_refused_before_the_search_where_the_compiler_needs_them_fixed(tmp_path):
+    model = save(parse(STEPS.replace("[1,", "[N,"), w=normal(64, 16)), tmp_path / "net.onnx")
+    error = hone(*words(model, *fixture.AS_QNN), status=2).stderr
+    assert all(part in error for part in ("--dim", "--no-compile", "'x' is float[N,64]"))
+    assert names(tmp_path) == {"net.onnx"}
+    for way_out in (["--dim", "N=2"], ["--shape", "x=3x64"], ["--no-compile"]):
+        hone(*words(model, *fixture.AS_QNN, *way_out))

@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 import pytest
+from building import contents
 from fixture_provider import FLAGS, fault
 from support import hone, hone_json, normal, parse, save, session
 
@@ -38,10 +39,6 @@ def convolution(tmp_path):
 
 def names(folder):
     return sorted(path.name for path in folder.iterdir())
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 def run_on_fixture(path, feed):
@@ -273,3 +270,9 @@ def test_list():
         "unavailable",
     )
     assert "--ep qnn: an EPContext model" in hone("compile", "--list").stdout
+
+
+def test_a_compiled_model_cannot_be_text(tmp_path):
+    path = save(parse("g (float[2] x) => (float[2] y) { y = Relu(x) }"), tmp_path / "m.onnx")
+    error = hone("compile", path, "-o", tmp_path / "out.ONNXTXT", status=2).stderr
+    assert "cannot be text" in error and names(tmp_path) == ["m.onnx"]

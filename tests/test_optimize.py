@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 import onnx
 import pytest
-from support import driver, hone, hone_json, normal, parse, save, session
+from support import driver, hone, hone_json, normal, operators, parse, save, session
 
 NET = """net (float[N, 3, H, 4] x) => (float[N, 4, H, 4] y) {
     same = Identity (x)
@@ -29,10 +29,6 @@ UNFUSED = ["Conv", "BatchNormalization", "Relu"]
 @pytest.fixture
 def net(tmp_path):
     return save(parse(NET, **WEIGHTS), tmp_path / "net.onnx")
-
-
-def operators(model):
-    return [node.op_type for node in model.graph.node]
 
 
 def optimize(path, *words, **options):
@@ -355,3 +351,11 @@ def test_such_a_model_is_fused_for_a_target_and_verified_in_stretches(tmp_path):
     assert (result["status"], result["banned"], result["held_back"]) == ("verified", [], [])
     assert result["pinned_values"] == 1 and result["runtime_drift"] > 1e-3
     assert "BatchNormalization" not in {node.op_type for node in onnx.load(out).graph.node}
+
+
+def test_nodes_are_counted_as_inspect_does_with_functions_expanded(tmp_path):
+    text = """g (float[2] x) => (float[2] y) { a = local.f(x) b = local.f(a) y = local.f(b) }
+        <domain: "local", opset_import: ["" : 17]> f (p) => (q) { r = Sin(p) q = Exp(r) }"""
+    path = save(parse(text), tmp_path / "m.onnx")
+    assert sum(cost["nodes"] for cost in hone_json("inspect", path)["operators"].values()) == 6
+    assert optimize(path)[0]["nodes"] == {"before": 6, "after": 6}

@@ -370,3 +370,10 @@ def test_a_second_interrupt_ends_a_hanging_runtime(relu):
         assert any("Ctrl-C again" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == -signal.SIGINT
+
+
+def test_the_log_file_gets_its_folder(tmp_path):
+    path, log = save(parse(RELU), tmp_path / "m.onnx"), tmp_path / "logs" / "today" / "run.log"
+    hone("run", path, "--log-file", log)
+    assert "ONNX Runtime" in log.read_text()
+    assert "cannot write" in hone("run", path, "--log-file", path / "a" / "log", status=2).stderr

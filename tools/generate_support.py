@@ -1,6 +1,7 @@
 """Write src/ops/support_documents.inc from the providers' own lists of operators.
 
 Each argument is a copy of a document, and the version or commit that it was taken from.
+analyze shows that in brackets, so for a copy in a fork say "as forked in REPOSITORY at COMMIT".
 docs/analyze.md says where the documents are. Only facts are kept: names, opsets and types.
 """
 

@@ -208,3 +208,12 @@ hn_finding hn_check_limits(const hn_subject *subject, hn_limits limits, const hn
     }
     return found;
 }
+
+bool hn_needs_fixed_shapes(hn_provider provider)
+{
+    hn_limits limits = hn_limits_of(provider);
+    for (size_t i = 0; i < limits.count; i++)
+        if (!limits.items[i].operators && limits.items[i].kind == HN_LIMIT_FIXED_SHAPES)
+            return true;
+    return false;
+}

@@ -42,6 +42,9 @@ typedef struct hn_limits {
 
 hn_limits hn_limits_of(hn_provider provider);
 
+/* Whether the provider takes no node at all with a size that is open. */
+bool hn_needs_fixed_shapes(hn_provider provider);
+
 /* HN_SUPPORTED, HN_PARTIAL for the first limit that the node breaks, or HN_UNDECIDED. */
 hn_finding hn_check_limits(const hn_subject *subject, hn_limits limits, const hn_node *node);
 

@@ -1,10 +1,12 @@
 #include "pipeline/analyze.h"
 
 #include "api/handles.h"
+#include "runtime/providers.h"
 
 static hone_status analyze(const hone_model *model, const hn_options *options, hone_result *made,
                            hone_error *err)
 {
+    HN_TRY(hn_plugins_exist(made->arena, options->target.libraries, err));
     HN_TRY(hn_analyze(model->current, options, made->document, err));
     if (!options->optim_config)
         return HONE_OK;

@@ -1198,12 +1198,12 @@ static const struct hn_support_rows webgpu = {
     ":MemcpyToHost "};
 
 #define DOCUMENTED_TABLES \
-    {"CUDAExecutionProvider", "gpu", {"ONNX Runtime's docs/OperatorKernels.md", "onnxruntime-qnn cee6c0d"}, &cuda}, \
-    {"DmlExecutionProvider", "gpu npu", {"ONNX Runtime's docs/OperatorKernels.md", "onnxruntime-qnn cee6c0d"}, &dml}, \
+    {"CUDAExecutionProvider", "gpu", {"ONNX Runtime's docs/OperatorKernels.md", "as forked in onnxruntime-qnn at cee6c0d"}, &cuda}, \
+    {"DmlExecutionProvider", "gpu npu", {"ONNX Runtime's docs/OperatorKernels.md", "as forked in onnxruntime-qnn at cee6c0d"}, &dml}, \
     {"QNNExecutionProvider", "npu gpu cpu", {"onnxruntime-qnn's QNN-ExecutionProvider.md", "0131740, with types as 2.7.0 places them"}, &qnn}, \
-    {"OpenVINOExecutionProvider", "cpu gpu npu", {"ONNX Runtime's openvino/ov_versions/data_ops.cc", "onnxruntime-qnn cee6c0d"}, &openvino}, \
+    {"OpenVINOExecutionProvider", "cpu gpu npu", {"ONNX Runtime's openvino/ov_versions/data_ops.cc", "as forked in onnxruntime-qnn at cee6c0d"}, &openvino}, \
     {"TensorrtExecutionProvider", "gpu", {"onnx-tensorrt's docs/operators.md", "10.0, 96e7811"}, &tensorrt}, \
     {"VitisAIExecutionProvider", "npu", {"ryzen-ai-documentation's docs/ops_support.rst", "1.8.0, b2b2b0e"}, &vitisai}, \
     {"MIGraphXExecutionProvider", "gpu", {"AMDMIGraphX's docs/dev/onnx_operators.rst", "f729a52"}, &migraphx}, \
-    {"CoreMLExecutionProvider", "npu gpu cpu", {"ONNX Runtime's coreml_supported_mlprogram_ops.md", "onnxruntime-qnn cee6c0d"}, &coreml}, \
-    {"WebGpuExecutionProvider", "gpu", {"ONNX Runtime's webgpu_execution_provider.cc and webgpu_contrib_kernels.cc", "onnxruntime-qnn cee6c0d"}, &webgpu}
+    {"CoreMLExecutionProvider", "npu gpu cpu", {"ONNX Runtime's coreml_supported_mlprogram_ops.md", "as forked in onnxruntime-qnn at cee6c0d"}, &coreml}, \
+    {"WebGpuExecutionProvider", "gpu", {"ONNX Runtime's webgpu_execution_provider.cc and webgpu_contrib_kernels.cc", "as forked in onnxruntime-qnn at cee6c0d"}, &webgpu}

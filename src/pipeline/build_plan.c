@@ -1,8 +1,11 @@
 #include "pipeline/build_plan.h"
 
+#include "analysis/limits.h"
 #include "base/system.h"
+#include "pipeline/compile.h"
 #include "pipeline/config_apply.h"
 #include "pipeline/fingerprint.h"
+#include "pipeline/inspect_costs.h"
 #include "pipeline/optimize_choices.h"
 #include "pipeline/search.h"
 #include "pipeline/target.h"
@@ -28,14 +31,13 @@ static hone_status check_compile_flags(const hn_options *options, hone_error *er
 hone_status hn_build_check(const hn_model *model, hn_options *options, hone_error *err)
 {
     HN_TRY(hn_require_one_provider(options, err));
-    if (!options->provider && !options->target.libraries.count)
-        options->provider = HN_CPU_PROVIDER;
     hn_arena *scratch = hn_arena_new();
     hone_status status = hn_is_cpu_provider(options->provider)
                              ? hn_target_resolve(scratch, options, HN_PROVIDER_MISSING, err)
                              : HONE_OK;
     hn_arena_free(scratch);
     HN_TRY(status);
+    options->provider = options->provider ? options->provider : HN_CPU_PROVIDER;
     hn_choices choices;
     HN_TRY(hn_choose_capabilities(options, &choices, err));
     HN_TRY(check_compile_flags(options, err));
@@ -103,6 +105,25 @@ static hone_status find_target(hn_arena *arena, hn_build_plan *plan, hone_error 
         return refuse_target(why.message, err);
     plan->off_target = readiness == HN_PROVIDER_RUNS ? NULL : hn_strdup(arena, why.message);
     return HONE_OK;
+}
+
+/* Otherwise the compiler would be the first to say so, after the whole search. */
+static hone_status check_sizes_are_fixed(hn_arena *arena, const hn_model *model,
+                                         const hn_options *options, hone_error *err)
+{
+    if (!hn_build_compiles(options) || !hn_needs_fixed_shapes(hn_target_provider(options)))
+        return HONE_OK;
+    hn_model *sized = hn_model_sized(model, &options->sizes);
+    const hn_declaration *input = hn_open_input(sized);
+    hone_status status = HONE_OK;
+    if (input)
+        status = hn_fail(err, HONE_ERROR_ARGUMENT,
+                         "%s compiles only fixed shapes; fix the sizes with --dim or --shape, or "
+                         "add --no-compile. Input '%s' is %s",
+                         hn_provider_word(options->provider), input->value->name,
+                         hn_type_string(arena, input->type));
+    hn_model_free(sized);
+    return status;
 }
 
 static void put_hash_of_files(hn_arena *arena, const hn_options *options, const char *folder,
@@ -219,6 +240,7 @@ hone_status hn_build_plan_make(hn_arena *arena, const hn_model *model, const cha
     out->preserves = preserves(model, options);
     options->no_quant |= out->preserves;
     HN_TRY(find_target(arena, out, err));
+    HN_TRY(check_sizes_are_fixed(arena, model, options, err));
     uint64_t hash;
     HN_TRY(hn_hash_model(model, &hash, err));
     out->origin = describe_origin(arena, out, hn_show_hash(arena, hash), folder);

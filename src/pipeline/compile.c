@@ -26,6 +26,11 @@ static hone_status check_request(hn_compile_job *j, hone_error *err)
     if (!*hn_path_name(j->path) || hn_path_is_folder(j->path))
         return hn_fail(err, HONE_ERROR_IO, "cannot write '%s': that is a folder; give a file name",
                        j->path);
+    if (hn_ends_with_nocase(j->path, ".onnxtxt"))
+        return hn_fail(
+            err, HONE_ERROR_ARGUMENT,
+            "a compiled model cannot be text, as '%s' would be; give a name that ends in .onnx",
+            j->path);
     j->ort_format = hn_ends_with_nocase(j->path, ".ort");
     if (format && hn_streq(format, "ort") != j->ort_format)
         return hn_fail(err, HONE_ERROR_ARGUMENT,

@@ -18,6 +18,9 @@
 hone_status hn_compile(const hn_model *model, const char *path, const hn_options *options,
                        json_t *result, hone_error *err);
 
+/* The first input that must be fed, is read, and has a size that is not fixed, or NULL. */
+const hn_declaration *hn_open_input(const hn_model *model);
+
 /* Puts "compilers": the providers that compile, and whether each can here. */
 hone_status hn_list_compilers(const hn_options *options, json_t *result, hone_error *err);
 

@@ -27,8 +27,6 @@ typedef struct hn_compile_job {
 hone_status hn_compile_make(hn_compile_job *j, hone_error *err);
 /* Reading it back shows that it refers to nothing outside its folder. */
 hone_status hn_compile_read_back(const hn_compile_job *j, hn_model **made, hone_error *err);
-/* The first input that must be fed and has a size that is not fixed, or NULL. */
-const hn_declaration *hn_open_input(const hn_model *model);
 
 /* compile_validate.c */
 

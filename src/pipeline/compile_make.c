@@ -6,6 +6,7 @@
 #include "ir/context.h"
 #include "ir/hoist.h"
 #include "passes/specialize.h"
+#include "pipeline/compile.h"
 #include "pipeline/compile_job.h"
 #include "runtime/compiler.h"
 
@@ -63,7 +64,7 @@ const hn_declaration *hn_open_input(const hn_model *model)
 {
     for (size_t i = 0; i < model->graph->inputs.count; i++) {
         const hn_declaration *input = &model->graph->inputs.items[i];
-        if (hn_is_required_input(input->value) && input->type &&
+        if (hn_is_required_input(input->value) && input->value->uses && input->type &&
             input->type->kind == HN_TYPE_TENSOR && hn_shape_count(input->type->shape) < 0)
             return input;
     }

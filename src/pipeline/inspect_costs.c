@@ -309,8 +309,7 @@ static void put_ledger(const ledger *l, json_t *operators, json_t *totals)
     put_work(totals, all.work, all.uncounted);
 }
 
-/* With its functions' bodies in place of their calls, if that can be done. */
-static hn_model *expanded(const hn_model *model, const hn_sizes *sizes)
+hn_model *hn_model_expanded(const hn_model *model, const hn_sizes *sizes)
 {
     hn_model *copy = hn_model_sized(model, sizes);
     size_t calls = 0;
@@ -323,7 +322,7 @@ static hn_model *expanded(const hn_model *model, const hn_sizes *sizes)
 void hn_put_costs(const hn_model *model, const hn_sizes *sizes, json_t *result)
 {
     hn_arena *arena = hn_arena_new();
-    hn_model *copy = expanded(model, sizes);
+    hn_model *copy = hn_model_expanded(model, sizes);
     json_t *operators = hn_put_object(result, "operators"), *work = hn_put_object(result, "work");
     json_t *assumed = hn_put_object(work, "assumed_sizes");
     hone_error problem;

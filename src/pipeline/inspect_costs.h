@@ -11,6 +11,9 @@ void hn_put_costs(const hn_model *model, const hn_sizes *sizes, json_t *result);
 /* A copy whose inputs are declared with these sizes. Nothing in it is inferred. */
 hn_model *hn_model_sized(const hn_model *model, const hn_sizes *sizes);
 
+/* The same with its functions' bodies in place of their calls, if that can be done. */
+hn_model *hn_model_expanded(const hn_model *model, const hn_sizes *sizes);
+
 /* With its domain, unless that is the default one. */
 const char *hn_operator_name(hn_arena *arena, const hn_node *node);
 

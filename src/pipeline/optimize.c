@@ -5,6 +5,7 @@
 
 #include "ir/check.h"
 #include "ir/clone.h"
+#include "pipeline/inspect_costs.h"
 #include "pipeline/optimize_choices.h"
 #include "pipeline/target.h"
 #include "pipeline/user_rules.h"
@@ -139,11 +140,12 @@ static hone_status run_at_needed_opset(job *j, hone_error *err)
     return HONE_OK;
 }
 
+/* Each call of a function counts as its body, so that inlining alone changes nothing. */
 static size_t count_nodes(const hn_model *model)
 {
-    size_t count = hn_graph_count_deep(model->graph);
-    for (size_t i = 0; i < model->functions.count; i++)
-        count += hn_graph_count_deep(model->functions.items[i]->body);
+    hn_model *expanded = model->functions.count ? hn_model_expanded(model, &(hn_sizes){0}) : NULL;
+    size_t count = hn_graph_count_deep((expanded ? expanded : model)->graph);
+    hn_model_free(expanded);
     return count;
 }
 

@@ -38,6 +38,17 @@ static hn_source named_source(hn_arena *arena, const char *given)
                        given + size + 1, .named = true};
 }
 
+hone_status hn_plugins_exist(hn_arena *arena, hn_strings libraries, hone_error *err)
+{
+    for (size_t i = 0; i < libraries.count; i++) {
+        const char *path = named_source(arena, libraries.items[i]).library;
+        if (!hn_path_exists(path))
+            return hn_fail(err, HONE_ERROR_NO_RUNTIME, "--ep-library '%s': there is no such file",
+                           path);
+    }
+    return HONE_OK;
+}
+
 static bool has_source(const hn_sources *sources, const char *name)
 {
     for (size_t i = 0; i < sources->count; i++)

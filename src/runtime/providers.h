@@ -12,6 +12,9 @@
 /* Each is FILE or NAME=FILE, for a plugin that takes its name from its host. They are copied. */
 void hn_runtime_set_plugins(const hn_runtime *runtime, hn_strings libraries);
 
+/* Fails if one of those files is not there. It loads none. */
+hone_status hn_plugins_exist(hn_arena *arena, hn_strings libraries, hone_error *err);
+
 /* A provider or plugin that may be here, known without loading anything. */
 typedef struct hn_source {
     const char *name;    /* in full; a plugin may turn out to call itself otherwise */
