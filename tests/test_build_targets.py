@@ -110,12 +110,7 @@ def test_a_killed_build_resumes_and_keeps_others_out_until_then(tmp_path, model)
 @pytest.mark.parametrize("size", ["--dim=N=3", "--shape=x=3x64"])
 @pytest.mark.parametrize("optimize", [[], ["--no-optimize"]])
 def test_fixed_sizes_reach_the_compiled_model(tmp_path, size, optimize):
-    model = save(
-        parse(
-            STEPS.replace("[1,", "[N,").replace(" x)", " x, float[M] unread)", 1), w=normal(64, 16)
-        ),
-        tmp_path / "net.onnx",
-    )
+    model = save(parse(STEPS.replace("[1,", "[N,"), w=normal(64, 16)), tmp_path / "net.onnx")
     hone(*words(model, *fixture.FLAGS, size, *optimize))
     (x,) = onnx.load(tmp_path / "out" / "model.onnx").graph.input
     assert x.type.tensor_type.shape.dim[0].dim_value == 3
@@ -130,7 +125,8 @@ def test_the_cpu_compiles_only_if_a_config_asks(tmp_path, model):
 
 
 def test_open_sizes_are_refused_before_the_search_where_the_compiler_needs_them_fixed(tmp_path):
-    model = save(parse(STEPS.replace("[1,", "[N,"), w=normal(64, 16)), tmp_path / "net.onnx")
+    text = STEPS.replace("[1,", "[N,").replace(" x)", " x, float[M] unread)", 1)
+    model = save(parse(text, w=normal(64, 16)), tmp_path / "net.onnx")
     error = hone(*words(model, *fixture.AS_QNN), status=2).stderr
     assert all(part in error for part in ("--dim", "--no-compile", "'x' is float[N,64]"))
     assert names(tmp_path) == {"net.onnx"}
