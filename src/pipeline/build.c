@@ -4,7 +4,6 @@
 #include "passes/specialize.h"
 #include "pipeline/build_job.h"
 #include "pipeline/compile.h"
-#include "pipeline/config_write.h"
 #include "pipeline/fingerprint.h"
 
 enum { MANIFEST_VERSION = 1, COMPILE_SECONDS = 3600 };

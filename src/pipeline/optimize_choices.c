@@ -1,7 +1,6 @@
 #include "pipeline/optimize_choices.h"
 
 #include "passes/optimizer.h"
-#include "passes/rules.h"
 #include "pipeline/config.h"
 #include "pipeline/config_keys.h"
 

@@ -1,6 +1,5 @@
 #include "pipeline/perf_plan.h"
 
-#include "format/format.h"
 #include "pipeline/child.h"
 #include "pipeline/target.h"
 

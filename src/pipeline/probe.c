@@ -2,7 +2,6 @@
 
 #include "format/format.h"
 #include "pipeline/child.h"
-#include "pipeline/target.h"
 #include "runtime/session.h"
 
 enum { PROBE_SECONDS = 60 };

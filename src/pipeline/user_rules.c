@@ -1,6 +1,5 @@
 #include "pipeline/user_rules.h"
 
-#include "ops/schema.h"
 #include "rewrite/syntax.h"
 
 enum { MOST_RULES = 256 };

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "hone/config.h"
 #include "hone/hone.h"
 #include "unit.h"
 
@@ -67,11 +68,28 @@ static void wrong_arguments_are_explained(void **state)
     hone_result_free(NULL);
 }
 
+static void a_plugin_for_the_reference_alone_leaves_the_cpu_as_the_target(void **state)
+{
+    (void)state;
+    hone_options *options;
+    hone_result *result;
+    const char *text;
+    assert_int_equal(hone_options_new(&options, NULL), HONE_OK);
+    assert_int_equal(hone_options_set(options, "ep-library", "plugin.so", NULL), HONE_OK);
+    assert_int_equal(hone_options_set(options, "reference-ep", "qnn", NULL), HONE_OK);
+    assert_int_equal(hone_config(NULL, options, &result, NULL), HONE_OK);
+    assert_int_equal(hone_result_render(result, HONE_FORMAT_JSON, &text, NULL), HONE_OK);
+    assert_non_null(strstr(text, "\"provider\": \"cpu\""));
+    hone_result_free(result);
+    hone_options_free(options);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stage_changes_the_model_only_when_it_succeeds),
         cmocka_unit_test(wrong_arguments_are_explained),
+        cmocka_unit_test(a_plugin_for_the_reference_alone_leaves_the_cpu_as_the_target),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
