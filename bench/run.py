@@ -81,7 +81,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := {*arguments.names} - {*subjects.SUBJECTS}:
         parser.error(f"no model {', '.join(unknown)}; there are {', '.join(subjects.SUBJECTS)}")
-    os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "OLIVE_DISABLE_TELEMETRY": "1"}
+    # Olive sends a heartbeat before it reads its own switch, unless it takes this for CI.
+    os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "OLIVE_DISABLE_TELEMETRY": "1", "CI": "1"}
     hone, folder = arguments.hone.resolve(), arguments.folder.resolve()
     results = {}
     for name in arguments.names or subjects.SUBJECTS:
