@@ -13,10 +13,11 @@ import timm
 import torch
 import transformers
 from huggingface_hub import hf_hub_download
+from subjects import Part
 
 TOKENS, PAST = 128, 63
 Batch = dict[str, Any]
-Sampler = Callable[[int, bool], Batch]
+Sampler = Callable[[int, Part], Batch]
 
 
 def write_onnx(
@@ -48,27 +49,27 @@ def write_onnx(
     )
 
 
-def pictures(count: int, held_out: bool) -> Batch:
-    return {"pixel_values": inputs.photographs(count, held_out)}
+def pictures(count: int, part: Part) -> Batch:
+    return {"pixel_values": inputs.photographs(count, part)}
 
 
 def texts(source: str) -> Sampler:
     tokenizer = transformers.AutoTokenizer.from_pretrained(source)
     fitted = {"padding": "max_length", "truncation": True, "max_length": TOKENS}
-    return lambda count, held_out: dict(
-        tokenizer(inputs.prose(count, held_out), return_tensors="np", **fitted)
+    return lambda count, part: dict(
+        tokenizer(inputs.prose(count, part), return_tensors="np", **fitted)
     )
 
 
 def resnet(source: str, path: Path) -> Sampler:
     model = transformers.AutoModelForImageClassification.from_pretrained(source)
-    write_onnx(model, lambda x: model(x).logits, pictures(2, False), ["logits"], path)
+    write_onnx(model, lambda x: model(x).logits, pictures(2, Part.CALIBRATION), ["logits"], path)
     return pictures
 
 
 def timm_model(source: str, path: Path) -> Sampler:
     model = timm.create_model(f"hf_hub:{source}", pretrained=True)
-    write_onnx(model, model.forward, pictures(2, False), ["logits"], path)
+    write_onnx(model, model.forward, pictures(2, Part.CALIBRATION), ["logits"], path)
     return pictures
 
 
@@ -83,17 +84,25 @@ def distilbert(source: str, path: Path) -> Sampler:
     )
     tokenize = texts(source)
 
-    def sample(count: int, held_out: bool) -> Batch:
-        tokens = tokenize(count, held_out)
+    def sample(count: int, part: Part) -> Batch:
+        tokens = tokenize(count, part)
         return {name: tokens[name] for name in ("input_ids", "attention_mask")}
 
-    write_onnx(model, lambda ids, mask: model(ids, mask).logits, sample(2, False), ["logits"], path)
+    write_onnx(
+        model,
+        lambda ids, mask: model(ids, mask).logits,
+        sample(2, Part.CALIBRATION),
+        ["logits"],
+        path,
+    )
     return sample
 
 
 def dinov2(source: str, path: Path) -> Sampler:
     model = transformers.AutoModel.from_pretrained(source, attn_implementation="eager")
-    write_onnx(model, lambda x: model(x).pooler_output, pictures(2, False), ["embedding"], path)
+    write_onnx(
+        model, lambda x: model(x).pooler_output, pictures(2, Part.CALIBRATION), ["embedding"], path
+    )
     return pictures
 
 
@@ -101,7 +110,7 @@ def decoder(source: str, path: Path) -> Sampler:
     """One step of generation, after PAST tokens."""
     model = transformers.AutoModelForCausalLM.from_pretrained(source, attn_implementation="eager")
     tokenizer = transformers.AutoTokenizer.from_pretrained(source)
-    parts = [
+    slots = [
         f"{layer}.{kind}" for layer in range(model.config.n_layer) for kind in ("key", "value")
     ]
 
@@ -115,18 +124,18 @@ def decoder(source: str, path: Path) -> Sampler:
         done = model(ids, attention_mask=mask, position_ids=positions, past_key_values=cache)
         return done.logits, *flatten(done.past_key_values)
 
-    def sample(count: int, held_out: bool, new: int = 1) -> Batch:
-        rows = [tokenizer(text * 2).input_ids for text in inputs.prose(count, held_out)]
+    def sample(count: int, part: Part, new: int = 1) -> Batch:
+        rows = [tokenizer(text * 2).input_ids for text in inputs.prose(count, part)]
         ids = np.array([row[: PAST + new] for row in rows])
         past = flatten(model.eval()(torch.as_tensor(ids[:, :PAST])).past_key_values)
         return {
             "input_ids": ids[:, PAST:],
             "attention_mask": np.ones_like(ids),
             "position_ids": np.tile(np.arange(PAST, PAST + new), (count, 1)),
-        } | {f"past_key_values.{part}": t.numpy() for part, t in zip(parts, past, strict=True)}
+        } | {f"past_key_values.{slot}": t.numpy() for slot, t in zip(slots, past, strict=True)}
 
-    outputs = ["logits", *(f"present.{part}" for part in parts)]
-    write_onnx(model, step, sample(2, False, new=3), outputs, path)
+    outputs = ["logits", *(f"present.{slot}" for slot in slots)]
+    write_onnx(model, step, sample(2, Part.CALIBRATION, new=3), outputs, path)
     return sample
 
 
@@ -135,15 +144,17 @@ def whisper(source: str, path: Path) -> Sampler:
     model = transformers.WhisperModel.from_pretrained(source, attn_implementation="eager").encoder
     listen = transformers.AutoFeatureExtractor.from_pretrained(source)
 
-    def sample(count: int, held_out: bool) -> Batch:
-        sounds = [inputs.speech(text) for text in inputs.prose(count // 2, held_out)]
+    def sample(count: int, part: Part) -> Batch:
+        sounds = [inputs.speech(text) for text in inputs.prose(count // 2, part)]
         return {
             "input_features": listen(
                 sounds, sampling_rate=16000, return_tensors="np"
             ).input_features
         }
 
-    write_onnx(model, lambda x: model(x).last_hidden_state, sample(4, False), ["states"], path)
+    write_onnx(
+        model, lambda x: model(x).last_hidden_state, sample(4, Part.CALIBRATION), ["states"], path
+    )
     return sample
 
 
@@ -162,5 +173,5 @@ if __name__ == "__main__":
     folder.mkdir(parents=True, exist_ok=True)
     with torch.no_grad():
         sampler = EXPORTERS[name](subjects.SUBJECTS[name].source, subjects.original(folder))
-        np.savez(subjects.calibration(folder), **sampler(32, False))
-        np.savez(subjects.held_out(folder), **sampler(16, True))
+        for part in Part:
+            np.savez(subjects.samples(folder, part), **sampler(part.value, part))

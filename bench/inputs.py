@@ -3,6 +3,7 @@
 import io
 import re
 import subprocess
+from pathlib import Path
 from pydoc_data.topics import topics
 
 import numpy as np
@@ -10,18 +11,19 @@ from numpy.typing import NDArray
 from scipy.io import wavfile
 from scipy.signal import resample_poly
 from skimage import data, transform
+from subjects import Part
 
 Floats = NDArray[np.float32]
 
 
-def photographs(count: int, held_out: bool) -> Floats:
-    """Crops of scikit-image's pictures, normalized as for ImageNet. The two sets share none."""
+def photographs(count: int, part: Part) -> Floats:
+    """Crops of scikit-image's pictures, normalized as for ImageNet."""
     pictures = (
         [data.coffee(), data.stereo_motorcycle()[0]]
-        if held_out
+        if part is Part.FOREIGN
         else [data.astronaut(), data.chelsea(), data.rocket(), data.immunohistochemistry()]
     )
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(part.value)
     crops = []
     for index in range(count):
         picture = pictures[index % len(pictures)]
@@ -32,12 +34,14 @@ def photographs(count: int, held_out: bool) -> Floats:
     return np.ascontiguousarray(scaled.transpose(0, 3, 1, 2), np.float32)
 
 
-def prose(count: int, held_out: bool) -> list[str]:
-    """Long paragraphs of Python's reference manual."""
-    found = (" ".join(part.split()) for text in topics.values() for part in text.split("\n\n"))
+def prose(count: int, part: Part) -> list[str]:
+    """Long paragraphs of Python's reference manual, or for the foreign part of a licence."""
+    licence = Path("/usr/share/common-licenses/GPL-3")
+    texts = [licence.read_text()] if part is Part.FOREIGN else topics.values()
+    found = (" ".join(lines.split()) for text in texts for lines in text.split("\n\n"))
     plain = sorted({p for p in found if len(p) > 330 and not re.search(r"[>=|]", p)})
     order = np.random.default_rng(0).permutation(len(plain))
-    return [plain[index] for index in order[int(held_out) :: 2][:count]]
+    return [plain[index] for index in order[int(part is Part.HELD_OUT) :: 2][:count]]
 
 
 def speech(text: str) -> Floats:

@@ -1,4 +1,4 @@
-"""measure.py SAMPLES MODEL...: prints each model's figures as JSON. The first is the original."""
+"""measure.py FOLDER MODEL...: prints each model's figures as JSON. The first is the original."""
 
 import json
 import random
@@ -13,8 +13,10 @@ import onnx
 import onnxruntime as ort
 from numpy.typing import NDArray
 from peers import feeds
+from subjects import Part, samples
 
-LOADS, ROUNDS, TURN_SECONDS = 2, 4, 0.05
+LOADS, FEWEST_ROUNDS, SECONDS_A_LOAD, TURN_SECONDS = 3, 2, 5, 0.04
+Answers = dict[str, NDArray[np.float64]]
 
 
 def load(model: Path, threads: int) -> Any:
@@ -25,13 +27,16 @@ def load(model: Path, threads: int) -> Any:
     return ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def answers(model: Path, samples: list[dict[str, Any]]) -> dict[str, NDArray[np.float64]]:
+def answers(model: Path, folder: Path) -> dict[Part, Answers]:
     session = load(model, 2)
-    runs = [session.run(None, sample) for sample in samples]
     names = [output.name for output in session.get_outputs()]
-    return {
-        n: np.concatenate([run[i] for run in runs], dtype=np.float64) for i, n in enumerate(names)
-    }
+    found = {}
+    for part in (Part.HELD_OUT, Part.FOREIGN):
+        runs = zip(*(session.run(None, feed) for feed in feeds(samples(folder, part))), strict=True)
+        found[part] = {
+            n: np.concatenate(r, dtype=np.float64) for n, r in zip(names, runs, strict=True)
+        }
+    return found
 
 
 def cosine(a: NDArray[np.float64], b: NDArray[np.float64]) -> float:
@@ -46,16 +51,18 @@ def count_nodes(graph: onnx.GraphProto) -> int:
     return sum(node.op_type != "Constant" for node in graph.node) + sum(map(count_nodes, inner))
 
 
-def describe(
-    model: Path, samples: list[dict[str, Any]], expected: dict[str, Any]
-) -> dict[str, Any]:
+def describe(model: Path, folder: Path, truth: dict[Part, Answers]) -> dict[str, Any]:
     try:
-        given = answers(model, samples)
+        given = answers(model, folder)
+        pairs = {
+            part: [(v, given[part][name]) for name, v in truth[part].items()] for part in truth
+        }
         return {
             "nodes": count_nodes(onnx.load(model, load_external_data=False).graph),
             "bytes": sum(file.stat().st_size for file in model.parent.glob(f"{model.name}*")),
-            "cosine": min(cosine(expected[name], given[name]) for name in expected),
-            "error": max(float(np.abs(expected[name] - given[name]).max()) for name in expected),
+            "cosine": min(cosine(a, b) for a, b in pairs[Part.HELD_OUT]),
+            "foreign_cosine": min(cosine(a, b) for a, b in pairs[Part.FOREIGN]),
+            "error": max(float(np.abs(a - b).max()) for a, b in pairs[Part.HELD_OUT]),
         }
     except Exception as error:  # ONNX Runtime's errors share no other base
         return {"failure": f"its result does not run: {error}"}
@@ -64,7 +71,7 @@ def describe(
 def turn(session: Any, sample: dict[str, Any]) -> float:
     """The median run of a turn. The first finds the caches cold, and counts only if it is long."""
     times: list[float] = []
-    while sum(times) < TURN_SECONDS * (4 if len(times) == 1 else 1):
+    while sum(times) < TURN_SECONDS * (2 if len(times) == 1 else 1):
         start = time.perf_counter()
         session.run(None, sample)
         times.append(time.perf_counter() - start)
@@ -80,7 +87,8 @@ def time_in_turns(rows: dict[Path, dict[str, Any]], sample: dict[str, Any], thre
             sessions[model] = load(model, threads)
             row["load"] = min(row.get("load", np.inf), time.perf_counter() - start)
             sessions[model].run(None, sample)
-        for _ in range(ROUNDS):
+        start, fewest = time.perf_counter(), len(rounds) + FEWEST_ROUNDS
+        while len(rounds) < fewest or time.perf_counter() - start < SECONDS_A_LOAD:
             random.shuffle(order)
             rounds.append({model: turn(sessions[model], sample) for model in order})
     first = next(iter(rows))
@@ -90,12 +98,10 @@ def time_in_turns(rows: dict[Path, dict[str, Any]], sample: dict[str, Any], thre
 
 
 if __name__ == "__main__":
-    held_out, *models = map(Path, sys.argv[1:])
-    all_samples = list(feeds(held_out))
-    truth = answers(models[0], all_samples)
-    figures = {model: describe(model, all_samples, truth) for model in models}
+    place, *models = map(Path, sys.argv[1:])
+    original = answers(models[0], place)
+    figures = {model: describe(model, place, original) for model in models}
+    working = {model: row for model, row in figures.items() if "failure" not in row}
     for count in (1, 2):
-        time_in_turns(
-            {m: f for m, f in figures.items() if "failure" not in f}, all_samples[0], count
-        )
+        time_in_turns(working, next(feeds(samples(place, Part.HELD_OUT))), count)
     print(json.dumps(list(figures.values())))

@@ -68,7 +68,7 @@ def ort_optimizer(subject: Subject, folder: Path, target: Path) -> None:
 def calibration_reader(folder: Path) -> Any:
     from types import SimpleNamespace
 
-    samples = feeds(subjects.calibration(folder))
+    samples = feeds(subjects.samples(folder, subjects.Part.CALIBRATION))
     return SimpleNamespace(get_next=lambda: next(samples, None))
 
 
@@ -97,7 +97,7 @@ def run_olive(subject: Subject, folder: Path, target: Path, last: dict[str, Any]
     from olive.data.registry import Registry
     from olive.workflows import run
 
-    samples = list(feeds(subjects.calibration(folder)))
+    samples = list(feeds(subjects.samples(folder, subjects.Part.CALIBRATION)))
     Registry.register_dataset("samples")(lambda **_: samples)
     Registry.register_dataloader("one_by_one")(lambda dataset, **_: [(s, 0) for s in dataset])
     passes: dict[str, Any] = {"peephole": {"type": "OnnxPeepholeOptimizer"}}

@@ -31,7 +31,7 @@ def commands(hone: Path, subject: subjects.Subject, folder: Path) -> dict[str, C
     def others(tools: dict[str, peers.Peer]) -> dict[str, Command]:
         return {t: [sys.executable, HERE / "peers.py", t, subject.name, folder] for t in tools}
 
-    data = "--input-data", subjects.calibration(folder)
+    data = "--input-data", subjects.samples(folder, subjects.Part.CALIBRATION)
     return (
         own("hone optimize", "--ep", "cpu", *data, "--samples", "2")
         | others(peers.OPTIMIZERS)
@@ -56,7 +56,7 @@ def work(command: Command, target: Path) -> dict[str, Any]:
 
 
 def race(hone: Path, subject: subjects.Subject, folder: Path) -> dict[str, dict[str, Any]]:
-    if not subjects.held_out(folder).exists():
+    if not subjects.samples(folder, subjects.Part.FOREIGN).exists():
         subprocess.run([sys.executable, HERE / "export.py", subject.name, folder], check=True)
     rows: dict[str, dict[str, Any]] = {"original": {}}
     made = {"original": subjects.original(folder)}
@@ -66,7 +66,7 @@ def race(hone: Path, subject: subjects.Subject, folder: Path) -> dict[str, dict[
         if "failure" not in rows[tool]:
             made[tool] = subjects.result(folder, tool)
     measured = subprocess.check_output(
-        [sys.executable, HERE / "measure.py", subjects.held_out(folder), *made.values()]
+        [sys.executable, HERE / "measure.py", folder, *made.values()]
     )
     for tool, figures in zip(made, json.loads(measured), strict=True):
         rows[tool] |= figures
@@ -84,10 +84,11 @@ def main() -> None:
     # Olive sends a heartbeat before it reads its own switch, unless it takes this for CI.
     os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "OLIVE_DISABLE_TELEMETRY": "1", "CI": "1"}
     hone, folder = arguments.hone.resolve(), arguments.folder.resolve()
-    results = {}
     for name in arguments.names or subjects.SUBJECTS:
-        results[name] = race(hone, subjects.SUBJECTS[name], folder / name)
-        (folder / "results.json").write_text(json.dumps(results, indent=1))
+        rows = race(hone, subjects.SUBJECTS[name], folder / name)
+        (folder / f"{name}.json").write_text(json.dumps(rows, indent=1))
+    kept = (folder / f"{name}.json" for name in subjects.SUBJECTS)
+    results = {file.stem: json.loads(file.read_text()) for file in kept if file.exists()}
     machine = json.loads(subprocess.check_output([hone, "sys", "--json"]))
     page = tables.page(results, machine)
     (folder / "results.md").write_text(page)

@@ -1,6 +1,7 @@
 """The models of the benchmark, and where their files lie."""
 
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 
 
@@ -41,14 +42,16 @@ def original(folder: Path) -> Path:
     return folder / "original.onnx"
 
 
-def calibration(folder: Path) -> Path:
-    """What the tools may see."""
-    return folder / "calibration.npz"
+class Part(Enum):
+    """A set of samples, and its size."""
+
+    CALIBRATION = 32  # what the tools may see
+    HELD_OUT = 16  # more of the same kind
+    FOREIGN = 8  # from another source
 
 
-def held_out(folder: Path) -> Path:
-    """What their results are judged on."""
-    return folder / "held_out.npz"
+def samples(folder: Path, part: Part) -> Path:
+    return folder / f"{part.name.lower()}.npz"
 
 
 def result(folder: Path, tool: str) -> Path:

@@ -20,13 +20,14 @@ def table(head: list[str], rows: Iterable[list[str]]) -> str:
 def detail(tool: str, row: dict[str, Any]) -> list[str]:
     cost = [f"{row['seconds']:.1f}", f"{row['memory'] / 1e6:.0f}"] if "seconds" in row else ["", ""]
     if "failure" in row:
-        return [tool, *cost, "fails", *[""] * 6]
+        return [tool, *cost, "fails", *[""] * 7]
     return [
         tool,
         *cost,
         str(row["nodes"]),
         f"{row['bytes'] / 1e6:.1f}",
         f"{row['cosine']:.4f}",
+        f"{row['foreign_cosine']:.4f}",
         f"{row['error']:.2g}",
         f"{row['load'] * 1e3:.0f}",
         *(f"{row[f'latency_{n}'] * 1e3:.1f} ({row[f'speedup_{n}']:.2f}x)" for n in (1, 2)),
@@ -34,7 +35,7 @@ def detail(tool: str, row: dict[str, Any]) -> list[str]:
 
 
 def section(name: str, rows: Rows) -> str:
-    head = "Tool,Tool s,Tool MB,Nodes,MB,Cosine,Max error,Load ms,1 thread ms,2 threads ms"
+    head = "Tool,Tool s,Tool MB,Nodes,MB,Cosine,Foreign,Max error,Load ms,1 thread ms,2 threads ms"
     failures = [
         f"\n\n{tool}: {row['failure'][:200]}" for tool, row in rows.items() if "failure" in row
     ]
