@@ -66,6 +66,15 @@ def scratch_folder(owner: object) -> str:
     return folder
 
 
+def _plain(value: object) -> object:
+    """For json.dumps()."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    raise TypeError(f"a config cannot hold a {type(value).__name__}")
+
+
 class Job:
     """The C options for keyword arguments. None leaves an option at its default."""
 
@@ -73,6 +82,8 @@ class Job:
         self.options = create("options_free", "options_new")
         given = {name: value for name, value in keywords.items() if value is not None}
         self._progress = given.pop("progress", None)
+        if self._progress is not None and not callable(self._progress):
+            raise TypeError("progress takes a function of (task, done, total)")
         if isinstance(given.get("config"), Mapping):
             given["config"] = self._write_config(given["config"])
         in_memory = not isinstance(given.get("input_data", ""), str | os.PathLike)
@@ -87,7 +98,11 @@ class Job:
 
     def _write_config(self, config: Mapping[str, Any]) -> Path:
         path = Path(scratch_folder(self), "config.json")
-        path.write_text(json.dumps(dict(config), default=os.fspath), encoding="utf-8")
+        config, quant = dict(config), config.get("quant")
+        # A new file would else go beside the config, and vanish with it.
+        if isinstance(quant, Mapping) and (saved := quant.get("calibration_save_path")):
+            config["quant"] = {**quant, "calibration_save_path": Path(saved).absolute()}
+        path.write_text(json.dumps(config, default=_plain), encoding="utf-8")
         return path
 
     def run(self, work: Callable[[], T]) -> T:

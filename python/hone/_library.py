@@ -138,7 +138,7 @@ _FUNCTIONS = {name: _declare(name, signature) for name, signature in SIGNATURES.
 
 
 def encode(text: StrPath) -> bytes:
-    encoded = os.fspath(text).encode("utf-8", "surrogateescape")
+    encoded = os.fsdecode(text).encode("utf-8", "surrogateescape")
     if b"\0" in encoded:
         raise ArgumentError(f"{text!r} holds a NUL character")
     return encoded

@@ -41,6 +41,7 @@ def open_copy(source: Source, folder: StrPath | None = None) -> Handle:
     else:
         kind = type(source).__name__
         raise TypeError(f"a model is a path, bytes, an onnx.ModelProto or an ONNXModel, not {kind}")
+    folder = None if folder is None else os.fspath(folder)
     return create("model_free", "model_from_bytes", data, len(data), folder)
 
 
@@ -48,7 +49,14 @@ def _name(item: Any) -> str:
     return item if isinstance(item, str) else str(item.name)
 
 
+def _listed(items: Any) -> Iterable[Any]:
+    """A lone name, node or tensor stands for a list of one."""
+    return items if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+
+
 def _outline(node: AnyNode) -> tuple[object, ...]:
+    if not hasattr(node, "op_type"):
+        raise TypeError(f"a node is a hone.Node or an onnx.NodeProto, not {type(node).__name__}")
     return node.name, node.op_type, list(node.input), list(node.output)
 
 
@@ -212,7 +220,7 @@ class ONNXModel:
     def get_initializer(self, name: str) -> onnx.TensorProto | None:
         from onnx import TensorProto
 
-        data = self._part(Part.INITIALIZER, name)
+        data = self._part(Part.INITIALIZER, _name(name))
         return None if data is None else TensorProto.FromString(data)
 
     def add_initializer(self, tensor: onnx.TensorProto) -> None:
@@ -221,7 +229,7 @@ class ONNXModel:
     def add_initializers(self, tensors: Iterable[onnx.TensorProto]) -> None:
         """Skips those whose name an initializer has already."""
         new: dict[str, onnx.TensorProto] = {}
-        for tensor in tensors:
+        for tensor in _listed(tensors):
             if tensor.name not in self.weights or self.get_producer(tensor.name):
                 new.setdefault(tensor.name, tensor)
         self._set_parts(Part.INITIALIZER, new.values())
@@ -241,7 +249,7 @@ class ONNXModel:
 
     def remove_initializers(self, init_to_remove: Iterable[str | onnx.TensorProto]) -> None:
         """Skips those that are not there. One that is an input too leaves the inputs."""
-        names = dict.fromkeys(map(_name, init_to_remove))
+        names = dict.fromkeys(map(_name, _listed(init_to_remove)))
         there = [name for name in names if name in self.weights and not self.get_producer(name)]
         self._call("model_remove_parts", Part.INITIALIZER, *strings(there))
 
@@ -335,7 +343,7 @@ class ONNXModel:
 
         def listed(nodes: Iterable[str | AnyNode]) -> tuple[object, int]:
             found = []
-            for node in [nodes] if isinstance(nodes, str) else nodes:
+            for node in _listed(nodes):
                 live = self.find_node_by_name(node) if isinstance(node, str) else self._find(node)
                 if not isinstance(live, Node):
                     raise ArgumentError(f"the graph has no node {_name(node)!r}")
@@ -374,7 +382,7 @@ class ONNXModel:
 
     def add_nodes(self, nodes_to_add: Iterable[AnyNode]) -> list[Node]:
         """Appends copies of protos, and handles that were removed. Returns the handles."""
-        added = [self._new(node) for node in nodes_to_add]
+        added = [self._new(node) for node in _listed(nodes_to_add)]
         self._call("model_add_nodes", *pointers([node._pointer for node in added]))
         return added
 
@@ -383,7 +391,7 @@ class ONNXModel:
 
     def remove_nodes(self, nodes_to_remove: Iterable[AnyNode]) -> None:
         """Skips those that are not in the graph."""
-        found = dict.fromkeys(map(self._find, nodes_to_remove))
+        found = dict.fromkeys(map(self._find, _listed(nodes_to_remove)))
         self._call("model_remove_nodes", *pointers([n._pointer for n in found if n and n.in_graph]))
 
     replace_node_input = _ReplaceName("input")

@@ -1,7 +1,7 @@
 """Samples in memory, in the forms that Python programs hold them."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -21,7 +21,15 @@ class Reader(Protocol):
     def get_next(self) -> Sample | None: ...
 
 
-InputData = StrPath | Sample | Iterable[Sample] | Reader
+@runtime_checkable
+class Dataset(Protocol):
+    """PyTorch's, which has no __iter__."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: int, /) -> Sample: ...
+
+
+InputData = StrPath | Sample | Iterable[Sample] | Reader | Dataset
 
 
 def _rows(stacked: Sample, keep_axis: bool = False) -> list[Sample]:
@@ -66,14 +74,16 @@ def _with_even_labels(samples: Iterator[Sample]) -> Iterable[Sample]:
 
 
 def each_sample(data: object, most: int | None = None) -> Iterator[Sample]:
-    """A stream, which may be endless, is read up to `most` samples."""
+    """A stream, which may be endless, is read up to `most` samples. A DataLoader is one too."""
     if isinstance(data, Mapping):
         data = _rows(data)
     elif isinstance(data, Reader):
         data = iter(data.get_next, None)
+    elif isinstance(data, Dataset) and not isinstance(data, Iterable):
+        data = map(data.__getitem__, range(len(data)))
     if not isinstance(data, Iterable):
         raise DataError(f"input_data takes a path or dicts of arrays, not {type(data).__name__}")
-    if not isinstance(data, Sized):
+    if not isinstance(data, Sequence):
         data = itertools.islice(data, most)
     return _require_dicts(data)
 

@@ -75,6 +75,9 @@ class _Stage:
         **files: StrPath | None,
     ) -> None:
         check_keywords(options, allowed)
+        for name, path in files.items():
+            if not isinstance(path, str | os.PathLike | None):
+                raise TypeError(f"{name} takes a path, not {type(path).__name__}")
         self.models = [None if source is None else open_copy(source) for source in sources]
         in_place = makes_model and _is_file_of(sources[0], files.get("output"))
         _protect({**options, **files}, [model for model in self.models if model], in_place)
@@ -272,7 +275,7 @@ def generate_build_config(
     for name in ("ort_lib", "timeout"):
         if options.get(name) is not None:
             raise ArgumentError(f"a config does not hold {name}; give it to the build")
-    if not isinstance(options.get("input_data") or "", str | os.PathLike):
+    if not isinstance(options.get("input_data"), str | os.PathLike | None):
         raise DataError("a config holds only a path as input_data; give samples to the build")
     return dict(json.loads(str(_Stage(flags.Config, options, onnx_path).ask("config"))))
 

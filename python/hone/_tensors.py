@@ -1,5 +1,6 @@
 """NumPy arrays to and from the layout of TensorProto.raw_data."""
 
+import math
 import re
 from collections.abc import Sequence
 from ctypes import c_int64
@@ -86,7 +87,7 @@ def view(owner: object, code: int, dims: Sequence[int], address: int | None, siz
         return memory.view(dtype).reshape(dims)
     from onnx import TensorProto, numpy_helper
 
-    packed = TensorProto(data_type=code, dims=dims, raw_data=memory.tobytes())
-    array = numpy_helper.to_array(packed)
+    packed = TensorProto(data_type=code, dims=[math.prod(dims)], raw_data=memory.tobytes())
+    array = numpy_helper.to_array(packed).reshape(dims)  # some versions cannot unpack a scalar
     array.flags.writeable = False
     return array

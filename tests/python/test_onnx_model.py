@@ -192,6 +192,16 @@ def test_initializers(model, proto):
         model.set_initializer("p", [1])
 
 
+def test_a_lone_item_stands_for_a_list_and_other_types_are_refused(model, proto):
+    model.remove_initializers("unused")
+    assert list(model.weights) == ["w"]
+    assert model.get_nodes_chain(model.nodes()[1], proto.graph.node[0]) == ["make_left"]
+    with pytest.raises(TypeError, match="NodeProto, not str"):
+        model.remove_node("make_left")
+    with pytest.raises(TypeError, match="not int"):
+        hone.ONNXModel(proto, folder=3)
+
+
 def test_the_interface_and_versions(model, proto):
     info = helper.make_tensor_value_info("both", TensorProto.FLOAT, [2, 3])
     flag = helper.make_tensor_value_info("flag", TensorProto.BOOL, [])
@@ -216,7 +226,10 @@ def test_weights_of_every_type(model, kind):
     for values in np.array([[1, 0, 1]]), np.array(1), np.empty((0, 2)):
         array = values.astype(str).astype(object) if dtype.kind == "O" else values.astype(dtype)
         model.weights["t"] = array
-        for got in model.weights["t"], numpy_helper.to_array(model.get_initializer("t")):
+        stored = model.get_initializer("t")
+        assert tuple(stored.dims) == array.shape
+        stored.dims[:] = [array.size]  # some versions of onnx cannot unpack a scalar
+        for got in model.weights["t"], numpy_helper.to_array(stored).reshape(array.shape):
             assert (got.dtype, got.shape) == (array.dtype, array.shape)
             assert repr(got.tolist()) == repr(array.tolist())
 

@@ -5,7 +5,6 @@ import json
 import logging
 import pickle
 import re
-import shutil
 import signal
 import subprocess
 import threading
@@ -71,6 +70,31 @@ class Reader:
         return next(self.samples, None)
 
 
+class Loader:
+    """As PyTorch's over a stream, it has a length only in name."""
+
+    def __init__(self, samples):
+        self.samples = samples
+
+    def __len__(self):
+        raise TypeError
+
+    def __iter__(self):
+        yield from self.samples
+        raise AssertionError("read beyond `samples`")
+
+
+class Dataset:
+    def __init__(self, samples):
+        self.samples = samples
+
+    def __len__(self):
+        return len(self.samples)
+
+    def __getitem__(self, index):
+        return self.samples[index]
+
+
 def through_one_buffer(samples):
     buffer = np.empty((1, 3, 8, 8), np.float32)
     for sample in samples:
@@ -93,6 +117,8 @@ def test_samples_in_any_form_calibrate_as_a_file_does(path, tmp_path):
         stacked(samples),
         np.load(tmp_path / "samples.npz"),
         Reader(samples),
+        Loader(samples),
+        Dataset(samples),
         through_one_buffer(samples),
         itertools.cycle(samples),
         [{"image": sample["image"][0].tolist()} for sample in samples],
@@ -171,6 +197,8 @@ def test_run_gives_tensors_strings_and_maps():
         ({"precision": "int8"}, TypeError, "unexpected keyword argument 'precision'"),
         ({"level": "most"}, hone.ArgumentError, "level"),
         ({"level": "all\0"}, hone.ArgumentError, "NUL"),
+        ({"output": True}, TypeError, "output takes a path"),
+        ({"progress": True}, TypeError, "progress takes a function"),
         ({"input_data": []}, hone.DataError, "no samples"),
         ({"input_data": 3}, hone.DataError, "not int"),
         ({"input_data": normal(2, 3, 8, 8)}, hone.DataError, "must be a dict"),
@@ -263,17 +291,18 @@ def test_threads_share_a_model():
 
 
 def test_the_environments_runtime_is_used(tmp_path):
-    """Here it is imported already. The child finds a copy that comes first on its path."""
+    """Here it is imported already. The child finds a decoy that comes first on its path."""
     assert hone.system()["runtime"]["version"] == ort.__version__
     capi = tmp_path / "onnxruntime" / "capi"
     capi.mkdir(parents=True)
     (capi.parent / "__init__.py").write_text("raise ImportError('must not be imported')")
-    copy = shutil.copy(hone.system()["runtime"]["path"], capi)
+    (capi / "libonnxruntime.so.1").write_text("no library")
     environment = {name: value for name, value in ENVIRONMENT.items() if name != "HONE_ORT_LIB"}
-    program = "import hone; print(hone.system()['runtime']['path'])"
-    assert execute(PYTHON, "-c", program, cwd=tmp_path, env=environment).stdout.strip() == copy
-    command = execute(PYTHON, "-m", "hone", "sys", "--json", cwd=tmp_path, env=environment)
-    assert json.loads(command.stdout)["runtime"]["path"] == copy
+    program = "import hone; print(hone.system()['problem'])"
+    assert str(capi) in execute(PYTHON, "-c", program, cwd=tmp_path, env=environment).stdout
+    words = ["-m", "hone", "sys", "--json"]
+    command = execute(PYTHON, *words, cwd=tmp_path, env=environment, status=1)
+    assert str(capi) in json.loads(command.stdout)["problem"]
 
 
 def test_signatures_match_the_headers():

@@ -16,13 +16,16 @@ def path(tmp_path):
     return save(classifier(), tmp_path / "model.onnx")
 
 
-def test_config_build_and_call(path, tmp_path):
+def test_config_build_and_call(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     config = hone.generate_build_config(onnx_path=path, device="cpu", precision="int8")
     config["quant"]["nodes_to_exclude"] = ["make_scores"]
+    config["quant"] |= {"per_channel": np.True_, "calibration_save_path": "ranges.json"}
     built = hone.build_onnx_model(
         path, config=config, output_dir=tmp_path / "out", input_data=images(8), iterations=6
     )
     assert built.final_onnx_path == tmp_path / "out" / "model.onnx"
+    assert (tmp_path / "ranges.json").exists()
     shipped = hone.ONNXModel(built.final_onnx_path)
     assert "QuantizeLinear" in operators(shipped) and shipped.weights["dense"].dtype == np.float32
     model = hone.AutoModel.from_onnx(
