@@ -1,4 +1,4 @@
-"""The search of `hone build`. Timings decide what wins, so these tests hold whichever way they go."""
+"""The search of `hone build`. Timings decide what wins, and these tests hold either way."""
 
 import json
 import signal
@@ -53,18 +53,31 @@ def shipped_cosine(folder, **inputs):
     return cosine(*(session(model, True).run(None, inputs)[0] for model in models))
 
 
+def assert_repeats(folder):
+    first, again = folder / "out", folder / "again"
+    hone("build", folder / "m.onnx", "-c", first / "build_config.json", "-o", again, *TIMING)
+    assert (again / "model.onnx").read_bytes() == (first / "model.onnx").read_bytes()
+
+
 def test_the_winner_keeps_the_budget_on_new_samples_and_is_repeated_exactly(tmp_path):
     found = build(tmp_path, perceptron(), *data(tmp_path, x=normal(8, 64, 256)))
     assert {row["precision"] for row in rows(found)} >= {"fp32", "dynamic", "int8"}
     assert "few rows" in skipped(found)["int4"]
     assert rows(found, "dynamic")[0]["comparison"]["held_out"]
     assert shipped_cosine(tmp_path, x=normal(4, 64, 256, seed=99)) >= 0.99
+    if found["chosen"] != "original":
+        assert found["stages"][found["chosen"]]["speedup"]["verdict"] in ("faster", "no difference")
+    assert ("approximation" in found["reason"]) == ("approximation" in chosen(found)["name"])
+    assert chosen(found)["bytes"] == (tmp_path / "out" / "model.onnx").stat().st_size
+    assert_repeats(tmp_path)
 
-    shipped = tmp_path / "out" / "model.onnx"
-    assert chosen(found)["bytes"] == shipped.stat().st_size
-    config = tmp_path / "out" / "build_config.json"
-    hone("build", tmp_path / "m.onnx", "-c", config, "-o", tmp_path / "again", *TIMING)
-    assert (tmp_path / "again" / "model.onnx").read_bytes() == shipped.read_bytes()
+
+def test_a_float_winner_is_repeated_whatever_was_excluded(tmp_path):
+    text = """g (float[N,64] x) => (float[N,64] y)
+        { [same] h = Identity(x) [twice] a = Neg(h) b = Neg(a) y = MatMul(b, w) }"""
+    flags = ["--exclude-nodes", "same,twice", "--min-cosine", "0.999999999", "--samples", 4]
+    assert chosen(build(tmp_path, parse(text, w=normal(64, 64)), *flags))["precision"] == "fp32"
+    assert_repeats(tmp_path)
 
 
 def test_without_samples_nothing_is_calibrated(tmp_path):
@@ -139,10 +152,17 @@ def test_the_goal_of_size_takes_the_smallest_that_is_not_slower(tmp_path):
     found = build(tmp_path, tied(), "--goal", "size", *data(tmp_path, ids=ids))
     assert {row["precision"] for row in rows(found)} == {"fp32", "dynamic", "int8", "int4", "fp16"}
     winner, input_bytes = chosen(found), rows(found)[0]["bytes"]
-    excuses = {"misses the budget", "too near the budget", "slower than the input", "slower"}
-    smaller = [row for row in rows(found) if row["bytes"] * 1.02 < winner["bytes"]]
-    assert {row["outcome"] for row in smaller} <= excuses | {"no faster"}
+    fitting = [row["bytes"] for row in rows(found) if row.get("budget_used", 2) <= 1]
+    some_lag = any(row["outcome"] == "slower than the input" for row in rows(found))
+    assert some_lag or winner["bytes"] < 1.05 * min(fitting)
     assert rows(found, "int8")[0]["bytes"] < 0.6 * input_bytes  # the table is not left in float
+
+
+def test_the_goal_of_size_keeps_an_input_that_folding_would_enlarge(tmp_path):
+    text = """g (float[8,64] x) => (float[8,64] y) <int64[2] times = {8, 64}>
+        { w = Tile(cell, times) y = Mul(x, w) }"""
+    found = build(tmp_path, parse(text, cell=normal(1, 1)), "--goal", "size")
+    assert found["chosen"] == "original" and rows(found)[1]["outcome"] == "larger"
 
 
 def test_a_target_that_is_not_here_gets_its_usual_recipe_and_no_speed(tmp_path):
@@ -181,6 +201,15 @@ def test_a_provider_that_crashes_takes_only_a_child_with_it(tmp_path):
     source = save(chain(2, set(), tail="y = Relu(last)"), tmp_path / "m.onnx")
     done = hone("build", source, *fault("crash_on_run"), "--no-compile", *TIMING, status=2)
     assert "the input cannot be run: the process crashed" in " ".join(done.stderr.split())
+
+
+def test_a_candidate_whose_sizes_are_fixed_is_screened_too(tmp_path):
+    """The provider takes nothing of the input, and crashes on the Relu that the rule makes."""
+    model = parse("g (float[N,4] x) => (float[N,4] y) { y = Max(x, z) }", z=np.float32(0))
+    source = save(model, tmp_path / "m.onnx")
+    flags = ["--rule", "Max(x, 0) -> Relu(x)", "--dim", "N=2", "--no-quant", "--no-compile"]
+    done = hone("build", source, *fault("crash_on_run"), *flags, *TIMING, status=2)
+    assert "float cannot be run: the process crashed" in " ".join(done.stderr.split())
 
 
 def test_a_candidate_that_the_provider_refuses_is_one_failed_row(tmp_path):

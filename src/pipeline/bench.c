@@ -173,18 +173,6 @@ void hn_put_timing(json_t *object, const hn_timing *timing)
     hn_put_real(object, "runs_per_second", timing->throughput);
 }
 
-static void put_interval(json_t *object, hn_speedup speedup)
-{
-    hn_put_real(object, "median", speedup.median);
-    hn_put_real(object, "low", speedup.low);
-    hn_put_real(object, "high", speedup.high);
-}
-
-void hn_put_speedup(json_t *parent, hn_speedup speedup)
-{
-    put_interval(hn_put_object(parent, "speedup"), speedup);
-}
-
 void hn_put_verdict(json_t *parent, const char *key, const hn_standing *before,
                     const hn_standing *after)
 {
@@ -195,7 +183,9 @@ void hn_put_verdict(json_t *parent, const char *key, const hn_standing *before,
     hn_speedup speedup;
     hn_verdict verdict = hn_standings_compare(before, after, &speedup);
     json_t *object = hn_put_object(parent, key);
-    put_interval(object, speedup);
+    hn_put_real(object, "median", speedup.median);
+    hn_put_real(object, "low", speedup.low);
+    hn_put_real(object, "high", speedup.high);
     hn_put_string(object, "verdict", words[verdict]);
 }
 

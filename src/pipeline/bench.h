@@ -70,8 +70,6 @@ void hn_put_comparison(json_t *object, const hn_comparison *comparison, const hn
 /* Adds "latency_ms" and the other figures of a run. */
 void hn_put_timing(json_t *object, const hn_timing *timing);
 
-void hn_put_speedup(json_t *parent, hn_speedup speedup); /* as "speedup" */
-
 /* Adds, under `key`, the speed-up of one standing of a contest over another, with its "verdict". */
 void hn_put_verdict(json_t *parent, const char *key, const hn_standing *before,
                     const hn_standing *after);

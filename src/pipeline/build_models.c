@@ -1,4 +1,6 @@
 /* The first step of a build: its models, their figures, and the recipe that made them. */
+#include <math.h>
+
 #include "pipeline/build_job.h"
 #include "pipeline/config_write.h"
 #include "pipeline/search.h"
@@ -158,7 +160,7 @@ void hn_build_warn_of_drawbacks(const hn_build_job *job)
         hn_log(&options->logger, HONE_LOG_WARNING, "build",
                "%s misses the usual budget, a cosine of %g", name, hn_budget(options));
     const json_t *optimized = hn_get(hn_build_stage(job, "optimized"), "speedup");
-    double to_beat = optimized ? hn_get_real(optimized, "low") : 1;
+    double to_beat = fmax(1, hn_get_real(optimized, "median"));
     if (hn_get_real(hn_get(quantized, "speedup"), "high") < to_beat)
         hn_log(&options->logger, HONE_LOG_WARNING, "build", "%s is slower than the float model",
                name);

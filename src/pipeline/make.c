@@ -210,10 +210,12 @@ hone_status hn_measure_made(hn_arena *arena, const hn_model *original, hn_judge 
                          out->conditions, err));
     out->original.record = hn_document_new(arena);
     for (size_t i = 0; i < timed.count; i++) {
-        timed.figures[i]->timing = timings[i];
         hn_put_timing(timed.figures[i]->record, &timings[i]);
+        /* Each was loaded once, so the verdict allows for the luck of that. */
         if (i > 0)
-            hn_put_speedup(timed.figures[i]->record, timings[i].speedup);
+            hn_put_verdict(timed.figures[i]->record, "speedup",
+                           &(hn_standing){timings[0], .loads = 1},
+                           &(hn_standing){timings[i], .loads = 1});
     }
     out->timed = true;
     return HONE_OK;

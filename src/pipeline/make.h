@@ -47,7 +47,6 @@ typedef struct hn_figures {
      * such model, or it was not measured. The original has neither comparison nor speedup. */
     json_t *record;
     bool within_budget;
-    hn_timing timing;
 } hn_figures;
 
 typedef struct hn_measured {

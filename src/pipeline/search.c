@@ -44,6 +44,9 @@ static hone_status deliver(hn_arena *arena, hn_seeker *s, const hn_trial *trial,
                            hone_error *err)
 {
     HN_TRY(hn_plan_recipe(s, &trial->plan, &out->recipe, err));
+    /* The optimizer spares excluded nodes, but a float recipe's config has no place for them. */
+    if (!hn_recipe_quantizes(&out->recipe))
+        out->recipe.exclude_nodes = (hn_strings){0};
     HN_TRY(hn_make(arena, s->original, s->judge, &out->recipe, &out->made, err));
     return hn_measure_made(arena, s->original, s->judge, &out->made, &out->measured, err);
 }
@@ -51,12 +54,11 @@ static hone_status deliver(hn_arena *arena, hn_seeker *s, const hn_trial *trial,
 /* The last measurement is a fresh one, and has the last word. */
 static const char *objection_to(const hn_seeker *s, const hn_found *found)
 {
-    const double luck = 1.05;
     const hn_figures *figures = figures_to_ship(found);
     bool has_budget = hn_seeker_chooses_precision(s) || hn_has_budget(s->options);
     if (found->measured.compared && has_budget && !figures->within_budget)
         return "misses the budget";
-    bool slower = found->measured.timed && figures->timing.speedup.high * luck < 1;
+    bool slower = hn_get_real(hn_get(figures->record, "speedup"), "high") < 1;
     return slower && !hn_search_is_bound(s->options) ? "slower than the input" : NULL;
 }
 

@@ -300,6 +300,14 @@ static void prefer_portable(hn_seeker *s)
         hn_seeker_crown(s, portable);
 }
 
+/* Folding constants can make a model larger. */
+static void prefer_smaller_input(hn_seeker *s)
+{
+    if (s->options->build.for_size && s->timed && !asks_for_rewrites(s->options) &&
+        (double)s->input->bytes * least_shrinkage < (double)hn_seeker_best(s)->bytes)
+        hn_seeker_crown(s, s->input);
+}
+
 /* With nothing to time, a provider's precisions are tried in turn. Layers in float come last, since
  * they may fall back to the CPU. */
 static hone_status follow_custom(hn_seeker *s, hone_error *err)
@@ -389,5 +397,6 @@ hone_status hn_search_choose(hn_seeker *s, hone_error *err)
     } else {
         HN_TRY(follow_custom(s, err));
     }
+    prefer_smaller_input(s);
     return s->input->problem ? report_problem(s->input, err) : HONE_OK;
 }

@@ -126,7 +126,8 @@ static const char *why_float(hn_seeker *s)
     bool some_hold = false;
     for (size_t i = 0; i < s->trials.count; i++) {
         const hn_trial *trial = s->trials.items[i];
-        if (trial->plan.precision == HN_PRECISION_FP32)
+        /* One that was never scored is a variant of another, and lost to it on speed. */
+        if (trial->plan.precision == HN_PRECISION_FP32 || !(trial->scored || trial->problem))
             continue;
         if (trial->problem)
             failed = trial;
@@ -171,9 +172,10 @@ static const char *main_reason(hn_seeker *s, const hn_trial *winner)
     const hn_options *options = s->options;
     if (hn_recipe_quantizes(options))
         return why_stated(s, winner);
-    const char *untouched = winner == s->input && !options->no_optimize
-                                ? "no optimized model is as fast and as close as the input, and "
-                                : "";
+    const char *untouched = "";
+    if (winner == s->input && !options->no_optimize)
+        untouched = hn_format(s->arena, "no optimized model is as %s and as close, and ",
+                              options->build.for_size ? "small, as fast" : "fast");
     if (!hn_seeker_chooses_precision(s))
         return hn_format(s->arena, "%squantization was not asked for", untouched);
     if (s->judge->problem)
@@ -183,12 +185,25 @@ static const char *main_reason(hn_seeker *s, const hn_trial *winner)
     if (!s->timed)
         return hn_format(s->arena, "it is the usual recipe for %s that keeps the budget on the CPU",
                          options->provider);
-    return hn_format(s->arena, "it is the %s within the budget of the %zu candidates",
-                     options->build.for_size ? "smallest" : "fastest", s->trials.count);
+    return hn_format(s->arena, "of %zu candidates, it is the %s that keeps the budget",
+                     s->trials.count, options->build.for_size ? "smallest" : "fastest");
+}
+
+/* Nobody asked for these, and they change the results of even a float model. */
+static const char *approximations_of(hn_seeker *s, const hn_plan *plan)
+{
+    hn_text words = {.arena = s->arena};
+    for (int i = 0; i < HN_CAP_COUNT; i++) {
+        const hn_capability_info *info = &hn_capabilities[i];
+        if (info->use == HN_CHANGES_RESULTS && hn_plan_has(plan, "enable", info->name))
+            hn_text_printf(&words, "; it uses %s, which is faster but not exact", info->name);
+    }
+    return hn_text_string(&words);
 }
 
 const char *hn_search_reason(hn_seeker *s, const hn_trial *winner)
 {
-    return hn_format(s->arena, "%s%s", main_reason(s, winner),
+    return hn_format(s->arena, "%s%s%s", main_reason(s, winner),
+                     approximations_of(s, &winner->plan),
                      s->cut_short ? "; the time limit ended the search" : "");
 }

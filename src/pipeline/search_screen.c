@@ -8,8 +8,6 @@
 /* Some providers compile for minutes. */
 static const double patience = 1800;
 
-static const char *const input_flags[] = {"input-data", "dim", "shape", "seed", NULL};
-
 /* A Cast to float16 stands for all the float16 kernels behind it. */
 static const char *kind_of(hn_arena *arena, const hn_node *node)
 {
@@ -45,7 +43,10 @@ static const char *run_apart(hn_seeker *s, hn_arena *scratch, const hn_model *mo
     hn_child_add(&child, "model", path);
     hn_child_add(&child, "warmup", "0");
     hn_child_add(&child, "iterations", "1");
-    hn_child_pass(&child, input_flags);
+    hn_child_pass_inputs(&child);
+    /* Once the optimizer has fixed the sizes, the child would refuse their names. */
+    if (hn_sizes_check(&s->options->sizes, model, NULL) == HONE_OK)
+        hn_child_pass(&child, (const char *const[]){"dim", "shape", NULL});
     if (provider.name)
         hn_child_add(&child, "ep", provider.name);
     if (provider.name && provider.device)

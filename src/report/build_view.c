@@ -17,12 +17,12 @@ static void add_stage(hn_table *table, const char *name, const json_t *stage, bo
            chosen ? "<- chosen" : "");
 }
 
-static void print_stages(hn_text *out, json_t *stages, const char *chosen)
+static void print_stages(hn_text *out, json_t *stages, const char *chosen, bool measured)
 {
     const char *name;
     json_t *stage;
     hn_table table = {.out = out, .columns = "lrrrrll"};
-    HN_ROW(&table, "", "Nodes", "Size", "Cosine", "Latency", "", "");
+    HN_ROW(&table, "", "Nodes", "Size", "Cosine", "Latency", measured ? "Speed" : "", "");
     json_object_foreach (stages, name, stage) {
         if (hn_get(stage, "file"))
             add_stage(&table, name, stage, hn_streq(name, chosen));
@@ -97,7 +97,7 @@ void hn_view_build(hn_text *out, const json_t *result)
     json_t *stages = hn_get(result, "stages");
     const json_t *original = hn_get(stages, "original"), *chosen = hn_get(stages, name);
     const json_t *compiled = hn_get(stages, "compiled");
-    print_stages(out, stages, name);
+    print_stages(out, stages, name, hn_get_bool(result, "measured"));
     if (hn_streq(name, "quantized"))
         hn_print_quantization(out, chosen);
     if (hn_get_bool(result, "measured"))
