@@ -79,7 +79,8 @@ def turn(session: Any, sample: dict[str, Any]) -> float:
 
 
 def time_in_turns(rows: dict[Path, dict[str, Any]], sample: dict[str, Any], threads: int) -> None:
-    order, rounds = list(rows), []
+    order = list(rows)
+    rounds: list[dict[Path, float]] = []
     for _ in range(LOADS):  # where a session's memory lands moves its speed by a few percent
         sessions = {}
         for model, row in rows.items():

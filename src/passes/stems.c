@@ -61,7 +61,7 @@ static hn_tensor *fold_filters(hn_arena *arena, const hn_tensor *w, const sweep 
 static hn_value *fold_stride_into_channels(hn_patch *p)
 {
     const hn_tensor *w = hn_constant(hn_bound(p, "w"));
-    sweep sweeps[2];
+    sweep sweeps[2] = {{0}};
     if (!read_sweeps(p, sweeps) || w->dims[1] >= CHANNEL_GROUP || sweeps[0].stride != 2 ||
         sweeps[1].stride != 2 || p->result->type->dtype != HN_FLOAT)
         return NULL;
@@ -91,7 +91,7 @@ static hn_value *multiply_patches(hn_patch *p)
 {
     hn_value *filters = hn_bound(p, "w");
     const hn_tensor *w = hn_constant(filters);
-    sweep sweeps[2];
+    sweep sweeps[2] = {{0}};
     if (!read_sweeps(p, sweeps))
         return NULL;
     for (int i = 0; i < 2; i++)

@@ -13,9 +13,9 @@ bool hn_build_compiles(const hn_options *options);
 hone_status hn_build_check(const hn_model *model, hn_options *options, hone_error *err);
 
 typedef struct hn_build_plan {
-    hn_options options; /* the flags over the config */
-    const char *name;   /* of the model, for its files */
-    bool config_is_record; /* of an earlier build */
+    hn_options options;          /* the flags over the config */
+    const char *name;            /* of the model, for its files */
+    bool config_is_record;       /* of an earlier build */
     bool preserves;              /* the input is quantized already, and stays as it is in that */
     const char *runtime_version; /* NULL without a runtime */
     const char *off_target;      /* why the provider cannot run models here, or NULL */
@@ -28,7 +28,7 @@ typedef struct hn_build_plan {
 hone_status hn_build_plan_make(hn_arena *arena, const hn_model *model, const char *folder,
                                const hn_options *flags, hn_build_plan *out, hone_error *err);
 
-/* What is made under one key may be reused under the same. `config` may be a part of one, or NULL. */
+/* What is made under one key may be reused under the same. `config` may be a part, or NULL. */
 const char *hn_build_key(hn_arena *arena, const hn_build_plan *plan, json_t *config);
 
 #endif
