@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from support import ints, normal, parse
-
 from bench import ARGUMENT, DATA, run_jobs, shapes, succeeded
+from support import ints, normal, parse
 
 TEXT = parse(
     """g (int64[b, s] p, int32[b, s] q, int64[b, s] r) => (float[b, s, 4] y, float[b, 1, s] z) {

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from support import cosine, normal, parse
-
 from bench import RUNTIME, run_jobs, succeeded
+from support import cosine, normal, parse
 
 SIGNAL = normal(6, 1500) + 3  # rows longer than a block, and with a mean
 NOISY = SIGNAL + normal(6, 1500, seed=1, scale=0.3)
