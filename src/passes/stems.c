@@ -25,8 +25,10 @@ static bool read_sweeps(hn_patch *p, sweep *sweeps)
         hn_dim size = hn_dim_at(x, 2 + i), out = hn_dim_at(p->result, 2 + i);
         if (strides.items[i] < 2 || (dilations.count == 2 && dilations.items[i] != 1))
             return false;
-        if (!hn_dim_is_const(size) || !hn_dim_is_const(out) || size.constant % strides.items[i])
-            return hn_refuse(p, "the picture's size is not a fixed multiple of the stride") != NULL;
+        if (!hn_dim_is_const(size) || !hn_dim_is_const(out) || size.constant % strides.items[i]) {
+            hn_refuse(p, "the picture's size is not a fixed multiple of the stride");
+            return false;
+        }
         sweeps[i] = (sweep){size.constant, out.constant, w->dims[2 + i], strides.items[i],
                             pads.count == 4 && hn_streq(padding, "NOTSET") ? pads.items[i] : 0};
     }
@@ -61,7 +63,7 @@ static hn_tensor *fold_filters(hn_arena *arena, const hn_tensor *w, const sweep 
 static hn_value *fold_stride_into_channels(hn_patch *p)
 {
     const hn_tensor *w = hn_constant(hn_bound(p, "w"));
-    sweep sweeps[2] = {{0}};
+    sweep sweeps[2];
     if (!read_sweeps(p, sweeps) || w->dims[1] >= CHANNEL_GROUP || sweeps[0].stride != 2 ||
         sweeps[1].stride != 2 || p->result->type->dtype != HN_FLOAT)
         return NULL;
@@ -91,7 +93,7 @@ static hn_value *multiply_patches(hn_patch *p)
 {
     hn_value *filters = hn_bound(p, "w");
     const hn_tensor *w = hn_constant(filters);
-    sweep sweeps[2] = {{0}};
+    sweep sweeps[2];
     if (!read_sweeps(p, sweeps))
         return NULL;
     for (int i = 0; i < 2; i++)
