@@ -204,6 +204,8 @@ def test_int4_in_every_form_of_product_and_lookup(tmp_path, dtype):
     assert counts(out)["MatMulNBits"] == 5 and counts(out)["GatherBlockQuantized"] == 1
     assert not found["left"] and sum(len(t.dims) == 3 for t in out.graph.initializer) == 2
     assert stored(out, "rows_scale_1").shape == (100, 4)  # even, for ONNX Runtime 1.24
+    for branch in next(node for node in out.graph.node if node.op_type == "If").attribute:
+        assert branch.g.node[-1].input[3] in {t.name for t in branch.g.initializer}  # the same
     for k in (True, False):
         assert error(model, out, k=np.array(k), ids=IDS, **arrays) < 0.11
 

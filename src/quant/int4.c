@@ -120,7 +120,12 @@ static hn_node *packed_node(quantizer *q, const hn_layer *layer, hn_op op, hn_va
 static void rewrite_product(quantizer *q, const hn_layer *layer, const packing *p)
 {
     hn_matrix matrix = layer->weight->matrix;
-    hn_value *const inputs[] = {hn_layer_input(layer), p->values, p->scales, p->zero_points};
+    /* ONNX Runtime 1.24 ignores zero points that a subgraph takes from outside. */
+    hn_value *zero_points = p->zero_points;
+    if (zero_points->graph != layer->node->graph)
+        zero_points =
+            hn_splice_constant(hn_output(layer->node, 0), "zero_point", p->matrix.zero_points);
+    hn_value *const inputs[] = {hn_layer_input(layer), p->values, p->scales, zero_points};
     hn_node *node = packed_node(q, layer, HN_OP_MS_MatMulNBits, inputs);
     hn_attr_set_int(node, "K", (int64_t)matrix.depth);
     hn_attr_set_int(node, "N", (int64_t)matrix.width);
