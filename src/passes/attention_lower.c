@@ -144,6 +144,15 @@ static bool build_operands(hn_patch *p, hn_attention *a, bool standard, bool cac
     in->bias = hn_attention_bias(p, a, in->query);
     if (standard)
         in->bias = above_lowest(p, in->bias);
+    /* ONNX Runtime 1.24 holds a bias's heads against those of the keys. */
+    if (standard && a->shared_heads != a->heads && in->bias && hn_rank(in->bias) >= 3 &&
+        !hn_dim_is(hn_dim_at(in->bias, -3), 1)) {
+        if (cached)
+            return false;
+        in->key = repeat_heads(p, a, &a->key, in->split);
+        in->value = repeat_heads(p, a, &a->value, in->split);
+        a->shared_heads = a->heads;
+    }
     return broadcast_operands(p, a, in, keys);
 }
 
