@@ -8,9 +8,11 @@ import fixture_provider as fixture
 import numpy as np
 import onnx
 import onnx_cases
+import onnxruntime as ort
 import pytest
-from support import hone, hone_json, nodes, normal, parse, save, session
+from support import ROOT, hone, hone_json, nodes, normal, parse, save, session
 
+PINNED = (ROOT / "tools" / "requirements.txt").read_text()
 NO_RUNTIME = {**os.environ, "HONE_ORT_LIB": "/nonexistent/libonnxruntime.so"}
 SOURCES = pytest.mark.parametrize("source", [("--static",), ()], ids=["table", "runtime"])
 TABLES = [
@@ -156,10 +158,14 @@ def test_what_stops_a_whole_model_from_loading(tmp_path, source, fault):
 def test_the_cpu_verdict_is_the_runtimes_on_onnx_node_tests():
     cases = [case for case in onnx_cases.cases() if case.kind == "node"]
     outcomes = set()
+    table = hone("analyze", cases[0].path, "--ep", "cpu", "--static").stdout
+    has_table = f"({ort.__version__})" in table  # it speaks for the runtime that it came from
+    assert has_table or f"onnxruntime=={ort.__version__}" not in PINNED
     for index, case in enumerate(cases[::17]):
         status = 0 if loads(case.path) else 1
         outcomes.add(status)
-        for source in [("--static",), ()][: 1 + (index % 8 == 0)]:
+        by_table = [("--static",)] if has_table else []
+        for source in by_table + ([()] if index % 8 == 0 else []):
             hone("analyze", case.path, "--ep", "cpu", "--level", "none", *source, status=status)
     assert outcomes == {0, 1}
 

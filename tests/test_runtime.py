@@ -21,11 +21,9 @@ NARROW_TYPES = [
     "bfloat16",
     "float8e4m3fn",
     "float8e5m2",
-    "float8e8m0",
+    *(["float8e8m0", "int2", "uint2"] if ort.__version__[:4] != "1.24" else []),  # it lacks these
     "int4",
     "uint4",
-    "int2",
-    "uint2",
 ]
 
 
