@@ -42,7 +42,7 @@ demo: all
 	$(BUILD)/hone build $(BUILD)/demo/example.onnx -o $(BUILD)/demo/out
 
 test: configure
-	@tools/install_packages.sh chromium fonts-dejavu-core zsh fish groff-base
+	@tools/install_packages.sh g++ chromium fonts-dejavu-core zsh fish groff-base
 	cmake --build $(BUILD) --parallel $(JOBS)
 	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
 	HONE_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(JOBS) tests
