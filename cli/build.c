@@ -7,9 +7,9 @@ const cli_flag cli_build_flags[] = {
      "auto (the default) measures which is best; or fp32, int8, w8a16, int16, dynamic, fp16 or "
      "int4"},
     {"goal", 0, CLI_OPTION, "GOAL", "latency (the default) or size"},
-    {"min-cosine", 0, CLI_OPTION, "C", "how close every output must stay (default: 0.99)"},
-    {"max-accuracy-drop", 0, CLI_OPTION, "P", "how many points of top-1 accuracy may be lost"},
-    {"time-limit", 0, CLI_OPTION, "SECONDS", "end the search by then, with the best so far"},
+    {"max-accuracy-drop", 0, CLI_OPTION, "P",
+     "judge by labels instead: the points of top-1 accuracy that may be lost"},
+    {"time-limit", 0, CLI_OPTION, "SECONDS", "end the build by then, with the best so far"},
     {0},
 };
 
@@ -51,15 +51,17 @@ const cli_command cli_build = {
     .summary = "Find the fastest model that is still right, all in one",
     .usage = "MODEL [-o DIR] [FLAGS]",
     .description = "Optimizes, quantizes and compiles a model, measures the candidates against the "
-                   "original, and keeps the fastest within the budget. DIR/model.onnx is the one "
+                   "original, and keeps the fastest within the budget. Without real samples "
+                   "nothing is quantized unasked. DIR/model.onnx is the one "
                    "to ship, and DIR/build_config.json repeats the build.",
-    .examples = "  hone build model.onnx -o out\n"
-                "  hone build model.onnx -o out --input-data samples.npz --min-cosine 0.995\n"
+    .examples = "  hone build model.onnx -o out --input-data samples.npz\n"
+                "  hone build model.onnx -o out --input-data samples.npz --max-kl 0.02\n"
                 "  hone build model.onnx -o out --device npu --ep qnn --precision int8\n"
                 "  hone build model.onnx -o again -c out/build_config.json\n",
     .groups = {{"Flags", own_flags},
                {NULL, cli_build_flags},
                {NULL, cli_timing_flags},
+               {"Budget", cli_budget_flags},
                {"Stages", cli_stage_flags},
                {"Recipe", cli_recipe_flags},
                {"Calibration", cli_calibration_flags},

@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 #include <stdio.h>
+#include <time.h>
 
 #include "hone/hone.h"
 
@@ -43,7 +44,7 @@ typedef struct cli_group {
     const cli_flag *flags; /* up to one without a name */
 } cli_group;
 
-enum { CLI_MOST_GROUPS = 10, CLI_MOST_FLAGS = 96 };
+enum { CLI_MOST_GROUPS = 12, CLI_MOST_FLAGS = 96 };
 
 typedef struct cli_call cli_call;
 
@@ -138,13 +139,15 @@ void cli_print_help(const cli_command *command);
 typedef struct cli_log {
     hone_log_level least; /* that reaches the terminal */
     bool quiet;
-    bool has_bar; /* the terminal's last line is a progress bar */
-    FILE *file;   /* gets every message, or is NULL */
+    bool has_bar;     /* the terminal's last line is a progress bar */
+    time_t last_line; /* when one was last shown; 0 for never */
+    FILE *file;       /* gets every message, or is NULL */
 } cli_log;
 
-/* For both, `user` is a cli_log. */
+/* For all, `user` is a cli_log. */
 hone_log_fn cli_log_message;
-hone_progress_fn cli_log_progress; /* for a terminal only */
+hone_progress_fn cli_log_progress;  /* for a terminal only */
+hone_progress_fn cli_log_heartbeat; /* for anything else: a line after a long silence */
 
 void cli_log_written(cli_log *log, const char *path);
 void cli_log_error(cli_log *log, const char *stage, const char *message);

@@ -24,6 +24,7 @@ const cli_flag cli_input_flags[] = {
     {"input-data", 0, CLI_OPTION, "PATH",
      "samples: an .npz, .npy or .json file, test_data_set_N folders, a JPEG or PNG image or a "
      "folder of images (default: generated ones)"},
+    {"generate-missing", 0, CLI_OPTION, NULL, "generate the inputs that the samples lack"},
     {"seed", 0, CLI_OPTION, "N", "for generated inputs (default: 0)"},
     {"dim", 0, CLI_OPTION, "NAME=N", "fix a named dimension; repeatable"},
     {"shape", 0, CLI_OPTION, "INPUT=AxB", "fix an input's shape, as in x=1x3x224x224; repeatable"},
@@ -43,6 +44,25 @@ const cli_flag cli_input_flags[] = {
 
 const cli_flag cli_sample_flags[] = {
     {"samples", 0, CLI_OPTION, "N", "how many samples to compare on"},
+    {0},
+};
+
+const cli_flag cli_budget_flags[] = {
+    {"max-kl", 0, CLI_OPTION, "X", "for class scores and tokens: KL divergence (default: 0.01)"},
+    {"max-binary-kl", 0, CLI_OPTION, "X",
+     "for masks and independent probabilities: KL for each positive (default: 0.01)"},
+    {"max-embedding-error", 0, CLI_OPTION, "X",
+     "for embeddings: the error over the spread between samples (default: 0.06)"},
+    {"max-quantity-error", 0, CLI_OPTION, "X",
+     "for other figures: the error over the spread, in the worst column (default: 0.1)"},
+    {"max-rank-error", 0, CLI_OPTION, "X",
+     "for one score an example: 1 less the rank correlation (default: 0.01)"},
+    {"max-changed", 0, CLI_OPTION, "X",
+     "for labels, tokens and boxes: the share that may change (default: 0.05)"},
+    {"output-kind", 0, CLI_OPTION, "NAME=KIND",
+     "classes, probabilities, embedding, quantity, decision or state (default: worked out); "
+     "repeatable"},
+    {"min-cosine", 0, CLI_OPTION, "C", "judge every output by its cosine instead"},
     {0},
 };
 

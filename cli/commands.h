@@ -41,7 +41,7 @@ extern const cli_command cli_build, cli_inspect, cli_optimize, cli_quantize, cli
     }
 
 extern const cli_flag cli_runtime_flags[], cli_input_flags[], cli_sample_flags[],
-    cli_timing_flags[];
+    cli_budget_flags[], cli_timing_flags[];
 
 /* How to quantize, apart from the precision and the budget. */
 extern const cli_flag cli_recipe_flags[], cli_calibration_flags[];

@@ -15,8 +15,6 @@ static const cli_flag compile_flags[] = {
 
 static const cli_flag validation_flags[] = {
     {"no-validate", 0, CLI_OPTION, NULL, "skip loading the result and comparing it"},
-    {"min-cosine", 0, CLI_OPTION, "C",
-     "write nothing and exit 1 unless every output is this close (default: 0.99)"},
     CLI_REFERENCE_EP_FLAG,
     {0},
 };
@@ -49,6 +47,7 @@ const cli_command cli_compile = {
     .groups = {{"Flags", compile_flags},
                {"Validation", validation_flags},
                {NULL, cli_sample_flags},
+               {"Budget", cli_budget_flags},
                {"Inputs", cli_input_flags},
                {"Runtime", cli_runtime_flags}},
     .run = run_compile,

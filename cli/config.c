@@ -35,6 +35,7 @@ const cli_command cli_config = {
                 "  hone config -c from_winml.json --no-compile -o config.json\n",
     .groups = {{"Flags", own_flags},
                {NULL, cli_build_flags},
+               {"Budget", cli_budget_flags},
                {"Stages", cli_stage_flags},
                {"Recipe", cli_recipe_flags},
                {"Calibration", cli_calibration_flags},

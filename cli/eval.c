@@ -15,7 +15,6 @@ static const cli_flag eval_flags[] = {
 };
 
 static const cli_flag compare_flags[] = {
-    {"min-cosine", 0, CLI_OPTION, "C", "exit 1 unless every output is this close (default: 0.99)"},
     {"per-layer", 0, CLI_OPTION, NULL, "compare inner values too, and name the first that parts"},
     {0},
 };
@@ -49,7 +48,8 @@ const cli_command cli_eval = {
     .name = "eval",
     .summary = "Compare a model with another, or measure its accuracy",
     .usage = "MODEL (--reference FILE | --mode accuracy) [FLAGS]",
-    .description = "Runs two models on the same inputs and compares each output, or counts how "
+    .description = "Runs two models on the same inputs and exits 1 unless each output keeps the "
+                   "budget of its kind, or counts how "
                    "often a classifier is right.",
     .examples = "  hone eval small.onnx --reference model.onnx --input-data samples.npz\n"
                 "  hone eval small.onnx --mode compare --reference model.onnx --per-layer\n"
@@ -57,6 +57,7 @@ const cli_command cli_eval = {
                 "  hone eval model.onnx --mode accuracy --input-data photos --resize 256\n",
     .groups = {{"Flags", eval_flags},
                {"Comparing", compare_flags},
+               {"Budget", cli_budget_flags},
                {"Accuracy", accuracy_flags},
                {"Inputs", cli_input_flags},
                {NULL, cli_sample_flags},

@@ -68,11 +68,24 @@ void cli_log_progress(void *user, const char *task, size_t done, size_t total)
 static void show(cli_log *log, const severity *kind, const char *message)
 {
     erase_bar(log);
+    log->last_line = time(NULL);
     if (kind->colour && cli_wants_colour())
         fprintf(stderr, "\033[%sm%s:\033[0m ", kind->colour, kind->name);
     else if (kind->colour)
         fprintf(stderr, "%s: ", kind->name);
     put_line(stderr, message);
+}
+
+void cli_log_heartbeat(void *user, const char *task, size_t done, size_t total)
+{
+    const double long_silence = 10;
+    cli_log *log = user;
+    log->last_line = log->last_line ? log->last_line : time(NULL);
+    if (done == total || difftime(time(NULL), log->last_line) < long_silence)
+        return;
+    char message[256];
+    snprintf(message, sizeof message, "%s: %zu of %zu", task, done, total);
+    show(log, &severities[HONE_LOG_INFO], message);
 }
 
 static void record(FILE *file, const severity *kind, const char *stage, const char *message)

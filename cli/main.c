@@ -12,8 +12,9 @@ static hone_status start_log(const cli_call *call, hone_error *err)
     log->least = cli_value(call, "verbose") ? HONE_LOG_DEBUG : HONE_LOG_INFO;
     log->quiet = cli_value(call, "quiet") != NULL;
     hone_options_set_log(call->options, cli_log_message, log);
-    if (!log->quiet && cli_wants_colour())
-        hone_options_set_progress(call->options, cli_log_progress, log);
+    if (!log->quiet)
+        hone_options_set_progress(call->options,
+                                  cli_wants_colour() ? cli_log_progress : cli_log_heartbeat, log);
     const char *path = cli_value(call, "log-file");
     if (!path)
         return HONE_OK;

@@ -32,10 +32,8 @@ static const cli_flag quantize_flags[] = {
     {"precision", 0, CLI_OPTION, "P",
      "calibrated: int8 (the default; also w8a8), w8a16 or int16. Needing no data: dynamic, fp16 "
      "or int4"},
-    {"min-cosine", 0, CLI_OPTION, "C",
-     "keep the fewest layers in float that leave every output this close; else exit 1"},
     {"max-accuracy-drop", 0, CLI_OPTION, "P",
-     "the same for losing at most P points of top-1 accuracy on labelled samples"},
+     "judge by labels instead: the points of top-1 accuracy that may be lost"},
     {"no-optimize", 0, CLI_OPTION, NULL, "skip the cleanup"},
     {"no-verify", 0, CLI_OPTION, NULL, "skip the comparison, and calibrate on every sample"},
     CLI_REFERENCE_EP_FLAG,
@@ -56,13 +54,15 @@ const cli_command cli_quantize = {
     .usage = "MODEL [-o FILE] [FLAGS]",
     .description =
         "Cleans a model up, calibrates, quantizes, and measures how close it stays to "
-        "the original on samples that calibration did not see. The recipe's defaults "
+        "the original on samples that calibration did not see. Under a stated limit it keeps the "
+        "fewest layers in float that meet it, or exits 1. The recipe's defaults "
         "follow --ep; accuracy is checked on the CPU, and then on that provider if it runs here.",
     .examples = "  hone quantize model.onnx --input-data samples.npz -o small.onnx\n"
-                "  hone quantize model.onnx --precision dynamic --min-cosine 0.999\n"
+                "  hone quantize model.onnx --precision dynamic --max-kl 0.002\n"
                 "  hone quantize model.onnx --precision w8a16 --ep qnn --input-data samples.npz\n"
                 "  hone quantize model.onnx --precision int4 --exclude-nodes /head/Gemm\n",
     .groups = {{"Flags", quantize_flags},
+               {"Budget", cli_budget_flags},
                {"Recipe", cli_recipe_flags},
                {"Calibration", cli_calibration_flags},
                {"Inputs", cli_input_flags},

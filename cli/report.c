@@ -8,17 +8,18 @@ static const cli_flag report_flags[] = {
     {"reference", 0, CLI_OWN, "FILE", "the baseline: the model as it was before"},
     {"output", 'o', CLI_OWN, "FILE", "the page to write (default: NAME_report.html)"},
     {"batch-size", 0, CLI_OPTION, "N,N", "the batch sizes to time (default: 1,2,4,8)"},
-    {"min-cosine", 0, CLI_OPTION, "C",
-     "exit 1 unless every output is this close to the reference's (default: 0.99)"},
     {0},
 };
 
 static hone_status run_report(cli_call *call, hone_error *err)
 {
-    static const char *const for_comparing[] = {"min-cosine", "samples", NULL};
-    for (const char *const *flag = for_comparing; *flag; flag++) {
-        if (cli_value(call, *flag) && !cli_value(call, "reference"))
-            return cli_fail(err, "--%s needs a model to compare with: add --reference FILE", *flag);
+    const cli_flag *const for_comparing[] = {cli_budget_flags, cli_sample_flags};
+    for (size_t i = 0; i < 2 && !cli_value(call, "reference"); i++) {
+        for (const cli_flag *flag = for_comparing[i]; flag->name; flag++) {
+            if (cli_value(call, flag->name))
+                return cli_fail(err, "--%s needs a model to compare with: add --reference FILE",
+                                flag->name);
+        }
     }
     const char *path;
     CLI_TRY(cli_open_model(call, err));
@@ -44,6 +45,7 @@ const cli_command cli_report = {
                 "  hone report small.onnx --reference model.onnx --batch-size 1,8,32\n",
     .groups = {{"Flags", report_flags},
                {NULL, cli_timing_flags},
+               {"Budget", cli_budget_flags},
                {"Inputs", cli_input_flags},
                {NULL, cli_sample_flags},
                {"Runtime", cli_runtime_flags}},

@@ -84,6 +84,28 @@ static const char *read_field(const char *path, const char *key, char line[LONGE
     return rest + strspn(rest, ": \t");
 }
 
+bool hn_time_is_up(double deadline)
+{
+    return deadline > 0 && hn_wall_time() >= deadline;
+}
+
+double hn_waiting_time(void)
+{
+    static const char tasks[] = "/proc/self/task";
+    hn_arena *scratch = hn_arena_new();
+    hn_strings threads = {0};
+    (void)hn_folder_list(scratch, tasks, &threads, NULL);
+    uint64_t nanoseconds = 0;
+    for (size_t i = 0; i < threads.count; i++) {
+        char line[LONGEST_LINE], *waited;
+        const char *path = hn_format(scratch, "%s/%s/schedstat", tasks, threads.items[i]);
+        (void)strtoull(read_field(path, "", line), &waited, 10);
+        nanoseconds += strtoull(waited, NULL, 10);
+    }
+    hn_arena_free(scratch);
+    return (double)nanoseconds * 1e-9;
+}
+
 static uint64_t read_kilobytes(const char *path, const char *key)
 {
     char line[LONGEST_LINE];

@@ -26,6 +26,12 @@ const char *hn_library_path(hn_arena *arena, hn_any_function *function);
 double hn_wall_time(void);
 double hn_cpu_time(void);
 
+/* Whether a moment by hn_wall_time() has come. 0 stands for never. */
+bool hn_time_is_up(double deadline);
+
+/* For how many seconds this process's threads have waited for a core; 0 if unknown. */
+double hn_waiting_time(void);
+
 /* Of this process, in bytes; 0 if unknown. Mapped files count as far as they were read. */
 uint64_t hn_resident_memory(void);
 uint64_t hn_peak_memory(void);

@@ -21,9 +21,8 @@ static bool says_batch(const char *name)
 }
 
 /* Every axis of every tensor that the model needs. */
-static places axes_of(hn_arena *arena, const hn_model *model, const hn_record *sample)
+static places axes_of(hn_arena *arena, hn_model_inputs inputs, const hn_record *sample)
 {
-    hn_model_inputs inputs = hn_model_inputs_of(arena, model, NULL);
     places all = {0};
     for (size_t i = 0; i < inputs.count; i++) {
         const hn_model_input *input = &inputs.items[i];
@@ -73,7 +72,8 @@ static bool follows(const place *p, const place *batch)
 int64_t hn_batch_size_of(const hn_model *model, const hn_record *inputs)
 {
     hn_arena *scratch = hn_arena_new();
-    const place *batch = find_batch(axes_of(scratch, model, inputs));
+    const place *batch =
+        find_batch(axes_of(scratch, hn_model_inputs_of(scratch, model, NULL), inputs));
     int64_t size = batch ? batch->size : 0;
     hn_arena_free(scratch);
     return size;
@@ -151,19 +151,11 @@ static hone_status check_batch(const place *batch, int64_t size, hone_error *err
     return HONE_OK;
 }
 
-hone_status hn_batch_make(hn_arena *arena, const hn_model *model, hn_samples *samples, int64_t size,
-                          hn_record *out, hone_error *err)
+static hone_status join_all(hn_arena *arena, records from, places all, int64_t size, hn_record *out,
+                            hone_error *err)
 {
-    HN_TRY(hn_samples_get(samples, 0, arena, out, err));
-    places all = axes_of(arena, model, out);
     const place *batch = find_batch(all);
-    HN_TRY(check_batch(batch, size, err));
-    if (batch->size == size)
-        return HONE_OK;
-    records from = {0};
-    HN_PUSH(arena, from, *out);
-    HN_TRY(
-        read_alike(arena, samples, (size_t)((size + batch->size - 1) / batch->size), &from, err));
+    *out = from.items[0];
     out->items = HN_COPY(arena, hn_entry, out->items, out->count);
     out->capacity = out->count;
     for (size_t i = 0; i < out->count; i++) {
@@ -172,4 +164,72 @@ hone_status hn_batch_make(hn_arena *arena, const hn_model *model, hn_samples *sa
                 HN_TRY(join(arena, from, p, size, &out->items[i].datum, err));
     }
     return HONE_OK;
+}
+
+hone_status hn_batch_make(hn_arena *arena, const hn_model *model, hn_samples *samples,
+                          const hn_record *first, int64_t size, hn_record *out, hone_error *err)
+{
+    *out = *first;
+    places all = axes_of(arena, hn_model_inputs_of(arena, model, NULL), first);
+    const place *batch = find_batch(all);
+    HN_TRY(check_batch(batch, size, err));
+    if (batch->size == size)
+        return HONE_OK;
+    records from = {0};
+    HN_PUSH(arena, from, *first);
+    HN_TRY(
+        read_alike(arena, samples, (size_t)((size + batch->size - 1) / batch->size), &from, err));
+    return join_all(arena, from, all, size, out, err);
+}
+
+/* Gives that axis, in every part, the smallest size that it has in any. */
+static bool crop_alike(hn_arena *arena, records parts, const place *p, int64_t most)
+{
+    for (size_t i = 0; i < parts.count; i++) {
+        const hn_tensor *tensor = hn_record_tensor(&parts.items[i], p->input);
+        if (!tensor || tensor->rank <= p->axis || !hn_dtype_is_movable(tensor->dtype))
+            return false;
+        most = tensor->dims[p->axis] < most ? tensor->dims[p->axis] : most;
+    }
+    for (size_t i = 0; i < parts.count; i++) {
+        const hn_tensor *tensor = hn_record_tensor(&parts.items[i], p->input);
+        if (tensor->dims[p->axis] > most)
+            parts.items[i] = hn_record_with(arena, &parts.items[i], p->input,
+                                            hn_tensor_slice(arena, tensor, p->axis, 0, most));
+    }
+    return true;
+}
+
+bool hn_batch_join(hn_arena *arena, const hn_model_inputs *inputs, const hn_record *parts,
+                   size_t count, hn_record *out)
+{
+    records from = {HN_COPY(arena, hn_record, parts, count), count, count};
+    places all = axes_of(arena, *inputs, parts);
+    const place *batch = find_batch(all);
+    if (!batch || batch->fixed || batch->size == 0)
+        return false;
+    for (const place *p = all.items; p < all.items + all.count; p++) {
+        if (!crop_alike(arena, from, p, follows(p, batch) ? 1 : p->size))
+            return false;
+    }
+    all = axes_of(arena, *inputs, from.items);
+    return find_batch(all)->size == 1 &&
+           join_all(arena, from, all, (int64_t)count, out, NULL) == HONE_OK;
+}
+
+hn_record hn_batch_repeat(hn_arena *arena, const hn_model_inputs *inputs, const hn_record *batch,
+                          int64_t row)
+{
+    places all = axes_of(arena, *inputs, batch);
+    const place *leader = find_batch(all);
+    hn_record one = *batch, repeated;
+    for (const place *p = all.items; p < all.items + all.count; p++) {
+        if (follows(p, leader))
+            one = hn_record_with(
+                arena, &one, p->input,
+                hn_tensor_slice(arena, hn_record_tensor(&one, p->input), p->axis, row, 1));
+    }
+    hone_status status = join_all(arena, (records){&one, 1, 1}, axes_of(arena, *inputs, &one),
+                                  leader->size, &repeated, NULL);
+    return status == HONE_OK ? repeated : *batch;
 }

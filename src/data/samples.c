@@ -10,6 +10,9 @@ enum { PERIOD = 4 };
 struct hn_samples {
     hn_arena *arena;
     hn_model_inputs inputs;
+    hn_feedbacks feedback;
+    const hn_decoder *decoder;
+    hn_strings generated, guessed;
     size_t count;
     const char *path;
     hn_dataset dataset;            /* if there is a path, or pictures are generated */
@@ -32,22 +35,40 @@ static hone_status read_given(const hn_samples *samples, size_t index, hn_arena 
     if (!samples->dataset.read)
         return HONE_OK;
     const hn_dataset *dataset = &samples->dataset;
-    return in_file(samples, dataset->read(dataset->source, index, arena, inputs, err), err);
+    HN_TRY(in_file(samples, dataset->read(dataset->source, index, arena, inputs, err), err));
+    if (samples->decoder)
+        hn_decoder_complete(arena, samples->decoder, inputs);
+    return HONE_OK;
 }
 
-static bool warn_of_missing(const hn_samples *samples, const hn_record *given,
-                            const hn_logger *logger)
+static void note_generated(hn_samples *samples, const hn_record *given)
 {
-    bool any = false;
     for (size_t i = 0; i < samples->inputs.count; i++) {
         const hn_model_input *input = &samples->inputs.items[i];
         if (!input->required || hn_record_find(given, input->name))
             continue;
-        any = true;
-        hn_log(logger, HONE_LOG_WARNING, "data", "'%s' has no input '%s', so that is generated",
-               samples->path, input->name);
+        HN_PUSH(samples->arena, samples->generated, input->name);
+        hn_shape shape = hn_type_leaf(input->type)->shape;
+        bool is_open = !shape.ranked;
+        for (int axis = 0; axis < shape.rank; axis++)
+            is_open |= !hn_dim_is_fixed(shape.dims[axis]);
+        if (is_open)
+            HN_PUSH(samples->arena, samples->guessed, input->name);
     }
-    return any;
+}
+
+static hone_status refuse_missing(const hn_samples *samples, hone_error *err)
+{
+    const char *name = samples->generated.items[0];
+    size_t more = samples->generated.count - 1;
+    bool is_cache = samples->decoder && hn_feedback_find(samples->decoder->cache, name);
+    return hn_fail(err, HONE_ERROR_DATA,
+                   "cannot use '%s': it lacks the input '%s'%s; add %s, %sor have %s made up with "
+                   "--generate-missing",
+                   samples->path, name,
+                   more ? hn_format(samples->arena, " and %zu more", more) : "",
+                   more ? "them" : "it", is_cache ? "fix the cache's other sizes with --dim, " : "",
+                   more ? "them" : "it");
 }
 
 static hone_status open_by_kind(hn_samples *samples, const hn_sample_options *options,
@@ -72,16 +93,18 @@ static hone_status open_by_kind(hn_samples *samples, const hn_sample_options *op
 
 /* Reads the first sample too, so that data of the wrong kind is refused before any work is done. */
 static hone_status open_dataset(hn_samples *samples, const hn_sample_options *options,
-                                bool *incomplete, hone_error *err)
+                                hone_error *err)
 {
     HN_TRY(in_file(samples, open_by_kind(samples, options, err), err));
     samples->dataset.path = samples->path;
     hn_arena *scratch = hn_arena_new();
     hn_record first;
     hone_status status = read_given(samples, 0, scratch, &first, err);
-    *incomplete = status == HONE_OK && warn_of_missing(samples, &first, options->logger);
+    note_generated(samples, &first);
     hn_arena_free(scratch);
-    return status;
+    HN_TRY(status);
+    return samples->generated.count && !options->generate_missing ? refuse_missing(samples, err)
+                                                                  : HONE_OK;
 }
 
 hone_status hn_samples_open(hn_arena *arena, const hn_model *model, hn_sample_options options,
@@ -97,10 +120,13 @@ hone_status hn_samples_open(hn_arena *arena, const hn_model *model, hn_sample_op
                             .inputs = hn_model_inputs_of(arena, model, options.sizes),
                             .path = options.path ? hn_strdup(arena, options.path) : NULL,
                             .attempts = {.arena = arena}};
-    bool generates = true;
+    samples->feedback = hn_feedbacks_of(arena, model, &samples->inputs, options.states);
+    samples->decoder = hn_decoder_of(arena, model, &samples->inputs, samples->feedback);
     if (samples->path)
-        HN_TRY(open_dataset(samples, &options, &generates, err));
-    else if (hn_wants_pictures(&options.image))
+        HN_TRY(open_dataset(samples, &options, err));
+    else
+        note_generated(samples, &(hn_record){0});
+    if (!samples->path && hn_wants_pictures(&options.image))
         HN_TRY(hn_picture_dataset_open(arena, &samples->inputs, options.image, options.seed,
                                        options.logger, &samples->dataset, err));
     if (hn_image_options_given(&options.image) && !samples->dataset.images &&
@@ -108,7 +134,7 @@ hone_status hn_samples_open(hn_arena *arena, const hn_model *model, hn_sample_op
         return hn_fail(err, HONE_ERROR_ARGUMENT, "%s are for images, and --input-data names none",
                        hn_wants_pictures(&options.image) ? "--color and --layout"
                                                          : "--resize, --scale, --mean and --std");
-    if (generates)
+    if (!samples->path || samples->generated.count)
         samples->generator =
             hn_generator_new(arena, model, &samples->inputs, options.purpose, options.seed);
 
@@ -123,6 +149,31 @@ hone_status hn_samples_open(hn_arena *arena, const hn_model *model, hn_sample_op
 size_t hn_samples_count(const hn_samples *samples)
 {
     return samples->count;
+}
+
+const hn_model_inputs *hn_samples_inputs(const hn_samples *samples)
+{
+    return &samples->inputs;
+}
+
+hn_feedbacks hn_samples_feedback(const hn_samples *samples)
+{
+    return samples->feedback;
+}
+
+const hn_decoder *hn_samples_decoder(const hn_samples *samples)
+{
+    return samples->decoder;
+}
+
+hn_strings hn_samples_generated(const hn_samples *samples)
+{
+    return samples->generated;
+}
+
+hn_strings hn_samples_guessed(const hn_samples *samples)
+{
+    return samples->guessed;
 }
 
 const hn_dataset *hn_samples_dataset(const hn_samples *samples)
@@ -150,6 +201,19 @@ hone_status hn_samples_get(hn_samples *samples, size_t index, hn_arena *arena, h
 {
     int attempt = attempt_of(samples, index, samples->latest_attempt);
     return make_sample(samples, index, attempt, arena, inputs, err);
+}
+
+hone_status hn_samples_phases(hn_samples *samples, hn_arena *arena, hn_phases *out, hone_error *err)
+{
+    *out = (hn_phases){.count = 1, .guessed = samples->guessed};
+    HN_TRY(hn_samples_get(samples, 0, arena, &out->inputs[HN_MAIN_PHASE], err));
+    if (!samples->decoder || !samples->decoder->reads_prompts)
+        return HONE_OK;
+    hn_record sample = out->inputs[HN_MAIN_PHASE];
+    hn_decoder_phases(arena, samples->decoder, &sample, &out->inputs[HN_MAIN_PHASE],
+                      &out->inputs[HN_PROMPT_PHASE]);
+    out->count = HN_MOST_PHASES;
+    return HONE_OK;
 }
 
 /* What a failed attempt took is given back at once. */

@@ -2,6 +2,7 @@
 #ifndef HN_DATA_SAMPLES_H
 #define HN_DATA_SAMPLES_H
 
+#include "data/decoder.h"
 #include "data/held_samples.h"
 #include "ir/sizes.h"
 #include "runtime/session.h"
@@ -25,7 +26,9 @@ typedef struct hn_sample_options {
     uint64_t seed;
     const hn_sizes *sizes; /* may be NULL; checked against the model */
     hn_purpose purpose;
-    const hn_logger *logger; /* may be NULL; told of inputs that a file leaves out */
+    bool generate_missing;   /* else an input that a file leaves out is an error */
+    hn_strings states;       /* outputs that the user says are fed back */
+    const hn_logger *logger; /* may be NULL */
     hn_image_options image;
 } hn_sample_options;
 
@@ -36,12 +39,39 @@ hone_status hn_samples_open(hn_arena *arena, const hn_model *model, hn_sample_op
 
 size_t hn_samples_count(const hn_samples *samples); /* at least 1 */
 
+/* With the sizes that the user fixed. */
+const hn_model_inputs *hn_samples_inputs(const hn_samples *samples);
+
+hn_feedbacks hn_samples_feedback(const hn_samples *samples);
+
+/* NULL unless the model is one. Its samples may then be tokens alone. */
+const hn_decoder *hn_samples_decoder(const hn_samples *samples);
+
+/* The inputs that are generated. */
+hn_strings hn_samples_generated(const hn_samples *samples);
+
+/* Those of them that the model does not give a size, so that hone has guessed one. */
+hn_strings hn_samples_guessed(const hn_samples *samples);
+
 /* NULL if they are all generated. */
 const hn_dataset *hn_samples_dataset(const hn_samples *samples);
 
 /* The inputs of one sample, which only hn_samples_run() changes. Their names are the samples'. */
 hone_status hn_samples_get(hn_samples *samples, size_t index, hn_arena *arena, hn_record *inputs,
                            hone_error *err);
+
+/* What a model is timed on. A decoder's main phase is generating one token. */
+typedef enum hn_timed_phase { HN_MAIN_PHASE, HN_PROMPT_PHASE, HN_MOST_PHASES } hn_timed_phase;
+
+typedef struct hn_phases {
+    hn_record inputs[HN_MOST_PHASES];
+    size_t count;
+    hn_strings guessed; /* as hn_samples_guessed() */
+} hn_phases;
+
+/* Those of the first sample. */
+hone_status hn_samples_phases(hn_samples *samples, hn_arena *arena, hn_phases *out,
+                              hone_error *err);
 
 /* Gets a sample and runs it on the model that the samples were made for. While that fails it steps
  * to other sizes and values for the generated inputs; from then on hn_samples_get() gives those

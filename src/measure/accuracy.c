@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/map.h"
 #include "tensor/walk.h"
 
 /* PyTorch's mark for a token or pixel that has no answer. */
@@ -152,6 +153,32 @@ static hone_status check_classes(const sitting *s, hone_error *err)
                    named, hn_labels_get(s->labels, s->sample, 0).text, classes);
 }
 
+static size_t slot_of(const hn_tensor *classes, size_t index)
+{
+    if (classes && classes->dtype == HN_STRING)
+        return hn_hash(classes->strings[index].data, classes->strings[index].size, 0) %
+               HN_CLASS_SLOTS;
+    return (classes ? (size_t)hn_tensor_int(classes, index) : index) % HN_CLASS_SLOTS;
+}
+
+static void count_classes(hn_accuracy *accuracy, const sitting *s, size_t index, hn_label label)
+{
+    const hn_tensor *classes = s->verdicts ? s->verdicts->datum.tensor : NULL;
+    size_t answer = s->verdicts ? index : 0;
+    ballot b = s->scores ? ballot_for(s, index) : (ballot){0};
+    for (size_t i = 1; !s->verdicts && i < b.count; i++) {
+        if (hn_tensor_double(b.tensor, b.first + i * b.stride) >
+            hn_tensor_double(b.tensor, b.first + answer * b.stride))
+            answer = i;
+    }
+    classes = classes ? classes : b.keys;
+    bool by_name = classes && classes->dtype == HN_STRING && label.text;
+    accuracy->labelled[by_name ? hn_hash(label.text, strlen(label.text), 0) % HN_CLASS_SLOTS
+                               : (size_t)label.number % HN_CLASS_SLOTS]++;
+    accuracy->answered[slot_of(classes, answer)]++;
+    accuracy->classes = b.count;
+}
+
 static hone_status judge_label(hn_accuracy *accuracy, const sitting *s, size_t index,
                                hone_error *err)
 {
@@ -172,6 +199,7 @@ static hone_status judge_label(hn_accuracy *accuracy, const sitting *s, size_t i
         accuracy->unranked = true;
     }
     bool right = s->verdicts ? names(s->verdicts->datum.tensor, index, label) : rank == 0;
+    count_classes(accuracy, s, index, label);
     accuracy->labels++;
     accuracy->top1 += right;
     accuracy->top5 += right || rank < TOP;
@@ -204,6 +232,42 @@ hone_status hn_accuracy_add(hn_accuracy *accuracy, const hn_labels *labels, size
     for (size_t i = 0; i < s.count; i++)
         HN_TRY(judge_label(accuracy, &s, i, err));
     return HONE_OK;
+}
+
+/* With labels of a single class, shuffling the answers would change nothing. */
+static double chance_of(const hn_accuracy *accuracy)
+{
+    double chance = 0, labels = (double)accuracy->labels;
+    for (size_t i = 0; i < HN_CLASS_SLOTS; i++) {
+        if (accuracy->labelled[i] == accuracy->labels)
+            return 1 / fmax(2, (double)accuracy->classes);
+        chance += accuracy->labelled[i] / labels * (accuracy->answered[i] / labels);
+    }
+    return chance;
+}
+
+bool hn_accuracy_beats_chance(const hn_accuracy *accuracy, bool surely)
+{
+    const double standard_errors = 3;
+    double chance = chance_of(accuracy), labels = (double)accuracy->labels;
+    double lead = (double)accuracy->top1 - chance * labels;
+    return lead > standard_errors * sqrt(labels * chance * (1 - chance)) + 1 ||
+           (!surely && lead > 0 && lead >= (1 - chance) * labels / 2);
+}
+
+hone_status hn_accuracy_check_labels(const hn_accuracy *accuracy, const char *model,
+                                     hone_error *err)
+{
+    if (accuracy->labels == 0)
+        return hn_fail(err, HONE_ERROR_DATA, "every label is -100, which stands for none");
+    if (hn_accuracy_beats_chance(accuracy, false))
+        return HONE_OK;
+    return hn_fail(err, HONE_ERROR_DATA,
+                   "the labels do not fit: %s gets %.1f%% of %" PRIu64
+                   " right, and chance would get "
+                   "%.1f%%; check their order, their numbering and how the inputs are prepared, or "
+                   "judge without labels",
+                   model, hn_accuracy_top1(accuracy), accuracy->labels, 100 * chance_of(accuracy));
 }
 
 double hn_accuracy_top1(const hn_accuracy *accuracy)

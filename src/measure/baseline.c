@@ -1,5 +1,6 @@
 #include "measure/baseline.h"
 
+#include "base/system.h"
 #include "measure/pins.h"
 
 typedef struct {
@@ -10,19 +11,24 @@ struct hn_baseline {
     const trial *trials;
     size_t count;
     hn_dtype precision;
+    hn_strings probabilities;
 };
 
-hone_status hn_baseline_record(hn_arena *arena, hn_session *reference, hn_dtype precision,
-                               hn_samples *samples, const hn_baseline **out, hone_error *err)
+hone_status hn_baseline_record(hn_arena *arena, const hn_model *model, hn_session *reference,
+                               hn_samples *samples, double deadline, const hn_baseline **out,
+                               hone_error *err)
 {
     *out = NULL;
     size_t count = hn_samples_count(samples);
     trial *trials = HN_ARRAY(arena, trial, count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         HN_TRY(hn_samples_run(samples, i, reference, arena, &trials[i].inputs, &trials[i].outputs,
                               err));
+        count = hn_time_is_up(deadline) ? i + 1 : count;
+    }
     hn_baseline *baseline = HN_NEW(arena, hn_baseline);
-    *baseline = (hn_baseline){trials, count, precision};
+    *baseline =
+        (hn_baseline){trials, count, hn_model_precision(model), hn_sigmoid_outputs(arena, model)};
     *out = baseline;
     return HONE_OK;
 }
@@ -50,6 +56,7 @@ hone_status hn_baseline_compare(hn_arena *arena, const hn_baseline *baseline, hn
                                 hn_comparison *out, hone_error *err)
 {
     hn_tally *tally = hn_tally_new(arena, baseline->precision);
+    hn_tally_set_probabilities(tally, baseline->probabilities);
     for (size_t i = 0; i < baseline->count; i++)
         HN_TRY(judge(tally, &baseline->trials[i], candidate, err));
     *out = hn_tally_result(tally);

@@ -8,9 +8,10 @@
 typedef struct hn_baseline hn_baseline;
 
 /* Runs every sample. The session may be closed afterwards; the samples must outlive the baseline.
- * `precision` is hn_model_precision() of the reference. */
-hone_status hn_baseline_record(hn_arena *arena, hn_session *reference, hn_dtype precision,
-                               hn_samples *samples, const hn_baseline **out, hone_error *err);
+ * The deadline, unless it is 0, ends it after at least one. */
+hone_status hn_baseline_record(hn_arena *arena, const hn_model *model, hn_session *reference,
+                               hn_samples *samples, double deadline, const hn_baseline **out,
+                               hone_error *err);
 
 /* Fails only if the candidate does not run. The comparison lives in `arena`. */
 hone_status hn_baseline_compare(hn_arena *arena, const hn_baseline *baseline, hn_session *candidate,

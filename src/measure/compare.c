@@ -14,6 +14,7 @@ typedef struct {
 struct hn_tally {
     hn_arena *arena;
     hn_dtype precision;
+    hn_strings probabilities;
     HN_VEC(output) outputs;
     size_t samples;
 };
@@ -131,21 +132,38 @@ static void add_datum(const hn_tally *tally, output *out, const hn_datum *expect
     }
 }
 
+/* Runs mostly give the same outputs in the same order. */
+static output *output_named(hn_tally *tally, const char *name, size_t place)
+{
+    for (size_t i = 0; i < tally->outputs.count; i++) {
+        output *out = &tally->outputs.items[(place + i) % tally->outputs.count];
+        if (hn_streq(out->name, name))
+            return out;
+    }
+    HN_PUSH(tally->arena, tally->outputs,
+            (output){.name = hn_strdup(tally->arena, name),
+                     .pool.least_scale = hn_strings_has(tally->probabilities, name)});
+    return &tally->outputs.items[tally->outputs.count - 1];
+}
+
+void hn_tally_set_probabilities(hn_tally *tally, hn_strings outputs)
+{
+    tally->probabilities = outputs;
+}
+
 void hn_tally_add(hn_tally *tally, const hn_record *expected, const hn_record *actual)
 {
     tally->samples++;
     for (size_t i = 0; i < expected->count; i++) {
         const hn_entry *entry = &expected->items[i];
-        if (i == tally->outputs.count)
-            HN_PUSH(tally->arena, tally->outputs,
-                    (output){.name = hn_strdup(tally->arena, entry->name)});
+        output *out = output_named(tally, entry->name, i);
         bool in_place = i < actual->count && hn_streq(actual->items[i].name, entry->name);
         const hn_datum *other =
             in_place ? &actual->items[i].datum : hn_record_find(actual, entry->name);
         if (other)
-            add_datum(tally, &tally->outputs.items[i], &entry->datum, other);
+            add_datum(tally, out, &entry->datum, other);
         else
-            note_mismatch(&tally->outputs.items[i], "there is no output of that name");
+            note_mismatch(out, "there is no output of that name");
     }
 }
 

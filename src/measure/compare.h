@@ -50,6 +50,10 @@ typedef struct hn_tally hn_tally;
 
 /* `precision` is the reference's, from above; HN_UNDEFINED goes by each output's type alone. */
 hn_tally *hn_tally_new(hn_arena *arena, hn_dtype precision);
+
+/* These outputs round on a scale of 1, however small they are, as those of a Sigmoid do. */
+void hn_tally_set_probabilities(hn_tally *tally, hn_strings outputs);
+
 void hn_tally_add(hn_tally *tally, const hn_record *expected, const hn_record *actual);
 hn_comparison hn_tally_result(const hn_tally *tally); /* in the tally's arena */
 

@@ -124,6 +124,7 @@ static void pool(const heats *h, size_t entrant, hn_arena *arena, hn_standing *o
     for (int load = 0; load < h->loads; load++) {
         const hn_timing *t = timing_of(h, load, entrant);
         size_t count = (size_t)t->iterations, first = (size_t)out->ends[load] - count;
+        all->was_busy |= t->was_busy;
         memcpy(wall + first, t->runs, count * sizeof *wall);
         memcpy(cpu + first, t->cpu_runs, count * sizeof *cpu);
     }
@@ -186,11 +187,16 @@ static hn_speedup across_loads(const hn_standing *before, const hn_standing *aft
     return (hn_speedup){exp(spread.mean), exp(spread.mean - reach), exp(spread.mean + reach)};
 }
 
-hn_verdict hn_standings_compare(const hn_standing *before, const hn_standing *after,
-                                hn_speedup *speedup)
+hn_speed_verdict hn_standings_compare(const hn_standing *before, const hn_standing *after,
+                                      hn_speedup *speedup)
 {
     int runs = after->timing.iterations;
     *speedup = hn_speedup_of(before->timing.runs, after->timing.runs, (size_t)runs);
+    /* So that it agrees with the two times that are shown beside it. */
+    if (after->timing.wall.p50 > 0)
+        speedup->median = before->timing.wall.p50 / after->timing.wall.p50;
+    speedup->low = fmin(speedup->low, speedup->median);
+    speedup->high = fmax(speedup->high, speedup->median);
     /* A few loads may agree by chance, so the interval is never less than that of the runs. */
     if (after->loads > 1) {
         hn_speedup loads = across_loads(before, after);

@@ -34,12 +34,18 @@ typedef struct hn_standing {
 hone_status hn_contest_run(hn_arena *arena, const hn_contest *contest, hn_standing *out,
                            hone_error *err);
 
-typedef enum hn_verdict { HN_NO_DIFFERENCE, HN_FASTER, HN_SLOWER, HN_TOO_FEW_RUNS } hn_verdict;
+typedef enum hn_speed_verdict {
+    HN_NO_DIFFERENCE,
+    HN_FASTER,
+    HN_SLOWER,
+    HN_TOO_FEW_RUNS
+} hn_speed_verdict;
 
-/* Of `after` over `before`, which come from one contest. The interval is widened by 1% for what all
+/* The ratio of the median times of `before` and `after`, which come from one contest. The interval
+ * covers that and the ratios of runs made side by side. It is widened by 1% for what all
  * loads in one process share, or by 5% if there was one load. It is no difference if that holds 1.
  */
-hn_verdict hn_standings_compare(const hn_standing *before, const hn_standing *after,
-                                hn_speedup *speedup);
+hn_speed_verdict hn_standings_compare(const hn_standing *before, const hn_standing *after,
+                                      hn_speedup *speedup);
 
 #endif

@@ -31,8 +31,7 @@ static bool is_dequantize(const hn_node *node)
     return node && (node->op == HN_OP_DequantizeLinear || node->op == HN_OP_MS_DequantizeLinear);
 }
 
-/* The value as its readers get it. */
-static const hn_value *as_read(const hn_value *value)
+const hn_value *hn_value_as_read(const hn_value *value)
 {
     const hn_node *reader = hn_sole_reader(value);
     if (!is_quantize(reader) || hn_input(reader, 0) != value || !hn_output(reader, 0))
@@ -66,13 +65,14 @@ static void add_pair(hn_arena *arena, comparer *c, const hn_value *own, const hn
                      hn_dtype precision)
 {
     const hn_node *node = own->producer;
-    if (node->op == HN_OP_Constant || is_clamped_early(as_read(own), as_read(twin)))
+    if (node->op == HN_OP_Constant ||
+        is_clamped_early(hn_value_as_read(own), hn_value_as_read(twin)))
         return;
     hn_layer_difference layer = {hn_strdup(arena, node->name), hn_strdup(arena, node->op_type),
                                  .difference = {.name = hn_strdup(arena, own->name)}};
     HN_PUSH(arena, c->pairs, (pair){.layer = layer, .tally = hn_tally_new(arena, precision)});
-    HN_PUSH(arena, c->reference.names, hn_strdup(arena, as_read(own)->name));
-    HN_PUSH(arena, c->candidate.names, hn_strdup(arena, as_read(twin)->name));
+    HN_PUSH(arena, c->reference.names, hn_strdup(arena, hn_value_as_read(own)->name));
+    HN_PUSH(arena, c->candidate.names, hn_strdup(arena, hn_value_as_read(twin)->name));
 }
 
 static bool is_claimed(hn_map *claims, const hn_value *value)
@@ -96,7 +96,8 @@ static void find_pairs(hn_arena *arena, comparer *c, const hn_model *reference,
         for (int i = 0; i < node->output_count && !is_quantize(node); i++) {
             const hn_value *own = node->outputs[i];
             const hn_value *twin = own ? hn_map_get(&twins, hn_bytes_of(own->name)) : NULL;
-            if (twin && !is_claimed(&claims, as_read(own)) && !is_claimed(&claims, as_read(twin)))
+            if (twin && !is_claimed(&claims, hn_value_as_read(own)) &&
+                !is_claimed(&claims, hn_value_as_read(twin)))
                 add_pair(arena, c, own, twin, precision);
         }
     }

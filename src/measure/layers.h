@@ -26,6 +26,9 @@ typedef struct hn_layer_job {
     const hn_logger *logger; /* told of the progress; may be NULL */
 } hn_layer_job;
 
+/* The value as its readers get it, which may be through a QuantizeLinear and a DequantizeLinear. */
+const hn_value *hn_value_as_read(const hn_value *value);
+
 /* Pairs the tensors of the main graphs by name. One that is read only through a QuantizeLinear and
  * a DequantizeLinear counts as it comes out of those. Only one sample's values are held at a time,
  * and of those a bounded amount. */

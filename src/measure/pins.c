@@ -28,19 +28,54 @@ static bool amplifies(const hn_node *node)
            !hn_made_by(hn_input(node, 1), HN_OP_Sqrt);
 }
 
+static const hn_node *sigmoid_behind(const hn_value *value)
+{
+    static const hn_op movers[] = {HN_OP_Flatten,   HN_OP_Gather, HN_OP_Identity, HN_OP_Reshape,
+                                   HN_OP_Resize,    HN_OP_Slice,  HN_OP_Squeeze,  HN_OP_Transpose,
+                                   HN_OP_Unsqueeze, HN_OP_MaxPool};
+    const hn_node *node = value ? value->producer : NULL;
+    for (size_t i = 0; node && i < HN_COUNT(movers); i++) {
+        if (node->op == movers[i])
+            return sigmoid_behind(hn_input(node, 0));
+    }
+    return node && node->op == HN_OP_Sigmoid ? node : NULL;
+}
+
+hn_strings hn_sigmoid_outputs(hn_arena *arena, const hn_model *model)
+{
+    hn_strings names = {0};
+    for (size_t i = 0; i < model->graph->outputs.count; i++) {
+        const hn_value *value = model->graph->outputs.items[i]->use.value;
+        if (sigmoid_behind(value))
+            HN_PUSH(arena, names, hn_strdup(arena, value->name));
+    }
+    return names;
+}
+
+static bool makes_an_output(const hn_node *sigmoid)
+{
+    const hn_graph *graph = sigmoid->graph;
+    for (size_t i = 0; sigmoid->op == HN_OP_Sigmoid && i < graph->outputs.count; i++) {
+        if (sigmoid_behind(graph->outputs.items[i]->use.value) == sigmoid)
+            return true;
+    }
+    return false;
+}
+
 static const hn_type *type_of(hn_model *model, hn_pin pin)
 {
     return hn_tensor_type(model->arena, pin.dtype, (hn_shape){0});
 }
 
-hn_model *hn_pin_reference(hn_arena *arena, const hn_model *model, hn_pins *pins)
+hn_model *hn_pin_reference(hn_arena *arena, const hn_model *model, bool all, hn_pins *pins)
 {
     hn_model *copy = hn_model_clone(model);
     *pins = (hn_pins){0};
     if (hn_graph_sort(copy->graph, NULL) == HONE_OK)
         (void)hn_infer_model(copy, NULL); /* a value of unknown type is not pinned */
     HN_EACH_NODE (node, copy->graph) {
-        for (int i = 0; i < node->input_count && amplifies(node); i++) {
+        bool is_pinned = (all && amplifies(node)) || makes_an_output(node);
+        for (int i = 0; i < node->input_count && is_pinned; i++) {
             hn_value *value = hn_input(node, i);
             if (!value || !value->producer || value->output_count || hn_constant(value) ||
                 value->type->kind != HN_TYPE_TENSOR || !hn_dtype_is_real(value->type->dtype))

@@ -7,6 +7,7 @@
 #ifndef HN_MEASURE_PINS_H
 #define HN_MEASURE_PINS_H
 
+#include "base/path.h"
 #include "ir/model.h"
 
 /* A candidate takes the reference's value under its name with this in front. */
@@ -19,8 +20,13 @@ typedef struct hn_pin {
 
 typedef HN_VEC(hn_pin) hn_pins;
 
-/* Each returns a changed copy, for the caller to free. The first finds the pins. */
-hn_model *hn_pin_reference(hn_arena *arena, const hn_model *model, hn_pins *pins);
+/* The outputs that are a Sigmoid's values, at most moved about. Near 0 such a value has the
+ * relative error that its logit has as an absolute one, so the logit is always pinned. */
+hn_strings hn_sigmoid_outputs(hn_arena *arena, const hn_model *model);
+
+/* Each returns a changed copy, for the caller to free. The first finds the pins: those logits, and
+ * with `all` whatever else is amplified. */
+hn_model *hn_pin_reference(hn_arena *arena, const hn_model *model, bool all, hn_pins *pins);
 hn_model *hn_pin_candidate(const hn_model *model, const hn_pins *pins);
 
 #endif

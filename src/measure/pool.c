@@ -123,7 +123,8 @@ static void close_row(hn_pool *pool, const row *r)
 static void add_floats(hn_pool *pool, const hn_tensor *expected, const hn_tensor *actual,
                        double tolerance)
 {
-    double scale = scale_of(expected, &pool->magnitude), e[BLOCK], a[BLOCK];
+    double scale = fmax(pool->least_scale, scale_of(expected, &pool->magnitude)), e[BLOCK],
+           a[BLOCK];
     bool has_rows = expected->rank > 0 && expected->dims[expected->rank - 1] > 1;
     size_t length = has_rows ? (size_t)expected->dims[expected->rank - 1] : expected->count;
     for (size_t start = 0; start < expected->count; start += length) {

@@ -16,6 +16,7 @@ typedef struct hn_pool {
     uint64_t rows, agreeing_rows;
     double max_error, error_sum, error_squares;
     double magnitude, excess;
+    double least_scale; /* for the tolerance; set it before adding */
     hn_products plain, centered;
 } hn_pool;
 

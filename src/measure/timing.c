@@ -10,6 +10,10 @@ enum { FEWEST_ITERATIONS = 6, MOST_ITERATIONS = 10000, MOST_WARMUP = 10, WEIGHED
 static const double default_budget = 2, warmup_share = 0.1;
 static const double short_run = 0.005; /* a longer one hardly feels what the caches held */
 
+/* Of the time that the runs took, and in seconds: so much waiting for a core shows in the figures.
+ */
+static const double busy_share = 0.15, least_wait = 0.005;
+
 static int by_value(const void *a, const void *b)
 {
     double x = *(const double *)a, y = *(const double *)b;
@@ -102,14 +106,14 @@ static hone_status run_once(const contender *c, hone_error *err)
     return status;
 }
 
-static hone_status run_timed(hn_arena *arena, contender *c, hone_error *err)
+static hone_status run_timed(const race *r, contender *c, hone_error *err)
 {
     double cpu = hn_cpu_time(), start = hn_wall_time();
     HN_TRY(run_once(c, err));
     double wall = hn_wall_time() - start;
     cpu = hn_cpu_time() - cpu;
-    HN_PUSH(arena, c->wall, wall);
-    HN_PUSH(arena, c->cpu, cpu);
+    HN_PUSH(r->arena, c->wall, r->options.cpu_clock && cpu > 0 ? fmin(cpu, wall) : wall);
+    HN_PUSH(r->arena, c->cpu, cpu);
     return HONE_OK;
 }
 
@@ -117,7 +121,7 @@ static hone_status take_turn(const race *r, contender *c, bool counts, hone_erro
 {
     if (counts && r->options.settle && c->wall.items[c->wall.count - 1] < short_run)
         HN_TRY(run_once(c, err));
-    return run_timed(r->arena, c, err);
+    return run_timed(r, c, err);
 }
 
 /* A session sets its memory up in its first few runs. Asking after every run would disturb them. */
@@ -165,7 +169,7 @@ static hone_status enter(const race *r, size_t index, hn_session *session, const
     out->bind_cpu = hn_cpu_time() - cpu;
     out->bind_memory = growth_since(memory);
     memory = hn_resident_memory();
-    HN_TRY(run_timed(r->arena, c, err));
+    HN_TRY(run_timed(r, c, err));
     out->first_run = c->wall.items[0];
     out->first_run_cpu = c->cpu.items[0];
     out->run_memory = growth_since(memory);
@@ -200,10 +204,13 @@ static hone_status time_all(const race *r, hn_session *const *sessions, const hn
     for (size_t i = 0; i < r->count; i++)
         HN_TRY(enter(r, i, sessions[i], inputs, &out[i], err));
     int warmup, iterations;
+    double waited = hn_waiting_time(), worked = hn_cpu_time();
     HN_TRY(run_race(r, &warmup, &iterations, err));
+    bool was_busy = hn_waiting_time() - waited > busy_share * (hn_cpu_time() - worked) + least_wait;
     for (size_t i = 0; i < r->count; i++) {
         const contender *c = &r->contenders[i];
         hn_timing *timing = &out[i];
+        timing->was_busy = was_busy;
         timing->warmup = warmup;
         timing->iterations = iterations;
         timing->runs = HN_COPY(arena, double, c->wall.items + warmup, iterations);

@@ -30,6 +30,7 @@ typedef struct hn_timing_options {
     /* Make a short run twice and time the second, so that it finds the caches as it would in a
      * loop of its own, whichever session ran before it. */
     bool settle;
+    bool cpu_clock; /* a run takes its CPU time, which on one thread leaves other programs out */
     void (*tick)(void *user, double done); /* before each round, from 0 to 1; may be NULL */
     void *user;
 } hn_timing_options;
@@ -44,6 +45,7 @@ typedef struct hn_timing {
     double throughput;     /* runs a second */
     uint64_t later_memory; /* by how many bytes the process grew in its next few runs */
     bool failed;           /* it was this session that made the timing fail */
+    bool was_busy;         /* its threads had to wait for a core */
     hn_speedup speedup;    /* over the first session */
 } hn_timing;
 

@@ -56,6 +56,8 @@ hone_status hn_bench_open_samples(const hn_bench *bench, const hn_model *model, 
                                 .seed = (uint64_t)options->seed,
                                 .sizes = &options->sizes,
                                 .purpose = purpose,
+                                .generate_missing = options->generate_missing,
+                                .states = hn_budget_states(bench->arena, &options->budget),
                                 .logger = &options->logger};
     return hn_samples_open(bench->arena, model, wanted, out, err);
 }
@@ -74,25 +76,6 @@ hone_status hn_bench_timing_samples(const hn_bench *bench, const hn_model *model
 {
     return hn_bench_open_samples(bench, model, HN_FOR_TIMING, bench->options->input_data ? 0 : 1,
                                  out, err);
-}
-
-hone_status hn_bench_time(const hn_bench *bench, const hn_model *model, hn_session *const *sessions,
-                          size_t count, hn_timing *out, json_t *result, hone_error *err)
-{
-    hn_samples *samples;
-    HN_TRY(hn_bench_timing_samples(bench, model, &samples, err));
-    hn_timing_options wanted = {.warmup = (int)bench->options->warmup,
-                                .iterations = (int)bench->options->iterations};
-    hn_record inputs = {0}, outputs = {0};
-    HN_TRY(hn_samples_get(samples, 0, bench->arena, &inputs, err));
-    /* The sample is tried by itself only after a failure, so that the first run is a cold one. */
-    if (hn_sessions_time(bench->arena, sessions, count, &inputs, wanted, out, err) != HONE_OK) {
-        HN_TRY(hn_samples_run(samples, 0, sessions[0], bench->arena, &inputs, &outputs, err));
-        HN_TRY(hn_sessions_time(bench->arena, sessions, count, &inputs, wanted, out, err));
-    }
-    hn_put_int(result, "threads", hn_session_threads(sessions[0]));
-    hn_put_inputs(result, &inputs);
-    return HONE_OK;
 }
 
 const char *hn_input_mismatch(hn_arena *arena, const hn_model *model, const hn_model *reference)
@@ -116,40 +99,18 @@ const char *hn_input_mismatch(hn_arena *arena, const hn_model *model, const hn_m
     return NULL;
 }
 
-double hn_budget(const hn_options *options)
+double hn_cosine_limit(const hn_options *options)
 {
-    return options->min_cosine > 0 ? options->min_cosine : 0.99;
+    const double usual = 0.99;
+    return hn_states_limit(options, HN_MEASURE_COSINE) ? options->budget.limits[HN_MEASURE_COSINE]
+                                                       : usual;
 }
 
-void hn_put_difference(json_t *output, const hn_difference *difference, double budget)
+void hn_put_generated(json_t *object, const hn_samples *samples)
 {
-    hn_put_string(output, "name", difference->name);
-    hn_put_string(output, "dtype", hn_dtype_name(difference->dtype));
-    hn_put_bool(output, "within_budget", hn_difference_meets(difference, budget));
-    hn_put_string(output, "mismatch", difference->mismatch);
-    hn_put_real(output, "max_error", difference->max_error);
-    hn_put_real(output, "mean_error", difference->mean_error);
-    hn_put_real(output, "equal_share", difference->equal_share);
-    if (!difference->is_float)
-        return;
-    hn_put_real(output, "cosine", difference->cosine);
-    hn_put_real(output, "norm_ratio", difference->norm_ratio);
-    hn_put_real(output, "sqnr_db", difference->sqnr);
-    hn_put_real(output, "top1_agreement", difference->top1);
-}
-
-void hn_put_comparison(json_t *object, const hn_comparison *comparison, const hn_options *options)
-{
-    double budget = hn_budget(options);
-    hn_put_int(object, "samples", (int64_t)comparison->samples);
-    hn_put_bool(object, "generated_inputs", !options->input_data);
-    hn_put_real(object, "budget", budget);
-    hn_put_bool(object, "within_budget", hn_comparison_meets(comparison, budget));
-    hn_put_real(object, "cosine", comparison->min_cosine);
-    hn_put_real(object, "max_error", comparison->max_error);
-    json_t *outputs = hn_put_array(object, "outputs");
-    for (size_t i = 0; i < comparison->output_count; i++)
-        hn_put_difference(hn_put_object(outputs, NULL), &comparison->outputs[i], budget);
+    hn_strings generated = hn_samples_generated(samples);
+    hn_put_bool(object, "generated_inputs", !hn_samples_dataset(samples) || generated.count);
+    hn_put_strings(object, "generated", hn_samples_dataset(samples) ? generated : (hn_strings){0});
 }
 
 static void put_statistics(json_t *object, const hn_statistics *seconds)
@@ -173,20 +134,25 @@ void hn_put_timing(json_t *object, const hn_timing *timing)
     hn_put_real(object, "runs_per_second", timing->throughput);
 }
 
-void hn_put_verdict(json_t *parent, const char *key, const hn_standing *before,
-                    const hn_standing *after)
+void hn_put_speedup(json_t *parent, const char *key, hn_speedup speedup, hn_speed_verdict verdict)
 {
     static const char *const words[] = {[HN_NO_DIFFERENCE] = "no difference",
                                         [HN_FASTER] = "faster",
                                         [HN_SLOWER] = "slower",
                                         [HN_TOO_FEW_RUNS] = "too few runs"};
-    hn_speedup speedup;
-    hn_verdict verdict = hn_standings_compare(before, after, &speedup);
     json_t *object = hn_put_object(parent, key);
     hn_put_real(object, "median", speedup.median);
     hn_put_real(object, "low", speedup.low);
     hn_put_real(object, "high", speedup.high);
     hn_put_string(object, "verdict", words[verdict]);
+}
+
+void hn_put_verdict(json_t *parent, const char *key, const hn_standing *before,
+                    const hn_standing *after)
+{
+    hn_speedup speedup;
+    hn_speed_verdict verdict = hn_standings_compare(before, after, &speedup);
+    hn_put_speedup(parent, key, speedup, verdict);
 }
 
 void hn_put_inputs(json_t *parent, const hn_record *inputs)

@@ -50,25 +50,19 @@ hone_status hn_bench_open_samples(const hn_bench *bench, const hn_model *model, 
 hone_status hn_bench_samples(const hn_bench *bench, const hn_model *model, size_t generated,
                              hn_samples **out, hone_error *err);
 
-/* Times the sessions in turns on the first sample of `model`, which the first session runs. Puts
- * the conditions, "threads" and "inputs", into `result`. */
-hone_status hn_bench_time(const hn_bench *bench, const hn_model *model, hn_session *const *sessions,
-                          size_t count, hn_timing *out, json_t *result, hone_error *err);
-
 /* Why `model` cannot be fed what `reference` is, or NULL. */
 const char *hn_input_mismatch(hn_arena *arena, const hn_model *model, const hn_model *reference);
 
-/* The least cosine that passes. */
-double hn_budget(const hn_options *options);
+/* The least cosine that passes, where nothing better than a cosine can judge. */
+double hn_cosine_limit(const hn_options *options);
 
-/* Adds "name", "within_budget" and the figures. */
-void hn_put_difference(json_t *output, const hn_difference *difference, double budget);
-
-/* Adds "within_budget", "cosine", "outputs" and the conditions that they hold under. */
-void hn_put_comparison(json_t *object, const hn_comparison *comparison, const hn_options *options);
+/* Adds "generated_inputs", and as "generated" those that were added to a user's samples. */
+void hn_put_generated(json_t *object, const hn_samples *samples);
 
 /* Adds "latency_ms" and the other figures of a run. */
 void hn_put_timing(json_t *object, const hn_timing *timing);
+
+void hn_put_speedup(json_t *parent, const char *key, hn_speedup speedup, hn_speed_verdict verdict);
 
 /* Adds, under `key`, the speed-up of one standing of a contest over another, with its "verdict". */
 void hn_put_verdict(json_t *parent, const char *key, const hn_standing *before,

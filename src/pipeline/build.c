@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "base/system.h"
 #include "format/format.h"
 #include "ir/clone.h"
 #include "passes/specialize.h"
@@ -38,7 +39,9 @@ static hone_status open_folder(hn_build_job *job, const char *path, const hn_opt
                        "saving the statistics would overwrite an input, '%s'; choose another name",
                        options->calibration_save);
     bool owes_statistics = options->calibration_save && !hn_path_exists(options->calibration_save);
-    HN_TRY(hn_build_folder_open(folder, !options->build.rebuild && !owes_statistics, err));
+    /* No key can tell whether a user's function is still the same. */
+    bool reuses = !options->build.rebuild && !owes_statistics && !options->budget.custom;
+    HN_TRY(hn_build_folder_open(folder, reuses, err));
     const char *names[] = {HN_SHIPPED_FILE,
                            HN_CONFIG_FILE,
                            HN_ANALYSIS_FILE,
@@ -106,7 +109,7 @@ static hone_status make_models(hn_build_job *job, json_t *reused, hone_error *er
     }
     HN_TRY(hn_build_models(job, &keys[1], err));
     /* What kept the original from running may be gone the next time. */
-    size_t count = job->problem ? 0 : HN_COUNT(keys);
+    size_t count = job->problem || job->plan.options.budget.custom ? 0 : HN_COUNT(keys);
     return hn_build_folder_finish(&job->folder, "models", (hn_strings){keys, count, count}, err);
 }
 
@@ -137,11 +140,18 @@ static hone_status run_compiler(hn_build_job *job, hone_error *err)
 {
     hn_options options = job->onward;
     options.timeout = options.timeout ? options.timeout : COMPILE_SECONDS;
+    options.deadline = job->schedule.compile;
     const char *name = hn_build_file(job, "compiled");
     json_t *record = hn_put_object(hn_get(job->manifest, "stages"), "compiled");
     hn_put_bool(record, "passed", true);
     hone_status status =
         hn_compile(job->chosen, hn_build_folder_find(&job->folder, name), &options, record, err);
+    if (status != HONE_OK && hn_time_is_up(options.deadline)) {
+        hn_log(&options.logger, HONE_LOG_WARNING, "build",
+               "the time limit ended the compiler, so the model is not compiled");
+        json_object_del(hn_get(job->manifest, "stages"), "compiled");
+        return HONE_OK;
+    }
     if (status != HONE_OK)
         return hn_fail(err, status,
                        "cannot compile; with --no-compile the build goes on without. The cause: %s",
@@ -168,7 +178,8 @@ static hone_status compile(hn_build_job *job, json_t *section, json_t *reused, h
     if (!section)
         return HONE_OK;
     HN_TRY(run_compiler(job, err));
-    return hn_build_folder_finish(&job->folder, "compile", (hn_strings){&key, 1, 1}, err);
+    size_t count = hn_build_stage(job, "compiled") != NULL;
+    return hn_build_folder_finish(&job->folder, "compile", (hn_strings){&key, count, count}, err);
 }
 
 static hone_status write_records(hn_build_job *job, json_t *config, json_t *reused, hone_error *err)
@@ -187,7 +198,10 @@ static hone_status write_records(hn_build_job *job, json_t *config, json_t *reus
 static hone_status run(hn_build_job *job, const char *folder, const hn_options *flags,
                        hone_error *err)
 {
+    double start = hn_wall_time();
     HN_TRY(hn_build_plan_make(job->arena, job->original, folder, flags, &job->plan, err));
+    job->schedule = hn_schedule_of(start, (double)job->plan.options.build.time_limit,
+                                   hn_build_compiles(&job->plan.options));
     HN_TRY(open_folder(job, folder, flags, err));
     put_origin(job);
     json_t *reused = hn_put_array(hn_document_new(job->arena), "reused");

@@ -5,6 +5,7 @@
 #include "pipeline/build.h"
 #include "pipeline/build_folder.h"
 #include "pipeline/build_plan.h"
+#include "search/testbed.h"
 
 #define HN_CONFIG_FILE "build_config.json"
 #define HN_ANALYSIS_FILE "analyze_result.json"
@@ -17,6 +18,7 @@ typedef struct hn_build_job {
     hn_build_folder folder;
     hn_page_fn *draw_page;
     json_t *manifest;
+    hn_schedule schedule;
     const char *problem; /* why the original cannot be run, or NULL */
 
     /* Once the models are made: the chosen one, not compiled, the original at the same sizes, and

@@ -1,9 +1,10 @@
 /* The first step of a build: its models, their figures, and the recipe that made them. */
 #include <math.h>
 
+#include "pipeline/build_figures.h"
 #include "pipeline/build_job.h"
+#include "pipeline/build_search.h"
 #include "pipeline/config_write.h"
-#include "pipeline/search.h"
 
 /* The parts of a config that a search settles. */
 static const char *const recipe_keys[] = {"optim", "optim_level", "opset", "avoid_ops", "quant"};
@@ -20,80 +21,79 @@ hone_status hn_build_models_key(const hn_build_job *job, const hn_options *optio
     return HONE_OK;
 }
 
-static hone_status follow_recipe(hn_arena *arena, const hn_build_job *job, hn_judge *judge,
+static hone_status follow_recipe(hn_arena *arena, const hn_build_job *job, hn_testbed *bed,
                                  hn_found *out, hone_error *err)
 {
     const hn_options *options = &job->plan.options;
     hn_log(&options->logger, HONE_LOG_INFO, "build", "following the config's recipe");
-    *out = (hn_found){.recipe = *options, .reason = "it is the config's recipe"};
-    HN_TRY(hn_make(arena, job->original, judge, options, &out->made, err));
-    return hn_measure_made(arena, job->original, judge, &out->made, &out->measured, err);
+    *out = (hn_found){.reason = "it is the config's recipe"};
+    HN_TRY(hn_make_optimized(arena, job->original, bed, options, &out->made, err));
+    HN_TRY(hn_make_quantized(arena, job->original, bed, options, &out->made, err));
+    const hn_model *models[] = {job->original, out->made.optimized, out->made.quantized};
+    return hn_testbed_measure(bed, arena, models, &out->measured, err);
 }
 
-/* A budget of the user's also binds a recipe that no search has judged. */
-static void hold_to_budget(const hn_options *options, hn_found *found)
-{
-    const hn_figures *last = found->made.quantized   ? &found->measured.quantized
-                             : found->made.optimized ? &found->measured.optimized
-                                                     : &found->measured.original;
-    if (found->misses_budget || !found->measured.compared || !hn_has_budget(options) ||
-        last->within_budget)
-        return;
-    found->misses_budget = true;
-    found->reason = "the recipe that was asked for misses the budget";
-}
+static const char *const stage_names[HN_STAGE_COUNT] = {"original", "optimized", "quantized"};
 
-/* `model` is NULL if the stage made none. */
-static hone_status put_stage(hn_build_job *job, const char *stage, const hn_model *model,
-                             json_t *details, const hn_figures *figures, hone_error *err)
+static hone_status put_stage(hn_build_job *job, const hn_testbed *bed, const hn_found *found,
+                             hn_stage stage, hone_error *err)
 {
-    if (!model && !details)
+    json_t *details[] = {NULL, found->made.optimization, found->made.quantization};
+    const hn_model *model = found->measured.stages[stage].model;
+    if (!model && !details[stage])
         return HONE_OK;
-    const char *name = hn_build_file(job, stage);
-    json_t *record = hn_put_object(hn_get(job->manifest, "stages"), stage);
+    const char *name = hn_build_file(job, stage_names[stage]);
+    json_t *record = hn_put_object(hn_get(job->manifest, "stages"), stage_names[stage]);
     hn_put_string(record, "file", model ? name : NULL);
     if (model)
         hn_put_size(record, model);
-    hn_put_members(record, details);
-    hn_put_members(record, figures->record);
+    hn_put_members(record, details[stage]);
+    if (!model)
+        return HONE_OK;
+    hn_put_stage_figures(record, bed, &found->measured, stage);
     hn_cancel_point(&job->plan.options.logger);
-    return model ? hn_build_folder_save(&job->folder, name, model, job->plan.options.external_data,
-                                        err)
-                 : HONE_OK;
+    return hn_build_folder_save(&job->folder, name, model, job->plan.options.external_data, err);
 }
 
-static const char *chosen_stage(const hn_found *found)
-{
-    if (found->made.quantized && !found->misses_budget)
-        return "quantized";
-    bool misses = found->misses_budget && !found->measured.optimized.within_budget;
-    return found->made.optimized && !misses ? "optimized" : "original";
-}
-
-static const char *reason_of(const hn_build_job *job, const hn_found *found)
+static const char *reason_of(const hn_build_job *job, const hn_found *found, bool misses_budget)
 {
     if (job->plan.preserves)
         return "the input is quantized already, and that is preserved";
     if (hn_recipe_quantizes(&job->plan.options) && !found->made.quantized)
         return hn_format(job->arena, "%s was asked for, but there is nothing to quantize",
                          hn_precision_name(job->plan.options.precision));
-    return found->reason;
+    bool was_searched = found->winner && found->made.quantized;
+    return misses_budget && !was_searched ? "the recipe that was asked for misses the budget"
+                                          : found->reason;
 }
 
-static void put_choice(const hn_build_job *job, const hn_found *found)
+/* A budget of the user's also binds a recipe that no search has judged. */
+static void put_choice(const hn_build_job *job, const hn_testbed *bed, const hn_found *found,
+                       hn_precision precision)
 {
     json_t *manifest = job->manifest;
-    const char *chosen = chosen_stage(found);
-    hn_put_members(manifest, found->measured.conditions);
-    hn_put_bool(manifest, "compared", found->measured.compared);
-    hn_put_bool(manifest, "measured", found->measured.timed);
-    hn_put_bool(manifest, "misses_budget", found->misses_budget);
-    hn_put_string(manifest, "chosen", chosen);
+    const hn_measured *measured = &found->measured;
+    int chosen = (int)measured->last;
+    while (hn_has_budget(&job->plan.options) &&
+           !(measured->stages[chosen].model && measured->stages[chosen].verdict.within))
+        chosen--;
+    bool misses_budget = chosen != (int)measured->last;
+    hn_put_timing_conditions(manifest, bed, measured);
+    if (bed->samples)
+        hn_put_generated(manifest, bed->samples);
+    hn_put_bool(manifest, "compared", measured->compared);
+    hn_put_bool(manifest, "measured", measured->timed);
+    hn_put_bool(manifest, "misses_budget", misses_budget);
+    hn_put_string(manifest, "chosen", stage_names[chosen]);
     hn_put_string(manifest, "precision",
-                  hn_streq(chosen, "quantized") ? hn_precision_name(found->recipe.precision)
-                                                : NULL);
-    hn_put_string(manifest, "reason", reason_of(job, found));
-    hn_put_shared(manifest, "search", found->record);
+                  chosen == HN_QUANTIZED ? hn_precision_name(precision) : NULL);
+    hn_put_string(manifest, "reason", reason_of(job, found, misses_budget));
+    hn_put_shared(manifest, "search", NULL);
+    if (found->winner) {
+        json_t *search = hn_put_object(manifest, "search");
+        hn_put_search(search, bed, found);
+        hn_put_string(search, "goal", hn_goal_name(&job->plan.options.build));
+    }
 }
 
 /* Without paths, which stay out of the manifest. */
@@ -108,40 +108,39 @@ static hone_status put_recipe(const hn_build_job *job, const hn_options *recipe,
     return HONE_OK;
 }
 
-static hone_status make_and_save(hn_arena *arena, hn_build_job *job, const char **recipe_key,
-                                 hone_error *err)
+static hone_status make_and_save(hn_arena *arena, hn_build_job *job, hn_testbed *bed,
+                                 const char **recipe_key, hone_error *err)
 {
-    const hn_options *options = &job->plan.options;
+    hn_options *options = HN_NEW(arena, hn_options);
+    *options = hn_options_copy(arena, &job->plan.options);
     hn_log(&options->logger, HONE_LOG_INFO, "build", "loading and running the original");
-    hn_judge judge;
-    HN_TRY(hn_make_open_judge(arena, job->original, options, !job->plan.off_target, &judge, err));
-    job->problem = judge.problem ? hn_strdup(job->arena, judge.problem) : NULL;
+    HN_TRY(hn_testbed_open_for_build(arena, job->original, options, !job->plan.off_target,
+                                     job->schedule, bed, err));
+    job->problem = bed->problem ? hn_strdup(job->arena, bed->problem) : NULL;
     hn_found found;
+    hn_options recipe = *options;
     HN_TRY(options->build.no_search
-               ? follow_recipe(arena, job, &judge, &found, err)
-               : hn_search(arena, job->original, &judge, options, &found, err));
-
-    hold_to_budget(options, &found);
+               ? follow_recipe(arena, job, bed, &found, err)
+               : hn_build_search(arena, job->original, options, bed, &found, &recipe, err));
+    if (found.winner)
+        hn_explain_kept_layers(found.made.quantization, &found.winner->plan);
 
     hn_log(&options->logger, HONE_LOG_INFO, "build", "saving the models");
-    const hn_made *made = &found.made;
-    const hn_measured *measured = &found.measured;
     hn_put_object(job->manifest, "stages");
-    HN_TRY(put_stage(job, "original", job->original, NULL, &measured->original, err));
-    HN_TRY(put_stage(job, "optimized", made->optimized, made->optimization, &measured->optimized,
-                     err));
-    HN_TRY(put_stage(job, "quantized", made->quantized, made->quantization, &measured->quantized,
-                     err));
-    put_choice(job, &found);
-    found.recipe.build.no_search = true;
-    HN_TRY(put_recipe(job, &found.recipe, err));
-    return hn_build_models_key(job, &found.recipe, recipe_key, err);
+    for (int stage = 0; stage < HN_STAGE_COUNT; stage++)
+        HN_TRY(put_stage(job, bed, &found, (hn_stage)stage, err));
+    put_choice(job, bed, &found, recipe.precision);
+    recipe.build.no_search = true;
+    HN_TRY(put_recipe(job, &recipe, err));
+    return hn_build_models_key(job, &recipe, recipe_key, err);
 }
 
 hone_status hn_build_models(hn_build_job *job, const char **recipe_key, hone_error *err)
 {
     hn_arena *scratch = hn_arena_new();
-    hone_status status = make_and_save(scratch, job, recipe_key, err);
+    hn_testbed bed = {0};
+    hone_status status = make_and_save(scratch, job, &bed, recipe_key, err);
+    hn_testbed_close(&bed);
     hn_arena_free(scratch);
     return status;
 }
@@ -157,13 +156,17 @@ void hn_build_warn_of_drawbacks(const hn_build_job *job)
     const json_t *quantized = hn_build_stage(job, "quantized");
     const json_t *comparison = hn_get(quantized, "comparison");
     if (comparison && !hn_has_budget(options) && !hn_get_bool(comparison, "within_budget"))
-        hn_log(&options->logger, HONE_LOG_WARNING, "build",
-               "%s misses the usual budget, a cosine of %g", name, hn_budget(options));
+        hn_log(&options->logger, HONE_LOG_WARNING, "build", "%s misses the default budget: %s",
+               name, hn_get_string(comparison, "summary"));
     const json_t *optimized = hn_get(hn_build_stage(job, "optimized"), "speedup");
     double to_beat = fmax(1, hn_get_real(optimized, "median"));
     if (hn_get_real(hn_get(quantized, "speedup"), "high") < to_beat)
         hn_log(&options->logger, HONE_LOG_WARNING, "build", "%s is slower than the float model",
                name);
+    else if (hn_streq(hn_get_string(hn_get(hn_get(quantized, "prompt"), "speedup"), "verdict"),
+                      "slower"))
+        hn_log(&options->logger, HONE_LOG_WARNING, "build",
+               "%s reads a prompt more slowly than the input", name);
 }
 
 hone_status hn_build_record_config(const hn_build_job *job, json_t *config, hone_error *err)

@@ -2,12 +2,12 @@
 
 #include "analysis/limits.h"
 #include "base/system.h"
+#include "pipeline/build_search.h"
 #include "pipeline/compile.h"
 #include "pipeline/config_apply.h"
 #include "pipeline/fingerprint.h"
 #include "pipeline/inspect_costs.h"
 #include "pipeline/optimize_choices.h"
-#include "pipeline/search.h"
 #include "pipeline/target.h"
 
 bool hn_build_compiles(const hn_options *options)
@@ -41,7 +41,7 @@ hone_status hn_build_check(const hn_model *model, hn_options *options, hone_erro
     hn_choices choices;
     HN_TRY(hn_choose_capabilities(options, &choices, err));
     HN_TRY(check_compile_flags(options, err));
-    HN_TRY(hn_search_check(options, err));
+    HN_TRY(hn_build_search_check(options, err));
     return model ? hn_sizes_check(&options->sizes, model, err) : HONE_OK;
 }
 
@@ -70,7 +70,7 @@ static bool preserves(const hn_model *model, const hn_options *options)
     hn_options as_float = *options;
     as_float.no_quant = true;
     return options->precision == HN_PRECISION_AUTO && !options->no_quant && is_quantized(model) &&
-           hn_search_check(&as_float, NULL) == HONE_OK;
+           hn_build_search_check(&as_float, NULL) == HONE_OK;
 }
 
 static hone_status refuse_target(const char *why, hone_error *err)

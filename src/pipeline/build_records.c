@@ -1,11 +1,22 @@
 /* The last step of a build: the model to ship, and what is said about it. */
+#include <math.h>
+
 #include "base/file.h"
+#include "base/system.h"
 #include "pipeline/analyze.h"
 #include "pipeline/build_job.h"
 #include "pipeline/report.h"
 
 /* What the report may spend on measurements of its own. */
 static const double report_seconds = 2;
+
+static double seconds_for_report(const hn_build_job *job)
+{
+    const double none = 1e-6; /* since 0 stands for no limit */
+    double deadline = job->schedule.report;
+    return deadline > 0 ? fmax(none, fmin(report_seconds, deadline - hn_wall_time()))
+                        : report_seconds;
+}
 
 static const json_t *chosen_figures(const hn_build_job *job)
 {
@@ -53,7 +64,8 @@ static hone_status analyze(hn_build_job *job, hone_error *err)
 {
     hn_options options = job->onward;
     /* The CPU has just run the model, so loading it again would tell nothing. */
-    options.static_only = hn_is_cpu_provider(options.provider) || job->problem;
+    options.static_only = hn_is_cpu_provider(options.provider) || job->problem ||
+                          hn_time_is_up(job->schedule.compile);
     hn_model shipped = *job->chosen;
     shipped.path = options.static_only ? HN_SHIPPED_FILE : shipped.path;
     json_t *analysis = hn_document_new(job->arena);
@@ -64,6 +76,25 @@ static hone_status analyze(hn_build_job *job, hone_error *err)
     json_t *unsupported = hn_get(hn_get(result, "classification"), "unsupported");
     hn_put_shared(job->manifest, "unsupported", unsupported);
     return write_document(job, HN_ANALYSIS_FILE, analysis, err);
+}
+
+static void list_gaps_in_evidence(const hn_build_job *job, const json_t *comparison, json_t *list)
+{
+    HN_EACH_JSON (name, hn_get(job->manifest, "generated"))
+        hn_put_string(list, NULL,
+                      hn_format(job->arena, "real values of the input '%s', which was generated",
+                                json_string_value(name)));
+    HN_EACH_JSON (output, hn_get(comparison, "outputs"))
+        if (hn_get_bool(output, "unproven") && job->plan.options.input_data)
+            hn_put_string(list, NULL,
+                          hn_format(job->arena, "the output '%s', which these samples never move",
+                                    hn_get_string(output, "name")));
+    if (hn_get_bool(comparison, "cut_short"))
+        hn_put_string(list, NULL, "the other held-out samples, for lack of time");
+    if (hn_get_bool(hn_build_stage(job, "optimized"), "unfinished"))
+        hn_put_string(list, NULL, "some rewrites, which were left out for lack of time");
+    if (hn_build_compiles(&job->plan.options) && !hn_build_stage(job, "compiled"))
+        hn_put_string(list, NULL, "whether the model compiles, for lack of time");
 }
 
 static void list_unchecked(const hn_build_job *job)
@@ -80,6 +111,7 @@ static void list_unchecked(const hn_build_job *job)
                       "with --input-data");
     else if (hn_get(job->manifest, "precision") && !hn_get_bool(comparison, "held_out"))
         hn_put_string(list, NULL, "unseen samples, since there were too few to keep any back");
+    list_gaps_in_evidence(job, comparison, list);
     if (job->plan.off_target)
         hn_put_string(list, NULL,
                       hn_format(job->arena,
@@ -114,6 +146,9 @@ static void add_own_facts(const hn_build_job *job, json_t *report)
     else if (!hn_get_bool(manifest, "passed"))
         hn_report_set_verdict(report, false, "The compiled model gives other answers.");
     hn_report_add_fact(report, "Chosen", hn_format(job->arena, "the %s model: %s", chosen, why));
+    const json_t *next = hn_get(hn_get(manifest, "search"), "next");
+    if (next)
+        hn_report_add_fact(report, "Next", hn_get_string(next, "summary"));
     hn_report_add_fact(report, "Target", job->plan.options.provider);
     for (size_t i = 0; i < json_array_size(unchecked); i++) {
         char *text = hn_format(job->arena, "%s.", json_string_value(json_array_get(unchecked, i)));
@@ -132,7 +167,7 @@ static hone_status write_report(hn_build_job *job, hone_error *err)
                                  .reference = changed ? job->reference : NULL,
                                  .model_name = HN_SHIPPED_FILE,
                                  .reference_name = hn_build_file(job, "original"),
-                                 .seconds = report_seconds,
+                                 .seconds = seconds_for_report(job),
                                  .omitted = HN_REPORT_LEVELS | HN_REPORT_BATCHES,
                                  .not_measured = job->problem ? job->problem : job->plan.off_target,
                                  .comparison = hn_get(figures, "comparison"),

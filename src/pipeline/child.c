@@ -1,10 +1,13 @@
 #include "pipeline/child.h"
 
+#include <math.h>
+
 #include "base/json.h"
 #include "base/process.h"
 #include "base/system.h"
 #include "base/temporary.h"
 #include "format/format.h"
+#include "quality/measure.h"
 
 /* The one named, else the one installed with this library. */
 static const char *find_program(hn_arena *arena, const hn_options *options)
@@ -56,7 +59,14 @@ void hn_child_pass(hn_child *child, const char *const *names)
 void hn_child_pass_inputs(hn_child *child)
 {
     hn_child_pass(child, (const char *const[]){"input-data", "seed", "color", "layout", "resize",
-                                               "scale", "mean", "std", NULL});
+                                               "scale", "mean", "std", "generate-missing", NULL});
+}
+
+void hn_child_pass_budget(hn_child *child)
+{
+    for (int i = 0; i < HN_MEASURE_ACCURACY; i++)
+        hn_child_pass(child, (const char *const[]){hn_measures[i]->flag, NULL});
+    hn_child_pass(child, (const char *const[]){"output-kind", NULL});
 }
 
 hone_status hn_child_add_model(hn_child *child, const hn_model *model, hone_error *err)
@@ -112,6 +122,9 @@ hn_child_end hn_child_run(hn_child *child, double seconds)
     hn_arena *arena = child->arena;
     const hn_options *options = child->options;
     seconds = options->timeout ? (double)options->timeout : seconds;
+    if (options->deadline > 0)
+        seconds =
+            fmin(seconds > 0 ? seconds : INFINITY, fmax(1, options->deadline - hn_wall_time()));
     HN_PUSH(arena, child->words, NULL);
     child->words.count--;
     hn_process_end end;
@@ -120,7 +133,8 @@ hn_child_end hn_child_run(hn_child *child, double seconds)
         return (hn_child_end){.problem = hn_strdup(arena, why.message)};
     if (end.timed_out)
         return (hn_child_end){
-            .problem = hn_format(arena, "no answer in %g s; --timeout allows longer", seconds),
+            .problem = hn_format(arena, "no answer in %g s; --%s allows longer", seconds,
+                                 hn_time_is_up(options->deadline) ? "time-limit" : "timeout"),
             .died = true};
     json_t *result = document_in(arena, end.out);
     if (result)

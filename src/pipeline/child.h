@@ -27,6 +27,9 @@ void hn_child_pass(hn_child *child, const char *const *names);
 /* The same for all that say what the inputs are, but for "dim" and "shape". */
 void hn_child_pass_inputs(hn_child *child);
 
+/* And for the limits and kinds that a comparison without labels can use. */
+void hn_child_pass_budget(hn_child *child);
+
 /* Adds "model", saved to a temporary file unless its own holds it, and the options' sizes. */
 hone_status hn_child_add_model(hn_child *child, const hn_model *model, hone_error *err);
 
@@ -39,7 +42,8 @@ typedef struct hn_child_end {
     bool died;           /* it crashed, or was stopped at the time limit */
 } hn_child_end;
 
-/* Waits for "timeout", or else `seconds`. What it returns lives in the child's arena. */
+/* Waits for "timeout", or else `seconds`, but not past the deadline. What it returns lives in the
+ * child's arena. */
 hn_child_end hn_child_run(hn_child *child, double seconds);
 
 #endif

@@ -100,14 +100,14 @@ static void add_choices(hn_child *child, const hn_options *options)
 /* A vendor's compiler may crash or hang, and some print their progress to standard output. */
 static hone_status work_in_child(hn_compile_job *j, hn_child *child, hone_error *err)
 {
-    static const char *const flags[] = {"ort-lib",      "ep-library", "threads",
-                                        "reference-ep", "min-cosine", NULL};
+    static const char *const flags[] = {"ort-lib", "ep-library", "threads", "reference-ep", NULL};
     HN_TRY(hn_child_add_model(child, j->original, err));
     hn_child_add(child, "in-process", NULL);
     hn_child_add(child, "output", j->staged);
     add_choices(child, &j->options);
     hn_child_pass(child, flags);
     hn_child_pass_inputs(child);
+    hn_child_pass_budget(child);
     hn_log(&j->options.logger, HONE_LOG_INFO, "compile", "compiling for %s", j->options.provider);
     hn_child_end end = hn_child_run(child, 0);
     if (end.died)
@@ -175,7 +175,8 @@ static hone_status compile(hn_compile_job *j, hone_error *err)
     hn_put_bool(j->result, "passed", true);
     hn_child child;
     bool apart = !hn_is_cpu_provider(options->provider) && !options->target.in_process &&
-                 !options->held_samples && hn_child_begin(j->arena, options, "compile", &child);
+                 !options->held_samples && !options->budget.custom &&
+                 hn_child_begin(j->arena, options, "compile", &child);
     HN_TRY(apart ? work_in_child(j, &child, err) : work_here(j, err));
     if (hn_get(j->result, "provider_warning"))
         hn_log(&options->logger, HONE_LOG_WARNING, "compile", "check --ep-options; %s says: %s",

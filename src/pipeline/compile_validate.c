@@ -1,7 +1,7 @@
 /* Proving a compiled model against its original. */
-#include "ops/traits.h"
 #include "pipeline/compile_job.h"
 #include "pipeline/trial.h"
+#include "quality/runner.h"
 
 /* The quickest of a few, as far as time allows. `path` NULL stands for the original. */
 static hone_status time_loading(const hn_compile_job *j, const char *path, const char *key,
@@ -29,14 +29,6 @@ static hone_status time_loading(const hn_compile_job *j, const char *path, const
     return HONE_OK;
 }
 
-static bool draws_random_numbers(const hn_model *model)
-{
-    HN_EACH_NODE_DEEP (node, model->graph)
-        if (hn_op_has(node->op, HN_TRAIT_RANDOM) && node->op != HN_OP_Dropout)
-            return true;
-    return false;
-}
-
 /* Only a model that passes through hone gets the same seeds as the original. */
 static hone_status open_result(const hn_compile_job *j, hn_session **out, hone_error *err)
 {
@@ -45,7 +37,7 @@ static hone_status open_result(const hn_compile_job *j, hn_session **out, hone_e
     hn_model *made = NULL;
     if (!j->ort_format)
         HN_TRY(hn_compile_read_back(j, &made, err));
-    if (made && draws_random_numbers(made))
+    if (made && hn_draws_noise(made))
         return hn_session_open(j->arena, j->bench.runtime, made, wanted, out, err);
     return hn_session_open_file(j->arena, j->bench.runtime, j->staged, wanted, out, err);
 }
@@ -54,7 +46,7 @@ static const char *excuse_from_validation(const hn_compile_job *j)
 {
     if (j->options.target.no_validate)
         return "--no-validate was given";
-    if (j->ort_format && draws_random_numbers(j->original))
+    if (j->ort_format && hn_draws_noise(j->original))
         return "it draws random numbers, which hone cannot seed in an .ort file";
     return j->provider.problem;
 }

@@ -294,11 +294,19 @@ hone_status hn_config_apply(hn_arena *arena, const hn_options *flags, hn_options
     out->logger = flags->logger;
     out->held_samples = flags->held_samples;
     out->input_data = flags->held_samples ? flags->input_data : NULL;
+    out->budget.custom = flags->budget.custom;
+    out->budget.custom_user = flags->budget.custom_user;
+    out->budget.stated[HN_MEASURE_CUSTOM] = flags->budget.stated[HN_MEASURE_CUSTOM];
+    out->budget.limits[HN_MEASURE_CUSTOM] = flags->budget.limits[HN_MEASURE_CUSTOM];
     merger m = {arena, flags, .out = out, .err = err};
     HN_TRY(hn_config_read(arena, flags->config, &m.config, err));
     HN_TRY(check_entries(&m));
     HN_TRY(settle_provider(&m));
     HN_TRY(settle_precision(&m));
+    /* A record without this key is of a build that generated what its samples lacked. */
+    if (m.config.origin && !hn_config_entry_for(&m.config, "generate-missing") &&
+        !flags->input_data)
+        HN_TRY(hn_options_set(out, arena, "generate-missing", "true", err));
     HN_TRY(apply_entries(&m));
     HN_TRY(apply_flags(&m));
     HN_TRY(apply_stages(&m));

@@ -8,6 +8,7 @@
 #include "pipeline/make.h"
 #include "pipeline/quantize_recipe.h"
 #include "pipeline/setting.h"
+#include "quality/measure.h"
 #include "runtime/catalog.h"
 
 typedef struct writer {
@@ -97,6 +98,16 @@ static json_t *put_section(const writer *w, json_t *parent, const char *name)
             hn_put_string(section, key->name, NULL);
     }
     return section;
+}
+
+static void put_limits(const hn_budget *budget, json_t *section)
+{
+    for (const hn_config_key *key = hn_config_keys; key->name; key++) {
+        for (int i = 0; i < HN_MEASURE_COUNT; i++) {
+            if (budget->stated[i] && hn_streq(key->option, hn_measures[i]->flag))
+                hn_put_real(section, key->name, budget->limits[i]);
+        }
+    }
 }
 
 static void put_provider(const writer *w, json_t *section)
@@ -190,11 +201,10 @@ hone_status hn_config_write(hn_arena *arena, const hn_options *options, json_t *
     hn_put_string(config, "export", NULL); /* or winml would export the model first */
     put_section(&w, config, "");
     put_provider(&w, put_section(&w, config, "target"));
-    hn_put_int(put_section(&w, config, "inputs"), "seed", options->seed);
-    json_t *budget = put_section(&w, config, "budget");
-    hn_put_real(budget, "min_cosine", options->min_cosine > 0 ? options->min_cosine : NAN);
-    hn_put_real(budget, "max_accuracy_drop",
-                options->max_accuracy_drop >= 0 ? options->max_accuracy_drop : NAN);
+    json_t *inputs = put_section(&w, config, "inputs");
+    hn_put_int(inputs, "seed", options->seed);
+    hn_put_bool(inputs, "generate_missing", options->generate_missing);
+    put_limits(&options->budget, put_section(&w, config, "budget"));
     if (!options->build.no_search)
         hn_put_string(put_section(&w, config, "search"), "goal", hn_goal_name(&options->build));
     if (!options->no_optimize)

@@ -3,6 +3,7 @@
 #include "measure/accuracy.h"
 #include "measure/layers.h"
 #include "pipeline/bench.h"
+#include "pipeline/comparison.h"
 #include "pipeline/target.h"
 
 /* Where models part shows on few samples, and looking at every value is slow. */
@@ -19,7 +20,6 @@ typedef struct {
     hn_bench bench;
     side tested, reference;
     hn_samples *samples;
-    hn_tally *tally;         /* in compare mode */
     const hn_labels *labels; /* in accuracy mode */
     size_t layer_samples;    /* the most that inner values are compared on */
     json_t *result;
@@ -81,8 +81,7 @@ static hone_status run_side(evaluation *e, side *s, size_t index, hn_arena *aren
         return hn_fail(err, status, "the %s fails on sample %zu: %s",
                        s == &e->reference ? "reference" : "model under test", index + 1,
                        hn_message(err));
-    if (status != HONE_OK || !e->labels)
-        return status;
+    HN_TRY(status);
     return blame(e, s, hn_accuracy_add(&s->accuracy, e->labels, index, outputs, err), err);
 }
 
@@ -91,10 +90,7 @@ static hone_status run_sample(evaluation *e, size_t index, hn_arena *arena, hone
     hn_record inputs, expected, actual;
     if (e->reference.model)
         HN_TRY(run_side(e, &e->reference, index, arena, &inputs, &expected, err));
-    HN_TRY(run_side(e, &e->tested, index, arena, &inputs, &actual, err));
-    if (e->tally)
-        hn_tally_add(e->tally, &expected, &actual);
-    return HONE_OK;
+    return run_side(e, &e->tested, index, arena, &inputs, &actual, err);
 }
 
 static hone_status load(const evaluation *e, side *s, hn_arena *arena, hone_error *err)
@@ -130,7 +126,8 @@ static void put_layers(json_t *object, hn_layer_differences layers, double budge
     for (size_t i = 0; i < layers.count; i++) {
         const hn_layer_difference *layer = &layers.items[i];
         json_t *entry = hn_put_object(list, NULL);
-        hn_put_difference(entry, &layer->difference, budget);
+        hn_put_difference(entry, &layer->difference,
+                          hn_difference_meets(&layer->difference, budget));
         hn_put_string(entry, "node", layer->node);
         hn_put_string(entry, "op_type", layer->op_type);
         hn_put_bool(entry, "within_rounding", layer->difference.equivalent);
@@ -166,7 +163,7 @@ static hone_status compare_layers(const evaluation *e, hone_error *err)
     HN_TRY(hn_layers_compare(e->bench.arena, &job, &layers, err));
     json_t *object = hn_put_object(e->result, "per_layer");
     hn_put_int(object, "samples", (int64_t)job.count);
-    put_layers(object, layers, hn_budget(options));
+    put_layers(object, layers, hn_cosine_limit(options));
     return HONE_OK;
 }
 
@@ -176,6 +173,32 @@ static hone_status refuse_option(const evaluation *e, const char *name, const ch
     if (!hn_option_given(e->bench.options, name))
         return HONE_OK;
     return hn_fail(err, HONE_ERROR_ARGUMENT, "--%s is for --mode %s", name, mode);
+}
+
+static hone_status judge_outputs(const evaluation *e, hn_judge *judge, hone_error *err)
+{
+    hn_arena *arena = e->bench.arena;
+    const hn_options *options = e->bench.options;
+    hn_judge_setup setup = {e->bench.runtime,
+                            e->reference.model,
+                            e->reference.options,
+                            e->samples,
+                            .budget = &options->budget,
+                            .logger = &options->logger,
+                            .original_name = "the reference",
+                            .candidate_name = "the model under test"};
+    HN_TRY(hn_judge_open(arena, setup, judge, err));
+    judge->room = 0; /* no sample is run twice */
+    hn_exam exam = {hn_picks_all(arena, hn_samples_count(e->samples)),
+                    .batches = hn_budget_replaces_default(&options->budget) ? HN_NO_BATCHES
+                                                                            : HN_ALL_BATCHES,
+                    .task = "evaluating"};
+    hn_verdict verdict;
+    HN_TRY(hn_examine(judge, arena, (hn_contender){e->tested.model, .options = e->tested.options},
+                      exam, &verdict, err));
+    hn_put_comparison(hn_put_object(e->result, "comparison"), judge, &verdict);
+    hn_put_bool(e->result, "passed", verdict.within);
+    return HONE_OK;
 }
 
 static hone_status compare(evaluation *e, hone_error *err)
@@ -188,11 +211,10 @@ static hone_status compare(evaluation *e, hone_error *err)
         return HONE_OK;
     }
     HN_TRY(prepare(e, err));
-    e->tally = hn_tally_new(e->bench.arena, hn_model_precision(e->reference.model));
-    HN_TRY(run_samples(e, err));
-    hn_comparison comparison = hn_tally_result(e->tally);
-    hn_put_comparison(hn_put_object(e->result, "comparison"), &comparison, options);
-    hn_put_bool(e->result, "passed", hn_comparison_meets(&comparison, hn_budget(options)));
+    hn_judge judge;
+    hone_status status = judge_outputs(e, &judge, err);
+    hn_judge_close(&judge);
+    HN_TRY(status);
     e->layer_samples = options->samples ? SIZE_MAX : LAYER_SAMPLES;
     return options->per_layer ? compare_layers(e, err) : HONE_OK;
 }
@@ -210,10 +232,10 @@ static void put_drop(const evaluation *e)
 {
     const hn_accuracy *before = &e->reference.accuracy, *after = &e->tested.accuracy;
     double drop = 100 * ((double)before->top1 - (double)after->top1) / (double)before->labels;
-    double allowed = e->bench.options->max_accuracy_drop;
+    double allowed = e->bench.options->budget.limits[HN_MEASURE_ACCURACY];
     put_accuracy(hn_put_object(e->result, "reference_accuracy"), before);
     hn_put_real(e->result, "drop", drop);
-    if (allowed >= 0) {
+    if (hn_states_limit(e->bench.options, HN_MEASURE_ACCURACY)) {
         hn_put_real(e->result, "max_drop", allowed);
         hn_put_bool(e->result, "passed", drop <= allowed);
     }
@@ -223,8 +245,14 @@ static hone_status grade(evaluation *e, hone_error *err)
 {
     const hn_options *options = e->bench.options;
     HN_TRY(refuse_option(e, "per-layer", "compare", err));
-    HN_TRY(refuse_option(e, "min-cosine", "compare", err));
-    if (options->max_accuracy_drop >= 0 && !e->reference.model)
+    HN_TRY(refuse_option(e, "output-kind", "compare", err));
+    for (int i = 0; i < HN_MEASURE_COUNT; i++) {
+        if (i != HN_MEASURE_ACCURACY && options->budget.stated[i])
+            return hn_fail(err, HONE_ERROR_ARGUMENT, "--%s is for --mode compare",
+                           hn_measures[i]->flag);
+    }
+    bool has_limit = hn_states_limit(options, HN_MEASURE_ACCURACY);
+    if (has_limit && !e->reference.model)
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "--max-accuracy-drop needs a model to drop from: add --reference FILE");
     if (!describe(e, "accuracy")) {
@@ -237,7 +265,10 @@ static hone_status grade(evaluation *e, hone_error *err)
     HN_TRY(run_samples(e, err));
     if (e->tested.accuracy.labels == 0)
         return hn_fail(err, HONE_ERROR_DATA, "every label is -100, which stands for none");
+    if (has_limit)
+        HN_TRY(hn_accuracy_check_labels(&e->reference.accuracy, "the reference", err));
     hn_put_int(e->result, "samples", (int64_t)hn_samples_count(e->samples));
+    hn_put_generated(e->result, e->samples);
     put_accuracy(hn_put_object(e->result, "accuracy"), &e->tested.accuracy);
     if (e->reference.model)
         put_drop(e);

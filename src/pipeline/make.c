@@ -1,40 +1,9 @@
 #include "pipeline/make.h"
 
+#include "base/system.h"
 #include "pipeline/optimize.h"
 #include "pipeline/quantize.h"
 #include "quant/scope.h"
-
-/* Unless the user says how many samples. A search calibrates and judges many times over. */
-enum { MOST_TO_FIT = 128, MOST_TO_JUDGE = 64 };
-
-hone_status hn_make_open_judge(hn_arena *arena, const hn_model *original, const hn_options *options,
-                               bool on_target, hn_judge *out, hone_error *err)
-{
-    hn_options *on_cpu = HN_COPY(arena, hn_options, options, 1);
-    bool for_cpu = hn_is_cpu_provider(options->provider);
-    on_cpu->provider = HN_CPU_PROVIDER;
-    if (!for_cpu) {
-        on_cpu->device = NULL;
-        on_cpu->ep_options = (hn_strings){0};
-    }
-    bool stays_float = options->no_quant || options->precision == HN_PRECISION_FP32;
-    HN_TRY(hn_judge_open(arena, original, on_cpu, stays_float ? HN_JUDGE_ONLY : HN_FIT_AND_JUDGE,
-                         out, err));
-    hn_judge_keep_answers(out);
-    if (!options->samples && !hn_judge_is_biased(out)) {
-        out->fitting = hn_picks_thin(arena, out->fitting, MOST_TO_FIT);
-        if (options->max_accuracy_drop < 0)
-            out->judging = hn_picks_thin(arena, out->judging, MOST_TO_JUDGE);
-    }
-    out->off_target = !for_cpu && !on_target;
-    if (!for_cpu && on_target)
-        out->candidates = hn_bench_session(&(hn_bench){arena, options, out->bench.runtime});
-    /* Another provider's QDQ is run as it is written, so that the faults of the CPU's integer
-     * kernels do not count against it. */
-    if (out->off_target)
-        out->candidates.optimize = false;
-    return HONE_OK;
-}
 
 static hone_status optimize_once(hn_arena *arena, const hn_model *model, const hn_options *options,
                                  const hn_model **out, json_t **details, hone_error *err)
@@ -105,6 +74,9 @@ static hone_status optimize_further(hn_arena *arena, const hn_options *options, 
     const hn_model *model;
     json_t *details;
     HN_TRY(optimize_once(arena, made->optimized, &quick, &model, &details, err));
+    *changed = false;
+    if (!options->no_verify && hn_time_is_up(options->deadline))
+        return HONE_OK;
     if (fired(details) && !options->no_verify)
         HN_TRY(optimize_once(arena, made->optimized, options, &model, &details, err));
     *changed = fired(details);
@@ -115,7 +87,7 @@ static hone_status optimize_further(hn_arena *arena, const hn_options *options, 
     return HONE_OK;
 }
 
-hone_status hn_make_optimized(hn_arena *arena, const hn_model *original, const hn_judge *judge,
+hone_status hn_make_optimized(hn_arena *arena, const hn_model *original, const hn_testbed *bed,
                               const hn_options *recipe, hn_made *made, hone_error *err)
 {
     *made = (hn_made){0};
@@ -123,7 +95,8 @@ hone_status hn_make_optimized(hn_arena *arena, const hn_model *original, const h
         return HONE_OK;
     hn_options options = *recipe;
     options.provider = recipe->provider ? recipe->provider : HN_CPU_PROVIDER;
-    options.no_verify |= judge->problem != NULL;
+    options.no_verify |= bed->problem != NULL;
+    options.deadline = bed->schedule.verify;
     options.samples = 0; /* the user's count is for the comparison that follows */
     HN_TRY(choose_spared(arena, original, &options, err));
     json_t *details;
@@ -134,89 +107,39 @@ hone_status hn_make_optimized(hn_arena *arena, const hn_model *original, const h
     hn_put_shared(record, "banned", hn_get(verification, "banned"));
     hn_put_shared(record, "held_back", hn_get(verification, "held_back"));
     hn_put_string(record, "verification", hn_get_string(verification, "status"));
+    made->verified = !options.no_verify;
+    made->banned = json_array_size(hn_get(verification, "banned")) > 0;
+    made->unfinished = hn_get_bool(verification, "unfinished");
+    hn_put_bool(record, "unfinished", made->unfinished);
     options.sizes = (hn_sizes){0}; /* they are fixed now, and their names gone */
     int rounds = 1;
-    for (bool changed = fired(details); changed && rounds < hn_optim_iterations(&recipe->build);
-         rounds += changed)
+    for (bool changed = fired(details) && !made->unfinished;
+         changed && rounds < hn_optim_iterations(&recipe->build); rounds += changed)
         HN_TRY(optimize_further(arena, &options, made, &changed, err));
     hn_put_int(record, "rounds", rounds);
+    HN_EACH_JSON (rule, hn_get(record, "rules")) {
+        hn_capability capability = hn_capability_find(hn_get_string(rule, "capability"));
+        if (capability != HN_CAP_COUNT)
+            made->fired[capability] = true;
+    }
     return HONE_OK;
 }
 
-hone_status hn_make_quantized(hn_arena *arena, const hn_model *original, hn_judge *judge,
+hone_status hn_make_quantized(hn_arena *arena, const hn_model *original, hn_testbed *bed,
                               const hn_options *recipe, hn_made *made, hone_error *err)
 {
     made->quantized = NULL;
     made->quantization = NULL;
+    made->layers = (hn_strings){0};
     if (!hn_recipe_quantizes(recipe))
         return HONE_OK;
     hn_quantize_job job = {arena, original, recipe, recipe->precision, .searches = false};
     HN_TRY(hn_quantize_plan(&job, err));
     hn_model *model;
     made->quantization = hn_document_new(arena);
-    HN_TRY(hn_quantize_clean(&job, hn_made_model(made, original), judge, &model, made->quantization,
+    HN_TRY(hn_quantize_clean(&job, hn_made_model(made, original), bed, &model, made->quantization,
                              err));
     made->quantized = model;
-    return HONE_OK;
-}
-
-hone_status hn_make(hn_arena *arena, const hn_model *original, hn_judge *judge,
-                    const hn_options *recipe, hn_made *out, hone_error *err)
-{
-    HN_TRY(hn_make_optimized(arena, original, judge, recipe, out, err));
-    return hn_make_quantized(arena, original, judge, recipe, out, err);
-}
-
-typedef struct lineup {
-    hn_session *sessions[3];
-    hn_figures *figures[3];
-    size_t count;
-} lineup;
-
-static hone_status compare(hn_arena *arena, hn_judge *judge, const hn_model *model,
-                           const char *stage, hn_figures *figures, lineup *timed, hone_error *err)
-{
-    if (!model)
-        return HONE_OK;
-    figures->record = hn_document_new(arena);
-    hone_status status = hn_judge_compare(judge, model, &timed->sessions[timed->count],
-                                          figures->record, &figures->within_budget, err);
-    if (status != HONE_OK)
-        return hn_fail(err, status, "the %s model: %s", stage, hn_message(err));
-    timed->figures[timed->count++] = figures;
-    return HONE_OK;
-}
-
-hone_status hn_measure_made(hn_arena *arena, const hn_model *original, hn_judge *judge,
-                            const hn_made *made, hn_measured *out, hone_error *err)
-{
-    *out = (hn_measured){.conditions = hn_document_new(arena)};
-    if (judge->problem)
-        return HONE_OK;
-    lineup timed = {.figures = {&out->original}, .count = 1};
-    /* A provider for integers may take nothing of the float model on the way to them. */
-    judge->candidates.any_placement = made->quantized != NULL;
-    hone_status status =
-        compare(arena, judge, made->optimized, "optimized", &out->optimized, &timed, err);
-    judge->candidates.any_placement = false;
-    HN_TRY(status);
-    HN_TRY(compare(arena, judge, made->quantized, "quantized", &out->quantized, &timed, err));
-    out->compared = out->original.within_budget = true;
-    if (judge->off_target)
-        return HONE_OK;
-    HN_TRY(hn_judge_baseline(judge, original, &timed.sessions[0], err));
-    hn_timing timings[HN_COUNT(timed.sessions)];
-    HN_TRY(hn_bench_time(&judge->bench, original, timed.sessions, timed.count, timings,
-                         out->conditions, err));
-    out->original.record = hn_document_new(arena);
-    for (size_t i = 0; i < timed.count; i++) {
-        hn_put_timing(timed.figures[i]->record, &timings[i]);
-        /* Each was loaded once, so the verdict allows for the luck of that. */
-        if (i > 0)
-            hn_put_verdict(timed.figures[i]->record, "speedup",
-                           &(hn_standing){timings[0], .loads = 1},
-                           &(hn_standing){timings[i], .loads = 1});
-    }
-    out->timed = true;
+    made->layers = job.layers;
     return HONE_OK;
 }

@@ -5,6 +5,7 @@
 
 #include "ir/check.h"
 #include "ir/clone.h"
+#include "pipeline/bench.h"
 #include "pipeline/inspect_costs.h"
 #include "pipeline/optimize_choices.h"
 #include "pipeline/target.h"
@@ -18,7 +19,7 @@ typedef struct {
     hn_choices choices;
     hn_recipe recipe;
     hn_misses misses;
-    hn_candidate candidate;
+    hn_rewritten candidate;
     const char *opset_cause; /* the capability that the opset was raised for, or NULL */
 
     /* The runtime takes longer to start than most models to optimize, so it waits until needed. */
@@ -212,6 +213,8 @@ static void put_verification(const hn_verification *verdict, json_t *out)
         hn_put_string(out, "reason", verdict->unverified);
     } else if (verdict) {
         hn_put_int(out, "samples", (int64_t)verdict->comparison.samples);
+        hn_put_generated(out, verdict->samples);
+        hn_put_bool(out, "unfinished", verdict->unfinished);
         hn_put_real(out, "max_error", verdict->comparison.max_error);
         hn_put_real(out, "cosine", verdict->comparison.min_cosine);
         hn_put_int(out, "pinned_values", (int64_t)verdict->pins);

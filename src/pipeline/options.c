@@ -3,12 +3,9 @@
 #include "pipeline/setting.h"
 #include "pipeline/user_rules.h"
 
-const hn_options hn_default_options = {
-    .level = HN_LEVEL_ALL, .max_accuracy_drop = -1, .warmup = -1};
+const hn_options hn_default_options = {.level = HN_LEVEL_ALL, .warmup = -1};
 
 static const char *const level_names[] = {"none", "basic", "extended", "all"};
-static const char *const precision_names[] = {"auto",  "fp32",    "int8", "w8a8", "w8a16",
-                                              "int16", "dynamic", "fp16", "int4"};
 static const char *const method_names[] = {"minmax", "entropy", "percentile"};
 
 bool hn_option_given(const hn_options *options, const char *name)
@@ -32,7 +29,7 @@ const char *hn_level_name(hn_level level)
 
 const char *hn_precision_name(hn_precision precision)
 {
-    return precision_names[precision];
+    return hn_precision_names[precision];
 }
 
 static hone_status add_capability(const hn_setting *s)
@@ -43,21 +40,10 @@ static hone_status add_capability(const hn_setting *s)
     return HONE_OK;
 }
 
-/* Splits NAME=REST at the last '=', since a name may hold one. NULL if there is no name. */
-static const char *split_name(const hn_setting *s, const char **rest)
-{
-    const char *equals = strrchr(s->value, '=');
-    if (!equals || equals == s->value)
-        return NULL;
-    *rest = equals + 1;
-    return hn_string_from(s->arena,
-                          (hn_bytes){(const uint8_t *)s->value, (size_t)(equals - s->value)});
-}
-
 static hone_status add_dim(const hn_setting *s)
 {
     const char *size;
-    hn_fixed_dim dim = {.name = split_name(s, &size)};
+    hn_fixed_dim dim = {.name = hn_split_name(s, &size)};
     if (!dim.name || !hn_read_integer(size, 0, INT32_MAX, &dim.size))
         return hn_refuse_setting(s, "a name and a size, such as batch=1");
     HN_PUSH(s->arena, s->options->sizes.dims, dim);
@@ -68,7 +54,7 @@ static hone_status add_shape(const hn_setting *s)
 {
     static const char example[] = "an input and its sizes, such as image=1x3x224x224";
     const char *at;
-    const char *input = split_name(s, &at);
+    const char *input = hn_split_name(s, &at);
     if (!input)
         return hn_refuse_setting(s, example);
     HN_VEC(int64_t) dims = {0};
@@ -102,7 +88,7 @@ static hone_status set_level(const hn_setting *s)
 static hone_status set_precision(const hn_setting *s)
 {
     int index;
-    HN_TRY(hn_choose_word(s, precision_names, HN_COUNT(precision_names), &index));
+    HN_TRY(hn_choose_word(s, hn_precision_names, HN_PRECISION_COUNT, &index));
     s->options->precision = (hn_precision)index;
     return HONE_OK;
 }
@@ -136,6 +122,7 @@ static const hn_option common_options[] = {
     {"shape", .set = add_shape},
     {"input-data", set_input_data, HN_FIELD(input_data)},
     {"labels", hn_set_string, HN_FIELD(labels)},
+    {"generate-missing", hn_set_switch, HN_FIELD(generate_missing)},
     {"seed", hn_set_integer, HN_FIELD(seed), 0, INT64_MAX},
     {"samples", hn_set_integer, HN_FIELD(samples), 1, 1000000},
     {"level", .set = set_level},
@@ -151,8 +138,7 @@ static const hn_option common_options[] = {
     {"precision", .set = set_precision},
     {"op-types", hn_add_names, HN_FIELD(op_types)},
     {"exclude-nodes", hn_add_names, HN_FIELD(exclude_nodes)},
-    {"min-cosine", hn_set_fraction, HN_FIELD(min_cosine)},
-    {"max-accuracy-drop", hn_set_percentage, HN_FIELD(max_accuracy_drop)},
+    {"calibration-samples", hn_set_integer, HN_FIELD(calibration_samples), 1, 1000000},
     {"calibration-save", hn_set_string, HN_FIELD(calibration_save)},
     {"calibration-load", hn_add_string, HN_FIELD(calibration_load)},
     {"weight-type", set_integer_type, HN_FIELD(weight_type)},
@@ -192,7 +178,7 @@ hone_status hn_options_set(hn_options *options, hn_arena *arena, const char *nam
                            const char *value, hone_error *err)
 {
     static const hn_option *const tables[] = {common_options, hn_target_options, hn_measure_options,
-                                              hn_run_options, hn_build_options};
+                                              hn_run_options, hn_build_options,  hn_budget_options};
     for (size_t i = 0; i < HN_COUNT(tables); i++) {
         for (const hn_option *option = tables[i]; option->name; option++) {
             if (hn_streq(name, option->name))
@@ -229,5 +215,6 @@ hn_options hn_options_copy(hn_arena *arena, const hn_options *options)
     OWN(arena, copy.op_types);
     OWN(arena, copy.exclude_nodes);
     OWN(arena, copy.calibration_load);
+    OWN(arena, copy.budget.kinds);
     return copy;
 }

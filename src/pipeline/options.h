@@ -11,20 +11,9 @@
 #include "pipeline/options_measure.h"
 #include "pipeline/options_run.h"
 #include "pipeline/options_target.h"
+#include "quality/budget.h"
 #include "quant/recipe.h"
 #include "runtime/catalog.h"
-
-typedef enum hn_precision {
-    HN_PRECISION_AUTO,
-    HN_PRECISION_FP32,
-    HN_PRECISION_INT8,
-    HN_PRECISION_W8A8, /* another name for int8 */
-    HN_PRECISION_W8A16,
-    HN_PRECISION_INT16,
-    HN_PRECISION_DYNAMIC,
-    HN_PRECISION_FP16,
-    HN_PRECISION_INT4
-} hn_precision;
 
 /* An "enable" or a "disable". */
 typedef struct hn_capability_choice {
@@ -44,6 +33,7 @@ typedef struct hn_options {
     HN_VEC(hn_given) given; /* every setting, in order */
     const char *program;    /* the hone program, for child processes */
     int64_t timeout;        /* for one of those, in seconds; 0 leaves it to the stage */
+    double deadline;        /* of a build's part, by hn_wall_time(); 0 for none */
 
     /* The target */
     const char *provider;  /* a full name; NULL unless "ep" or "device" was given */
@@ -60,6 +50,7 @@ typedef struct hn_options {
     hn_held_samples *held_samples; /* from memory, so no child process can be given them */
     const char *labels;            /* a path */
     hn_image_options image;
+    bool generate_missing; /* the inputs that the samples lack */
     int64_t seed;
     int64_t samples; /* 0 leaves it to the stage */
 
@@ -77,8 +68,8 @@ typedef struct hn_options {
     /* Quantizing and building */
     hn_precision precision;
     hn_strings op_types, exclude_nodes;
-    double min_cosine;        /* 0 if the user set no such budget */
-    double max_accuracy_drop; /* in points; negative if the user set no such budget */
+    hn_budget budget;
+    int64_t calibration_samples; /* the most; 0 leaves it to the stage */
     const char *calibration_save;
     hn_strings calibration_load;
     bool no_optimize, no_quant;
@@ -122,7 +113,12 @@ bool hn_option_given(const hn_options *options, const char *name);
 
 static inline bool hn_has_budget(const hn_options *options)
 {
-    return options->min_cosine > 0 || options->max_accuracy_drop >= 0;
+    return hn_budget_is_stated(&options->budget);
+}
+
+static inline bool hn_states_limit(const hn_options *options, hn_measure_id measure)
+{
+    return options->budget.stated[measure];
 }
 
 const char *hn_method_name(hn_range_method method);

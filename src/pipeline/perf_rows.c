@@ -36,10 +36,11 @@ static const hn_model *choose_fed(const hn_perf_job *j)
 static hone_status make_inputs(hn_perf_job *j, hone_error *err)
 {
     hn_batch_sizes sizes = j->options.measure.batch_sizes;
-    if (!sizes.count)
-        return hn_samples_get(j->samples, 0, j->arena, j->inputs, err);
+    HN_TRY(hn_samples_get(j->samples, 0, j->arena, j->inputs, err));
+    hn_record first = j->inputs[0];
     for (size_t i = 0; i < sizes.count; i++)
-        HN_TRY(hn_batch_make(j->arena, j->fed, j->samples, sizes.items[i], &j->inputs[i], err));
+        HN_TRY(hn_batch_make(j->arena, j->fed, j->samples, &first, sizes.items[i], &j->inputs[i],
+                             err));
     return HONE_OK;
 }
 

@@ -2,20 +2,22 @@
 
 #include "ir/clone.h"
 #include "pipeline/optimize.h"
-#include "pipeline/quantize_budget.h"
 #include "pipeline/quantize_calibrate.h"
+#include "pipeline/quantize_layers.h"
 #include "pipeline/quantize_recipe.h"
 #include "quant/static.h"
+#include "search/decide.h"
 
 hone_status hn_quantize_plan(hn_quantize_job *job, hone_error *err)
 {
     const hn_options *options = job->options;
-    static const char *const judged[] = {"min-cosine", "max-accuracy-drop", "labels"};
-    for (size_t i = 0; options->no_verify && i < HN_COUNT(judged); i++) {
-        if (hn_option_given(options, judged[i]))
-            return hn_fail(err, HONE_ERROR_ARGUMENT,
-                           "--%s needs the comparison that --no-verify skips; drop one", judged[i]);
-    }
+    const char *judged = hn_has_budget(options)        ? hn_budget_flag(&options->budget)
+                         : options->labels             ? "labels"
+                         : options->budget.kinds.count ? "output-kind"
+                                                       : NULL;
+    if (options->no_verify && judged)
+        return hn_fail(err, HONE_ERROR_ARGUMENT,
+                       "--%s needs the comparison that --no-verify skips; drop one", judged);
     HN_TRY(hn_choose_recipe(options, job->precision, &job->recipe, err));
     const char *caveat =
         job->recipe.mode == HN_QUANT_STATIC ? hn_static_caveat(&job->recipe) : NULL;
@@ -65,12 +67,64 @@ static hone_status check_exclusions(const hn_quantize_job *job, const hn_model *
                    lost);
 }
 
-hone_status hn_quantize_clean(const hn_quantize_job *job, const hn_model *clean, hn_judge *judge,
+/* A model with every layer quantized, and all that it takes to make another. */
+typedef struct whole {
+    hn_quantizer quantizer;
+    hn_quant_scope scope;
+    hn_model *model;
+} whole;
+
+static hone_status quantize_all(const hn_quantize_job *job, const hn_model *clean,
+                                const hn_testbed *bed, json_t *result, whole *out, hone_error *err)
+{
+    HN_TRY(hn_quantizer_open(job->arena, clean, job->options, &job->recipe, &out->quantizer, err));
+    HN_TRY(hn_calibrate(job->arena, job->original, bed, &out->quantizer, result, err));
+    out->scope = hn_quantizer_scope(job->arena, &out->quantizer);
+    return hn_quantizer_run(&out->quantizer, &out->scope, &out->model, err);
+}
+
+hone_status hn_quantize_layers(const hn_quantize_job *job, const hn_model *clean,
+                               const hn_testbed *bed, hn_layers *out, hone_error *err)
+{
+    whole all;
+    HN_TRY(quantize_all(job, clean, bed, hn_document_new(job->arena), &all, err));
+    return hn_layers_open(&all.quantizer, bed, &all.scope, out, err);
+}
+
+/* Leaves `made` as it is if that keeps the budget, or if no choice of layers does. A margin is for
+ * the held-out samples that only the final check sees. */
+static hone_status meet_budget(hn_arena *arena, hn_testbed *bed, whole *made, json_t *result,
+                               hone_error *err)
+{
+    hn_verdict verdict;
+    const hn_split *split = &bed->split;
+    hn_mixing_goal goal = {&verdict,
+                           .margin = split->count > split->fitting.count + split->judging.count};
+    HN_TRY(hn_testbed_try(bed, arena, (hn_contender){made->model, .options = bed->candidates},
+                          goal.margin, HN_NO_BATCHES, &verdict, err));
+    if (hn_keeps_budget(&verdict, goal.margin))
+        return HONE_OK;
+    hn_log(bed->logger, HONE_LOG_INFO, "budget",
+           "the budget is missed, so looking for layers to keep in float");
+    hn_layers layers;
+    hn_mixing mixing;
+    HN_TRY(hn_layers_open(&made->quantizer, bed, &made->scope, &layers, err));
+    HN_TRY(hn_mix(bed, arena, &layers, goal, &mixing, err));
+    hn_put_mixing(result, &mixing);
+    if (mixing.kept.count == 0)
+        return HONE_OK;
+    made->scope = hn_quantizer_scope(arena, &made->quantizer);
+    for (size_t i = 0; i < mixing.kept.count; i++)
+        hn_quant_exclude(&made->scope, mixing.kept.items[i].node, HN_KEPT_FOR_BUDGET);
+    return hn_quantizer_run(&made->quantizer, &made->scope, &made->model, err);
+}
+
+hone_status hn_quantize_clean(hn_quantize_job *job, const hn_model *clean, hn_testbed *bed,
                               hn_model **out, json_t *result, hone_error *err)
 {
     const hn_options *options = job->options;
     HN_TRY(check_exclusions(job, clean, err));
-    if (job->searches && hn_judge_is_biased(judge))
+    if (job->searches && hn_split_is_biased(&bed->split))
         return hn_fail(err, HONE_ERROR_DATA,
                        "a budget is judged on samples that the model was not fitted to, so it "
                        "needs at least 2; there is only 1");
@@ -79,20 +133,22 @@ hone_status hn_quantize_clean(const hn_quantize_job *job, const hn_model *clean,
     if (hn_recipe_may_saturate(&job->recipe))
         hn_put_bool(result, "reduce_range", job->recipe.reduce_range);
 
-    hn_quantizer quantizer;
-    HN_TRY(hn_quantizer_open(job->arena, clean, options, &job->recipe, &quantizer, err));
-    HN_TRY(hn_calibrate(job->arena, job->original, judge, &quantizer, result, err));
-    hn_quant_scope scope = hn_quantizer_scope(job->arena, &quantizer);
-    HN_TRY(hn_quantizer_run(&quantizer, &scope, out, err));
-    if (job->searches && scope.quantized)
-        HN_TRY(hn_meet_budget(&quantizer, judge, &scope, out, result, err));
+    whole made;
+    HN_TRY(quantize_all(job, clean, bed, result, &made, err));
+    if (job->searches && made.scope.quantized)
+        HN_TRY(meet_budget(job->arena, bed, &made, result, err));
+    *out = made.model;
+    for (size_t i = 0; i < made.scope.entries.count; i++) {
+        if (!made.scope.entries.items[i].reason)
+            HN_PUSH(job->arena, job->layers, made.scope.entries.items[i].node);
+    }
 
     hn_put_int(result, "opset", hn_graph_opset((*out)->graph, HN_DOMAIN_ONNX));
     hn_put_int(result, "original_opset", hn_graph_opset(job->original->graph, HN_DOMAIN_ONNX));
     hn_put_array(result, "left");
-    put_entries(&quantizer.converted, &options->logger, "converted", result);
-    put_entries(&scope, &options->logger, "quantized", result);
-    if (scope.quantized + quantizer.converted.quantized == 0)
+    put_entries(&made.quantizer.converted, &options->logger, "converted", result);
+    put_entries(&made.scope, &options->logger, "quantized", result);
+    if (made.scope.quantized + made.quantizer.converted.quantized == 0)
         *out = NULL;
     return HONE_OK;
 }
@@ -131,7 +187,7 @@ static hone_status clean_up(const hn_quantize_job *job, hn_model **out, hone_err
 
 /* Whatever the target, models run on the CPU here. Another provider's QDQ is run as it is written,
  * so that the faults of the CPU's integer kernels do not count against it. */
-static hone_status open_judge(const hn_quantize_job *job, hn_judge *judge, hone_error *err)
+static hone_status open_testbed(const hn_quantize_job *job, hn_testbed *bed, hone_error *err)
 {
     const hn_options *options = job->options;
     if (options->no_verify && !hn_wants_calibration(options, &job->recipe)) {
@@ -140,35 +196,37 @@ static hone_status open_judge(const hn_quantize_job *job, hn_judge *judge, hone_
                    "nothing is calibrated or compared, so no samples are used");
         return HONE_OK;
     }
-    hn_options *on_cpu = HN_COPY(job->arena, hn_options, options, 1);
-    on_cpu->provider = HN_CPU_PROVIDER;
-    HN_TRY(hn_judge_open(job->arena, job->original, on_cpu, sample_use(job), judge, err));
-    judge->candidates.optimize =
+    HN_TRY(hn_testbed_open(job->arena, job->original, options, sample_use(job), bed, err));
+    bed->candidates.optimize =
         job->recipe.mode != HN_QUANT_STATIC || hn_is_cpu_provider(options->provider);
     return HONE_OK;
 }
 
-static hone_status verify(const hn_options *options, hn_judge *judge, const hn_model *quantized,
+static hone_status verify(const hn_quantize_job *job, hn_testbed *bed, const hn_model *quantized,
                           json_t *result, hone_error *err)
 {
-    if (options->no_verify || judge->problem) {
+    const hn_options *options = job->options;
+    if (options->no_verify || bed->problem) {
         hn_put_string(result, "not_verified",
-                      options->no_verify ? "--no-verify was given" : judge->problem);
+                      options->no_verify ? "--no-verify was given" : bed->problem);
         return HONE_OK;
     }
-    hn_session *session;
-    bool within_budget;
-    HN_TRY(hn_judge_compare(judge, quantized, &session, result, &within_budget, err));
+    hn_verdict verdict;
+    HN_TRY(hn_testbed_confirm(bed, job->arena,
+                              (hn_contender){quantized, .options = bed->candidates}, false,
+                              &verdict, err));
+    hn_put_testbed_verdict(result, bed, &verdict);
     hn_put_string(result, "checked_on", HN_CPU_PROVIDER);
-    hn_put_bool(result, "passed", within_budget || !hn_has_budget(options));
-    if (!within_budget && !hn_has_budget(options))
+    hn_put_bool(result, "passed", verdict.within || !hn_has_budget(options));
+    if (!verdict.within && !hn_has_budget(options))
         hn_log(&options->logger, HONE_LOG_WARNING, "quantize",
-               "the outputs miss the usual budget; --min-cosine %g would enforce it",
-               hn_budget(options));
+               "the model misses the default budget: %s; 'hone build' finds one that keeps it",
+               hn_verdict_words(job->arena, &verdict));
     return HONE_OK;
 }
 
-static hone_status quantize(hn_quantize_job *job, hn_model **out, json_t *result, hone_error *err)
+static hone_status quantize(hn_quantize_job *job, hn_testbed *bed, hn_model **out, json_t *result,
+                            hone_error *err)
 {
     const hn_options *options = job->options;
     if (!hn_option_given(options, "precision"))
@@ -181,10 +239,9 @@ static hone_status quantize(hn_quantize_job *job, hn_model **out, json_t *result
     HN_TRY(hn_quantize_plan(job, err));
     hn_model *clean;
     HN_TRY(clean_up(job, &clean, err));
-    hn_judge judge = {0};
-    hone_status status = open_judge(job, &judge, err);
+    hone_status status = open_testbed(job, bed, err);
     if (status == HONE_OK)
-        status = hn_quantize_clean(job, clean, &judge, out, result, err);
+        status = hn_quantize_clean(job, clean, bed, out, result, err);
     hn_model_free(clean);
     HN_TRY(status);
 
@@ -193,7 +250,7 @@ static hone_status quantize(hn_quantize_job *job, hn_model **out, json_t *result
     if (!*out)
         return HONE_OK;
     hn_put_size(hn_put_object(result, "after"), *out);
-    return verify(options, &judge, *out, result, err);
+    return verify(job, bed, *out, result, err);
 }
 
 hone_status hn_quantize(const hn_model *model, const hn_options *options, hn_model **out,
@@ -202,7 +259,9 @@ hone_status hn_quantize(const hn_model *model, const hn_options *options, hn_mod
     hn_quantize_job job = {hn_arena_new(), model, options, options->precision,
                            .searches = hn_has_budget(options)};
     hn_model *quantized = NULL;
-    hone_status status = quantize(&job, &quantized, result, err);
+    hn_testbed bed = {0};
+    hone_status status = quantize(&job, &bed, &quantized, result, err);
+    hn_testbed_close(&bed);
     *out = status == HONE_OK && hn_get_bool(result, "passed") ? hn_model_clone(quantized) : NULL;
     hn_arena_free(job.arena);
     return status;

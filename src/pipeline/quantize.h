@@ -2,7 +2,8 @@
 #ifndef HN_PIPELINE_QUANTIZE_H
 #define HN_PIPELINE_QUANTIZE_H
 
-#include "pipeline/judge.h"
+#include "pipeline/testbed.h"
+#include "search/mixed.h"
 
 /* Cleans up, quantizes and compares. The caller frees *out, which is NULL on failure and when the
  * answer is no: there is nothing to quantize, or the user's budget is missed. */
@@ -18,6 +19,7 @@ typedef struct hn_quantize_job {
     bool searches; /* for layers to keep in float, should the budget be missed */
 
     hn_quant_recipe recipe; /* from hn_quantize_plan() */
+    hn_strings layers;      /* that hn_quantize_clean() has quantized */
 } hn_quantize_job;
 
 /* Settles the recipe, and refuses flags that do not fit it. */
@@ -26,7 +28,11 @@ hone_status hn_quantize_plan(hn_quantize_job *job, hone_error *err);
 /* Calibrates and quantizes `clean`, an optimized form of the original, and says in `result` what
  * was done. *out lives as long as the job's arena, and is NULL if there is nothing to quantize. If
  * the search fails, it has every layer quantized. */
-hone_status hn_quantize_clean(const hn_quantize_job *job, const hn_model *clean, hn_judge *judge,
+hone_status hn_quantize_clean(hn_quantize_job *job, const hn_model *clean, hn_testbed *bed,
                               hn_model **out, json_t *result, hone_error *err);
+
+/* The layers that it would quantize. They live as long as the job and its arena. */
+hone_status hn_quantize_layers(const hn_quantize_job *job, const hn_model *clean,
+                               const hn_testbed *bed, hn_layers *out, hone_error *err);
 
 #endif

@@ -22,15 +22,15 @@ static void report_progress(void *logger, size_t done, size_t total)
     hn_progress(logger, "calibrating", done, total);
 }
 
-static hone_status gather(hn_calibration *calibration, const hn_judge *judge,
+static hone_status gather(hn_calibration *calibration, const hn_testbed *bed,
                           const hn_quantizer *quantizer, hn_watches watches, hn_picks picks,
                           hone_error *err)
 {
     hn_logger logger = quantizer->options->logger;
-    hn_calibration_job job = {.runtime = judge->bench.runtime,
+    hn_calibration_job job = {.runtime = bed->runtime,
                               .model = quantizer->model,
                               .watches = watches,
-                              .samples = judge->samples,
+                              .samples = bed->samples,
                               .indices = picks.items,
                               .count = picks.count,
                               .threads = (int)quantizer->options->threads,
@@ -39,14 +39,14 @@ static hone_status gather(hn_calibration *calibration, const hn_judge *judge,
     return hn_calibration_run(calibration, &job, err);
 }
 
-static void warn_of_samples(const hn_judge *judge, const hn_quantizer *quantizer)
+static void warn_of_samples(const hn_testbed *bed, const hn_quantizer *quantizer)
 {
     const hn_options *options = quantizer->options;
     if (!options->input_data && needs_statistics(options, quantizer->recipe))
         hn_log(&options->logger, HONE_LOG_WARNING, "calibrate",
                "calibrating on random inputs, which can cost much accuracy on real ones; give "
                "real samples with --input-data");
-    if (hn_judge_is_biased(judge))
+    if (hn_split_is_biased(&bed->split))
         hn_log(&options->logger, HONE_LOG_WARNING, "calibrate",
                "the only sample both calibrates and judges, so the result looks better than it is");
 }
@@ -59,7 +59,7 @@ static hone_status load(hn_calibration *calibration, hn_strings paths, hn_watche
     return hn_calibration_covers(calibration, watches, err);
 }
 
-hone_status hn_calibrate(hn_arena *arena, const hn_model *original, const hn_judge *judge,
+hone_status hn_calibrate(hn_arena *arena, const hn_model *original, const hn_testbed *bed,
                          hn_quantizer *quantizer, json_t *result, hone_error *err)
 {
     const hn_options *options = quantizer->options;
@@ -72,33 +72,35 @@ hone_status hn_calibrate(hn_arena *arena, const hn_model *original, const hn_jud
         quantizer->calibration = calibration;
         return HONE_OK;
     }
-    if (!loads && judge->problem) {
+    if (!loads && bed->problem) {
         if (!needs_statistics(options, quantizer->recipe))
             return HONE_OK;
-        return hn_fail(err, judge->status,
+        return hn_fail(err, bed->status,
                        "cannot run the model to calibrate it (--precision dynamic need not): %s",
-                       judge->problem);
+                       bed->problem);
     }
     if (!loads)
-        warn_of_samples(judge, quantizer);
+        warn_of_samples(bed, quantizer);
     HN_TRY(loads ? load(calibration, options->calibration_load, watches, err)
-                 : gather(calibration, judge, quantizer, watches, judge->fitting, err));
+                 : gather(calibration, bed, quantizer, watches, bed->split.fitting, err));
     quantizer->calibration = calibration;
 
     json_t *record = hn_put_object(result, "calibration");
     hn_put_int(record, "samples", (int64_t)calibration->samples);
-    hn_put_bool(record, "generated_inputs", !loads && !options->input_data);
+    if (loads)
+        hn_put_bool(record, "generated_inputs", false);
+    else
+        hn_put_generated(record, bed->samples);
     hn_put_int(record, "files", (int64_t)options->calibration_load.count);
     return options->calibration_save
                ? hn_calibration_save(calibration, options->calibration_save, err)
                : HONE_OK;
 }
 
-hone_status hn_recalibrate(hn_arena *arena, const hn_judge *judge, hn_picks picks,
+hone_status hn_recalibrate(hn_arena *arena, const hn_testbed *bed, hn_picks picks,
                            hn_quantizer *quantizer, hone_error *err)
 {
     hn_calibration *calibration = hn_calibration_new(arena, quantizer->model);
     quantizer->calibration = calibration;
-    return gather(calibration, judge, quantizer, hn_quantizer_watches(arena, quantizer), picks,
-                  err);
+    return gather(calibration, bed, quantizer, hn_quantizer_watches(arena, quantizer), picks, err);
 }

@@ -2,19 +2,19 @@
 #ifndef HN_PIPELINE_QUANTIZE_CALIBRATE_H
 #define HN_PIPELINE_QUANTIZE_CALIBRATE_H
 
-#include "pipeline/judge.h"
 #include "pipeline/quantizers.h"
+#include "pipeline/testbed.h"
 
 /* Whether samples are to be run for statistics. */
 bool hn_wants_calibration(const hn_options *options, const hn_quant_recipe *recipe);
 
 /* Gives the quantizer its statistics, if it is to have any, and puts "calibration" into `result`.
- * The judge need not be open unless hn_wants_calibration(). */
-hone_status hn_calibrate(hn_arena *arena, const hn_model *original, const hn_judge *judge,
+ * The testbed need not be open unless hn_wants_calibration(). */
+hone_status hn_calibrate(hn_arena *arena, const hn_model *original, const hn_testbed *bed,
                          hn_quantizer *quantizer, json_t *result, hone_error *err);
 
 /* Gives the quantizer the statistics of just these samples. */
-hone_status hn_recalibrate(hn_arena *arena, const hn_judge *judge, hn_picks picks,
+hone_status hn_recalibrate(hn_arena *arena, const hn_testbed *bed, hn_picks picks,
                            hn_quantizer *quantizer, hone_error *err);
 
 #endif

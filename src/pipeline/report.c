@@ -31,6 +31,7 @@ static hn_options plain_options(const reporter *r)
     plain.measure = (hn_measure_choices){.duration = r->options->measure.duration,
                                          .loads = r->options->measure.loads};
     plain.per_layer = false;
+    plain.budget.stated[HN_MEASURE_ACCURACY] = false;
     plain.given.count = 0;
     for (size_t i = 0; i < r->options->given.count; i++) {
         bool kept = true;
@@ -248,7 +249,8 @@ static void take_measured(const reporter *r)
     if (!request->timing)
         return;
     json_t *speed = hn_put_object(r->result, "speed");
-    share(speed, request->timed_on, (const char *const[]){"threads", "inputs", NULL});
+    share(speed, request->timed_on,
+          (const char *const[]){"threads", "inputs", "prompt", "guessed", "clock", "busy", NULL});
     hn_put_shared(speed, "model", request->timing);
     hn_put_shared(speed, "reference", request->reference_timing);
     hn_put_shared(speed, "speedup", hn_get(request->timing, "speedup"));

@@ -108,8 +108,8 @@ static void keep(hn_arena *arena, const hn_record *outputs, hn_outputs *kept)
 static bool matches(const hn_difference *d, const hn_options *options)
 {
     const double tolerance = 1e-3;
-    if (options->min_cosine > 0)
-        return hn_difference_meets(d, options->min_cosine);
+    if (hn_states_limit(options, HN_MEASURE_COSINE))
+        return hn_difference_meets(d, hn_cosine_limit(options));
     return d->equivalent ||
            (d->is_float && !d->mismatch && d->max_error <= tolerance * d->magnitude);
 }
@@ -128,7 +128,7 @@ static const char *describe(hn_arena *arena, const hn_difference *d)
 static void put_expected(const runner *r, hn_arena *scratch, json_t *result)
 {
     hn_comparison comparison = hn_tally_result(r->tally);
-    if (comparison.output_count == 0 && r->options->min_cosine > 0)
+    if (comparison.output_count == 0 && hn_states_limit(r->options, HN_MEASURE_COSINE))
         hn_log(&r->options->logger, HONE_LOG_WARNING, "run",
                "--min-cosine has nothing to judge, as the data holds no expected outputs");
     json_t *list = hn_put_array(result, "expected");
@@ -183,6 +183,7 @@ static hone_status run_all(hn_arena *arena, hn_arena *work, const hn_model *mode
     hn_put_string(result, "runtime_version", hn_runtime_version(bench.runtime));
     hn_put_string(result, "bind", options->run.bind_on_device ? "device" : "cpu");
     hn_put_string(result, "data", r.dataset ? r.dataset->path : NULL);
+    hn_put_generated(result, r.samples);
     hn_put_int(result, "iterations", options->iterations ? options->iterations : 1);
     *kept = (hn_outputs){.batch = r.dataset ? r.dataset->batch : 1};
 

@@ -92,7 +92,26 @@ static double read_decimal(const char *text)
         }
         at += strspn(at, "0123456789");
     }
+    int64_t power = 0;
+    bool has_digits = at > text && !(*text == '.' && at == text + 1);
+    if (has_digits && (*at == 'e' || *at == 'E')) {
+        bool negative = at[1] == '-';
+        if (!hn_read_integer(at + 1 + (negative || at[1] == '+'), 0, 99, &power))
+            return -1;
+        *(negative ? &unit : &digits) *= pow(10, (double)power);
+        return digits / unit;
+    }
     return *at || hn_streq(text, ".") ? -1 : digits / unit;
+}
+
+hone_status hn_set_limit(const hn_setting *s)
+{
+    double number = read_decimal(s->value);
+    if (number < 0 || number > (double)s->option->most)
+        return hn_refuse_setting(
+            s, hn_format(s->arena, "a number from 0 to %d, such as 0.02", (int)s->option->most));
+    *(double *)s->field = number;
+    return HONE_OK;
 }
 
 hone_status hn_set_fraction(const hn_setting *s)
@@ -184,4 +203,14 @@ hone_status hn_add_names(const hn_setting *s)
         at += span;
     }
     return names->count > before ? HONE_OK : hn_refuse_setting(s, "names between commas");
+}
+
+const char *hn_split_name(const hn_setting *s, const char **rest)
+{
+    const char *equals = strrchr(s->value, '=');
+    if (!equals || equals == s->value)
+        return NULL;
+    *rest = equals + 1;
+    return hn_string_from(s->arena,
+                          (hn_bytes){(const uint8_t *)s->value, (size_t)(equals - s->value)});
 }

@@ -17,7 +17,7 @@ typedef struct hn_option {
 
 /* Each ends at a row without a name. */
 extern const hn_option hn_target_options[], hn_measure_options[], hn_run_options[],
-    hn_build_options[];
+    hn_build_options[], hn_budget_options[];
 
 /* One option being set. */
 struct hn_setting {
@@ -38,10 +38,14 @@ hone_status hn_choose_word(const hn_setting *s, const char *const *words, size_t
 const char *hn_read_digits(const char *text, int64_t *number);
 bool hn_read_integer(const char *text, int64_t least, int64_t most, int64_t *number);
 
+/* Splits NAME=REST at the last '=', since a name may hold one. NULL if there is no name. */
+const char *hn_split_name(const hn_setting *s, const char **rest);
+
 hone_status hn_set_switch(const hn_setting *s);          /* bool */
 hone_status hn_set_string(const hn_setting *s);          /* const char * */
 hone_status hn_set_integer(const hn_setting *s);         /* int64_t */
 hone_status hn_set_fraction(const hn_setting *s);        /* double */
+hone_status hn_set_limit(const hn_setting *s);           /* double */
 hone_status hn_set_seconds(const hn_setting *s);         /* double */
 hone_status hn_set_percentage(const hn_setting *s);      /* double */
 hone_status hn_set_channel_numbers(const hn_setting *s); /* hn_channel_numbers */

@@ -1,9 +1,10 @@
 #include "pipeline/trial.h"
 
+#include "pipeline/comparison.h"
 #include "pipeline/target.h"
 
 /* A provider may be slow, and what it gets wrong shows on few samples. */
-enum { TRIAL_SAMPLES = 4 };
+enum { GENERATED_SAMPLES = 4, REAL_SAMPLES = 16 };
 
 /* Another provider is held to the model as it is written, and not to the CPU's integer kernels. */
 static hn_session_options reference_session(const hn_options *options)
@@ -13,46 +14,55 @@ static hn_session_options reference_session(const hn_options *options)
     return wanted;
 }
 
-static hone_status tally_sample(hn_samples *samples, size_t index, hn_session *reference,
-                                hn_session *tested, hn_tally *tally, hone_error *err)
+/* Generated inputs tell nothing of a model's answers, so a cosine judges those. */
+static hn_budget budget_of(const hn_options *options)
 {
-    hn_arena *scratch = hn_arena_new();
-    hn_record inputs, expected, actual;
-    hone_status status =
-        hn_samples_run(samples, index, reference, scratch, &inputs, &expected, err);
-    if (status == HONE_OK)
-        status = hn_session_run(tested, &inputs, scratch, &actual, err);
-    if (status == HONE_OK)
-        hn_tally_add(tally, &expected, &actual);
-    hn_arena_free(scratch);
-    return status;
+    hn_budget budget = options->budget;
+    budget.stated[HN_MEASURE_ACCURACY] = false;
+    if (!options->input_data && !hn_budget_is_stated(&budget)) {
+        budget.stated[HN_MEASURE_COSINE] = true;
+        budget.limits[HN_MEASURE_COSINE] = hn_cosine_limit(options);
+    }
+    return budget;
+}
+
+static hone_status examine(const hn_bench *bench, hn_judge *judge, hn_session *tested,
+                           json_t *object, hone_error *err)
+{
+    hn_picks all = hn_picks_all(bench->arena, hn_samples_count(judge->setup.samples));
+    hn_exam exam = {bench->options->samples ? all : hn_picks_thin(bench->arena, all, REAL_SAMPLES),
+                    .deadline = bench->options->deadline, .task = "comparing"};
+    hn_contender contender = {judge->setup.original, .session = tested, .opaque = true};
+    hn_verdict verdict;
+    HN_TRY(hn_examine(judge, bench->arena, contender, exam, &verdict, err));
+    const char *provider = judge->setup.session.provider.name;
+    hn_put_string(object, "reference_provider", provider ? provider : HN_CPU_PROVIDER);
+    hn_put_comparison(object, judge, &verdict);
+    return HONE_OK;
 }
 
 hone_status hn_trial_compare(const hn_bench *bench, const hn_model *original, hn_session *tested,
                              json_t *object, hone_error *err)
 {
     const hn_options *options = bench->options;
-    hn_session_options wanted = reference_session(options);
-    hn_session *reference;
-    hone_status status =
-        hn_session_open(bench->arena, bench->runtime, original, wanted, &reference, err);
-    if (status != HONE_OK)
-        return hn_fail(err, status, "the reference: %s; --reference-ep runs it elsewhere",
-                       hn_message(err));
-    hn_samples *samples;
-    HN_TRY(hn_bench_samples(bench, original, TRIAL_SAMPLES, &samples, err));
-    size_t count = hn_samples_count(samples);
-    count = options->samples || count < TRIAL_SAMPLES ? count : TRIAL_SAMPLES;
-    hn_tally *tally = hn_tally_new(bench->arena, hn_model_precision(original));
-    for (size_t i = 0; i < count; i++) {
-        HN_TRY(tally_sample(samples, i, reference, tested, tally, err));
-        hn_progress(&options->logger, "comparing", i + 1, count);
-    }
-    hn_comparison comparison = hn_tally_result(tally);
-    hn_put_string(object, "reference_provider",
-                  wanted.provider.name ? wanted.provider.name : HN_CPU_PROVIDER);
-    hn_put_comparison(object, &comparison, options);
-    return HONE_OK;
+    hn_budget budget = budget_of(options);
+    hn_judge_setup setup = {bench->runtime,
+                            original,
+                            reference_session(options),
+                            .budget = &budget,
+                            .logger = &options->logger,
+                            .deadline = options->deadline,
+                            .original_name = "the reference",
+                            .candidate_name = "the new model"};
+    HN_TRY(hn_bench_samples(bench, original, GENERATED_SAMPLES, &setup.samples, err));
+    hn_judge judge;
+    hone_status status = hn_judge_open(bench->arena, setup, &judge, err);
+    if (status == HONE_ERROR_RUNTIME)
+        hn_explain(err, "%s; --reference-ep runs it elsewhere", hn_message(err));
+    if (status == HONE_OK)
+        status = examine(bench, &judge, tested, object, err);
+    hn_judge_close(&judge);
+    return status;
 }
 
 static hone_status compare_there(const hn_bench *bench, const hn_model *original,
@@ -109,7 +119,9 @@ hone_status hn_trial_on_provider(const hn_model *original, const hn_model *made,
     const json_t *comparison = hn_get(record, "comparison");
     if (!comparison || hn_get_bool(comparison, "within_budget"))
         return status;
-    if (options->min_cosine > 0)
+    hn_budget stated = options->budget;
+    stated.stated[HN_MEASURE_ACCURACY] = false;
+    if (hn_budget_is_stated(&stated))
         hn_put_bool(result, "passed", false);
     else
         hn_log(&options->logger, HONE_LOG_WARNING, "runtime",

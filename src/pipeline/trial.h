@@ -11,7 +11,7 @@ hone_status hn_trial_compare(const hn_bench *bench, const hn_model *original, hn
 
 /* For a stage that has proved `made` on the CPU, though it is for another provider: compares it
  * there too if that runs here. Puts "on_provider", with its "provider" and either a "comparison" or
- * the reason "not_checked". The answer turns to no if it misses a "min-cosine" that the user set.
+ * the reason "not_checked". The answer turns to no if it misses a limit that the user set.
  *
  * A provider that is not installed is no error, unless its plugin or its settings were given. */
 hone_status hn_trial_on_provider(const hn_model *original, const hn_model *made,

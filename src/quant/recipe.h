@@ -4,6 +4,21 @@
 
 #include "tensor/dtype.h"
 
+typedef enum hn_precision {
+    HN_PRECISION_AUTO,
+    HN_PRECISION_FP32,
+    HN_PRECISION_INT8,
+    HN_PRECISION_W8A8, /* another name for int8 */
+    HN_PRECISION_W8A16,
+    HN_PRECISION_INT16,
+    HN_PRECISION_DYNAMIC,
+    HN_PRECISION_FP16,
+    HN_PRECISION_INT4,
+    HN_PRECISION_COUNT
+} hn_precision;
+
+extern const char *const hn_precision_names[HN_PRECISION_COUNT];
+
 typedef enum hn_quant_mode {
     HN_QUANT_STATIC,  /* QuantizeLinear and DequantizeLinear, with calibrated ranges */
     HN_QUANT_DYNAMIC, /* int8 weights; activations are quantized as the model runs */

@@ -12,9 +12,8 @@ static void add_stage(hn_table *table, const char *name, const json_t *stage, bo
     HN_ROW(table, name,
            hn_get(stage, "nodes") ? hn_show_count(out, hn_get_int(stage, "nodes")) : "-",
            hn_show_bytes(out, hn_get_int(stage, "bytes")),
-           hn_show_cosine(out, hn_get_real(hn_get(stage, "comparison"), "cosine")),
-           hn_show_latency(out, stage), speedup ? show_speedup(out, speedup) : "",
-           chosen ? "<- chosen" : "");
+           hn_show_budget_used(out, hn_get(stage, "comparison")), hn_show_latency(out, stage),
+           speedup ? show_speedup(out, speedup) : "", chosen ? "<- chosen" : "");
 }
 
 static void print_stages(hn_text *out, json_t *stages, const char *chosen, bool measured)
@@ -22,7 +21,7 @@ static void print_stages(hn_text *out, json_t *stages, const char *chosen, bool 
     const char *name;
     json_t *stage;
     hn_table table = {.out = out, .columns = "lrrrrll"};
-    HN_ROW(&table, "", "Nodes", "Size", "Cosine", "Latency", measured ? "Speed" : "", "");
+    HN_ROW(&table, "", "Nodes", "Size", "Budget used", "Latency", measured ? "Speed" : "", "");
     json_object_foreach (stages, name, stage) {
         if (hn_get(stage, "file"))
             add_stage(&table, name, stage, hn_streq(name, chosen));
@@ -31,12 +30,25 @@ static void print_stages(hn_text *out, json_t *stages, const char *chosen, bool 
     hn_print_gap(out);
 }
 
-static void print_speed(hn_text *out, const json_t *original, const json_t *chosen)
+static void print_speed(hn_text *out, const char *label, const json_t *original,
+                        const json_t *chosen, const char *remark)
 {
     const json_t *speedup = hn_get(chosen, "speedup");
     if (speedup)
-        hn_print_field(out, "Speed", "%s (%s -> %s)", show_speedup(out, speedup),
-                       hn_show_latency(out, original), hn_show_latency(out, chosen));
+        hn_print_field(out, label, "%s (%s -> %s)%s", show_speedup(out, speedup),
+                       hn_show_latency(out, original), hn_show_latency(out, chosen), remark);
+}
+
+static void print_speeds(hn_text *out, const json_t *result, const json_t *original,
+                         const json_t *chosen)
+{
+    const json_t *prompt = hn_get(chosen, "prompt");
+    const char *remark =
+        hn_format(out->arena, "%s%s%s", prompt ? " for each token generated" : "",
+                  json_array_size(hn_get(result, "guessed")) ? ", at a guessed shape" : "",
+                  hn_get_bool(result, "busy") ? ", on a busy machine" : "");
+    print_speed(out, "Speed", original, chosen, remark);
+    print_speed(out, "", hn_get(original, "prompt"), prompt, " for the prompt");
 }
 
 static void print_size(hn_text *out, const json_t *original, const json_t *shipped)
@@ -55,15 +67,9 @@ static void print_closeness(hn_text *out, const json_t *comparison)
 {
     if (!comparison)
         return;
-    const char *cosine = hn_show_cosine(out, hn_get_real(comparison, "cosine"));
-    const char *side = hn_get_bool(comparison, "within_budget") ? "within" : "outside";
-    /* Under a budget of accuracy, the cosine may have none. */
-    const char *budget = hn_get(hn_get(comparison, "accuracy"), "budget")
-                             ? ""
-                             : hn_format(out->arena, ", %s the budget of %.10g", side,
-                                         hn_get_real(comparison, "budget"));
-    hn_print_field(out, "Closeness", "cosine %s on %s%s", cosine, hn_show_samples(out, comparison),
-                   budget);
+    hn_print_kinds(out, comparison);
+    hn_print_field(out, "Closeness", "%s%s", hn_show_closeness(out, comparison),
+                   hn_get_bool(comparison, "within_budget") ? "" : "; that is outside the budget");
     hn_print_accuracy_change(out, comparison);
 }
 
@@ -105,9 +111,12 @@ void hn_view_build(hn_text *out, const json_t *result)
     hn_print_gap(out);
 
     hn_print_field(out, "Chosen", "the %s model: %s", name, hn_get_string(result, "reason"));
-    print_speed(out, original, chosen);
+    print_speeds(out, result, original, chosen);
     print_size(out, original, hn_get(compiled, "file") ? compiled : chosen);
     print_closeness(out, hn_get(chosen, "comparison"));
+    const json_t *next = hn_get(hn_get(result, "search"), "next");
+    if (next)
+        hn_print_field(out, "Next", "%s", hn_get_string(next, "summary"));
     print_caveats(out, result);
     print_output(out, result, compiled);
 }

@@ -97,10 +97,9 @@ void hn_view_compare(hn_text *out, const json_t *result)
     if (inner)
         print_layers(out, hn_get(inner, "layers"));
     hn_print_differences(out, comparison);
-    hn_print_field(out, "Result", "the models %s %.10g on %s",
-                   hn_get_bool(result, "passed") ? "agree to a cosine of at least"
-                                                 : "differ beyond a cosine of",
-                   hn_get_real(comparison, "budget"), hn_show_samples(out, comparison));
+    hn_print_field(out, "Result", "the models %s: %s",
+                   hn_get_bool(result, "passed") ? "agree" : "differ",
+                   hn_show_closeness(out, comparison));
 }
 
 static const char *show_percent(const hn_text *out, double percent)

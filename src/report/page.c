@@ -42,6 +42,17 @@ static void add_speed_tile(hn_text *out, const json_t *speed)
                                         : "");
 }
 
+static void add_prompt_tile(hn_text *out, const json_t *speed)
+{
+    const json_t *now = hn_get(hn_get(speed, "model"), "prompt"), *speedup = hn_get(now, "speedup");
+    if (speedup)
+        add_tile(out, "Prompt", hn_show_speedup(out, speedup),
+                 hn_format(out->arena, "%s" ARROW "%s",
+                           hn_show_latency(out, hn_get(hn_get(speed, "reference"), "prompt")),
+                           hn_show_latency(out, now)),
+                 "");
+}
+
 static void add_figure_tile(hn_text *out, const hn_figure *f, const json_t *result)
 {
     const json_t *model = hn_get(result, "model"), *reference = hn_get(result, "reference");
@@ -58,11 +69,11 @@ static void add_figure_tile(hn_text *out, const hn_figure *f, const json_t *resu
 static void add_closeness_tiles(hn_text *out, const json_t *comparison)
 {
     if (!comparison) {
-        add_tile(out, "Cosine", "-", "not measured", "");
+        add_tile(out, "Budget used", "-", "not measured", "");
         return;
     }
-    add_tile(out, "Cosine", hn_show_cosine(out, hn_get_real(comparison, "cosine")),
-             hn_format(out->arena, "the budget is %.10g", hn_get_real(comparison, "budget")),
+    add_tile(out, "Budget used", hn_show_budget_used(out, comparison),
+             hn_get_string(comparison, "summary"),
              hn_get_bool(comparison, "within_budget") ? "good" : "bad");
     const json_t *accuracy = hn_get(comparison, "accuracy");
     if (accuracy)
@@ -78,6 +89,7 @@ static void add_tiles(hn_text *out, const json_t *result)
     bool is_pair = hn_get(result, "reference") != NULL;
     hn_text_add(out, "<div class=tiles>\n");
     add_speed_tile(out, hn_get(result, "speed"));
+    add_prompt_tile(out, hn_get(result, "speed"));
     if (is_pair)
         add_closeness_tiles(out, hn_get(result, "comparison"));
     for (const hn_figure *f = hn_model_figures; f->label; f++) {
@@ -137,13 +149,14 @@ static void add_candidates(hn_text *out, const json_t *candidates)
     if (!json_array_size(candidates))
         return;
     hn_text_add(out, "<section id=candidates>\n<h2>Candidates</h2>\n");
-    hn_html_table(out, "Candidate|#Nodes|#Size|#Cosine|#Latency|#Speed|Outcome");
+    hn_page_tradeoff(out, candidates);
+    hn_html_table(out, "Candidate|#Nodes|#Size|#Budget used|#Latency|#Speed|Outcome");
     for (size_t i = 0; i < json_array_size(candidates); i++) {
         const json_t *c = json_array_get(candidates, i), *speedup = hn_get(c, "speedup");
         hn_html_row(out, hn_get_bool(c, "chosen") ? "chosen" : NULL, hn_get_string(c, "name"));
         hn_html_figure(out, hn_show_whole(out, hn_get_real(c, "nodes")));
         hn_html_figure(out, hn_show_size(out, hn_get_real(c, "bytes")));
-        hn_html_figure(out, hn_show_cosine(out, hn_get_real(hn_get(c, "comparison"), "cosine")));
+        hn_html_figure(out, hn_show_budget_used(out, hn_get(c, "comparison")));
         hn_html_figure(out, hn_show_latency(out, c));
         hn_html_figure(out, speedup ? hn_show_speedup(out, speedup) : "-");
         hn_html_cell(out, hn_get_string(c, "outcome"));
@@ -159,9 +172,13 @@ static void add_output(hn_text *out, const json_t *output, double budget)
     const char *cells[HN_DIFFERENCE_CELLS];
     hn_show_difference(out, output, cells);
     hn_html_row(out, within ? NULL : "bad", cells[0]);
+    hn_html_cell(out, hn_get_string(output, "kind"));
     for (size_t i = 0; i < HN_COUNT(order); i++)
         hn_html_figure(out, cells[order[i]]);
-    hn_html_cell(out, within ? "within budget" : hn_show_shortfall(out, output, budget));
+    const char *summary = hn_get_string(output, "summary");
+    hn_html_cell(out,
+                 within ? hn_format(out->arena, "within budget%s%s", *summary ? ": " : "", summary)
+                        : hn_show_shortfall(out, output, budget));
 }
 
 static void add_outputs(hn_text *out, const json_t *result)
@@ -174,7 +191,7 @@ static void add_outputs(hn_text *out, const json_t *result)
                      ? " Real inputs, given with --input-data, may show a different error."
                      : "");
     const json_t *outputs = hn_get(comparison, "outputs");
-    hn_html_table(out, "Output|#Cosine|#SQNR|#Top-1|#Max error|#Mean error|Verdict");
+    hn_html_table(out, "Output|Kind|#Cosine|#SQNR|#Top-1|#Max error|#Mean error|Verdict");
     for (size_t i = 0; i < json_array_size(outputs); i++)
         add_output(out, json_array_get(outputs, i), hn_get_real(comparison, "budget"));
     hn_html_table_end(out);

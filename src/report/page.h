@@ -20,6 +20,9 @@ double hn_median_latency(const json_t *timings, const char *side);
  * has written a whole section that says why, unless the part was left out. */
 json_t *hn_page_section(hn_text *out, const json_t *result, const char *key);
 
+/* The chart of speed against error, if any candidate has both. */
+void hn_page_tradeoff(hn_text *out, const json_t *candidates);
+
 /* Every section that has charts. */
 void hn_page_charts(hn_text *out, const json_t *result);
 

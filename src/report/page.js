@@ -57,6 +57,7 @@ function read(figure) {
       values: cells.map((cell) => parseFloat(cell.dataset.value)),
       texts: cells.map((cell) => cell.textContent.trim()),
       isBad: row.classList.contains("bad"),
+      isChosen: row.classList.contains("chosen"),
       tip: [...row.cells].map((cell, i) => `${titles[i]}: ${cell.textContent.trim()}`).join("\n"),
     };
   });
@@ -196,8 +197,37 @@ function drawLayers(svg, { rows }, width) {
   return plot.bottom + 46;
 }
 
+// The error is on a logarithmic scale. What was only timed stands in a column of its own.
+function drawTradeoff(svg, { rows }, width) {
+  const most = largest(rows.map((row) => row.values[1])) * 1.1;
+  const step = [0.25, 0.5, 1, 2, 5, 10].find((size) => size * 6 >= most) ?? Math.ceil(most / 6);
+  const steps = Math.ceil(most / step);
+  const labels = Array.from({ length: steps + 1 }, (_, i) => `${i * step}x`);
+  const legend = [["Chosen", "good"], ["Others", "model"], ["Misses", "bad"]];
+  const plot = drawGrid(svg, labels, drawLegend(svg, legend), width, "Share of the budget used");
+  const ticks = ["\u22641%", "10%", "100%", "\u226510x"];
+  if (rows.some((row) => isNaN(row.values[0]))) ticks.push("unjudged");
+  const slot = (plot.right - plot.left) / ticks.length;
+  const place = (used) => (isNaN(used) ? 4 : Math.min(3, Math.max(0, Math.log10(used) + 2)));
+  const x = (at) => plot.left + slot * (at + 0.5);
+  const y = (speed) => plot.bottom - ((plot.bottom - plot.top) * speed) / (steps * step);
+  ticks.forEach((tick, i) => write(svg, x(i), plot.bottom + 15, tick, "middle"));
+  const limit = { x1: x(2), x2: x(2), y1: plot.top, y2: plot.bottom };
+  add(svg, "line", { ...limit, stroke: colour("bad"), "stroke-dasharray": "4 3" });
+  for (const row of [...rows].sort((a, b) => a.isChosen - b.isChosen)) {
+    const [cx, cy] = [x(place(row.values[0])), y(row.values[1])];
+    const fill = colour(row.isChosen ? "good" : row.isBad ? "bad" : "model");
+    mark(svg, "circle", { cx, cy, r: row.isChosen ? 6 : 4, fill, opacity: 0.85 }, row.tip);
+    if (!row.isChosen) continue;
+    const isLeft = cx > width / 2;
+    const label = shortened(row.label, isLeft ? cx - plot.left : width - cx);
+    write(svg, cx, cy - 14, label, isLeft ? "end" : "start", "good");
+  }
+  return plot.bottom + 46;
+}
+
 function chartOf(figure, width) {
-  const kinds = { bars: drawBars, ranking: drawRanking, lines: drawLines, layers: drawLayers };
+  const kinds = { bars: drawBars, ranking: drawRanking, lines: drawLines, layers: drawLayers, tradeoff: drawTradeoff };
   const font = { "font-family": pageStyle.fontFamily, "font-size": FONT_SIZE };
   const svg = add(null, "svg", { ...font, role: "img", "aria-label": titleOf(figure) });
   const height = kinds[figure.dataset.chart](svg, read(figure), width);

@@ -147,8 +147,9 @@ static const char *show_interval(const hn_text *out, const json_t *speedup)
                      hn_get_real(speedup, "high"));
 }
 
-static const char *show_inputs(const hn_text *out, json_t *inputs)
+static const char *show_inputs(const hn_text *out, const json_t *speed)
 {
+    json_t *inputs = hn_get(speed, "inputs");
     enum { MOST_INPUTS = 4 };
     hn_text text = {.arena = out->arena};
     const char *name;
@@ -156,8 +157,8 @@ static const char *show_inputs(const hn_text *out, json_t *inputs)
     size_t count = 0;
     json_object_foreach (inputs, name, type) {
         if (count++ < MOST_INPUTS)
-            hn_text_printf(&text, "%s%s: %s", text.size ? "; " : ", on ", name,
-                           json_string_value(type));
+            hn_text_printf(&text, "%s%s: %s%s", text.size ? "; " : ", on ", name,
+                           json_string_value(type), hn_is_guessed(speed, name) ? " (guessed)" : "");
     }
     if (count > MOST_INPUTS)
         hn_text_printf(&text, "; and %zu more", count - MOST_INPUTS);
@@ -173,12 +174,14 @@ static void add_speed(hn_text *out, const json_t *result)
     const json_t *speedup = hn_get(speed, "speedup");
     hn_html_text(out, "p", "%s after warming up%s.%s",
                  hn_show_plural(out, hn_get_int(hn_get(speed, "model"), "iterations"), "run"),
-                 show_inputs(out, hn_get(speed, "inputs")),
+                 show_inputs(out, speed),
                  speedup ? hn_format(out->arena,
                                      " The models ran in turns. The speed-up is %.2f, and its 95%% "
                                      "confidence interval %s.",
                                      hn_get_real(speedup, "median"), show_interval(out, speedup))
                          : "");
+    if (hn_get_bool(speed, "busy"))
+        hn_html_text(out, "p class=missing", "Take care: %s.", hn_show_busy(speed));
     series runs = series_for(out, result), start = series_for(out, result);
     runs.is_pair = start.is_pair = hn_get(speed, "reference") != NULL;
     for (int side = 0; side < SIDES; side++) {
@@ -312,7 +315,7 @@ static void add_layer(hn_text *out, const json_t *layer)
 static const char *layer_finding(const hn_text *out, const json_t *found)
 {
     if (hn_get(found, "first_beyond_budget"))
-        return hn_format(out->arena, "The first that would miss the outputs' budget is '%s'.",
+        return hn_format(out->arena, "The first beyond the budget of a cosine is '%s'.",
                          hn_get_string(found, "first_beyond_budget"));
     if (hn_get(found, "first_different"))
         return hn_format(out->arena,
@@ -344,6 +347,35 @@ static void add_layers(hn_text *out, const json_t *result)
         add_layer(out, json_array_get(layers, i));
     end_figure(out);
     hn_text_add(out, "</section>\n");
+}
+
+void hn_page_tradeoff(hn_text *out, const json_t *candidates)
+{
+    size_t drawn = 0;
+    HN_EACH_JSON (candidate, candidates) {
+        const json_t *comparison = hn_get(candidate, "comparison");
+        double speed = hn_get_real(hn_get(candidate, "speedup"), "median");
+        bool is_input = candidate == json_array_get(candidates, 0);
+        if (isnan(speed))
+            continue;
+        if (drawn++ == 0) {
+            begin_figure(out, "tradeoff", "Speed against error", "");
+            hn_html_table(out, "Candidate|Outcome|#Budget used|#Speed");
+        }
+        hn_html_row(out,
+                    hn_get_bool(candidate, "chosen")                          ? "chosen"
+                    : comparison && !hn_get_bool(comparison, "within_budget") ? "bad"
+                                                                              : NULL,
+                    hn_get_string(candidate, "name"));
+        hn_html_cell(out, hn_get_string(candidate, "outcome"));
+        hn_html_value(out, is_input ? 0 : hn_get_real(comparison, "budget_used"),
+                      is_input     ? "0%"
+                      : comparison ? hn_show_budget_used(out, comparison)
+                                   : "not judged");
+        hn_html_value(out, speed, hn_format(out->arena, "%.2fx", speed));
+    }
+    if (drawn)
+        end_figure(out);
 }
 
 void hn_page_charts(hn_text *out, const json_t *result)

@@ -14,6 +14,12 @@ const char *hn_show_latency(const hn_text *out, const json_t *record);
 /* "8 generated samples", from a "comparison". */
 const char *hn_show_samples(const hn_text *out, const json_t *comparison);
 
+/* "2 of 256 answers change (KL 0.003, limit 0.01) on 256 samples", from the same. */
+const char *hn_show_closeness(const hn_text *out, const json_t *comparison);
+const char *hn_show_budget_used(const hn_text *out, const json_t *comparison); /* "34%" */
+/* The kind of each output. */
+void hn_print_kinds(hn_text *out, const json_t *comparison);
+
 /* One output's name, max error, mean error, cosine, SQNR and top-1 agreement. */
 enum { HN_DIFFERENCE_CELLS = 6 };
 void hn_show_difference(const hn_text *out, const json_t *output, const char **cells);
@@ -29,6 +35,12 @@ const char *hn_show_speedup(const hn_text *out, const json_t *speedup);
 
 /* Whether "no difference" only means that the runs were too noisy to show one. */
 bool hn_speedup_is_vague(const json_t *speedup);
+
+/* Whether the input's shape is among the "guessed" ones. */
+bool hn_is_guessed(const json_t *timed_on, const char *input);
+
+/* What it means for the times that the machine was "busy". */
+const char *hn_show_busy(const json_t *timed_on);
 
 /* The "threads" and "inputs" that a result's models were timed with. */
 void hn_print_timed_on(hn_text *out, const json_t *result);

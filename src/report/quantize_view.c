@@ -135,17 +135,14 @@ static void print_verdict(hn_text *out, const json_t *result, const json_t *comp
         !hn_get(hn_get(result, "on_provider"), "comparison"))
         hn_print_field(out, "Checked on", "the CPU, not on %s", provider);
     hn_print_accuracy_change(out, comparison);
-    hn_print_field(out, "Result", "cosine %s on %s%s",
-                   hn_show_cosine(out, hn_get_real(comparison, "cosine")),
-                   hn_show_samples(out, comparison),
-                   hn_get_bool(comparison, "held_out") ? " kept apart for judging" : "");
+    hn_print_field(out, "Result", "%s", hn_show_closeness(out, comparison));
     hn_print_on_provider(out, result);
     if (hn_get_bool(result, "passed"))
         return;
     const json_t *search = hn_get(result, "search");
-    if (hn_get(search, "closest_cosine"))
-        hn_print_field(out, "", "keeping layers in float gives a cosine of %s at best",
-                       hn_show_cosine(out, hn_get_real(search, "closest_cosine")));
+    if (hn_get(search, "closest"))
+        hn_print_field(out, "", "with layers in float, at best: %s",
+                       hn_get_string(search, "closest"));
     hn_print_field(out, "", "the budget is missed, so no model was made");
 }
 

@@ -106,9 +106,7 @@ void hn_view_report(hn_text *out, const json_t *result)
     if (hn_get(result, "speed"))
         print_latency(out, hn_get(result, "speed"));
     if (comparison)
-        hn_print_field(out, "Cosine", "%s on %s; the budget is %.10g",
-                       hn_show_cosine(out, hn_get_real(comparison, "cosine")),
-                       hn_show_samples(out, comparison), hn_get_real(comparison, "budget"));
+        hn_print_field(out, "Closeness", "%s", hn_show_closeness(out, comparison));
     print_left_out(out, hn_get(result, "not_measured"));
     hn_print_field(out, "Result", "%s", hn_show_headline(out, result));
 }

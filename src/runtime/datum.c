@@ -8,6 +8,25 @@ const hn_datum *hn_record_find(const hn_record *record, const char *name)
     return NULL;
 }
 
+const hn_tensor *hn_record_tensor(const hn_record *record, const char *name)
+{
+    const hn_datum *datum = hn_record_find(record, name);
+    return datum && datum->kind == HN_TYPE_TENSOR ? datum->tensor : NULL;
+}
+
+hn_record hn_record_with(hn_arena *arena, const hn_record *record, const char *name,
+                         const hn_tensor *tensor)
+{
+    hn_record copy = {HN_COPY(arena, hn_entry, record->items, record->count), record->count,
+                      record->count};
+    hn_datum *known = (hn_datum *)hn_record_find(&copy, name);
+    if (known)
+        *known = hn_datum_of(tensor);
+    else
+        HN_PUSH(arena, copy, (hn_entry){name, hn_datum_of(tensor)});
+    return copy;
+}
+
 static const hn_tensor *copy_tensor(hn_arena *arena, const hn_tensor *tensor)
 {
     if (!tensor)

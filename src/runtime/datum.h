@@ -30,6 +30,13 @@ static inline hn_datum hn_datum_of(const hn_tensor *tensor)
 /* NULL if there is none. */
 const hn_datum *hn_record_find(const hn_record *record, const char *name);
 
+/* NULL unless it is a tensor. */
+const hn_tensor *hn_record_tensor(const hn_record *record, const char *name);
+
+/* A copy in which that entry is the tensor. The name is borrowed. */
+hn_record hn_record_with(hn_arena *arena, const hn_record *record, const char *name,
+                         const hn_tensor *tensor);
+
 /* One that shares nothing with the original. A map also gets its keys and values as two `items`. */
 hn_datum hn_datum_copy(hn_arena *arena, const hn_datum *datum);
 

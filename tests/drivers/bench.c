@@ -236,10 +236,9 @@ static hone_status do_compare(job *j)
     hn_samples *samples;
     hn_session *pair[2];
     HN_TRY(open_pair(j, &model, &samples, pair));
-    hn_dtype precision = hn_model_precision(model);
     hn_comparison comparison;
     const hn_baseline *baseline;
-    HN_TRY(hn_baseline_record(j->arena, pair[0], precision, samples, &baseline, &j->err));
+    HN_TRY(hn_baseline_record(j->arena, model, pair[0], samples, 0, &baseline, &j->err));
     HN_TRY(hn_baseline_compare(j->arena, baseline, pair[1], &comparison, &j->err));
     put(j, "equivalent", json_boolean(comparison.equivalent));
     put(j, "meets_99", json_boolean(hn_comparison_meets(&comparison, 0.99)));

@@ -1,5 +1,5 @@
-/* The search for layers to keep in float, on harms that simply add up. */
-#include "quant/mixed.h"
+/* The search for layers to keep in float, on errors that simply add up. */
+#include "search/ranking.h"
 #include "unit.h"
 
 enum { LAYERS = 100 };
@@ -10,12 +10,12 @@ typedef struct model {
     size_t calls;
 } model;
 
-static double total(model *m, const double *harms, const bool *quantized)
+static double total(model *m, const double *errors, const bool *quantized)
 {
     double sum = 0;
     bool any = false;
     for (size_t i = 0; i < LAYERS; i++) {
-        sum += quantized[i] ? harms[i] : 0;
+        sum += quantized[i] ? errors[i] : 0;
         any |= quantized[i];
     }
     assert_true(any);
@@ -23,7 +23,7 @@ static double total(model *m, const double *harms, const bool *quantized)
     return sum;
 }
 
-static hone_status harm(void *user, const bool *quantized, double *out, hone_error *err)
+static hone_status error(void *user, const bool *quantized, double *out, hone_error *err)
 {
     (void)err;
     model *m = user;
@@ -39,7 +39,7 @@ static hone_status meets(void *user, const bool *quantized, bool *out, hone_erro
     return HONE_OK;
 }
 
-/* The harms are 1 to 100, shuffled. */
+/* The errors are 1 to 100, shuffled. */
 static model graded(double budget)
 {
     model m = {.budget = budget};
@@ -48,11 +48,11 @@ static model graded(double budget)
     return m;
 }
 
-static hn_kept_layers search(hn_arena *arena, model *m)
+static hn_ranked_layers search(hn_arena *arena, model *m)
 {
-    hn_kept_layers kept;
-    hn_mixed_problem problem = {LAYERS, harm, meets, m};
-    assert_int_equal(hn_mixed_search(arena, &problem, &kept, NULL), HONE_OK);
+    hn_ranked_layers kept;
+    hn_ranking_problem problem = {LAYERS, error, meets, m};
+    assert_int_equal(hn_rank_layers(arena, &problem, &kept, NULL), HONE_OK);
     return kept;
 }
 
@@ -61,7 +61,7 @@ static void one_culprit_is_found_quickly_wherever_it_is(void **state)
     for (size_t culprit = 0; culprit < LAYERS; culprit++) {
         model m = graded(1e4);
         m.ranked_as[culprit] = m.judged_as[culprit] = 1e5;
-        hn_kept_layers kept = search(*state, &m);
+        hn_ranked_layers kept = search(*state, &m);
         assert_int_equal(kept.count, 1);
         assert_int_equal(kept.items[0].layer, culprit);
         assert_true(m.calls <= 15);
@@ -72,7 +72,7 @@ static void exactly_the_worst_are_kept_for_any_budget(void **state)
 {
     for (size_t affordable = 0; affordable < LAYERS; affordable++) {
         model m = graded((double)(affordable * (affordable + 1)) / 2);
-        hn_kept_layers kept = search(*state, &m);
+        hn_ranked_layers kept = search(*state, &m);
         assert_int_equal(kept.count, LAYERS - affordable);
         for (size_t i = 0; i < kept.count; i++)
             assert_int_equal((size_t)m.judged_as[kept.items[i].layer], LAYERS - i);
@@ -80,12 +80,12 @@ static void exactly_the_worst_are_kept_for_any_budget(void **state)
     }
 }
 
-static void a_layer_that_only_seems_harmful_is_given_back(void **state)
+static void a_layer_that_only_seems_sensitive_is_given_back(void **state)
 {
     model m = graded(1e4);
     m.ranked_as[7] = m.ranked_as[70] = 1e6;
     m.ranked_as[42] = m.judged_as[42] = 1e5;
-    hn_kept_layers kept = search(*state, &m);
+    hn_ranked_layers kept = search(*state, &m);
     assert_int_equal(kept.count, 1);
     assert_int_equal(kept.items[0].layer, 42);
 }
@@ -95,7 +95,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ARENA_TEST(one_culprit_is_found_quickly_wherever_it_is),
         ARENA_TEST(exactly_the_worst_are_kept_for_any_budget),
-        ARENA_TEST(a_layer_that_only_seems_harmful_is_given_back),
+        ARENA_TEST(a_layer_that_only_seems_sensitive_is_given_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

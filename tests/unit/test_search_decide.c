@@ -1,5 +1,5 @@
 /* The search's decisions, on figures made up to show each. */
-#include "pipeline/search_decide.h"
+#include "search/decide.h"
 #include "unit.h"
 
 static hn_speedup steady(double ratio)
@@ -57,22 +57,14 @@ static void a_lead_that_the_fastest_turns_lack_is_in_doubt(void **state)
 static void the_margin_grows_with_the_spread_and_shrinks_with_the_samples(void **state)
 {
     (void)state;
-    double harms[64];
+    hn_loss losses[64];
     for (size_t i = 0; i < 64; i++)
-        harms[i] = i % 2 ? 0.006 : 0.004;
-    assert_float_equal(hn_harm_margin(harms, 4), 1.2582, 1e-4);
-    assert_float_equal(hn_harm_margin(harms, 64), 1.1127, 1e-4);
-    assert_float_equal(hn_harm_margin((double[]){0.005, 0.005}, 2), 1.05, 1e-6);
-    assert_float_equal(hn_harm_margin((double[]){0, 0}, 2), 1.05, 1e-6);
-    assert_float_equal(hn_harm_margin((double[]){0, 0, 0, 2}, 4), 1.5, 1e-6);
-    assert_float_equal(hn_harm_margin(harms, 1), 1.5, 1e-6);
-}
-
-static void labels_that_change_both_ways_are_a_risk(void **state)
-{
-    (void)state;
-    assert_float_equal(hn_drop_with_margin(0, 0, 200), 0, 1e-6);
-    assert_float_equal(hn_drop_with_margin(0, 16, 200), 2, 1e-6);
+        losses[i] = (hn_loss){i % 2 ? 0.006 : 0.004, 1};
+    assert_float_equal(hn_loss_margin(losses, 4), 1 + 2.35 * 0.11547, 1e-4);
+    assert_float_equal(hn_loss_margin(losses, 64), 1.05, 1e-6);
+    assert_float_equal(hn_loss_margin((hn_loss[]){{0, 1}, {0, 1}}, 2), 1.05, 1e-6);
+    assert_float_equal(hn_loss_margin((hn_loss[]){{0, 1}, {0, 1}, {0, 1}, {2, 1}}, 4), 3.35, 1e-6);
+    assert_float_equal(hn_loss_margin(losses, 1), 4, 1e-6);
 }
 
 static void a_model_far_over_the_budget_promises_no_gain(void **state)
@@ -92,7 +84,6 @@ int main(void)
         cmocka_unit_test(noise_neither_wins_nor_loses_a_bout),
         cmocka_unit_test(a_lead_that_the_fastest_turns_lack_is_in_doubt),
         cmocka_unit_test(the_margin_grows_with_the_spread_and_shrinks_with_the_samples),
-        cmocka_unit_test(labels_that_change_both_ways_are_a_risk),
         cmocka_unit_test(a_model_far_over_the_budget_promises_no_gain),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

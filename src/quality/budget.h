@@ -1,0 +1,61 @@
+/* What the user allows a model to lose. A zeroed one is the default budget. */
+#ifndef HN_QUALITY_BUDGET_H
+#define HN_QUALITY_BUDGET_H
+
+#include "base/path.h"
+#include "hone/measure.h"
+
+typedef enum hn_kind {
+    HN_KIND_CLASSES,       /* scores of classes that exclude each other */
+    HN_KIND_PROBABILITIES, /* independent ones, as of a mask */
+    HN_KIND_EMBEDDING,
+    HN_KIND_QUANTITY,
+    HN_KIND_DECISION,
+    HN_KIND_STATE, /* or a cache */
+    HN_KIND_COUNT
+} hn_kind;
+
+extern const char *const hn_kind_names[HN_KIND_COUNT];
+
+/* Those up to HN_MEASURE_CHANGED suit a kind. The others judge the whole model, if asked to. */
+typedef enum hn_measure_id {
+    HN_MEASURE_KL,
+    HN_MEASURE_BINARY_KL,
+    HN_MEASURE_EMBEDDING,
+    HN_MEASURE_QUANTITY,
+    HN_MEASURE_RANK,
+    HN_MEASURE_CHANGED,
+    HN_MEASURE_COSINE,
+    HN_MEASURE_ACCURACY,
+    HN_MEASURE_CUSTOM,
+    HN_MEASURE_COUNT
+} hn_measure_id;
+
+typedef struct hn_stated_kind {
+    const char *output;
+    hn_kind kind;
+} hn_stated_kind;
+
+typedef struct hn_budget {
+    bool stated[HN_MEASURE_COUNT];
+    double limits[HN_MEASURE_COUNT]; /* where they are stated, as their flags take them */
+    HN_VEC(hn_stated_kind) kinds;
+    hone_measure_fn *custom;
+    void *custom_user;
+} hn_budget;
+
+/* Whether any limit is. */
+bool hn_budget_is_stated(const hn_budget *budget);
+
+/* Whether a measure of the whole model takes the place of those that suit the outputs. */
+bool hn_budget_replaces_default(const hn_budget *budget);
+
+/* The flag of the first stated limit, without its dashes, or NULL. */
+const char *hn_budget_flag(const hn_budget *budget);
+
+/* HN_KIND_COUNT if none is stated. */
+hn_kind hn_budget_kind(const hn_budget *budget, const char *output);
+
+hn_strings hn_budget_states(hn_arena *arena, const hn_budget *budget);
+
+#endif

@@ -1,0 +1,393 @@
+#include "quality/judge.h"
+
+#include <math.h>
+
+#include "base/system.h"
+#include "format/format.h"
+#include "measure/accuracy.h"
+#include "measure/compare.h"
+#include "measure/layers.h"
+
+#define FEEDER_PREFIX "hone:feeder:"
+
+enum { FEWEST_PROFILED = 32, MOST_PROFILED = 256, PROFILED_EPISODES = 8, SETTLED_SAMPLES = 4 };
+
+/* A search judges many candidates, so the original's answers are kept as far as this allows. */
+static const size_t room_for_answers = (size_t)512 << 20;
+
+/* The original's answers */
+
+hone_status hn_judge_episode(hn_judge *judge, size_t sample, hn_arena *arena,
+                             const hn_episode **out, hone_error *err)
+{
+    *out = hn_map_get(&judge->episodes, HN_KEY(sample));
+    if (*out)
+        return HONE_OK;
+    hn_episode *fresh = HN_NEW(arena, hn_episode);
+    *out = fresh;
+    hone_status status = hn_episode_record(arena, &judge->original, judge->stepping,
+                                           judge->setup.samples, sample, fresh, err);
+    if (status == HONE_ERROR_RUNTIME)
+        return hn_fail(err, status, "%s fails on sample %zu: %s", judge->setup.original_name,
+                       sample + 1, hn_message(err));
+    HN_TRY(status);
+    size_t size = hn_episode_size(fresh);
+    if (size <= judge->room && !judge->original.draws_noise) {
+        judge->room -= size;
+        hn_arena_hold(judge->arena, arena);
+        *hn_map_slot(&judge->episodes, HN_KEY(sample)) = fresh;
+    }
+    return HONE_OK;
+}
+
+hn_grid hn_judge_grid(const hn_judge *judge, hn_arena *arena, const hn_judged *subject,
+                      const hn_tensor *tensor, const hn_record *inputs)
+{
+    if (!tensor)
+        return (hn_grid){0};
+    return hn_grid_of(arena, tensor, subject->column_axis, judge->mask,
+                      hn_mask_tensor(judge->mask, inputs));
+}
+
+/* The floats that feed an output */
+
+/* By its name, or else by its place among those that go into the same decisions. */
+static const hn_value *counterpart(const hn_judge *judge, const hn_study *study,
+                                   const hn_output_role *output, const hn_judged *feeder)
+{
+    const hn_value *named = hn_study_value(study, feeder->feeder.value->name);
+    if (named)
+        return hn_value_as_read(named);
+    const hn_value *theirs = hn_study_value(study, output->own.name);
+    if (!theirs)
+        return NULL;
+    hn_feeders ours = hn_deciding_floats(judge->study, output->own.feeder.value);
+    hn_feeders others = hn_deciding_floats(study, theirs);
+    for (size_t i = 0; i < ours.count && ours.count == others.count; i++) {
+        const hn_feeder *a = &ours.items[i], *b = &others.items[i];
+        if (a->value == feeder->feeder.value && a->reader == b->reader && a->input == b->input &&
+            !hn_type_contradicts(hn_tensor_type(judge->arena, HN_UNDEFINED, a->value->type->shape),
+                                 b->value->type) &&
+            hn_origin_of(study, b->value).squashed == feeder->origin.squashed)
+            return b->value;
+    }
+    return NULL;
+}
+
+static void show_value(hn_model *model, const hn_value *value, const char *name)
+{
+    hn_node *cast = hn_node_new(model->graph, NULL, HN_OP_Cast, 1, 1);
+    hn_attr_set_int(cast, "to", HN_FLOAT);
+    hn_node_set_input(cast, 0, (hn_value *)value);
+    hn_node_set_output(cast, 0, hn_value_new(model->graph, name));
+    hn_graph_add_output(model->graph, cast->outputs[0],
+                        hn_tensor_type(model->arena, HN_FLOAT, (hn_shape){0}));
+}
+
+const hn_model *hn_judge_expose(const hn_judge *judge, hn_arena *arena, const hn_model *model)
+{
+    const hn_study *study = NULL;
+    hn_strings shown = {0};
+    for (const hn_output_role *o = judge->outputs; o < judge->outputs + judge->output_count; o++) {
+        for (size_t i = 0; i < o->feeders.count; i++) {
+            const hn_judged *feeder = o->feeders.items[i];
+            if (!hn_starts_with(feeder->name, FEEDER_PREFIX) || hn_strings_has(shown, feeder->name))
+                continue;
+            study = study ? study : hn_study_new(arena, model);
+            const hn_value *value = counterpart(judge, study, o, feeder);
+            if (value && hn_graph_opset(model->graph, HN_DOMAIN_ONNX)) {
+                show_value(hn_study_model(study), value, feeder->name);
+                HN_PUSH(arena, shown, feeder->name);
+            }
+        }
+    }
+    return shown.count ? hn_study_model(study) : model;
+}
+
+static void add_feeders(const hn_judge *judge, hn_output_role *output, hn_feeders feeders)
+{
+    for (size_t i = 0; i < feeders.count; i++) {
+        const hn_value *value = feeders.items[i].value;
+        hn_op reader = feeders.items[i].reader;
+        hn_judged subject = {value->output_count
+                                 ? value->name
+                                 : hn_format(judge->arena, FEEDER_PREFIX "%s", value->name),
+                             feeders.items[i], hn_origin_of(judge->study, value),
+                             .is_ranked = reader == HN_OP_ArgMax};
+        subject.origin.selector = NULL;
+        HN_PUSH(judge->arena, output->feeders, HN_COPY(judge->arena, hn_judged, &subject, 1));
+    }
+}
+
+/* Looking at the outputs */
+
+typedef struct watch {
+    hn_judged *subject;
+    hn_profiler *profiler;
+    bool has_axis;
+} watch;
+
+typedef HN_VEC(watch) watches;
+
+static void look_at_step(const hn_judge *judge, watches all, const hn_step *step)
+{
+    for (watch *w = all.items; w < all.items + all.count; w++) {
+        hn_arena *scratch = hn_arena_new();
+        hn_judged *subject = w->subject;
+        const hn_tensor *tensor =
+            hn_numbers_in(scratch, hn_record_find(&step->outputs, subject->name));
+        if (tensor && tensor->count && !w->has_axis) {
+            subject->column_axis = hn_column_axis(&subject->origin, tensor,
+                                                  hn_mask_tensor(judge->mask, &step->inputs));
+            w->has_axis = true;
+        }
+        hn_grid grid = tensor && subject->origin.selector
+                           ? hn_grid_of_rows(scratch, tensor, &subject->origin)
+                           : hn_judge_grid(judge, scratch, subject, tensor, &step->inputs);
+        hn_profiler_add(w->profiler, &grid);
+        hn_arena_free(scratch);
+    }
+}
+
+/* The same samples for every command, so that all come to the same kinds and spreads. */
+static hn_picks picks_to_profile(const hn_judge *judge, hn_arena *arena)
+{
+    const double bytes_to_read = 1e9;
+    double affordable = bytes_to_read / (double)hn_model_encoded_size(judge->setup.original);
+    size_t most = judge->stepping.decoder
+                      ? PROFILED_EPISODES
+                      : (size_t)fmin(MOST_PROFILED, fmax(FEWEST_PROFILED, affordable));
+    hn_picks all = hn_picks_all(arena, hn_samples_count(judge->setup.samples));
+    return hn_picks_scatter(arena, hn_picks_thin(arena, all, most));
+}
+
+static hone_status watch_samples(hn_judge *judge, hn_arena *scratch, watches all, hone_error *err)
+{
+    hn_picks picks = picks_to_profile(judge, scratch);
+    HN_TRY(hn_runner_rewind(&judge->original, err));
+    double running = 0;
+    size_t runs = 0;
+    for (size_t i = 0; i < picks.count; i++) {
+        hn_arena *own = hn_arena_new();
+        const hn_episode *episode;
+        double start = hn_wall_time();
+        hone_status status = hn_judge_episode(judge, picks.items[i], own, &episode, err);
+        running += hn_wall_time() - start;
+        runs += status == HONE_OK ? episode->steps.count : 1;
+        for (size_t k = 0; status == HONE_OK && k < episode->steps.count; k++)
+            look_at_step(judge, all, &episode->steps.items[k]);
+        hn_arena_free(own);
+        HN_TRY(status);
+        judge->seconds_per_sample = running / (double)(i + 1);
+        judge->seconds_per_run = running / (double)runs;
+        picks.count = i > 0 && hn_time_is_up(judge->setup.deadline) ? i + 1 : picks.count;
+        hn_progress(judge->setup.logger, "running the original", i + 1, picks.count);
+    }
+    return HONE_OK;
+}
+
+static hone_status profile_outputs(hn_judge *judge, hone_error *err)
+{
+    hn_arena *scratch = hn_arena_new();
+    watches all = {0};
+    for (hn_output_role *o = judge->outputs; o < judge->outputs + judge->output_count; o++) {
+        for (size_t i = 0; i <= o->feeders.count && o->kind != HN_KIND_STATE; i++)
+            HN_PUSH(scratch, all,
+                    (watch){i ? o->feeders.items[i - 1] : &o->own,
+                            .profiler = hn_profiler_new(scratch)});
+    }
+    hone_status status = watch_samples(judge, scratch, all, err);
+    for (const watch *w = all.items; w < all.items + all.count && status == HONE_OK; w++)
+        w->subject->profile =
+            hn_profiler_result(judge->arena, w->profiler, w->subject->origin.squashed);
+    hn_arena_free(scratch);
+    return status;
+}
+
+static hone_status load_original(hn_judge *judge, hone_error *err)
+{
+    const hn_judge_setup *setup = &judge->setup;
+    const hn_model *shown = hn_judge_expose(judge, judge->arena, setup->original);
+    if (judge->original.model == shown)
+        return HONE_OK;
+    hn_runner_close(&judge->original);
+    judge->original = hn_runner_new(setup->runtime, shown, setup->session, NULL);
+    judge->episodes = (hn_map){.arena = judge->arena};
+    hone_status status = hn_runner_rewind(&judge->original, err);
+    return status == HONE_OK
+               ? status
+               : hn_fail(err, status, "%s: %s", setup->original_name, hn_message(err));
+}
+
+static bool tells_nothing(const hn_output_role *output)
+{
+    bool tells = output->own.profile.informative || !output->own.origin.computed ||
+                 output->kind == HN_KIND_STATE;
+    for (size_t i = 0; i < output->feeders.count; i++)
+        tells |= output->feeders.items[i]->profile.informative;
+    return !tells;
+}
+
+/* An output that is constant, empty or NaN is judged by the nearest float before it that is not. */
+static hone_status look_further_back(hn_judge *judge, hone_error *err)
+{
+    size_t *deciding = HN_ARRAY(judge->arena, size_t, judge->output_count);
+    bool any = false;
+    for (size_t i = 0; i < judge->output_count; i++) {
+        hn_output_role *output = &judge->outputs[i];
+        deciding[i] = output->feeders.count;
+        if (tells_nothing(output))
+            add_feeders(judge, output, hn_earlier_floats(judge->study, output->own.feeder.value));
+        any |= output->feeders.count > deciding[i];
+    }
+    if (any) {
+        HN_TRY(load_original(judge, err));
+        HN_TRY(profile_outputs(judge, err));
+    }
+    for (size_t i = 0; i < judge->output_count; i++) {
+        hn_output_role *output = &judge->outputs[i];
+        size_t kept = 0, all = output->feeders.count;
+        for (size_t k = 0; k < all && !(k > deciding[i] && kept); k++) {
+            if (output->feeders.items[k]->profile.informative)
+                output->feeders.items[kept++] = output->feeders.items[k];
+        }
+        output->feeders.count = kept;
+        output->unproven = tells_nothing(output);
+    }
+    return HONE_OK;
+}
+
+const hn_output_role *hn_judge_unproven(const hn_judge *judge)
+{
+    for (size_t i = 0; i < judge->output_count; i++) {
+        if (judge->outputs[i].unproven)
+            return &judge->outputs[i];
+    }
+    return NULL;
+}
+
+/* Opening */
+
+static hone_status check_stated_kinds(const hn_judge *judge, hone_error *err)
+{
+    const hn_budget *budget = judge->setup.budget;
+    hn_strings names = {0};
+    for (size_t i = 0; i < judge->output_count; i++)
+        HN_PUSH(judge->arena, names, judge->outputs[i].own.name);
+    for (size_t i = 0; i < budget->kinds.count; i++) {
+        const char *name = budget->kinds.items[i].output;
+        const char *nearest = hn_nearest(name, names.items, names.count);
+        if (!hn_strings_has(names, name))
+            return hn_fail(err, HONE_ERROR_ARGUMENT,
+                           "--output-kind: the model has no output '%s'; %s", name,
+                           nearest ? hn_format(judge->arena, "did you mean '%s'?", nearest)
+                                   : "'hone inspect' lists them");
+        if (hn_budget_kind(budget, name) == HN_KIND_STATE &&
+            !hn_feedback_find(hn_samples_feedback(judge->setup.samples), name))
+            return hn_fail(err, HONE_ERROR_ARGUMENT,
+                           "--output-kind: '%s' cannot be a state, which needs an input of its "
+                           "type to go back into, and another output to be judged by",
+                           name);
+    }
+    return HONE_OK;
+}
+
+static void list_outputs(hn_judge *judge)
+{
+    const hn_graph *graph = hn_study_model(judge->study)->graph;
+    const hn_model_inputs *inputs = hn_samples_inputs(judge->setup.samples);
+    const hn_decoder *decoder = hn_samples_decoder(judge->setup.samples);
+    judge->mask = decoder ? decoder->mask : (hn_mask){0};
+    for (size_t i = 0; i < inputs->count && !judge->mask.input && !decoder; i++)
+        judge->mask = hn_mask_of(&inputs->items[i], graph->inputs.items[i].value);
+    judge->output_count = graph->outputs.count;
+    judge->outputs = HN_ARRAY(judge->arena, hn_output_role, judge->output_count);
+    for (size_t i = 0; i < judge->output_count; i++) {
+        const hn_value *value = graph->outputs.items[i]->use.value;
+        hn_output_role *output = &judge->outputs[i];
+        output->own =
+            (hn_judged){value->name, {.value = value}, .origin = hn_origin_of(judge->study, value)};
+        output->own.is_ranked = decoder && output->own.origin.linear;
+        output->kind = hn_budget_kind(judge->setup.budget, value->name);
+        output->stated = output->kind != HN_KIND_COUNT;
+        if (output->stated && output->kind != HN_KIND_DECISION)
+            output->own.origin.selector = NULL;
+        if (output->stated ? output->kind == HN_KIND_DECISION : hn_is_decision(&output->own.origin))
+            add_feeders(judge, output, hn_deciding_floats(judge->study, value));
+    }
+}
+
+/* What only looks like a state, and cannot be fed back, is judged as any other output. Labels go
+ * with a whole sample, and not with its steps. */
+static hone_status settle_stepping(hn_judge *judge, hone_error *err)
+{
+    hn_samples *samples = judge->setup.samples;
+    hn_stepping stepping = {hn_samples_feedback(samples), hn_samples_decoder(samples)};
+    if (stepping.feedback.count == 0)
+        return HONE_OK;
+    hn_arena *scratch = hn_arena_new();
+    hn_episode episode;
+    hone_error why = {"no step ran"};
+    size_t count = hn_samples_generated(samples).count ? hn_samples_count(samples) : 0;
+    for (size_t i = 0; i < count && i < SETTLED_SAMPLES; i++) /* finds sizes that the model takes */
+        (void)hn_episode_record(scratch, &judge->original, (hn_stepping){0}, samples, i, &episode,
+                                NULL);
+    bool steps = hn_episode_record(scratch, &judge->original, stepping, samples, 0, &episode,
+                                   &why) == HONE_OK &&
+                 episode.steps.count > 1 && episode.steps.items[1].continues;
+    hn_arena_free(scratch);
+    for (hn_output_role *o = judge->outputs; o < judge->outputs + judge->output_count; o++) {
+        if (!steps && o->kind == HN_KIND_STATE)
+            return hn_fail(err, HONE_ERROR_ARGUMENT, "--output-kind: '%s' cannot be fed back: %s",
+                           o->own.name, why.message);
+        if (steps && !o->stated && hn_feedback_find(stepping.feedback, o->own.name))
+            o->kind = HN_KIND_STATE;
+    }
+    judge->stepping = steps && !judge->setup.labels ? stepping : (hn_stepping){0};
+    return HONE_OK;
+}
+
+/* A weak model takes many samples to tell from chance, and a good one few. */
+static hone_status check_labels(hn_judge *judge, hone_error *err)
+{
+    hn_arena *scratch = hn_arena_new();
+    hn_picks picks =
+        hn_picks_scatter(scratch, hn_picks_all(scratch, hn_samples_count(judge->setup.samples)));
+    hn_accuracy accuracy = {0};
+    hone_status status = HONE_OK;
+    for (size_t i = 0; i < picks.count && status == HONE_OK; i++) {
+        if (i >= FEWEST_PROFILED && hn_accuracy_beats_chance(&accuracy, true))
+            break;
+        hn_arena *own = hn_arena_new();
+        const hn_episode *episode;
+        status = hn_judge_episode(judge, picks.items[i], own, &episode, err);
+        if (status == HONE_OK)
+            status = hn_accuracy_add(&accuracy, judge->setup.labels, picks.items[i],
+                                     &episode->steps.items->outputs, err);
+        hn_arena_free(own);
+    }
+    hn_arena_free(scratch);
+    HN_TRY(status);
+    return hn_accuracy_check_labels(&accuracy, judge->setup.original_name, err);
+}
+
+hone_status hn_judge_open(hn_arena *arena, hn_judge_setup setup, hn_judge *out, hone_error *err)
+{
+    *out = (hn_judge){arena, setup, hn_model_precision(setup.original),
+                      .study = hn_study_new(arena, setup.original), .room = room_for_answers};
+    list_outputs(out);
+    HN_TRY(check_stated_kinds(out, err));
+    HN_TRY(load_original(out, err));
+    HN_TRY(settle_stepping(out, err));
+    HN_TRY(profile_outputs(out, err));
+    HN_TRY(look_further_back(out, err));
+    if (setup.labels)
+        HN_TRY(check_labels(out, err));
+    return hn_choose_checks(arena, out->outputs, out->output_count, setup.budget,
+                            setup.labels != NULL, &out->checks, err);
+}
+
+void hn_judge_close(hn_judge *judge)
+{
+    hn_runner_close(&judge->original);
+}

@@ -1,0 +1,60 @@
+/* The original on the bench: what its outputs are, and its answers to the samples. */
+#ifndef HN_QUALITY_JUDGE_H
+#define HN_QUALITY_JUDGE_H
+
+#include "data/labels.h"
+#include "quality/runner.h"
+#include "quality/split.h"
+#include "quality/subject.h"
+
+/* All that it points to must outlive the judge. */
+typedef struct hn_judge_setup {
+    const hn_runtime *runtime;
+    const hn_model *original;
+    hn_session_options session; /* how the original is loaded */
+    hn_samples *samples;
+    const hn_labels *labels; /* may be NULL */
+    const hn_budget *budget;
+    const hn_logger *logger;                    /* may be NULL */
+    double deadline;                            /* for looking at the outputs; 0 for none */
+    const char *original_name, *candidate_name; /* for messages: "the reference" */
+} hn_judge_setup;
+
+typedef struct hn_judge {
+    hn_arena *arena;
+    hn_judge_setup setup;
+    hn_dtype precision; /* of the original */
+    hn_mask mask;
+    hn_stepping stepping;
+    const hn_study *study;
+    hn_output_role *outputs;
+    size_t output_count;
+    hn_checks checks;
+    double seconds_per_sample, seconds_per_run; /* of the original */
+
+    hn_runner original;
+    hn_map episodes; /* by sample, */
+    size_t room;     /* and the bytes that more of them may take */
+} hn_judge;
+
+/* Runs the original on some samples, to learn what its outputs are. Refuses labels on which it does
+ * no better than chance. The judge lives in `arena`, and needs closing even after a failure. */
+hone_status hn_judge_open(hn_arena *arena, hn_judge_setup setup, hn_judge *out, hone_error *err);
+void hn_judge_close(hn_judge *judge); /* accepts a zeroed one */
+
+/* *out lasts at least as long as `arena`. */
+hone_status hn_judge_episode(hn_judge *judge, size_t sample, hn_arena *arena,
+                             const hn_episode **out, hone_error *err);
+
+/* The first output about which the samples say nothing, or NULL. */
+const hn_output_role *hn_judge_unproven(const hn_judge *judge);
+
+/* The model, or a copy in `arena` that also gives the floats that feed its outputs, as far as it
+ * has them. */
+const hn_model *hn_judge_expose(const hn_judge *judge, hn_arena *arena, const hn_model *model);
+
+/* The subject's values in a run, or an empty grid. */
+hn_grid hn_judge_grid(const hn_judge *judge, hn_arena *arena, const hn_judged *subject,
+                      const hn_tensor *tensor, const hn_record *inputs);
+
+#endif

@@ -1,0 +1,107 @@
+/* The one interface of all measures. To add one, write its hn_measure, give it an id and a row in
+ * budget.h and budget.c, and say in subject.c which outputs it suits. */
+#ifndef HN_QUALITY_MEASURE_H
+#define HN_QUALITY_MEASURE_H
+
+#include "measure/accuracy.h"
+#include "measure/compare.h"
+#include "quality/subject.h"
+
+/* One run of both models. A user's measure gets it as a hone_pair. */
+typedef struct hone_pair {
+    hn_record inputs, expected, actual; /* the model's own outputs, as they came */
+} hn_pair;
+
+/* What a measure is shown of one run. */
+typedef struct hn_sighting {
+    hn_arena *scratch;
+    size_t sample;
+    const hn_pair *pair;
+    const hn_budget *budget;
+    const hn_labels *labels; /* may be NULL */
+    hn_dtype precision;      /* of the original */
+    /* With the floats that feed them, and of a selection only the rows that both have. */
+    const hn_record *expected, *actual;
+
+    /* For a check with a subject. The grids have the same shape. */
+    hn_grid before, after;
+    size_t rows, rows_lost; /* of a selection */
+} hn_sighting;
+
+typedef struct hn_loss {
+    double sum, weight;
+} hn_loss;
+
+/* What a measure has seen so far. */
+typedef struct hn_sums {
+    hn_arena *arena;
+    HN_VEC(hn_loss) samples; /* the last is that of the current one */
+    uint64_t answers, changed;
+    void *own;
+} hn_sums;
+
+static inline void hn_sums_add(hn_sums *sums, double sum, double weight)
+{
+    hn_loss *current = &sums->samples.items[sums->samples.count - 1];
+    current->sum += sum;
+    current->weight += weight;
+}
+
+/* The outcome of a check. */
+typedef struct hn_reading {
+    const hn_check *check;
+    double value, limit; /* as the measure's flag takes them */
+    bool within;
+    /* The share of the limit that is used, on a scale on which the errors of layers add up. */
+    double used;
+    double margin;             /* by what factor further samples may use more */
+    double error;              /* on that scale too, with 0.01 as the default limit */
+    uint64_t answers, changed; /* where the output has answers to count */
+    const char *problem;       /* why it could not be measured, or NULL */
+    hn_accuracy before, after; /* for HN_MEASURE_ACCURACY */
+} hn_reading;
+
+typedef struct hn_measure {
+    const char *name, *flag;
+    const char *label; /* for a figure of it */
+    double default_limit;
+    bool is_smooth; /* a small error shows in it, so it can rank layers */
+    hone_status (*add)(hn_sums *sums, const hn_check *check, const hn_sighting *seen,
+                       hone_error *err);
+    /* Fills in the reading, which comes with the check's limit. It may be called again later. */
+    void (*finish)(const hn_sums *sums, hn_reading *reading);
+    const char *(*describe)(hn_arena *arena, const hn_reading *reading); /* in the user's terms */
+} hn_measure;
+
+extern const hn_measure hn_measure_kl, hn_measure_binary_kl, hn_measure_embedding,
+    hn_measure_quantity, hn_measure_rank, hn_measure_changed, hn_measure_cosine,
+    hn_measure_accuracy, hn_measure_custom;
+
+extern const hn_measure *const hn_measures[HN_MEASURE_COUNT];
+
+/* What measures share; see reading.c. */
+
+#define HN_RUINED 1e6
+
+double hn_mean_loss(const hn_sums *sums);
+
+/* By what factor the mean loss of further samples may exceed that of these. */
+double hn_loss_margin(const hn_loss *samples, size_t count);
+
+/* `used` over `allowed`, but at most HN_RUINED, which NaN is too. */
+double hn_share_used(double used, double allowed);
+
+/* For a value whose `power` adds up over samples and layers. */
+void hn_reading_set(hn_reading *reading, const hn_sums *sums, double value, int power);
+
+/* "2 of 256 answers change" */
+const char *hn_changed_words(hn_arena *arena, const hn_reading *reading);
+
+/* Counts the rows whose largest element moves, or the rarer of the two sides of one half. */
+void hn_count_classes(hn_sums *sums, const hn_sighting *seen);
+void hn_count_positives(hn_sums *sums, const hn_check *check, const hn_sighting *seen);
+
+/* "2 of 256 answers change (KL 0.0031, limit 0.01)" */
+const char *hn_reading_words(hn_arena *arena, const hn_reading *reading);
+
+#endif

@@ -1,0 +1,63 @@
+/* The measure of decisions: the share of answers that change. */
+#include <math.h>
+
+#include "quality/measure.h"
+
+/* Where nearly all elements are background, only the others are answers. */
+static void count_labels(hn_sums *sums, const hn_profile *profile, const hn_sighting *seen)
+{
+    const double mostly = 0.8;
+    double background = profile->commonest_share > mostly ? profile->commonest : NAN;
+    for (size_t i = 0; i < seen->before.rows * seen->before.columns; i++) {
+        double e = seen->before.cells[i], a = seen->after.cells[i];
+        sums->answers += e != background || a != background;
+        sums->changed += e != a && !(isnan(e) && isnan(a));
+    }
+}
+
+/* One detection more among twenty is one answer, and not all. */
+static void count_things(hn_sums *sums, const hn_sighting *seen)
+{
+    const double most = 1e12;
+    for (size_t i = 0; i < seen->before.rows * seen->before.columns; i++) {
+        double e = fmin(most, fabs(seen->before.cells[i])),
+               a = fmin(most, fabs(seen->after.cells[i]));
+        sums->answers += (uint64_t)fmax(e, a);
+        sums->changed += (uint64_t)fabs(e - a);
+    }
+}
+
+static hone_status add_changed(hn_sums *sums, const hn_check *check, const hn_sighting *seen,
+                               hone_error *err)
+{
+    (void)err;
+    const hn_origin *origin = &check->subject->origin;
+    uint64_t answers = sums->answers, changed = sums->changed;
+    if (check->reading == HN_KIND_CLASSES) {
+        hn_count_classes(sums, seen);
+    } else if (check->reading == HN_KIND_PROBABILITIES) {
+        hn_count_positives(sums, check, seen);
+    } else if (origin->selector) {
+        sums->answers += seen->rows;
+        sums->changed += seen->rows_lost;
+    } else if (origin->counts) {
+        count_things(sums, seen);
+    } else {
+        count_labels(sums, &check->subject->profile, seen);
+    }
+    hn_sums_add(sums, (double)(sums->changed - changed), (double)(sums->answers - answers));
+    return HONE_OK;
+}
+
+static void finish_changed(const hn_sums *sums, hn_reading *reading)
+{
+    bool backs_up = reading->check->backs_up;
+    if (backs_up && sums->answers)
+        reading->limit += 2 * sqrt(reading->limit / (double)sums->answers);
+    hn_reading_set(reading, sums, hn_mean_loss(sums), 1);
+    if (backs_up)
+        reading->margin = 1;
+}
+
+const hn_measure hn_measure_changed = {"changed", "max-changed", "share",        0.05,
+                                       false,     add_changed,   finish_changed, hn_changed_words};

@@ -1,0 +1,150 @@
+/* The measures of probabilities: how far the predicted distribution moves, in nats. */
+#include <math.h>
+
+#include "quality/measure.h"
+
+/* Added to probabilities, which the runtime's Sigmoid and a quantized Softmax round to 0. */
+static const double least_probability = 1e-5;
+
+static size_t top_of(const double *row, size_t columns)
+{
+    size_t top = 0;
+    for (size_t c = 1; c < columns; c++)
+        top = row[c] > row[top] ? c : top;
+    return top;
+}
+
+void hn_count_classes(hn_sums *sums, const hn_sighting *seen)
+{
+    size_t columns = seen->before.columns;
+    for (size_t row = 0; row < seen->before.rows; row++) {
+        const double *e = hn_row(&seen->before, row), *a = hn_row(&seen->after, row);
+        sums->answers++;
+        sums->changed +=
+            columns == 1 ? (*e > 0) != (*a > 0) : top_of(e, columns) != top_of(a, columns);
+    }
+}
+
+static double divergence(double p, double q)
+{
+    p = fmax(p, 0) + least_probability;
+    q = fmax(q, 0) + least_probability;
+    return p * log(p / q) - p + q;
+}
+
+static double sigmoid(double logit)
+{
+    return 1 / (1 + exp(-logit));
+}
+
+static double kl_of_logits(const double *e, const double *a, size_t columns)
+{
+    if (columns == 1)
+        return divergence(sigmoid(*e), sigmoid(*a)) + divergence(sigmoid(-*e), sigmoid(-*a));
+    double top_e = e[top_of(e, columns)], top_a = a[top_of(a, columns)];
+    double weight_e = 0, weight_a = 0, sum = 0;
+    for (size_t c = 0; c < columns; c++) {
+        double weight = expf((float)(e[c] - top_e));
+        weight_e += weight;
+        weight_a += expf((float)(a[c] - top_a));
+        sum += weight > 0 ? weight * (e[c] - top_e - (a[c] - top_a)) : 0;
+    }
+    return sum / weight_e - log(weight_e / weight_a);
+}
+
+static double kl_of_probabilities(const double *e, const double *a, size_t columns)
+{
+    double sum = 0;
+    for (size_t c = 0; c < columns; c++)
+        sum += divergence(e[c], a[c]);
+    return sum;
+}
+
+/* A NaN on one side only is a mismatch, which fails whatever the measures say. */
+static hone_status add_kl(hn_sums *sums, const hn_check *check, const hn_sighting *seen,
+                          hone_error *err)
+{
+    (void)err;
+    bool normalized = check->subject->profile.sums_to_one;
+    for (size_t row = 0; row < seen->before.rows; row++) {
+        double loss = (normalized ? kl_of_probabilities : kl_of_logits)(
+            hn_row(&seen->before, row), hn_row(&seen->after, row), seen->before.columns);
+        if (!isnan(loss))
+            hn_sums_add(sums, fmax(0, loss), 1);
+    }
+    hn_count_classes(sums, seen);
+    return HONE_OK;
+}
+
+/* Most of the divergence comes from the few answers that are in doubt, and a handful of answers may
+ * hold none of those. */
+static void finish_kl(const hn_sums *sums, hn_reading *reading)
+{
+    const double unseen_answers = 4;
+    hn_reading_set(reading, sums, hn_mean_loss(sums), 1);
+    reading->margin = fmax(reading->margin, 1 + unseen_answers / fmax(1, (double)sums->answers));
+}
+
+const hn_measure hn_measure_kl = {"kl", "max-kl", "KL",      0.01,
+                                  true, add_kl,   finish_kl, hn_changed_words};
+
+static bool holds_logits(const hn_check *check)
+{
+    return !check->columns && !check->subject->profile.overall.in_unit;
+}
+
+static bool covers(const hn_check *check, const hn_grid *m, size_t cell)
+{
+    return !check->columns || m->columns != check->subject->profile.columns ||
+           check->columns[cell % m->columns];
+}
+
+void hn_count_positives(hn_sums *sums, const hn_check *check, const hn_sighting *seen)
+{
+    double edge = holds_logits(check) ? 0 : 0.5;
+    for (size_t i = 0; i < seen->before.rows * seen->before.columns; i++) {
+        bool before = seen->before.cells[i] > edge, after = seen->after.cells[i] > edge;
+        if (covers(check, &seen->before, i)) {
+            sums->answers += before || after;
+            sums->changed += before != after;
+        }
+    }
+}
+
+typedef struct masses {
+    double positive, negative, cells;
+} masses;
+
+static hone_status add_binary_kl(hn_sums *sums, const hn_check *check, const hn_sighting *seen,
+                                 hone_error *err)
+{
+    (void)err;
+    masses *mass = sums->own = sums->own ? sums->own : HN_NEW(sums->arena, masses);
+    bool logits = holds_logits(check);
+    for (size_t i = 0; i < seen->before.rows * seen->before.columns; i++) {
+        double p = seen->before.cells[i], q = seen->after.cells[i];
+        if (!covers(check, &seen->before, i) || isnan(p) || isnan(q))
+            continue;
+        p = logits ? sigmoid(p) : fmin(1, fmax(0, p));
+        q = logits ? sigmoid(q) : q;
+        hn_sums_add(sums, p == q ? 0 : divergence(p, q) + divergence(1 - p, 1 - q), 1);
+        mass->positive += p;
+        mass->negative += 1 - p;
+        mass->cells++;
+    }
+    hn_count_positives(sums, check, seen);
+    return HONE_OK;
+}
+
+/* It is the mean if the two outcomes are equally likely. Otherwise the sum is spread over only as
+ * many elements as would make them so, and the background drowns nothing. */
+static void finish_binary_kl(const hn_sums *sums, hn_reading *reading)
+{
+    const masses *mass = sums->own;
+    double counted = mass ? fmax(1, 2 * fmin(mass->positive, mass->negative)) : 1;
+    hn_reading_set(reading, sums, mass ? hn_mean_loss(sums) * mass->cells / counted : 0, 1);
+}
+
+const hn_measure hn_measure_binary_kl = {
+    "binary-kl", "max-binary-kl", "binary KL",      0.01,
+    true,        add_binary_kl,   finish_binary_kl, hn_changed_words};

@@ -1,0 +1,143 @@
+/* The measures that a user states for the whole model: a cosine, accuracy, or a function. */
+#include <math.h>
+
+#include "quality/measure.h"
+
+/* The cosine */
+
+/* Like 1 - cosine, it grows with the square of the error. It is 1 - C at the edge of limit C. */
+static double cosine_error(const hn_difference *output)
+{
+    double stretch = output->norm_ratio - 1;
+    return output->mismatch ? HN_RUINED
+                            : fmin(HN_RUINED, fmax(1 - output->cosine, stretch * stretch / 2));
+}
+
+static double worst_error(const hn_comparison *comparison)
+{
+    double worst = 0;
+    for (size_t i = 0; i < comparison->output_count; i++)
+        worst = fmax(worst, cosine_error(&comparison->outputs[i]));
+    return worst;
+}
+
+static hone_status add_cosine(hn_sums *sums, const hn_check *check, const hn_sighting *seen,
+                              hone_error *err)
+{
+    (void)check, (void)err;
+    sums->own = sums->own ? sums->own : hn_tally_new(sums->arena, seen->precision);
+    hn_tally *alone = hn_tally_new(seen->scratch, seen->precision);
+    hn_tally_add(sums->own, seen->expected, seen->actual);
+    hn_tally_add(alone, seen->expected, seen->actual);
+    hn_comparison comparison = hn_tally_result(alone);
+    hn_sums_add(sums, worst_error(&comparison), 1);
+    return HONE_OK;
+}
+
+/* The cosines of single samples may vary wildly and say little of the pooled one, so the margin has
+ * a ceiling. */
+static void finish_cosine(const hn_sums *sums, hn_reading *reading)
+{
+    const double most_margin = 1.5;
+    hn_comparison comparison =
+        sums->own ? hn_tally_result(sums->own) : (hn_comparison){.min_cosine = 1};
+    reading->value = comparison.min_cosine;
+    reading->within = hn_comparison_meets(&comparison, reading->limit);
+    reading->used = hn_share_used(worst_error(&comparison), 1 - reading->limit);
+    reading->margin = fmin(most_margin, hn_loss_margin(sums->samples.items, sums->samples.count));
+    for (size_t i = 0; i < comparison.output_count; i++)
+        reading->error += cosine_error(&comparison.outputs[i]);
+}
+
+static const char *cosine_words(hn_arena *arena, const hn_reading *reading)
+{
+    bool stretched = !reading->within && reading->value >= reading->limit;
+    double digits = reading->limit > 0.9999 ? 1e9 : 1e5;
+    return hn_format(arena, "cosine %.10g%s", floor(reading->value * digits) / digits,
+                     stretched ? ", but another norm" : "");
+}
+
+const hn_measure hn_measure_cosine = {"cosine", "min-cosine", NULL,          0.99,
+                                      true,     add_cosine,   finish_cosine, cosine_words};
+
+/* Accuracy */
+
+typedef struct accuracies {
+    hn_accuracy before, after;
+} accuracies;
+
+static hone_status add_accuracy(hn_sums *sums, const hn_check *check, const hn_sighting *seen,
+                                hone_error *err)
+{
+    (void)check;
+    accuracies *both = sums->own = sums->own ? sums->own : HN_NEW(sums->arena, accuracies);
+    uint64_t before = both->before.top1, after = both->after.top1;
+    HN_TRY(hn_accuracy_add(&both->before, seen->labels, seen->sample, &seen->pair->expected, err));
+    HN_TRY(hn_accuracy_add(&both->after, seen->labels, seen->sample, &seen->pair->actual, err));
+    before = both->before.top1 - before;
+    after = both->after.top1 - after;
+    sums->changed += before > after ? before - after : after - before;
+    return HONE_OK;
+}
+
+/* A drop may be 0 or less, so its standard error is added, and is no factor. */
+static void set_with_error(hn_reading *reading, double value, double standard_error)
+{
+    const double rounding = 1e-9;
+    reading->value = value;
+    reading->within = !(value > reading->limit + rounding) && !isnan(value);
+    double cautious = hn_share_used(value + standard_error, reading->limit);
+    reading->used = fmax(hn_share_used(value, reading->limit), cautious / HN_RUINED);
+    reading->margin = reading->used > 0 ? cautious / reading->used : 1;
+}
+
+static void finish_accuracy(const hn_sums *sums, hn_reading *reading)
+{
+    accuracies both = sums->own ? *(const accuracies *)sums->own : (accuracies){0};
+    double labels = fmax(1, (double)both.before.labels);
+    set_with_error(reading, 100 * ((double)both.before.top1 - (double)both.after.top1) / labels,
+                   100 * sqrt((double)sums->changed) / labels);
+    reading->before = both.before;
+    reading->after = both.after;
+}
+
+static const char *accuracy_words(hn_arena *arena, const hn_reading *reading)
+{
+    return hn_format(arena, "top-1 accuracy goes from %.2f%% to %.2f%% on %llu labels",
+                     hn_accuracy_top1(&reading->before), hn_accuracy_top1(&reading->after),
+                     (unsigned long long)reading->before.labels);
+}
+
+const hn_measure hn_measure_accuracy = {
+    "accuracy-drop", "max-accuracy-drop", "drop",          NAN,
+    false,           add_accuracy,        finish_accuracy, accuracy_words};
+
+/* The user's function */
+
+static hone_status add_custom(hn_sums *sums, const hn_check *check, const hn_sighting *seen,
+                              hone_error *err)
+{
+    (void)check, (void)err;
+    const hn_budget *budget = seen->budget;
+    hn_sums_add(sums, budget->custom(budget->custom_user, seen->sample, seen->pair), 1);
+    return HONE_OK;
+}
+
+static void finish_custom(const hn_sums *sums, hn_reading *reading)
+{
+    const double usual_error = 0.01;
+    double mean = hn_mean_loss(sums), squares = 0, count = (double)sums->samples.count;
+    for (size_t i = 0; i < sums->samples.count; i++)
+        squares +=
+            pow(sums->samples.items[i].sum / fmax(1, sums->samples.items[i].weight) - mean, 2);
+    set_with_error(reading, mean, count > 1 ? sqrt(squares / (count - 1) / count) : 0);
+    reading->error = usual_error * hn_share_used(mean, reading->limit > 0 ? reading->limit : 1);
+}
+
+static const char *custom_words(hn_arena *arena, const hn_reading *reading)
+{
+    return hn_format(arena, "your measure gives %.3g", reading->value);
+}
+
+const hn_measure hn_measure_custom = {"custom", "measure",  NULL,          NAN,
+                                      true,     add_custom, finish_custom, custom_words};

@@ -1,0 +1,227 @@
+/* When an output could be several things, every measure that could apply must hold. */
+#include "quality/subject.h"
+
+#include <math.h>
+
+#include "quality/measure.h"
+
+/* Of the limit, for a measure that only backs up a better one. */
+static const double second_place = 2;
+
+typedef struct chooser {
+    hn_arena *arena;
+    const hn_budget *budget;
+    const hn_output_role *output;
+    hn_checks checks;
+} chooser;
+
+static hn_check *add(chooser *c, const hn_judged *subject, hn_measure_id measure, hn_kind reading,
+                     const bool *columns)
+{
+    HN_PUSH(c->arena, c->checks,
+            (hn_check){measure, c->output, subject, columns, reading,
+                       hn_measures[measure]->default_limit, .enforced = true});
+    return &c->checks.items[c->checks.count - 1];
+}
+
+static void add_kind(chooser *c, const hn_judged *subject, hn_kind kind)
+{
+    static const hn_measure_id measures[] = {HN_MEASURE_KL, HN_MEASURE_BINARY_KL,
+                                             HN_MEASURE_EMBEDDING, HN_MEASURE_QUANTITY,
+                                             HN_MEASURE_CHANGED};
+    add(c, subject, measures[kind], kind, NULL);
+    if (kind == HN_KIND_QUANTITY && subject->profile.one_number)
+        add(c, subject, HN_MEASURE_RANK, kind, NULL);
+}
+
+/* A detector joins boxes and scores in one tensor, and a Sigmoid makes either. So each column goes
+ * by its own values. False if none could be a probability. */
+static bool add_squashed(chooser *c, const hn_judged *subject, hn_kind *kind)
+{
+    const hn_profile *p = &subject->profile;
+    size_t columns = p->columns ? p->columns : 1, bounded = 0, saturated = 0;
+    bool *probable = HN_ARRAY(c->arena, bool, columns), *graded = HN_ARRAY(c->arena, bool, columns);
+    for (size_t i = 0; i < columns; i++) {
+        const hn_column *column = hn_profile_column(p, i, columns);
+        bounded += probable[i] = column->in_unit;
+        saturated += column->saturated;
+        graded[i] = !column->saturated;
+    }
+    if (!bounded)
+        return false;
+    *kind = saturated || p->one_number ? HN_KIND_PROBABILITIES : HN_KIND_QUANTITY;
+    add(c, subject, HN_MEASURE_BINARY_KL, HN_KIND_PROBABILITIES,
+        bounded < columns ? probable : NULL);
+    if (saturated < columns)
+        add(c, subject, HN_MEASURE_QUANTITY, HN_KIND_QUANTITY, saturated ? graded : NULL);
+    if (p->one_number)
+        add(c, subject, HN_MEASURE_RANK, HN_KIND_QUANTITY, NULL);
+    return true;
+}
+
+/* What a layer gives without a Softmax or Sigmoid behind it may be logits, features or figures. */
+static hn_kind add_unbounded(chooser *c, const hn_judged *subject)
+{
+    const double widest_logits = 50, rare = 0.1;
+    const hn_profile *p = &subject->profile;
+    bool is_wide = p->columns >= HN_WIDE_OUTPUT,
+         may_be_logits = p->columns > 1 && p->row_spread < widest_logits;
+    if (is_wide && subject->origin.normalized) {
+        add_kind(c, subject, HN_KIND_EMBEDDING);
+        return HN_KIND_EMBEDDING;
+    }
+    bool peaked = p->top_varies && p->peak >= fmax(0.15, 1.3 / (double)p->columns);
+    hn_kind kind = may_be_logits && (peaked || subject->is_ranked) ? HN_KIND_CLASSES
+                   : is_wide                                       ? HN_KIND_EMBEDDING
+                                                                   : HN_KIND_QUANTITY;
+    add_kind(c, subject, kind);
+    if (kind != HN_KIND_QUANTITY)
+        add(c, subject, HN_MEASURE_QUANTITY, HN_KIND_QUANTITY, NULL)->limit *=
+            is_wide || kind == HN_KIND_CLASSES ? second_place : 1;
+    if (kind == HN_KIND_CLASSES && is_wide && !subject->origin.linear)
+        add_kind(c, subject, HN_KIND_EMBEDDING);
+    if (kind != HN_KIND_CLASSES && may_be_logits && subject->origin.linear)
+        add_kind(c, subject, HN_KIND_CLASSES);
+    if (kind != HN_KIND_CLASSES && subject->origin.linear && p->positives > 0 &&
+        p->positives < rare && p->overall.size < widest_logits)
+        add_kind(c, subject, HN_KIND_PROBABILITIES);
+    return kind;
+}
+
+static hn_kind add_numbers(chooser *c, const hn_judged *subject)
+{
+    hn_kind kind = HN_KIND_CLASSES;
+    if (subject->profile.sums_to_one || subject->profile.is_log)
+        add_kind(c, subject, kind);
+    else if (!subject->origin.squashed || !add_squashed(c, subject, &kind))
+        kind = add_unbounded(c, subject);
+    return kind;
+}
+
+static hn_kind add_output(chooser *c, const hn_output_role *output)
+{
+    const hn_judged *own = &output->own;
+    hn_kind kind = output->kind;
+    size_t first = c->checks.count;
+    if (output->stated) {
+        add_kind(c, own, kind);
+    } else if (hn_is_decision(&own->origin)) {
+        add_kind(c, own, kind = HN_KIND_DECISION);
+        if (own->origin.selector && !own->origin.decided && own->profile.columns >= HN_WIDE_OUTPUT)
+            add_numbers(c, own);
+    } else {
+        kind = add_numbers(c, own);
+    }
+    for (size_t i = 0; i < output->feeders.count; i++)
+        add_numbers(c, output->feeders.items[i]);
+    if (kind == HN_KIND_DECISION && output->feeders.count) {
+        c->checks.items[first].backs_up = true;
+        c->checks.items[first].limit *= second_place;
+    }
+    return kind;
+}
+
+static bool overlap(const hn_check *a, const hn_check *b)
+{
+    if (a->subject != b->subject)
+        return a->measure == HN_MEASURE_CHANGED || b->measure == HN_MEASURE_CHANGED;
+    bool covers = true;
+    for (size_t i = 0; a->columns && i < a->subject->profile.columns; i++)
+        covers &= a->columns[i] || (b->columns && !b->columns[i]);
+    return covers;
+}
+
+/* A stated limit takes the place of the defaults that would judge the same numbers. */
+static void apply_stated(chooser *c, size_t first)
+{
+    const hn_budget *budget = c->budget;
+    const hn_check *own = &c->checks.items[first];
+    if (budget->stated[HN_MEASURE_CHANGED] && c->output->kind <= HN_KIND_PROBABILITIES)
+        add(c, own->subject, HN_MEASURE_CHANGED, own->reading, own->columns);
+    hn_check *begin = c->checks.items + first, *end = c->checks.items + c->checks.count;
+    for (hn_check *check = begin; check < end; check++) {
+        check->stated = budget->stated[check->measure];
+        check->enforced = check->stated || !hn_budget_replaces_default(budget);
+        if (check->stated) {
+            check->limit = budget->limits[check->measure];
+            check->backs_up = false;
+        }
+    }
+    for (const hn_check *stated = begin; stated < end; stated++) {
+        for (hn_check *other = begin; stated->stated && other < end; other++) {
+            bool stands_in =
+                !c->output->own.profile.informative && other->subject != stated->subject;
+            other->enforced &= other->stated || stands_in || !overlap(stated, other);
+        }
+    }
+}
+
+/* A cosine sees only the rows that both models select, so the others are counted beside it. */
+static void guard_selection(const chooser *c, hn_check *changed, bool has_floats)
+{
+    if (!c->budget->stated[HN_MEASURE_COSINE] || changed->enforced)
+        return;
+    double allowed = 1 - c->budget->limits[HN_MEASURE_COSINE];
+    changed->enforced = true;
+    changed->backs_up = has_floats;
+    changed->limit = has_floats ? fmax(changed->limit, sqrt(2 * allowed)) : allowed;
+}
+
+static bool selects_floats(const hn_output_role *outputs, size_t count, const hn_node *selector)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (outputs[i].own.origin.selector == selector && !outputs[i].own.origin.decided)
+            return true;
+    }
+    return false;
+}
+
+static hone_status refuse_idle_limits(const chooser *c, const hn_output_role *outputs,
+                                      hone_error *err)
+{
+    static const hn_kind suited[] = {HN_KIND_CLASSES,  HN_KIND_PROBABILITIES, HN_KIND_EMBEDDING,
+                                     HN_KIND_QUANTITY, HN_KIND_QUANTITY,      HN_KIND_DECISION};
+    for (size_t m = 0; m < HN_COUNT(suited); m++) {
+        bool used = !c->budget->stated[m];
+        for (size_t i = 0; i < c->checks.count; i++)
+            used |= c->checks.items[i].measure == m;
+        if (used)
+            continue;
+        const char *name = outputs->own.name;
+        if (m == HN_MEASURE_RANK)
+            return hn_fail(err, HONE_ERROR_ARGUMENT,
+                           "--max-rank-error needs an output with one number for each example");
+        return hn_fail(err, HONE_ERROR_ARGUMENT,
+                       "--%s has no output to judge, since '%s' is of the kind %s; drop it, or "
+                       "state the kind with --output-kind %s=%s",
+                       hn_measures[m]->flag, name, hn_kind_names[outputs->kind], name,
+                       hn_kind_names[suited[m]]);
+    }
+    return HONE_OK;
+}
+
+hone_status hn_choose_checks(hn_arena *arena, hn_output_role *outputs, size_t count,
+                             const hn_budget *budget, bool labelled, hn_checks *out,
+                             hone_error *err)
+{
+    chooser c = {arena, .budget = budget};
+    for (hn_measure_id m = HN_MEASURE_COSINE; m < HN_MEASURE_COUNT; m++) {
+        if (budget->stated[m] || (m == HN_MEASURE_ACCURACY && labelled))
+            HN_PUSH(arena, c.checks,
+                    (hn_check){m, .limit = budget->stated[m] ? budget->limits[m] : NAN,
+                               .enforced = budget->stated[m], .stated = budget->stated[m]});
+    }
+    for (hn_output_role *output = outputs; output < outputs + count; output++) {
+        if (output->kind == HN_KIND_STATE)
+            continue;
+        size_t first = c.checks.count;
+        c.output = output;
+        output->kind = add_output(&c, output);
+        apply_stated(&c, first);
+        const hn_node *selector = output->own.origin.selector;
+        if (selector && output->kind == HN_KIND_DECISION)
+            guard_selection(&c, &c.checks.items[first], selects_floats(outputs, count, selector));
+    }
+    *out = c.checks;
+    return count ? refuse_idle_limits(&c, outputs, err) : HONE_OK;
+}

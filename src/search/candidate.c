@@ -1,0 +1,270 @@
+#include "search/candidate.h"
+
+#include <assert.h>
+#include <math.h>
+
+#include "base/system.h"
+#include "format/format.h"
+
+/* The number of candidates is not known ahead, so the bar only ever nears its end. */
+enum { USUAL_STEPS = 16, STEPS_AHEAD = 3 };
+
+static const char *figures_of(const hn_search_state *s, const hn_candidate *candidate)
+{
+    if (s->request->for_size)
+        return hn_format(s->arena, ", %s", hn_format_bytes(s->arena, candidate->bytes));
+    return isnan(candidate->time) ? "" : hn_format(s->arena, ", %.2fx", 1 / candidate->time);
+}
+
+bool hn_search_goes_on(hn_search_state *s)
+{
+    const hn_candidate *best = hn_best(s);
+    const char *task = "searching";
+    if (best && best != s->input)
+        task = hn_format(s->arena, "best: %s%s", hn_precision_words(best->plan.precision),
+                         figures_of(s, best));
+    size_t done = s->found->candidates.count;
+    size_t total = done + STEPS_AHEAD > USUAL_STEPS ? done + STEPS_AHEAD : USUAL_STEPS;
+    hn_progress(s->bed->logger, task, done, total);
+    s->found->cut_short |= hn_time_is_up(s->bed->schedule.search);
+    return !s->found->cut_short;
+}
+
+void hn_make_best(hn_search_state *s, hn_candidate *candidate)
+{
+    hn_candidate *former = hn_best(s);
+    if (former == candidate)
+        return;
+    HN_PUSH(s->arena, s->leaders, candidate);
+    if (former)
+        hn_candidate_unload(former);
+    if (candidate != s->input)
+        hn_log(s->bed->logger, HONE_LOG_INFO, "search", "best so far: %s%s", candidate->name,
+               figures_of(s, candidate));
+}
+
+void hn_candidate_fail(hn_search_state *s, hn_candidate *candidate, const char *problem)
+{
+    candidate->status = candidate->status == HONE_OK ? HONE_ERROR_RUNTIME : candidate->status;
+    candidate->problem = hn_strdup(s->arena, problem);
+    hn_log(s->bed->logger, HONE_LOG_DEBUG, "search", "%s fails: %s", candidate->name, problem);
+}
+
+void hn_candidate_free(hn_candidate *candidate)
+{
+    hn_candidate_unload(candidate);
+    hn_arena_free(candidate->store);
+    candidate->store = NULL;
+    candidate->made = (hn_made){0};
+}
+
+hn_candidate *hn_candidate_begin(hn_search_state *s, hn_plan plan, const hn_candidate *like)
+{
+    hn_candidate *candidate = HN_NEW(s->arena, hn_candidate);
+    *candidate =
+        (hn_candidate){plan, hn_plan_name(s->arena, &plan), .time = NAN, .store = hn_arena_new()};
+    if (like && like->made.optimized) {
+        hn_arena_hold(candidate->store, like->made.optimized->arena);
+        candidate->made.optimized = like->made.optimized;
+        memcpy(candidate->made.fired, like->made.fired, sizeof like->made.fired);
+        return candidate;
+    }
+    hone_error why;
+    candidate->status = s->maker.optimize(s->maker.user, candidate->store, &plan, s->verifies,
+                                          &candidate->made, &why);
+    if (candidate->status != HONE_OK)
+        hn_candidate_fail(s, candidate, why.message);
+    return candidate;
+}
+
+void hn_candidate_finish(hn_search_state *s, hn_candidate *candidate)
+{
+    HN_PUSH(s->arena, s->found->candidates, candidate);
+    if (candidate->problem)
+        return;
+    hone_error why;
+    candidate->status = s->maker.quantize(s->maker.user, candidate->store, &candidate->plan, false,
+                                          &candidate->made, &why);
+    candidate->is_empty =
+        candidate->status == HONE_OK && !hn_is_float(candidate) && !candidate->made.quantized;
+    if (candidate->is_empty)
+        candidate->status = hn_fail(&why, HONE_ERROR_DATA, "there is nothing to quantize");
+    if (candidate->status != HONE_OK) {
+        hn_candidate_fail(s, candidate, why.message);
+        return;
+    }
+    const hn_model *model = hn_made_model(&candidate->made, s->request->original);
+    candidate->bytes = hn_model_encoded_size(model);
+    candidate->nodes = hn_graph_count_deep(model->graph);
+}
+
+hn_candidate *hn_candidate_make(hn_search_state *s, hn_plan plan, const hn_candidate *like)
+{
+    hn_candidate *candidate = hn_candidate_begin(s, plan, like);
+    hn_candidate_finish(s, candidate);
+    return candidate;
+}
+
+static hn_contender contender_of(const hn_search_state *s, const hn_candidate *candidate)
+{
+    hn_contender contender = {hn_made_model(&candidate->made, s->request->original),
+                              s->bed->candidates, .session = candidate->session};
+    /* A provider for integers may take no float. */
+    contender.options.any_placement |= !candidate->made.quantized;
+    return contender;
+}
+
+bool hn_candidate_load(hn_search_state *s, hn_candidate *candidate)
+{
+    if (candidate->problem || candidate->session)
+        return !candidate->problem;
+    assert(candidate->store);
+    hn_contender contender = contender_of(s, candidate);
+    const char *crash =
+        candidate->screened ? NULL : s->maker.screen(s->maker.user, s->arena, contender.model);
+    candidate->screened = true;
+    if (crash) {
+        hn_candidate_fail(s, candidate, crash);
+        return false;
+    }
+    hone_error why;
+    candidate->loaded = hn_arena_new();
+    if (hn_session_open(candidate->loaded, s->bed->runtime, contender.model, contender.options,
+                        &candidate->session, &why) != HONE_OK) {
+        hn_candidate_unload(candidate);
+        hn_candidate_fail(s, candidate, why.message);
+    }
+    return !candidate->problem;
+}
+
+void hn_candidate_unload(hn_candidate *candidate)
+{
+    hn_arena_free(candidate->loaded);
+    candidate->loaded = NULL;
+    candidate->session = NULL;
+    memset(candidate->warm_runs, 0, sizeof candidate->warm_runs);
+}
+
+void hn_candidate_drop(hn_search_state *s, hn_candidate *candidate, const char *outcome)
+{
+    if (candidate == hn_best(s))
+        return;
+    candidate->outcome = candidate->outcome ? candidate->outcome : outcome;
+    if (candidate == s->input || candidate == s->plain)
+        hn_candidate_unload(candidate);
+    else
+        hn_candidate_free(candidate);
+}
+
+/* A GPU or NPU is made for fp16, and computes in that or not at all. */
+bool hn_lacks_evidence(const hn_search_state *s, const hn_candidate *candidate)
+{
+    bool is_native =
+        candidate->plan.precision == HN_PRECISION_FP16 && s->request->hardware != HN_ON_CPU;
+    return s->no_evidence && hn_chooses_precision(s) && !hn_is_float(candidate) && !is_native;
+}
+
+/* On generated inputs an output may vary by no more than it rounds. */
+bool hn_verdict_allows(const hn_search_state *s, const hn_candidate *candidate,
+                       const hn_verdict *verdict)
+{
+    bool is_exact = hn_is_float(candidate) && verdict->comparison.equivalent;
+    return hn_keeps_budget(verdict, s->keeps_margin && !is_exact) ||
+           (is_exact && s->no_evidence && !hn_budget_is_stated(s->bed->budget));
+}
+
+static void judge(hn_search_state *s, hn_candidate *candidate)
+{
+    bool *tried = &s->mates_tried[candidate->plan.precision];
+    bool tries_mates = !*tried && !hn_is_float(candidate) && hn_chooses_precision(s) &&
+                       !hn_budget_is_stated(s->bed->budget);
+    *tried = true;
+    hone_error why;
+    candidate->judged = hn_testbed_try(s->bed, s->arena, contender_of(s, candidate), true,
+                                       tries_mates ? HN_BATCH_MATES : HN_NO_BATCHES,
+                                       &candidate->verdict, &why) == HONE_OK;
+    if (candidate->judged)
+        hn_log(s->bed->logger, HONE_LOG_DEBUG, "search", "%s uses %.0f%% of the budget: %s",
+               candidate->name, 100 * candidate->verdict.cautious,
+               hn_verdict_words(s->arena, &candidate->verdict));
+    else
+        hn_candidate_fail(s, candidate, why.message);
+}
+
+bool hn_candidate_holds(hn_search_state *s, hn_candidate *candidate)
+{
+    if (hn_lacks_evidence(s, candidate))
+        return false;
+    if (!candidate->judged && hn_candidate_load(s, candidate))
+        judge(s, candidate);
+    return !candidate->problem && hn_verdict_allows(s, candidate, &candidate->verdict);
+}
+
+bool hn_candidate_is_fit(hn_search_state *s, hn_candidate *candidate)
+{
+    return hn_candidate_holds(s, candidate) || (!hn_is_held_to_budget(s) && !candidate->problem);
+}
+
+double hn_candidate_cost(const hn_search_state *s, const hn_candidate *candidate)
+{
+    return s->request->for_size || !s->timed ? (double)candidate->bytes : candidate->time;
+}
+
+/* A layer that saves no time still saves bytes, and one that saves no bytes still saves time. */
+static const double *savings_of(const hn_search_state *s, hn_arena *arena, const hn_layers *layers)
+{
+    const hn_survey *survey = &s->found->survey;
+    const double lesser_goal = 0.02;
+    double by_size = s->request->for_size ? 1 - lesser_goal : lesser_goal, total = 0;
+    size_t count = layers->all.count;
+    double *savings = HN_ARRAY(arena, double, count);
+    for (size_t i = 0; i < count; i++) {
+        const hn_surveyed *layer = hn_survey_find(survey, layers->all.items[i]->node);
+        double share = 1 / (double)count;
+        if (layer && survey->weights)
+            share = (1 - by_size) * layer->share +
+                    by_size * (double)layer->weights / (double)survey->weights;
+        total += savings[i] = fmax(share, lesser_goal / (double)count);
+    }
+    for (size_t i = 0; i < count; i++)
+        savings[i] /= total;
+    return savings;
+}
+
+hn_candidate *hn_candidate_mix(hn_search_state *s, const hn_candidate *whole, double to_beat)
+{
+    if (!hn_search_goes_on(s))
+        return NULL;
+    hn_log(s->bed->logger, HONE_LOG_INFO, "search", "%s needs some layers in float; ranking them",
+           hn_precision_words(whole->plan.precision));
+    hn_arena *scratch = hn_arena_new();
+    hn_mixing *mixing = HN_NEW(s->arena, hn_mixing);
+    hn_layers layers;
+    hone_error why;
+    hone_status status =
+        s->maker.open_layers(s->maker.user, scratch, &whole->plan, &whole->made, &layers, &why);
+    if (status == HONE_OK) {
+        hn_mixing_goal goal = {&whole->verdict,
+                               s->keeps_margin,
+                               savings_of(s, scratch, &layers),
+                               hn_candidate_cost(s, s->plain),
+                               hn_candidate_cost(s, whole),
+                               to_beat};
+        status = hn_mix(s->bed, s->arena, &layers, goal, mixing, &why);
+    }
+    hn_arena_free(scratch);
+    if (status != HONE_OK)
+        hn_log(s->bed->logger, HONE_LOG_DEBUG, "search", "the ranking stops: %s", why.message);
+    if (!mixing->kept.count)
+        return NULL;
+    hn_strings names = {0};
+    for (size_t i = 0; i < mixing->kept.count; i++)
+        HN_PUSH(s->arena, names, mixing->kept.items[i].node);
+    hn_plan plan = hn_plan_keeping(s->arena, whole->plan, names);
+    plan.mixing = mixing;
+    hn_candidate *mixed = hn_candidate_make(s, plan, whole);
+    if (hn_candidate_holds(s, mixed))
+        return mixed;
+    hn_candidate_drop(s, mixed, NULL);
+    return NULL;
+}

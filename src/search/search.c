@@ -1,0 +1,131 @@
+#include "search/search.h"
+
+#include <math.h>
+
+#include "base/system.h"
+#include "search/choose.h"
+#include "search/explain.h"
+
+enum { FEWEST_SAMPLES = 8 };
+
+static const char *lack_of_evidence(hn_arena *arena, const hn_testbed *bed)
+{
+    if (!bed->real_samples || !bed->judge)
+        return "no real samples were given with --input-data";
+    if (hn_split_is_biased(&bed->split))
+        return "a single sample cannot both calibrate and judge";
+    if (hn_budget_replaces_default(bed->budget))
+        return NULL;
+    const hn_output_role *unproven = hn_judge_unproven(bed->judge);
+    if (unproven)
+        return hn_format(arena, "on these samples '%s' and what feeds it never vary",
+                         unproven->own.name);
+    return bed->split.count < FEWEST_SAMPLES
+               ? hn_format(arena, "a verdict takes at least %d samples", FEWEST_SAMPLES)
+               : NULL;
+}
+
+/* Makes the models as a later build will from the recipe, with every rewrite verified. */
+static hone_status deliver(hn_search_state *s, const hn_candidate *winner, hone_error *err)
+{
+    hn_made *made = &s->found->made;
+    if (s->verified.verified && hn_plans_optimize_alike(&winner->plan, &s->plain->plan))
+        *made = s->verified;
+    else
+        HN_TRY(s->maker.optimize(s->maker.user, s->arena, &winner->plan, true, made, err));
+    HN_TRY(s->maker.quantize(s->maker.user, s->arena, &winner->plan, true, made, err));
+    const hn_model *models[] = {s->request->original, made->optimized, made->quantized};
+    return hn_testbed_measure(s->bed, s->arena, models, &s->found->measured, err);
+}
+
+/* The last measurement is a fresh one, on more samples, and has the last word. */
+static bool is_confirmed(hn_search_state *s, hn_candidate *winner)
+{
+    const hn_measured *measured = &s->found->measured;
+    const hn_figures *figures = &measured->stages[measured->last];
+    if (measured->compared && measured->last != HN_ORIGINAL) {
+        winner->verdict = figures->verdict;
+        winner->judged = true;
+        if (hn_is_held_to_budget(s) && !hn_verdict_allows(s, winner, &winner->verdict))
+            return false;
+    }
+    for (size_t phase = 0; measured->timed && phase < s->bed->phases.count; phase++)
+        winner->lags |= figures->speeds[phase].verdict == HN_SLOWER;
+    if (!winner->lags || hn_search_is_bound(s))
+        return true;
+    winner->outcome = "slower than the input";
+    return false;
+}
+
+/* A candidate's time is a product of ratios, which it shares with those of its precision. So all
+ * move with the one that was measured last, and every table tells the same story. */
+static void adopt_time(const hn_search_state *s, hn_candidate *measured, const hn_figures *figures)
+{
+    double time = 1 / figures->speeds[HN_MAIN_PHASE].speedup.median, factor = time / measured->time;
+    for (size_t i = 0; i < s->found->candidates.count && isfinite(factor); i++) {
+        hn_candidate *other = s->found->candidates.items[i];
+        if (other != s->input && other->plan.precision == measured->plan.precision)
+            other->time *= factor;
+    }
+    measured->time = time;
+}
+
+static void adopt_times(const hn_search_state *s, hn_candidate *winner)
+{
+    const hn_measured *measured = &s->found->measured;
+    if (!measured->timed || measured->last == HN_ORIGINAL)
+        return;
+    adopt_time(s, winner, &measured->stages[measured->last]);
+    if (measured->last == HN_QUANTIZED && s->plain != s->input &&
+        hn_plans_optimize_alike(&winner->plan, &s->plain->plan))
+        adopt_time(s, s->plain, &measured->stages[HN_OPTIMIZED]);
+}
+
+static hone_status conclude(hn_search_state *s, hone_error *err)
+{
+    hn_candidate *winner;
+    for (;; s->leaders.count--) {
+        winner = hn_best(s);
+        bool is_last = s->leaders.count == 1;
+        /* Once one has failed and the time is up, only a float model is sure to be confirmed. */
+        bool is_late = hn_time_is_up(s->bed->schedule.confirm) && s->found->measured.compared &&
+                       !hn_is_float(winner);
+        if ((winner->problem || is_late) && !is_last)
+            continue;
+        hone_error why;
+        hone_status status = deliver(s, winner, &why);
+        if (status != HONE_OK && (is_last || hn_search_is_bound(s)))
+            return hn_fail(err, status, "%s", why.message);
+        if (status != HONE_OK)
+            hn_candidate_fail(s, winner, why.message);
+        else if (is_confirmed(s, winner) || is_last)
+            break;
+    }
+    s->found->winner = winner;
+    adopt_times(s, winner);
+    hn_search_explain(s);
+    return HONE_OK;
+}
+
+hone_status hn_search(hn_arena *arena, const hn_search_request *request, hn_maker maker,
+                      hn_testbed *bed, hn_found *out, hone_error *err)
+{
+    double start = hn_wall_time();
+    *out = (hn_found){0};
+    hn_search_state s = {arena,
+                         request,
+                         maker,
+                         bed,
+                         out,
+                         .timed = bed->phases.count > 0,
+                         .no_evidence = lack_of_evidence(arena, bed),
+                         .keeps_margin = true};
+    hone_status status = hn_search_choose(&s, err);
+    for (size_t i = 0; i < out->candidates.count; i++)
+        hn_candidate_free(out->candidates.items[i]);
+    HN_TRY(status);
+    hn_progress(bed->logger, "searching", out->candidates.count, out->candidates.count);
+    HN_TRY(conclude(&s, err));
+    out->seconds = hn_wall_time() - start;
+    return HONE_OK;
+}

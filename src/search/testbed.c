@@ -1,0 +1,147 @@
+#include "search/testbed.h"
+
+#include <math.h>
+
+#include "base/system.h"
+
+enum { ENOUGH_FOR_A_MARGIN = 12, ENOUGH_TO_CONFIRM = 256, USUAL_ROUNDS = 6 };
+
+hn_schedule hn_schedule_of(double start, double seconds, bool compiles)
+{
+    if (seconds <= 0)
+        return (hn_schedule){0};
+    double span = compiles ? 0.7 * seconds : seconds;
+    return (hn_schedule){start + 0.1 * span,    start + 0.55 * span, start + 0.7 * span,
+                         start + 0.8 * span,    start + 0.92 * span, start + seconds,
+                         start + 0.95 * seconds};
+}
+
+bool hn_testbed_counts_cpu_time(const hn_testbed *bed, const hn_session *session)
+{
+    return !bed->candidates.provider.name && hn_session_threads(session) == 1;
+}
+
+static hn_picks fitted_of(const hn_testbed *bed)
+{
+    return hn_split_is_biased(&bed->split) ? (hn_picks){0} : bed->split.fitting;
+}
+
+hone_status hn_testbed_try(hn_testbed *bed, hn_arena *arena, hn_contender contender, bool margin,
+                           hn_batch_test batches, hn_verdict *out, hone_error *err)
+{
+    hn_exam exam = {bed->split.judging, .batches = batches, .task = "comparing"};
+    if (margin && exam.picks.count < ENOUGH_FOR_A_MARGIN)
+        exam.fitted = hn_picks_thin(arena, fitted_of(bed), ENOUGH_FOR_A_MARGIN - exam.picks.count);
+    return hn_examine(bed->judge, arena, contender, exam, out, err);
+}
+
+hone_status hn_testbed_confirm(hn_testbed *bed, hn_arena *arena, hn_contender contender,
+                               bool like_eval, hn_verdict *out, hone_error *err)
+{
+    hn_exam exam = {hn_split_held_out(arena, &bed->split),
+                    bed->split.judging.count > ENOUGH_TO_CONFIRM ? bed->split.judging.count
+                                                                 : ENOUGH_TO_CONFIRM,
+                    like_eval ? fitted_of(bed) : (hn_picks){0},
+                    HN_ALL_BATCHES,
+                    bed->schedule.confirm,
+                    "confirming"};
+    return hn_examine(bed->judge, arena, contender, exam, out, err);
+}
+
+static void show_timing(void *logger, double done)
+{
+    enum { STEPS = 100 };
+    hn_progress(logger, "timing", (size_t)(fmin(done, 1) * (STEPS - 1)), STEPS);
+}
+
+static hn_timing_options timing_options(const hn_testbed *bed, size_t count, bool cpu_clock)
+{
+    hn_timing_options options = {bed->warmup, bed->iterations, .cpu_clock = cpu_clock,
+                                 .tick = show_timing, .user = (void *)bed->logger};
+    if (bed->schedule.timing > 0) {
+        double left = (bed->schedule.timing - hn_wall_time()) / (double)bed->phases.count;
+        double round = (double)count * bed->judge->seconds_per_run;
+        options.budget = fmin(2, fmax(left, 0.01));
+        options.fewest = (int)fmax(1, fmin(USUAL_ROUNDS, left / round - 1));
+        if (options.iterations > options.fewest && options.iterations * round > left)
+            options.iterations = options.fewest;
+    }
+    return options;
+}
+
+static hone_status time_stages(const hn_testbed *bed, hn_arena *arena, hn_session **sessions,
+                               hn_measured *out, hone_error *err)
+{
+    hn_session *present[HN_STAGE_COUNT];
+    hn_figures *figures[HN_STAGE_COUNT];
+    size_t count = 0;
+    for (int stage = 0; stage < HN_STAGE_COUNT; stage++) {
+        present[count] = sessions[stage];
+        figures[count] = &out->stages[stage];
+        count += sessions[stage] != NULL;
+    }
+    out->threads = hn_session_threads(sessions[HN_ORIGINAL]);
+    out->cpu_clock = hn_testbed_counts_cpu_time(bed, sessions[HN_ORIGINAL]);
+    hn_timing_options options = timing_options(bed, count, out->cpu_clock);
+    for (size_t phase = 0; phase < bed->phases.count; phase++) {
+        hn_timing timings[HN_STAGE_COUNT];
+        HN_TRY(hn_sessions_time(arena, present, count, &bed->phases.inputs[phase], options, timings,
+                                err));
+        out->was_busy |= timings[0].was_busy;
+        for (size_t i = 0; i < count; i++) {
+            hn_speed *speed = &figures[i]->speeds[phase];
+            speed->timing = timings[i];
+            /* Each was loaded once, so the verdict allows for the luck of that. */
+            speed->verdict =
+                hn_standings_compare(&(hn_standing){timings[0], .loads = 1},
+                                     &(hn_standing){timings[i], .loads = 1}, &speed->speedup);
+        }
+    }
+    hn_progress(bed->logger, "timing", 1, 1);
+    out->timed = true;
+    return HONE_OK;
+}
+
+static hone_status measure_stage(hn_testbed *bed, hn_arena *arena, hn_arena *loaded, hn_stage stage,
+                                 hn_session **session, hn_measured *out, hone_error *err)
+{
+    hn_figures *figures = &out->stages[stage];
+    hn_contender contender = {figures->model, .options = bed->candidates};
+    /* A provider for integers may take nothing of the float models on the way to them. */
+    contender.options.any_placement = stage == HN_ORIGINAL || stage != out->last;
+    if (!figures->model || (stage == HN_ORIGINAL && !bed->phases.count))
+        return HONE_OK;
+    HN_TRY(hn_session_open(loaded, bed->runtime, contender.model, contender.options, session, err));
+    contender.session = *session;
+    if (stage == HN_ORIGINAL)
+        return HONE_OK;
+    if (stage == out->last)
+        return hn_testbed_confirm(bed, arena, contender, true, &figures->verdict, err);
+    hn_exam exam = {bed->split.judging, .deadline = bed->schedule.confirm, .task = "comparing"};
+    return hn_examine(bed->judge, arena, contender, exam, &figures->verdict, err);
+}
+
+hone_status hn_testbed_measure(hn_testbed *bed, hn_arena *arena, const hn_model *const *models,
+                               hn_measured *out, hone_error *err)
+{
+    static const char *const names[] = {"original", "optimized", "quantized"};
+    *out = (hn_measured){.compared = bed->judge != NULL};
+    for (int stage = 0; stage < HN_STAGE_COUNT; stage++) {
+        out->stages[stage] = (hn_figures){models[stage], .verdict.within = true};
+        out->last = models[stage] ? (hn_stage)stage : out->last;
+    }
+    if (!bed->judge)
+        return HONE_OK;
+    hn_arena *loaded = hn_arena_new();
+    hn_session *sessions[HN_STAGE_COUNT] = {0};
+    hone_status status = HONE_OK;
+    for (int stage = HN_STAGE_COUNT; stage-- > 0 && status == HONE_OK;) {
+        status = measure_stage(bed, arena, loaded, (hn_stage)stage, &sessions[stage], out, err);
+        if (status != HONE_OK)
+            hn_explain(err, "the %s model: %s", names[stage], hn_message(err));
+    }
+    if (status == HONE_OK && bed->phases.count)
+        status = time_stages(bed, arena, sessions, out, err);
+    hn_arena_free(loaded);
+    return status;
+}

@@ -1,0 +1,223 @@
+#include "search/tune.h"
+
+#include "search/duel.h"
+
+/* What is known of a tunable capability. One that is not listed is always tried. */
+typedef struct hint {
+    const char *op_types; /* whose time it can save */
+    hn_capability capability;
+    bool per_precision; /* it pays in one precision and not in another */
+    bool for_floats;
+} hint;
+
+#define GELUS " Gelu BiasGelu FastGelu Erf "
+#define NORMS " LayerNormalization RMSNormalization SkipSimplifiedLayerNormalization Sum Add "
+
+/* The likeliest gains come first, for a search with little time. */
+static const hint hints[] = {
+    {" Conv ", HN_CAP_PATCH_CONV_TO_MATMUL, .per_precision = true},
+    {" Conv ", HN_CAP_SPACE_TO_DEPTH_STEM, .per_precision = true},
+    {" Conv ", HN_CAP_BLOCKED_LAYOUT, .per_precision = true, .for_floats = true},
+    {" MultiHeadAttention Attention ", .capability = HN_CAP_ATTENTION_FUSION},
+    {NORMS, .capability = HN_CAP_SKIP_LAYER_NORM_FUSION},
+    {NORMS, .capability = HN_CAP_SEPARATE_RESIDUALS},
+    {" MatMul ", HN_CAP_MERGED_PROJECTIONS, .per_precision = true},
+    {" Gather ", .capability = HN_CAP_EMBED_LAYER_NORM_FUSION},
+    {GELUS, .capability = HN_CAP_GELU_SIGMOID_APPROXIMATION},
+    {GELUS, .capability = HN_CAP_GELU_APPROXIMATION},
+};
+
+/* Of a candidate's time. Less than this cannot yield a gain that a duel would see. */
+static const double least_share = 0.02;
+
+/* A wider product saves the threads a start, or a row of weights a call; else it costs a Split. */
+static bool may_gain(const hn_search_state *s, const hn_candidate *candidate, const hint *h)
+{
+    if (h->for_floats && candidate->plan.precision != HN_PRECISION_FP32)
+        return false;
+    if (!s->found->survey.profiled || !h->op_types)
+        return true;
+    if (h->capability == HN_CAP_MERGED_PROJECTIONS &&
+        s->found->survey.thin < s->found->survey.product / 2 &&
+        hn_session_threads(s->bed->judge->original.session) == 1)
+        return false;
+    return hn_survey_share(&s->found->survey, h->op_types) * s->plain->time >=
+           least_share * candidate->time;
+}
+
+/* Speed is measured first, since most changes fail there and judging takes longer. */
+static hn_candidate *challenge(hn_search_state *s, hn_candidate *holder, hn_candidate *challenger,
+                               bool exact)
+{
+    const double growth = 1.01;
+    if (s->request->for_size && (double)challenger->bytes > (double)holder->bytes * growth) {
+        hn_candidate_drop(s, challenger, "larger");
+        return holder;
+    }
+    if (!hn_duel(s, holder, challenger, exact ? HN_LEAD_EXACT : HN_LEAD_INEXACT)) {
+        hn_candidate_drop(s, challenger, "no faster");
+        return holder;
+    }
+    bool must_hold = !exact || hn_candidate_holds(s, holder);
+    if (!hn_candidate_holds(s, challenger) && (must_hold || challenger->problem)) {
+        hn_candidate_drop(s, challenger, NULL);
+        return holder;
+    }
+    if (holder == hn_best(s) && !hn_states_lossy_precision(s) && hn_lags_at_prompt(s, challenger)) {
+        hn_candidate_drop(s, challenger, NULL);
+        return holder;
+    }
+    if (holder == hn_best(s))
+        hn_make_best(s, challenger);
+    hn_candidate_drop(s, holder, "slower");
+    return challenger;
+}
+
+static hn_candidate *try_flip(hn_search_state *s, hn_candidate *holder, const hint *h)
+{
+    const hn_capability_info *info = &hn_capabilities[h->capability];
+    bool enables = info->use != HN_BY_LEVEL;
+    if (!holder->made.optimized || holder->plan.standard_operators ||
+        info->level > s->request->level || s->request->capability_stated[h->capability] ||
+        holder->plan.flipped[h->capability] || (!enables && !holder->made.fired[h->capability]) ||
+        !may_gain(s, holder, h) || !hn_search_goes_on(s))
+        return holder;
+    hn_plan plan = holder->plan;
+    plan.flipped[h->capability] = true;
+    hn_candidate *candidate = hn_candidate_begin(s, plan, NULL);
+    if (enables && !candidate->problem && !candidate->made.fired[h->capability]) {
+        hn_candidate_free(candidate);
+        return holder;
+    }
+    hn_candidate_finish(s, candidate);
+    hn_candidate *winner = challenge(s, holder, candidate, info->use != HN_CHANGES_RESULTS);
+    if (winner == holder && !candidate->judged && candidate->time < holder->time)
+        HN_PUSH(s->arena, s->slight_gains,
+                (hn_slight_gain){holder->plan.precision, h->capability,
+                                 holder->time / candidate->time});
+    return winner;
+}
+
+static hint hint_of(hn_capability capability)
+{
+    for (size_t i = 0; i < HN_COUNT(hints); i++) {
+        if (hints[i].capability == capability)
+            return hints[i];
+    }
+    return (hint){.capability = capability, .per_precision = true};
+}
+
+static hn_candidate *try_flips(hn_search_state *s, hn_candidate *candidate, bool exact,
+                               const hn_candidate *after)
+{
+    for (size_t i = 0; i < HN_COUNT(hints) + HN_CAP_COUNT; i++) {
+        bool listed = i < HN_COUNT(hints);
+        hint h = listed ? hints[i] : hint_of((hn_capability)(i - HN_COUNT(hints)));
+        const hn_capability_info *info = &hn_capabilities[h.capability];
+        if (!info->tunable || (!listed && h.op_types) || exact == (info->use == HN_CHANGES_RESULTS))
+            continue;
+        if (!after || h.per_precision || after->plan.flipped[h.capability])
+            candidate = try_flip(s, candidate, &h);
+    }
+    return candidate;
+}
+
+static bool is_small_product(const hn_surveyed *layer)
+{
+    enum { FEWEST_WEIGHTS = 64 * 64 };
+    return layer->work == HN_WORK_PRODUCT && layer->weights < FEWEST_WEIGHTS;
+}
+
+static bool is_narrow(const hn_surveyed *layer)
+{
+    return layer->is_narrow;
+}
+
+/* Converting a layer's input can take longer than integers save. */
+static hn_candidate *try_in_float(hn_search_state *s, hn_candidate *holder,
+                                  bool (*chosen)(const hn_surveyed *))
+{
+    hn_strings names = {0};
+    double share = 0;
+    for (size_t i = 0; i < s->found->survey.nodes.count; i++) {
+        const hn_surveyed *layer = s->found->survey.nodes.items[i];
+        if (chosen(layer) && hn_strings_has(holder->made.layers, layer->name)) {
+            HN_PUSH(s->arena, names, layer->name);
+            share += layer->share;
+        }
+    }
+    if (share < least_share / 2 || names.count == holder->made.layers.count ||
+        !hn_search_goes_on(s))
+        return holder;
+    hn_plan plan = hn_plan_keeping(s->arena, holder->plan, names);
+    return challenge(s, holder, hn_candidate_make(s, plan, holder), true);
+}
+
+hn_candidate *hn_tune_exact(hn_search_state *s, hn_candidate *candidate, const hn_candidate *after)
+{
+    if (!s->timed)
+        return candidate;
+    candidate = try_flips(s, candidate, true, after);
+    if (candidate->made.quantized && hn_chooses_precision(s)) {
+        candidate = try_in_float(s, candidate, is_narrow);
+        candidate = try_in_float(s, candidate, is_small_product);
+    }
+    return candidate;
+}
+
+/* Equalization costs a Mul wherever no constant can take it up. */
+static hn_candidate *try_unequalized(hn_search_state *s, hn_candidate *holder)
+{
+    const double most_used = 0.5;
+    hn_precision precision = holder->plan.precision;
+    if (!holder->made.quantized || precision == HN_PRECISION_FP16 ||
+        holder->verdict.cautious > most_used || !hn_chooses_precision(s) ||
+        s->request->equalization_stated || !hn_search_goes_on(s))
+        return holder;
+    hn_plan plan = holder->plan;
+    plan.unequalized = true;
+    hn_candidate *candidate = hn_candidate_make(s, plan, holder);
+    if (!candidate->problem && candidate->nodes >= holder->nodes) {
+        s->found->candidates.count--;
+        hn_candidate_free(candidate);
+        return holder;
+    }
+    return challenge(s, holder, candidate, false);
+}
+
+/* Changes that each gained too little to count may do so together. Of the approximations, which
+ * stand in for each other, only the first comes along. */
+static hn_candidate *try_slight_gains(hn_search_state *s, hn_candidate *holder)
+{
+    hn_plan plan = holder->plan;
+    bool exact = true, approximates = false;
+    for (int i = 0; i < HN_CAP_COUNT; i++)
+        approximates |= hn_capabilities[i].use == HN_CHANGES_RESULTS && holder->made.fired[i];
+    double product = 1;
+    size_t count = 0;
+    for (size_t i = 0; i < s->slight_gains.count; i++) {
+        const hn_slight_gain *gain = &s->slight_gains.items[i];
+        bool changes_results = hn_capabilities[gain->capability].use == HN_CHANGES_RESULTS;
+        if (gain->precision != plan.precision || (changes_results && approximates))
+            continue;
+        plan.flipped[gain->capability] = true;
+        approximates |= changes_results;
+        exact &= !changes_results;
+        product *= gain->ratio;
+        count++;
+    }
+    if (count < 2 || product < (exact ? HN_LEAD_EXACT : HN_LEAD_INEXACT) || !hn_search_goes_on(s))
+        return holder;
+    return challenge(s, holder, hn_candidate_make(s, plan, NULL), exact);
+}
+
+hn_candidate *hn_tune_inexact(hn_search_state *s, hn_candidate *candidate,
+                              const hn_candidate *after)
+{
+    bool exact_was_asked = !hn_chooses_precision(s) && !candidate->made.quantized;
+    if (!s->timed || exact_was_asked || s->no_evidence || s->request->for_size ||
+        !hn_candidate_holds(s, candidate))
+        return candidate;
+    candidate = try_flips(s, candidate, false, after);
+    return try_unequalized(s, try_slight_gains(s, candidate));
+}
