@@ -106,7 +106,7 @@ def compare(hone: Path, subject: Subject, variant: str, folder: Path) -> list[st
     comparison: dict[str, Any] = json.loads(done.stdout)["comparison"]
 
     def largest(name: str) -> str:
-        errors = [row["error"] for row in comparison["measures"] if row["measure"] == name]
+        errors = [row["value"] for row in comparison["measures"] if row["measure"] == name]
         return f"{max(errors):.3g}" if errors else "not reported"
 
     return [*map(largest, subject.measures), f"{comparison['cosine']:.5f}"]

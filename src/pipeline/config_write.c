@@ -104,7 +104,7 @@ static void put_limits(const hn_budget *budget, json_t *section)
 {
     for (const hn_config_key *key = hn_config_keys; key->name; key++) {
         for (int i = 0; i < HN_MEASURE_COUNT; i++) {
-            if (budget->stated[i] && hn_streq(key->option, hn_measures[i]->flag))
+            if (budget->stated[i] && key->option && hn_streq(key->option, hn_measures[i]->flag))
                 hn_put_real(section, key->name, budget->limits[i]);
         }
     }

@@ -261,6 +261,8 @@ hn_candidate *hn_candidate_mix(hn_search_state *s, const hn_candidate *whole, do
     for (size_t i = 0; i < mixing->kept.count; i++)
         HN_PUSH(s->arena, names, mixing->kept.items[i].node);
     hn_plan plan = hn_plan_keeping(s->arena, whole->plan, names);
+    for (size_t i = 0; whole->plan.mixing && i < whole->plan.mixing->kept.count; i++)
+        HN_PUSH(s->arena, mixing->kept, whole->plan.mixing->kept.items[i]);
     plan.mixing = mixing;
     hn_candidate *mixed = hn_candidate_make(s, plan, whole);
     if (hn_candidate_holds(s, mixed))

@@ -39,7 +39,7 @@ static const char *outcome_of(const hn_search_state *s, const hn_candidate *c)
 static const char *miss_words(const hn_search_state *s, const hn_candidate *c)
 {
     return hn_format(s->arena, "%s%s", hn_verdict_words(s->arena, &c->verdict),
-                     c->verdict.within ? ", which leaves no margin for other samples" : "");
+                     c->verdict.within ? ", but other samples may well exceed the limit" : "");
 }
 
 static const char *why_none_was_judged(const hn_search_state *s, const hn_candidate *failed)

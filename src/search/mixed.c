@@ -65,11 +65,11 @@ static hone_status judge(const mixer *m, hn_arena *scratch, const bool *quantize
         m->layers->make(m->layers->user, scratch, quantized, for_ranking, &contender.model, err));
     if (!contender.model)
         return HONE_OK;
-    hn_exam exam = {.picks = for_ranking ? m->layers->ranking : m->bed->split.judging};
+    hn_exam exam = {.picks = m->layers->ranking};
     contender.options.any_placement |= for_ranking;
     contender.options.prepack &= !for_ranking; /* which takes longer than a few samples */
-    if (!for_ranking && m->goal.margin)
-        return hn_testbed_try(m->bed, scratch, contender, true, HN_NO_BATCHES, out, err);
+    if (!for_ranking)
+        return hn_testbed_try(m->bed, scratch, contender, m->goal.margin, HN_NO_BATCHES, out, err);
     return hn_examine(m->bed->judge, scratch, contender, exam, out, err);
 }
 

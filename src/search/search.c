@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "search/choose.h"
+#include "search/duel.h"
 #include "search/explain.h"
 
 enum { FEWEST_SAMPLES = 8 };
@@ -49,8 +50,13 @@ static bool is_confirmed(hn_search_state *s, hn_candidate *winner)
         if (hn_is_held_to_budget(s) && !hn_verdict_allows(s, winner, &winner->verdict))
             return false;
     }
-    for (size_t phase = 0; measured->timed && phase < s->bed->phases.count; phase++)
-        winner->lags |= figures->speeds[phase].verdict == HN_SLOWER;
+    for (size_t phase = 0; measured->timed && phase < s->bed->phases.count; phase++) {
+        const hn_speed *speed = &figures->speeds[phase];
+        double allowed = s->request->for_size
+                             ? hn_slowdown_for_size(measured->stages->speeds[phase].timing.wall.p50)
+                             : 1;
+        winner->lags |= speed->verdict == HN_SLOWER && speed->speedup.median * allowed < 1;
+    }
     if (!winner->lags || hn_search_is_bound(s))
         return true;
     winner->outcome = "slower than the input";
@@ -81,25 +87,59 @@ static void adopt_times(const hn_search_state *s, hn_candidate *winner)
         adopt_time(s, s->plain, &measured->stages[HN_OPTIMIZED]);
 }
 
+static void free_candidates(const hn_search_state *s)
+{
+    for (size_t i = 0; i < s->found->candidates.count; i++)
+        hn_candidate_free(s->found->candidates.items[i]);
+}
+
+/* The samples that judged the search were too few to show that the winner needs layers in float. So
+ * they are sought once more, on all that confirmed it. */
+static hn_candidate *look_again(hn_search_state *s, hn_candidate *loser)
+{
+    bool is_stated = hn_states_lossy_precision(s);
+    if (s->bed->is_thorough || hn_is_float(loser) || loser->lags ||
+        loser->verdict.batches.depends || (is_stated && loser->verdict.within))
+        return NULL;
+    s->bed->is_thorough = true;
+    loser->store = hn_arena_new();
+    loser->made = s->found->made;
+    s->input->store = hn_arena_new();
+    double to_beat = is_stated ? INFINITY : hn_candidate_cost(s, s->plain) / HN_LEAD_LOSSY;
+    hn_candidate *mixed = hn_candidate_mix(s, loser, to_beat);
+    if (mixed && s->timed)
+        (void)hn_duel(s, s->input, mixed, HN_LEAD_LOSSY);
+    free_candidates(s);
+    return mixed && !mixed->problem && hn_candidate_cost(s, mixed) < to_beat ? mixed : NULL;
+}
+
 static hone_status conclude(hn_search_state *s, hone_error *err)
 {
     hn_candidate *winner;
-    for (;; s->leaders.count--) {
+    for (;;) {
         winner = hn_best(s);
         bool is_last = s->leaders.count == 1;
         /* Once one has failed and the time is up, only a float model is sure to be confirmed. */
         bool is_late = hn_time_is_up(s->bed->schedule.confirm) && s->found->measured.compared &&
                        !hn_is_float(winner);
-        if ((winner->problem || is_late) && !is_last)
+        if ((winner->problem || is_late) && !is_last) {
+            s->leaders.count--;
             continue;
+        }
         hone_error why;
         hone_status status = deliver(s, winner, &why);
         if (status != HONE_OK && (is_last || hn_search_is_bound(s)))
             return hn_fail(err, status, "%s", why.message);
         if (status != HONE_OK)
             hn_candidate_fail(s, winner, why.message);
-        else if (is_confirmed(s, winner) || is_last)
+        else if (is_confirmed(s, winner))
             break;
+        hn_candidate *better = status == HONE_OK ? look_again(s, winner) : NULL;
+        if (!better && is_last)
+            break;
+        s->leaders.count--;
+        if (better)
+            hn_make_best(s, better);
     }
     s->found->winner = winner;
     adopt_times(s, winner);
@@ -121,8 +161,7 @@ hone_status hn_search(hn_arena *arena, const hn_search_request *request, hn_make
                          .no_evidence = lack_of_evidence(arena, bed),
                          .keeps_margin = true};
     hone_status status = hn_search_choose(&s, err);
-    for (size_t i = 0; i < out->candidates.count; i++)
-        hn_candidate_free(out->candidates.items[i]);
+    free_candidates(&s);
     HN_TRY(status);
     hn_progress(bed->logger, "searching", out->candidates.count, out->candidates.count);
     HN_TRY(conclude(&s, err));

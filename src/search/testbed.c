@@ -32,6 +32,11 @@ hone_status hn_testbed_try(hn_testbed *bed, hn_arena *arena, hn_contender conten
     hn_exam exam = {bed->split.judging, .batches = batches, .task = "comparing"};
     if (margin && exam.picks.count < ENOUGH_FOR_A_MARGIN)
         exam.fitted = hn_picks_thin(arena, fitted_of(bed), ENOUGH_FOR_A_MARGIN - exam.picks.count);
+    if (bed->is_thorough) {
+        exam.picks = hn_split_held_out(arena, &bed->split);
+        exam.enough = ENOUGH_TO_CONFIRM;
+        exam.fitted = fitted_of(bed);
+    }
     return hn_examine(bed->judge, arena, contender, exam, out, err);
 }
 

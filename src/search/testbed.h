@@ -21,6 +21,7 @@ typedef struct hn_testbed {
     hn_samples *samples;
     hn_split split;
     bool real_samples;
+    bool is_thorough; /* candidates are tried on all the samples that confirm one */
 
     hn_judge *judge;     /* NULL if nothing is compared, or the original cannot be run: */
     const char *problem; /* then why, */
