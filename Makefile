@@ -38,8 +38,9 @@ lab: python $(DEPS)/tutorial/installed
 	$(JUPYTER) lab $(LAB_FLAGS) --LabApp.default_url=/lab/tree/$(TUTORIAL)/tutorial.ipynb
 
 demo: all
-	$(PYTHON) examples/make_model.py $(BUILD)/demo/example.onnx
-	$(BUILD)/hone build $(BUILD)/demo/example.onnx -o $(BUILD)/demo/out
+	$(PYTHON) examples/make_model.py $(BUILD)/demo/example.onnx --samples $(BUILD)/demo/samples.npz
+	$(BUILD)/hone build $(BUILD)/demo/example.onnx --input-data $(BUILD)/demo/samples.npz \
+		-o $(BUILD)/demo/out
 
 test: configure
 	@tools/install_packages.sh g++ chromium fonts-dejavu-core zsh fish groff-base

@@ -1,4 +1,7 @@
-"""Write a small transformer encoder with random weights, spelled out as exporters spell one."""
+"""Write a small transformer encoder with random weights, spelled out as exporters spell one.
+
+With --samples it also writes padded batches of tokens for it.
+"""
 
 import argparse
 from pathlib import Path
@@ -87,12 +90,23 @@ def make_model() -> onnx.ModelProto:
     return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
 
 
+def save_samples(path: Path, count: int = 128, length: int = 32) -> None:
+    random = np.random.default_rng(1)
+    mask = np.arange(length) < random.integers(length // 4, length + 1, (count, 1))
+    tokens = random.integers(1, VOCABULARY, (count, length)) * mask
+    np.savez(path, input_ids=tokens, attention_mask=mask.astype(np.int64))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output", type=Path)
-    output = parser.parse_args().output
+    parser.add_argument("--samples", type=Path, help="an .npz file")
+    arguments = parser.parse_args()
+    output = arguments.output
     output.parent.mkdir(parents=True, exist_ok=True)
     onnx.save(make_model(), output)
+    if arguments.samples:
+        save_samples(arguments.samples)
 
 
 if __name__ == "__main__":

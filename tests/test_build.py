@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import onnx
 import pytest
-from building import LINEAR, QUICK, RECORDS, linear, names
+from building import LINEAR, QUICK, RECORDS, TIMING, linear, names
 from support import ROOT, execute, hone, hone_json, normal, parse, save, session
 
 
@@ -15,12 +15,17 @@ def model(tmp_path):
     return linear(tmp_path)
 
 
+def real(folder):
+    np.savez(folder / "x.npz", x=normal(16, 64))
+    return "--input-data", folder / "x.npz"
+
+
 def test_the_example_from_end_to_end(tmp_path):
     source, out = tmp_path / "model.onnx", tmp_path / "out"
     execute(sys.executable, ROOT / "examples" / "make_model.py", source)
     flags = ["--precision", "dynamic", "--dim", "sequence=8", "--time-limit", 1, *QUICK]
     text = hone("build", source, "-o", out, *flags).stdout
-    assert all(word in text for word in ("Nodes", "Size", "Cosine", "Latency", "<- chosen"))
+    assert all(word in text for word in ("Nodes", "Size", "Budget used", "Latency", "<- chosen"))
     stages = {f"model_{stage}.onnx" for stage in ("original", "optimized", "quantized")}
     assert names(out) == RECORDS | stages
     assert onnx.load(out / "model_original.onnx") == onnx.load(source)
@@ -74,7 +79,7 @@ def test_the_usual_budget_binds_auto_but_only_warns_of_a_stated_precision(tmp_pa
     w, spike = normal(64, 16), np.zeros(64, np.float32)
     w[0], spike[0] = 0, 1e4  # it sets the step, which then flattens the inputs that count
     source = save(parse(text, w=w, spike=spike), tmp_path / "m.onnx")
-    assert "misses the budget" in hone_json("build", source, *QUICK)["reason"]
+    assert "misses the budget" in hone_json("build", source, *real(tmp_path), *TIMING)["reason"]
     done = hone("build", source, "--precision", "dynamic", *QUICK)
     assert "warning: dynamic int8 misses" in done.stderr and "quantized model" in done.stdout
 
@@ -99,9 +104,9 @@ def test_the_input_is_never_overwritten(tmp_path, model):
 
 
 def test_a_budget_that_no_quantized_model_meets_gives_float_and_says_why(model):
-    text = " ".join(hone("build", model, "--min-cosine", "0.9999999", *QUICK).stdout.split())
+    flags = ["--min-cosine", "0.9999999", *real(model.parent), *TIMING]
+    text = " ".join(hone("build", model, *flags).stdout.split())
     assert "budget" in text.split("Chosen:")[1].split("Closeness:")[0]
-    assert "generated inputs only" in text
     shipped = onnx.load(model.with_name("net_build") / "model.onnx")
     assert {t.data_type for t in shipped.graph.initializer} == {onnx.TensorProto.FLOAT}
 

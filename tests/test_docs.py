@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 from PIL import Image
-from support import BUILD, ROOT, execute, normal, parse, save
+from support import BUILD, ROOT, execute, normal, parse, save, session
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 CLASSIFIER = """g (float[batch, 3, 16, 16] image) => (float[batch, 3] logits) {
@@ -36,7 +36,9 @@ def lay_out_files(folder):
     for name in ("model", "small", "model_opt", "resnet", "resnet-50", "models/a"):
         save(model, folder / f"{name}.onnx")
     for seed, name in enumerate(["samples", "test", "labelled", "day", "night"]):
-        np.savez(folder / name, image=normal(8, 3, 16, 16, seed=seed), labels=np.arange(8) % 3)
+        image = normal(16, 3, 16, 16, seed=seed) + normal(16, 3, 1, 1, seed=seed, scale=3)
+        labels = [session(model).run(None, {"image": one[None]})[0].argmax() for one in image]
+        np.savez(folder / name, image=image, labels=labels)
     for name in ("palace.jpg", "val/cat/1.png", "val/dog/1.png", "val/eel/1.png"):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         Image.new("RGB", (24, 20), "teal").save(folder / name)

@@ -19,7 +19,7 @@ def test_compare_gives_numpys_figures(tmp_path):
     np.savez(tmp_path / "x.npz", x=x)
     words = ["eval", linear(tmp_path / "b.onnx", other), "--mode", "compare"]
     words += ["--reference", linear(tmp_path / "a.onnx"), "--input-data", tmp_path / "x.npz"]
-    assert "agree" in hone(*words, "-o", tmp_path / "new" / "r.json").stdout
+    assert "agree" in hone(*words, "--min-cosine", 0.99, "-o", tmp_path / "new" / "r.json").stdout
     comparison = json.loads((tmp_path / "new" / "r.json").read_text())["comparison"]
     (output,), error = comparison["outputs"], np.abs(x @ other - x @ W)
     assert comparison["samples"] == 6 and not comparison["generated_inputs"]
@@ -40,4 +40,6 @@ def test_compare_gives_numpys_figures(tmp_path):
 )
 def test_models_that_differ_exit_with_1(tmp_path, change, cause):
     model, reference = linear(tmp_path / "b.onnx", **change), linear(tmp_path / "a.onnx")
-    assert cause in hone("eval", model, "--reference", reference, status=1).stdout
+    words = ["eval", model, "--reference", reference]
+    assert cause in hone(*words, "--min-cosine", 0.99, status=1).stdout
+    assert "the models differ" in hone(*words, status=1).stdout

@@ -54,7 +54,9 @@ def test_what_an_activation_would_cut_off_is_no_parting(tmp_path):
         "raw = MatMul (x, a) codes = QuantizeLinear (raw, step, zero) "
         "first = DequantizeLinear (codes, step, zero)",
     )
-    found = hone_json(*words_for(tmp_path, parse(text, a=A, b=B)))["per_layer"]
+    found = hone_json(*words_for(tmp_path, parse(text, a=A, b=B)), "--min-cosine", 0.99)[
+        "per_layer"
+    ]
     assert found["first_different"] == "active" and found["first_beyond_budget"] is None
 
 

@@ -133,7 +133,7 @@ def results(tmp_path_factory):
     files = {name: (*case[:2], {}) for name, case in (GOOD | BAD).items()} | {
         "long, stored": ("float[1024] x", zipped(long, zipfile.ZIP_STORED), far_apart),
         "long, compressed": ("float[1024] x", zipped(long), far_apart),
-        "incomplete": (TOKENS, npz(input_ids=IDS), {}),
+        "incomplete": (TOKENS, npz(input_ids=IDS), {"generate_missing": True}),
         "limited": (BATCHED, npy(ROWS), {"count": 3}),
         "leftover": (BATCHED, npy(ROWS), {"dims": {"n": 3}}),
     }

@@ -97,7 +97,10 @@ def test_the_judging_samples_neither_calibrate_nor_rank(tmp_path):
     def outcome(x):
         found = quantize(tmp_path, chain(4, {2}), "--min-cosine", 0.9, x=x)
         assert (found["calibration"]["samples"], found["comparison"]["samples"]) == (12, 4)
-        fitted = found["search"]["kept"], (tmp_path / "q.onnx").read_bytes()
+        fitted = (
+            [layer["node"] for layer in found["search"]["kept"]],
+            (tmp_path / "q.onnx").read_bytes(),
+        )
         return fitted, found["comparison"]["cosine"]
 
     x = normal(16, WIDTH, seed=7)

@@ -146,7 +146,7 @@ def test_outputs_beyond_the_budget_fail(pair, tmp_path):
     done = hone("report", "m.onnx", "--reference", pair[1], *QUICK, status=1, cwd=model.parent)
     assert "differ beyond the budget" in done.stdout
     page = (tmp_path / "m_report.html").read_text(encoding="utf-8")
-    assert ">Failed<" in page and "would miss the outputs&#39; budget is &#39;d&#39;" in page
+    assert ">Failed<" in page and "beyond the budget of a cosine is &#39;d&#39;" in page
 
 
 def test_a_part_that_cannot_be_measured_says_why(tmp_path):

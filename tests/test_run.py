@@ -300,7 +300,7 @@ def test_a_folder_gives_a_row_for_each_model(relu):
 
 def test_a_childs_warning_names_its_model(relu):
     save(parse("g (float[N,4] x, float k) => (float[N,4] y) { y = Add(x, k) }"), relu)
-    assert "warning: m.onnx: " in hone("run", "--folder", relu.parent).stderr
+    assert "warning: m.onnx: " in hone("run", "--folder", relu.parent, "--generate-missing").stderr
 
 
 @pytest.mark.parametrize(

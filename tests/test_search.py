@@ -80,23 +80,29 @@ def test_a_float_winner_is_repeated_whatever_was_excluded(tmp_path):
     assert_repeats(tmp_path)
 
 
-def test_without_samples_nothing_is_calibrated(tmp_path):
-    found = build(tmp_path, perceptron(), "--samples", 4, "--disable-gelu-approximation")
+def test_without_samples_nothing_lossy_ships(tmp_path):
+    found = build(tmp_path, perceptron(), "--samples", 4)
     assert "--input-data" in skipped(found)["static int8"] and not rows(found, "int8")
-    assert "calibration" not in found["stages"].get("quantized", {})
-    assert rows(found, "dynamic")[0]["comparison"]["generated_inputs"]
-    assert not any("gelu_approximation" in row["name"] for row in rows(found))
+    assert chosen(found)["precision"] == "fp32" and "quantized" not in found["stages"]
+    assert rows(found, "dynamic")[0]["outcome"] == "no evidence"
+    assert not any("approximation" in row["name"] for row in rows(found))
+    assert "generated inputs only" in found["unchecked"][0]
+    told = build(tmp_path, perceptron(), "--goal", "size")["search"]["next"]
+    assert "smaller" in told["summary"] and "--input-data" in told["summary"]
+    assert build(tmp_path, perceptron(), *told["flags"].split())["chosen"] == "quantized"
 
 
 def test_one_sample_cannot_both_calibrate_and_judge(tmp_path):
     found = build(tmp_path, chain(2, set()), *data(tmp_path, x=normal(1, 32)))
-    assert "another to be judged on" in skipped(found)["static int8"]
+    assert "cannot both calibrate and judge" in skipped(found)["static int8"]
 
 
 def test_a_budget_that_none_meets_gives_float_and_the_closest_miss(tmp_path):
-    found = build(tmp_path, perceptron(), "--min-cosine", "0.999999999", "--samples", 4)
+    samples = data(tmp_path, x=normal(4, 64, 256))
+    found = build(tmp_path, perceptron(), "--min-cosine", "0.999999999", *samples)
     assert chosen(found)["precision"] == "fp32"
-    assert "misses the budget of a cosine of 0.999999999; the closest" in found["reason"]
+    assert "every quantized model misses the budget" in found["reason"]
+    assert "(limit 0.999999999)" in found["reason"] + json.dumps(found["search"]["next"])
     assert {row["outcome"] for row in rows(found, "dynamic")} <= {"misses the budget", "no faster"}
     assert shipped_cosine(tmp_path, x=normal(2, 64, 256)) >= 0.999999999
 
@@ -149,13 +155,33 @@ def tied():
 
 def test_the_goal_of_size_takes_the_smallest_that_is_not_slower(tmp_path):
     ids = np.random.default_rng(0).integers(0, 2048, (16, 8))
-    found = build(tmp_path, tied(), "--goal", "size", *data(tmp_path, ids=ids))
+    found = build(
+        tmp_path, tied(), "--goal", "size", "--min-cosine", 0.99, *data(tmp_path, ids=ids)
+    )
     assert {row["precision"] for row in rows(found)} == {"fp32", "dynamic", "int8", "int4", "fp16"}
     winner, input_bytes = chosen(found), rows(found)[0]["bytes"]
     fitting = [row["bytes"] for row in rows(found) if row.get("budget_used", 2) <= 1]
     some_lag = any(row["outcome"] == "slower than the input" for row in rows(found))
     assert some_lag or winner["bytes"] < 1.05 * min(fitting)
     assert rows(found, "int8")[0]["bytes"] < 0.6 * input_bytes  # the table is not left in float
+
+
+def test_a_small_model_for_size_gets_short_names_and_is_repeated(tmp_path):
+    flags = ["--goal", "size", "--min-cosine", 0.99, *data(tmp_path, x=normal(64, 32))]
+    source = save(chain(6, set()), tmp_path / "m.onnx")
+    (tmp_path / "c.yaml").write_text("{search: null, quant: {mode: qdq, short_names: true}}")
+    hone("build", source, "-c", tmp_path / "c.yaml", *flags[2:], "-o", tmp_path / "out", *TIMING)
+    hone("build", source, "--precision", "int8", *flags[2:], "-o", tmp_path / "long", *TIMING)
+    short, long = tmp_path / "out" / "model.onnx", tmp_path / "long" / "model.onnx"
+    onnx.checker.check_model(short, full_check=True)
+    assert short.stat().st_size < 0.9 * long.stat().st_size
+    x = {"x": normal(3, 32)}
+    np.testing.assert_array_equal(*(session(m).run(None, x) for m in (short, long)))
+    assert_repeats(tmp_path)
+    assert (
+        rows(build(tmp_path, chain(6, set()), *flags), "int8")[0]["bytes"]
+        < 0.9 * long.stat().st_size
+    )
 
 
 def test_the_goal_of_size_keeps_an_input_that_folding_would_enlarge(tmp_path):
@@ -175,7 +201,7 @@ def test_a_target_that_is_not_here_gets_its_usual_recipe_and_no_speed(tmp_path):
     assert "w8a16" in {row["precision"] for row in rows(tight)}
     assert "l1" in chosen(tight)["kept_in_float"]
     bare = build(tmp_path, model, *absent)
-    assert chosen(bare)["precision"] == "fp32" and "--input-data" in bare["reason"]
+    assert chosen(bare)["precision"] == "fp16" and rows(bare, "int8")[0]["outcome"] == "no evidence"
     gpu = build(tmp_path, model, "--no-compile", "--ep", "migraphx")
     weights = onnx.load(tmp_path / "out" / "model.onnx").graph.initializer
     assert chosen(gpu)["precision"] == "fp16"
@@ -186,7 +212,7 @@ def test_the_time_limit_ships_the_best_so_far(tmp_path):
     source = save(perceptron(), tmp_path / "m.onnx")
     words = [BUILD / "hone", "build", source, "-o", tmp_path / "out", "--time-limit=1", "-v"]
     with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        next(line for line in process.stderr if b"float: cosine" in line)
+        next(line for line in process.stderr if b"float uses" in line)
         process.send_signal(signal.SIGSTOP)  # so that the time passes on any machine
         time.sleep(1)
         process.send_signal(signal.SIGCONT)

@@ -50,6 +50,7 @@ static hone_status recipe_of(hn_arena *arena, const hn_options *options, const h
                                                            : "false"},
         {"method", plan->percentile ? "percentile" : NULL},
         {"equalization", plan->unequalized ? "false" : NULL},
+        {"short-names", plan->short_names ? "true" : NULL},
         {"op-types", plan->quantizes_tables ? "MatMul,Gemm,Gather" : NULL},
         {"block-size", plan->block_size ? hn_format(arena, "%d", plan->block_size) : NULL}};
     *out = hn_options_copy(arena, options);

@@ -81,6 +81,7 @@ const hn_config_key hn_config_keys[] = {
     {"quant", "symmetric", HN_KEY_SWITCH, "symmetric", .precisions = CALIBRATED},
     {"quant", "activation_symmetric", HN_KEY_SWITCH, "symmetric", CALIBRATED, true},
     {"quant", "bias_correction", HN_KEY_SWITCH, "bias-correction", .precisions = CALIBRATED},
+    {"quant", "short_names", HN_KEY_SWITCH, "short-names", .precisions = CALIBRATED},
     {"quant", "equalization", HN_KEY_SWITCH, "equalization", .precisions = LOWERED & ~HALF},
     {"quant", "reduce_range", HN_KEY_SWITCH, "reduce-range",
      .precisions = SEARCHED | CALIBRATED | DYNAMIC},

@@ -139,6 +139,7 @@ static const hn_option common_options[] = {
     {"op-types", hn_add_names, HN_FIELD(op_types)},
     {"exclude-nodes", hn_add_names, HN_FIELD(exclude_nodes)},
     {"calibration-samples", hn_set_integer, HN_FIELD(calibration_samples), 1, 1000000},
+    {"short-names", hn_set_switch, HN_FIELD(short_names)},
     {"calibration-save", hn_set_string, HN_FIELD(calibration_save)},
     {"calibration-load", hn_add_string, HN_FIELD(calibration_load)},
     {"weight-type", set_integer_type, HN_FIELD(weight_type)},

@@ -72,7 +72,7 @@ typedef struct hn_options {
     int64_t calibration_samples; /* the most; 0 leaves it to the stage */
     const char *calibration_save;
     hn_strings calibration_load;
-    bool no_optimize, no_quant;
+    bool no_optimize, no_quant, short_names;
     hn_build_choices build;
 
     /* Parts of the recipe. Each counts only if it was given, since its default depends on the

@@ -5,6 +5,7 @@
 #include "pipeline/quantize_calibrate.h"
 #include "pipeline/quantize_layers.h"
 #include "pipeline/quantize_recipe.h"
+#include "quant/short_names.h"
 #include "quant/static.h"
 #include "search/decide.h"
 
@@ -138,6 +139,8 @@ hone_status hn_quantize_clean(hn_quantize_job *job, const hn_model *clean, hn_te
     if (job->searches && made.scope.quantized)
         HN_TRY(meet_budget(job->arena, bed, &made, result, err));
     *out = made.model;
+    if (options->short_names)
+        hn_shorten_names(made.model);
     for (size_t i = 0; i < made.scope.entries.count; i++) {
         if (!made.scope.entries.items[i].reason)
             HN_PUSH(job->arena, job->layers, made.scope.entries.items[i].node);

@@ -35,13 +35,11 @@ static const struct {
     const char *name;
     const audience *audience;
 } recipe_flags[] = {
-    {"weight-type", &calibrated}, {"activation-type", &calibrated},
-    {"per-channel", &calibrated}, {"symmetric", &calibrated},
-    {"method", &calibrated},      {"percentile", &calibrated},
-    {"equalization", &integer},   {"bias-correction", &calibrated},
-    {"block-size", &blocked},     {"reduce-range", &any},
-    {"op-types", &any},           {"exclude-nodes", &any},
-    {"calibration-save", &any},   {"calibration-load", &any},
+    {"weight-type", &calibrated}, {"activation-type", &calibrated}, {"per-channel", &calibrated},
+    {"symmetric", &calibrated},   {"method", &calibrated},          {"percentile", &calibrated},
+    {"equalization", &integer},   {"bias-correction", &calibrated}, {"short-names", &calibrated},
+    {"block-size", &blocked},     {"reduce-range", &any},           {"op-types", &any},
+    {"exclude-nodes", &any},      {"calibration-save", &any},       {"calibration-load", &any},
 };
 
 static int bits_of(hn_dtype type)

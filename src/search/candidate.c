@@ -16,6 +16,14 @@ static const char *figures_of(const hn_search_state *s, const hn_candidate *cand
     return isnan(candidate->time) ? "" : hn_format(s->arena, ", %.2fx", 1 / candidate->time);
 }
 
+/* Whoever asks for the smallest model does not give it up for a tenth of a millisecond, unless that
+ * is paid for each token. */
+double hn_allowed_slowdown(const hn_search_state *s, double seconds)
+{
+    const double unnoticed = 1e-4;
+    return s->request->for_size && s->bed->phases.count == 1 ? 1 + unnoticed / seconds : 1;
+}
+
 bool hn_search_goes_on(hn_search_state *s)
 {
     const hn_candidate *best = hn_best(s);

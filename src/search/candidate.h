@@ -58,6 +58,9 @@ static inline bool hn_is_float(const hn_candidate *candidate)
     return candidate->plan.precision == HN_PRECISION_FP32;
 }
 
+/* By what factor a run of the input's that takes `seconds` may grow. */
+double hn_allowed_slowdown(const hn_search_state *s, double seconds);
+
 /* A cancel point, which also reports the progress. False once the time is up. */
 bool hn_search_goes_on(hn_search_state *s);
 

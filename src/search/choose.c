@@ -94,8 +94,7 @@ static hone_status enter_optimized(hn_search_state *s, hone_error *err)
 static bool is_slower_than_input(hn_search_state *s, hn_candidate *candidate)
 {
     double seconds = s->input->latency[HN_MAIN_PHASE];
-    double lead =
-        s->request->for_size && seconds > 0 ? hn_slowdown_for_size(seconds) : HN_LEAD_EXACT;
+    double lead = HN_LEAD_EXACT * (seconds > 0 ? hn_allowed_slowdown(s, seconds) : 1);
     if (!candidate->met_input && !(candidate->time * clear_lead < lead))
         candidate->lags = hn_duel(s, candidate, s->input, lead);
     candidate->met_input = true;

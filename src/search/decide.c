@@ -73,10 +73,3 @@ double hn_share_to_keep(double used)
     double excess = used > 1 ? 1 - 1 / used : 0;
     return excess * excess;
 }
-
-/* Nobody who asks for the smallest model gives it up for less than a call from Python costs. */
-double hn_slowdown_for_size(double seconds)
-{
-    const double unnoticed = 20e-6;
-    return HN_SAME_SPEED + unnoticed / seconds;
-}

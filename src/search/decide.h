@@ -30,9 +30,6 @@ bool hn_keeps_budget(const hn_verdict *verdict, bool margin);
 /* Among candidates whose times lie within this factor, the most accurate wins. */
 #define HN_SAME_SPEED 1.05
 
-/* By what factor a run of `seconds` may grow for the sake of a smaller file. */
-double hn_slowdown_for_size(double seconds);
-
 /* By their shares of the budget. */
 bool hn_is_more_accurate(double used, double other_used);
 

@@ -16,7 +16,7 @@ typedef struct hn_plan {
     bool flipped[HN_CAP_COUNT]; /* on where it is off by default, and off where it is on */
 
     hn_range_choice range;
-    bool percentile, unequalized, quantizes_tables;
+    bool percentile, unequalized, quantizes_tables, short_names;
     int block_size;
     hn_strings kept;         /* in float */
     const hn_mixing *mixing; /* how the budget came to keep some of those, or NULL */

@@ -71,12 +71,21 @@ static bool should_quantize_tables(const hn_search_state *s)
            survey->table_weights * 10 > survey->weights;
 }
 
+/* Other providers may go by the names of nodes. */
+static bool names_weigh(const hn_search_state *s)
+{
+    const uint64_t bytes_a_node = 20000; /* beyond which they are under 1% or so */
+    return s->request->for_size && s->request->on_cpu_provider &&
+           s->plain->bytes < bytes_a_node * s->plain->nodes;
+}
+
 static hn_plan first_plan(hn_search_state *s, hn_precision precision)
 {
     hn_plan plan = s->plain->plan;
     plan.precision = precision;
     plan.range = may_take_full_range(s, precision) ? HN_REDUCED_RANGE : HN_USUAL_RANGE;
     plan.quantizes_tables = precision == HN_PRECISION_INT8 && should_quantize_tables(s);
+    plan.short_names = is_calibrated(precision) && names_weigh(s);
     return plan;
 }
 

@@ -52,9 +52,7 @@ static bool is_confirmed(hn_search_state *s, hn_candidate *winner)
     }
     for (size_t phase = 0; measured->timed && phase < s->bed->phases.count; phase++) {
         const hn_speed *speed = &figures->speeds[phase];
-        double allowed = s->request->for_size
-                             ? hn_slowdown_for_size(measured->stages->speeds[phase].timing.wall.p50)
-                             : 1;
+        double allowed = hn_allowed_slowdown(s, measured->stages->speeds[phase].timing.wall.p50);
         winner->lags |= speed->verdict == HN_SLOWER && speed->speedup.median * allowed < 1;
     }
     if (!winner->lags || hn_search_is_bound(s))

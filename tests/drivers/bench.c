@@ -124,6 +124,7 @@ static hone_status open_samples(job *j, const hn_model *model, hn_samples **out)
                                  .count = (size_t)integer(j, "count"),
                                  .seed = (uint64_t)integer(j, "seed"),
                                  .sizes = &sizes,
+                                 .generate_missing = flag(j, "generate_missing"),
                                  .purpose =
                                      flag(j, "for_timing") ? HN_FOR_TIMING : HN_FOR_COMPARING,
                                  .logger = &j->logger};
