@@ -3,6 +3,7 @@
 Each command of `hone` is a function here, and its flags are keyword arguments.
 """
 
+from ._datum import Pair
 from ._errors import (
     ArgumentError,
     CheckError,
@@ -55,6 +56,7 @@ __all__ = [
     "NoRuntimeError",
     "Node",
     "ONNXModel",
+    "Pair",
     "Result",
     "RunError",
     "RunResult",

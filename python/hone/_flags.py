@@ -1,8 +1,9 @@
 """The keyword arguments of each stage: its command's flags, as `hone COMMAND --help` has them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, SupportsFloat, TypedDict
 
+from ._datum import Pair
 from ._library import StrPath
 from ._samples import InputData
 
@@ -22,6 +23,7 @@ class Sizes(Common, total=False):
 
 class Inputs(Sizes, total=False):
     input_data: InputData
+    generate_missing: bool
     seed: int
     color: str
     layout: str
@@ -47,6 +49,22 @@ class Running(Inputs, Provider, total=False):
 class Timing(TypedDict, total=False):
     warmup: int
     iterations: int
+
+
+class Limits(TypedDict, total=False):
+    max_kl: float
+    max_binary_kl: float
+    max_embedding_error: float
+    max_quantity_error: float
+    max_rank_error: float
+    max_changed: float
+    output_kind: Mapping[str, str]
+    min_cosine: float
+
+
+class Budget(Limits, total=False):
+    measure: Callable[[Pair], SupportsFloat]  # how much worse the candidate is; 0 if as good
+    measure_limit: float  # for its mean over the samples
 
 
 class Rewriting(TypedDict, total=False):
@@ -78,7 +96,6 @@ class Recipe(TypedDict, total=False):
     percentile: float
     calibration_save: StrPath
     calibration_load: Paths
-    min_cosine: float
     max_accuracy_drop: float
     no_optimize: bool
 
@@ -113,7 +130,7 @@ class Optimize(Running, Rewriting, total=False):
     samples: int
 
 
-class Quantize(Running, Recipe, total=False):
+class Quantize(Running, Recipe, Budget, total=False):
     no_verify: bool
     reference_ep: str
     external_data: bool
@@ -123,19 +140,17 @@ class Extract(Common, total=False):
     external_data: bool
 
 
-class Compile(Running, total=False):
+class Compile(Running, Budget, total=False):
     embed: bool
     format: str
     in_process: bool
     no_validate: bool
-    min_cosine: float
     reference_ep: str
     samples: int
 
 
-class Compare(Running, total=False):
+class Compare(Running, Budget, total=False):
     reference_ep: str
-    min_cosine: float
     per_layer: bool
     samples: int
 
@@ -179,13 +194,12 @@ class RunFolder(Runs, total=False):
     each: Mapping[str, Sequence[str | int]]
 
 
-class Report(Running, Timing, total=False):
+class Report(Running, Timing, Budget, total=False):
     batch_size: int | Sequence[int]
-    min_cosine: float
     samples: int
 
 
-class Config(Running, Rewriting, Recipe, total=False):
+class Config(Running, Rewriting, Recipe, Limits, total=False):
     goal: str
     time_limit: int
     no_quant: bool
@@ -195,6 +209,6 @@ class Config(Running, Rewriting, Recipe, total=False):
     no_validate: bool
 
 
-class Build(Config, Timing, total=False):
+class Build(Config, Timing, Budget, total=False):
     in_process: bool
     rebuild: bool

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import logging
+import math
 import os
 import queue
 import shutil
@@ -17,6 +18,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ._datum import read_pair
 from ._errors import ArgumentError
 from ._library import call, create, library
 from ._samples import add_samples
@@ -27,6 +29,7 @@ _LOG = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.c_char_p, ct
 _PROGRESS = ctypes.CFUNCTYPE(
     None, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_size_t, ctypes.c_size_t
 )
+_MEASURE = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p)
 _LEVELS = (logging.DEBUG, logging.INFO, logging.WARNING)
 _ONE_LIST = ("ep", "scale", "mean", "std")  # a list for any other flag repeats it
 _logger = logging.getLogger("hone")
@@ -75,6 +78,26 @@ def _plain(value: object) -> object:
     raise TypeError(f"a config cannot hold a {type(value).__name__}")
 
 
+def _number(value: Any, rule: str) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError) as problem:
+        raise TypeError(f"{rule} one number, not {type(value).__name__}") from problem
+
+
+def _take_measure(given: dict[str, Any]) -> tuple[Any, float]:
+    measure, limit = given.pop("measure", None), given.pop("measure_limit", None)
+    if measure is None:
+        if limit is not None:
+            raise ArgumentError("measure_limit needs a measure, a function of one hone.Pair")
+        return None, 0
+    if not callable(measure):
+        raise TypeError("measure takes a function of one hone.Pair")
+    if limit is None:
+        raise ArgumentError("measure needs a measure_limit, the most that its mean may be")
+    return measure, _number(limit, "measure_limit takes")
+
+
 class Job:
     """The C options for keyword arguments. None leaves an option at its default."""
 
@@ -84,6 +107,7 @@ class Job:
         self._progress = given.pop("progress", None)
         if self._progress is not None and not callable(self._progress):
             raise TypeError("progress takes a function of (task, done, total)")
+        self._measure, self._limit = _take_measure(given)
         if isinstance(given.get("config"), Mapping):
             given["config"] = self._write_config(given["config"])
         in_memory = not isinstance(given.get("input_data", ""), str | os.PathLike)
@@ -106,11 +130,12 @@ class Job:
         return path
 
     def run(self, work: Callable[[], T]) -> T:
-        """Does the work on a thread of its own, and relays its messages on this one.
+        """Does the work on a thread of its own, and calls the user's functions on this one.
 
         Only a thread that runs Python can take Ctrl-C, and an exception cannot pass through C.
         """
         events: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
+        losses: queue.SimpleQueue[float] = queue.SimpleQueue()
         outcome: Future[T] = Future()
         stop = ctypes.c_ubyte()
 
@@ -121,12 +146,23 @@ class Job:
         def progress(_: object, task: bytes, done: int, total: int) -> None:
             events.put(partial(self._progress, _printable(task), done, total))
 
+        def judge(sample: int, pair: int) -> None:
+            losses.put(_number(self._measure(read_pair(sample, pair)), "a measure must return"))
+
+        def measure(_: object, sample: int, pair: int) -> float:
+            if stop.value:
+                return math.nan
+            events.put(partial(judge, sample, pair))
+            return losses.get()  # the pair lasts while this waits
+
         def worker() -> None:
             # The callbacks and the flag are held here, as this thread may outlive the call.
             callbacks = _LOG(log), _PROGRESS(progress) if self._progress else None
+            measuring = None if self._measure is None else _MEASURE(measure)
             try:
                 call("options_set_log", self.options, callbacks[0], None)
                 call("options_set_progress", self.options, callbacks[1], None)
+                call("options_set_measure", self.options, measuring, None, self._limit)
                 flag = ctypes.byref(stop)
                 call("options_set_cancel", self.options, library.hone_cancel_on_flag, flag)
                 outcome.set_result(work())
@@ -147,5 +183,6 @@ class Job:
                 event()
         finally:
             stop.value = 1
+            losses.put(math.nan)  # the worker may be waiting for one
             if thread.is_alive():
                 thread.join()

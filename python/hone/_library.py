@@ -5,7 +5,7 @@ import os
 import threading
 import weakref
 from collections.abc import Iterable, Sequence
-from ctypes import byref, c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from ctypes import byref, c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 from typing import Any
 
 from _hone_native import native_file
@@ -23,6 +23,7 @@ _TYPES: dict[str, Any] = {
     "!": c_int,
     "-": None,
     "b": c_bool,
+    "d": c_double,
     "i": c_int,
     "l": c_int64,
     "p": c_void_p,
@@ -103,7 +104,9 @@ SIGNATURES = {
     "options_set": "!ppp",
     "options_set_cancel": "-ppp",
     "options_set_log": "-ppp",
+    "options_set_measure": "!pppd",
     "options_set_progress": "-ppp",
+    "pair_datum": "ppizp",
     "perf": "!pppp",
     "qlinear_to_qdq": "!p",
     "quantize": "!ppp",

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import ctypes
 import json
-import math
 from collections.abc import Iterator, Mapping
-from ctypes import POINTER, byref, c_char_p, c_int, c_int64, c_size_t
+from ctypes import byref, c_char_p
 from enum import IntEnum
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from ._datum import read_named
 from ._errors import ArgumentError
-from ._library import Handle, call, decode
+from ._library import Handle, call
 from ._model import ONNXModel
-from ._tensors import STRING, Array, view
 
 
 class Format(IntEnum):
@@ -86,41 +82,10 @@ class BuildResult(Result):
         self.final_onnx_path = folder / "model.onnx"
 
 
-def _tensor(datum: int) -> Array:
-    code, rank, dims, size = c_int(), c_size_t(), POINTER(c_int64)(), c_size_t()
-    data = call("datum_tensor", datum, *map(byref, (code, rank, dims, size)))
-    shape = dims[: rank.value] if dims else []
-    if code.value != STRING:
-        return view(None, code.value, shape, data, size.value).copy()
-    items = []
-    for index in range(math.prod(shape)):
-        start = call("datum_string", datum, index, byref(size))
-        items.append(decode(ctypes.string_at(start, size.value)) if start else "")
-    return np.array(items, object).reshape(shape)
-
-
-def _value(datum: int) -> Any:
-    none, tensor, sequence = 0, 1, 2
-    kind = call("datum_kind_of", datum)
-    if kind in (none, tensor):
-        return _tensor(datum) if kind == tensor else None
-    items = [_value(d) for d in takewhile(bool, (call("datum_item", datum, i) for i in count()))]
-    return items if kind == sequence else dict(zip(*(i.tolist() for i in items), strict=True))
-
-
-def _outputs(result: Handle, sample: int) -> dict[str, Any]:
-    outputs, name = {}, c_char_p()
-    for index in count():
-        datum = call("result_output", result, sample, index, byref(name))
-        if not datum:
-            break
-        outputs[decode(name.value or b"")] = _value(datum)
-    return outputs
-
-
 class RunResult(Result):
     """Of run. `outputs` has a dict for each sample, of arrays, lists and dicts by name."""
 
     def __init__(self, result: Handle) -> None:
         super().__init__(result)
-        self.outputs = list(takewhile(bool, (_outputs(result, sample) for sample in count())))
+        each = (read_named("result_output", result, sample) for sample in count())
+        self.outputs = list(takewhile(bool, each))

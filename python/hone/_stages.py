@@ -262,8 +262,9 @@ def report(
     **options: Unpack[flags.Report],
 ) -> Result:
     """Makes one page of charts, which is the result's `html` and goes to `output`."""
-    if reference is None and options.get("min_cosine") is not None:
-        raise ArgumentError("min_cosine needs a reference to compare with")
+    for name, value in options.items():
+        if reference is None and name in flags.Budget.__optional_keys__ and value is not None:
+            raise ArgumentError(f"{name} needs a reference to compare with")
     stage = _Stage(flags.Report, options, model, reference, output=output)
     return stage.ask("report", output=output, form=Format.HTML)
 
@@ -272,7 +273,7 @@ def generate_build_config(
     onnx_path: Source | None = None, **options: Unpack[flags.Config]
 ) -> dict[str, Any]:
     """The config that `hone config` writes, to edit and to give to a build. It runs nothing."""
-    for name in ("ort_lib", "timeout"):
+    for name in ("ort_lib", "timeout", "measure", "measure_limit"):
         if options.get(name) is not None:
             raise ArgumentError(f"a config does not hold {name}; give it to the build")
     if not isinstance(options.get("input_data"), str | os.PathLike | None):
@@ -283,6 +284,7 @@ def generate_build_config(
 def build(model: Source, output_dir: StrPath, **options: Unpack[flags.Build]) -> BuildResult:
     """Finds the fastest model within the budget, and writes it and its records to a folder.
 
+    Without `input_data` nothing is quantized unless `precision` says so.
     CheckError says that a stated precision missed its budget, or compiling changed the answers.
     """
     stage = _Stage(flags.Build, options, model)

@@ -16,6 +16,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import cloudpickle
 from dask.delayed import Delayed
 from distributed import Client, Future
 
@@ -35,7 +36,7 @@ __all__ = ["build", "quantize"]
 _PATHS = (*_stages.READERS, *_stages.WRITERS)
 # These concern the merged model, and not what a shard gathers.
 _OF_THE_WHOLE = ("input_data", "labels", "samples", "calibration_save", "progress")
-_BUDGETS = ("min_cosine", "max_accuracy_drop")
+_BUDGETS = (*flags.Budget.__optional_keys__, "max_accuracy_drop")
 _CHILD = """
 import pickle, sys
 sys.path[:] = pickle.load(sys.stdin.buffer)
@@ -118,7 +119,8 @@ def build(
         own = shared | _for_workers(overrides.get(name, {}))
         _stages.check_keywords(own, flags.Build)
         folder = Path(output_dir, name).absolute()
-        requests[name] = pickle.dumps(partial(_stages.build, _anchored(model), folder, **own))
+        # Plain pickle cannot send a measure that is a lambda, or that a script defines.
+        requests[name] = cloudpickle.dumps(partial(_stages.build, _anchored(model), folder, **own))
     futures = {name: _submit(client, _in_own_process, work) for name, work in requests.items()}
     results: dict[str, BuildResult | Exception] = {}
     for name, future in futures.items():

@@ -308,6 +308,7 @@ def test_the_environments_runtime_is_used(tmp_path):
 def test_signatures_match_the_headers():
     headers = "".join(path.read_text() for path in (ROOT / "include" / "hone").iterdir())
     codes = {"hone_status": "!", "void": "-", "bool": "b", "int64_t": "l", "size_t": "z"}
+    codes["double"] = "d"
     found = re.findall(r"^HONE_API ([^(]*?)hone_(\w+)\(([^)]*)\)", headers, re.MULTILINE)
     declared = {}
     for returned, name, parameters in found:
@@ -343,4 +344,5 @@ def test_keywords_match_the_flags(command):
     text = support.hone(command, "--help").stdout
     listed = re.findall(r"^ {2,6}(?:-\w, )?--(?:\[no-\])?([a-z]+(?:-[a-z]+)*)", text, re.MULTILINE)
     keywords = {key for kind in KEYWORDS[command] for key in kind.__optional_keys__}
-    assert keywords - {"progress"} == {flag.replace("-", "_") for flag in listed} - OTHERWISE
+    keywords -= {"progress", "measure", "measure_limit"}  # a command takes no function
+    assert keywords == {flag.replace("-", "_") for flag in listed} - OTHERWISE
