@@ -80,3 +80,21 @@ def test_mistakes(client, tmp_path):
         hone.dask.build(client, ["a/model.onnx", "b/model.onnx"], tmp_path)
     with pytest.raises(hone.ArgumentError, match="cannot be the name"):
         hone.dask.build(client, {"../up": classifier()}, tmp_path)
+
+
+def test_a_measure_goes_to_the_workers_for_a_build(client, tmp_path):
+    overrides = {"strict": {"measure": lambda _: 1}, "faulty": {"measure": lambda _: 1 / 0}}
+    models = dict.fromkeys(["loose", *overrides], classifier())
+    options = {"precision": "int8", "input_data": images(4), "iterations": 6, "threads": 1}
+    options |= {"measure": lambda _: 0, "measure_limit": 0.5}
+    results = hone.dask.build(client, models, tmp_path, overrides=overrides, **options)
+    assert results["loose"].passed and isinstance(results["strict"], hone.CheckError)
+    assert isinstance(results["faulty"], ZeroDivisionError)
+
+
+def test_the_budget_of_sharded_calibration_stays_here(client):
+    judged = []
+    budget = {"measure": lambda pair: judged.append(pair.sample) or 0, "measure_limit": 0}
+    budget |= {"max_kl": 100, "output_kind": {"scores": "classes"}}
+    assert hone.dask.quantize(client, classifier(), [images(4)], input_data=images(2), **budget)
+    assert judged
