@@ -15,8 +15,7 @@ HONE_API hone_status hone_diff(const hone_model *model, const hone_model *other,
 
 /* Describes and measures `model`, against `reference` unless that is NULL. As HONE_FORMAT_HTML the
  * result is one self-contained page. A part that cannot be measured says why. The result has passed
- * unless there is a reference and the outputs are not shown to be within "min-cosine" of its own.
- */
+ * unless there is a reference and the outputs are not shown to be within the budget. */
 HONE_API hone_status hone_report(const hone_model *model, const hone_model *reference,
                                  const hone_options *options, hone_result **result,
                                  hone_error *err);
