@@ -36,16 +36,28 @@ static void put_figures(json_t *object, const hn_model *model, const hn_standing
         hn_put_int(object, "gpu_memory_bytes", (int64_t)standing->device_memory);
 }
 
+static void put_phase(const hn_perf_job *j, const hn_perf_row *r)
+{
+    const char *phase = r->feed < j->batch_count ? "generation" : "prompt";
+    hn_put_string(r->document, "phase", j->decoder ? phase : NULL);
+    if (!j->decoder)
+        return;
+    const hn_record *inputs = &j->inputs[r->feed];
+    hn_put_int(r->document, "tokens", hn_decoder_token_count(j->decoder, inputs));
+    hn_put_int(r->document, "cached_tokens", hn_decoder_cache_length(j->decoder, inputs));
+}
+
 static void put_row(const hn_perf_job *j, const hn_perf_row *r)
 {
     json_t *object = r->document;
-    const hn_record *inputs = &j->inputs[r->batch];
+    const hn_record *inputs = &j->inputs[r->feed];
     int64_t batch_size = hn_batch_size_of(j->fed, inputs);
     hn_put_setup(object, r->setup);
     hn_put_string(object, "bind", r->setup->session.bind_on_device ? "device" : "cpu");
     hn_put_shared(object, "batch_size", NULL);
     if (batch_size)
         hn_put_int(object, "batch_size", batch_size);
+    put_phase(j, r);
     hn_put_inputs(object, inputs);
     if (r->problem) {
         hn_put_string(object, "error", r->problem);
@@ -54,6 +66,7 @@ static void put_row(const hn_perf_job *j, const hn_perf_row *r)
     const hn_standing *own = &r->standings[HN_PERF_MODEL],
                       *reference = &r->standings[HN_PERF_REFERENCE];
     hn_put_int(object, "threads", own->threads);
+    hn_put_bool(object, "busy", own->timing.was_busy);
     put_figures(hn_put_object(object, "model"), j->models[HN_PERF_MODEL], own, batch_size);
     if (j->models[HN_PERF_REFERENCE]) {
         put_figures(hn_put_object(object, "reference"), j->models[HN_PERF_REFERENCE], reference,
@@ -78,12 +91,24 @@ static const hn_perf_row *leading_row(const hn_perf_job *j)
 
 static void repeat_at_top(json_t *result, const hn_perf_row *r)
 {
-    static const char *const keys[] = {
-        "provider",  "runtime_version", "threads",     "inputs",    "model",
-        "reference", "speedup",         "traced_runs", "operators", "nodes"};
+    static const char *const keys[] = {"provider",  "runtime_version", "threads",     "phase",
+                                       "tokens",    "cached_tokens",   "inputs",      "model",
+                                       "reference", "speedup",         "traced_runs", "operators",
+                                       "nodes"};
     for (size_t i = 0; i < HN_COUNT(keys); i++)
         if (hn_get(r->document, keys[i]))
             hn_put_shared(result, keys[i], hn_get(r->document, keys[i]));
+}
+
+static void put_conditions(const hn_perf_job *j, json_t *result)
+{
+    bool busy = false;
+    for (const hn_perf_row *r = j->rows; r < j->rows + j->row_count; r++)
+        busy |= hn_get_bool(r->document, "busy");
+    hn_put_strings(result, "guessed", hn_samples_guessed(j->samples));
+    hn_put_generated(result, j->samples);
+    hn_put_string(result, "clock", "wall");
+    hn_put_bool(result, "busy", busy);
 }
 
 /* Tracing */
@@ -109,6 +134,8 @@ static const char *title_of(const hn_perf_job *j, const hn_perf_row *r, size_t w
                    hn_path_name(j->models[which]->path));
     if (*r->setup->label)
         hn_text_printf(&title, ", %s", r->setup->label);
+    if (j->feed_count > j->batch_count)
+        hn_text_printf(&title, ", %s", hn_get_string(r->document, "phase"));
     if (j->batch_count > 1)
         hn_text_printf(&title, ", batch %lld", (long long)hn_get_int(r->document, "batch_size"));
     return hn_text_string(&title);
@@ -125,7 +152,7 @@ static hone_status trace_model(hn_perf_job *j, const hn_perf_row *r, size_t whic
     HN_TRY(hn_op_trace_prepare(scratch, &options, err));
     HN_TRY(hn_open_as_saved(scratch, r->setup->runtime, j->models[which], options, &session, err));
     HN_TRY(
-        hn_op_trace_take(scratch, session, &j->inputs[r->batch], TRACE_WARMUP, runs, &trace, err));
+        hn_op_trace_take(scratch, session, &j->inputs[r->feed], TRACE_WARMUP, runs, &trace, err));
     json_t *figures = hn_get(r->document, which == HN_PERF_MODEL ? "model" : "reference");
     hn_put_real(figures, "gpu_ms", trace.device_time * 1000);
     if (!wants_op_trace(j, r))
@@ -214,21 +241,13 @@ static hone_status prepare(hn_perf_job *j, hone_error *err)
         HN_TRY(hn_timeline_open(j->arena, wanted->trace, &j->timeline, err));
     for (size_t i = 0; i < j->model_count; i++)
         hn_setups_rehearse(j->arena, &j->options, j->models[i], j->setups);
-
-    j->row_count = j->setups.count * j->batch_count;
-    j->rows = HN_ARRAY(j->arena, hn_perf_row, j->row_count);
-    for (size_t i = 0; i < j->row_count; i++) {
-        const hn_setup *setup = &j->setups.items[i / j->batch_count];
-        j->rows[i] = (hn_perf_row){setup, i % j->batch_count, setup->problem,
-                                   .status = HONE_ERROR_NO_RUNTIME};
-    }
     return HONE_OK;
 }
 
 static hone_status measure(hn_perf_job *j, json_t *result, hone_error *err)
 {
     HN_TRY(prepare(j, err));
-    hn_perf_time_rows(j);
+    HN_TRY(hn_perf_time_rows(j, err));
     const hn_perf_row *leader = leading_row(j);
     if (!leader)
         return hn_fail(err, j->rows->status, "%s", j->rows->problem);
@@ -244,6 +263,9 @@ static hone_status measure(hn_perf_job *j, json_t *result, hone_error *err)
     hn_watch_finish(&j->watch, result);
     HN_TRY(trace_rows(j, err));
     repeat_at_top(result, leader);
+    if (leader->feed + j->batch_count < j->feed_count && !leader[j->batch_count].problem)
+        repeat_at_top(hn_put_object(result, "prompt"), &leader[j->batch_count]);
+    put_conditions(j, result);
     hn_put_int(result, "peak_memory_bytes", (int64_t)peak_memory);
     hn_put_shared(result, "rows", rows);
     if (hn_wants_levels(&j->options.measure))

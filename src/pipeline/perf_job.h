@@ -8,10 +8,10 @@
 
 enum { HN_PERF_MODEL, HN_PERF_REFERENCE };
 
-/* One setup at one batch size. */
+/* One setup in one phase at one batch size. */
 typedef struct hn_perf_row {
     const hn_setup *setup;
-    size_t batch; /* an index */
+    size_t feed; /* an index of the job's inputs */
     const char *problem;
     hone_status status;              /* if there is a problem */
     hn_standing standings[2];        /* of the model and the reference */
@@ -28,18 +28,19 @@ typedef struct hn_perf_job {
     const hn_model *fed; /* the one that the inputs are made for */
     hn_samples *samples;
     bool samples_settled;
-    hn_record *inputs; /* for each batch size */
-    size_t batch_count;
+    const hn_decoder *decoder; /* NULL if the samples are timed as they are */
+    hn_record *inputs;         /* for each phase and batch size, the latter changing faster */
+    size_t batch_count, feed_count;
     hn_setups setups;
     hn_perf_row *rows;
     size_t row_count;
     hn_timeline timeline;
 } hn_perf_job;
 
-/* Sets `fed`, `samples`, and the `inputs` of each batch size. */
+/* Sets `fed`, `samples`, `decoder` and the `inputs`. */
 hone_status hn_perf_make_inputs(hn_perf_job *j, hone_error *err);
 
-/* Gives each row its standings, or else a problem. */
-void hn_perf_time_rows(hn_perf_job *j);
+/* Makes the rows, each with its standings or else a problem. */
+hone_status hn_perf_time_rows(hn_perf_job *j, hone_error *err);
 
 #endif

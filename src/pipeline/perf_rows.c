@@ -36,11 +36,17 @@ static const hn_model *choose_fed(const hn_perf_job *j)
 static hone_status make_inputs(hn_perf_job *j, hone_error *err)
 {
     hn_batch_sizes sizes = j->options.measure.batch_sizes;
-    HN_TRY(hn_samples_get(j->samples, 0, j->arena, j->inputs, err));
-    hn_record first = j->inputs[0];
-    for (size_t i = 0; i < sizes.count; i++)
-        HN_TRY(hn_batch_make(j->arena, j->fed, j->samples, &first, sizes.items[i], &j->inputs[i],
-                             err));
+    hn_phases phases = {.count = 1};
+    HN_TRY(j->decoder ? hn_samples_phases(j->samples, j->arena, &phases, err)
+                      : hn_samples_get(j->samples, 0, j->arena, phases.inputs, err));
+    j->feed_count = phases.count * j->batch_count;
+    for (size_t i = 0; i < j->feed_count; i++) {
+        const hn_record *first = &phases.inputs[i / j->batch_count];
+        j->inputs[i] = *first;
+        if (sizes.count)
+            HN_TRY(hn_batch_make(j->arena, j->fed, j->samples, first, sizes.items[i % sizes.count],
+                                 &j->inputs[i], err));
+    }
     return HONE_OK;
 }
 
@@ -49,9 +55,10 @@ hone_status hn_perf_make_inputs(hn_perf_job *j, hone_error *err)
     size_t asked = j->options.measure.batch_sizes.count;
     j->fed = choose_fed(j);
     j->batch_count = asked ? asked : 1;
-    j->inputs = HN_ARRAY(j->arena, hn_record, j->batch_count);
+    j->inputs = HN_ARRAY(j->arena, hn_record, HN_MOST_PHASES * j->batch_count);
     HN_TRY(hn_bench_timing_samples(&(hn_bench){j->arena, &j->options, NULL}, j->fed, &j->samples,
                                    err));
+    j->decoder = hn_samples_decoder(j->samples);
     return make_inputs(j, err);
 }
 
@@ -99,7 +106,7 @@ static hone_status run_field(field *f, hn_standing *standings, hone_error *err)
     hn_contest contest = {.count = count,
                           .open = open_entrant,
                           .user = f,
-                          .inputs = &j->inputs[f->rows.items[0]->batch],
+                          .inputs = &j->inputs[f->rows.items[0]->feed],
                           .timing = {.warmup = (int)j->options.warmup,
                                      .iterations = (int)j->options.iterations,
                                      .budget = seconds > 0 ? seconds : fmax(2, (double)count),
@@ -128,15 +135,15 @@ static void blame(field *f, const hn_standing *standings, hone_status status, ho
         why->message);
 }
 
-/* `first` and every `batch_count`th row after it, `count` in all. */
+/* `first` and every `feed_count`th row after it, `count` in all. */
 static void time_together(hn_perf_job *j, hn_perf_row *first, size_t count)
 {
     hn_standing *standings = HN_ARRAY(j->arena, hn_standing, count * j->model_count);
     for (;;) {
         field f = {.job = j};
         for (size_t i = 0; i < count; i++)
-            if (!first[i * j->batch_count].problem)
-                HN_PUSH(j->arena, f.rows, &first[i * j->batch_count]);
+            if (!first[i * j->feed_count].problem)
+                HN_PUSH(j->arena, f.rows, &first[i * j->feed_count]);
         if (!f.rows.count)
             return;
         hone_error why;
@@ -182,8 +189,15 @@ static void break_in_runtimes(const hn_perf_job *j)
     hn_model_free(model);
 }
 
-void hn_perf_time_rows(hn_perf_job *j)
+static void time_rows(hn_perf_job *j)
 {
+    j->row_count = j->setups.count * j->feed_count;
+    j->rows = HN_ARRAY(j->arena, hn_perf_row, j->row_count);
+    for (size_t i = 0; i < j->row_count; i++) {
+        const hn_setup *setup = &j->setups.items[i / j->feed_count];
+        j->rows[i] = (hn_perf_row){setup, i % j->feed_count, setup->problem,
+                                   .status = HONE_ERROR_NO_RUNTIME};
+    }
     if (j->row_count * j->model_count > 1)
         break_in_runtimes(j);
     size_t together = j->setups.count > 1 && all_fit_in_memory(j) ? j->setups.count : 1;
@@ -199,4 +213,25 @@ void hn_perf_time_rows(hn_perf_job *j)
         time_together(j, &j->rows[i], together);
     }
     hn_watch_end(&j->watch);
+}
+
+static bool every_phase_ran(const hn_perf_job *j)
+{
+    bool ran[HN_MOST_PHASES] = {[HN_PROMPT_PHASE] = j->feed_count == j->batch_count};
+    for (const hn_perf_row *r = j->rows; r < j->rows + j->row_count; r++)
+        ran[r->feed / j->batch_count] |= !r->problem;
+    return ran[HN_MAIN_PHASE] && ran[HN_PROMPT_PHASE];
+}
+
+hone_status hn_perf_time_rows(hn_perf_job *j, hone_error *err)
+{
+    time_rows(j);
+    if (!j->decoder || every_phase_ran(j))
+        return HONE_OK;
+    /* What only looks like a decoder is timed on its sample as that is. */
+    j->decoder = NULL;
+    j->samples_settled = false;
+    HN_TRY(make_inputs(j, err));
+    time_rows(j);
+    return HONE_OK;
 }

@@ -1,9 +1,20 @@
 /* One line for each row of a timing and each model in it, and with op-tracing one more for each
  * operator and each node. */
 #include "report/csv.h"
+#include "report/parts.h"
 #include "report/views.h"
 
-typedef enum source { ROW, FIGURES, LATENCY, CPU, SPEEDUP, OVER_FIRST, TRACED, SOURCES } source;
+typedef enum source {
+    ROW,
+    FIGURES,
+    LATENCY,
+    CPU,
+    SPEEDUP,
+    OVER_FIRST,
+    TRACED,
+    RESULT,
+    SOURCES
+} source;
 
 typedef struct column {
     source source;
@@ -60,6 +71,10 @@ static const column columns[] = {
     {TRACED, "op_provider", "provider"},
     {TRACED, .title = "time_ms"},
     {TRACED, .title = "share"},
+    {ROW, .title = "busy"},
+    {RESULT, .title = "guessed"},
+    {RESULT, .title = "generated"},
+    {ROW, .title = "phase"},
 };
 
 static void add_line(hn_csv *csv, const char *kind, const char *role, const json_t *const *sources)
@@ -68,8 +83,13 @@ static void add_line(hn_csv *csv, const char *kind, const char *role, const json
     hn_csv_text(csv, role);
     for (const column *c = columns; c < columns + HN_COUNT(columns); c++) {
         const char *key = c->key ? c->key : c->title;
-        if (json_is_string(hn_get(sources[c->source], key)))
-            hn_csv_text(csv, hn_get_string(sources[c->source], key));
+        const json_t *value = hn_get(sources[c->source], key);
+        if (json_is_string(value))
+            hn_csv_text(csv, json_string_value(value));
+        else if (json_is_array(value))
+            hn_csv_text(csv, hn_show_list(csv->out, value));
+        else if (json_is_boolean(value))
+            hn_csv_text(csv, json_is_true(value) ? "true" : "false");
         else
             hn_csv_number(csv, hn_get_real(sources[c->source], key));
     }
@@ -84,13 +104,13 @@ static void add_traced(hn_csv *csv, const char *kind, const char *role, const js
                  (const json_t *[SOURCES]){[ROW] = row, [TRACED] = json_array_get(entries, i)});
 }
 
-static void add_model(hn_csv *csv, const json_t *row, const char *role)
+static void add_model(hn_csv *csv, const json_t *result, const json_t *row, const char *role)
 {
     const json_t *figures = hn_get(row, role), *own = hn_streq(role, "model") ? row : figures;
     add_line(csv, "timing", role,
              (const json_t *[SOURCES]){row, figures, hn_get(figures, "latency_ms"),
                                        hn_get(figures, "cpu_ms"), hn_get(own, "speedup"),
-                                       hn_get(own, "over_first")});
+                                       hn_get(own, "over_first"), [RESULT] = result});
     add_traced(csv, "operator", role, row, hn_get(own, "operators"));
     add_traced(csv, "node", role, row, hn_get(own, "nodes"));
 }
@@ -106,8 +126,8 @@ void hn_view_perf_csv(hn_text *out, const json_t *result)
     const json_t *rows = hn_get(result, "rows");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        add_model(&csv, row, "model");
+        add_model(&csv, result, row, "model");
         if (hn_get(row, "reference"))
-            add_model(&csv, row, "reference");
+            add_model(&csv, result, row, "reference");
     }
 }

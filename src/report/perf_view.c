@@ -136,6 +136,9 @@ static bool varies(const json_t *rows, const char *key)
 static const char *label_of(const hn_text *out, const json_t *rows, const json_t *row)
 {
     const char *label = hn_get_string(row, "label");
+    if (varies(rows, "phase"))
+        label =
+            hn_format(out->arena, "%s%s%s", label, *label ? ", " : "", hn_get_string(row, "phase"));
     if (!varies(rows, "batch_size"))
         return label;
     return hn_format(out->arena, "%s%sbatch %lld", label, *label ? ", " : "",
@@ -375,6 +378,17 @@ static const char *show_each(const hn_text *out, const json_t *rows, const char 
     return hn_text_string(&list);
 }
 
+static void print_phases(hn_text *out, const json_t *result)
+{
+    const json_t *prompt = hn_get(result, "prompt");
+    if (hn_streq(hn_get_string(result, "phase"), "generation"))
+        hn_print_field(out, "Generation", "one token after %s in the cache",
+                       hn_show_count(out, hn_get_int(result, "cached_tokens")));
+    if (prompt)
+        hn_print_field(out, "Prompt", "%s on an empty cache",
+                       hn_show_plural(out, hn_get_int(prompt, "tokens"), "token"));
+}
+
 static void print_conditions(hn_text *out, const json_t *result, const json_t *rows)
 {
     const json_t *model = hn_get(result, "model"), *reference = hn_get(result, "reference");
@@ -384,11 +398,16 @@ static void print_conditions(hn_text *out, const json_t *result, const json_t *r
     json_t *shown = hn_document_new(out->arena);
     hn_put_string(shown, "runtime_version", show_each(out, rows, "runtime_version"));
     hn_put_string(shown, "provider", show_each(out, rows, "provider"));
-    hn_put_shared(shown, "threads", hn_get(result, "threads"));
-    hn_put_shared(shown, "inputs", hn_get(result, "inputs"));
+    static const char *const keys[] = {"threads", "inputs", "guessed", "clock", "busy"};
+    for (size_t i = 0; i < HN_COUNT(keys); i++)
+        hn_put_shared(shown, keys[i], hn_get(result, keys[i]));
     hn_print_timed_on(out, shown);
     if (hn_streq(hn_get_string(json_array_get(rows, 0), "bind"), "device"))
         hn_print_field(out, "", "bound on the device");
+    if (json_array_size(hn_get(result, "generated")))
+        hn_print_field(out, "Generated", "%s, which the samples lack",
+                       hn_show_list(out, hn_get(result, "generated")));
+    print_phases(out, result);
 
     int64_t fewest = INT64_MAX, most = 0, loads = hn_get_int(model, "loads");
     HN_EACH_JSON (row, rows) {
