@@ -101,7 +101,8 @@ static const char *first_wrong_output(hn_arena *arena, const json_t *expected)
 
 static void put_run(hn_arena *arena, json_t *rows, const hn_run_trial *trial, const json_t *result)
 {
-    static const char *const conditions[] = {"provider", "runtime_version", "bind", "iterations"};
+    static const char *const conditions[] = {"provider",   "runtime_version",  "bind",
+                                             "iterations", "generated_inputs", "generated"};
     const json_t *expected = hn_get(result, "expected");
     json_t *row = put_row(rows, trial, first_wrong_output(arena, expected));
     for (size_t i = 0; i < HN_COUNT(conditions); i++)
@@ -110,10 +111,13 @@ static void put_run(hn_arena *arena, json_t *rows, const hn_run_trial *trial, co
     hn_put_int(row, "checked_outputs", (int64_t)json_array_size(expected));
 }
 
-/* One timing may cover several providers, runtimes, levels and batch sizes. */
+/* One timing may cover several providers, runtimes, levels, phases and batch sizes. */
 static void put_timings(json_t *rows, const hn_run_trial *trial, const json_t *result)
 {
-    static const char *const conditions[] = {"provider", "runtime_version", "level", "batch_size"};
+    static const char *const conditions[] = {"provider", "runtime_version", "level", "phase",
+                                             "batch_size"};
+    static const char *const overall[] = {"guessed", "generated_inputs", "generated", "clock",
+                                          "peak_memory_bytes"};
     const json_t *all = hn_get(result, "rows");
     for (size_t i = 0; i < (all ? json_array_size(all) : 1); i++) {
         const json_t *timing = all ? json_array_get(all, i) : result;
@@ -129,7 +133,9 @@ static void put_timings(json_t *rows, const hn_run_trial *trial, const json_t *r
         hn_put_shared(row, "threads", hn_get(timing, "threads"));
         hn_put_shared(row, "inputs", hn_get(timing, "inputs"));
         hn_put_shared(row, "timing", hn_get(timing, "model"));
-        hn_put_shared(row, "peak_memory_bytes", hn_get(result, "peak_memory_bytes"));
+        hn_put_shared(row, "busy", hn_get(timing, "busy"));
+        for (size_t k = 0; k < HN_COUNT(overall); k++)
+            hn_put_shared(row, overall[k], hn_get(result, overall[k]));
     }
 }
 

@@ -18,7 +18,7 @@ static const char *show_settings(const hn_text *out, const json_t *row, bool nam
                                                  : hn_format(out->arena, "%lld",
                                                              (long long)json_integer_value(value));
         bool is_plain = hn_streq(name, "device") || hn_streq(name, "ep") ||
-                        hn_streq(name, "provider") ||
+                        hn_streq(name, "provider") || hn_streq(name, "phase") ||
                         (hn_streq(name, "color") && !hn_streq(word, "default"));
         hn_text_printf(&text, "%s%s%s", text.size ? " " : "",
                        named || !is_plain ? hn_format(out->arena, "%s=", name) : "", word);
@@ -65,6 +65,20 @@ static void print_row(hn_text *out, const char *verdict, const char *title, size
                      words);
 }
 
+static void print_remarks(hn_text *out, const json_t *row, size_t width)
+{
+    const json_t *generated = hn_get(row, "generated");
+    if (json_array_size(generated))
+        print_row(out, "      ", "", width,
+                  hn_format(out->arena, "with %s generated", hn_show_list(out, generated)));
+    bool guessed = hn_get(row, "timing") && json_array_size(hn_get(row, "guessed"));
+    bool busy = hn_get_bool(row, "busy");
+    if (guessed || busy)
+        print_row(out, "      ", "", width,
+                  hn_format(out->arena, "%s%s%s", guessed ? "at a guessed shape" : "",
+                            guessed && busy ? ", " : "", busy ? "on a busy machine" : ""));
+}
+
 void hn_view_folder(hn_text *out, const json_t *result)
 {
     const json_t *rows = hn_get(result, "rows");
@@ -81,6 +95,7 @@ void hn_view_folder(hn_text *out, const json_t *result)
         const json_t *row = json_array_get(rows, i);
         print_row(out, hn_get_bool(row, "passed") ? "PASSED" : "FAILED", show_title(out, row),
                   width, show_outcome(out, row));
+        print_remarks(out, row, width);
     }
     int64_t failed = hn_get_int(result, "failed");
     hn_print_gap(out);
@@ -105,6 +120,7 @@ static const column common_columns[] = {
 static const column run_columns[] = {
     {"samples", .path = {"samples"}},
     {"checked_outputs", .path = {"checked_outputs"}},
+    {"generated", {"generated"}, true},
     {0},
 };
 
@@ -129,6 +145,10 @@ static const column timed_columns[] = {
     {"cpu_ms", .path = {"timing", "cpu_ms", "mean"}},
     {"runs_per_second", .path = {"timing", "runs_per_second"}},
     {"peak_memory_bytes", .path = {"peak_memory_bytes"}},
+    {"busy", {"busy"}, true},
+    {"guessed", {"guessed"}, true},
+    {"generated", {"generated"}, true},
+    {"phase", {"phase"}, true},
     {0},
 };
 
@@ -140,7 +160,12 @@ static void add_cells(hn_csv *csv, const column *columns, const json_t *row)
         size_t last = 0;
         while (last + 1 < HN_COUNT(c->path) && c->path[last + 1])
             parent = hn_get(parent, c->path[last++]);
-        if (!row || c->is_text)
+        const json_t *value = hn_get(parent, c->path[last]);
+        if (json_is_array(value))
+            hn_csv_text(csv, hn_show_list(csv->out, value));
+        else if (json_is_boolean(value))
+            hn_csv_text(csv, json_is_true(value) ? "true" : "false");
+        else if (!row || c->is_text)
             hn_csv_text(csv, row ? hn_get_string(parent, c->path[last]) : c->title);
         else
             hn_csv_number(csv, hn_get_real(parent, c->path[last]));
