@@ -111,8 +111,19 @@ static hone_status time_models(const reporter *r, hn_options *options, hone_erro
     if (r->request->seconds > 0)
         time_briefly(options, r->request->seconds / 4);
     HN_TRY(run_perf(r, options, &found, err));
-    share(hn_put_object(r->result, "speed"), found,
-          (const char *const[]){"threads", "inputs", "model", "reference", "speedup", NULL});
+    json_t *speed = hn_put_object(r->result, "speed"), *prompt = hn_get(found, "prompt");
+    share(speed, found,
+          (const char *const[]){"threads", "inputs", "model", "reference", "speedup", "guessed",
+                                "generated_inputs", "generated", "clock", "busy", NULL});
+    if (!prompt)
+        return HONE_OK;
+    /* Laid out as a build has it. */
+    hn_put_shared(hn_put_object(speed, "prompt"), "inputs", hn_get(prompt, "inputs"));
+    hn_put_shared(hn_get(speed, "model"), "prompt", hn_get(prompt, "model"));
+    if (hn_get(prompt, "reference")) {
+        hn_put_shared(hn_get(speed, "reference"), "prompt", hn_get(prompt, "reference"));
+        hn_put_shared(hn_get(prompt, "model"), "speedup", hn_get(prompt, "speedup"));
+    }
     return HONE_OK;
 }
 

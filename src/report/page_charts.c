@@ -180,6 +180,13 @@ static void add_speed(hn_text *out, const json_t *result)
                                      "confidence interval %s.",
                                      hn_get_real(speedup, "median"), show_interval(out, speedup))
                          : "");
+    const json_t *prompt = hn_get(hn_get(speed, "model"), "prompt");
+    if (prompt)
+        hn_html_text(out, "p", "A run generates one token. The model reads the prompt in %s%s.",
+                     hn_show_latency(out, prompt), show_inputs(out, hn_get(speed, "prompt")));
+    if (json_array_size(hn_get(speed, "generated")))
+        hn_html_text(out, "p", "Generated, since the samples lack them: %s.",
+                     hn_show_list(out, hn_get(speed, "generated")));
     if (hn_get_bool(speed, "busy"))
         hn_html_text(out, "p class=missing", "Take care: %s.", hn_show_busy(speed));
     series runs = series_for(out, result), start = series_for(out, result);
@@ -225,17 +232,23 @@ static void add_batch_speedups(hn_text *out, const json_t *rows)
     hn_html_table_end(out);
 }
 
-static void add_batches(hn_text *out, const json_t *result)
+/* `phase` is "" unless the model is a decoder. */
+static void add_batch_phase(hn_text *out, const json_t *result, const char *phase)
 {
-    const json_t *rows = hn_page_section(out, result, "batches");
-    if (!rows)
+    json_t *rows = hn_put_array(hn_document_new(out->arena), "rows"),
+           *all = hn_get(result, "batches");
+    for (size_t i = 0; i < json_array_size(all); i++)
+        if (hn_streq(hn_get_string(json_array_get(all, i), "phase"), phase))
+            hn_put_shared(rows, NULL, json_array_get(all, i));
+    if (!json_array_size(rows))
         return;
+    const char *suffix = *phase ? hn_format(out->arena, " (%s)", phase) : "";
     series latency = series_for(out, result), throughput = series_for(out, result);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         const char *batch = batch_of(out, row);
         if (hn_get(row, "error"))
-            hn_html_text(out, "p class=missing", "Not measured at %s: %s", batch,
+            hn_html_text(out, "p class=missing", "Not measured at %s%s: %s", batch, suffix,
                          hn_get_string(row, "error"));
         if (hn_get(row, "error") || hn_map_get(&latency.places, hn_bytes_of(batch)))
             continue;
@@ -246,13 +259,29 @@ static void add_batches(hn_text *out, const json_t *result)
         }
     }
     hn_text_add(out, "<div class=pair>\n");
-    add_chart(&latency, (chart){"lines", "Median latency by batch size", "Batch size", "ms",
-                                hn_show_milliseconds});
+    add_chart(&latency,
+              (chart){"lines", hn_format(out->arena, "Median latency by batch size%s", suffix),
+                      "Batch size", "ms", hn_show_milliseconds});
     add_chart(&throughput,
-              (chart){"lines", "Samples a second by batch size", "Batch size", "", show_rate});
+              (chart){"lines", hn_format(out->arena, "Samples a second by batch size%s", suffix),
+                      "Batch size", "", show_rate});
     hn_text_add(out, "</div>\n");
     if (latency.is_pair)
         add_batch_speedups(out, rows);
+}
+
+static void add_batches(hn_text *out, const json_t *result)
+{
+    static const char *const phases[] = {"", "generation", "prompt"};
+    const json_t *rows = hn_page_section(out, result, "batches"), *busy = NULL;
+    if (!rows)
+        return;
+    HN_EACH_JSON (row, rows)
+        busy = hn_get_bool(row, "busy") ? row : busy;
+    if (busy)
+        hn_html_text(out, "p class=missing", "Take care: %s.", hn_show_busy(busy));
+    for (size_t i = 0; i < HN_COUNT(phases); i++)
+        add_batch_phase(out, result, phases[i]);
     hn_text_add(out, "</section>\n");
 }
 

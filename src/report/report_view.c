@@ -65,15 +65,31 @@ const char *hn_show_headline(const hn_text *out, const json_t *result)
                      gains(out, result));
 }
 
+static const char *show_times(const hn_text *out, const json_t *reference, const json_t *model,
+                              const json_t *speedup)
+{
+    if (!reference)
+        return hn_show_latency(out, model);
+    return hn_format(out->arena, "%s -> %s: %s", hn_show_latency(out, reference),
+                     hn_show_latency(out, model), hn_show_speedup(out, speedup));
+}
+
 static void print_latency(hn_text *out, const json_t *speed)
 {
-    const char *time = hn_show_milliseconds(out, hn_median_latency(speed, "model"));
-    if (hn_get(speed, "reference"))
-        hn_print_field(out, "Latency", "%s -> %s: %s",
-                       hn_show_milliseconds(out, hn_median_latency(speed, "reference")), time,
-                       hn_show_speedup(out, hn_get(speed, "speedup")));
-    else
-        hn_print_field(out, "Latency", "%s", time);
+    const json_t *model = hn_get(speed, "model"), *reference = hn_get(speed, "reference");
+    const json_t *prompt = hn_get(model, "prompt"), *generated = hn_get(speed, "generated");
+    hn_print_field(out, "Latency", "%s%s%s",
+                   show_times(out, reference, model, hn_get(speed, "speedup")),
+                   prompt ? " for each token generated" : "",
+                   json_array_size(hn_get(speed, "guessed")) ? ", at a guessed shape" : "");
+    if (prompt)
+        hn_print_field(
+            out, "", "%s for the prompt",
+            show_times(out, hn_get(reference, "prompt"), prompt, hn_get(prompt, "speedup")));
+    if (json_array_size(generated))
+        hn_print_field(out, "", "with %s generated", hn_show_list(out, generated));
+    if (hn_get_bool(speed, "busy"))
+        hn_print_field(out, "", "%s", hn_show_busy(speed));
 }
 
 /* Parts that have the same reason share a line. */
