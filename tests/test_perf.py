@@ -14,6 +14,7 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 import pytest
+from decoders import tiny_decoder
 from support import BUILD, hone, hone_json, normal, parse, save, session
 
 QUICK = ("--warmup", 1, "--iterations", 6, "--threads", 1)
@@ -227,6 +228,125 @@ def test_a_folder_gives_a_row_for_each_model_and_batch_size(model, tmp_path):
     assert found["rows"][2]["timing"]["iterations"] == 6 and len(lines) == 3
     assert found["rows"][2]["settings"] == {"batch_size": 2}
     assert found["rows"][2]["inputs"] == {"x": "float[2,32]"}
+
+
+def test_a_guessed_shape_is_named(model, tmp_path):
+    for flags in ([], ["--batch-size", "1,2"]):
+        text, found, lines = perf(tmp_path, model, *flags, *QUICK)
+        assert found["guessed"] == ["x"] and "x: float[1,32] (guessed)" in text
+        assert found["clock"] == "wall" and found["busy"] == ("was busy" in text)
+        assert found["busy"] == any(line["busy"] == "true" for line in lines)
+        assert found["generated_inputs"] and found["generated"] == [] and "prompt" not in found
+        assert found["rows"][0]["phase"] is None
+        assert (lines[0]["guessed"], lines[0]["phase"]) == ("x", "")
+    text, found, _ = perf(tmp_path, model, "--dim", "N=2", *QUICK)
+    assert found["guessed"] == [] and "(guessed)" not in text
+
+
+def test_an_input_that_the_samples_lack_is_named_in_every_record(tmp_path):
+    text = "g (float[1,2] x, float[1,2] shift) => (float[1,2] y) { y = Add(x, shift) }"
+    path = save(parse(text), tmp_path / "m.onnx")
+    np.savez(tmp_path / "m.npz", x=normal(1, 2))
+    flags = ["--input-data", tmp_path / "m.npz", *QUICK]
+    assert "--generate-missing" in hone("perf", path, *flags, status=2).stderr
+    flags.append("--generate-missing")
+    text, found, lines = perf(tmp_path, path, *flags)
+    assert found["generated"] == ["shift"] == [lines[0]["generated"]]
+    assert "shift, which the samples lack" in text
+    text, found, lines = perf(tmp_path, "--folder", tmp_path, *flags)
+    assert found["rows"][0]["generated"] == ["shift"] == [lines[0]["generated"]]
+    assert "with shift generated" in text
+    ran = hone("run", "--folder", tmp_path, *flags[:2], "--generate-missing")
+    assert "with shift generated" in ran.stdout
+    assert "with shift generated" in hone("report", path, *flags, cwd=tmp_path).stdout
+
+
+@pytest.fixture
+def decoder(tmp_path):
+    return save(tiny_decoder(layers=1), tmp_path / "d.onnx")
+
+
+def phases(found):
+    return [(row["phase"], row["tokens"], row["cached_tokens"]) for row in found["rows"]]
+
+
+@pytest.mark.parametrize("position_ids", [False, True])
+def test_a_decoder_is_timed_in_two_phases(tmp_path, position_ids):
+    path = save(tiny_decoder(position_ids=position_ids), tmp_path / "d.onnx")
+    text, found, lines = perf(tmp_path, path, *QUICK)
+    assert phases(found) == [("generation", 1, 127), ("prompt", 128, 0)]
+    generation, prompt = found["rows"]
+    assert found["model"] == generation["model"] and found["prompt"]["model"] == prompt["model"]
+    assert [list(line.items())[-1] for line in lines] == [
+        ("phase", "generation"),
+        ("phase", "prompt"),
+    ]
+    assert "one token after 127" in text and "128 tokens on an empty cache" in text
+    assert "input_ids" in found["guessed"] and "over_first" not in prompt
+
+
+def test_each_phase_has_its_batches_reference_and_trace(decoder, tmp_path):
+    np.savez(tmp_path / "t.npz", input_ids=np.arange(27).reshape(3, 9))
+    words = ["--input-data", tmp_path / "t.npz", "--batch-size", "1,4", "--reference", decoder]
+    text, found, _ = perf(tmp_path, decoder, *words, "--trace", tmp_path / "t.json", *QUICK)
+    names = ("input_ids", "attention_mask", "past_key_values.0.key")
+    assert [[row["inputs"][name] for name in names] for row in found["rows"]] == [
+        [f"int64[{n},{tokens}]", f"int64[{n},9]", f"float[{n},2,{9 - tokens},16]"]
+        for tokens in (1, 9)
+        for n in (1, 4)
+    ]
+    assert all(row["speedup"] and row["reference"]["operators"] for row in found["rows"])
+    assert found["guessed"] == [] and not found["generated_inputs"]
+    assert "the model (prompt, batch 4)" in text
+    assert "reference d.onnx, generation, batch 4" in (tmp_path / "t.json").read_text()
+
+
+def test_levels_are_compared_within_a_phase(decoder, tmp_path):
+    found = perf(tmp_path, decoder, "--levels", *QUICK)[1]
+    assert ["over_first" in row for row in found["rows"]] == [False] * 2 + [True] * 6
+    assert [found["model"], found["prompt"]["model"]] == [r["model"] for r in found["rows"][6:]]
+
+
+def test_a_decoder_keeps_the_sizes_that_the_user_gives(decoder, tmp_path):
+    cache = {f"past_key_values.0.{part}": normal(1, 2, 5, 16) for part in ("key", "value")}
+    np.savez(tmp_path / "t.npz", input_ids=np.array([[3]]), **cache)
+    found = hone_json("perf", decoder, "--input-data", tmp_path / "t.npz", *QUICK)
+    assert phases(found) == [("generation", 1, 5), ("prompt", 6, 0)]
+    (row,) = hone_json("perf", decoder, "--dim", "sequence=1", *QUICK)["rows"]
+    assert (row["phase"], row["tokens"]) == ("generation", 1)
+    (row,) = hone_json("perf", decoder, "--dim", "sequence=7", *QUICK)["rows"]
+    assert row["phase"] is None and row["inputs"]["input_ids"] == "int64[1,7]"
+
+
+@pytest.mark.parametrize(("needs", "index"), [("input_ids", 1), ("attention_mask", 4)])
+def test_what_only_looks_like_a_decoder_is_timed_on_its_sample(tmp_path, needs, index):
+    """It needs two tokens, which generation lacks, or five in all, which both phases lack."""
+    odd = tiny_decoder(layers=1)
+    odd.graph.initializer.append(onnx.numpy_helper.from_array(np.array(index), "at"))
+    odd.graph.node.append(onnx.helper.make_node("Gather", [needs, "at"], ["picked"], axis=1))
+    odd.graph.output.append(onnx.helper.make_tensor_value_info("picked", 7, ["batch"]))
+    cache = {f"past_key_values.0.{part}": normal(1, 2, 5, 16) for part in ("key", "value")}
+    np.savez(tmp_path / "t.npz", input_ids=np.array([[3, 4]]), **cache)
+    words = [save(odd, tmp_path / "d.onnx"), "--input-data", tmp_path / "t.npz"]
+    text, found, _ = perf(tmp_path, *words, *QUICK)
+    assert [row["phase"] for row in found["rows"]] == [None] and "Generation" not in text
+    assert found["inputs"]["attention_mask"] == "int64[1,7]"
+
+
+def test_a_folder_gives_a_row_for_each_phase(decoder, tmp_path):
+    text, found, lines = perf(tmp_path, "--folder", decoder.parent, *QUICK)
+    assert [row["settings"] for row in found["rows"]] == [{"phase": x["phase"]} for x in lines]
+    assert "d.onnx generation" in text and "d.onnx prompt" in text and "guessed shape" in text
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_a_report_keeps_the_phases_apart(decoder, tmp_path, paired):
+    words = ["report", decoder, *(["--reference", decoder] if paired else []), *QUICK]
+    text = " ".join(hone(*words, "-o", tmp_path / "r.html").stdout.split())
+    assert "for each token generated, at a guessed shape" in text and "for the prompt" in text
+    page = (tmp_path / "r.html").read_text()
+    assert all(f"latency by batch size ({phase})" in page for phase in ("generation", "prompt"))
+    assert "reads the prompt in" in page and (">Prompt<" in page) == paired
 
 
 def test_the_monitor_keeps_a_history(model, tmp_path):
