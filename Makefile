@@ -14,7 +14,7 @@ CMAKE_FLAGS += -DHONE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug
 export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 endif
 
-.PHONY: all python wheel notebook lab demo test fuzz bench lint packages configure clean
+.PHONY: all python wheel notebook lab demo test fuzz bench limits lint packages configure clean
 
 all: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target hone
@@ -62,6 +62,11 @@ fuzz: $(ORT_HEADER) $(DEPS)/venv/installed
 bench: all $(DEPS)/bench/installed
 	@tools/install_packages.sh espeak-ng
 	$(DEPS)/bench/bin/python bench/run.py $(BUILD)/hone $(BUILD)/bench $(MODELS)
+
+# The experiment behind the default limits.
+limits: all $(DEPS)/bench/installed
+	@tools/install_packages.sh dataset-fashion-mnist fortunes
+	$(DEPS)/bench/bin/python bench/limits.py $(BUILD)/hone $(BUILD)/limits $(MODELS)
 
 lint: configure
 	@tools/install_packages.sh clang-format clang-tidy

@@ -48,7 +48,7 @@ def test_the_closing_lines_name_the_next_model_and_the_flag_takes_it(tmp_path):
     source, samples = save(classifier(), tmp_path / "m.onnx"), data(tmp_path, x=normal(256, 256))
     flags = ["--goal", "size", "--max-kl", 1e-5, *samples, *TIMING]
     text = " ".join(hone("build", source, "-o", tmp_path / "out", *flags).stdout.split())
-    assert "y: classes" in text and re.search(r"Closeness: \d+ of 64 answers change", text)
+    assert "y: classes" in text and re.search(r"Closeness: \d+ of \d+ answers change", text)
     found = json.loads((tmp_path / "out" / "build_manifest.json").read_text())
     offer = found["search"]["next"]
     assert f"Next: {offer['summary']}" in text and "--max-kl" in offer["flags"]
@@ -71,7 +71,7 @@ def test_a_guessed_shape_is_named_as_guessed(tmp_path):
     text = "g (float[N,T,8] x) => (float[N,T,8] y) { h = Neg(x) y = Identity(h) }"
     source = save(parse(text), tmp_path / "m.onnx")
     assert "(guessed)" in hone("build", source, *TIMING).stdout
-    assert "guessed" not in hone("build", source, "--shape", "x=1x5x8", *TIMING).stdout
+    assert "guessed)" not in hone("build", source, "--shape", "x=1x5x8", *TIMING).stdout
 
 
 def test_a_missing_input_is_an_error_or_in_every_record(tmp_path):

@@ -191,7 +191,8 @@ def test_a_state_is_judged_by_what_it_does_to_later_steps(tmp_path):
     text = """g (float[1,16] x, float[1,8] state) => (float[1,8] y, float[1,8] state_out) {
         z = MatMul(x, w)  y = Add(z, state)  state_out = Mul(y, keep) }"""
     right, wrong = (parse(text, w=W, keep=np.float32(keep)) for keep in (0.5, -0.5))
-    found = compare(tmp_path, right, wrong, status=1, x=X, state=np.zeros((64, 8), np.float32))
+    samples = {"x": X, "state": np.zeros((64, 8), np.float32)}
+    found = compare(tmp_path, right, wrong, "--output-kind", "state_out=state", status=1, **samples)
     assert found["stepped"] and [o["kind"] for o in found["outputs"]] == ["classes", "state"]
     assert not found["outputs"][0]["within_budget"]
 

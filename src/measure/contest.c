@@ -121,13 +121,15 @@ static void pool(const heats *h, size_t entrant, hn_arena *arena, hn_standing *o
         out->ends[load] = all->iterations += timing_of(h, load, entrant)->iterations;
     double *wall = HN_ARRAY(arena, double, all->iterations);
     double *cpu = HN_ARRAY(arena, double, all->iterations);
+    int busy_loads = 0;
     for (int load = 0; load < h->loads; load++) {
         const hn_timing *t = timing_of(h, load, entrant);
         size_t count = (size_t)t->iterations, first = (size_t)out->ends[load] - count;
-        all->was_busy |= t->was_busy;
+        busy_loads += t->was_busy;
         memcpy(wall + first, t->runs, count * sizeof *wall);
         memcpy(cpu + first, t->cpu_runs, count * sizeof *cpu);
     }
+    all->was_busy = 2 * busy_loads >= h->loads;
     all->runs = wall;
     all->cpu_runs = cpu;
     all->warmup = timing_of(h, 0, entrant)->warmup;

@@ -57,6 +57,9 @@ static double seconds_to(const reporter *r, bool run)
         double guess = run ? hn_get_real(hn_get(summary, "work"), "flops") / 3e10 + nodes * 2e-6
                            : bytes / 4e8 + nodes * 2e-4;
         total += isnan(measured) ? guess : measured / 1000;
+        const json_t *prompt = hn_get(timing, "prompt"); /* which is loaded and run apart */
+        if (prompt)
+            total += run ? hn_get_real(hn_get(prompt, "latency_ms"), "p50") / 1000 : guess;
     }
     return total;
 }
@@ -261,7 +264,8 @@ static void take_measured(const reporter *r)
         return;
     json_t *speed = hn_put_object(r->result, "speed");
     share(speed, request->timed_on,
-          (const char *const[]){"threads", "inputs", "prompt", "guessed", "clock", "busy", NULL});
+          (const char *const[]){"threads", "inputs", "prompt", "guessed", "generated", "clock",
+                                "busy", NULL});
     hn_put_shared(speed, "model", request->timing);
     hn_put_shared(speed, "reference", request->reference_timing);
     hn_put_shared(speed, "speedup", hn_get(request->timing, "speedup"));

@@ -114,12 +114,26 @@ const hn_measure hn_measure_accuracy = {
 
 /* The user's function */
 
+/* The public functions read a map only from a copy. */
+static void open_maps(hn_arena *arena, hn_record *record)
+{
+    record->items = HN_COPY(arena, hn_entry, record->items, record->count);
+    for (size_t i = 0; i < record->count; i++) {
+        hn_datum *datum = &record->items[i].datum;
+        *datum = datum->kind == HN_TYPE_TENSOR ? *datum : hn_datum_copy(arena, datum);
+    }
+}
+
 static hone_status add_custom(hn_sums *sums, const hn_check *check, const hn_sighting *seen,
                               hone_error *err)
 {
     (void)check, (void)err;
     const hn_budget *budget = seen->budget;
-    hn_sums_add(sums, budget->custom(budget->custom_user, seen->sample, seen->pair), 1);
+    hn_pair pair = *seen->pair;
+    open_maps(seen->scratch, &pair.inputs);
+    open_maps(seen->scratch, &pair.expected);
+    open_maps(seen->scratch, &pair.actual);
+    hn_sums_add(sums, budget->custom(budget->custom_user, seen->sample, &pair), 1);
     return HONE_OK;
 }
 

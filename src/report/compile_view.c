@@ -50,10 +50,10 @@ void hn_view_compile(hn_text *out, const json_t *result)
     hn_print_differences(out, validation);
     hn_print_gap(out);
     bool passed = hn_get_bool(result, "passed");
-    hn_print_field(out, "Result", "%s the original on %s, on %s%s",
+    hn_print_field(out, "Result", "%s the original on %s: %s%s",
                    passed ? "validated: it agrees with" : "it differs from",
                    hn_get_string(validation, "reference_provider"),
-                   hn_show_samples(out, validation), passed ? "" : ", so nothing was written");
+                   hn_show_closeness(out, validation), passed ? "" : ", so nothing was written");
 }
 
 void hn_view_compilers(hn_text *out, const json_t *result)
