@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 import pytest
+from decoders import tiny_decoder
 from PIL import Image
 from support import BUILD, ROOT, execute, normal, parse, save, session
 
@@ -43,6 +44,8 @@ def lay_out_files(folder):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         Image.new("RGB", (24, 20), "teal").save(folder / name)
     (folder / "config.json").write_text(json.dumps({"id2label": dict(enumerate("abc"))}))
+    save(tiny_decoder(), folder / "decoder.onnx")
+    np.savez(folder / "tokens", input_ids=np.arange(96).reshape(8, 12))
     (folder / "build").symlink_to(BUILD)
 
 

@@ -45,7 +45,8 @@ def written(folder):
 def test_the_default_is_int8_on_a_clean_graph(folder):
     done = hone("quantize", "m.onnx", "--input-data", "data.npz", cwd=folder)
     assert "warning" not in done.stderr and max(map(len, done.stdout.splitlines())) <= 80
-    assert all(words in done.stdout for words in ("int8 for CPU", "12 samples", "on 4 samples"))
+    text = " ".join(done.stdout.split())
+    assert all(words in text for words in ("int8 for CPU", "12 samples", "4 samples kept"))
     operators = {node.op_type for node in written(folder).graph.node}
     assert "QuantizeLinear" in operators and "BatchNormalization" not in operators
 

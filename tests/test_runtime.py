@@ -167,7 +167,8 @@ def assert_as_in_python(result, model, **tolerance):
 def test_describes_the_runtime_and_the_machine(results):
     found = succeeded(results["describe"])
     assert (found.version, found.path) == (ort.__version__, str(LIBRARY))
-    assert found.providers == ort.get_available_providers()
+    # Python goes on listing a plugin that another test has registered and removed.
+    assert found.providers == [p for p in ort.get_available_providers() if "Fixture" not in p]
     assert found.machine["architecture"] == platform.machine()
     assert (
         1 <= found.machine["cores"] <= found.machine["processors"] == len(os.sched_getaffinity(0))

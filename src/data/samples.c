@@ -103,8 +103,13 @@ static hone_status open_dataset(hn_samples *samples, const hn_sample_options *op
     note_generated(samples, &first);
     hn_arena_free(scratch);
     HN_TRY(status);
-    return samples->generated.count && !options->generate_missing ? refuse_missing(samples, err)
-                                                                  : HONE_OK;
+    if (samples->generated.count && !options->generate_missing)
+        return refuse_missing(samples, err);
+    for (size_t i = 0; i < samples->generated.count; i++)
+        hn_log(options->logger, HONE_LOG_WARNING, "data",
+               "'%s' lacks the input '%s', so it is generated", samples->path,
+               samples->generated.items[i]);
+    return HONE_OK;
 }
 
 hone_status hn_samples_open(hn_arena *arena, const hn_model *model, hn_sample_options options,
