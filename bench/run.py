@@ -37,7 +37,7 @@ def commands(hone: Path, subject: subjects.Subject, folder: Path) -> dict[str, C
         | others(peers.OPTIMIZERS)
         | own("hone quantize", "--precision", "int8" if subject.is_cnn else "dynamic", *data)
         | others(peers.QUANTIZERS)
-        | own("hone build", *data, "--min-cosine", tables.BUDGET)
+        | own("hone build", *data, "--min-cosine", str(tables.BUDGET))
     )
 
 

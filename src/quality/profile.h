@@ -36,7 +36,7 @@ typedef struct hn_profile {
 typedef struct hn_profiler hn_profiler;
 
 hn_profiler *hn_profiler_new(hn_arena *arena);
-void hn_profiler_add(hn_profiler *profiler, const hn_grid *grid);
+void hn_profiler_add(hn_profiler *p, const hn_grid *m);
 
 /* `squashed` values that all lie very near 0 or 1 are not informative either. */
 hn_profile hn_profiler_result(hn_arena *arena, const hn_profiler *profiler, bool squashed);
