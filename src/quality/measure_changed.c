@@ -59,5 +59,5 @@ static void finish_changed(const hn_sums *sums, hn_reading *reading)
         reading->margin = 1;
 }
 
-const hn_measure hn_measure_changed = {"changed", "max-changed", "share",        0.05,
+const hn_measure hn_measure_changed = {"changed", "max-changed", "share",        0.03,
                                        false,     add_changed,   finish_changed, hn_changed_words};

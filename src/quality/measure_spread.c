@@ -79,7 +79,7 @@ static const char *embedding_words(hn_arena *arena, const hn_reading *reading)
 }
 
 const hn_measure hn_measure_embedding = {
-    "embedding-error", "max-embedding-error", "error",        0.06, true,
+    "embedding-error", "max-embedding-error", "error",        0.05, true,
     add_embedding,     finish_embedding,      embedding_words};
 
 /* Quantities */
@@ -129,7 +129,7 @@ static const char *quantity_words(hn_arena *arena, const hn_reading *reading)
 }
 
 const hn_measure hn_measure_quantity = {
-    "quantity-error", "max-quantity-error", "error",       0.1, true,
+    "quantity-error", "max-quantity-error", "error",       0.05, true,
     add_quantity,     finish_quantity,      quantity_words};
 
 /* The order of scores, which a spread hides where most of them lie close together */

@@ -75,9 +75,10 @@ static hn_kind add_unbounded(chooser *c, const hn_judged *subject)
                    : is_wide                                       ? HN_KIND_EMBEDDING
                                                                    : HN_KIND_QUANTITY;
     add_kind(c, subject, kind);
-    if (kind != HN_KIND_QUANTITY)
+    /* Few models give that many figures, so there it is only a last resort. */
+    if (kind != HN_KIND_QUANTITY && !subject->is_ranked)
         add(c, subject, HN_MEASURE_QUANTITY, HN_KIND_QUANTITY, NULL)->limit *=
-            is_wide || kind == HN_KIND_CLASSES ? second_place : 1;
+            is_wide ? second_place * second_place : second_place;
     if (kind == HN_KIND_CLASSES && is_wide && !subject->origin.linear)
         add_kind(c, subject, HN_KIND_EMBEDDING);
     if (kind != HN_KIND_CLASSES && may_be_logits && subject->origin.linear)
