@@ -139,9 +139,10 @@ void cli_print_help(const cli_command *command);
 typedef struct cli_log {
     hone_log_level least; /* that reaches the terminal */
     bool quiet;
-    bool has_bar;     /* the terminal's last line is a progress bar */
-    time_t last_line; /* when one was last shown; 0 for never */
-    FILE *file;       /* gets every message, or is NULL */
+    bool has_bar;      /* the terminal's last line is a progress bar */
+    char warning[256]; /* the last one, which a later stage need not repeat */
+    time_t last_line;  /* when one was last shown; 0 for never */
+    FILE *file;        /* gets every message, or is NULL */
 } cli_log;
 
 /* For all, `user` is a cli_log. */

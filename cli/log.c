@@ -1,4 +1,5 @@
 /* Messages, on stderr and in the log file, and the progress bar. */
+#include <string.h>
 #include <time.h>
 
 #include "cli.h"
@@ -104,6 +105,10 @@ void cli_log_message(void *user, hone_log_level level, const char *stage, const 
 {
     cli_log *log = user;
     record(log->file, &severities[level], stage, message);
+    if (level == HONE_LOG_WARNING && strcmp(message, log->warning) == 0)
+        return;
+    if (level == HONE_LOG_WARNING)
+        snprintf(log->warning, sizeof log->warning, "%s", message);
     if (!log->quiet && level >= log->least)
         show(log, &severities[level], message);
 }

@@ -108,6 +108,17 @@ def test_samples_that_never_differ_are_no_evidence(tmp_path):
     assert chosen(found)["precision"] == "fp32" and "never vary" in found["reason"]
 
 
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_a_few_confident_answers_vouch_for_nothing(tmp_path, seed):
+    text = """g (float[N,64] x) => (float[N,2] y)
+        { h = MatMul(x, w) r = Relu(h) z = MatMul(r, v) y = Softmax(z) }"""
+    model = parse(text, w=normal(64, 128, scale=0.12), v=normal(128, 2, seed=3, scale=3))
+    build(tmp_path, model, "--goal", "size", *data(tmp_path, x=normal(16, 64, seed=seed)))
+    x = {"x": normal(4000, 64, seed=77)}
+    p, q = (session(m).run(None, x)[0] + 1e-9 for m in (model, tmp_path / "out" / "model.onnx"))
+    assert (p * np.log(p / q)).sum(1).mean() < 0.01
+
+
 def test_limits_and_kinds_are_kept_in_the_config(tmp_path):
     flags = ["--max-quantity-error", "2e-2", "--output-kind", "y=quantity"]
     (tmp_path / "c.json").write_text(hone("config", *flags).stdout)
@@ -136,6 +147,13 @@ def test_a_decoder_is_judged_at_every_position_from_tokens_alone(tmp_path):
     kl = reading(found, "kl")
     assert found["stepped"] and not found["generated_inputs"] and kl["answers"] == ids.size
     assert kl["value"] == pytest.approx((np.exp(p) * (p - q)).sum(-1).mean(), rel=1e-3)
+
+
+def test_tokens_alone_serve_a_decoder_of_a_fixed_length(tmp_path):
+    found = compare(
+        tmp_path, tiny_decoder(), tiny_decoder(), "--dim", "sequence=20", input_ids=tokens()
+    )
+    assert not found["generated_inputs"] and reading(found, "kl")["answers"] >= tokens().size
 
 
 def test_a_decoder_goes_on_from_its_own_cache(tmp_path):

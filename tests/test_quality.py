@@ -95,6 +95,55 @@ def test_the_background_does_not_drown_a_mask(tmp_path):
     assert compare(tmp_path, mask(-12), mask(-12.02))["within_budget"]
 
 
+def test_the_background_does_not_drown_a_rare_class(tmp_path):
+    def screener(bias):
+        return head(
+            "s = Add(z, b) y = Softmax(s)", "float[N,2]", W[:, :2] * 3, b=np.float32([0, bias])
+        )
+
+    x = normal(4000, 16)
+    p, q = (log_softmax(x @ W[:, :2] * 3 + [0, bias]) for bias in (-40, -42))
+    assert (np.exp(p) * (p - q)).sum(1).mean() < 0.005 < 0.9 - q.argmax(1).sum() / p.argmax(1).sum()
+    compare(tmp_path, screener(-40), screener(-42), status=1, x=x)
+    compare(tmp_path, screener(-40), screener(-40.05), x=x)
+
+
+def test_bare_logits_with_few_positives_may_be_independent_labels(tmp_path):
+    def tagger(bias):
+        return head("y = Add(z, b)", "float[N,28]", normal(16, 28), b=np.float32(bias))
+
+    found = compare(tmp_path, tagger(-7), tagger(-7.36), status=1, x=normal(256, 16, seed=1))
+    assert (
+        reading(found, "kl")["within_budget"] and not reading(found, "binary-kl")["within_budget"]
+    )
+
+
+def test_a_column_that_only_rounds_is_held_to_its_size(tmp_path):
+    def regressor(level):
+        w = W[:, :2] * np.float32([100, 1e-6])
+        return head("y = Add(z, b)", "float[N,2]", w, b=np.float32([0, level]))
+
+    compare(tmp_path, regressor(7.3), regressor(7.301))
+    compare(tmp_path, regressor(7.3), regressor(7.4), status=1)
+
+
+def test_an_output_that_only_joins_an_input_is_no_state(tmp_path):
+    text = """g (float[N,T,8] p, float[N,U,16] q) => (float[N,V,8] joined, float[N,U,16] y) {
+        f = MatMul(q, w)  joined = Concat<axis=1>(p, f)  y = Neg(q) }"""
+    samples = {"p": normal(16, 5, 8), "q": normal(16, 5, 16)}
+    found = compare(tmp_path, parse(text, w=W), parse(text, w=-W), status=1, **samples)
+    assert not found["stepped"] and not found["outputs"][0]["within_budget"]
+
+
+def test_the_state_of_a_recurrent_layer_is_no_cache(tmp_path):
+    text = """g (float[T,N,16] x, float[1,N,8] h0) => (float[T,1,N,8] y, float[1,N,8] h) {
+        y, h = GRU<hidden_size=8>(x, w, r, , , h0) }"""
+    model = parse(text, w=normal(1, 24, 16), r=normal(1, 24, 8))
+    command = words(tmp_path, model, model, x=normal(8, 5, 1, 16))
+    assert "lacks the input 'h0'" in " ".join(hone(*command, status=2).stderr.split())
+    assert hone_json(*command, "--generate-missing")["comparison"]["stepped"]
+
+
 def encoder(on_padding=0.0, w=None):
     text = """g (float[N,T,16] x, int64[N,T] attention_mask) => (float[N,T,64] y) {
         z = MatMul(x, w)  n = LayerNormalization(z, ones)
@@ -147,11 +196,12 @@ def test_an_output_that_is_constant_or_nan_is_judged_by_what_feeds_it(tmp_path, 
 def detector(w):
     text = """g (float[1,40,16] x) => (float[K,4] y) {
         z = MatMul(x, w)  scores = Transpose<perm=[0,2,1]>(z)
+        moves = Tanh(z)  boxes = Add(anchors, moves)
         picked = NonMaxSuppression(boxes, scores, most, overlap, least)
         rows = Gather<axis=1>(picked, two)  flat = Squeeze(boxes, zero)  y = Gather(flat, rows) }"""
     corners = np.arange(40, dtype=np.float32)[None, :, None] * 10 + np.float32([0, 0, 5, 5])
     limits = {"most": ints(40), "overlap": np.float32([0.5]), "least": np.float32([0])}
-    return parse(text, w=w, boxes=corners, two=np.int64(2), zero=ints(0), **limits)
+    return parse(text, w=w, anchors=corners, two=np.int64(2), zero=ints(0), **limits)
 
 
 def test_selected_rows_are_matched_in_any_order(tmp_path):
@@ -162,6 +212,19 @@ def test_selected_rows_are_matched_in_any_order(tmp_path):
     assert rows["answers"] == np.maximum(before.sum(1), after.sum(1)).sum()
     assert rows["answers"] - rows["changed"] == (before & after).sum() > 0.95 * before.sum()
     compare(tmp_path, detector(w), detector(w + NOISE[:, :1]), status=1, x=x)
+
+
+def test_rows_that_match_must_be_close_too(tmp_path):
+    def compare_shifted(by, limit):
+        model, shifted = detector(W[:, :1]), detector(W[:, :1])
+        shifted.graph.node[-1].output[0] = "found"
+        shifted.graph.node.add(op_type="Add", input=["found", "shift"], output=["y"])
+        shifted.graph.initializer.add(name="shift", data_type=1, float_data=[by])
+        flags = "--max-quantity-error", limit
+        return compare(tmp_path, model, shifted, *flags, status=1, x=normal(32, 40, 16))
+
+    assert reading(compare_shifted(0.2, 0.001), "changed")["value"] == 0
+    assert reading(compare_shifted(1000, 0.1), "changed")["value"] == 1
 
 
 def test_noise_is_no_error_and_stays_in_the_model(tmp_path):

@@ -96,7 +96,8 @@ const hn_decoder *hn_decoder_of(hn_arena *arena, const hn_model *model,
         return NULL;
     hn_dim length = d.tokens->type->shape.dims[1];
     d.reads_prompts = !hn_dim_is_fixed(length);
-    return d.reads_prompts || hn_dim_is(length, 1) ? HN_COPY(arena, hn_decoder, &d, 1) : NULL;
+    d.steps = d.reads_prompts || hn_dim_is(length, 1);
+    return HN_COPY(arena, hn_decoder, &d, 1);
 }
 
 /* Making inputs */

@@ -16,7 +16,8 @@ typedef struct hn_decoder {
     const hn_model_input *branch;    /* a bool that says whether there is a cache; may be NULL */
     hn_mask mask;                    /* over the cache and the tokens */
     int64_t vocabulary;              /* 0 if it is not known */
-    bool reads_prompts;              /* it takes more than one token at a time */
+    bool reads_prompts;              /* it takes any number of tokens at a time */
+    bool steps;                      /* it takes a single one too */
 } hn_decoder;
 
 /* NULL if the model is none. */

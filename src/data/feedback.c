@@ -9,6 +9,7 @@ typedef struct tracer {
     const hn_type *type; /* of the output; may be NULL */
     hn_feedbacks found;
     int steps;
+    bool is_recurrent; /* the state is an LSTM's or the like, which never grows */
 } tracer;
 
 const hn_feedback *hn_feedback_find(hn_feedbacks all, const char *name)
@@ -39,12 +40,17 @@ static bool only_moves(const hn_node *node)
     return hn_op_has(node->op, HN_TRAIT_RESHAPE);
 }
 
+static bool is_recurrent(const hn_node *node)
+{
+    return node->op == HN_OP_LSTM || node->op == HN_OP_GRU || node->op == HN_OP_RNN ||
+           node->op == HN_OP_MS_DynamicQuantizeLSTM;
+}
+
 /* The input whose successor the output is, in an operator that carries a state by itself. */
 static const hn_value *earlier_state(const hn_node *node, int output)
 {
     static const char now[] = "present", before[] = "past";
-    if (node->op == HN_OP_LSTM || node->op == HN_OP_GRU || node->op == HN_OP_RNN ||
-        node->op == HN_OP_MS_DynamicQuantizeLSTM)
+    if (is_recurrent(node))
         return output ? hn_input(node, FIRST_STATE_INPUT + output - 1) : NULL;
     const hn_parameter *made = node->schema ? hn_schema_output(node->schema, output) : NULL;
     for (int i = 0; made && hn_starts_with(made->name, now) && i < node->input_count; i++) {
@@ -56,8 +62,9 @@ static const hn_value *earlier_state(const hn_node *node, int output)
     return NULL;
 }
 
-/* An input that is only passed through is no state: something must be added to it on the way. */
-static const hn_model_input *trace(tracer *t, const hn_value *value, bool extended)
+/* An input that is only passed through is no state: something must be added to it on the way, and
+ * the model must compute with the result. `used` says that a later value has another reader. */
+static const hn_model_input *trace(tracer *t, const hn_value *value, bool extended, bool used)
 {
     if (!value || ++t->steps > MOST_STEPS)
         return NULL;
@@ -67,17 +74,19 @@ static const hn_model_input *trace(tracer *t, const hn_value *value, bool extend
             extended && !value->graph->owner ? hn_model_inputs_find(t->inputs, value->name) : NULL;
         return can_take(t, input) ? input : NULL;
     }
+    used |= value->use_count > 1;
     if (only_moves(node))
-        return trace(t, hn_input(node, 0), extended);
+        return trace(t, hn_input(node, 0), extended, used);
     int output = 0;
     while (node->outputs[output] != value)
         output++;
-    const hn_model_input *found = trace(t, earlier_state(node, output), true);
+    const hn_model_input *found = trace(t, earlier_state(node, output), true, true);
+    t->is_recurrent |= found && is_recurrent(node);
     for (int i = 0; !found && node->op == HN_OP_Concat && i < node->input_count; i++)
-        found = trace(t, hn_input(node, i), true);
+        found = trace(t, hn_input(node, i), extended || used, used);
     for (hn_graph *g = node->subgraphs; !found && node->op == HN_OP_If && g; g = g->sibling) {
         if ((size_t)output < g->outputs.count)
-            found = trace(t, g->outputs.items[output]->use.value, extended);
+            found = trace(t, g->outputs.items[output]->use.value, extended, used);
     }
     return found;
 }
@@ -117,12 +126,14 @@ hn_feedbacks hn_feedbacks_of(hn_arena *arena, const hn_model *model, const hn_mo
         const hn_value *value = graph->outputs.items[i]->use.value;
         t.type = graph->outputs.items[i]->type;
         t.steps = 0;
-        const hn_model_input *input = trace(&t, value, false);
+        t.is_recurrent = false;
+        const hn_model_input *input = trace(&t, value, false, false);
         for (size_t k = 0; !input && k < stated.count; k++)
             input = hn_streq(stated.items[k], value->name) ? first_that_fits(&t) : NULL;
         if (input)
             HN_PUSH(arena, t.found,
-                    (hn_feedback){value->name, input, growing_axis(input->type->shape)});
+                    (hn_feedback){value->name, input,
+                                  t.is_recurrent ? -1 : growing_axis(input->type->shape)});
     }
     return t.found.count < graph->outputs.count ? t.found : (hn_feedbacks){0};
 }

@@ -168,7 +168,7 @@ hn_feedbacks hn_samples_feedback(const hn_samples *samples)
 
 const hn_decoder *hn_samples_decoder(const hn_samples *samples)
 {
-    return samples->decoder;
+    return samples->decoder && samples->decoder->steps ? samples->decoder : NULL;
 }
 
 hn_strings hn_samples_generated(const hn_samples *samples)

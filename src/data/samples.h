@@ -44,7 +44,8 @@ const hn_model_inputs *hn_samples_inputs(const hn_samples *samples);
 
 hn_feedbacks hn_samples_feedback(const hn_samples *samples);
 
-/* NULL unless the model is one. Its samples may then be tokens alone. */
+/* NULL unless the model is one that can go token by token. Any decoder's samples may be tokens
+ * alone. */
 const hn_decoder *hn_samples_decoder(const hn_samples *samples);
 
 /* The inputs that are generated. */

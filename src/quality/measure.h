@@ -54,8 +54,9 @@ typedef struct hn_reading {
     bool within;
     /* The share of the limit that is used, on a scale on which the errors of layers add up. */
     double used;
-    double margin;             /* by what factor further samples may use more */
-    double error;              /* on that scale too, with 0.01 as the default limit */
+    double margin; /* by what factor further samples may use more */
+    double unseen; /* of that, the share of the limit for a kind of sample that these may lack */
+    double error;  /* on that scale too, with 0.01 as the default limit */
     uint64_t answers, changed; /* where the output has answers to count */
     const char *problem;       /* why it could not be measured, or NULL */
     hn_accuracy before, after; /* for HN_MEASURE_ACCURACY */

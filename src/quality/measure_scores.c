@@ -60,29 +60,111 @@ static double kl_of_probabilities(const double *e, const double *a, size_t colum
     return sum;
 }
 
+/* Beyond this many, as in a vocabulary, nearly every class is rare. */
+enum { MOST_CLASSES_APART = 256 };
+
+typedef struct class_sums {
+    double loss, mass, wins;
+} class_sums;
+
+typedef struct kl_sums {
+    class_sums classes[MOST_CLASSES_APART];
+    double if_in_doubt, rows; /* the summed loss, had each answer been a close call */
+} kl_sums;
+
+static void softmax(const double *row, size_t columns, bool normalized, double *out)
+{
+    double top = row[top_of(row, columns)], sum = 0;
+    for (size_t c = 0; c < columns; c++)
+        sum += out[c] = normalized ? row[c] : expf((float)(row[c] - top));
+    for (size_t c = 0; c < columns && !normalized; c++)
+        out[c] /= sum;
+}
+
+static void add_classes(kl_sums *own, const double *e, const double *a, size_t columns,
+                        bool normalized)
+{
+    double p[MOST_CLASSES_APART], q[MOST_CLASSES_APART];
+    softmax(e, columns, normalized, p);
+    softmax(a, columns, normalized, q);
+    for (size_t c = 0; c < columns; c++) {
+        own->classes[c].loss += p[c] == q[c] ? 0 : divergence(p[c], q[c]);
+        own->classes[c].mass += p[c];
+    }
+    own->classes[top_of(e, columns)].wins++;
+    own->classes[top_of(a, columns)].wins++;
+}
+
+/* By how far the lead of the best class over the second moves. */
+static void add_doubt(kl_sums *own, const double *e, const double *a, size_t columns,
+                      bool normalized)
+{
+    size_t top = top_of(e, columns), second = top == 0;
+    for (size_t c = 0; c < columns; c++)
+        second = c != top && e[c] > e[second] ? c : second;
+    double moved = normalized ? log(a[top] / a[second]) - log(e[top] / e[second])
+                              : a[top] - a[second] - (e[top] - e[second]);
+    if (isfinite(moved)) {
+        own->if_in_doubt += kl_of_logits((double[]){0}, &moved, 1);
+        own->rows++;
+    }
+}
+
 /* A NaN on one side only is a mismatch, which fails whatever the measures say. */
 static hone_status add_kl(hn_sums *sums, const hn_check *check, const hn_sighting *seen,
                           hone_error *err)
 {
     (void)err;
     bool normalized = check->subject->profile.sums_to_one;
+    size_t columns = seen->before.columns;
+    kl_sums *own = sums->own = sums->own ? sums->own : HN_NEW(sums->arena, kl_sums);
     for (size_t row = 0; row < seen->before.rows; row++) {
-        double loss = (normalized ? kl_of_probabilities : kl_of_logits)(
-            hn_row(&seen->before, row), hn_row(&seen->after, row), seen->before.columns);
-        if (!isnan(loss))
-            hn_sums_add(sums, fmax(0, loss), 1);
+        const double *e = hn_row(&seen->before, row), *a = hn_row(&seen->after, row);
+        double loss = (normalized ? kl_of_probabilities : kl_of_logits)(e, a, columns);
+        if (isnan(loss))
+            continue;
+        hn_sums_add(sums, fmax(0, loss), 1);
+        if (columns > 1)
+            add_doubt(own, e, a, columns, normalized);
+        if (columns > 1 && columns <= MOST_CLASSES_APART)
+            add_classes(own, e, a, columns, normalized);
     }
     hn_count_classes(sums, seen);
     return HONE_OK;
 }
 
+/* The mean would let the background drown a rare class. So each class that is ever the answer has
+ * its own loss over its own weight, which may be a few times the limit. */
+static double worst_class(const kl_sums *own, double answers, size_t columns)
+{
+    const double of_rare = 2, of_common = 4, least_mass = 16;
+    double worst = 0;
+    for (size_t c = 0; c < MOST_CLASSES_APART; c++) {
+        const class_sums *one = &own->classes[c];
+        double allowance = one->mass * 4 * (double)columns < answers ? of_rare : of_common;
+        if (one->wins > 0)
+            worst = fmax(worst, one->loss / fmax(one->mass, least_mass) / allowance);
+    }
+    return worst;
+}
+
 /* Most of the divergence comes from the few answers that are in doubt, and a handful of answers may
- * hold none of those. */
+ * hold none of those. So the margin adds some. */
 static void finish_kl(const hn_sums *sums, hn_reading *reading)
 {
-    const double unseen_answers = 4;
-    hn_reading_set(reading, sums, hn_mean_loss(sums), 1);
-    reading->margin = fmax(reading->margin, 1 + unseen_answers / fmax(1, (double)sums->answers));
+    const double unseen_answers = 4, close_calls = 3, least = 1e-15;
+    const kl_sums *own = sums->own;
+    double answers = fmax(1, (double)sums->answers);
+    double unseen = own && own->rows > 0 ? close_calls * own->if_in_doubt / own->rows / answers : 0;
+    double value =
+        fmax(hn_mean_loss(sums),
+             own ? worst_class(own, answers, reading->check->subject->profile.columns) : 0);
+    value = unseen > least ? fmax(value, least) : value;
+    hn_reading_set(reading, sums, value, 1);
+    reading->margin = fmax(reading->margin, 1 + unseen_answers / answers);
+    reading->unseen = hn_share_used(unseen, reading->limit);
+    if (value > 0)
+        reading->margin = fmax(reading->margin, 1 + unseen / value);
 }
 
 const hn_measure hn_measure_kl = {"kl", "max-kl", "KL",      0.01,

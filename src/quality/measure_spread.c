@@ -11,6 +11,8 @@ static double squared_error(double e, double a)
 
 static const char *percent_words(hn_arena *arena, const char *what, double share, const char *of)
 {
+    if (share > 0 && share < 0.001)
+        return hn_format(arena, "%s move by under 0.1%% of %s", what, of);
     if (share >= 2)
         return hn_format(arena, "%s move by %.3g times %s", what, share, of);
     return hn_format(arena, "%s move by %.*f%% of %s", what, share < 0.0995, 100 * share, of);

@@ -197,17 +197,17 @@ static double column_variance(const hn_profiler *p, size_t column)
 
 static hn_column describe_column(const column_sums *c, double variance)
 {
-    const double rounding = 1e-4, most_middling = 1.0 / 3;
+    const double rounding = 1e-4, noise = 1e-5, most_middling = 1.0 / 3;
     double mean = mean_of(c->all), size = sqrt(mean * mean + variance_of(c->all));
     bool in_unit = c->least >= 0 && c->most <= 1;
-    return (hn_column){variance > 0 ? fmax(sqrt(variance), size * rounding) : 0, size, in_unit,
-                       in_unit && c->middling <= most_middling * c->all.count};
+    return (hn_column){sqrt(variance) > size * noise ? fmax(sqrt(variance), size * rounding) : 0,
+                       size, in_unit, in_unit && c->middling <= most_middling * c->all.count};
 }
 
 /* A column that hardly ever moves has no spread of its own to speak of. */
 static void settle_spreads(hn_arena *arena, const hn_profiler *p, hn_profile *out, hn_column *each)
 {
-    const double share_of_constant = 0.1;
+    const double share_of_constant = 0.02;
     double *spreads = HN_ARRAY(arena, double, p->columns);
     size_t count = 0;
     for (size_t c = 0; c < p->columns; c++) {
@@ -215,7 +215,7 @@ static void settle_spreads(hn_arena *arena, const hn_profiler *p, hn_profile *ou
             spreads[count++] = each[c].spread;
     }
     if (out->overall.spread == 0)
-        out->overall.spread = out->overall.size > 0 ? out->overall.size : 1;
+        out->overall.spread = out->overall.size > 0 ? out->overall.size * share_of_constant : 1;
     double usual = count ? hn_statistics_of(spreads, count).p50 : out->overall.spread;
     for (size_t c = 0; c < p->columns; c++) {
         if (each[c].spread == 0 && count && each[c].size > 0)
@@ -239,6 +239,7 @@ hn_profile hn_profiler_result(hn_arena *arena, const hn_profiler *p, bool squash
         .columns = p->columns,
         .each = each,
         .overall = describe_column(&p->overall, variance_of(p->overall.all)),
+        .one_row = !p->several_rows,
         .one_number = p->columns == 1 && !p->several_rows,
         .sums_to_one = p->rows_seen > 0 && (double)p->rows_of_one == p->rows_seen,
         .is_log = p->rows_seen > 0 && (double)p->rows_of_logs == p->rows_seen,

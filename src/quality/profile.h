@@ -22,7 +22,8 @@ typedef struct hn_profile {
 
     double variance;        /* of a row, summed over its columns; never 0 */
     double pooled_variance; /* the same of an example's mean row; 0 unless those are of tokens */
-    bool one_number;        /* for each example */
+    bool one_row;
+    bool one_number; /* for each example, as the former */
 
     bool sums_to_one, is_log; /* of probabilities, along the rows */
     double row_spread;        /* the mean standard deviation within a row */

@@ -62,11 +62,12 @@ void hn_reading_set(hn_reading *reading, const hn_sums *sums, double value, int 
 const char *hn_changed_words(hn_arena *arena, const hn_reading *reading)
 {
     const hn_check *check = reading->check;
-    const char *noun = check->subject->origin.selector           ? "rows"
-                       : check->reading == HN_KIND_PROBABILITIES ? "positives"
-                                                                 : "answers";
-    return hn_format(arena, "%llu of %llu %s change%s", (unsigned long long)reading->changed,
-                     (unsigned long long)reading->answers, noun, reading->changed == 1 ? "s" : "");
+    const char *noun = check->subject->origin.selector           ? "row"
+                       : check->reading == HN_KIND_PROBABILITIES ? "positive"
+                                                                 : "answer";
+    return hn_format(arena, "%llu of %llu %s%s change%s", (unsigned long long)reading->changed,
+                     (unsigned long long)reading->answers, noun, reading->answers == 1 ? "" : "s",
+                     reading->changed == 1 || reading->answers == 1 ? "s" : "");
 }
 
 const char *hn_reading_words(hn_arena *arena, const hn_reading *reading)

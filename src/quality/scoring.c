@@ -142,6 +142,8 @@ hone_status hn_scoring_add(hn_scoring *scoring, size_t sample, const hn_episode 
     hone_status status = HONE_OK;
     for (size_t i = 0; i < episode->steps.count && status == HONE_OK; i++) {
         const hn_step *step = &episode->steps.items[i];
+        if (step->continues && scoring->prompts_only)
+            continue;
         hn_arena *own = hn_arena_new();
         hn_record previous = outputs;
         status = hn_step_run(own, scoring->candidate, judge->stepping.feedback, step, &previous,

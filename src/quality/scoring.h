@@ -13,6 +13,7 @@ typedef struct hn_scoring {
     hn_sums *sums; /* by check, as is the next */
     const char **problems;
     size_t samples;
+    bool prompts_only;
 } hn_scoring;
 
 hn_scoring hn_scoring_new(hn_judge *judge, hn_arena *arena, hn_runner *candidate, bool of_samples);

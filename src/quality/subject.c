@@ -63,6 +63,7 @@ static bool add_squashed(chooser *c, const hn_judged *subject, hn_kind *kind)
 static hn_kind add_unbounded(chooser *c, const hn_judged *subject)
 {
     const double widest_logits = 50, rare = 0.1;
+    const size_t most_labels = 10000; /* more are a vocabulary */
     const hn_profile *p = &subject->profile;
     bool is_wide = p->columns >= HN_WIDE_OUTPUT,
          may_be_logits = p->columns > 1 && p->row_spread < widest_logits;
@@ -83,8 +84,8 @@ static hn_kind add_unbounded(chooser *c, const hn_judged *subject)
         add_kind(c, subject, HN_KIND_EMBEDDING);
     if (kind != HN_KIND_CLASSES && may_be_logits && subject->origin.linear)
         add_kind(c, subject, HN_KIND_CLASSES);
-    if (kind != HN_KIND_CLASSES && subject->origin.linear && p->positives > 0 &&
-        p->positives < rare && p->overall.size < widest_logits)
+    if (!subject->is_ranked && subject->origin.linear && p->columns <= most_labels &&
+        p->positives > 0 && p->positives < rare && p->overall.size < widest_logits)
         add_kind(c, subject, HN_KIND_PROBABILITIES);
     return kind;
 }
@@ -110,6 +111,8 @@ static hn_kind add_output(chooser *c, const hn_output_role *output)
         add_kind(c, own, kind = HN_KIND_DECISION);
         if (own->origin.selector && !own->origin.decided && own->profile.columns >= HN_WIDE_OUTPUT)
             add_numbers(c, own);
+        else if (own->origin.selector && !own->origin.decided)
+            add(c, own, HN_MEASURE_QUANTITY, HN_KIND_QUANTITY, NULL)->limit *= second_place;
     } else {
         kind = add_numbers(c, own);
     }
@@ -124,12 +127,23 @@ static hn_kind add_output(chooser *c, const hn_output_role *output)
 
 static bool overlap(const hn_check *a, const hn_check *b)
 {
-    if (a->subject != b->subject)
-        return a->measure == HN_MEASURE_CHANGED || b->measure == HN_MEASURE_CHANGED;
+    if (a->subject != b->subject || a->measure == HN_MEASURE_CHANGED)
+        return a->measure == HN_MEASURE_CHANGED;
     bool covers = true;
     for (size_t i = 0; a->columns && i < a->subject->profile.columns; i++)
         covers &= a->columns[i] || (b->columns && !b->columns[i]);
     return covers;
+}
+
+/* No other measure sees a row that is lost, so this limit stays, and grows with the error allowed.
+ */
+static void widen(hn_check *changed, const hn_check *stated)
+{
+    bool is_amplitude =
+        stated->measure == HN_MEASURE_EMBEDDING || stated->measure == HN_MEASURE_QUANTITY;
+    double wider = stated->limit / hn_measures[stated->measure]->default_limit;
+    double usual = hn_measure_changed.default_limit * (changed->backs_up ? second_place : 1);
+    changed->limit = fmax(changed->limit, usual * (is_amplitude ? wider : sqrt(wider)));
 }
 
 /* A stated limit takes the place of the defaults that would judge the same numbers. */
@@ -152,7 +166,10 @@ static void apply_stated(chooser *c, size_t first)
         for (hn_check *other = begin; stated->stated && other < end; other++) {
             bool stands_in =
                 !c->output->own.profile.informative && other->subject != stated->subject;
-            other->enforced &= other->stated || stands_in || !overlap(stated, other);
+            if (other->measure == HN_MEASURE_CHANGED && !other->stated)
+                widen(other, stated);
+            else
+                other->enforced &= other->stated || stands_in || !overlap(stated, other);
         }
     }
 }

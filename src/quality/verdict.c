@@ -45,10 +45,10 @@ static void count_fitted(hn_arena *arena, const hn_judge *judge, hn_verdict *hel
     held_out->cautious = all->objection ? HN_RUINED : 0;
     for (size_t i = 0; i < all->reading_count; i++) {
         const hn_reading *r = &all->readings[i];
-        double used =
-            i < held_out->reading_count ? fmax(r->used, held_out->readings[i].used) : r->used;
+        const hn_reading *held = i < held_out->reading_count ? &held_out->readings[i] : r;
+        double margin = fmax(r->used * (r->margin - 1), held->unseen);
         if (r->check->enforced)
-            held_out->cautious = fmax(held_out->cautious, used * r->margin);
+            held_out->cautious = fmax(held_out->cautious, fmax(r->used, held->used) + margin);
     }
     if (!all->within && !hn_budget_is_stated(judge->setup.budget)) {
         held_out->within = false;
@@ -63,6 +63,8 @@ static hone_status examine(hn_judge *judge, hn_arena *arena, hn_runner *candidat
     HN_TRY(hn_runner_rewind(&judge->original, err));
     HN_TRY(hn_runner_rewind(candidate, err));
     hn_scoring scoring = hn_scoring_new(judge, arena, candidate, true);
+    scoring.prompts_only =
+        exam.prompts_only && judge->stepping.decoder && judge->stepping.decoder->reads_prompts;
     size_t taken;
     HN_TRY(add_samples(&scoring, exam.picks, exam, &taken, err));
     *out = hn_scoring_verdict(&scoring);
@@ -115,7 +117,9 @@ const char *hn_verdict_words(hn_arena *arena, const hn_verdict *verdict)
     const char *words = hn_reading_words(arena, plain);
     if (plain == verdict->worst || (plain->check->enforced && verdict->within))
         return words;
-    return hn_format(arena, "%s, and %s", words, hn_reading_words(arena, verdict->worst));
+    const char *worst = hn_reading_words(arena, verdict->worst);
+    bool adds_nothing = plain->within && plain->check->enforced && !plain->changed;
+    return adds_nothing ? worst : hn_format(arena, "%s, and %s", words, worst);
 }
 
 /* To two digits, and upwards. */

@@ -26,8 +26,9 @@ typedef struct hn_exam {
     /* Samples that the model was fitted to. They can only count against it. */
     hn_picks fitted;
     hn_batch_test batches;
-    double deadline;  /* it ends then, after at least one sample; 0 for none */
-    const char *task; /* for the progress; NULL shows none */
+    double deadline;   /* it ends then, after at least one sample; 0 for none */
+    const char *task;  /* for the progress; NULL shows none */
+    bool prompts_only; /* of a decoder, which is far quicker */
 } hn_exam;
 
 typedef struct hn_batch_findings {

@@ -135,8 +135,11 @@ bool hn_duel(hn_search_state *s, hn_candidate *holder, hn_candidate *challenger,
 bool hn_lags_at_prompt(hn_search_state *s, hn_candidate *candidate)
 {
     double ratio;
-    if (s->bed->phases.count <= HN_PROMPT_PHASE || candidate == s->input ||
-        !duel(s, candidate, s->input, HN_PROMPT_PHASE, HN_LEAD_INPUT, &ratio))
+    if (s->bed->phases.count <= HN_PROMPT_PHASE || candidate == s->input)
+        return false;
+    bool beaten = duel(s, candidate, s->input, HN_PROMPT_PHASE, HN_LEAD_INPUT, &ratio);
+    /* A lossy model does not get the benefit of the doubt. */
+    if (!beaten && (hn_is_float(candidate) || !(ratio > HN_LEAD_INPUT)))
         return false;
     candidate->lags = true;
     candidate->outcome = "slower than the input at prompts";

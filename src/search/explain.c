@@ -178,9 +178,9 @@ static void describe_next(const hn_search_state *s, const hn_candidate *next)
     found->next_flags = flags_for(s, next);
     found->next_words =
         next->judged
-            ? hn_format(s->arena, "%s is %s than this one, and %s; %s takes it",
+            ? hn_format(s->arena, "%s is %s than this one; on %zu samples, %s; %s takes it",
                         hn_precision_words(next->plan.precision), hn_text_string(&gain),
-                        miss_words(s, next), found->next_flags)
+                        next->verdict.samples, miss_words(s, next), found->next_flags)
             : hn_format(
                   s->arena,
                   "%s would be %s; %s with --input-data lets hone judge that, and %s takes it "

@@ -65,7 +65,7 @@ static hone_status judge(const mixer *m, hn_arena *scratch, const bool *quantize
         m->layers->make(m->layers->user, scratch, quantized, for_ranking, &contender.model, err));
     if (!contender.model)
         return HONE_OK;
-    hn_exam exam = {.picks = m->layers->ranking};
+    hn_exam exam = {.picks = m->layers->ranking, .prompts_only = true};
     contender.options.any_placement |= for_ranking;
     contender.options.prepack &= !for_ranking; /* which takes longer than a few samples */
     if (!for_ranking)

@@ -7,7 +7,18 @@
 #include "search/duel.h"
 #include "search/explain.h"
 
-enum { FEWEST_SAMPLES = 8 };
+/* A sample that gives a single answer shows less than one of many tokens or pixels. */
+static size_t fewest_samples(const hn_judge *judge)
+{
+    enum { OF_MANY_ANSWERS = 8, OF_ONE_ANSWER = 16 };
+    for (size_t i = 0; i < judge->checks.count; i++) {
+        const hn_check *check = &judge->checks.items[i];
+        if (check->measure == HN_MEASURE_KL && check->subject->profile.one_row &&
+            !judge->stepping.decoder)
+            return OF_ONE_ANSWER;
+    }
+    return OF_MANY_ANSWERS;
+}
 
 static const char *lack_of_evidence(hn_arena *arena, const hn_testbed *bed)
 {
@@ -21,8 +32,9 @@ static const char *lack_of_evidence(hn_arena *arena, const hn_testbed *bed)
     if (unproven)
         return hn_format(arena, "on these samples '%s' and what feeds it never vary",
                          unproven->own.name);
-    return bed->split.count < FEWEST_SAMPLES
-               ? hn_format(arena, "a verdict takes at least %d samples", FEWEST_SAMPLES)
+    size_t fewest = fewest_samples(bed->judge);
+    return bed->split.count < fewest
+               ? hn_format(arena, "a verdict takes at least %zu samples", fewest)
                : NULL;
 }
 
