@@ -52,7 +52,7 @@ const cli_flag cli_budget_flags[] = {
     {"max-binary-kl", 0, CLI_OPTION, "X",
      "for masks and independent probabilities: KL for each positive (default: 0.01)"},
     {"max-embedding-error", 0, CLI_OPTION, "X",
-     "for embeddings: the error over the spread between samples (default: 0.05)"},
+     "for embeddings: the error over the spread between samples (default: 0.04)"},
     {"max-quantity-error", 0, CLI_OPTION, "X",
      "for other figures: the error over the spread, in the worst column (default: 0.05)"},
     {"max-rank-error", 0, CLI_OPTION, "X",

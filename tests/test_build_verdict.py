@@ -168,6 +168,31 @@ def test_a_decoder_goes_on_from_its_own_cache(tmp_path):
     assert reading(found, "kl")["value"] > 0.01
 
 
+def test_a_cache_in_the_samples_hides_no_error_of_the_models_own(tmp_path):
+    """Only its keys are wrong, and those that come with a sample are right."""
+    model, other, ids = tiny_decoder(), tiny_decoder(), tokens(length=41)
+    made = {node.output[0]: node for node in other.graph.node}
+    product = made["present.1.key"].input[1]
+    while made[product].op_type != "MatMul":
+        product = made[product].input[0]
+    keys = next(w for w in other.graph.initializer if w.name == made[product].input[1])
+    moved = numpy_helper.to_array(keys) + normal(*keys.dims, scale=0.1)
+    keys.CopyFrom(numpy_helper.from_array(moved, keys.name))
+
+    def feed(first, end, past):
+        places = ids[:, first:end] * 0 + np.arange(first, end)
+        given = ids[:, first:end], ids[:, :end] * 0 + 1, places, *past
+        return {value.name: array for value, array in zip(model.graph.input, given, strict=True)}
+
+    prompt = feed(0, 40, [np.zeros((16, 2, 0, 16), "f")] * 4)
+    (logits, *cache), (got, *_) = (session(m).run(None, prompt) for m in (model, other))
+    p, q = log_softmax(logits), log_softmax(got)
+    found = compare(tmp_path, model, other, "--max-kl", 1, **feed(40, 41, cache))
+    assert reading(found, "kl")["value"] == pytest.approx(
+        (np.exp(p) * (p - q)).sum(-1).mean(), rel=0.15
+    )
+
+
 def test_a_decoders_prompt_and_generation_are_timed_apart(tmp_path):
     found = build(tmp_path, tiny_decoder(), *data(tmp_path, input_ids=tokens()))
     assert found["inputs"]["input_ids"] == "int64[1,1]"

@@ -81,7 +81,7 @@ static const char *embedding_words(hn_arena *arena, const hn_reading *reading)
 }
 
 const hn_measure hn_measure_embedding = {
-    "embedding-error", "max-embedding-error", "error",        0.05, true,
+    "embedding-error", "max-embedding-error", "error",        0.04, true,
     add_embedding,     finish_embedding,      embedding_words};
 
 /* Quantities */

@@ -4,7 +4,7 @@
 
 #include "ops/traits.h"
 
-enum { STEPS_AFTER_PROMPT = 8, DRAWN_TOKENS = 15, STATE_RUNS = 4 };
+enum { STEPS_AFTER_PROMPT = 8, FEWEST_DRAWN = 15, MOST_DRAWN = 47, STATE_RUNS = 4 };
 
 static bool graph_draws_noise(const hn_graph *graph)
 {
@@ -99,16 +99,21 @@ static hn_record kept_outputs(const recorder *r)
     return kept;
 }
 
+static hone_status run_step(recorder *r, const hn_step *step)
+{
+    hn_arena *arena = hn_arena_new();
+    hn_record previous = r->outputs;
+    hone_status status =
+        hn_step_run(arena, r->original, r->stepping.feedback, step, &previous, &r->outputs, r->err);
+    hn_arena_free(r->latest);
+    r->latest = arena;
+    return status;
+}
+
 static hone_status take_step(recorder *r, hn_record inputs, bool continues)
 {
     hn_step step = {inputs, .continues = continues};
-    hn_arena *arena = hn_arena_new();
-    hn_record previous = r->outputs;
-    hone_status status = hn_step_run(arena, r->original, r->stepping.feedback, &step, &previous,
-                                     &r->outputs, r->err);
-    hn_arena_free(r->latest);
-    r->latest = arena;
-    HN_TRY(status);
+    HN_TRY(run_step(r, &step));
     step.outputs = kept_outputs(r);
     HN_PUSH(r->arena, r->episode->steps, step);
     return HONE_OK;
@@ -130,7 +135,7 @@ static int64_t draw_token(const double *logits, size_t count, uint64_t random)
 
 /* By their probabilities, since the likeliest make a text that repeats itself and hides errors.
  * NULL if no output scores the tokens. */
-static const int64_t *draw_tokens(const recorder *r, size_t sample)
+static const int64_t *draw_tokens(const recorder *r, size_t sample, int64_t place)
 {
     const hn_decoder *decoder = r->stepping.decoder;
     const hn_tensor *logits = NULL;
@@ -151,7 +156,7 @@ static const int64_t *draw_tokens(const recorder *r, size_t sample)
     int64_t *drawn = HN_ARRAY(r->latest, int64_t, rows);
     double *last = HN_ARRAY(r->latest, double, width);
     for (size_t row = 0; row < rows; row++) {
-        const uint64_t identity[] = {sample, r->episode->steps.count, row};
+        const uint64_t identity[] = {sample, (uint64_t)place, row};
         hn_tensor_read_doubles(logits, (row + 1) * (logits->count / rows) - width, width, last);
         drawn[row] = draw_token(last, known, hn_hash(identity, sizeof identity, 0));
     }
@@ -169,21 +174,27 @@ static hone_status read_tokens(recorder *r, hn_record sample)
     return HONE_OK;
 }
 
-/* A sample may end at the model's last position, so the steps stop where the original does. */
+/* A sample's cache is the original's, so steps on it show only a part of another model's error. A
+ * text as long as that cache shows all. A sample may end at the model's last position, so the
+ * drawing stops where the original does. */
 static hone_status write_tokens(recorder *r, hn_record text, size_t index)
 {
     const hn_decoder *decoder = r->stepping.decoder;
+    int64_t cached = hn_decoder_cache_length(decoder, &text);
+    int64_t count = (int64_t)fmax(FEWEST_DRAWN, fmin(MOST_DRAWN, (double)cached));
     HN_TRY(take_step(r, text, false));
-    for (int i = 0; i < DRAWN_TOKENS; i++) {
-        hn_record longer = hn_decoder_append(r->arena, decoder, &text, draw_tokens(r, index));
+    for (int64_t i = 0; i < count; i++) {
+        hn_record longer = hn_decoder_append(r->arena, decoder, &text, draw_tokens(r, index, i));
         int64_t end = hn_decoder_token_count(decoder, &longer);
-        if (take_step(r, hn_decoder_window(r->arena, decoder, &longer, end - 1, end), true) !=
-            HONE_OK)
+        hn_step step = {hn_decoder_window(r->arena, decoder, &longer, end - 1, end),
+                        .continues = true};
+        bool is_judged = !decoder->reads_prompts || i == 0;
+        if ((is_judged ? take_step(r, step.inputs, true) : run_step(r, &step)) != HONE_OK)
             break;
         text = longer;
     }
     hn_record prompt = hn_decoder_prompt(r->arena, decoder, &text);
-    if (decoder->reads_prompts && take_step(r, prompt, false) == HONE_OK)
+    if (decoder->reads_prompts && read_tokens(r, prompt) == HONE_OK)
         r->episode->whole = prompt;
     return HONE_OK;
 }

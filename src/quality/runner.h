@@ -46,7 +46,7 @@ typedef struct hn_stepping {
 
 /* Runs the original on a sample. A decoder reads most of the tokens as a prompt, and the rest one
  * by one. If the sample has a cache, the decoder goes on with tokens that it draws itself, and then
- * reads those as a prompt. Any other model with a state runs a few times on the same inputs. */
+ * reads those in that way. Any other model with a state runs a few times on the same inputs. */
 hone_status hn_episode_record(hn_arena *arena, hn_runner *original, hn_stepping stepping,
                               hn_samples *samples, size_t index, hn_episode *out, hone_error *err);
 
