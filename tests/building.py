@@ -1,6 +1,11 @@
 """What the tests of `hone build` share."""
 
-from support import normal, parse, save
+import json
+import signal
+import subprocess
+import time
+
+from support import BUILD, normal, parse, save
 
 TIMING = ("--iterations", 6, "--warmup", 0, "--threads", 1)
 QUICK = (*TIMING, "--samples", 2)
@@ -24,3 +29,17 @@ def names(folder):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def build_out_of_time(source, last_words, *flags):
+    """The manifest of a build in `out` whose time is up once it has said `last_words`."""
+    out = source.parent / "out"
+    words = [BUILD / "hone", "build", source, "-o", out, "--time-limit=1", "-v", *flags]
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        next(line for line in process.stderr if last_words in line)
+        process.send_signal(signal.SIGSTOP)  # so that the time passes on any machine
+        time.sleep(1)
+        process.send_signal(signal.SIGCONT)
+        process.communicate()
+    assert process.returncode == 0
+    return json.loads((out / "build_manifest.json").read_text())

@@ -2,16 +2,13 @@
 
 import json
 import re
-import signal
-import subprocess
-import time
 
 import numpy as np
 import pytest
-from building import TIMING
+from building import TIMING, build_out_of_time
 from decoders import tiny_decoder
 from onnx import numpy_helper
-from support import BUILD, hone, hone_json, normal, parse, save, session
+from support import hone, hone_json, normal, parse, save, session
 from test_quality import compare, log_softmax, reading
 from test_search import assert_repeats, build, chosen, data, rows
 
@@ -221,16 +218,8 @@ def test_the_time_limit_ends_the_search_for_a_wrong_rewrite(tmp_path):
     body = " ".join(f"a{i} = Relu(v{i}) v{i + 1} = Sub(a{i}, half)" for i in range(2000))
     text = f"g (float[N,8] v0) => (float[N,8] y) {{ {body} y = Add(v2000, v1) }}"
     source = save(parse(text, half=np.float32(0.001)), tmp_path / "m.onnx")
-    words = [BUILD / "hone", "build", source, "-o", tmp_path / "out", "--time-limit=1", "-v"]
-    words += ["--rule", "Relu(x) -> Abs(x)", "--no-quant"]
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        next(line for line in process.stderr if b"for the cause" in line)
-        process.send_signal(signal.SIGSTOP)  # so that the time passes on any machine
-        time.sleep(1)
-        process.send_signal(signal.SIGCONT)
-        process.communicate()
-    found = json.loads((tmp_path / "out" / "build_manifest.json").read_text())
-    assert process.returncode == 0 and found["stages"]["optimized"]["unfinished"]
+    found = build_out_of_time(source, b"for the cause", "--rule", "Relu(x) -> Abs(x)", "--no-quant")
+    assert found["stages"]["optimized"]["unfinished"]
     x = {"v0": normal(4, 8)}
     want, got = (session(m).run(None, x)[0] for m in (source, tmp_path / "out" / "model.onnx"))
     np.testing.assert_allclose(got, want, atol=1e-4)

@@ -1,16 +1,13 @@
 """The search of `hone build`. Timings decide what wins, and these tests hold either way."""
 
 import json
-import signal
-import subprocess
-import time
 
 import numpy as np
 import onnx
 import pytest
-from building import TIMING
+from building import TIMING, build_out_of_time
 from fixture_provider import fault
-from support import BUILD, hone, hone_json, normal, parse, save, session
+from support import hone, hone_json, normal, parse, save, session
 from test_quantize_budget import chain, cosine, rotation
 
 GELU = "e = Div(h, root2) f = Erf(e) g = Add(f, one) i = Mul(h, g) a = Mul(i, half)"
@@ -210,15 +207,8 @@ def test_a_target_that_is_not_here_gets_its_usual_recipe_and_no_speed(tmp_path):
 
 def test_the_time_limit_ships_the_best_so_far(tmp_path):
     source = save(perceptron(), tmp_path / "m.onnx")
-    words = [BUILD / "hone", "build", source, "-o", tmp_path / "out", "--time-limit=1", "-v"]
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        next(line for line in process.stderr if b"float uses" in line)
-        process.send_signal(signal.SIGSTOP)  # so that the time passes on any machine
-        time.sleep(1)
-        process.send_signal(signal.SIGCONT)
-        process.communicate()
-    found = json.loads((tmp_path / "out" / "build_manifest.json").read_text())
-    assert process.returncode == 0 and found["search"]["cut_short"]
+    found = build_out_of_time(source, b"float uses")
+    assert found["search"]["cut_short"]
     assert "the time limit ended the search" in found["reason"]
     assert shipped_cosine(tmp_path, x=normal(2, 64, 256)) >= 0.99
 

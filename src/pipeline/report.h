@@ -53,7 +53,8 @@ void hn_report_add_fact(json_t *result, const char *label, const char *text);
 void hn_report_add_unchecked(json_t *result, const char *text);
 
 /* A row of the table of candidates. Of `figures`, which may be NULL, these are shown if present:
- * "nodes", "bytes", "comparison", "latency_ms" and "speedup", as pipeline/bench.h puts them. */
+ * "nodes", "bytes", "comparison", "budget_used", "latency_ms" and "speedup", as pipeline/bench.h
+ * puts them. */
 void hn_report_add_candidate(json_t *result, const char *name, json_t *figures, const char *outcome,
                              bool chosen);
 

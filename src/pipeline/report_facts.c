@@ -27,7 +27,8 @@ void hn_report_add_unchecked(json_t *result, const char *text)
 void hn_report_add_candidate(json_t *result, const char *name, json_t *figures, const char *outcome,
                              bool chosen)
 {
-    static const char *const shown[] = {"nodes", "bytes", "comparison", "latency_ms", "speedup"};
+    static const char *const shown[] = {"nodes",       "bytes",      "comparison",
+                                        "budget_used", "latency_ms", "speedup"};
     json_t *candidate = hn_put_object(list_in(result, "candidates"), NULL);
     hn_put_string(candidate, "name", name);
     hn_put_string(candidate, "outcome", outcome);

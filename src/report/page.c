@@ -150,13 +150,13 @@ static void add_candidates(hn_text *out, const json_t *candidates)
         return;
     hn_text_add(out, "<section id=candidates>\n<h2>Candidates</h2>\n");
     hn_page_tradeoff(out, candidates);
-    hn_html_table(out, "Candidate|#Nodes|#Size|#Budget used|#Latency|#Speed|Outcome");
+    hn_html_table(out, "Candidate|#Nodes|#Size|#Budget and margin|#Latency|#Speed|Outcome");
     for (size_t i = 0; i < json_array_size(candidates); i++) {
         const json_t *c = json_array_get(candidates, i), *speedup = hn_get(c, "speedup");
         hn_html_row(out, hn_get_bool(c, "chosen") ? "chosen" : NULL, hn_get_string(c, "name"));
         hn_html_figure(out, hn_show_whole(out, hn_get_real(c, "nodes")));
         hn_html_figure(out, hn_show_size(out, hn_get_real(c, "bytes")));
-        hn_html_figure(out, hn_show_budget_used(out, hn_get(c, "comparison")));
+        hn_html_figure(out, hn_show_budget_used(out, c));
         hn_html_figure(out, hn_show_latency(out, c));
         hn_html_figure(out, speedup ? hn_show_speedup(out, speedup) : "-");
         hn_html_cell(out, hn_get_string(c, "outcome"));

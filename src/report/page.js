@@ -204,7 +204,7 @@ function drawTradeoff(svg, { rows }, width) {
   const steps = Math.ceil(most / step);
   const labels = Array.from({ length: steps + 1 }, (_, i) => `${i * step}x`);
   const legend = [["Chosen", "good"], ["Others", "model"], ["Misses", "bad"]];
-  const plot = drawGrid(svg, labels, drawLegend(svg, legend), width, "Share of the budget used");
+  const plot = drawGrid(svg, labels, drawLegend(svg, legend), width, "Budget used, with the margin");
   const ticks = ["\u22641%", "10%", "100%", "\u226510x"];
   if (rows.some((row) => isNaN(row.values[0]))) ticks.push("unjudged");
   const slot = (plot.right - plot.left) / ticks.length;

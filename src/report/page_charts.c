@@ -384,22 +384,23 @@ void hn_page_tradeoff(hn_text *out, const json_t *candidates)
     HN_EACH_JSON (candidate, candidates) {
         const json_t *comparison = hn_get(candidate, "comparison");
         double speed = hn_get_real(hn_get(candidate, "speedup"), "median");
+        double used = hn_get_real(candidate, "budget_used");
         bool is_input = candidate == json_array_get(candidates, 0);
         if (isnan(speed))
             continue;
         if (drawn++ == 0) {
             begin_figure(out, "tradeoff", "Speed against error", "");
-            hn_html_table(out, "Candidate|Outcome|#Budget used|#Speed");
+            hn_html_table(out, "Candidate|Outcome|#Budget and margin|#Speed");
         }
         hn_html_row(out,
-                    hn_get_bool(candidate, "chosen")                          ? "chosen"
-                    : comparison && !hn_get_bool(comparison, "within_budget") ? "bad"
-                                                                              : NULL,
+                    hn_get_bool(candidate, "chosen") ? "chosen"
+                    : comparison && (used > 1 || !hn_get_bool(comparison, "within_budget")) ? "bad"
+                                                                                            : NULL,
                     hn_get_string(candidate, "name"));
         hn_html_cell(out, hn_get_string(candidate, "outcome"));
-        hn_html_value(out, is_input ? 0 : hn_get_real(comparison, "budget_used"),
+        hn_html_value(out, is_input ? 0 : used,
                       is_input     ? "0%"
-                      : comparison ? hn_show_budget_used(out, comparison)
+                      : comparison ? hn_show_budget_used(out, candidate)
                                    : "not judged");
         hn_html_value(out, speed, hn_format(out->arena, "%.2fx", speed));
     }

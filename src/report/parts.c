@@ -35,9 +35,9 @@ const char *hn_show_closeness(const hn_text *out, const json_t *comparison)
                                : ", and with padding");
 }
 
-const char *hn_show_budget_used(const hn_text *out, const json_t *comparison)
+const char *hn_show_budget_used(const hn_text *out, const json_t *record)
 {
-    double used = hn_get_real(comparison, "budget_used");
+    double used = hn_get_real(record, "budget_used");
     return isnan(used)    ? "-"
            : used < 0.005 ? "0%"
            : used < 10    ? hn_format(out->arena, "%.0f%%", 100 * used)

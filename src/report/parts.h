@@ -16,7 +16,8 @@ const char *hn_show_samples(const hn_text *out, const json_t *comparison);
 
 /* "2 of 256 answers change (KL 0.003, limit 0.01) on 256 samples", from the same. */
 const char *hn_show_closeness(const hn_text *out, const json_t *comparison);
-const char *hn_show_budget_used(const hn_text *out, const json_t *comparison); /* "34%" */
+/* "34%", from the same or from a candidate. */
+const char *hn_show_budget_used(const hn_text *out, const json_t *record);
 /* The kind of each output. */
 void hn_print_kinds(hn_text *out, const json_t *comparison);
 
