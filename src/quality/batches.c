@@ -53,7 +53,7 @@ static hn_record padded(const trial *t, const hn_record *sample, int64_t length)
 static bool join(const trial *t, const hn_record *samples, size_t count, int64_t more,
                  hn_record *out)
 {
-    hn_record parts[BATCH_SIZE];
+    hn_record parts[BATCH_SIZE] = {0};
     int64_t longest = 0;
     for (size_t i = 0; i < count; i++)
         longest = length_of(t, &samples[i]) > longest ? length_of(t, &samples[i]) : longest;

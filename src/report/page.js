@@ -221,7 +221,7 @@ function drawTradeoff(svg, { rows }, width) {
     if (!row.isChosen) continue;
     const isLeft = cx > width / 2;
     const label = shortened(row.label, isLeft ? cx - plot.left : width - cx);
-    write(svg, cx, cy - 14, label, isLeft ? "end" : "start", "good");
+    write(svg, cx, cy + 16, label, isLeft ? "end" : "start", "good");
   }
   return plot.bottom + 46;
 }
