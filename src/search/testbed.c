@@ -49,7 +49,7 @@ hone_status hn_testbed_confirm(hn_testbed *bed, hn_arena *arena, hn_contender co
                     like_eval ? fitted_of(bed) : (hn_picks){0},
                     HN_ALL_BATCHES,
                     bed->schedule.confirm,
-                    "confirming"};
+                    .task = "confirming"};
     return hn_examine(bed->judge, arena, contender, exam, out, err);
 }
 
