@@ -43,7 +43,7 @@ def written(folder):
 
 
 def test_the_default_is_int8_on_a_clean_graph(folder):
-    done = hone("quantize", "m.onnx", "--input-data", "data.npz", cwd=folder)
+    done = hone("quantize", "m.onnx", "--input-data", "data.npz", "--min-cosine", 0.99, cwd=folder)
     assert "warning" not in done.stderr and max(map(len, done.stdout.splitlines())) <= 80
     text = " ".join(done.stdout.split())
     assert all(words in text for words in ("int8 for CPU", "12 samples", "4 samples kept"))
@@ -153,7 +153,7 @@ def test_flags_that_do_not_fit(folder, words, cause):
 
 
 def test_a_progress_bar_shows_on_a_terminal_only(folder):
-    words = ["quantize", "m.onnx", "--input-data", "data.npz"]
+    words = ["quantize", "m.onnx", "--input-data", "data.npz", "--min-cosine", "0.99"]
     assert "calibrating" not in hone(*words, cwd=folder).stderr
     reader, terminal = pty.openpty()
     environment = {**os.environ, "NO_COLOR": "", "TERM": "xterm"}

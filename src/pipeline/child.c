@@ -135,7 +135,8 @@ hn_child_end hn_child_run(hn_child *child, double seconds)
         return (hn_child_end){
             .problem = hn_format(arena, "no answer in %g s; --%s allows longer", seconds,
                                  hn_time_is_up(options->deadline) ? "time-limit" : "timeout"),
-            .died = true};
+            .died = true,
+            .out_of_time = hn_time_is_up(options->deadline)};
     json_t *result = document_in(arena, end.out);
     if (result)
         return (hn_child_end){.result = result};

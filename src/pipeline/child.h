@@ -40,6 +40,7 @@ typedef struct hn_child_end {
     json_t *result;      /* the command's document, or NULL */
     const char *problem; /* then why: its error, or how it died */
     bool died;           /* it crashed, or was stopped at the time limit */
+    bool out_of_time;    /* that was the deadline, so it says nothing of the work */
 } hn_child_end;
 
 /* Waits for "timeout", or else `seconds`, but not past the deadline. What it returns lives in the

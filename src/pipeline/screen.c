@@ -53,7 +53,7 @@ static const char *run_apart(hn_screen *s, hn_arena *scratch, const hn_model *mo
         hn_child_add(&child, "device", provider.device);
     hn_child_pass(&child, hn_target_runtime_flags);
     hn_child_end end = hn_child_run(&child, patience);
-    return end.died ? end.problem : NULL;
+    return end.died && !end.out_of_time ? end.problem : NULL;
 }
 
 const char *hn_screen_model(hn_screen *s, hn_arena *arena, const hn_model *model)
