@@ -30,6 +30,12 @@ def test_the_winner_is_confirmed_on_all_that_is_held_out_and_eval_agrees(tmp_pat
     hone("eval", tmp_path / "out" / "model.onnx", "--reference", tmp_path / "m.onnx", *samples)
 
 
+def test_a_stated_cosine_is_of_the_samples_as_they_came(tmp_path):
+    flags = ["--precision", "dynamic", "--min-cosine", 0.99, *data(tmp_path, x=normal(16, 256))]
+    comparison = build(tmp_path, classifier(), *flags)["stages"]["quantized"]["comparison"]
+    assert comparison["within_budget"] and not comparison["in_batches"]
+
+
 def test_a_rare_sample_that_the_search_missed_keeps_a_layer_in_float(tmp_path):
     x = normal(1000, 256)
     x[2::100] *= 8  # beyond the calibrated range, and neither fitted to nor judged at first

@@ -190,9 +190,7 @@ static hone_status judge_outputs(const evaluation *e, hn_judge *judge, hone_erro
     HN_TRY(hn_judge_open(arena, setup, judge, err));
     judge->room = 0; /* no sample is run twice */
     hn_exam exam = {hn_picks_all(arena, hn_samples_count(e->samples)),
-                    .batches = hn_budget_replaces_default(&options->budget) ? HN_NO_BATCHES
-                                                                            : HN_ALL_BATCHES,
-                    .task = "evaluating"};
+                    .batches = hn_batch_test_for(&options->budget), .task = "evaluating"};
     hn_verdict verdict;
     HN_TRY(hn_examine(judge, arena, (hn_contender){e->tested.model, .options = e->tested.options},
                       exam, &verdict, err));

@@ -19,6 +19,13 @@ typedef enum hn_batch_test {
     HN_ALL_BATCHES  /* also the budget, in batches and with other padding */
 } hn_batch_test;
 
+/* For a final verdict. A measure of the whole model is one of the samples as they came: a cosine,
+ * for one, would count whatever a model gives for added padding. */
+static inline hn_batch_test hn_batch_test_for(const hn_budget *budget)
+{
+    return hn_budget_replaces_default(budget) ? HN_NO_BATCHES : HN_ALL_BATCHES;
+}
+
 typedef struct hn_exam {
     hn_picks picks;
     /* Once the verdict is clear, it need not go past this many of them. 0 takes all. */

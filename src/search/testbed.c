@@ -47,7 +47,7 @@ hone_status hn_testbed_confirm(hn_testbed *bed, hn_arena *arena, hn_contender co
                     bed->split.judging.count > ENOUGH_TO_CONFIRM ? bed->split.judging.count
                                                                  : ENOUGH_TO_CONFIRM,
                     like_eval ? fitted_of(bed) : (hn_picks){0},
-                    HN_ALL_BATCHES,
+                    hn_batch_test_for(bed->budget),
                     bed->schedule.confirm,
                     .task = "confirming"};
     return hn_examine(bed->judge, arena, contender, exam, out, err);
