@@ -4,6 +4,7 @@
 static const cli_flag analyze_flags[] = {
     CLI_MODEL_FLAG,
     CLI_RESULT_FILE_FLAG,
+    CLI_OVERWRITE_FLAG,
     {"static", 0, CLI_OPTION, NULL, "judge by hone's tables alone, and load no runtime"},
     {"optim-config", 0, CLI_OPTION, "FILE", "write the config that `hone optimize -c` needs"},
     {"check-optim", 0, CLI_OPTION, NULL,

@@ -33,7 +33,10 @@ const cli_flag cli_stage_flags[] = {
 static const cli_flag own_flags[] = {
     CLI_MODEL_FLAG,
     {"output", 'o', CLI_OWN, "DIR", "the folder to write (default: NAME_build)"},
+    CLI_OVERWRITE_FLAG,
     {"in-process", 0, CLI_OPTION, NULL, "compile in this process, to see the provider's messages"},
+    {"trust-config", 0, CLI_OPTION, NULL,
+     "let the config load libraries and set any provider option"},
     {"rebuild", 0, CLI_OPTION, NULL, "reuse nothing of an earlier build in that folder"},
     {0},
 };

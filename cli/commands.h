@@ -15,6 +15,11 @@ extern const cli_command cli_build, cli_inspect, cli_optimize, cli_quantize, cli
     {                                                                   \
         "output", 'o', CLI_OWN, "FILE", "also write the result as JSON" \
     }
+#define CLI_OVERWRITE_FLAG                                                           \
+    {                                                                                \
+        "overwrite", 0, CLI_TOGGLE, NULL,                                            \
+            "also replace files that you did not name; --no-overwrite replaces none" \
+    }
 #define CLI_ORT_LIB_FLAG                                                                   \
     {                                                                                      \
         "ort-lib", 0, CLI_OPTION, "FILE",                                                  \

@@ -6,6 +6,7 @@
 static const cli_flag own_flags[] = {
     {"model", 'm', CLI_OWN, "FILE", "a model to check the sizes against; optional"},
     {"output", 'o', CLI_OWN, "FILE", "also write the config there"},
+    CLI_OVERWRITE_FLAG,
     {0},
 };
 

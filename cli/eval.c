@@ -11,6 +11,7 @@ static const cli_flag eval_flags[] = {
      "the provider to run the reference on (default: cpu); without --reference, the model is its "
      "own"},
     CLI_RESULT_FILE_FLAG,
+    CLI_OVERWRITE_FLAG,
     {0},
 };
 

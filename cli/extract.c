@@ -8,6 +8,7 @@
 static const cli_flag extract_flags[] = {
     CLI_MODEL_FLAG,
     {"output", 'o', CLI_OWN, "FILE", "the model to write (default: NAME_part.onnx)"},
+    CLI_OVERWRITE_FLAG,
     {"inputs", 0, CLI_OWN, "A,B", "the tensors to start from (default: the model's inputs)"},
     {"outputs", 0, CLI_OWN, "A,B", "the tensors to end at (default: the model's outputs)"},
     CLI_EXTERNAL_DATA_FLAG,

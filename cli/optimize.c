@@ -4,6 +4,7 @@
 static const cli_flag optimize_flags[] = {
     CLI_MODEL_FLAG,
     {"output", 'o', CLI_OWN, "FILE", "the model to write (default: NAME_opt.onnx)"},
+    CLI_OVERWRITE_FLAG,
     {"level", 0, CLI_OPTION, "LEVEL", "none, basic, extended or all (default: all)"},
     {"opset", 0, CLI_OPTION, "N", "raise the model to this opset"},
     {"enable", 0, CLI_PREFIX, "NAME", "switch a capability on"},

@@ -5,6 +5,7 @@ static const cli_flag perf_flags[] = {
     CLI_MODEL_FLAG,
     {"folder", 0, CLI_OWN, "DIR", "time each model in DIR, in a process of its own"},
     CLI_RESULT_FILE_FLAG,
+    CLI_OVERWRITE_FLAG,
     {"csv", 0, CLI_OWN, "FILE", "also write the result as CSV"},
     CLI_BIND_FLAG,
     {0},

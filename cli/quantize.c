@@ -29,6 +29,7 @@ const cli_flag cli_calibration_flags[] = {
 static const cli_flag quantize_flags[] = {
     CLI_MODEL_FLAG,
     {"output", 'o', CLI_OWN, "FILE", "the model to write (default: NAME_qdq.onnx)"},
+    CLI_OVERWRITE_FLAG,
     {"precision", 0, CLI_OPTION, "P",
      "calibrated: int8 (the default; also w8a8), w8a16 or int16. Needing no data: dynamic, fp16 "
      "or int4"},

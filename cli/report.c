@@ -7,6 +7,7 @@ static const cli_flag report_flags[] = {
     CLI_MODEL_FLAG,
     {"reference", 0, CLI_OWN, "FILE", "the baseline: the model as it was before"},
     {"output", 'o', CLI_OWN, "FILE", "the page to write (default: NAME_report.html)"},
+    CLI_OVERWRITE_FLAG,
     {"batch-size", 0, CLI_OPTION, "N,N", "the batch sizes to time (default: 1,2,4,8)"},
     {0},
 };

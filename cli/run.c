@@ -8,6 +8,7 @@ static const cli_flag run_flags[] = {
     CLI_MODEL_FLAG,
     {"output", 'o', CLI_OWN, "FILE",
      "write the outputs as .npz or .npy, or the result with every element as .json"},
+    CLI_OVERWRITE_FLAG,
     {"elements", 0, CLI_OPTION, NULL, "print every element of the outputs"},
     {"top", 0, CLI_OPTION, "K", "list the K best classes (default: 5, given labels or images)"},
     {"labels", 0, CLI_OPTION, "FILE", "the names of the classes: one on each line, or JSON"},

@@ -46,6 +46,10 @@ class Running(Inputs, Provider, total=False):
     threads: int
 
 
+class Writing(TypedDict, total=False):
+    overwrite: bool
+
+
 class Timing(TypedDict, total=False):
     warmup: int
     iterations: int
@@ -114,7 +118,7 @@ class System(Provider, total=False):
     in_process: bool
 
 
-class Analyze(Sizes, System, total=False):
+class Analyze(Sizes, System, Writing, total=False):
     device: str
     static: bool
     optim_config: StrPath
@@ -122,7 +126,7 @@ class Analyze(Sizes, System, total=False):
     level: str
 
 
-class Optimize(Running, Rewriting, total=False):
+class Optimize(Running, Rewriting, Writing, total=False):
     check_optim: bool
     why: str
     no_verify: bool
@@ -130,17 +134,17 @@ class Optimize(Running, Rewriting, total=False):
     samples: int
 
 
-class Quantize(Running, Recipe, Budget, total=False):
+class Quantize(Running, Recipe, Budget, Writing, total=False):
     no_verify: bool
     reference_ep: str
     external_data: bool
 
 
-class Extract(Common, total=False):
+class Extract(Common, Writing, total=False):
     external_data: bool
 
 
-class Compile(Running, Budget, total=False):
+class Compile(Running, Budget, Writing, total=False):
     embed: bool
     format: str
     in_process: bool
@@ -149,13 +153,13 @@ class Compile(Running, Budget, total=False):
     samples: int
 
 
-class Compare(Running, Budget, total=False):
+class Compare(Running, Budget, Writing, total=False):
     reference_ep: str
     per_layer: bool
     samples: int
 
 
-class Accuracy(Running, total=False):
+class Accuracy(Running, Writing, total=False):
     reference_ep: str
     labels: StrPath
     max_accuracy_drop: float
@@ -170,7 +174,7 @@ class PerfFolder(Running, Timing, total=False):
     levels: bool
 
 
-class Perf(PerfFolder, total=False):
+class Perf(PerfFolder, Writing, total=False):
     save_levels: StrPath
     op_tracing: bool
     trace: StrPath
@@ -184,7 +188,7 @@ class Runs(Running, total=False):
     bind: str
 
 
-class Run(Runs, total=False):
+class Run(Runs, Writing, total=False):
     elements: bool
     top: int
     labels: StrPath
@@ -194,7 +198,7 @@ class RunFolder(Runs, total=False):
     each: Mapping[str, Sequence[str | int]]
 
 
-class Report(Running, Timing, Budget, total=False):
+class Report(Running, Timing, Budget, Writing, total=False):
     batch_size: int | Sequence[int]
     samples: int
 
@@ -209,6 +213,7 @@ class Config(Running, Rewriting, Recipe, Limits, total=False):
     no_validate: bool
 
 
-class Build(Config, Timing, Budget, total=False):
+class Build(Config, Timing, Budget, Writing, total=False):
     in_process: bool
     rebuild: bool
+    trust_config: bool

@@ -158,6 +158,7 @@ static const hn_option common_options[] = {
     {"check", hn_set_switch, HN_FIELD(check)},
     {"text", hn_set_switch, HN_FIELD(text)},
     {"external-data", hn_set_switch, HN_FIELD(external_data)},
+    {"overwrite", hn_set_switch, HN_FIELD(overwrite)},
     {0},
 };
 

@@ -98,6 +98,7 @@ typedef struct hn_options {
 
     /* Saving */
     bool external_data;
+    bool overwrite; /* given as false, it forbids replacing anything */
 } hn_options;
 
 extern const hn_options hn_default_options;

@@ -15,6 +15,7 @@ const hn_option hn_build_options[] = {
     {"goal", .set = set_goal},
     {"no-compile", hn_set_switch, HN_FIELD(build.no_compile)},
     {"rebuild", hn_set_switch, HN_FIELD(build.rebuild)},
+    {"trust-config", hn_set_switch, HN_FIELD(build.trust_config)},
     {"time-limit", hn_set_integer, HN_FIELD(build.time_limit), 1, 1000000},
     {"max-optim-iterations", hn_set_integer, HN_FIELD(build.max_optim_iterations), 1, 100},
     {0},

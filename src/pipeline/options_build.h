@@ -8,7 +8,7 @@ enum { HN_DEFAULT_OPTIM_ITERATIONS = 3 };
 
 typedef struct hn_build_choices {
     bool for_size; /* the goal is the smallest model, not the fastest */
-    bool no_compile, rebuild;
+    bool no_compile, rebuild, trust_config;
     bool compile_asked, no_search; /* only a config sets these two */
     int64_t time_limit;            /* of the whole build, in seconds; 0 for none */
     int64_t max_optim_iterations;  /* rounds of analyzing and optimizing; 0 for the default */
