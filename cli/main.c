@@ -18,7 +18,6 @@ static hone_status start_log(const cli_call *call, hone_error *err)
     const char *path = cli_value(call, "log-file");
     if (!path)
         return HONE_OK;
-    cli_make_folders_for(path);
     log->file = fopen(path, "a");
     return log->file ? HONE_OK : cli_fail(err, "cannot write '%s': %s", path, strerror(errno));
 }

@@ -110,62 +110,6 @@ bool cli_same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
-/* Cuts off the last name of a path, and gives it. What is left of a lone name is ".". */
-static const char *split_last(const char *path, char *folder, size_t size)
-{
-    const char *slash = strrchr(path, '/');
-    snprintf(folder, size, "%.*s", slash ? (int)(slash - path) + (slash == path) : 1,
-             slash ? path : ".");
-    return slash ? slash + 1 : path;
-}
-
-/* Folders that are missing will be made, so the nearest that exists decides. */
-static const char *folder_obstacle(const char *path)
-{
-    struct stat found;
-    if (stat(path, &found) == 0) {
-        if (!S_ISDIR(found.st_mode))
-            return "a file has the name of its folder";
-        return access(path, W_OK | X_OK) == 0 ? NULL : strerror(errno);
-    }
-    int cause = errno;
-    char above[FILENAME_MAX];
-    split_last(path, above, sizeof above);
-    return (cause == ENOENT || cause == ENOTDIR) && strcmp(above, path) != 0
-               ? folder_obstacle(above)
-               : strerror(cause);
-}
-
-const char *cli_write_obstacle(const char *path)
-{
-    char folder[FILENAME_MAX];
-    const char *name = split_last(path, folder, sizeof folder);
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
-    if (!*name || (exists && S_ISDIR(old.st_mode)))
-        return "that is a folder; give a file name";
-    return exists && !S_ISREG(old.st_mode) ? "it is not a regular file" : folder_obstacle(folder);
-}
-
-void cli_make_folders_for(const char *path)
-{
-    char folder[FILENAME_MAX];
-    split_last(path, folder, sizeof folder);
-    if (access(folder, F_OK) == 0 || errno != ENOENT || strcmp(folder, path) == 0)
-        return;
-    cli_make_folders_for(folder);
-    mkdir(folder, 0777);
-}
-
-bool cli_same_place(const char *a, const char *b)
-{
-    if (strcmp(a, b) == 0 || cli_same_file(a, b))
-        return true;
-    char first[FILENAME_MAX], second[FILENAME_MAX];
-    return strcmp(split_last(a, first, sizeof first), split_last(b, second, sizeof second)) == 0 &&
-           cli_same_place(first, second);
-}
-
 const char *cli_own_program(void)
 {
     return "/proc/self/exe";

@@ -93,7 +93,7 @@ def test_a_model_that_cannot_run_stays_float_and_claims_nothing(tmp_path):
 
 def test_the_input_is_never_overwritten(tmp_path, model):
     source = model.rename(tmp_path / "model.onnx")
-    assert "its own input" in hone("build", source, "-o", tmp_path, status=2).stderr
+    assert "would overwrite an input" in hone("build", source, "-o", tmp_path, status=2).stderr
     assert names(tmp_path) == {"model.onnx"}
 
     external = {"save_as_external_data": True, "location": "model.onnx.data"}

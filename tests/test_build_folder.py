@@ -1,7 +1,9 @@
 """A build's folder: what is reused, replaced and left alone."""
 
 import json
+import os
 import shutil
+import subprocess
 
 import numpy as np
 import onnx
@@ -50,14 +52,19 @@ def test_only_a_change_makes_the_models_anew(tmp_path, build):
     ("name", "reused"),
     [("model.onnx", ["models"]), ("net_quantized.onnx", []), ("build_manifest.json", [])],
 )
-def test_a_changed_file_is_made_again(tmp_path, build, name, reused):
+def test_a_changed_file_is_the_users_until_they_insist(tmp_path, build, name, reused):
     build("--precision", "int8")
-    path, shipped = tmp_path / "out" / name, (tmp_path / "out" / "model.onnx").read_bytes()
+    out = tmp_path / "out"
+    path, shipped = out / name, (out / "model.onnx").read_bytes()
     changed = path.read_bytes().replace(b"MatMul", b"MatMuX")
     assert changed != path.read_bytes()
+    path.unlink()
     path.write_bytes(changed)
-    assert build("--precision", "int8")["reused"] == reused
-    assert (tmp_path / "out" / "model.onnx").read_bytes() == shipped
+    before = contents(out)
+    done = hone("build", "net.onnx", "-o", "out", cwd=tmp_path, status=2)
+    assert "--overwrite" in done.stderr and contents(out) == before
+    assert build("--precision", "int8", "--overwrite")["reused"] == reused
+    assert (out / "model.onnx").read_bytes() == shipped
 
 
 def test_files_of_the_earlier_build_go_and_the_users_stay(tmp_path, build):
@@ -94,9 +101,96 @@ def test_a_config_of_the_users_is_not_overwritten(tmp_path):
     config.parent.mkdir()
     config.write_text(json.dumps({"quant": None}))
     done = hone("build", linear(tmp_path), "-c", config, "-o", config.parent, status=2)
-    assert "its own input" in done.stderr and json.loads(config.read_text()) == {"quant": None}
+    assert "would overwrite an input" in done.stderr and json.loads(config.read_text()) == {
+        "quant": None
+    }
 
 
 def test_a_build_that_is_refused_leaves_no_folder(tmp_path):
     hone("build", linear(tmp_path), "--input-data", tmp_path / "absent.npz", status=2)
     assert names(tmp_path) == {"net.onnx"}
+
+
+@pytest.mark.parametrize(
+    "name", ["model.onnx", "report.html", "net_original.onnx", "build_manifest.json"]
+)
+def test_a_file_that_no_build_wrote_is_not_replaced(tmp_path, name):
+    linear(tmp_path)
+    (tmp_path / name).write_text("mine")
+    before = contents(tmp_path)
+    words = ["build", "net.onnx", "-o", ".", *QUICK]
+    refusal = hone(*words, cwd=tmp_path, status=2).stderr
+    assert name in refusal and "--overwrite" in refusal and contents(tmp_path) == before
+    hone(*words, "--overwrite", cwd=tmp_path)
+    assert (tmp_path / name).read_bytes() != b"mine"
+
+
+def test_no_overwrite_keeps_even_an_earlier_build(tmp_path, build):
+    build("--no-quant", "--no-overwrite")
+    done = hone("build", "net.onnx", "-o", "out", "--no-overwrite", cwd=tmp_path, status=2)
+    assert "--no-overwrite keeps it" in done.stderr
+
+
+def test_weights_that_a_backup_needs_are_neither_replaced_nor_removed(tmp_path, build):
+    out, x = tmp_path / "out", {"x": normal(2, 64)}
+    build("--no-quant", "--external-data")
+    shutil.copy(out / "model.onnx", out / "model.onnx.bak")
+    want = session(out / "model.onnx.bak").run(None, x)
+    linear(tmp_path, seed=1)
+    done = hone("build", "net.onnx", "-o", "out", "--external-data", cwd=tmp_path, status=2)
+    assert "'out/model.onnx.bak' needs 'out/model.onnx.data'" in done.stderr
+    build("--no-quant", "--overwrite")
+    assert "net_original.onnx.data" not in names(out)
+    np.testing.assert_array_equal(session(out / "model.onnx.bak").run(None, x), want)
+
+
+def has_clones(folder):
+    command = ["cp", "--reflink=always", folder / "net.onnx", folder / "clone"]
+    return subprocess.run(command, capture_output=True, check=False).returncode == 0
+
+
+def test_the_shipped_model_is_stored_once_and_the_input_apart(tmp_path, build):
+    out = tmp_path / "out"
+    build("--precision", "dynamic")
+    assert (out / "model.onnx").samefile(out / "net_quantized.onnx") != has_clones(tmp_path)
+    original = (tmp_path / "net.onnx").read_bytes()
+    build("--no-quant", "--no-optimize")
+    (out / "model.onnx").write_text("edited in place")
+    (tmp_path / "net.onnx").write_text("exported anew")
+    assert (out / "net_original.onnx").read_bytes() == original
+
+
+def test_weights_get_no_second_link(tmp_path, build):
+    build("--no-quant", "--external-data")
+    assert {path.stat().st_nlink for path in (tmp_path / "out").glob("*.data")} == {1}
+
+
+def test_a_reused_build_saves_the_statistics_again(tmp_path, build):
+    flags = ["--precision", "int8", "--calibration-save"]
+    build(*flags, "first.json")
+    want = (tmp_path / "first.json").read_text()
+    assert json.loads(want)["values"]
+    (tmp_path / "first.json").write_text("stale")
+    for name in "first.json", "out/second.json":
+        assert "models" in build(*flags, name)["reused"]
+        assert (tmp_path / name).read_text() == want
+    build("--no-quant")
+    assert names(tmp_path / "out") - RECORDS == {
+        "net_original.onnx",
+        "net_optimized.onnx",
+        "second.json",
+    }
+    done = hone("build", "net.onnx", "-o", "new", *flags, "new/model.onnx", cwd=tmp_path, status=2)
+    assert "writes 'new/model.onnx' itself" in done.stderr
+
+
+@pytest.mark.parametrize(("stem", "shown"), [(b"caf\xe9", "café"), (b"a\\b", "a_b")])
+def test_a_model_with_an_awkward_name_keeps_its_stage_files(tmp_path, stem, shown):
+    source = linear(tmp_path).rename(tmp_path / os.fsdecode(stem + b".onnx"))
+    words = ["build", source, "-o", tmp_path / "out", "--precision", "dynamic", "--external-data"]
+    stages = hone_json(*words, *QUICK)["stages"]
+    assert len(stages) == 3
+    for stage, record in stages.items():
+        assert record["file"] == f"{shown}_{stage}.onnx"
+        onnx.checker.check_model(tmp_path / "out" / record["file"])
+    assert hone_json(*words, *QUICK)["reused"] == ALL

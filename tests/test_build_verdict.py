@@ -1,6 +1,7 @@
 """What `hone build` asks of its evidence, and what it says of the result."""
 
 import json
+import shutil
 import re
 
 import numpy as np
@@ -92,7 +93,7 @@ def test_a_missing_input_is_an_error_or_in_every_record(tmp_path):
     released = json.loads(record.read_text())
     del released["inputs"]["generate_missing"]
     record.write_text(json.dumps(released))
-    (tmp_path / "again" / "build_manifest.json").unlink()
+    shutil.rmtree(tmp_path / "again")
     assert_repeats(tmp_path)
 
 

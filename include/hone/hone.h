@@ -69,7 +69,8 @@ HONE_API void hone_options_free(hone_options *options); /* accepts NULL */
  * overwritten in place until hone_model_free(). The caller owns *out, which is NULL on failure. */
 HONE_API hone_status hone_model_open(hone_model **out, const char *path, hone_error *err);
 
-/* Saves through a temporary file: `path` may be the source, and survives a failure intact. */
+/* Saves through a temporary file: `path` may be the source, and survives a failure intact. See
+ * files.h for what is never replaced. */
 HONE_API hone_status hone_model_save(const hone_model *model, const char *path,
                                      const hone_options *options, hone_error *err);
 

@@ -6,7 +6,8 @@ import difflib
 import json
 import os
 from collections.abc import Iterable, Mapping
-from ctypes import byref, c_void_p
+from ctypes import Structure, byref, c_bool, c_char_p, c_int, c_void_p
+from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,8 +23,15 @@ from ._results import BuildResult, Format, ModelResult, Result, RunResult
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-WRITERS = ("output", "csv", "trace", "optim_config", "calibration_save")
-READERS = ("input_data", "labels", "config", "ort_lib", "ep_library", "calibration_load")
+
+class _Use(IntEnum):
+    READ = 0
+    WRITE = 1
+    WRITE_MODEL = 2
+
+
+class _File(Structure):
+    _fields_ = (("path", c_char_p), ("use", c_int), ("unnamed", c_bool))
 
 
 def check_keywords(options: Mapping[str, object], allowed: Any) -> None:
@@ -35,32 +43,18 @@ def check_keywords(options: Mapping[str, object], allowed: Any) -> None:
         raise TypeError(f"unexpected keyword argument {name!r}{hint}")
 
 
-def _files(options: Mapping[str, Any], names: Iterable[str]) -> Iterable[tuple[str, Path]]:
-    for name in names:
-        value = options.get(name)
-        for path in value if isinstance(value, list | tuple) else [value]:
-            if isinstance(path, str | os.PathLike):
-                yield name, Path(path).resolve()
-
-
-def _is_file_of(source: Source | None, path: StrPath | None) -> bool:
-    own = source.model_path if isinstance(source, ONNXModel) else source
-    if path is None or not isinstance(own, str | os.PathLike):
-        return False
-    return Path(own).resolve() == Path(path).resolve()
-
-
-def _protect(options: Mapping[str, Any], models: Iterable[Handle], in_place: bool) -> None:
-    """Only a model may take the place of a file that is read, and only that of its original."""
-    taken = {path: name for name, path in _files(options, READERS)}
-    for name, path in _files(options, WRITERS):
-        other = taken.get(path)
-        for model in models:
-            if call("model_uses_file", model, path) and not (in_place and name == "output"):
-                other = "a model"
-        if other:
-            raise ArgumentError(f"{name} '{path}' would overwrite {other}; choose another name")
-        taken[path] = name
+def _check_files(
+    job: Job, sources: Iterable[Source | None], outputs: Iterable[StrPath | None], use: _Use
+) -> None:
+    """The library guards each write in any case. This has it refuse before the work."""
+    read = [s.model_path if isinstance(s, ONNXModel) else s for s in sources]
+    files = [
+        _File(os.fsencode(path), its_use)
+        for paths, its_use in ((read, _Use.READ), (outputs, use))
+        for path in paths
+        if isinstance(path, str | os.PathLike)
+    ]
+    call("prepare_files", (_File * len(files))(*files), len(files), job.options)
 
 
 class _Stage:
@@ -79,12 +73,12 @@ class _Stage:
             if not isinstance(path, str | os.PathLike | None):
                 raise TypeError(f"{name} takes a path, not {type(path).__name__}")
         self.models = [None if source is None else open_copy(source) for source in sources]
-        in_place = makes_model and _is_file_of(sources[0], files.get("output"))
-        _protect({**options, **files}, [model for model in self.models if model], in_place)
         runs = "ort_lib" in allowed.__optional_keys__ and allowed is not flags.Config
         if runs and options.get("ort_lib") is None:
             options = {**options, "ort_lib": default_runtime()}
         self.job = Job(options)
+        use = _Use.WRITE_MODEL if makes_model else _Use.WRITE
+        _check_files(self.job, sources, files.values(), use)
 
     def run(self, name: str, *arguments: object) -> Handle:
         def work() -> Handle:

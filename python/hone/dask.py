@@ -33,7 +33,15 @@ if TYPE_CHECKING:
 
 __all__ = ["build", "quantize"]
 
-_PATHS = (*_stages.READERS, *_stages.WRITERS)
+_PATHS = (
+    "input_data",
+    "labels",
+    "config",
+    "ort_lib",
+    "ep_library",
+    "calibration_load",
+    "calibration_save",
+)
 # These concern the merged model, and not what a shard gathers.
 _OF_THE_WHOLE = ("input_data", "labels", "samples", "calibration_save", "progress")
 _BUDGETS = (*flags.Budget.__optional_keys__, "max_accuracy_drop")

@@ -9,8 +9,8 @@ hone_status hone_compile(const hone_model *model, const char *path, const hone_o
     HN_REQUIRE(path, err);
     HN_ENTER_STAGE(model, result, err);
     hone_result *made = hn_result_begin("compile", hn_view_compile);
-    hone_status status =
-        hn_compile(model->current, path, hn_options_of(options), made->document, err);
+    hn_options guarded = hn_result_guard(made, model, NULL, options);
+    hone_status status = hn_compile(model->current, path, &guarded, made->document, err);
     return HN_LEAVE(hn_result_finish(status, made, result));
 }
 

@@ -2,6 +2,7 @@
 #ifndef HN_API_HANDLES_H
 #define HN_API_HANDLES_H
 
+#include "format/write_guard.h"
 #include "pipeline/options.h"
 #include "report/views.h"
 
@@ -14,6 +15,8 @@ struct hone_model {
     hn_arena *arena; /* of the handle alone */
     hn_model *current;
     struct hn_editor *editor; /* of `current`, once a call has needed it */
+    hn_write_guard guard;     /* all that it was made from */
+    const char *doubt;        /* why it should not replace its original, or NULL; static */
 };
 
 struct hone_result {
@@ -22,6 +25,8 @@ struct hone_result {
     hn_view *view;
     hn_view *csv, *html;              /* NULL where the result has no such form */
     const struct hn_outputs *outputs; /* NULL unless it is of a run */
+    const char *config_folder;        /* where its paths start; NULL unless it is a config */
+    hn_write_guard guard;             /* all that it was made from */
 };
 
 static inline const hn_options *hn_options_of(const hone_options *options)
@@ -58,6 +63,11 @@ void hn_result_clear(hone_result **result);
 
 /* A stage answers no by setting "passed" to false. */
 hone_result *hn_result_begin(const char *command, hn_view *view);
+
+/* Has the result guard the models, which may be NULL, and all that the options read. Gives the
+ * options, with that guard for what the stage writes. */
+hn_options hn_result_guard(hone_result *made, const hone_model *model, const hone_model *reference,
+                           const hone_options *options);
 
 /* Hands `made` to the caller, or frees it. Yields `status`. */
 hone_status hn_result_finish(hone_status status, hone_result *made, hone_result **result);

@@ -8,9 +8,10 @@ hone_status hone_inspect(const hone_model *model, const hone_options *options, h
 {
     HN_ENTER_STAGE(model, result, err);
     hone_result *made = hn_result_begin("inspect", hn_view_inspect);
-    hone_status status = hn_sizes_check(&hn_options_of(options)->sizes, model->current, err);
+    hn_options guarded = hn_result_guard(made, model, NULL, options);
+    hone_status status = hn_sizes_check(&guarded.sizes, model->current, err);
     if (status == HONE_OK)
-        hn_inspect(model->current, hn_options_of(options), made->document);
+        hn_inspect(model->current, &guarded, made->document);
     return HN_LEAVE(hn_result_finish(status, made, result));
 }
 
@@ -21,8 +22,9 @@ hone_status hone_diff(const hone_model *model, const hone_model *other, const ho
     HN_REQUIRE(other, err);
     HN_ENTER_STAGE_WITH(model, other, result, err);
     hone_result *made = hn_result_begin("diff", hn_view_diff);
-    hone_status status = hn_sizes_check(&hn_options_of(options)->sizes, model->current, err);
+    hn_options guarded = hn_result_guard(made, model, other, options);
+    hone_status status = hn_sizes_check(&guarded.sizes, model->current, err);
     if (status == HONE_OK)
-        hn_diff(model->current, other->current, hn_options_of(options), made->document);
+        hn_diff(model->current, other->current, &guarded, made->document);
     return HN_LEAVE(hn_result_finish(status, made, result));
 }

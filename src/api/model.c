@@ -3,14 +3,21 @@
 #include "format/format.h"
 #include "hone/run.h"
 #include "ir/context.h"
+#include "pipeline/guard_options.h"
 
-/* `opened` is NULL unless `status` is HONE_OK. */
-static hone_status hand_over(hone_status status, hn_model *opened, hone_model **out)
+/* `opened` is NULL unless `status` is HONE_OK, and `original` unless it is a copy. */
+static hone_status hand_over(hone_status status, hn_model *opened, const hone_model *original,
+                             hone_model **out)
 {
     if (status == HONE_OK) {
         hn_arena *arena = hn_arena_new();
         hone_model *model = HN_NEW(arena, hone_model);
-        *model = (hone_model){.arena = arena, .current = opened};
+        *model = (hone_model){.arena = arena, .current = opened, .guard = {.arena = arena}};
+        if (original)
+            hn_guard_merge(&model->guard, &original->guard);
+        else
+            hn_guard_model(&model->guard, opened);
+        model->doubt = original ? original->doubt : NULL;
         *out = model;
     }
     return status;
@@ -24,7 +31,7 @@ hone_status hone_model_open(hone_model **out, const char *path, hone_error *err)
     HN_ENTER(err);
     hn_model *opened;
     hone_status status = hn_model_open(path, &opened, err);
-    return HN_LEAVE(hand_over(status, opened, out));
+    return HN_LEAVE(hand_over(status, opened, NULL, out));
 }
 
 hone_status hone_model_from_bytes(hone_model **out, const void *bytes, size_t size,
@@ -38,7 +45,7 @@ hone_status hone_model_from_bytes(hone_model **out, const void *bytes, size_t si
     hone_status status = hn_model_from_memory((hn_bytes){bytes, size}, folder, &opened, err);
     if (status != HONE_OK)
         hn_explain(err, "cannot read the model in memory: %s", hn_message(err));
-    return HN_LEAVE(hand_over(status, opened, out));
+    return HN_LEAVE(hand_over(status, opened, NULL, out));
 }
 
 hone_status hone_model_copy(hone_model **out, const hone_model *model, hone_error *err)
@@ -46,7 +53,7 @@ hone_status hone_model_copy(hone_model **out, const hone_model *model, hone_erro
     HN_REQUIRE(out, err);
     *out = NULL;
     HN_ENTER_STAGE(model, NULL, err);
-    return HN_LEAVE(hand_over(HONE_OK, hn_model_clone_apart(model->current), out));
+    return HN_LEAVE(hand_over(HONE_OK, hn_model_clone_apart(model->current), model, out));
 }
 
 hone_status hn_model_settle(const hone_model *model, hone_error *err)
@@ -101,24 +108,33 @@ hone_status hone_model_size(const hone_model *model, uint64_t *size, hone_error 
     return HN_LEAVE(HONE_OK);
 }
 
-static hone_status save(const hn_model *model, const char *path, const hn_options *options,
-                        hone_error *err)
+static hone_status save(hn_arena *scratch, const hone_model *model, const char *path,
+                        const hn_options *options, hone_error *err)
 {
-    /* Taken beforehand, so that a lack of memory cannot fail a save that has been made. */
-    hn_arena *scratch = hn_arena_new();
-    (void)HN_NEW(scratch, char);
-    const char *missing = hn_missing_context_file(scratch, model, path);
+    hn_write_guard guard = {.arena = scratch};
+    hn_guard_merge(&guard, &model->guard);
+    hn_guard_options(&guard, options);
+    if (model->doubt && guard.replacing != HN_REPLACE_ANY && hn_is_in_place(&guard, path))
+        return hn_fail(err, HONE_ERROR_ARGUMENT,
+                       "the quantized model %s, so it does not replace the original '%s'; choose "
+                       "another output, or add --overwrite",
+                       model->doubt, path);
+    const char *missing = hn_missing_context_file(scratch, model->current, path);
     if (missing)
         hn_log(&options->logger, HONE_LOG_WARNING, "save",
                "the model will need '%s'; copy its context files there", missing);
+    hn_save_options how = {options->external_data,
+                           .guard = hn_guard_for_saving(scratch, &guard, path)};
     uint64_t written;
     hn_cancel_point(&options->logger);
-    hone_status status =
-        hn_model_save(model, path, (hn_save_options){options->external_data}, &written, err);
+    /* Taken beforehand, so that a lack of memory cannot fail a save that has been made. */
+    hn_arena *spare = hn_arena_new();
+    (void)HN_NEW(spare, char);
+    hone_status status = hn_model_save(model->current, path, how, &written, err);
     if (status == HONE_OK)
         hn_log(&options->logger, HONE_LOG_INFO, "save", "wrote %s (%s)", path,
-               hn_format_bytes(scratch, written));
-    hn_arena_free(scratch);
+               hn_format_bytes(spare, written));
+    hn_arena_free(spare);
     return status;
 }
 
@@ -127,32 +143,23 @@ hone_status hone_model_save(const hone_model *model, const char *path, const hon
 {
     HN_REQUIRE(path, err);
     HN_ENTER_STAGE(model, NULL, err);
-    return HN_LEAVE(save(model->current, path, hn_options_of(options), err));
+    hn_arena *scratch = hn_arena_new();
+    hone_status status = save(scratch, model, path, hn_options_of(options), err);
+    hn_arena_free(scratch);
+    return HN_LEAVE(status);
 }
 
-static hone_status find_among_contexts(const hn_model *model, const char *path, bool *found)
+static hone_status find_among_files(const hn_model *model, const char *path, bool *found)
 {
     HN_ENTER(NULL);
-    hn_arena *scratch = hn_arena_new();
-    hn_strings names = hn_context_files(scratch, model);
-    const char *folder = hn_path_folder(scratch, hn_model_home(scratch, model));
-    bool same = false;
-    for (size_t i = 0; i < names.count; i++)
-        same |= hn_path_same_file(hn_path_join(scratch, folder, names.items[i]), path);
-    *found = same;
-    hn_arena_free(scratch);
+    *found = hn_model_needs_file(model, path);
     return HN_LEAVE(HONE_OK);
 }
 
 bool hone_model_uses_file(const hone_model *model, const char *path)
 {
-    if (!model || !path)
-        return false;
-    if (hn_model_uses_file(model->current, path))
-        return true;
     bool found = false;
-    return hn_compiled_for(model->current) &&
-           (find_among_contexts(model->current, path, &found) != HONE_OK || found);
+    return model && path && (find_among_files(model->current, path, &found) != HONE_OK || found);
 }
 
 void hn_model_replace(hone_model *model, hn_model *changed)

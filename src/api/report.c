@@ -12,7 +12,8 @@ hone_status hone_report(const hone_model *model, const hone_model *reference,
     hn_report_request request = {.model = model->current,
                                  .reference = reference ? reference->current : NULL};
     hn_arena *scratch = hn_arena_new();
-    hn_options settled = hn_options_copy(scratch, hn_options_of(options));
+    hn_options guarded = hn_result_guard(made, model, reference, options);
+    hn_options settled = hn_options_copy(scratch, &guarded);
     hone_status status =
         hn_report_prepare(scratch, reference ? request.reference : request.model, &settled, err);
     if (status == HONE_OK)

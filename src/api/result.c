@@ -1,4 +1,6 @@
 #include "api/handles.h"
+#include "pipeline/config_write.h"
+#include "pipeline/guard_options.h"
 
 void hn_result_clear(hone_result **result)
 {
@@ -10,10 +12,23 @@ hone_result *hn_result_begin(const char *command, hn_view *view)
 {
     hn_arena *arena = hn_arena_new();
     hone_result *result = HN_NEW(arena, hone_result);
-    *result = (hone_result){arena, hn_document_new(arena), .view = view};
+    *result = (hone_result){arena, hn_document_new(arena), .view = view, .guard = {.arena = arena}};
     hn_put_string(result->document, "command", command);
     hn_put_bool(result->document, "passed", true);
     return result;
+}
+
+hn_options hn_result_guard(hone_result *made, const hone_model *model, const hone_model *reference,
+                           const hone_options *options)
+{
+    hn_options guarded = *hn_options_of(options);
+    if (model)
+        hn_guard_merge(&made->guard, &model->guard);
+    if (reference)
+        hn_guard_merge(&made->guard, &reference->guard);
+    hn_guard_options(&made->guard, &guarded);
+    guarded.guard = &made->guard;
+    return guarded;
 }
 
 hone_status hn_result_finish(hone_status status, hone_result *made, hone_result **result)
@@ -60,15 +75,25 @@ hone_status hone_result_render(hone_result *result, hone_format format, const ch
     return HN_LEAVE(render(result, format, text, err));
 }
 
+static hone_status save(const hone_result *result, hone_format format, const char *path,
+                        hone_error *err)
+{
+    hone_result placed = *result;
+    if (result->config_folder)
+        placed.document = hn_config_moved(result->arena, result->document, result->config_folder,
+                                          hn_path_folder(result->arena, path));
+    const char *text;
+    HN_TRY(render(&placed, format, &text, err));
+    return hn_guarded_write(&result->guard, path, hn_bytes_of(text), err);
+}
+
 hone_status hone_result_save(hone_result *result, hone_format format, const char *path,
                              hone_error *err)
 {
     HN_REQUIRE(path, err);
     HN_REQUIRE(result, err);
     HN_ENTER(err);
-    const char *text;
-    hone_status status = render(result, format, &text, err);
-    return HN_LEAVE(status == HONE_OK ? hn_file_write(path, hn_bytes_of(text), err) : status);
+    return HN_LEAVE(save(result, format, path, err));
 }
 
 void hone_result_free(hone_result *result)

@@ -6,6 +6,10 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#if defined(__linux__)
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#endif
 
 #include "base/path.h"
 
@@ -91,6 +95,7 @@ struct hn_draft {
     hn_arena *arena;
     int descriptor; /* -1 when closed */
     int failure;    /* the first errno */
+    unsigned mode;  /* to create it with */
     uint64_t size;
     size_t buffered;
     uint8_t buffer[BUFFER_SIZE];
@@ -114,13 +119,14 @@ static const char open_files[] = "/proc/self/fd";
 
 /* A file without a name leaves nothing behind, however the process ends. -1 if the system or the
  * file system has none. */
-static int open_nameless(const char *folder)
+static int open_nameless(const char *folder, unsigned mode)
 {
 #if defined(O_TMPFILE)
     if (hn_path_is_folder(open_files))
-        return open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+        return open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
 #endif
     (void)folder;
+    (void)mode;
     return -1;
 }
 
@@ -129,10 +135,10 @@ static hone_status take_temporary_name(hn_draft *draft, const char *source, hone
 {
     const char *folder = hn_path_folder(draft->arena, draft->path);
     for (int attempt = 0; !draft->temporary; attempt++) {
-        const char *name =
-            hn_format(draft->arena, "%s/.hone-%ld-%d.tmp", folder, (long)getpid(), attempt);
+        const char *name = hn_format(draft->arena, "%s/" HN_DRAFT_PREFIX "%ld-%d.tmp", folder,
+                                     (long)getpid(), attempt);
         if (!source)
-            draft->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+            draft->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, draft->mode);
         if (source ? linkat(AT_FDCWD, source, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0
                    : draft->descriptor >= 0)
             draft->temporary = name;
@@ -152,26 +158,27 @@ static hn_draft *new_draft(hn_arena *arena, const char *path)
     return draft;
 }
 
-hone_status hn_draft_open(hn_arena *arena, const char *path, hn_draft **out, hone_error *err)
+hone_status hn_draft_open_as(hn_arena *arena, const char *path, hn_privacy privacy, hn_draft **out,
+                             hone_error *err)
 {
     *out = NULL;
-    struct stat old;
-    bool replaces = stat(path, &old) == 0;
-    if (!*hn_path_name(path) || (replaces && S_ISDIR(old.st_mode)))
-        return cannot_write(path, "that is a folder; give a file name", err);
-    if (replaces && !S_ISREG(old.st_mode))
-        return cannot_write(path, "it is not a regular file", err);
+    HN_TRY(hn_check_writable(path, err));
     const char *folder = hn_path_folder(arena, path);
     HN_TRY(hn_folder_create(folder, err));
 
     hn_draft *draft = new_draft(arena, path);
-    draft->descriptor = open_nameless(folder);
+    draft->mode = hn_privacy_first_mode(privacy, path);
+    draft->descriptor = open_nameless(folder, draft->mode);
     if (draft->descriptor < 0)
         HN_TRY(take_temporary_name(draft, NULL, err));
-    if (replaces) /* a private model stays private; some file systems have no modes */
-        (void)fchmod(draft->descriptor, old.st_mode & 0777);
+    hn_privacy_apply(privacy, draft->descriptor, path);
     *out = draft;
     return HONE_OK;
+}
+
+hone_status hn_draft_open(hn_arena *arena, const char *path, hn_draft **out, hone_error *err)
+{
+    return hn_draft_open_as(arena, path, (hn_privacy){0}, out, err);
 }
 
 static void write_all(hn_draft *draft, const uint8_t *data, size_t size)
@@ -291,15 +298,67 @@ hone_status hn_draft_publish_all(hn_draft *const *drafts, size_t count, hone_err
     return status;
 }
 
-hone_status hn_file_write(const char *path, hn_bytes content, hone_error *err)
+hone_status hn_file_write_as(const char *path, hn_bytes content, hn_privacy privacy,
+                             hone_error *err)
 {
     hn_arena *scratch = hn_arena_new();
     hn_draft *draft;
-    hone_status status = hn_draft_open(scratch, path, &draft, err);
+    hone_status status = hn_draft_open_as(scratch, path, privacy, &draft, err);
     if (status == HONE_OK) {
         hn_draft_write(draft, content.data, content.size);
         status = hn_draft_publish(draft, err);
     }
     hn_arena_free(scratch);
     return status;
+}
+
+hone_status hn_file_write(const char *path, hn_bytes content, hone_error *err)
+{
+    return hn_file_write_as(path, content, (hn_privacy){0}, err);
+}
+
+static bool clone_into(const hn_draft *draft, const char *source)
+{
+    bool cloned = false;
+#if defined(FICLONE)
+    int descriptor = open(source, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    cloned = ioctl(draft->descriptor, FICLONE, descriptor) == 0;
+    close(descriptor);
+#endif
+    (void)draft;
+    (void)source;
+    return cloned;
+}
+
+static bool same_bytes(hn_arena *arena, const char *a, const char *b)
+{
+    const hn_mapping *first, *second;
+    return hn_file_map(arena, a, &first, NULL) == HONE_OK &&
+           hn_file_map(arena, b, &second, NULL) == HONE_OK &&
+           hn_bytes_equal(first->bytes, second->bytes);
+}
+
+bool hn_file_share(const char *path, const char *source, bool may_link)
+{
+    struct stat own, other;
+    if (stat(path, &own) != 0 || stat(source, &other) != 0 || own.st_size != other.st_size ||
+        !S_ISREG(other.st_mode))
+        return false;
+    if (hn_path_same_file(path, source))
+        return true;
+    may_link &=
+        own.st_mode == other.st_mode && own.st_uid == other.st_uid && own.st_gid == other.st_gid;
+    hn_arena *scratch = hn_arena_new();
+    hn_draft *clone, *twin = new_draft(scratch, path);
+    bool shares;
+    if (hn_draft_open(scratch, path, &clone, NULL) == HONE_OK && clone_into(clone, source))
+        shares = same_bytes(scratch, path, source) && hn_draft_publish(clone, NULL) == HONE_OK;
+    else
+        shares = may_link && same_bytes(scratch, path, source) &&
+                 take_temporary_name(twin, source, NULL) == HONE_OK &&
+                 move_into_place(twin, NULL) == HONE_OK;
+    hn_arena_free(scratch);
+    return shares;
 }

@@ -12,9 +12,21 @@ const char *hn_path_join(hn_arena *arena, const char *folder, const char *name);
 /* Absolute, with every link followed. NULL if the file does not exist. */
 const char *hn_path_resolve(hn_arena *arena, const char *path);
 
+/* The same for its folder alone, so that a link keeps its own name. It need not exist. */
+const char *hn_path_absolute(hn_arena *arena, const char *path);
+
+/* How to get to `path` from `folder`. It is absolute if they share no folder but the root. */
+const char *hn_path_relative(hn_arena *arena, const char *path, const char *folder);
+
 bool hn_path_exists(const char *path);
 bool hn_path_is_folder(const char *path);
 bool hn_path_same_file(const char *a, const char *b);
+bool hn_path_same_place(const char *a, const char *b); /* also if there is no file yet */
+bool hn_path_same_entry(const char *a, const char *b); /* and not two links to one file */
+bool hn_path_is_within(const char *path, const char *folder);
+
+/* Fails if no file could be written there. It creates nothing. */
+hone_status hn_check_writable(const char *path, hone_error *err);
 
 /* Creates a folder and those above it. */
 hone_status hn_folder_create(const char *path, hone_error *err);

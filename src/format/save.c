@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "format/emit.h"
 #include "format/wire.h"
+#include "format/write_guard.h"
 
 enum {
     SMALLEST_EXTERNAL = 1024, /* runtimes need shapes and the like inline, to infer from them */
@@ -105,52 +106,26 @@ static void write_data(hn_draft *draft, const data_file *data)
     }
 }
 
-/* The same name in the same folder. Replacing another link to a file leaves the file as it is. */
-static bool same_entry(hn_arena *scratch, const char *a, const char *b)
+static hone_status draft_model(hn_emitter *out, const char *path, hn_privacy privacy,
+                               hone_error *err)
 {
-    return hn_path_same_file(a, b) && hn_streq_nocase(hn_path_name(a), hn_path_name(b)) &&
-           hn_path_same_file(hn_path_folder(scratch, a), hn_path_folder(scratch, b));
-}
-
-/* Unless it is replaced itself, the model that was read must stay whole. `target` is the file about
- * to be written, for a model that is saved as `path`. */
-static hone_status spare_input(hn_arena *scratch, const hn_model *model, const char *path,
-                               const char *target, hone_error *err)
-{
-    if (model->files.count == 0 || !hn_path_exists(target) ||
-        same_entry(scratch, path, model->path) ||
-        same_entry(scratch, path, model->files.items[0]->path))
-        return HONE_OK;
-    for (size_t i = hn_streq(target, path) ? 1 : 0; i < model->files.count; i++) {
-        const hn_mapping *file = model->files.items[i];
-        if (hn_path_same_file(target, file->path) && hn_mapping_is_current(file))
-            return hn_fail(err, HONE_ERROR_IO,
-                           "cannot write '%s': the input model '%s' needs that file; choose "
-                           "another name for the output",
-                           target, model->path);
-    }
-    return HONE_OK;
-}
-
-static hone_status draft_model(hn_emitter *out, const char *path, hone_error *err)
-{
-    HN_TRY(hn_draft_open(out->scratch, path, &out->draft, err));
+    HN_TRY(hn_draft_open_as(out->scratch, path, privacy, &out->draft, err));
     hn_emit_model(out);
     return HONE_OK;
 }
 
 static const char *free_path_beside(hn_arena *scratch, const char *path)
 {
-    const char *found = hn_format(scratch, "%s.new", path);
+    const char *found = hn_format(scratch, "%s" HN_SPARE_SUFFIX, path);
     for (int i = 2; hn_path_exists(found); i++)
-        found = hn_format(scratch, "%s.new%d", path, i);
+        found = hn_format(scratch, "%s" HN_SPARE_SUFFIX "%d", path, i);
     return found;
 }
 
 /* Two renames would leave the earlier model on the new weights for a moment, and for good if the
  * process is killed then. So a model that finds them under a spare name goes in first. */
 static hone_status replace_both(const hn_emitter *out, const char *path, const data_file *data,
-                                hn_draft *weights, hone_error *err)
+                                hn_draft *weights, hn_privacy privacy, hone_error *err)
 {
     hn_arena *scratch = data->scratch;
     hn_draft *steps[] = {NULL, NULL, weights, out->draft};
@@ -162,7 +137,7 @@ static hone_status replace_both(const hn_emitter *out, const char *path, const d
         return hn_draft_publish_all(steps + 2, 2, err);
 
     hn_emitter bridge = measure(scratch, out->model, place_in_data_file, &spare);
-    HN_TRY(draft_model(&bridge, path, err));
+    HN_TRY(draft_model(&bridge, path, privacy, err));
     steps[1] = bridge.draft;
     HN_TRY(hn_draft_publish_all(steps, HN_COUNT(steps), err));
     (void)remove(spare.path);
@@ -170,24 +145,26 @@ static hone_status replace_both(const hn_emitter *out, const char *path, const d
 }
 
 static hone_status save_protobuf(hn_arena *scratch, const hn_model *model, const char *path,
-                                 bool external, uint64_t *written, hone_error *err)
+                                 hn_save_options options, uint64_t *written, hone_error *err)
 {
+    bool external = options.external_data || model->had_external_data;
+    hn_privacy privacy = hn_guard_privacy(options.guard);
     data_file data = {.scratch = scratch, .path = hn_format(scratch, "%s.data", path)};
     hn_emitter out = plan(model, external, &data);
     if (check_size(&out, err) != HONE_OK)
         return hn_fail(err, HONE_ERROR_MODEL, "cannot write '%s': %s", path, hn_message(err));
     *written = out.size + data.size;
     if (data.tensors.count)
-        HN_TRY(spare_input(scratch, model, path, data.path, err));
+        HN_TRY(hn_check_write_part(options.guard, data.path, path, err));
 
-    HN_TRY(draft_model(&out, path, err));
+    HN_TRY(draft_model(&out, path, privacy, err));
     hn_draft *weights = NULL;
     if (data.tensors.count) {
-        HN_TRY(hn_draft_open(scratch, data.path, &weights, err));
+        HN_TRY(hn_draft_open_as(scratch, data.path, privacy, &weights, err));
         write_data(weights, &data);
     }
     HN_TRY(hn_model_check_files(model, err));
-    return weights ? replace_both(&out, path, &data, weights, err)
+    return weights ? replace_both(&out, path, &data, weights, privacy, err)
                    : hn_draft_publish(out.draft, err);
 }
 
@@ -205,20 +182,19 @@ static hone_status save_text(hn_arena *scratch, const hn_model *model, const cha
                        "give a name that ends in .onnx",
                        path);
     *written = text.size;
-    return hn_file_write(path, hn_text_bytes(&text), err);
+    return hn_file_write_as(path, hn_text_bytes(&text), hn_guard_privacy(options.guard), err);
 }
 
 hone_status hn_model_save(const hn_model *model, const char *path, hn_save_options options,
                           uint64_t *written, hone_error *err)
 {
     hn_arena *scratch = hn_arena_new();
-    bool external = options.external_data || model->had_external_data;
     uint64_t size = 0;
-    hone_status status = spare_input(scratch, model, path, path, err);
+    hone_status status = hn_check_write(options.guard, path, !options.unnamed, err);
     if (status == HONE_OK)
         status = hn_ends_with_nocase(path, ".onnxtxt")
                      ? save_text(scratch, model, path, options, &size, err)
-                     : save_protobuf(scratch, model, path, external, &size, err);
+                     : save_protobuf(scratch, model, path, options, &size, err);
     hn_arena_free(scratch);
     if (written)
         *written = status == HONE_OK ? size : 0;

@@ -9,52 +9,87 @@
 
 enum { MANIFEST_VERSION = 1, COMPILE_SECONDS = 3600 };
 
-static hn_strings list_inputs(const hn_build_job *job, const hn_options *flags)
+/* Those that it may write. The rest is checked once it is known. */
+static hn_strings likely_files(const hn_build_job *job)
 {
     const hn_options *options = &job->plan.options;
-    /* A build's own record is there to be replaced. */
-    const char *named[] = {options->input_data, options->labels,
-                           job->plan.config_is_record ? NULL : flags->config};
-    hn_strings inputs = {0};
-    for (size_t i = 0; i < HN_COUNT(named); i++) {
-        if (named[i])
-            HN_PUSH(job->arena, inputs, named[i]);
+    const char *models[] = {HN_SHIPPED_FILE, hn_build_file(job, "original"),
+                            options->no_optimize ? NULL : hn_build_file(job, "optimized"),
+                            options->no_quant || options->precision == HN_PRECISION_FP32
+                                ? NULL
+                                : hn_build_file(job, "quantized"),
+                            hn_build_compiles(options) ? hn_build_file(job, "compiled") : NULL};
+    const char *records[] = {HN_CONFIG_FILE, HN_ANALYSIS_FILE, HN_REPORT_FILE, HN_MANIFEST_FILE,
+                             options->calibration_save ? HN_STATISTICS_FILE : NULL};
+    bool external = options->external_data || job->original->had_external_data;
+    hn_strings names = {0};
+    for (size_t i = 0; i < HN_COUNT(models); i++) {
+        if (models[i])
+            HN_PUSH(job->arena, names, models[i]);
+        if (models[i] && external)
+            HN_PUSH(job->arena, names, hn_format(job->arena, "%s.data", models[i]));
     }
-    for (size_t i = 0; i < options->calibration_load.count; i++)
-        HN_PUSH(job->arena, inputs, options->calibration_load.items[i]);
-    for (size_t i = 0; i < job->original->files.count; i++)
-        HN_PUSH(job->arena, inputs, job->original->files.items[i]->path);
-    return inputs;
+    for (size_t i = 0; i < HN_COUNT(records); i++)
+        if (records[i])
+            HN_PUSH(job->arena, names, records[i]);
+    return names;
+}
+
+/* A config's word does not count as the user's. */
+static hone_status check_statistics(hn_build_job *job, const hn_options *flags, hn_strings files,
+                                    hone_error *err)
+{
+    const hn_build_folder *folder = &job->folder;
+    const char *path = job->plan.options.calibration_save;
+    for (size_t i = 0; i < files.count; i++)
+        if (hn_path_same_place(path, hn_path_join(job->arena, folder->path, files.items[i])))
+            return hn_fail(err, HONE_ERROR_ARGUMENT,
+                           "the build writes '%s' itself; save the statistics under another name",
+                           path);
+    job->may_save_statistics =
+        flags->calibration_save || hn_build_folder_made(folder, HN_STATISTICS_FILE, path);
+    hone_status status = hn_check_write(folder->guard, path, job->may_save_statistics, err);
+    if (status == HONE_OK || flags->calibration_save)
+        return status;
+    return hn_fail(err, status, "config '%s': quant.calibration_save_path: %s", flags->config,
+                   hn_message(err));
 }
 
 static hone_status open_folder(hn_build_job *job, const char *path, const hn_options *flags,
                                hone_error *err)
 {
-    const hn_options *options = &job->plan.options;
+    hn_options *options = &job->plan.options;
+    hn_write_guard *guard = HN_NEW(job->arena, hn_write_guard);
+    *guard = (hn_write_guard){job->arena, .replacing = flags->guard->replacing};
+    hn_guard_merge(guard, flags->guard);
+    /* A build's own record is there to be replaced. */
+    if (job->plan.config_is_record &&
+        hn_path_same_entry(flags->config, hn_path_join(job->arena, path, HN_CONFIG_FILE)))
+        hn_guard_forget(guard, flags->config);
     hn_build_folder *folder = &job->folder;
-    *folder = (hn_build_folder){job->arena, path, .inputs = list_inputs(job, flags),
-                                .manifest = job->manifest};
-    if (options->calibration_save && hn_build_folder_is_input(folder, options->calibration_save))
-        return hn_fail(err, HONE_ERROR_ARGUMENT,
-                       "saving the statistics would overwrite an input, '%s'; choose another name",
-                       options->calibration_save);
-    bool owes_statistics = options->calibration_save && !hn_path_exists(options->calibration_save);
+    *folder = (hn_build_folder){job->arena, path, .original = hn_build_file(job, "original"),
+                                .guard = guard, .manifest = job->manifest};
     /* No key can tell whether a user's function is still the same. */
-    bool reuses = !options->build.rebuild && !owes_statistics && !options->budget.custom;
-    HN_TRY(hn_build_folder_open(folder, reuses, err));
-    const char *names[] = {HN_SHIPPED_FILE,
-                           HN_CONFIG_FILE,
-                           HN_ANALYSIS_FILE,
-                           HN_REPORT_FILE,
-                           hn_build_file(job, "original"),
-                           hn_build_file(job, "optimized"),
-                           hn_build_file(job, "quantized"),
-                           hn_build_file(job, "compiled")};
-    for (size_t i = 0; i < HN_COUNT(names); i++) {
-        HN_TRY(hn_build_folder_check(folder, names[i], err));
-        HN_TRY(hn_build_folder_check(folder, hn_format(job->arena, "%s.data", names[i]), err));
-    }
-    return HONE_OK;
+    HN_TRY(hn_build_folder_open(folder, !options->build.rebuild && !options->budget.custom, err));
+    options->guard = &folder->work_guard;
+    hn_strings files = likely_files(job);
+    for (size_t i = 0; i < files.count; i++)
+        HN_TRY(hn_build_folder_check(folder, files.items[i], err));
+    return options->calibration_save ? check_statistics(job, flags, files, err) : HONE_OK;
+}
+
+/* From the build's own copy, so that a reused build saves them too. */
+static hone_status save_statistics(const hn_build_job *job, hone_error *err)
+{
+    const hn_build_folder *folder = &job->folder;
+    const char *path = job->plan.options.calibration_save;
+    const char *own = hn_build_folder_find(folder, HN_STATISTICS_FILE);
+    if (!path || !hn_path_exists(own))
+        return HONE_OK;
+    const hn_mapping *file;
+    HN_TRY(hn_file_map(job->arena, own, &file, err));
+    HN_TRY(hn_check_write(folder->guard, path, job->may_save_statistics, err));
+    return hn_guarded_write(folder->guard, path, file->bytes, err);
 }
 
 static void put_origin(const hn_build_job *job)
@@ -213,6 +248,7 @@ static hone_status run(hn_build_job *job, const char *folder, const hn_options *
     HN_TRY(compile(job, hn_get(config, "compile"), reused, err));
     HN_TRY(write_records(job, config, reused, err));
     hn_cancel_point(&flags->logger);
+    HN_TRY(save_statistics(job, err));
     bool ships_alone = json_array_size(hn_get(job->manifest, "ships_with")) == 0;
     HN_TRY(hn_build_folder_publish(&job->folder, ships_alone ? NULL : chosen_file(job), err));
 

@@ -5,6 +5,7 @@
 #include "base/temporary.h"
 #include "base/workplace.h"
 #include "format/format.h"
+#include "pipeline/drop_folders.h"
 #include "pipeline/fingerprint.h"
 
 static const char work_name[] = ".hone-work";
@@ -33,79 +34,99 @@ static json_t *read_manifest(const hn_build_folder *folder, const char *place, c
     return hn_streq(checksum, hn_hash_document(folder->arena, manifest)) ? manifest : NULL;
 }
 
+static hone_status write_to_work(const hn_build_folder *folder, const char *name, hn_bytes content,
+                                 hone_error *err)
+{
+    return hn_guarded_write(&folder->work_guard, in(folder, folder->work, name), content, err);
+}
+
 static hone_status write_manifest(const hn_build_folder *folder, const char *name, hone_error *err)
 {
     json_object_del(folder->manifest, "steps"); /* so that they come last */
+    hn_drop_folders(folder->manifest);
     hn_put_shared(folder->manifest, "steps", folder->steps);
     hn_put_string(folder->manifest, "checksum", hn_hash_document(folder->arena, folder->manifest));
     const char *text = hn_document_print(folder->arena, folder->manifest);
     json_object_del(folder->manifest, "checksum");
-    return hn_file_write(in(folder, folder->work, name), hn_bytes_of(text), err);
+    return write_to_work(folder, name, hn_bytes_of(text), err);
 }
 
-static hone_status install(const hn_build_folder *folder, const json_t *finished, hone_error *err);
+typedef HN_VEC(const json_t *) file_list;
 
-hone_status hn_build_folder_open(hn_build_folder *folder, bool reuses, hone_error *err)
+static file_list files_of(const hn_build_folder *folder, const json_t *manifest)
 {
-    const char *path = folder->path;
-    if (!*path || (hn_path_exists(path) && !hn_path_is_folder(path)))
-        return hn_fail(err, HONE_ERROR_IO, "cannot build into '%s': it is not a folder", path);
-    bool busy;
-    HN_TRY(hn_workplace_claim(folder->arena, path, &busy, err));
-    if (busy)
-        return hn_fail(err, HONE_ERROR_IO,
-                       "another build is writing to '%s'; wait for it, or choose another folder",
-                       path);
-    folder->work = in(folder, path, work_name);
-    for (size_t i = 0; i < folder->inputs.count; i++) {
-        const char *input = folder->inputs.items[i];
-        if (hn_path_same_file(hn_path_folder(folder->arena, input), folder->work))
-            return hn_fail(err, HONE_ERROR_ARGUMENT,
-                           "'%s' lies where the build keeps unfinished files; move it out", input);
+    file_list files = {0};
+    const char *name;
+    json_t *step;
+    json_object_foreach (hn_get(manifest, "steps"), name, step) {
+        HN_EACH_JSON (file, hn_get(step, "files"))
+            HN_PUSH(folder->arena, files, file);
     }
-    HN_TRY(hn_build_folder_check(folder, HN_MANIFEST_FILE, err));
-    const json_t *finished = read_manifest(folder, folder->work, finished_name);
-    if (finished)
-        HN_TRY(install(folder, finished, err));
-    folder->steps = hn_document_new(folder->arena);
-    folder->earlier[0] = reuses ? read_manifest(folder, folder->work, HN_MANIFEST_FILE) : NULL;
-    folder->earlier[1] = reuses ? read_manifest(folder, path, HN_MANIFEST_FILE) : NULL;
-    return HONE_OK;
-}
-
-bool hn_build_folder_is_input(const hn_build_folder *folder, const char *path)
-{
-    for (size_t i = 0; i < folder->inputs.count; i++) {
-        if (hn_path_same_file(path, folder->inputs.items[i]))
-            return true;
-    }
-    return false;
-}
-
-hone_status hn_build_folder_check(const hn_build_folder *folder, const char *name, hone_error *err)
-{
-    const char *path = in(folder, folder->path, name);
-    if (hn_build_folder_is_input(folder, path))
-        return hn_fail(err, HONE_ERROR_ARGUMENT,
-                       "the build would overwrite its own input, '%s'; choose another folder",
-                       path);
-    if (hn_path_is_folder(path))
-        return hn_fail(err, HONE_ERROR_IO, "cannot write '%s': a folder has that name", path);
-    return HONE_OK;
+    return files;
 }
 
 static bool is_unchanged(const hn_build_folder *folder, const char *place, const json_t *file)
 {
     const char *name = hn_get_string(file, "name");
-    hn_arena *scratch = hn_arena_new();
-    const hn_mapping *found;
-    bool same = hn_path_name(name) == name &&
-                hn_file_map(scratch, in(folder, place, name), &found, NULL) == HONE_OK &&
-                (int64_t)found->bytes.size == hn_get_int(file, "bytes") &&
-                hn_streq(hn_show_hash(scratch, hn_hash(found->bytes.data, found->bytes.size, 0)),
-                         hn_get_string(file, "xxh3_64"));
-    hn_arena_free(scratch);
-    return same;
+    return hn_path_name(name) == name && hn_file_matches(in(folder, place, name), file);
+}
+
+/* With `name` NULL, under any. */
+static bool lists(const hn_build_folder *folder, const json_t *manifest, const char *name,
+                  const char *path)
+{
+    file_list files = files_of(folder, manifest);
+    for (size_t i = 0; i < files.count; i++)
+        if ((!name || hn_streq(name, hn_get_string(files.items[i], "name"))) &&
+            hn_file_matches(path, files.items[i]))
+            return true;
+    return false;
+}
+
+bool hn_build_folder_made(const hn_build_folder *folder, const char *name, const char *path)
+{
+    return lists(folder, read_manifest(folder, folder->path, HN_MANIFEST_FILE), name, path) ||
+           lists(folder, read_manifest(folder, folder->work, replaced_name), name, path) ||
+           lists(folder, read_manifest(folder, folder->work, HN_MANIFEST_FILE), name, path);
+}
+
+static bool is_own(const hn_build_folder *folder, const char *name)
+{
+    const char *path = in(folder, folder->path, name);
+    if (hn_streq(name, HN_MANIFEST_FILE))
+        return read_manifest(folder, folder->path, name) != NULL;
+    /* A stand-in has the bytes of another of the build's models. */
+    return hn_path_exists(path) &&
+           (hn_build_folder_made(folder, name, path) ||
+            (hn_streq(name, HN_SHIPPED_FILE) &&
+             lists(folder, read_manifest(folder, folder->work, finished_name), NULL, path)));
+}
+
+static bool is_model(const char *name)
+{
+    return hn_ends_with_nocase(name, ".onnx");
+}
+
+/* Weights or a context. */
+static bool is_part(const char *name)
+{
+    return !is_model(name) && !hn_ends_with_nocase(name, ".json") &&
+           !hn_ends_with_nocase(name, ".html");
+}
+
+hone_status hn_build_folder_check(const hn_build_folder *folder, const char *name, hone_error *err)
+{
+    const char *path = in(folder, folder->path, name);
+    if (is_part(name) && hn_path_exists(path)) {
+        HN_TRY(hn_check_unread(folder->guard, path, err));
+        hn_strings names, own = {0};
+        HN_TRY(hn_folder_list(folder->arena, folder->path, &names, err));
+        for (size_t i = 0; i < names.count; i++)
+            if (is_model(names.items[i]) && is_own(folder, names.items[i]))
+                HN_PUSH(folder->arena, own, names.items[i]);
+        HN_TRY(hn_check_unneeded(folder->guard, path, own, err));
+    }
+    return hn_check_write(folder->guard, path, is_own(folder, name), err);
 }
 
 static bool holds_all(const hn_build_folder *folder, const char *place, const json_t *files)
@@ -169,7 +190,7 @@ hone_status hn_build_folder_write(hn_build_folder *folder, const char *name, hn_
                                   hone_error *err)
 {
     hn_build_folder_add(folder, name);
-    return hn_file_write(in(folder, folder->work, name), content, err);
+    return write_to_work(folder, name, content, err);
 }
 
 hone_status hn_build_folder_save(hn_build_folder *folder, const char *name, const hn_model *model,
@@ -178,7 +199,8 @@ hone_status hn_build_folder_save(hn_build_folder *folder, const char *name, cons
     const char *path = in(folder, folder->work, name);
     const char *data = hn_format(folder->arena, "%s.data", path);
     HN_TRY(hn_workplace_remove(data, err));
-    HN_TRY(hn_model_save(model, path, (hn_save_options){external_data}, NULL, err));
+    HN_TRY(hn_model_save(
+        model, path, (hn_save_options){external_data, .guard = &folder->work_guard}, NULL, err));
     hn_build_folder_add(folder, name);
     if (hn_path_exists(data))
         hn_build_folder_add(folder, hn_path_name(data));
@@ -205,30 +227,19 @@ hone_status hn_build_folder_finish(hn_build_folder *folder, const char *step, hn
     return write_manifest(folder, HN_MANIFEST_FILE, err);
 }
 
-typedef HN_VEC(const json_t *) file_list;
-
-static file_list files_of(const hn_build_folder *folder, const json_t *manifest)
-{
-    file_list files = {0};
-    const char *name;
-    json_t *step;
-    json_object_foreach (hn_get(manifest, "steps"), name, step) {
-        HN_EACH_JSON (file, hn_get(step, "files"))
-            HN_PUSH(folder->arena, files, file);
-    }
-    return files;
-}
-
 static hone_status remove_leftovers(const hn_build_folder *folder, hn_strings wanted,
                                     hone_error *err)
 {
+    const hn_write_guard careful = {0}; /* --overwrite is no reason to remove more */
     file_list earlier = files_of(folder, read_manifest(folder, folder->work, replaced_name));
     for (size_t i = 0; i < earlier.count; i++) {
         const char *name = hn_get_string(earlier.items[i], "name");
         const char *path = in(folder, folder->path, name);
         /* A file that was edited is the user's by now. */
-        if (!hn_strings_has(wanted, name) && !hn_build_folder_is_input(folder, path) &&
-            is_unchanged(folder, folder->path, earlier.items[i]))
+        if (!hn_strings_has(wanted, name) &&
+            hn_check_unread(folder->guard, path, NULL) == HONE_OK &&
+            is_unchanged(folder, folder->path, earlier.items[i]) &&
+            (!is_part(name) || hn_check_unneeded(&careful, path, (hn_strings){0}, NULL) == HONE_OK))
             HN_TRY(hn_workplace_remove(path, err));
     }
     return HONE_OK;
@@ -264,18 +275,24 @@ static hone_status install_step(const hn_build_folder *folder, const json_t *fil
     return HONE_OK;
 }
 
+static hone_status check_waiting(const hn_build_folder *folder, file_list files, hone_error *err)
+{
+    for (size_t i = 0; i < files.count; i++) {
+        const char *name = hn_get_string(files.items[i], "name");
+        if (waits(folder, name))
+            HN_TRY(hn_build_folder_check(folder, name, err));
+    }
+    return hn_build_folder_check(folder, HN_MANIFEST_FILE, err);
+}
+
 /* Moves a finished build into place. It goes by the files alone, so the next build can take it up
  * wherever a kill left off. Meanwhile the folder has no manifest. */
 static hone_status install(const hn_build_folder *folder, const json_t *finished, hone_error *err)
 {
     file_list files = files_of(folder, finished);
     hn_strings names = {0};
-    for (size_t i = 0; i < files.count; i++) {
-        const char *name = hn_get_string(files.items[i], "name");
-        HN_PUSH(folder->arena, names, name);
-        if (waits(folder, name))
-            HN_TRY(hn_build_folder_check(folder, name, err));
-    }
+    for (size_t i = 0; i < files.count; i++)
+        HN_PUSH(folder->arena, names, hn_get_string(files.items[i], "name"));
     const char *manifest = in(folder, folder->path, HN_MANIFEST_FILE);
     if (hn_path_exists(manifest))
         HN_TRY(hn_workplace_move(manifest, in(folder, folder->work, replaced_name), err));
@@ -292,18 +309,86 @@ static hone_status install(const hn_build_folder *folder, const json_t *finished
     return HONE_OK;
 }
 
+hone_status hn_build_folder_open(hn_build_folder *folder, bool reuses, hone_error *err)
+{
+    const char *path = folder->path;
+    if (!*path || (hn_path_exists(path) && !hn_path_is_folder(path)))
+        return hn_fail(err, HONE_ERROR_IO, "cannot build into '%s': it is not a folder", path);
+    bool busy;
+    HN_TRY(hn_workplace_claim(folder->arena, path, &busy, err));
+    if (busy)
+        return hn_fail(err, HONE_ERROR_IO,
+                       "another build is writing to '%s'; wait for it, or choose another folder",
+                       path);
+    folder->work = in(folder, path, work_name);
+    folder->work_guard = (hn_write_guard){folder->arena, .privacy = folder->guard->privacy,
+                                          .replacing = HN_REPLACE_ANY};
+    for (size_t i = 0; i < folder->guard->inputs.count; i++) {
+        const char *input = folder->guard->inputs.items[i].path;
+        if (hn_path_is_within(input, folder->work))
+            return hn_fail(err, HONE_ERROR_ARGUMENT,
+                           "'%s' lies where the build keeps unfinished files; move it out", input);
+    }
+    const json_t *finished = read_manifest(folder, folder->work, finished_name);
+    if (finished) {
+        HN_TRY(check_waiting(folder, files_of(folder, finished), err));
+        HN_TRY(install(folder, finished, err));
+    }
+    folder->steps = hn_document_new(folder->arena);
+    folder->earlier[0] = reuses ? read_manifest(folder, folder->work, HN_MANIFEST_FILE) : NULL;
+    folder->earlier[1] = reuses ? read_manifest(folder, path, HN_MANIFEST_FILE) : NULL;
+    return HONE_OK;
+}
+
+static void take_mode(const hn_build_folder *folder, const char *path, const char *name)
+{
+    hn_privacy_apply_to(folder->guard->privacy, path, in(folder, folder->path, name));
+}
+
+/* A write in place changes every hard link to a file, so only models that a build can make again
+ * get those. Weights get none, since Python's onnx then refuses them. */
+static bool may_link(const hn_build_folder *folder, const char *name)
+{
+    return is_model(name) && !(folder->original && hn_streq(name, folder->original));
+}
+
+static void share_space(const hn_build_folder *folder, file_list files, size_t index)
+{
+    const char *name = hn_get_string(files.items[index], "name");
+    const char *path = in(folder, folder->work, name);
+    bool shares = false;
+    for (size_t i = 0; i < index && !shares; i++) {
+        const char *other = hn_get_string(files.items[i], "name");
+        shares = hn_file_share(path, hn_build_folder_find(folder, other),
+                               may_link(folder, name) && may_link(folder, other));
+    }
+    for (size_t i = 0; i < folder->guard->inputs.count && !shares; i++)
+        shares = hn_file_share(path, folder->guard->inputs.items[i].path, false);
+}
+
 hone_status hn_build_folder_publish(hn_build_folder *folder, const char *stand_in, hone_error *err)
 {
     /* An interrupted build may have left files of these names. */
     HN_TRY(hn_workplace_remove(in(folder, folder->work, stand_in_name), err));
     for (size_t i = 0; i < folder->kept.count; i++)
         HN_TRY(hn_workplace_remove(in(folder, folder->work, folder->kept.items[i]), err));
+    hn_put_shared(folder->manifest, "steps", folder->steps);
+    file_list files = files_of(folder, folder->manifest);
+    HN_TRY(check_waiting(folder, files, err));
+    for (size_t i = 0; i < files.count; i++) {
+        const char *name = hn_get_string(files.items[i], "name");
+        take_mode(folder, hn_build_folder_find(folder, name), name);
+        if (waits(folder, name))
+            share_space(folder, files, i);
+    }
     if (stand_in && waits(folder, HN_SHIPPED_FILE) &&
         hn_path_exists(in(folder, folder->path, HN_SHIPPED_FILE))) {
         const hn_mapping *file;
         HN_TRY(hn_file_map(folder->arena, hn_build_folder_find(folder, stand_in), &file, err));
-        HN_TRY(hn_file_write(in(folder, folder->work, stand_in_name), file->bytes, err));
+        HN_TRY(write_to_work(folder, stand_in_name, file->bytes, err));
+        take_mode(folder, in(folder, folder->work, stand_in_name), HN_SHIPPED_FILE);
     }
     HN_TRY(write_manifest(folder, finished_name, err));
+    take_mode(folder, in(folder, folder->work, finished_name), HN_MANIFEST_FILE);
     return install(folder, folder->manifest, err);
 }

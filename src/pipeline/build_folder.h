@@ -4,8 +4,7 @@
 #ifndef HN_PIPELINE_BUILD_FOLDER_H
 #define HN_PIPELINE_BUILD_FOLDER_H
 
-#include "base/path.h"
-#include "ir/model.h"
+#include "format/write_guard.h"
 #include "pipeline/document.h"
 
 #define HN_SHIPPED_FILE "model.onnx"
@@ -14,21 +13,25 @@
 typedef struct hn_build_folder {
     hn_arena *arena;
     const char *path, *work;
-    hn_strings inputs;  /* files that must outlive the build */
-    json_t *manifest;   /* of this build */
-    json_t *steps;      /* those that are finished */
-    json_t *earlier[2]; /* the manifests whose steps may still be reused, or NULL */
-    hn_strings kept;    /* files that are reused, and in `path` already */
-    hn_strings fresh;   /* files of the current step */
+    const char *original;        /* the name of the input's copy, or NULL */
+    const hn_write_guard *guard; /* for `path` */
+    hn_write_guard work_guard;   /* for `work`, where all is the build's own */
+    json_t *manifest;            /* of this build */
+    json_t *steps;               /* those that are finished */
+    json_t *earlier[2];          /* the manifests whose steps may still be reused, or NULL */
+    hn_strings kept;             /* files that are reused, and in `path` already */
+    hn_strings fresh;            /* files of the current step */
 } hn_build_folder;
 
-/* Has the folder to itself for as long as the arena lives. Set `arena`, `path`, `inputs` and
- * `manifest` first. */
+/* Has the folder to itself for as long as the arena lives. Set `arena`, `path`, `original`, `guard`
+ * and `manifest` first. */
 hone_status hn_build_folder_open(hn_build_folder *folder, bool reuses, hone_error *err);
 
-bool hn_build_folder_is_input(const hn_build_folder *folder, const char *path);
+/* Whether the file at `path` is a copy of the one that an earlier build made under `name`. */
+bool hn_build_folder_made(const hn_build_folder *folder, const char *name, const char *path);
 
-/* Fails if a file of that name could not be put there, or would replace an input. */
+/* Fails if a file of that name could not be put there, or would replace one that is not an earlier
+ * build's, unchanged. */
 hone_status hn_build_folder_check(const hn_build_folder *folder, const char *name, hone_error *err);
 
 /* The manifest of an earlier build that made the step under `key`, if its files are unchanged and
@@ -49,8 +52,9 @@ void hn_build_folder_add(hn_build_folder *folder, const char *name);
 hone_status hn_build_folder_finish(hn_build_folder *folder, const char *step, hn_strings keys,
                                    hone_error *err);
 
-/* Moves all into place, and removes what only the earlier build had. If the model to ship needs
- * other files, `stand_in` names a model of the first step to take its place while they change. */
+/* Moves all into place, and removes what only the earlier build had. Files of the same bytes share
+ * their disk space where that is safe. If the model to ship needs other files, `stand_in` names a
+ * model of the first step to take its place while they change. */
 hone_status hn_build_folder_publish(hn_build_folder *folder, const char *stand_in, hone_error *err);
 
 #endif

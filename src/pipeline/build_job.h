@@ -9,6 +9,7 @@
 
 #define HN_CONFIG_FILE "build_config.json"
 #define HN_ANALYSIS_FILE "analyze_result.json"
+#define HN_STATISTICS_FILE "build_calibration.json"
 #define HN_REPORT_FILE "report.html"
 
 typedef struct hn_build_job {
@@ -19,7 +20,8 @@ typedef struct hn_build_job {
     hn_page_fn *draw_page;
     json_t *manifest;
     hn_schedule schedule;
-    const char *problem; /* why the original cannot be run, or NULL */
+    bool may_save_statistics; /* over a file that is there */
+    const char *problem;      /* why the original cannot be run, or NULL */
 
     /* Once the models are made: the chosen one, not compiled, the original at the same sizes, and
      * the options for both. */

@@ -16,7 +16,9 @@ hone_status hn_build_models_key(const hn_build_job *job, const hn_options *optio
     hn_options uncompiled = *options;
     uncompiled.build.no_compile = true;
     json_t *config = hn_document_new(job->arena);
-    HN_TRY(hn_config_write(job->arena, &uncompiled, config, err));
+    HN_TRY(hn_config_write(job->arena, &uncompiled, job->folder.path, config, err));
+    if (options->calibration_save) /* the same statistics serve for any place */
+        hn_put_bool(hn_get(config, "quant"), "calibration_save_path", true);
     *key = hn_build_key(job->arena, &job->plan, config);
     return HONE_OK;
 }
@@ -100,7 +102,7 @@ static void put_choice(const hn_build_job *job, const hn_testbed *bed, const hn_
 static hone_status put_recipe(const hn_build_job *job, const hn_options *recipe, hone_error *err)
 {
     json_t *config = hn_document_new(job->arena), *kept = hn_put_object(job->manifest, "recipe");
-    HN_TRY(hn_config_write(job->arena, recipe, config, err));
+    HN_TRY(hn_config_write(job->arena, recipe, job->folder.path, config, err));
     for (size_t i = 0; i < HN_COUNT(recipe_keys); i++)
         hn_put_shared(kept, recipe_keys[i], hn_get(config, recipe_keys[i]));
     json_object_del(hn_get(kept, "quant"), statistics_key);
@@ -113,6 +115,8 @@ static hone_status make_and_save(hn_arena *arena, hn_build_job *job, hn_testbed 
 {
     hn_options *options = HN_NEW(arena, hn_options);
     *options = hn_options_copy(arena, &job->plan.options);
+    if (options->calibration_save)
+        options->calibration_save = hn_build_folder_find(&job->folder, HN_STATISTICS_FILE);
     hn_log(&options->logger, HONE_LOG_INFO, "build", "loading and running the original");
     HN_TRY(hn_testbed_open_for_build(arena, job->original, options, !job->plan.off_target,
                                      job->schedule, bed, err));
@@ -129,6 +133,8 @@ static hone_status make_and_save(hn_arena *arena, hn_build_job *job, hn_testbed 
     hn_put_object(job->manifest, "stages");
     for (int stage = 0; stage < HN_STAGE_COUNT; stage++)
         HN_TRY(put_stage(job, bed, &found, (hn_stage)stage, err));
+    if (options->calibration_save && hn_path_exists(options->calibration_save))
+        hn_build_folder_add(&job->folder, HN_STATISTICS_FILE);
     put_choice(job, bed, &found, recipe.precision);
     recipe.build.no_search = true;
     HN_TRY(put_recipe(job, &recipe, err));
@@ -171,7 +177,7 @@ void hn_build_warn_of_drawbacks(const hn_build_job *job)
 
 hone_status hn_build_record_config(const hn_build_job *job, json_t *config, hone_error *err)
 {
-    HN_TRY(hn_config_write(job->arena, &job->plan.options, config, err));
+    HN_TRY(hn_config_write(job->arena, &job->plan.options, job->folder.path, config, err));
     json_t *recipe = hn_get(job->manifest, "recipe"), *quant = hn_document_new(job->arena);
     hn_put_members(quant, hn_get(recipe, "quant"));
     hn_put_shared(quant, statistics_key, hn_get(hn_get(config, "quant"), statistics_key));

@@ -2,6 +2,7 @@
 
 #include "analysis/limits.h"
 #include "base/system.h"
+#include "base/unicode.h"
 #include "pipeline/build_search.h"
 #include "pipeline/compile.h"
 #include "pipeline/config_apply.h"
@@ -223,13 +224,25 @@ const char *hn_build_key(hn_arena *arena, const hn_build_plan *plan, json_t *con
     return hn_hash_document(arena, both);
 }
 
+/* The manifest and a model name files in UTF-8, and a model reads a backslash as a folder. */
+static const char *name_for_files(hn_arena *arena, const hn_model *model)
+{
+    if (!*model->path)
+        return "model";
+    hn_bytes stem = hn_bytes_of(hn_path_stem(arena, model->path));
+    char *name = hn_strdup(arena, hn_string_from(arena, hn_decode_text(arena, stem)));
+    for (char *at = name; (at = strchr(at, '\\'));)
+        *at = '_';
+    return name;
+}
+
 hone_status hn_build_plan_make(hn_arena *arena, const hn_model *model, const char *folder,
                                const hn_options *flags, hn_build_plan *out, hone_error *err)
 {
     *out = (hn_build_plan){0};
     hn_options *options = &out->options;
     json_t *recorded;
-    HN_TRY(hn_config_apply(arena, flags, options, &recorded, err));
+    HN_TRY(hn_config_apply(arena, flags, flags->build.trust_config, options, &recorded, err));
     HN_TRY(hn_build_check(model, options, err));
     if (options->input_data && !flags->input_data && !hn_path_exists(options->input_data))
         return hn_fail(
@@ -247,7 +260,7 @@ hone_status hn_build_plan_make(hn_arena *arena, const hn_model *model, const cha
     if (recorded && options->build.no_search)
         warn_of_changes(arena, out, recorded);
     out->config_is_record = recorded != NULL;
-    out->name = *model->path ? hn_path_stem(arena, model->path) : "model";
+    out->name = name_for_files(arena, model);
     gather_facts(arena, model, out);
     return HONE_OK;
 }

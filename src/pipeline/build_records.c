@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "pipeline/analyze.h"
 #include "pipeline/build_job.h"
+#include "pipeline/drop_folders.h"
 #include "pipeline/report.h"
 
 /* What the report may spend on measurements of its own. */
@@ -72,6 +73,7 @@ static hone_status analyze(hn_build_job *job, hone_error *err)
     hn_put_string(analysis, "command", "analyze");
     hn_put_bool(analysis, "passed", true);
     HN_TRY(hn_analyze(&shipped, &options, analysis, err));
+    hn_drop_folders(analysis);
     const json_t *result = json_array_get(hn_get(analysis, "results"), 0);
     json_t *unsupported = hn_get(hn_get(result, "classification"), "unsupported");
     hn_put_shared(job->manifest, "unsupported", unsupported);

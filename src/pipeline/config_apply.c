@@ -1,6 +1,7 @@
 #include "pipeline/config_apply.h"
 
 #include "pipeline/config_read.h"
+#include "pipeline/config_trust.h"
 #include "pipeline/quantize_recipe.h"
 
 typedef struct merger {
@@ -9,6 +10,7 @@ typedef struct merger {
     hn_config config;
     hn_options *out;
     hn_precision precision;
+    bool trusted;
     bool other_provider; /* than the file's, whose target is then set aside */
     hone_error *err;
 } merger;
@@ -202,6 +204,8 @@ static hone_status apply_entries(merger *m)
                        entry != hn_config_entry_for(&m->config, entry->key->option);
         if (repeats || is_beaten(m, entry) || says_nothing(entry))
             continue;
+        if (!m->trusted)
+            HN_TRY(hn_check_is_data(m->arena, m->config.path, entry, m->err));
         if (!hn_key_applies(entry->key, m->precision))
             note_unused(m, entry->place);
         else if (entry->key->kind != HN_KEY_NAMES)
@@ -279,7 +283,7 @@ static void warn_of_unused(const merger *m)
                "hone has no use for these keys of '%s': %s", m->config.path, hn_text_string(&list));
 }
 
-hone_status hn_config_apply(hn_arena *arena, const hn_options *flags, hn_options *out,
+hone_status hn_config_apply(hn_arena *arena, const hn_options *flags, bool trusted, hn_options *out,
                             json_t **origin, hone_error *err)
 {
     *origin = NULL;
@@ -298,7 +302,7 @@ hone_status hn_config_apply(hn_arena *arena, const hn_options *flags, hn_options
     out->budget.custom_user = flags->budget.custom_user;
     out->budget.stated[HN_MEASURE_CUSTOM] = flags->budget.stated[HN_MEASURE_CUSTOM];
     out->budget.limits[HN_MEASURE_CUSTOM] = flags->budget.limits[HN_MEASURE_CUSTOM];
-    merger m = {arena, flags, .out = out, .err = err};
+    merger m = {arena, flags, .out = out, .trusted = trusted, .err = err};
     HN_TRY(hn_config_read(arena, flags->config, &m.config, err));
     HN_TRY(check_entries(&m));
     HN_TRY(settle_provider(&m));

@@ -6,8 +6,9 @@
 #include "pipeline/options.h"
 
 /* Reads the file that `flags` names, if any, and warns of its unused keys. *out names none, and
- * lives in `arena`, as does *origin: what a recorded build was made from, or NULL. */
-hone_status hn_config_apply(hn_arena *arena, const hn_options *flags, hn_options *out,
+ * lives in `arena`, as does *origin: what a recorded build was made from, or NULL. Unless it is
+ * `trusted`, a file that would load a library is refused. */
+hone_status hn_config_apply(hn_arena *arena, const hn_options *flags, bool trusted, hn_options *out,
                             json_t **origin, hone_error *err);
 
 #endif

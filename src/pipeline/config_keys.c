@@ -169,10 +169,10 @@ bool hn_is_foreign_rewrite(const char *name)
     return false;
 }
 
-const char *hn_key_path(const hn_config_key *key, const char *value)
+const char *hn_option_path(const char *option, const char *value)
 {
     size_t name = strcspn(value, "=/");
-    return hn_streq(key->option, "ep-library") && value[name] == '=' ? value + name + 1 : value;
+    return hn_streq(option, "ep-library") && value[name] == '=' ? value + name + 1 : value;
 }
 
 size_t hn_key_name_size(const hn_config_key *key, const char *pair)

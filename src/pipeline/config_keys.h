@@ -44,8 +44,8 @@ static inline bool hn_key_applies(const hn_config_key *key, hn_precision precisi
     return !key->precisions || (key->precisions >> precision & 1);
 }
 
-/* Where the path begins in a value of the key, since a plugin may be given as NAME=FILE. */
-const char *hn_key_path(const hn_config_key *key, const char *value);
+/* Where the path begins in a value of the option, since a plugin may be given as NAME=FILE. */
+const char *hn_option_path(const char *option, const char *value);
 
 /* The size of NAME in a NAME=VALUE of the key. */
 size_t hn_key_name_size(const hn_config_key *key, const char *pair);

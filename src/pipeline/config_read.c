@@ -70,7 +70,7 @@ static hone_status read_switch(const reader *r, const member *m, bool *out)
 /* Beside the config, unless it is only found from the working folder, as winml takes it. */
 static const char *locate(const reader *r, const hn_config_key *key, const char *value)
 {
-    const char *path = hn_key_path(key, value);
+    const char *path = hn_option_path(key->option, value);
     if (*path == '/' || !*path)
         return value;
     const char *beside = hn_path_join(r->arena, hn_path_folder(r->arena, r->config->path), path);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/json.h"
 #include "pipeline/build_plan.h"
 #include "pipeline/config_apply.h"
 #include "pipeline/config_keys.h"
@@ -14,6 +15,7 @@
 typedef struct writer {
     hn_arena *arena;
     const hn_options *options;
+    const char *folder;
     hn_precision precision;
     hn_quant_recipe recipe; /* of a precision that is stated */
 } writer;
@@ -27,19 +29,37 @@ static const char *last_given(const writer *w, const char *option)
     return NULL;
 }
 
-/* A link keeps its own name, whose extension may matter. */
-static const char *absolute(const writer *w, const hn_config_key *key, const char *value)
+/* A value whose path starts at `from`, for a config in the folder `to`. A library that is not
+ * there is left for the system to find. */
+static const char *placed(hn_arena *arena, const hn_config_key *key, const char *value,
+                          const char *from, const char *to)
 {
     if (!value)
         return NULL;
-    const char *path = hn_key_path(key, value);
-    if (key->kind == HN_KEY_PATHS && !hn_path_exists(path))
+    const char *path = hn_option_path(key->option, value);
+    const char *whole = *path == '/' ? path : hn_path_join(arena, from, path);
+    if (key->kind == HN_KEY_PATHS && !hn_path_exists(whole))
         return value;
-    const char *whole = hn_path_is_folder(path) ? hn_path_resolve(w->arena, path) : NULL;
-    const char *folder = hn_path_resolve(w->arena, hn_path_folder(w->arena, path));
-    if (!whole)
-        whole = folder ? hn_path_join(w->arena, folder, hn_path_name(path)) : path;
-    return hn_format(w->arena, "%.*s%s", (int)(path - value), value, whole);
+    const char *way = hn_path_relative(arena, whole, to);
+    return hn_format(arena, "%.*s%s%s", (int)(path - value), value,
+                     hn_option_path(key->option, way) == way ? "" : "./", way);
+}
+
+json_t *hn_config_moved(hn_arena *arena, const json_t *config, const char *from, const char *to)
+{
+    json_t *moved = hn_json_own(arena, json_deep_copy(config));
+    for (const hn_config_key *key = hn_config_keys; key->name; key++) {
+        json_t *section = hn_get(moved, key->section), *value = hn_get(section, key->name);
+        if (value && key->kind == HN_KEY_PATH)
+            hn_put_string(section, key->name,
+                          placed(arena, key, json_string_value(value), from, to));
+        if (!value || key->kind != HN_KEY_PATHS)
+            continue;
+        json_t *list = hn_put_array(section, key->name);
+        HN_EACH_JSON (item, hn_get(hn_get(config, key->section), key->name))
+            hn_put_string(list, NULL, placed(arena, key, json_string_value(item), from, to));
+    }
+    return moved;
 }
 
 static void put_list(const writer *w, const hn_config_key *key, json_t *section)
@@ -52,8 +72,9 @@ static void put_list(const writer *w, const hn_config_key *key, json_t *section)
             continue;
         if (key->kind != HN_KEY_PAIRS) {
             hn_put_string(list, NULL,
-                          key->kind == HN_KEY_PATHS ? absolute(w, key, given->value)
-                                                    : given->value);
+                          key->kind == HN_KEY_PATHS
+                              ? placed(w->arena, key, given->value, ".", w->folder)
+                              : given->value);
             continue;
         }
         char *name = hn_strdup(w->arena, given->value);
@@ -81,7 +102,8 @@ static void put_given(const writer *w, const hn_config_key *key, json_t *section
         hn_put_bool(section, key->name, hn_streq_nocase(value, "true"));
     else
         hn_put_string(section, key->name,
-                      key->kind == HN_KEY_PATH ? absolute(w, key, value) : value);
+                      key->kind == HN_KEY_PATH ? placed(w->arena, key, value, ".", w->folder)
+                                               : value);
 }
 
 /* Lays out a section in the table's order. What follows fills in what is known better. */
@@ -190,10 +212,10 @@ static void put_compile(const writer *w, json_t *config)
     json_object_del(hn_get(config, "target"), "provider_options");
 }
 
-hone_status hn_config_write(hn_arena *arena, const hn_options *options, json_t *config,
-                            hone_error *err)
+hone_status hn_config_write(hn_arena *arena, const hn_options *options, const char *folder,
+                            json_t *config, hone_error *err)
 {
-    writer w = {arena, options,
+    writer w = {arena, options, folder,
                 .precision = options->no_quant ? HN_PRECISION_FP32 : options->precision};
     if (hn_recipe_quantizes(options))
         HN_TRY(hn_choose_recipe(options, w.precision, &w.recipe, err));
@@ -224,9 +246,11 @@ static hone_status make_config(hn_arena *arena, const hn_model *model, const hn_
 {
     hn_options options;
     json_t *origin;
-    HN_TRY(hn_config_apply(arena, flags, &options, &origin, err));
+    /* Nothing runs here, so a config needs trust only if the caller means to run what it says. */
+    bool trusted = flags->build.trust_config || !hn_option_given(flags, "trust-config");
+    HN_TRY(hn_config_apply(arena, flags, trusted, &options, &origin, err));
     HN_TRY(hn_build_check(model, &options, err));
-    return hn_config_write(arena, &options, result, err);
+    return hn_config_write(arena, &options, ".", result, err);
 }
 
 hone_status hn_config_make(const hn_model *model, const hn_options *options, json_t *result,

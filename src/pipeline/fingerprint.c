@@ -23,6 +23,18 @@ void hn_put_file(hn_arena *arena, json_t *files, const char *name, hn_bytes cont
     hn_put_string(file, "xxh3_64", hn_show_hash(arena, hn_hash(content.data, content.size, 0)));
 }
 
+bool hn_file_matches(const char *path, const json_t *entry)
+{
+    hn_arena *scratch = hn_arena_new();
+    const hn_mapping *found;
+    bool same = hn_file_map(scratch, path, &found, NULL) == HONE_OK &&
+                (int64_t)found->bytes.size == hn_get_int(entry, "bytes") &&
+                hn_streq(hn_show_hash(scratch, hn_hash(found->bytes.data, found->bytes.size, 0)),
+                         hn_get_string(entry, "xxh3_64"));
+    hn_arena_free(scratch);
+    return same;
+}
+
 /* Weights are hashed where they lie, and so stay out of the encoding. */
 static bool hash_tensor(void *user, const hn_value *owner, const hn_tensor *tensor,
                         hn_external_place *place)

@@ -14,6 +14,9 @@ const char *hn_hash_document(hn_arena *arena, const json_t *document);
 /* Adds "name", "bytes" and "xxh3_64" to the array `files`. */
 void hn_put_file(hn_arena *arena, json_t *files, const char *name, hn_bytes content);
 
+/* Whether the file at `path` has the size and hash of such an entry. */
+bool hn_file_matches(const char *path, const json_t *entry);
+
 /* Of the model as it is now, whatever files it came from. */
 hone_status hn_hash_model(const hn_model *model, uint64_t *out, hone_error *err);
 

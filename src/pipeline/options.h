@@ -98,7 +98,8 @@ typedef struct hn_options {
 
     /* Saving */
     bool external_data;
-    bool overwrite; /* given as false, it forbids replacing anything */
+    bool overwrite;                     /* given as false, it forbids replacing anything */
+    const struct hn_write_guard *guard; /* of the stage; NULL in a place of hone's own */
 } hn_options;
 
 extern const hn_options hn_default_options;

@@ -1,4 +1,5 @@
 #include "pipeline/report.h"
+#include "pipeline/drop_folders.h"
 
 #include <math.h>
 
@@ -245,6 +246,19 @@ static void measure(const reporter *r, const part *p, json_t *reasons)
         hn_put_string(reasons, p->key, reason);
 }
 
+/* A page is passed around, so it names no more of a path than tells the two models apart. */
+static const char *short_name(const reporter *r, const hn_model *model)
+{
+    const hn_report_request *request = r->request;
+    const hn_model *other = model == request->model ? request->reference : request->model;
+    const char *name = hn_path_name(model->path);
+    if (!other || !hn_streq(name, hn_path_name(other->path)) ||
+        hn_path_same_file(model->path, other->path))
+        return name;
+    const char *folder = hn_path_folder(r->arena, hn_path_absolute(r->arena, model->path));
+    return hn_path_join(r->arena, hn_path_name(folder), name);
+}
+
 static void describe(const reporter *r, const char *key, const hn_model *model, const char *name)
 {
     if (!model) {
@@ -253,7 +267,7 @@ static void describe(const reporter *r, const char *key, const hn_model *model, 
     }
     json_t *summary = hn_put_object(r->result, key);
     hn_summarize(model, r->options, summary);
-    hn_put_string(summary, "name", name ? name : *model->path ? model->path : key);
+    hn_put_string(summary, "name", name ? name : *model->path ? short_name(r, model) : key);
 }
 
 static void take_measured(const reporter *r)
@@ -289,6 +303,7 @@ void hn_report(const hn_report_request *request, const hn_options *options, json
     }
     hn_put_bool(result, "passed",
                 !request->reference || hn_get_bool(hn_get(result, "comparison"), "within_budget"));
+    hn_drop_folders(result);
     hn_arena_free(r.arena);
 }
 

@@ -197,7 +197,8 @@ static void a_kill_leaves_one_model_or_the_other_and_a_retry_works(void **state)
 static hone_status build(const char *path, const hn_model *model, const char *stage)
 {
     hn_arena *arena = hn_arena_new();
-    hn_build_folder folder = {arena, path, .manifest = hn_document_new(arena)};
+    const hn_write_guard guard = {.arena = arena};
+    hn_build_folder folder = {arena, path, .guard = &guard, .manifest = hn_document_new(arena)};
     const char *const steps[][2] = {{"models", stage}, {"records", HN_SHIPPED_FILE}};
     const char *key = model->path;
     hone_status status = hn_build_folder_open(&folder, true, NULL);
