@@ -42,6 +42,10 @@ demo: all
 	$(BUILD)/hone build $(BUILD)/demo/example.onnx --input-data $(BUILD)/demo/samples.npz \
 		-o $(BUILD)/demo/out
 
+# SHUFFLE is the seed of another order of the files, and of the tests in each.
+ifdef SHUFFLE
+test: export PYTEST_ADDOPTS += --random-order-seed=$(SHUFFLE)
+endif
 test: configure
 	@tools/install_packages.sh g++ chromium fonts-dejavu-core zsh fish groff-base
 	cmake --build $(BUILD) --parallel $(JOBS)

@@ -15,6 +15,8 @@ from support import BUILD, normal, parse, save, session
 
 PACKAGE = Path(ort.__file__).parent
 LIBRARY = next((PACKAGE / "capi").glob("libonnxruntime.so*")).resolve()
+# Asked before any test runs, as the runtime goes on listing a plugin that was once registered.
+PROVIDERS = ort.get_available_providers()
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 TYPES = ["float", "double", "float16", "bool", "string", *INTEGERS]
 NARROW_TYPES = [
@@ -167,8 +169,7 @@ def assert_as_in_python(result, model, **tolerance):
 def test_describes_the_runtime_and_the_machine(results):
     found = succeeded(results["describe"])
     assert (found.version, found.path) == (ort.__version__, str(LIBRARY))
-    # Python goes on listing a plugin that another test has registered and removed.
-    assert found.providers == [p for p in ort.get_available_providers() if "Fixture" not in p]
+    assert found.providers == PROVIDERS
     assert found.machine["architecture"] == platform.machine()
     assert (
         1 <= found.machine["cores"] <= found.machine["processors"] == len(os.sched_getaffinity(0))

@@ -2,6 +2,7 @@
 
 import os
 from functools import partial
+from unittest import mock
 
 import dask
 import fixture_provider
@@ -20,6 +21,7 @@ def client():
     local = {"host": "127.0.0.1", "dashboard_address": None}
     local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
+        mock.patch.dict(os.environ),  # Dask sets its workers' variables here, and leaves them
         LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
         Client(cluster) as made,
     ):

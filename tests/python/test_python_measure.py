@@ -184,10 +184,10 @@ def test_an_exception_stops_the_stage_and_leaves_nothing(stage, when, tmp_path):
         calls.append(pair.sample)
         return 0 / (fatal - len(calls))
 
-    before, threads = sorted(tmp_path.rglob("*")), threading.active_count()
+    before, threads = sorted(tmp_path.rglob("*")), set(threading.enumerate())
     with pytest.raises(ZeroDivisionError):
         run_stage(stage, tmp_path, measure=fail, measure_limit=1)
-    assert len(calls) == fatal and threading.active_count() == threads
+    assert len(calls) == fatal and set(threading.enumerate()) <= threads
     assert sorted(tmp_path.rglob("*")) == before
 
 

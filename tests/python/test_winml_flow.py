@@ -56,6 +56,7 @@ def test_without_skip_build_it_builds_in_a_folder_of_its_own(path):
     assert not built.parent.exists()
 
 
+@pytest.mark.own_process
 def test_a_plugin_provider(tmp_path):
     path = save(parse("g (float[2] x) => (float[2] y) { y = Relu(x) }"), tmp_path / "relu.onnx")
     target = {"ep": fixture_provider.NAME, "ep_library": fixture_provider.LIBRARY}
