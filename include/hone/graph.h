@@ -27,6 +27,9 @@ extern "C" {
  * at a time may use the two. */
 typedef struct hone_node hone_node;
 
+/* Whether the model was read with external data, and so is saved with it. */
+HONE_API bool hone_model_has_external_data(const hone_model *model);
+
 /* Versions. The standard domain is "". Both getters give 0 for what is absent. */
 
 HONE_API int64_t hone_model_ir_version(const hone_model *model);
@@ -192,6 +195,11 @@ HONE_API hone_status hone_model_chain(hone_model *model, hone_node *const *start
 HONE_API hone_status hone_model_scale_zero(hone_model *model, const char *tensor,
                                            const char **scale, const char **zero_point,
                                            hone_error *err);
+
+/* Whether the tensor has a scale and holds the quantized values. What a QuantizeLinear reads or a
+ * DequantizeLinear makes has one too, but holds floats. */
+HONE_API hone_status hone_model_is_quantized(hone_model *model, const char *tensor, bool *quantized,
+                                             hone_error *err);
 
 /* Changing the whole graph */
 

@@ -1,12 +1,14 @@
-"""A model to read and edit, with the method names of Intel Neural Compressor's ONNXModel."""
+"""A model to read and edit, with the methods of Intel Neural Compressor's ONNXModel."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, MutableMapping
-from ctypes import byref, c_char_p, c_size_t, c_uint64, c_void_p
+from copy import deepcopy
+from ctypes import byref, c_bool, c_char_p, c_size_t, c_uint64, c_void_p
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +16,7 @@ from numpy.typing import ArrayLike
 from ._errors import ArgumentError
 from ._job import Job
 from ._library import Handle, StrPath, call, create, decode, pointers, strings
+from ._lookup import AnyNode, Listing, Lookup, listed, name_of
 from ._node import Node
 from ._tensors import Array
 from ._weights import Part, Weights, part_names
@@ -22,9 +25,9 @@ if TYPE_CHECKING:
     import onnx
 
 Source: TypeAlias = "StrPath | bytes | bytearray | memoryview | onnx.ModelProto | ONNXModel"
-AnyNode: TypeAlias = "Node | onnx.NodeProto"
 
 _LARGEST_MESSAGE = 2**31 - 1
+_MATCH = "look for the nodes with match_parent_path()"
 
 
 def open_copy(source: Source, folder: StrPath | None = None) -> Handle:
@@ -45,21 +48,6 @@ def open_copy(source: Source, folder: StrPath | None = None) -> Handle:
     return create("model_free", "model_from_bytes", data, len(data), folder)
 
 
-def _name(item: Any) -> str:
-    return item if isinstance(item, str) else str(item.name)
-
-
-def _listed(items: Any) -> Iterable[Any]:
-    """A lone name, node or tensor stands for a list of one."""
-    return items if isinstance(items, Iterable) and not isinstance(items, str) else [items]
-
-
-def _outline(node: AnyNode) -> tuple[object, ...]:
-    if not hasattr(node, "op_type"):
-        raise TypeError(f"a node is a hone.Node or an onnx.NodeProto, not {type(node).__name__}")
-    return node.name, node.op_type, list(node.input), list(node.output)
-
-
 class _ReplaceName:
     """A method that Neural Compressor's users also call on the class."""
 
@@ -70,8 +58,11 @@ class _ReplaceName:
         def replace(node: AnyNode, old: str, new: str) -> None:
             live = model._find(node) if model else None
             for each in [node] if live is None or live is node else [node, live]:
-                names = getattr(each, self._side)
-                names[:] = [new if name == old else name for name in names]
+                if isinstance(each, Node) and old and new:  # which reaches into its subgraphs
+                    each._call(f"node_replace_{self._side}", name_of(old), name_of(new))
+                else:
+                    names = getattr(each, self._side)
+                    names[:] = [new if name == old else name for name in names]
 
         def replace_input(node: AnyNode, old_input_name: str, new_input_name: str) -> None:
             replace(node, old_input_name, new_input_name)
@@ -82,40 +73,73 @@ class _ReplaceName:
         return replace_input if self._side == "input" else replace_output
 
 
-class ONNXModel:
+class _Absent:
+    """A member of Neural Compressor's class that hone lacks, with what to use instead."""
+
+    def __init__(self, advice: str) -> None:
+        self._advice = advice
+
+    def __set_name__(self, _: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, *_: object) -> NoReturn:
+        raise AttributeError(f"hone's ONNXModel has no {self._name}: {self._advice}")
+
+
+def _operator_filter(white: Iterable[str], black: Iterable[str]) -> tuple[object, object]:
+    only, count = strings(white)
+    return only, strings(() if count else black)[0]
+
+
+class ONNXModel(Lookup):
     """A model in the C library, from a path, bytes, an onnx.ModelProto or another ONNXModel.
 
-    Nodes are live handles. Every proto that it gives is a copy, so changing one edits nothing. The
-    graph may be incomplete between edits: saving it, or a stage, then raises ModelError.
+    Nodes are live handles. Every proto that it takes or gives is a copy, so changing one edits
+    nothing. The graph may be incomplete between edits: saving it, or a stage, then raises
+    ModelError.
 
-    `folder` holds the external data of a model that is given in memory.
+    `folder` holds the external data of a model that is given in memory. No size draws a warning and
+    external data is mapped, to be read when it is used, so the other two keywords always hold.
     """
 
-    def __init__(self, model: Source, *, folder: StrPath | None = None) -> None:
+    q_config: Any = None  # the caller's own note; it is not saved in the file
+    _path: str | None = None
+
+    def __init__(
+        self,
+        model: Source,
+        *,
+        folder: StrPath | None = None,
+        ignore_warning: bool = False,
+        load_external_data: bool = True,
+    ) -> None:
         self._handle = open_copy(model, folder)
-        self._path = os.fspath(model) if isinstance(model, str | os.PathLike) else None
+        self.model_path = model if isinstance(model, str | os.PathLike) else None
 
     @classmethod
     def _adopt(cls, handle: Handle) -> ONNXModel:
         model = cls.__new__(cls)
-        model._handle, model._path = handle, None
+        model._handle = handle
         return model
 
+    def _notes(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_handle"}
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.to_bytes(),)
+        return type(self), (self.to_bytes(),), self._notes()
 
     def __copy__(self) -> ONNXModel:
-        return type(self)(self)
+        other = type(self)(self)
+        vars(other).update(self._notes())
+        return other
 
-    def __deepcopy__(self, _: object) -> ONNXModel:
-        return type(self)(self)
+    def __deepcopy__(self, memo: dict[int, Any]) -> ONNXModel:
+        other = memo[id(self)] = type(self)(self)
+        vars(other).update(deepcopy(self._notes(), memo))
+        return other
 
     def __repr__(self) -> str:
-        inputs, outputs = (part_names(self._handle, part) for part in (Part.INPUT, Part.OUTPUT))
-        return f"<ONNXModel of {len(self.nodes())} nodes: {inputs} -> {outputs}>"
-
-    def _call(self, name: str, *arguments: object) -> Any:
-        return self._handle.call(name, self._handle, *arguments)
+        return f"<ONNXModel of {len(self.nodes())} nodes: {self.input()} -> {self.output()}>"
 
     # The whole model
 
@@ -130,11 +154,27 @@ class ONNXModel:
 
     @model.setter
     def model(self, model: onnx.ModelProto) -> None:
-        self._handle = open_copy(model)
+        self._handle = open_copy(model, Path(self._path).parent if self._path else None)
 
     @property
     def model_path(self) -> str | None:
+        """The external data of a proto that is assigned to `model` lies beside it."""
         return self._path
+
+    @model_path.setter
+    def model_path(self, path: StrPath | None) -> None:
+        self._path = None if path is None else os.fspath(path)
+
+    def framework(self) -> str:
+        return "onnxruntime"
+
+    @property
+    def is_large_model(self) -> bool:
+        """Whether it came with external data, or needs it."""
+        return bool(self._call("model_has_external_data")) or self.large_size
+
+    def check_is_large_model(self) -> None:
+        """Has nothing to do, since is_large_model is current."""
 
     @property
     def large_size(self) -> bool:
@@ -142,6 +182,10 @@ class ONNXModel:
         size = c_uint64()
         self._call("model_size", byref(size))
         return size.value > _LARGEST_MESSAGE
+
+    def is_smoothquant_model(self) -> bool:
+        """Goes by the names that Neural Compressor gives to the factors of SmoothQuant."""
+        return any("_smooth_scale" in name for name in self.weights)
 
     def graph(self) -> onnx.GraphProto:
         return self.model.graph
@@ -156,7 +200,8 @@ class ONNXModel:
         from onnx import helper
 
         domains = part_names(self._handle, Part.OPSET)
-        return [helper.make_opsetid(name, self._call("model_opset", name)) for name in domains]
+        found = (helper.make_opsetid(name, self._call("model_opset", name)) for name in domains)
+        return Listing(found, "set_opset()")
 
     def set_opset(self, domain: str, version: int) -> None:
         """Adds or changes an import. It converts no node, as optimize(opset=...) does."""
@@ -180,12 +225,19 @@ class ONNXModel:
         sizes = (c_size_t * count)(*map(len, data))
         self._call("model_set_parts", part, (c_char_p * count)(*data), sizes, count)
 
-    def input(self) -> list[onnx.ValueInfoProto]:
+    def input(self) -> list[str]:
+        return part_names(self._handle, Part.INPUT)
+
+    def output(self) -> list[str]:
+        return part_names(self._handle, Part.OUTPUT)
+
+    def input_info(self) -> list[onnx.ValueInfoProto]:
+        """The inputs with their types and shapes."""
         from onnx import ValueInfoProto
 
         return [ValueInfoProto.FromString(data) for data in self._parts(Part.INPUT)]
 
-    def output(self) -> list[onnx.ValueInfoProto]:
+    def output_info(self) -> list[onnx.ValueInfoProto]:
         from onnx import ValueInfoProto
 
         return [ValueInfoProto.FromString(data) for data in self._parts(Part.OUTPUT)]
@@ -199,10 +251,32 @@ class ONNXModel:
         self._set_parts(Part.OUTPUT, [info])
 
     def remove_input(self, info: str | onnx.ValueInfoProto) -> None:
-        self._call("model_remove_parts", Part.INPUT, *strings(_name(info)))
+        self._call("model_remove_parts", Part.INPUT, *strings(name_of(info)))
 
     def remove_output(self, info: str | onnx.ValueInfoProto) -> None:
-        self._call("model_remove_parts", Part.OUTPUT, *strings(_name(info)))
+        self._call("model_remove_parts", Part.OUTPUT, *strings(name_of(info)))
+
+    def add_tensors_to_outputs(self, tensor_names: Iterable[str]) -> None:
+        """Skips those that are outputs already. The runtime works out the types of the others."""
+        from onnx import ValueInfoProto
+
+        there = set(self.output())
+        new = [name for name in map(name_of, listed(tensor_names)) if name not in there]
+        self._set_parts(Part.OUTPUT, [ValueInfoProto(name=name) for name in new])
+
+    def remove_tensors_from_outputs(self, tensor_names: Iterable[str]) -> None:
+        """Skips those that are no outputs."""
+        there = set(self.output()).intersection(map(name_of, listed(tensor_names)))
+        self._call("model_remove_parts", Part.OUTPUT, *strings(there))
+
+    def re_org_output(self, origin_output: Iterable[str]) -> None:
+        """Keeps only these outputs, in this order."""
+        infos = {info.name: info for info in self.output_info()}
+        names = [name_of(name) for name in listed(origin_output)]
+        if missing := [name for name in names if name not in infos]:
+            raise ArgumentError(f"the graph has no output {missing[0]!r}; it has {list(infos)}")
+        self.remove_tensors_from_outputs(infos)
+        self._set_parts(Part.OUTPUT, [infos[name] for name in names])
 
     @property
     def weights(self) -> MutableMapping[str, Array]:
@@ -215,13 +289,21 @@ class ONNXModel:
     def initializer(self) -> list[onnx.TensorProto]:
         from onnx import TensorProto
 
-        return [TensorProto.FromString(data) for data in self._parts(Part.INITIALIZER)]
+        found = map(TensorProto.FromString, self._parts(Part.INITIALIZER))
+        return Listing(found, "add_initializer() or remove_initializer()")
+
+    def _has_initializer(self, name: str) -> bool:
+        return name in self.weights and not self.get_producer(name)
 
     def get_initializer(self, name: str) -> onnx.TensorProto | None:
         from onnx import TensorProto
 
-        data = self._part(Part.INITIALIZER, _name(name))
+        data = self._part(Part.INITIALIZER, name_of(name))
         return None if data is None else TensorProto.FromString(data)
+
+    def get_initializer_share_num(self, name: str) -> int:
+        """How many nodes read it; 0 for a name that is no initializer's."""
+        return len(self.get_consumers(name)) if self._has_initializer(name) else 0
 
     def add_initializer(self, tensor: onnx.TensorProto) -> None:
         self.add_initializers([tensor])
@@ -229,34 +311,51 @@ class ONNXModel:
     def add_initializers(self, tensors: Iterable[onnx.TensorProto]) -> None:
         """Skips those whose name an initializer has already."""
         new: dict[str, onnx.TensorProto] = {}
-        for tensor in _listed(tensors):
-            if tensor.name not in self.weights or self.get_producer(tensor.name):
+        for tensor in listed(tensors):
+            if not self._has_initializer(tensor.name):
                 new.setdefault(tensor.name, tensor)
         self._set_parts(Part.INITIALIZER, new.values())
 
-    def set_initializer(self, tensor: str | onnx.TensorProto, array: ArrayLike) -> None:
-        """Keeps the type, and the shape too if `array` is flat and as long."""
-        name, values = _name(tensor), np.asarray(array)
-        old = self.weights.get(name)
-        if old is None or self.get_producer(name):
+    def set_initializer(
+        self, tensor: str | onnx.TensorProto, array: ArrayLike, raw: bool = False
+    ) -> None:
+        """Keeps the type and the shape. With `raw`, the array's bytes are taken as they are."""
+        name, values = name_of(tensor), np.asarray(array)
+        if not self._has_initializer(name):
             raise ArgumentError(f"there is no initializer {name!r}; `weights[name] =` adds one")
-        if values.ndim == 1 and values.size == old.size:
-            values = values.reshape(old.shape)
-        self.weights[name] = values.astype(old.dtype, copy=False)
+        old = self.weights[name]
+        if raw:
+            from onnx import TensorProto, helper
+
+            kind, data = helper.np_dtype_to_tensor_dtype(old.dtype), values.tobytes()
+            proto = TensorProto(name=name, data_type=kind, dims=old.shape, raw_data=data)
+            self._set_parts(Part.INITIALIZER, [proto])
+        # Any other shape of that size, such as the transpose, is likely meant as the new shape.
+        elif values.shape == (old.size,) or values.squeeze().shape == old.squeeze().shape:
+            self.weights[name] = values.reshape(old.shape).astype(old.dtype, copy=False)
+        else:
+            raise ArgumentError(
+                f"{name!r} keeps its shape {old.shape}, and the array has {values.shape}; give "
+                "that shape or a flat array, or change the shape with `weights[name] =`"
+            )
 
     def remove_initializer(self, tensor: str | onnx.TensorProto) -> None:
         self.remove_initializers([tensor])
 
     def remove_initializers(self, init_to_remove: Iterable[str | onnx.TensorProto]) -> None:
         """Skips those that are not there. One that is an input too leaves the inputs."""
-        names = dict.fromkeys(map(_name, _listed(init_to_remove)))
-        there = [name for name in names if name in self.weights and not self.get_producer(name)]
+        there = filter(self._has_initializer, map(name_of, listed(init_to_remove)))
         self._call("model_remove_parts", Part.INITIALIZER, *strings(there))
+
+    def remove_unused_init(self) -> None:
+        """Those that no node reads, unless they are outputs."""
+        unread = {name for name in self.weights if not self.get_consumers(name)}
+        self.remove_initializers(unread.difference(self.output()))
 
     def get_scale_zero(
         self, tensor: str
     ) -> tuple[onnx.TensorProto | None, onnx.TensorProto | None]:
-        """Each is None if the tensor has none, or it is computed at run time."""
+        """Of a quantized tensor. Each is None if it has none, or one computed at run time."""
         from onnx import numpy_helper
 
         def constant(found: c_char_p) -> onnx.TensorProto | None:
@@ -264,31 +363,14 @@ class ONNXModel:
             values = self.weights.get(name)
             return None if values is None else numpy_helper.from_array(values, name)
 
-        scale, zero_point = c_char_p(), c_char_p()
-        self._call("model_scale_zero", _name(tensor), byref(scale), byref(zero_point))
+        quantized, scale, zero_point = c_bool(), c_char_p(), c_char_p()
+        self._call("model_is_quantized", name_of(tensor), byref(quantized))
+        if not quantized:
+            return None, None
+        self._call("model_scale_zero", name_of(tensor), byref(scale), byref(zero_point))
         return constant(scale), constant(zero_point)
 
-    # Finding nodes
-
-    def _nodes(self, name: str, *arguments: object) -> list[Node]:
-        found = self._handle.take_list(c_void_p, name, *arguments)
-        return [Node(self._handle, pointer) for pointer in found]
-
-    def _node(self, name: str, key: str) -> Node | None:
-        found = c_void_p()
-        self._call(name, str(key), byref(found))
-        return Node(self._handle, found.value) if found.value else None
-
-    def _find(self, node: AnyNode) -> Node | None:
-        """The handle itself, or the node of the graph that a proto is a copy of."""
-        if isinstance(node, Node):
-            return node if node._model is self._handle else None
-        outline = _outline(node)
-        likely = self.get_producer(node.output[0]) if node.output else None
-        if likely and _outline(likely) == outline:
-            return likely
-        readers = self.get_consumers(node.input[0]) if any(node.input[:1]) else self.nodes()
-        return next((other for other in readers if _outline(other) == outline), None)
+    # Changing nodes
 
     def _new(self, node: AnyNode) -> Node:
         """The handle itself, or else a copy that is not in the graph yet."""
@@ -299,90 +381,12 @@ class ONNXModel:
         self._handle.call("node_from_proto", byref(made), self._handle, data, len(data))
         return Node(self._handle, made.value or 0)
 
-    def nodes(self) -> list[Node]:
-        return self._nodes("model_nodes", self._handle)
-
-    @property
-    def graph_info(self) -> dict[str, str]:
-        """Each node's operator, by its name."""
-        return {node.name: node.op_type for node in self.nodes()}
-
-    @property
-    def input_name_to_nodes(self) -> dict[str, list[Node]]:
-        """Made at each use; get_consumers() looks up one name."""
-        names = dict.fromkeys(name for node in self.nodes() for name in (*node.input, *node.output))
-        for part in (Part.INPUT, Part.INITIALIZER):  # which perhaps only a subgraph reads
-            names.update(dict.fromkeys(part_names(self._handle, part)))
-        return {name: found for name in names if name and (found := self.get_consumers(name))}
-
-    @property
-    def output_name_to_node(self) -> dict[str, Node]:
-        """Made at each use; get_producer() looks up one name."""
-        return {name: node for node in self.nodes() for name in node.output if name}
-
-    def get_producer(self, name: str) -> Node | None:
-        return self._node("model_producer", name)
-
-    def get_consumers(self, name: str) -> list[Node]:
-        """With the nodes whose subgraphs read it."""
-        return self._nodes("model_consumers", self._handle, str(name))
-
-    def get_children(self, node: AnyNode) -> list[Node]:
-        return self._nodes("node_children", (self._find(node) or self._new(node))._pointer)
-
-    def get_parents(self, node: AnyNode) -> list[Node]:
-        return self._nodes("node_parents", (self._find(node) or self._new(node))._pointer)
-
-    def get_parent(self, node: AnyNode, idx: int) -> Node | None:
-        return self.get_producer(node.input[idx]) if idx < len(node.input) else None
-
-    def get_nodes_chain(
-        self, start_node: Iterable[str | AnyNode], stop_node: Iterable[str | AnyNode]
-    ) -> list[str]:
-        """The names of the starts and their ancestors, up to and without the stops."""
-
-        def listed(nodes: Iterable[str | AnyNode]) -> tuple[object, int]:
-            found = []
-            for node in _listed(nodes):
-                live = self.find_node_by_name(node) if isinstance(node, str) else self._find(node)
-                if not isinstance(live, Node):
-                    raise ArgumentError(f"the graph has no node {_name(node)!r}")
-                found.append(live._pointer)
-            return pointers(found)
-
-        chain = self._nodes("model_chain", self._handle, *listed(start_node), *listed(stop_node))
-        return [node.name for node in chain]
-
-    def find_node_by_name(
-        self,
-        node_name: str,
-        new_nodes_list: Iterable[AnyNode] = (),
-        graph: onnx.GraphProto | None = None,
-    ) -> AnyNode | None:
-        """Looks in `graph`, by default the model's own, and then in `new_nodes_list`."""
-        if graph is None:
-            found: AnyNode | None = self._node("model_find_node", node_name)
-        else:
-            found = next((self._find(n) or n for n in graph.node if n.name == node_name), None)
-        return found or next((n for n in new_nodes_list if n.name == node_name), None)
-
-    def find_nodes_by_initializer(
-        self, graph: onnx.GraphProto | None, initializer: str | onnx.TensorProto
-    ) -> list[AnyNode]:
-        """None stands for the model's own graph, and spares copying it."""
-        name = _name(initializer)
-        if graph is None:
-            return list(self.get_consumers(name))
-        return [self._find(node) or node for node in graph.node if name in node.input]
-
-    # Changing nodes
-
     def add_node(self, node: AnyNode) -> Node:
         return self.add_nodes([node])[0]
 
     def add_nodes(self, nodes_to_add: Iterable[AnyNode]) -> list[Node]:
         """Appends copies of protos, and handles that were removed. Returns the handles."""
-        added = [self._new(node) for node in _listed(nodes_to_add)]
+        added = [self._new(node) for node in listed(nodes_to_add)]
         self._call("model_add_nodes", *pointers([node._pointer for node in added]))
         return added
 
@@ -391,7 +395,7 @@ class ONNXModel:
 
     def remove_nodes(self, nodes_to_remove: Iterable[AnyNode]) -> None:
         """Skips those that are not in the graph."""
-        found = dict.fromkeys(map(self._find, _listed(nodes_to_remove)))
+        found = dict.fromkeys(map(self._find, listed(nodes_to_remove)))
         self._call("model_remove_nodes", *pointers([n._pointer for n in found if n and n.in_graph]))
 
     replace_node_input = _ReplaceName("input")
@@ -404,9 +408,9 @@ class ONNXModel:
         white_optype: Iterable[str] = (),
         black_optype: Iterable[str] = (),
     ) -> None:
-        """On the operators of `white_optype`, if it has any, and not those of `black_optype`."""
-        lists = strings(white_optype)[0], strings(black_optype)[0]
-        self._call("model_replace_input", _name(old_input_name), _name(new_input_name), *lists)
+        """On the operators of `white_optype`, or if it has none, on all but `black_optype`."""
+        lists = _operator_filter(white_optype, black_optype)
+        self._call("model_replace_input", name_of(old_input_name), name_of(new_input_name), *lists)
 
     def replace_output_of_all_nodes(
         self,
@@ -415,15 +419,41 @@ class ONNXModel:
         white_optype: Iterable[str] = (),
         black_optype: Iterable[str] = (),
     ) -> None:
-        lists = strings(white_optype)[0], strings(black_optype)[0]
-        self._call("model_replace_output", _name(old_output_name), _name(new_output_name), *lists)
+        lists = _operator_filter(white_optype, black_optype)
+        self._call(
+            "model_replace_output", name_of(old_output_name), name_of(new_output_name), *lists
+        )
 
     def rename_tensor(self, old_name: str, new_name: str) -> None:
         """Everywhere, the graph's inputs and outputs included."""
-        self._call("model_rename", _name(old_name), _name(new_name))
+        self._call("model_rename", name_of(old_name), name_of(new_name))
 
     def remove_unused_constant(self) -> None:
         self._call("model_remove_unused_constants")
+
+    def remove_unused_nodes(self) -> None:
+        """Loose nodes, and then unused initializers. hone.optimize() removes all dead code.
+
+        A node is loose if nothing uses its outputs, and it reads from no node and no input. So is a
+        QuantizeLinear with its DequantizeLinear, which may read an input.
+        """
+        outputs, inputs = set(self.output()), set(self.input()).difference(self.weights)
+
+        def is_used(node: Node) -> bool:
+            return bool(outputs.intersection(node.output) or self.get_children(node))
+
+        loose: list[Node] = []
+        for node in self.nodes():
+            children = self.get_children(node)
+            if outputs.intersection(node.output):
+                continue
+            if [n.op_type for n in (node, *children)] == ["QuantizeLinear", "DequantizeLinear"]:
+                if not self.get_parent(node, 0) and not is_used(children[0]):
+                    loose += [node, *children]
+            elif not (children or self.get_parents(node) or inputs.intersection(node.input)):
+                loose.append(node)
+        self.remove_nodes(loose)
+        self.remove_unused_init()
 
     def topological_sort(self, enable_subgraph: bool = False) -> None:
         """Subgraphs are sorted in either case."""
@@ -449,7 +479,22 @@ class ONNXModel:
         job.run(partial(self._call, "model_save", os.fspath(output_path), job.options))
 
     def export(self, save_path: StrPath, conf: object = None) -> None:
-        """Saves a copy whose QLinear operators are in QDQ form. `conf` has nothing to choose."""
+        """Saves a copy whose QLinear operators are in QDQ form; `conf` may ask for nothing else."""
+        kinds = [kind.__name__ for kind in type(conf).__mro__]
+        if conf is not None and "ONNXQlinear2QDQConfig" not in kinds:
+            raise ArgumentError(f"export() only turns QLinear into QDQ, and takes no {kinds[0]}")
         copy = open_copy(self)
         call("qlinear_to_qdq", copy)
         ONNXModel._adopt(copy).save(save_path)
+
+    # What serves Neural Compressor's own quantizer
+
+    hf_config = _Absent("read config.json with transformers.AutoConfig")
+    find_qkv_in_attention = _Absent(_MATCH)
+    find_ffn_matmul = _Absent(_MATCH)
+    find_split_nodes = _Absent(_MATCH)
+    find_split_node_for_layer_wise_quantization = _Absent(_MATCH)
+    split_model_with_node = _Absent("hone.extract() cuts a model at the tensors that you name")
+    merge_split_models = _Absent("onnx.compose.merge_models() joins two models")
+    load_model_initializer_by_tensor = _Absent("external data is read as it is used")
+    write_external_data_to_new_location = _Absent("save_model_to_file(path, True) writes it anew")

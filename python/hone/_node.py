@@ -80,6 +80,10 @@ class _Attributes(MutableMapping[str, Any]):
         return repr(dict(self))
 
 
+def _contents(node: Any) -> tuple[object, ...]:
+    return node.name, node.domain, node.op_type, [*node.input], [*node.output], [*node.attribute]
+
+
 class Node:
     """A node of an ONNXModel; setting a field edits the model. It stays usable once removed."""
 
@@ -92,6 +96,9 @@ class Node:
         return self._model.call(name, self._pointer, *arguments)
 
     def __eq__(self, other: object) -> bool:
+        """A handle equals itself, and a NodeProto that says the same."""
+        if type(other).__name__ == "NodeProto":
+            return _contents(self) == _contents(other)
         return isinstance(other, Node) and self._pointer == other._pointer
 
     def __hash__(self) -> int:

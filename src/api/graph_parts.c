@@ -3,6 +3,11 @@
 
 #include "api/editing.h"
 
+bool hone_model_has_external_data(const hone_model *model)
+{
+    return model && model->current->had_external_data;
+}
+
 int64_t hone_model_ir_version(const hone_model *model)
 {
     return model ? model->current->ir_version : 0;

@@ -62,7 +62,7 @@ def test_reading(tmp_path, proto):
     model = hone.ONNXModel(save(proto, tmp_path / "m.onnx"))
     assert_alike(model, proto)
     graph = proto.graph
-    assert (model.input(), model.output()) == ([*graph.input], [*graph.output])
+    assert (model.input_info(), model.output_info()) == ([*graph.input], [*graph.output])
     assert model.initializer() == [*graph.initializer] and model.graph() == model.model.graph
     assert model.get_initializer("w") == graph.initializer[0] and not model.get_initializer("a")
     assert (model.ir_version(), model.opset_import()) == (9, [*proto.opset_import])
@@ -215,7 +215,7 @@ def test_the_interface_and_versions(model, proto):
     proto.opset_import[0].version, proto.ir_version = 18, 10
     assert_alike(model, proto)
     model.remove_input(flag)
-    assert names(model.input()) == ["x"]
+    assert model.input() == ["x"]
     model.model = diamond()
     assert_alike(model, diamond())
 

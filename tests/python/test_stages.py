@@ -47,7 +47,7 @@ def test_optimize_leaves_its_input_and_proves_its_output():
     assert "BatchNormalization" in operators(model) and first.in_graph
     assert not {"BatchNormalization", "Identity"} & {*operators(result.model)}
     assert result and "Verified" in str(result) and result["command"] == "optimize"
-    assert result.model.input()[0].type.tensor_type.shape.dim[0].dim_value == 1
+    assert result.model.input_info()[0].type.tensor_type.shape.dim[0].dim_value == 1
     [sample] = images(1)
     got = scores(result.model.model, sample)
     np.testing.assert_allclose(got, scores(classifier(), sample), rtol=1e-4, atol=1e-4)
