@@ -7,7 +7,7 @@ import fixture_provider
 import numpy as np
 import pytest
 from building import QUICK, linear
-from support import hone, hone_json, normal
+from support import hone, hone_json, normal, parse, save
 
 
 @pytest.fixture
@@ -24,6 +24,7 @@ def build(tmp_path):
 
 
 def test_a_library_needs_a_flag(tmp_path, build):
+    save(parse("g (float[n, 64] x) => (float[n, 64] y) { y = Relu(x) }"), tmp_path / "net.onnx")
     shutil.copy(fixture_provider.LIBRARY, tmp_path / "libp.so")
     config = {"target": {"provider": fixture_provider.NAME, "libraries": ["libp.so"]}}
     assert "add --trust-config" in build(config, status=2)

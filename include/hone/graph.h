@@ -196,11 +196,6 @@ HONE_API hone_status hone_model_scale_zero(hone_model *model, const char *tensor
                                            const char **scale, const char **zero_point,
                                            hone_error *err);
 
-/* Whether the tensor has a scale and holds the quantized values. What a QuantizeLinear reads or a
- * DequantizeLinear makes has one too, but holds floats. */
-HONE_API hone_status hone_model_is_quantized(hone_model *model, const char *tensor, bool *quantized,
-                                             hone_error *err);
-
 /* Changing the whole graph */
 
 /* On every node whose operator is in `only` and not in `except`. Both lists end at NULL, and an

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 from ctypes import byref, c_void_p
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ._errors import ArgumentError
 from ._library import Handle
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 AnyNode: TypeAlias = "Node | onnx.NodeProto"
 Producers: TypeAlias = Mapping[str, Node] | None
-T = TypeVar("T")
 
 
 def name_of(item: Any) -> str:
@@ -34,24 +33,10 @@ def _outline(node: AnyNode) -> tuple[object, ...]:
     return node.name, node.op_type, list(node.input), list(node.output)
 
 
-class Listing(list[T]):
-    """A list that refuses changes, which Neural Compressor's users would take for edits."""
-
-    def __init__(self, items: Iterable[T], editor: str) -> None:
-        super().__init__(items)
-        self._editor = editor
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return list, (list(self),)
-
-    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise TypeError(
-            f"changing this list would not edit the model: call {self._editor}, "
-            "or take list() of it for one of your own"
-        )
-
-    append = extend = insert = remove = pop = clear = reverse = sort = _refuse
-    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+def _once(nodes: Iterable[Node | None]) -> list[Node]:
+    """A map of the user's may hold protos, which have no hash."""
+    unique = {node if isinstance(node, Node) else id(node): node for node in nodes if node}
+    return list(unique.values())
 
 
 class Lookup:
@@ -82,10 +67,19 @@ class Lookup:
         readers = self.get_consumers(node.input[0]) if any(node.input[:1]) else self.nodes()
         return next((other for other in readers if _outline(other) == outline), None)
 
+    def _new(self, node: AnyNode) -> Node:
+        """The handle itself, or else a copy that is not in the graph yet."""
+        if isinstance(node, Node) and node._model is self._handle:
+            return node
+        data = (node.to_proto() if isinstance(node, Node) else node).SerializeToString()
+        made = c_void_p()
+        self._handle.call("node_from_proto", byref(made), self._handle, data, len(data))
+        return Node(self._handle, made.value or 0)
+
     # By name
 
     def nodes(self) -> list[Node]:
-        return Listing(self._nodes("model_nodes"), "add_node() or remove_node()")
+        return self._nodes("model_nodes")
 
     @property
     def graph_info(self) -> dict[str, str]:
@@ -98,7 +92,7 @@ class Lookup:
         names = dict.fromkeys(name for node in self.nodes() for name in (*node.input, *node.output))
         for part in (Part.INPUT, Part.INITIALIZER):  # which perhaps only a subgraph reads
             names.update(dict.fromkeys(part_names(self._handle, part)))
-        return {name: found for name in names if (found := self._reads(name))}
+        return {name: found for name in names if name and (found := self.get_consumers(name))}
 
     @property
     def output_name_to_node(self) -> dict[str, Node]:
@@ -114,11 +108,6 @@ class Lookup:
     def get_consumers(self, name: str) -> list[Node]:
         """Each once, with the nodes whose subgraphs read it."""
         return self._nodes("model_consumers", str(name))
-
-    def _reads(self, name: str) -> list[Node]:
-        """The consumers, each as often as it has that input."""
-        nodes = self.get_consumers(name) if name else []
-        return [node for node in nodes for _ in range(node.input.count(name) or 1)]
 
     def find_node_by_name(
         self,
@@ -139,21 +128,24 @@ class Lookup:
         """None stands for the model's own graph, and spares copying it."""
         name = name_of(initializer)
         if graph is None:
-            return list(self._reads(name))
-        return [self._find(n) or n for n in graph.node for read in n.input if read == name]
+            return list(self.get_consumers(name))
+        return [self._find(n) or n for n in graph.node if name in n.input]
 
-    # Neighbours. A list has an item for each edge, so Mul(a, a) is twice a child of a's producer.
+    # Neighbours, each once
 
     def get_children(
         self, node: AnyNode, input_name_to_nodes: Mapping[str, Iterable[Node]] | None = None
     ) -> list[Node]:
-        if input_name_to_nodes is None:
-            return [child for name in node.output for child in self._reads(name)]
-        return [child for name in node.output for child in input_name_to_nodes.get(name, ())]
+        readers = self.get_consumers if input_name_to_nodes is None else input_name_to_nodes.get
+        return _once(child for name in node.output if name for child in readers(name) or ())
 
     def get_parents(self, node: AnyNode, output_name_to_node: Producers = None) -> list[Node]:
-        found = (self.get_parent(node, i, output_name_to_node) for i in range(len(node.input)))
-        return [parent for parent in found if parent]
+        """Without a map, also those that its subgraphs read from."""
+        if output_name_to_node is not None:
+            return _once(output_name_to_node.get(name) for name in node.input)
+        pointer = (self._find(node) or self._new(node))._pointer
+        found = self._handle.take_list(c_void_p, "node_parents", pointer)
+        return [Node(self._handle, parent) for parent in found]
 
     def get_parent(
         self, node: AnyNode, idx: int, output_name_to_node: Producers = None
@@ -165,12 +157,12 @@ class Lookup:
         """The other children of each of its parents."""
         itself = self._find(node)
         children = map(self.get_children, self.get_parents(node))
-        return [child for family in children for child in family if child != itself]
+        return _once(child for family in children for child in family if child != itself)
 
     def get_nodes_chain(
         self,
-        start: Iterable[str | AnyNode],
-        stop: Iterable[str | AnyNode],
+        start_node: Iterable[str | AnyNode],
+        stop_node: Iterable[str | AnyNode],
         result_chain: list[str] | None = None,
     ) -> list[str]:
         """The names of the starts and their ancestors, nearest first, up to and without the stops.
@@ -185,8 +177,8 @@ class Lookup:
             return found
 
         names = [] if result_chain is None else result_chain
-        seen = {*map(live, listed(stop)), *map(self.get_node, names)}
-        waiting = [live(node) for node in listed(start)]
+        seen = {*map(live, listed(stop_node)), *map(self.get_node, names)}
+        waiting = [live(node) for node in listed(start_node)]
         for node in waiting:  # which grows meanwhile
             if node not in seen:
                 seen.add(node)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, MutableMapping
 from copy import deepcopy
-from ctypes import byref, c_bool, c_char_p, c_size_t, c_uint64, c_void_p
+from ctypes import byref, c_char_p, c_size_t, c_uint64
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from ._errors import ArgumentError
 from ._job import Job
 from ._library import Handle, StrPath, call, create, decode, pointers, strings
-from ._lookup import AnyNode, Listing, Lookup, listed, name_of
+from ._lookup import AnyNode, Lookup, listed, name_of
 from ._node import Node
 from ._tensors import Array
 from ._weights import Part, Weights, part_names
@@ -84,11 +84,6 @@ class _Absent:
 
     def __get__(self, *_: object) -> NoReturn:
         raise AttributeError(f"hone's ONNXModel has no {self._name}: {self._advice}")
-
-
-def _operator_filter(white: Iterable[str], black: Iterable[str]) -> tuple[object, object]:
-    only, count = strings(white)
-    return only, strings(() if count else black)[0]
 
 
 class ONNXModel(Lookup):
@@ -200,8 +195,7 @@ class ONNXModel(Lookup):
         from onnx import helper
 
         domains = part_names(self._handle, Part.OPSET)
-        found = (helper.make_opsetid(name, self._call("model_opset", name)) for name in domains)
-        return Listing(found, "set_opset()")
+        return [helper.make_opsetid(name, self._call("model_opset", name)) for name in domains]
 
     def set_opset(self, domain: str, version: int) -> None:
         """Adds or changes an import. It converts no node, as optimize(opset=...) does."""
@@ -289,8 +283,7 @@ class ONNXModel(Lookup):
     def initializer(self) -> list[onnx.TensorProto]:
         from onnx import TensorProto
 
-        found = map(TensorProto.FromString, self._parts(Part.INITIALIZER))
-        return Listing(found, "add_initializer() or remove_initializer()")
+        return [TensorProto.FromString(data) for data in self._parts(Part.INITIALIZER)]
 
     def _has_initializer(self, name: str) -> bool:
         return name in self.weights and not self.get_producer(name)
@@ -319,7 +312,10 @@ class ONNXModel(Lookup):
     def set_initializer(
         self, tensor: str | onnx.TensorProto, array: ArrayLike, raw: bool = False
     ) -> None:
-        """Keeps the type and the shape. With `raw`, the array's bytes are taken as they are."""
+        """Keeps the type, and the shape too if `array` is flat and as long.
+
+        With `raw`, the array's bytes are taken as they are, for the same type and shape.
+        """
         name, values = name_of(tensor), np.asarray(array)
         if not self._has_initializer(name):
             raise ArgumentError(f"there is no initializer {name!r}; `weights[name] =` adds one")
@@ -330,14 +326,10 @@ class ONNXModel(Lookup):
             kind, data = helper.np_dtype_to_tensor_dtype(old.dtype), values.tobytes()
             proto = TensorProto(name=name, data_type=kind, dims=old.shape, raw_data=data)
             self._set_parts(Part.INITIALIZER, [proto])
-        # Any other shape of that size, such as the transpose, is likely meant as the new shape.
-        elif values.shape == (old.size,) or values.squeeze().shape == old.squeeze().shape:
-            self.weights[name] = values.reshape(old.shape).astype(old.dtype, copy=False)
         else:
-            raise ArgumentError(
-                f"{name!r} keeps its shape {old.shape}, and the array has {values.shape}; give "
-                "that shape or a flat array, or change the shape with `weights[name] =`"
-            )
+            is_flat = values.shape == (old.size,)
+            shaped = values.reshape(old.shape) if is_flat else values
+            self.weights[name] = shaped.astype(old.dtype, copy=False)
 
     def remove_initializer(self, tensor: str | onnx.TensorProto) -> None:
         self.remove_initializers([tensor])
@@ -355,7 +347,7 @@ class ONNXModel(Lookup):
     def get_scale_zero(
         self, tensor: str
     ) -> tuple[onnx.TensorProto | None, onnx.TensorProto | None]:
-        """Of a quantized tensor. Each is None if it has none, or one computed at run time."""
+        """Each is None if the tensor has none, or it is computed at run time."""
         from onnx import numpy_helper
 
         def constant(found: c_char_p) -> onnx.TensorProto | None:
@@ -363,23 +355,11 @@ class ONNXModel(Lookup):
             values = self.weights.get(name)
             return None if values is None else numpy_helper.from_array(values, name)
 
-        quantized, scale, zero_point = c_bool(), c_char_p(), c_char_p()
-        self._call("model_is_quantized", name_of(tensor), byref(quantized))
-        if not quantized:
-            return None, None
+        scale, zero_point = c_char_p(), c_char_p()
         self._call("model_scale_zero", name_of(tensor), byref(scale), byref(zero_point))
         return constant(scale), constant(zero_point)
 
     # Changing nodes
-
-    def _new(self, node: AnyNode) -> Node:
-        """The handle itself, or else a copy that is not in the graph yet."""
-        if isinstance(node, Node) and node._model is self._handle:
-            return node
-        data = (node.to_proto() if isinstance(node, Node) else node).SerializeToString()
-        made = c_void_p()
-        self._handle.call("node_from_proto", byref(made), self._handle, data, len(data))
-        return Node(self._handle, made.value or 0)
 
     def add_node(self, node: AnyNode) -> Node:
         return self.add_nodes([node])[0]
@@ -408,8 +388,8 @@ class ONNXModel(Lookup):
         white_optype: Iterable[str] = (),
         black_optype: Iterable[str] = (),
     ) -> None:
-        """On the operators of `white_optype`, or if it has none, on all but `black_optype`."""
-        lists = _operator_filter(white_optype, black_optype)
+        """On the operators of `white_optype`, if it has any, and not those of `black_optype`."""
+        lists = strings(white_optype)[0], strings(black_optype)[0]
         self._call("model_replace_input", name_of(old_input_name), name_of(new_input_name), *lists)
 
     def replace_output_of_all_nodes(
@@ -419,7 +399,7 @@ class ONNXModel(Lookup):
         white_optype: Iterable[str] = (),
         black_optype: Iterable[str] = (),
     ) -> None:
-        lists = _operator_filter(white_optype, black_optype)
+        lists = strings(white_optype)[0], strings(black_optype)[0]
         self._call(
             "model_replace_output", name_of(old_output_name), name_of(new_output_name), *lists
         )
@@ -467,15 +447,19 @@ class ONNXModel(Lookup):
     def to_bytes(self) -> bytes:
         return self._handle.take_bytes("model_to_bytes", self._handle) or b""
 
-    def save(self, root: StrPath) -> None:
+    def save(self, root: StrPath, *, overwrite: bool | None = None) -> None:
         """Writes the file `root`, which may be the one that was opened."""
-        self.save_model_to_file(root)
+        self.save_model_to_file(root, overwrite=overwrite)
 
     def save_model_to_file(
-        self, output_path: StrPath, use_external_data_format: bool = False
+        self,
+        output_path: StrPath,
+        use_external_data_format: bool = False,
+        *,
+        overwrite: bool | None = None,
     ) -> None:
         """Weights also go to NAME.data if they came from such a file, or pass 2 GB."""
-        job = Job({"external_data": bool(use_external_data_format)})
+        job = Job({"external_data": bool(use_external_data_format), "overwrite": overwrite})
         job.run(partial(self._call, "model_save", os.fspath(output_path), job.options))
 
     def export(self, save_path: StrPath, conf: object = None) -> None:

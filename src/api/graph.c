@@ -131,18 +131,6 @@ hone_status hone_model_scale_zero(hone_model *model, const char *tensor, const c
     return HN_LEAVE(HONE_OK);
 }
 
-hone_status hone_model_is_quantized(hone_model *model, const char *tensor, bool *quantized,
-                                    hone_error *err)
-{
-    HN_CLEAR(quantized, err);
-    HN_REQUIRE(model, err);
-    HN_REQUIRE(tensor, err);
-    HN_ENTER(err);
-    hn_scale_names found = hn_edit_scale_zero(hn_editor_of(model), tensor);
-    *quantized = found.scale && !found.floats;
-    return HN_LEAVE(HONE_OK);
-}
-
 hone_status hone_model_replace_input(hone_model *model, const char *old_name, const char *new_name,
                                      const char *const *only, const char *const *except,
                                      hone_error *err)

@@ -147,7 +147,6 @@ hn_handles hn_edit_chain(hn_arena *arena, hn_editor *e, hone_node *const *starts
 
 typedef struct hn_scale_names {
     const char *scale, *zero_point; /* each may be NULL */
-    bool floats;                    /* the tensor is yet to be quantized, or dequantized again */
 } hn_scale_names;
 
 hn_scale_names hn_edit_scale_zero(hn_editor *e, const char *name);

@@ -55,8 +55,8 @@ static bool moves_into(const hn_node *node, const hn_value *output)
 
 static hn_scale_names names_of(const hn_value *scale, const hn_value *zero_point)
 {
-    return (hn_scale_names){.scale = scale ? scale->name : NULL,
-                            .zero_point = scale && zero_point ? zero_point->name : NULL};
+    return (hn_scale_names){scale ? scale->name : NULL,
+                            scale && zero_point ? zero_point->name : NULL};
 }
 
 static hn_scale_names from_producer(const hn_value *value)
@@ -69,10 +69,7 @@ static hn_scale_names from_producer(const hn_value *value)
     const layout *form = layout_of(node);
     if (!form)
         return (hn_scale_names){0};
-    hn_scale_names found =
-        names_of(hn_input(node, form->output_scale), hn_input(node, form->output_scale + 1));
-    found.floats = hn_streq(node->op_type, "DequantizeLinear");
-    return found;
+    return names_of(hn_input(node, form->output_scale), hn_input(node, form->output_scale + 1));
 }
 
 static hn_scale_names from_reader(const hn_use *use)
@@ -82,9 +79,7 @@ static hn_scale_names from_reader(const hn_use *use)
     if (!form || index < form->first || (index - form->first) % 3 ||
         (index - form->first) / 3 >= form->inputs)
         return (hn_scale_names){0};
-    hn_scale_names found = names_of(hn_input(use->node, index + 1), hn_input(use->node, index + 2));
-    found.floats = hn_streq(use->node->op_type, "QuantizeLinear");
-    return found;
+    return names_of(hn_input(use->node, index + 1), hn_input(use->node, index + 2));
 }
 
 typedef struct {

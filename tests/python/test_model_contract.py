@@ -7,7 +7,7 @@ import pickle
 import numpy as np
 import onnx
 import pytest
-from onnx import helper, numpy_helper
+from onnx import helper
 from small_models import classifier, images, named, operators
 from support import normal, parse, save, session
 
@@ -19,7 +19,8 @@ METHODS = """
     add_tensors_to_outputs(tensor_names) check_is_large_model() export(save_path,conf)
     find_node_by_name(node_name,new_nodes_list,graph) find_nodes_by_initializer(graph,initializer)
     framework() get_children(node,input_name_to_nodes) get_initializer(name)
-    get_initializer_share_num(name) get_node(name) get_nodes_chain(start,stop,result_chain)
+    get_initializer_share_num(name) get_node(name)
+    get_nodes_chain(start_node,stop_node,result_chain)
     get_parent(node,idx,output_name_to_node) get_parents(node,output_name_to_node)
     get_scale_zero(tensor) get_siblings(node) graph() initializer() input() ir_version()
     is_smoothquant_model() match_first_parent(node,parent_op_type,output_name_to_node,exclude)
@@ -32,7 +33,7 @@ METHODS = """
     replace_node_input(node,old_input_name,new_input_name)
     replace_node_output(node,old_output_name,new_output_name)
     replace_output_of_all_nodes(old_output_name,new_output_name,white_optype,black_optype)
-    save(root) save_model_to_file(output_path,use_external_data_format)
+    save(root,overwrite) save_model_to_file(output_path,use_external_data_format,overwrite)
     set_initializer(tensor,array,raw) topological_sort(enable_subgraph) update()
 """
 ABSENT = {
@@ -116,15 +117,15 @@ def test_smoothquant_is_known_by_its_names(model):
     assert model.is_smoothquant_model()
 
 
-def test_neighbours_are_listed_edge_by_edge(model, nodes):
+def test_neighbours_are_listed_once(model, nodes):
     a, left, _, square, _, y = nodes
-    assert made(model.get_children(a)) == ["left", "right", "square", "square"]
-    assert made(model.get_parents(square)) == ["a", "a"]
-    assert made(model.get_siblings(left)) == ["right", "square", "square"]
+    assert made(model.get_children(a)) == ["left", "right", "square"]
+    assert made(model.get_parents(square)) == ["a"]
+    assert made(model.get_siblings(left)) == ["right", "square"]
     assert model.get_siblings(a) == model.get_siblings(y) == []
-    assert made(model.input_name_to_nodes["w"]) == ["a", "y", "y"]
+    assert made(model.input_name_to_nodes["w"]) == ["a", "y"]
     for graph in None, model.graph():
-        assert made(model.find_nodes_by_initializer(graph, "w")) == ["a", "y", "y"]
+        assert made(model.find_nodes_by_initializer(graph, "w")) == ["a", "y"]
     shares = [model.get_initializer_share_num(name) for name in ("w", "unused", "a")]
     assert shares == [2, 0, 0]
     assert model.get_node("make_left") == left and model.get_node("left") is None
@@ -133,7 +134,7 @@ def test_neighbours_are_listed_edge_by_edge(model, nodes):
 def test_nodes_without_names_have_siblings_and_ancestors(model):
     for node in model.nodes():
         node.name = ""
-    assert made(model.get_siblings(model.get_producer("square"))) == ["left", "right"] * 2
+    assert made(model.get_siblings(model.get_producer("square"))) == ["left", "right"]
     assert len(model.get_nodes_chain([model.get_producer("y")], [])) == 6
 
 
@@ -141,8 +142,8 @@ def test_a_map_takes_the_place_of_the_graph(model, nodes):
     a, left, _, _, total, _ = nodes
     readers, makers = model.input_name_to_nodes, model.output_name_to_node
     model.remove_node(left)
-    assert made(model.get_children(a)) == ["right", "square", "square"]
-    assert made(model.get_children(a, readers)) == ["left", "right", "square", "square"]
+    assert made(model.get_children(a)) == ["right", "square"]
+    assert made(model.get_children(a, readers)) == ["left", "right", "square"]
     assert made(model.get_parents(total, makers)) == ["square", "left", "right"]
     assert model.get_parent(total, 1) is None and model.get_parent(total, 1, makers) == left
     assert model.match_first_parent(total, "Relu", makers) == (left, 1)
@@ -175,7 +176,7 @@ def test_matching_a_path(model, nodes):
 
 
 def test_a_chain_goes_on_from_an_earlier_one(model):
-    chain = model.get_nodes_chain(start=["make_left"], stop=[])
+    chain = model.get_nodes_chain(["make_left"], [])
     assert model.get_nodes_chain(["make_sum"], ["make_right"], chain) is chain
     assert chain == ["make_left", "make_a", "make_sum", "make_square"]
     assert model.get_nodes_chain(["make_a"], []) == ["make_a"]
@@ -186,16 +187,6 @@ def test_a_node_equals_its_proto(model):
     assert proto in model.nodes() and model.nodes().index(proto) == 1
     proto.attribute.append(helper.make_attribute("alpha", 1.0))
     assert proto not in model.nodes()
-
-
-def test_a_list_that_edits_nothing_refuses_changes(model):
-    for items in model.nodes(), model.initializer(), model.opset_import():
-        with pytest.raises(TypeError, match="would not edit the model"):
-            items.append(items[0])
-        with pytest.raises(TypeError, match="would not edit the model"):
-            del items[0]
-        own = copy.copy(items)
-        assert own.pop() == items[-1] and own == items[:-1]
 
 
 def test_inner_tensors_as_outputs(tmp_path):
@@ -219,24 +210,11 @@ def test_inner_tensors_as_outputs(tmp_path):
         model.check()
 
 
-def test_an_initializer_keeps_its_type_and_shape(model):
-    values = np.arange(6).reshape(2, 3)
-    for given in values, values.ravel(), values[None]:
-        model.set_initializer("w", given)
-        np.testing.assert_array_equal(model.weights["w"], np.float32(values), strict=True)
-    for given in values.T, np.arange(5):
-        with pytest.raises(hone.ArgumentError, match=r"keeps its shape \(2, 3\)"):
-            model.set_initializer("w", given)
+def test_an_initializer_takes_raw_bytes(model):
     model.set_initializer("w", np.full(6, 0x3F800000, np.uint32), raw=True)
     with pytest.raises(hone.ArgumentError, match="holds 48 bytes"):
         model.set_initializer("w", np.zeros(6), raw=True)
     np.testing.assert_array_equal(model.weights["w"], np.ones((2, 3), np.float32), strict=True)
-
-
-def test_a_white_list_overrules_the_black_one(model):
-    model.replace_input_of_all_nodes("a", "x", ["Mul"], ["Mul"])
-    model.replace_output_of_all_nodes("square", "s", ["Mul"], ["Mul"])
-    assert made(model.get_consumers("x")) == ["a", "s"]
 
 
 def test_only_loose_nodes_are_removed():
@@ -272,21 +250,6 @@ def test_rewiring_the_children_reaches_into_a_subgraph():
     model.remove_unused_nodes()
     [outputs] = hone.run(model, input_data={"c": True, "x": [10, 20]}).outputs
     assert operators(model) == ["If"] and outputs["y"].tolist() == [11, 22]
-
-
-def test_only_quantized_values_have_a_scale():
-    text = """g (float[2,3] x) => (float[2,3] y) {
-        turned = Transpose(x)
-        codes = QuantizeLinear(turned, scale, zero)
-        back = Transpose(codes)
-        floats = DequantizeLinear(back, scale, zero)
-        y = Identity(floats)
-    }"""
-    stored = {"scale": np.float32(0.5), "zero": np.uint8(3)}
-    model = hone.ONNXModel(parse(text, **stored))
-    both = tuple(numpy_helper.from_array(value, name) for name, value in stored.items())
-    assert model.get_scale_zero("codes") == model.get_scale_zero("back") == both
-    assert {model.get_scale_zero(name) for name in ("x", "turned", "floats", "y")} == {(None, None)}
 
 
 def test_export_takes_only_the_config_that_asks_for_qdq(tmp_path):

@@ -241,6 +241,24 @@ def test_inputs_are_not_overwritten(path, tmp_path):
     assert "Identity" not in operators(hone.ONNXModel(path))
 
 
+def test_a_saved_model_spares_its_original_and_the_weights_of_a_backup(tmp_path):
+    weight, x = normal(64, 64), normal(16, 64)
+    weight[0], x[:, 0] = 0, x[:, 0] * 1e4  # one range cannot serve this column and the others
+    text = "g (float[n, 64] x) => (float[n, 64] y) { y = MatMul(x, w) }"
+    path = tmp_path / "m.onnx"
+    onnx.save(parse(text, w=weight), path, save_as_external_data=True, location="m.onnx.data")
+    before = path.read_bytes()
+    ruined = hone.quantize(path, input_data={"x": x}, equalization=False).model
+    with pytest.raises(hone.ArgumentError, match="misses the default budget"):
+        hone.optimize(ruined).model.save(path)
+    (tmp_path / "backup.onnx").write_bytes(before)
+    with pytest.raises(hone.ArgumentError, match=r"backup\.onnx' needs"):
+        hone.ONNXModel(path).save(path)
+    assert path.read_bytes() == before
+    ruined.save(path, overwrite=True)
+    assert "QuantizeLinear" in operators(hone.ONNXModel(path))
+
+
 def test_messages_and_progress_arrive_on_the_callers_thread(path, caplog):
     steps = []
 
@@ -345,4 +363,6 @@ def test_keywords_match_the_flags(command):
     listed = re.findall(r"^ {2,6}(?:-\w, )?--(?:\[no-\])?([a-z]+(?:-[a-z]+)*)", text, re.MULTILINE)
     keywords = {key for kind in KEYWORDS[command] for key in kind.__optional_keys__}
     keywords -= {"progress", "measure", "measure_limit"}  # a command takes no function
+    if command == "config":  # which returns a dict, and writes no file
+        keywords.add("overwrite")
     assert keywords == {flag.replace("-", "_") for flag in listed} - OTHERWISE
