@@ -17,12 +17,17 @@ AS_QNN = ("--ep", "qnn", "--ep-library", f"QNNExecutionProvider={LIBRARY}", "--d
 
 
 def fault(name):
-    """FLAGS with a fault: `wrong_answers`, `wrong_context`, or HOW_on_WHEN.
+    """FLAGS with a fault: `wrong_answers`, `wrong_context`, `no_contexts`, or HOW_on_WHEN.
 
     HOW is crash, hang or fail. WHEN is load, compile, run, save (of a context file) or context
     (its loading).
     """
     return (*FLAGS, "--ep-options", f"fault={name}")
+
+
+def called(name):
+    """Flags under which it goes by the name of another provider."""
+    return ("--ep", name.lower(), "--ep-library", f"{name}ExecutionProvider={LIBRARY}")
 
 
 def broken_library(how, when="register"):

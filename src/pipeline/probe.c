@@ -44,7 +44,22 @@ static hone_status try_small_model(const hn_runtime *runtime, hn_provider provid
     return status;
 }
 
-static void put_provider(json_t *list, const hn_provider_info *info)
+/* For whoever opens a session without hone. */
+static void put_device_options(hn_arena *arena, json_t *object, const hn_provider_info *info)
+{
+    const hn_known_provider *known = hn_known_provider_named(info->name);
+    for (size_t i = 0; known && i < HN_COUNT(hn_device_kinds); i++) {
+        if (!hn_known_provider_serves(known, hn_device_kinds[i]))
+            continue;
+        json_t *settings = hn_put_object(object, hn_device_kinds[i]);
+        const char *setting = hn_device_setting(arena, info, hn_device_kinds[i]);
+        if (setting)
+            hn_put_string(settings, hn_format(arena, "%.*s", (int)strcspn(setting, "="), setting),
+                          strchr(setting, '=') + 1);
+    }
+}
+
+static void put_provider(hn_arena *arena, json_t *list, const hn_provider_info *info)
 {
     static const char *const statuses[] = {"unavailable", "compiles", "runs"};
     json_t *entry = hn_put_object(list, NULL);
@@ -53,6 +68,7 @@ static void put_provider(json_t *list, const hn_provider_info *info)
     hn_put_string(entry, "problem", info->problem);
     hn_put_string(entry, "library", info->library);
     hn_put_string(entry, "version", info->version);
+    put_device_options(arena, hn_put_object(entry, "device_options"), info);
     json_t *devices = hn_put_array(entry, "devices");
     for (size_t i = 0; i < info->devices.count; i++) {
         const hn_device *d = &info->devices.items[i];
@@ -68,7 +84,7 @@ static void put_provider(json_t *list, const hn_provider_info *info)
 void hn_put_absent_provider(hn_arena *arena, const char *name, json_t *list)
 {
     const char *problem = hn_format(arena, "it is not installed. %s", hn_way_to_get(arena, name));
-    put_provider(list, &(hn_provider_info){name, .problem = problem});
+    put_provider(arena, list, &(hn_provider_info){name, .problem = problem});
 }
 
 static void probe_here(hn_arena *arena, const hn_runtime *runtime, const hn_options *options,
@@ -87,7 +103,7 @@ static void probe_here(hn_arena *arena, const hn_runtime *runtime, const hn_opti
             info.readiness = HN_PROVIDER_MISSING;
             info.problem = hn_format(arena, "it fails on a small model: %s", why.message);
         }
-        put_provider(list, &info);
+        put_provider(arena, list, &info);
     }
 }
 
@@ -108,7 +124,7 @@ static void probe(hn_arena *arena, const hn_runtime *runtime, const hn_options *
     for (size_t i = 0; i < json_array_size(providers); i++)
         hn_put_shared(list, NULL, json_array_get(providers, i));
     if (!end.result)
-        put_provider(list,
+        put_provider(arena, list,
                      &(hn_provider_info){source.name, source.library, .problem = end.problem});
 }
 

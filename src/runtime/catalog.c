@@ -8,11 +8,13 @@ const char *const hn_device_kinds[3] = {"cpu", "gpu", "npu"};
 
 const hn_known_provider hn_known_providers[] = {
     {"cpu", HN_CPU_PROVIDER, "cpu", .install = PIP("onnxruntime")},
-    {"cuda", "CUDAExecutionProvider", "gpu", .install = INSTEAD("onnxruntime-gpu")},
+    {"cuda", "CUDAExecutionProvider", "gpu", .install = INSTEAD("'onnxruntime-gpu[cuda,cudnn]'"),
+     .asynchronous = true, .uses_cuda = true},
     {"qnn", "QNNExecutionProvider", "cpu, gpu or npu", PIP("onnxruntime-qnn"), .compiles = true,
      .alias = "QNN", .device_key = "backend_type", .device_values = {"cpu", "gpu", "htp"}},
     {"dml", "DmlExecutionProvider", "gpu or npu", INSTEAD("onnxruntime-directml") ", on Windows",
-     .alias = "DML", .device_key = "device_filter", .device_values = {NULL, "gpu", "npu"}},
+     .alias = "DML", .device_key = "device_filter", .device_values = {NULL, "gpu", "npu"},
+     .asynchronous = true},
     {"openvino", "OpenVINOExecutionProvider", "cpu, gpu or npu",
      PIP("onnxruntime-ep-openvino") ", or without Intel hardware " INSTEAD("onnxruntime-openvino"),
      .otherwise = "for another maker's processor, " INSTEAD("onnxruntime-openvino"),
@@ -21,20 +23,25 @@ const hn_known_provider hn_known_providers[] = {
     {"vitisai", "VitisAIExecutionProvider", "npu",
      "install AMD's Ryzen AI software and name its runtime with --ort-lib", .compiles = true,
      .alias = "VitisAI"},
-    {"migraphx", "MIGraphXExecutionProvider", "gpu", .install = INSTEAD("onnxruntime-migraphx")},
+    {"migraphx", "MIGraphXExecutionProvider", "gpu", .install = INSTEAD("onnxruntime-migraphx"),
+     .compiles_on_load = true, .asynchronous = true},
     {"tensorrt", "TensorrtExecutionProvider", "gpu",
-     .install = INSTEAD("onnxruntime-gpu") ", and install TensorRT"},
-    {"nvtensorrtrtx", "NvTensorRTRTXExecutionProvider", "gpu", BUILD("--use_nv_tensorrt_rtx"),
-     .compiles = true},
+     .install = INSTEAD("onnxruntime-gpu") ", and install TensorRT", .compiles_on_load = true,
+     .asynchronous = true, .uses_cuda = true},
+    {"nvtensorrtrtx", "NvTensorRTRTXExecutionProvider", "gpu",
+     PIP("onnxruntime-ep-nv-tensorrt-rtx-cu13"), .compiles = true, .asynchronous = true,
+     .uses_cuda = true},
     {"webgpu", "WebGpuExecutionProvider", "gpu", PIP("onnxruntime-ep-webgpu"),
      .otherwise = "for a software driver, set ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER=1",
-     .alias = "WebGPU"},
+     .alias = "WebGPU", .asynchronous = true},
     {"coreml", "CoreMLExecutionProvider", "cpu, gpu or npu", PIP("onnxruntime") " on macOS",
      .alias = "CoreML", .device_key = "MLComputeUnits",
-     .device_values = {"CPUOnly", "CPUAndGPU", "CPUAndNeuralEngine"}},
-    {"nnapi", "NnapiExecutionProvider", "cpu, gpu or npu", .install = BUILD("--use_nnapi")},
+     .device_values = {"CPUOnly", "CPUAndGPU", "CPUAndNeuralEngine"}, .compiles_on_load = true},
+    {"nnapi", "NnapiExecutionProvider", "cpu, gpu or npu", .install = BUILD("--use_nnapi"),
+     .compiles_on_load = true},
     {"xnnpack", "XnnpackExecutionProvider", "cpu", BUILD("--use_xnnpack"), .alias = "XNNPACK"},
-    {"rocm", "ROCMExecutionProvider", "gpu", .install = INSTEAD("onnxruntime-rocm")},
+    {"rocm", "ROCMExecutionProvider", "gpu", .install = INSTEAD("onnxruntime-rocm"),
+     .asynchronous = true},
 };
 
 const size_t hn_known_provider_count = HN_COUNT(hn_known_providers);
@@ -88,4 +95,7 @@ void hn_advise_on_failure(hn_provider provider, hone_error *err)
                    "%s. To load a compiled model OpenVINO needs libopenvino_ir_frontend, which "
                    "the onnxruntime-openvino wheel may lack",
                    hn_message(err));
+    if (strstr(err->message, "Unrecognized attribute: bits for operator GatherBlockQuantized"))
+        hn_explain(err, "this form of GatherBlockQuantized needs ONNX Runtime 1.23. Upgrade it, or "
+                        "quantize the original again, which writes a form that 1.21 runs");
 }

@@ -18,11 +18,14 @@ typedef struct hn_known_provider {
     const char *name;      /* "QNNExecutionProvider" */
     const char *devices;   /* "gpu or npu" */
     const char *install;   /* completes "To get it, " */
-    bool compiles;         /* to EPContext nodes */
     const char *otherwise; /* advice for when its plugin finds no device, or NULL */
     const char *alias;     /* that older runtimes know it by, or NULL */
     /* The setting that picks a device of the built-in provider, and its values for each kind. */
     const char *device_key, *device_values[3];
+    bool compiles;         /* to EPContext nodes */
+    bool compiles_on_load; /* but cannot save what it has compiled */
+    bool asynchronous;     /* its nodes only queue their work for the device */
+    bool uses_cuda;
 } hn_known_provider;
 
 /* In the order in which --device alone prefers them. */

@@ -92,6 +92,10 @@ hone_status hn_runtime_save_optimized(const hn_runtime *runtime, const hn_model 
         hn_format(scratch, "%d", request.embed ? INT32_MAX : SMALLEST_EXTERNAL),
         NULL};
     hn_session_options options = session_for(request);
+    if (request.portable) {
+        options.provider = (hn_provider){0};
+        options.ceiling = HN_UP_TO_BASIC;
+    }
     options.save_as = request.path;
     options.entries = entries;
     hn_session *session;

@@ -11,6 +11,7 @@ typedef struct hn_compile_request {
     int threads;
     hn_provider provider;
     bool as_written; /* hn_runtime_compile() folds no constants first */
+    bool portable;   /* hn_runtime_save_optimized() stops at what it does for any provider */
 } hn_compile_request;
 
 /* Each part that the provider compiles becomes an EPContext node. It succeeds if there are none. */

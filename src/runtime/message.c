@@ -83,6 +83,10 @@ static const char *skip_noise(const char *at)
             at = skip_word(at);
         return at;
     }
+    /* The system's reason follows, and the path before it can be long enough to crowd it out. */
+    static const char reason_is[] = " with error: ";
+    if (hn_starts_with(at, "Failed to load library ") && strstr(at, reason_is))
+        return strstr(at, reason_is) + strlen(reason_is);
     size_t size = strcspn(at, BLANKS);
     if (!is_source_location(at, size))
         return at;

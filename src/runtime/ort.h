@@ -75,8 +75,15 @@ const hn_model *hn_ort_tapped_model(hn_arena *arena, const hn_model *model, cons
 hone_status hn_ort_tap_domain(hn_arena *arena, const hn_runtime *runtime, const hn_taps *taps,
                               OrtCustomOpDomain **out, hone_error *err);
 
-/* The package folders of the active Python environment. */
-hn_strings hn_active_site_packages(hn_arena *arena);
+/* The package folders that hold the runtime's wheel, and of the active Python environment. */
+hn_strings hn_ort_site_packages(hn_arena *arena, const hn_runtime *runtime);
+
+/* Loads what the provider needs of the libraries that lie there, or beside its own. */
+void hn_ort_load_libraries(hn_arena *arena, const hn_runtime *runtime, hn_source source);
+
+/* The error that this thread has logged outside any session since the last call, or "". Of some
+ * providers that is the only place where the runtime says why they do not load. */
+hone_error hn_ort_take_logged_error(void);
 
 /* The providers and devices of a loaded plugin, or for NULL of the runtime itself. */
 hn_provider_infos hn_ort_offers(hn_arena *arena, const hn_runtime *runtime, const char *library);

@@ -13,7 +13,8 @@ static const char *without(const char *text, const char *prefix)
     return hn_starts_with(text, prefix) ? text + strlen(prefix) : text;
 }
 
-/* Some plugins, QNN among them, call themselves what they are registered as. */
+/* Some plugins, QNN among them, call themselves what they are registered as. A file's name spells
+ * the provider's in lower case, with or without marks between its words. */
 static const char *name_for(hn_arena *arena, const char *library)
 {
     const char *start = without(hn_path_name(library), "lib");
@@ -22,8 +23,12 @@ static const char *name_for(hn_arena *arena, const char *library)
     word[strcspn(word, ".")] = '\0';
     if (hn_ends_with_nocase(word, "_plugin"))
         word[strlen(word) - strlen("_plugin")] = '\0';
+    hn_text letters = {.arena = arena};
+    for (const char *at = word; *at; at++)
+        if (*at != '_' && *at != '-')
+            hn_text_printf(&letters, "%c", *at);
     for (size_t i = 0; i < hn_known_provider_count; i++)
-        if (hn_streq_nocase(word, hn_known_providers[i].word))
+        if (hn_streq_nocase(hn_text_string(&letters), hn_known_providers[i].word))
             return hn_known_providers[i].name;
     return hn_format(arena, "%s" HN_PROVIDER_SUFFIX, word);
 }
@@ -91,10 +96,7 @@ hn_sources hn_runtime_sources(hn_arena *arena, const hn_runtime *runtime)
     for (size_t i = 0; i < runtime->providers.count; i++)
         if (!has_source(&sources, runtime->providers.items[i]))
             HN_PUSH(arena, sources, (hn_source){.name = runtime->providers.items[i]});
-    const char *folder = hn_path_folder(arena, runtime->path);
-    if (hn_streq(hn_path_name(folder), "capi"))
-        add_installed(arena, hn_path_folder(arena, hn_path_folder(arena, folder)), &sources);
-    hn_strings sites = hn_active_site_packages(arena);
+    hn_strings sites = hn_ort_site_packages(arena, runtime);
     for (size_t i = 0; i < sites.count; i++)
         add_installed(arena, sites.items[i], &sources);
     return sources;
@@ -155,10 +157,15 @@ static hn_device describe_device(hn_arena *arena, const OrtApi *api, const OrtEp
     const char *description = text_in(arena, api, metadata, "Description");
     const char *is_virtual = text_in(arena, api, metadata, "is_virtual");
     const char *vendor = api->HardwareDevice_Vendor(hardware);
+    const OrtMemoryInfo *memory = api->EpDevice_MemoryInfo(offered, OrtDeviceMemoryType_DEFAULT);
+    OrtMemoryInfoDeviceType place = OrtMemoryInfoDeviceType_CPU;
+    if (memory)
+        api->MemoryInfoGetDeviceType(memory, &place);
     return (hn_device){.kind = hn_device_kinds[type < HN_COUNT(hn_device_kinds) ? type : 2],
                        .vendor = hn_strdup(arena, vendor ? vendor : ""),
                        .description = description ? description : "",
                        .compile_only = is_virtual && hn_streq(is_virtual, "1"),
+                       .has_memory = place != OrtMemoryInfoDeviceType_CPU,
                        .handle = offered};
 }
 
@@ -213,17 +220,21 @@ hone_status hn_ort_load_plugin(hn_arena *arena, const hn_runtime *runtime, hn_so
 {
     const char *path = hn_path_resolve(arena, source.library);
     hone_error why = {"there is no such file"};
+    if (path)
+        hn_ort_load_libraries(arena, runtime, (hn_source){source.name, path, source.named});
+    (void)hn_ort_take_logged_error();
     if (!path || (!is_registered(arena, runtime, source.name, path) &&
                   register_plugin(runtime, source.name, path, &why) != HONE_OK))
         return hn_fail(err, HONE_ERROR_NO_RUNTIME,
                        "ONNX Runtime %s cannot load the plugin '%s': %s", runtime->version,
-                       source.library, why.message);
+                       source.named ? source.library : hn_path_name(source.library), why.message);
     *out = hn_ort_offers(arena, runtime, path);
     if (out->count)
         return HONE_OK;
     const hn_known_provider *known = hn_known_provider_named(source.name);
+    hone_error logged = hn_ort_take_logged_error();
+    const char *more = *logged.message ? logged.message : known ? known->otherwise : NULL;
     return hn_fail(err, HONE_ERROR_NO_RUNTIME,
                    "the plugin '%s' loads, but finds no device that it supports%s%s",
-                   hn_path_name(path), known && known->otherwise ? "; " : "",
-                   known && known->otherwise ? known->otherwise : "");
+                   hn_path_name(path), more ? "; " : "", more ? more : "");
 }

@@ -129,6 +129,11 @@ static hn_provider_info narrowed(hn_arena *arena, hn_provider_info all, const ch
     return info;
 }
 
+static void add_to_list(hn_text *list, const char *name)
+{
+    hn_text_printf(list, "%s%s", list->size ? ", " : "", name);
+}
+
 hn_provider_info hn_runtime_find_provider(hn_arena *arena, const hn_runtime *runtime,
                                           hn_provider provider)
 {
@@ -136,7 +141,7 @@ hn_provider_info hn_runtime_find_provider(hn_arena *arena, const hn_runtime *run
     if (hn_is_cpu_provider(provider.name))
         return load_built_in(arena, runtime, provider);
     hn_sources sources = hn_runtime_sources(arena, runtime);
-    hn_text others = {.arena = arena};
+    hn_text others = {.arena = arena}, broken = {.arena = arena};
     for (size_t i = 0; i < sources.count; i++) {
         hn_source source = sources.items[i];
         bool expected = hn_streq(source.name, provider.name);
@@ -144,7 +149,7 @@ hn_provider_info hn_runtime_find_provider(hn_arena *arena, const hn_runtime *run
             return load_built_in(arena, runtime, provider);
         if (!expected && !hn_source_may_hide(source)) {
             if (hn_source_runs_models(source))
-                hn_text_printf(&others, "%s%s", others.size ? ", " : "", source.name);
+                add_to_list(&others, source.name);
             continue;
         }
         hn_provider_infos found = hn_runtime_load_source(arena, runtime, source);
@@ -154,13 +159,16 @@ hn_provider_info hn_runtime_find_provider(hn_arena *arena, const hn_runtime *run
                 return missing(provider.name, info.library, info.problem);
             if (hn_streq(info.name, provider.name))
                 return narrowed(arena, info, provider.device);
-            hn_text_printf(&others, "%s%s", others.size ? ", " : "", info.name);
+            if (info.readiness == HN_PROVIDER_MISSING) /* it may be the one, under a guessed name */
+                hn_text_printf(&broken, ". Also, %s", info.problem);
+            else
+                add_to_list(&others, info.name);
         }
     }
     return missing(provider.name, NULL,
-                   hn_format(arena, "ONNX Runtime %s was built without %s. It has %s. %s",
+                   hn_format(arena, "ONNX Runtime %s was built without %s. It has %s. %s%s",
                              runtime->version, provider.name, hn_text_string(&others),
-                             hn_way_to_get(arena, provider.name)));
+                             hn_way_to_get(arena, provider.name), hn_text_string(&broken)));
 }
 
 hn_readiness hn_runtime_readiness(const hn_runtime *runtime, hn_provider provider, hone_error *why)

@@ -43,7 +43,8 @@ typedef struct hn_device {
     const char *kind;                 /* "cpu", "gpu" or "npu" */
     const char *vendor, *description; /* may be "" */
     bool compile_only;
-    bool emulated; /* it mimics the real device, so it is taken only if asked for by its kind */
+    bool emulated;   /* it mimics the real device, so it is taken only if asked for by its kind */
+    bool has_memory; /* of its own, which the CPU cannot read */
     const void *handle; /* the runtime's, for a plugin */
 } hn_device;
 
@@ -72,5 +73,9 @@ hn_provider_info hn_runtime_find_provider(hn_arena *arena, const hn_runtime *run
 
 /* The same in short. Unless the provider runs, `why`, which may be NULL, explains. */
 hn_readiness hn_runtime_readiness(const hn_runtime *runtime, hn_provider provider, hone_error *why);
+
+/* What hone adds to the user's settings so that the provider takes that kind of device, as
+ * KEY=VALUE; or NULL. `device` may be NULL for one that is built in. */
+const char *hn_device_setting(hn_arena *arena, const hn_provider_info *info, const char *device);
 
 #endif

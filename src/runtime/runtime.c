@@ -55,12 +55,23 @@ void hn_ort_own(hn_arena *arena, const OrtApi *api, hn_ort_kind kind, void *obje
     hn_arena_defer(arena, release_owned, o);
 }
 
-/* The environment is one for the whole process and may outlive any logger, so it only has to keep
- * the terminal clean. Each session logs for itself. */
-static void ORT_API_CALL drop_message(void *user, OrtLoggingLevel level, const char *category,
+static _Thread_local hone_error logged_error;
+
+/* The environment is one for the whole process and may outlive any logger, so it writes to none.
+ * Each session logs for itself. */
+static void ORT_API_CALL keep_message(void *user, OrtLoggingLevel level, const char *category,
                                       const char *id, const char *location, const char *message)
 {
-    (void)user, (void)level, (void)category, (void)id, (void)location, (void)message;
+    (void)user, (void)category, (void)id, (void)location;
+    if (level >= ORT_LOGGING_LEVEL_ERROR && !*logged_error.message)
+        hn_message_clean(message, &logged_error);
+}
+
+hone_error hn_ort_take_logged_error(void)
+{
+    hone_error taken = logged_error;
+    *logged_error.message = '\0';
+    return taken;
 }
 
 static hone_status list_providers(hn_runtime *runtime, hone_error *err)
@@ -78,7 +89,7 @@ static hone_status list_providers(hn_runtime *runtime, hone_error *err)
 static hone_status start(hn_runtime *runtime, hone_error *err)
 {
     const OrtApi *api = runtime->api;
-    HN_ORT_TRY(CreateEnvWithCustomLogger(drop_message, NULL, ORT_LOGGING_LEVEL_FATAL, "hone",
+    HN_ORT_TRY(CreateEnvWithCustomLogger(keep_message, NULL, ORT_LOGGING_LEVEL_ERROR, "hone",
                                          &runtime->env));
     hn_ort_own(runtime->arena, api, HN_ORT_ENV, runtime->env);
     HN_ORT_TRY(DisableTelemetryEvents(runtime->env));
@@ -131,9 +142,12 @@ static void add_site_packages(hn_arena *arena, const char *root, hn_strings *fou
             HN_PUSH(arena, *found, hn_format(arena, "%s/%s/site-packages", lib, names.items[i]));
 }
 
-hn_strings hn_active_site_packages(hn_arena *arena)
+hn_strings hn_ort_site_packages(hn_arena *arena, const hn_runtime *runtime)
 {
     hn_strings found = {0};
+    const char *folder = hn_path_folder(arena, runtime->path);
+    if (hn_streq(hn_path_name(folder), "capi"))
+        HN_PUSH(arena, found, hn_path_folder(arena, hn_path_folder(arena, folder)));
     for (size_t i = 0; i < HN_COUNT(python_roots); i++) {
         const char *root = hn_environment(python_roots[i]);
         if (root)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/system.h"
+#include "ir/clone.h"
 #include "ir/context.h"
 #include "runtime/message.h"
 #include "runtime/ort.h"
@@ -140,11 +141,32 @@ static void explain_compiled(const hn_session *session, const hn_model *model, h
         hn_explain(err, "its context file '%s' is missing; copy it with the model", missing);
 }
 
+/* A device's kernels tell their node by its name. */
+static const hn_model *with_names(hn_arena *arena, const hn_model *model)
+{
+    hn_model *copy = hn_model_clone_in(arena, model);
+    hn_map taken = {.arena = arena};
+    HN_EACH_NODE_DEEP (node, copy->graph)
+        *hn_map_slot(&taken, hn_bytes_of(node->name)) = node;
+    size_t index = 0;
+    HN_EACH_NODE_DEEP (node, copy->graph) {
+        for (size_t number = index++; !*node->name; number++) {
+            const char *name = hn_format(copy->arena, "%s_%zu", node->op_type, number);
+            void **slot = hn_map_slot(&taken, hn_bytes_of(name));
+            node->name = *slot ? "" : name;
+            *slot = node;
+        }
+    }
+    return copy;
+}
+
 static hone_status load_model(hn_session *session, const hn_model *model, hn_arena *scratch,
                               hone_error *err)
 {
     if (session->options.taps)
         model = hn_ort_tapped_model(scratch, model, session->options.taps);
+    if (session->options.profile_prefix && session->options.provider.name)
+        model = with_names(scratch, model);
     hone_status status =
         hn_ort_hand_over(session, model, create_session, (void *)&session->handle, scratch, err);
     if (status == HONE_ERROR_RUNTIME)
@@ -257,6 +279,19 @@ hn_load_cost hn_session_load_cost(const hn_session *session)
 int hn_session_threads(const hn_session *session)
 {
     return session->options.threads;
+}
+
+/* A node whose results lie in the CPU's memory must have them there when it returns. */
+bool hn_session_is_asynchronous(const hn_session *session)
+{
+    hn_provider provider = session->options.provider;
+    if (!provider.name)
+        return false;
+    const hn_known_provider *known = hn_known_provider_named(provider.name);
+    if (known)
+        return known->asynchronous;
+    hn_provider_info info = hn_runtime_find_provider(session->arena, session->runtime, provider);
+    return info.devices.count && info.devices.items[0].has_memory;
 }
 
 hone_status hn_session_end_profile(hn_session *session, const char **path, hone_error *err)

@@ -60,6 +60,9 @@ typedef struct hn_load_cost {
 hn_load_cost hn_session_load_cost(const hn_session *session);
 int hn_session_threads(const hn_session *session);
 
+/* Whether the nodes of its provider return before the device has done their work. */
+bool hn_session_is_asynchronous(const hn_session *session);
+
 /* Finishes the trace of all runs so far. The caller removes the file. */
 hone_status hn_session_end_profile(hn_session *session, const char **path, hone_error *err);
 

@@ -2,6 +2,7 @@
  *
  * It fuses each chain of Relu, Neg and Abs on floats into a program of one letter a node, which is
  * also what its EPContext nodes and context files hold. */
+#include <ctype.h>
 #include <onnxruntime_c_api.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -39,8 +40,8 @@ typedef struct {
     char letters[LONGEST_CHAIN + 1];
 } program;
 
-/* Registered as QNN, it goes by that name and fails in its words. */
-static const char *own_name = "FixtureExecutionProvider";
+/* Registered under a name with a capital, it goes by that. As QNN it fails in QNN's words. */
+static char own_name[TEXT_SIZE] = "FixtureExecutionProvider";
 static const char *excuse = "the fixture fails as it was told to";
 static int factories;
 
@@ -346,6 +347,16 @@ static OrtStatus *read_entry(const OrtApi *api, const OrtSessionOptions *options
     return present ? api->GetSessionConfigEntry(options, key, out, &size) : NULL;
 }
 
+static OrtStatus *read_setting(const OrtApi *api, const OrtSessionOptions *options,
+                               const char *name, char out[TEXT_SIZE])
+{
+    char key[2 * TEXT_SIZE];
+    snprintf(key, sizeof key, "ep.%s.%s", own_name, name);
+    for (char *at = key; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return read_entry(api, options, key, out);
+}
+
 static OrtStatus *ORT_API_CALL create_provider(OrtEpFactory *self,
                                                const OrtHardwareDevice *const *devices,
                                                const OrtKeyValuePairs *const *metadata,
@@ -361,17 +372,15 @@ static OrtStatus *ORT_API_CALL create_provider(OrtEpFactory *self,
                       .ReleaseNodeComputeInfos = release_programs},
                      .api = api};
     char saves[TEXT_SIZE], embeds[TEXT_SIZE];
-    TRY(read_entry(api, options, "ep.fixtureexecutionprovider.fault", made.fault));
-    if (!*made.fault)
-        TRY(read_entry(api, options, "ep.qnnexecutionprovider.fault", made.fault));
-    TRY(read_entry(api, options, "ep.fixtureexecutionprovider.ops", made.ops));
+    TRY(read_setting(api, options, "fault", made.fault));
+    TRY(read_setting(api, options, "ops", made.ops));
     TRY(read_entry(api, options, "ep.context_file_path", made.model_path));
     TRY(read_entry(api, options, "ep.context_enable", saves));
     TRY(read_entry(api, options, "ep.context_embed_mode", embeds));
     if (*made.ops && *made.ops < 'A')
         TRY(api->Logger_LogMessage(logger, ORT_LOGGING_LEVEL_WARNING, "Invalid list of operators",
                                    __FILE__, __LINE__, __func__));
-    made.saves = strcmp(saves, "1") == 0;
+    made.saves = strcmp(saves, "1") == 0 && strcmp(made.fault, "no_contexts") != 0;
     made.embeds = strcmp(embeds, "1") == 0;
     *out = memcpy(malloc(sizeof made), &made, sizeof made);
     return NULL;
@@ -468,10 +477,10 @@ OrtStatus *CreateEpFactories(const char *name, const OrtApiBase *base, const Ort
                              OrtEpFactory **out, size_t room, size_t *count)
 {
     (void)logger, (void)room;
-    if (strcmp(name, "QNNExecutionProvider") == 0) {
-        own_name = "QNNExecutionProvider";
+    if (isupper((unsigned char)*name))
+        snprintf(own_name, sizeof own_name, "%s", name);
+    if (strcmp(name, "QNNExecutionProvider") == 0)
         excuse = "Failed to finalize QNN graph. Error code: 1002";
-    }
     factory made = {{.ort_version_supported = API_VERSION,
                      .GetName = factory_name,
                      .GetVendor = vendor,

@@ -1,0 +1,58 @@
+/* NVIDIA's libraries as pip installs them, where the system's loader does not look. Once one is
+ * loaded, a provider that asks for it by name gets it. */
+#include "base/system.h"
+#include "runtime/ort.h"
+
+/* Each comes after those that it needs. The CUDA provider asks for some only as a model runs. */
+static const char *const nvidia_libraries[] = {
+    "libcudart.so.",         "libnvJitLink.so.",
+    "libnvrtc-builtins.so.", "libnvrtc.so.",
+    "libcublasLt.so.",       "libcublas.so.",
+    "libcurand.so.",         "libcufft.so.",
+    "libcudnn.so.",          "libnvinfer.so.",
+    "libnvinfer_plugin.so.", "libnvonnxparser.so.",
+    "libtensorrt_rtx.so.",   "libtensorrt_onnxparser_rtx.so."};
+
+static void add_files(hn_arena *arena, const char *folder, hn_strings *paths)
+{
+    hn_strings names;
+    if (hn_folder_list(arena, folder, &names, NULL) != HONE_OK)
+        return;
+    for (size_t i = 0; i < names.count; i++)
+        HN_PUSH(arena, *paths, hn_path_join(arena, folder, names.items[i]));
+}
+
+/* CUDA 12 has a folder for each library, such as nvidia/cublas/lib, and 13 has nvidia/cu13/lib. */
+static void add_installed(hn_arena *arena, const char *site, hn_strings *paths)
+{
+    hn_strings packages = {0};
+    add_files(arena, hn_path_join(arena, site, "nvidia"), &packages);
+    for (size_t i = 0; i < packages.count; i++)
+        add_files(arena, hn_path_join(arena, packages.items[i], "lib"), paths);
+    add_files(arena, hn_path_join(arena, site, "tensorrt_libs"), paths);
+}
+
+/* One that the system finds by itself goes first. What does not load is left for the provider to
+ * miss, and to name. Any library leads to malloc(). */
+static void load(const char *path)
+{
+    hn_any_function *any;
+    if (hn_library_function(hn_path_name(path), "malloc", &any, NULL) != HONE_OK)
+        (void)hn_library_function(path, "malloc", &any, NULL);
+}
+
+void hn_ort_load_libraries(hn_arena *arena, const hn_runtime *runtime, hn_source source)
+{
+    const hn_known_provider *known = hn_known_provider_named(source.name);
+    if (!known || !known->uses_cuda)
+        return;
+    hn_strings paths = {0}, sites = hn_ort_site_packages(arena, runtime);
+    if (source.library)
+        add_files(arena, hn_path_folder(arena, source.library), &paths);
+    for (size_t i = 0; i < sites.count; i++)
+        add_installed(arena, sites.items[i], &paths);
+    for (size_t i = 0; i < HN_COUNT(nvidia_libraries); i++)
+        for (size_t k = 0; k < paths.count; k++)
+            if (hn_starts_with(hn_path_name(paths.items[k]), nvidia_libraries[i]))
+                load(paths.items[k]);
+}
