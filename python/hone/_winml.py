@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -60,7 +62,8 @@ def _target(options: dict[str, Any]) -> dict[str, Any]:
     config = generate_build_config(**options)
     target: dict[str, Any] = (config["compile"] or {}).get("ep_config", {}) | config["target"]
     if not options.keys() & {"ep", "config"}:
-        target["provider"] = None  # the first at hand, which a config cannot know
+        # The first at hand, which a config cannot know. It names the usual one for the device.
+        target |= {"provider": None, "usual": target.get("provider")}
     return target
 
 
@@ -72,27 +75,49 @@ def _choose_provider(target: Mapping[str, Any]) -> tuple[dict[str, Any], str | N
         return {"name": "CPUExecutionProvider", "library": None}, kind
     asked: dict[str, Any] = {"ep": ep, "ep_library": target.get("libraries")}
     listed = system(**asked, ep_options=target.get("provider_options") or {})
-    for provider in listed.get("providers", ()):
+    usual = str(target.get("usual")).lower()
+    for provider in sorted(
+        listed.get("providers", ()), key=lambda p: not p["name"].lower().startswith(usual)
+    ):
         kinds = [device["kind"] for device in provider["devices"] if not device["compile_only"]]
+        kinds = kinds or list(provider["device_options"])  # one that is built in need not say
         if not provider["problem"] and (kind is None or kind in kinds or (ep and not kinds)):
             return provider, kind
     raise NoRuntimeError(f"no provider here runs models on {kind or ep}\n{listed}")
+
+
+def _settings(provider: Mapping[str, Any], kind: str | None, target: Mapping[str, Any]) -> Any:
+    """The user's, over those that choose the device. QNN refuses its two keys for that at once."""
+    given = dict(target.get("provider_options") or {})
+    if given.keys() & {"backend_path", "backend_type"}:
+        return given
+    return provider.get("device_options", {}).get(kind, {}) | given
 
 
 def _open_session(path: Path, target: Mapping[str, Any]) -> Any:
     import onnxruntime as ort
 
     provider, kind = _choose_provider(target)
-    name, settings = provider["name"], dict(target.get("provider_options") or {})
+    name, library = provider["name"], provider["library"]
     options = ort.SessionOptions()
     options.intra_op_num_threads = target.get("threads") or 0
-    if not provider["library"]:
-        return ort.InferenceSession(path, options, [(name, settings)], enable_fallback=False)
+    if name in ("CUDAExecutionProvider", "TensorrtExecutionProvider"):
+        ort.preload_dlls()
+    if not library:
+        wanted = [(name, _settings(provider, kind, target))]
+        session = ort.InferenceSession(path, options, wanted, enable_fallback=False)
+        if name not in session.get_providers():  # the runtime only logs that
+            raise NoRuntimeError(f"{name} does not start{f' on the {kind}' if kind else ''}")
+        return session
     if all(device.ep_name != name for device in ort.get_ep_devices()):
-        ort.register_execution_provider_library(name, provider["library"])
+        package = Path(library).parent.name
+        if package.startswith("onnxruntime_") and find_spec(package):
+            importlib.import_module(package)  # which loads the libraries that the plugin needs
+        ort.register_execution_provider_library(name, library)
     devices = {d.device.type.name.lower(): d for d in ort.get_ep_devices() if d.ep_name == name}
     runs = [d["kind"] for d in provider["devices"] if not d["compile_only"] and not d["emulated"]]
-    options.add_provider_for_devices([devices[kind or next(iter(runs or devices))]], settings)
+    kind = kind or next(iter(runs or devices))
+    options.add_provider_for_devices([devices[kind]], _settings(provider, kind, target))
     return ort.InferenceSession(path, options, enable_fallback=False)
 
 

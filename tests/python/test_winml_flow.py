@@ -3,8 +3,11 @@
 import gc
 
 import fixture_provider
+import fixture_runtime
 import numpy as np
+import onnxruntime as ort
 import pytest
+import support
 from small_models import classifier, images, operators
 from support import normal, parse, save, session
 
@@ -54,6 +57,32 @@ def test_without_skip_build_it_builds_in_a_folder_of_its_own(path):
     del model
     gc.collect()
     assert not built.parent.exists()
+
+
+@pytest.mark.parametrize(
+    ("target", "settings"),
+    [
+        ({"ep": "openvino"}, {}),
+        ({"ep": "openvino", "device": "gpu"}, {"device_type": "GPU"}),
+        ({"device": "npu"}, {"device_type": "NPU"}),
+        ({"device": "gpu", "ep_options": {"device_type": "GPU.1"}}, {"device_type": "GPU.1"}),
+    ],
+)
+def test_a_built_in_provider_gets_the_device(path, tmp_path, monkeypatch, target, settings):
+    library = fixture_runtime.install(tmp_path)
+    env = fixture_runtime.environment(library, "OpenVINO")
+    listed = support.hone_json("sys", env=env)
+    monkeypatch.setattr("hone._winml.system", lambda **_: listed)
+    asked, real = [], ort.InferenceSession
+
+    def on_the_cpu(path, options, providers, **more):
+        asked.extend(providers)
+        return real(path, options, ["CPUExecutionProvider"], **more)
+
+    monkeypatch.setattr(ort, "InferenceSession", on_the_cpu)
+    with pytest.raises(hone.NoRuntimeError, match="OpenVINOExecutionProvider does not start"):
+        hone.AutoModel.from_onnx(path, skip_build=True, **target)
+    assert asked == [("OpenVINOExecutionProvider", settings)]
 
 
 def test_a_plugin_provider(tmp_path):
