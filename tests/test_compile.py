@@ -276,3 +276,34 @@ def test_a_compiled_model_cannot_be_text(tmp_path):
     path = save(parse("g (float[2] x) => (float[2] y) { y = Relu(x) }"), tmp_path / "m.onnx")
     error = hone("compile", path, "-o", tmp_path / "out.ONNXTXT", status=2).stderr
     assert "cannot be text" in error and names(tmp_path) == ["m.onnx"]
+
+
+@pytest.mark.parametrize(
+    "flags", [fault("no_contexts"), fixture.called("MIGraphX")], ids=["plugin", "known"]
+)
+def test_a_provider_that_cannot_save_its_work_gets_the_basic_rewrites(tmp_path, flags):
+    text = """g (float[N,32] x) => (float[N,32] y)
+              { a = Relu(x) v = Transpose(w) c = MatMul(a, v) y = Abs(c) }"""
+    source = save(parse(text, w=W), tmp_path / "m.onnx")
+    found = hone_json("compile", source, "-o", tmp_path / "c.onnx", *flags)
+    assert found["kind"] == "optimized" and found["compiles_on_load"] and found["validated"]
+    made = onnx.load(tmp_path / "c.onnx")
+    assert [node.op_type for node in made.graph.node] == ["Relu", "MatMul", "Abs"]
+    (y,) = session(made).run(None, {"x": X})
+    np.testing.assert_allclose(y, np.abs(np.maximum(X, 0) @ W.T), atol=1e-5)
+    assert "at each load" in " ".join(hone("compile", source, *flags).stdout.split())
+
+    built = hone_json("build", source, "-o", tmp_path / "out", "--iterations", 3, *flags)
+    assert built["passed"]
+    hone("eval", tmp_path / "out" / "model.onnx", "--reference", source, *flags)
+
+
+def test_the_list_tells_of_a_provider_that_compiles_at_each_load():
+    words = ("compile", "--list", *fixture.called("MIGraphX"))
+    (found,) = hone_json(*words)["compilers"]
+    assert (found["status"], found["kind"], found["compiles_on_load"]) == (
+        "runs",
+        "optimized",
+        True,
+    )
+    assert "compiles at each load" in hone(*words).stdout

@@ -28,6 +28,8 @@ hone_status hn_list_compilers(const hn_options *options, json_t *result, hone_er
         const hn_known_provider *known = hn_known_provider_named(name);
         hn_put_string(entry, "ep", hn_provider_word(name));
         hn_put_string(entry, "kind", !known ? NULL : known->compiles ? "epcontext" : "optimized");
+        if (known)
+            hn_put_bool(entry, "compiles_on_load", known->compiles_on_load);
     }
     hn_arena_free(scratch);
     return status;

@@ -141,6 +141,15 @@ static bool has_subgraphs(const hn_model *model)
     return hn_graph_next_deep(model->graph, model->graph) != NULL;
 }
 
+static hone_status clear_stage(const hn_compile_job *j, hone_error *err)
+{
+    hn_strings left;
+    HN_TRY(hn_folder_list(j->arena, j->stage, &left, err));
+    for (size_t i = 0; i < left.count; i++)
+        hn_remove_tree(hn_path_join(j->arena, j->stage, left.items[i]));
+    return HONE_OK;
+}
+
 /* The runtime's compiler mangles most weights of subgraphs, and drops an outer one that only a
  * subgraph reads. One that a node of the main graph hands on survives, unless that is folded. */
 static hone_status make_contexts(const hn_compile_job *j, hn_model *model,
@@ -151,10 +160,7 @@ static hone_status make_contexts(const hn_compile_job *j, hn_model *model,
         status = hn_compile_read_back(j, made, err);
     if (status != HONE_ERROR_RUNTIME || !has_subgraphs(model))
         return status;
-    hn_strings left;
-    HN_TRY(hn_folder_list(j->arena, j->stage, &left, err));
-    for (size_t i = 0; i < left.count; i++)
-        hn_remove_tree(hn_path_join(j->arena, j->stage, left.items[i]));
+    HN_TRY(clear_stage(j, err));
     hn_hoist_weights(model, HELD_BY_REFERENCE);
     hn_relay_outer_weights(model);
     request.as_written = true;
@@ -162,7 +168,24 @@ static hone_status make_contexts(const hn_compile_job *j, hn_model *model,
     return hn_compile_read_back(j, made, err);
 }
 
-/* Whether a plugin that hone does not know has a compiler shows only by trying. */
+static hone_status save_optimized(const hn_compile_job *j, const hn_model *model,
+                                  hn_compile_request request, hone_error *err)
+{
+    if (!request.portable) {
+        hone_error why;
+        hone_status status = hn_runtime_save_optimized(j->bench.runtime, model, request, &why);
+        if (status == HONE_OK || !strstr(why.message, "contains compiled nodes"))
+            return status == HONE_OK ? HONE_OK : hn_fail(err, status, "%s", why.message);
+    }
+    /* Such a provider takes its nodes after the runtime's basic rewrites, so those can be saved. */
+    request.portable = true;
+    hn_put_bool(j->result, "compiles_on_load", true);
+    HN_TRY(clear_stage(j, err));
+    return hn_runtime_save_optimized(j->bench.runtime, model, request, err);
+}
+
+/* Whether a plugin that hone does not know has a compiler, and can save its work, shows only by
+ * trying. */
 static hone_status make(hn_compile_job *j, hn_model *model, hone_error *err)
 {
     const hn_known_provider *known = hn_known_provider_named(j->provider.name);
@@ -170,21 +193,27 @@ static hone_status make(hn_compile_job *j, hn_model *model, hone_error *err)
                                   .embed = j->options.target.embed,
                                   .ort_format = j->ort_format,
                                   .threads = (int)j->options.threads,
-                                  .provider = hn_target_provider(&j->options)};
-    hn_model *made;
+                                  .provider = hn_target_provider(&j->options),
+                                  .portable = known && known->compiles_on_load};
+    hn_model *made = NULL;
+    hn_put_bool(j->result, "compiles_on_load", false);
     if (!j->ort_format && (!known || known->compiles)) {
-        HN_TRY(make_contexts(j, model, request, &made, err));
-        if (hn_compiled_for(made)) {
+        hone_error why;
+        hone_status status = make_contexts(j, model, request, &made, &why);
+        request.portable = status != HONE_OK && strstr(why.message, "NULL EPContext node");
+        if (status != HONE_OK && !request.portable)
+            return hn_fail(err, status, "%s", why.message);
+        if (status == HONE_OK && hn_compiled_for(made)) {
             hn_put_string(j->result, "kind", "epcontext");
             put_contexts(j, made);
             return ask_less(j, made, err);
         }
-        if (known || j->provider.readiness != HN_PROVIDER_RUNS)
+        if (!request.portable && (known || j->provider.readiness != HN_PROVIDER_RUNS))
             return refuse_untaken(j, model, err);
     }
     hn_put_string(j->result, "kind", "optimized");
     hn_hoist_weights(model, HELD_BY_REFERENCE);
-    HN_TRY(hn_runtime_save_optimized(j->bench.runtime, model, request, err));
+    HN_TRY(save_optimized(j, model, request, err));
     if (j->ort_format)
         return HONE_OK;
     HN_TRY(hn_compile_read_back(j, &made, err));

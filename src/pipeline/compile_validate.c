@@ -33,7 +33,8 @@ static hone_status time_loading(const hn_compile_job *j, const char *path, const
 static hone_status open_result(const hn_compile_job *j, hn_session **out, hone_error *err)
 {
     hn_session_options wanted = hn_bench_session(&j->bench);
-    wanted.any_placement = true; /* no other provider loads its contexts */
+    /* No other provider loads its contexts, but any loads a model that is yet to be compiled. */
+    wanted.any_placement = !hn_get_bool(j->result, "compiles_on_load");
     hn_model *made = NULL;
     if (!j->ort_format)
         HN_TRY(hn_compile_read_back(j, &made, err));

@@ -3,10 +3,19 @@
 static void print_form(hn_text *out, const json_t *result)
 {
     const char *provider = hn_get_string(result, "provider");
-    if (hn_streq(hn_get_string(result, "kind"), "optimized")) {
+    if (hn_get_bool(result, "compiles_on_load")) {
         hn_print_field(out, "Provider",
-                       "%s has no compiler, so this is the runtime's optimized form of the model",
+                       "%s cannot save what it compiles, and does so at each load. This is the "
+                       "model after the runtime's basic rewrites",
                        provider);
+        return;
+    }
+    if (hn_streq(hn_get_string(result, "kind"), "optimized")) {
+        bool may_compile = hn_streq(hn_get_string(result, "format"), "ort") &&
+                           !hn_streq(provider, "CPUExecutionProvider");
+        hn_print_field(out, "Provider",
+                       "%s %s, so this is the runtime's optimized form of the model", provider,
+                       may_compile ? "saves nothing in an .ort file" : "has no compiler");
         return;
     }
     hn_print_field(out, "Compiled", "%s for %s",
@@ -56,16 +65,24 @@ void hn_view_compile(hn_text *out, const json_t *result)
                    hn_show_closeness(out, validation), passed ? "" : ", so nothing was written");
 }
 
+static const char *form_of(const json_t *entry)
+{
+    const char *kind = hn_get_string(entry, "kind");
+    if (hn_get_bool(entry, "compiles_on_load"))
+        return "the runtime's basic rewrites only; it compiles at each load";
+    return hn_streq(kind, "epcontext") ? "an EPContext model"
+           : hn_streq(kind, "optimized")
+               ? "the runtime's optimized form; no compiler"
+               : "an EPContext model if it can save one, or else optimized";
+}
+
 void hn_view_compilers(hn_text *out, const json_t *result)
 {
     size_t i;
     json_t *entry;
     json_array_foreach (hn_get(result, "compilers"), i, entry) {
-        const char *kind = hn_get_string(entry, "kind"), *status = hn_get_string(entry, "status");
-        hn_print_line(out, "--ep %s: %s", hn_get_string(entry, "ep"),
-                      hn_streq(kind, "epcontext")   ? "an EPContext model"
-                      : hn_streq(kind, "optimized") ? "the runtime's optimized form; no compiler"
-                                                    : "a plugin, which may have a compiler");
+        const char *status = hn_get_string(entry, "status");
+        hn_print_line(out, "--ep %s: %s", hn_get_string(entry, "ep"), form_of(entry));
         if (hn_streq(status, "unavailable"))
             hn_print_wrapped(out, "    ", "unavailable: %s", hn_get_string(entry, "problem"));
         else
