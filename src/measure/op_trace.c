@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "base/temporary.h"
 #include "measure/timing.h"
+#include "runtime/catalog.h"
 
 /* Some runtimes write a node's name into the profile without escaping it, so the file is not
  * always JSON. It is cut at the words around each field instead. */
@@ -17,17 +18,24 @@ static const char event_mark[] = "\n{\"cat\" : \"", name_mark[] = "\"name\" :\""
 typedef struct event {
     hn_span span;
     hn_bytes name, arguments;
+    /* Of a device's kernel: */
+    hn_bytes node;  /* the name of the one that launched it; may be empty */
+    bool own_clock; /* its start is not comparable with the CPU's */
+    int run;        /* below 0 in the warm-up */
 } event;
 
 typedef struct tally {
     hn_node_time *node;
     double *by_run;
+    bool has_kernels;
 } tally;
 
 typedef struct reader {
     hn_arena *arena, *scratch;
     hn_op_trace *trace;
-    HN_VEC(event) events;
+    bool asynchronous;
+    HN_VEC(event) events, kernels;
+    HN_VEC(int64_t) starts; /* of every run */
     hn_map by_name;
     HN_VEC(tally *) tallies;
     HN_VEC(hn_span) ended; /* nodes that no later one has been found to contain */
@@ -60,26 +68,56 @@ static int64_t number_after(hn_bytes text, const char *mark)
     return number;
 }
 
+static bool strip_suffix(hn_bytes *name, const char *suffix)
+{
+    size_t size = strlen(suffix);
+    if (name->size < size || memcmp(name->data + name->size - size, suffix, size) != 0)
+        return false;
+    name->size -= size;
+    return true;
+}
+
+/* WebGPU calls a kernel "NODE&OPERATOR&PROGRAM". Other providers' Api events are the CPU's. */
+static bool read_webgpu_kernel(event *e)
+{
+    e->node = e->name;
+    for (int marks = 0; marks < 2; marks += e->node.data[--e->node.size] == '&')
+        if (!e->node.size)
+            return false;
+    e->own_clock = true;
+    return true;
+}
+
+/* CUDA and ROCm name the node's event among a kernel's arguments. */
+static hn_bytes parent_of(hn_bytes arguments)
+{
+    hn_bytes name = after(arguments, "\"parent_name\" : \""), rest = after(name, "_kernel_time\"");
+    return rest.data ? (hn_bytes){name.data, name.size - rest.size - strlen(node_suffix) - 1}
+                     : hn_bytes_of("");
+}
+
 static void read_event(reader *r, hn_bytes text)
 {
     hn_bytes name = after(text, name_mark), arguments = after(name, arguments_mark);
     if (!arguments.data)
         return;
     name.size -= arguments.size + strlen(arguments_mark);
-    hn_span_kind kind = begins(text, "Node\"")      ? HN_SPAN_NODE
-                        : begins(text, "Session\"") ? HN_SPAN_SESSION
-                                                    : HN_SPAN_DEVICE;
-    if (kind == HN_SPAN_NODE) {
-        size_t suffix = strlen(node_suffix);
-        if (name.size < suffix || memcmp(name.data + name.size - suffix, node_suffix, suffix) != 0)
-            return;
-        name.size -= suffix;
-    }
-    hn_span span = {.kind = kind,
+    hn_span span = {.kind = begins(text, "Node\"")      ? HN_SPAN_NODE
+                            : begins(text, "Session\"") ? HN_SPAN_SESSION
+                                                        : HN_SPAN_DEVICE,
                     .thread = number_after(text, "\"tid\" :"),
                     .start = number_after(text, "\"ts\" :"),
                     .duration = number_after(text, "\"dur\" :")};
-    HN_PUSH(r->scratch, r->events, (event){span, name, arguments});
+    event e = {.span = span, .name = name, .arguments = arguments};
+    if (span.kind == HN_SPAN_SESSION ||
+        (span.kind == HN_SPAN_NODE && strip_suffix(&e.name, node_suffix))) {
+        HN_PUSH(r->scratch, r->events, e);
+    } else if (begins(text, "Kernel\"")) {
+        e.node = parent_of(arguments);
+        HN_PUSH(r->scratch, r->kernels, e);
+    } else if (begins(text, "Api\"") && read_webgpu_kernel(&e)) {
+        HN_PUSH(r->scratch, r->kernels, e);
+    }
 }
 
 static void read_events(reader *r, hn_bytes profile)
@@ -141,6 +179,7 @@ static tally *tally_of(reader *r, const event *e)
                                  .provider = word_of(r, arguments, "provider"),
                                  .inputs = shapes_of(r, arguments, "input_type_shape"),
                                  .outputs = shapes_of(r, arguments, "output_type_shape")};
+    made->node->is_launched = r->asynchronous && !hn_is_cpu_provider(made->node->provider);
     HN_PUSH(r->scratch, r->tallies, made);
     return made;
 }
@@ -160,8 +199,7 @@ static bool ends_run(const event *e)
     return e->span.kind == HN_SPAN_SESSION && hn_bytes_equal(e->name, hn_bytes_of("model_run"));
 }
 
-/* A device's events may all come last, so they are told from the warm-up's by their time. */
-static void count_events(reader *r, int warmup, int64_t start)
+static void count_events(reader *r, int warmup)
 {
     hn_op_trace *trace = r->trace;
     int run = -warmup;
@@ -169,24 +207,19 @@ static void count_events(reader *r, int warmup, int64_t start)
     for (size_t i = 0; i < r->events.count; i++) {
         const event *e = &r->events.items[i];
         hn_span span = e->span;
-        bool counts =
-            span.kind == HN_SPAN_DEVICE ? span.start >= start : run >= 0 && run < trace->runs;
+        bool counts = run >= 0 && run < trace->runs;
         if (counts && span.kind == HN_SPAN_NODE) {
             tally *t = tally_of(r, e);
-            t->by_run[run] += (double)own_duration(r, span) * 1e-6;
+            double own = (double)own_duration(r, span) * 1e-6;
+            t->by_run[run] += t->node->is_launched ? 0 : own;
             t->node->calls++;
             span.node = t->node;
         }
-        if (counts && span.kind == HN_SPAN_DEVICE)
-            trace->device_time = (isnan(trace->device_time) ? 0 : trace->device_time) +
-                                 (double)span.duration * 1e-6 / trace->runs;
-        if (span.kind != HN_SPAN_DEVICE) {
-            /* Rounding can end a span before the one inside it, which a viewer would reject. */
-            if (span.start + span.duration == end - 1)
-                span.duration++;
-            end = span.start + span.duration;
-        }
-        if (counts && span.start >= start) {
+        /* Rounding can end a span before the one inside it, which a viewer would reject. */
+        if (span.start + span.duration == end - 1)
+            span.duration++;
+        end = span.start + span.duration;
+        if (counts && span.start >= r->starts.items[warmup]) {
             span.name = span.node ? span.node->name : unescaped(r, e->name);
             HN_PUSH(r->arena, trace->spans, span);
         }
@@ -194,17 +227,90 @@ static void count_events(reader *r, int warmup, int64_t start)
     }
 }
 
+static int run_at(const reader *r, int64_t time)
+{
+    size_t begun = r->starts.count;
+    while (begun && r->starts.items[begun - 1] > time)
+        begun--;
+    return (int)begun - 1;
+}
+
+/* Kernels may all come last, so their run is told by their time. Without that, each name comes as
+ * often in every run, but for some more in the first. */
+static void find_runs(reader *r, int warmup)
+{
+    typedef struct {
+        size_t all, seen;
+    } count;
+    hn_map counts = {.arena = r->scratch};
+    for (size_t i = 0; i < r->kernels.count; i++) {
+        void **slot = hn_map_slot(&counts, r->kernels.items[i].name);
+        *slot = *slot ? *slot : HN_NEW(r->scratch, count);
+        ((count *)*slot)->all++;
+    }
+    for (size_t i = 0; i < r->kernels.count; i++) {
+        event *e = &r->kernels.items[i];
+        count *c = hn_map_get(&counts, e->name);
+        size_t each = c->all / r->starts.count, later = c->all - ++c->seen;
+        e->run = !e->own_clock ? run_at(r, e->span.start) - warmup
+                 : each        ? r->trace->runs - 1 - (int)(later / each)
+                               : -1;
+    }
+}
+
+/* On the timeline, a device with a clock of its own starts with the first run that counts. */
+static void count_kernels(reader *r, int warmup)
+{
+    hn_op_trace *trace = r->trace;
+    int64_t shift = 0;
+    find_runs(r, warmup);
+    for (size_t i = 0; i < r->kernels.count; i++) {
+        const event *e = &r->kernels.items[i];
+        if (e->run < 0)
+            continue;
+        if (isnan(trace->device_time)) {
+            trace->device_time = 0;
+            shift = e->own_clock ? r->starts.items[warmup] - e->span.start : 0;
+        }
+        double time = (double)e->span.duration * 1e-6;
+        trace->device_time += time / trace->runs;
+        tally *t = hn_map_get(&r->by_name, e->node);
+        if (t && t->node->is_launched) {
+            t->by_run[e->run] += time;
+            t->has_kernels = true;
+        }
+        hn_span span = e->span;
+        span.name = unescaped(r, e->name);
+        span.start += shift;
+        HN_PUSH(r->arena, trace->spans, span);
+    }
+}
+
+/* What has no time comes last. */
+static int slower(double x, double y)
+{
+    x = isnan(x) ? -1 : x;
+    y = isnan(y) ? -1 : y;
+    return (x < y) - (x > y);
+}
+
+static double sum_of_known(double x, double y)
+{
+    return isnan(x) ? y : isnan(y) ? x : x + y;
+}
+
 static int slower_node(const void *a, const void *b)
 {
     const hn_node_time *x = *(const hn_node_time *const *)a, *y = *(const hn_node_time *const *)b;
-    return x->time != y->time ? (x->time < y->time) - (x->time > y->time)
-                              : strcmp(x->name, y->name);
+    int order = slower(x->time, y->time);
+    return order ? order : strcmp(x->name, y->name);
 }
 
 static int slower_operator(const void *a, const void *b)
 {
     const hn_op_time *x = a, *y = b;
-    return x->time != y->time ? (x->time < y->time) - (x->time > y->time) : strcmp(x->op, y->op);
+    int order = slower(x->time, y->time);
+    return order ? order : strcmp(x->op, y->op);
 }
 
 static hn_op_time *operator_of(reader *r, const hn_node_time *node)
@@ -215,7 +321,9 @@ static hn_op_time *operator_of(reader *r, const hn_node_time *node)
         if (hn_streq(op->op, node->op) && hn_streq(op->provider, node->provider))
             return op;
     }
-    HN_PUSH(r->arena, trace->operators, (hn_op_time){.op = node->op, .provider = node->provider});
+    HN_PUSH(r->arena, trace->operators,
+            (hn_op_time){node->op, node->provider, .time = NAN, .share = NAN,
+                         .is_launched = node->is_launched});
     return &trace->operators.items[trace->operators.count - 1];
 }
 
@@ -224,38 +332,50 @@ static void rank(reader *r)
     hn_op_trace *trace = r->trace;
     if (!r->tallies.count)
         return;
+    bool launches = false, has_kernels = false;
     for (size_t i = 0; i < r->tallies.count; i++) {
         const tally *t = r->tallies.items[i];
-        t->node->time = hn_statistics_of(t->by_run, (size_t)trace->runs).p50;
+        t->node->time = t->node->is_launched && !t->has_kernels
+                            ? NAN
+                            : hn_statistics_of(t->by_run, (size_t)trace->runs).p50;
         t->node->calls /= trace->runs;
-        trace->time += t->node->time;
+        trace->time = sum_of_known(trace->time, t->node->time);
+        launches |= t->node->is_launched;
+        has_kernels |= t->has_kernels;
     }
+    if (launches && !has_kernels)
+        trace->time = NAN;
     for (size_t i = 0; i < r->tallies.count; i++) {
         hn_node_time *node = r->tallies.items[i]->node;
-        node->share = trace->time > 0 ? node->time / trace->time : 0;
+        node->share = trace->time == 0 ? node->time : node->time / trace->time;
         HN_PUSH(r->arena, trace->nodes, node);
         hn_op_time *op = operator_of(r, node);
         op->nodes++;
-        op->time += node->time;
-        op->share += node->share;
+        op->time = sum_of_known(op->time, node->time);
+        op->share = sum_of_known(op->share, node->share);
     }
     qsort(trace->nodes.items, trace->nodes.count, sizeof *trace->nodes.items, slower_node);
     qsort(trace->operators.items, trace->operators.count, sizeof(hn_op_time), slower_operator);
 }
 
-hone_status hn_op_trace_read(hn_arena *arena, hn_bytes profile, int warmup, hn_op_trace *out,
-                             hone_error *err)
+hone_status hn_op_trace_read(hn_arena *arena, hn_bytes profile, int warmup, bool asynchronous,
+                             hn_op_trace *out, hone_error *err)
 {
     *out = (hn_op_trace){.runs = -warmup, .device_time = NAN};
     hn_arena *scratch = hn_arena_new();
-    reader r = {.arena = arena, .scratch = scratch, .trace = out, .by_name = {.arena = scratch}};
+    reader r = {.arena = arena,
+                .scratch = scratch,
+                .trace = out,
+                .asynchronous = asynchronous,
+                .by_name = {.arena = scratch}};
     read_events(&r, profile);
-    int64_t start = 0;
     for (size_t i = 0; i < r.events.count; i++)
-        if (ends_run(&r.events.items[i]) && out->runs++ == 0)
-            start = r.events.items[i].span.start;
+        if (ends_run(&r.events.items[i]))
+            HN_PUSH(scratch, r.starts, r.events.items[i].span.start);
+    out->runs += (int)r.starts.count;
     if (out->runs > 0) {
-        count_events(&r, warmup, start);
+        count_events(&r, warmup);
+        count_kernels(&r, warmup);
         rank(&r);
     }
     hn_arena_free(scratch);
@@ -293,7 +413,8 @@ hone_status hn_op_trace_take(hn_arena *arena, hn_session *session, const hn_reco
     const hn_mapping *profile;
     hone_status status = profile_runs(scratch, session, inputs, warmup + runs, &profile, err);
     if (status == HONE_OK)
-        status = hn_op_trace_read(arena, profile->bytes, warmup, out, err);
+        status = hn_op_trace_read(arena, profile->bytes, warmup,
+                                  hn_session_is_asynchronous(session), out, err);
     hn_arena_free(scratch);
     return status;
 }

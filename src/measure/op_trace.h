@@ -1,6 +1,10 @@
 /* Where a session's time goes, by node and by operator, from the runtime's own profiler. The nodes
  * are those that the runtime runs after its own optimizer, so some have names and operators that
- * the model lacks. All times are in seconds. */
+ * the model lacks. All times are in seconds.
+ *
+ * The profiler times a node on the CPU. For an asynchronous provider that is the time to launch it,
+ * or to wait for others, so there a node's time is that of its kernels on the device. If the
+ * profile has none, the time is NaN, and is left out of every sum. */
 #ifndef HN_MEASURE_OP_TRACE_H
 #define HN_MEASURE_OP_TRACE_H
 
@@ -11,14 +15,16 @@ typedef struct hn_node_time {
     const char *op, *provider;
     const char *inputs, *outputs; /* "float[1,3,224,224], float[64]" */
     double time;                  /* in a typical run, less that of the nodes in its subgraphs */
-    double share;                 /* of all nodes' time, from 0 to 1 */
-    double calls;                 /* in a run: a loop's body has many */
+    double share;     /* of all nodes' time, from 0 to 1; NaN if a device's is missing */
+    bool is_launched; /* by an asynchronous provider */
+    double calls;     /* in a run: a loop's body has many */
 } hn_node_time;
 
 typedef struct hn_op_time {
     const char *op, *provider;
     size_t nodes;
     double time, share;
+    bool is_launched;
 } hn_op_time;
 
 typedef enum hn_span_kind { HN_SPAN_SESSION, HN_SPAN_NODE, HN_SPAN_DEVICE } hn_span_kind;
@@ -56,7 +62,7 @@ hone_status hn_op_trace_model(hn_arena *arena, const hn_runtime *runtime, const 
                               int runs, hn_op_trace *out, hone_error *err);
 
 /* Sums up the text of a profile, without its first `warmup` runs. */
-hone_status hn_op_trace_read(hn_arena *arena, hn_bytes profile, int warmup, hn_op_trace *out,
-                             hone_error *err);
+hone_status hn_op_trace_read(hn_arena *arena, hn_bytes profile, int warmup, bool asynchronous,
+                             hn_op_trace *out, hone_error *err);
 
 #endif

@@ -38,8 +38,9 @@ hone_status hn_bench_load_saved(const hn_bench *bench, const hn_model *model, hn
 hone_status hn_open_as_saved(hn_arena *arena, const hn_runtime *runtime, const hn_model *model,
                              hn_session_options options, hn_session **out, hone_error *err)
 {
+    bool needs_names = options.profile_prefix && options.provider.name;
     /* hone reads files that the runtime does not, such as those in the text syntax. */
-    if (hn_model_is_saved(model) &&
+    if (hn_model_is_saved(model) && !needs_names &&
         hn_session_open_file(arena, runtime, model->path, options, out, NULL) == HONE_OK)
         return HONE_OK;
     return hn_session_open(arena, runtime, model, options, out, err);

@@ -1,5 +1,14 @@
 #include "pipeline/perf_trace.h"
 
+#include <math.h>
+
+static void put_time(json_t *entry, double time, double share, bool is_launched)
+{
+    hn_put_real(entry, "time_ms", time * 1000);
+    hn_put_real(entry, "share", share);
+    hn_put_string(entry, "timed_on", isnan(time) ? NULL : is_launched ? "device" : "host");
+}
+
 void hn_put_op_trace(json_t *object, const hn_op_trace *trace)
 {
     hn_put_int(object, "traced_runs", trace->runs);
@@ -10,8 +19,7 @@ void hn_put_op_trace(json_t *object, const hn_op_trace *trace)
         hn_put_string(entry, "op", op->op);
         hn_put_string(entry, "provider", op->provider);
         hn_put_int(entry, "nodes", (int64_t)op->nodes);
-        hn_put_real(entry, "time_ms", op->time * 1000);
-        hn_put_real(entry, "share", op->share);
+        put_time(entry, op->time, op->share, op->is_launched);
     }
     json_t *nodes = hn_put_array(object, "nodes");
     for (size_t i = 0; i < trace->nodes.count; i++) {
@@ -23,8 +31,7 @@ void hn_put_op_trace(json_t *object, const hn_op_trace *trace)
         hn_put_string(entry, "inputs", node->inputs);
         hn_put_string(entry, "outputs", node->outputs);
         hn_put_real(entry, "calls", node->calls);
-        hn_put_real(entry, "time_ms", node->time * 1000);
-        hn_put_real(entry, "share", node->share);
+        put_time(entry, node->time, node->share, node->is_launched);
     }
 }
 
@@ -58,7 +65,8 @@ static void describe_span(json_t *event, const hn_span *span, int64_t origin)
 {
     static const char *const kinds[] = {"session", "node", "device"};
     hn_put_string(event, "ph", "X");
-    hn_put_string(event, "cat", kinds[span->kind]);
+    hn_put_string(event, "cat",
+                  span->node && span->node->is_launched ? "launch" : kinds[span->kind]);
     hn_put_string(event, "name", span->name);
     hn_put_int(event, "tid", span->kind == HN_SPAN_DEVICE ? 0 : span->thread);
     hn_put_int(event, "ts", span->start - origin);

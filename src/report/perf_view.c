@@ -239,7 +239,13 @@ static void print_failures(hn_text *out, const json_t *result, const json_t *row
 static const char *show_bar(const hn_text *out, double share)
 {
     static const char bar[] = "####################";
-    return hn_format(out->arena, "%.*s", (int)lround(share * (sizeof bar - 1)), bar);
+    return share > 0 ? hn_format(out->arena, "%.*s", (int)lround(share * (sizeof bar - 1)), bar)
+                     : "";
+}
+
+static const char *show_share(const hn_text *out, double share)
+{
+    return isnan(share) ? "-" : hn_show_percent(out, share, 1);
 }
 
 static bool is_inside_character(char byte)
@@ -274,14 +280,37 @@ static const char *show_operator(const hn_text *out, const json_t *row, const js
 static void add_rest(hn_table *table, const json_t *entries, size_t shown)
 {
     const hn_text *out = table->out;
-    double time = 0, share = 0;
-    for (size_t i = shown; i < json_array_size(entries); i++) {
-        time += hn_get_real(json_array_get(entries, i), "time_ms");
-        share += hn_get_real(json_array_get(entries, i), "share");
+    /* Those without a time come last. */
+    double time = hn_get_real(json_array_get(entries, shown), "time_ms");
+    double share = hn_get_real(json_array_get(entries, shown), "share");
+    for (size_t i = shown + 1; i < json_array_size(entries); i++) {
+        time += fmax(0, hn_get_real(json_array_get(entries, i), "time_ms"));
+        share += fmax(0, hn_get_real(json_array_get(entries, i), "share"));
     }
     if (json_array_size(entries) > shown)
         HN_ROW(table, hn_format(out->arena, "%zu more", json_array_size(entries) - shown), "",
-               hn_show_milliseconds(out, time), hn_show_percent(out, share, 1), "");
+               hn_show_milliseconds(out, time), show_share(out, share), "");
+}
+
+static void explain_times(hn_text *out, const json_t *row, const json_t *nodes)
+{
+    bool on_device = false, unknown = false;
+    HN_EACH_JSON (node, nodes) {
+        on_device |= hn_streq(hn_get_string(node, "timed_on"), "device");
+        unknown |= !hn_get(node, "timed_on");
+    }
+    if (!on_device && !unknown)
+        return;
+    hn_print_gap(out);
+    if (on_device)
+        hn_print_wrapped(out, "", "The times of %s are those of its kernels on the device.%s",
+                         hn_get_string(row, "provider"),
+                         unknown ? " A node for which it reports no kernel has no time." : "");
+    else
+        hn_print_wrapped(out, "",
+                         "%s only launches its nodes, and this build of it does not report how "
+                         "long the device takes for them, so they have no times.",
+                         hn_get_string(row, "provider"));
 }
 
 static void print_op_trace(hn_text *out, const char *title, const json_t *row, const json_t *traced)
@@ -301,7 +330,7 @@ static void print_op_trace(hn_text *out, const char *title, const json_t *row, c
     for (size_t i = 0; i < json_array_size(operators) && i < MOST_OPERATORS; i++) {
         const json_t *op = json_array_get(operators, i);
         HN_ROW(&by_op, show_operator(out, row, op), hn_show_count(out, hn_get_int(op, "nodes")),
-               show_time(out, op, "time_ms"), hn_show_percent(out, hn_get_real(op, "share"), 1),
+               show_time(out, op, "time_ms"), show_share(out, hn_get_real(op, "share")),
                show_bar(out, hn_get_real(op, "share")));
     }
     add_rest(&by_op, operators, MOST_OPERATORS);
@@ -316,10 +345,11 @@ static void print_op_trace(hn_text *out, const char *title, const json_t *row, c
         const json_t *node = json_array_get(nodes, i);
         HN_ROW(&by_node, shortened(out, hn_get_string(node, "name"), room),
                show_operator(out, row, node), show_time(out, node, "time_ms"),
-               hn_show_percent(out, hn_get_real(node, "share"), 1));
+               show_share(out, hn_get_real(node, "share")));
     }
     add_rest(&by_node, nodes, MOST_NODES);
     print_table(&by_node);
+    explain_times(out, row, nodes);
 }
 
 static void print_op_traces(hn_text *out, const json_t *rows)

@@ -127,7 +127,7 @@ static void a_profile_gives_own_times_without_the_warm_up(void **state)
         hn_text_add(&profile, events[i]);
     hn_bytes text = hn_bytes_of(hn_text_string(&profile));
     hn_op_trace trace;
-    assert_int_equal(hn_op_trace_read(*state, text, 1, &trace, NULL), HONE_OK);
+    assert_int_equal(hn_op_trace_read(*state, text, 1, false, &trace, NULL), HONE_OK);
     assert_int_equal(trace.runs, 1);
     assert_int_equal(trace.nodes.count, 2);
     assert_string_equal(trace.nodes.items[0]->name, "step");
@@ -136,7 +136,70 @@ static void a_profile_gives_own_times_without_the_warm_up(void **state)
     assert_string_equal(trace.operators.items[1].op, "Loop");
     assert_near(trace.operators.items[1].share, 0.25);
     assert_near(trace.device_time, 12e-6);
-    assert_int_equal(hn_op_trace_read(*state, text, 2, &trace, NULL), HONE_ERROR_RUNTIME);
+    assert_int_equal(hn_op_trace_read(*state, text, 2, false, &trace, NULL), HONE_ERROR_RUNTIME);
+}
+
+#define RAW(kind, name, start, duration, arguments)                                          \
+    "\n{\"cat\" : \"" kind "\",\"pid\" :1,\"tid\" :1,\"dur\" :" #duration ",\"ts\" :" #start \
+    ",\"ph\" : \"X\",\"name\" :\"" name "\",\"args\" : {" arguments "}},"
+#define NODE(name, provider, start, duration)         \
+    RAW("Node", name "_kernel_time", start, duration, \
+        "\"op_name\" : \"" name "\",\"provider\" : \"" provider "\"")
+#define PARENT(name) "\"parent_name\" : \"" name "_kernel_time\",\"stream\" : \"7\""
+
+/* Two runs, the first to warm up. In the second the device works for 300 and 80, and the CPU 20. */
+static void assert_kernels_count(hn_arena *arena, const char *kernels)
+{
+    static const char *const events[] = {
+        NODE("a&b", "GPU", 1000, 9),
+        EVENT("Session", "model_run", "", 1000, 4000),
+        NODE("a&b", "GPU", 5010, 2),
+        NODE("small", "GPU", 5020, 5),
+        NODE("wait", "GPU", 5030, 400),
+        NODE("host", "CPUExecutionProvider", 5440, 20),
+        EVENT("Session", "model_run", "", 5001, 500),
+    };
+    hn_text profile = {.arena = arena};
+    for (size_t i = 0; i < HN_COUNT(events); i++)
+        hn_text_add(&profile, events[i]);
+    hn_text_add(&profile, kernels);
+    hn_op_trace trace;
+    assert_int_equal(
+        hn_op_trace_read(arena, hn_bytes_of(hn_text_string(&profile)), 1, true, &trace, NULL),
+        HONE_OK);
+    static const char *const names[] = {"a&b", "small", "host"};
+    static const double times[] = {300e-6, 80e-6, 20e-6};
+    for (size_t i = 0; i < HN_COUNT(names); i++) {
+        assert_string_equal(trace.nodes.items[i]->name, names[i]);
+        assert_near(trace.nodes.items[i]->time, times[i]);
+        assert_near(trace.operators.items[i].share, times[i] / 400e-6);
+    }
+    assert_true(isnan(trace.nodes.items[3]->time) && isnan(trace.operators.items[3].share));
+    assert_near(trace.device_time, 380e-6);
+}
+
+static void a_launched_node_has_the_time_of_its_kernels(void **state)
+{
+    static const char *const cuda[] = {
+        RAW("Kernel", "gemm", 1100, 2000, PARENT("a&b")),
+        RAW("Api", "launch", 5010, 1, PARENT("a&b")),
+        RAW("Kernel", "pad", 5015, 100, PARENT("a&b")),
+        RAW("Kernel", "gemm", 5115, 200, PARENT("a&b")),
+        RAW("Kernel", "add", 5315, 80, PARENT("small")),
+    };
+    /* By a clock of its own, and with a kernel that only the first run has. */
+    static const char *const webgpu[] = {
+        RAW("Api", "a&b&Conv&Pack", 0, 5500, ""),   RAW("Api", "a&b&Conv&MatMul", 6000, 900, ""),
+        RAW("Api", "small&Add&Add", 7000, 700, ""), RAW("Api", "a&b&Conv&MatMul", 8000, 300, ""),
+        RAW("Api", "small&Add&Add", 8300, 80, ""),
+    };
+    hn_text first = {.arena = *state}, second = {.arena = *state};
+    for (size_t i = 0; i < HN_COUNT(cuda); i++) {
+        hn_text_add(&first, cuda[i]);
+        hn_text_add(&second, webgpu[i]);
+    }
+    assert_kernels_count(*state, hn_text_string(&first));
+    assert_kernels_count(*state, hn_text_string(&second));
 }
 
 int main(void)
@@ -147,6 +210,7 @@ int main(void)
         cmocka_unit_test(one_load_or_a_few_runs_settle_little),
         cmocka_unit_test(the_interval_across_loads_is_students),
         ARENA_TEST(a_profile_gives_own_times_without_the_warm_up),
+        ARENA_TEST(a_launched_node_has_the_time_of_its_kernels),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
