@@ -7,7 +7,7 @@ import onnx
 import onnxruntime as ort
 import pytest
 from quantizing import counts, error, quantize, reasons, samples, stored
-from support import hone, normal, parse, save
+from support import hone, normal, parse, save, session
 
 IDS = np.array([[0, 99, -1, 7], [3, 3, -100, 50]])
 TIED = """g (int64[N,S] ids) => (float[N,S,D] rows, float[N,S,100] y) {
@@ -44,7 +44,9 @@ def test_a_tied_table_is_stored_once(tmp_path, precision, head):
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
     options.optimized_model_filepath = str(tmp_path / "loaded.onnx")
     ort.InferenceSession(out.SerializeToString(), options)
-    assert not counts(onnx.load(tmp_path / "loaded.onnx")).keys() & {"Transpose", "Reshape"}
+    loaded = onnx.load(tmp_path / "loaded.onnx").graph
+    moved = {node.input[0] for node in loaded.node if node.op_type in ("Transpose", "Reshape")}
+    assert not moved & {t.name for t in loaded.initializer}
 
 
 def test_a_projection_that_differs_from_the_table_in_one_weight_is_not_tied(tmp_path):
@@ -201,9 +203,8 @@ def test_int4_in_every_form_of_product_and_lookup(tmp_path, dtype):
     arrays = {n: normal(*s, seed=i).astype(kind) for i, (n, s) in enumerate(shapes.items())}
     model = parse(text, **{name: arrays.pop(name) for name in ("rows", "w", "b")})
     found, out = int4(tmp_path, model, "--no-verify")
-    assert counts(out)["MatMulNBits"] == 5 and counts(out)["GatherBlockQuantized"] == 1
+    assert counts(out)["MatMulNBits"] == 5 and not counts(out)["GatherBlockQuantized"]
     assert not found["left"] and sum(len(t.dims) == 3 for t in out.graph.initializer) == 2
-    assert stored(out, "rows_scale_1").shape == (100, 4)  # even, for ONNX Runtime 1.24
     for branch in next(node for node in out.graph.node if node.op_type == "If").attribute:
         assert branch.g.node[-1].input[3] in {t.name for t in branch.g.initializer}  # the same
     for k in (True, False):
@@ -221,7 +222,38 @@ def test_int4_spares_what_is_too_small_to_matter_or_not_finite(tmp_path):
     tables = {"words": normal(3000, 32), "places": normal(40, 32, seed=1)}
     found, out = int4(tmp_path, parse(text, classes=normal(32, 2), broken=broken, **tables))
     assert "few outputs" in reasons(found)["y"] and "NaN" in reasons(found)["u"]
-    assert [stored(out, f"{n}_quantized").dtype for n in tables] == [np.uint8, np.int8]
+    assert [stored(out, f"{n}_quantized").dtype.name for n in tables] == ["uint4", "int8"]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize("width", [64, 80, 96])
+def test_int4_tables_have_forms_that_old_runtimes_run(tmp_path, width, dtype):
+    """Before 1.23, GatherBlockQuantized has no `bits`, and no zero points with bytes."""
+    text = f"""g (int64[N,S] ids, T[1,{width}] x) => (T[N,S,D] a, T[N,S,D] b, T[1,101] y) {{
+        a = Gather(alone, ids)  b = Gather(tied, ids)  y = Gemm<transB = 1>(x, tied)
+    }}""".replace("T[", "float[" if dtype == np.float32 else "float16[")
+    table = (normal(101, width) + normal(101, 1, seed=1)).astype(dtype)
+    model = parse(text, alone=table, tied=table[::-1].copy())
+    _, out = int4(tmp_path, model, "--no-verify", "--no-equalization")
+    (lookup,) = (node for node in out.graph.node if node.op_type == "GatherBlockQuantized")
+    assert {a.name for a in lookup.attribute} == {"block_size", "gather_axis", "quantize_axis"}
+    assert {stored(out, lookup.input[i]).dtype.name for i in (0, 3)} == {"uint4"}
+    assert out.ir_version == 10 and out.opset_import[0].version == 17
+
+    feed = {"ids": np.arange(-101, 0)[None], "x": np.ones((1, width), dtype)}
+    a, b, _ = session(out).run(None, feed)
+    assert np.linalg.norm(a[0] - table) < 0.1 * np.linalg.norm(table)
+    np.testing.assert_allclose(a[0], b[0, ::-1], atol=0.01 if dtype == np.float16 else 1e-6)
+    assert session(out).run(["b"], feed | {"ids": np.zeros((2, 0), int)})[0].shape == (2, 0, width)
+
+
+def test_the_scales_of_a_tied_int4_table_are_not_taken_for_a_table(tmp_path):
+    ones = np.ones(512, np.float32)
+    text = TIED % "y = Gemm<transB = 1>(z, table)"
+    text = text.replace("ids) =>", "ids, float[1,512] z) =>").replace("[N,S,100]", "[1,100]")
+    _, once = int4(tmp_path, parse(text, table=normal(100, 512), gain=ones, shift=ones))
+    done = hone("quantize", save(once, tmp_path / "once.onnx"), "--precision", "int4", status=1)
+    assert "quantized already" in done.stdout
 
 
 def test_a_block_size_that_the_runtime_lacks_is_refused(tmp_path):

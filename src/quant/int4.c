@@ -8,7 +8,8 @@
 #include "quant/profile.h"
 #include "quant/splice.h"
 
-enum { BITS = 4, SMALLEST_BLOCK = 16, LARGEST_BLOCK = 256 };
+enum { BITS = 4, LARGEST_CODE = 15, SMALLEST_BLOCK = 16, LARGEST_BLOCK = 256 };
+enum { UINT4_IR_VERSION = 10 };
 
 /* The runtime quantizes the activations too, block by block, and multiplies integers. */
 enum { INT8_ACCURACY = 4 };
@@ -20,11 +21,8 @@ enum { INT8_ACCURACY = 4 };
 typedef struct packing {
     hn_int4_matrix matrix;
     hn_value *values, *scales, *zero_points;
+    hn_value *nibbles; /* the two codes in each of the 256 bytes, once a lookup needs them */
 } packing;
-
-typedef struct int4_weight {
-    packing products, lookups;
-} int4_weight;
 
 typedef struct quantizer {
     hn_arena *arena, *scratch;
@@ -61,20 +59,47 @@ static const float *importance_of(quantizer *q, const hn_weight *weight)
     return largest > 0 ? importance : NULL;
 }
 
-static packing pack(quantizer *q, const hn_weight *weight, size_t blocks, bool for_products)
+/* Of MatMulNBits' bytes, whose rows end at a whole byte, the first `columns` codes of each row. */
+static const hn_tensor *as_uint4(quantizer *q, const hn_tensor *bytes, size_t columns)
 {
+    size_t rows = (size_t)bytes->dims[0], stride = bytes->size / rows;
+    hn_tensor *codes =
+        hn_tensor_new(q->arena, HN_UINT4, 2, (int64_t[]){(int64_t)rows, (int64_t)columns});
+    uint8_t *out = hn_tensor_data(codes);
+    if (columns == 2 * stride) {
+        memcpy(out, bytes->data, bytes->size);
+        return codes;
+    }
+    for (size_t at = 0; at < codes->count; at++) {
+        size_t row = at / columns, i = at % columns;
+        int code = bytes->data[row * stride + i / 2] >> (i % 2 * BITS) & LARGEST_CODE;
+        out[at / 2] |= (uint8_t)(code << (at % 2 * BITS));
+    }
+    return codes;
+}
+
+/* MatMulNBits takes bytes. GatherBlockQuantized takes them with zero points only from ONNX Runtime
+ * 1.23 on, so a table that no product reads is of the type uint4. */
+static packing *pack(quantizer *q, hn_weight *weight)
+{
+    if (weight->converted)
+        return weight->converted;
+    packing *p = weight->converted = HN_NEW(q->scratch, packing);
+    size_t blocks = (weight->matrix.depth + q->block_size - 1) / q->block_size;
     hn_int4_request request = {q->block_size, blocks,
-                               for_products ? importance_of(q, weight) : NULL, weight->gains};
-    packing p = {.matrix = hn_matrix_to_int4(q->arena, weight->matrix, request)};
-    if (p.matrix.problem)
+                               weight->products ? importance_of(q, weight) : NULL, weight->gains};
+    p->matrix = hn_matrix_to_int4(q->arena, weight->matrix, request);
+    if (p->matrix.problem)
         return p;
-    const hn_tensor *values = p.matrix.values;
-    const int64_t rows[] = {values->dims[0], values->dims[1] * values->dims[2]};
-    if (!for_products)
-        values = hn_tensor_reshaped(q->arena, values, 2, rows);
-    p.values = hn_splice_constant(weight->value, "quantized", values);
-    p.scales = hn_splice_constant(weight->value, "scale", p.matrix.scales);
-    p.zero_points = hn_splice_constant(weight->value, "zero_point", p.matrix.zero_points);
+    hn_int4_matrix stored = p->matrix;
+    if (!weight->products) {
+        stored.values = as_uint4(q, stored.values, blocks * q->block_size);
+        stored.zero_points = as_uint4(q, stored.zero_points, blocks);
+        hn_model_require_ir(weight->value->graph->model, UINT4_IR_VERSION);
+    }
+    p->values = hn_splice_constant(weight->value, "quantized", stored.values);
+    p->scales = hn_splice_constant(weight->value, "scale", stored.scales);
+    p->zero_points = hn_splice_constant(weight->value, "zero_point", stored.zero_points);
     return p;
 }
 
@@ -84,35 +109,12 @@ static hn_value *int64s(quantizer *q, const hn_value *base, const char *role, co
     return hn_splice_constant(base, role, hn_tensor_int64s(q->arena, items, count));
 }
 
-/* ONNX Runtime 1.24 looks up the wrong zero points in a table with an odd number of blocks to a
- * row. Such a table gets one more, and is then not shared with a product. */
-static int4_weight *convert(quantizer *q, hn_weight *weight)
-{
-    if (weight->converted)
-        return weight->converted;
-    int4_weight *w = weight->converted = HN_NEW(q->scratch, int4_weight);
-    size_t blocks = (weight->matrix.depth + q->block_size - 1) / q->block_size;
-    if (weight->products)
-        w->lookups = w->products = pack(q, weight, blocks, true);
-    if (!weight->lookups || w->products.matrix.problem)
-        return w;
-    if (!weight->products || blocks % 2) {
-        w->lookups = pack(q, weight, blocks + blocks % 2, false);
-    } else {
-        const int64_t rows[] = {(int64_t)weight->matrix.width, -1};
-        w->lookups.values = hn_splice_after(w->products.values, "rows", HN_OP_Reshape,
-                                            int64s(q, weight->value, "shape", rows, 2));
-    }
-    return w;
-}
-
 static hn_node *packed_node(quantizer *q, const hn_layer *layer, hn_op op, hn_value *const *inputs)
 {
     hn_model_import(layer->node->graph->model, HN_DOMAIN_MICROSOFT, 1);
     hn_node *node = hn_splice_before(layer->node, "packed", op, inputs[0], inputs[1])->producer;
     hn_node_set_input(node, 2, inputs[2]);
     hn_node_set_input(node, 3, inputs[3]);
-    hn_attr_set_int(node, "bits", BITS);
     hn_attr_set_int(node, "block_size", (int64_t)q->block_size);
     return node;
 }
@@ -127,6 +129,7 @@ static void rewrite_product(quantizer *q, const hn_layer *layer, const packing *
             hn_splice_constant(hn_output(layer->node, 0), "zero_point", p->matrix.zero_points);
     hn_value *const inputs[] = {hn_layer_input(layer), p->values, p->scales, zero_points};
     hn_node *node = packed_node(q, layer, HN_OP_MS_MatMulNBits, inputs);
+    hn_attr_set_int(node, "bits", BITS);
     hn_attr_set_int(node, "K", (int64_t)matrix.depth);
     hn_attr_set_int(node, "N", (int64_t)matrix.width);
     hn_attr_set_int(node, "accuracy_level", INT8_ACCURACY);
@@ -141,27 +144,83 @@ static void rewrite_product(quantizer *q, const hn_layer *layer, const packing *
     hn_splice_replace(layer->node, node, y);
 }
 
-static void rewrite_lookup(quantizer *q, const hn_layer *layer, const packing *p)
+/* The first `count` along a negative axis. */
+static hn_value *trimmed(quantizer *q, hn_node *place, hn_value *x, int64_t axis, int64_t count)
+{
+    hn_value *y = hn_splice_before(place, "trimmed", HN_OP_Slice, x, NULL);
+    hn_node_set_input(y->producer, 1, int64s(q, y, "start", (int64_t[]){0}, 1));
+    hn_node_set_input(y->producer, 2, int64s(q, y, "end", &count, 1));
+    hn_node_set_input(y->producer, 3, int64s(q, y, "axis", &axis, 1));
+    return y;
+}
+
+/* To the shape `lead`, and then one or two sizes more; `last` is 0 for one. */
+static hn_value *reshaped(quantizer *q, hn_node *place, hn_value *x, hn_value *lead, int64_t first,
+                          int64_t last)
+{
+    hn_value *tail = int64s(q, x, "sizes", (int64_t[]){first, last}, last ? 2 : 1);
+    hn_value *shape = hn_splice_before(place, "shape", HN_OP_Concat, lead, tail);
+    hn_attr_set_int(shape->producer, "axis", 0);
+    return hn_splice_before(place, "shaped", HN_OP_Reshape, x, shape);
+}
+
+/* The layer's rows of `bytes`, with an axis more for the two codes of each, as floats. */
+static hn_value *unpacked_rows(quantizer *q, const hn_layer *layer, packing *p, hn_value *bytes)
+{
+    if (!p->nibbles) {
+        hn_tensor *table =
+            hn_tensor_new(q->arena, p->matrix.scales->dtype, 2, (int64_t[]){UINT8_MAX + 1, 2});
+        for (size_t i = 0; i < table->count; i++)
+            hn_tensor_set_double(table, i, (double)(i / 2 >> (i % 2 * BITS) & LARGEST_CODE));
+        p->nibbles = hn_splice_constant(p->values, "codes", table);
+    }
+    hn_value *rows = hn_splice_before(layer->node, "rows", HN_OP_Gather, bytes, layer->x);
+    hn_value *indices = hn_splice_before(layer->node, "bytes", HN_OP_Cast, rows, NULL);
+    hn_attr_set_int(indices->producer, "to", HN_INT32);
+    return hn_splice_before(layer->node, "codes", HN_OP_Gather, p->nibbles, indices);
+}
+
+/* A table that is a product's weight too stays in that form alone, and standard operators unpack
+ * the few rows that are looked up. */
+static hn_value *look_up_in_bytes(quantizer *q, const hn_layer *layer, packing *p)
+{
+    hn_node *node = layer->node;
+    int64_t blocks = p->matrix.scales->dims[1], size = (int64_t)q->block_size;
+    hn_value *lead = hn_splice_before(node, "lead", HN_OP_Shape, layer->x, NULL);
+    hn_value *codes = reshaped(q, node, unpacked_rows(q, layer, p, p->values), lead, blocks, size);
+    hn_value *zeros =
+        reshaped(q, node, unpacked_rows(q, layer, p, p->zero_points), lead, blocks + blocks % 2, 1);
+    if (blocks % 2)
+        zeros = trimmed(q, node, zeros, -2, blocks);
+    hn_value *steps = hn_splice_before(node, "steps", HN_OP_Gather, p->scales, layer->x);
+    hn_value *y = hn_splice_before(node, "centered", HN_OP_Sub, codes, zeros);
+    y = hn_splice_before(node, "scaled", HN_OP_Mul, y, reshaped(q, node, steps, lead, blocks, 1));
+    return reshaped(q, node, y, lead, blocks * size, 0);
+}
+
+static hn_value *look_up_in_uint4(quantizer *q, const hn_layer *layer, const packing *p)
 {
     hn_value *const inputs[] = {p->values, layer->x, p->scales, p->zero_points};
     hn_node *node = packed_node(q, layer, HN_OP_MS_GatherBlockQuantized, inputs);
     hn_attr_set_int(node, "gather_axis", 0);
     hn_attr_set_int(node, "quantize_axis", 1);
-    hn_value *y = hn_output(node, 0);
-    int64_t depth = (int64_t)layer->weight->matrix.depth;
-    if (p->matrix.scales->dims[1] * (int64_t)q->block_size != depth) {
-        y = hn_splice_before(layer->node, "trimmed", HN_OP_Slice, y,
-                             int64s(q, y, "start", (int64_t[]){0}, 1));
-        hn_node_set_input(y->producer, 2, int64s(q, y, "end", &depth, 1));
-        hn_node_set_input(y->producer, 3, int64s(q, y, "axis", (int64_t[]){-1}, 1));
-    }
-    hn_splice_replace(layer->node, node, hn_undo_smoothing(layer, y));
+    return hn_output(node, 0);
+}
+
+static void rewrite_lookup(quantizer *q, const hn_layer *layer, packing *p)
+{
+    hn_value *y =
+        layer->weight->products ? look_up_in_bytes(q, layer, p) : look_up_in_uint4(q, layer, p);
+    hn_node *heir = y->producer;
+    size_t depth = layer->weight->matrix.depth;
+    if (depth % q->block_size)
+        y = trimmed(q, layer->node, y, -1, (int64_t)depth);
+    hn_splice_replace(layer->node, heir, hn_undo_smoothing(layer, y));
 }
 
 static void quantize_layer(quantizer *q, hn_quant_scope *scope, const hn_layer *layer)
 {
-    const int4_weight *w = layer->reason || !layer->weight ? NULL : convert(q, layer->weight);
-    const packing *p = !w ? NULL : layer->kind == HN_LAYER_LOOKUP ? &w->lookups : &w->products;
+    packing *p = layer->reason || !layer->weight ? NULL : pack(q, layer->weight);
     hn_quant_record(scope, layer->node, p ? p->matrix.problem : layer->reason);
     if (!p || p->matrix.problem)
         return;

@@ -17,9 +17,10 @@ hone_status hn_int4_check_block_size(int64_t block_size, hone_error *err);
 hone_status hn_int4_check_op_types(hn_strings op_types, hone_error *err);
 
 /* Makes each product with a constant matrix a MatMulNBits, and each lookup in an embedding a
- * GatherBlockQuantized. The model must be sorted and inferred, at HN_INT4_OPSET or later.
- * `calibration` may be NULL; with the statistics of hn_product_watches() in quant/products.h, a
- * weight's error counts by the size of the input that it meets. */
+ * GatherBlockQuantized, or standard operators if a product shares the table. The model must be
+ * sorted and inferred, at HN_INT4_OPSET or later. `calibration` may be NULL; with the statistics of
+ * hn_product_watches() in quant/products.h, a weight's error counts by the size of the input that
+ * it meets. */
 hone_status hn_quantize_int4(hn_model *model, hn_quant_scope *scope, const hn_quant_recipe *recipe,
                              const hn_calibration *calibration, hone_error *err);
 

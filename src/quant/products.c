@@ -120,6 +120,14 @@ static bool holds_codes(const hn_node *lookup, const hn_tensor *table)
     return hn_tensor_double(table, (size_t)table->dims[1] - 1) <= -1e4;
 }
 
+static bool holds_scales(const hn_value *table)
+{
+    HN_EACH_USE (use, table)
+        if (use->node && use->node->op == HN_OP_MS_MatMulNBits)
+            return true;
+    return false;
+}
+
 static const char *lookup_obstacle(const hn_node *node, hn_matrix table)
 {
     int64_t axis = hn_attr_int(node, "axis");
@@ -127,6 +135,8 @@ static const char *lookup_obstacle(const hn_node *node, hn_matrix table)
         return "it does not look up rows";
     if (table.depth < NARROWEST_TABLE)
         return "its rows are too short to gain from a scale each";
+    if (holds_scales(hn_input(node, 0)))
+        return "quantized already";
     if (holds_rotations(node, table.tensor))
         return "its table holds rotations, which must be exact";
     return holds_codes(node, table.tensor) ? "its table holds indices or a mask" : NULL;
