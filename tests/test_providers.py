@@ -114,11 +114,52 @@ def test_a_stage_checks_its_model_on_the_provider(model, stage):
     right = hone_json(*stage, model, *FLAGS)["on_provider"]
     assert right["provider"] == fixture.NAME and right["comparison"]["cosine"] > 0.99
     wrong = hone(*stage, model, *fault("wrong_answers"))
-    assert "strays" in wrong.stderr and "outside the budget" in " ".join(wrong.stdout.split())
+    assert ("strays" if stage == ("optimize",) else "misses the default budget") in wrong.stderr
+    found = hone_json(*stage, model, *fault("wrong_answers"))["on_provider"]["comparison"]
+    assert found["cosine"] < -0.99 and not found["within_budget"]
     alike = hone_json(*stage, model, *fault("wrong_answers"), "--reference-ep", fixture.NAME)
-    assert alike["on_provider"]["comparison"]["within_budget"]
+    assert alike["on_provider"]["comparison"]["cosine"] > 0.99
+    assert alike["on_provider"]["comparison"]["reference_provider"] == fixture.NAME
     elsewhere = hone_json(*stage, model, *FLAGS, "--device", "npu")["on_provider"]
     assert "none to run on" in elsewhere["not_checked"]
+
+
+def test_the_verdict_of_quantize_is_the_providers(model):
+    words = ("quantize", model, "--precision", "dynamic")
+    found = hone_json(*words, *fault("wrong_answers"))
+    assert found["checked_on"] == fixture.NAME and found["comparison"]["cosine"] < -0.99
+    assert f"Checked on:  {fixture.NAME}\n" in hone(*words, *FLAGS).stdout
+    assert hone_json(*words, *FLAGS, "--device", "npu")["checked_on"] == CPU
+
+
+@pytest.mark.parametrize("budget", [(), ("--min-cosine", 0.9)])
+@pytest.mark.parametrize(
+    ("setting", "words"), [("fault=fail_on_run", "as it was told"), ("ops=None", "takes none")]
+)
+def test_what_the_provider_does_not_run_is_checked_on_the_cpu(model, budget, setting, words):
+    flags = ("--precision", "dynamic", *FLAGS, "--ep-options", setting, *budget, "--json")
+    done = hone("quantize", model, *flags)
+    found = json.loads(done.stdout)
+    assert found["checked_on"] == CPU and found["comparison"]["cosine"] > 0.99
+    assert words in found["on_provider"]["not_checked"] and words in done.stderr
+
+
+def test_launches_are_not_shown_as_node_times(model, tmp_path):
+    words = ("perf", model, "--iterations", 3, "--op-tracing")
+    waited = hone_json(*words, *FLAGS)["nodes"]
+    assert {node["timed_on"] for node in waited} == {"host"}
+    assert sum(node["share"] for node in waited) == pytest.approx(1)
+
+    words += fixture.called("WebGpu")
+    found = hone_json(*words, "--trace", tmp_path / "t.json")
+    for on_cpu, launched in (found["nodes"], found["operators"]):
+        assert on_cpu["op"] == "MatMul" and on_cpu["time_ms"] >= 0 and on_cpu["share"] is None
+        assert launched["time_ms"] is launched["share"] is launched["timed_on"] is None
+    events = json.loads((tmp_path / "t.json").read_text())["traceEvents"]
+    kinds = {(e["args"]["provider"], e["cat"]) for e in events if "provider" in e["args"]}
+    assert kinds == {(CPU, "node"), ("WebGpuExecutionProvider", "launch")}
+    text = " ".join(hone(*words).stdout.split())
+    assert "only launches its nodes" in text and "%" not in text and "nan" not in text
 
 
 def test_a_budget_binds_on_the_provider(model, tmp_path):

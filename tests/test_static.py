@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from qdq import FLOAT_LAYERS, Quantized
-from support import hone, normal, parse, save, session
+from support import hone, hone_json, normal, parse, save, session
 
 IMAGES = {"x": normal(8, 3, 8, 8)}
 
@@ -189,7 +189,8 @@ def test_an_npu_leaves_sizes_small_divisors_and_mixed_ranges_exact(tmp_path):
         [embed] embedded = Gather(table, ids)
     }"""
     model = parse(text, w=normal(64, 64), table=normal(20, 64))
-    q = Quantized(tmp_path, model, {"x": normal(8, 64), "ids": np.arange(8)}, "--ep", "openvino")
+    data = {"x": normal(8, 64), "ids": np.arange(8)}
+    q = Quantized(tmp_path, model, data, "--ep", "openvino", "--device", "npu")
     assert set(q.left) == {"resize", "square", "divide", "join"}
     assert q.operand("embed", 0)[0].dtype == np.uint8 and q.error(fused=[False]) < 0.02
 
@@ -302,16 +303,57 @@ def test_reduce_range_keeps_convolutions_from_saturating(tmp_path):
     for i in range(6):
         codes = q.operand(f"conv{i}", 1)[0].astype(int)
         in_order = codes.transpose(0, 2, 3, 1).reshape(len(codes), -1)
-        assert np.abs(in_order[:, :-1:2] + in_order[:, 1::2]).max() in (127, 128)
+        # ONNX Runtime pairs through the whole filter, and OpenVINO within each tap.
+        through = np.abs(in_order[:, :-1:2] + in_order[:, 1::2]).max()
+        within = np.abs(codes[:, :-1:2] + codes[:, 1::2]).max(initial=0)
+        assert max(through, within) in (127, 128)
     assert (np.abs(q.operand("conv6", 1)[0]).max((1, 2, 3)) == 127).all()
 
 
 def test_the_full_range_saturates_without_vnni(tmp_path):
     if not saturates():
         pytest.skip("this processor adds in 32 bits")
-    # For this provider hone keeps the full range on any machine.
-    q = Quantized(tmp_path, *bright_convolutions(), "--ep", "openvino")
+    # For an accelerator hone keeps the full range on any machine.
+    q = Quantized(tmp_path, *bright_convolutions(), "--ep", "openvino", "--device", "npu")
     assert q.error(fused=[False]) < 0.01 and largest_disagreement(q) > 10
+
+
+@pytest.mark.parametrize("target", ["openvino", "openvino --device cpu", "xnnpack", "coreml"])
+def test_the_range_is_reduced_for_any_provider_that_may_run_on_this_cpu(tmp_path, target):
+    q = Quantized(tmp_path, *bright_convolutions(), "--ep", *target.split())
+    assert q.report["reduce_range"] == saturates() and largest_disagreement(q) < 1.5
+
+
+@pytest.mark.parametrize(("device", "rounds"), [("auto", False), ("cpu", False), ("npu", True)])
+def test_openvino_on_a_cpu_keeps_a_normalization_in_float(tmp_path, device, rounds):
+    text = """g (float[N,64] x) => (float[N,64] y)
+              { [product] h = MatMul(x, w)  [norm] y = LayerNormalization(h, gain) }"""
+    model = parse(text, w=normal(64, 64), gain=normal(64))
+    q = Quantized(tmp_path, model, {"x": normal(8, 64)}, "--ep", "openvino", "--device", device)
+    assert q.reads_integers("product", 1) and q.reads_integers("norm") == rounds
+
+
+def test_a_build_for_openvino_reduces_the_range_as_well(tmp_path):
+    model, data = bright_convolutions()
+    np.savez(tmp_path / "data.npz", **data)
+    words = ("build", save(model, tmp_path / "m.onnx"), "--input-data", tmp_path / "data.npz")
+    words += ("--precision", "int8", "--no-compile", "--ep", "openvino")
+    found = hone_json(*words, "-o", tmp_path / "out")
+    assert found["recipe"]["quant"]["reduce_range"] == saturates()
+
+
+def test_xnnpack_gets_types_that_it_has_kernels_for(tmp_path):
+    text = """g (float[N,16,8,8] x) => (float[N,16,9,9] y) {
+        [up] a = ConvTranspose(x, u)  b = Relu(a)  [mix] y = Conv(b, w)
+    }"""
+    model = parse(text, u=normal(16, 16, 2, 2), w=normal(16, 16, 1, 1))
+    data = {"x": np.random.default_rng(0).uniform(0, 1, (16, 16, 8, 8)).astype(np.float32)}
+    q = Quantized(tmp_path, model, data, "--ep", "xnnpack")
+    assert {q.report["recipe"][key] for key in ("weight_type", "activation_type")} == {"int8"}
+    assert q.operand("mix", 1)[1].shape == (16,) and q.operand("up", 1)[1].shape == ()
+    assert q.error() < 0.02
+    flags = ("--ep", "xnnpack", "--activation-type", "uint8", "--no-verify")
+    assert "XNNPACK leaves these layers" in hone("quantize", tmp_path / "m.onnx", *flags).stderr
 
 
 def test_a_bias_that_switches_classes_off_is_a_mask(tmp_path):

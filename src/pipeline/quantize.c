@@ -5,6 +5,7 @@
 #include "pipeline/quantize_calibrate.h"
 #include "pipeline/quantize_layers.h"
 #include "pipeline/quantize_recipe.h"
+#include "pipeline/target.h"
 #include "quant/short_names.h"
 #include "quant/static.h"
 #include "search/decide.h"
@@ -92,17 +93,48 @@ hone_status hn_quantize_layers(const hn_quantize_job *job, const hn_model *clean
     return hn_layers_open(&all.quantizer, bed, &all.scope, out, err);
 }
 
+/* Another provider's QDQ is run as it is written, so that the faults of the CPU's integer kernels
+ * do not count against it. */
+static void check_on_cpu(const hn_quantize_job *job, hn_testbed *bed)
+{
+    bed->candidates.provider = (hn_provider){0};
+    bed->candidates.optimize =
+        job->recipe.mode != HN_QUANT_STATIC || hn_is_cpu_provider(job->options->provider);
+}
+
+/* The model may be right, and serve on another machine, whatever the provider here makes of it. */
+static bool moves_to_cpu(hn_quantize_job *job, hn_testbed *bed, hone_status status,
+                         const hone_error *why)
+{
+    if (status != HONE_ERROR_RUNTIME || !job->tries_provider)
+        return false;
+    job->tries_provider = false;
+    job->refusal = hn_strdup(job->arena, why->message);
+    hn_log(&job->options->logger, HONE_LOG_WARNING, "quantize",
+           "%s does not run the model, so it is checked on the CPU: %s", job->options->provider,
+           job->refusal);
+    check_on_cpu(job, bed);
+    return true;
+}
+
 /* Leaves `made` as it is if that keeps the budget, or if no choice of layers does. A margin is for
  * the held-out samples that only the final check sees. */
-static hone_status meet_budget(hn_arena *arena, hn_testbed *bed, whole *made, json_t *result,
+static hone_status meet_budget(hn_quantize_job *job, hn_testbed *bed, whole *made, json_t *result,
                                hone_error *err)
 {
+    hn_arena *arena = job->arena;
     hn_verdict verdict;
     const hn_split *split = &bed->split;
     hn_mixing_goal goal = {&verdict,
                            .margin = split->count > split->fitting.count + split->judging.count};
-    HN_TRY(hn_testbed_try(bed, arena, (hn_contender){made->model, .options = bed->candidates},
-                          goal.margin, HN_NO_BATCHES, &verdict, err));
+    hone_error why;
+    hone_status status;
+    do
+        status = hn_testbed_try(bed, arena, (hn_contender){made->model, .options = bed->candidates},
+                                goal.margin, HN_NO_BATCHES, &verdict, &why);
+    while (moves_to_cpu(job, bed, status, &why));
+    if (status != HONE_OK)
+        return hn_fail(err, status, "%s", why.message);
     if (hn_keeps_budget(&verdict, goal.margin))
         return HONE_OK;
     hn_log(bed->logger, HONE_LOG_INFO, "budget",
@@ -110,7 +142,11 @@ static hone_status meet_budget(hn_arena *arena, hn_testbed *bed, whole *made, js
     hn_layers layers;
     hn_mixing mixing;
     HN_TRY(hn_layers_open(&made->quantizer, bed, &made->scope, &layers, err));
-    HN_TRY(hn_mix(bed, arena, &layers, goal, &mixing, err));
+    /* The provider took its share of the whole, and may take none of a trial with fewer layers. */
+    bed->candidates.any_placement = true;
+    status = hn_mix(bed, arena, &layers, goal, &mixing, err);
+    bed->candidates.any_placement = false;
+    HN_TRY(status);
     hn_put_mixing(result, &mixing);
     if (mixing.kept.count == 0)
         return HONE_OK;
@@ -137,7 +173,7 @@ hone_status hn_quantize_clean(hn_quantize_job *job, const hn_model *clean, hn_te
     whole made;
     HN_TRY(quantize_all(job, clean, bed, result, &made, err));
     if (job->searches && made.scope.quantized)
-        HN_TRY(meet_budget(job->arena, bed, &made, result, err));
+        HN_TRY(meet_budget(job, bed, &made, result, err));
     *out = made.model;
     if (options->short_names)
         hn_shorten_names(made.model);
@@ -188,9 +224,8 @@ static hone_status clean_up(const hn_quantize_job *job, hn_model **out, hone_err
     return hn_optimize(job->original, &cleaning, out, hn_document_new(job->arena), err);
 }
 
-/* Whatever the target, models run on the CPU here. Another provider's QDQ is run as it is written,
- * so that the faults of the CPU's integer kernels do not count against it. */
-static hone_status open_testbed(const hn_quantize_job *job, hn_testbed *bed, hone_error *err)
+/* The new model runs on its provider if that can be, since only that shows what its kernels do. */
+static hone_status open_testbed(hn_quantize_job *job, hn_testbed *bed, hone_error *err)
 {
     const hn_options *options = job->options;
     if (options->no_verify && !hn_wants_calibration(options, &job->recipe)) {
@@ -200,12 +235,35 @@ static hone_status open_testbed(const hn_quantize_job *job, hn_testbed *bed, hon
         return HONE_OK;
     }
     HN_TRY(hn_testbed_open(job->arena, job->original, options, sample_use(job), bed, err));
-    bed->candidates.optimize =
-        job->recipe.mode != HN_QUANT_STATIC || hn_is_cpu_provider(options->provider);
+    hn_provider provider = hn_target_provider(options);
+    job->tries_provider = provider.name && bed->judge &&
+                          hn_runtime_readiness(bed->runtime, provider, NULL) == HN_PROVIDER_RUNS;
+    if (job->tries_provider)
+        bed->candidates.provider = provider;
+    else
+        check_on_cpu(job, bed);
     return HONE_OK;
 }
 
-static hone_status verify(const hn_quantize_job *job, hn_testbed *bed, const hn_model *quantized,
+/* For a provider that does not run here, hn_trial_on_provider() says why. */
+static void put_place(const hn_quantize_job *job, const hn_testbed *bed, json_t *result)
+{
+    const char *provider = bed->candidates.provider.name;
+    hn_put_string(result, "checked_on", provider ? provider : HN_CPU_PROVIDER);
+    if (!provider && !job->refusal)
+        return;
+    json_t *record = hn_put_object(result, "on_provider"),
+           *comparison = hn_get(result, "comparison");
+    const char *reference = bed->judge->setup.session.provider.name;
+    hn_put_string(comparison, "reference_provider", reference ? reference : HN_CPU_PROVIDER);
+    hn_put_string(record, "provider", job->options->provider);
+    if (provider)
+        hn_put_shared(record, "comparison", comparison);
+    else
+        hn_put_string(record, "not_checked", job->refusal);
+}
+
+static hone_status verify(hn_quantize_job *job, hn_testbed *bed, const hn_model *quantized,
                           json_t *result, hone_error *err)
 {
     const hn_options *options = job->options;
@@ -215,11 +273,17 @@ static hone_status verify(const hn_quantize_job *job, hn_testbed *bed, const hn_
         return HONE_OK;
     }
     hn_verdict verdict;
-    HN_TRY(hn_testbed_confirm(bed, job->arena,
-                              (hn_contender){quantized, .options = bed->candidates}, false,
-                              &verdict, err));
+    hone_error why;
+    hone_status status;
+    do
+        status = hn_testbed_confirm(bed, job->arena,
+                                    (hn_contender){quantized, .options = bed->candidates}, false,
+                                    &verdict, &why);
+    while (moves_to_cpu(job, bed, status, &why));
+    if (status != HONE_OK)
+        return hn_fail(err, status, "%s", why.message);
     hn_put_testbed_verdict(result, bed, &verdict);
-    hn_put_string(result, "checked_on", HN_CPU_PROVIDER);
+    put_place(job, bed, result);
     hn_put_bool(result, "passed", verdict.within || !hn_has_budget(options));
     if (!verdict.within && !hn_has_budget(options))
         hn_log(&options->logger, HONE_LOG_WARNING, "quantize",

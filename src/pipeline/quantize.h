@@ -20,6 +20,10 @@ typedef struct hn_quantize_job {
 
     hn_quant_recipe recipe; /* from hn_quantize_plan() */
     hn_strings layers;      /* that hn_quantize_clean() has quantized */
+
+    /* hn_quantize() checks on the provider if that is here, and on the CPU if it then refuses. */
+    bool tries_provider;
+    const char *refusal;
 } hn_quantize_job;
 
 /* Settles the recipe, and refuses flags that do not fit it. */

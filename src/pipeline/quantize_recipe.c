@@ -117,7 +117,7 @@ static hone_status choose_static(const hn_options *options, hn_precision precisi
     return hn_static_check_recipe(recipe, err);
 }
 
-/* Another provider's kernels do not saturate, whatever this machine is. Dynamic int8 mostly falls
+/* An accelerator's kernels do not saturate, whatever this machine is. Dynamic int8 mostly falls
  * back to the CPU, though. */
 static hone_status choose_range(const hn_options *options, hn_quant_recipe *recipe, hone_error *err)
 {
@@ -125,7 +125,7 @@ static hone_status choose_range(const hn_options *options, hn_quant_recipe *reci
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "--reduce-range is for int8 weights with 8-bit activations, since nothing "
                        "else saturates; drop it");
-    bool on_cpu = hn_is_cpu_provider(recipe->provider) || recipe->mode == HN_QUANT_DYNAMIC;
+    bool on_cpu = hn_may_run_on_cpu(recipe) || recipe->mode == HN_QUANT_DYNAMIC;
     recipe->reduce_range = options->reduce_range ||
                            (hn_recipe_may_saturate(recipe) && on_cpu && hn_machine_saturates());
     return HONE_OK;
@@ -144,6 +144,7 @@ hone_status hn_choose_recipe(const hn_options *options, hn_precision precision,
         .block_size = options->block_size ? (int)options->block_size : HN_DEFAULT_BLOCK_SIZE};
     if (out->mode == HN_QUANT_STATIC)
         HN_TRY(choose_static(options, precision, out, err));
+    out->device = options->device;
     if (out->mode == HN_QUANT_INT4)
         HN_TRY(hn_int4_check_block_size(out->block_size, err));
     take_switch(options, "equalization", options->equalization, &out->equalization);

@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "pipeline/comparison.h"
+#include "pipeline/target.h"
 
 /* Unless the user says how many samples. A build calibrates and judges many times over. */
 enum {
@@ -37,7 +38,8 @@ static hone_status open_labels(const hn_bench *bench, hn_samples *samples, const
 }
 
 static hone_status run_original(hn_arena *arena, const hn_model *model, const hn_options *options,
-                                hn_sample_use use, hn_testbed *bed, hone_error *err)
+                                hn_provider reference, hn_sample_use use, hn_testbed *bed,
+                                hone_error *err)
 {
     hn_bench bench;
     HN_TRY(hn_bench_open(arena, options, &bench, err));
@@ -49,7 +51,7 @@ static hone_status run_original(hn_arena *arena, const hn_model *model, const hn
         return HONE_OK;
     hn_judge_setup setup = {bench.runtime,
                             model,
-                            hn_bench_session(&bench),
+                            hn_session_on(reference, options),
                             bed->samples,
                             NULL,
                             &options->budget,
@@ -64,7 +66,8 @@ static hone_status run_original(hn_arena *arena, const hn_model *model, const hn
 
 static bool can_do_without(const hn_options *options, hone_status status)
 {
-    if (hn_has_budget(options) || options->input_data || options->labels)
+    if (hn_has_budget(options) || options->input_data || options->labels ||
+        options->reference_provider)
         return false;
     if (status == HONE_ERROR_NO_RUNTIME)
         return !options->ort_lib;
@@ -72,7 +75,8 @@ static bool can_do_without(const hn_options *options, hone_status status)
 }
 
 static hone_status open_on_cpu(hn_arena *arena, const hn_model *original, const hn_options *options,
-                               hn_sample_use use, hn_testbed *bed, hone_error *err)
+                               hn_provider reference, hn_sample_use use, hn_testbed *bed,
+                               hone_error *err)
 {
     hn_options *on_cpu = HN_COPY(arena, hn_options, options, 1);
     on_cpu->provider = HN_CPU_PROVIDER;
@@ -89,7 +93,7 @@ static hone_status open_on_cpu(hn_arena *arena, const hn_model *original, const 
     bed->iterations = (int)options->iterations;
     HN_TRY(hn_sizes_check(&options->sizes, original, err));
     hone_error problem;
-    bed->status = run_original(arena, original, on_cpu, use, bed, &problem);
+    bed->status = run_original(arena, original, on_cpu, reference, use, bed, &problem);
     if (bed->status == HONE_OK)
         return HONE_OK;
     hn_testbed_close(bed);
@@ -102,7 +106,7 @@ hone_status hn_testbed_open(hn_arena *arena, const hn_model *original, const hn_
                             hn_sample_use use, hn_testbed *out, hone_error *err)
 {
     *out = (hn_testbed){0};
-    return open_on_cpu(arena, original, options, use, out, err);
+    return open_on_cpu(arena, original, options, hn_target_reference(options), use, out, err);
 }
 
 void hn_testbed_close(hn_testbed *bed)
@@ -180,8 +184,8 @@ hone_status hn_testbed_open_for_build(hn_arena *arena, const hn_model *original,
 {
     *out = (hn_testbed){.schedule = schedule};
     bool stays_float = options->no_quant || options->precision == HN_PRECISION_FP32;
-    HN_TRY(open_on_cpu(arena, original, options, stays_float ? HN_JUDGE_ONLY : HN_FIT_AND_JUDGE,
-                       out, err));
+    HN_TRY(open_on_cpu(arena, original, options, (hn_provider){0},
+                       stays_float ? HN_JUDGE_ONLY : HN_FIT_AND_JUDGE, out, err));
     if (!out->judge)
         return HONE_OK;
     HN_TRY(thin_samples(arena, options, out, err));

@@ -5,9 +5,9 @@
 #include "pipeline/bench.h"
 #include "search/testbed.h"
 
-/* With `options` on the CPU. That the original cannot be run is a failure only if the user gave a
- * budget, samples or a runtime that would then go unused. The testbed lives in `arena`, and needs
- * closing even after a failure. */
+/* With `options` on the CPU, but the original on "reference-ep". That the original cannot be run is
+ * a failure only if the user gave a budget, samples or a runtime that would then go unused. The
+ * testbed lives in `arena`, and needs closing even after a failure. */
 hone_status hn_testbed_open(hn_arena *arena, const hn_model *original, const hn_options *options,
                             hn_sample_use use, hn_testbed *out, hone_error *err);
 

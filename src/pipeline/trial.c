@@ -106,7 +106,7 @@ hone_status hn_trial_on_provider(const hn_model *original, const hn_model *made,
                                  const hn_options *options, json_t *result, hone_error *err)
 {
     if (hn_is_cpu_provider(options->provider) || options->no_verify || !made ||
-        !hn_get_bool(result, "passed"))
+        !hn_get_bool(result, "passed") || hn_get(result, "on_provider"))
         return HONE_OK;
     json_t *record = hn_put_object(result, "on_provider");
     hn_put_string(record, "provider", options->provider);

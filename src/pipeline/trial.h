@@ -13,7 +13,8 @@ hone_status hn_trial_compare(const hn_bench *bench, const hn_model *original, hn
  * there too if that runs here. Puts "on_provider", with its "provider" and either a "comparison" or
  * the reason "not_checked". The answer turns to no if it misses a limit that the user set.
  *
- * A provider that is not installed is no error, unless its plugin or its settings were given. */
+ * It leaves a result alone that has "on_provider" already. A provider that is not installed is no
+ * error, unless its plugin or its settings were given. */
 hone_status hn_trial_on_provider(const hn_model *original, const hn_model *made,
                                  const hn_options *options, json_t *result, hone_error *err);
 

@@ -6,6 +6,8 @@
 #include "quant/equalize_gains.h"
 
 #include <math.h>
+
+#include "quant/static.h"
 #include <stdlib.h>
 
 /* Of a large matrix, this many panels stand for all. */
@@ -49,7 +51,8 @@ static hn_panel sample_at(const hn_qdq_layer *layer, sample s, size_t index)
 static sample sample_of(const hn_qdq_layer *layer, const hn_quant_recipe *recipe)
 {
     sample s = {hn_panel_count(layer), 1};
-    if (!recipe->per_channel || layer->groups > 1 || s.panels <= SAMPLED_PANELS)
+    if (!hn_scales_per_channel(recipe, layer->node->op) || layer->groups > 1 ||
+        s.panels <= SAMPLED_PANELS)
         return s;
     s.panels = SAMPLED_PANELS;
     size_t filters = 0;
@@ -133,7 +136,8 @@ static double weight_noise(const hn_qdq_layer *layer, const hn_quant_recipe *rec
             largest_step = fmax(largest_step, step);
         }
     }
-    return s.weight * (recipe->per_channel ? noise : largest_step * largest_step * total_power);
+    bool per_channel = hn_scales_per_channel(recipe, layer->node->op);
+    return s.weight * (per_channel ? noise : largest_step * largest_step * total_power);
 }
 
 /* A new element passes a channel's extreme about once in `draws`, by an amount that falls off
@@ -295,7 +299,8 @@ hn_balance hn_find_balance(hn_arena *arena, const hn_junction *junction,
                .reach = HN_ARRAY(scratch, float, count)};
     for (size_t i = 0; i < junction->reader_count; i++)
         add_reach(&m, junction->readers[i]);
-    if (junction->source && (!recipe->per_channel || junction->source->filter_axis < 0))
+    if (junction->source && (!hn_scales_per_channel(recipe, junction->source->node->op) ||
+                             junction->source->filter_axis < 0))
         describe_source(&m, junction->source);
     hn_balance best = search(&m, centered);
     best.gains = best.gains ? HN_COPY(arena, float, best.gains, count) : NULL;

@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "quant/floats.h"
+#include "quant/static.h"
 
 /* Short of INT32_MAX by more than rounding can add. */
 #define LARGEST_SUM 2.0e9
@@ -27,7 +28,8 @@ typedef struct job {
 } job;
 
 /* The kernels take a filter tap by tap, and input by input within each, and pair each weight at an
- * even place with the next. The sum of such a pair counts as one more weight. */
+ * even place with the next. ONNX Runtime's count the places through the whole filter, and most of
+ * OpenVINO's anew in each tap. The sum of either's pair counts as one more weight. */
 HN_KERNEL void measure_loop(const job *j, hn_panel panel)
 {
     const hn_qdq_layer *layer = j->layer;
@@ -37,7 +39,7 @@ HN_KERNEL void measure_loop(const job *j, hn_panel panel)
     for (size_t place = 0; place < layer->taps * layer->inputs; place++) {
         size_t input = place % layer->inputs, channel = panel.group * layer->inputs + input;
         hn_panel_read(layer, j->weights, panel, input, place / layer->inputs, row);
-        float pairing = j->paired && place % 2 ? 1.0F : 0.0F;
+        float pairing = j->paired && (place % 2 || input % 2) ? 1.0F : 0.0F;
         for (size_t i = 0; i < panel.width; i++) {
             float sum = row[i] + previous[i] * pairing;
             low[i] = hn_smaller(low[i], hn_smaller(row[i], sum));
@@ -216,7 +218,8 @@ hn_codes hn_encode_weights(hn_arena *arena, hn_qdq_layer *const *layers, size_t 
 
     /* QLinearConv takes one zero point for all of its filters. */
     bool zero_points_vary = !recipe->symmetric && !hn_dtype_is_signed(recipe->weight_type);
-    bool per_channel = recipe->per_channel && first->filter_axis >= 0 && outputs > 1;
+    bool per_channel =
+        hn_scales_per_channel(recipe, first->node->op) && first->filter_axis >= 0 && outputs > 1;
     hn_quant_recipe settled = *recipe;
     settled.symmetric |= per_channel && zero_points_vary && first->node->op == HN_OP_Conv;
     for (size_t i = 0; i < outputs; i += per_channel ? 1 : outputs)

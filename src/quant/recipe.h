@@ -35,6 +35,7 @@ typedef enum hn_range_method {
 typedef struct hn_quant_recipe {
     hn_quant_mode mode;
     const char *provider; /* that it is to run on: "CPUExecutionProvider" */
+    const char *device;   /* "cpu", "gpu" or "npu" if the user has said; may be NULL */
     bool reduce_range;    /* see quant/weights.h */
 
     /* For HN_QUANT_STATIC */

@@ -10,6 +10,13 @@
  * the CPU. `reduce_range` is left off. */
 hn_quant_recipe hn_static_defaults(const char *provider, int weight_bits, int activation_bits);
 
+/* Whether the weights of that operator get a scale for each output. */
+bool hn_scales_per_channel(const hn_quant_recipe *recipe, hn_op op);
+
+/* Whether a CPU's kernels may get the quantized layers: the provider's own, or as it leaves them
+ * to the CPU provider. */
+bool hn_may_run_on_cpu(const hn_quant_recipe *recipe);
+
 /* Fails on a recipe that its provider cannot run. */
 hone_status hn_static_check_recipe(const hn_quant_recipe *recipe, hone_error *err);
 

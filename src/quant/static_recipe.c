@@ -7,6 +7,7 @@ typedef struct target {
     hn_placement placement;
     bool unsigned_weights, signed_activations, per_tensor, symmetric;
     const char *caveat;
+    bool accelerator; /* it takes quantized layers, and never runs them on a CPU */
 } target;
 
 /* The first serves for any provider that is not listed. */
@@ -14,12 +15,16 @@ static const target targets[] = {
     {"CPU", .placement = HN_PLACE_KERNELS},
     {"CUDA", HN_PLACE_KERNELS,
      .caveat = "the CUDA provider runs quantized layers in float; --ep tensorrt or --precision "
-               "fp16 is faster there"},
-    {"QNN", HN_PLACE_EVERYWHERE, .unsigned_weights = true, .per_tensor = true},
+               "fp16 is faster there",
+     .accelerator = true},
+    {"QNN", HN_PLACE_EVERYWHERE, .unsigned_weights = true, .per_tensor = true, .accelerator = true},
     {"OpenVINO", .placement = HN_PLACE_EVERYWHERE},
-    {"VitisAI", HN_PLACE_EVERYWHERE, .per_tensor = true, .symmetric = true},
-    {"Tensorrt", HN_PLACE_INPUTS, .signed_activations = true, .symmetric = true},
-    {"NvTensorRTRTX", HN_PLACE_INPUTS, .signed_activations = true, .symmetric = true},
+    {"VitisAI", HN_PLACE_EVERYWHERE, .per_tensor = true, .symmetric = true, .accelerator = true},
+    {"Tensorrt", HN_PLACE_INPUTS, .signed_activations = true, .symmetric = true,
+     .accelerator = true},
+    {"NvTensorRTRTX", HN_PLACE_INPUTS, .signed_activations = true, .symmetric = true,
+     .accelerator = true},
+    {"Xnnpack", HN_PLACE_KERNELS, .signed_activations = true},
 };
 
 static const target *target_of(const char *provider)
@@ -32,8 +37,35 @@ static const target *target_of(const char *provider)
     return &targets[0];
 }
 
+static bool is_wide(const hn_quant_recipe *recipe)
+{
+    return hn_dtype_bits(recipe->weight_type) == 16 || hn_dtype_bits(recipe->activation_type) == 16;
+}
+
+static bool is_for(const char *provider, const char *name)
+{
+    return hn_streq(target_of(provider)->provider, name);
+}
+
+/* With several scales XNNPACK leaves a ConvTranspose to the CPU, or else takes it for a Conv. */
+bool hn_scales_per_channel(const hn_quant_recipe *recipe, hn_op op)
+{
+    return recipe->per_channel &&
+           !(op == HN_OP_ConvTranspose && is_for(recipe->provider, "Xnnpack"));
+}
+
+bool hn_may_run_on_cpu(const hn_quant_recipe *recipe)
+{
+    if (is_for(recipe->provider, "OpenVINO") && recipe->device)
+        return !hn_streq(recipe->device, "gpu") && !hn_streq(recipe->device, "npu");
+    return !target_of(recipe->provider)->accelerator;
+}
+
+/* On a CPU, rounding what has no integer kernel only costs accuracy. 16 bits are for an NPU. */
 hn_placement hn_placement_for(const hn_quant_recipe *recipe)
 {
+    if (hn_may_run_on_cpu(recipe) && !is_wide(recipe))
+        return HN_PLACE_KERNELS;
     return target_of(recipe->provider)->placement;
 }
 
@@ -57,11 +89,6 @@ hn_quant_recipe hn_static_defaults(const char *provider, int weight_bits, int ac
     };
 }
 
-static bool is_wide(const hn_quant_recipe *recipe)
-{
-    return hn_dtype_bits(recipe->weight_type) == 16 || hn_dtype_bits(recipe->activation_type) == 16;
-}
-
 hone_status hn_static_check_recipe(const hn_quant_recipe *recipe, hone_error *err)
 {
     bool plain_int8 =
@@ -77,6 +104,12 @@ hone_status hn_static_check_recipe(const hn_quant_recipe *recipe, hone_error *er
 const char *hn_static_caveat(const hn_quant_recipe *recipe)
 {
     const target *t = target_of(recipe->provider);
+    bool xnnpack_takes = recipe->weight_type == recipe->activation_type &&
+                         (recipe->weight_type == HN_INT8 ||
+                          (recipe->weight_type == HN_UINT8 && !recipe->per_channel));
+    if (is_for(recipe->provider, "Xnnpack") && !xnnpack_takes)
+        return "XNNPACK leaves these layers to the CPU provider; it takes int8 weights with int8 "
+               "activations, or uint8 with uint8 and --no-per-channel";
     if (t != &targets[0])
         return t->caveat;
     if (is_wide(recipe))

@@ -131,12 +131,15 @@ static void print_size(hn_text *out, const json_t *result)
 static void print_verdict(hn_text *out, const json_t *result, const json_t *comparison)
 {
     const char *provider = hn_get_string(hn_get(result, "recipe"), "provider");
-    if (!hn_streq(provider, hn_get_string(result, "checked_on")) &&
-        !hn_get(hn_get(result, "on_provider"), "comparison"))
+    bool on_target = hn_streq(provider, hn_get_string(result, "checked_on"));
+    if (!on_target)
         hn_print_field(out, "Checked on", "the CPU, not on %s", provider);
+    else if (hn_get(result, "on_provider"))
+        hn_print_field(out, "Checked on", "%s", provider);
     hn_print_accuracy_change(out, comparison);
     hn_print_field(out, "Result", "%s", hn_show_closeness(out, comparison));
-    hn_print_on_provider(out, result);
+    if (!on_target)
+        hn_print_on_provider(out, result);
     if (hn_get_bool(result, "passed"))
         return;
     const json_t *search = hn_get(result, "search");

@@ -56,7 +56,8 @@ static const char *why_not(hn_search_state *s, hn_precision precision)
 static bool may_take_full_range(const hn_search_state *s, hn_precision precision)
 {
     return (precision == HN_PRECISION_DYNAMIC || precision == HN_PRECISION_INT8) &&
-           s->request->on_cpu_provider && !hn_machine_saturates() && !s->request->range_stated;
+           s->request->hardware == HN_ON_CPU && !hn_machine_saturates() &&
+           !s->request->range_stated;
 }
 
 /* Static int8 leaves tables in float, and so stores one that is tied to a product in both forms. */
