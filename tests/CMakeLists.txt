@@ -32,6 +32,10 @@ target_compile_definitions(fixture_provider PRIVATE _POSIX_C_SOURCE=200809L)
 target_compile_options(fixture_provider PRIVATE -fno-sanitize=all)
 target_link_options(fixture_provider PRIVATE -fno-sanitize=all)
 
+# So that the linter knows its flags. fixture_runtime.py builds it where a wheel would be.
+add_library(fixture_runtime OBJECT provider/runtime.c)
+target_include_directories(fixture_runtime SYSTEM PRIVATE ${HONE_ORT_INCLUDE_DIR})
+
 add_subdirectory(fuzz)
 
 # So that the linter knows its flags. test_installed.py builds it as a user would.
