@@ -196,5 +196,11 @@ const hn_rule hn_arithmetic_rules[] = {
      .flags = HN_KEEPS_SHAPE,
      .from = "(x + #a) + #b",
      .build = merge_terms},
+    /* The logarithm of a scale that is not positive is not finite, so the engine declines. */
+    {.name = "exp-scale",
+     .capability = HN_CAP_EXP_POSITIVE_SCALE_FOLDING,
+     .phase = HN_PHASE_COMBINE,
+     .from = "Exp(x + #bias) * #scale",
+     .to = "Exp(x + (bias + Log(scale)))"},
     {0},
 };

@@ -1,6 +1,6 @@
 #include "passes/capabilities.h"
 
-#include "base/text.h"
+#include <ctype.h>
 
 const hn_capability_info hn_capabilities[HN_CAP_COUNT] = {
     [HN_CAP_DEAD_CODE_ELIMINATION] = {"dead_code_elimination",
@@ -131,6 +131,12 @@ const hn_capability_info hn_capabilities[HN_CAP_COUNT] = {
     [HN_CAP_CONV_ACTIVATION_FUSION] = {"conv_activation_fusion",
                                        "Fuse an activation into its convolution",
                                        .level = HN_LEVEL_ALL, .use = HN_ON_REQUEST},
+    [HN_CAP_STATIC_SPLIT_TO_SLICE] = {"static_split_to_slice",
+                                      "Turn a Split of known sizes into Slices",
+                                      .level = HN_LEVEL_EXTENDED, .use = HN_ON_REQUEST},
+    [HN_CAP_EXP_POSITIVE_SCALE_FOLDING] = {"exp_positive_scale_folding",
+                                           "Fold a scale after Exp into the bias before it",
+                                           .level = HN_LEVEL_EXTENDED, .use = HN_ON_REQUEST},
     [HN_CAP_GELU_APPROXIMATION] = {"gelu_approximation", "Compute GELU with Tanh",
                                    .level = HN_LEVEL_EXTENDED, .use = HN_CHANGES_RESULTS,
                                    .tunable = true},
@@ -149,15 +155,17 @@ const hn_capability_info hn_capabilities[HN_CAP_COUNT] = {
                            .level = HN_LEVEL_BASIC, .use = HN_ON_REQUEST},
 };
 
+bool hn_spells_capability(const char *word, const char *name)
+{
+    while (*name && (*word == '-' ? '_' : tolower((unsigned char)*word)) == *name)
+        word++, name++;
+    return !*word && !*name;
+}
+
 hn_capability hn_capability_find(const char *name)
 {
-    char plain[64] = "";
-    if (strlen(name) >= sizeof plain)
-        return HN_CAP_COUNT;
-    for (size_t i = 0; name[i]; i++)
-        plain[i] = (char)(name[i] == '-' ? '_' : name[i]);
     int found = 0;
-    while (found < HN_CAP_COUNT && !hn_streq_nocase(hn_capabilities[found].name, plain))
+    while (found < HN_CAP_COUNT && !hn_spells_capability(name, hn_capabilities[found].name))
         found++;
     return (hn_capability)found;
 }

@@ -54,6 +54,8 @@ typedef enum hn_capability {
     HN_CAP_BLOCKED_LAYOUT,
     HN_CAP_EMBED_LAYER_NORM_FUSION,
     HN_CAP_CONV_ACTIVATION_FUSION,
+    HN_CAP_STATIC_SPLIT_TO_SLICE,
+    HN_CAP_EXP_POSITIVE_SCALE_FOLDING,
     HN_CAP_GELU_APPROXIMATION,
     HN_CAP_GELU_SIGMOID_APPROXIMATION,
     HN_CAP_CLAMP_CONSTANT_VALUES,
@@ -82,7 +84,10 @@ typedef struct hn_capability_info {
 
 extern const hn_capability_info hn_capabilities[HN_CAP_COUNT];
 
-/* In either spelling and any letter case. HN_CAP_COUNT if there is none. */
+/* With hyphens or underscores, and in any letter case. */
+bool hn_spells_capability(const char *word, const char *name);
+
+/* In any spelling. HN_CAP_COUNT if there is none. */
 hn_capability hn_capability_find(const char *name);
 
 #endif

@@ -206,6 +206,25 @@ static hn_value *split_once(hn_patch *p)
     return split && nodes <= pieces.count ? p->result : NULL;
 }
 
+static hn_value *slice_each_part(hn_patch *p)
+{
+    hn_value *x = hn_bound(p, "x");
+    int axis = hn_axis_of(p->root);
+    if (axis < 0)
+        return hn_refuse(p, "the rank of its input is not known");
+    hn_bounds *bounds = hn_whole_bounds(p, x);
+    bounds[axis].end = 0;
+    for (int i = 0; i < p->root->output_count; i++) {
+        hn_value *part = p->root->outputs[i];
+        if (!part || hn_rank(part) != hn_rank(x) || !hn_dim_is_const(hn_dim_at(part, axis)))
+            return hn_refuse(p, "the sizes of its parts are not known");
+        bounds[axis].start = bounds[axis].end;
+        bounds[axis].end += hn_dim_at(part, axis).constant;
+        hn_replace(p, part, hn_new_slice(p, x, bounds));
+    }
+    return p->result;
+}
+
 const hn_rule hn_slice_rules[] = {
     {.name = "idle-slice",
      .capability = HN_CAP_SLICE_ELIMINATION,
@@ -234,5 +253,10 @@ const hn_rule hn_slice_rules[] = {
      .phase = HN_PHASE_COMBINE,
      .from = "Slice|Gather(...)",
      .build = split_once},
+    {.name = "split-to-slices",
+     .capability = HN_CAP_STATIC_SPLIT_TO_SLICE,
+     .phase = HN_PHASE_LOWER,
+     .from = "Split(x, ...)",
+     .build = slice_each_part},
     {0},
 };
