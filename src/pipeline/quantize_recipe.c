@@ -28,6 +28,8 @@ static const audience calibrated = {1U << HN_QUANT_STATIC, "int8, w8a16 and int1
 static const audience integer = {1U << HN_QUANT_STATIC | 1U << HN_QUANT_DYNAMIC |
                                      1U << HN_QUANT_INT4,
                                  "int8, w8a16, int16, dynamic and int4"};
+static const audience typed = {1U << HN_QUANT_STATIC | 1U << HN_QUANT_DYNAMIC,
+                               "int8, w8a16, int16 and dynamic"};
 static const audience blocked = {1U << HN_QUANT_INT4, "int4"};
 static const audience any = {~0U, "a quantized model"};
 
@@ -35,11 +37,11 @@ static const struct {
     const char *name;
     const audience *audience;
 } recipe_flags[] = {
-    {"weight-type", &calibrated}, {"activation-type", &calibrated}, {"per-channel", &calibrated},
-    {"symmetric", &calibrated},   {"method", &calibrated},          {"percentile", &calibrated},
-    {"equalization", &integer},   {"bias-correction", &calibrated}, {"short-names", &calibrated},
-    {"block-size", &blocked},     {"reduce-range", &any},           {"op-types", &any},
-    {"exclude-nodes", &any},      {"calibration-save", &any},       {"calibration-load", &any},
+    {"weight-type", &typed},    {"activation-type", &calibrated}, {"per-channel", &calibrated},
+    {"symmetric", &calibrated}, {"method", &calibrated},          {"percentile", &calibrated},
+    {"equalization", &integer}, {"bias-correction", &calibrated}, {"short-names", &calibrated},
+    {"block-size", &blocked},   {"reduce-range", &any},           {"op-types", &any},
+    {"exclude-nodes", &any},    {"calibration-save", &any},       {"calibration-load", &any},
 };
 
 static int bits_of(hn_dtype type)
@@ -56,7 +58,7 @@ hn_precision hn_implied_precision(const hn_options *options)
 
 bool hn_recipe_may_saturate(const hn_quant_recipe *recipe)
 {
-    return recipe->mode == HN_QUANT_DYNAMIC ||
+    return (recipe->mode == HN_QUANT_DYNAMIC && recipe->weight_type != HN_UINT8) ||
            (recipe->mode == HN_QUANT_STATIC && recipe->weight_type == HN_INT8 &&
             bits_of(recipe->activation_type) == 8);
 }
@@ -144,6 +146,13 @@ hone_status hn_choose_recipe(const hn_options *options, hn_precision precision,
         .block_size = options->block_size ? (int)options->block_size : HN_DEFAULT_BLOCK_SIZE};
     if (out->mode == HN_QUANT_STATIC)
         HN_TRY(choose_static(options, precision, out, err));
+    if (out->mode == HN_QUANT_DYNAMIC) {
+        if (options->weight_type && options->precision == HN_PRECISION_AUTO)
+            return hn_fail(err, HONE_ERROR_ARGUMENT,
+                           "--weight-type serves one precision; state it with --precision");
+        HN_TRY(check_width("weight-type", options->weight_type, 8, precision, err));
+        out->weight_type = options->weight_type;
+    }
     if (out->mode == HN_QUANT_INT4)
         HN_TRY(hn_int4_check_block_size(out->block_size, err));
     take_switch(options, "equalization", options->equalization, &out->equalization);

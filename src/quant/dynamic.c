@@ -3,13 +3,16 @@
  *     xq, x_scale, x_zero = DynamicQuantizeLinear(x)
  *     y = Cast(MatMulInteger(xq, wq, x_zero, 0)) * (x_scale * (alpha * w_scales)) + beta * c
  *
- * and y = Gather(table, i) becomes Cast(Gather(wq, i)) * Gather(w_scales, i). */
+ * and y = Gather(table, i) becomes Cast(Gather(wq, i)) * Gather(w_scales, i). Unsigned weights
+ * are the same numbers about a zero point of 128. */
 #include "quant/dynamic.h"
 
 #include "quant/outliers.h"
 #include "quant/profile.h"
 #include "quant/splice.h"
 #include "tensor/layout.h"
+
+enum { UNSIGNED_ZERO = 128 };
 
 /* Each value is made on first use. */
 typedef struct int8_weight {
@@ -19,13 +22,23 @@ typedef struct int8_weight {
 
 typedef struct quantizer {
     hn_arena *arena, *scratch;
-    bool reduce_range;
+    bool reduce_range, is_unsigned;
     hn_map activations; /* to the DynamicQuantizeLinear node */
 } quantizer;
 
 hone_status hn_dynamic_check_op_types(hn_strings op_types, hone_error *err)
 {
     return hn_check_layer_types(op_types, HN_QUANT_DYNAMIC, err);
+}
+
+static const hn_tensor *as_unsigned(hn_arena *arena, const hn_tensor *values)
+{
+    hn_tensor *shifted = hn_tensor_new(arena, HN_UINT8, values->rank, values->dims);
+    uint8_t *to = hn_tensor_data(shifted);
+    for (size_t i = 0; i < values->count; i++)
+        to[i] = (uint8_t)(((const int8_t *)values->data)[i] + UNSIGNED_ZERO);
+    hn_arena_release(arena, values->data);
+    return shifted;
 }
 
 static int8_weight *convert(quantizer *q, hn_weight *weight)
@@ -43,6 +56,8 @@ static int8_weight *convert(quantizer *q, hn_weight *weight)
         values = hn_tensor_transpose(q->arena, values, (int64_t[]){1, 0});
         hn_arena_release(q->arena, w->matrix.values->data);
     }
+    if (q->is_unsigned)
+        values = as_unsigned(q->arena, values);
     w->values = hn_splice_constant(weight->value, "quantized", values);
     w->columns = weight->lookups ? NULL : w->values;
     return w;
@@ -60,8 +75,10 @@ static hn_value *columns_of(int8_weight *w)
 static hn_value *zero_point_of(quantizer *q, const hn_layer *layer, int8_weight *w)
 {
     if (!w->zero_point)
-        w->zero_point = hn_splice_constant(layer->weight->value, "zero_point",
-                                           hn_tensor_scalar(q->arena, HN_INT8, 0));
+        w->zero_point =
+            hn_splice_constant(layer->weight->value, "zero_point",
+                               q->is_unsigned ? hn_tensor_scalar(q->arena, HN_UINT8, UNSIGNED_ZERO)
+                                              : hn_tensor_scalar(q->arena, HN_INT8, 0));
     return w->zero_point;
 }
 
@@ -160,7 +177,13 @@ static void rewrite_lookup(quantizer *q, const hn_layer *layer, int8_weight *w)
     }
     hn_value *rows = hn_splice_before(node, "rows", HN_OP_Gather, w->values, layer->x);
     hn_value *steps = hn_splice_before(node, "step", HN_OP_Gather, w->row_scales, layer->x);
-    hn_value *y = hn_splice_before(node, "scaled", HN_OP_Mul, as_float(node, rows), steps);
+    hn_value *levels = as_float(node, rows);
+    if (q->is_unsigned)
+        levels = hn_splice_before(
+            node, "centred", HN_OP_Sub, levels,
+            hn_splice_constant(weight->value, "centre",
+                               hn_tensor_scalar(q->arena, HN_FLOAT, UNSIGNED_ZERO)));
+    hn_value *y = hn_splice_before(node, "scaled", HN_OP_Mul, levels, steps);
     hn_splice_replace(node, rows->producer, hn_undo_smoothing(layer, y));
 }
 
@@ -190,7 +213,11 @@ hone_status hn_quantize_dynamic(hn_model *model, hn_quant_scope *scope,
 {
     (void)err;
     hn_arena *scratch = hn_arena_new();
-    quantizer q = {model->arena, scratch, recipe->reduce_range, {.arena = scratch}};
+    quantizer q = {model->arena,
+                   scratch,
+                   recipe->reduce_range,
+                   recipe->weight_type == HN_UINT8,
+                   {.arena = scratch}};
     hn_model_require_ir(model, hn_opset_ir_version(HN_DYNAMIC_OPSET));
     hn_layers layers = hn_find_layers(scratch, model, scope, HN_QUANT_DYNAMIC);
     if (recipe->equalization) {
