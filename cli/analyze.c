@@ -9,6 +9,7 @@ static const cli_flag analyze_flags[] = {
     {"optim-config", 0, CLI_OPTION, "FILE", "write the config that `hone optimize -c` needs"},
     {"check-optim", 0, CLI_OPTION, NULL,
      "list every capability that would fire, and whether the providers support what it makes"},
+    {"no-information", 0, CLI_OPTION, NULL, "print the counts without the reasons and fixes"},
     {"level", 0, CLI_OPTION, "LEVEL", "how far to look for patterns: none to all (default: all)"},
     {"dim", 0, CLI_OPTION, "NAME=N", "judge the model as if this dimension were fixed; repeatable"},
     {"shape", 0, CLI_OPTION, "INPUT=AxB", "the same for an input's shape; repeatable"},
@@ -19,7 +20,8 @@ static const cli_flag provider_flags[] = {
     {"ep", 0, CLI_OPTION, "NAMES",
      "all, or some of cpu, cuda, dml, qnn, openvino, tensorrt, vitisai, migraphx, coreml, webgpu "
      "and plugins' full names, between commas (default: those at hand)"},
-    {"device", 0, CLI_OPTION, "KIND", "auto, cpu, gpu or npu"},
+    {"device", 'd', CLI_OPTION, "KIND", "auto, cpu, gpu or npu, or all for each in turn"},
+    CLI_HIDDEN_SWITCH("all-devices"),
     {"ep-options", 0, CLI_OPTION, "KEY=VALUE", "a setting of the provider; repeatable"},
     {"ep-library", 0, CLI_OPTION, "FILE",
      "a provider's plugin, unless it is installed beside the runtime's wheel; repeatable"},

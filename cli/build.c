@@ -3,7 +3,7 @@
 
 const cli_flag cli_build_flags[] = {
     {"config", 'c', CLI_OPTION, "FILE", "a build config in JSON or YAML; flags beat the file"},
-    {"precision", 0, CLI_OPTION, "P",
+    {"precision", 'p', CLI_OPTION, "P",
      "auto (the default) measures which is best; or fp32, int8, w8a16, int16, dynamic, fp16 or "
      "int4"},
     {"goal", 0, CLI_OPTION, "GOAL", "latency (the default) or size"},

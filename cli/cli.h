@@ -36,7 +36,7 @@ typedef struct cli_flag {
     char letter;
     cli_kind kind;
     const char *value; /* what help calls it; NULL for a switch */
-    const char *help;
+    const char *help;  /* NULL keeps it out of the help: it serves a spelling of another tool */
 } cli_flag;
 
 typedef struct cli_group {
@@ -105,6 +105,29 @@ void cli_consider(cli_guess *g, const char *name);
 bool cli_same_word(const char *a, const char *b);
 bool cli_has_extension(const char *path, const char *extension);
 
+/* other_tools.c */
+
+typedef struct cli_word {
+    char name[64];     /* a command, or a flag with its dashes */
+    const char *value; /* what would be its value, or NULL */
+    bool is_second;    /* the flag has another value already */
+} cli_word;
+
+typedef struct cli_reading {
+    const char *meaning; /* NULL if the word is none of theirs */
+    bool of_value;       /* it is the meaning of the flag and its value together */
+} cli_reading;
+
+/* The meaning is "--flag", "--flag=value", or "" for what hone does unasked. */
+cli_reading cli_alias_of(const char *command, const cli_word *word);
+
+/* Fails, with the way to do it in hone, if the word is one of theirs that hone cannot obey. */
+hone_status cli_refuse_foreign(const char *command, const char *typed, const cli_word *word,
+                               hone_error *err);
+
+/* Adds to the error of opening `path`, if that may be the name of a model on a hub. */
+void cli_explain_missing_model(const char *path, hone_error *err);
+
 /* winmlrunner.c */
 
 extern const cli_command cli_winml;
@@ -138,7 +161,7 @@ void cli_print_help(const cli_command *command);
 
 typedef struct cli_log {
     hone_log_level least; /* that reaches the terminal */
-    bool quiet;
+    bool quiet, no_colour;
     bool has_bar;      /* the terminal's last line is a progress bar */
     char warning[256]; /* the last one, which a later stage need not repeat */
     time_t last_line;  /* when one was last shown; 0 for never */

@@ -14,6 +14,7 @@ static const cli_flag common_flags[] = {
     {"quiet", 'q', CLI_OWN, NULL, "print only the result and errors"},
     {"verbose", 'v', CLI_OWN, NULL, "explain each step"},
     {"log-file", 0, CLI_OWN, "FILE", "append every message, with its time and stage"},
+    {"no-color", 0, CLI_OWN, NULL, NULL},
     {"help", 'h', CLI_OWN, NULL, "print this help"},
     {0},
 };
@@ -22,8 +23,8 @@ const cli_group cli_common_group = {"Output", common_flags};
 
 const cli_flag cli_input_flags[] = {
     {"input-data", 0, CLI_OPTION, "PATH",
-     "samples: an .npz, .npy or .json file, test_data_set_N folders, a JPEG or PNG image or a "
-     "folder of images (default: generated ones)"},
+     "samples: an .npz, .npy, JSON, JSON Lines or CSV file, test_data_set_N folders, a JPEG, PNG, "
+     "BMP or WebP image or a folder of images (default: generated ones)"},
     {"generate-missing", 0, CLI_OPTION, NULL, "generate the inputs that the samples lack"},
     {"seed", 0, CLI_OPTION, "N", "for generated inputs (default: 0)"},
     {"dim", 0, CLI_OPTION, "NAME=N", "fix a named dimension; repeatable"},
@@ -72,12 +73,31 @@ const cli_flag cli_timing_flags[] = {
     {0},
 };
 
+/* In winml it stands for the best device at hand. */
+static void explain_auto_device(const cli_call *call)
+{
+    const char *device = cli_value(call, "device");
+    if (device && cli_same_word(device, "auto") && !cli_value(call, "ep") &&
+        !cli_value(call, "config") && call->command != &cli_analyze && !cli_is_child())
+        cli_log_message(call->log, HONE_LOG_WARNING, call->command->name,
+                        "without --ep, --device auto is the CPU; give gpu or npu for another");
+}
+
+static hone_status open_model(const char *path, hone_model **out, hone_error *err)
+{
+    hone_status status = hone_model_open(out, path, err);
+    if (status != HONE_OK)
+        cli_explain_missing_model(path, err);
+    return status;
+}
+
 hone_status cli_open_model(cli_call *call, hone_error *err)
 {
     const char *path = cli_value(call, "model"), *command = call->command->name;
     if (!path)
         return cli_fail(err, "%s needs a model, as in 'hone %s model.onnx'", command, command);
-    CLI_TRY(hone_model_open(&call->model, path, err));
+    CLI_TRY(open_model(path, &call->model, err));
+    explain_auto_device(call);
     CLI_TRY(cli_protect_weights(call, call->model, err));
     const char *reference = cli_value(call, "reference");
     if (!reference)
@@ -91,13 +111,17 @@ hone_status cli_output_path(cli_call *call, const char *suffix, const char **pat
     *path = cli_value(call, "output");
     if (*path)
         return HONE_OK;
-    const char *model = cli_value(call, "model"), *dot = strrchr(model, '.');
+    const char *model = cli_value(call, "model"), *folder = cli_value(call, "output-dir");
+    if (folder && strrchr(model, '/'))
+        model = strrchr(model, '/') + 1;
+    const char *dot = strrchr(model, '.');
     size_t stem = dot && !strpbrk(dot, "/\\") ? (size_t)(dot - model) : strlen(model);
-    size_t size = stem + strlen(suffix) + 1;
+    size_t size = (folder ? strlen(folder) + 1 : 0) + stem + strlen(suffix) + 1;
     *path = call->default_output = malloc(size);
     if (!*path)
         return cli_fail(err, "out of memory");
-    snprintf(call->default_output, size, "%.*s%s", (int)stem, model, suffix);
+    snprintf(call->default_output, size, "%s%s%.*s%s", folder ? folder : "", folder ? "/" : "",
+             (int)stem, model, suffix);
     return HONE_OK;
 }
 

@@ -35,6 +35,10 @@ extern const cli_command cli_build, cli_inspect, cli_optimize, cli_quantize, cli
         "in-process", 0, CLI_OPTION, NULL,                                             \
             "let a provider work in this process, where its messages and crashes show" \
     }
+#define CLI_HIDDEN_SWITCH(name)         \
+    {                                   \
+        name, 0, CLI_OPTION, NULL, NULL \
+    }
 #define CLI_BIND_FLAG                                                             \
     {                                                                             \
         "bind", 0, CLI_OPTION, "WHERE",                                           \
@@ -57,7 +61,8 @@ extern const cli_flag cli_build_flags[], cli_stage_flags[];
 /* Opens the model, and the reference if there is one. */
 hone_status cli_open_model(cli_call *call, hone_error *err);
 
-/* What -o names, or else the model's path with `suffix` in place of its extension. */
+/* What -o names, or else the model's path with `suffix` in place of its extension, moved to
+ * --output-dir if that is given. */
 hone_status cli_output_path(cli_call *call, const char *suffix, const char **path, hone_error *err);
 hone_status cli_save_model(cli_call *call, const char *suffix, hone_error *err);
 

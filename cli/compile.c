@@ -6,6 +6,7 @@ static const cli_flag compile_flags[] = {
     {"output", 'o', CLI_OWN, "FILE",
      "the model to write; its other files go beside it (default: NAME_compiled.onnx)"},
     CLI_OVERWRITE_FLAG,
+    {"output-dir", 0, CLI_OWN, "DIR", "without -o, write there and not beside the model"},
     {"embed", 0, CLI_OPTION, NULL, "write one file, with the contexts and weights inside"},
     {"format", 0, CLI_OPTION, "FORMAT",
      "onnx, or for a provider without a compiler ort (default: by the output's name)"},

@@ -84,6 +84,8 @@ static void print_forms(const shell *s, const cli_command *command, const cli_gr
                         const char *capabilities)
 {
     for (const cli_flag *flag = group->flags; flag && flag->name; flag++) {
+        if (!flag->help)
+            continue;
         char choices[LONGEST_LIST], negated[128];
         list_choices(flag, choices);
         const char *value = flag->value;

@@ -1,6 +1,4 @@
 /* hone eval */
-#include <string.h>
-
 #include "commands.h"
 
 static const cli_flag eval_flags[] = {
@@ -10,6 +8,7 @@ static const cli_flag eval_flags[] = {
     {"reference-ep", 0, CLI_OPTION, "NAME",
      "the provider to run the reference on (default: cpu); without --reference, the model is its "
      "own"},
+    {"reference-device", 0, CLI_OPTION, "KIND", "the same for its device: auto, cpu, gpu or npu"},
     CLI_RESULT_FILE_FLAG,
     CLI_OVERWRITE_FLAG,
     {0},
@@ -31,10 +30,11 @@ static const cli_flag accuracy_flags[] = {
 static hone_status run_eval(cli_call *call, hone_error *err)
 {
     const char *mode = cli_value(call, "mode");
-    bool accuracy = mode && strcmp(mode, "accuracy") == 0;
-    if (mode && !accuracy && strcmp(mode, "compare") != 0)
+    bool accuracy = mode && cli_same_word(mode, "accuracy");
+    if (mode && !accuracy && !cli_same_word(mode, "compare"))
         return cli_fail(err, "--mode takes compare or accuracy, not '%s'", mode);
-    bool is_own_reference = !cli_value(call, "reference") && cli_value(call, "reference-ep");
+    bool is_own_reference = !cli_value(call, "reference") && (cli_value(call, "reference-ep") ||
+                                                              cli_value(call, "reference-device"));
     if (!accuracy && !cli_value(call, "reference") && !is_own_reference)
         return cli_fail(err, "eval needs a model to compare with: add --reference FILE, or judge "
                              "by labels with --mode accuracy");

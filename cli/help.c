@@ -35,8 +35,10 @@ static void print_group(const cli_group *group)
 {
     if (group->title)
         printf("\n%s:\n", group->title);
-    for (const cli_flag *flag = group->flags; flag && flag->name; flag++)
-        print_flag(flag);
+    for (const cli_flag *flag = group->flags; flag && flag->name; flag++) {
+        if (flag->help)
+            print_flag(flag);
+    }
 }
 
 void cli_print_help(const cli_command *command)

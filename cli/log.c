@@ -70,7 +70,7 @@ static void show(cli_log *log, const severity *kind, const char *message)
 {
     erase_bar(log);
     log->last_line = time(NULL);
-    if (kind->colour && cli_wants_colour())
+    if (kind->colour && !log->no_colour && cli_wants_colour())
         fprintf(stderr, "\033[%sm%s:\033[0m ", kind->colour, kind->name);
     else if (kind->colour)
         fprintf(stderr, "%s: ", kind->name);

@@ -28,6 +28,8 @@ static void print_line(const char *before, const char *text, const char *after)
 static void print_flags(const cli_flag *flags)
 {
     for (const cli_flag *flag = flags; flag && flag->name; flag++) {
+        if (!flag->help)
+            continue;
         puts(".TP");
         if (flag->letter)
             printf("\\fB\\-%c\\fR, ", flag->letter);

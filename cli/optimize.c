@@ -14,7 +14,7 @@ static const cli_flag optimize_flags[] = {
     {"rule", 0, CLI_OPTION, "'A -> B'",
      "a rewrite of your own, such as 'Neg(Neg(x)) -> x'; repeatable"},
     {"config", 'c', CLI_OPTION, "FILE", "capabilities in JSON or YAML; flags beat the file"},
-    {"list-capabilities", 0, CLI_OWN, NULL, "list the capabilities; needs no model"},
+    {"list-capabilities", 'l', CLI_OWN, NULL, "list the capabilities; needs no model"},
     {"check-optim", 0, CLI_OPTION, NULL, "show what would fire, and write nothing"},
     {"why", 0, CLI_OPTION, "NAME", "explain where a capability does not fire, and write nothing"},
     {"no-verify", 0, CLI_OPTION, NULL, "skip the comparison on ONNX Runtime"},

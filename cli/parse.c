@@ -69,6 +69,9 @@ hone_status cli_find_command(const char *word, const cli_command **out, hone_err
         }
         cli_consider(&nearest, (*command)->name);
     }
+    cli_word foreign = {0};
+    snprintf(foreign.name, sizeof foreign.name, "%s", word);
+    CLI_TRY(cli_refuse_foreign("hone", word, &foreign, err));
     if (cli_has_extension(word, ".onnx"))
         return cli_fail(err,
                         "a command comes before the model, as in 'hone inspect %s'; "
@@ -135,6 +138,8 @@ static hone_status unknown_flag(const cli_call *call, const char *word, size_t l
     cli_guess nearest = cli_guess_for(word + start, length - start);
     for (size_t i = 0; i < call->flag_count && nearest.length > 1; i++) {
         const cli_flag *flag = call->flags[i];
+        if (!flag->help)
+            continue;
         if (flag->kind == CLI_TOGGLE)
             cli_consider(&nearest, flag->name);
         else if (strncmp(flag->name, no, strlen(no)) == 0)
@@ -148,24 +153,42 @@ static hone_status unknown_flag(const cli_call *call, const char *word, size_t l
                     command);
 }
 
-/* Finds the value of the flag at **words, and steps *words on if that is the next word. */
-static hone_status take_value(const cli_flag *flag, char *const **words, const char **value,
-                              hone_error *err)
+/* The flag that is being read. An alias changes its name, and may fix its value. */
+typedef struct spelling {
+    const char *name;
+    size_t length;
+    const char *attached; /* what follows its '=', or NULL */
+    bool is_fixed;        /* that comes from an alias, so a switch may have it too */
+} spelling;
+
+static spelling spelling_of(const char *word)
 {
-    const char *word = **words, *next = (*words)[1], *equals = strchr(word, '=');
+    const char *equals = strchr(word, '=');
+    return (spelling){word, strcspn(word, "="), .attached = equals ? equals + 1 : NULL};
+}
+
+static bool is_value(const char *word)
+{
+    return word && (word[0] != '-' || isdigit((unsigned char)word[1]));
+}
+
+/* Finds the value of the flag at **words, and steps *words on if that is the next word. */
+static hone_status take_value(const cli_flag *flag, spelling s, char *const **words,
+                              const char **value, hone_error *err)
+{
+    const char *word = **words;
     size_t name_end = 2 + strlen(flag->name);
-    bool in_name = flag->kind == CLI_PREFIX && word[name_end] == '-';
-    if (equals && (!flag->value || in_name))
-        return cli_fail(err, "%.*s takes no value", (int)(equals - word), word);
-    if (in_name) {
-        *value = word + name_end + 1;
-    } else if (!flag->value) {
-        *value = negates(word, flag) ? "false" : "true";
-    } else if (equals) {
-        *value = equals + 1;
-    } else {
-        *value = next && (next[0] != '-' || isdigit((unsigned char)next[1])) ? *++*words : "";
-    }
+    bool in_name = flag->kind == CLI_PREFIX && s.name[name_end] == '-';
+    if (s.attached && !s.is_fixed && (!flag->value || in_name))
+        return cli_fail(err, "%.*s takes no value", (int)strcspn(word, "="), word);
+    if (in_name)
+        *value = s.name + name_end + 1;
+    else if (s.attached)
+        *value = s.attached;
+    else if (!flag->value)
+        *value = negates(s.name, flag) ? "false" : "true";
+    else
+        *value = is_value((*words)[1]) ? *++*words : "";
     return **value ? HONE_OK : cli_fail(err, "--%s needs a value: %s", flag->name, flag->value);
 }
 
@@ -206,19 +229,69 @@ static hone_status take_files(cli_call *call, const cli_flag *flag, const char *
     }
 }
 
+static size_t find_flag(const cli_call *call, spelling s)
+{
+    size_t index = 0;
+    while (index < call->flag_count && !spells(s.name, s.length, call->flags[index]))
+        index++;
+    return index;
+}
+
+/* A letter of hone's goes by its flag's name. */
+static cli_word word_of(const cli_call *call, spelling s, const char *next)
+{
+    size_t index = find_flag(call, s);
+    bool known = index < call->flag_count;
+    cli_word word = {.value = s.attached ? s.attached : is_value(next) ? next : NULL};
+    if (known && s.name[1] != '-')
+        snprintf(word.name, sizeof word.name, "--%s", call->flags[index]->name);
+    else
+        snprintf(word.name, sizeof word.name, "%.*s", (int)s.length, s.name);
+    word.is_second = known && word.value && call->values[index] &&
+                     !cli_same_word(call->values[index], word.value);
+    return word;
+}
+
+/* Turns another tool's spelling into hone's, which is empty if there is nothing to do. */
+static hone_status translate(const cli_call *call, spelling *s, char *const **words,
+                             hone_error *err)
+{
+    const char *command = call->command->name, *typed = **words, *next = (*words)[1];
+    for (;;) {
+        cli_word word = word_of(call, *s, next);
+        cli_reading alias = cli_alias_of(command, &word);
+        if (!alias.meaning)
+            return cli_refuse_foreign(command, typed, &word, err);
+        spelling own = spelling_of(alias.meaning);
+        own.is_fixed = own.attached != NULL;
+        if (alias.of_value) {
+            *words += !s->attached;
+            next = NULL;
+        } else if (s->attached && (own.is_fixed || !own.length)) {
+            return cli_fail(err, "%s takes no value", word.name);
+        } else if (s->attached) {
+            own.attached = s->attached;
+        }
+        *s = own;
+    }
+}
+
 static hone_status take_flag(cli_call *call, char *const **words, hone_error *err)
 {
     const char *word = **words, *value = "";
-    size_t length = strcspn(word, "="), index = 0;
-    while (index < call->flag_count && !spells(word, length, call->flags[index]))
-        index++;
+    spelling s = spelling_of(word);
+    CLI_TRY(translate(call, &s, words, err));
+    if (!s.length)
+        return HONE_OK;
+    size_t index = find_flag(call, s);
     if (index == call->flag_count)
-        return unknown_flag(call, word, length, err);
+        return unknown_flag(call, word, strcspn(word, "="), err);
     const cli_flag *flag = call->flags[index];
-    CLI_TRY(take_value(flag, words, &value, err));
+    CLI_TRY(take_value(flag, s, words, &value, err));
     if (strcmp(flag->name, "model") == 0)
         return take_model(call, value, err);
-    call->values[index] = value;
+    call->log->no_colour |= strcmp(flag->name, "no-color") == 0;
+    call->values[index] = s.is_fixed && strcmp(value, "false") == 0 ? NULL : value;
     if (flag->kind == CLI_FILES)
         return take_files(call, flag, value, words, err);
     return flag->kind == CLI_OWN ? HONE_OK

@@ -30,7 +30,7 @@ static const cli_flag quantize_flags[] = {
     CLI_MODEL_FLAG,
     {"output", 'o', CLI_OWN, "FILE", "the model to write (default: NAME_qdq.onnx)"},
     CLI_OVERWRITE_FLAG,
-    {"precision", 0, CLI_OPTION, "P",
+    {"precision", 'p', CLI_OPTION, "P",
      "calibrated: int8 (the default; also w8a8), w8a16 or int16. Needing no data: dynamic, fp16 "
      "or int4"},
     {"max-accuracy-drop", 0, CLI_OPTION, "P",

@@ -17,6 +17,7 @@ static const cli_flag run_flags[] = {
     {"min-cosine", 0, CLI_OPTION, "C",
      "how close outputs must be to those that the data holds (default: within 0.1% of the "
      "largest)"},
+    CLI_HIDDEN_SWITCH("every-iteration"),
     CLI_BIND_FLAG,
     {0},
 };

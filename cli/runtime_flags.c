@@ -5,7 +5,7 @@ const cli_flag cli_runtime_flags[] = {
     {"ep", 0, CLI_OPTION, "NAME",
      "the execution provider: cpu, cuda, qnn, openvino, dml, tensorrt and others, or a plugin's "
      "full name; `hone sys` lists those at hand"},
-    {"device", 0, CLI_OPTION, "KIND",
+    {"device", 'd', CLI_OPTION, "KIND",
      "auto, cpu, gpu or npu; without --ep, takes the first provider at hand that has one"},
     {"ep-options", 0, CLI_OPTION, "KEY=VALUE", "a setting of the provider; repeatable"},
     {"ep-library", 0, CLI_OPTION, "FILE",

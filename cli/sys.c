@@ -2,6 +2,9 @@
 #include "commands.h"
 
 static const cli_flag sys_flags[] = {
+    {"list-ep", 0, CLI_OPTION, NULL, "list only the providers"},
+    {"list-device", 0, CLI_OPTION, NULL, "list only the devices that run models, NPUs first"},
+    {"compact", 0, CLI_OPTION, NULL, "print one line"},
     {"ep", 0, CLI_OPTION, "NAME", "try only this provider, and exit 1 if it is unavailable"},
     {"ep-options", 0, CLI_OPTION, "KEY=VALUE", "a setting to try providers with; repeatable"},
     {"ep-library", 0, CLI_OPTION, "FILE", "a provider's plugin to try as well; repeatable"},

@@ -143,11 +143,14 @@ def test_a_failed_write_to_stdout_is_an_error(model):
     assert done.returncode == 2 and "cannot write to standard output" in done.stderr
 
 
-@pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
-def test_colour_on_a_terminal(no_color, coloured):
+@pytest.mark.parametrize(
+    ("no_color", "flag", "coloured"),
+    [("", "-v", True), ("1", "-v", False), ("", "--no-color", False)],
+)
+def test_colour_on_a_terminal(no_color, flag, coloured):
     reader, terminal = pty.openpty()
     environment = {**os.environ, "NO_COLOR": no_color, "TERM": "xterm"}
-    subprocess.run([BUILD / "hone", "inspect"], stderr=terminal, env=environment, check=False)
+    subprocess.run([BUILD / "hone", "inspect", flag], stderr=terminal, env=environment, check=False)
     shown = os.read(reader, 1000)
     os.close(reader)
     os.close(terminal)

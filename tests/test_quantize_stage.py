@@ -135,7 +135,7 @@ def test_nothing_to_quantize(tmp_path, precision):
         ("quantize --max-accuracy-drop 1%", "without a percent sign"),
         ("quantize --no-symetric", "did you mean --no-symmetric?"),
         ("quantize --no-verfy", "did you mean --no-verify?"),
-        ("quantize --no-reduce-range", "see 'hone quantize --help'"),
+        ("quantize --no-block-size", "see 'hone quantize --help'"),
         ("quantize --precision fp16 --op-types Conv,Gem", "no operator 'Gem'"),
         ("quantize --ep cuda --device npu", "runs on --device gpu"),
         ("quantize --min-cosine 0.9 --samples 1", "at least 2"),

@@ -36,7 +36,8 @@ typedef enum hone_datum_kind {
 HONE_API const hone_datum *hone_result_output(const hone_result *result, size_t sample,
                                               size_t index, const char **name);
 
-/* Writes the outputs as an .npz file that NumPy loads without pickle. */
+/* Writes the outputs as an .npz file that NumPy loads without pickle. Those of a
+ * hone_run_folder() with "elements" go to a .csv file. */
 HONE_API hone_status hone_result_save_outputs(const hone_result *result, const char *path,
                                               hone_error *err);
 

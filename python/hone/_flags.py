@@ -116,9 +116,14 @@ class Inspect(Diff, total=False):
 
 class System(Provider, total=False):
     in_process: bool
+    list_ep: bool
+    list_device: bool
+    compact: bool
 
 
-class Analyze(Sizes, System, Writing, total=False):
+class Analyze(Sizes, Provider, Writing, total=False):
+    in_process: bool
+    no_information: bool
     device: str
     static: bool
     optim_config: StrPath
@@ -155,12 +160,14 @@ class Compile(Running, Budget, Writing, total=False):
 
 class Compare(Running, Budget, Writing, total=False):
     reference_ep: str
+    reference_device: str
     per_layer: bool
     samples: int
 
 
 class Accuracy(Running, Writing, total=False):
     reference_ep: str
+    reference_device: str
     labels: StrPath
     max_accuracy_drop: float
     samples: int

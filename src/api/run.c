@@ -1,7 +1,9 @@
 #include "hone/run.h"
 
 #include "api/handles.h"
+#include "base/file.h"
 #include "pipeline/run.h"
+#include "report/folder_view.h"
 
 hone_status hone_run(const hone_model *model, const hone_options *options, hone_result **result,
                      hone_error *err)
@@ -49,14 +51,25 @@ const hone_datum *hone_result_output(const hone_result *result, size_t sample, s
     return entry ? handle_of(&entry->datum) : NULL;
 }
 
+static hone_status save_rows_outputs(const hone_result *result, const char *path, hone_error *err)
+{
+    if (!hn_ends_with_nocase(path, ".csv"))
+        return hn_fail(err, HONE_ERROR_ARGUMENT,
+                       "the outputs of a folder go to a .csv file, not '%s'", path);
+    hn_text table = {.arena = result->arena};
+    hn_view_outputs_csv(&table, result->document);
+    return hn_file_write(path, hn_bytes_of(hn_text_string(&table)), err);
+}
+
 hone_status hone_result_save_outputs(const hone_result *result, const char *path, hone_error *err)
 {
     HN_REQUIRE(result, err);
     HN_REQUIRE(path, err);
-    if (!result->outputs)
+    if (!result->outputs && !hn_get_bool(result->document, "elements"))
         return hn_fail(err, HONE_ERROR_ARGUMENT, "only a result of hone_run() has outputs");
     HN_ENTER(err);
-    return HN_LEAVE(hn_outputs_save(result->outputs, path, err));
+    return HN_LEAVE(result->outputs ? hn_outputs_save(result->outputs, path, err)
+                                    : save_rows_outputs(result, path, err));
 }
 
 hone_datum_kind hone_datum_kind_of(const hone_datum *datum)

@@ -205,6 +205,53 @@ static hone_status survey_unnamed(const hn_analysis *a, json_t *results, hone_er
     return survey_each(a, names, results, err);
 }
 
+/* Of a plugin that hone does not know, only the usual device can be asked for. */
+static bool is_surveyed_on(const char *name, const char *device)
+{
+    const hn_support_table *table = hn_support_table_of(name);
+    const hn_known_provider *known = hn_known_provider_named(name);
+    if (!device)
+        return !known;
+    return table ? hn_support_device(table, device) != NULL
+                 : known && hn_known_provider_serves(known, device);
+}
+
+static bool has_twin(const json_t *results, const json_t *entry)
+{
+    HN_EACH_JSON (other, results) {
+        if (json_equal(hn_get(other, "ep_type"), hn_get(entry, "ep_type")) &&
+            json_equal(hn_get(other, "device_type"), hn_get(entry, "device_type")))
+            return true;
+    }
+    return false;
+}
+
+static hone_status survey_each_device(const hn_analysis *a, hn_strings named, json_t *results,
+                                      hone_error *err)
+{
+    static const char *const devices[] = {"npu", "gpu", "cpu", NULL};
+    for (size_t i = 0; i < HN_COUNT(devices); i++) {
+        hn_options options = *a->options;
+        hn_analysis one = *a;
+        one.options = &options;
+        options.device = devices[i];
+        options.target.providers = (hn_strings){0};
+        for (size_t k = 0; k < a->options->target.providers.count; k++) {
+            const char *name = a->options->target.providers.items[k];
+            if (is_surveyed_on(name, devices[i]))
+                HN_PUSH(a->arena, options.target.providers, name);
+        }
+        json_t *found = hn_put_array(hn_document_new(a->arena), "results"), *entry;
+        HN_TRY(named.count || !devices[i] ? survey_each(&one, options.target.providers, found, err)
+                                          : survey_unnamed(&one, found, err));
+        size_t k;
+        json_array_foreach (found, k, entry)
+            if (!has_twin(results, entry))
+                hn_put_shared(results, NULL, entry);
+    }
+    return HONE_OK;
+}
+
 static hone_status prepare(hn_analysis *a, hone_error *err)
 {
     const hn_options *options = a->options;
@@ -235,6 +282,9 @@ static hone_status analyze(hn_analysis *a, json_t *result, hone_error *err)
     if (options->check_optim && options->level == HN_LEVEL_NONE)
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "--check-optim has nothing to check at --level none; drop one of the two");
+    if (options->all_devices && options->device)
+        return hn_fail(err, HONE_ERROR_ARGUMENT, "--device is given as all and as %s; drop one",
+                       options->device);
     HN_TRY(prepare(a, err));
 
     json_t *metadata = hn_put_object(result, "metadata"), *entry;
@@ -242,12 +292,17 @@ static hone_status analyze(hn_analysis *a, json_t *result, hone_error *err)
     hn_put_int(metadata, "opset_version", hn_graph_opset(model->graph, HN_DOMAIN_ONNX));
     hn_put_operator_counts(&a->subject, metadata);
     json_t *results = hn_put_array(result, "results");
-    HN_TRY(named.count ? survey_each(a, named, results, err) : survey_unnamed(a, results, err));
+    HN_TRY(options->all_devices ? survey_each_device(a, named, results, err)
+           : named.count        ? survey_each(a, named, results, err)
+                                : survey_unnamed(a, results, err));
+    if (options->no_information)
+        hn_put_bool(result, "no_information", true);
 
     size_t i, runnable = 0;
     json_array_foreach (results, i, entry)
         runnable += hn_get_bool(entry, "runnable");
-    hn_put_bool(result, "passed", named.count ? runnable == named.count : runnable > 0);
+    hn_put_bool(result, "passed",
+                named.count && !options->all_devices ? runnable == named.count : runnable > 0);
     return hn_put_patterns(a, named.count == 1 ? named.items[0] : NULL, result, err);
 }
 

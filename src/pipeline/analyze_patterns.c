@@ -129,6 +129,17 @@ static bool *made_by(const hn_analysis *a, const rehearsal *r, int capability)
     return made;
 }
 
+/* With its device, where the provider has an entry for several. */
+static const char *support_key(hn_arena *arena, const json_t *results, const json_t *entry)
+{
+    const char *name = hn_get_string(entry, "ep_type");
+    HN_EACH_JSON (other, results) {
+        if (other != entry && hn_streq(hn_get_string(other, "ep_type"), name))
+            return hn_format(arena, "%s %s", name, hn_get_string(entry, "device_type"));
+    }
+    return name;
+}
+
 static void put_made(const hn_subject *outcome, const bool *made, const json_t *results,
                      const hn_provider_survey *surveys, json_t *entry)
 {
@@ -150,7 +161,7 @@ static void put_made(const hn_subject *outcome, const bool *made, const json_t *
                 found.standing != HN_SUPPORTED && (!worst || found.standing != HN_UNDECIDED))
                 worst = found.standing;
         }
-        hn_put_string(support, hn_get_string(json_array_get(results, k), "ep_type"),
+        hn_put_string(support, support_key(outcome->arena, results, json_array_get(results, k)),
                       hn_standing_name(worst));
     }
 }

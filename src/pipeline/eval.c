@@ -41,6 +41,8 @@ static bool describe(evaluation *e, const char *mode)
     hn_put_string(e->result, "provider", provider_of(&e->tested));
     hn_put_string(e->result, "reference", reference ? reference->path : NULL);
     hn_put_string(e->result, "reference_provider", reference ? provider_of(&e->reference) : NULL);
+    hn_put_string(e->result, "reference_device",
+                  reference ? e->reference.options.provider.device : NULL);
     hn_put_string(e->result, "input_mismatch", mismatch);
     hn_put_bool(e->result, "passed", !mismatch);
     return !mismatch;
@@ -289,11 +291,35 @@ static evaluation evaluation_of(const hn_model *model, const hn_model *reference
         .result = result};
 }
 
+/* "reference-device" chooses a provider as "device" does. */
+static hone_status place_reference(evaluation *e, hone_error *err)
+{
+    const hn_options *options = e->bench.options;
+    hn_arena *arena = e->bench.arena;
+    hn_options own = hn_default_options;
+    own.logger = options->logger;
+    own.ort_lib = options->ort_lib;
+    own.target.libraries = options->target.libraries;
+    if (options->reference_provider)
+        HN_TRY(hn_options_set(&own, arena, "ep", options->reference_provider, err));
+    HN_TRY(hn_options_set(&own, arena, "device", options->reference_device, err));
+    HN_TRY(hn_target_resolve(arena, &own, HN_PROVIDER_RUNS, err));
+    if (options->provider && options->device && hn_streq(own.provider, options->provider) &&
+        hn_streq(own.device, options->device))
+        own.ep_options = options->ep_options;
+    e->reference.options = hn_session_on(hn_target_provider(&own), options);
+    return HONE_OK;
+}
+
 static hone_status evaluate(hone_status (*mode)(evaluation *, hone_error *), evaluation e,
                             hone_error *err)
 {
     e.bench.arena = hn_arena_new();
-    hone_status status = mode(&e, err);
+    hone_status status = HONE_OK;
+    if (e.reference.model && e.bench.options->reference_device)
+        status = blame(&e, &e.reference, place_reference(&e, err), err);
+    if (status == HONE_OK)
+        status = mode(&e, err);
     hn_arena_free(e.bench.arena);
     return status;
 }

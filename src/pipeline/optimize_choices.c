@@ -1,6 +1,7 @@
 #include "pipeline/optimize_choices.h"
 
 #include "passes/optimizer.h"
+#include "passes/winml_names.h"
 #include "pipeline/config.h"
 #include "pipeline/config_keys.h"
 
@@ -33,14 +34,18 @@ static hone_status read_section(hn_text *ignored, json_t *section, hn_choices *c
     json_t *value;
     json_object_foreach (section, key, value) {
         hn_capability capability;
+        const hn_winml_name *foreign = hn_winml_name_find(key);
+        bool on;
         if (hn_streq(key, "optim") && (json_is_object(value) || json_is_null(value))) {
             HN_TRY(read_section(ignored, value, choices, err));
-        } else if (hn_config_key_find("", key) || hn_is_foreign_rewrite(key)) {
+        } else if (foreign && foreign->count && hn_config_switch(value, &on) && on) {
+            for (int i = 0; i < foreign->count; i++)
+                choose(choices, foreign->capabilities[i], true);
+        } else if (foreign || hn_config_key_find("", key)) {
             if (!json_is_null(value) && !hn_streq(key, "config_version"))
                 hn_text_printf(ignored, "%s%s", ignored->size ? ", " : "", key);
         } else {
             HN_TRY(find(key, HONE_ERROR_DATA, &capability, err));
-            bool on;
             if (!hn_config_switch(value, &on))
                 return hn_fail(err, HONE_ERROR_DATA, "'%s' must be true or false", key);
             choose(choices, capability, on);
@@ -77,6 +82,20 @@ static void set_aside_target_capabilities(const hn_options *options, hn_choices 
     }
 }
 
+static void warn_of_runtime_rewrites(const hn_options *options)
+{
+    for (size_t i = 0; i < options->given.count; i++) {
+        hn_given given = options->given.items[i];
+        bool is_choice = hn_streq(given.name, "enable") || hn_streq(given.name, "disable");
+        const hn_winml_name *foreign = is_choice ? hn_winml_name_find(given.value) : NULL;
+        if (foreign && !foreign->count && !foreign->advice)
+            hn_log(&options->logger, HONE_LOG_WARNING, "optimize",
+                   "%s is left to ONNX Runtime, which makes it as it loads the model; `hone "
+                   "compile` saves that form",
+                   foreign->name);
+    }
+}
+
 hone_status hn_choose_capabilities(const hn_options *options, hn_choices *out, hone_error *err)
 {
     *out = (hn_choices){.explained = HN_CAP_COUNT};
@@ -95,9 +114,23 @@ hone_status hn_choose_capabilities(const hn_options *options, hn_choices *out, h
         HN_TRY(find(options->capabilities.items[i].name, HONE_ERROR_ARGUMENT, &capability, err));
         choose(out, capability, options->capabilities.items[i].enabled);
     }
+    warn_of_runtime_rewrites(options);
+    /* Each would undo the other. */
+    if (out->enabled[HN_CAP_STATIC_SPLIT_TO_SLICE])
+        choose(out, HN_CAP_GATHER_SLICE_TO_SPLIT_FUSION, false);
     if (!options->provider)
         set_aside_target_capabilities(options, out);
     return options->why ? find(options->why, HONE_ERROR_ARGUMENT, &out->explained, err) : HONE_OK;
+}
+
+static void list_winml_names(json_t *names)
+{
+    for (const hn_winml_name *known = hn_winml_names; known->name; known++) {
+        json_t *entry = hn_put_object(names, known->name), *own = hn_put_array(entry, "made_by");
+        for (int i = 0; i < known->count; i++)
+            hn_put_string(own, NULL, hn_capabilities[known->capabilities[i]].name);
+        hn_put_string(entry, "advice", known->advice);
+    }
 }
 
 void hn_list_capabilities(json_t *result)
@@ -118,5 +151,6 @@ void hn_list_capabilities(json_t *result)
             if (rules.items[k]->capability == i)
                 hn_put_string(names, NULL, rules.items[k]->name);
     }
+    list_winml_names(hn_put_object(result, "winml_names"));
     hn_arena_free(scratch);
 }

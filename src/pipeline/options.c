@@ -1,5 +1,6 @@
 #include "pipeline/options.h"
 
+#include "passes/winml_names.h"
 #include "pipeline/setting.h"
 #include "pipeline/user_rules.h"
 
@@ -32,11 +33,22 @@ const char *hn_precision_name(hn_precision precision)
     return hn_precision_names[precision];
 }
 
+/* One of winml's names becomes the capabilities that do its work, which may be none. */
 static hone_status add_capability(const hn_setting *s)
 {
-    hn_capability_choice choice = {hn_strdup(s->arena, s->value),
-                                   hn_streq(s->option->name, "enable")};
-    HN_PUSH(s->arena, s->options->capabilities, choice);
+    bool enabled = hn_streq(s->option->name, "enable");
+    const hn_winml_name *foreign = hn_winml_name_find(s->value);
+    if (!foreign) {
+        HN_PUSH(s->arena, s->options->capabilities,
+                (hn_capability_choice){hn_strdup(s->arena, s->value), enabled});
+        return HONE_OK;
+    }
+    if (enabled && foreign->advice)
+        return hn_fail(s->err, HONE_ERROR_ARGUMENT, "--enable-%s: hone has no such rewrite; %s",
+                       s->value, foreign->advice);
+    for (int i = 0; i < foreign->count; i++)
+        HN_PUSH(s->arena, s->options->capabilities,
+                (hn_capability_choice){hn_capabilities[foreign->capabilities[i]].name, enabled});
     return HONE_OK;
 }
 
@@ -101,6 +113,15 @@ static hone_status set_method(const hn_setting *s)
     return HONE_OK;
 }
 
+static hone_status set_reference_device(const hn_setting *s)
+{
+    static const char *const names[] = {"auto", "cpu", "gpu", "npu"};
+    int index;
+    HN_TRY(hn_choose_word(s, names, HN_COUNT(names), &index));
+    s->options->reference_device = index ? names[index] : NULL;
+    return HONE_OK;
+}
+
 static hone_status set_integer_type(const hn_setting *s)
 {
     static const char *const names[] = {"int8", "uint8", "int16", "uint16"};
@@ -117,6 +138,12 @@ static const hn_option common_options[] = {
     {"timeout", hn_set_integer, HN_FIELD(timeout), 1, 1000000},
     {"optim-config", hn_set_string, HN_FIELD(optim_config)},
     {"static", hn_set_switch, HN_FIELD(static_only)},
+    {"all-devices", hn_set_switch, HN_FIELD(all_devices)},
+    {"no-information", hn_set_switch, HN_FIELD(no_information)},
+    {"list-ep", hn_set_switch, HN_FIELD(list_ep)},
+    {"list-device", hn_set_switch, HN_FIELD(list_device)},
+    {"compact", hn_set_switch, HN_FIELD(compact)},
+    {"reference-device", .set = set_reference_device},
     {"threads", hn_set_integer, HN_FIELD(threads), 1, 1024},
     {"dim", .set = add_dim},
     {"shape", .set = add_shape},

@@ -41,6 +41,8 @@ typedef struct hn_options {
     hn_strings ep_options; /* each is KEY=VALUE */
     hn_target_choices target;
     bool static_only; /* analyze by tables alone */
+    bool all_devices, no_information;
+    bool list_ep, list_device, compact; /* of the machine's description */
     const char *ort_lib;
     int64_t threads; /* 0 leaves it to the runtime */
 
@@ -85,6 +87,7 @@ typedef struct hn_options {
 
     /* Evaluating */
     const char *reference_provider; /* a full name */
+    const char *reference_device;   /* NULL for the provider's usual one */
     bool per_layer;
 
     /* Timing */

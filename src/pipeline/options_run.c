@@ -76,5 +76,7 @@ const hn_option hn_run_options[] = {
     {"color", .set = set_color},
     {"layout", .set = set_layout},
     {"elements", hn_set_switch, HN_FIELD(run.elements)},
+    {"every-iteration", hn_set_switch, HN_FIELD(run.every_iteration)},
+    {"all-figures", hn_set_switch, HN_FIELD(run.all_figures)},
     {0},
 };

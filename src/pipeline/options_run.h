@@ -23,6 +23,8 @@ typedef struct hn_run_choices {
     int64_t top;                    /* 0 leaves it to the stage */
     bool bind_on_device;            /* "bind" is "device" */
     bool elements;                  /* the result's document holds every one of each output */
+    bool every_iteration;           /* it has an entry for each, and not just for the first */
+    bool all_figures;               /* the text of a timed folder has all that its CSV has */
     const hn_variation *variations; /* the last that "each" gave, or NULL */
 } hn_run_choices;
 

@@ -85,7 +85,7 @@ static hone_status run_sample(const runner *r, hn_arena *scratch, size_t index, 
 {
     hn_record inputs = {0}, expected;
     HN_TRY(hn_samples_run(r->samples, index, r->session, scratch, &inputs, outputs, err));
-    if (r->options->iterations > 1)
+    if (r->options->iterations > 1 && !r->options->run.every_iteration)
         HN_TRY(repeat(r, scratch, &inputs, err));
     HN_TRY(hn_expected_read(r->expected, index, outputs, scratch, &expected, err));
     if (expected.count)
@@ -188,17 +188,22 @@ static hone_status run_all(hn_arena *arena, hn_arena *work, const hn_model *mode
     *kept = (hn_outputs){.batch = r.dataset ? r.dataset->batch : 1};
 
     json_t *list = hn_put_array(result, "samples");
-    size_t count = hn_samples_count(r.samples);
+    size_t rounds =
+        options->run.every_iteration && options->iterations ? (size_t)options->iterations : 1;
+    size_t count = hn_samples_count(r.samples) * rounds;
     for (size_t i = 0; i < count; i++) {
         hn_progress(&options->logger, "running", i, count);
         hn_arena *scratch = hn_arena_new();
         hn_record outputs = {0};
-        hone_status status = run_sample(&r, scratch, i, hn_put_object(list, NULL), &outputs, err);
-        if (status == HONE_OK)
+        json_t *entry = hn_put_object(list, NULL);
+        hn_put_int(entry, "sample", (int64_t)(i / rounds));
+        hn_put_int(entry, "iteration", (int64_t)(i % rounds) + 1);
+        hone_status status = run_sample(&r, scratch, i / rounds, entry, &outputs, err);
+        if (status == HONE_OK && i % rounds == 0)
             keep(arena, &outputs, kept);
         hn_arena_free(scratch);
         if (status == HONE_ERROR_RUNTIME && count > 1)
-            return hn_fail(err, status, "sample %zu: %s", i, hn_message(err));
+            return hn_fail(err, status, "sample %zu: %s", i / rounds, hn_message(err));
         HN_TRY(status);
     }
     hn_progress(&options->logger, "running", count, count);

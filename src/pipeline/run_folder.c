@@ -12,7 +12,8 @@ enum { USUAL_SECONDS = 300 };
 
 static const char *const shared_flags[] = {"dim",  "shape",      "ep", "device",
                                            "bind", "iterations", NULL};
-static const char *const run_flags[] = {"samples", "min-cosine", NULL};
+static const char *const run_flags[] = {"samples",  "min-cosine",      "top",
+                                        "elements", "every-iteration", NULL};
 static const char *const perf_flags[] = {"warmup",     "duration", "loads",
                                          "batch-size", "levels",   NULL};
 
@@ -99,6 +100,11 @@ static const char *first_wrong_output(hn_arena *arena, const json_t *expected)
     return NULL;
 }
 
+static bool wants_outputs(const hn_run_trial *trial)
+{
+    return trial->options.run.top || trial->options.run.elements;
+}
+
 static void put_run(hn_arena *arena, json_t *rows, const hn_run_trial *trial, const json_t *result)
 {
     static const char *const conditions[] = {"provider",   "runtime_version",  "bind",
@@ -107,7 +113,11 @@ static void put_run(hn_arena *arena, json_t *rows, const hn_run_trial *trial, co
     json_t *row = put_row(rows, trial, first_wrong_output(arena, expected));
     for (size_t i = 0; i < HN_COUNT(conditions); i++)
         hn_put_shared(row, conditions[i], hn_get(result, conditions[i]));
-    hn_put_int(row, "samples", (int64_t)json_array_size(hn_get(result, "samples")));
+    json_t *runs = hn_get(result, "samples");
+    hn_put_int(row, "samples",
+               hn_get_int(json_array_get(runs, json_array_size(runs) - 1), "sample") + 1);
+    if (wants_outputs(trial))
+        hn_put_shared(row, "runs", runs);
     hn_put_int(row, "checked_outputs", (int64_t)json_array_size(expected));
 }
 
@@ -139,6 +149,26 @@ static void put_timings(json_t *rows, const hn_run_trial *trial, const json_t *r
     }
 }
 
+/* Timing looks at no output, so those come from a run of their own. */
+static void try_one(hn_arena *arena, const hn_run_trial *trial, bool timed, json_t *rows)
+{
+    hn_child_end ran = {0}, timing = {0};
+    if (!timed || wants_outputs(trial))
+        ran = attempt(arena, trial, false);
+    if (timed && !ran.problem)
+        timing = attempt(arena, trial, true);
+    if (ran.problem || timing.problem) {
+        put_row(rows, trial, ran.problem ? ran.problem : timing.problem);
+    } else if (!timed) {
+        put_run(arena, rows, trial, ran.result);
+    } else {
+        size_t first = json_array_size(rows);
+        put_timings(rows, trial, timing.result);
+        if (ran.result)
+            hn_put_shared(json_array_get(rows, first), "runs", hn_get(ran.result, "samples"));
+    }
+}
+
 static hone_status try_all(hn_arena *arena, const char *path, bool timed, const hn_options *options,
                            json_t *result, hone_error *err)
 {
@@ -154,6 +184,12 @@ static hone_status try_all(hn_arena *arena, const char *path, bool timed, const 
     HN_TRY(hn_plan_trials(arena, path, options, &trials, err));
     hn_put_string(result, "folder", path);
     hn_put_bool(result, "timed", timed);
+    if (options->run.top)
+        hn_put_int(result, "top", options->run.top);
+    if (options->run.elements)
+        hn_put_bool(result, "elements", true);
+    if (options->run.all_figures)
+        hn_put_bool(result, "all_figures", true);
     json_t *rows = hn_put_array(result, "rows");
     for (size_t i = 0; i < trials.count; i++) {
         const hn_run_trial *trial = &trials.items[i];
@@ -161,13 +197,7 @@ static hone_status try_all(hn_arena *arena, const char *path, bool timed, const 
         hn_log(&options->logger, HONE_LOG_DEBUG, "run", "%s: starting on %s", trial->name,
                trial->data ? trial->data : "generated inputs");
         hn_arena *scratch = hn_arena_new();
-        hn_child_end end = attempt(scratch, trial, timed);
-        if (!end.result)
-            put_row(rows, trial, end.problem);
-        else if (timed)
-            put_timings(rows, trial, end.result);
-        else
-            put_run(scratch, rows, trial, end.result);
+        try_one(scratch, trial, timed, rows);
         hn_arena_free(scratch);
     }
     hn_progress(&options->logger, timed ? "timing" : "running", trials.count, trials.count);

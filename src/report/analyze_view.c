@@ -14,8 +14,11 @@ static int64_t count_of(const json_t *entry, const char *verdict)
 
 static const char *short_name(const hn_text *out, const char *provider)
 {
-    const char *suffix = strstr(provider, "ExecutionProvider");
-    return suffix ? hn_format(out->arena, "%.*s", (int)(suffix - provider), provider) : provider;
+    static const char ending[] = "ExecutionProvider";
+    const char *suffix = strstr(provider, ending);
+    return suffix ? hn_format(out->arena, "%.*s%s", (int)(suffix - provider), provider,
+                              suffix + strlen(ending))
+                  : provider;
 }
 
 static const char *outlook(const hn_text *out, const json_t *entry)
@@ -149,6 +152,17 @@ static hn_map troubles_of(hn_arena *arena, const json_t *entry)
     return words;
 }
 
+static const char *column_title(const hn_text *out, const json_t *results, const json_t *entry)
+{
+    const char *name = hn_get_string(entry, "ep_type");
+    HN_EACH_JSON (other, results) {
+        if (other != entry && hn_streq(hn_get_string(other, "ep_type"), name))
+            return hn_format(out->arena, "%s %s", short_name(out, name),
+                             hn_get_string(entry, "device_type"));
+    }
+    return short_name(out, name);
+}
+
 static void print_matrix(hn_text *out, const json_t *result, size_t first, size_t count)
 {
     const json_t *results = hn_get(result, "results");
@@ -159,7 +173,7 @@ static void print_matrix(hn_text *out, const json_t *result, size_t first, size_
     for (size_t k = 0; k < count; k++) {
         const json_t *entry = json_array_get(results, first + k);
         troubles[k] = troubles_of(out->arena, entry);
-        cells[k + 2] = short_name(out, hn_get_string(entry, "ep_type"));
+        cells[k + 2] = column_title(out, results, entry);
     }
     hn_table_add(&table, cells);
     json_t *nodes;
@@ -258,8 +272,11 @@ void hn_view_analyze(hn_text *out, const json_t *result)
                      hn_get_int(metadata, "opset_version"));
     size_t i;
     json_t *entry;
+    bool is_brief = hn_get_bool(result, "no_information");
     json_array_foreach (results, i, entry)
-        print_provider(out, entry, json_array_size(results) <= 3);
+        print_provider(out, entry, json_array_size(results) <= 3 && !is_brief);
+    if (is_brief && !hn_get(result, "check_optim"))
+        return;
     if (json_array_size(results) > 3)
         print_side_by_side(out, result);
     if (hn_get(result, "optimized"))

@@ -42,6 +42,12 @@ void hn_csv_number(hn_csv *csv, double number)
         hn_real_print(csv->out, (float)fmax(fmin(number, 1e38), -1e38), true);
 }
 
+void hn_csv_digits(hn_csv *csv, const char *number)
+{
+    begin_cell(csv);
+    hn_text_add(csv->out, number);
+}
+
 void hn_csv_end_row(hn_csv *csv)
 {
     hn_text_add(csv->out, "\r\n");

@@ -1,14 +1,14 @@
 /* A run over a folder: a row for each model. */
+#include "report/folder_view.h"
+
 #include "report/csv.h"
 #include "report/parts.h"
-#include "report/views.h"
 
 #define FIGURES "%8s %8s %9s %8s %9s"
 
 enum { WIDEST_NAME = 24 };
 
-/* The values that tell a model's rows apart: "cpu rgb", or with `named`, "device=cpu color=rgb". */
-static const char *show_settings(const hn_text *out, const json_t *row, bool named)
+const char *hn_show_settings(const hn_text *out, const json_t *row, bool named)
 {
     hn_text text = {.arena = out->arena};
     const char *name;
@@ -28,7 +28,7 @@ static const char *show_settings(const hn_text *out, const json_t *row, bool nam
 
 static const char *show_title(const hn_text *out, const json_t *row)
 {
-    const char *settings = show_settings(out, row, false);
+    const char *settings = hn_show_settings(out, row, false);
     return hn_format(out->arena, "%s%s%s", hn_get_string(row, "model"), *settings ? " " : "",
                      settings);
 }
@@ -77,30 +77,6 @@ static void print_remarks(hn_text *out, const json_t *row, size_t width)
         print_row(out, "      ", "", width,
                   hn_format(out->arena, "%s%s%s", guessed ? "at a guessed shape" : "",
                             guessed && busy ? ", " : "", busy ? "on a busy machine" : ""));
-}
-
-void hn_view_folder(hn_text *out, const json_t *result)
-{
-    const json_t *rows = hn_get(result, "rows");
-    size_t count = json_array_size(rows), width = strlen("Model");
-    for (size_t i = 0; i < count; i++) {
-        size_t own = hn_shown_width(out, show_title(out, json_array_get(rows, i)));
-        width = own > width && own <= WIDEST_NAME ? own : width;
-    }
-    if (hn_get_bool(result, "timed"))
-        print_row(
-            out, "Result", "Model", width,
-            hn_format(out->arena, FIGURES, "Load", "Bind", "First run", "Evaluate", "Memory"));
-    for (size_t i = 0; i < count; i++) {
-        const json_t *row = json_array_get(rows, i);
-        print_row(out, hn_get_bool(row, "passed") ? "PASSED" : "FAILED", show_title(out, row),
-                  width, show_outcome(out, row));
-        print_remarks(out, row, width);
-    }
-    int64_t failed = hn_get_int(result, "failed");
-    hn_print_gap(out);
-    hn_print_line(out, "%s passed, %s failed", hn_show_count(out, (int64_t)count - failed),
-                  hn_show_count(out, failed));
 }
 
 typedef struct column {
@@ -152,23 +128,87 @@ static const column timed_columns[] = {
     {0},
 };
 
+/* The object that holds the column's value, under *key. */
+static const json_t *holder_of(const column *c, const json_t *row, const char **key)
+{
+    size_t last = 0;
+    while (last + 1 < HN_COUNT(c->path) && c->path[last + 1])
+        row = hn_get(row, c->path[last++]);
+    *key = c->path[last];
+    return row;
+}
+
+static void print_figures(hn_text *out, const json_t *row)
+{
+    for (const column *c = timed_columns; c->title; c++) {
+        const char *key;
+        const json_t *holder = holder_of(c, row, &key), *value = hn_get(holder, key);
+        if (json_is_number(value))
+            hn_print_line(out, "%8s%-18s %s", "", c->title,
+                          json_is_integer(value) ? hn_show_count(out, json_integer_value(value))
+                                                 : hn_show_real(out, json_real_value(value)));
+    }
+}
+
+static void print_top(hn_text *out, const json_t *run)
+{
+    const char *sources = hn_show_list(out, hn_get(run, "sources"));
+    HN_EACH_JSON (output, hn_get(run, "outputs")) {
+        HN_EACH_JSON (classes, hn_get(output, "top")) {
+            hn_text list = {.arena = out->arena};
+            HN_EACH_JSON (entry, classes)
+                hn_text_printf(&list, "%s[%lld] %.6g", list.size ? ", " : "",
+                               (long long)hn_get_int(entry, "class"), hn_get_real(entry, "score"));
+            hn_print_wrapped(out, "        ", "%s%s%s: %s", hn_get_string(output, "name"),
+                             *sources ? " of " : "", sources, hn_text_string(&list));
+        }
+    }
+}
+
+void hn_view_folder(hn_text *out, const json_t *result)
+{
+    const json_t *rows = hn_get(result, "rows");
+    size_t count = json_array_size(rows), width = strlen("Model");
+    for (size_t i = 0; i < count; i++) {
+        size_t own = hn_shown_width(out, show_title(out, json_array_get(rows, i)));
+        width = own > width && own <= WIDEST_NAME ? own : width;
+    }
+    if (hn_get_bool(result, "timed"))
+        print_row(
+            out, "Result", "Model", width,
+            hn_format(out->arena, FIGURES, "Load", "Bind", "First run", "Evaluate", "Memory"));
+    for (size_t i = 0; i < count; i++) {
+        const json_t *row = json_array_get(rows, i);
+        print_row(out, hn_get_bool(row, "passed") ? "PASSED" : "FAILED", show_title(out, row),
+                  width, show_outcome(out, row));
+        print_remarks(out, row, width);
+        if (hn_get_bool(result, "all_figures"))
+            print_figures(out, row);
+        HN_EACH_JSON (run, hn_get(result, "top") ? hn_get(row, "runs") : NULL) {
+            if (hn_get_int(run, "iteration") == 1)
+                print_top(out, run);
+        }
+    }
+    int64_t failed = hn_get_int(result, "failed");
+    hn_print_gap(out);
+    hn_print_line(out, "%s passed, %s failed", hn_show_count(out, (int64_t)count - failed),
+                  hn_show_count(out, failed));
+}
+
 /* Without a row, the titles. */
 static void add_cells(hn_csv *csv, const column *columns, const json_t *row)
 {
     for (const column *c = columns; c->title; c++) {
-        const json_t *parent = row;
-        size_t last = 0;
-        while (last + 1 < HN_COUNT(c->path) && c->path[last + 1])
-            parent = hn_get(parent, c->path[last++]);
-        const json_t *value = hn_get(parent, c->path[last]);
+        const char *key;
+        const json_t *parent = holder_of(c, row, &key), *value = hn_get(parent, key);
         if (json_is_array(value))
             hn_csv_text(csv, hn_show_list(csv->out, value));
         else if (json_is_boolean(value))
             hn_csv_text(csv, json_is_true(value) ? "true" : "false");
         else if (!row || c->is_text)
-            hn_csv_text(csv, row ? hn_get_string(parent, c->path[last]) : c->title);
+            hn_csv_text(csv, row ? hn_get_string(parent, key) : c->title);
         else
-            hn_csv_number(csv, hn_get_real(parent, c->path[last]));
+            hn_csv_number(csv, hn_get_real(parent, key));
     }
 }
 
@@ -179,7 +219,7 @@ void hn_view_folder_csv(hn_text *out, const json_t *result)
     for (size_t i = 0; i <= json_array_size(rows); i++) {
         const json_t *row = i ? json_array_get(rows, i - 1) : NULL;
         hn_csv_text(&csv, row ? hn_get_string(row, "model") : "model");
-        hn_csv_text(&csv, row ? show_settings(out, row, true) : "settings");
+        hn_csv_text(&csv, row ? hn_show_settings(out, row, true) : "settings");
         hn_csv_text(&csv, !row ? "result" : hn_get_bool(row, "passed") ? "PASSED" : "FAILED");
         add_cells(&csv, common_columns, row);
         add_cells(&csv, hn_get_bool(result, "timed") ? timed_columns : run_columns, row);

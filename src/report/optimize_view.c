@@ -166,13 +166,31 @@ static void print_group(hn_text *out, const json_t *result, const char *heading,
                              "%s", hn_get_string(entry, "summary"));
 }
 
+static void print_winml_names(hn_text *out, json_t *names)
+{
+    hn_print_gap(out);
+    hn_print_line(out, "winml's other names, and what makes those rewrites here:");
+    const char *name;
+    json_t *entry;
+    json_object_foreach (names, name, entry) {
+        const char *own = hn_show_list(out, hn_get(entry, "made_by"));
+        const char *advice = hn_get_string(entry, "advice");
+        hn_print_wrapped(out, hn_format(out->arena, "  %-38s", name), "%s%s",
+                         *own      ? own
+                         : *advice ? "nothing; "
+                                   : "the runtime, as it loads",
+                         advice);
+    }
+}
+
 void hn_view_capabilities(hn_text *out, const json_t *result)
 {
     print_group(out, result, "From --level basic on:", "basic", false);
     print_group(out, result, "From --level extended on:", "extended", false);
     print_group(out, result, "At --level all, with --ep:", "all", false);
-    print_group(out, result, "On request, with --ep:", "", false);
+    print_group(out, result, "On request, and most only with --ep:", "", false);
     print_group(out, result, "On request, since they change results:", "", true);
+    print_winml_names(out, hn_get(result, "winml_names"));
     hn_print_gap(out);
     hn_print_wrapped(out, "",
                      "Switch one with --enable-NAME or --disable-NAME, or in a config file.");

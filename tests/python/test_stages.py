@@ -336,6 +336,7 @@ KEYWORDS = {
 }
 # What arguments, other functions and the logging module stand for.
 OTHERWISE = {"model", "reference", "output", "csv", "folder", "mode", "diff", "inputs", "outputs"}
+OTHERWISE |= {"output_dir"}
 OTHERWISE |= {"list", "list_capabilities", "json", "quiet", "verbose", "log_file", "help"}
 
 
