@@ -389,6 +389,28 @@ def test_other_refusals(line, words):
     assert re.search(words, refusal(line))
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "analyze m.onnx --output old.json",
+        "analyze m.onnx --optim-config old.json",
+        "config m.onnx -o old.json",
+        "optimize m.onnx -o old.onnx",
+        "quantize m.onnx -p dynamic -o old.onnx",
+        "compile m.onnx --embed -o old.onnx",
+        "eval m.onnx --reference m.onnx -o old.json",
+        "perf m.onnx --iterations 1 -o old.json",
+        "run m.onnx -o old.npz",
+    ],
+)
+def test_no_overwrite_keeps_even_a_named_file(line):
+    old = Path(line.split()[-1])
+    old.write_text("mine")
+    assert old.name in refusal(f"{line} --no-overwrite") and old.read_text() == "mine"
+    Ran(f"{line} --overwrite")
+    assert old.read_bytes() != b"mine"
+
+
 def test_two_passes_work_as_the_refusal_says():
     Ran("quantize m.onnx --precision fp16 -o half.onnx")
     assert Ran("quantize half.onnx --precision int4 -o q.onnx --json")["comparison.cosine"] > 0.99

@@ -1,7 +1,7 @@
 #include "hone/run.h"
 
 #include "api/handles.h"
-#include "base/file.h"
+#include "pipeline/guard_options.h"
 #include "pipeline/run.h"
 #include "report/folder_view.h"
 
@@ -12,8 +12,9 @@ hone_status hone_run(const hone_model *model, const hone_options *options, hone_
     hone_result *made = hn_result_begin("run", hn_view_run);
     hn_outputs *outputs = HN_NEW(made->arena, hn_outputs);
     made->outputs = outputs;
-    hone_status status = hn_run_model(made->arena, model->current, hn_options_of(options),
-                                      made->document, outputs, err);
+    hn_options guarded = hn_result_guard(made, model, NULL, options);
+    hone_status status =
+        hn_run_model(made->arena, model->current, &guarded, made->document, outputs, err);
     return HN_LEAVE(hn_result_finish(status, made, result));
 }
 
@@ -25,7 +26,9 @@ hone_status hone_run_folder(const char *path, bool timed, const hone_options *op
     HN_ENTER(err);
     hone_result *made = hn_result_begin(timed ? "perf" : "run", hn_view_folder);
     made->csv = hn_view_folder_csv;
-    hone_status status = hn_run_folder(path, timed, hn_options_of(options), made->document, err);
+    hn_guard_models_at(&made->guard, path);
+    hn_options guarded = hn_result_guard(made, NULL, NULL, options);
+    hone_status status = hn_run_folder(path, timed, &guarded, made->document, err);
     return HN_LEAVE(hn_result_finish(status, made, result));
 }
 
@@ -58,7 +61,7 @@ static hone_status save_rows_outputs(const hone_result *result, const char *path
                        "the outputs of a folder go to a .csv file, not '%s'", path);
     hn_text table = {.arena = result->arena};
     hn_view_outputs_csv(&table, result->document);
-    return hn_file_write(path, hn_bytes_of(hn_text_string(&table)), err);
+    return hn_guarded_write(&result->guard, path, hn_bytes_of(hn_text_string(&table)), err);
 }
 
 hone_status hone_result_save_outputs(const hone_result *result, const char *path, hone_error *err)
@@ -68,7 +71,7 @@ hone_status hone_result_save_outputs(const hone_result *result, const char *path
     if (!result->outputs && !hn_get_bool(result->document, "elements"))
         return hn_fail(err, HONE_ERROR_ARGUMENT, "only a result of hone_run() has outputs");
     HN_ENTER(err);
-    return HN_LEAVE(result->outputs ? hn_outputs_save(result->outputs, path, err)
+    return HN_LEAVE(result->outputs ? hn_outputs_save(result->outputs, &result->guard, path, err)
                                     : save_rows_outputs(result, path, err));
 }
 

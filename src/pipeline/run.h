@@ -2,6 +2,7 @@
 #ifndef HN_PIPELINE_RUN_H
 #define HN_PIPELINE_RUN_H
 
+#include "format/write_guard.h"
 #include "pipeline/document.h"
 #include "pipeline/options.h"
 #include "runtime/datum.h"
@@ -16,7 +17,8 @@ hone_status hn_run_model(hn_arena *arena, const hn_model *model, const hn_option
                          json_t *result, hn_outputs *outputs, hone_error *err);
 
 /* As an .npz or .npy file, with the samples along the leading axis where their shapes allow. */
-hone_status hn_outputs_save(const hn_outputs *outputs, const char *path, hone_error *err);
+hone_status hn_outputs_save(const hn_outputs *outputs, const hn_write_guard *guard,
+                            const char *path, hone_error *err);
 
 /* `path` is a folder or one model. With `timed`, the rows have the figures of hn_perf(). */
 hone_status hn_run_folder(const char *path, bool timed, const hn_options *options, json_t *result,

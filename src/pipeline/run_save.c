@@ -95,8 +95,10 @@ static void flatten(flattener *f, const char *name, data all)
     }
 }
 
-hone_status hn_outputs_save(const hn_outputs *outputs, const char *path, hone_error *err)
+hone_status hn_outputs_save(const hn_outputs *outputs, const hn_write_guard *guard,
+                            const char *path, hone_error *err)
 {
+    HN_TRY(hn_check_write(guard, path, true, err));
     flattener f = {hn_arena_new(), .batch = outputs->batch};
     const hn_record *first = &outputs->samples.items[0];
     for (size_t k = 0; k < first->count; k++) {
