@@ -143,14 +143,9 @@ void cli_print_man_page(void);
 
 /* protect.c */
 
-/* Fails if a flag would have a file written that cannot be, or that another flag reads or writes.
- */
-hone_status cli_protect_inputs(const cli_call *call, hone_error *err);
-
-hone_status cli_check_writable(const char *path, hone_error *err);
-
-/* Fails if a flag would overwrite the external data of a model that was opened. */
-hone_status cli_protect_weights(const cli_call *call, const hone_model *model, hone_error *err);
+/* Fails if a file that the flags name, or the default output once that is known, may not be
+ * written. */
+hone_status cli_prepare_files(const cli_call *call, hone_error *err);
 
 /* help.c */
 
@@ -199,12 +194,6 @@ void cli_follow_parent(void);
 
 const char *cli_own_program(void);
 bool cli_wants_colour(void); /* on stderr */
-bool cli_same_file(const char *a, const char *b);
-bool cli_same_place(const char *a, const char *b); /* also if there is no file yet */
-
-/* Creates the folders that a file of that path needs, as far as it can. */
-void cli_make_folders_for(const char *path);
-/* Why no file can be written there, or NULL. It creates nothing. */
-const char *cli_write_obstacle(const char *path);
+bool cli_exists(const char *path);
 
 #endif

@@ -98,12 +98,8 @@ hone_status cli_open_model(cli_call *call, hone_error *err)
         return cli_fail(err, "%s needs a model, as in 'hone %s model.onnx'", command, command);
     CLI_TRY(open_model(path, &call->model, err));
     explain_auto_device(call);
-    CLI_TRY(cli_protect_weights(call, call->model, err));
     const char *reference = cli_value(call, "reference");
-    if (!reference)
-        return HONE_OK;
-    CLI_TRY(hone_model_open(&call->reference, reference, err));
-    return cli_protect_weights(call, call->reference, err);
+    return reference ? hone_model_open(&call->reference, reference, err) : HONE_OK;
 }
 
 hone_status cli_output_path(cli_call *call, const char *suffix, const char **path, hone_error *err)
@@ -122,14 +118,7 @@ hone_status cli_output_path(cli_call *call, const char *suffix, const char **pat
         return cli_fail(err, "out of memory");
     snprintf(call->default_output, size, "%s%s%.*s%s", folder ? folder : "", folder ? "/" : "",
              (int)stem, model, suffix);
-    return HONE_OK;
-}
-
-hone_status cli_save_model(cli_call *call, const char *suffix, hone_error *err)
-{
-    const char *path;
-    CLI_TRY(cli_output_path(call, suffix, &path, err));
-    return hone_model_save(call->model, path, call->options, err);
+    return cli_prepare_files(call, err);
 }
 
 hone_status cli_run_folder(cli_call *call, bool timed, const char *csv, hone_error *err)

@@ -62,9 +62,8 @@ extern const cli_flag cli_build_flags[], cli_stage_flags[];
 hone_status cli_open_model(cli_call *call, hone_error *err);
 
 /* What -o names, or else the model's path with `suffix` in place of its extension, moved to
- * --output-dir if that is given. */
+ * --output-dir if that is given. Call it before the work, since it may refuse that name. */
 hone_status cli_output_path(cli_call *call, const char *suffix, const char **path, hone_error *err);
-hone_status cli_save_model(cli_call *call, const char *suffix, hone_error *err);
 
 /* Runs or times the models of --folder, or else the one model, and writes `csv` unless it is NULL.
  */

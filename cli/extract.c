@@ -48,7 +48,9 @@ static hone_status run_extract(cli_call *call, hone_error *err)
     const char *from = cli_value(call, "inputs"), *to = cli_value(call, "outputs");
     if (!from && !to)
         return cli_fail(err, "say where to cut: give --inputs, --outputs or both");
+    const char *path;
     CLI_TRY(cli_open_model(call, err));
+    CLI_TRY(cli_output_path(call, "_part.onnx", &path, err));
     name_list inputs = {0}, outputs = {0};
     hone_status status = split(from, &inputs) && split(to, &outputs)
                              ? hone_extract(call->model, inputs.names, inputs.count, outputs.names,
@@ -56,7 +58,7 @@ static hone_status run_extract(cli_call *call, hone_error *err)
                              : cli_fail(err, "out of memory");
     free((void *)inputs.names);
     free((void *)outputs.names);
-    return status == HONE_OK ? cli_save_model(call, "_part.onnx", err) : status;
+    return status == HONE_OK ? hone_model_save(call->model, path, call->options, err) : status;
 }
 
 const cli_command cli_extract = {

@@ -59,7 +59,7 @@ static hone_status run_command(cli_call *call, char *const *words, hone_error *e
         cli_print_help(call->command);
         return HONE_OK;
     }
-    CLI_TRY(cli_protect_inputs(call, err));
+    CLI_TRY(cli_prepare_files(call, err));
     CLI_TRY(start_log(call, err));
     CLI_TRY(run_until_signal(call, err));
     return call->result ? print_result(call, err) : HONE_OK;

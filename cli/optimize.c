@@ -28,11 +28,13 @@ static hone_status run_optimize(cli_call *call, hone_error *err)
     if (cli_value(call, "list-capabilities"))
         return hone_capabilities(&call->result, err);
     CLI_TRY(cli_open_model(call, err));
+    const char *path = NULL;
+    if (!cli_value(call, "check-optim") && !cli_value(call, "why")) /* which make a dry run */
+        CLI_TRY(cli_output_path(call, "_opt.onnx", &path, err));
     CLI_TRY(hone_optimize(call->model, call->options, &call->result, err));
-    bool dry_run = cli_value(call, "check-optim") || cli_value(call, "why");
-    if (dry_run || !hone_result_passed(call->result))
+    if (!path || !hone_result_passed(call->result))
         return HONE_OK;
-    return cli_save_model(call, "_opt.onnx", err);
+    return hone_model_save(call->model, path, call->options, err);
 }
 
 const cli_command cli_optimize = {

@@ -222,7 +222,7 @@ void cli_explain_missing_model(const char *path, hone_error *err)
 {
     bool has_extension = cli_has_extension(path, ".onnx") || cli_has_extension(path, ".onnxtxt") ||
                          cli_has_extension(path, ".pb") || cli_has_extension(path, ".ort");
-    if (has_extension || cli_same_file(path, path))
+    if (has_extension || cli_exists(path))
         return;
     size_t size = strlen(err->message);
     snprintf(err->message + size, sizeof err->message - size,

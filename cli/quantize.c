@@ -44,9 +44,12 @@ static const cli_flag quantize_flags[] = {
 
 static hone_status run_quantize(cli_call *call, hone_error *err)
 {
+    const char *path;
     CLI_TRY(cli_open_model(call, err));
+    CLI_TRY(cli_output_path(call, "_qdq.onnx", &path, err));
     CLI_TRY(hone_quantize(call->model, call->options, &call->result, err));
-    return hone_result_passed(call->result) ? cli_save_model(call, "_qdq.onnx", err) : HONE_OK;
+    return hone_result_passed(call->result) ? hone_model_save(call->model, path, call->options, err)
+                                            : HONE_OK;
 }
 
 const cli_command cli_quantize = {
@@ -57,7 +60,7 @@ const cli_command cli_quantize = {
         "Cleans a model up, calibrates, quantizes, and measures how close it stays to "
         "the original on samples that calibration did not see. Under a stated limit it keeps the "
         "fewest layers in float that meet it, or exits 1. The recipe's defaults "
-        "follow --ep; accuracy is checked on the CPU, and then on that provider if it runs here.",
+        "follow --ep; accuracy is checked on that provider if it runs here, and else on the CPU.",
     .examples = "  hone quantize model.onnx --input-data samples.npz -o small.onnx\n"
                 "  hone quantize model.onnx --precision dynamic --max-kl 0.002\n"
                 "  hone quantize model.onnx --precision w8a16 --ep qnn --input-data samples.npz\n"

@@ -27,7 +27,6 @@ static hone_status run_report(cli_call *call, hone_error *err)
     CLI_TRY(cli_output_path(call, "_report.html", &path, err));
     if (cli_has_extension(path, ".json"))
         return cli_fail(err, "-o names the HTML page; for JSON, use --json > %s", path);
-    CLI_TRY(cli_check_writable(path, err));
     CLI_TRY(hone_report(call->model, call->reference, call->options, &call->result, err));
     CLI_TRY(hone_result_save(call->result, HONE_FORMAT_HTML, path, err));
     cli_log_written(call->log, path);

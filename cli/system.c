@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 #if defined(__linux__)
@@ -103,11 +102,9 @@ bool cli_wants_colour(void)
            !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-bool cli_same_file(const char *a, const char *b)
+bool cli_exists(const char *path)
 {
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    return access(path, F_OK) == 0;
 }
 
 const char *cli_own_program(void)

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "commands.h"
+#include "hone/files.h"
 #include "hone/run.h"
 
 typedef enum group { DEVICE, BINDING, INPUT, GROUP_COUNT, NO_GROUP } group;
@@ -119,7 +120,7 @@ static hone_status name_new_file(char *path, const char *folder, const char *ste
     snprintf(name, sizeof name, "%s-%s%s", stem, moment, extension);
     for (int number = 2;; number++) {
         CLI_TRY(join(path, folder, name, err));
-        if (!cli_same_file(path, path))
+        if (!cli_exists(path))
             return HONE_OK;
         snprintf(name, sizeof name, "%s-%s-%d%s", stem, moment, number, extension);
     }
@@ -281,7 +282,7 @@ static hone_status name_outputs(const cli_call *call, char *path, hone_error *er
     if (own)
         CLI_TRY(join(folder, base, own, err));
     CLI_TRY(name_new_file(path, own ? folder : base, "hone-outputs", ".csv", err));
-    return cli_check_writable(path, err);
+    return hone_prepare_files(&(hone_file){path, HONE_FILE_WRITE, true}, 1, NULL, err);
 }
 
 static hone_status run_winml(cli_call *call, hone_error *err)

@@ -73,7 +73,7 @@ class _Stage:
             if not isinstance(path, str | os.PathLike | None):
                 raise TypeError(f"{name} takes a path, not {type(path).__name__}")
         self.models = [None if source is None else open_copy(source) for source in sources]
-        runs = "ort_lib" in allowed.__optional_keys__ and allowed is not flags.Config
+        runs = "ort_lib" in allowed.__optional_keys__
         if runs and options.get("ort_lib") is None:
             options = {**options, "ort_lib": default_runtime()}
         self.job = Job(options)
@@ -272,7 +272,12 @@ def generate_build_config(
             raise ArgumentError(f"a config does not hold {name}; give it to the build")
     if not isinstance(options.get("input_data"), str | os.PathLike | None):
         raise DataError("a config holds only a path as input_data; give samples to the build")
-    return dict(json.loads(str(_Stage(flags.Config, options, onnx_path).ask("config"))))
+    check_keywords(options, flags.Config)
+    return spell_out_config(onnx_path, options)
+
+
+def spell_out_config(model: Source | None, options: Mapping[str, Any]) -> dict[str, Any]:
+    return dict(json.loads(str(_Stage(flags.Build, options, model).ask("config"))))
 
 
 def build(model: Source, output_dir: StrPath, **options: Unpack[flags.Build]) -> BuildResult:

@@ -16,12 +16,12 @@ from ._job import scratch_folder
 from ._library import StrPath
 from ._model import ONNXModel, Source
 from ._results import BuildResult
-from ._stages import build, check_keywords, generate_build_config, system
+from ._stages import build, check_keywords, spell_out_config, system
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-_TARGET = ("ep", "device", "ep_options", "ep_library", "threads", "config")
+_TARGET = ("ep", "device", "ep_options", "ep_library", "threads", "config", "trust_config")
 
 
 def build_onnx_model(
@@ -59,7 +59,8 @@ class Outputs(dict[str, Any]):
 
 def _target(options: dict[str, Any]) -> dict[str, Any]:
     """Where the options and their config say to run, in a config's keys."""
-    config = generate_build_config(**options)
+    # Unlike `hone config`, this goes on to load what the config names.
+    config = spell_out_config(None, {"trust_config": False} | options)
     target: dict[str, Any] = (config["compile"] or {}).get("ep_config", {}) | config["target"]
     if not options.keys() & {"ep", "config"}:
         # The first at hand, which a config cannot know. It names the usual one for the device.

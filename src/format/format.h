@@ -22,7 +22,6 @@ hone_status hn_model_parse_text(hn_bytes text, hn_model **out, hone_error *err);
 typedef struct hn_save_options {
     bool external_data;                 /* also when the model is small and had none */
     const struct hn_write_guard *guard; /* NULL for a place of hone's own */
-    bool unnamed;                       /* hone chose the name, and not the user */
 } hn_save_options;
 
 /* Writes `path`, and `path`.data if the weights go there; a name ending in .onnxtxt gets the text

@@ -190,7 +190,7 @@ hone_status hn_model_save(const hn_model *model, const char *path, hn_save_optio
 {
     hn_arena *scratch = hn_arena_new();
     uint64_t size = 0;
-    hone_status status = hn_check_write(options.guard, path, !options.unnamed, err);
+    hone_status status = hn_check_write(options.guard, path, true, err);
     if (status == HONE_OK)
         status = hn_ends_with_nocase(path, ".onnxtxt")
                      ? save_text(scratch, model, path, options, &size, err)

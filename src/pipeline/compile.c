@@ -2,6 +2,7 @@
 
 #include "base/temporary.h"
 #include "format/format.h"
+#include "format/write_guard.h"
 #include "ir/context.h"
 #include "pipeline/child.h"
 #include "pipeline/compile_job.h"
@@ -23,9 +24,6 @@ static hone_status check_request(hn_compile_job *j, hone_error *err)
         return hn_fail(err, HONE_ERROR_MODEL,
                        "the model is compiled already%s%s; give the one that it was made from",
                        *source ? ", for " : "", source);
-    if (!*hn_path_name(j->path) || hn_path_is_folder(j->path))
-        return hn_fail(err, HONE_ERROR_IO, "cannot write '%s': that is a folder; give a file name",
-                       j->path);
     if (hn_ends_with_nocase(j->path, ".onnxtxt"))
         return hn_fail(
             err, HONE_ERROR_ARGUMENT,
@@ -46,19 +44,6 @@ static hone_status check_request(hn_compile_job *j, hone_error *err)
         hn_model_encoded_size(j->original) > INT32_MAX)
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "one file holds at most 2 GB; write an .onnx file, without --embed");
-    return HONE_OK;
-}
-
-static hone_status spare_original(const hn_compile_job *j, const char *target, hone_error *err)
-{
-    for (size_t i = 0; i < j->original->files.count; i++) {
-        const hn_mapping *file = j->original->files.items[i];
-        if (hn_path_same_file(target, file->path) && hn_mapping_is_current(file))
-            return hn_fail(err, HONE_ERROR_IO,
-                           "cannot write '%s': the model to compile needs that file; choose "
-                           "another name for the output",
-                           target);
-    }
     return HONE_OK;
 }
 
@@ -125,12 +110,13 @@ static hone_status draft_file(const hn_compile_job *j, const char *name, const c
                               hn_draft **draft, hone_error *err)
 {
     const hn_mapping *file;
-    HN_TRY(spare_original(j, target, err));
     HN_TRY(hn_file_map(j->arena, hn_path_join(j->arena, j->stage, name), &file, err));
     *draft = NULL;
     if (!file->bytes.size) /* the runtime starts a data file whether or not it has a use for one */
         return HONE_OK;
-    HN_TRY(hn_draft_open(j->arena, target, draft, err));
+    if (!hn_streq(target, j->path))
+        HN_TRY(hn_check_write_part(j->options.guard, target, j->path, err));
+    HN_TRY(hn_guarded_open(j->options.guard, j->arena, target, draft, err));
     hn_draft_write(*draft, file->bytes.data, file->bytes.size);
     json_t *entry = hn_put_object(hn_get(j->result, "files"), NULL);
     hn_put_string(entry, "path", target);
@@ -164,8 +150,8 @@ static hone_status compile(hn_compile_job *j, hone_error *err)
     hn_options *options = &j->options;
     HN_TRY(hn_target_resolve(j->arena, options, HN_PROVIDER_COMPILES, err));
     options->provider = options->provider ? options->provider : HN_CPU_PROVIDER;
+    HN_TRY(hn_check_write(options->guard, j->path, true, err));
     HN_TRY(check_request(j, err));
-    HN_TRY(spare_original(j, j->path, err));
     /* What a child leaves as it crashes then lies in its parent's folder, and goes with that. */
     HN_TRY(options->target.in_process
                ? hn_temporary_folder_beside(j->arena, j->path, &j->stage, err)

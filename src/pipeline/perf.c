@@ -195,12 +195,12 @@ static hone_status count_levels(hn_perf_job *j, json_t *result, hone_error *err)
         hn_watch_step(&j->watch, i);
         json_t *level = hn_put_object(levels, NULL);
         hn_put_setup(level, setup);
-        HN_TRY(hn_put_level(level, j->models[HN_PERF_MODEL], setup, folder, err));
+        HN_TRY(hn_put_level(level, j->models[HN_PERF_MODEL], setup, j->options.guard, folder, err));
         if (folder && !hn_get(level, "path"))
             hn_put_bool(result, "passed", false);
         if (j->models[HN_PERF_REFERENCE])
             HN_TRY(hn_put_level(hn_put_object(level, "reference"), j->models[HN_PERF_REFERENCE],
-                                setup, NULL, err));
+                                setup, NULL, NULL, err));
     }
     hn_watch_end(&j->watch);
     return HONE_OK;
@@ -218,11 +218,6 @@ static hone_status check_request(const hn_perf_job *j, hone_error *err)
     if (j->options.iterations && j->options.measure.duration > 0)
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "--iterations and --duration both say how long to time; drop one");
-    const char *trace = j->options.measure.trace;
-    for (size_t i = 0; trace && i < j->model_count; i++)
-        if (hn_model_uses_file(j->models[i], trace))
-            return hn_fail(err, HONE_ERROR_ARGUMENT,
-                           "--trace '%s' would overwrite a model; choose another name", trace);
     return HONE_OK;
 }
 
@@ -235,10 +230,10 @@ static hone_status prepare(hn_perf_job *j, hone_error *err)
     HN_TRY(hn_setups_plan(j->arena, &j->options, &j->setups, err));
     HN_TRY(hn_perf_make_inputs(j, err));
     if (wanted->save_levels)
-        HN_TRY(hn_levels_check(j->models[HN_PERF_MODEL], j->models[HN_PERF_REFERENCE], j->setups,
+        HN_TRY(hn_levels_check(j->models[HN_PERF_MODEL], j->options.guard, j->setups,
                                wanted->save_levels, err));
     if (wanted->trace)
-        HN_TRY(hn_timeline_open(j->arena, wanted->trace, &j->timeline, err));
+        HN_TRY(hn_timeline_open(j->arena, j->options.guard, wanted->trace, &j->timeline, err));
     for (size_t i = 0; i < j->model_count; i++)
         hn_setups_rehearse(j->arena, &j->options, j->models[i], j->setups);
     return HONE_OK;

@@ -15,20 +15,16 @@ static const char *path_of(hn_arena *arena, const hn_model *model, const hn_setu
     return hn_path_join(arena, folder, name);
 }
 
-hone_status hn_levels_check(const hn_model *model, const hn_model *reference, hn_setups setups,
+hone_status hn_levels_check(const hn_model *model, const hn_write_guard *guard, hn_setups setups,
                             const char *folder, hone_error *err)
 {
     hn_arena *scratch = hn_arena_new();
     hone_status status = HONE_OK;
-    for (size_t i = 0; i < 2 * setups.count && status == HONE_OK; i++) {
-        const char *path =
-            hn_format(scratch, "%s%s", path_of(scratch, model, &setups.items[i / 2], folder),
-                      i % 2 ? ".data" : "");
-        if (hn_model_uses_file(model, path) || (reference && hn_model_uses_file(reference, path)))
-            status = hn_fail(err, HONE_ERROR_ARGUMENT,
-                             "--save-levels would overwrite '%s', which is being timed; choose "
-                             "another folder",
-                             path);
+    for (size_t i = 0; i < setups.count && status == HONE_OK; i++) {
+        const char *path = path_of(scratch, model, &setups.items[i], folder);
+        status = hn_check_write(guard, path, false, err);
+        if (status == HONE_OK && model->had_external_data)
+            status = hn_check_write_part(guard, hn_format(scratch, "%s.data", path), path, err);
     }
     hn_arena_free(scratch);
     return status == HONE_OK ? hn_folder_create(folder, err) : status;
@@ -68,7 +64,7 @@ static void put_counts(hn_arena *arena, json_t *object, const hn_model *model)
 }
 
 hone_status hn_put_level(json_t *object, const hn_model *model, const hn_setup *setup,
-                         const char *folder, hone_error *err)
+                         const hn_write_guard *guard, const char *folder, hone_error *err)
 {
     hn_arena *scratch = hn_arena_new();
     hn_model *optimized = NULL;
@@ -87,7 +83,7 @@ hone_status hn_put_level(json_t *object, const hn_model *model, const hn_setup *
     if (optimized && folder) {
         const char *path = path_of(scratch, model, setup, folder);
         optimized->had_external_data = model->had_external_data;
-        status = hn_model_save(optimized, path, (hn_save_options){0}, NULL, err);
+        status = hn_model_save(optimized, path, (hn_save_options){.guard = guard}, NULL, err);
         hn_put_string(object, "path", path);
     }
     hn_arena_free(scratch);

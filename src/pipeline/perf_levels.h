@@ -2,16 +2,16 @@
 #ifndef HN_PIPELINE_PERF_LEVELS_H
 #define HN_PIPELINE_PERF_LEVELS_H
 
+#include "format/write_guard.h"
 #include "pipeline/perf_plan.h"
 
-/* Fails unless the files of "save-levels" can be written, and are none that the models use.
- * `reference` may be NULL. */
-hone_status hn_levels_check(const hn_model *model, const hn_model *reference, hn_setups setups,
+/* Fails unless the files of "save-levels" may be written. */
+hone_status hn_levels_check(const hn_model *model, const hn_write_guard *guard, hn_setups setups,
                             const char *folder, hone_error *err);
 
 /* Adds "nodes" and "operators", or an "error" if the runtime cannot write its graph. Unless
  * `folder` is NULL the graph is saved there, and its "path" added; only that can fail. */
 hone_status hn_put_level(json_t *object, const hn_model *model, const hn_setup *setup,
-                         const char *folder, hone_error *err);
+                         const hn_write_guard *guard, const char *folder, hone_error *err);
 
 #endif

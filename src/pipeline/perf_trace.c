@@ -53,10 +53,11 @@ static void write_event(const hn_timeline *timeline, const char *lead, const jso
         hn_out_of_memory();
 }
 
-hone_status hn_timeline_open(hn_arena *arena, const char *path, hn_timeline *out, hone_error *err)
+hone_status hn_timeline_open(hn_arena *arena, const hn_write_guard *guard, const char *path,
+                             hn_timeline *out, hone_error *err)
 {
     *out = (hn_timeline){0};
-    HN_TRY(hn_draft_open(arena, path, &out->draft, err));
+    HN_TRY(hn_guarded_open(guard, arena, path, &out->draft, err));
     write_text(out, "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[");
     return HONE_OK;
 }

@@ -3,7 +3,7 @@
 #ifndef HN_PIPELINE_PERF_TRACE_H
 #define HN_PIPELINE_PERF_TRACE_H
 
-#include "base/file.h"
+#include "format/write_guard.h"
 #include "measure/op_trace.h"
 #include "pipeline/document.h"
 
@@ -16,7 +16,8 @@ typedef struct hn_timeline {
 } hn_timeline;
 
 /* The file appears once it is published. */
-hone_status hn_timeline_open(hn_arena *arena, const char *path, hn_timeline *out, hone_error *err);
+hone_status hn_timeline_open(hn_arena *arena, const hn_write_guard *guard, const char *path,
+                             hn_timeline *out, hone_error *err);
 
 /* As a process of its own, which starts at time 0. */
 void hn_timeline_add(hn_timeline *timeline, const char *title, const hn_op_trace *trace);

@@ -93,7 +93,7 @@ hone_status hn_calibrate(hn_arena *arena, const hn_model *original, const hn_tes
         hn_put_generated(record, bed->samples);
     hn_put_int(record, "files", (int64_t)options->calibration_load.count);
     return options->calibration_save
-               ? hn_calibration_save(calibration, options->calibration_save, err)
+               ? hn_calibration_save(calibration, options->guard, options->calibration_save, err)
                : HONE_OK;
 }
 

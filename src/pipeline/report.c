@@ -156,7 +156,7 @@ static hone_status count_level(json_t *level, const char *side, const hn_model *
     if (!model)
         return HONE_OK;
     json_t *counts = hn_put_object(level, side);
-    HN_TRY(hn_put_level(counts, model, setup, NULL, err));
+    HN_TRY(hn_put_level(counts, model, setup, NULL, NULL, err));
     if (!hn_get(counts, "error"))
         return HONE_OK;
     return hn_fail(err, HONE_ERROR_RUNTIME, "the %s: %s", side, hn_get_string(counts, "error"));

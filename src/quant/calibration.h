@@ -3,6 +3,7 @@
 #define HN_QUANT_CALIBRATION_H
 
 #include "data/samples.h"
+#include "format/write_guard.h"
 #include "quant/channels.h"
 #include "quant/histogram.h"
 #include "quant/recipe.h"
@@ -76,8 +77,8 @@ hn_channels *hn_observed_channels(const hn_observed *observed, int axis);
 void hn_calibration_merge(hn_calibration *into, const hn_calibration *other);
 
 /* As versioned JSON, which loads back exactly. */
-hone_status hn_calibration_save(const hn_calibration *calibration, const char *path,
-                                hone_error *err);
+hone_status hn_calibration_save(const hn_calibration *calibration, const hn_write_guard *guard,
+                                const char *path, hone_error *err);
 
 /* Merges a file in. Refuses another model's statistics. */
 hone_status hn_calibration_load(hn_calibration *calibration, const char *path, hone_error *err);

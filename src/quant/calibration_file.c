@@ -114,11 +114,11 @@ static int write_piece(const char *piece, size_t size, void *draft)
 }
 
 /* One value to a line, and in memory at a time. */
-static hone_status write_file(hn_arena *arena, const hn_calibration *calibration, const char *path,
-                              hone_error *err)
+static hone_status write_file(hn_arena *arena, const hn_calibration *calibration,
+                              const hn_write_guard *guard, const char *path, hone_error *err)
 {
     hn_draft *draft;
-    HN_TRY(hn_draft_open(arena, path, &draft, err));
+    HN_TRY(hn_guarded_open(guard, arena, path, &draft, err));
     const char *head = hn_format(
         arena,
         "{\"format\":\"%s\",\"version\":%d,\"model\":\"%s\",\"samples\":%" PRIu64 ",\"values\":[",
@@ -136,11 +136,11 @@ static hone_status write_file(hn_arena *arena, const hn_calibration *calibration
     return hn_draft_publish(draft, err);
 }
 
-hone_status hn_calibration_save(const hn_calibration *calibration, const char *path,
-                                hone_error *err)
+hone_status hn_calibration_save(const hn_calibration *calibration, const hn_write_guard *guard,
+                                const char *path, hone_error *err)
 {
     hn_arena *scratch = hn_arena_new();
-    hone_status status = write_file(scratch, calibration, path, err);
+    hone_status status = write_file(scratch, calibration, guard, path, err);
     hn_arena_free(scratch);
     return status;
 }

@@ -84,7 +84,7 @@ static hone_status perform(hn_arena *arena, const json_t *request, json_t *resul
                  : observe(calibration, request, job, err));
     json_object_set_new(result, "ranges", ranges_of(calibration));
     json_object_set_new(result, "peak_memory", json_integer((json_int_t)hn_peak_memory()));
-    return hn_calibration_save(calibration, text(request, "save"), err);
+    return hn_calibration_save(calibration, NULL, text(request, "save"), err);
 }
 
 int main(int argc, char **argv)

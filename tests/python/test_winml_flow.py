@@ -94,6 +94,16 @@ def test_a_plugin_provider(tmp_path):
     assert model(x=[-1.0, 2.0]).y.tolist() == [0, 2]
 
 
+def test_a_config_loads_no_library_unasked(path, tmp_path):
+    (tmp_path / "libp.so").write_text("no library")
+    config = {"target": {"provider": "qnn", "libraries": [tmp_path / "libp.so"]}, "compile": None}
+    for skip_build in True, False:
+        with pytest.raises(hone.ArgumentError, match="--trust-config"):
+            hone.AutoModel.from_onnx(path, config=config, skip_build=skip_build)
+    with pytest.raises(hone.NoRuntimeError, match="cannot load the plugin"):
+        hone.AutoModel.from_onnx(path, config=config, skip_build=True, trust_config=True)
+
+
 def test_mistakes(tmp_path):
     text = "g (int64[2] a, int64[2] b) => (int64[2] y) { y = Add(a, b) }"
     path = save(parse(text), tmp_path / "add.onnx")
