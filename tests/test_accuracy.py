@@ -137,7 +137,14 @@ PICTURES = {"blue/a.png": 2, "blue/b c.png": 2, "green/a.png": 1, "red/d.png": 0
         ("2\n2\n1\n0\n2\n", 5),
         ("".join(f"{name} {y}\n" for name, y in reversed(PICTURES.items())), 5),
         ("y,file\n2,e\n0,d.png\n2,C:\\set\\blue\\a.png\n1,green/a.png\n2,b c.png\n", 5),
-        ("a.png,1\nd.png,0\n", "no label for the image 'blue/b c.png'"),
+        ("blue/a.png,1\ngreen/a.png,1\nd.png,0\n", "no label for the image 'blue/b c.png'"),
+        ("a.png,2\nb c.png,2\nd.png,0\ne.png,2\n", "'a.png' may be the image 'blue/a.png' or"),
+        ("name,label\nred,0\ngreen,1\nblue,2\n", 4),
+        (
+            "file,note,label\n"
+            + "".join(f'{name},"one\r\n\nz.png,x,1",{y}\n' for name, y in PICTURES.items()),
+            5,
+        ),
     ],
 )
 def test_images_by_folder_or_by_name(tmp_path, content, right):

@@ -43,6 +43,15 @@ def test_every_kind_of_file_decodes_upright(tmp_path):
     PHOTO.convert("P").save(folder / "clear.png", transparency=3)
     for mode in ("L", "RGB", "CMYK"):
         PHOTO.convert(mode).save(folder / f"{mode}.JPG")
+    for mode in ("1", "L", "P", "RGB", "RGBA"):
+        PHOTO.convert(mode).save(folder / f"{mode}.bmp")
+    top_down = bytearray((folder / "RGB.bmp").read_bytes())
+    top_down[22:26] = struct.pack("<i", -PHOTO.height)
+    (folder / "top_down.bmp").write_bytes(top_down)
+    PHOTO.save(folder / "lossy.webp")
+    Image.merge("RGBA", [*PHOTO.split(), PHOTO.convert("L")]).save(folder / "a.webp", lossless=True)
+    for kind in ("JPEG", "PNG", "BMP", "WEBP"):
+        PHOTO.save(folder / f"nameless {kind}", format=kind)
     PHOTO.save(folder / "progressive.jpeg", progressive=True)
     PHOTO.save(folder / "really_png.jpg", format="PNG")
     for orientation in range(10):
@@ -50,11 +59,19 @@ def test_every_kind_of_file_decodes_upright(tmp_path):
         exif[0x112], exif.endian = orientation, "<>"[orientation % 2]
         PHOTO.save(folder / f"turned{orientation}.jpg", exif=exif)
         PHOTO.save(folder / f"turned{orientation}.png", exif=exif)
+        PHOTO.save(folder / f"turned{orientation}.webp", exif=exif)
     paths = sorted(folder.iterdir())
     for path, actual in zip(paths, samples(tmp_path, "uint8[N,H,W,3]", folder), strict=True):
         with Image.open(path) as image:
             expected = np.asarray(ImageOps.exif_transpose(image).convert("RGBA"))[None, ..., :3]
         np.testing.assert_allclose(actual, expected.astype(int), atol=1, err_msg=path.name)
+
+
+def test_a_lone_picture_needs_no_extension(tmp_path):
+    PHOTO.save(tmp_path / "download", format="JPEG")
+    (actual,) = samples(tmp_path, "uint8[H,W,3]", tmp_path / "download")
+    with Image.open(tmp_path / "download") as image:
+        np.testing.assert_allclose(actual, np.asarray(image, int), atol=1)
 
 
 def test_sixteen_bits_keep_their_precision(tmp_path):
@@ -118,6 +135,15 @@ def cut_short(path, **how):
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
 
 
+def animated(path):
+    PHOTO.save(path, save_all=True, append_images=[ImageOps.flip(PHOTO)])
+
+
+def of_tiffs(path):
+    path.mkdir()
+    PHOTO.save(path / "a.tif")
+
+
 def enormous(path):
     PHOTO.save(path)
     data = bytearray(path.read_bytes())
@@ -133,7 +159,12 @@ def enormous(path):
         ("a.jpg", lambda p: cut_short(p, progressive=True), "float[1,3,8,8]", [], "JPEG data"),
         ("a.png", cut_short, "float[1,3,8,8]", [], "cut short"),
         ("a.png", enormous, "float[1,3,8,8]", [], "900000 by 900000 pixels"),
-        ("a.png", lambda p: p.touch(), "float[1,3,8,8]", [], "neither JPEG nor PNG"),
+        ("a.png", lambda p: p.touch(), "float[1,3,8,8]", [], "not JPEG, PNG, BMP or WebP"),
+        ("a.bmp", cut_short, "float[1,3,8,8]", [], "BMP data cannot be read: the file is cut"),
+        ("a.webp", cut_short, "float[1,3,8,8]", [], "WebP data cannot be read: the file is cut"),
+        ("a.webp", animated, "float[1,3,8,8]", [], "an animated WebP"),
+        ("a.jpg", lambda p: PHOTO.save(p, "GIF"), "float[1,3,8,8]", [], "it is a GIF image"),
+        ("set", of_tiffs, "float[1,3,8,8]", [], "'a.tif': it is a TIFF image; convert it"),
         ("a.png", PHOTO.save, "float[1,3,H,W]", ["--resize", 16000], "too many for one sample"),
         ("a.png", PHOTO.save, "float[1,784]", [], "no input of the model takes images"),
         ("a.png", PHOTO.save, "float[1,1,8,8]", ["--mean", "1,2,3"], "has one channel"),

@@ -78,8 +78,8 @@ GOOD = {
 }
 
 BAD = {
-    "empty": (BATCHED, b"", "not a NumPy array"),
-    "text": (BATCHED, b"1, 2, 3, 4, 5, 6, 7\n", "not a NumPy array"),
+    "empty": (BATCHED, b"", "no samples"),
+    "other member": (BATCHED, zipped(b"1, 2, 3, 4, 5, 6, 7\n"), "not a NumPy array"),
     "cut npy": (BATCHED, npy(ROWS)[:-1], "fewer bytes"),
     "cut header": (BATCHED, npy(ROWS)[:40], "cut short"),
     "cut npz": (BATCHED, npz(x=ROWS)[:-30], "damaged"),

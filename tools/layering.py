@@ -41,6 +41,9 @@ LIBRARIES = {
     "jpeglib": ("data",),
     "jerror": ("data",),
     "png": ("data",),
+    "webp/": ("data",),
+    "stb_image": ("data",),
+    "csv.h": ("data",),
     "xxhash": ("base",),
 }
 

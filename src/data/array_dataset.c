@@ -17,6 +17,12 @@ typedef struct {
 
 typedef HN_VEC(column) columns;
 
+typedef struct {
+    columns columns;
+    hn_members members;
+    size_t rows;
+} arrays;
+
 static hone_status in_array(const column *c, hone_status status, hone_error *err)
 {
     if (status == HONE_OK || !*c->key)
@@ -107,7 +113,7 @@ static hn_strings inputs_left_out(hn_arena *arena, const hn_model_inputs *inputs
     return names;
 }
 
-static const char *quoted_list(hn_arena *arena, hn_strings names)
+const char *hn_quoted_list(hn_arena *arena, hn_strings names)
 {
     const size_t most_shown = 8;
     hn_text text = {.arena = arena};
@@ -120,8 +126,8 @@ static const char *quoted_list(hn_arena *arena, hn_strings names)
 
 /* A spare key is fine, unless it looks meant for an input that would otherwise be generated. Any
  * short name is close to any other, so those count only if nothing matched. */
-hone_status hn_check_spare_keys(hn_arena *arena, hn_strings spare, hn_strings missing,
-                                bool any_match, hone_error *err)
+hone_status hn_check_spare_keys(hn_arena *arena, const char *kind, hn_strings spare,
+                                hn_strings missing, bool any_match, hone_error *err)
 {
     for (size_t i = 0; i < spare.count; i++) {
         const char *key = spare.items[i], *meant = hn_nearest(key, missing.items, missing.count);
@@ -132,8 +138,8 @@ hone_status hn_check_spare_keys(hn_arena *arena, hn_strings spare, hn_strings mi
     if (any_match)
         return HONE_OK;
     return hn_fail(err, HONE_ERROR_DATA,
-                   "no array is named after an input: its keys are %s, and the inputs are %s",
-                   quoted_list(arena, spare), quoted_list(arena, missing));
+                   "no %s is named after an input: its %ss are %s, and the inputs are %s", kind,
+                   kind, hn_quoted_list(arena, spare), hn_quoted_list(arena, missing));
 }
 
 static bool leads_differently(const column *a, const column *b)
@@ -199,7 +205,7 @@ static hone_status read_column(const column *c, size_t index, hn_arena *arena,
 static hone_status read_sample(void *source, size_t index, hn_arena *arena, hn_record *out,
                                hone_error *err)
 {
-    const columns *all = source;
+    const columns *all = &((const arrays *)source)->columns;
     for (size_t i = 0; i < all->count; i++) {
         const column *c = &all->items[i];
         const hn_tensor *tensor = NULL;
@@ -207,6 +213,13 @@ static hone_status read_sample(void *source, size_t index, hn_arena *arena, hn_r
         HN_PUSH(arena, *out, (hn_entry){c->input->name, hn_datum_of(tensor)});
     }
     return HONE_OK;
+}
+
+static hone_status read_field(void *source, size_t field, hn_arena *arena, hn_strings *out,
+                              hone_error *err)
+{
+    const arrays *file = source;
+    return hn_member_texts(arena, &file->members.items[field], file->rows, out, err);
 }
 
 static void warn_of_leftover_rows(const column *c, const hn_logger *logger)
@@ -219,18 +232,20 @@ static void warn_of_leftover_rows(const column *c, const hn_logger *logger)
                c->input->name, c->dims[0], left, c->array.dims[0]);
 }
 
-hone_status hn_array_dataset_open(hn_arena *arena, const char *path, const hn_model_inputs *inputs,
-                                  const hn_logger *logger, hn_dataset *out, hone_error *err)
+hone_status hn_array_dataset_open(hn_arena *arena, const char *path, hn_bytes file,
+                                  const hn_model_inputs *inputs, const hn_logger *logger,
+                                  hn_dataset *out, hone_error *err)
 {
-    const hn_mapping *file;
-    hn_members members;
-    HN_TRY(hn_file_map(arena, path, &file, err));
-    HN_TRY(hn_members_open(arena, file->bytes, &members, err));
-    columns *all = HN_NEW(arena, columns);
+    arrays *source = HN_NEW(arena, arrays);
+    HN_TRY(hn_members_open(arena, file, &source->members, err));
+    hn_members members = source->members;
+    columns *all = &source->columns;
+    *out = (hn_dataset){.read = read_sample, .source = source, .read_field = read_field};
     hn_strings spare = {0};
     for (size_t i = 0; i < members.count; i++) {
         const hn_member *member = &members.items[i];
         column c = {.key = member->key, .input = input_for(arena, inputs, path, member->key, i)};
+        HN_PUSH(arena, out->fields, (hn_data_field){member->key, c.input != NULL});
         if (c.input) {
             HN_TRY(in_array(&c, open_column(arena, member->stream, &c, err), err));
             HN_PUSH(arena, *all, c);
@@ -238,10 +253,10 @@ hone_status hn_array_dataset_open(hn_arena *arena, const char *path, const hn_mo
             HN_PUSH(arena, spare, member->key);
         }
     }
-    HN_TRY(hn_check_spare_keys(arena, spare, inputs_left_out(arena, inputs, all), all->count > 0,
-                               err));
-    *out = (hn_dataset){.read = read_sample, .source = all};
+    HN_TRY(hn_check_spare_keys(arena, "array", spare, inputs_left_out(arena, inputs, all),
+                               all->count > 0, err));
     HN_TRY(count_samples(all, out, err));
+    source->rows = out->rows;
     for (size_t i = 0; i < all->count; i++)
         warn_of_leftover_rows(&all->items[i], logger);
     return HONE_OK;

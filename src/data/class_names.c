@@ -1,10 +1,12 @@
 #include "data/class_names.h"
 
 #include "base/file.h"
-#include "base/unicode.h"
+#include "data/cell.h"
+#include "data/json_text.h"
 #include "data/label_text.h"
+#include "data/text_file.h"
 
-enum { MOST_CLASSES = 10000000 };
+enum { MOST_CLASSES = 10000000, LAST_HEADER_ROW = 8, NO_COLUMN = -1 };
 
 static bool place(hn_arena *arena, int64_t number, const char *name, hn_strings *out)
 {
@@ -42,7 +44,7 @@ static bool read_json(hn_arena *arena, json_t *json, hn_strings *out)
     json_object_foreach (json, key, value) {
         int64_t number;
         fine = fine && (json_is_integer(value) ? place(arena, json_integer_value(value), key, out)
-                                               : hn_label_number(arena, key, &number) &&
+                                               : hn_cell_integer(arena, key, &number) &&
                                                      place(arena, number, name_in(value), out));
     }
     return fine;
@@ -70,15 +72,66 @@ static bool settle_numbers(size_t found, hn_strings *names)
     return found > 1 && names->count <= 2 * found;
 }
 
+static bool has_number(hn_arena *arena, hn_sheet_row row, size_t column)
+{
+    int64_t number;
+    return hn_cell_integer(arena, hn_row_cell(row, column), &number);
+}
+
+/* The first of the rows, up to the last, that all have a number in that column and are as long. */
+static size_t numbered_from(hn_arena *arena, const hn_sheet *table, size_t column)
+{
+    const hn_sheet_row *rows = table->rows.items;
+    size_t first = table->rows.count, width = rows[first - 1].count;
+    while (first > 0 && rows[first - 1].count == width &&
+           has_number(arena, rows[first - 1], column))
+        first--;
+    return first;
+}
+
+static int naming_column(hn_arena *arena, const hn_sheet *table, size_t first, size_t numbers)
+{
+    static const char *const titles[] = {"display_name", "class_name", "label_name", "name",
+                                         "label",        "class",      "category"};
+    size_t width = table->rows.items[first].count;
+    for (size_t row = first; row-- > 0;) {
+        hn_strings cells = hn_row_cells(arena, table->rows.items[row]);
+        for (size_t i = 0; i < HN_COUNT(titles); i++)
+            for (size_t column = 0; column < width && column < cells.count; column++)
+                if (column != numbers && hn_same_title(cells.items[column], titles[i]))
+                    return (int)column;
+    }
+    for (size_t column = 0; column < width; column++)
+        if (numbered_from(arena, table, column) > first)
+            return (int)column;
+    return NO_COLUMN;
+}
+
+/* A table that numbers its classes. */
 static bool read_table(hn_arena *arena, const char *text, hn_strings *out)
 {
-    hn_label_rows rows = hn_class_table_of(arena, text);
-    int64_t number;
-    for (size_t i = 0; i < rows.count; i++)
-        if (!hn_label_number(arena, rows.items[i].key, &number) ||
-            !place(arena, number, rows.items[i].label, out))
-            return false;
-    return settle_numbers(rows.count, out);
+    char separator = hn_sheet_separator(text);
+    hn_sheet table;
+    if (!separator || hn_sheet_read(arena, text, separator, &table, NULL) != HONE_OK ||
+        table.rows.count == 0)
+        return false;
+    const hn_sheet_row *rows = table.rows.items;
+    for (size_t key = 0; key < rows[table.rows.count - 1].count; key++) {
+        size_t first = numbered_from(arena, &table, key);
+        bool has_header = first < LAST_HEADER_ROW && first + 1 < table.rows.count;
+        for (size_t i = 0; has_header && i < first; i++)
+            has_header = !has_number(arena, rows[i], key);
+        int name = has_header ? naming_column(arena, &table, first, key) : NO_COLUMN;
+        if (name == NO_COLUMN)
+            continue;
+        int64_t number;
+        for (size_t i = first; i < table.rows.count; i++)
+            if (!hn_cell_integer(arena, hn_row_cell(rows[i], key), &number) ||
+                !place(arena, number, hn_trimmed(arena, hn_row_cell(rows[i], (size_t)name)), out))
+                return false;
+        return settle_numbers(table.rows.count - first, out);
+    }
+    return false;
 }
 
 /* "7: hen", "7,hen" or "7 hen". Only the first line may lack its number, as a header. */
@@ -90,7 +143,7 @@ static bool read_numbered(hn_arena *arena, hn_strings lines, hn_strings *out)
         size_t digits = strspn(line, "0123456789"), gap = strspn(line + digits, " \t:,;.");
         int64_t number;
         if (gap && line[digits + gap] &&
-            hn_label_number(arena, hn_format(arena, "%.*s", (int)digits, line), &number) &&
+            hn_cell_integer(arena, hn_format(arena, "%.*s", (int)digits, line), &number) &&
             place(arena, number, bare(arena, line + digits + gap), out))
             found++;
         else if (i > 0 && *line)
@@ -135,12 +188,15 @@ hone_status hn_class_names_read(hn_arena *arena, const char *path, hn_strings *o
 {
     const hn_mapping *file;
     HN_TRY(hn_file_map(arena, path, &file, err));
-    const char *text = hn_string_from(arena, hn_decode_text(arena, file->bytes));
-    json_t *json;
+    const char *text;
+    if (hn_data_text(arena, file->bytes, &text, err) != HONE_OK)
+        return hn_fail(err, HONE_ERROR_DATA, "cannot take class names from '%s': %s", path,
+                       hn_message(err));
+    hn_json_values values;
     *out = (hn_strings){0};
-    if (hn_json_parse(arena, text, &json, NULL) != HONE_OK)
+    if (hn_json_parse(arena, text, 0, &values, NULL) != HONE_OK || values.count != 1)
         *out = read_lines(arena, text);
-    else if (!read_json(arena, json, out))
+    else if (!read_json(arena, values.items[0].json, out))
         out->count = 0;
     if (out->count)
         return HONE_OK;

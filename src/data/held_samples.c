@@ -100,7 +100,22 @@ static hone_status check_names(hn_arena *arena, const source *from, hone_error *
     for (size_t i = 0; i < from->inputs->count; i++)
         if (from->inputs->items[i].required && !hn_record_find(first, from->inputs->items[i].name))
             HN_PUSH(arena, missing, from->inputs->items[i].name);
-    return hn_check_spare_keys(arena, spare, missing, spare.count < first->count, err);
+    return hn_check_spare_keys(arena, "array", spare, missing, spare.count < first->count, err);
+}
+
+static hone_status read_field(void *from, size_t field, hn_arena *arena, hn_strings *out,
+                              hone_error *err)
+{
+    const hn_held_samples *held = ((const source *)from)->held;
+    const char *name = held->records.items[0].items[field].name;
+    for (size_t i = 0; i < held->records.count; i++) {
+        const hn_tensor *tensor = hn_record_tensor(&held->records.items[i], name);
+        if (!tensor)
+            return hn_fail(err, HONE_ERROR_DATA, "sample %zu has nothing called '%s'", i, name);
+        if (tensor->count == 1)
+            hn_add_as_texts(arena, tensor, out);
+    }
+    return HONE_OK;
 }
 
 hone_status hn_held_dataset_open(hn_arena *arena, const hn_held_samples *held,
@@ -117,7 +132,13 @@ hone_status hn_held_dataset_open(hn_arena *arena, const hn_held_samples *held,
                         .source = from,
                         .rows = count,
                         .batch = 1,
-                        .held = held};
+                        .held = held,
+                        .read_field = read_field};
+    for (size_t i = 0; i < held->records.items[0].count; i++) {
+        const char *name = held->records.items[0].items[i].name;
+        HN_PUSH(arena, out->fields,
+                (hn_data_field){name, hn_model_inputs_find(inputs, name) != NULL});
+    }
     return HONE_OK;
 }
 

@@ -2,11 +2,15 @@
 
 #include <stdlib.h>
 
+#include "base/file.h"
+#include "data/picture.h"
 #include "data/walk.h"
+#include "format/recognize.h"
 
 bool hn_is_image_name(const char *name)
 {
-    static const char *const extensions[] = {".jpg", ".jpeg", ".jpe", ".jfif", ".png"};
+    static const char *const extensions[] = {".jpg", ".jpeg", ".jpe", ".jfif",
+                                             ".png", ".bmp",  ".webp"};
     for (size_t i = 0; i < HN_COUNT(extensions); i++)
         if (hn_ends_with_nocase(name, extensions[i]))
             return true;
@@ -24,6 +28,22 @@ static void add_image(hn_arena *arena, const char *root, const char *name, hn_im
     if (slash && last && hn_streq(last, image.folder))
         image.folder = last;
     HN_PUSH(arena, *found, image);
+}
+
+/* A file with an image's name counts whatever it holds, so that a damaged one is not passed over.
+ * *other is what some other file is, if hone knows. */
+static bool is_image(const char *folder, const char *name, const char **other)
+{
+    if (hn_is_image_name(name))
+        return true;
+    hn_arena *scratch = hn_arena_new();
+    const hn_mapping *file;
+    bool is_there =
+        hn_file_map(scratch, hn_path_join(scratch, folder, name), &file, NULL) == HONE_OK;
+    bool is_picture = is_there && hn_is_picture(file->bytes);
+    *other = is_there && !is_picture ? hn_name_foreign_data(file->bytes) : NULL;
+    hn_arena_free(scratch);
+    return is_picture;
 }
 
 static int by_turn(const void *a, const void *b)
@@ -44,20 +64,28 @@ hone_status hn_images_find(hn_arena *arena, const char *path, const hn_logger *l
     }
     hn_strings names, strays = {0};
     HN_TRY(hn_folder_walk(arena, path, &names, err));
+    const char *foreign = NULL;
     for (size_t i = 0; i < names.count; i++) {
-        if (hn_is_image_name(names.items[i]))
+        const char *other = NULL;
+        if (is_image(path, names.items[i], &other))
             add_image(arena, path, names.items[i], out);
         else
             HN_PUSH(arena, strays, names.items[i]);
+        if (other && !foreign)
+            foreign = hn_format(arena, "'%s': %s", names.items[i], other);
     }
+    if (out->count == 0 && foreign)
+        return hn_fail(err, HONE_ERROR_DATA, "the folder holds nothing that hone reads; %s",
+                       foreign);
     if (out->count == 0)
         return hn_fail(err, HONE_ERROR_DATA,
-                       "the folder holds no JPEG or PNG images, and neither input_0.pb nor "
-                       "test_data_set_N folders; name one that does, or an .npz or .npy file");
+                       "the folder holds no " HN_PICTURE_FORMATS
+                       " images, and neither input_0.pb nor "
+                       "test_data_set_N folders; name one that does, or a single file of samples");
     if (strays.count)
         hn_log(logger, HONE_LOG_WARNING, "data",
-               "only JPEG and PNG images are read from '%s', which leaves out '%s'%s", path,
-               strays.items[0],
+               "only " HN_PICTURE_FORMATS " images are read from '%s', which leaves out '%s'%s",
+               path, strays.items[0],
                strays.count > 1 ? hn_format(arena, " and %zu more", strays.count - 1) : "");
     for (size_t i = 1; i < out->count; i++)
         if (out->items[i].folder == out->items[i - 1].folder)

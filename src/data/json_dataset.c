@@ -1,15 +1,16 @@
-/* Samples written as JSON, which unlike arrays can hold sequences, maps and optionals. */
-#include <jansson.h>
+/* Samples written as JSON or JSON Lines, which unlike arrays can hold sequences, maps and
+ * optionals. */
 #include <math.h>
 
-#include "base/unicode.h"
+#include "data/cell.h"
 #include "data/convert.h"
 #include "data/dataset.h"
-#include "data/label_text.h"
+#include "data/json_text.h"
 
 typedef struct {
     const hn_model_inputs *inputs;
-    json_t *root;
+    hn_json_values records; /* a line of 0 stands for an item of a list */
+    const hn_data_field *fields;
 } json_samples;
 
 static hone_status expected(const char *what, hone_error *err)
@@ -17,28 +18,30 @@ static hone_status expected(const char *what, hone_error *err)
     return hn_fail(err, HONE_ERROR_DATA, "expected %s", what);
 }
 
-/* JSON has no numbers for these, so they are the strings that hone itself prints. */
-static bool read_special(const json_t *json, double *out)
+/* Python writes NaN, pandas null, and hone itself "nan". */
+static bool read_special(hn_arena *arena, const json_t *json, double *out)
 {
-    const char *word = json_is_string(json) ? json_string_value(json) : "";
-    *out = hn_streq_nocase(word, "inf")    ? INFINITY
-           : hn_streq_nocase(word, "-inf") ? -INFINITY
-                                           : NAN;
-    return isinf(*out) || hn_streq_nocase(word, "nan");
+    const char *word = json_is_null(json) ? "nan" : hn_json_cell(arena, json);
+    if (!word || hn_cell_spelling(word) != HN_NOT_FINITE)
+        return false;
+    *out = hn_cell_real(arena, word);
+    return true;
 }
 
 /* `tensor` is of strings, doubles or int64. */
-static hone_status set_element(hn_tensor *tensor, size_t index, const json_t *json, hone_error *err)
+static hone_status set_element(hn_arena *arena, hn_tensor *tensor, size_t index, const json_t *json,
+                               hone_error *err)
 {
     double real = json_is_boolean(json) ? json_is_true(json) : json_number_value(json);
     if (tensor->dtype == HN_STRING) {
         hn_tensor_strings(tensor)[index] =
             (hn_bytes){(const uint8_t *)json_string_value(json), json_string_length(json)};
-        return json_is_string(json) ? HONE_OK : expected("a string", err);
+        return json_is_string(json) && !hn_json_not_finite(json) ? HONE_OK
+                                                                 : expected("a string", err);
     }
     if (json_is_array(json))
         return expected("lists of equal depth", err);
-    if (!json_is_number(json) && !json_is_boolean(json) && !read_special(json, &real))
+    if (!json_is_number(json) && !json_is_boolean(json) && !read_special(arena, json, &real))
         return expected("a number", err);
     if (tensor->dtype == HN_DOUBLE)
         hn_tensor_set_double(tensor, index, real);
@@ -73,7 +76,7 @@ static hone_status make_tensor(hn_arena *arena, elements all, hn_dtype dtype, in
     hn_dtype widest = dtype == HN_STRING ? dtype : hn_dtype_is_float(dtype) ? HN_DOUBLE : HN_INT64;
     hn_tensor *tensor = hn_tensor_new(arena, widest, rank, dims);
     for (size_t i = 0; i < all.count; i++)
-        HN_TRY(set_element(tensor, i, all.items[i], err));
+        HN_TRY(set_element(arena, tensor, i, all.items[i], err));
     return hn_convert_data(arena, tensor, dtype, out, err);
 }
 
@@ -116,7 +119,7 @@ static hone_status read_map(hn_arena *arena, json_t *json, const hn_type *type, 
         int64_t number;
         if (keys->dtype == HN_STRING)
             hn_tensor_strings(keys)[values.count] = hn_bytes_of(key);
-        else if (hn_label_number(arena, key, &number))
+        else if (hn_cell_integer(arena, key, &number))
             hn_tensor_set_int(keys, values.count, number);
         else
             return hn_fail(err, HONE_ERROR_DATA, "the key '%s' is not a whole number", key);
@@ -147,56 +150,166 @@ static hone_status read_datum(hn_arena *arena, json_t *json, const hn_type *type
     return HONE_OK;
 }
 
-static hone_status no_such_input(hn_arena *arena, const hn_model_inputs *inputs, const char *key,
-                                 hone_error *err)
+static const char *where(hn_arena *arena, const json_samples *samples, size_t index)
 {
-    hn_strings names = {0};
+    size_t line = samples->records.items[index].line;
+    if (!line)
+        return hn_format(arena, "sample %zu: ", index);
+    return samples->records.count > 1 ? hn_format(arena, "line %zu: ", line) : "";
+}
+
+static const hn_model_input *only_input(const hn_model_inputs *inputs)
+{
+    return hn_model_inputs_required(inputs, 1) ? NULL : hn_model_inputs_required(inputs, 0);
+}
+
+static hone_status add_input(hn_arena *arena, const hn_model_input *input, json_t *value,
+                             hn_record *out, hone_error *err)
+{
+    hn_entry entry = {.name = input->name};
+    if (read_datum(arena, value, input->type, &entry.datum, err) != HONE_OK)
+        return hn_fail(err, HONE_ERROR_DATA, "input '%s' takes %s: %s", input->name,
+                       hn_type_string(arena, input->type), hn_message(err));
+    HN_PUSH(arena, *out, entry);
+    return HONE_OK;
+}
+
+/* A line of JSON Lines may be the value of the only input. */
+static hone_status read_record(hn_arena *arena, const json_samples *samples, hn_json_value record,
+                               hn_record *out, hone_error *err)
+{
+    const hn_model_inputs *inputs = samples->inputs;
+    if (!json_is_object(record.json))
+        return record.line && only_input(inputs)
+                   ? add_input(arena, only_input(inputs), record.json, out, err)
+                   : expected("an object such as {\"input\": [1, 2]}", err);
+    hn_strings spare = {0}, absent = {0};
+    const char *key;
+    json_t *value;
+    json_object_foreach (record.json, key, value) {
+        const hn_model_input *input = hn_model_inputs_find(inputs, key);
+        if (input)
+            HN_TRY(add_input(arena, input, value, out, err));
+        else
+            HN_PUSH(arena, spare, key);
+    }
     for (size_t i = 0; i < inputs->count; i++)
-        HN_PUSH(arena, names, inputs->items[i].name);
-    const char *meant = hn_nearest(key, names.items, names.count);
-    if (meant)
-        return hn_fail(err, HONE_ERROR_DATA, "the model has no input '%s'; did you mean '%s'?", key,
-                       meant);
-    return hn_fail(err, HONE_ERROR_DATA, "the model has no input '%s'; 'hone inspect' lists them",
-                   key);
+        if (!hn_record_find(out, inputs->items[i].name))
+            HN_PUSH(arena, absent, inputs->items[i].name);
+    HN_TRY(hn_check_spare_keys(arena, "key", spare, absent, out->count || !spare.count, err));
+    for (size_t i = 0; i < absent.count; i++)
+        if (hn_model_inputs_find(inputs, absent.items[i])->required &&
+            json_object_get(samples->records.items[0].json, absent.items[i]))
+            return hn_fail(err, HONE_ERROR_DATA, "it lacks the input '%s'", absent.items[i]);
+    return HONE_OK;
 }
 
 static hone_status read_sample(void *source, size_t index, hn_arena *arena, hn_record *out,
                                hone_error *err)
 {
     const json_samples *samples = source;
-    bool is_list = json_is_array(samples->root);
-    json_t *sample = is_list ? json_array_get(samples->root, index) : samples->root, *value;
-    const char *where = is_list ? hn_format(arena, "sample %zu: ", index) : "", *key;
-    if (!json_is_object(sample))
-        return hn_fail(err, HONE_ERROR_DATA, "%sexpected an object such as {\"input\": [1, 2]}",
-                       where);
-    json_object_foreach (sample, key, value) {
-        const hn_model_input *input = hn_model_inputs_find(samples->inputs, key);
-        if (!input)
-            return no_such_input(arena, samples->inputs, key, err);
-        hn_entry entry = {.name = input->name};
-        if (read_datum(arena, value, input->type, &entry.datum, err) != HONE_OK)
-            return hn_fail(err, HONE_ERROR_DATA, "%sinput '%s' takes %s: %s", where, key,
-                           hn_type_string(arena, input->type), hn_message(err));
-        HN_PUSH(arena, *out, entry);
+    if (read_record(arena, samples, samples->records.items[index], out, err) == HONE_OK)
+        return HONE_OK;
+    return hn_fail(err, HONE_ERROR_DATA, "%s%s", where(arena, samples, index), hn_message(err));
+}
+
+static bool add_texts(hn_arena *arena, const json_t *json, hn_strings *out)
+{
+    for (size_t i = 0; i < json_array_size(json); i++)
+        if (!add_texts(arena, json_array_get(json, i), out))
+            return false;
+    const char *text = hn_json_cell(arena, json);
+    if (text)
+        HN_PUSH(arena, *out, text);
+    return text || json_is_array(json);
+}
+
+static hone_status read_field(void *source, size_t field, hn_arena *arena, hn_strings *out,
+                              hone_error *err)
+{
+    const json_samples *samples = source;
+    const char *key = samples->fields[field].title;
+    size_t each = 0;
+    for (size_t i = 0; i < samples->records.count; i++) {
+        bool is_there = add_texts(arena, json_object_get(samples->records.items[i].json, key), out);
+        each = i ? each : out->count;
+        if (!is_there || out->count != each * (i + 1))
+            return hn_fail(err, HONE_ERROR_DATA, "%s'%s' %s", where(arena, samples, i), key,
+                           is_there ? "has not as many values as in the first sample"
+                                    : "is missing, or is an object");
     }
     return HONE_OK;
 }
 
-hone_status hn_json_dataset_open(hn_arena *arena, const char *path, const hn_model_inputs *inputs,
+/* Whether the keys are the features of the only input, as in the records of a data frame. */
+static bool is_tabular(hn_arena *arena, json_t *record, const hn_model_inputs *inputs)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (record, key, value) {
+        const hn_model_input *input = hn_model_inputs_find(inputs, key);
+        if (input || !hn_json_cell(arena, value))
+            return false;
+    }
+    return json_object_size(record) > 1 && only_input(inputs) && !only_input(inputs)->type->inner;
+}
+
+static hone_status as_table(hn_arena *arena, const json_samples *samples, hn_sheet *out,
+                            hone_error *err)
+{
+    hn_strings titles = {0}, cells = {0};
+    const char *key;
+    json_t *value;
+    json_object_foreach (samples->records.items[0].json, key, value)
+        HN_PUSH(arena, titles, key);
+    HN_PUSH(arena, out->rows, hn_row_of(arena, 0, titles));
+    for (size_t i = 0; i < samples->records.count; i++, cells.count = 0) {
+        hn_json_value record = samples->records.items[i];
+        for (size_t k = 0; k < titles.count; k++) {
+            const char *cell = hn_json_cell(arena, json_object_get(record.json, titles.items[k]));
+            if (!cell)
+                return hn_fail(err, HONE_ERROR_DATA,
+                               "%s'%s' has no number or string, as it has in the first sample",
+                               where(arena, samples, i), titles.items[k]);
+            HN_PUSH(arena, cells, cell);
+        }
+        HN_PUSH(arena, out->rows, hn_row_of(arena, record.line ? record.line : i + 1, cells));
+    }
+    return HONE_OK;
+}
+
+hone_status hn_json_dataset_open(hn_arena *arena, const char *path, const char *text,
+                                 const hn_model_inputs *inputs, const hn_logger *logger,
                                  hn_dataset *out, hone_error *err)
 {
-    const hn_mapping *file;
-    HN_TRY(hn_file_map(arena, path, &file, err));
     json_samples *samples = HN_NEW(arena, json_samples);
     samples->inputs = inputs;
-    HN_TRY(hn_json_parse(arena, hn_string_from(arena, hn_decode_text(arena, file->bytes)),
-                         &samples->root, err));
-    size_t count = json_is_array(samples->root) ? json_array_size(samples->root) : 1;
+    HN_TRY(hn_json_parse(arena, text, JSON_REJECT_DUPLICATES, &samples->records, err));
+    json_t *list = samples->records.count == 1 ? samples->records.items[0].json : NULL, *value;
+    if (json_is_array(list) &&
+        (!hn_is_json_lines_name(path) || json_is_object(json_array_get(list, 0)))) {
+        samples->records.count = 0;
+        for (size_t i = 0; i < json_array_size(list); i++)
+            HN_PUSH(arena, samples->records, (hn_json_value){json_array_get(list, i), 0});
+    }
+    size_t count = samples->records.count;
     if (count == 0)
         return hn_fail(err, HONE_ERROR_DATA, "it holds no samples");
-    *out = (hn_dataset){
-        .count = count, .read = read_sample, .source = samples, .rows = count, .batch = 1};
+    if (is_tabular(arena, samples->records.items[0].json, inputs)) {
+        hn_sheet table = {0};
+        HN_TRY(as_table(arena, samples, &table, err));
+        return hn_sheet_dataset_open(arena, &table, true, inputs, logger, out, err);
+    }
+    *out = (hn_dataset){.count = count,
+                        .read = read_sample,
+                        .source = samples,
+                        .rows = count,
+                        .batch = 1,
+                        .read_field = read_field};
+    const char *key;
+    json_object_foreach (samples->records.items[0].json, key, value)
+        HN_PUSH(arena, out->fields,
+                (hn_data_field){key, hn_model_inputs_find(inputs, key) != NULL});
+    samples->fields = out->fields.items;
     return HONE_OK;
 }

@@ -1,47 +1,23 @@
 #include "data/label_text.h"
 
-#include <math.h>
-
-#include "base/json.h"
+#include "base/map.h"
+#include "data/cell.h"
 #include "data/images.h"
-#include "format/number.h"
+#include "data/json_text.h"
 
-typedef HN_VEC(hn_strings) table;
+enum { NO_COLUMN = -1, LAST_HEADER_ROW = 8 };
 
-/* The titles of columns, the likeliest first. */
-static const char *const label_titles[] = {
-    "label",  "labels",  "label_id", "class_id", "class_index", "class",      "classes",
-    "target", "targets", "y",        "y_true",   "category",    "class_name", NULL};
-static const char *const key_titles[] = {"file",       "filename", "file_name", "path", "image",
-                                         "image_name", "image_id", "name",      "id",   NULL};
+typedef struct {
+    size_t line;
+    hn_strings cells;
+} row;
 
-static const char digits[] = "0123456789";
-
-bool hn_label_number(hn_arena *scratch, const char *text, int64_t *out)
-{
-    char *number = hn_strdup(scratch, text + (*text == '+')), *at = number + (*number == '-');
-    if (!strspn(at, digits))
-        return false;
-    at += strspn(at, digits);
-    if (*at == ',' && strlen(at) != 4) /* "1,000" may be a thousand */
-        *at = '.';
-    if (*at == '.')
-        at += 1 + strspn(at + 1, digits);
-    if (*at == 'e' || *at == 'E') {
-        char *exponent = at + 1 + (at[1] == '+' || at[1] == '-');
-        at = strspn(exponent, digits) ? exponent + strspn(exponent, digits) : at;
-    }
-    double value = *at ? NAN : hn_real_from_text(scratch, hn_bytes_of(number), false);
-    if (value != floor(value) || fabs(value) > 1e15)
-        return false;
-    *out = (int64_t)value;
-    return true;
-}
+typedef HN_VEC(row) rows;
 
 static bool is_number(hn_arena *scratch, const char *text)
 {
     int64_t number;
-    return hn_label_number(scratch, text, &number);
+    return hn_cell_integer(scratch, text, &number);
 }
 
 /* Of the blank at the start of some text, a no-break space too; else 0. */
@@ -62,91 +38,91 @@ static const char *trimmed(hn_arena *arena, const char *text, size_t size)
     return hn_string_from(arena, (hn_bytes){(const uint8_t *)text, size});
 }
 
-/* Without comments, the hint that Excel takes, and lines that have only separators. With
- * `signs`, a lone character stays: it may be a class of a model that reads text. */
-static hn_strings lines_of(hn_arena *arena, const char *text, bool signs)
+const char *hn_trimmed(hn_arena *arena, const char *text)
 {
-    hn_strings lines = {0};
-    while (*text) {
-        size_t size = strcspn(text, "\r\n");
-        const char *line = hn_string_from(arena, (hn_bytes){(const uint8_t *)text, size});
-        bool is_sign = signs && size == 1 && strchr("#,;", *line);
-        if (is_sign ||
-            (line[strspn(line, " \t,;\"\x1a")] && *line != '#' && !hn_starts_with(line, "sep=")))
-            HN_PUSH(arena, lines, line);
-        text += size + (text[size] != 0);
-    }
-    return lines;
+    return trimmed(arena, text, strlen(text));
 }
 
-/* Spaces separate only after a file's name or between numbers, since a class's name may have some.
- * 0 if the lines have one cell each. */
-static char separator_of(hn_arena *arena, hn_strings lines)
+/* Without empty cells at the end. */
+static hn_strings cells_of(hn_arena *arena, hn_sheet_row source)
 {
-    for (const char *candidate = "\t;|,"; *candidate; candidate++) {
-        size_t having = 0;
-        for (size_t i = 0; i < lines.count; i++)
-            having += strchr(lines.items[i], *candidate) != NULL;
-        if (2 * having > lines.count)
-            return *candidate;
-    }
-    const char *line = lines.items[lines.count / 2];
-    line = trimmed(arena, line, strlen(line));
-    const char *space = strrchr(line, ' ');
-    bool separates = space && (hn_is_image_name(trimmed(arena, line, (size_t)(space - line))) ||
-                               is_number(arena, trimmed(arena, line, strcspn(line, " "))));
-    return separates ? ' ' : '\0';
-}
-
-static hn_strings cells_of(hn_arena *arena, const char *line, char separator)
-{
-    hn_strings cells = {0};
-    char *cell = hn_strdup(arena, line);
-    size_t size = 0;
-    bool quoted = false;
-    for (const char *at = line;; at++) {
-        if (*at == '"' && quoted && at[1] == '"') {
-            cell[size++] = *at++;
-        } else if (*at == '"') {
-            quoted = !quoted;
-        } else if (*at && (quoted || *at != separator)) {
-            cell[size++] = *at;
-        } else {
-            if (size > 0 || separator != ' ')
-                HN_PUSH(arena, cells, trimmed(arena, cell, size));
-            size = 0;
-        }
-        if (!*at)
-            break;
-    }
+    hn_strings cells = hn_row_cells(arena, source);
+    for (size_t i = 0; i < cells.count; i++)
+        cells.items[i] = hn_trimmed(arena, cells.items[i]);
     while (cells.count > 1 && !*cells.items[cells.count - 1])
         cells.count--;
     return cells;
 }
 
-/* "my cat.jpg 3" has two cells, whatever the spaces in the name. */
-static hn_strings split_line(hn_arena *arena, const char *line, char separator)
+/* The name in "my cat.jpg 3", which has two cells whatever its spaces. Else NULL. */
+static const char *image_before_label(hn_arena *arena, const char *line)
 {
-    line = separator == ' ' ? trimmed(arena, line, strlen(line)) : line;
-    const char *space = separator == ' ' ? strrchr(line, ' ') : NULL;
+    const char *space = strrchr(line, ' ');
     const char *name = space ? trimmed(arena, line, (size_t)(space - line)) : "";
-    if (!hn_is_image_name(name))
-        return cells_of(arena, line, separator);
-    hn_strings cells = {0};
-    HN_PUSH(arena, cells, name);
-    HN_PUSH(arena, cells, space + 1);
-    return cells;
+    return hn_is_image_name(name) ? name : NULL;
 }
 
-enum { NO_COLUMN = -1, LAST_HEADER_ROW = 8 };
-
-static int titled(hn_strings cells, const char *const *titles)
+/* Spaces separate only after a file's name or an id, since a class's name may have some. */
+static hone_status split_at_spaces(hn_arena *arena, const char *text, rows *all, hone_error *err)
 {
-    for (; *titles; titles++)
-        for (size_t i = 0; i < cells.count; i++)
-            if (hn_streq_nocase(cells.items[i], *titles))
-                return (int)i;
-    return NO_COLUMN;
+    const char *middle = all->items[all->count / 2].cells.items[0];
+    if (image_before_label(arena, middle)) {
+        for (row *r = all->items; r < all->items + all->count; r++) {
+            const char *line = r->cells.items[0], *space = strrchr(line, ' ');
+            if (!space)
+                continue;
+            r->cells.items[0] = trimmed(arena, line, (size_t)(space - line));
+            HN_PUSH(arena, r->cells, space + 1);
+        }
+        return HONE_OK;
+    }
+    const char *space = strchr(middle, ' ');
+    hn_sheet table;
+    if (!space || (!is_number(arena, trimmed(arena, middle, (size_t)(space - middle))) &&
+                   !is_number(arena, strrchr(middle, ' ') + 1)))
+        return HONE_OK;
+    HN_TRY(hn_sheet_read(arena, text, ' ', &table, err));
+    rows split = {0};
+    hn_map firsts = {.arena = arena};
+    for (size_t i = 0; i < table.rows.count; i++) {
+        hn_sheet_row source = table.rows.items[i];
+        *hn_map_slot(&firsts, hn_bytes_of(source.cells)) = all;
+        if (*source.cells != '#')
+            HN_PUSH(arena, split, (row){source.line, cells_of(arena, source)});
+    }
+    /* The lines "img_7 3" begin each with its own word, and the names "type 3" do not. */
+    if (split.count && (is_number(arena, split.items[split.count / 2].cells.items[0]) ||
+                        firsts.count >= split.count))
+        *all = split;
+    return HONE_OK;
+}
+
+static hone_status read_rows(hn_arena *arena, const char *text, rows *out, hone_error *err)
+{
+    hn_sheet table;
+    HN_TRY(hn_sheet_read(arena, text, hn_sheet_separator(text), &table, err));
+    for (size_t i = 0; i < table.rows.count; i++) {
+        hn_sheet_row source = table.rows.items[i];
+        bool is_filler = !source.cells[strspn(source.cells, ",;")] && source.count == 1;
+        if (*source.cells != '#' && !is_filler)
+            HN_PUSH(arena, *out, (row){source.line, cells_of(arena, source)});
+    }
+    if (!table.separator && out->count)
+        return split_at_spaces(arena, text, out, err);
+    /* numpy.savetxt writes its header as a comment. */
+    hn_sheet comment;
+    if (out->count == 0 || !table.comment ||
+        hn_sheet_read(arena, table.comment, table.separator, &comment, NULL) != HONE_OK ||
+        comment.rows.count == 0)
+        return HONE_OK;
+    row first = {0, cells_of(arena, comment.rows.items[0])};
+    if (first.cells.count > 1 && hn_label_column(first.cells) != NO_COLUMN &&
+        hn_label_column(out->items[0].cells) == NO_COLUMN) {
+        HN_PUSH(arena, *out, first);
+        memmove(out->items + 1, out->items, (out->count - 1) * sizeof first);
+        out->items[0] = first;
+    }
+    return HONE_OK;
 }
 
 static int naming_an_image(hn_strings cells)
@@ -158,217 +134,294 @@ static int naming_an_image(hn_strings cells)
 }
 
 typedef struct {
-    size_t first_row;
-    int key, label;
-} columns;
+    hn_strings titles; /* none if there is no header */
+    size_t first_row, label;
+} header;
 
 /* A header may have a title above it. "y" also means yes, so a title is not among the labels. */
-static bool find_header(const table *rows, columns *out)
+static bool find_header(const rows *all, header *out)
 {
-    for (size_t i = 0; i + 1 < rows->count && i < LAST_HEADER_ROW; i++) {
-        hn_strings cells = rows->items[i], next = rows->items[i + 1];
-        int label = titled(cells, label_titles), image = naming_an_image(next);
+    bool found = false;
+    for (size_t i = 0; i + 1 < all->count && i < LAST_HEADER_ROW; i++) {
+        hn_strings cells = all->items[i].cells;
+        int label = hn_label_column(cells);
         if (label == NO_COLUMN || naming_an_image(cells) != NO_COLUMN ||
-            (i > 0 && strlen(cells.items[label]) == 1 && cells.count == rows->items[0].count))
+            cells.count <= out->titles.count ||
+            (i > 0 && strlen(cells.items[label]) == 1 && cells.count == all->items[0].cells.count))
             continue;
-        *out = (columns){i + 1, image != NO_COLUMN ? image : titled(cells, key_titles), label};
-        return true;
+        *out = (header){cells, i + 1, (size_t)label};
+        found = true;
+        if (cells.count > 1) /* a lone "Labels" may be the title above one */
+            break;
     }
-    return false;
+    return found;
 }
 
-static hone_status guess_columns(hn_arena *arena, const table *rows, columns *out, hone_error *err)
+static hone_status guess_header(hn_arena *arena, const rows *all, header *out, hone_error *err)
 {
-    hn_strings first = rows->items[0], last = rows->items[rows->count - 1];
+    hn_strings first = all->items[0].cells, last = all->items[all->count - 1].cells;
     if (last.count > 2)
         return hn_fail(err, HONE_ERROR_DATA,
                        "it has %zu columns; add a header that calls one of them 'label'",
                        last.count);
-    int key = last.count < 2 ? NO_COLUMN : naming_an_image(last) == 1;
-    *out = (columns){.key = key, .label = key == 0};
+    bool key_is_second = naming_an_image(last) == 1 ||
+                         (first.count == 2 && hn_title_role(first.items[1], true) == HN_ROW_ID);
+    out->label = last.count == 2 && !key_is_second;
     /* A first row that is unlike the others is a header of the user's own words. */
     out->first_row =
         first.count != last.count || !*first.items[0] ||
         (naming_an_image(first) == NO_COLUMN && naming_an_image(last) != NO_COLUMN) ||
-        (!is_number(arena, first.items[out->label]) && is_number(arena, last.items[out->label]));
+        (last.count == 2 && hn_title_role(first.items[!out->label], true) == HN_ROW_ID);
+    for (size_t i = 0; !out->first_row && i < last.count; i++)
+        out->first_row =
+            hn_cell_spelling(first.items[i]) == HN_WORDS && is_number(arena, last.items[i]);
+    if (out->first_row && first.count == last.count)
+        out->titles = first;
     return HONE_OK;
 }
 
-static hone_status read_table(hn_arena *arena, hn_strings lines, hn_label_rows *out,
+/* Each cell is a word or a whole number, and none comes twice. */
+static bool looks_like_ids(hn_arena *arena, hn_strings cells)
+{
+    hn_map seen = {.arena = arena};
+    for (size_t i = 0; i < cells.count; i++) {
+        const char *cell = cells.items[i];
+        if (hn_cell_spelling(cell) == HN_WORDS ? strchr(cell, ' ') != NULL
+                                               : !is_number(arena, cell))
+            return false;
+        *hn_map_slot(&seen, hn_bytes_of(cell)) = &seen;
+    }
+    return seen.count == cells.count && cells.count > 1;
+}
+
+static hn_strings column_of(hn_arena *arena, const rows *all, size_t first, size_t column)
+{
+    hn_strings cells = {0};
+    for (const row *r = all->items + first; r < all->items + all->count; r++)
+        HN_PUSH(arena, cells, column < r->cells.count ? r->cells.items[column] : "");
+    return cells;
+}
+
+/* Those that are titled so or name images. Failing an id, the first other column may be one. */
+static void take_keys(hn_arena *arena, const rows *all, header h, hn_label_table *out)
+{
+    hn_strings sample = all->items[all->count - 1].cells;
+    size_t width = h.titles.count ? h.titles.count : sample.count;
+    hn_key_column other = {0};
+    bool has_id = false;
+    for (size_t i = 0; i < width; i++) {
+        const char *title = h.titles.count ? h.titles.items[i] : NULL;
+        hn_column_role role = title ? hn_title_role(title, false) : HN_ROW_ID;
+        if (i < sample.count && hn_is_image_name(sample.items[i]) && role != HN_ROW_INDEX)
+            role = HN_ROW_ID;
+        if (i == h.label || role == HN_ROW_LABEL || (role == HN_NO_ROLE && other.title))
+            continue;
+        hn_key_column column = {title, column_of(arena, all, h.first_row, i)};
+        if (role == HN_NO_ROLE)
+            other = column;
+        else
+            HN_PUSH(arena, out->keys, column);
+        has_id |= role == HN_ROW_ID;
+    }
+    if (!has_id && other.title && looks_like_ids(arena, other.cells))
+        HN_PUSH(arena, out->keys, other);
+}
+
+static hone_status take_columns(hn_arena *arena, const rows *all, header h, hn_label_table *out,
+                                hone_error *err)
+{
+    for (size_t i = h.first_row; i < all->count; i++) {
+        row r = all->items[i];
+        if (h.label >= r.cells.count || !*r.cells.items[h.label])
+            return hn_fail(err, HONE_ERROR_DATA,
+                           "line %zu, which begins '%.40s', has no label; write -100 for an "
+                           "example that has none",
+                           r.line, r.cells.items[0]);
+        size_t width = h.titles.count ? h.titles.count : all->items[all->count - 1].cells.count;
+        /* A separator in an earlier cell has moved the label, or may have. */
+        if (r.cells.count > width && width > 1)
+            return hn_fail(err, HONE_ERROR_DATA,
+                           "line %zu, which begins '%.40s', has %zu cells for %zu columns; put "
+                           "quotes around a cell that holds the separator",
+                           r.line, r.cells.items[0], r.cells.count, width);
+    }
+    out->labels = column_of(arena, all, h.first_row, h.label);
+    take_keys(arena, all, h, out);
+    return HONE_OK;
+}
+
+static hone_status read_table(hn_arena *arena, const char *text, hn_label_table *out,
                               hone_error *err)
 {
-    char separator = separator_of(arena, lines);
-    table rows = {0};
-    for (size_t i = 0; i < lines.count; i++)
-        HN_PUSH(arena, rows, split_line(arena, lines.items[i], separator));
-    if (rows.count == 1 && naming_an_image(rows.items[0]) == NO_COLUMN) {
-        for (size_t i = 0; i < rows.items[0].count; i++)
-            HN_PUSH(arena, *out, (hn_label_row){.label = rows.items[0].items[i]});
+    rows all = {0};
+    HN_TRY(read_rows(arena, text, &all, err));
+    if (all.count == 0)
+        return HONE_OK;
+    if (all.count == 1 && naming_an_image(all.items[0].cells) == NO_COLUMN) {
+        out->labels = all.items[0].cells;
         return HONE_OK;
     }
-    columns c;
-    if (!find_header(&rows, &c))
-        HN_TRY(guess_columns(arena, &rows, &c, err));
-    for (size_t i = c.first_row; i < rows.count; i++) {
-        hn_strings cells = rows.items[i];
-        if ((size_t)c.label >= cells.count || !*cells.items[c.label])
-            return hn_fail(err, HONE_ERROR_DATA, "the line '%.100s' has no label", lines.items[i]);
-        bool has_key = c.key != NO_COLUMN && (size_t)c.key < cells.count;
-        HN_PUSH(arena, *out,
-                (hn_label_row){has_key ? cells.items[c.key] : NULL, cells.items[c.label]});
-    }
-    return HONE_OK;
+    header h = {0};
+    if (!find_header(&all, &h))
+        HN_TRY(guess_header(arena, &all, &h, err));
+    return take_columns(arena, &all, h, out, err);
 }
 
-static json_t *member_titled(const json_t *object, const char *const *titles)
+static hn_strings keys_of(hn_arena *arena, json_t *object)
 {
-    while (*titles && !json_object_get(object, *titles))
-        titles++;
-    return *titles ? json_object_get(object, *titles) : NULL;
-}
-
-static const char *scalar_text(hn_arena *arena, const json_t *json)
-{
-    hn_text text = {.arena = arena};
-    if (json_is_integer(json))
-        hn_text_printf(&text, "%lld", (long long)json_integer_value(json));
-    else if (json_is_real(json))
-        hn_real_print(&text, json_real_value(json), false);
-    else if (json_is_string(json))
-        hn_text_add(&text, json_string_value(json));
-    else if (json_is_boolean(json))
-        hn_text_add(&text, json_is_true(json) ? "1" : "0");
-    else
-        return NULL;
-    return hn_text_string(&text);
-}
-
-static hone_status add_json_row(hn_arena *arena, const char *key, const json_t *json,
-                                hn_label_rows *out, hone_error *err)
-{
-    if (json_is_object(json)) {
-        key = key ? key : scalar_text(arena, member_titled(json, key_titles));
-        json = member_titled(json, label_titles);
-    }
-    const char *label = scalar_text(arena, json);
-    if (!label)
-        return hn_fail(err, HONE_ERROR_DATA,
-                       "entry %zu is not a number, a string, or an object with a 'label'",
-                       out->count + 1);
-    HN_PUSH(arena, *out, (hn_label_row){key, label});
-    return HONE_OK;
-}
-
-hone_status hn_json_parse(hn_arena *arena, const char *text, json_t **out, hone_error *err)
-{
-    json_error_t problem;
-    *out = hn_json_load(arena, hn_bytes_of(text), 0, &problem);
-    if (!*out)
-        return hn_fail(err, HONE_ERROR_DATA, "line %d is not JSON: %s", problem.line, problem.text);
-    return HONE_OK;
-}
-
-static hone_status read_json(hn_arena *arena, const char *text, hn_label_rows *out, hone_error *err)
-{
-    json_t *json, *item;
-    HN_TRY(hn_json_parse(arena, text, &json, err));
-    if (member_titled(json, label_titles))
-        json = member_titled(json, label_titles);
-    for (size_t i = 0; i < json_array_size(json); i++)
-        HN_TRY(add_json_row(arena, NULL, json_array_get(json, i), out, err));
+    hn_strings keys = {0};
     const char *key;
-    json_object_foreach (json, key, item)
-        HN_TRY(add_json_row(arena, key, item, out, err));
+    json_t *value;
+    json_object_foreach (object, key, value)
+        HN_PUSH(arena, keys, key);
+    return keys;
+}
+
+/* Each entry is a label, or a record that has one. `names` are the entries' own, if they have any.
+ */
+static hone_status take_entries(hn_arena *arena, hn_json_values entries, hn_strings names,
+                                hn_label_table *out, hone_error *err)
+{
+    if (entries.count == 0)
+        return HONE_OK;
+    header h = {.titles = keys_of(arena, entries.items[0].json)};
+    int label = hn_label_column(h.titles);
+    rows all = {0};
+    for (size_t i = 0; i < entries.count; i++) {
+        json_t *json = entries.items[i].json;
+        const char *text = hn_json_cell(
+            arena, label == NO_COLUMN ? json : json_object_get(json, h.titles.items[label]));
+        if (!text || !*text)
+            return hn_fail(err, HONE_ERROR_DATA,
+                           "entry %zu is not a number, a string, or an object with a 'label'",
+                           i + 1);
+        HN_PUSH(arena, out->labels, text);
+        row r = {0};
+        for (size_t k = 0; k < h.titles.count; k++) {
+            const char *cell = hn_json_cell(arena, json_object_get(json, h.titles.items[k]));
+            HN_PUSH(arena, r.cells, cell ? cell : "");
+        }
+        HN_PUSH(arena, all, r);
+    }
+    h.label = (size_t)label;
+    take_keys(arena, &all, h, out);
+    if (names.count)
+        HN_PUSH(arena, out->keys, (hn_key_column){out->keys.count ? "" : NULL, names});
     return HONE_OK;
 }
 
-static bool is_json(const char *text)
+/* The items of a list, or the members of an object that have those names. */
+static hn_json_values entries_of(hn_arena *arena, const json_t *json, hn_strings names)
 {
-    char first = text[strspn(text, " \t\r\n")];
-    return first == '[' || first == '{';
-}
-
-hone_status hn_label_rows_read(hn_arena *arena, const char *text, hn_label_rows *out,
-                               hone_error *err)
-{
-    *out = (hn_label_rows){0};
-    if (is_json(text))
-        return read_json(arena, text, out, err);
-    hn_strings lines = lines_of(arena, text, false);
-    return lines.count ? read_table(arena, lines, out, err) : HONE_OK;
-}
-
-hn_strings hn_class_lines_read(hn_arena *arena, const char *text)
-{
-    hn_strings classes = {0};
-    hn_label_rows rows = {0};
-    if (is_json(text)) {
-        bool is_list = read_json(arena, text, &rows, NULL) == HONE_OK;
-        for (size_t i = 0; is_list && i < rows.count && !rows.items[i].key; i++)
-            HN_PUSH(arena, classes, rows.items[i].label);
-        return classes;
+    hn_json_values entries = {0};
+    for (size_t i = 0; i < (json_is_array(json) ? json_array_size(json) : names.count); i++) {
+        json_t *entry =
+            json_is_array(json) ? json_array_get(json, i) : json_object_get(json, names.items[i]);
+        HN_PUSH(arena, entries, (hn_json_value){entry, 0});
     }
-    return hn_class_lines_of(arena, text, false);
+    return entries;
+}
+
+/* {"id": [7, 3], "label": [0, 1]}, where pandas writes an object in place of each list. */
+static hone_status take_json_columns(hn_arena *arena, json_t *json, hn_strings titles, size_t label,
+                                     hn_label_table *out, hone_error *err)
+{
+    json_t *labels = json_object_get(json, titles.items[label]);
+    hn_strings names = keys_of(arena, labels);
+    HN_TRY(take_entries(arena, entries_of(arena, labels, names), (hn_strings){0}, out, err));
+    for (size_t i = 0; i < titles.count; i++) {
+        json_t *member = json_object_get(json, titles.items[i]);
+        if (hn_title_role(titles.items[i], false) != HN_ROW_ID ||
+            json_typeof(member) != json_typeof(labels))
+            continue;
+        hn_json_values ids = entries_of(arena, member, names);
+        hn_key_column column = {titles.items[i], {0}};
+        for (size_t k = 0; ids.count == out->labels.count && k < ids.count; k++) {
+            const char *cell = hn_json_cell(arena, ids.items[k].json);
+            HN_PUSH(arena, column.cells, cell ? cell : "");
+        }
+        if (column.cells.count)
+            HN_PUSH(arena, out->keys, column);
+        else if (hn_title_role(titles.items[i], true) == HN_ROW_ID)
+            return hn_fail(err, HONE_ERROR_DATA, "'%s' has %zu entries for %zu labels",
+                           titles.items[i], ids.count, out->labels.count);
+    }
+    if (names.count)
+        HN_PUSH(arena, out->keys, (hn_key_column){out->keys.count ? "" : NULL, names});
+    return HONE_OK;
+}
+
+static hone_status read_json(hn_arena *arena, const char *text, hn_label_table *out,
+                             hone_error *err)
+{
+    hn_json_values values;
+    HN_TRY(hn_json_parse(arena, text, JSON_REJECT_DUPLICATES, &values, err));
+    json_t *json = values.items[0].json;
+    hn_strings names = keys_of(arena, json);
+    int label = hn_label_column(names);
+    if (values.count > 1 ||
+        (label != NO_COLUMN && hn_json_cell(arena, json_object_get(json, names.items[label]))))
+        return take_entries(arena, values, (hn_strings){0}, out, err);
+    if (label != NO_COLUMN)
+        return take_json_columns(arena, json, names, (size_t)label, out, err);
+    return take_entries(arena, entries_of(arena, json, names), names, out, err);
+}
+
+hone_status hn_label_table_read(hn_arena *arena, const char *text, hn_label_table *out,
+                                hone_error *err)
+{
+    *out = (hn_label_table){0};
+    return hn_is_json(text) ? read_json(arena, text, out, err) : read_table(arena, text, out, err);
+}
+
+/* A line that is not one quoted cell stays as it is, since a class may be called " or 5" nail. */
+static const char *unquoted(hn_arena *arena, const char *line)
+{
+    hn_sheet table;
+    if (strchr(line, '"') && hn_sheet_read(arena, line, '\0', &table, NULL) == HONE_OK &&
+        table.rows.count)
+        line = table.rows.items[0].cells;
+    return hn_trimmed(arena, line);
 }
 
 hn_strings hn_class_lines_of(hn_arena *arena, const char *text, bool signs)
 {
-    hn_strings classes = {0}, lines = lines_of(arena, text, signs);
-    for (size_t i = 0; i < lines.count; i++) {
-        hn_strings cells = cells_of(arena, lines.items[i], '\0');
-        if (i > 0 || titled(cells, label_titles) == NO_COLUMN)
-            HN_PUSH(arena, classes, cells.items[0]);
+    hn_strings classes = {0};
+    for (bool is_first = true; *text;) {
+        size_t size = strcspn(text, "\r\n");
+        const char *line = hn_string_from(arena, (hn_bytes){(const uint8_t *)text, size});
+        text += size + (text[size] != 0);
+        bool is_sign = signs && size == 1 && strchr("#,;", *line);
+        if (!is_sign &&
+            (!line[strspn(line, " \t,;\"\x1a")] || *line == '#' || hn_starts_with(line, "sep=")))
+            continue;
+        line = unquoted(arena, line);
+        if (!is_first || hn_label_column((hn_strings){&line, 1, 1}) == NO_COLUMN)
+            HN_PUSH(arena, classes, line);
+        is_first = false;
     }
     return classes;
 }
 
-/* The first of the rows, up to the last, that all have a number in that column and are as long. */
-static size_t numbered_from(hn_arena *arena, const table *rows, size_t column)
+/* A header would put each class one line late. */
+static bool has_header(hn_arena *arena, const char *text)
 {
-    size_t first = rows->count, width = rows->items[first - 1].count;
-    while (first > 0 && rows->items[first - 1].count == width &&
-           is_number(arena, rows->items[first - 1].items[column]))
-        first--;
-    return first;
+    rows all = {0};
+    if (read_rows(arena, text, &all, NULL) != HONE_OK || all.count == 0)
+        return false;
+    header h = {0};
+    hn_strings first = all.items[0].cells;
+    bool has_role = false;
+    for (size_t i = 0; first.count > 1 && i < first.count; i++)
+        has_role |= hn_title_role(first.items[i], false) != HN_NO_ROLE;
+    return has_role || (find_header(&all, &h) && h.titles.count > 1);
 }
 
-static int naming_column(hn_arena *arena, const table *rows, size_t first, size_t numbers)
+hn_strings hn_class_lines_read(hn_arena *arena, const char *text)
 {
-    static const char *const titles[] = {"display_name", "class_name", "label_name", "name",
-                                         "label",        "class",      "category",   NULL};
-    size_t width = rows->items[first].count;
-    for (size_t row = first; row-- > 0;) {
-        int column = titled(rows->items[row], titles);
-        if (column != NO_COLUMN && (size_t)column != numbers && (size_t)column < width)
-            return column;
-    }
-    for (size_t column = 0; column < width; column++)
-        if (numbered_from(arena, rows, column) > first)
-            return (int)column;
-    return NO_COLUMN;
-}
-
-hn_label_rows hn_class_table_of(hn_arena *arena, const char *text)
-{
-    hn_label_rows classes = {0};
-    hn_strings lines = lines_of(arena, text, false);
-    if (lines.count == 0)
-        return classes;
-    char separator = separator_of(arena, lines);
-    table rows = {0};
-    for (size_t i = 0; separator && separator != ' ' && i < lines.count; i++)
-        HN_PUSH(arena, rows, cells_of(arena, lines.items[i], separator));
-    for (size_t key = 0; rows.count && key < rows.items[rows.count - 1].count; key++) {
-        size_t first = numbered_from(arena, &rows, key);
-        bool has_header = first < LAST_HEADER_ROW && first + 1 < rows.count;
-        for (size_t i = 0; has_header && i < first; i++)
-            has_header = key >= rows.items[i].count || !is_number(arena, rows.items[i].items[key]);
-        int name = has_header ? naming_column(arena, &rows, first, key) : NO_COLUMN;
-        for (size_t i = first; name != NO_COLUMN && i < rows.count; i++)
-            HN_PUSH(arena, classes,
-                    (hn_label_row){rows.items[i].items[key], rows.items[i].items[name]});
-        if (classes.count)
-            break;
-    }
-    return classes;
+    hn_label_table list = {0};
+    if (!hn_is_json(text))
+        return has_header(arena, text) ? list.labels : hn_class_lines_of(arena, text, false);
+    bool is_list = read_json(arena, text, &list, NULL) == HONE_OK && list.keys.count == 0;
+    return is_list ? list.labels : (hn_strings){0};
 }

@@ -1,36 +1,34 @@
-/* Labels in a text file: plain lines, a table with or without a header, or JSON. */
+/* Labels in a text file: plain lines, a table with or without a header, JSON or JSON Lines. */
 #ifndef HN_DATA_LABEL_TEXT_H
 #define HN_DATA_LABEL_TEXT_H
 
-#include <jansson.h>
+#include "data/sheet.h"
 
-#include "base/path.h"
+/* A column that says which sample each label is for. */
+typedef struct hn_key_column {
+    const char *title; /* NULL if the file has no header */
+    hn_strings cells;  /* one for each row */
+} hn_key_column;
 
-typedef struct hn_label_row {
-    const char *key; /* the file that it is about, a row's number, or NULL */
-    const char *label;
-} hn_label_row;
+typedef HN_VEC(hn_key_column) hn_key_columns;
 
-typedef HN_VEC(hn_label_row) hn_label_rows;
+typedef struct hn_label_table {
+    hn_strings labels;
+    hn_key_columns keys;
+} hn_label_table;
 
 /* `text` is UTF-8. Messages do not name the file. */
-hone_status hn_label_rows_read(hn_arena *arena, const char *text, hn_label_rows *out,
-                               hone_error *err);
+hone_status hn_label_table_read(hn_arena *arena, const char *text, hn_label_table *out,
+                                hone_error *err);
 
-/* The text as a list of classes: for each, its line. Empty if it is a JSON object. */
-hn_strings hn_class_lines_read(hn_arena *arena, const char *text);
+/* Without the blanks around it, no-break spaces too. */
+const char *hn_trimmed(hn_arena *arena, const char *text);
 
-/* The same for a text that is not JSON, whatever it starts with. With `signs`, a line of just
- * '#', ',' or ';' is a class too. */
+/* Each line without its quotes, but for comments and a header that says "label". With `signs`, a
+ * line of just '#', ',' or ';' is kept: it may be a class of a model that reads text. */
 hn_strings hn_class_lines_of(hn_arena *arena, const char *text, bool signs);
 
-/* Of a table that numbers its classes: each key is a number. Empty for any other text. */
-hn_label_rows hn_class_table_of(hn_arena *arena, const char *text);
-
-/* An object or a list, which lives as long as the arena. */
-hone_status hn_json_parse(hn_arena *arena, const char *text, json_t **out, hone_error *err);
-
-/* Whether the text spells a whole number, be it as "7", "7.0", "7,0" or "7e+00". */
-bool hn_label_number(hn_arena *scratch, const char *text, int64_t *out);
+/* The text as a list of classes: for each, its line. Empty if it is a table of labels. */
+hn_strings hn_class_lines_read(hn_arena *arena, const char *text);
 
 #endif

@@ -3,16 +3,16 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/unicode.h"
-#include "data/dataset.h"
-#include "data/label_text.h"
+#include "data/cell.h"
+#include "data/label_match.h"
 #include "data/npz.h"
+#include "data/text_file.h"
 
 struct hn_labels {
     const hn_tensor *numbers; /* or, if that is NULL: */
     hn_label *items;
     size_t count, per_sample, classes;
-    const hn_image_file *images; /* if the labels are in the order of their positions */
+    hn_label_match match;
     size_t batch;
 };
 
@@ -51,7 +51,7 @@ static void take_texts(hn_arena *arena, hn_strings texts, hn_labels *labels)
     for (size_t i = 0; i < texts.count; i++) {
         labels->items[i].text = texts.items[i];
         all_numbers =
-            all_numbers && hn_label_number(arena, texts.items[i], &labels->items[i].number);
+            all_numbers && hn_cell_integer(arena, texts.items[i], &labels->items[i].number);
     }
     if (!all_numbers)
         number_classes(arena, labels);
@@ -119,9 +119,26 @@ static const hn_member *labels_member(hn_members members)
     return NULL;
 }
 
+/* The arrays of ids beside `labels`, which has so many rows. */
+static hone_status keys_in_arrays(hn_arena *arena, hn_members members, const hn_member *labels,
+                                  size_t rows, hn_label_table *out, hone_error *err)
+{
+    for (const hn_member *m = members.items; m < members.items + members.count; m++) {
+        hn_key_column key = {m->key, {0}};
+        if (m != labels && hn_title_role(m->key, false) == HN_ROW_ID)
+            HN_TRY(hn_member_texts(arena, m, rows, &key.cells, err));
+        if (key.cells.count)
+            HN_PUSH(arena, out->keys, key);
+    }
+    /* Two rows for one id are taken to differ. */
+    for (size_t i = 0; out->keys.count && i < rows; i++)
+        HN_PUSH(arena, out->labels, hn_format(arena, "%zu", i));
+    return HONE_OK;
+}
+
 /* A file that is `for_labels` alone may call its one array anything. */
-static hone_status from_arrays(hn_arena *arena, hn_bytes file, bool for_labels, hn_labels *labels,
-                               hone_error *err)
+static hone_status from_arrays(hn_arena *arena, hn_bytes file, const hn_dataset *data,
+                               bool for_labels, hn_labels *labels, hone_error *err)
 {
     hn_members members;
     HN_TRY(hn_members_open(arena, file, &members, err));
@@ -134,7 +151,34 @@ static hone_status from_arrays(hn_arena *arena, hn_bytes file, bool for_labels, 
     const hn_tensor *tensor;
     HN_TRY(hn_array_open(arena, member->stream, &array, err));
     HN_TRY(hn_array_read(&array, 0, array.rank, array.dims, arena, &tensor, err));
-    return take_tensor(arena, tensor, labels, err);
+    HN_TRY(take_tensor(arena, tensor, labels, err));
+    if (!for_labels || labels->count == 0)
+        return HONE_OK;
+    size_t rows = array.rank ? (size_t)array.dims[0] : 1;
+    hn_label_table table = {0};
+    HN_TRY(keys_in_arrays(arena, members, member, rows, &table, err));
+    return hn_match_labels(arena, &table, data, &labels->match, err);
+}
+
+/* A column of a table, or a key of JSON's records. */
+static hone_status from_field(hn_arena *arena, const hn_dataset *data, hn_labels *labels,
+                              hone_error *err)
+{
+    hn_strings titles = {0}, texts = {0};
+    for (size_t i = 0; i < data->fields.count; i++)
+        HN_PUSH(arena, titles, data->fields.items[i].is_input ? "" : data->fields.items[i].title);
+    int field = hn_label_column(titles);
+    if (field < 0)
+        return hn_fail(err, HONE_ERROR_DATA,
+                       "it has nothing called 'label' besides the inputs; add that, or name a "
+                       "file of them with --labels");
+    HN_TRY(data->read_field(data->source, (size_t)field, arena, &texts, err));
+    for (size_t i = 0; i < texts.count; i++)
+        if (!*(texts.items[i] = hn_trimmed(arena, texts.items[i])))
+            return hn_fail(err, HONE_ERROR_DATA,
+                           "label %zu is empty; write -100 for an example that has none", i + 1);
+    take_texts(arena, texts, labels);
+    return HONE_OK;
 }
 
 static hone_status from_folders(hn_arena *arena, const hn_dataset *data, hn_labels *labels,
@@ -158,105 +202,62 @@ static hone_status from_folders(hn_arena *arena, const hn_dataset *data, hn_labe
 static bool from_class_list(hn_arena *arena, hn_strings lines, const hn_dataset *data,
                             hn_labels *labels)
 {
-    hn_map places = {.arena = arena};
+    hn_map places = {.arena = arena}, twice = {.arena = arena}, folders = {.arena = arena};
     for (size_t i = 0; i < lines.count; i++) {
         const char *line = lines.items[i];
         size_t word = strcspn(line, " \t,;");
         int64_t number;
         void **whole = hn_map_slot(&places, hn_bytes_of(line));
-        if (*whole && hn_streq(*(const char **)*whole, line) && lines.count == data->rows)
-            return false;
+        if (*whole && hn_streq(*(const char **)*whole, line))
+            *hn_map_slot(&twice, hn_bytes_of(line)) = labels;
         *whole = (void *)&lines.items[i];
-        if (!line[word] || hn_label_number(arena, line + word + 1, &number))
+        if (!line[word] || hn_cell_integer(arena, line + word + 1, &number))
             continue;
         void **first = hn_map_slot(&places, (hn_bytes){(const uint8_t *)line, word});
         *first = *first ? *first : (void *)&lines.items[i];
     }
     hn_label *items = HN_ARRAY(arena, hn_label, data->rows);
+    bool may_be_ids = true;
     for (size_t i = 0; i < data->rows; i++) {
         const char *folder = data->images[i].folder;
         const char **line = folder ? hn_map_get(&places, hn_bytes_of(folder)) : NULL;
-        if (!line)
+        if (!line || hn_map_get(&twice, hn_bytes_of(folder)))
             return false;
         items[i] = (hn_label){folder, line - lines.items};
+        *hn_map_slot(&folders, hn_bytes_of(folder)) = labels;
+        may_be_ids =
+            may_be_ids && !hn_streq(*line, folder) && hn_cell_spelling(folder) == HN_DIGITS;
     }
-    *labels = (hn_labels){.items = items, .count = data->rows};
+    /* "0,cat" may be about the first image, and not about the folder 0. */
+    if ((twice.count && lines.count == data->rows) || (may_be_ids && folders.count != lines.count))
+        return false;
+    labels->items = items;
+    labels->count = data->rows;
     return true;
-}
-
-/* Keys may have more or less of an image's path than hone sees, so each goes in under every tail of
- * itself. A tail that rows with different labels share maps to `tails` itself. */
-static void index_tails(hn_arena *arena, hn_label_rows rows, hn_map *tails)
-{
-    for (size_t i = 0; i < rows.count; i++) {
-        char *key = hn_strdup(arena, rows.items[i].key ? rows.items[i].key : "");
-        for (char *slash = strchr(key, '\\'); slash; slash = strchr(slash, '\\'))
-            *slash = '/';
-        for (const char *tail = key; tail; tail = strchr(tail, '/')) {
-            tail += *tail == '/';
-            void **slot = hn_map_slot(tails, hn_bytes_of(tail));
-            bool clash = *slot && (*slot == tails || !hn_streq(*slot, rows.items[i].label));
-            *slot = clash ? (void *)tails : (void *)rows.items[i].label;
-        }
-    }
-}
-
-static const void *label_of_image(hn_arena *arena, const hn_map *tails, const hn_image_file *image)
-{
-    const char *spellings[] = {image->name, hn_path_name(image->name),
-                               hn_path_stem(arena, image->name), image->folder};
-    const void *label = NULL;
-    for (size_t i = 0; i < HN_COUNT(spellings) && spellings[i] && !label; i++)
-        label = hn_map_get(tails, hn_bytes_of(spellings[i]));
-    return label;
-}
-
-static hone_status match_images(hn_arena *arena, hn_label_rows rows, const hn_dataset *data,
-                                hn_strings *texts, hone_error *err)
-{
-    hn_map tails = {.arena = arena};
-    index_tails(arena, rows, &tails);
-    for (size_t i = 0; i < data->rows; i++) {
-        const void *label = label_of_image(arena, &tails, &data->images[i]);
-        if (!label || label == &tails)
-            return hn_fail(err, HONE_ERROR_DATA, "it has %s for the image '%s'",
-                           label ? "different labels" : "no label", data->images[i].name);
-        HN_PUSH(arena, *texts, label);
-    }
-    return HONE_OK;
 }
 
 static hone_status from_text(hn_arena *arena, hn_bytes file, const hn_dataset *data,
                              hn_labels *labels, hone_error *err)
 {
-    hn_bytes decoded = hn_decode_text(arena, file);
-    const char *text = hn_string_from(arena, decoded);
-    if (strlen(text) < decoded.size)
-        return hn_fail(err, HONE_ERROR_DATA, "it is not text, JSON, .npy or .npz");
+    const char *text;
+    HN_TRY(hn_data_text(arena, file, &text, err));
     if (data->images && from_class_list(arena, hn_class_lines_read(arena, text), data, labels))
         return HONE_OK;
-    hn_label_rows rows;
-    HN_TRY(hn_label_rows_read(arena, text, &rows, err));
-    const char *key = rows.count ? rows.items[0].key : NULL;
-    hn_strings texts = {0};
-    int64_t number;
-    hone_status status =
-        data->images && key ? match_images(arena, rows, data, &texts, err) : HONE_OK;
-    if (status != HONE_OK && !hn_label_number(arena, key, &number)) /* else they count the rows */
-        return status;
-    if (texts.count < data->rows) {
-        texts.count = 0;
-        labels->images = data->images;
-        for (size_t i = 0; i < rows.count; i++)
-            HN_PUSH(arena, texts, rows.items[i].label);
+    hn_label_table table;
+    HN_TRY(hn_label_table_read(arena, text, &table, err));
+    hn_label_match *match = &labels->match;
+    if (table.labels.count)
+        HN_TRY(hn_match_labels(arena, &table, data, match, err));
+    /* Rows for other samples take no part in numbering the classes, or in any check. */
+    if (match->order && !match->by_name_order) {
+        hn_strings matched = {0};
+        for (size_t i = 0; i < data->rows; i++)
+            HN_PUSH(arena, matched, table.labels.items[match->order[i]]);
+        table.labels = matched;
+        *match = (hn_label_match){.rows = data->rows};
     }
-    take_texts(arena, texts, labels);
+    take_texts(arena, table.labels, labels);
     return HONE_OK;
-}
-
-static bool starts_with(hn_bytes file, const char *magic)
-{
-    return file.size >= strlen(magic) && memcmp(file.data, magic, strlen(magic)) == 0;
 }
 
 static hone_status read_labels(hn_arena *arena, const hn_dataset *data, const char *path,
@@ -273,10 +274,11 @@ static hone_status read_labels(hn_arena *arena, const hn_dataset *data, const ch
         return hn_fail(err, HONE_ERROR_DATA, "it has none; name a file of them with --labels");
     const hn_mapping *file;
     HN_TRY(hn_file_map(arena, path ? path : data->path, &file, err));
-    if (!starts_with(file->bytes, "PK\3\4") && !starts_with(file->bytes, "\x93NUMPY"))
-        return from_text(arena, file->bytes, data, labels, err);
-    labels->images = data->images;
-    return from_arrays(arena, file->bytes, path != NULL, labels, err);
+    if (hn_is_array_file(file->bytes))
+        return from_arrays(arena, file->bytes, data, path != NULL, labels, err);
+    if (!path || (!data->held && !data->images && hn_path_same_file(path, data->path)))
+        return from_field(arena, data, labels, err);
+    return from_text(arena, file->bytes, data, labels, err);
 }
 
 /* One "n/a" among numbers must not turn them all into names, which would be numbered anew. */
@@ -286,7 +288,7 @@ static hone_status check_for_strays(hn_arena *arena, const hn_labels *labels, ho
     size_t names = 0;
     for (size_t i = 0; labels->classes && i < labels->count; i++) {
         int64_t number;
-        if (!hn_label_number(arena, labels->items[i].text, &number) && names++ == 0)
+        if (!hn_cell_integer(arena, labels->items[i].text, &number) && names++ == 0)
             stray = labels->items[i].text;
     }
     if (names == 0 || names > labels->count / 4)
@@ -299,14 +301,14 @@ static hone_status check_for_strays(hn_arena *arena, const hn_labels *labels, ho
 
 static hone_status deal_out(hn_labels *labels, const hn_dataset *data, hone_error *err)
 {
-    if (labels->count == 0 || labels->count % data->rows != 0)
+    if (labels->count == 0 || labels->count % labels->match.rows != 0)
         return hn_fail(err, HONE_ERROR_DATA, "it has %zu labels for %zu %s", labels->count,
                        data->rows, data->images ? "images" : "samples");
     if (data->rows < data->batch)
         return hn_fail(err, HONE_ERROR_DATA, "%zu images do not fill the model's batch of %zu",
                        data->rows, data->batch);
     labels->batch = data->batch;
-    labels->per_sample = labels->count / data->rows * data->batch;
+    labels->per_sample = labels->count / labels->match.rows * data->batch;
     return HONE_OK;
 }
 
@@ -319,6 +321,7 @@ hone_status hn_labels_open(hn_arena *arena, const hn_samples *samples, const cha
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "accuracy needs samples with labels: add --input-data");
     hn_labels *labels = HN_NEW(arena, hn_labels);
+    labels->match.rows = data->rows;
     hone_status status = read_labels(arena, data, path, labels, err);
     if (status == HONE_OK)
         status = check_for_strays(arena, labels, err);
@@ -328,10 +331,9 @@ hone_status hn_labels_open(hn_arena *arena, const hn_samples *samples, const cha
         return hn_fail(err, status, "cannot take labels from '%s': %s", path ? path : data->path,
                        hn_message(err));
     HN_TRY(status);
-    if (labels->images && data->rows > 1)
+    if (labels->match.by_name_order && data->rows > 1)
         hn_log(logger, HONE_LOG_WARNING, "data",
-               "'%s' names no files, so its labels go to the images in the order of their names, "
-               "where 10.png comes before 9.png",
+               "'%s' names no files, so its labels go to the images in the order of their names",
                path);
     *out = labels;
     return HONE_OK;
@@ -350,8 +352,8 @@ size_t hn_labels_classes(const hn_labels *labels)
 hn_label hn_labels_get(const hn_labels *labels, size_t sample, size_t index)
 {
     size_t at = sample * labels->per_sample + index, per_row = labels->per_sample / labels->batch;
-    if (labels->images)
-        at = labels->images[at / per_row].position * per_row + at % per_row;
+    if (labels->match.order)
+        at = labels->match.order[at / per_row] * per_row + at % per_row;
     return labels->numbers ? (hn_label){.number = hn_tensor_int(labels->numbers, at)}
                            : labels->items[at];
 }

@@ -12,8 +12,8 @@ typedef struct hn_label {
 typedef struct hn_labels hn_labels;
 
 /* From the file at `path`, or if that is NULL from the samples themselves: an .npz file's `labels`
- * array, or the folders that images are sorted into. Fails if there are none, or if their count
- * does not suit the samples. `logger` may be NULL. */
+ * array, a table's column, or the folders that images are sorted into. Fails if there are none, or
+ * if their count or their ids do not suit the samples. `logger` may be NULL. */
 hone_status hn_labels_open(hn_arena *arena, const hn_samples *samples, const char *path,
                            const hn_logger *logger, const hn_labels **out, hone_error *err);
 

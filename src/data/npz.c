@@ -3,6 +3,9 @@
 #include <stdio.h>
 #include <zip.h>
 
+#include "data/convert.h"
+#include "format/recognize.h"
+
 /* A member up to this size is unpacked at once, which also verifies its checksum. */
 #define LARGEST_KEPT ((uint64_t)64 << 20)
 
@@ -137,6 +140,27 @@ static hone_status open_archive(hn_arena *arena, hn_bytes file, zip_t **out, hon
     return HONE_OK;
 }
 
+/* Other formats are zip archives too, and the names in them tell which. */
+static hone_status check_for_arrays(zip_t *archive, hone_error *err)
+{
+    const char *other = NULL;
+    for (zip_int64_t i = 0; i < zip_get_num_entries(archive, 0); i++) {
+        const char *name = zip_get_name(archive, (zip_uint64_t)i, ZIP_FL_ENC_RAW);
+        if (!name || hn_ends_with_nocase(name, ".npy"))
+            return HONE_OK;
+        other = other ? other : hn_explain_archive_member(name);
+    }
+    return hn_fail(err, HONE_ERROR_DATA, "%s",
+                   other ? other : "it is a zip archive without NumPy arrays; unpack it first");
+}
+
+bool hn_is_array_file(hn_bytes file)
+{
+    return file.size >= 6 &&
+           (memcmp(file.data, "\x93NUMPY", 6) == 0 || memcmp(file.data, "PK\3\4", 4) == 0 ||
+            memcmp(file.data, "PK\5\6", 4) == 0);
+}
+
 hone_status hn_members_open(hn_arena *arena, hn_bytes file, hn_members *out, hone_error *err)
 {
     *out = (hn_members){0};
@@ -146,6 +170,7 @@ hone_status hn_members_open(hn_arena *arena, hn_bytes file, hn_members *out, hon
     }
     zip_t *archive;
     HN_TRY(open_archive(arena, file, &archive, err));
+    HN_TRY(check_for_arrays(archive, err));
     for (zip_int64_t i = 0; i < zip_get_num_entries(archive, 0); i++) {
         packed *member = HN_NEW(arena, packed);
         *member = (packed){.arena = arena, .archive = archive, .file_size = file.size};
@@ -157,5 +182,20 @@ hone_status hn_members_open(hn_arena *arena, hn_bytes file, hn_members *out, hon
             key[strlen(key) - strlen(".npy")] = '\0';
         HN_PUSH(arena, *out, (hn_member){key, {read_packed, member, member->facts.size}});
     }
+    return HONE_OK;
+}
+
+hone_status hn_member_texts(hn_arena *arena, const hn_member *member, size_t rows, hn_strings *out,
+                            hone_error *err)
+{
+    hn_array array;
+    const hn_tensor *tensor;
+    if (hn_array_open(arena, member->stream, &array, err) != HONE_OK)
+        return hn_fail(err, HONE_ERROR_DATA, "array '%s': %s", member->key, hn_message(err));
+    for (int axis = 0; axis < array.rank; axis++)
+        if ((size_t)array.dims[axis] != (axis ? 1 : rows))
+            return HONE_OK;
+    HN_TRY(hn_array_read(&array, 0, array.rank, array.dims, arena, &tensor, err));
+    hn_add_as_texts(arena, tensor, out);
     return HONE_OK;
 }

@@ -6,6 +6,11 @@
 
 #include <jerror.h> /* after it */
 #include <png.h>
+#include <webp/decode.h>
+#include <webp/demux.h>
+
+#include "data/bmp.h"
+#include "format/recognize.h"
 
 enum { MOST_MEGAPIXELS = 128, MOST_SCANS = 200, EXIF_MARKER = JPEG_APP0 + 1 };
 
@@ -66,7 +71,7 @@ static void stand_upright(hn_picture *p, hn_bytes exif)
     }
 }
 
-/* Both libraries report a failure by a call that must not return. */
+/* libjpeg and libpng report a failure by a call that must not return. */
 typedef struct {
     struct jpeg_decompress_struct info; /* first, so that a callback's pointer is to the whole */
     struct jpeg_error_mgr errors;
@@ -237,12 +242,92 @@ static hone_status decode_png(hn_arena *arena, hn_bytes file, hn_picture *out, h
     return read_png(arena, reader, out, err);
 }
 
+static void turn_webp(hn_bytes file, hn_picture *picture)
+{
+    static const char lead[] = "Exif\0"; /* which only some writers keep */
+    WebPDemuxer *parts = WebPDemux(&(WebPData){file.data, file.size});
+    WebPChunkIterator exif;
+    if (parts && WebPDemuxGetChunk(parts, "EXIF", 1, &exif)) {
+        hn_bytes data = {exif.chunk.bytes, exif.chunk.size};
+        if (data.size > sizeof lead && memcmp(data.data, lead, sizeof lead) == 0)
+            data = (hn_bytes){data.data + sizeof lead, data.size - sizeof lead};
+        stand_upright(picture, data);
+        WebPDemuxReleaseChunkIterator(&exif);
+    }
+    WebPDemuxDelete(parts);
+}
+
+static hone_status decode_webp(hn_arena *arena, hn_bytes file, hn_picture *out, hone_error *err)
+{
+    WebPDecoderConfig config;
+    VP8StatusCode status = WebPInitDecoderConfig(&config)
+                               ? WebPGetFeatures(file.data, file.size, &config.input)
+                               : VP8_STATUS_INVALID_PARAM;
+    if (status == VP8_STATUS_OK && config.input.has_animation)
+        return hn_fail(err, HONE_ERROR_DATA,
+                       "it is an animated WebP; save its frames as PNG files");
+    if (status == VP8_STATUS_OK) {
+        *out = (hn_picture){.width = (size_t)config.input.width,
+                            .height = (size_t)config.input.height,
+                            .channels = 3,
+                            .depth = 1};
+        HN_TRY(check_size(out->width, out->height, err));
+        config.output.colorspace = MODE_RGB;
+        config.output.is_external_memory = 1;
+        config.output.u.RGBA.rgba = allocate(arena, out, 3);
+        config.output.u.RGBA.stride = (int)out->down;
+        config.output.u.RGBA.size = out->height * (size_t)out->down;
+        status = WebPDecode(file.data, file.size, &config);
+    }
+    if (status == VP8_STATUS_OUT_OF_MEMORY)
+        hn_out_of_memory();
+    if (status != VP8_STATUS_OK)
+        return hn_fail(err, HONE_ERROR_DATA, "the WebP data cannot be read: the file is %s",
+                       status == VP8_STATUS_NOT_ENOUGH_DATA ? "cut short" : "damaged");
+    turn_webp(file, out);
+    return HONE_OK;
+}
+
+static hone_status decode_bmp(hn_arena *arena, hn_bytes file, hn_picture *out, hone_error *err)
+{
+    *out = (hn_picture){.channels = 3, .depth = 1, .across = 3};
+    HN_TRY(hn_bmp_measure(file, &out->width, &out->height, err));
+    HN_TRY(check_size(out->width, out->height, err));
+    out->down = (ptrdiff_t)out->width * out->across;
+    return hn_bmp_decode(arena, file, &out->origin, err);
+}
+
+typedef hone_status decoder(hn_arena *arena, hn_bytes file, hn_picture *out, hone_error *err);
+
+static bool has_at(hn_bytes file, size_t at, const char *magic, size_t size)
+{
+    return file.size >= at + size && memcmp(file.data + at, magic, size) == 0;
+}
+
+static decoder *decoder_for(hn_bytes file)
+{
+    if (has_at(file, 0, "\xff\xd8", 2))
+        return decode_jpeg;
+    if (has_at(file, 0, "\x89PNG", 4))
+        return decode_png;
+    if (has_at(file, 0, "RIFF", 4) && has_at(file, 8, "WEBP", 4))
+        return decode_webp;
+    /* A table may begin with "BMI", but has no small number for the size of a header. */
+    return has_at(file, 0, "BM", 2) && has_at(file, 15, "\0\0\0", 3) ? decode_bmp : NULL;
+}
+
+bool hn_is_picture(hn_bytes file)
+{
+    return decoder_for(file) != NULL;
+}
+
 hone_status hn_picture_decode(hn_arena *arena, hn_bytes file, hn_picture *out, hone_error *err)
 {
-    if (file.size >= 2 && memcmp(file.data, "\xff\xd8", 2) == 0)
-        return decode_jpeg(arena, file, out, err);
-    if (file.size >= 4 && memcmp(file.data, "\x89PNG", 4) == 0)
-        return decode_png(arena, file, out, err);
-    return hn_fail(err, HONE_ERROR_DATA,
-                   "despite its name it is neither JPEG nor PNG; convert it to one of them");
+    decoder *decode = decoder_for(file);
+    if (decode)
+        return decode(arena, file, out, err);
+    const char *foreign = hn_name_foreign_data(file);
+    return hn_fail(err, HONE_ERROR_DATA, "despite its name %s",
+                   foreign ? foreign
+                           : "it is not " HN_PICTURE_FORMATS "; convert it to one of them");
 }

@@ -1,4 +1,4 @@
-/* JPEG and PNG files as pixels. */
+/* JPEG, PNG, BMP and WebP files as pixels. */
 #ifndef HN_DATA_PICTURE_H
 #define HN_DATA_PICTURE_H
 
@@ -13,7 +13,12 @@ typedef struct hn_picture {
     ptrdiff_t across, down;
 } hn_picture;
 
-/* Tells the two by their content. The picture stands as its EXIF data says, and has lost any alpha
+#define HN_PICTURE_FORMATS "JPEG, PNG, BMP or WebP"
+
+/* Whether it begins as one of them. */
+bool hn_is_picture(hn_bytes file);
+
+/* Tells them by their content. The picture stands as its EXIF data says, and has lost any alpha
  * channel. Messages do not name the file. */
 hone_status hn_picture_decode(hn_arena *arena, hn_bytes file, hn_picture *out, hone_error *err);
 

@@ -3,6 +3,10 @@
 #include "base/path.h"
 #include "data/dataset.h"
 #include "data/generate.h"
+#include "data/json_text.h"
+#include "data/npz.h"
+#include "data/picture.h"
+#include "data/text_file.h"
 
 /* Sizes and switches come round again after this many samples. */
 enum { PERIOD = 4 };
@@ -71,6 +75,26 @@ static hone_status refuse_missing(const hn_samples *samples, hone_error *err)
                    more ? "them" : "it");
 }
 
+/* By its content. Its name counts only in what is said of one that cannot be read. */
+static hone_status open_file(hn_samples *samples, const hn_sample_options *options, hone_error *err)
+{
+    hn_arena *arena = samples->arena;
+    const char *path = samples->path, *text;
+    const hn_model_inputs *inputs = &samples->inputs;
+    hn_dataset *out = &samples->dataset;
+    const hn_mapping *file;
+    HN_TRY(hn_file_map(arena, path, &file, err));
+    if (hn_is_array_file(file->bytes))
+        return hn_array_dataset_open(arena, path, file->bytes, inputs, options->logger, out, err);
+    if (hn_is_picture(file->bytes) || hn_is_image_name(path))
+        return hn_image_dataset_open(arena, path, inputs, options->image, options->logger, out,
+                                     err);
+    HN_TRY(hn_data_text(arena, file->bytes, &text, err));
+    if (hn_is_json(text) || hn_ends_with_nocase(path, ".json") || hn_is_json_lines_name(path))
+        return hn_json_dataset_open(arena, path, text, inputs, options->logger, out, err);
+    return hn_csv_dataset_open(arena, path, text, inputs, options->logger, out, err);
+}
+
 static hone_status open_by_kind(hn_samples *samples, const hn_sample_options *options,
                                 hone_error *err)
 {
@@ -79,12 +103,9 @@ static hone_status open_by_kind(hn_samples *samples, const hn_sample_options *op
     hn_dataset *out = &samples->dataset;
     if (options->held)
         return hn_held_dataset_open(arena, options->held, &samples->inputs, out, err);
-    if (hn_path_is_folder(path))
-        HN_TRY(hn_proto_dataset_open(arena, path, &samples->inputs, out, err));
-    else if (hn_ends_with_nocase(path, ".json"))
-        return hn_json_dataset_open(arena, path, &samples->inputs, out, err);
-    else if (!hn_is_image_name(path))
-        return hn_array_dataset_open(arena, path, &samples->inputs, options->logger, out, err);
+    if (!hn_path_is_folder(path))
+        return open_file(samples, options, err);
+    HN_TRY(hn_proto_dataset_open(arena, path, &samples->inputs, out, err));
     if (out->count > 0)
         return HONE_OK;
     return hn_image_dataset_open(arena, path, &samples->inputs, options->image, options->logger,

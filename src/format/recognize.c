@@ -6,40 +6,90 @@
 #include "format/wire.h"
 
 #define EXPORT_FROM_PYTORCH "load it in PyTorch and export it with torch.onnx.export"
-#define WEB_PAGE "it is an HTML page, not a model; download the raw file, signing in if need be"
+#define WEB_PAGE(wanted) \
+    "it is an HTML page, not " wanted "; download the raw file, signing in if need be"
 #define LFS_HEADER "version https://git-lfs"
+#define SAVE_ARRAYS "load it in Python and save its arrays with numpy.savez"
+#define SAVE_TABLE "save it as CSV, such as with pandas' to_csv"
+#define SAVE_PICTURE "convert it to PNG or JPEG"
+#define SAVE_SOUND "decode it as the model expects, and save the arrays with numpy.savez"
 
+/* What to say of a format where a model was wanted, and where samples or labels were. */
 typedef struct {
     size_t offset;
-    const char *magic, *explanation;
+    const char *magic, *as_model, *as_data;
 } signature;
+
+#define EITHER(explanation) explanation, explanation
+#define DATA(what, advice) \
+    "it is " what ", not a model; give the .onnx file", "it is " what "; " advice
+#define MODEL(what, advice) "it is " what "; " advice, "it is " what ", not data"
 
 static const signature binary_signatures[] = {
     {0, "PK\x03\x04",
-     "it is a zip archive, such as a PyTorch checkpoint; unpack it, or " EXPORT_FROM_PYTORCH},
-    {0, "\x1F\x8B", "it is compressed with gzip; unpack it first"},
-    {0, "\x28\xB5\x2F\xFD", "it is compressed with zstd; unpack it first"},
-    {0, "\xFD\x37zXZ", "it is compressed with xz; unpack it first"},
-    {0, "BZh", "it is compressed with bzip2; unpack it first"},
-    {0, "7z\xBC\xAF", "it is a 7z archive; unpack it first"},
-    {257, "ustar", "it is a tar archive; unpack it first"},
-    {0, "GGUF", "it is a GGUF model; export the original model to ONNX instead"},
-    {0, "\x89HDF", "it is an HDF5 file, such as a Keras model; convert it with tf2onnx"},
-    {0, "\x93NUMPY", "it is a NumPy array, not a model; give the .onnx file"},
-    {4, "ORTM", "it is in ONNX Runtime's .ort format; give the .onnx file that it was made from"},
-    {4, "TFL3", "it is a TFLite model; convert it with tf2onnx"},
-    {8, "{\"", "it is a safetensors file, with weights but no graph; " EXPORT_FROM_PYTORCH},
+     "it is a zip archive, such as a PyTorch checkpoint; unpack it, or " EXPORT_FROM_PYTORCH,
+     "it is a zip archive; unpack it first"},
+    {0, "\x1F\x8B", EITHER("it is compressed with gzip; unpack it first")},
+    {0, "\x28\xB5\x2F\xFD", EITHER("it is compressed with zstd; unpack it first")},
+    {0, "\xFD\x37zXZ", EITHER("it is compressed with xz; unpack it first")},
+    {0, "BZh", EITHER("it is compressed with bzip2; unpack it first")},
+    {0, "7z\xBC\xAF", EITHER("it is a 7z archive; unpack it first")},
+    {257, "ustar", EITHER("it is a tar archive; unpack it first")},
+    {0, "GGUF", MODEL("a GGUF model", "export the original model to ONNX instead")},
+    {0, "\x89HDF", "it is an HDF5 file, such as a Keras model; convert it with tf2onnx",
+     "it is an HDF5 file; " SAVE_ARRAYS},
+    {0, "\x93NUMPY", DATA("a NumPy array", "name that file by itself")},
+    {4, "ORTM",
+     MODEL("in ONNX Runtime's .ort format", "give the .onnx file that it was made from")},
+    {4, "TFL3", MODEL("a TFLite model", "convert it with tf2onnx")},
+    {8, "{\"", "it is a safetensors file, with weights but no graph; " EXPORT_FROM_PYTORCH,
+     "it is a safetensors file; " SAVE_ARRAYS},
+    {0, "PAR1", DATA("a Parquet file", SAVE_TABLE)},
+    {0, "ARROW1", DATA("an Arrow or Feather file", SAVE_TABLE)},
+    {0, "FEA1", DATA("a Feather file", SAVE_TABLE)},
+    {0, "\xFF\xFF\xFF\xFF", DATA("an Arrow stream, by the look of it", SAVE_TABLE)},
+    {0, "Obj\x01", DATA("an Avro file", SAVE_TABLE)},
+    {0, "SQLite format", DATA("an SQLite database", SAVE_TABLE)},
+    {0, "\xD0\xCF\x11\xE0", DATA("an Office document, such as an .xls workbook", "save it as CSV")},
+    {0, "MATLAB ", DATA("a MATLAB file", SAVE_ARRAYS)},
+    {0, "CDF", DATA("a NetCDF file", SAVE_ARRAYS)},
+    {128, "DICM", DATA("a DICOM image", SAVE_ARRAYS)},
+    {0, "GIF8", DATA("a GIF image", SAVE_PICTURE)},
+    {0, "II*", DATA("a TIFF image", SAVE_PICTURE)},
+    {0, "II+", DATA("a TIFF image", SAVE_PICTURE)},
+    {0, "MM", DATA("a TIFF image", SAVE_PICTURE)}, /* and then a zero */
+    {0, "P5\n", DATA("a PGM image", SAVE_PICTURE)},
+    {0, "P6\n", DATA("a PPM image", SAVE_PICTURE)},
+    {4, "jP  ", DATA("a JPEG 2000 image", SAVE_PICTURE)},
+    {4, "JXL ", DATA("a JPEG XL image", SAVE_PICTURE)},
+    {0, "\xFF\x0A", DATA("a JPEG XL image", SAVE_PICTURE)},
+    {4, "ftypavi", DATA("an AVIF image", SAVE_PICTURE)},
+    {4, "ftyphe", DATA("a HEIC image", SAVE_PICTURE)},
+    {4, "ftypmif1", DATA("a HEIF image", SAVE_PICTURE)},
+    {4, "ftyp", DATA("MP4 video or sound", SAVE_SOUND)},
+    {8, "AVI ", DATA("AVI video", SAVE_SOUND)},
+    {8, "WAVE", DATA("WAV sound", SAVE_SOUND)},
+    {0, "fLaC", DATA("FLAC sound", SAVE_SOUND)},
+    {0, "OggS", DATA("Ogg sound", SAVE_SOUND)},
+    {0, "ID3", DATA("MP3 sound", SAVE_SOUND)},
 };
 
-/* These may follow white space, and be in either case. */
+/* These may follow white space, and be in either case. Those without advice for data may begin a
+ * table, or are read. */
 static const signature text_signatures[] = {
-    {0, LFS_HEADER, "it is a Git LFS pointer, not the model; run 'git lfs pull' to fetch that"},
-    {0, "<!", WEB_PAGE},
-    {0, "<html", WEB_PAGE},
-    {0, "<head", WEB_PAGE},
-    {0, "<?xml", "it is XML, such as an OpenVINO model or a server's error; give the .onnx file"},
-    {0, "{", "it is JSON, such as a config or a server's error; give the .onnx file"},
-    {0, "ir_version:", "it is in protobuf's text format; convert it with onnx.load and onnx.save"},
+    {0, LFS_HEADER, "it is a Git LFS pointer, not the model; run 'git lfs pull' to fetch that",
+     "it is a Git LFS pointer, not the data; run 'git lfs pull' to fetch that"},
+    {0, "<!", WEB_PAGE("a model"), WEB_PAGE("data")},
+    {0, "<html", WEB_PAGE("a model"), WEB_PAGE("data")},
+    {0, "<head", WEB_PAGE("a model"), WEB_PAGE("data")},
+    {0, "<?xml", "it is XML, such as an OpenVINO model or a server's error; give the .onnx file",
+     "it is XML; convert it to CSV or JSON"},
+    {0, "%pdf-", DATA("a PDF document", "save its pages as PNG, or its table as CSV")},
+    {0, "@relation", DATA("an ARFF file", SAVE_TABLE)},
+    {0, "```", DATA("Markdown", "delete the lines of backquotes")},
+    {0, "{", "it is JSON, such as a config or a server's error; give the .onnx file", NULL},
+    {0, "ir_version:", "it is in protobuf's text format; convert it with onnx.load and onnx.save",
+     NULL},
 };
 
 static bool has_at(hn_bytes content, size_t offset, const char *magic, bool any_case)
@@ -57,11 +107,12 @@ static bool has_at(hn_bytes content, size_t offset, const char *magic, bool any_
     return true;
 }
 
-static const char *match(hn_bytes content, const signature *signatures, size_t count, bool any_case)
+static const signature *match(hn_bytes content, const signature *signatures, size_t count,
+                              bool any_case)
 {
     for (size_t i = 0; i < count; i++)
         if (has_at(content, signatures[i].offset, signatures[i].magic, any_case))
-            return signatures[i].explanation;
+            return &signatures[i];
     return NULL;
 }
 
@@ -70,12 +121,16 @@ typedef struct {
     char letters[24];
 } opening;
 
-static opening text_opening(hn_bytes content)
+static hn_bytes sample_of(hn_bytes content)
 {
     enum { SAMPLE_SIZE = 1024 };
+    return (hn_bytes){content.data, content.size < SAMPLE_SIZE ? content.size : SAMPLE_SIZE};
+}
+
+static opening text_opening(hn_bytes content)
+{
     hn_arena *scratch = hn_arena_new();
-    hn_bytes sample = {content.data, content.size < SAMPLE_SIZE ? content.size : SAMPLE_SIZE};
-    hn_bytes text = hn_decode_text(scratch, sample);
+    hn_bytes text = hn_decode_text(scratch, sample_of(content));
     opening start = {""};
     for (size_t i = 0, size = 0; i < text.size && size + 1 < sizeof start.letters; i++) {
         uint8_t byte = text.data[i];
@@ -91,7 +146,7 @@ static opening text_opening(hn_bytes content)
     return start;
 }
 
-static const char *explain_text(const opening *start)
+static const signature *match_text(const opening *start)
 {
     return match(hn_bytes_of(start->letters), text_signatures, HN_COUNT(text_signatures), true);
 }
@@ -99,7 +154,7 @@ static const char *explain_text(const opening *start)
 bool hn_is_model_text(hn_bytes content)
 {
     opening start = text_opening(content);
-    return (start.letters[0] == '<' || start.letters[0] == '#') && !explain_text(&start);
+    return (start.letters[0] == '<' || start.letters[0] == '#') && !match_text(&start);
 }
 
 bool hn_is_lfs_pointer(hn_bytes content)
@@ -126,10 +181,10 @@ const char *hn_explain_foreign_file(hn_bytes content)
 {
     if (content.size == 0)
         return "the file is empty; copy or download it again";
-    const char *known = match(content, binary_signatures, HN_COUNT(binary_signatures), false);
+    const signature *known = match(content, binary_signatures, HN_COUNT(binary_signatures), false);
     opening start = text_opening(content);
-    if (known || explain_text(&start))
-        return known ? known : explain_text(&start);
+    if (known || match_text(&start))
+        return (known ? known : match_text(&start))->as_model;
     if (is_pickle(content))
         return "it is a Python pickle, such as a checkpoint; export it with torch.onnx.export or "
                "skl2onnx";
@@ -144,4 +199,57 @@ const char *hn_explain_foreign_file(hn_bytes content)
         return "it is not an ONNX model, but may be a bare graph or a TensorFlow or Caffe model; "
                "wrap it with onnx.helper.make_model, or convert it";
     return "it is not an ONNX model; give the .onnx file, not its external data or an archive";
+}
+
+/* Text has no control characters but a few, so a table may begin with any format's letters. */
+static bool is_text(hn_bytes content)
+{
+    hn_arena *scratch = hn_arena_new();
+    hn_bytes text = hn_decode_text(scratch, sample_of(content));
+    size_t odd = 0, zeros = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        odd += text.data[i] < ' ' && !strchr("\t\n\v\f\r\x1a\x1b", text.data[i]);
+        zeros += text.data[i] == 0;
+    }
+    hn_arena_free(scratch);
+    return odd == 0 && zeros < 2; /* one is a stray, whose line the reader of the text names */
+}
+
+const char *hn_name_foreign_data(hn_bytes content)
+{
+    opening start = text_opening(content);
+    const signature *known = match_text(&start);
+    if (known)
+        return known->as_data;
+    known = match(content, binary_signatures, HN_COUNT(binary_signatures), false);
+    if (is_text(content))
+        return NULL;
+    return known                ? known->as_data
+           : is_pickle(content) ? "it is a Python pickle; " SAVE_ARRAYS
+                                : NULL;
+}
+
+const char *hn_explain_foreign_data(hn_bytes content)
+{
+    if (content.size == 0)
+        return NULL;
+    const char *known = hn_name_foreign_data(content);
+    if (known || is_text(content))
+        return known;
+    if (content.data[0] == (MODEL_IR_VERSION << 3 | HN_VARINT) || is_tensor(content))
+        return "it looks like an ONNX model or tensor; a tensor is read as input_0.pb of a folder, "
+               "so name that folder";
+    return "it is binary data of no format that hone reads; save it with numpy.save, which adds "
+           "its type and shape";
+}
+
+const char *hn_explain_archive_member(const char *name)
+{
+    if (hn_starts_with(name, "xl/"))
+        return "it is an Excel workbook; save the sheet as CSV";
+    if (hn_streq(name, "content.xml"))
+        return "it is an OpenDocument file; save the sheet as CSV";
+    if (hn_ends_with_nocase(name, "/data.pkl"))
+        return "it is a PyTorch file; load it with torch.load and save its arrays with numpy.savez";
+    return NULL;
 }

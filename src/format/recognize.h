@@ -13,4 +13,14 @@ bool hn_is_lfs_pointer(hn_bytes content);
  * NULL if it looks like a model. */
 const char *hn_explain_foreign_file(hn_bytes content);
 
+/* For a file of samples or labels that is no array or picture: the same, or NULL if it is text that
+ * may be read. */
+const char *hn_explain_foreign_data(hn_bytes content);
+
+/* The same, but NULL too if the format is unknown. */
+const char *hn_name_foreign_data(hn_bytes content);
+
+/* The same for a zip archive, by the name of a file in it. */
+const char *hn_explain_archive_member(const char *name);
+
 #endif

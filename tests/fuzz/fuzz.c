@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/temporary.h"
+#include "data/labels.h"
 #include "format/format.h"
 #include "hone/memory.h"
 
@@ -73,6 +74,44 @@ hone_options *fuzz_options(hn_arena *arena, const fuzz_setting *settings)
         fuzz_require(hone_options_set(options, s->name, s->value, &err) == HONE_OK, "a setting",
                      err.message);
     return options;
+}
+
+static void check_sample(hn_arena *arena, const hn_model_inputs *inputs, const hn_record *sample)
+{
+    for (size_t i = 0; i < inputs->count; i++) {
+        const hn_model_input *input = &inputs->items[i];
+        const hn_datum *datum = hn_record_find(sample, input->name);
+        fuzz_require(datum != NULL, "a sample has every input", input->name);
+        if (datum && input->type->kind == HN_TYPE_TENSOR)
+            fuzz_require(!hn_type_contradicts(hn_type_of_tensor(arena, datum->tensor), input->type),
+                         "a sample fits its input", input->name);
+    }
+}
+
+void fuzz_samples(hn_arena *arena, const char *path, const char *inputs)
+{
+    const char *text = hn_format(arena,
+                                 "<ir_version: 9, opset_import: [\"\" : 17]>\n"
+                                 "g (%s) => (float y) { y = Constant <value = float {0}> () }",
+                                 inputs);
+    hn_model *model;
+    hone_error err = {{0}};
+    fuzz_require(hn_model_parse_text(hn_bytes_of(text), &model, &err) == HONE_OK, "a model",
+                 err.message);
+    hn_arena_hold(arena, model->arena);
+    hn_model_free(model);
+    hn_samples *samples;
+    if (hn_samples_open(arena, model, (hn_sample_options){.path = path}, &samples, &err) != HONE_OK)
+        return;
+    const hn_labels *labels;
+    (void)hn_labels_open(arena, samples, NULL, NULL, &labels, &err);
+    for (size_t i = 0; i < hn_samples_count(samples); i++) {
+        hn_record record;
+        if (hn_samples_get(samples, i, arena, &record, &err) == HONE_OK)
+            check_sample(arena, hn_samples_inputs(samples), &record);
+        if (labels)
+            (void)hn_labels_get(labels, i, hn_labels_per_sample(labels) - 1);
+    }
 }
 
 void fuzz_round_trip(hn_arena *arena, const hn_model *model)

@@ -26,6 +26,9 @@ typedef struct fuzz_setting {
 hone_model *fuzz_model(hn_arena *arena);
 hone_options *fuzz_options(hn_arena *arena, const fuzz_setting *settings);
 
+/* Reads the file's samples and labels for a model with those inputs, which the samples must fit. */
+void fuzz_samples(hn_arena *arena, const char *path, const char *inputs);
+
 /* A model that was accepted must print, and read back from its encoding to the same bytes. */
 void fuzz_round_trip(hn_arena *arena, const hn_model *model);
 

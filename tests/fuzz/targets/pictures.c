@@ -1,4 +1,4 @@
-/* A JPEG or PNG file, for the sake of its EXIF data and of the sizes that it claims. */
+/* A JPEG, PNG, BMP or WebP file, for the sake of its EXIF data and of the sizes that it claims. */
 #include "../fuzz.h"
 #include "data/picture.h"
 

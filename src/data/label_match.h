@@ -1,0 +1,19 @@
+/* Which row of a file of labels is about which sample. */
+#ifndef HN_DATA_LABEL_MATCH_H
+#define HN_DATA_LABEL_MATCH_H
+
+#include "data/dataset.h"
+#include "data/label_text.h"
+
+typedef struct hn_label_match {
+    const size_t *order; /* for each row of the samples, that of the file; NULL if it is the same */
+    size_t rows;         /* that the file has */
+    bool by_name_order;  /* images were matched by nothing but the order of their names */
+} hn_label_match;
+
+/* Fails unless the keys say where each label belongs, or there are none. `labels` has one for each
+ * of their cells, and tells whether rows with the same key agree. */
+hone_status hn_match_labels(hn_arena *arena, const hn_label_table *table, const hn_dataset *data,
+                            hn_label_match *out, hone_error *err);
+
+#endif

@@ -1,0 +1,128 @@
+"""Labels reach the samples that their ids name, or are refused."""
+
+import io
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+from support import hone, hone_json, parse, save
+
+RNG = np.random.default_rng(0)
+COUNT = 12
+LABELS = np.arange(COUNT) * 5 // 4 % 3
+X = np.eye(3, dtype=np.float32)[LABELS]  # so the right labels score 100
+IN_ORDER, SHUFFLED = np.arange(COUNT), RNG.permutation(COUNT)
+NUMBERS = RNG.permutation(COUNT)
+NAMES = np.array([f"s{n}" for n in NUMBERS])
+
+
+def rows(head, pattern, order=SHUFFLED):
+    fields = [
+        {"i": i, "n": NUMBERS[i], "y": LABELS[i], "x": ",".join(map(str, X[i]))} for i in order
+    ]
+    return (head + "".join(pattern.format(**f) + "\n" for f in fields)).encode()
+
+
+def npz(**arrays):
+    file = io.BytesIO()
+    np.savez(file, **arrays)
+    return file.getvalue()
+
+
+def as_json(value):
+    return json.dumps(value, default=np.ndarray.tolist).encode()
+
+
+PLAIN, WITH_IDS = npz(x=X), npz(x=X, id=NUMBERS)
+BY_NUMBER = rows("id,label\n", "{n},{y}")
+NO_IDS = "the samples have no ids to match with"
+
+# The samples, the labels, and None or the refusal.
+CASES = {
+    "ids": (WITH_IDS, BY_NUMBER, None),
+    "sorted ids": (WITH_IDS, rows("id,label\n", "{n},{y}", NUMBERS.argsort()), None),
+    "other title": (npz(x=X, sample_ids=NUMBERS * 1.0), BY_NUMBER, None),
+    "own title": (npz(x=X, patient=NAMES), rows("patient,label\n", "s{n},{y}"), None),
+    "label first": (npz(x=X, ids=NAMES), rows("truth,id\n", "{y},s{n}"), None),
+    "no header": (npz(x=X, ids=NAMES), rows("", "s{n} {y}"), None),
+    "savetxt": (WITH_IDS, rows("# label,id\n", "{y},{n}"), None),
+    "padded": (WITH_IDS, rows(",Id,label\n", "{i},{n:03},{y}") + b"12,99,n/a\n", None),
+    "quoted newlines": (WITH_IDS, rows("id,note,label\n", '{n},"a\n\n# b\n5,x,1",{y}'), None),
+    "two columns": (
+        npz(x=X, user_id=NUMBERS // 3, item_id=NUMBERS % 3),
+        b"user_id,item_id,label\n"
+        + "".join(f"{NUMBERS[i] // 3},{NUMBERS[i] % 3},{LABELS[i]}\n" for i in SHUFFLED).encode(),
+        None,
+    ),
+    "json lines": (WITH_IDS, rows("", '{{"id": {n}, "label": {y}}}'), None),
+    "json object": (WITH_IDS, as_json({str(NUMBERS[i]): int(LABELS[i]) for i in SHUFFLED}), None),
+    "json columns": (WITH_IDS, as_json({"id": NUMBERS[SHUFFLED], "label": LABELS[SHUFFLED]}), None),
+    "npz": (WITH_IDS, npz(id=NUMBERS[SHUFFLED], labels=X[SHUFFLED]), None),
+    "csv samples": (rows("id,a,b,c\n", "{n},{x}", IN_ORDER), BY_NUMBER, None),
+    "indices": (rows(",a,b,c\n", "{n},{x}", IN_ORDER), rows(",label\n", "{n},{y}"), None),
+    "json samples": (rows("", '{{"id": {n}, "x": [{x}]}}', IN_ORDER), BY_NUMBER, None),
+    "own column": (rows("a,b,c,target\n", "{x},{y}"), None, None),
+    "own key": (rows("", '{{"x": [{x}], "label": {y}}}'), None, None),
+    "row numbers": (PLAIN, rows("id,label\n", "{i},{y}", IN_ORDER), None),
+    "index beside ids": (npz(x=X, id=NAMES), rows(",label\n", "{i},{y}", IN_ORDER), None),
+    "shuffled": (PLAIN, rows("id,label\n", "{i},{y}"), NO_IDS),
+    "shuffled index": (PLAIN, rows(",label\n", "{i},{y}"), NO_IDS),
+    "shuffled, no header": (PLAIN, rows("", "{i},{y}"), NO_IDS),
+    "shuffled, own title": (PLAIN, rows("Nr,note,label\n", "{i},a b,{y}"), NO_IDS),
+    "shuffled records": (PLAIN, rows("", '{{"id": {i}, "label": {y}}}'), NO_IDS),
+    "shuffled columns": (PLAIN, as_json({"id": SHUFFLED, "label": LABELS[SHUFFLED]}), NO_IDS),
+    "shuffled npz": (PLAIN, npz(ids=SHUFFLED, labels=LABELS[SHUFFLED]), NO_IDS),
+    "names": (PLAIN, rows("file,label\n", "{i}.png,{y}", IN_ORDER), NO_IDS),
+    "index or ids": (WITH_IDS, rows(",label\n", "{i},{y}", IN_ORDER), "may count rows, or stand"),
+    "absent": (WITH_IDS, rows("id,label\n", "{n},{y}", IN_ORDER[1:]), "no label for the sample"),
+    "twice": (WITH_IDS, BY_NUMBER + b"5,7\n", "different labels for the sample whose id is '5'"),
+    "pickled ids": (npz(x=X, id=NAMES.astype(object)), BY_NUMBER, "ids of the samples cannot be"),
+    "moved": (WITH_IDS, rows("id,note,label\n", "{n},1,2,{y}"), "4 cells for 3 columns"),
+    "no column": (rows("a,b,c\n", "{x}"), None, "nothing called 'label'"),
+    "workbook": (PLAIN, b"\xd0\xcf\x11\xe0" + bytes(9), "an .xls workbook"),
+}
+
+
+def check(tmp_path, text, labels, refusal):
+    words = ["eval", save(parse(text), tmp_path / "m.onnx"), "--mode", "accuracy"]
+    words += ["--input-data", tmp_path / "data"]
+    if labels:
+        (tmp_path / "labels").write_bytes(labels)
+        words += ["--labels", tmp_path / "labels"]
+    if refusal:
+        assert refusal in hone(*words, status=2).stderr
+    else:
+        found = hone_json(*words)["accuracy"]
+        assert found["correct"] == found["labels"] == COUNT
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_samples(tmp_path, name):
+    (tmp_path / "data").write_bytes(CASES[name][0])
+    check(tmp_path, "g (float[B,3] x) => (float[B,3] y) { y = Relu (x) }", *CASES[name][1:])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "labels", "refusal"),
+    [
+        ("{i}.png", rows("id,label\n", "{i},{y}"), None),
+        ("{n}.bmp", rows(",file,label\n", "{i},{n}.bmp,{y}", IN_ORDER), None),
+        ("{n}.png", rows("id,image_id,label\n", "{i},{n},{y}", IN_ORDER), None),
+        ("p{i:02}.png", rows("id,label\n", "{i},{y}", IN_ORDER), None),
+        ("p{i:02}.png", rows("id,label\n", "{i},{y}"), "no label for the image 'p00.png'"),
+        ("p{i}.png", rows("", "{y}", IN_ORDER), "'p11.png' comes before 'p2.png' by letters"),
+        ("{next}.png", rows("id,label\n", "{i},{y}", IN_ORDER), "no label for the image '12.png'"),
+        ("{y}/p{i}.png", rows("id,label\n", "{i},{y}"), "no label for the image"),
+        ("{y}/p{i}.png", rows("", "{i},c{y}"), "no label for the image"),
+        ("{y}/p{i}.png", b"0\n0\n1\n2\n", "no files"),
+    ],
+    ids=range(10),
+)
+def test_images(tmp_path, pattern, labels, refusal):
+    for i, y in enumerate(LABELS):
+        path = tmp_path / "data" / pattern.format(i=i, n=NUMBERS[i], y=y, next=i + 1)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (2, 2), ["red", "lime", "blue"][y]).save(path)
+    text = "g (float[N,3,2,2] x) => (float[N,3,1,1] y) { y = GlobalAveragePool (x) }"
+    check(tmp_path, text, labels, refusal)
