@@ -37,6 +37,7 @@ def as_json(value):
 PLAIN, WITH_IDS = npz(x=X), npz(x=X, id=NUMBERS)
 BY_NUMBER = rows("id,label\n", "{n},{y}")
 NO_IDS = "the samples have no ids to match with"
+AMBIGUOUS = "its rows may be in the order of the samples, or"
 
 # The samples, the labels, and None or the refusal.
 CASES = {
@@ -74,7 +75,22 @@ CASES = {
     "shuffled columns": (PLAIN, as_json({"id": SHUFFLED, "label": LABELS[SHUFFLED]}), NO_IDS),
     "shuffled npz": (PLAIN, npz(ids=SHUFFLED, labels=LABELS[SHUFFLED]), NO_IDS),
     "names": (PLAIN, rows("file,label\n", "{i}.png,{y}", IN_ORDER), NO_IDS),
-    "index or ids": (WITH_IDS, rows(",label\n", "{i},{y}", IN_ORDER), "may count rows, or stand"),
+    "index or ids": (WITH_IDS, rows(",label\n", "{i},{y}", IN_ORDER), AMBIGUOUS),
+    "reset index": (
+        rows(",a,b,c\n", "{n},{x}", IN_ORDER),
+        rows(",label\n", "{i},{y}", IN_ORDER),
+        AMBIGUOUS,
+    ),
+    "reset samples": (
+        rows(",a,b,c\n", "{i},{x}", IN_ORDER),
+        rows(",label\n", "{n},{y}", IN_ORDER),
+        AMBIGUOUS,
+    ),
+    "unknown title": (
+        npz(x=X, patient=NUMBERS),
+        rows("id,label\n", "{i},{y}", IN_ORDER),
+        AMBIGUOUS,
+    ),
     "absent": (WITH_IDS, rows("id,label\n", "{n},{y}", IN_ORDER[1:]), "no label for the sample"),
     "twice": (WITH_IDS, BY_NUMBER + b"5,7\n", "different labels for the sample whose id is '5'"),
     "pickled ids": (npz(x=X, id=NAMES.astype(object)), BY_NUMBER, "ids of the samples cannot be"),

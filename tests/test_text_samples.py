@@ -62,6 +62,7 @@ GOOD = {
     "numbered with labels.csv": (FEATURES, table("0,1,2,label\n", "{a},{b},{c},cat"), ROWS),
     "ids and labels.csv": (FEATURES, table("RowId,a,b,c,y\n", "r{i},{a},{b},{c},1"), ROWS),
     "id as a feature.csv": (FEATURES, table("user_id,b,c,label\n", "{a},{b},{c},1"), ROWS),
+    "remarks.csv": (FEATURES, table("a,remarks,b,c\n", "{a},fine,{b},{c}"), ROWS),
     "elements.csv": (FEATURES, table("x_2,note,x_0,X_1\n", '{c},5" nail,{a},{b}'), ROWS),
     "excel.csv": (
         FEATURES,
@@ -84,9 +85,10 @@ GOOD = {
         "\tnan\t-inf\nNA\t1\t\n",
         xs([[NAN, NAN, -INF]], [[NAN, 1, NAN]]),
     ),
+    "missing first.csv": (FEATURES, "# a note\n#N/A,1,2\n3,4,5\n", xs([[NAN, 1, 2]], [[3, 4, 5]])),
     "one missing.csv": ("float[N] x", 'x\n1\n""\n\n2\n', xs([1], [NAN], [2])),
     "batches.csv": ("float[2, 3] x", table(), xs(X[:2])),
-    "open width.csv": ("float[N, M] x", table("x,y,z\n").replace("x,", "w,"), ROWS),
+    "open width.csv": ("float[N, M] x", table("x,y,z\n"), ROWS),
     "vectors.csv": ("float[3] x", table(), xs(*X)),
     "flattened.csv": (
         "float[N, 3, 40, 50] x",
@@ -111,6 +113,11 @@ GOOD = {
         FEATURES,
         json_lines({"a": 1, "b": NAN, "c": None, "label": 0}, {"c": 3, "b": 2, "a": 1, "label": 1}),
         xs([[1, NAN, NAN]], [[1, 2, 3]]),
+    ),
+    "renamed.json": (
+        MIXED,
+        json.dumps([{"Age": 31, "home town": "Rome", "paid": True}]),
+        [{"age": [[31]], "home_town": [["Rome"]], "paid": [True]}],
     ),
     "python.json": (
         "float[4] x, string[2] s",
@@ -147,6 +154,7 @@ BAD = {
     "header.csv": (FEATURES, "a,b,c\n", "only a header"),
     "word.csv": (FEATURES, "a,b,c\n\n1,2,3\n4,#DIV/0!,6\n", "line 4 has '#DIV/0!' in column 'b'"),
     "first word.csv": (FEATURES, "1,oops,3\n4,5,6\n", "line 1 has 'oops' in column 2"),
+    "error first.csv": (FEATURES, "#DIV/0!,2,3\n4,5,6\n", "line 1 has '#DIV/0!' in column 1"),
     "short.csv": (FEATURES, "1,2,3\n4,5\n", "line 2, which begins '4', has 2 cells"),
     "long.csv": (FEATURES, "a,b,c\n1,2,3\n1,234.5,2,3\n", "line 3, which begins '1', has 4 cells"),
     "wide.csv": (FEATURES, "a,b,c,d\n1,2,3,4\n", "4 values ('a', 'b', 'c', 'd') for input 'x'"),
@@ -173,6 +181,11 @@ BAD = {
     "cut.jsonl": (FEATURES, '{"x": [1, 2, 3]}\n\n{"x": [1, 2\n{"x": [1, 2, 3]}\n', "line 3 is not"),
     "broken.json": (FEATURES, '{\n"x": [NaN,\n2 3]}', "line 3 is not JSON"),
     "twice.json": (FEATURES, '{"x": [1, 2, 3], "x": [4, 5, 6]}', "duplicate"),
+    "records.json": (
+        FEATURES,
+        '[{"a": 1, "b": 2, "c": 3}, {"a": 1, "b": "?", "c": 3}]',
+        "record 2 has '?'",
+    ),
     "nan.json": ("int64[1] x", '{"x": [NaN]}', "a whole number"),
     "nan text.json": ("string[1] x", '{"x": [NaN]}', "expected a string"),
     "prose.txt": ("int64[N, S] x", "It was, they say, late.\nAnd dark.\n", "it is plain text"),

@@ -46,6 +46,10 @@ hone_status hn_array_dataset_open(hn_arena *arena, const char *path, hn_bytes fi
 hone_status hn_check_spare_keys(hn_arena *arena, const char *kind, hn_strings spare,
                                 hn_strings missing, bool any_match, hone_error *err);
 
+/* Names those that are neither inputs, ids nor labels. `kind` is what the file calls them. */
+void hn_warn_of_unused_fields(hn_arena *arena, const hn_dataset *data, const char *kind,
+                              const hn_logger *logger);
+
 /* The first few, for a message. */
 const char *hn_quoted_list(hn_arena *arena, hn_strings names);
 

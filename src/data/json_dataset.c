@@ -6,6 +6,7 @@
 #include "data/convert.h"
 #include "data/dataset.h"
 #include "data/json_text.h"
+#include "data/sheet_header.h"
 
 typedef struct {
     const hn_model_inputs *inputs;
@@ -42,7 +43,10 @@ static hone_status set_element(hn_arena *arena, hn_tensor *tensor, size_t index,
     if (json_is_array(json))
         return expected("lists of equal depth", err);
     if (!json_is_number(json) && !json_is_boolean(json) && !read_special(arena, json, &real))
-        return expected("a number", err);
+        return expected(json_is_string(json)
+                            ? hn_format(arena, "a number, not \"%.40s\"", json_string_value(json))
+                            : "a number",
+                        err);
     if (tensor->dtype == HN_DOUBLE)
         hn_tensor_set_double(tensor, index, real);
     else if (json_is_integer(json))
@@ -241,17 +245,24 @@ static hone_status read_field(void *source, size_t field, hn_arena *arena, hn_st
     return HONE_OK;
 }
 
-/* Whether the keys are the features of the only input, as in the records of a data frame. */
+/* Whether the keys are the columns of a data frame: the features of the only input, or the names of
+ * inputs before an exporter changed them. */
 static bool is_tabular(hn_arena *arena, json_t *record, const hn_model_inputs *inputs)
 {
+    bool names_input = false, names_loosely = false;
     const char *key;
     json_t *value;
     json_object_foreach (record, key, value) {
-        const hn_model_input *input = hn_model_inputs_find(inputs, key);
-        if (input || !hn_json_cell(arena, value))
+        int64_t element;
+        bool is_exact = hn_model_inputs_find(inputs, key) != NULL;
+        if (!hn_json_cell(arena, value))
             return false;
+        names_input |= is_exact;
+        names_loosely |= !is_exact && hn_titled_input(arena, inputs, key, &element);
     }
-    return json_object_size(record) > 1 && only_input(inputs) && !only_input(inputs)->type->inner;
+    const hn_model_input *only = only_input(inputs);
+    return names_loosely ||
+           (!names_input && json_object_size(record) > 1 && only && !only->type->inner);
 }
 
 static hone_status as_table(hn_arena *arena, const json_samples *samples, hn_sheet *out,
@@ -296,7 +307,7 @@ hone_status hn_json_dataset_open(hn_arena *arena, const char *path, const char *
     if (count == 0)
         return hn_fail(err, HONE_ERROR_DATA, "it holds no samples");
     if (is_tabular(arena, samples->records.items[0].json, inputs)) {
-        hn_sheet table = {0};
+        hn_sheet table = {.is_list = samples->records.items[0].line == 0};
         HN_TRY(as_table(arena, samples, &table, err));
         return hn_sheet_dataset_open(arena, &table, true, inputs, logger, out, err);
     }
@@ -311,5 +322,6 @@ hone_status hn_json_dataset_open(hn_arena *arena, const char *path, const char *
         HN_PUSH(arena, out->fields,
                 (hn_data_field){key, hn_model_inputs_find(inputs, key) != NULL});
     samples->fields = out->fields.items;
+    hn_warn_of_unused_fields(arena, out, "keys", logger);
     return HONE_OK;
 }

@@ -96,32 +96,34 @@ static hone_status try_pair(hn_arena *arena, const hn_key_column *key, const hn_
     return HONE_OK;
 }
 
-/* With `indices`, only pandas' untitled ones, which say less than an id does. */
 static hone_status pair_by_title(hn_arena *arena, hn_key_columns keys, const hn_dataset *data,
-                                 bool indices, pairing *out, hone_error *err)
+                                 pairing *out, hone_error *err)
 {
     for (const hn_key_column *key = keys.items; key < keys.items + keys.count; key++) {
-        for (size_t i = 0; key->title && is_index(key->title) == indices && i < data->fields.count;
-             i++) {
-            const char *title = data->fields.items[i].title;
-            if (!(indices ? is_index(title) : hn_same_title(title, key->title)))
-                continue;
+        size_t i = key->title && !is_index(key->title) ? 0 : data->fields.count;
+        while (i < data->fields.count && !hn_same_title(data->fields.items[i].title, key->title))
+            i++;
+        if (i < data->fields.count)
             HN_TRY(try_pair(arena, key, data, i, out, err));
-            break;
-        }
     }
     return HONE_OK;
 }
 
-/* The likeliest id of each side, such as 'id' and 'sample_ids'. */
+/* With the likeliest ids of the samples, such as 'sample_ids' for 'id', or an index for an index.
+ */
 static hone_status pair_by_role(hn_arena *arena, const hn_key_column *key, const hn_dataset *data,
                                 pairing *out, hone_error *err)
 {
-    for (int pass = 0; pass < 3; pass++)
+    static const struct {
+        hn_column_role role;
+        bool surely;
+    } passes[] = {
+        {HN_ROW_INDEX, true}, {HN_ROW_ID, true}, {HN_ROW_ID, false}, {HN_ROW_INDEX, true}};
+    for (size_t pass = !is_index(key->title); pass < HN_COUNT(passes); pass++)
         for (size_t i = 0; !out->title && i < data->fields.count; i++)
             if (!data->fields.items[i].is_input &&
-                hn_title_role(data->fields.items[i].title, pass == 0) ==
-                    (pass < 2 ? HN_ROW_ID : HN_ROW_INDEX))
+                hn_title_role(data->fields.items[i].title, passes[pass].surely) ==
+                    passes[pass].role)
                 HN_TRY(try_pair(arena, key, data, i, out, err));
     return HONE_OK;
 }
@@ -139,7 +141,7 @@ static const hn_key_column *likeliest(hn_key_columns keys)
 
 static bool is_in_step(const pairing *pair)
 {
-    size_t each = pair->ours.count / pair->theirs.count;
+    size_t each = pair->theirs.count ? pair->ours.count / pair->theirs.count : 0;
     for (size_t i = 0; each && i < pair->ours.count; i++)
         if (i / each == pair->theirs.count ||
             !hn_streq(pair->ours.items[i], pair->theirs.items[i / each]))
@@ -169,33 +171,61 @@ static hone_status look_up(hn_arena *arena, const pairing *pair, hn_strings labe
     return HONE_OK;
 }
 
+static hone_status refuse_to_choose(hn_arena *arena, const hn_key_column *key, const char *title,
+                                    hone_error *err)
+{
+    return hn_fail(err, HONE_ERROR_DATA,
+                   "its rows may be in the order of the samples, or %s may stand for their %s, "
+                   "which is in another; call the ids 'id' in both files, or give the labels "
+                   "alone, in the order of the samples",
+                   describe(arena, key),
+                   is_index(title) ? "index" : hn_format(arena, "'%.40s'", title));
+}
+
+/* Row numbers prove nothing if the samples have the same numbers in another order. */
+static hone_status check_for_rivals(hn_arena *arena, const hn_label_table *table,
+                                    const hn_key_column *key, const hn_dataset *data,
+                                    hone_error *err)
+{
+    for (size_t i = 0; i < data->fields.count; i++) {
+        pairing pair = {0};
+        hn_label_match match = {0};
+        hn_data_field field = data->fields.items[i];
+        if (field.is_input || hn_title_role(field.title, false) == HN_ROW_LABEL ||
+            try_pair(arena, key, data, i, &pair, NULL) != HONE_OK || !pair.title ||
+            look_up(arena, &pair, table->labels, &match, NULL) != HONE_OK || !match.order)
+            continue;
+        hn_map distinct = {.arena = arena};
+        for (size_t row = 0; row < data->rows; row++)
+            *hn_map_slot(&distinct, hn_bytes_of(pair.theirs.items[row])) = &distinct;
+        if (distinct.count == data->rows)
+            return refuse_to_choose(arena, key, field.title, err);
+    }
+    return HONE_OK;
+}
+
 static hone_status match_ids(hn_arena *arena, const hn_label_table *table, const hn_dataset *data,
                              hn_label_match *out, hone_error *err)
 {
     const hn_key_column *key = likeliest(table->keys);
     pairing pair = {0};
-    HN_TRY(pair_by_title(arena, table->keys, data, false, &pair, err));
-    if (!pair.title && is_index(key->title))
-        HN_TRY(pair_by_title(arena, table->keys, data, true, &pair, err));
+    HN_TRY(pair_by_title(arena, table->keys, data, &pair, err));
     if (pair.title)
         return look_up(arena, &pair, table->labels, out, err);
     HN_TRY(pair_by_role(arena, key, data, &pair, err));
-    if (!pair.title)
-        return check_unmatched(arena, table->keys, data->rows, err);
-    if (is_index(key->title) == is_index(pair.title))
-        return look_up(arena, &pair, table->labels, out, err);
-    /* An index may hold the ids of the other side, or just count its own rows. */
-    if (first_out_of_turn(arena, is_index(key->title) ? pair.ours : pair.theirs, data->rows))
-        return look_up(arena, &pair, table->labels, out, err);
-    if (is_in_step(&pair))
+    if (pair.title && is_in_step(&pair))
         return HONE_OK;
-    if (look_up(arena, &pair, table->labels, out, NULL) != HONE_OK)
-        return check_unmatched(arena, table->keys, data->rows, err);
-    return hn_fail(err, HONE_ERROR_DATA,
-                   "an untitled index may count rows, or stand for the column '%.40s'; give the "
-                   "ids one title in both files, or give the labels alone, in the order of the "
-                   "samples",
-                   is_index(pair.title) && key->title ? key->title : pair.title);
+    /* An index that counts its rows may have been reset, and then says nothing of the other file.
+     */
+    bool has_index = pair.title && (is_index(key->title) || is_index(pair.title));
+    bool ours_counts =
+        key->cells.count == data->rows && !first_out_of_turn(arena, key->cells, data->rows);
+    if (has_index && !ours_counts && !first_out_of_turn(arena, pair.theirs, data->rows))
+        return refuse_to_choose(arena, key, pair.title, err);
+    if (pair.title && !(has_index && ours_counts))
+        return look_up(arena, &pair, table->labels, out, err);
+    HN_TRY(check_unmatched(arena, table->keys, data->rows, err));
+    return check_for_rivals(arena, table, key, data, err);
 }
 
 /* A path, and then each shorter tail of it. */

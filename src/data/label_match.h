@@ -11,8 +11,8 @@ typedef struct hn_label_match {
     bool by_name_order;  /* images were matched by nothing but the order of their names */
 } hn_label_match;
 
-/* Fails unless the keys say where each label belongs, or there are none. `labels` has one for each
- * of their cells, and tells whether rows with the same key agree. */
+/* Fails unless the keys say where each label belongs, or there are none. Rows with the same key
+ * must have the same label. */
 hone_status hn_match_labels(hn_arena *arena, const hn_label_table *table, const hn_dataset *data,
                             hn_label_match *out, hone_error *err);
 

@@ -54,19 +54,21 @@ static hn_strings cells_of(hn_arena *arena, hn_sheet_row source)
     return cells;
 }
 
-/* The name in "my cat.jpg 3", which has two cells whatever its spaces. Else NULL. */
-static const char *image_before_label(hn_arena *arena, const char *line)
+/* "my cat.jpg 3" has two cells, whatever the spaces in the name. */
+static bool has_image_before_label(hn_arena *arena, const char *line)
 {
     const char *space = strrchr(line, ' ');
-    const char *name = space ? trimmed(arena, line, (size_t)(space - line)) : "";
-    return hn_is_image_name(name) ? name : NULL;
+    return space && hn_is_image_name(trimmed(arena, line, (size_t)(space - line)));
 }
 
 /* Spaces separate only after a file's name or an id, since a class's name may have some. */
 static hone_status split_at_spaces(hn_arena *arena, const char *text, rows *all, hone_error *err)
 {
     const char *middle = all->items[all->count / 2].cells.items[0];
-    if (image_before_label(arena, middle)) {
+    if (all->count > 1 && hn_label_column(all->items[0].cells) != NO_COLUMN &&
+        !has_image_before_label(arena, middle))
+        return HONE_OK; /* the header says that there is one column */
+    if (has_image_before_label(arena, middle)) {
         for (row *r = all->items; r < all->items + all->count; r++) {
             const char *line = r->cells.items[0], *space = strrchr(line, ' ');
             if (!space)
@@ -104,7 +106,8 @@ static hone_status read_rows(hn_arena *arena, const char *text, rows *out, hone_
     for (size_t i = 0; i < table.rows.count; i++) {
         hn_sheet_row source = table.rows.items[i];
         bool is_filler = !source.cells[strspn(source.cells, ",;")] && source.count == 1;
-        if (*source.cells != '#' && !is_filler)
+        bool is_comment = *source.cells == '#' && (source.count == 1 || source.cells[1] == ' ');
+        if (!is_comment && !is_filler)
             HN_PUSH(arena, *out, (row){source.line, cells_of(arena, source)});
     }
     if (!table.separator && out->count)
@@ -277,6 +280,13 @@ static hn_strings keys_of(hn_arena *arena, json_t *object)
     return keys;
 }
 
+/* The member that holds the label or labels, or NULL. */
+static const char *label_key(hn_strings keys)
+{
+    int label = hn_label_column(keys);
+    return keys.count && label != NO_COLUMN ? keys.items[label] : NULL;
+}
+
 /* Each entry is a label, or a record that has one. `names` are the entries' own, if they have any.
  */
 static hone_status take_entries(hn_arena *arena, hn_json_values entries, hn_strings names,
@@ -285,12 +295,11 @@ static hone_status take_entries(hn_arena *arena, hn_json_values entries, hn_stri
     if (entries.count == 0)
         return HONE_OK;
     header h = {.titles = keys_of(arena, entries.items[0].json)};
-    int label = hn_label_column(h.titles);
+    const char *label = label_key(h.titles);
     rows all = {0};
     for (size_t i = 0; i < entries.count; i++) {
         json_t *json = entries.items[i].json;
-        const char *text = hn_json_cell(
-            arena, label == NO_COLUMN ? json : json_object_get(json, h.titles.items[label]));
+        const char *text = hn_json_cell(arena, label ? json_object_get(json, label) : json);
         if (!text || !*text)
             return hn_fail(err, HONE_ERROR_DATA,
                            "entry %zu is not a number, a string, or an object with a 'label'",
@@ -303,7 +312,7 @@ static hone_status take_entries(hn_arena *arena, hn_json_values entries, hn_stri
         }
         HN_PUSH(arena, all, r);
     }
-    h.label = (size_t)label;
+    h.label = (size_t)hn_label_column(h.titles);
     take_keys(arena, &all, h, out);
     if (names.count)
         HN_PUSH(arena, out->keys, (hn_key_column){out->keys.count ? "" : NULL, names});
@@ -323,10 +332,9 @@ static hn_json_values entries_of(hn_arena *arena, const json_t *json, hn_strings
 }
 
 /* {"id": [7, 3], "label": [0, 1]}, where pandas writes an object in place of each list. */
-static hone_status take_json_columns(hn_arena *arena, json_t *json, hn_strings titles, size_t label,
-                                     hn_label_table *out, hone_error *err)
+static hone_status take_json_columns(hn_arena *arena, json_t *json, hn_strings titles,
+                                     json_t *labels, hn_label_table *out, hone_error *err)
 {
-    json_t *labels = json_object_get(json, titles.items[label]);
     hn_strings names = keys_of(arena, labels);
     HN_TRY(take_entries(arena, entries_of(arena, labels, names), (hn_strings){0}, out, err));
     for (size_t i = 0; i < titles.count; i++) {
@@ -358,12 +366,11 @@ static hone_status read_json(hn_arena *arena, const char *text, hn_label_table *
     HN_TRY(hn_json_parse(arena, text, JSON_REJECT_DUPLICATES, &values, err));
     json_t *json = values.items[0].json;
     hn_strings names = keys_of(arena, json);
-    int label = hn_label_column(names);
-    if (values.count > 1 ||
-        (label != NO_COLUMN && hn_json_cell(arena, json_object_get(json, names.items[label]))))
+    json_t *labels = json_object_get(json, label_key(names));
+    if (values.count > 1 || hn_json_cell(arena, labels))
         return take_entries(arena, values, (hn_strings){0}, out, err);
-    if (label != NO_COLUMN)
-        return take_json_columns(arena, json, names, (size_t)label, out, err);
+    if (labels)
+        return take_json_columns(arena, json, names, labels, out, err);
     return take_entries(arena, entries_of(arena, json, names), names, out, err);
 }
 

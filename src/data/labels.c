@@ -302,8 +302,11 @@ static hone_status check_for_strays(hn_arena *arena, const hn_labels *labels, ho
 static hone_status deal_out(hn_labels *labels, const hn_dataset *data, hone_error *err)
 {
     if (labels->count == 0 || labels->count % labels->match.rows != 0)
-        return hn_fail(err, HONE_ERROR_DATA, "it has %zu labels for %zu %s", labels->count,
-                       data->rows, data->images ? "images" : "samples");
+        return hn_fail(err, HONE_ERROR_DATA, "it has %zu labels for %zu %s%s", labels->count,
+                       data->rows, data->images ? "images" : "samples",
+                       labels->items && labels->count == data->rows + 1
+                           ? "; if the first is a header, change it to 'label'"
+                           : "");
     if (data->rows < data->batch)
         return hn_fail(err, HONE_ERROR_DATA, "%zu images do not fill the model's batch of %zu",
                        data->rows, data->batch);

@@ -72,6 +72,11 @@ static bool feed(reader *r, const char *text, size_t size)
     return true;
 }
 
+bool hn_is_comment(const char *line)
+{
+    return *line == '#' && strchr(" #\r\n", line[1]);
+}
+
 static bool is_hint(const char *text)
 {
     return hn_starts_with(text, "sep=") && text[4] && strchr("\t;|, ", text[4]);
@@ -99,7 +104,7 @@ static hone_status read_rows(reader *r, const char *text, hone_error *err)
         size_t size = strcspn(text, "\r\n");
         size_t whole = size + (hn_starts_with(text + size, "\r\n") ? 2 : text[size] != 0);
         bool leads = !r->in_row && out->rows.count == 0;
-        if (leads && *text == '#') {
+        if (leads && hn_is_comment(text)) {
             out->comment =
                 hn_string_from(r->arena, (hn_bytes){(const uint8_t *)text + 1, size - 1});
         } else if (!leads || !is_hint(text)) {

@@ -13,9 +13,10 @@ typedef struct hn_sheet_row {
 
 typedef struct hn_sheet {
     HN_VEC(hn_sheet_row) rows; /* without those that have only separators */
-    /* The last of the lines before them that begin with '#', without that sign. NULL if none do. */
+    /* The last of the comments before them, without its '#'. NULL if there are none. */
     const char *comment;
     char separator;
+    bool is_list; /* of JSON records, so that `line` counts those */
 } hn_sheet;
 
 /* A tab, ';', '|' or ',': what an opening "sep=" line says, or else the one that cuts the first
@@ -26,6 +27,9 @@ char hn_sheet_separator(const char *text);
  * run of them counts as one. Messages do not name the file. */
 hone_status hn_sheet_read(hn_arena *arena, const char *text, char separator, hn_sheet *out,
                           hone_error *err);
+
+/* "# words" is one, and "#1" and "#N/A" are not. */
+bool hn_is_comment(const char *line);
 
 /* They point into the row. */
 hn_strings hn_row_cells(hn_arena *arena, hn_sheet_row row);

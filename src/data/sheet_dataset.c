@@ -15,7 +15,7 @@ static const char *describe(hn_arena *arena, const hn_sheet_layout *l, place at)
     const char *column = l->titles.count ? hn_format(arena, "'%.40s'", l->titles.items[at.column])
                                          : hn_format(arena, "%zu", at.column + 1);
     const char *value = *at.text ? hn_format(arena, "'%.40s'", at.text) : "nothing";
-    return hn_format(arena, "line %zu has %s in column %s", at.line, value, column);
+    return hn_format(arena, "%s %zu has %s in column %s", l->unit, at.line, value, column);
 }
 
 static hone_status unfit(hn_arena *arena, const hn_sheet_layout *l, const hn_sheet_input *in,
@@ -129,24 +129,24 @@ static hone_status check_for_totals(const hn_sheet_layout *l, const hn_sheet_inp
     hn_sheet_row last = l->rows[l->count - 1];
     if (owners[0] || !hn_is_total(last.cells))
         return HONE_OK;
-    return hn_fail(err, HONE_ERROR_DATA, "line %zu begins with '%s', so it is no sample; delete it",
-                   last.line, last.cells);
+    return hn_fail(err, HONE_ERROR_DATA, "%s %zu begins with '%s', so it is no sample; delete it",
+                   l->unit, last.line, last.cells);
 }
 
-static void warn_of_unused(hn_arena *arena, const hn_sheet_layout *l, const hn_dataset *data,
-                           const hn_logger *logger)
+void hn_warn_of_unused_fields(hn_arena *arena, const hn_dataset *data, const char *kind,
+                              const hn_logger *logger)
 {
     hn_strings unused = {0};
-    for (size_t i = 0; i < data->fields.count; i++)
-        if (!data->fields.items[i].is_input && !hn_title_role(l->titles.items[i], true))
-            HN_PUSH(arena, unused, l->titles.items[i]);
-    if (unused.count)
-        hn_log(logger, HONE_LOG_WARNING, "data", "these columns go to no input: %s",
+    bool any_input = false;
+    for (size_t i = 0; i < data->fields.count; i++) {
+        hn_data_field field = data->fields.items[i];
+        any_input |= field.is_input;
+        if (!field.is_input && !hn_title_role(field.title, true))
+            HN_PUSH(arena, unused, field.title);
+    }
+    if (unused.count && any_input)
+        hn_log(logger, HONE_LOG_WARNING, "data", "these %s go to no input: %s", kind,
                hn_quoted_list(arena, unused));
-    if (l->count % l->rows_per_sample)
-        hn_log(logger, HONE_LOG_WARNING, "data",
-               "the model takes batches of %zu, which leaves %zu of %zu rows unused",
-               l->rows_per_sample, l->count % l->rows_per_sample, l->count);
 }
 
 hone_status hn_sheet_dataset_open(hn_arena *arena, const hn_sheet *table, bool has_header,
@@ -178,7 +178,11 @@ hone_status hn_sheet_dataset_open(hn_arena *arena, const hn_sheet *table, bool h
                         .read_field = read_field};
     for (size_t i = 0; i < l->titles.count; i++)
         HN_PUSH(arena, out->fields, (hn_data_field){l->titles.items[i], owners[i] != NULL});
-    warn_of_unused(arena, l, out, logger);
+    hn_warn_of_unused_fields(arena, out, "columns", logger);
+    if (l->count % l->rows_per_sample)
+        hn_log(logger, HONE_LOG_WARNING, "data",
+               "the model takes batches of %zu, which leaves %zu of %zu rows unused",
+               l->rows_per_sample, l->count % l->rows_per_sample, l->count);
     if (seen.of[HN_MISSING].text)
         hn_log(logger, HONE_LOG_WARNING, "data", "%s; missing values are read as NaN",
                describe(arena, l, seen.of[HN_MISSING]));

@@ -20,7 +20,8 @@ const hn_model_input *hn_titled_input(hn_arena *scratch, const hn_model_inputs *
     const hn_model_input *input = input_called(inputs, title);
     if (input || hn_cell_spelling(title) != HN_WORDS)
         return input;
-    char *name = hn_strdup(scratch, title), *end = name + strlen(name);
+    char *name = hn_strdup(scratch, title + (*title == '#' && title[1])),
+         *end = name + strlen(name);
     if (end[-1] == ']')
         *--end = '\0';
     while (end > name && strchr("0123456789", end[-1]))

@@ -166,20 +166,39 @@ static hone_status by_names(hn_arena *arena, hn_sheet_layout *l, const hn_model_
     return hn_check_spare_keys(arena, "column", spare, missing, l->inputs.count > 0, err);
 }
 
+/* Which columns have words, and no number in any row. */
+static const bool *wordy_columns(hn_arena *arena, const hn_sheet_layout *l)
+{
+    bool *words = HN_ARRAY(arena, bool, l->width), *numbers = HN_ARRAY(arena, bool, l->width);
+    for (size_t row = 0; row < l->count; row++) {
+        const char *cell = l->rows[row].cells;
+        for (size_t i = 0; i < l->width; i++, cell += strlen(cell) + 1) {
+            hn_spelling spelling = numbers[i] ? HN_DIGITS : hn_cell_spelling(cell);
+            numbers[i] = spelling > HN_MISSING;
+            words[i] = !numbers[i] && (words[i] || spelling == HN_WORDS);
+        }
+    }
+    return words;
+}
+
 /* The columns are the features of the one input, but for those that hold ids and labels. A title
- * that may be either is a feature's only if the input would otherwise fall short. */
+ * that may be either is a feature's only if the input would otherwise fall short. Columns of words
+ * are left out only if it has no room for them. */
 static hone_status as_features(hn_arena *arena, hn_sheet_layout *l, const hn_model_input *input,
                                hone_error *err)
 {
     l->inputs.count = 0;
     HN_TRY(add_input(arena, l, input, err));
     hn_sheet_input *in = &l->inputs.items[0];
-    for (int surely = 0; surely <= 1; surely++) {
+    const bool *left_out = NULL;
+    for (int attempt = 0; attempt < (in->type->dtype == HN_STRING ? 2 : 4); attempt++) {
+        left_out = attempt == 2 ? wordy_columns(arena, l) : left_out;
         in->columns.count = 0;
         for (size_t i = 0; i < l->width; i++) {
             const char *title = l->titles.items[i];
-            bool is_inner = i > 0 && i + 1 < l->width; /* as the y of x,y,z */
-            if (hn_title_role(title, surely || (is_inner && strlen(title) == 1)) == HN_NO_ROLE)
+            bool is_inner = i > 0 && i + 1 < l->width && strlen(title) == 1; /* the y of x,y,z */
+            if (hn_title_role(title, attempt % 2 || is_inner) == HN_NO_ROLE &&
+                !(left_out && left_out[i]))
                 HN_PUSH(arena, in->columns, i);
         }
         if (shape_sample(arena, in))
@@ -188,13 +207,22 @@ static hone_status as_features(hn_arena *arena, hn_sheet_layout *l, const hn_mod
     return misfit(arena, l, in, err);
 }
 
+/* Whether the input would take any number of columns, and got one by its name. */
+static bool is_cut_short(const hn_sheet_layout *l)
+{
+    const hn_sheet_input *in = l->inputs.items;
+    hn_shape shape = in->type->shape;
+    return l->inputs.count == 1 && in->columns.count == 1 && in->type->dtype != HN_STRING &&
+           (!shape.ranked || (shape.rank > 1 && !hn_dim_is_fixed(shape.dims[shape.rank - 1])));
+}
+
 static hone_status by_titles(hn_arena *arena, hn_sheet_layout *l, const hn_model_inputs *inputs,
                              hone_error *err)
 {
     const hn_model_input *only =
         hn_model_inputs_required(inputs, 1) ? NULL : hn_model_inputs_required(inputs, 0);
     hone_status status = by_names(arena, l, inputs, err);
-    if (status == HONE_OK || !only)
+    if (!only || (status == HONE_OK && !is_cut_short(l)))
         return status;
     /* One feature may happen to have the input's name. Several were meant to. */
     bool was_meant =
@@ -272,7 +300,7 @@ static hone_status settle_batch(hn_arena *arena, hn_sheet_layout *l, hone_error 
 hone_status hn_sheet_lay_out(hn_arena *arena, const hn_sheet *table, bool has_header,
                              const hn_model_inputs *inputs, hn_sheet_layout *out, hone_error *err)
 {
-    *out = (hn_sheet_layout){0};
+    *out = (hn_sheet_layout){.unit = table->is_list ? "record" : "line"};
     size_t first = has_header;
     if (has_header)
         out->titles = hn_row_cells(arena, table->rows.items[0]);

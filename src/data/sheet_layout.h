@@ -17,6 +17,7 @@ typedef struct hn_sheet_layout {
     hn_strings titles; /* one for each column, or none */
     const hn_sheet_row *rows;
     size_t count, width;
+    const char *unit; /* what a row's `line` counts */
     size_t rows_per_sample;
     bool is_one_tensor; /* all rows together are one example */
     HN_VEC(hn_sheet_input) inputs;
