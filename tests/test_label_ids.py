@@ -63,6 +63,12 @@ CASES = {
     "csv samples": (rows("id,a,b,c\n", "{n},{x}", IN_ORDER), BY_NUMBER, None),
     "indices": (rows(",a,b,c\n", "{n},{x}", IN_ORDER), rows(",label\n", "{n},{y}"), None),
     "json samples": (rows("", '{{"id": {n}, "x": [{x}]}}', IN_ORDER), BY_NUMBER, None),
+    "batches": (npz(x=X.reshape(3, 4, 3), id=NUMBERS.reshape(3, 4)), BY_NUMBER, None),
+    "json batches": (
+        as_json([{"id": NUMBERS[i : i + 6], "x": X[i : i + 6]} for i in (0, 6)]),
+        npz(id=IN_ORDER, labels=LABELS[NUMBERS.argsort()]),
+        None,
+    ),
     "own column": (rows("a,b,c,target\n", "{x},{y}"), None, None),
     "own key": (rows("", '{{"x": [{x}], "label": {y}}}'), None, None),
     "row numbers": (PLAIN, rows("id,label\n", "{i},{y}", IN_ORDER), None),

@@ -1,6 +1,7 @@
 #include "data/held_samples.h"
 
 #include "base/path.h"
+#include "data/cell.h"
 #include "data/convert.h"
 #include "tensor/layout.h"
 
@@ -112,7 +113,7 @@ static hone_status read_field(void *from, size_t field, hn_arena *arena, hn_stri
         const hn_tensor *tensor = hn_record_tensor(&held->records.items[i], name);
         if (!tensor)
             return hn_fail(err, HONE_ERROR_DATA, "sample %zu has nothing called '%s'", i, name);
-        if (tensor->count == 1)
+        if (tensor->count == 1 || hn_title_role(name, true) == HN_ROW_ID)
             hn_add_as_texts(arena, tensor, out);
     }
     return HONE_OK;

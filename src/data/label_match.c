@@ -88,7 +88,10 @@ static hone_status try_pair(hn_arena *arena, const hn_key_column *key, const hn_
     if (data->read_field(data->source, field, arena, &ids, err) != HONE_OK)
         return hn_fail(err, HONE_ERROR_DATA, "the ids of the samples cannot be read: %s",
                        hn_message(err));
-    if (ids.count != data->rows)
+    /* A sample that is a batch has several ids. 'token_type_ids' are something else. */
+    bool is_batch = ids.count && ids.count % data->rows == 0 &&
+                    hn_title_role(data->fields.items[field].title, true) == HN_ROW_ID;
+    if (out->title ? ids.count != out->theirs.count : ids.count != data->rows && !is_batch)
         return HONE_OK;
     out->title = out->title ? out->title : data->fields.items[field].title;
     join(arena, &out->ours, key->cells);
@@ -155,7 +158,7 @@ static hone_status look_up(hn_arena *arena, const pairing *pair, hn_strings labe
     if (is_in_step(pair))
         return HONE_OK;
     hn_map index = {.arena = arena};
-    for (size_t i = 0; i < labels.count; i++)
+    for (size_t i = 0; i < pair->ours.count; i++)
         index_key(&index, pair->ours.items[i], &labels.items[i]);
     size_t *order = HN_ARRAY(arena, size_t, pair->theirs.count);
     for (size_t i = 0; i < pair->theirs.count; i++) {
@@ -167,7 +170,7 @@ static hone_status look_up(hn_arena *arena, const pairing *pair, hn_strings labe
                            *pair->title ? pair->title : "index", pair->theirs.items[i]);
         order[i] = (size_t)(label - labels.items);
     }
-    *out = (hn_label_match){order, labels.count, false};
+    *out = (hn_label_match){order, pair->theirs.count, labels.count, false};
     return HONE_OK;
 }
 
@@ -196,9 +199,9 @@ static hone_status check_for_rivals(hn_arena *arena, const hn_label_table *table
             look_up(arena, &pair, table->labels, &match, NULL) != HONE_OK || !match.order)
             continue;
         hn_map distinct = {.arena = arena};
-        for (size_t row = 0; row < data->rows; row++)
+        for (size_t row = 0; row < pair.theirs.count; row++)
             *hn_map_slot(&distinct, hn_bytes_of(pair.theirs.items[row])) = &distinct;
-        if (distinct.count == data->rows)
+        if (distinct.count == pair.theirs.count)
             return refuse_to_choose(arena, key, field.title, err);
     }
     return HONE_OK;
@@ -350,7 +353,7 @@ static hone_status match_by_order(hn_arena *arena, const hn_dataset *data, hn_la
                            "it names no files, and '%s' comes before '%s' by letters but after it "
                            "by numbers; put each file's name before its label",
                            names[i - 1], names[i]);
-    *out = (hn_label_match){order, data->rows, true};
+    *out = (hn_label_match){order, data->rows, data->rows, true};
     return HONE_OK;
 }
 
@@ -358,7 +361,7 @@ static hone_status match_images(hn_arena *arena, const hn_label_table *table,
                                 const hn_dataset *data, hn_label_match *out, hone_error *err)
 {
     size_t *order = HN_ARRAY(arena, size_t, data->rows), most_found = 0;
-    *out = (hn_label_match){order, table->labels.count, false};
+    *out = (hn_label_match){order, data->rows, table->labels.count, false};
     const hn_key_column *best = NULL;
     for (size_t i = 0; i < table->keys.count; i++) {
         const hn_key_column *key = &table->keys.items[i];
@@ -385,7 +388,7 @@ static hone_status match_images(hn_arena *arena, const hn_label_table *table,
 hone_status hn_match_labels(hn_arena *arena, const hn_label_table *table, const hn_dataset *data,
                             hn_label_match *out, hone_error *err)
 {
-    *out = (hn_label_match){.rows = data->rows};
+    *out = hn_labels_in_order(data);
     if (data->images)
         return match_images(arena, table, data, out, err);
     return table->keys.count ? match_ids(arena, table, data, out, err) : HONE_OK;

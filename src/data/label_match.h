@@ -6,10 +6,16 @@
 #include "data/label_text.h"
 
 typedef struct hn_label_match {
-    const size_t *order; /* for each row of the samples, that of the file; NULL if it is the same */
+    const size_t *order; /* for each example, its row of the file; NULL if they are in order */
+    size_t examples;     /* that the samples have: their rows, or the ids of their batches */
     size_t rows;         /* that the file has */
     bool by_name_order;  /* images were matched by nothing but the order of their names */
 } hn_label_match;
+
+static inline hn_label_match hn_labels_in_order(const hn_dataset *data)
+{
+    return (hn_label_match){.examples = data->rows, .rows = data->rows};
+}
 
 /* Fails unless the keys say where each label belongs, or there are none. Rows with the same key
  * must have the same label. */

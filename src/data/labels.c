@@ -13,7 +13,6 @@ struct hn_labels {
     hn_label *items;
     size_t count, per_sample, classes;
     hn_label_match match;
-    size_t batch;
 };
 
 static int by_text(const void *a, const void *b)
@@ -127,6 +126,9 @@ static hone_status keys_in_arrays(hn_arena *arena, hn_members members, const hn_
         hn_key_column key = {m->key, {0}};
         if (m != labels && hn_title_role(m->key, false) == HN_ROW_ID)
             HN_TRY(hn_member_texts(arena, m, rows, &key.cells, err));
+        if (key.cells.count > rows)
+            return hn_fail(err, HONE_ERROR_DATA,
+                           "'%s' has several ids in a row; flatten it and the labels", m->key);
         if (key.cells.count)
             HN_PUSH(arena, out->keys, key);
     }
@@ -251,10 +253,10 @@ static hone_status from_text(hn_arena *arena, hn_bytes file, const hn_dataset *d
     /* Rows for other samples take no part in numbering the classes, or in any check. */
     if (match->order && !match->by_name_order) {
         hn_strings matched = {0};
-        for (size_t i = 0; i < data->rows; i++)
+        for (size_t i = 0; i < match->examples; i++)
             HN_PUSH(arena, matched, table.labels.items[match->order[i]]);
         table.labels = matched;
-        *match = (hn_label_match){.rows = data->rows};
+        *match = hn_labels_in_order(data);
     }
     take_texts(arena, table.labels, labels);
     return HONE_OK;
@@ -310,8 +312,8 @@ static hone_status deal_out(hn_labels *labels, const hn_dataset *data, hone_erro
     if (data->rows < data->batch)
         return hn_fail(err, HONE_ERROR_DATA, "%zu images do not fill the model's batch of %zu",
                        data->rows, data->batch);
-    labels->batch = data->batch;
-    labels->per_sample = labels->count / labels->match.rows * data->batch;
+    size_t per_row = labels->count / labels->match.rows * (labels->match.examples / data->rows);
+    labels->per_sample = per_row * data->batch;
     return HONE_OK;
 }
 
@@ -324,7 +326,7 @@ hone_status hn_labels_open(hn_arena *arena, const hn_samples *samples, const cha
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "accuracy needs samples with labels: add --input-data");
     hn_labels *labels = HN_NEW(arena, hn_labels);
-    labels->match.rows = data->rows;
+    labels->match = hn_labels_in_order(data);
     hone_status status = read_labels(arena, data, path, labels, err);
     if (status == HONE_OK)
         status = check_for_strays(arena, labels, err);
@@ -354,7 +356,7 @@ size_t hn_labels_classes(const hn_labels *labels)
 
 hn_label hn_labels_get(const hn_labels *labels, size_t sample, size_t index)
 {
-    size_t at = sample * labels->per_sample + index, per_row = labels->per_sample / labels->batch;
+    size_t at = sample * labels->per_sample + index, per_row = labels->count / labels->match.rows;
     if (labels->match.order)
         at = labels->match.order[at / per_row] * per_row + at % per_row;
     return labels->numbers ? (hn_label){.number = hn_tensor_int(labels->numbers, at)}

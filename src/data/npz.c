@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <zip.h>
 
+#include "data/cell.h"
 #include "data/convert.h"
 #include "format/recognize.h"
 
@@ -192,7 +193,8 @@ hone_status hn_member_texts(hn_arena *arena, const hn_member *member, size_t row
     const hn_tensor *tensor;
     if (hn_array_open(arena, member->stream, &array, err) != HONE_OK)
         return hn_fail(err, HONE_ERROR_DATA, "array '%s': %s", member->key, hn_message(err));
-    for (int axis = 0; axis < array.rank; axis++)
+    bool is_batch = array.rank == 2 && hn_title_role(member->key, true) == HN_ROW_ID;
+    for (int axis = 0; axis < (is_batch ? 1 : array.rank); axis++)
         if ((size_t)array.dims[axis] != (axis ? 1 : rows))
             return HONE_OK;
     HN_TRY(hn_array_read(&array, 0, array.rank, array.dims, arena, &tensor, err));

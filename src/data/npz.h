@@ -19,7 +19,8 @@ hone_status hn_members_open(hn_arena *arena, hn_bytes file, hn_members *out, hon
 /* Whether it begins as one of the two. Any zip archive does. */
 bool hn_is_array_file(hn_bytes file);
 
-/* Adds the array's elements to `out` as text, if it has just one for each of so many rows. */
+/* Adds the array's elements to `out` as text, if it has just one for each of so many rows, or is a
+ * matrix of ids with so many. */
 hone_status hn_member_texts(hn_arena *arena, const hn_member *member, size_t rows, hn_strings *out,
                             hone_error *err);
 
