@@ -39,6 +39,10 @@ extern const cli_command cli_build, cli_inspect, cli_optimize, cli_quantize, cli
     {                                   \
         name, 0, CLI_OPTION, NULL, NULL \
     }
+#define CLI_STRETCH_FLAG                         \
+    {                                            \
+        "stretch", 0, CLI_OPTION, "FILTER", NULL \
+    }
 #define CLI_BIND_FLAG                                                             \
     {                                                                             \
         "bind", 0, CLI_OPTION, "WHERE",                                           \

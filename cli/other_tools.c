@@ -136,8 +136,6 @@ static const row refusals[] = {
 
     {"-model", "-GPUAdapterName -GPUAdapterIndex",
      "give -GPU and the provider's own setting, such as --ep-options device_id=1"},
-    {"-model", "-AutoScale",
-     "hone scales an image by itself, bilinearly, and crops its centre; see --resize"},
     {"-model", "-CreateDeviceOnClient", "ONNX Runtime always creates the device; drop it"},
     {"-model", "-ConcurrentLoad -NumThreads -ThreadInterval",
      "hone loads one model at a time; --threads N sets the threads that run it"},

@@ -18,6 +18,7 @@ static const cli_flag run_flags[] = {
      "how close outputs must be to those that the data holds (default: within 0.1% of the "
      "largest)"},
     CLI_HIDDEN_SWITCH("every-iteration"),
+    CLI_STRETCH_FLAG,
     CLI_BIND_FLAG,
     {0},
 };

@@ -25,6 +25,7 @@ static const struct {
     {"-iterations", NO_GROUP, "--iterations"},
     {"-input", NO_GROUP, "--input-data"},
     {"-InputImageFolder", NO_GROUP, "--input-data"},
+    {"-AutoScale", NO_GROUP, "--stretch"},
     {"-Terse", NO_GROUP, "--quiet"},
     {"-debug", NO_GROUP, "--debug"},
     {"-DebugEvaluate", NO_GROUP, "--verbose"},
@@ -240,6 +241,10 @@ static hone_status settle(cli_call *call, const translation *t, hone_error *err)
         return cli_fail(err, "give either -model FILE or -folder DIR");
     if (was_given(t, "-input") && was_given(t, "-InputImageFolder"))
         return cli_fail(err, "give either -Input FILE or -InputImageFolder DIR");
+    if (cli_value(call, "stretch") && (!has_images(call, t) || cli_value(call, "resize")))
+        return cli_fail(
+            err,
+            "-AutoScale is for the images of -Input or -InputImageFolder, in place of --resize");
     if (cli_value(call, "outputs-folder") && !cli_value(call, "save-outputs"))
         return cli_fail(err, "-PerIterationPath is the folder for -SaveTensorData; add that");
     if (cli_value(call, "save-outputs"))
@@ -321,6 +326,7 @@ static const cli_flag winml_flags[] = {
     {"version", 0, CLI_OWN, NULL, NULL},
     CLI_HIDDEN_SWITCH("all-figures"),
     CLI_HIDDEN_SWITCH("every-iteration"),
+    CLI_STRETCH_FLAG,
     CLI_BIND_FLAG,
     {0},
 };
@@ -333,7 +339,8 @@ const cli_command cli_winml = {
         "Takes WinMLRunner's spellings in any letter case, and hone's own flags beside them. "
         "Devices: -CPU, -GPU, -GPUHighPerformance, -GPUMinPower (default: the CPU and any GPU). "
         "Binding: -CPUBoundInput, -GPUBoundInput. Input: -tensor, -RGB, -BGR, and -input for a "
-        "file or -InputImageFolder. Given several of a group, every combination is run. -perf all "
+        "file or -InputImageFolder. Given several of a group, every combination is run. -AutoScale "
+        "Nearest|Linear|Cubic|Fant stretches images. -perf all "
         "prints every figure, and -Terse no messages.",
     .examples = "  hone -model model.onnx -CPU\n"
                 "  hone -folder models -perf -iterations 3 -CPU -GPU -RGB -BGR\n",

@@ -340,6 +340,7 @@ REFUSED = [
     ("-model", "-WaitForDebugger", "gdb"),
     ("-model", "-SaveTensorData Last", "First or All"),
     ("-model", "-Tensor Normalize 255", "means and deviations"),
+    ("-model", "-AutoScale Cubic", "-Input"),
     ("-model", "-PerIterationPath out", "-SaveTensorData"),
 ]
 
@@ -409,6 +410,23 @@ def test_no_overwrite_keeps_even_a_named_file(line):
     assert old.name in refusal(f"{line} --no-overwrite") and old.read_text() == "mine"
     Ran(f"{line} --overwrite")
     assert old.read_bytes() != b"mine"
+
+
+@pytest.mark.parametrize("size", [(12, 10), (3, 7), (1, 1)])
+@pytest.mark.parametrize("mode", ["Nearest", "Linear", "Cubic", "Fant"])
+def test_autoscale_stretches_with_its_filter(mode, size):
+    width, height = size
+    pixels = np.random.default_rng(1).choice(np.uint8([0, 90, 255]), (height, width, 3))
+    image = Image.fromarray(pixels)
+    image.save("other.png")
+    Ran(f"{IMAGE} -Input other.png -AutoScale {mode}")
+    filters = {"Nearest": Image.NEAREST, "Linear": Image.BILINEAR, "Cubic": Image.BICUBIC}
+    if mode == "Fant":
+        expected = pixels.repeat(2, 0).repeat(4, 1).reshape(2, height, 4, width, 3).mean((1, 3))
+    else:
+        across = image.resize((4, height), filters[mode])  # first, as each step is clamped
+        expected = np.asarray(across.resize((4, 2), filters[mode]))
+    np.testing.assert_allclose(saved(), planes(expected), atol=1)
 
 
 def test_two_passes_work_as_the_refusal_says():

@@ -99,6 +99,10 @@ static hone_status choose_window(const image_set *set, const hn_picture *picture
     height = fmax(floor(height * to / from), 1);
     double kept_width = set->width ? (double)set->width : width;
     double kept_height = set->height ? (double)set->height : height;
+    if (set->options.stretch) {
+        width = kept_width;
+        height = kept_height;
+    }
     if (kept_width > width || kept_height > height)
         return hn_fail(
             err, HONE_ERROR_DATA,
@@ -113,7 +117,8 @@ static hone_status choose_window(const image_set *set, const hn_picture *picture
                        (size_t)nearbyint((width - kept_width) / 2),
                        (size_t)nearbyint((height - kept_height) / 2),
                        (size_t)kept_width,
-                       (size_t)kept_height};
+                       (size_t)kept_height,
+                       set->options.filter};
     return HONE_OK;
 }
 

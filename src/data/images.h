@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/path.h"
+#include "data/picture.h"
 
 /* None, one for all channels, or one for each. */
 typedef struct hn_channel_numbers {
@@ -21,6 +22,8 @@ typedef struct hn_image_options {
     hn_channel_numbers scale; /* by default 1/255 for an input of floats, else 1 */
     hn_channel_numbers mean, std;
     int64_t resize; /* the shorter side before cropping; 0 for just enough to cover the input */
+    bool stretch;   /* to the input's height and width, in place of cropping */
+    hn_filter filter;
     hn_color color;
     hn_layout layout;
 } hn_image_options;
@@ -34,7 +37,7 @@ static inline bool hn_wants_pictures(const hn_image_options *options)
 static inline bool hn_image_options_given(const hn_image_options *options)
 {
     return options->scale.count || options->mean.count || options->std.count || options->resize ||
-           hn_wants_pictures(options);
+           options->stretch || hn_wants_pictures(options);
 }
 
 typedef struct hn_image_file {

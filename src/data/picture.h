@@ -20,13 +20,22 @@ hone_status hn_picture_decode(hn_arena *arena, hn_bytes file, hn_picture *out, h
 /* Seeded colours that blend into each other, with some grain. */
 hn_picture hn_picture_generate(hn_arena *arena, size_t width, size_t height, uint64_t seed);
 
+/* Each but the nearest widens as the picture shrinks, so that nothing aliases. */
+typedef enum hn_filter {
+    HN_FILTER_LINEAR,
+    HN_FILTER_NEAREST,
+    HN_FILTER_CUBIC,
+    HN_FILTER_AREA
+} hn_filter;
+
 typedef struct hn_window {
     size_t scaled_width, scaled_height; /* of the whole picture */
     size_t left, top, width, height;    /* of the part of that which is wanted */
+    hn_filter filter;
 } hn_window;
 
-/* Scales with a triangle filter that widens as the picture shrinks, so that nothing aliases. Gives
- * [height, width, channels] from 0 to 255, having turned gray into colour or colour into gray. */
+/* Gives [height, width, channels] from 0 to 255, having turned gray into colour or colour into
+ * gray. */
 const float *hn_picture_resample(hn_arena *arena, const hn_picture *picture, hn_window window,
                                  int channels);
 

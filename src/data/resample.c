@@ -10,15 +10,33 @@ typedef struct {
     float *weights;
 } blend;
 
-static blend blend_for(hn_arena *arena, size_t size, size_t scaled_size, size_t at)
+/* Of a pixel at `distance` from the centre, where one of the scaled line is `span` wide. */
+static double weight_at(hn_filter filter, double distance, double span)
 {
-    double ratio = (double)size / (double)scaled_size, reach = fmax(ratio, 1);
+    double x = distance / span;
+    if (filter == HN_FILTER_AREA)
+        return fmax(fmin(span / 2 + 0.5 - distance, 1), 0);
+    if (filter == HN_FILTER_CUBIC) /* Catmull-Rom */
+        return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : x < 2 ? ((2.5 - 0.5 * x) * x - 4) * x + 2 : 0;
+    return filter == HN_FILTER_NEAREST ? 1 : fmax(1 - x, 0);
+}
+
+static blend blend_for(hn_arena *arena, hn_filter filter, size_t size, size_t scaled_size,
+                       size_t at)
+{
+    double ratio = (double)size / (double)scaled_size;
+    double span = filter == HN_FILTER_AREA ? ratio : fmax(ratio, 1);
+    double reach = filter == HN_FILTER_CUBIC  ? 2 * span
+                   : filter == HN_FILTER_AREA ? span / 2 + 0.5
+                                              : span;
     double centre = ((double)at + 0.5) * ratio, total = 0;
     blend b = {.first = (size_t)fmax(centre - reach + 0.5, 0)};
     b.count = (size_t)fmin(centre + reach + 0.5, (double)size) - b.first;
+    if (filter == HN_FILTER_NEAREST)
+        b = (blend){(size_t)centre, .count = 1};
     b.weights = HN_ARRAY(arena, float, b.count);
     for (size_t i = 0; i < b.count; i++) {
-        b.weights[i] = (float)fmax(1 - fabs((double)(b.first + i) + 0.5 - centre) / reach, 0);
+        b.weights[i] = (float)weight_at(filter, fabs((double)(b.first + i) + 0.5 - centre), span);
         total += b.weights[i];
     }
     for (size_t i = 0; i < b.count; i++)
@@ -26,18 +44,24 @@ static blend blend_for(hn_arena *arena, size_t size, size_t scaled_size, size_t 
     return b;
 }
 
-static const blend *blends_for(hn_arena *arena, size_t size, size_t scaled_size, size_t first,
-                               size_t count)
+static const blend *blends_for(hn_arena *arena, hn_filter filter, size_t size, size_t scaled_size,
+                               size_t first, size_t count)
 {
     blend *blends = HN_ARRAY(arena, blend, count);
     for (size_t i = 0; i < count; i++)
-        blends[i] = blend_for(arena, size, scaled_size, first + i);
+        blends[i] = blend_for(arena, filter, size, scaled_size, first + i);
     return blends;
 }
 
 static float rounded(float level)
 {
     return (float)(int32_t)(level + 0.5F);
+}
+
+/* The cubic filter overshoots at an edge. */
+static float clamped(float level, float most)
+{
+    return level < 0 ? 0 : level > most ? most : rounded(level);
 }
 
 static float level_of(const hn_picture *picture, const uint8_t *pixel, int channel)
@@ -63,14 +87,14 @@ static void read_line(const hn_picture *p, size_t y, size_t from, size_t to, siz
 }
 
 static void scale_line(const float *line, const blend *blends, size_t width, size_t channels,
-                       float *out)
+                       float most, float *out)
 {
     for (const blend *b = blends; b < blends + width; b++) {
         for (size_t c = 0; c < channels; c++) {
             float sum = 0;
             for (size_t i = 0; i < b->count; i++)
                 sum += b->weights[i] * line[(b->first + i) * channels + c];
-            *out++ = rounded(sum);
+            *out++ = clamped(sum, most);
         }
     }
 }
@@ -78,11 +102,12 @@ static void scale_line(const float *line, const blend *blends, size_t width, siz
 const float *hn_picture_resample(hn_arena *arena, const hn_picture *picture, hn_window window,
                                  int channels)
 {
-    const blend *columns =
-        blends_for(arena, picture->width, window.scaled_width, window.left, window.width);
-    const blend *rows =
-        blends_for(arena, picture->height, window.scaled_height, window.top, window.height);
+    const blend *columns = blends_for(arena, window.filter, picture->width, window.scaled_width,
+                                      window.left, window.width);
+    const blend *rows = blends_for(arena, window.filter, picture->height, window.scaled_height,
+                                   window.top, window.height);
     const blend *last_column = &columns[window.width - 1];
+    float unit = picture->depth == 1 ? 1 : 257;
     size_t length = window.width * (size_t)channels;
     float *line = HN_ARRAY(arena, float, picture->width *(size_t)channels);
     float *scaled = HN_ARRAY(arena, float, length);
@@ -93,7 +118,7 @@ const float *hn_picture_resample(hn_arena *arena, const hn_picture *picture, hn_
     for (size_t y = rows[0].first, open = 0; open < window.height; y++) {
         read_line(picture, y, columns[0].first, last_column->first + last_column->count,
                   (size_t)channels, line);
-        scale_line(line, columns, window.width, (size_t)channels, scaled);
+        scale_line(line, columns, window.width, (size_t)channels, 255 * unit, scaled);
         for (size_t row = open; row < window.height && rows[row].first <= y; row++) {
             float weight = rows[row].weights[y - rows[row].first];
             for (size_t i = 0; i < length; i++)
@@ -102,8 +127,7 @@ const float *hn_picture_resample(hn_arena *arena, const hn_picture *picture, hn_
         while (open < window.height && rows[open].first + rows[open].count <= y + 1)
             open++;
     }
-    float unit = picture->depth == 1 ? 1 : 257;
     for (size_t i = 0; i < window.height * length; i++)
-        out[i] = rounded(out[i]) / unit;
+        out[i] = clamped(out[i], 255 * unit) / unit;
     return out;
 }

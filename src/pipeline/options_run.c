@@ -27,6 +27,16 @@ static hone_status set_layout(const hn_setting *s)
     return HONE_OK;
 }
 
+static hone_status set_stretch(const hn_setting *s)
+{
+    static const char *const names[] = {"linear", "nearest", "cubic", "fant"};
+    int index;
+    HN_TRY(hn_choose_word(s, names, HN_COUNT(names), &index));
+    s->options->image.stretch = true;
+    s->options->image.filter = (hn_filter)index;
+    return HONE_OK;
+}
+
 bool hn_is_gpu_choice(const char *name, const char *value)
 {
     return hn_streq(name, "device") &&
@@ -74,6 +84,7 @@ const hn_option hn_run_options[] = {
     {"top", hn_set_integer, HN_FIELD(run.top), 1, 1000000},
     {"bind", .set = set_bind},
     {"color", .set = set_color},
+    {"stretch", .set = set_stretch},
     {"layout", .set = set_layout},
     {"elements", hn_set_switch, HN_FIELD(run.elements)},
     {"every-iteration", hn_set_switch, HN_FIELD(run.every_iteration)},

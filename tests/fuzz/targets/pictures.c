@@ -10,5 +10,6 @@ void fuzz(hn_arena *arena, hn_bytes input)
     hn_picture picture;
     if (hn_picture_decode(arena, input, &picture, NULL) == HONE_OK &&
         picture.width * picture.height < FEW_PIXELS)
-        (void)hn_picture_resample(arena, &picture, (hn_window){5, 4, 1, 0, 3, 4}, 3);
+        (void)hn_picture_resample(arena, &picture, (hn_window){5, 4, 1, 0, 3, 4, HN_FILTER_LINEAR},
+                                  3);
 }
