@@ -178,6 +178,7 @@ WINML = {
     "config --no-quant --quantize": lambda r: r["quant.mode"] == "auto",
     OFF: lambda r: r["optim"] is None and r["compile"] is None,
     f"{OFF} --compile --optimize": lambda r: r["optim"] is not None and r["compile"],
+    "config -c rms.yaml": lambda r: r["optim"] == {"fuse_rmsnorm": True},
     "config --no-analyze": lambda r: r["max_optim_iterations"] == 1,
     "config --max-optim-iterations 0": lambda r: r["max_optim_iterations"] == 1,
     "build -m neg.onnx --output-dir out -p fp32 --analyze --export-type generic --no-use-cache "
@@ -460,6 +461,12 @@ def test_each_capability_is_switched_or_said_to_be_the_runtimes(switch):
     ran = Ran("optimize m.onnx " + " ".join(f"--{switch}-{name}" for name in names))
     told = re.findall(r"warning: (\w+) is left to ONNX Runtime", ran.err)
     assert told == [name.replace("-", "_") for name in names]
+
+
+def test_a_build_records_unsigned_dynamic_weights():
+    Ran("build m.onnx -o a -p dynamic --weight-type uint8 --input-data data.npz --iterations 2")
+    Ran("build m.onnx -o b -c a/build_config.json --iterations 2")
+    assert types("a/model.onnx") == types("b/model.onnx") == {"UINT8"}
 
 
 def test_unsigned_dynamic_weights_of_a_tied_table():

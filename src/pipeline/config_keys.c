@@ -73,7 +73,7 @@ const hn_config_key hn_config_keys[] = {
     {"search", "time_limit", HN_KEY_INTEGER, .option = "time-limit"},
 
     {"quant", "mode", .kind = HN_KEY_OWN},
-    {"quant", "weight_type", HN_KEY_TEXT, "weight-type", .precisions = CALIBRATED},
+    {"quant", "weight_type", HN_KEY_TEXT, "weight-type", .precisions = CALIBRATED | DYNAMIC},
     {"quant", "activation_type", HN_KEY_TEXT, "activation-type", .precisions = CALIBRATED},
     {"quant", "calibration_method", HN_KEY_TEXT, "method", .precisions = CALIBRATED},
     {"quant", "percentile", HN_KEY_REAL, "percentile", .precisions = CALIBRATED},
@@ -142,31 +142,6 @@ const hn_config_key *hn_config_key_find(const char *section, const char *name)
             return key;
     }
     return hn_streq(section, "compile") ? hn_config_key_find("ep_config", name) : NULL;
-}
-
-bool hn_is_foreign_rewrite(const char *name)
-{
-    static const char *const rewrites[] = {"bias_dropout_fusion",
-                                           "bias_skip_layer_norm_fusion",
-                                           "bias_softmax_fusion",
-                                           "conv_add_activation_fusion",
-                                           "conv_channel_affine_folding",
-                                           "dynamic_quantize_matmul_fusion",
-                                           "exp_positive_scale_folding",
-                                           "gather_to_slice_fusion",
-                                           "gemm_activation_fusion",
-                                           "gemm_sum_fusion",
-                                           "matmul_activation_fusion",
-                                           "nchwc_transformer",
-                                           "nhwc_transformer",
-                                           "simplified_layer_norm_fusion",
-                                           "static_split_to_slice",
-                                           "untie_constant_batched_matmul"};
-    for (size_t i = 0; i < HN_COUNT(rewrites); i++) {
-        if (spells(name, rewrites[i]))
-            return true;
-    }
-    return false;
 }
 
 const char *hn_option_path(const char *option, const char *value)

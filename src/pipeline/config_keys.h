@@ -36,9 +36,6 @@ extern const hn_config_key hn_config_keys[];
 /* In any letter case, and with hyphens for underscores. NULL if there is none. */
 const hn_config_key *hn_config_key_find(const char *section, const char *name);
 
-/* A rewrite of winml's that the runtime makes by itself, or that works around one provider. */
-bool hn_is_foreign_rewrite(const char *name);
-
 static inline bool hn_key_applies(const hn_config_key *key, hn_precision precision)
 {
     return !key->precisions || (key->precisions >> precision & 1);

@@ -1,5 +1,6 @@
 #include "pipeline/config_read.h"
 
+#include "passes/winml_names.h"
 #include "pipeline/config.h"
 
 enum { MOST_VALUES = 100000 };
@@ -253,15 +254,17 @@ static hone_status read_capability(const reader *r, const char *section, const c
 {
     hn_capability capability = hn_capability_find(name);
     bool known = capability != HN_CAP_COUNT;
-    if (!holds_capabilities(section) || (!known && !hn_is_foreign_rewrite(name)))
+    const hn_winml_name *foreign = hn_winml_name_find(name);
+    if (!holds_capabilities(section) || (!known && !foreign))
         return unknown_key(r, section, name, m->place);
     if (json_is_null(m->value))
         return HONE_OK;
     bool enabled;
     HN_TRY(read_switch(r, m, &enabled));
-    if (known)
+    if (known || (enabled && foreign->count))
         HN_PUSH(r->arena, r->config->capabilities,
-                (hn_capability_choice){hn_capabilities[capability].name, enabled});
+                (hn_capability_choice){known ? hn_capabilities[capability].name : foreign->name,
+                                       enabled});
     else
         HN_PUSH(r->arena, r->config->unused, m->place);
     return HONE_OK;
