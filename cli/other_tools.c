@@ -128,7 +128,6 @@ static const row refusals[] = {
     {"perf", "--op-tracing=detail",
      "hone reads no provider's own profile; --op-tracing times the nodes, and --trace FILE saves "
      "a timeline"},
-    {"perf", "--top-k", "--op-tracing shows the ten slowest nodes, and with --json all"},
     {"perf", "--no-memory", "hone always measures memory; drop it"},
     {"perf", "--compare-devices", "give --ep several providers, or all"},
     {"run", "--text -I --input -P --param", "hone has no pipelines; " FROM_SAMPLES},

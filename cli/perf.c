@@ -31,6 +31,7 @@ static const cli_flag compare_flags[] = {
 static const cli_flag detail_flags[] = {
     {"op-tracing", 0, CLI_OPTION, NULL, "show the time of each operator and of the slowest nodes"},
     {"trace", 0, CLI_OPTION, "FILE", "the same, and write a timeline that Perfetto opens"},
+    {"top-k", 0, CLI_OPTION, "N", "how many of the slowest nodes to show (default: 10)"},
     {"monitor", 0, CLI_OPTION, NULL, "show the use of CPU and memory as it goes"},
     {0},
 };
@@ -38,7 +39,7 @@ static const cli_flag detail_flags[] = {
 static hone_status time_folder(cli_call *call, hone_error *err)
 {
     static const char *const single[] = {"model", "reference", "save-levels", "op-tracing",
-                                         "trace", "monitor",   NULL};
+                                         "trace", "monitor",   "top-k",       NULL};
     for (const char *const *flag = single; *flag; flag++) {
         if (cli_value(call, *flag))
             return cli_fail(err, "--%s is for one model, and --folder times many; drop one", *flag);

@@ -157,6 +157,8 @@ WINML = {
     f"{DYNAMIC} --weight-type uint8": lambda r: (
         types("q.onnx") == {"UINT8"} and r["comparison.cosine"] > 0.999
     ),
+    "compile --list -d npu": lambda r: "qnn" in r.out and "nvtensorrtrtx" not in r.out,
+    "compile --list -d gpu": lambda r: "nvtensorrtrtx" in r.out and "vitisai" not in r.out,
     "compile -m ./m.onnx --output-dir out -d cpu --compiler ort": lambda _: Path(
         "out/m_compiled.onnx"
     ).exists(),
@@ -189,6 +191,7 @@ WINML = {
         r["inputs.x"] == "float[3,64]" and r["peak_memory_bytes"] > 0
     ),
     f"{PERF} --op-tracing basic": lambda r: "under the profiler" in r.out,
+    f"{PERF} --op-tracing basic --top-k 1": lambda r: re.search(r"Node +Op.*\n.*\n +\d+ ", r.out),
     "perf --op-tracing m.onnx --iterations 1": lambda r: "under the profiler" in r.out,
     f"{PERF} --monitor -f json": lambda r: '"monitor"' in r.out,
     f"{PERF} --monitor --no-monitor -f json": lambda r: '"monitor"' not in r.out,
@@ -327,7 +330,7 @@ REFUSED = [
         "decoder",
     ),
     ("perf", "--op-tracing detail", "--trace"),
-    ("perf", "--top-k 3", "--json"),
+    ("perf", "--top-k 3", "--op-tracing"),
     ("perf", "--no-memory", "always"),
     ("perf", "--compare-devices cpu", "--ep"),
     ("run", "--text hello, -I a=b, --input a=b, -P a=b, --param a=b", DATA),

@@ -184,6 +184,7 @@ class PerfFolder(Running, Timing, total=False):
 class Perf(PerfFolder, Writing, total=False):
     save_levels: StrPath
     op_tracing: bool
+    top_k: int
     trace: StrPath
     monitor: bool
 

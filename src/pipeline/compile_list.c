@@ -22,12 +22,14 @@ hone_status hn_list_compilers(const hn_options *options, json_t *result, hone_er
     for (size_t i = 0; i < hn_known_provider_count && !options->target.providers.count; i++)
         if (hn_known_providers[i].compiles && !is_listed(list, hn_known_providers[i].name))
             hn_put_absent_provider(scratch, hn_known_providers[i].name, list);
-    for (size_t i = 0; i < json_array_size(list); i++) {
+    for (size_t i = json_array_size(list); i-- > 0;) {
         json_t *entry = json_array_get(list, i);
         const char *name = hn_get_string(entry, "name");
         const hn_known_provider *known = hn_known_provider_named(name);
         hn_put_string(entry, "ep", hn_provider_word(name));
         hn_put_string(entry, "kind", !known ? NULL : known->compiles ? "epcontext" : "optimized");
+        if (!hn_known_provider_serves(known, options->device))
+            json_array_remove(list, i);
     }
     hn_arena_free(scratch);
     return status;

@@ -34,6 +34,7 @@ const hn_option hn_measure_options[] = {
     {"levels", hn_set_switch, HN_FIELD(measure.levels)},
     {"save-levels", hn_set_string, HN_FIELD(measure.save_levels)},
     {"op-tracing", hn_set_switch, HN_FIELD(measure.op_tracing)},
+    {"top-k", hn_set_integer, HN_FIELD(measure.top_k), 1, 1000000},
     {"trace", hn_set_string, HN_FIELD(measure.trace)},
     {"monitor", hn_set_switch, HN_FIELD(measure.monitor)},
     {0},

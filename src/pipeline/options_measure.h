@@ -13,6 +13,7 @@ typedef struct hn_measure_choices {
     hn_batch_sizes batch_sizes;
     double duration; /* in seconds, at each batch size; 0 leaves it to the stage */
     int64_t loads;   /* 0 leaves it to the stage */
+    int64_t top_k;   /* the slowest nodes to show; 0 leaves it to the view */
     bool levels, op_tracing, monitor;
     const char *save_levels; /* a folder */
     const char *trace;       /* a path */

@@ -58,6 +58,8 @@ static void put_row(const hn_perf_job *j, const hn_perf_row *r)
     if (batch_size)
         hn_put_int(object, "batch_size", batch_size);
     put_phase(j, r);
+    if (j->options.measure.top_k)
+        hn_put_int(object, "top_k", j->options.measure.top_k);
     hn_put_inputs(object, inputs);
     if (r->problem) {
         hn_put_string(object, "error", r->problem);
@@ -219,6 +221,8 @@ static hone_status check_request(const hn_perf_job *j, hone_error *err)
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "--iterations and --duration both say how long to time; drop one");
     const char *trace = j->options.measure.trace;
+    if (j->options.measure.top_k && !j->options.measure.op_tracing && !trace)
+        return hn_fail(err, HONE_ERROR_ARGUMENT, "--top-k is for --op-tracing; add that");
     for (size_t i = 0; trace && i < j->model_count; i++)
         if (hn_model_uses_file(j->models[i], trace))
             return hn_fail(err, HONE_ERROR_ARGUMENT,

@@ -306,19 +306,20 @@ static void print_op_trace(hn_text *out, const char *title, const json_t *row, c
     }
     add_rest(&by_op, operators, MOST_OPERATORS);
     print_table(&by_op);
+    size_t most = hn_get(row, "top_k") ? (size_t)hn_get_int(row, "top_k") : MOST_NODES;
     size_t room = NODE_AND_OPERATOR - strlen("Operator");
-    for (size_t i = 0; i < json_array_size(nodes) && i < MOST_NODES; i++) {
+    for (size_t i = 0; i < json_array_size(nodes) && i < most; i++) {
         size_t left = NODE_AND_OPERATOR - strlen(show_operator(out, row, json_array_get(nodes, i)));
         room = left < room ? left : room;
     }
     HN_ROW(&by_node, "Node", "Operator", "Time", "Share");
-    for (size_t i = 0; i < json_array_size(nodes) && i < MOST_NODES; i++) {
+    for (size_t i = 0; i < json_array_size(nodes) && i < most; i++) {
         const json_t *node = json_array_get(nodes, i);
         HN_ROW(&by_node, shortened(out, hn_get_string(node, "name"), room),
                show_operator(out, row, node), show_time(out, node, "time_ms"),
                hn_show_percent(out, hn_get_real(node, "share"), 1));
     }
-    add_rest(&by_node, nodes, MOST_NODES);
+    add_rest(&by_node, nodes, most);
     print_table(&by_node);
 }
 
