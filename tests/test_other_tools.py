@@ -433,6 +433,15 @@ def test_autoscale_stretches_with_its_filter(mode, size):
     np.testing.assert_allclose(saved(), planes(expected), atol=1)
 
 
+def test_saved_outputs_are_as_private_as_the_samples():
+    Path("four.npy").chmod(0o600)
+    Ran("run neg.onnx -f four.npy -o y.npz")
+    Ran(f"{NEG} -SaveTensorData First")
+    assert [path.stat().st_mode & 0o777 for path in (Path("y.npz"), *Path().glob("*.csv"))] == [
+        0o600
+    ] * 2
+
+
 def test_two_passes_work_as_the_refusal_says():
     Ran("quantize m.onnx --precision fp16 -o half.onnx")
     assert Ran("quantize half.onnx --precision int4 -o q.onnx --json")["comparison.cosine"] > 0.99

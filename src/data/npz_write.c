@@ -145,8 +145,8 @@ static hone_status write_archive(hn_arena *scratch, const hn_record *arrays, hn_
     return size == 0 ? HONE_OK : hn_fail(err, HONE_ERROR_IO, "cannot pack the arrays");
 }
 
-hone_status hn_arrays_save(hn_arena *scratch, const hn_record *arrays, const char *path,
-                           hone_error *err)
+hone_status hn_arrays_save(hn_arena *scratch, const hn_record *arrays, const hn_write_guard *guard,
+                           const char *path, hone_error *err)
 {
     static const char empty_archive[22] = {'P', 'K', 5, 6}; /* which libzip does not write */
     bool is_npy = hn_ends_with_nocase(path, ".npy");
@@ -155,7 +155,7 @@ hone_status hn_arrays_save(hn_arena *scratch, const hn_record *arrays, const cha
                        "'%s' can hold one array, and there are %zu; name an .npz file", path,
                        arrays->count);
     hn_draft *draft;
-    HN_TRY(hn_draft_open(scratch, path, &draft, err));
+    HN_TRY(hn_guarded_open(guard, scratch, path, &draft, err));
     if (is_npy) {
         npy_file file = encode(scratch, arrays->items[0].datum.tensor);
         hn_draft_write(draft, file.header.data, file.header.size);

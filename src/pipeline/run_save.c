@@ -98,7 +98,6 @@ static void flatten(flattener *f, const char *name, data all)
 hone_status hn_outputs_save(const hn_outputs *outputs, const hn_write_guard *guard,
                             const char *path, hone_error *err)
 {
-    HN_TRY(hn_check_write(guard, path, true, err));
     flattener f = {hn_arena_new(), .batch = outputs->batch};
     const hn_record *first = &outputs->samples.items[0];
     for (size_t k = 0; k < first->count; k++) {
@@ -110,7 +109,7 @@ hone_status hn_outputs_save(const hn_outputs *outputs, const hn_write_guard *gua
             all.items[i] = &outputs->samples.items[i].items[k].datum;
         flatten(&f, first->items[k].name, all);
     }
-    hone_status status = hn_arrays_save(f.arena, &f.arrays, path, err);
+    hone_status status = hn_arrays_save(f.arena, &f.arrays, guard, path, err);
     hn_arena_free(f.arena);
     return status;
 }
