@@ -40,6 +40,7 @@ def _files(tmp_path, monkeypatch):
     save(parse("g (float[1,4] x) => (float[1,4] y) { y = Neg(x) }"), "neg.onnx")
     np.save("four", np.float32([[3, -7, 1e-8, np.inf], [0, 1, -2, 3]]))
     save(parse("g (float[1,3,2,4] x) => (float[1,3,2,4] y) { y = Abs(x) }"), "image.onnx")
+    Path("flat.csv").write_text(",".join(map(str, range(-24, 0))))
     Path("images").mkdir()
     Image.fromarray(PIXELS).save("images/a.png")
     Image.fromarray(255 - PIXELS).save("images/b.png")
@@ -241,6 +242,7 @@ WINMLRUNNER = {
         and "2 samples" in r.out
     ),
     f"{NEG} -SaveTensorData first out -perf -iterations 1": lambda _: saved("out/*.csv")[1] == 7,
+    f"{IMAGE} -Input flat.csv": lambda _: np.array_equal(saved(), range(24, 0, -1)),
     f"{IMAGE} -Input images/a.png": lambda r: (
         np.array_equal(saved(), planes(PIXELS)) and "as RGB" in r.err
     ),
@@ -437,7 +439,7 @@ def test_saved_outputs_are_as_private_as_the_samples():
     Path("four.npy").chmod(0o600)
     Ran("run neg.onnx -f four.npy -o y.npz")
     Ran(f"{NEG} -SaveTensorData First")
-    assert [path.stat().st_mode & 0o777 for path in (Path("y.npz"), *Path().glob("*.csv"))] == [
+    assert [path.stat().st_mode & 0o777 for path in (Path("y.npz"), *Path().glob("hone-*"))] == [
         0o600
     ] * 2
 
