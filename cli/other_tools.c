@@ -128,7 +128,6 @@ static const row refusals[] = {
     {"perf", "--op-tracing=detail",
      "hone reads no provider's own profile; --op-tracing times the nodes, and --trace FILE saves "
      "a timeline"},
-    {"perf", "--top-k", "--op-tracing shows the ten slowest nodes, and with --json all"},
     {"perf", "--no-memory", "hone always measures memory; drop it"},
     {"perf", "--compare-devices", "give --ep several providers, or all"},
     {"run", "--text -I --input -P --param", "hone has no pipelines; " FROM_SAMPLES},
@@ -136,8 +135,6 @@ static const row refusals[] = {
 
     {"-model", "-GPUAdapterName -GPUAdapterIndex",
      "give -GPU and the provider's own setting, such as --ep-options device_id=1"},
-    {"-model", "-AutoScale",
-     "hone scales an image by itself, bilinearly, and crops its centre; see --resize"},
     {"-model", "-CreateDeviceOnClient", "ONNX Runtime always creates the device; drop it"},
     {"-model", "-ConcurrentLoad -NumThreads -ThreadInterval",
      "hone loads one model at a time; --threads N sets the threads that run it"},

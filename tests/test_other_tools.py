@@ -40,6 +40,7 @@ def _files(tmp_path, monkeypatch):
     save(parse("g (float[1,4] x) => (float[1,4] y) { y = Neg(x) }"), "neg.onnx")
     np.save("four", np.float32([[3, -7, 1e-8, np.inf], [0, 1, -2, 3]]))
     save(parse("g (float[1,3,2,4] x) => (float[1,3,2,4] y) { y = Abs(x) }"), "image.onnx")
+    Path("flat.csv").write_text(",".join(map(str, range(-24, 0))))
     Path("images").mkdir()
     Image.fromarray(PIXELS).save("images/a.png")
     Image.fromarray(255 - PIXELS).save("images/b.png")
@@ -157,6 +158,8 @@ WINML = {
     f"{DYNAMIC} --weight-type uint8": lambda r: (
         types("q.onnx") == {"UINT8"} and r["comparison.cosine"] > 0.999
     ),
+    "compile --list -d npu": lambda r: "qnn" in r.out and "nvtensorrtrtx" not in r.out,
+    "compile --list -d gpu": lambda r: "nvtensorrtrtx" in r.out and "vitisai" not in r.out,
     "compile -m ./m.onnx --output-dir out -d cpu --compiler ort": lambda _: Path(
         "out/m_compiled.onnx"
     ).exists(),
@@ -178,6 +181,7 @@ WINML = {
     "config --no-quant --quantize": lambda r: r["quant.mode"] == "auto",
     OFF: lambda r: r["optim"] is None and r["compile"] is None,
     f"{OFF} --compile --optimize": lambda r: r["optim"] is not None and r["compile"],
+    "config -c rms.yaml": lambda r: r["optim"] == {"fuse_rmsnorm": True},
     "config --no-analyze": lambda r: r["max_optim_iterations"] == 1,
     "config --max-optim-iterations 0": lambda r: r["max_optim_iterations"] == 1,
     "build -m neg.onnx --output-dir out -p fp32 --analyze --export-type generic --no-use-cache "
@@ -188,6 +192,7 @@ WINML = {
         r["inputs.x"] == "float[3,64]" and r["peak_memory_bytes"] > 0
     ),
     f"{PERF} --op-tracing basic": lambda r: "under the profiler" in r.out,
+    f"{PERF} --op-tracing basic --top-k 1": lambda r: re.search(r"Node +Op.*\n.*\n +\d+ ", r.out),
     "perf --op-tracing m.onnx --iterations 1": lambda r: "under the profiler" in r.out,
     f"{PERF} --monitor -f json": lambda r: '"monitor"' in r.out,
     f"{PERF} --monitor --no-monitor -f json": lambda r: '"monitor"' not in r.out,
@@ -237,6 +242,7 @@ WINMLRUNNER = {
         and "2 samples" in r.out
     ),
     f"{NEG} -SaveTensorData first out -perf -iterations 1": lambda _: saved("out/*.csv")[1] == 7,
+    f"{IMAGE} -Input flat.csv": lambda _: np.array_equal(saved(), range(24, 0, -1)),
     f"{IMAGE} -Input images/a.png": lambda r: (
         np.array_equal(saved(), planes(PIXELS)) and "as RGB" in r.err
     ),
@@ -326,7 +332,7 @@ REFUSED = [
         "decoder",
     ),
     ("perf", "--op-tracing detail", "--trace"),
-    ("perf", "--top-k 3", "--json"),
+    ("perf", "--top-k 3", "--op-tracing"),
     ("perf", "--no-memory", "always"),
     ("perf", "--compare-devices cpu", "--ep"),
     ("run", "--text hello, -I a=b, --input a=b, -P a=b, --param a=b", DATA),
@@ -340,6 +346,7 @@ REFUSED = [
     ("-model", "-WaitForDebugger", "gdb"),
     ("-model", "-SaveTensorData Last", "First or All"),
     ("-model", "-Tensor Normalize 255", "means and deviations"),
+    ("-model", "-AutoScale Cubic", "-Input"),
     ("-model", "-PerIterationPath out", "-SaveTensorData"),
 ]
 
@@ -411,6 +418,32 @@ def test_no_overwrite_keeps_even_a_named_file(line):
     assert old.read_bytes() != b"mine"
 
 
+@pytest.mark.parametrize("size", [(12, 10), (3, 7), (1, 1)])
+@pytest.mark.parametrize("mode", ["Nearest", "Linear", "Cubic", "Fant"])
+def test_autoscale_stretches_with_its_filter(mode, size):
+    width, height = size
+    pixels = np.random.default_rng(1).choice(np.uint8([0, 90, 255]), (height, width, 3))
+    image = Image.fromarray(pixels)
+    image.save("other.png")
+    Ran(f"{IMAGE} -Input other.png -AutoScale {mode}")
+    filters = {"Nearest": Image.NEAREST, "Linear": Image.BILINEAR, "Cubic": Image.BICUBIC}
+    if mode == "Fant":
+        expected = pixels.repeat(2, 0).repeat(4, 1).reshape(2, height, 4, width, 3).mean((1, 3))
+    else:
+        across = image.resize((4, height), filters[mode])  # first, as each step is clamped
+        expected = np.asarray(across.resize((4, 2), filters[mode]))
+    np.testing.assert_allclose(saved(), planes(expected), atol=1)
+
+
+def test_saved_outputs_are_as_private_as_the_samples():
+    Path("four.npy").chmod(0o600)
+    Ran("run neg.onnx -f four.npy -o y.npz")
+    Ran(f"{NEG} -SaveTensorData First")
+    assert [path.stat().st_mode & 0o777 for path in (Path("y.npz"), *Path().glob("hone-*"))] == [
+        0o600
+    ] * 2
+
+
 def test_two_passes_work_as_the_refusal_says():
     Ran("quantize m.onnx --precision fp16 -o half.onnx")
     assert Ran("quantize half.onnx --precision int4 -o q.onnx --json")["comparison.cosine"] > 0.99
@@ -442,6 +475,12 @@ def test_each_capability_is_switched_or_said_to_be_the_runtimes(switch):
     ran = Ran("optimize m.onnx " + " ".join(f"--{switch}-{name}" for name in names))
     told = re.findall(r"warning: (\w+) is left to ONNX Runtime", ran.err)
     assert told == [name.replace("-", "_") for name in names]
+
+
+def test_a_build_records_unsigned_dynamic_weights():
+    Ran("build m.onnx -o a -p dynamic --weight-type uint8 --input-data data.npz --iterations 2")
+    Ran("build m.onnx -o b -c a/build_config.json --iterations 2")
+    assert types("a/model.onnx") == types("b/model.onnx") == {"UINT8"}
 
 
 def test_unsigned_dynamic_weights_of_a_tied_table():

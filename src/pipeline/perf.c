@@ -58,6 +58,8 @@ static void put_row(const hn_perf_job *j, const hn_perf_row *r)
     if (batch_size)
         hn_put_int(object, "batch_size", batch_size);
     put_phase(j, r);
+    if (j->options.measure.top_k)
+        hn_put_int(object, "top_k", j->options.measure.top_k);
     hn_put_inputs(object, inputs);
     if (r->problem) {
         hn_put_string(object, "error", r->problem);
@@ -218,6 +220,8 @@ static hone_status check_request(const hn_perf_job *j, hone_error *err)
     if (j->options.iterations && j->options.measure.duration > 0)
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "--iterations and --duration both say how long to time; drop one");
+    if (j->options.measure.top_k && !j->options.measure.op_tracing && !j->options.measure.trace)
+        return hn_fail(err, HONE_ERROR_ARGUMENT, "--top-k is for --op-tracing; add that");
     return HONE_OK;
 }
 
