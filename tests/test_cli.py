@@ -77,8 +77,8 @@ def test_spellings_of_the_model(model):
         ("perf m.onnx --ep cdua", "did you mean 'cuda'?"),
         ("perf m.onnx --ep QNNExecutionProvider", "pip install onnxruntime-qnn"),
         ("perf m.onnx --device NPU", "no provider at hand runs on --device npu"),
-        ("perf m.onnx -o m.onnx", "would overwrite --model"),
-        ("inspect m.onnx --log-file ./m.onnx", "would overwrite --model"),
+        ("perf m.onnx -o m.onnx", "would overwrite an input, the model"),
+        ("inspect m.onnx --log-file ./m.onnx", "would overwrite an input, the model"),
         ("optimize m.onnx --level basci", "did you mean 'basic'?"),
         ("optimize m.onnx --enable-gelu-fusion=false", "takes no value"),
         ("eval m.onnx", "add --reference"),
@@ -87,7 +87,7 @@ def test_spellings_of_the_model(model):
         ("eval m.onnx --reference m.onnx --min-cosine 0,99", "such as 0.99"),
         ("quantize m.onnx --precision FP32", "is for 'hone build'"),
         ("build m.onnx --no-quant --precision dynamic", "contradicts"),
-        ("build m.onnx -o m.onnx", "would overwrite"),
+        ("build m.onnx -o m.onnx", "it is not a folder"),
     ],
 )
 def test_bad_usage_names_its_cause_and_writes_nothing(model, words, cause):

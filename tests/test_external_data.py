@@ -115,7 +115,7 @@ def test_the_data_of_the_input_are_spared(tmp_path, output):
     source = store(affine(), tmp_path / "in" / "renamed.onnx", "old.onnx.data")
     (tmp_path / "in" / "link").mkdir()
     (answer,) = convert(tmp_path, [(source, tmp_path / "in" / output)])
-    assert "needs that file" in answer
+    assert "would overwrite an input" in answer
     assert weights(onnx.load(source)) == weights(affine())
 
 

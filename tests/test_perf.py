@@ -384,7 +384,7 @@ def test_the_monitor_is_live_on_a_terminal_and_stops_cleanly(model, tmp_path):
         ("m.onnx --duration 1s", "such as 10"),
         ("--folder . --trace t.json", "--trace is for one model"),
         ("m.onnx --trace m.onnx", "would overwrite"),
-        ("m.onnx --reference m_all.onnx --save-levels .", "would overwrite './m_all.onnx'"),
+        ("m.onnx --reference m_all.onnx --save-levels .", "'./m_all.onnx' would overwrite"),
     ],
 )
 def test_bad_requests_are_refused_before_anything_is_written(model, tmp_path, words, cause):

@@ -139,7 +139,7 @@ def test_nothing_to_quantize(tmp_path, precision):
         ("quantize --precision fp16 --op-types Conv,Gem", "no operator 'Gem'"),
         ("quantize --ep cuda --device npu", "runs on --device gpu"),
         ("quantize --min-cosine 0.9 --samples 1", "at least 2"),
-        ("quantize --calibration-save m.onnx", "would overwrite --model"),
+        ("quantize --calibration-save m.onnx", "would overwrite an input, the model"),
         ("quantize --calibration-save q -o q", "both name"),
         ("quantize --calibration-load absent.json", "absent.json"),
         ("build --no-quant --exclude-nodes head", "is for a quantized model"),

@@ -234,7 +234,7 @@ def test_expected_outputs_are_checked(relu):
     ("words", "cause"),
     [
         ("m.onnx -o out.txt", ".npz, .npy or .json"),
-        ("m.onnx --input-data m.npz -o m.npz", "would overwrite --input-data"),
+        ("m.onnx --input-data m.npz -o m.npz", "would overwrite an input, the samples"),
         ("m.onnx --labels three.txt", "names 3 classes, and no output has that many"),
         ("m.onnx --color rgb", "no input of the model takes images"),
         ("m.onnx --color grb", "--color"),

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 
 import fixture_provider
 import numpy as np
@@ -50,14 +51,26 @@ def modes(*paths):
         (["report", *TIMED], "net_report.html"),
     ],
 )
-def test_a_name_of_hones_choosing_replaces_nothing(folder, words, default):
+def test_a_name_of_hones_choosing_replaces_only_its_own_output(folder, words, default):
     words = [*words, "net.onnx"]
-    for insisting in ["--overwrite"], ["-o", default]:
-        (folder / default).write_text("mine")
-        assert "add --overwrite" in refusal(folder, *words)
-        assert "--no-overwrite keeps" in refusal(folder, *words, "-o", default, "--no-overwrite")
+    (folder / default).write_text("mine")
+    assert "add --overwrite" in refusal(folder, *words)
+    assert "--no-overwrite keeps" in refusal(folder, *words, "-o", default, "--no-overwrite")
+    for insisting in ["-o", default], []:
         hone(*words, *insisting)
-        assert (folder / default).read_bytes() != b"mine"
+        made = (folder / default).read_bytes()
+        assert made != b"mine"
+    time.sleep(0.02)  # a file's clock may tick that seldom
+    (folder / default).write_bytes(made.swapcase())  # in place, and as long
+    assert "add --overwrite" in refusal(folder, *words)
+    hone(*words, "--overwrite")
+    assert (folder / default).read_bytes() != made.swapcase()
+
+
+def test_an_output_that_was_renamed_is_the_users(folder):
+    hone("optimize", "net.onnx")
+    os.rename("net_opt.onnx", "net_qdq.onnx")
+    assert "add --overwrite" in refusal(folder, "quantize", "net.onnx")
 
 
 def test_saved_levels_replace_nothing(folder):
@@ -199,10 +212,11 @@ def test_records_name_no_folder_and_still_work_after_a_move(folder, target):
     home = folder / "first home"
     home.mkdir()
     target = [shutil.copy(w, home) if w == fixture_provider.LIBRARY else w for w in target]
-    for name in "net.onnx", "s.npz":
-        shutil.move(name, home)
+    text = "g (float[n, 64] x) => (float[n, 16] y) { h = MatMul(x, w) y = Relu(h) }"
+    save(parse(text, w=normal(64, 16)), home / "net.onnx")
+    shutil.move("s.npz", home)
     given = [home / "net.onnx", "--input-data", home / "s.npz", *target]
-    hone("build", *given, "-o", home / "out", "--precision", "dynamic", *QUICK)
+    hone("build", *given, "-o", home / "out", *QUICK)
     hone("config", *given, "-o", home / "configs" / "c.json")
     for record in *(home / "out").glob("*.json"), home / "out/report.html", home / "configs/c.json":
         assert folder.name not in record.read_text() and "first home" not in record.read_text()

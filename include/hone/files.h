@@ -1,5 +1,5 @@
 /* Every call that writes a file goes through one guard. It replaces a file only if the caller named
- * that very file, a build's manifest shows that hone wrote it, or "overwrite" is set. It never
+ * that very file, hone wrote it and it is unchanged, or "overwrite" is set. It never
  * replaces what the work reads, except a model by one made from it. An output is no more readable
  * than the inputs. */
 #ifndef HONE_FILES_H

@@ -1,6 +1,7 @@
 #include "hone/files.h"
 
 #include "api/handles.h"
+#include "base/stamp.h"
 #include "format/format.h"
 #include "pipeline/guard_options.h"
 
@@ -57,10 +58,11 @@ static hone_status check_output(const hn_write_guard *guard, const hone_file *fi
 {
     if (file->use == HONE_FILE_APPEND)
         return hn_check_unread(guard, file->path, err);
+    bool named = !file->unnamed || hn_is_as_stamped(file->path);
     if (file->use == HONE_FILE_WRITE)
-        return hn_check_write(guard, file->path, !file->unnamed, err);
+        return hn_check_write(guard, file->path, named, err);
     const hn_write_guard *saving = hn_guard_for_saving(guard->arena, guard, file->path);
-    HN_TRY(hn_check_write(saving, file->path, !file->unnamed, err));
+    HN_TRY(hn_check_write(saving, file->path, named, err));
     return external ? hn_check_write_part(saving, weights_of(guard->arena, file), file->path, err)
                     : HONE_OK;
 }

@@ -12,6 +12,7 @@
 #endif
 
 #include "base/path.h"
+#include "base/stamp.h"
 
 static void unmap(void *resource)
 {
@@ -220,8 +221,10 @@ uint64_t hn_draft_size(const hn_draft *draft)
 
 hone_status hn_draft_close(hn_draft *draft, hone_error *err)
 {
-    if (draft->descriptor >= 0)
+    if (draft->descriptor >= 0) {
         flush(draft);
+        hn_stamp(draft->descriptor, draft->path);
+    }
     if (draft->descriptor >= 0 && draft->temporary) { /* closing a nameless file would delete it */
         if (close(draft->descriptor) != 0 && !draft->failure)
             draft->failure = errno;

@@ -44,7 +44,8 @@ const hn_write_guard *hn_guard_for_saving(hn_arena *arena, const hn_write_guard 
 /* Fails if the file is one of the inputs. */
 hone_status hn_check_unread(const hn_write_guard *guard, const char *path, hone_error *err);
 
-/* `named` says that the user named this very file, or that a manifest shows it to be hone's own. */
+/* `named` says that the user named this very file, or that a manifest or a stamp shows it to be
+ * hone's own. */
 hone_status hn_check_write(const hn_write_guard *guard, const char *path, bool named,
                            hone_error *err);
 

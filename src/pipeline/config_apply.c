@@ -195,6 +195,14 @@ static bool says_nothing(const hn_config_entry *entry)
            hn_streq_nocase(entry->value, "false");
 }
 
+/* winml takes reduce_range for unsigned weights too. */
+static bool cannot_saturate(const merger *m, const hn_config_entry *entry)
+{
+    const hn_config_entry *type = hn_config_entry_for(&m->config, "weight-type");
+    return is_for(entry, "reduce-range") && m->precision == HN_PRECISION_DYNAMIC && type &&
+           !is_beaten(m, type) && hn_streq_nocase(type->value, "uint8");
+}
+
 static hone_status apply_entries(merger *m)
 {
     hn_strings blocked = {0};
@@ -206,7 +214,7 @@ static hone_status apply_entries(merger *m)
             continue;
         if (!m->trusted)
             HN_TRY(hn_check_is_data(m->arena, m->config.path, entry, m->err));
-        if (!hn_key_applies(entry->key, m->precision))
+        if (!hn_key_applies(entry->key, m->precision) || cannot_saturate(m, entry))
             note_unused(m, entry->place);
         else if (entry->key->kind != HN_KEY_NAMES)
             HN_TRY(set(m, m->out, entry));

@@ -1,5 +1,6 @@
 #include "pipeline/perf_levels.h"
 
+#include "base/stamp.h"
 #include "base/temporary.h"
 #include "format/format.h"
 #include "pipeline/inspect_costs.h"
@@ -22,7 +23,7 @@ hone_status hn_levels_check(const hn_model *model, const hn_write_guard *guard, 
     hone_status status = HONE_OK;
     for (size_t i = 0; i < setups.count && status == HONE_OK; i++) {
         const char *path = path_of(scratch, model, &setups.items[i], folder);
-        status = hn_check_write(guard, path, false, err);
+        status = hn_check_write(guard, path, hn_is_as_stamped(path), err);
         if (status == HONE_OK && model->had_external_data)
             status = hn_check_write_part(guard, hn_format(scratch, "%s.data", path), path, err);
     }

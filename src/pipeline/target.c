@@ -126,7 +126,8 @@ hone_status hn_target_resolve(hn_arena *arena, hn_options *options, hn_readiness
         if (options->ep_options.count)
             return hn_fail(err, HONE_ERROR_ARGUMENT,
                            "the CPU provider takes no --ep-options; name another with --ep");
-        if (options->target.libraries.count && !options->provider && !options->reference_provider)
+        if (options->target.libraries.count && !options->provider && !options->reference_provider &&
+            !options->reference_device)
             return hn_fail(err, HONE_ERROR_ARGUMENT,
                            "--ep-library only makes a provider known; choose it with --ep, by the "
                            "name that `hone sys --ep-library FILE` shows");

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "format/format.h"
+#include "format/write_guard.h"
 #include "ir/clone.h"
 
 static hone_status convert(const char *input, const char *output, hn_save_options options,
@@ -10,6 +11,9 @@ static hone_status convert(const char *input, const char *output, hn_save_option
 {
     hn_model *model;
     HN_TRY(hn_model_open(input, &model, err));
+    hn_write_guard guard = {hn_arena_new(), .replacing = HN_REPLACE_ANY};
+    hn_guard_model(&guard, model);
+    options.guard = hn_guard_for_saving(guard.arena, &guard, output);
     if (clone) {
         hn_model *original = model;
         model = hn_model_clone(original);
@@ -17,6 +21,7 @@ static hone_status convert(const char *input, const char *output, hn_save_option
     }
     hone_status status = hn_model_save(model, output, options, NULL, err);
     hn_model_free(model);
+    hn_arena_free(guard.arena);
     return status;
 }
 

@@ -6,10 +6,12 @@
 const bool fuzz_reads_words = true;
 
 /* What `hone config -c` prints for it, or NULL. */
-static const char *spell_out(hn_arena *arena, hn_bytes config, hone_error *err)
+static const char *spell_out(hn_arena *arena, hn_bytes config, bool trusted, hone_error *err)
 {
     const char *name = config.size && config.data[0] == '{' ? "config.json" : "config.yaml";
-    const fuzz_setting settings[] = {{"config", fuzz_file(arena, name, config)}, {0}};
+    const fuzz_setting settings[] = {{"config", fuzz_file(arena, name, config)},
+                                     {"trust-config", trusted ? "true" : "false"},
+                                     {0}};
     hone_result *result;
     const char *text = NULL;
     if (hone_config(NULL, fuzz_options(arena, settings), &result, err) == HONE_OK &&
@@ -22,8 +24,8 @@ static const char *spell_out(hn_arena *arena, hn_bytes config, hone_error *err)
 void fuzz(hn_arena *arena, hn_bytes input)
 {
     hone_error err = {{0}};
-    const char *written = spell_out(arena, input, &err);
+    const char *written = spell_out(arena, input, input.size % 2, &err);
     if (written)
-        fuzz_require(spell_out(arena, hn_bytes_of(written), &err), "what is written is accepted",
-                     err.message);
+        fuzz_require(spell_out(arena, hn_bytes_of(written), true, &err),
+                     "what is written is accepted", err.message);
 }
