@@ -34,8 +34,9 @@ def lay_out_files(folder):
     weights = {"filters": normal(8, 3, 3, 3), "weights": normal(8, 3), "bias": normal(3)}
     model = parse(CLASSIFIER, **weights)
     (folder / "models").mkdir()
-    for name in ("model", "small", "model_opt", "resnet", "resnet-50", "models/a"):
+    for name in ("model", "small", "resnet", "resnet-50", "models/a"):
         save(model, folder / f"{name}.onnx")
+    execute(BUILD / "hone", "optimize", folder / "model.onnx", "--no-verify")
     for seed, name in enumerate(["samples", "test", "labelled", "day", "night"]):
         image = normal(16, 3, 16, 16, seed=seed) + normal(16, 3, 1, 1, seed=seed, scale=3)
         labels = [session(model).run(None, {"image": one[None]})[0].argmax() for one in image]
