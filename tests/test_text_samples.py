@@ -97,6 +97,8 @@ GOOD = {
     ),
     "flattened batch.csv": ("float[2, 2] x", "0,1,2,3,", xs([[0, 1], [2, 3]])),
     "a value a line.csv": ("float[1, 3, 3] x", savetxt(X.ravel(), newline=",\n"), xs(X[None])),
+    "from zero.csv": ("float[N, 2, 2] x", "0\n0\n5\n1\n", xs([[[0, 0], [5, 1]]])),
+    "zero first.csv": (FEATURES, "0,,\n1,2,3\n", xs([[0, NAN, NAN]], [[1, 2, 3]])),
     "matrix.csv": ("float[N, 1, 3, 3] x", table(), xs(X[None, None])),
     "named.csv": (
         MIXED,

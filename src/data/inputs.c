@@ -1,5 +1,7 @@
 #include "data/inputs.h"
 
+#include "base/checked.h"
+
 const hn_type *hn_type_leaf(const hn_type *type)
 {
     return type->inner ? hn_type_leaf(type->inner) : type;
@@ -93,4 +95,14 @@ const hn_model_input *hn_model_inputs_required(const hn_model_inputs *inputs, si
         if (inputs->items[i].required && index-- == 0)
             return &inputs->items[i];
     return NULL;
+}
+
+int64_t hn_fixed_count(hn_shape shape, int first)
+{
+    int64_t count = 1;
+    for (int i = first; i < shape.rank; i++)
+        if (hn_dim_is_fixed(shape.dims[i]) &&
+            !hn_checked_mul(count, shape.dims[i].constant, &count))
+            return -1;
+    return count;
 }

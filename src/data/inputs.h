@@ -33,4 +33,7 @@ static inline bool hn_dim_is_fixed(hn_dim dim)
     return hn_dim_is_const(dim) && dim.constant >= 0;
 }
 
+/* The elements in the axes from `first` on, where an open one counts as 1. -1 if it overflows. */
+int64_t hn_fixed_count(hn_shape shape, int first);
+
 #endif

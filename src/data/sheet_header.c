@@ -99,6 +99,12 @@ static hn_strings commented_header(hn_arena *arena, const hn_sheet *table,
     return is_header(census_of(arena, inputs, cells), inputs) ? cells : (hn_strings){0};
 }
 
+static bool fills(const hn_sheet *table, const hn_model_input *input)
+{
+    hn_shape shape = input->type->shape;
+    return shape.rank > 1 && hn_fixed_count(shape, 1) == (int64_t)table->rows.count;
+}
+
 static hone_status settle_first_row(hn_arena *arena, const hn_sheet *table,
                                     const hn_model_inputs *inputs, bool *is_titles, hone_error *err)
 {
@@ -112,6 +118,9 @@ static hone_status settle_first_row(hn_arena *arena, const hn_sheet *table,
                        "header that names the input: '%s', or '%s_0', '%s_1' and so on",
                        rows[0].line, rows[0].cells, input->name, input->name, input->name);
     if (!first.counting || first.numbers || first.words > second.words + 1)
+        return HONE_OK;
+    /* A lone 0 heads neither a wider table, nor a column that it takes to fill the input. */
+    if (first.counting == 1 && (rows[0].count > 1 || (input && fills(table, input))))
         return HONE_OK;
     /* pandas gives every real number a point. */
     *is_titles = first.counting > 2 && second.reals >= first.counting;

@@ -1,6 +1,5 @@
 #include "data/sheet_layout.h"
 
-#include "base/checked.h"
 #include "data/cell.h"
 #include "data/dataset.h"
 #include "data/sheet_header.h"
@@ -48,21 +47,10 @@ static hone_status add_input(hn_arena *arena, hn_sheet_layout *l, const hn_model
     return HONE_OK;
 }
 
-/* Of the axes from `first` on, where an open one counts as 1. -1 if it overflows. */
-static int64_t fixed_count(hn_shape shape, int first)
-{
-    int64_t count = 1;
-    for (int i = first; i < shape.rank; i++)
-        if (hn_dim_is_fixed(shape.dims[i]) &&
-            !hn_checked_mul(count, shape.dims[i].constant, &count))
-            return -1;
-    return count;
-}
-
 /* Whether `count` elements fill the axes from `first` on. A lone open one takes what is over. */
 static bool fill_axes(hn_shape shape, int first, int64_t count, int64_t *dims)
 {
-    int64_t fixed = fixed_count(shape, first);
+    int64_t fixed = hn_fixed_count(shape, first);
     if (fixed <= 0 || count == 0 || count % fixed != 0)
         return false;
     int open = 0;
@@ -235,7 +223,7 @@ static bool as_one_tensor(hn_sheet_layout *l, hn_sheet_input *in)
 {
     hn_shape shape = in->type->shape;
     int64_t count = (int64_t)(l->count * l->width);
-    l->is_one_tensor = shape.rank > 0 && fixed_count(shape, 0) == count &&
+    l->is_one_tensor = shape.rank > 0 && hn_fixed_count(shape, 0) == count &&
                        fill_axes(shape, 0, count, in->dims) &&
                        (l->width == 1 || in->dims[shape.rank - 1] == (int64_t)l->width);
     return l->is_one_tensor;
@@ -252,7 +240,7 @@ static hone_status in_order(hn_arena *arena, hn_sheet_layout *l, const hn_model_
     for (size_t i = 0; fits && i < l->inputs.count; i++) {
         hn_sheet_input *in = &l->inputs.items[i];
         hn_shape shape = in->type->shape;
-        int64_t count = l->inputs.count == 1 ? (int64_t)l->width : fixed_count(shape, 1);
+        int64_t count = l->inputs.count == 1 ? (int64_t)l->width : hn_fixed_count(shape, 1);
         for (int axis = 1; l->inputs.count > 1 && axis < shape.rank; axis++)
             fits = fits && hn_dim_is_fixed(shape.dims[axis]);
         for (; count > 0 && next < l->width; count--)
