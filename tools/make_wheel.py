@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+FULL_TEXTS = Path("/usr/share/common-licenses")
 
 
 def module(*words: str | Path) -> None:
@@ -31,8 +32,10 @@ def add_licences(tree: Path) -> None:
     for package in {debian_package(library) for library in tree.glob("*.libs/*")}:
         notice = Path("/usr/share/doc", package, "copyright").read_text(encoding="utf-8")
         (folder / package).write_text(notice, encoding="utf-8")
-        for full_text in re.findall(r"/usr/share/common-licenses/[\w.-]*\w", notice):
-            shutil.copy(full_text, folder)
+        # libcsv's notice names its licence without pointing to the text.
+        for name in re.findall(r"(?:/common-licenses/|^License: )([\w.-]*\w)", notice, re.M):
+            if (FULL_TEXTS / name).is_file():
+                shutil.copy(FULL_TEXTS / name, folder)
 
 
 def main() -> None:
