@@ -160,6 +160,7 @@ BAD = {
     "short.csv": (FEATURES, "1,2,3\n4,5\n", "line 2, which begins '4', has 2 cells"),
     "long.csv": (FEATURES, "a,b,c\n1,2,3\n1,234.5,2,3\n", "line 3, which begins '1', has 4 cells"),
     "wide.csv": (FEATURES, "a,b,c,d\n1,2,3,4\n", "4 values ('a', 'b', 'c', 'd') for input 'x'"),
+    "list.csv": (FEATURES, 'x\n"[1, 2, 3]"\n', "line 2 has a list in one cell"),
     "narrow.csv": (FEATURES, "id,a,b\n1,2,3\n", "2 values ('a', 'b') for input 'x'"),
     "counting.csv": (FEATURES, "0,1,2\n3,4,5\n", "line 1 counts up from 0"),
     "thousands.csv": (FEATURES, "1,234;2;3\n", "'1,234' in column 1, whose comma may"),

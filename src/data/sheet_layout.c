@@ -85,6 +85,11 @@ static size_t shape_sample(hn_arena *arena, hn_sheet_input *in)
 static hone_status misfit(hn_arena *arena, const hn_sheet_layout *l, const hn_sheet_input *in,
                           hone_error *err)
 {
+    if (in->columns.count == 1 && *hn_row_cell(l->rows[0], in->columns.items[0]) == '[')
+        return hn_fail(
+            err, HONE_ERROR_DATA,
+            "line %zu has a list in one cell; give each element a column, or use JSON Lines",
+            l->rows[0].line);
     hn_strings titles = {0};
     for (size_t i = 0; l->titles.count && i < in->columns.count; i++)
         HN_PUSH(arena, titles, l->titles.items[in->columns.items[i]]);
@@ -169,6 +174,19 @@ static const bool *wordy_columns(hn_arena *arena, const hn_sheet_layout *l)
     return words;
 }
 
+static bool fits_features(hn_arena *arena, const hn_sheet_layout *l, bool surely,
+                          const bool *left_out, hn_sheet_input *in)
+{
+    in->columns.count = 0;
+    for (size_t i = 0; i < l->width; i++) {
+        const char *title = l->titles.items[i];
+        bool is_inner = i > 0 && i + 1 < l->width && strlen(title) == 1; /* the y of x,y,z */
+        if (hn_title_role(title, surely || is_inner) == HN_NO_ROLE && !(left_out && left_out[i]))
+            HN_PUSH(arena, in->columns, i);
+    }
+    return shape_sample(arena, in) != 0;
+}
+
 /* The columns are the features of the one input, but for those that hold ids and labels. A title
  * that may be either is a feature's only if the input would otherwise fall short. Columns of words
  * are left out only if it has no room for them. */
@@ -178,21 +196,15 @@ static hone_status as_features(hn_arena *arena, hn_sheet_layout *l, const hn_mod
     l->inputs.count = 0;
     HN_TRY(add_input(arena, l, input, err));
     hn_sheet_input *in = &l->inputs.items[0];
-    const bool *left_out = NULL;
-    for (int attempt = 0; attempt < (in->type->dtype == HN_STRING ? 2 : 4); attempt++) {
-        left_out = attempt == 2 ? wordy_columns(arena, l) : left_out;
-        in->columns.count = 0;
-        for (size_t i = 0; i < l->width; i++) {
-            const char *title = l->titles.items[i];
-            bool is_inner = i > 0 && i + 1 < l->width && strlen(title) == 1; /* the y of x,y,z */
-            if (hn_title_role(title, attempt % 2 || is_inner) == HN_NO_ROLE &&
-                !(left_out && left_out[i]))
-                HN_PUSH(arena, in->columns, i);
-        }
-        if (shape_sample(arena, in))
-            return HONE_OK;
-    }
-    return misfit(arena, l, in, err);
+    if (fits_features(arena, l, false, NULL, in) || fits_features(arena, l, true, NULL, in))
+        return HONE_OK;
+    hone_status status = misfit(arena, l, in, err);
+    if (in->type->dtype == HN_STRING)
+        return status;
+    const bool *wordy = wordy_columns(arena, l);
+    bool fits =
+        fits_features(arena, l, false, wordy, in) || fits_features(arena, l, true, wordy, in);
+    return fits ? HONE_OK : status;
 }
 
 /* Whether the input would take any number of columns, and got one by its name. */
