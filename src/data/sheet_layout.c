@@ -1,6 +1,5 @@
 #include "data/sheet_layout.h"
 
-#include "base/checked.h"
 #include "data/cell.h"
 #include "data/dataset.h"
 #include "data/sheet_header.h"
@@ -48,21 +47,10 @@ static hone_status add_input(hn_arena *arena, hn_sheet_layout *l, const hn_model
     return HONE_OK;
 }
 
-/* Of the axes from `first` on, where an open one counts as 1. -1 if it overflows. */
-static int64_t fixed_count(hn_shape shape, int first)
-{
-    int64_t count = 1;
-    for (int i = first; i < shape.rank; i++)
-        if (hn_dim_is_fixed(shape.dims[i]) &&
-            !hn_checked_mul(count, shape.dims[i].constant, &count))
-            return -1;
-    return count;
-}
-
 /* Whether `count` elements fill the axes from `first` on. A lone open one takes what is over. */
 static bool fill_axes(hn_shape shape, int first, int64_t count, int64_t *dims)
 {
-    int64_t fixed = fixed_count(shape, first);
+    int64_t fixed = hn_fixed_count(shape, first);
     if (fixed <= 0 || count == 0 || count % fixed != 0)
         return false;
     int open = 0;
@@ -97,6 +85,11 @@ static size_t shape_sample(hn_arena *arena, hn_sheet_input *in)
 static hone_status misfit(hn_arena *arena, const hn_sheet_layout *l, const hn_sheet_input *in,
                           hone_error *err)
 {
+    if (in->columns.count == 1 && *hn_row_cell(l->rows[0], in->columns.items[0]) == '[')
+        return hn_fail(
+            err, HONE_ERROR_DATA,
+            "line %zu has a list in one cell; give each element a column, or use JSON Lines",
+            l->rows[0].line);
     hn_strings titles = {0};
     for (size_t i = 0; l->titles.count && i < in->columns.count; i++)
         HN_PUSH(arena, titles, l->titles.items[in->columns.items[i]]);
@@ -181,6 +174,19 @@ static const bool *wordy_columns(hn_arena *arena, const hn_sheet_layout *l)
     return words;
 }
 
+static bool fits_features(hn_arena *arena, const hn_sheet_layout *l, bool surely,
+                          const bool *left_out, hn_sheet_input *in)
+{
+    in->columns.count = 0;
+    for (size_t i = 0; i < l->width; i++) {
+        const char *title = l->titles.items[i];
+        bool is_inner = i > 0 && i + 1 < l->width && strlen(title) == 1; /* the y of x,y,z */
+        if (hn_title_role(title, surely || is_inner) == HN_NO_ROLE && !(left_out && left_out[i]))
+            HN_PUSH(arena, in->columns, i);
+    }
+    return shape_sample(arena, in) != 0;
+}
+
 /* The columns are the features of the one input, but for those that hold ids and labels. A title
  * that may be either is a feature's only if the input would otherwise fall short. Columns of words
  * are left out only if it has no room for them. */
@@ -190,21 +196,15 @@ static hone_status as_features(hn_arena *arena, hn_sheet_layout *l, const hn_mod
     l->inputs.count = 0;
     HN_TRY(add_input(arena, l, input, err));
     hn_sheet_input *in = &l->inputs.items[0];
-    const bool *left_out = NULL;
-    for (int attempt = 0; attempt < (in->type->dtype == HN_STRING ? 2 : 4); attempt++) {
-        left_out = attempt == 2 ? wordy_columns(arena, l) : left_out;
-        in->columns.count = 0;
-        for (size_t i = 0; i < l->width; i++) {
-            const char *title = l->titles.items[i];
-            bool is_inner = i > 0 && i + 1 < l->width && strlen(title) == 1; /* the y of x,y,z */
-            if (hn_title_role(title, attempt % 2 || is_inner) == HN_NO_ROLE &&
-                !(left_out && left_out[i]))
-                HN_PUSH(arena, in->columns, i);
-        }
-        if (shape_sample(arena, in))
-            return HONE_OK;
-    }
-    return misfit(arena, l, in, err);
+    if (fits_features(arena, l, false, NULL, in) || fits_features(arena, l, true, NULL, in))
+        return HONE_OK;
+    hone_status status = misfit(arena, l, in, err);
+    if (in->type->dtype == HN_STRING)
+        return status;
+    const bool *wordy = wordy_columns(arena, l);
+    bool fits =
+        fits_features(arena, l, false, wordy, in) || fits_features(arena, l, true, wordy, in);
+    return fits ? HONE_OK : status;
 }
 
 /* Whether the input would take any number of columns, and got one by its name. */
@@ -235,7 +235,7 @@ static bool as_one_tensor(hn_sheet_layout *l, hn_sheet_input *in)
 {
     hn_shape shape = in->type->shape;
     int64_t count = (int64_t)(l->count * l->width);
-    l->is_one_tensor = shape.rank > 0 && fixed_count(shape, 0) == count &&
+    l->is_one_tensor = shape.rank > 0 && hn_fixed_count(shape, 0) == count &&
                        fill_axes(shape, 0, count, in->dims) &&
                        (l->width == 1 || in->dims[shape.rank - 1] == (int64_t)l->width);
     return l->is_one_tensor;
@@ -252,7 +252,7 @@ static hone_status in_order(hn_arena *arena, hn_sheet_layout *l, const hn_model_
     for (size_t i = 0; fits && i < l->inputs.count; i++) {
         hn_sheet_input *in = &l->inputs.items[i];
         hn_shape shape = in->type->shape;
-        int64_t count = l->inputs.count == 1 ? (int64_t)l->width : fixed_count(shape, 1);
+        int64_t count = l->inputs.count == 1 ? (int64_t)l->width : hn_fixed_count(shape, 1);
         for (int axis = 1; l->inputs.count > 1 && axis < shape.rank; axis++)
             fits = fits && hn_dim_is_fixed(shape.dims[axis]);
         for (; count > 0 && next < l->width; count--)
