@@ -36,7 +36,7 @@ def lay_out_files(folder):
     (folder / "models").mkdir()
     for name in ("model", "small", "resnet", "resnet-50", "models/a"):
         save(model, folder / f"{name}.onnx")
-    execute(BUILD / "hone", "optimize", folder / "model.onnx", "--no-verify")
+    execute(BUILD / "hone", "optimize", folder / "model.onnx", "--level", "none")
     for seed, name in enumerate(["samples", "test", "labelled", "day", "night"]):
         image = normal(16, 3, 16, 16, seed=seed) + normal(16, 3, 1, 1, seed=seed, scale=3)
         labels = [session(model).run(None, {"image": one[None]})[0].argmax() for one in image]
