@@ -51,6 +51,7 @@ def test_a_library_needs_a_flag(tmp_path, build):
         "context=0x7f00",
         "webgpuDevice=94823",
         "cache_dir=elsewhere",
+        "migraphx_save_model_name=net.onnx",
         "trt_engine_cache_enable=1",
         "never_seen=./evil",
         "never_seen=libevil.so.1",
@@ -70,6 +71,8 @@ def test_ordinary_provider_options_need_none(tmp_path, build):
         "htp_performance_mode": "burst",
         "qnn_context_priority": "high",
         "device_id": "0",
+        "offload_graph_io_quantization": "1",
+        "trt_engine_cache_enable": "false",
         "trt_profile_min_shapes": "/input/x:1x3",
         "profiling_level": "off",
     }
@@ -84,6 +87,8 @@ def test_a_config_replaces_only_the_statistics_that_it_saved(tmp_path, build):
     notes = tmp_path / "notes.txt"
     config = {"quant": {"mode": "qdq", "calibration_save_path": str(notes)}}
     notes.write_text("mine")
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "report.html").write_text("also in the way")
     said = build(config, status=2)
     assert "quant.calibration_save_path" in said and "--overwrite" in said
     assert notes.read_text() == "mine"

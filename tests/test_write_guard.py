@@ -135,6 +135,35 @@ def test_an_input_is_spared_even_from_one_who_insists(folder, words):
     assert "would overwrite an input" in refusal(folder, *words.split(), *insisting)
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        "analyze net.onnx --log-file new/../net.onnx",
+        "optimize net.onnx --input-data s.npz -o new/deep/../../s.npz",
+        "perf net.onnx --save-levels new/..",
+        "build net.onnx -c c.yaml -o out",
+    ],
+)
+def test_a_way_through_a_missing_folder_leads_to_no_file(folder, words):
+    (folder / "c.yaml").write_text("quant: {mode: qdq, calibration_save_path: new/../s.npz}")
+    assert "'..' after a folder that is not there" in refusal(folder, *words.split())
+    assert not (folder / "new").exists()
+
+
+def test_another_hard_link_to_an_input_may_be_replaced_but_not_appended_to(folder):
+    before = (folder / "net.onnx").read_bytes()
+    os.link("net.onnx", "twin.onnx")
+    assert "would overwrite an input" in refusal(
+        folder, "inspect", "net.onnx", "--log-file", "twin.onnx"
+    )
+    hone("compile", "net.onnx", "-o", "twin.onnx")
+    assert (folder / "net.onnx").read_bytes() == before
+    hone("build", "net.onnx", "-o", "out", "--precision", "dynamic", *QUICK)
+    stage = (folder / "out/net_quantized.onnx").read_bytes()
+    hone("build", "out/net_quantized.onnx", "-o", "out", *QUICK)
+    assert (folder / "out/net_quantized.onnx").read_bytes() == stage
+
+
 def test_a_model_that_misses_the_budget_does_not_replace_its_original(folder):
     x = normal(16, 64)
     x[:, 0] *= 1e4  # one range cannot serve both this column and the others
@@ -145,6 +174,7 @@ def test_a_model_that_misses_the_budget_does_not_replace_its_original(folder):
     words = ["quantize", "m.onnx", "--input-data", "wide.npz", "--no-equalization", "-o"]
     said = refusal(folder, *words, "./m.onnx")
     assert "misses the default budget, so it does not replace" in said and "--overwrite" in said
+    assert "was not checked" in refusal(folder, *words, "m.onnx", "--no-verify")
     hone(*words, "apart.onnx")
     hone(*words, "m.onnx", "--overwrite")
     assert (folder / "m.onnx").read_bytes() == (folder / "apart.onnx").read_bytes()
@@ -192,6 +222,20 @@ def test_a_replaced_file_keeps_its_mode_unless_an_input_is_private(folder):
     os.chmod("net.onnx", 0o400)
     run()  # which reuses the build
     assert modes("m.onnx", *(folder / "out").iterdir()) == {0o600}
+
+
+def test_a_private_part_makes_the_whole_private(folder):
+    (folder / "data/test_data_set_0").mkdir(parents=True)
+    onnx.save_tensor(onnx.numpy_helper.from_array(X["x"]), "data/test_data_set_0/input_0.pb")
+    os.chmod("data/test_data_set_0/input_0.pb", 0o600)
+    hone("run", "net.onnx", "--input-data", "data", "-o", "y.npz")
+    with_weights("split.onnx", "weights.bin")
+    os.chmod("weights.bin", 0o600)
+    hone("inspect", "split.onnx", "--log-file", "log")
+    for command, flags in ("optimize", ["--external-data"]), ("compile", []):
+        (folder / f"{command}.onnx").touch(0o600)
+        hone(command, "net.onnx", "-o", f"{command}.onnx", *flags)
+    assert modes("y.npz", "log", "optimize.onnx.data", "compile.onnx.data") == {0o600}
 
 
 def test_an_output_for_a_group_goes_to_that_group(folder):

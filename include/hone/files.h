@@ -30,6 +30,11 @@ typedef struct hone_file {
 HONE_API hone_status hone_prepare_files(const hone_file *files, size_t count,
                                         const hone_options *options, hone_error *err);
 
+/* For a model that was made from another outside the library, as by editing its bytes. Saving it
+ * then spares the same files, and keeps them as private. */
+HONE_API hone_status hone_model_inherit(hone_model *model, const hone_model *original,
+                                        hone_error *err);
+
 #ifdef __cplusplus
 }
 #endif

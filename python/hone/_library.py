@@ -56,6 +56,7 @@ SIGNATURES = {
     "model_from_bytes": "!ppzp",
     "model_get_part": "!pippp",
     "model_has_external_data": "bp",
+    "model_inherit": "!pp",
     "model_ir_version": "lp",
     "model_names": "!pipp",
     "model_nodes": "!ppp",

@@ -149,7 +149,9 @@ class ONNXModel(Lookup):
 
     @model.setter
     def model(self, model: onnx.ModelProto) -> None:
-        self._handle = open_copy(model, Path(self._path).parent if self._path else None)
+        handle = open_copy(model, Path(self._path).parent if self._path else None)
+        call("model_inherit", handle, self._handle)
+        self._handle = handle
 
     @property
     def model_path(self) -> str | None:

@@ -28,13 +28,13 @@ static const char *weights_of(hn_arena *arena, const hone_file *file)
 }
 
 /* Opening the models takes time, so it is left out where it can hardly tell anything. The write
- * itself is checked in any case. */
+ * itself is checked in any case, unless it is of a log. */
 static bool may_hit_weights(hn_arena *arena, file_list outputs)
 {
     for (size_t i = 0; i < outputs.count; i++) {
         const hone_file *file = &outputs.items[i];
         bool is_model = file->use == HONE_FILE_WRITE_MODEL;
-        if (is_model && hn_path_exists(weights_of(arena, file)))
+        if (file->use == HONE_FILE_APPEND || (is_model && hn_path_exists(weights_of(arena, file))))
             return true;
         if (hn_path_exists(file->path) && !hn_ends_with_nocase(file->path, ".onnx"))
             return true;
@@ -57,7 +57,7 @@ static hone_status check_output(const hn_write_guard *guard, const hone_file *fi
                                 hone_error *err)
 {
     if (file->use == HONE_FILE_APPEND)
-        return hn_check_unread(guard, file->path, err);
+        return hn_check_append(guard, file->path, err);
     bool named = !file->unnamed || hn_is_as_stamped(file->path);
     if (file->use == HONE_FILE_WRITE)
         return hn_check_write(guard, file->path, named, err);
@@ -109,4 +109,14 @@ hone_status hone_prepare_files(const hone_file *files, size_t count, const hone_
     hone_status status = prepare(scratch, files, count, hn_options_of(options), err);
     hn_arena_free(scratch);
     return HN_LEAVE(status);
+}
+
+hone_status hone_model_inherit(hone_model *model, const hone_model *original, hone_error *err)
+{
+    HN_REQUIRE(model, err);
+    HN_REQUIRE(original, err);
+    HN_ENTER(err);
+    hn_guard_merge(&model->guard, &original->guard);
+    model->doubt = model->doubt ? model->doubt : original->doubt;
+    return HN_LEAVE(HONE_OK);
 }

@@ -44,11 +44,11 @@ hone_status hone_capabilities(hone_result **result, hone_error *err)
     return HN_LEAVE(hn_result_finish(HONE_OK, made, result));
 }
 
-static const char *doubt_of(const json_t *quantized, const hn_options *options)
+static const char *doubt_of(const json_t *quantized)
 {
     const json_t *comparison = hn_get(quantized, "comparison");
     if (!comparison)
-        return options->no_verify ? NULL : "could not be checked";
+        return "was not checked";
     return hn_get_bool(comparison, "within_budget") ? NULL : "misses the default budget";
 }
 
@@ -67,7 +67,7 @@ hone_status hone_quantize(hone_model *model, const hone_options *options, hone_r
     if (status == HONE_OK)
         status = adopt(model, changed, &settled, made->document, err);
     if (status == HONE_OK && hone_result_passed(made) && !model->doubt)
-        model->doubt = doubt_of(made->document, &settled);
+        model->doubt = doubt_of(made->document);
     return HN_LEAVE(hn_result_finish(status, made, result));
 }
 

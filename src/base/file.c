@@ -159,8 +159,8 @@ static hn_draft *new_draft(hn_arena *arena, const char *path)
     return draft;
 }
 
-hone_status hn_draft_open_as(hn_arena *arena, const char *path, hn_privacy privacy, hn_draft **out,
-                             hone_error *err)
+hone_status hn_draft_open(hn_arena *arena, const char *path, hn_privacy privacy, hn_draft **out,
+                          hone_error *err)
 {
     *out = NULL;
     HN_TRY(hn_check_writable(path, err));
@@ -175,11 +175,6 @@ hone_status hn_draft_open_as(hn_arena *arena, const char *path, hn_privacy priva
     hn_privacy_apply(privacy, draft->descriptor, path);
     *out = draft;
     return HONE_OK;
-}
-
-hone_status hn_draft_open(hn_arena *arena, const char *path, hn_draft **out, hone_error *err)
-{
-    return hn_draft_open_as(arena, path, (hn_privacy){0}, out, err);
 }
 
 static void write_all(hn_draft *draft, const uint8_t *data, size_t size)
@@ -301,23 +296,17 @@ hone_status hn_draft_publish_all(hn_draft *const *drafts, size_t count, hone_err
     return status;
 }
 
-hone_status hn_file_write_as(const char *path, hn_bytes content, hn_privacy privacy,
-                             hone_error *err)
+hone_status hn_file_write(const char *path, hn_bytes content, hn_privacy privacy, hone_error *err)
 {
     hn_arena *scratch = hn_arena_new();
     hn_draft *draft;
-    hone_status status = hn_draft_open_as(scratch, path, privacy, &draft, err);
+    hone_status status = hn_draft_open(scratch, path, privacy, &draft, err);
     if (status == HONE_OK) {
         hn_draft_write(draft, content.data, content.size);
         status = hn_draft_publish(draft, err);
     }
     hn_arena_free(scratch);
     return status;
-}
-
-hone_status hn_file_write(const char *path, hn_bytes content, hone_error *err)
-{
-    return hn_file_write_as(path, content, (hn_privacy){0}, err);
 }
 
 static bool clone_into(const hn_draft *draft, const char *source)
@@ -356,7 +345,8 @@ bool hn_file_share(const char *path, const char *source, bool may_link)
     hn_arena *scratch = hn_arena_new();
     hn_draft *clone, *twin = new_draft(scratch, path);
     bool shares;
-    if (hn_draft_open(scratch, path, &clone, NULL) == HONE_OK && clone_into(clone, source))
+    if (hn_draft_open(scratch, path, (hn_privacy){0}, &clone, NULL) == HONE_OK &&
+        clone_into(clone, source))
         shares = same_bytes(scratch, path, source) && hn_draft_publish(clone, NULL) == HONE_OK;
     else
         shares = may_link && same_bytes(scratch, path, source) &&

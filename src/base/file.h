@@ -28,9 +28,8 @@ typedef struct hn_draft hn_draft;
 
 /* Creates the folder too. These replace whatever is there, so a user's file is written through
  * format/write_guard.h. */
-hone_status hn_draft_open(hn_arena *arena, const char *path, hn_draft **out, hone_error *err);
-hone_status hn_draft_open_as(hn_arena *arena, const char *path, hn_privacy privacy, hn_draft **out,
-                             hone_error *err);
+hone_status hn_draft_open(hn_arena *arena, const char *path, hn_privacy privacy, hn_draft **out,
+                          hone_error *err);
 
 /* Buffered. A failure is remembered, and reported by hn_draft_close(). */
 void hn_draft_write(hn_draft *draft, const void *data, size_t size);
@@ -50,9 +49,7 @@ hone_status hn_draft_publish_all(hn_draft *const *drafts, size_t count, hone_err
 hone_status hn_draft_twin(hn_draft *draft, const char *path, hn_draft **out, hone_error *err);
 
 /* All of the above in one call. */
-hone_status hn_file_write(const char *path, hn_bytes content, hone_error *err);
-hone_status hn_file_write_as(const char *path, hn_bytes content, hn_privacy privacy,
-                             hone_error *err);
+hone_status hn_file_write(const char *path, hn_bytes content, hn_privacy privacy, hone_error *err);
 
 /* If the two files have the same bytes, makes `path` share the disk space of `source`: as a clone
  * where the file system has those, or else, if `may_link` and the modes agree, as a hard link.

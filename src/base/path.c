@@ -142,6 +142,8 @@ static const char *folder_obstacle(hn_arena *arena, const char *path)
         return access(path, W_OK | X_OK) == 0 ? NULL : strerror(errno);
     }
     int cause = errno;
+    if (hn_streq(hn_path_name(path), "..")) /* once that is made, the path may lead to any file */
+        return "it has '..' after a folder that is not there";
     const char *above = hn_path_folder(arena, path);
     return (cause == ENOENT || cause == ENOTDIR) && !hn_streq(above, path)
                ? folder_obstacle(arena, above)

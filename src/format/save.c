@@ -109,7 +109,7 @@ static void write_data(hn_draft *draft, const data_file *data)
 static hone_status draft_model(hn_emitter *out, const char *path, hn_privacy privacy,
                                hone_error *err)
 {
-    HN_TRY(hn_draft_open_as(out->scratch, path, privacy, &out->draft, err));
+    HN_TRY(hn_draft_open(out->scratch, path, privacy, &out->draft, err));
     hn_emit_model(out);
     return HONE_OK;
 }
@@ -160,7 +160,9 @@ static hone_status save_protobuf(hn_arena *scratch, const hn_model *model, const
     HN_TRY(draft_model(&out, path, privacy, err));
     hn_draft *weights = NULL;
     if (data.tensors.count) {
-        HN_TRY(hn_draft_open_as(scratch, data.path, privacy, &weights, err));
+        /* New weights are as private as the model that they join. */
+        privacy = hn_privacy_join(privacy, hn_privacy_of(path));
+        HN_TRY(hn_draft_open(scratch, data.path, privacy, &weights, err));
         write_data(weights, &data);
     }
     HN_TRY(hn_model_check_files(model, err));
@@ -182,7 +184,7 @@ static hone_status save_text(hn_arena *scratch, const hn_model *model, const cha
                        "give a name that ends in .onnx",
                        path);
     *written = text.size;
-    return hn_file_write_as(path, hn_text_bytes(&text), hn_guard_privacy(options.guard), err);
+    return hn_file_write(path, hn_text_bytes(&text), hn_guard_privacy(options.guard), err);
 }
 
 hone_status hn_model_save(const hn_model *model, const char *path, hn_save_options options,

@@ -64,24 +64,52 @@ void hn_guard_forget(hn_write_guard *guard, const char *path)
             guard->inputs.items[i] = guard->inputs.items[--guard->inputs.count];
 }
 
-static bool is_read_from_folder(const hn_input_file *folder, const char *path)
+bool hn_reads_from_folder(const hn_input_file *folder, const char *name)
 {
     for (const char *const *extension = folder->extensions; extension && *extension; extension++)
-        if (hn_ends_with_nocase(path, *extension))
-            return hn_path_exists(path) && hn_path_is_within(path, folder->path);
+        if (hn_ends_with_nocase(name, *extension))
+            return true;
     return false;
 }
 
-hone_status hn_check_unread(const hn_write_guard *guard, const char *path, hone_error *err)
+static bool is_read_from_folder(const hn_input_file *folder, const char *path)
+{
+    return hn_reads_from_folder(folder, path) && hn_path_exists(path) &&
+           hn_path_is_within(path, folder->path);
+}
+
+static bool lead_to_one_entry(const char *a, const char *b)
+{
+    if (!hn_path_same_file(a, b))
+        return false;
+    hn_arena *scratch = hn_arena_new();
+    const char *first = hn_path_resolve(scratch, a), *second = hn_path_resolve(scratch, b);
+    bool same = !first || !second || hn_path_same_entry(first, second);
+    hn_arena_free(scratch);
+    return same;
+}
+
+static hone_status spare_inputs(const hn_write_guard *guard, const char *path,
+                                bool (*is_same)(const char *, const char *), hone_error *err)
 {
     for (size_t i = 0; guard && i < guard->inputs.count; i++) {
         const hn_input_file *input = &guard->inputs.items[i];
-        if (hn_path_same_file(path, input->path) || is_read_from_folder(input, path))
+        if (is_same(path, input->path) || is_read_from_folder(input, path))
             return hn_fail(err, HONE_ERROR_ARGUMENT,
                            "writing '%s' would overwrite an input, %s; choose another name", path,
                            input->role);
     }
     return HONE_OK;
+}
+
+hone_status hn_check_unread(const hn_write_guard *guard, const char *path, hone_error *err)
+{
+    return spare_inputs(guard, path, lead_to_one_entry, err);
+}
+
+hone_status hn_check_append(const hn_write_guard *guard, const char *path, hone_error *err)
+{
+    return spare_inputs(guard, path, hn_path_same_file, err);
 }
 
 static bool is_model_file(const hn_input_file *input)
@@ -214,12 +242,12 @@ hone_status hn_guarded_open(const hn_write_guard *guard, hn_arena *arena, const 
                             hn_draft **out, hone_error *err)
 {
     HN_TRY(hn_check_write(guard, path, true, err));
-    return hn_draft_open_as(arena, path, hn_guard_privacy(guard), out, err);
+    return hn_draft_open(arena, path, hn_guard_privacy(guard), out, err);
 }
 
 hone_status hn_guarded_write(const hn_write_guard *guard, const char *path, hn_bytes content,
                              hone_error *err)
 {
     HN_TRY(hn_check_write(guard, path, true, err));
-    return hn_file_write_as(path, content, hn_guard_privacy(guard), err);
+    return hn_file_write(path, content, hn_guard_privacy(guard), err);
 }

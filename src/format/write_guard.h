@@ -19,6 +19,8 @@ typedef struct hn_input_file {
     const char *const *extensions; /* in a folder, the files that are read; up to NULL */
 } hn_input_file;
 
+bool hn_reads_from_folder(const hn_input_file *folder, const char *name);
+
 typedef struct hn_write_guard {
     hn_arena *arena;
     HN_VEC(hn_input_file) inputs;
@@ -41,8 +43,10 @@ bool hn_is_in_place(const hn_write_guard *guard, const char *path);
 const hn_write_guard *hn_guard_for_saving(hn_arena *arena, const hn_write_guard *guard,
                                           const char *path);
 
-/* Fails if the file is one of the inputs. */
+/* Both fail if the file is one of the inputs. Another hard link to an input may be replaced or
+ * removed, but not appended to. */
 hone_status hn_check_unread(const hn_write_guard *guard, const char *path, hone_error *err);
+hone_status hn_check_append(const hn_write_guard *guard, const char *path, hone_error *err);
 
 /* `named` says that the user named this very file, or that a manifest or a stamp shows it to be
  * hone's own. */

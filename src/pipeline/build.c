@@ -62,7 +62,7 @@ static hone_status open_folder(hn_build_job *job, const char *path, const hn_opt
     hn_write_guard *guard = HN_NEW(job->arena, hn_write_guard);
     *guard = (hn_write_guard){job->arena, .replacing = flags->guard->replacing};
     hn_guard_merge(guard, flags->guard);
-    /* A build's own record is there to be replaced. */
+    /* A build's own record counts as any file of that build, and not as an input. */
     if (job->plan.config_is_record &&
         hn_path_same_entry(flags->config, hn_path_join(job->arena, path, HN_CONFIG_FILE)))
         hn_guard_forget(guard, flags->config);
@@ -73,9 +73,12 @@ static hone_status open_folder(hn_build_job *job, const char *path, const hn_opt
     HN_TRY(hn_build_folder_open(folder, !options->build.rebuild && !options->budget.custom, err));
     options->guard = &folder->work_guard;
     hn_strings files = likely_files(job);
+    /* First, so that whoever adds --overwrite has been told of the file outside the folder. */
+    if (options->calibration_save)
+        HN_TRY(check_statistics(job, flags, files, err));
     for (size_t i = 0; i < files.count; i++)
         HN_TRY(hn_build_folder_check(folder, files.items[i], err));
-    return options->calibration_save ? check_statistics(job, flags, files, err) : HONE_OK;
+    return HONE_OK;
 }
 
 /* From the build's own copy, so that a reused build saves them too. */

@@ -342,7 +342,11 @@ hone_status hn_build_folder_open(hn_build_folder *folder, bool reuses, hone_erro
 
 static void take_mode(const hn_build_folder *folder, const char *path, const char *name)
 {
-    hn_privacy_apply_to(folder->guard->privacy, path, in(folder, folder->path, name));
+    hn_privacy privacy = folder->guard->privacy;
+    if (is_part(name)) /* new weights are as private as the model to ship */
+        privacy =
+            hn_privacy_join(privacy, hn_privacy_of(in(folder, folder->path, HN_SHIPPED_FILE)));
+    hn_privacy_apply_to(privacy, path, in(folder, folder->path, name));
 }
 
 /* A write in place changes every hard link to a file, so only models that a build can make again

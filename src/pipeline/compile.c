@@ -114,9 +114,11 @@ static hone_status draft_file(const hn_compile_job *j, const char *name, const c
     *draft = NULL;
     if (!file->bytes.size) /* the runtime starts a data file whether or not it has a use for one */
         return HONE_OK;
-    if (!hn_streq(target, j->path))
-        HN_TRY(hn_check_write_part(j->options.guard, target, j->path, err));
-    HN_TRY(hn_guarded_open(j->options.guard, j->arena, target, draft, err));
+    const hn_write_guard *guard = j->options.guard;
+    HN_TRY(hn_streq(target, j->path) ? hn_check_write(guard, target, true, err)
+                                     : hn_check_write_part(guard, target, j->path, err));
+    hn_privacy privacy = hn_privacy_join(hn_guard_privacy(guard), hn_privacy_of(j->path));
+    HN_TRY(hn_draft_open(j->arena, target, privacy, draft, err));
     hn_draft_write(*draft, file->bytes.data, file->bytes.size);
     json_t *entry = hn_put_object(hn_get(j->result, "files"), NULL);
     hn_put_string(entry, "path", target);

@@ -5,16 +5,15 @@
 static const char *const risky_parts[] = {
     /* libraries and files */
     "path", "dir", "folder", "_file", "filename", "_lib", "plugin", "package", "config", "xclbin",
-    "table", "ep_context", "cache_key", "cachekey", "cache_prefix",
+    "table", "ep_context", "cache_key", "cachekey", "cache_prefix", "_save_", "_load_",
     /* switches that write into the working folder */
     "cache_enable", "dump", "analyzer", "enable_profiling",
     /* addresses, which are written as plain numbers */
-    "external", "user_", "bytestream", "_data", "threadpool", "_context_", "webgpuinstance",
-    "webgpudevice_"};
+    "external", "user_", "bytestream", "_data", "threadpool", "webgpuinstance", "webgpudevice_"};
 
 /* Those that would be caught wrongly. The last name a model's inputs or nodes, with any slash. */
 static const char *const harmless[] = {"disable_file_mapped_weights",
-                                       "qnn_context_priority",
+
                                        "trt_profile_min_shapes",
                                        "trt_profile_max_shapes",
                                        "trt_profile_opt_shapes",
@@ -32,8 +31,12 @@ static bool names_a_file(const char *value)
 
 static bool is_risky(hn_arena *arena, const char *name, const char *value)
 {
-    if (!*value)
+    bool is_switch = hn_contains_nocase(name, "enable") || hn_contains_nocase(name, "dump") ||
+                     hn_starts_with(name, "has_");
+    if (!*value || (is_switch && (hn_streq(value, "0") || hn_streq_nocase(value, "false"))))
         return false;
+    if (hn_streq_nocase(name, "context")) /* OpenVINO's, an address */
+        return true;
     if (hn_streq_nocase(name, "backend_type")) /* QNN's other back ends write files */
         return !hn_streq(value, "cpu") && !hn_streq(value, "gpu") && !hn_streq(value, "htp");
     for (size_t i = 0; i < HN_COUNT(harmless); i++)

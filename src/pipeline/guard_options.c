@@ -1,5 +1,6 @@
 #include "pipeline/guard_options.h"
 
+#include "data/walk.h"
 #include "pipeline/config_read.h"
 
 static const char *const sample_files[] = {".pb", ".jpg", ".jpeg", ".png", ".bmp", ".webp", NULL};
@@ -18,14 +19,30 @@ static const struct reader {
     {"ep-library", "a provider's library", false},
 };
 
+static void add_folder(hn_write_guard *guard, hn_input_file folder)
+{
+    hn_guard_input(guard, folder);
+    hn_arena *scratch = hn_arena_new();
+    hn_strings names = {0};
+    (void)hn_folder_walk(scratch, folder.path, &names, NULL);
+    for (size_t i = 0; i < names.count; i++)
+        if (hn_reads_from_folder(&folder, names.items[i]))
+            guard->privacy = hn_privacy_join(
+                guard->privacy, hn_privacy_of(hn_path_join(scratch, folder.path, names.items[i])));
+    hn_arena_free(scratch);
+}
+
 static void add_value(hn_write_guard *guard, const char *option, const char *value)
 {
     for (size_t i = 0; i < HN_COUNT(readers); i++) {
         if (!hn_streq(option, readers[i].option))
             continue;
+        hn_input_file input = {hn_option_path(option, value), .role = readers[i].role};
         hn_privacy before = guard->privacy;
-        hn_guard_input(guard, (hn_input_file){hn_option_path(option, value), readers[i].role,
-                                              .extensions = sample_files});
+        if (readers[i].is_data && hn_path_is_folder(input.path))
+            add_folder(guard, (hn_input_file){input.path, input.role, .extensions = sample_files});
+        else
+            hn_guard_input(guard, input);
         if (!readers[i].is_data)
             guard->privacy = before;
     }
@@ -56,8 +73,8 @@ void hn_guard_options(hn_write_guard *guard, const hn_options *options)
 
 void hn_guard_models_at(hn_write_guard *guard, const char *path)
 {
-    hn_guard_input(guard,
-                   hn_path_is_folder(path)
-                       ? (hn_input_file){path, "a model or its data", .extensions = model_files}
-                       : (hn_input_file){path, "the model", .model = path});
+    if (hn_path_is_folder(path))
+        add_folder(guard, (hn_input_file){path, "a model or its data", .extensions = model_files});
+    else
+        hn_guard_input(guard, (hn_input_file){path, "the model", .model = path});
 }

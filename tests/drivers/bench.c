@@ -180,7 +180,8 @@ static hone_status do_run(job *j)
     HN_TRY(open_model(j, "model", &model));
     HN_TRY(open_samples(j, model, &samples));
     if (flag(j, "overwrite"))
-        HN_TRY(hn_file_write(text(j, "model"), hn_bytes_of("something else"), &j->err));
+        HN_TRY(hn_file_write(text(j, "model"), hn_bytes_of("something else"), (hn_privacy){0},
+                             &j->err));
     hn_arena *weights = hn_arena_new();
     if (flag(j, "double_weights"))
         double_weights(model, weights);

@@ -25,7 +25,8 @@ const char *fuzz_file(hn_arena *arena, const char *name, hn_bytes content)
     fuzz_require(hn_temporary_folder(arena, &folder, &err) == HONE_OK, "a folder", err.message);
     const char *path = hn_path_join(arena, folder, name);
     if (content.size)
-        fuzz_require(hn_file_write(path, content, &err) == HONE_OK, "a file", err.message);
+        fuzz_require(hn_file_write(path, content, (hn_privacy){0}, &err) == HONE_OK, "a file",
+                     err.message);
     return path;
 }
 

@@ -249,6 +249,7 @@ def test_a_saved_model_spares_its_original_and_the_weights_of_a_backup(tmp_path)
     onnx.save(parse(text, w=weight), path, save_as_external_data=True, location="m.onnx.data")
     before = path.read_bytes()
     ruined = hone.quantize(path, input_data={"x": x}, equalization=False).model
+    ruined.model = ruined.model
     with pytest.raises(hone.ArgumentError, match="misses the default budget"):
         hone.optimize(ruined).model.save(path)
     (tmp_path / "backup.onnx").write_bytes(before)

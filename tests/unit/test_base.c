@@ -154,11 +154,11 @@ static void a_draft_replaces_a_file_only_when_published(void **state)
     char folder[] = "draft-XXXXXX";
     assert_non_null(mkdtemp(folder));
     const char *path = hn_path_join(*state, folder, "file");
-    assert_int_equal(hn_file_write(path, hn_bytes_of("old"), NULL), HONE_OK);
+    assert_int_equal(hn_file_write(path, hn_bytes_of("old"), (hn_privacy){0}, NULL), HONE_OK);
     for (int publish = 0; publish <= 1; publish++) {
         hn_arena *scratch = hn_arena_new();
         hn_draft *draft;
-        assert_int_equal(hn_draft_open(scratch, path, &draft, NULL), HONE_OK);
+        assert_int_equal(hn_draft_open(scratch, path, (hn_privacy){0}, &draft, NULL), HONE_OK);
         hn_draft_write(draft, "new", 3);
         assert_int_equal(hn_draft_close(draft, NULL), HONE_OK);
         if (publish)

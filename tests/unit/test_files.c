@@ -41,8 +41,8 @@ static void a_result_does_not_replace_what_it_was_made_from(void **state)
                                "g (float[2] x) => (float[2] y) { y = Relu(x) }";
     const char *folder = new_folder(*state), *path = hn_path_join(*state, folder, "m.onnxtxt");
     const char *labels = hn_path_join(*state, folder, "labels.txt");
-    assert_int_equal(hn_file_write(path, hn_bytes_of(text), NULL), HONE_OK);
-    assert_int_equal(hn_file_write(labels, hn_bytes_of("cat"), NULL), HONE_OK);
+    assert_int_equal(hn_file_write(path, hn_bytes_of(text), (hn_privacy){0}, NULL), HONE_OK);
+    assert_int_equal(hn_file_write(labels, hn_bytes_of("cat"), (hn_privacy){0}, NULL), HONE_OK);
     hone_model *model;
     hone_options *options;
     hone_result *result;

@@ -180,12 +180,12 @@ static void a_pair_of_files_is_published_whole_or_not_at_all(void **state)
     const char *folder = new_folder(*state);
     const char *first = hn_path_join(*state, folder, "a"),
                *second = hn_path_join(*state, folder, "b");
-    assert_int_equal(hn_file_write(first, hn_bytes_of("earlier"), NULL), HONE_OK);
+    assert_int_equal(hn_file_write(first, hn_bytes_of("earlier"), (hn_privacy){0}, NULL), HONE_OK);
 
     hn_arena *arena = hn_arena_new();
     hn_draft *drafts[2];
-    assert_int_equal(hn_draft_open(arena, first, &drafts[0], NULL), HONE_OK);
-    assert_int_equal(hn_draft_open(arena, second, &drafts[1], NULL), HONE_OK);
+    assert_int_equal(hn_draft_open(arena, first, (hn_privacy){0}, &drafts[0], NULL), HONE_OK);
+    assert_int_equal(hn_draft_open(arena, second, (hn_privacy){0}, &drafts[1], NULL), HONE_OK);
     assert_int_equal(hn_folder_create(second, NULL), HONE_OK); /* in the way of the last step */
     assert_int_equal(hn_draft_publish_all(drafts, 2, NULL), HONE_ERROR_IO);
     hn_arena_free(arena);

@@ -173,7 +173,8 @@ static void a_build_is_reused_only_for_the_same_samples(void **state)
     const char *folder;
     OK(hn_temporary_folder(*state, &folder, &err));
     const char *config = hn_path_join(*state, folder, "config.json");
-    OK(hn_file_write(config, hn_bytes_of("{\"inputs\": {\"data\": \"absent.npz\"}}"), &err));
+    OK(hn_file_write(config, hn_bytes_of("{\"inputs\": {\"data\": \"absent.npz\"}}"),
+                     (hn_privacy){0}, &err));
     folder = hn_path_join(*state, folder, "out");
     hone_model *models[] = {built(folder, NULL, 0), NULL, NULL};
     models[1] = built(folder, NULL, 20);

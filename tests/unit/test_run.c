@@ -53,8 +53,10 @@ static void a_folder_runs_without_the_program_too(void **state)
     hn_arena *arena = hn_arena_new();
     const char *folder, *rows;
     OK(hn_temporary_folder(arena, &folder, &err));
-    OK(hn_file_write(hn_path_join(arena, folder, "good.onnxtxt"), hn_bytes_of(KINDS), &err));
-    OK(hn_file_write(hn_path_join(arena, folder, "bad.onnx"), hn_bytes_of("\b"), &err));
+    OK(hn_file_write(hn_path_join(arena, folder, "good.onnxtxt"), hn_bytes_of(KINDS),
+                     (hn_privacy){0}, &err));
+    OK(hn_file_write(hn_path_join(arena, folder, "bad.onnx"), hn_bytes_of("\b"), (hn_privacy){0},
+                     &err));
     hone_options *options = options_of(NAMES("iterations", "2"));
     for (int timed = 0; timed < 2; timed++) {
         hone_result *result;
