@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import time
+from pathlib import Path
 
 import fixture_provider
 import numpy as np
@@ -38,7 +39,7 @@ def with_weights(name, location):
 
 
 def modes(*paths):
-    return {os.stat(path).st_mode & 0o777 for path in paths}
+    return {Path(path).stat().st_mode & 0o777 for path in paths}
 
 
 @pytest.mark.parametrize(
@@ -69,7 +70,7 @@ def test_a_name_of_hones_choosing_replaces_only_its_own_output(folder, words, de
 
 def test_an_output_that_was_renamed_is_the_users(folder):
     hone("optimize", "net.onnx")
-    os.rename("net_opt.onnx", "net_qdq.onnx")
+    Path("net_opt.onnx").rename("net_qdq.onnx")
     assert "add --overwrite" in refusal(folder, "quantize", "net.onnx")
 
 
@@ -89,12 +90,12 @@ def test_weights_stay_with_a_model_that_was_renamed_or_copied(folder, other, com
     words = [command, "new.onnx", "-o", "model.onnx"]
     shutil.copy("model.onnx", other)
     assert f"{other}' needs" in refusal(folder, *words)
-    os.remove("model.onnx")
+    Path("model.onnx").unlink()
     assert f"{other}' needs" in refusal(folder, *words)
-    os.remove(other)  # the model may have moved to another folder
+    Path(other).unlink()  # the model may have moved to another folder
     assert "add --overwrite" in refusal(folder, *words)
     hone(*words, "--overwrite")
-    os.symlink("model.onnx", "latest.onnx")
+    Path("latest.onnx").symlink_to("model.onnx")
     hone(*words)
     np.testing.assert_allclose(
         *(session(m).run(None, X) for m in ("latest.onnx", "net.onnx")), atol=1e-5
@@ -200,7 +201,7 @@ WRITERS = [
 @pytest.mark.parametrize("words", WRITERS)
 def test_outputs_are_no_more_readable_than_inputs(folder, words):
     for private, mode in ("net.onnx", 0o640), ("s.npz", 0o600):
-        os.chmod(private, mode)
+        Path(private).chmod(mode)
         shutil.rmtree("out", ignore_errors=True)
         hone(*words.split(), "net.onnx", "--input-data", "s.npz")
         assert modes(*(folder / "out").iterdir()) == {mode}
@@ -216,10 +217,10 @@ def test_a_replaced_file_keeps_its_mode_unless_an_input_is_private(folder):
     assert modes(*own, "out/model.onnx") == {0o644}
     for mode in 0o600, 0o664:
         for path in own:
-            os.chmod(path, mode)
+            Path(path).chmod(mode)
         run("--rebuild")
         assert modes(*own) == {mode} and modes("out/model.onnx") == {0o644}
-    os.chmod("net.onnx", 0o400)
+    Path("net.onnx").chmod(0o400)
     run()  # which reuses the build
     assert modes("m.onnx", *(folder / "out").iterdir()) == {0o600}
 
@@ -227,10 +228,10 @@ def test_a_replaced_file_keeps_its_mode_unless_an_input_is_private(folder):
 def test_a_private_part_makes_the_whole_private(folder):
     (folder / "data/test_data_set_0").mkdir(parents=True)
     onnx.save_tensor(onnx.numpy_helper.from_array(X["x"]), "data/test_data_set_0/input_0.pb")
-    os.chmod("data/test_data_set_0/input_0.pb", 0o600)
+    Path("data/test_data_set_0/input_0.pb").chmod(0o600)
     hone("run", "net.onnx", "--input-data", "data", "-o", "y.npz")
     with_weights("split.onnx", "weights.bin")
-    os.chmod("weights.bin", 0o600)
+    Path("weights.bin").chmod(0o600)
     hone("inspect", "split.onnx", "--log-file", "log")
     for command, flags in ("optimize", ["--external-data"]), ("compile", []):
         (folder / f"{command}.onnx").touch(0o600)
@@ -243,10 +244,10 @@ def test_an_output_for_a_group_goes_to_that_group(folder):
     if not others:
         pytest.skip("this user has one group")
     os.chown("net.onnx", -1, others[0])
-    os.chmod("net.onnx", 0o640)
+    Path("net.onnx").chmod(0o640)
     hone("optimize", "net.onnx", "-o", "m.onnx")
-    assert os.stat("m.onnx").st_gid == others[0] and modes("m.onnx") == {0o640}
-    os.chmod("s.npz", 0o640)  # of another group, so that none may read both
+    assert Path("m.onnx").stat().st_gid == others[0] and modes("m.onnx") == {0o640}
+    Path("s.npz").chmod(0o640)  # of another group, so that none may read both
     hone("optimize", "net.onnx", "-o", "both.onnx", "--input-data", "s.npz")
     assert modes("both.onnx") == {0o600}
 
