@@ -1,8 +1,8 @@
 """What `hone build` asks of its evidence, and what it says of the result."""
 
 import json
-import shutil
 import re
+import shutil
 
 import numpy as np
 import pytest
