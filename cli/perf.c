@@ -8,6 +8,7 @@ static const cli_flag perf_flags[] = {
     CLI_OVERWRITE_FLAG,
     {"csv", 0, CLI_OWN, "FILE", "also write the result as CSV"},
     CLI_STRETCH_FLAG,
+    CLI_HIDDEN_SWITCH("keep-levels"),
     CLI_BIND_FLAG,
     {0},
 };

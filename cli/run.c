@@ -19,6 +19,7 @@ static const cli_flag run_flags[] = {
      "largest)"},
     CLI_HIDDEN_SWITCH("every-iteration"),
     CLI_STRETCH_FLAG,
+    CLI_HIDDEN_SWITCH("keep-levels"),
     CLI_BIND_FLAG,
     {0},
 };

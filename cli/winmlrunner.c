@@ -225,7 +225,8 @@ static bool was_given(const translation *t, const char *spelling)
     return t->given[find_spelling(spelling)];
 }
 
-static bool has_images(const cli_call *call, const translation *t)
+/* Only for a warning: the library tells an image by its content. */
+static bool seems_images(const cli_call *call, const translation *t)
 {
     static const char *const extensions[] = {".png", ".jpg", ".jpeg", ".bmp", ".webp", NULL};
     for (const char *const *extension = extensions; *extension && was_given(t, "-input");
@@ -242,7 +243,8 @@ static hone_status settle(cli_call *call, const translation *t, hone_error *err)
         return cli_fail(err, "give either -model FILE or -folder DIR");
     if (was_given(t, "-input") && was_given(t, "-InputImageFolder"))
         return cli_fail(err, "give either -Input FILE or -InputImageFolder DIR");
-    if (cli_value(call, "stretch") && (!has_images(call, t) || cli_value(call, "resize")))
+    bool has_input = was_given(t, "-input") || was_given(t, "-InputImageFolder");
+    if (cli_value(call, "stretch") && (!has_input || cli_value(call, "resize")))
         return cli_fail(
             err,
             "-AutoScale is for the images of -Input or -InputImageFolder, in place of --resize");
@@ -251,12 +253,11 @@ static hone_status settle(cli_call *call, const translation *t, hone_error *err)
     if (cli_value(call, "save-outputs"))
         CLI_TRY(hone_options_set(call->options, "elements", "true", err));
     /* WinMLRunner hands a model the levels of an image as they are. */
-    if (has_images(call, t) && !cli_value(call, "scale") && !cli_value(call, "mean") &&
-        !cli_value(call, "std"))
-        CLI_TRY(hone_options_set(call->options, "scale", "1", err));
+    if (has_input && !cli_value(call, "mean") && !cli_value(call, "std"))
+        CLI_TRY(hone_options_set(call->options, "keep-levels", "true", err));
     for (int kind = 0; kind < GROUP_COUNT; kind++)
         CLI_TRY(vary(call, (group)kind, t->given, err));
-    if (has_images(call, t) && !was_given(t, "-RGB") && !was_given(t, "-BGR") &&
+    if (seems_images(call, t) && !was_given(t, "-RGB") && !was_given(t, "-BGR") &&
         !cli_value(call, "color") && !cli_value(call, "quiet"))
         cli_log_message(call->log, HONE_LOG_WARNING, "run",
                         "the model gets the images as RGB; give -BGR if it was made for that "

@@ -71,6 +71,15 @@ CASES = {
     ),
     "own column": (rows("a,b,c,target\n", "{x},{y}"), None, None),
     "own key": (rows("", '{{"x": [{x}], "label": {y}}}'), None, None),
+    "shared texts": (
+        rows("text,x0,x1,x2\n", "No. {n},{x}", IN_ORDER),
+        rows("text,label\n", "No. {n},{y}"),
+        None,
+    ),
+    "class names": (PLAIN, rows("label,name\n", "{y},kind{y}", IN_ORDER), None),
+    "class names first": (PLAIN, rows("", "kind{y},{y}", IN_ORDER), None),
+    "speakers": (PLAIN, rows("speaker_id,label\n", "7{y},{y}", IN_ORDER), None),
+    "times": (PLAIN, rows("label,timestamp\n", "{y},17{n}", IN_ORDER), None),
     "row numbers": (PLAIN, rows("id,label\n", "{i},{y}", IN_ORDER), None),
     "index beside ids": (npz(x=X, id=NAMES), rows(",label\n", "{i},{y}", IN_ORDER), None),
     "shuffled": (PLAIN, rows("id,label\n", "{i},{y}"), NO_IDS),
@@ -123,6 +132,15 @@ def check(tmp_path, text, labels, refusal):
 def test_samples(tmp_path, name):
     (tmp_path / "data").write_bytes(CASES[name][0])
     check(tmp_path, "g (float[B,3] x) => (float[B,3] y) { y = Relu (x) }", *CASES[name][1:])
+
+
+def test_a_guess_is_said(tmp_path):
+    model = save(parse("g (float[B,3] x) => (float[B,3] y) { y = Relu (x) }"), tmp_path / "m.onnx")
+    (tmp_path / "s.csv").write_bytes(rows("a,b,c,target,class\n", "{x},{y},{y}", IN_ORDER))
+    (tmp_path / "l.csv").write_bytes(rows("id,label\n", "{i},{y}", IN_ORDER))
+    words = ["eval", model, "--mode", "accuracy", "--input-data", tmp_path / "s.csv"]
+    assert "from 'class', and not from 'target'" in hone(*words).stderr
+    assert "the numbers of their rows" in hone(*words, "--labels", tmp_path / "l.csv").stderr
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,7 @@ def _files(tmp_path, monkeypatch):
     Path("images").mkdir()
     Image.fromarray(PIXELS).save("images/a.png")
     Image.fromarray(255 - PIXELS).save("images/b.png")
+    Image.fromarray(PIXELS).save("photo", "PNG")
     Path("off.json").write_text('{"optim": null, "compile": null}')
     Path("rms.yaml").write_text("simplified-layer-norm-fusion: true")
 
@@ -246,6 +247,7 @@ WINMLRUNNER = {
     f"{IMAGE} -Input images/a.png": lambda r: (
         np.array_equal(saved(), planes(PIXELS)) and "as RGB" in r.err
     ),
+    f"{IMAGE} -Input photo -RGB": lambda _: np.array_equal(saved(), planes(PIXELS)),
     f"{IMAGE} -Input images/a.png -BGR": lambda r: (
         np.array_equal(saved(), planes(PIXELS[..., ::-1])) and "warning" not in r.err
     ),

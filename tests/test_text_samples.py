@@ -62,7 +62,12 @@ GOOD = {
     "numbered with labels.csv": (FEATURES, table("0,1,2,label\n", "{a},{b},{c},cat"), ROWS),
     "ids and labels.csv": (FEATURES, table("RowId,a,b,c,y\n", "r{i},{a},{b},{c},1"), ROWS),
     "id as a feature.csv": (FEATURES, table("user_id,b,c,label\n", "{a},{b},{c},1"), ROWS),
-    "remarks.csv": (FEATURES, table("a,remarks,b,c\n", "{a},fine,{b},{c}"), ROWS),
+    "class as a feature.csv": (FEATURES, table("age,class,fare\n"), ROWS),
+    "corners.csv": (FEATURES, table("x1,y1,x2\n"), ROWS),
+    "open corners.csv": ("float[N, M] x", table("x1,y1,x2,label\n", "{a},{b},{c},1"), ROWS),
+    "lists.json": (FEATURES, json.dumps(X.tolist()), ROWS),
+    "empty row.csv": (FEATURES, table("a,b,c\n", end="\n,,\n"), ROWS),
+    "clauses.csv": ("string[N] x", "x\na; b\nc; d\ne; f\n", xs(["a; b"], ["c; d"], ["e; f"])),
     "elements.csv": (FEATURES, table("x_2,note,x_0,X_1\n", '{c},5" nail,{a},{b}'), ROWS),
     "excel.csv": (
         FEATURES,
@@ -160,6 +165,14 @@ BAD = {
     "short.csv": (FEATURES, "1,2,3\n4,5\n", "line 2, which begins '4', has 2 cells"),
     "long.csv": (FEATURES, "a,b,c\n1,2,3\n1,234.5,2,3\n", "line 3, which begins '1', has 4 cells"),
     "wide.csv": (FEATURES, "a,b,c,d\n1,2,3,4\n", "4 values ('a', 'b', 'c', 'd') for input 'x'"),
+    "own target.csv": (
+        FEATURES,
+        "age,class,fare,survived\n22,3,7.25,0\n",
+        "4 values ('age', 'class'",
+    ),
+    "words.csv": (FEATURES, "age,sex,fare,survived\n22,m,7.25,0\n", "4 values ('age', 'sex'"),
+    "years.csv": (FEATURES, "1990,2000,2010\n1.5,2.5,0.5\n", "line 1 has rising whole numbers"),
+    "columns.json": (FEATURES, '{"a": [1], "b": [2], "c": [3]}', 'orient="records"'),
     "list.csv": (FEATURES, 'x\n"[1, 2, 3]"\n', "line 2 has a list in one cell"),
     "narrow.csv": (FEATURES, "id,a,b\n1,2,3\n", "2 values ('a', 'b') for input 'x'"),
     "counting.csv": (FEATURES, "0,1,2\n3,4,5\n", "line 1 counts up from 0"),
@@ -252,4 +265,5 @@ def test_says_what_it_leaves_out_or_fills_in(results):
     assert "go to no input: 'note'" in results["good", "elements.csv"].log[0]
     assert "1 of 3 rows unused" in results["good", "batches.csv"].log[0]
     assert "line 1 has nothing in column 1" in results["good", "missing.tsv"].log[0]
+    assert "such as line 5, are skipped" in results["good", "empty row.csv"].log[0]
     assert results["good", "index.csv"].log == []

@@ -146,7 +146,7 @@ hn_column_role hn_title_role(const char *title, bool surely)
         "file_name", "path",      "file_path", "paths", "image",   "image_name", NULL};
     static const char *const maybe_ids[] = {"name", "names", "key", "keys", "row", "sample", NULL};
     static const char *const maybe_labels[] = {"y", "category", NULL};
-    if (!*title || hn_streq(title, "#") || hn_streq(title, "Unnamed: 0"))
+    if (!*title || hn_streq(title, "#") || hn_starts_with(title, "Unnamed: 0"))
         return HN_ROW_INDEX;
     if (hn_label_column((hn_strings){&title, 1, 1}) == 0)
         return surely && is_among(title, maybe_labels) ? HN_NO_ROLE : HN_ROW_LABEL;

@@ -149,7 +149,8 @@ static hone_status normalize(const image_set *set, const float *pixels, size_t c
     bool planar = is_planar(set);
     bool is_float = hn_dtype_is_float(tensor->dtype);
     for (size_t c = 0; c < set->channels; c++) {
-        double scale = number_for(set->options.scale, c, is_float ? 1.0 / 255 : 1);
+        double scale = number_for(set->options.scale, c,
+                                  is_float && !set->options.keep_levels ? 1.0 / 255 : 1);
         double mean = number_for(set->options.mean, c, 0), std = number_for(set->options.std, c, 1);
         for (size_t i = 0; i < count; i++) {
             size_t at = first + (planar ? c * count + i : i * set->channels + c);

@@ -21,8 +21,9 @@ typedef enum hn_layout { HN_LAYOUT_UNSAID, HN_CHANNELS_FIRST, HN_CHANNELS_LAST }
 typedef struct hn_image_options {
     hn_channel_numbers scale; /* by default 1/255 for an input of floats, else 1 */
     hn_channel_numbers mean, std;
-    int64_t resize; /* the shorter side before cropping; 0 for just enough to cover the input */
-    bool stretch;   /* to the input's height and width, in place of cropping */
+    int64_t resize;   /* the shorter side before cropping; 0 for just enough to cover the input */
+    bool keep_levels; /* the default scale is 1 for floats too */
+    bool stretch;     /* to the input's height and width, in place of cropping */
     hn_filter filter;
     hn_color color;
     hn_layout layout;

@@ -184,7 +184,7 @@ static hone_status read_record(hn_arena *arena, const json_samples *samples, hn_
 {
     const hn_model_inputs *inputs = samples->inputs;
     if (!json_is_object(record.json))
-        return record.line && only_input(inputs)
+        return (record.line || json_is_array(record.json)) && only_input(inputs)
                    ? add_input(arena, only_input(inputs), record.json, out, err)
                    : expected("an object such as {\"input\": [1, 2]}", err);
     hn_strings spare = {0}, absent = {0};
@@ -200,6 +200,11 @@ static hone_status read_record(hn_arena *arena, const json_samples *samples, hn_
     for (size_t i = 0; i < inputs->count; i++)
         if (!hn_record_find(out, inputs->items[i].name))
             HN_PUSH(arena, absent, inputs->items[i].name);
+    if (!out->count && spare.count > 1 && samples->records.count == 1 && only_input(inputs))
+        return hn_fail(err, HONE_ERROR_DATA,
+                       "none of its keys is the input '%s'; save a data frame with "
+                       "orient=\"records\", or as CSV",
+                       only_input(inputs)->name);
     HN_TRY(hn_check_spare_keys(arena, "key", spare, absent, out->count || !spare.count, err));
     for (size_t i = 0; i < absent.count; i++)
         if (hn_model_inputs_find(inputs, absent.items[i])->required &&

@@ -210,11 +210,15 @@ static hone_status check_for_rivals(hn_arena *arena, const hn_label_table *table
 static hone_status match_ids(hn_arena *arena, const hn_label_table *table, const hn_dataset *data,
                              hn_label_match *out, hone_error *err)
 {
-    const hn_key_column *key = likeliest(table->keys);
     pairing pair = {0};
     HN_TRY(pair_by_title(arena, table->keys, data, &pair, err));
+    if (!pair.title)
+        HN_TRY(pair_by_title(arena, table->others, data, &pair, err));
     if (pair.title)
         return look_up(arena, &pair, table->labels, out, err);
+    if (table->keys.count == 0)
+        return HONE_OK;
+    const hn_key_column *key = likeliest(table->keys);
     HN_TRY(pair_by_role(arena, key, data, &pair, err));
     if (pair.title && is_in_step(&pair))
         return HONE_OK;
@@ -228,6 +232,7 @@ static hone_status match_ids(hn_arena *arena, const hn_label_table *table, const
     if (pair.title && !(has_index && ours_counts))
         return look_up(arena, &pair, table->labels, out, err);
     HN_TRY(check_unmatched(arena, table->keys, data->rows, err));
+    out->by_order_alone = !is_index(key->title);
     return check_for_rivals(arena, table, key, data, err);
 }
 
@@ -391,5 +396,5 @@ hone_status hn_match_labels(hn_arena *arena, const hn_label_table *table, const 
     *out = hn_labels_in_order(data);
     if (data->images)
         return match_images(arena, table, data, out, err);
-    return table->keys.count ? match_ids(arena, table, data, out, err) : HONE_OK;
+    return match_ids(arena, table, data, out, err);
 }

@@ -9,7 +9,7 @@ typedef struct hn_label_match {
     const size_t *order; /* for each example, its row of the file; NULL if they are in order */
     size_t examples;     /* that the samples have: their rows, or the ids of their batches */
     size_t rows;         /* that the file has */
-    bool by_name_order;  /* images were matched by nothing but the order of their names */
+    bool by_order_alone; /* the file's ids, or the images' names, had nothing to match */
 } hn_label_match;
 
 static inline hn_label_match hn_labels_in_order(const hn_dataset *data)

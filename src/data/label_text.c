@@ -183,13 +183,14 @@ static hone_status guess_header(hn_arena *arena, const rows *all, header *out, h
     return HONE_OK;
 }
 
-/* Each cell is a word or a whole number, and none comes twice. */
-static bool looks_like_ids(hn_arena *arena, hn_strings cells)
+/* Each cell is a word or a whole number, and none comes twice. Under a title, one with a space is a
+ * text. */
+static bool looks_like_ids(hn_arena *arena, hn_strings cells, bool is_titled)
 {
     hn_map seen = {.arena = arena};
     for (size_t i = 0; i < cells.count; i++) {
         const char *cell = cells.items[i];
-        if (hn_cell_spelling(cell) == HN_WORDS ? strchr(cell, ' ') != NULL
+        if (hn_cell_spelling(cell) == HN_WORDS ? is_titled && strchr(cell, ' ') != NULL
                                                : !is_number(arena, cell))
             return false;
         *hn_map_slot(&seen, hn_bytes_of(cell)) = &seen;
@@ -205,29 +206,29 @@ static hn_strings column_of(hn_arena *arena, const rows *all, size_t first, size
     return cells;
 }
 
-/* Those that are titled so or name images. Failing an id, the first other column may be one. */
+/* Ids are titled so, name images, or stand before the label and never repeat. */
 static void take_keys(hn_arena *arena, const rows *all, header h, hn_label_table *out)
 {
     hn_strings sample = all->items[all->count - 1].cells;
     size_t width = h.titles.count ? h.titles.count : sample.count;
-    hn_key_column other = {0};
     bool has_id = false;
     for (size_t i = 0; i < width; i++) {
         const char *title = h.titles.count ? h.titles.items[i] : NULL;
-        hn_column_role role = title ? hn_title_role(title, false) : HN_ROW_ID;
-        if (i < sample.count && hn_is_image_name(sample.items[i]) && role != HN_ROW_INDEX)
-            role = HN_ROW_ID;
-        if (i == h.label || role == HN_ROW_LABEL || (role == HN_NO_ROLE && other.title))
+        const char *cell = i < sample.count ? sample.items[i] : "";
+        hn_column_role role = title ? hn_title_role(title, true) : HN_NO_ROLE;
+        if (i == h.label || role == HN_ROW_LABEL)
             continue;
         hn_key_column column = {title, column_of(arena, all, h.first_row, i)};
-        if (role == HN_NO_ROLE)
-            other = column;
-        else
+        bool may_be_id =
+            (title && hn_title_role(title, false) == HN_ROW_ID) || (i < h.label && !has_id);
+        if (role || hn_is_image_name(cell) || (!title && is_number(arena, cell)) ||
+            (may_be_id && looks_like_ids(arena, column.cells, title != NULL))) {
             HN_PUSH(arena, out->keys, column);
-        has_id |= role == HN_ROW_ID;
+            has_id |= role != HN_ROW_INDEX;
+        } else if (title && hn_cell_spelling(cell) <= HN_DIGITS) {
+            HN_PUSH(arena, out->others, column);
+        }
     }
-    if (!has_id && other.title && looks_like_ids(arena, other.cells))
-        HN_PUSH(arena, out->keys, other);
 }
 
 static hone_status take_columns(hn_arena *arena, const rows *all, header h, hn_label_table *out,

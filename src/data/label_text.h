@@ -15,6 +15,7 @@ typedef HN_VEC(hn_key_column) hn_key_columns;
 typedef struct hn_label_table {
     hn_strings labels;
     hn_key_columns keys;
+    hn_key_columns others; /* keys only if the samples have them too */
 } hn_label_table;
 
 /* `text` is UTF-8. Messages do not name the file. */

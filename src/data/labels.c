@@ -163,8 +163,8 @@ static hone_status from_arrays(hn_arena *arena, hn_bytes file, const hn_dataset 
 }
 
 /* A column of a table, or a key of JSON's records. */
-static hone_status from_field(hn_arena *arena, const hn_dataset *data, hn_labels *labels,
-                              hone_error *err)
+static hone_status from_field(hn_arena *arena, const hn_dataset *data, const hn_logger *logger,
+                              hn_labels *labels, hone_error *err)
 {
     hn_strings titles = {0}, texts = {0};
     for (size_t i = 0; i < data->fields.count; i++)
@@ -174,6 +174,13 @@ static hone_status from_field(hn_arena *arena, const hn_dataset *data, hn_labels
         return hn_fail(err, HONE_ERROR_DATA,
                        "it has nothing called 'label' besides the inputs; add that, or name a "
                        "file of them with --labels");
+    const char *chosen = titles.items[field];
+    titles.items[field] = "";
+    int rival = hn_label_column(titles);
+    if (rival >= 0)
+        hn_log(logger, HONE_LOG_WARNING, "data",
+               "the labels are taken from '%s', and not from '%s'; call the right one 'label'",
+               chosen, titles.items[rival]);
     HN_TRY(data->read_field(data->source, (size_t)field, arena, &texts, err));
     for (size_t i = 0; i < texts.count; i++)
         if (!*(texts.items[i] = hn_trimmed(arena, texts.items[i])))
@@ -251,7 +258,7 @@ static hone_status from_text(hn_arena *arena, hn_bytes file, const hn_dataset *d
     if (table.labels.count)
         HN_TRY(hn_match_labels(arena, &table, data, match, err));
     /* Rows for other samples take no part in numbering the classes, or in any check. */
-    if (match->order && !match->by_name_order) {
+    if (match->order && !match->by_order_alone) {
         hn_strings matched = {0};
         for (size_t i = 0; i < match->examples; i++)
             HN_PUSH(arena, matched, table.labels.items[match->order[i]]);
@@ -263,7 +270,7 @@ static hone_status from_text(hn_arena *arena, hn_bytes file, const hn_dataset *d
 }
 
 static hone_status read_labels(hn_arena *arena, const hn_dataset *data, const char *path,
-                               hn_labels *labels, hone_error *err)
+                               const hn_logger *logger, hn_labels *labels, hone_error *err)
 {
     if (!path && data->held) {
         const hn_tensor *given;
@@ -279,7 +286,7 @@ static hone_status read_labels(hn_arena *arena, const hn_dataset *data, const ch
     if (hn_is_array_file(file->bytes))
         return from_arrays(arena, file->bytes, data, path != NULL, labels, err);
     if (!path || (!data->held && !data->images && hn_path_same_file(path, data->path)))
-        return from_field(arena, data, labels, err);
+        return from_field(arena, data, logger, labels, err);
     return from_text(arena, file->bytes, data, labels, err);
 }
 
@@ -327,7 +334,7 @@ hone_status hn_labels_open(hn_arena *arena, const hn_samples *samples, const cha
                        "accuracy needs samples with labels: add --input-data");
     hn_labels *labels = HN_NEW(arena, hn_labels);
     labels->match = hn_labels_in_order(data);
-    hone_status status = read_labels(arena, data, path, labels, err);
+    hone_status status = read_labels(arena, data, path, logger, labels, err);
     if (status == HONE_OK)
         status = check_for_strays(arena, labels, err);
     if (status == HONE_OK)
@@ -336,10 +343,14 @@ hone_status hn_labels_open(hn_arena *arena, const hn_samples *samples, const cha
         return hn_fail(err, status, "cannot take labels from '%s': %s", path ? path : data->path,
                        hn_message(err));
     HN_TRY(status);
-    if (labels->match.by_name_order && data->rows > 1)
-        hn_log(logger, HONE_LOG_WARNING, "data",
-               "'%s' names no files, so its labels go to the images in the order of their names",
-               path);
+    if (labels->match.by_order_alone && data->rows > 1)
+        hn_log(
+            logger, HONE_LOG_WARNING, "data",
+            data->images
+                ? "'%s' names no files, so its labels go to the images in the order of their names"
+                : "the samples have no ids, so those in '%s' are taken for the numbers of their "
+                  "rows",
+            path);
     *out = labels;
     return HONE_OK;
 }

@@ -9,7 +9,7 @@ typedef struct {
     hn_arena *arena;
     hn_sheet *table;
     hn_text cells; /* of the row being read */
-    size_t count, line;
+    size_t count, line, empty_line;
     bool in_row, has_quoted;
     bool is_trial;  /* of a separator: it reads only the first rows, and refuses none */
     bool has_stray; /* quote */
@@ -35,6 +35,9 @@ static void end_row(int terminator, void *user)
     if (r->cells.size > r->count || (r->count == 1 && r->has_quoted)) {
         const char *cells = HN_COPY(r->arena, char, r->cells.data, r->cells.size);
         HN_PUSH(r->arena, r->table->rows, (hn_sheet_row){r->line, r->count, cells});
+        r->table->empty_line = r->empty_line;
+    } else if (r->count > 1) {
+        r->empty_line = r->line;
     }
     r->cells.size = r->count = 0;
     r->in_row = r->has_quoted = false;

@@ -15,6 +15,7 @@ typedef struct hn_sheet {
     HN_VEC(hn_sheet_row) rows; /* without those that have only separators */
     /* The last of the comments before them, without its '#'. NULL if there are none. */
     const char *comment;
+    size_t empty_line; /* the last with only separators that stands between rows, or 0 */
     char separator;
     bool is_list; /* of JSON records, so that `line` counts those */
 } hn_sheet;

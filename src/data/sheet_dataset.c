@@ -183,6 +183,11 @@ hone_status hn_sheet_dataset_open(hn_arena *arena, const hn_sheet *table, bool h
         hn_log(logger, HONE_LOG_WARNING, "data",
                "the model takes batches of %zu, which leaves %zu of %zu rows unused",
                l->rows_per_sample, l->count % l->rows_per_sample, l->count);
+    if (table->empty_line > l->rows[0].line)
+        hn_log(logger, HONE_LOG_WARNING, "data",
+               "rows of empty cells, such as line %zu, are skipped; write nan in those that are "
+               "samples",
+               table->empty_line);
     if (seen.of[HN_MISSING].text)
         hn_log(logger, HONE_LOG_WARNING, "data", "%s; missing values are read as NaN",
                describe(arena, l, seen.of[HN_MISSING]));
@@ -201,8 +206,12 @@ static bool is_all_numbers(hn_sheet_row row)
 static hone_status read_table(hn_arena *arena, const char *text, const hn_model_inputs *inputs,
                               hn_sheet *out, hone_error *err)
 {
-    HN_TRY(hn_sheet_read(arena, text, hn_sheet_separator(text), out, err));
     const hn_model_input *first = hn_model_inputs_required(inputs, 0);
+    hn_bytes head = {(const uint8_t *)text, strcspn(text, "\r\n")};
+    if (first && hn_type_leaf(first->type)->dtype == HN_STRING &&
+        hn_same_title(hn_string_from(arena, head), first->name))
+        return hn_sheet_read(arena, text, '\0', out, err); /* one column, whatever its texts hold */
+    HN_TRY(hn_sheet_read(arena, text, hn_sheet_separator(text), out, err));
     hn_sheet spaced;
     if (!out->separator && first && hn_type_leaf(first->type)->dtype != HN_STRING &&
         hn_sheet_read(arena, text, ' ', &spaced, NULL) == HONE_OK && spaced.rows.count) {

@@ -105,6 +105,16 @@ static bool fills(const hn_sheet *table, const hn_model_input *input)
     return shape.rank > 1 && hn_fixed_count(shape, 1) == (int64_t)table->rows.count;
 }
 
+static bool is_rising(hn_arena *arena, hn_strings cells)
+{
+    int64_t last = INT64_MIN, number;
+    for (size_t i = 0; i < cells.count; i++, last = number)
+        if (hn_cell_spelling(cells.items[i]) != HN_DIGITS ||
+            !hn_cell_integer(arena, cells.items[i], &number) || number <= last)
+            return false;
+    return cells.count > 2;
+}
+
 static hone_status settle_first_row(hn_arena *arena, const hn_sheet *table,
                                     const hn_model_inputs *inputs, bool *is_titles, hone_error *err)
 {
@@ -117,6 +127,13 @@ static hone_status settle_first_row(hn_arena *arena, const hn_sheet *table,
                        "line %zu, which begins '%.40s', may be a header or a sample; begin with a "
                        "header that names the input: '%s', or '%s_0', '%s_1' and so on",
                        rows[0].line, rows[0].cells, input->name, input->name, input->name);
+    if (first.numbers && second.reals == rows[0].count &&
+        is_rising(arena, hn_row_cells(arena, rows[0])))
+        return hn_fail(err, HONE_ERROR_DATA,
+                       "line %zu has rising whole numbers above decimals, so it may be a sample or "
+                       "a header, as of years; delete it if it is no sample, or else put a header "
+                       "above it",
+                       rows[0].line);
     if (!first.counting || first.numbers || first.words > second.words + 1)
         return HONE_OK;
     /* A lone 0 heads neither a wider table, nor a column that it takes to fill the input. */

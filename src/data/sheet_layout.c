@@ -99,8 +99,8 @@ static hone_status misfit(hn_arena *arena, const hn_sheet_layout *l, const hn_sh
         in->columns.count,
         titles.count ? hn_format(arena, " (%s)", hn_quoted_list(arena, titles)) : "",
         in->input->name, hn_type_string(arena, in->type),
-        "give it a cell for each element, call any other column 'id' or 'label' in a header, and "
-        "fix open sizes with --shape");
+        "give it a cell for each element, drop any other column or put it first or last as 'id' or "
+        "'label', and fix open sizes with --shape");
 }
 
 /* Numbered titles may stand in any order, and count from 0 or from 1. */
@@ -159,75 +159,62 @@ static hone_status by_names(hn_arena *arena, hn_sheet_layout *l, const hn_model_
     return hn_check_spare_keys(arena, "column", spare, missing, l->inputs.count > 0, err);
 }
 
-/* Which columns have words, and no number in any row. */
-static const bool *wordy_columns(hn_arena *arena, const hn_sheet_layout *l)
-{
-    bool *words = HN_ARRAY(arena, bool, l->width), *numbers = HN_ARRAY(arena, bool, l->width);
-    for (size_t row = 0; row < l->count; row++) {
-        const char *cell = l->rows[row].cells;
-        for (size_t i = 0; i < l->width; i++, cell += strlen(cell) + 1) {
-            hn_spelling spelling = numbers[i] ? HN_DIGITS : hn_cell_spelling(cell);
-            numbers[i] = spelling > HN_MISSING;
-            words[i] = !numbers[i] && (words[i] || spelling == HN_WORDS);
-        }
-    }
-    return words;
-}
-
+/* Ids and labels stand before or after the features. Between them, 'class' or 'y' is a feature. */
 static bool fits_features(hn_arena *arena, const hn_sheet_layout *l, bool surely,
-                          const bool *left_out, hn_sheet_input *in)
+                          hn_sheet_input *in)
 {
-    in->columns.count = 0;
-    for (size_t i = 0; i < l->width; i++) {
-        const char *title = l->titles.items[i];
-        bool is_inner = i > 0 && i + 1 < l->width && strlen(title) == 1; /* the y of x,y,z */
-        if (hn_title_role(title, surely || is_inner) == HN_NO_ROLE && !(left_out && left_out[i]))
-            HN_PUSH(arena, in->columns, i);
-    }
+    size_t first = 0, end = l->width;
+    while (first < end && hn_title_role(l->titles.items[first], surely))
+        first++;
+    while (first < end && hn_title_role(l->titles.items[end - 1], surely))
+        end--;
+    for (in->columns.count = 0; first < end; first++)
+        HN_PUSH(arena, in->columns, first);
     return shape_sample(arena, in) != 0;
 }
 
-/* The columns are the features of the one input, but for those that hold ids and labels. A title
- * that may be either is a feature's only if the input would otherwise fall short. Columns of words
- * are left out only if it has no room for them. */
+/* A title that may be an id's or a label's is a feature's only if the input would fall short. */
 static hone_status as_features(hn_arena *arena, hn_sheet_layout *l, const hn_model_input *input,
                                hone_error *err)
 {
     l->inputs.count = 0;
     HN_TRY(add_input(arena, l, input, err));
     hn_sheet_input *in = &l->inputs.items[0];
-    if (fits_features(arena, l, false, NULL, in) || fits_features(arena, l, true, NULL, in))
+    if (fits_features(arena, l, false, in) || fits_features(arena, l, true, in))
         return HONE_OK;
-    hone_status status = misfit(arena, l, in, err);
-    if (in->type->dtype == HN_STRING)
-        return status;
-    const bool *wordy = wordy_columns(arena, l);
-    bool fits =
-        fits_features(arena, l, false, wordy, in) || fits_features(arena, l, true, wordy, in);
-    return fits ? HONE_OK : status;
+    return misfit(arena, l, in, err);
 }
 
-/* Whether the input would take any number of columns, and got one by its name. */
-static bool is_cut_short(const hn_sheet_layout *l)
+static bool takes_any_width(const hn_type *type)
 {
-    const hn_sheet_input *in = l->inputs.items;
-    hn_shape shape = in->type->shape;
-    return l->inputs.count == 1 && in->columns.count == 1 && in->type->dtype != HN_STRING &&
+    hn_shape shape = type->shape;
+    return type->dtype != HN_STRING &&
            (!shape.ranked || (shape.rank > 1 && !hn_dim_is_fixed(shape.dims[shape.rank - 1])));
 }
 
+/* Whether a column is neither an input's, nor an id or a label. */
+static bool has_features(hn_arena *arena, const hn_sheet_layout *l, const hn_model_inputs *inputs)
+{
+    int64_t element;
+    for (size_t i = 0; i < l->width; i++)
+        if (!hn_titled_input(arena, inputs, l->titles.items[i], &element) &&
+            !hn_title_role(l->titles.items[i], true))
+            return true;
+    return false;
+}
+
+/* Features such as x1,y1,x2,y2 may happen to have the name of the only input. */
 static hone_status by_titles(hn_arena *arena, hn_sheet_layout *l, const hn_model_inputs *inputs,
                              hone_error *err)
 {
     const hn_model_input *only =
         hn_model_inputs_required(inputs, 1) ? NULL : hn_model_inputs_required(inputs, 0);
     hone_status status = by_names(arena, l, inputs, err);
-    if (!only || (status == HONE_OK && !is_cut_short(l)))
+    if (!only || l->inputs.count > 1 || !has_features(arena, l, inputs))
         return status;
-    /* One feature may happen to have the input's name. Several were meant to. */
-    bool was_meant =
-        l->inputs.count > 1 || (l->inputs.count && l->inputs.items[0].columns.count > 1);
-    return was_meant ? status : as_features(arena, l, only, err);
+    bool is_filled =
+        status == HONE_OK && l->inputs.count == 1 && !takes_any_width(l->inputs.items[0].type);
+    return is_filled ? HONE_OK : as_features(arena, l, only, err);
 }
 
 /* A lone tensor may also be written as a matrix, or with a value on each line. */

@@ -85,6 +85,7 @@ const hn_option hn_run_options[] = {
     {"bind", .set = set_bind},
     {"color", .set = set_color},
     {"stretch", .set = set_stretch},
+    {"keep-levels", hn_set_switch, HN_FIELD(image.keep_levels)},
     {"layout", .set = set_layout},
     {"elements", hn_set_switch, HN_FIELD(run.elements)},
     {"every-iteration", hn_set_switch, HN_FIELD(run.every_iteration)},

@@ -10,8 +10,8 @@
 
 enum { USUAL_SECONDS = 300 };
 
-static const char *const shared_flags[] = {"dim",  "shape",      "ep",      "device",
-                                           "bind", "iterations", "stretch", NULL};
+static const char *const shared_flags[] = {"dim",        "shape",   "ep",          "device", "bind",
+                                           "iterations", "stretch", "keep-levels", NULL};
 static const char *const run_flags[] = {"samples",  "min-cosine",      "top",
                                         "elements", "every-iteration", NULL};
 static const char *const perf_flags[] = {"warmup",     "duration", "loads",

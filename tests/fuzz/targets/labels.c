@@ -24,7 +24,7 @@ static void match(hn_arena *arena, const hn_label_table *table, hn_dataset data,
     if (hn_match_labels(arena, table, &data, &found, NULL) != HONE_OK || !found.order)
         return;
     fuzz_require(found.examples == data.rows, "each sample is matched", text);
-    fuzz_require(found.by_name_order || found.rows == table->labels.count, "all rows count", text);
+    fuzz_require(found.by_order_alone || found.rows == table->labels.count, "all rows count", text);
     for (size_t i = 0; i < data.rows; i++)
         fuzz_require(found.order[i] < found.rows, "each sample gets a row of the file", text);
 }
