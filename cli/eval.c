@@ -21,7 +21,7 @@ static const cli_flag compare_flags[] = {
 
 static const cli_flag accuracy_flags[] = {
     {"labels", 0, CLI_OPTION, "FILE",
-     "text, CSV, JSON or .npy (default: the 'labels' array of the .npz, or the images' folders)"},
+     "text, CSV, JSON or .npy (default: the samples' own labels, or the images' folders)"},
     {"max-accuracy-drop", 0, CLI_OPTION, "P",
      "exit 1 if top-1 accuracy is more than P points below the reference's"},
     {0},

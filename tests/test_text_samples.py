@@ -62,6 +62,7 @@ GOOD = {
     "numbered with labels.csv": (FEATURES, table("0,1,2,label\n", "{a},{b},{c},cat"), ROWS),
     "ids and labels.csv": (FEATURES, table("RowId,a,b,c,y\n", "r{i},{a},{b},{c},1"), ROWS),
     "id as a feature.csv": (FEATURES, table("user_id,b,c,label\n", "{a},{b},{c},1"), ROWS),
+    "remarks.csv": (FEATURES, table("a,b,c,label,remarks\n", "{a},{b},{c},1,fine"), ROWS),
     "class as a feature.csv": (FEATURES, table("age,class,fare\n"), ROWS),
     "corners.csv": (FEATURES, table("x1,y1,x2\n"), ROWS),
     "open corners.csv": ("float[N, M] x", table("x1,y1,x2,label\n", "{a},{b},{c},1"), ROWS),

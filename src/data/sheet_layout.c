@@ -159,14 +159,23 @@ static hone_status by_names(hn_arena *arena, hn_sheet_layout *l, const hn_model_
     return hn_check_spare_keys(arena, "column", spare, missing, l->inputs.count > 0, err);
 }
 
-/* Ids and labels stand before or after the features. Between them, 'class' or 'y' is a feature. */
+static bool has_words(const hn_sheet_layout *l, size_t column)
+{
+    return hn_cell_spelling(hn_row_cell(l->rows[0], column)) == HN_WORDS &&
+           hn_cell_spelling(hn_row_cell(l->rows[l->count - 1], column)) <= HN_MISSING;
+}
+
+/* Ids and labels stand before or after the features, and remarks after them. Between them, 'class'
+ * or 'y' is a feature. */
 static bool fits_features(hn_arena *arena, const hn_sheet_layout *l, bool surely,
                           hn_sheet_input *in)
 {
     size_t first = 0, end = l->width;
     while (first < end && hn_title_role(l->titles.items[first], surely))
         first++;
-    while (first < end && hn_title_role(l->titles.items[end - 1], surely))
+    while (first < end &&
+           (hn_title_role(l->titles.items[end - 1], surely) ||
+            (end > first + 1 && in->type->dtype != HN_STRING && has_words(l, end - 1))))
         end--;
     for (in->columns.count = 0; first < end; first++)
         HN_PUSH(arena, in->columns, first);

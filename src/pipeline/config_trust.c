@@ -11,17 +11,13 @@ static const char *const risky_parts[] = {
     /* addresses, which are written as plain numbers */
     "external", "user_", "bytestream", "_data", "threadpool", "webgpuinstance", "webgpudevice_"};
 
-/* Those that would be caught wrongly. The last name a model's inputs or nodes, with any slash. */
-static const char *const harmless[] = {"disable_file_mapped_weights",
-
-                                       "trt_profile_min_shapes",
-                                       "trt_profile_max_shapes",
-                                       "trt_profile_opt_shapes",
-                                       "nv_profile_min_shapes",
-                                       "nv_profile_max_shapes",
-                                       "nv_profile_opt_shapes",
-                                       "reshape_input",
-                                       "forceCpuNodeNames"};
+/* Those that would be caught wrongly. */
+static const char *const harmless[] = {
+    "disable_file_mapped_weights",
+    /* These name a model's inputs or nodes, which may have slashes. */
+    "trt_profile_min_shapes", "trt_profile_max_shapes", "trt_profile_opt_shapes",
+    "nv_profile_min_shapes", "nv_profile_max_shapes", "nv_profile_opt_shapes", "reshape_input",
+    "forceCpuNodeNames"};
 
 static bool names_a_file(const char *value)
 {
