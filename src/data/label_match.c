@@ -102,7 +102,8 @@ static hone_status try_pair(hn_arena *arena, const hn_key_column *key, const hn_
 static hone_status pair_by_title(hn_arena *arena, hn_key_columns keys, const hn_dataset *data,
                                  pairing *out, hone_error *err)
 {
-    for (const hn_key_column *key = keys.items; key < keys.items + keys.count; key++) {
+    for (size_t k = 0; k < keys.count; k++) {
+        const hn_key_column *key = &keys.items[k];
         size_t i = key->title && !is_index(key->title) ? 0 : data->fields.count;
         while (i < data->fields.count && !hn_same_title(data->fields.items[i].title, key->title))
             i++;
