@@ -170,7 +170,7 @@ static hone_status from_field(hn_arena *arena, const hn_dataset *data, const hn_
     for (size_t i = 0; i < data->fields.count; i++)
         HN_PUSH(arena, titles, data->fields.items[i].is_input ? "" : data->fields.items[i].title);
     int field = hn_label_column(titles);
-    if (field < 0)
+    if (titles.count == 0 || field < 0)
         return hn_fail(err, HONE_ERROR_DATA,
                        "it has nothing called 'label' besides the inputs; add that, or name a "
                        "file of them with --labels");
