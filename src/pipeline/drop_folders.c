@@ -38,8 +38,8 @@ static void drop_from(hn_arena *arena, json_t *value)
     json_t *member;
     if (json_is_string(value))
         drop_from_string(arena, value);
-    HN_EACH_JSON (item, value)
-        drop_from(arena, item);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        drop_from(arena, json_array_get(value, i));
     json_object_foreach (value, key, member)
         if (!hn_streq(key, "recipe")) /* it is obeyed, and not only read */
             drop_from(arena, member);
