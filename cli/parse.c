@@ -257,7 +257,7 @@ static hone_status translate(const cli_call *call, spelling *s, char *const **wo
                              hone_error *err)
 {
     const char *command = call->command->name, *typed = **words, *next = (*words)[1];
-    for (;;) {
+    while (s->length) {
         cli_word word = word_of(call, *s, next);
         cli_reading alias = cli_alias_of(command, &word);
         if (!alias.meaning)
@@ -274,6 +274,7 @@ static hone_status translate(const cli_call *call, spelling *s, char *const **wo
         }
         *s = own;
     }
+    return HONE_OK;
 }
 
 static hone_status take_flag(cli_call *call, char *const **words, hone_error *err)
