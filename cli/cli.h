@@ -62,8 +62,6 @@ struct cli_call {
     const cli_flag *flags[CLI_MOST_FLAGS];
     const char *values[CLI_MOST_FLAGS]; /* the last given for each flag, or NULL */
     size_t flag_count;
-    const char **files; /* all those of a CLI_FILES flag; owned */
-    size_t file_count;
 
     struct cli_log *log;
     hone_options *options;

@@ -123,7 +123,6 @@ int main(int argc, char **argv)
     } else if (call.result && !hone_result_passed(call.result)) {
         exit_status = EXIT_NO;
     }
-    free((void *)call.files);
     free(call.default_output);
     hone_result_free(call.result);
     hone_model_free(call.reference);

@@ -1,7 +1,6 @@
 /* From the words of a command line to options. */
 #include <ctype.h>
 #include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli.h"
@@ -217,12 +216,6 @@ static hone_status take_files(cli_call *call, const cli_flag *flag, const char *
                               char *const **words, hone_error *err)
 {
     for (;; value = *++*words) {
-        const char **files =
-            (const char **)realloc((void *)call->files, (call->file_count + 1) * sizeof *files);
-        if (!files)
-            return cli_fail(err, "out of memory");
-        call->files = files;
-        files[call->file_count++] = value;
         CLI_TRY(hone_options_set(call->options, flag->name, value, err));
         if (!continues_list((*words)[1]))
             return HONE_OK;

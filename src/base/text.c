@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 /* Not tolower(), whose answer depends on the host program's locale. */
@@ -179,4 +180,11 @@ void hn_text_printf(hn_text *text, const char *format, ...)
 const char *hn_text_string(const hn_text *text)
 {
     return text->data ? text->data : "";
+}
+
+bool hn_spells_name(const char *word, const char *name)
+{
+    while (*name && (*word == '-' ? '_' : tolower((unsigned char)*word)) == *name)
+        word++, name++;
+    return !*word && !*name;
 }

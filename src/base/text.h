@@ -29,6 +29,10 @@ static inline bool hn_streq(const char *a, const char *b)
 }
 
 bool hn_streq_nocase(const char *a, const char *b);
+
+/* Whether `word` is the lower-case `name` in any letter case, with hyphens or underscores. */
+bool hn_spells_name(const char *word, const char *name);
+
 bool hn_contains_nocase(const char *string, const char *part);
 bool hn_starts_with(const char *string, const char *prefix);
 bool hn_ends_with_nocase(const char *string, const char *suffix);

@@ -21,6 +21,12 @@ const hn_model_input *hn_model_inputs_find(const hn_model_inputs *inputs, const 
 /* The nth of those without a default, or NULL. */
 const hn_model_input *hn_model_inputs_required(const hn_model_inputs *inputs, size_t index);
 
+/* NULL unless just one has no default. */
+static inline const hn_model_input *hn_only_input(const hn_model_inputs *inputs)
+{
+    return hn_model_inputs_required(inputs, 1) ? NULL : hn_model_inputs_required(inputs, 0);
+}
+
 /* The tensors that a type holds, through any sequences, maps and optionals. */
 const hn_type *hn_type_leaf(const hn_type *type);
 

@@ -162,11 +162,6 @@ static const char *where(hn_arena *arena, const json_samples *samples, size_t in
     return samples->records.count > 1 ? hn_format(arena, "line %zu: ", line) : "";
 }
 
-static const hn_model_input *only_input(const hn_model_inputs *inputs)
-{
-    return hn_model_inputs_required(inputs, 1) ? NULL : hn_model_inputs_required(inputs, 0);
-}
-
 static hone_status add_input(hn_arena *arena, const hn_model_input *input, json_t *value,
                              hn_record *out, hone_error *err)
 {
@@ -184,8 +179,8 @@ static hone_status read_record(hn_arena *arena, const json_samples *samples, hn_
 {
     const hn_model_inputs *inputs = samples->inputs;
     if (!json_is_object(record.json))
-        return (record.line || json_is_array(record.json)) && only_input(inputs)
-                   ? add_input(arena, only_input(inputs), record.json, out, err)
+        return (record.line || json_is_array(record.json)) && hn_only_input(inputs)
+                   ? add_input(arena, hn_only_input(inputs), record.json, out, err)
                    : expected("an object such as {\"input\": [1, 2]}", err);
     hn_strings spare = {0}, absent = {0};
     const char *key;
@@ -200,11 +195,11 @@ static hone_status read_record(hn_arena *arena, const json_samples *samples, hn_
     for (size_t i = 0; i < inputs->count; i++)
         if (!hn_record_find(out, inputs->items[i].name))
             HN_PUSH(arena, absent, inputs->items[i].name);
-    if (!out->count && spare.count > 1 && samples->records.count == 1 && only_input(inputs))
+    if (!out->count && spare.count > 1 && samples->records.count == 1 && hn_only_input(inputs))
         return hn_fail(err, HONE_ERROR_DATA,
                        "none of its keys is the input '%s'; save a data frame with "
                        "orient=\"records\", or as CSV",
-                       only_input(inputs)->name);
+                       hn_only_input(inputs)->name);
     HN_TRY(hn_check_spare_keys(arena, "key", spare, absent, out->count || !spare.count, err));
     for (size_t i = 0; i < absent.count; i++)
         if (hn_model_inputs_find(inputs, absent.items[i])->required &&
@@ -265,7 +260,7 @@ static bool is_tabular(hn_arena *arena, json_t *record, const hn_model_inputs *i
         names_input |= is_exact;
         names_loosely |= !is_exact && hn_titled_input(arena, inputs, key, &element);
     }
-    const hn_model_input *only = only_input(inputs);
+    const hn_model_input *only = hn_only_input(inputs);
     return names_loosely ||
            (!names_input && json_object_size(record) > 1 && only && !only->type->inner);
 }

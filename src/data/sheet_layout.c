@@ -216,8 +216,7 @@ static bool has_features(hn_arena *arena, const hn_sheet_layout *l, const hn_mod
 static hone_status by_titles(hn_arena *arena, hn_sheet_layout *l, const hn_model_inputs *inputs,
                              hone_error *err)
 {
-    const hn_model_input *only =
-        hn_model_inputs_required(inputs, 1) ? NULL : hn_model_inputs_required(inputs, 0);
+    const hn_model_input *only = hn_only_input(inputs);
     hone_status status = by_names(arena, l, inputs, err);
     if (!only || l->inputs.count > 1 || !has_features(arena, l, inputs))
         return status;

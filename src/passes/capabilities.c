@@ -1,6 +1,6 @@
 #include "passes/capabilities.h"
 
-#include <ctype.h>
+#include "base/text.h"
 
 const hn_capability_info hn_capabilities[HN_CAP_COUNT] = {
     [HN_CAP_DEAD_CODE_ELIMINATION] = {"dead_code_elimination",
@@ -155,17 +155,10 @@ const hn_capability_info hn_capabilities[HN_CAP_COUNT] = {
                            .level = HN_LEVEL_BASIC, .use = HN_ON_REQUEST},
 };
 
-bool hn_spells_capability(const char *word, const char *name)
-{
-    while (*name && (*word == '-' ? '_' : tolower((unsigned char)*word)) == *name)
-        word++, name++;
-    return !*word && !*name;
-}
-
 hn_capability hn_capability_find(const char *name)
 {
     int found = 0;
-    while (found < HN_CAP_COUNT && !hn_spells_capability(name, hn_capabilities[found].name))
+    while (found < HN_CAP_COUNT && !hn_spells_name(name, hn_capabilities[found].name))
         found++;
     return (hn_capability)found;
 }

@@ -84,9 +84,6 @@ typedef struct hn_capability_info {
 
 extern const hn_capability_info hn_capabilities[HN_CAP_COUNT];
 
-/* With hyphens or underscores, and in any letter case. */
-bool hn_spells_capability(const char *word, const char *name);
-
 /* In any spelling. HN_CAP_COUNT if there is none. */
 hn_capability hn_capability_find(const char *name);
 

@@ -1,6 +1,6 @@
 #include "passes/winml_names.h"
 
-#include <stddef.h>
+#include "base/text.h"
 
 #define ONE(a) .count = 1, .capabilities = {HN_CAP_##a}
 #define TWO(a, b) .count = 2, .capabilities = {HN_CAP_##a, HN_CAP_##b}
@@ -44,7 +44,7 @@ const hn_winml_name hn_winml_names[] = {
 const hn_winml_name *hn_winml_name_find(const char *name)
 {
     for (const hn_winml_name *known = hn_winml_names; known->name; known++) {
-        if (hn_spells_capability(name, known->name))
+        if (hn_spells_name(name, known->name))
             return known;
     }
     return NULL;

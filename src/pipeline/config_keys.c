@@ -1,7 +1,5 @@
 #include "pipeline/config_keys.h"
 
-#include <ctype.h>
-
 #include "ops/schema.h"
 
 enum {
@@ -126,19 +124,10 @@ const hn_config_key hn_config_keys[] = {
     {0},
 };
 
-static bool spells(const char *word, const char *name)
-{
-    while (*name && (*word == '-' ? '_' : tolower((unsigned char)*word)) == *name) {
-        word++;
-        name++;
-    }
-    return !*word && !*name;
-}
-
 const hn_config_key *hn_config_key_find(const char *section, const char *name)
 {
     for (const hn_config_key *key = hn_config_keys; key->name; key++) {
-        if (hn_streq(key->section, section) && spells(name, key->name))
+        if (hn_streq(key->section, section) && hn_spells_name(name, key->name))
             return key;
     }
     return hn_streq(section, "compile") ? hn_config_key_find("ep_config", name) : NULL;
