@@ -12,7 +12,7 @@ export ORT_DISABLE_TELEMETRY := 1
 ifdef SANITIZE
 BUILD := build/sanitize
 CMAKE_FLAGS += -DHONE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug
-export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
+export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/support/leaks.supp:print_suppressions=0
 endif
 
 .PHONY: all python wheel notebook lab demo test fuzz bench limits lint packages configure clean
@@ -61,7 +61,8 @@ fuzz: $(ORT_HEADER) $(DEPS)/venv/installed
 		-DCMAKE_BUILD_TYPE=Debug -DHONE_TESTS=ON -DHONE_SANITIZE=ON -DHONE_FUZZ=ON \
 		-DHONE_ORT_INCLUDE_DIR="$(abspath $(DEPS)/include)" >/dev/null
 	cmake --build build/fuzz --parallel $(JOBS) --target fuzzers
-	HONE_BUILD=$(abspath build/fuzz) $(PYTHON) tests/fuzzing.py --seconds $(FUZZ_SECONDS) $(FUZZ)
+	HONE_BUILD=$(abspath build/fuzz) PYTHONPATH=tests \
+		$(PYTHON) -m support.fuzzing --seconds $(FUZZ_SECONDS) $(FUZZ)
 
 # MODELS names those to measure, if not all.
 bench: all $(DEPS)/bench/installed

@@ -2,11 +2,11 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 function(add_test_program name source)
   add_executable(${name} ${source})
-  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src .)
   target_link_libraries(${name} PRIVATE libhone ${ARGN})
 endfunction()
 
-file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+file(GLOB unit_tests CONFIGURE_DEPENDS */test_*.c)
 foreach(source IN LISTS unit_tests)
   get_filename_component(name ${source} NAME_WE)
   add_test_program(${name} ${source} PkgConfig::CMOCKA)
@@ -18,14 +18,14 @@ foreach(call malloc calloc write rename link linkat)
 endforeach()
 
 # Small programs through which pytest reaches an inner layer.
-file(GLOB drivers CONFIGURE_DEPENDS drivers/*.c)
+file(GLOB drivers CONFIGURE_DEPENDS support/drivers/*.c)
 foreach(source IN LISTS drivers)
   get_filename_component(name ${source} NAME_WE)
   add_test_program(${name} ${source})
 endforeach()
 
 # A plugin provider, so that placement and compiling are tested without hardware.
-add_library(fixture_provider MODULE provider/fixture.c)
+add_library(fixture_provider MODULE support/provider/fixture.c)
 target_include_directories(fixture_provider SYSTEM PRIVATE ${HONE_ORT_INCLUDE_DIR})
 target_compile_definitions(fixture_provider PRIVATE _POSIX_C_SOURCE=200809L)
 # Python's runtime loads it too, and that process has no sanitizer.
@@ -33,7 +33,7 @@ target_compile_options(fixture_provider PRIVATE -fno-sanitize=all)
 target_link_options(fixture_provider PRIVATE -fno-sanitize=all)
 
 # So that the linter knows its flags. fixture_runtime.py builds it where a wheel would be.
-add_library(fixture_runtime OBJECT provider/runtime.c)
+add_library(fixture_runtime OBJECT support/provider/runtime.c)
 target_include_directories(fixture_runtime SYSTEM PRIVATE ${HONE_ORT_INCLUDE_DIR})
 
 add_subdirectory(fuzz)

@@ -15,7 +15,7 @@ from support import BUILD, execute
 cache = BUILD / "CMakeCache.txt"
 sanitized = cache.exists() and "HONE_SANITIZE:BOOL=ON" in cache.read_text()
 in_children = sanitized and "asan" not in os.environ.get("LD_PRELOAD", "")
-collect_ignore = ["python" if in_children else "test_python_sanitized.py"]
+collect_ignore = ["python" if in_children else "project/test_python_sanitized.py"]
 
 ALONE = "HONE_TEST_ALONE" in os.environ
 

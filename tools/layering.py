@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-# A layer includes only itself and those before it.
+# The folders of src. Each includes only itself and those before it.
 LAYERS = (
     "base",
+    "os",
     "tensor",
     "ops",
     "ir",
@@ -22,70 +23,96 @@ LAYERS = (
     "quant",
     "analysis",
     "search",
-    "pipeline",
-    "report",
+    "options",
+    "views",
+    "commands/common",
+    "commands/sys",
+    "commands/inspect",
+    "commands/extract",
+    "commands/optimize",
+    "commands/quantize",
+    "commands/compile",
+    "commands/analyze",
+    "commands/eval",
+    "commands/perf",
+    "commands/run",
+    "commands/report",
+    "commands/config",
+    "build",
+    "commands/build",
     "api",
 )
 
+# An arena gets its memory from the system.
+EXCEPTIONS = {("base", "os/pages.h")}
+
+# All that the program may use, beside the public headers.
+FOR_THE_PROGRAM = ("base/", "os/", "options/table.h", "api/child.h")
+
 STANDARD_C = re.compile(
-    r"(assert|complex|ctype|errno|fenv|float|inttypes|limits|locale|math|setjmp|signal|stdalign"
+    r"(assert|complex|ctype|errno|fenv|float|inttypes|limits|locale|math|setjmp|stdalign"
     r"|stdarg|stdatomic|stdbool|stddef|stdint|stdio|stdlib|stdnoreturn|string|time|wchar)\.h"
 )
 
-# Each library, and the layers that may know of it.
+# Each library, and the one layer that may know of it.
 LIBRARIES = {
-    "onnxruntime": ("runtime",),
-    "jansson": ("base", "data", "measure", "quant", "pipeline", "report", "api"),
-    "yaml": ("pipeline",),
-    "zip": ("data",),
-    "jpeglib": ("data",),
-    "jerror": ("data",),
-    "png": ("data",),
-    "webp/": ("data",),
-    "stb_image": ("data",),
-    "csv.h": ("data",),
-    "xxhash": ("base",),
+    "onnxruntime": "runtime",
+    "jansson": "base",
+    "xxhash": "base",
+    "sanitizer/": "base",
+    "immintrin": "tensor",
+    "yaml": "options",
+    "zip": "data",
+    "jpeglib": "data",
+    "jerror": "data",
+    "png": "data",
+    "webp/": "data",
+    "stb_image": "data",
+    "csv.h": "data",
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)[>"]')
+TEST_IMPORT = re.compile(r"\s*(?:from|import)\s+(test_\w+)")
 
 
-def library_problem(layer: str, header: str) -> str | None:
-    """What is wrong with a file of src/LAYER including a header that is not hone's."""
-    for library, users in LIBRARIES.items():
+def layer_of(path: str) -> str | None:
+    """For a path from src."""
+    return next((layer for layer in LAYERS if path.startswith(f"{layer}/")), None)
+
+
+def outside_problem(layer: str | None, header: str) -> str | None:
+    """What is wrong with including a header that is not hone's."""
+    for library, user in LIBRARIES.items():
         if header.startswith(library):
-            return None if layer in users else f"only src/{', src/'.join(users)} may use {library}"
-    if layer == "base" or STANDARD_C.fullmatch(header):
+            return None if layer == user else f"only src/{user} may use {library}"
+    if layer == "os" or STANDARD_C.fullmatch(header):
         return None
-    return "system headers belong in src/base"
+    return "system headers belong in src/os"
 
 
 def include_problem(path: PurePosixPath, header: str, quoted: bool) -> str | None:
-    folder = header.partition("/")[0]
     if ".." in header.split("/"):
         return "name a header by its layer, not by a relative path"
-    if folder == "hone":
-        return None
-    if path.parts[0] == "src":
-        layer = path.parts[1]
-        if layer not in LAYERS:
-            return f"src/{layer} is not a layer"
-        if folder not in LAYERS:
-            return library_problem(layer, header)
-        above = LAYERS.index(folder) > LAYERS.index(layer)
-        return f"src/{layer} may not include src/{folder}, which builds on it" if above else None
-    if folder in LAYERS or header.startswith(tuple(LIBRARIES)):
-        return f"{path.parts[0]}/ may use only the public header"
-    if quoted or STANDARD_C.fullmatch(header) or str(path) in ("cli/system.c", "cli/watch.c"):
-        return None
-    return f"{path.parts[0]}/ may use only standard C; the program's system calls are in system.c"
+    used = layer_of(header)
+    if path.parts[0] != "src":
+        if used and not (path.parts[0] == "cli" and header.startswith(FOR_THE_PROGRAM)):
+            return f"{path.parts[0]}/ reaches src/{used} only through the public headers"
+        return None if quoted else outside_problem(None, header)
+    layer = layer_of(str(path.relative_to("src")))
+    if not layer:
+        return f"{path.parent} is not a layer"
+    if not used:
+        return None if header.startswith("hone/") else outside_problem(layer, header)
+    if LAYERS.index(used) > LAYERS.index(layer) and (layer, header) not in EXCEPTIONS:
+        return f"src/{layer} may not include src/{used}, which builds on it"
+    return None
 
 
 def violations(path: PurePosixPath, source: str) -> Iterator[str]:
-    """The includes that break a rule, in a file given by its path from the project's root."""
-    if path.parts[0] not in ("src", "cli", "include"):
-        return
+    """The lines that break a rule, in a file given by its path from the project's root."""
     for number, line in enumerate(source.splitlines(), 1):
-        found = INCLUDE.match(line)
+        if path.parts[0] == "tests" and (found := TEST_IMPORT.match(line)):
+            yield f"{path}:{number}: {found[1]}: what tests share belongs in tests/support"
+        found = INCLUDE.match(line) if path.parts[0] in ("src", "cli", "include") else None
         if found and (problem := include_problem(path, found[2], found[1] == '"')):
             yield f"{path}:{number}: {found[2]}: {problem}"

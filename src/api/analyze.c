@@ -1,4 +1,4 @@
-#include "pipeline/analyze.h"
+#include "commands/analyze/analyze.h"
 
 #include "api/handles.h"
 #include "runtime/providers.h"

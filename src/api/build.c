@@ -1,4 +1,4 @@
-#include "pipeline/build.h"
+#include "build/build.h"
 
 #include "api/handles.h"
 

@@ -1,4 +1,4 @@
-#include "pipeline/compile.h"
+#include "commands/compile/compile.h"
 
 #include "api/handles.h"
 

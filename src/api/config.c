@@ -1,7 +1,7 @@
 #include "hone/config.h"
 
 #include "api/handles.h"
-#include "pipeline/config_write.h"
+#include "options/config/write.h"
 
 hone_status hone_config(const hone_model *model, const hone_options *options, hone_result **result,
                         hone_error *err)

@@ -1,9 +1,9 @@
 #include "hone/files.h"
 
 #include "api/handles.h"
-#include "base/stamp.h"
 #include "format/format.h"
-#include "pipeline/guard_options.h"
+#include "options/guard.h"
+#include "os/stamp.h"
 
 typedef HN_VEC(hone_file) file_list;
 

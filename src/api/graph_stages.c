@@ -1,6 +1,6 @@
 /* The stages of graph.h. */
 #include "api/editing.h"
-#include "pipeline/quantizers.h"
+#include "quant/quantizer.h"
 
 static void put_tensor(json_t *list, hn_arena *arena, const hn_value *value, const hn_type *type)
 {

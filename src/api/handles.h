@@ -3,8 +3,8 @@
 #define HN_API_HANDLES_H
 
 #include "format/write_guard.h"
-#include "pipeline/options.h"
-#include "report/views.h"
+#include "options/options.h"
+#include "views/views.h"
 
 struct hone_options {
     hn_arena *arena;

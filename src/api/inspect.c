@@ -1,4 +1,4 @@
-#include "pipeline/inspect.h"
+#include "commands/inspect/inspect.h"
 
 #include "api/handles.h"
 #include "hone/report.h"

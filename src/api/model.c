@@ -3,7 +3,7 @@
 #include "format/format.h"
 #include "hone/run.h"
 #include "ir/context.h"
-#include "pipeline/guard_options.h"
+#include "options/guard.h"
 
 /* `opened` is NULL unless `status` is HONE_OK, and `original` unless it is a copy. */
 static hone_status hand_over(hone_status status, hn_model *opened, const hone_model *original,

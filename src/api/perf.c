@@ -1,4 +1,4 @@
-#include "pipeline/perf.h"
+#include "commands/perf/perf.h"
 
 #include "api/handles.h"
 

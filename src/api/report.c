@@ -1,7 +1,7 @@
 #include "hone/report.h"
 
 #include "api/handles.h"
-#include "pipeline/report.h"
+#include "commands/report/report.h"
 
 hone_status hone_report(const hone_model *model, const hone_model *reference,
                         const hone_options *options, hone_result **result, hone_error *err)

@@ -1,6 +1,6 @@
 #include "api/handles.h"
-#include "pipeline/config_write.h"
-#include "pipeline/guard_options.h"
+#include "options/config/write.h"
+#include "options/guard.h"
 
 void hn_result_clear(hone_result **result)
 {

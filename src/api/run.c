@@ -1,9 +1,9 @@
 #include "hone/run.h"
 
 #include "api/handles.h"
-#include "pipeline/guard_options.h"
-#include "pipeline/run.h"
-#include "report/folder_view.h"
+#include "commands/run/folder_text.h"
+#include "commands/run/run.h"
+#include "options/guard.h"
 
 hone_status hone_run(const hone_model *model, const hone_options *options, hone_result **result,
                      hone_error *err)

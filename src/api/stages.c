@@ -1,11 +1,11 @@
 #include "api/handles.h"
-#include "pipeline/eval.h"
-#include "pipeline/machine.h"
-#include "pipeline/optimize.h"
-#include "pipeline/optimize_choices.h"
-#include "pipeline/quantize.h"
-#include "pipeline/target.h"
-#include "pipeline/trial.h"
+#include "commands/common/on_provider.h"
+#include "commands/common/target.h"
+#include "commands/eval/eval.h"
+#include "commands/optimize/optimize.h"
+#include "commands/quantize/quantize.h"
+#include "commands/sys/sys.h"
+#include "options/capabilities.h"
 
 /* Makes `changed` the model, unless the provider that it was made for turns it down. */
 static hone_status adopt(hone_model *model, hn_model *changed, const hn_options *options,

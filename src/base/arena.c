@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/pages.h"
+#include "os/pages.h"
 
 #if defined(__has_feature)
 #define CLANG_HAS(feature) __has_feature(feature)

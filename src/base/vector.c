@@ -1,6 +1,6 @@
 #include "base/vector.h"
 
-#include "base/system.h"
+#include "os/system.h"
 
 #if HN_HAS_WIDE
 #include <immintrin.h>

@@ -1,10 +1,10 @@
 /* Arrays matched to a model's inputs and cut into samples. */
 #include <inttypes.h>
 
-#include "base/path.h"
 #include "data/convert.h"
 #include "data/dataset.h"
 #include "data/npz.h"
+#include "os/path.h"
 
 typedef struct {
     const char *key;

@@ -2,7 +2,7 @@
 #ifndef HN_DATA_CELL_H
 #define HN_DATA_CELL_H
 
-#include "base/path.h"
+#include "os/path.h"
 
 typedef enum hn_spelling {
     HN_WORDS,       /* no number */

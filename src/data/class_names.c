@@ -1,10 +1,10 @@
 #include "data/class_names.h"
 
-#include "base/file.h"
 #include "data/cell.h"
 #include "data/json_text.h"
 #include "data/label_text.h"
 #include "data/text_file.h"
+#include "os/file.h"
 
 enum { MOST_CLASSES = 10000000, LAST_HEADER_ROW = 8, NO_COLUMN = -1 };
 

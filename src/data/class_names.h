@@ -2,7 +2,7 @@
 #ifndef HN_DATA_CLASS_NAMES_H
 #define HN_DATA_CLASS_NAMES_H
 
-#include "base/path.h"
+#include "os/path.h"
 
 /* By the class's number. One that the file leaves out is NULL. */
 hone_status hn_class_names_read(hn_arena *arena, const char *path, hn_strings *out,

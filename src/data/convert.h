@@ -2,7 +2,7 @@
 #ifndef HN_DATA_CONVERT_H
 #define HN_DATA_CONVERT_H
 
-#include "base/path.h"
+#include "os/path.h"
 #include "tensor/tensor.h"
 
 /* Floats may be rounded; any other change of a value is refused. HN_UNDEFINED takes any type. */

@@ -2,10 +2,10 @@
 #ifndef HN_DATA_DATASET_H
 #define HN_DATA_DATASET_H
 
-#include "base/path.h"
 #include "data/images.h"
 #include "data/inputs.h"
 #include "data/sheet.h"
+#include "os/path.h"
 #include "runtime/datum.h"
 
 /* A column, an array or a key that the samples have, which may hold their ids or labels. */

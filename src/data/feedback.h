@@ -2,8 +2,8 @@
 #ifndef HN_DATA_FEEDBACK_H
 #define HN_DATA_FEEDBACK_H
 
-#include "base/path.h"
 #include "data/inputs.h"
+#include "os/path.h"
 
 typedef struct hn_feedback {
     const char *output;

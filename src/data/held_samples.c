@@ -1,8 +1,8 @@
 #include "data/held_samples.h"
 
-#include "base/path.h"
 #include "data/cell.h"
 #include "data/convert.h"
+#include "os/path.h"
 #include "tensor/layout.h"
 
 typedef struct {

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "base/file.h"
 #include "data/picture.h"
 #include "data/walk.h"
 #include "format/recognize.h"
+#include "os/file.h"
 
 bool hn_is_image_name(const char *name)
 {

@@ -3,8 +3,8 @@
 #define HN_DATA_IMAGES_H
 
 #include "base/log.h"
-#include "base/path.h"
 #include "data/picture.h"
+#include "os/path.h"
 
 /* None, one for all channels, or one for each. */
 typedef struct hn_channel_numbers {

@@ -2,8 +2,8 @@
 #ifndef HN_DATA_NPZ_H
 #define HN_DATA_NPZ_H
 
-#include "base/path.h"
 #include "data/npy.h"
+#include "os/path.h"
 
 typedef struct hn_member {
     const char *key; /* "" for an .npy file */

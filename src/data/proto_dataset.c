@@ -1,11 +1,11 @@
 /* ONNX's own test data: a protobuf file for each input. */
 #include <stdlib.h>
 
-#include "base/path.h"
 #include "data/convert.h"
 #include "data/dataset.h"
 #include "format/format.h"
 #include "format/wire.h"
+#include "os/path.h"
 #include "tensor/layout.h"
 
 /* SequenceProto and OptionalProto number their fields alike. */

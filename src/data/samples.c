@@ -1,12 +1,12 @@
 #include "data/samples.h"
 
-#include "base/path.h"
 #include "data/dataset.h"
 #include "data/generate.h"
 #include "data/json_text.h"
 #include "data/npz.h"
 #include "data/picture.h"
 #include "data/text_file.h"
+#include "os/path.h"
 
 /* Sizes and switches come round again after this many samples. */
 enum { PERIOD = 4 };

@@ -2,7 +2,7 @@
 #ifndef HN_DATA_SHEET_H
 #define HN_DATA_SHEET_H
 
-#include "base/path.h"
+#include "os/path.h"
 
 typedef struct hn_sheet_row {
     size_t line;  /* where it begins, from 1 */

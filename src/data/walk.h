@@ -2,7 +2,7 @@
 #ifndef HN_DATA_WALK_H
 #define HN_DATA_WALK_H
 
-#include "base/path.h"
+#include "os/path.h"
 
 /* Those at any depth, sorted, each as its path from `folder`. Hidden ones are left out, and so is
  * what file managers and archivers leave behind. */

@@ -2,9 +2,9 @@
  * folder, or saving it would copy any file of the user's into the result. */
 #include <inttypes.h>
 
-#include "base/path.h"
 #include "format/reader.h"
 #include "format/recognize.h"
+#include "os/path.h"
 
 void hn_external_note(hn_external_entries *entries, hn_bytes key, hn_bytes value)
 {

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/path.h"
 #include "format/emit.h"
 #include "format/wire.h"
 #include "format/write_guard.h"
+#include "os/path.h"
 
 enum {
     SMALLEST_EXTERNAL = 1024, /* runtimes need shapes and the like inline, to infer from them */

@@ -4,8 +4,8 @@
 #ifndef HN_FORMAT_WRITE_GUARD_H
 #define HN_FORMAT_WRITE_GUARD_H
 
-#include "base/path.h"
 #include "ir/model.h"
+#include "os/path.h"
 
 #define HN_SPARE_SUFFIX ".new" /* of weights, while they and their model replace earlier ones */
 

@@ -3,8 +3,8 @@
 #ifndef HN_IR_CONTEXT_H
 #define HN_IR_CONTEXT_H
 
-#include "base/path.h"
 #include "ir/model.h"
+#include "os/path.h"
 
 bool hn_is_context(const hn_node *node);
 

@@ -1,6 +1,6 @@
 #include "ir/model.h"
 
-#include "base/path.h"
+#include "os/path.h"
 
 hn_model *hn_model_new(void)
 {

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/path.h"
+#include "os/path.h"
 
 /* Longer lists of names are cut short in messages. */
 enum { MOST_LISTED = 12 };

@@ -1,7 +1,7 @@
 #include "measure/baseline.h"
 
-#include "base/system.h"
 #include "measure/pins.h"
+#include "os/system.h"
 
 typedef struct {
     hn_record inputs, outputs;

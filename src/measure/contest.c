@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "base/pages.h"
-#include "base/system.h"
+#include "os/pages.h"
+#include "os/system.h"
 #include "runtime/device_memory.h"
 
 enum { USUAL_LOADS = 6, FEWEST_LOADS = 3, FEWEST_RUNS = 6, MOST_RUNS = 10000 };

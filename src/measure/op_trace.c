@@ -3,11 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/file.h"
 #include "base/json.h"
 #include "base/map.h"
-#include "base/temporary.h"
 #include "measure/timing.h"
+#include "os/file.h"
+#include "os/temporary.h"
 #include "runtime/catalog.h"
 
 /* Some runtimes write a node's name into the profile without escaping it, so the file is not

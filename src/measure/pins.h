@@ -7,8 +7,8 @@
 #ifndef HN_MEASURE_PINS_H
 #define HN_MEASURE_PINS_H
 
-#include "base/path.h"
 #include "ir/model.h"
+#include "os/path.h"
 
 /* A candidate takes the reference's value under its name with this in front. */
 #define HN_PIN_PREFIX "hone:pinned:"

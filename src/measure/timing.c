@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/system.h"
+#include "os/system.h"
 
 enum { FEWEST_ITERATIONS = 6, MOST_ITERATIONS = 10000, MOST_WARMUP = 10, WEIGHED_RUNS = 3 };
 

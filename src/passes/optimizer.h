@@ -2,8 +2,8 @@
 #ifndef HN_PASSES_OPTIMIZER_H
 #define HN_PASSES_OPTIMIZER_H
 
-#include "base/path.h"
 #include "ir/sizes.h"
+#include "os/path.h"
 #include "passes/capabilities.h"
 #include "rewrite/driver.h"
 

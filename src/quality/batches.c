@@ -1,8 +1,8 @@
 /* A model is served in batches and with padding, whatever form its samples had. */
 #include <math.h>
 
-#include "base/system.h"
 #include "data/batch.h"
+#include "os/system.h"
 #include "quality/scoring.h"
 #include "tensor/layout.h"
 

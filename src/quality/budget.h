@@ -2,8 +2,8 @@
 #ifndef HN_QUALITY_BUDGET_H
 #define HN_QUALITY_BUDGET_H
 
-#include "base/path.h"
 #include "hone/measure.h"
+#include "os/path.h"
 
 typedef enum hn_kind {
     HN_KIND_CLASSES,       /* scores of classes that exclude each other */

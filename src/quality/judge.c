@@ -2,11 +2,11 @@
 
 #include <math.h>
 
-#include "base/system.h"
 #include "format/format.h"
 #include "measure/accuracy.h"
 #include "measure/compare.h"
 #include "measure/layers.h"
+#include "os/system.h"
 
 #define FEEDER_PREFIX "hone:feeder:"
 

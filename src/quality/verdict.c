@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/system.h"
+#include "os/system.h"
 #include "quality/scoring.h"
 
 /* More samples would not change it. A model that runs quickly is given them all the same. */

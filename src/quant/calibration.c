@@ -1,6 +1,6 @@
 #include "quant/calibration.h"
 
-#include "base/parallel.h"
+#include "os/parallel.h"
 
 static uint64_t hash_string(const char *string, uint64_t hash)
 {

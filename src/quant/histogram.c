@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "base/parallel.h"
+#include "os/parallel.h"
 #include "quant/floats.h"
 
 enum { TURN = 1 << 18, BLOCK = 512 };

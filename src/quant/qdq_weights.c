@@ -3,7 +3,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "base/parallel.h"
+#include "os/parallel.h"
 #include "quant/floats.h"
 #include "quant/static.h"
 

@@ -2,8 +2,8 @@
 #ifndef HN_QUANT_SCOPE_H
 #define HN_QUANT_SCOPE_H
 
-#include "base/path.h"
 #include "ir/model.h"
+#include "os/path.h"
 
 typedef struct hn_quant_entry {
     const char *node, *op_type;

@@ -5,8 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/parallel.h"
-#include "base/system.h"
+#include "os/parallel.h"
+#include "os/system.h"
 #include "quant/floats.h"
 
 /* A turn converts a panel of outputs, so that its second pass finds them in the cache. */

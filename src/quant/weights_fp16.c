@@ -1,5 +1,5 @@
 /* Tensors as float16. */
-#include "base/parallel.h"
+#include "os/parallel.h"
 #include "quant/floats.h"
 #include "quant/weights.h"
 

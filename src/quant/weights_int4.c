@@ -6,7 +6,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "base/parallel.h"
+#include "os/parallel.h"
 #include "quant/floats.h"
 #include "quant/weights.h"
 

@@ -2,9 +2,9 @@
 #ifndef HN_REWRITE_TARGET_H
 #define HN_REWRITE_TARGET_H
 
-#include "base/path.h"
 #include "ir/model.h"
 #include "ops/support.h"
+#include "os/path.h"
 
 typedef struct hn_target {
     const char *provider, *device; /* NULL for any runtime, and for the provider's usual device */

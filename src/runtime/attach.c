@@ -1,7 +1,7 @@
 /* Giving a session its provider. */
 #include <stdlib.h>
 
-#include "base/system.h"
+#include "os/system.h"
 #include "runtime/ort.h"
 
 typedef struct {

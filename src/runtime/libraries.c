@@ -1,6 +1,6 @@
 /* NVIDIA's libraries as pip installs them, where the system's loader does not look. Once one is
  * loaded, a provider that asks for it by name gets it. */
-#include "base/system.h"
+#include "os/system.h"
 #include "runtime/ort.h"
 
 /* Each comes after those that it needs. The CUDA provider asks for some only as a model runs. */

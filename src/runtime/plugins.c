@@ -1,5 +1,5 @@
 /* Finding plugin libraries, and asking the runtime for their devices. */
-#include "base/system.h"
+#include "os/system.h"
 #include "runtime/ort.h"
 
 void hn_runtime_set_plugins(const hn_runtime *runtime, hn_strings libraries)

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "base/system.h"
+#include "os/system.h"
 #include "runtime/message.h"
 #include "runtime/ort.h"
 

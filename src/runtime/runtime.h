@@ -3,7 +3,7 @@
 #define HN_RUNTIME_RUNTIME_H
 
 #include "base/log.h"
-#include "base/path.h"
+#include "os/path.h"
 
 typedef struct hn_runtime hn_runtime;
 

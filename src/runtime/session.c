@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "base/system.h"
 #include "ir/clone.h"
 #include "ir/context.h"
+#include "os/system.h"
 #include "runtime/message.h"
 #include "runtime/ort.h"
 #include "runtime/stub.h"

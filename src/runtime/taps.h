@@ -5,7 +5,7 @@
 #ifndef HN_RUNTIME_TAPS_H
 #define HN_RUNTIME_TAPS_H
 
-#include "base/path.h"
+#include "os/path.h"
 #include "tensor/tensor.h"
 
 typedef struct hn_taps {

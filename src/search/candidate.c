@@ -3,8 +3,8 @@
 #include <assert.h>
 #include <math.h>
 
-#include "base/system.h"
 #include "format/format.h"
+#include "os/system.h"
 
 /* The number of candidates is not known ahead, so the bar only ever nears its end. */
 enum { USUAL_STEPS = 16, STEPS_AHEAD = 3 };

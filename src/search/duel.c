@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/system.h"
+#include "os/system.h"
 
 enum { FEWEST_ROUNDS = 6, USUAL_ROUNDS = 9, MOST_ROUNDS = 48 };
 

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "base/system.h"
 #include "format/format.h"
+#include "os/system.h"
 #include "search/decide.h"
 #include "search/ranking.h"
 

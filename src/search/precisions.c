@@ -1,6 +1,6 @@
 #include "search/precisions.h"
 
-#include "base/system.h"
+#include "os/system.h"
 #include "quant/weights.h"
 
 /* Of the time. Below these a precision cannot gain enough to win. */

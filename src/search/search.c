@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/system.h"
+#include "os/system.h"
 #include "search/choose.h"
 #include "search/duel.h"
 #include "search/explain.h"

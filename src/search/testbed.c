@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/system.h"
+#include "os/system.h"
 
 enum { ENOUGH_FOR_A_MARGIN = 12, ENOUGH_TO_CONFIRM = 256, USUAL_ROUNDS = 6 };
 

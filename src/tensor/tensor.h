@@ -2,7 +2,7 @@
 #ifndef HN_TENSOR_TENSOR_H
 #define HN_TENSOR_TENSOR_H
 
-#include "base/file.h"
+#include "os/file.h"
 #include "tensor/dtype.h"
 
 typedef struct hn_tensor {

@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/file.h"
-#include "base/path.h"
-#include "base/temporary.h"
 #include "data/labels.h"
 #include "format/format.h"
 #include "hone/memory.h"
+#include "os/file.h"
+#include "os/path.h"
+#include "os/temporary.h"
 
 void fuzz_require(bool holds, const char *promise, const char *detail)
 {

@@ -1,8 +1,8 @@
 /* TARGET FILE...: gives each file to a fuzz target, where there is no libFuzzer. */
 #include <stdio.h>
 
-#include "base/file.h"
 #include "fuzz.h"
+#include "os/file.h"
 
 int main(int argc, char **argv)
 {

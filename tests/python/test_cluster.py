@@ -5,12 +5,11 @@ from functools import partial
 from unittest import mock
 
 import dask
-import fixture_provider
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
-from small_models import classifier, images, operators
-from support import save
+from support import fixture_provider, save
+from support.small_models import classifier, images, operators
 
 import hone
 import hone.dask

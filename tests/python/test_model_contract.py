@@ -8,8 +8,8 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper
-from small_models import classifier, images, named, operators
 from support import normal, parse, save, session
+from support.small_models import classifier, images, named, operators
 
 import hone
 

@@ -8,8 +8,8 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
-from small_models import classifier, named, operators
 from support import normal, parse, save, session
+from support.small_models import classifier, named, operators
 
 import hone
 

@@ -7,8 +7,8 @@ import threading
 
 import numpy as np
 import pytest
-from small_models import classifier, images, operators
 from support import normal, parse, save, session
+from support.small_models import classifier, images, operators
 
 import hone
 

@@ -10,14 +10,13 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import fixture_provider
 import numpy as np
 import onnx
 import onnxruntime as ort
 import pytest
 import support
-from small_models import ENVIRONMENT, PYTHON, classifier, images, operators
-from support import ROOT, execute, normal, parse, save, session
+from support import ROOT, execute, fixture_provider, normal, parse, save, session
+from support.small_models import ENVIRONMENT, PYTHON, classifier, images, operators
 
 import hone
 from hone import _flags, _library

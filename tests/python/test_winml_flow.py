@@ -2,14 +2,12 @@
 
 import gc
 
-import fixture_provider
-import fixture_runtime
 import numpy as np
 import onnxruntime as ort
 import pytest
 import support
-from small_models import classifier, images, operators
-from support import normal, parse, save, session
+from support import fixture_provider, fixture_runtime, normal, parse, save, session
+from support.small_models import classifier, images, operators
 
 import hone
 

@@ -1,0 +1,107 @@
+#include "build/figures.h"
+
+#include <math.h>
+
+#include "commands/quantize/layers.h"
+
+static void put_speed(json_t *record, const hn_speed *speed, hn_stage stage)
+{
+    hn_put_timing(record, &speed->timing);
+    if (stage != HN_ORIGINAL)
+        hn_put_speedup(record, "speedup", speed->speedup, speed->verdict);
+}
+
+void hn_put_stage_figures(json_t *record, const hn_testbed *bed, const hn_measured *measured,
+                          hn_stage stage)
+{
+    const hn_figures *figures = &measured->stages[stage];
+    if (measured->compared && stage != HN_ORIGINAL)
+        hn_put_testbed_verdict(record, bed, &figures->verdict);
+    if (measured->timed)
+        put_speed(record, &figures->speeds[HN_MAIN_PHASE], stage);
+    if (measured->timed && bed->phases.count > HN_PROMPT_PHASE)
+        put_speed(hn_put_object(record, "prompt"), &figures->speeds[HN_PROMPT_PHASE], stage);
+}
+
+void hn_put_timing_conditions(json_t *record, const hn_testbed *bed, const hn_measured *measured)
+{
+    if (!measured->timed)
+        return;
+    hn_put_int(record, "threads", measured->threads);
+    hn_put_inputs(record, &bed->phases.inputs[HN_MAIN_PHASE]);
+    if (bed->phases.count > HN_PROMPT_PHASE)
+        hn_put_inputs(hn_put_object(record, "prompt"), &bed->phases.inputs[HN_PROMPT_PHASE]);
+    hn_put_strings(record, "guessed", bed->phases.guessed);
+    hn_put_string(record, "clock", measured->cpu_clock ? "cpu" : "wall");
+    hn_put_bool(record, "busy", measured->was_busy);
+}
+
+static void put_candidate(json_t *row, const hn_testbed *bed, const hn_found *found,
+                          const hn_candidate *candidate)
+{
+    hn_put_string(row, "name", candidate->name);
+    hn_put_string(row, "precision", hn_precision_name(candidate->plan.precision));
+    hn_put_bool(row, "chosen", candidate == found->winner);
+    hn_put_string(row, "outcome", candidate->outcome);
+    hn_put_string(row, "problem", candidate->problem);
+    if (candidate->bytes) {
+        hn_put_int(row, "nodes", (int64_t)candidate->nodes);
+        hn_put_int(row, "bytes", (int64_t)candidate->bytes);
+    }
+    if (candidate->judged && candidate->verdict.samples) {
+        hn_put_testbed_verdict(row, bed, &candidate->verdict);
+        hn_put_real(row, "budget_used", candidate->verdict.cautious);
+    }
+    if (found->measured.timed && !isnan(candidate->time)) {
+        double original = found->measured.stages[HN_ORIGINAL].speeds[HN_MAIN_PHASE].timing.wall.p50;
+        hn_put_real(hn_put_object(row, "latency_ms"), "p50", 1000 * candidate->time * original);
+        hn_put_real(hn_put_object(row, "speedup"), "median", 1 / candidate->time);
+    }
+    hn_put_strings(row, "kept_in_float", candidate->plan.kept);
+}
+
+void hn_put_search(json_t *record, const hn_testbed *bed, const hn_found *found)
+{
+    json_t *candidates = hn_put_array(record, "candidates"),
+           *skipped = hn_put_array(record, "skipped");
+    for (size_t i = 0; i < found->candidates.count; i++)
+        put_candidate(hn_put_object(candidates, NULL), bed, found, found->candidates.items[i]);
+    for (size_t i = 0; i < found->skipped.count; i++) {
+        json_t *entry = hn_put_object(skipped, NULL);
+        hn_put_string(entry, "name", hn_precision_words(found->skipped.items[i].precision));
+        hn_put_string(entry, "reason", found->skipped.items[i].reason);
+    }
+    hn_put_shared(record, "next", NULL);
+    if (found->next) {
+        json_t *next = hn_put_object(record, "next");
+        hn_put_string(next, "name", found->next->name);
+        hn_put_string(next, "flags", found->next_flags);
+        hn_put_string(next, "summary", found->next_words);
+    }
+    hn_put_bool(record, "timed", bed->phases.count > 0);
+    hn_put_bool(record, "cut_short", found->cut_short);
+    hn_put_real(record, "seconds", found->seconds);
+    if (found->survey.profiled) {
+        json_t *shares = hn_put_object(record, "time_shares");
+        hn_put_real(shares, "convolutions", found->survey.conv);
+        hn_put_real(shares, "products", found->survey.product);
+        hn_put_real(shares, "thin_products", found->survey.thin);
+    }
+}
+
+void hn_explain_kept_layers(json_t *quantization, const hn_plan *plan)
+{
+    if (quantization && plan->mixing)
+        hn_put_mixing(quantization, plan->mixing);
+    const json_t *left = hn_get(quantization, "left");
+    for (size_t i = 0; i < json_array_size(left); i++) {
+        json_t *entry = json_array_get(left, i);
+        const char *name = hn_get_string(entry, "node");
+        bool for_budget = false;
+        for (size_t k = 0; plan->mixing && k < plan->mixing->kept.count; k++)
+            for_budget |= hn_streq(plan->mixing->kept.items[k].node, name);
+        if (hn_strings_has(plan->kept, name))
+            hn_put_string(entry, "reason",
+                          for_budget ? HN_KEPT_FOR_BUDGET : "measured to be faster in float");
+    }
+}

@@ -1,0 +1,21 @@
+/* What a build has measured, as its manifest has it. */
+#ifndef HN_BUILD_FIGURES_H
+#define HN_BUILD_FIGURES_H
+
+#include "build/make.h"
+
+/* Adds "comparison", and if it was timed "latency_ms", "speedup" and the like, with a decoder's
+ * other phase under "prompt". The original has neither comparison nor speedup. */
+void hn_put_stage_figures(json_t *record, const hn_testbed *bed, const hn_measured *measured,
+                          hn_stage stage);
+
+/* Adds what the timing holds under: "threads", "inputs", "guessed", "clock" and "busy". */
+void hn_put_timing_conditions(json_t *record, const hn_testbed *bed, const hn_measured *measured);
+
+/* Adds "candidates", "skipped", "next" and the course of the search. */
+void hn_put_search(json_t *record, const hn_testbed *bed, const hn_found *found);
+
+/* Says in the quantization's record why the plan's layers stay in float. */
+void hn_explain_kept_layers(json_t *quantization, const hn_plan *plan);
+
+#endif

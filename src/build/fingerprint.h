@@ -1,0 +1,30 @@
+/* Hashes by which a build knows its inputs and its own files again. All are XXH3. */
+#ifndef HN_BUILD_FINGERPRINT_H
+#define HN_BUILD_FINGERPRINT_H
+
+#include "base/document.h"
+#include "base/log.h"
+#include "data/held_samples.h"
+#include "ir/model.h"
+
+const char *hn_show_hash(hn_arena *arena, uint64_t hash); /* 16 hexadecimal digits */
+
+const char *hn_hash_document(hn_arena *arena, const json_t *document);
+
+/* Adds "name", "bytes" and "xxh3_64" to the array `files`. */
+void hn_put_file(hn_arena *arena, json_t *files, const char *name, hn_bytes content);
+
+/* Whether the file at `path` has the size and hash of such an entry. */
+bool hn_file_matches(const char *path, const json_t *entry);
+
+/* Of the model as it is now, whatever files it came from. */
+hone_status hn_hash_model(const hn_model *model, uint64_t *out, hone_error *err);
+
+uint64_t hn_hash_samples(const hn_held_samples *held);
+
+/* Of a file, or of the names and contents of all in and below a folder, except for the folder
+ * `skipped`. What cannot be read counts as empty. */
+uint64_t hn_hash_path(const char *path, const char *skipped, const hn_logger *logger,
+                      uint64_t seed);
+
+#endif

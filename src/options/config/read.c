@@ -1,0 +1,348 @@
+#include "options/config/read.h"
+
+#include "options/config/file.h"
+#include "passes/winml_names.h"
+
+enum { MOST_VALUES = 100000 };
+
+typedef struct reader {
+    hn_arena *arena;
+    hn_config *config;
+    hn_map seen;     /* keys, however they were spelled */
+    bool no_context; /* enable_ep_context is false */
+    hone_error *err;
+} reader;
+
+/* One key of the file. */
+typedef struct member {
+    const hn_config_key *key;
+    const char *place;
+    json_t *value;
+} member;
+
+static hone_status refuse(const reader *r, const member *m, const char *expected)
+{
+    return hn_fail(r->err, HONE_ERROR_DATA, "%s takes %s", m->place, expected);
+}
+
+/* Plain digits with a point, whatever the locale. */
+static const char *show_real(hn_arena *arena, double value)
+{
+    char *text = hn_format(arena, "%.15f", value);
+    char *point = text + strspn(text, "-0123456789"), *end = text + strlen(text);
+    *point = '.';
+    while (end[-1] == '0')
+        end--;
+    end[end - 1 == point ? -1 : 0] = '\0';
+    return text;
+}
+
+/* As it would be typed after a flag. NULL for what is no single value. */
+static const char *show_scalar(hn_arena *arena, const json_t *value)
+{
+    if (json_is_boolean(value))
+        return json_is_true(value) ? "true" : "false";
+    if (json_is_integer(value))
+        return hn_format(arena, "%lld", (long long)json_integer_value(value));
+    return json_is_real(value) ? show_real(arena, json_real_value(value))
+                               : json_string_value(value);
+}
+
+/* A single value as it is, or those of a list between commas. */
+static const char *show_joined(hn_arena *arena, const json_t *value)
+{
+    if (!json_is_array(value))
+        return show_scalar(arena, value);
+    hn_text text = {.arena = arena};
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        const char *item = show_scalar(arena, json_array_get(value, i));
+        if (!item)
+            return NULL;
+        hn_text_printf(&text, "%s%s", i ? "," : "", item);
+    }
+    return hn_text_string(&text);
+}
+
+static hone_status read_switch(const reader *r, const member *m, bool *out)
+{
+    return hn_config_switch(m->value, out) ? HONE_OK : refuse(r, m, "true or false");
+}
+
+/* Beside the config, unless it is only found from the working folder, as winml takes it. */
+static const char *locate(const reader *r, const hn_config_key *key, const char *value)
+{
+    const char *path = hn_option_path(key->option, value);
+    if (*path == '/' || !*path)
+        return value;
+    const char *beside = hn_path_join(r->arena, hn_path_folder(r->arena, r->config->path), path);
+    if (!hn_path_exists(beside) && (hn_path_exists(path) || key->kind == HN_KEY_PATHS))
+        return value;
+    return hn_format(r->arena, "%.*s%s", (int)(path - value), value, beside);
+}
+
+static hone_status add_entry(const reader *r, const member *m, const char *value)
+{
+    if (!value)
+        return refuse(r, m,
+                      m->key->kind == HN_KEY_NUMBERS ? "a number, or a list of numbers"
+                                                     : "a single value, not a list or a map");
+    if (r->config->entries.count == MOST_VALUES)
+        return hn_fail(r->err, HONE_ERROR_DATA, "%s is too long: a config holds at most %d values",
+                       m->place, MOST_VALUES);
+    if (m->key->kind == HN_KEY_PATH || m->key->kind == HN_KEY_PATHS)
+        value = locate(r, m->key, value);
+    HN_PUSH(r->arena, r->config->entries, (hn_config_entry){m->key, m->place, value});
+    return HONE_OK;
+}
+
+static hone_status read_list(const reader *r, const member *m)
+{
+    bool is_list = json_is_array(m->value);
+    for (size_t i = 0; i < (is_list ? json_array_size(m->value) : 1); i++) {
+        const char *item = show_scalar(r->arena, is_list ? json_array_get(m->value, i) : m->value);
+        if (!item || !*item)
+            return refuse(r, m, "a list of names, or null");
+        HN_TRY(add_entry(r, m, item));
+    }
+    return HONE_OK;
+}
+
+static hone_status read_pairs(const reader *r, const member *m)
+{
+    static const char expected[] = "a map of names to values, or null";
+    if (!json_is_object(m->value))
+        return refuse(r, m, expected);
+    const char *name;
+    json_t *value;
+    json_object_foreach (m->value, name, value) {
+        if (json_is_null(value))
+            continue;
+        const char *text = show_joined(r->arena, value);
+        if (!text)
+            return refuse(r, m, expected);
+        HN_TRY(add_entry(r, m, hn_format(r->arena, "%s=%s", name, text)));
+    }
+    return HONE_OK;
+}
+
+static hone_status read_mode(const reader *r, const member *m)
+{
+    static const char *const modes[] = {"qdq",  "static", "rtn",  "auto", "dynamic", "fp16",
+                                        "int4", "fp32",   "int8", "w8a8", "w8a16",   "int16"};
+    static const char expected[] = "auto, qdq (or static), dynamic, fp16 or int4";
+    const char *mode = json_string_value(m->value);
+    if (!mode)
+        return refuse(r, m, expected);
+    r->config->calibrated = hn_streq_nocase(mode, "qdq") || hn_streq_nocase(mode, "static");
+    for (size_t i = 0; i < HN_COUNT(modes) && !r->config->calibrated; i++) {
+        if (hn_streq_nocase(mode, modes[i]))
+            r->config->precision = hn_streq(modes[i], "rtn") ? "int4" : modes[i];
+    }
+    if (r->config->calibrated || r->config->precision)
+        return HONE_OK;
+    const char *nearest = hn_nearest(mode, modes, HN_COUNT(modes));
+    return hn_fail(r->err, HONE_ERROR_DATA, "%s takes %s, not '%s'%s", m->place, expected, mode,
+                   nearest ? hn_format(r->arena, "; did you mean '%s'?", nearest) : "");
+}
+
+static hone_status read_own_key(reader *r, const member *m)
+{
+    const char *name = m->key->name;
+    if (hn_streq(name, "mode"))
+        return read_mode(r, m);
+    if (hn_streq(name, "rtn_bits"))
+        return json_number_value(m->value) == 4
+                   ? HONE_OK
+                   : refuse(r, m, "only 4; for 8 bits the mode is dynamic");
+    if (hn_streq(name, "origin"))
+        r->config->origin = m->value;
+    if (!*m->key->section)
+        return HONE_OK;
+    bool on;
+    HN_TRY(read_switch(r, m, &on));
+    if (hn_streq(name, "validate"))
+        r->config->no_validate = !on;
+    else if (hn_streq(name, "enable_ep_context"))
+        r->no_context = !on;
+    else if (!on) /* fp16 always keeps the types of inputs and outputs */
+        HN_PUSH(r->arena, r->config->unused, m->place);
+    return HONE_OK;
+}
+
+static hone_status read_section(reader *r, const char *section, const char *place, json_t *object);
+
+static hone_status enter_section(reader *r, const member *m)
+{
+    hn_config *config = r->config;
+    const char *name = m->key->name;
+    hn_mention *mention = hn_streq(name, "search")    ? &config->search
+                          : hn_streq(name, "optim")   ? &config->optim
+                          : hn_streq(name, "quant")   ? &config->quant
+                          : hn_streq(name, "compile") ? &config->compile
+                                                      : NULL;
+    if (mention)
+        *mention = json_is_null(m->value) ? HN_SKIPPED : HN_ASKED;
+    if (!json_is_object(m->value) && !json_is_null(m->value))
+        return refuse(r, m, mention ? "a map of keys, or null to skip the stage" : "a map of keys");
+    return read_section(r, name, m->place, m->value);
+}
+
+static hone_status read_member(reader *r, const member *m)
+{
+    if (json_is_null(m->value) && m->key->kind != HN_KEY_SECTION)
+        return HONE_OK;
+    switch (m->key->kind) {
+    case HN_KEY_SECTION:
+        return enter_section(r, m);
+    case HN_KEY_OWN:
+        return read_own_key(r, m);
+    case HN_KEY_FOREIGN:
+        HN_PUSH(r->arena, r->config->unused, m->place);
+        return HONE_OK;
+    case HN_KEY_PATHS:
+    case HN_KEY_NAMES:
+    case HN_KEY_TEXTS:
+        return read_list(r, m);
+    case HN_KEY_PAIRS:
+        return read_pairs(r, m);
+    case HN_KEY_SWITCH: {
+        bool on;
+        HN_TRY(read_switch(r, m, &on));
+        return add_entry(r, m, on ? "true" : "false");
+    }
+    case HN_KEY_NUMBERS:
+        return add_entry(r, m, show_joined(r->arena, m->value));
+    default:
+        return add_entry(r, m, show_scalar(r->arena, m->value));
+    }
+}
+
+/* An optimizer's config, which is a flat map of them, serves as a build's too. */
+static bool holds_capabilities(const char *section)
+{
+    return !*section || hn_streq(section, "optim");
+}
+
+static hone_status unknown_key(const reader *r, const char *section, const char *name,
+                               const char *place)
+{
+    hn_strings names = {0};
+    const hn_config_key *elsewhere = NULL;
+    for (const hn_config_key *key = hn_config_keys; key->name; key++) {
+        if (hn_config_key_find(section, key->name))
+            HN_PUSH(r->arena, names, key->name);
+        else if (!elsewhere && hn_streq_nocase(key->name, name))
+            elsewhere = key;
+    }
+    for (int i = 0; holds_capabilities(section) && i < HN_CAP_COUNT; i++)
+        HN_PUSH(r->arena, names, hn_capabilities[i].name);
+    const char *nearest = hn_nearest(name, names.items, names.count);
+    const char *hint = "`hone config` shows the keys";
+    if (elsewhere && *elsewhere->section)
+        hint = hn_format(r->arena, "it belongs in '%s'", elsewhere->section);
+    else if (elsewhere)
+        hint = "it belongs at the top level";
+    else if (nearest)
+        hint = hn_format(r->arena, "did you mean '%s'?", nearest);
+    else if (hn_streq(section, "optim"))
+        hint = "`hone optimize --list-capabilities` lists those of 'optim'";
+    return hn_fail(r->err, HONE_ERROR_DATA, "unknown key '%s'; %s", place, hint);
+}
+
+static hone_status read_capability(const reader *r, const char *section, const char *name,
+                                   const member *m)
+{
+    hn_capability capability = hn_capability_find(name);
+    bool known = capability != HN_CAP_COUNT;
+    const hn_winml_name *foreign = hn_winml_name_find(name);
+    if (!holds_capabilities(section) || (!known && !foreign))
+        return unknown_key(r, section, name, m->place);
+    if (json_is_null(m->value))
+        return HONE_OK;
+    bool enabled;
+    HN_TRY(read_switch(r, m, &enabled));
+    if (known || (enabled && foreign->count))
+        HN_PUSH(r->arena, r->config->capabilities,
+                (hn_capability_choice){known ? hn_capabilities[capability].name : foreign->name,
+                                       enabled});
+    else
+        HN_PUSH(r->arena, r->config->unused, m->place);
+    return HONE_OK;
+}
+
+static hone_status read_section(reader *r, const char *section, const char *place, json_t *object)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (object, name, value) {
+        member m = {hn_config_key_find(section, name),
+                    *place ? hn_format(r->arena, "%s.%s", place, name) : name, value};
+        if (!m.key) {
+            HN_TRY(read_capability(r, section, name, &m));
+            continue;
+        }
+        void **earlier = hn_map_slot(&r->seen, HN_KEY(m.key));
+        if (*earlier)
+            return hn_fail(r->err, HONE_ERROR_DATA, "'%s' and '%s' are the same key; drop one",
+                           (const char *)*earlier, m.place);
+        *earlier = (void *)m.place;
+        HN_TRY(read_member(r, &m));
+    }
+    return HONE_OK;
+}
+
+/* Comes first, since a newer config may have keys that would be unknown. */
+static hone_status check_version(json_t *root, hone_error *err)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (root, name, value) {
+        if (hn_config_key_find("", name) != hn_config_key_find("", "config_version"))
+            continue;
+        double version = json_number_value(value);
+        if (version > HN_CONFIG_VERSION)
+            return hn_fail(err, HONE_ERROR_DATA,
+                           "it is of version %g, and hone %s reads up to version %d; use a newer "
+                           "hone, or write it again with `hone config`",
+                           version, HONE_VERSION, HN_CONFIG_VERSION);
+        if (version < 1 && !json_is_null(value))
+            return hn_fail(err, HONE_ERROR_DATA, "config_version takes a number, such as %d",
+                           HN_CONFIG_VERSION);
+    }
+    return HONE_OK;
+}
+
+/* winml's default mode is static, so keys that only it has imply it. */
+static bool implies_calibration(const hn_config *config)
+{
+    for (size_t i = 0; i < config->entries.count; i++) {
+        const hn_config_key *key = config->entries.items[i].key;
+        if (hn_key_applies(key, HN_PRECISION_INT8) && !hn_key_applies(key, HN_PRECISION_AUTO))
+            return true;
+    }
+    return false;
+}
+
+hone_status hn_config_read(hn_arena *arena, const char *path, hn_config *out, hone_error *err)
+{
+    *out = (hn_config){.path = path};
+    json_t *root;
+    HN_TRY(hn_config_load(arena, path, &root, err));
+    out->is_empty = json_object_size(root) == 0;
+    reader r = {arena, out, .seen = {.arena = arena}, .err = err};
+    if (check_version(root, err) != HONE_OK || read_section(&r, "", "", root) != HONE_OK)
+        return hn_fail(err, HONE_ERROR_DATA, "config '%s': %s", path, hn_message(err));
+    if (r.no_context)
+        out->compile = HN_SKIPPED;
+    out->calibrated |= !out->precision && implies_calibration(out);
+    return HONE_OK;
+}
+
+const hn_config_entry *hn_config_entry_for(const hn_config *config, const char *option)
+{
+    for (size_t i = config->entries.count; i-- > 0;) {
+        if (hn_streq(config->entries.items[i].key->option, option))
+            return &config->entries.items[i];
+    }
+    return NULL;
+}

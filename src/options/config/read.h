@@ -1,0 +1,34 @@
+/* What a build config says, checked but not yet weighed against the flags. */
+#ifndef HN_OPTIONS_CONFIG_READ_H
+#define HN_OPTIONS_CONFIG_READ_H
+
+#include "base/document.h"
+#include "options/config/keys.h"
+
+/* One value for an option. A list or a map gives one for each of its items. */
+typedef struct hn_config_entry {
+    const hn_config_key *key;
+    const char *place; /* "quant.samples" */
+    const char *value;
+} hn_config_entry;
+
+typedef enum hn_mention { HN_UNMENTIONED, HN_SKIPPED, HN_ASKED } hn_mention;
+
+typedef struct hn_config {
+    const char *path;
+    HN_VEC(hn_config_entry) entries;
+    HN_VEC(hn_capability_choice) capabilities;
+    hn_mention search, optim, quant, compile;
+    const char *precision; /* of quant.mode; NULL without one, or if the types imply it */
+    bool calibrated;       /* they do */
+    bool no_validate, is_empty;
+    hn_strings unused; /* the places of keys that hone has no use for */
+    json_t *origin;    /* what a recorded build was made from, or NULL */
+} hn_config;
+
+hone_status hn_config_read(hn_arena *arena, const char *path, hn_config *out, hone_error *err);
+
+/* The last entry for an option, or NULL. */
+const hn_config_entry *hn_config_entry_for(const hn_config *config, const char *option);
+
+#endif

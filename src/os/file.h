@@ -1,0 +1,59 @@
+/* Files that are mapped to be read, and written whole or not at all. */
+#ifndef HN_OS_FILE_H
+#define HN_OS_FILE_H
+
+#include "base/text.h"
+#include "os/privacy.h"
+
+typedef struct hn_mapping {
+    hn_bytes bytes;
+    const char *path; /* absolute, with every link followed */
+    uint64_t device, inode;
+    int64_t modified; /* in nanoseconds */
+} hn_mapping;
+
+/* Maps a regular file for as long as the arena lives. No descriptor stays open. */
+hone_status hn_file_map(hn_arena *arena, const char *path, const hn_mapping **out, hone_error *err);
+
+/* False once the path names another file, as after saving over it. The bytes stay readable. */
+bool hn_mapping_is_current(const hn_mapping *mapping);
+
+/* Fails if the file was written to in place, so that its bytes are not those that were read. */
+hone_status hn_mapping_check(const hn_mapping *mapping, hone_error *err);
+
+/* A file that appears at its path only when published. Otherwise it vanishes with the arena. */
+typedef struct hn_draft hn_draft;
+
+#define HN_DRAFT_PREFIX ".hone-" /* of the names that a kill may leave behind */
+
+/* Creates the folder too. These replace whatever is there, so a user's file is written through
+ * format/write_guard.h. */
+hone_status hn_draft_open(hn_arena *arena, const char *path, hn_privacy privacy, hn_draft **out,
+                          hone_error *err);
+
+/* Buffered. A failure is remembered, and reported by hn_draft_close(). */
+void hn_draft_write(hn_draft *draft, const void *data, size_t size);
+uint64_t hn_draft_size(const hn_draft *draft);
+
+/* Ends the writing. Close all files that belong together before publishing the first. */
+hone_status hn_draft_close(hn_draft *draft, hone_error *err);
+
+/* Closes the draft if it is open, and renames it into place. */
+hone_status hn_draft_publish(hn_draft *draft, hone_error *err);
+
+/* Publishes all, in their order, or none: if one fails, what the others replaced is put back. */
+hone_status hn_draft_publish_all(hn_draft *const *drafts, size_t count, hone_error *err);
+
+/* Closes the draft, and makes another of the same bytes for `path`, in the same folder. *out is
+ * NULL on a file system without links. */
+hone_status hn_draft_twin(hn_draft *draft, const char *path, hn_draft **out, hone_error *err);
+
+/* All of the above in one call. */
+hone_status hn_file_write(const char *path, hn_bytes content, hn_privacy privacy, hone_error *err);
+
+/* If the two files have the same bytes, makes `path` share the disk space of `source`: as a clone
+ * where the file system has those, or else, if `may_link` and the modes agree, as a hard link.
+ * Returns whether it does. */
+bool hn_file_share(const char *path, const char *source, bool may_link);
+
+#endif

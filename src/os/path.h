@@ -1,0 +1,42 @@
+/* Paths and folders. */
+#ifndef HN_OS_PATH_H
+#define HN_OS_PATH_H
+
+#include "base/text.h"
+
+const char *hn_path_name(const char *path);                    /* "a/b.onnx" gives "b.onnx" */
+const char *hn_path_stem(hn_arena *arena, const char *path);   /* "b" */
+const char *hn_path_folder(hn_arena *arena, const char *path); /* "a", or "." if there is none */
+const char *hn_path_join(hn_arena *arena, const char *folder, const char *name);
+
+/* Absolute, with every link followed. NULL if the file does not exist. */
+const char *hn_path_resolve(hn_arena *arena, const char *path);
+
+/* The same for its folder alone, so that a link keeps its own name. It need not exist. */
+const char *hn_path_absolute(hn_arena *arena, const char *path);
+
+/* How to get to `path` from `folder`. It is absolute if they share no folder but the root. */
+const char *hn_path_relative(hn_arena *arena, const char *path, const char *folder);
+
+bool hn_path_exists(const char *path);
+bool hn_path_is_folder(const char *path);
+bool hn_path_same_file(const char *a, const char *b);
+bool hn_path_same_place(const char *a, const char *b); /* also if there is no file yet */
+bool hn_path_same_entry(const char *a, const char *b); /* and not two links to one file */
+bool hn_path_is_within(const char *path, const char *folder);
+
+/* Fails if no file could be written there. It creates nothing. */
+hone_status hn_check_writable(const char *path, hone_error *err);
+
+/* Creates a folder and those above it. */
+hone_status hn_folder_create(const char *path, hone_error *err);
+
+typedef HN_VEC(const char *) hn_strings;
+
+bool hn_strings_has(hn_strings strings, const char *string);
+void hn_strings_add_once(hn_arena *arena, hn_strings *strings, const char *string); /* not copied */
+
+/* The names in a folder, sorted, without "." and "..". */
+hone_status hn_folder_list(hn_arena *arena, const char *path, hn_strings *names, hone_error *err);
+
+#endif

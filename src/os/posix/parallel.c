@@ -1,0 +1,59 @@
+#include "os/parallel.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "os/system.h"
+
+enum { MOST_WORKERS = 32 };
+
+typedef struct loop {
+    hn_turn *turn;
+    void *context;
+    size_t count;
+    atomic_size_t next;
+} loop;
+
+typedef struct worker {
+    loop *loop;
+    int number;
+    pthread_t thread;
+} worker;
+
+int hn_parallel_workers(size_t count)
+{
+    if (count <= 1)
+        return 1;
+    const char *asked = hn_environment("HONE_THREADS");
+    long workers = asked ? strtol(asked, NULL, 10) : 0;
+    if (workers < 1)
+        workers = hn_usable_cores();
+    if (workers > MOST_WORKERS)
+        workers = MOST_WORKERS;
+    return count < (size_t)workers ? (int)count : (int)workers;
+}
+
+static void *work(void *argument)
+{
+    const worker *self = argument;
+    loop *l = self->loop;
+    for (size_t i = atomic_fetch_add(&l->next, 1); i < l->count; i = atomic_fetch_add(&l->next, 1))
+        l->turn(l->context, i, self->number);
+    return NULL;
+}
+
+void hn_parallel_for(int workers, size_t count, hn_turn *turn, void *context)
+{
+    loop shared = {.turn = turn, .context = context, .count = count};
+    worker team[MOST_WORKERS] = {{.loop = &shared}};
+    int started = 1;
+    for (; started < workers && started < MOST_WORKERS && (size_t)started < count; started++) {
+        team[started] = (worker){.loop = &shared, .number = started};
+        if (pthread_create(&team[started].thread, NULL, work, &team[started]) != 0)
+            break;
+    }
+    work(&team[0]);
+    for (int i = 1; i < started; i++)
+        pthread_join(team[i].thread, NULL);
+}

@@ -1,0 +1,208 @@
+#include "os/system.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { LONGEST_LINE = 8192 };
+
+const char *hn_environment(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+void hn_environment_default(const char *name, const char *value)
+{
+    if (!hn_environment(name))
+        setenv(name, value, 1);
+}
+
+const char *hn_program_path(hn_arena *arena)
+{
+    return hn_path_resolve(arena, "/proc/self/exe");
+}
+
+hone_status hn_library_function(const char *library, const char *name, hn_any_function **out,
+                                hone_error *err)
+{
+    void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    if (!handle)
+        return hn_fail(err, HONE_ERROR_IO, "%s", dlerror());
+    void *address = dlsym(handle, name);
+    dlclose(handle);
+    if (!address)
+        return hn_fail(err, HONE_ERROR_IO, "it has no function %s", name);
+    memcpy((void *)out, (const void *)&address, sizeof address); /* ISO C has no such cast */
+    return HONE_OK;
+}
+
+const char *hn_library_path(hn_arena *arena, hn_any_function *function)
+{
+    void *address;
+    memcpy((void *)&address, (const void *)&function, sizeof address);
+    Dl_info info;
+    return dladdr(address, &info) && info.dli_fname ? hn_path_resolve(arena, info.dli_fname) : NULL;
+}
+
+static double read_clock(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+double hn_wall_time(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+double hn_cpu_time(void)
+{
+    return read_clock(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+/* The rest of the first line that starts with `key`, past any colon and blanks; else "". */
+static const char *read_field(const char *path, const char *key, char line[LONGEST_LINE])
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return "";
+    bool found = false;
+    while (!found && fgets(line, LONGEST_LINE, file))
+        found = hn_starts_with(line, key);
+    (void)fclose(file);
+    if (!found)
+        return "";
+    line[strcspn(line, "\n")] = '\0';
+    const char *rest = line + strlen(key);
+    return rest + strspn(rest, ": \t");
+}
+
+bool hn_time_is_up(double deadline)
+{
+    return deadline > 0 && hn_wall_time() >= deadline;
+}
+
+double hn_waiting_time(void)
+{
+    static const char tasks[] = "/proc/self/task";
+    hn_arena *scratch = hn_arena_new();
+    hn_strings threads = {0};
+    (void)hn_folder_list(scratch, tasks, &threads, NULL);
+    uint64_t nanoseconds = 0;
+    for (size_t i = 0; i < threads.count; i++) {
+        char line[LONGEST_LINE], *waited;
+        const char *path = hn_format(scratch, "%s/%s/schedstat", tasks, threads.items[i]);
+        (void)strtoull(read_field(path, "", line), &waited, 10);
+        nanoseconds += strtoull(waited, NULL, 10);
+    }
+    hn_arena_free(scratch);
+    return (double)nanoseconds * 1e-9;
+}
+
+static uint64_t read_kilobytes(const char *path, const char *key)
+{
+    char line[LONGEST_LINE];
+    return strtoull(read_field(path, key, line), NULL, 10) << 10;
+}
+
+uint64_t hn_resident_memory(void)
+{
+    return read_kilobytes("/proc/self/status", "VmRSS");
+}
+
+uint64_t hn_peak_memory(void)
+{
+    return read_kilobytes("/proc/self/status", "VmHWM");
+}
+
+/* A container may be allowed less time than its processors have. */
+static int cores_by_quota(void)
+{
+    char line[LONGEST_LINE], *rest;
+    long quota = strtol(read_field("/sys/fs/cgroup/cpu.max", "", line), &rest, 10);
+    long period = strtol(rest, NULL, 10);
+    return quota > 0 && period > 0 ? (int)((quota + period - 1) / period) : INT_MAX;
+}
+
+uint64_t hn_usable_memory(void)
+{
+    static const char *const limits[] = {"/sys/fs/cgroup/memory.max",
+                                         "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
+    uint64_t usable = read_kilobytes("/proc/meminfo", "MemTotal");
+    for (size_t i = 0; i < HN_COUNT(limits); i++) {
+        char line[LONGEST_LINE];
+        uint64_t limit = strtoull(read_field(limits[i], "", line), NULL, 10);
+        usable = limit && limit < usable ? limit : usable;
+    }
+    return usable;
+}
+
+static cpu_set_t usable_processors(void)
+{
+    cpu_set_t usable;
+    if (sched_getaffinity(0, sizeof usable, &usable) != 0) {
+        CPU_ZERO(&usable);
+        for (long i = 0; i < sysconf(_SC_NPROCESSORS_ONLN) && i < CPU_SETSIZE; i++)
+            CPU_SET(i, &usable);
+    }
+    return usable;
+}
+
+int hn_usable_cores(void)
+{
+    cpu_set_t usable = usable_processors(), cores;
+    CPU_ZERO(&cores);
+    for (int i = 0; i < CPU_SETSIZE; i++) {
+        if (!CPU_ISSET(i, &usable))
+            continue;
+        char path[96], line[LONGEST_LINE];
+        (void)snprintf(path, sizeof path,
+                       "/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", i);
+        const char *siblings = read_field(path, "", line);
+        CPU_SET(*siblings ? strtol(siblings, NULL, 10) : i, &cores);
+    }
+    int count = CPU_COUNT(&cores), quota = cores_by_quota();
+    return count < 1 ? 1 : count < quota ? count : quota;
+}
+
+static hn_strings vector_extensions(hn_arena *arena)
+{
+    static const char *const notable[] = {
+        "sse4_2",      "avx",         "avx2",        "fma",      "f16c",     "avx_vnni", "avx512f",
+        "avx512_vnni", "avx512_bf16", "avx512_fp16", "amx_int8", "amx_bf16", "asimd",    "asimdhp",
+        "asimddp",     "i8mm",        "bf16",        "sve",      "sve2",     "sme"};
+    char line[LONGEST_LINE];
+    const char *listed = read_field("/proc/cpuinfo", "flags", line);
+    if (!*listed)
+        listed = read_field("/proc/cpuinfo", "Features", line);
+    const char *words = hn_format(arena, " %s ", listed);
+    hn_strings found = {0};
+    for (size_t i = 0; i < HN_COUNT(notable); i++)
+        if (strstr(words, hn_format(arena, " %s ", notable[i])))
+            HN_PUSH(arena, found, notable[i]);
+    return found;
+}
+
+hn_machine hn_machine_describe(hn_arena *arena)
+{
+    struct utsname names = {0};
+    uname(&names);
+    char line[LONGEST_LINE];
+    cpu_set_t usable = usable_processors();
+    return (hn_machine){
+        .system = hn_format(arena, "%s %s", names.sysname, names.release),
+        .architecture = hn_strdup(arena, names.machine),
+        .processor = hn_strdup(arena, read_field("/proc/cpuinfo", "model name", line)),
+        .extensions = vector_extensions(arena),
+        .processors = CPU_COUNT(&usable),
+        .cores = hn_usable_cores(),
+        .memory = read_kilobytes("/proc/meminfo", "MemTotal"),
+    };
+}

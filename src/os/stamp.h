@@ -1,0 +1,14 @@
+/* A single output has no manifest, so a note on the file itself says that hone wrote it. The note
+ * is an extended attribute: on a file system without those, no file counts as hone's. */
+#ifndef HN_OS_STAMP_H
+#define HN_OS_STAMP_H
+
+#include <stdbool.h>
+
+/* For an open file that is complete, and will lie at `path`. */
+void hn_stamp(int descriptor, const char *path);
+
+/* Whether the file was stamped under this name, and neither written to nor copied since. */
+bool hn_is_as_stamped(const char *path);
+
+#endif

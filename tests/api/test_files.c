@@ -1,0 +1,114 @@
+/* What a host of the library gets of the guard for writes, and of a folder's lock. */
+#include "hone/files.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "os/file.h"
+#include "os/temporary.h"
+#include "os/workplace.h"
+#include "support/unit.h"
+
+static const char *new_folder(hn_arena *arena)
+{
+    const char *folder;
+    assert_int_equal(hn_temporary_folder(arena, &folder, NULL), HONE_OK);
+    return hn_path_resolve(arena, folder);
+}
+
+static void a_path_is_told_from_a_folder(void **state)
+{
+    static const char *const cases[][3] = {
+        {"s.npz", "out", "../s.npz"},
+        {"out/s.npz", "out/", "s.npz"},
+        {"outer/s", "out", "../outer/s"},
+        {"a/./b/../s", "a/x/y", "../../s"},
+        {"images/", "out", "../images"},
+        {"out", "out", "."},
+        {".", "out", "../"},
+    };
+    const char *home = new_folder(*state);
+    for (size_t i = 0; i < HN_COUNT(cases); i++)
+        assert_string_equal(hn_path_relative(*state, hn_path_join(*state, home, cases[i][0]),
+                                             hn_path_join(*state, home, cases[i][1])),
+                            cases[i][2]);
+    assert_string_equal(hn_path_relative(*state, "/absent/s.npz", home), "/absent/s.npz");
+}
+
+static void a_result_does_not_replace_what_it_was_made_from(void **state)
+{
+    static const char text[] = "<ir_version: 8, opset_import: [\"\" : 17]>"
+                               "g (float[2] x) => (float[2] y) { y = Relu(x) }";
+    const char *folder = new_folder(*state), *path = hn_path_join(*state, folder, "m.onnxtxt");
+    const char *labels = hn_path_join(*state, folder, "labels.txt");
+    assert_int_equal(hn_file_write(path, hn_bytes_of(text), (hn_privacy){0}, NULL), HONE_OK);
+    assert_int_equal(hn_file_write(labels, hn_bytes_of("cat"), (hn_privacy){0}, NULL), HONE_OK);
+    hone_model *model;
+    hone_options *options;
+    hone_result *result;
+    hone_error err;
+    assert_int_equal(hone_model_open(&model, path, NULL), HONE_OK);
+    assert_int_equal(hone_options_new(&options, NULL), HONE_OK);
+    assert_int_equal(hone_options_set(options, "labels", labels, NULL), HONE_OK);
+    assert_int_equal(hone_inspect(model, options, &result, NULL), HONE_OK);
+    assert_int_equal(hone_model_save(model, labels, options, NULL), HONE_ERROR_ARGUMENT);
+    hone_options_free(options);
+    hone_model_free(model);
+    assert_int_equal(hone_result_save(result, HONE_FORMAT_JSON, path, &err), HONE_ERROR_ARGUMENT);
+    assert_non_null(strstr(err.message, "would overwrite an input, the model"));
+    assert_int_equal(hone_result_save(result, HONE_FORMAT_JSON, labels, &err), HONE_ERROR_ARGUMENT);
+    assert_non_null(strstr(err.message, "would overwrite an input, the labels"));
+    hone_result_free(result);
+
+    const hone_file twice[] = {{hn_path_join(*state, folder, "new/r"), HONE_FILE_WRITE, false},
+                               {hn_path_join(*state, folder, "new/./r"), HONE_FILE_APPEND, false}};
+    assert_int_equal(hone_prepare_files(twice, 2, NULL, &err), HONE_ERROR_ARGUMENT);
+    assert_false(hn_path_exists(twice[0].path));
+    assert_int_equal(hone_prepare_files(twice + 1, 1, NULL, &err), HONE_OK);
+    assert_true(hn_path_exists(twice[0].path));
+}
+
+static bool is_busy(const char *folder)
+{
+    hn_arena *arena = hn_arena_new();
+    bool busy = false;
+    assert_int_equal(hn_workplace_claim(arena, folder, &busy, NULL), HONE_OK);
+    hn_arena_free(arena);
+    return busy;
+}
+
+/* The owner ends without letting go, as if it was killed, and its child lives on. */
+static void a_forked_child_does_not_keep_the_lock(void **state)
+{
+    const char *folder = new_folder(*state);
+    int started[2], finish[2];
+    assert_int_equal(pipe(started) | pipe(finish), 0);
+    char byte = 0;
+    pid_t owner = fork();
+    if (owner == 0) {
+        bool busy = true;
+        (void)hn_workplace_claim(*state, folder, &busy, NULL);
+        close(finish[1]);
+        if (fork() == 0)
+            _exit(write(started[1], &byte, 1) != 1 || read(finish[0], &byte, 1) != 0);
+        _exit(busy || read(started[0], &byte, 1) != 1 || !is_busy(folder));
+    }
+    int ending;
+    assert_int_equal(waitpid(owner, &ending, 0), owner);
+    assert_int_equal(ending, 0);
+    assert_false(is_busy(folder));
+    for (int i = 0; i < 2; i++) {
+        close(started[i]);
+        close(finish[i]);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(a_path_is_told_from_a_folder),
+        ARENA_TEST(a_result_does_not_replace_what_it_was_made_from),
+        ARENA_TEST(a_forked_child_does_not_keep_the_lock),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
