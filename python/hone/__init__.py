@@ -6,7 +6,6 @@ Each command of `hone` is a function here, and its flags are keyword arguments.
 from ._datum import Pair
 from ._errors import (
     ArgumentError,
-    CheckError,
     DataError,
     Error,
     FileError,
@@ -17,7 +16,7 @@ from ._errors import (
 from ._library import version as _version
 from ._model import ONNXModel
 from ._node import Node
-from ._results import BuildResult, ModelResult, Result, RunResult
+from ._results import BuildResult, CheckError, ModelResult, Result, RunResult
 from ._stages import (
     accuracy,
     analyze,

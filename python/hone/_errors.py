@@ -1,18 +1,11 @@
 """The exceptions, one for each status of the C library."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from ._results import Result
-
 
 class Error(Exception):
     """The base of all that hone raises."""
 
     def __init_subclass__(cls) -> None:
-        if cls.__module__ == __name__:  # tracebacks show the public name
+        if cls.__module__.startswith("hone._"):  # tracebacks show the public name
             cls.__module__ = "hone"
 
 
@@ -38,17 +31,6 @@ class NoRuntimeError(Error, RuntimeError):
 
 class RunError(Error, RuntimeError):
     """ONNX Runtime refused to load or run a model."""
-
-
-class CheckError(Error):
-    """A model was made, but misses its budget or gives other answers. `result` has the figures."""
-
-    def __init__(self, result: Result) -> None:
-        super().__init__(result)
-        self.result = result
-
-    def __str__(self) -> str:
-        return f"the outcome of {self.result['command']} did not pass\n{self.result}"
 
 
 BY_STATUS: dict[int, type[Exception]] = {

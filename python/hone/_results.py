@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ._datum import read_named
-from ._errors import ArgumentError
+from ._errors import ArgumentError, Error
 from ._library import Handle, call
 from ._model import ONNXModel
 
@@ -63,6 +63,17 @@ class Result(Mapping[str, Any]):
 
     def __repr__(self) -> str:
         return self._text
+
+
+class CheckError(Error):
+    """A model was made, but misses its budget or gives other answers. `result` has the figures."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__(result)
+        self.result = result
+
+    def __str__(self) -> str:
+        return f"the outcome of {self.result['command']} did not pass\n{self.result}"
 
 
 class ModelResult(Result):

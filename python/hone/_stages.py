@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Any
 from _hone_native import default_runtime
 
 from . import _flags as flags
-from ._errors import ArgumentError, CheckError, DataError
+from ._errors import ArgumentError, DataError
 from ._job import Job
 from ._library import Handle, StrPath, call, strings
 from ._model import ONNXModel, Source, open_copy
-from ._results import BuildResult, Format, ModelResult, Result, RunResult
+from ._results import BuildResult, CheckError, Format, ModelResult, Result, RunResult
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
