@@ -3,7 +3,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "base/vector.h"
+#include "tensor/vector.h"
 #include "tensor/walk.h"
 
 /* Sums along a run are kept in this many parts, which vector instructions add side by side. */

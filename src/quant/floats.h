@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "base/vector.h"
+#include "tensor/vector.h"
 
 /* Magnitudes order as their bits do, and from here on they are infinite or NaN. */
 #define HN_INFINITY_BITS 0x7F800000

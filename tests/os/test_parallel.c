@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
-#include "base/vector.h"
 #include "os/parallel.h"
 #include "support/unit.h"
+#include "tensor/vector.h"
 
 enum { TURNS = 1000, WORKERS = 5 };
 

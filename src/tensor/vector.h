@@ -7,8 +7,8 @@
  *     HN_VECTORIZE(halve, halve_loop, (float *x, size_t n), (x, n))
  *
  * What a kernel calls must be HN_KERNEL too, or it stays baseline code. */
-#ifndef HN_BASE_VECTOR_H
-#define HN_BASE_VECTOR_H
+#ifndef HN_TENSOR_VECTOR_H
+#define HN_TENSOR_VECTOR_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,4 +1,4 @@
-#include "base/vector.h"
+#include "tensor/vector.h"
 
 #include "os/system.h"
 
