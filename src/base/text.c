@@ -1,7 +1,7 @@
 #include "base/text.h"
 
-#include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* Not tolower(), whose answer depends on the host program's locale. */
 static int lower(char c)
@@ -14,6 +14,13 @@ bool hn_streq_nocase(const char *a, const char *b)
     for (; *a && lower(*a) == lower(*b); a++)
         b++;
     return !*a && !*b;
+}
+
+bool hn_spells_name(const char *word, const char *name)
+{
+    while (*name && (*word == '-' ? '_' : lower(*word)) == *name)
+        word++, name++;
+    return !*word && !*name;
 }
 
 bool hn_contains_nocase(const char *string, const char *part)
@@ -49,6 +56,11 @@ char *hn_string_from(hn_arena *arena, hn_bytes bytes)
     if (bytes.size)
         memcpy(string, bytes.data, bytes.size);
     return string;
+}
+
+hn_bytes hn_bytes_copy(hn_arena *arena, hn_bytes bytes)
+{
+    return (hn_bytes){(const uint8_t *)hn_string_from(arena, bytes), bytes.size};
 }
 
 static size_t formatted_size(const char *format, va_list arguments) HN_PRINTF(1, 0);
@@ -132,6 +144,31 @@ const char *hn_nearest(const char *word, const char *const *candidates, size_t c
     return best;
 }
 
+bool hn_strings_has(hn_strings strings, const char *string)
+{
+    for (size_t i = 0; i < strings.count; i++)
+        if (hn_streq(strings.items[i], string))
+            return true;
+    return false;
+}
+
+void hn_strings_add_once(hn_arena *arena, hn_strings *strings, const char *string)
+{
+    if (!hn_strings_has(*strings, string))
+        HN_PUSH(arena, *strings, string);
+}
+
+static int by_bytes(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void hn_strings_sort(hn_strings *strings)
+{
+    if (strings->count)
+        qsort(strings->items, strings->count, sizeof *strings->items, by_bytes);
+}
+
 /* Returns the outgrown buffer, if any: what is being appended may still point into it. */
 static char *make_room(hn_text *text, size_t more)
 {
@@ -180,11 +217,4 @@ void hn_text_printf(hn_text *text, const char *format, ...)
 const char *hn_text_string(const hn_text *text)
 {
     return text->data ? text->data : "";
-}
-
-bool hn_spells_name(const char *word, const char *name)
-{
-    while (*name && (*word == '-' ? '_' : tolower((unsigned char)*word)) == *name)
-        word++, name++;
-    return !*word && !*name;
 }

@@ -1,4 +1,4 @@
-/* Byte spans, strings and a string builder. */
+/* Byte spans, strings, lists of strings and a string builder. */
 #ifndef HN_BASE_TEXT_H
 #define HN_BASE_TEXT_H
 
@@ -39,6 +39,7 @@ bool hn_ends_with_nocase(const char *string, const char *suffix);
 
 char *hn_strdup(hn_arena *arena, const char *string);
 char *hn_string_from(hn_arena *arena, hn_bytes bytes);
+hn_bytes hn_bytes_copy(hn_arena *arena, hn_bytes bytes); /* a NUL follows the copy */
 char *hn_format(hn_arena *arena, const char *format, ...) HN_PRINTF(2, 3);
 char *hn_vformat(hn_arena *arena, const char *format, va_list arguments) HN_PRINTF(2, 0);
 
@@ -46,6 +47,12 @@ char *hn_format_bytes(hn_arena *arena, uint64_t bytes); /* "512 B", "90.4 MB" */
 
 /* The candidate that `word` is most likely a mistyping of, or NULL if none is close. */
 const char *hn_nearest(const char *word, const char *const *candidates, size_t count);
+
+typedef HN_VEC(const char *) hn_strings;
+
+bool hn_strings_has(hn_strings strings, const char *string);
+void hn_strings_add_once(hn_arena *arena, hn_strings *strings, const char *string); /* not copied */
+void hn_strings_sort(hn_strings *strings);
 
 /* Start with `hn_text text = {.arena = arena}`. */
 typedef struct hn_text {
@@ -60,5 +67,10 @@ void hn_text_printf(hn_text *text, const char *format, ...) HN_PRINTF(2, 3);
 
 /* Terminated, never NULL, and valid until the text grows. */
 const char *hn_text_string(const hn_text *text);
+
+static inline hn_bytes hn_text_bytes(const hn_text *text)
+{
+    return (hn_bytes){(const uint8_t *)hn_text_string(text), text->size};
+}
 
 #endif

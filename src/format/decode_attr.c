@@ -90,8 +90,7 @@ static void decode_item(const values *v, void *items, size_t index)
     const char *name;
     switch (v->form->element) {
     case HN_ATTR_STRING:
-        payload.data = (const uint8_t *)hn_string_from(r->arena, payload);
-        ((hn_bytes *)items)[index] = payload;
+        ((hn_bytes *)items)[index] = hn_bytes_copy(r->arena, payload);
         break;
     case HN_ATTR_TENSOR:
         ((const hn_tensor **)items)[index] = hn_decode_tensor(r, payload, &name);

@@ -136,7 +136,7 @@ static void decode_metadata(hn_reader *r, const hn_field *field)
         else
             hn_gather(r->arena, &extra, f.whole);
     }
-    entry.value.data = (const uint8_t *)hn_string_from(r->arena, entry.value);
+    entry.value = hn_bytes_copy(r->arena, entry.value);
     entry.extra = extra.bytes;
     HN_PUSH(r->arena, r->model->metadata, entry);
 }

@@ -17,12 +17,6 @@ static const char *parse_own_string(hn_scanner *s)
     return hn_reader_string(s->reader, hn_scan_string(s));
 }
 
-static hn_bytes parse_own_bytes(hn_scanner *s)
-{
-    hn_bytes bytes = hn_scan_string(s);
-    return (hn_bytes){(const uint8_t *)hn_string_from(s->reader->arena, bytes), bytes.size};
-}
-
 /* The character after the name that is next. */
 static int peek_past_name(const hn_scanner *s)
 {
@@ -84,7 +78,7 @@ static attr_value parse_attr_value(hn_scanner *s, hn_scope *scope, hn_function *
     case HN_ATTR_FLOAT:
         return (attr_value){.real = (float)hn_scan_real(s, true)};
     case HN_ATTR_STRING:
-        return (attr_value){.string = parse_own_bytes(s)};
+        return (attr_value){.string = hn_bytes_copy(s->reader->arena, hn_scan_string(s))};
     case HN_ATTR_TENSOR:
         return (attr_value){.object = hn_parse_tensor_literal(s, hn_parse_type(s))};
     case HN_ATTR_SPARSE:
@@ -316,7 +310,7 @@ static void parse_metadata(hn_scanner *s, hn_model *model)
     HN_EACH_ITEM (s, '[', ']') {
         hn_metadata entry = {.key = parse_own_string(s)};
         hn_expect(s, ':');
-        entry.value = parse_own_bytes(s);
+        entry.value = hn_bytes_copy(s->reader->arena, hn_scan_string(s));
         HN_PUSH(model->arena, model->metadata, entry);
     }
 }

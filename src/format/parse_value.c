@@ -167,8 +167,7 @@ static void parse_entries(hn_scanner *s, hn_tensor *tensor)
         hn_bytes string = strings ? hn_scan_string(s) : (hn_bytes){0};
         uint64_t bits = strings ? 0 : parse_entry(s, tensor->dtype);
         if (found < room && strings)
-            strings[found] =
-                (hn_bytes){(const uint8_t *)hn_string_from(r->arena, string), string.size};
+            strings[found] = hn_bytes_copy(r->arena, string);
         else if (found < room)
             hn_entry_set(tensor, found, bits);
         found++;

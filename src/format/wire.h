@@ -33,11 +33,6 @@ size_t hn_varint_put(uint8_t out[HN_LONGEST_VARINT], uint64_t value);
 void hn_wire_add_int(hn_text *message, uint32_t number, int64_t value);
 void hn_wire_add_bytes(hn_text *message, uint32_t number, hn_bytes payload);
 
-static inline hn_bytes hn_text_bytes(const hn_text *text)
-{
-    return (hn_bytes){(const uint8_t *)hn_text_string(text), text->size};
-}
-
 /* Pieces of the input, joined. They are copied only once they turn out not to be adjacent. */
 typedef struct hn_gathered {
     hn_bytes bytes;

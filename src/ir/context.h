@@ -4,7 +4,6 @@
 #define HN_IR_CONTEXT_H
 
 #include "ir/model.h"
-#include "os/path.h"
 
 bool hn_is_context(const hn_node *node);
 

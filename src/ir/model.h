@@ -22,7 +22,7 @@ typedef struct hn_metadata {
 struct hn_function {
     const char *name, *domain, *overload;
     hn_graph *body; /* its inputs and outputs declare no types */
-    HN_VEC(const char *) attr_names;
+    hn_strings attr_names;
     HN_VEC(hn_attr) attr_defaults; /* further attributes, each with its default */
     hn_opsets opsets;
     hn_bytes extra;

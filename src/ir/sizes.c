@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "os/path.h"
-
 /* Longer lists of names are cut short in messages. */
 enum { MOST_LISTED = 12 };
 
@@ -79,9 +77,8 @@ static hone_status check_dim(checker *c, const hn_fixed_dim *dim, const hn_strin
     const char *flag = hn_format(c->arena, "--dim %s=%" PRId64, dim->name, dim->size);
     if (dim->size < 0)
         return hn_fail(c->err, HONE_ERROR_ARGUMENT, "%s: a size cannot be negative", flag);
-    for (size_t i = 0; i < names->count; i++)
-        if (hn_streq(names->items[i], dim->name))
-            return claim_name(c, dim->name, dim->size, flag);
+    if (hn_strings_has(*names, dim->name))
+        return claim_name(c, dim->name, dim->size, flag);
     return fail_unknown(c, flag, "input dimension", dim->name, names);
 }
 

@@ -31,11 +31,6 @@ hone_status hn_check_writable(const char *path, hone_error *err);
 /* Creates a folder and those above it. */
 hone_status hn_folder_create(const char *path, hone_error *err);
 
-typedef HN_VEC(const char *) hn_strings;
-
-bool hn_strings_has(hn_strings strings, const char *string);
-void hn_strings_add_once(hn_arena *arena, hn_strings *strings, const char *string); /* not copied */
-
 /* The names in a folder, sorted, without "." and "..". */
 hone_status hn_folder_list(hn_arena *arena, const char *path, hn_strings *names, hone_error *err);
 

@@ -32,11 +32,8 @@ static const hn_tensor *copy_tensor(hn_arena *arena, const hn_tensor *tensor)
     if (!tensor)
         return NULL;
     hn_tensor *copy = hn_tensor_new(arena, tensor->dtype, tensor->rank, tensor->dims);
-    for (size_t i = 0; tensor->dtype == HN_STRING && i < tensor->count; i++) {
-        hn_bytes string = tensor->strings[i];
-        hn_tensor_strings(copy)[i] =
-            (hn_bytes){(const uint8_t *)hn_string_from(arena, string), string.size};
-    }
+    for (size_t i = 0; tensor->dtype == HN_STRING && i < tensor->count; i++)
+        hn_tensor_strings(copy)[i] = hn_bytes_copy(arena, tensor->strings[i]);
     if (tensor->dtype != HN_STRING && tensor->size)
         memcpy(hn_tensor_data(copy), tensor->data, tensor->size);
     return copy;

@@ -3,7 +3,6 @@
 #define HN_RUNTIME_RUNTIME_H
 
 #include "base/log.h"
-#include "os/path.h"
 
 typedef struct hn_runtime hn_runtime;
 

@@ -5,7 +5,6 @@
 #ifndef HN_RUNTIME_TAPS_H
 #define HN_RUNTIME_TAPS_H
 
-#include "os/path.h"
 #include "tensor/tensor.h"
 
 typedef struct hn_taps {

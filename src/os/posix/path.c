@@ -194,11 +194,6 @@ hone_status hn_folder_create(const char *path, hone_error *err)
     return status == HONE_OK ? create_one(path, err) : status;
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static void close_folder(void *folder)
 {
     closedir(folder);
@@ -219,21 +214,6 @@ hone_status hn_folder_list(hn_arena *arena, const char *path, hn_strings *names,
         if (!hn_streq(entry->d_name, ".") && !hn_streq(entry->d_name, ".."))
             HN_PUSH(arena, *names, hn_strdup(arena, entry->d_name));
     hn_arena_free(scratch);
-    if (names->count)
-        qsort(names->items, names->count, sizeof *names->items, by_name);
+    hn_strings_sort(names);
     return HONE_OK;
-}
-
-bool hn_strings_has(hn_strings strings, const char *string)
-{
-    for (size_t i = 0; i < strings.count; i++)
-        if (hn_streq(strings.items[i], string))
-            return true;
-    return false;
-}
-
-void hn_strings_add_once(hn_arena *arena, hn_strings *strings, const char *string)
-{
-    if (!hn_strings_has(*strings, string))
-        HN_PUSH(arena, *strings, string);
 }
