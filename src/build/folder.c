@@ -198,7 +198,7 @@ hone_status hn_build_folder_save(hn_build_folder *folder, const char *name, cons
 {
     const char *path = in(folder, folder->work, name);
     const char *data = hn_format(folder->arena, "%s.data", path);
-    HN_TRY(hn_workplace_remove(data, err));
+    HN_TRY(hn_file_remove(data, err));
     HN_TRY(hn_model_save(
         model, path, (hn_save_options){external_data, .guard = &folder->work_guard}, NULL, err));
     hn_build_folder_add(folder, name);
@@ -240,7 +240,7 @@ static hone_status remove_leftovers(const hn_build_folder *folder, hn_strings wa
             hn_check_unread(folder->guard, path, NULL) == HONE_OK &&
             is_unchanged(folder, folder->path, earlier.items[i]) &&
             (!is_part(name) || hn_check_unneeded(&careful, path, (hn_strings){0}, NULL) == HONE_OK))
-            HN_TRY(hn_workplace_remove(path, err));
+            HN_TRY(hn_file_remove(path, err));
     }
     return HONE_OK;
 }
@@ -255,7 +255,7 @@ static hone_status move_in(const hn_build_folder *folder, const char *name, cons
 {
     if (!waits(folder, name))
         return HONE_OK;
-    return hn_workplace_move(in(folder, folder->work, name), in(folder, folder->path, as), err);
+    return hn_file_move(in(folder, folder->work, name), in(folder, folder->path, as), err);
 }
 
 /* All but the model to ship. The earlier files go first, so that no model meets another's weights.
@@ -269,7 +269,7 @@ static hone_status install_step(const hn_build_folder *folder, const json_t *fil
             HN_PUSH(folder->arena, names, name);
     }
     for (size_t i = 0; i < names.count; i++)
-        HN_TRY(hn_workplace_remove(in(folder, folder->path, names.items[i]), err));
+        HN_TRY(hn_file_remove(in(folder, folder->path, names.items[i]), err));
     for (size_t i = names.count; i-- > 0;)
         HN_TRY(move_in(folder, names.items[i], names.items[i], err));
     return HONE_OK;
@@ -295,7 +295,7 @@ static hone_status install(const hn_build_folder *folder, const json_t *finished
         HN_PUSH(folder->arena, names, hn_get_string(files.items[i], "name"));
     const char *manifest = in(folder, folder->path, HN_MANIFEST_FILE);
     if (hn_path_exists(manifest))
-        HN_TRY(hn_workplace_move(manifest, in(folder, folder->work, replaced_name), err));
+        HN_TRY(hn_file_move(manifest, in(folder, folder->work, replaced_name), err));
     const char *name;
     json_t *step;
     json_object_foreach (hn_get(finished, "steps"), name, step) {
@@ -373,9 +373,9 @@ static void share_space(const hn_build_folder *folder, file_list files, size_t i
 hone_status hn_build_folder_publish(hn_build_folder *folder, const char *stand_in, hone_error *err)
 {
     /* An interrupted build may have left files of these names. */
-    HN_TRY(hn_workplace_remove(in(folder, folder->work, stand_in_name), err));
+    HN_TRY(hn_file_remove(in(folder, folder->work, stand_in_name), err));
     for (size_t i = 0; i < folder->kept.count; i++)
-        HN_TRY(hn_workplace_remove(in(folder, folder->work, folder->kept.items[i]), err));
+        HN_TRY(hn_file_remove(in(folder, folder->work, folder->kept.items[i]), err));
     hn_put_shared(folder->manifest, "steps", folder->steps);
     file_list files = files_of(folder, folder->manifest);
     HN_TRY(check_waiting(folder, files, err));

@@ -1,11 +1,9 @@
 /* From a model to files, or to memory. */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "format/emit.h"
 #include "format/wire.h"
 #include "format/write_guard.h"
-#include "os/path.h"
 
 enum {
     SMALLEST_EXTERNAL = 1024, /* runtimes need shapes and the like inline, to infer from them */
@@ -140,7 +138,7 @@ static hone_status replace_both(const hn_emitter *out, const char *path, const d
     HN_TRY(draft_model(&bridge, path, privacy, err));
     steps[1] = bridge.draft;
     HN_TRY(hn_draft_publish_all(steps, HN_COUNT(steps), err));
-    (void)remove(spare.path);
+    (void)hn_file_remove(spare.path, NULL);
     return HONE_OK;
 }
 

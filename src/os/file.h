@@ -2,14 +2,13 @@
 #ifndef HN_OS_FILE_H
 #define HN_OS_FILE_H
 
-#include "base/text.h"
+#include "os/path.h"
 #include "os/privacy.h"
 
 typedef struct hn_mapping {
     hn_bytes bytes;
-    const char *path; /* absolute, with every link followed */
-    uint64_t device, inode;
-    int64_t modified; /* in nanoseconds */
+    const char *path;  /* absolute, with every link followed */
+    hn_file_info info; /* when it was mapped */
 } hn_mapping;
 
 /* Maps a regular file for as long as the arena lives. No descriptor stays open. */
@@ -31,20 +30,17 @@ typedef struct hn_draft hn_draft;
 hone_status hn_draft_open(hn_arena *arena, const char *path, hn_privacy privacy, hn_draft **out,
                           hone_error *err);
 
-/* Buffered. A failure is remembered, and reported by hn_draft_close(). */
+/* Buffered. A failure is remembered, and reported when the draft is published. */
 void hn_draft_write(hn_draft *draft, const void *data, size_t size);
 uint64_t hn_draft_size(const hn_draft *draft);
 
-/* Ends the writing. Close all files that belong together before publishing the first. */
-hone_status hn_draft_close(hn_draft *draft, hone_error *err);
-
-/* Closes the draft if it is open, and renames it into place. */
+/* Ends the writing, and renames the file into place. */
 hone_status hn_draft_publish(hn_draft *draft, hone_error *err);
 
 /* Publishes all, in their order, or none: if one fails, what the others replaced is put back. */
 hone_status hn_draft_publish_all(hn_draft *const *drafts, size_t count, hone_error *err);
 
-/* Closes the draft, and makes another of the same bytes for `path`, in the same folder. *out is
+/* Ends the writing, and makes a draft of the same bytes for `path`, in the same folder. *out is
  * NULL on a file system without links. */
 hone_status hn_draft_twin(hn_draft *draft, const char *path, hn_draft **out, hone_error *err);
 
@@ -55,5 +51,11 @@ hone_status hn_file_write(const char *path, hn_bytes content, hn_privacy privacy
  * where the file system has those, or else, if `may_link` and the modes agree, as a hard link.
  * Returns whether it does. */
 bool hn_file_share(const char *path, const char *source, bool may_link);
+
+/* Replaces `to` in one step. Both lie on one file system. */
+hone_status hn_file_move(const char *from, const char *to, hone_error *err);
+
+/* A file that is not there counts as removed. */
+hone_status hn_file_remove(const char *path, hone_error *err);
 
 #endif

@@ -18,20 +18,43 @@ const char *hn_path_absolute(hn_arena *arena, const char *path);
 /* How to get to `path` from `folder`. It is absolute if they share no folder but the root. */
 const char *hn_path_relative(hn_arena *arena, const char *path, const char *folder);
 
+typedef enum { HN_NO_FILE, HN_REGULAR_FILE, HN_FOLDER, HN_SPECIAL_FILE } hn_file_kind;
+
+typedef struct hn_file_info {
+    hn_file_kind kind;
+    uint64_t device, inode; /* together they identify the file */
+    uint64_t size;
+    uint64_t modified; /* in nanoseconds */
+} hn_file_info;
+
+/* These follow links. */
+hn_file_info hn_path_info(const char *path);
 bool hn_path_exists(const char *path);
 bool hn_path_is_folder(const char *path);
+bool hn_path_leads_to(const char *path, hn_file_info file);
+
+/* Both exist and lead to one file, by any links. */
 bool hn_path_same_file(const char *a, const char *b);
-bool hn_path_same_place(const char *a, const char *b); /* also if there is no file yet */
-bool hn_path_same_entry(const char *a, const char *b); /* and not two links to one file */
+
+/* Wider: also if there is no file yet, but both would create the same one. */
+bool hn_path_same_place(const char *a, const char *b);
+
+/* Narrower: one name in one folder, so that replacing either replaces both. */
+bool hn_path_same_entry(const char *a, const char *b);
+
 bool hn_path_is_within(const char *path, const char *folder);
 
 /* Fails if no file could be written there. It creates nothing. */
 hone_status hn_check_writable(const char *path, hone_error *err);
 
-/* Creates a folder and those above it. */
+/* The folder may exist already. The first also creates the folders above it. */
 hone_status hn_folder_create(const char *path, hone_error *err);
+hone_status hn_folder_create_one(const char *path, hone_error *err);
 
 /* The names in a folder, sorted, without "." and "..". */
 hone_status hn_folder_list(hn_arena *arena, const char *path, hn_strings *names, hone_error *err);
+
+/* Adds the paths of the names that start with `prefix`, or nothing if it cannot list the folder. */
+void hn_folder_find(hn_arena *arena, const char *folder, const char *prefix, hn_strings *paths);
 
 #endif

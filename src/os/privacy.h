@@ -13,15 +13,11 @@ typedef struct hn_privacy {
 /* Of a file or a folder. One that is not there hides nothing. */
 hn_privacy hn_privacy_of(const char *path);
 
-/* Lets only those read whom both let. */
+/* The stricter of the two: a reader must be allowed by both. */
 hn_privacy hn_privacy_join(hn_privacy a, hn_privacy b);
 
-/* The mode to create a file with, so that nobody opens it before hn_privacy_apply(). */
-unsigned hn_privacy_first_mode(hn_privacy privacy, const char *replaced);
-
-/* Gives an open file the mode and group of the file at `replaced`, if there is one, and then takes
+/* Gives a file the mode and group of the file at `replaced`, if there is one, and then takes
  * away what `privacy` forbids. Some file systems have no modes, so this cannot fail. */
-void hn_privacy_apply(hn_privacy privacy, int descriptor, const char *replaced);
 void hn_privacy_apply_to(hn_privacy privacy, const char *path, const char *replaced);
 
 #endif

@@ -5,9 +5,6 @@
 
 #include <stdbool.h>
 
-/* For an open file that is complete, and will lie at `path`. */
-void hn_stamp(int descriptor, const char *path);
-
 /* Whether the file was stamped under this name, and neither written to nor copied since. */
 bool hn_is_as_stamped(const char *path);
 

@@ -51,6 +51,9 @@ typedef struct hn_machine {
 
 hn_machine hn_machine_describe(hn_arena *arena);
 
+/* hn_machine's `extensions`, from all the features of a processor with spaces between them. */
+hn_strings hn_notable_extensions(hn_arena *arena, const char *features);
+
 /* hn_machine's `cores` alone, which is cheaper. */
 int hn_usable_cores(void);
 

@@ -8,11 +8,11 @@
  * arena, along with all that is in it. */
 hone_status hn_temporary_folder(hn_arena *arena, const char **path, hone_error *err);
 
-/* Removes a folder with all that is in it, as far as it can. It follows no link. */
-void hn_remove_tree(const char *path);
-
 /* The same, hidden in the folder of `file`, which is created if need be. */
 hone_status hn_temporary_folder_beside(hn_arena *arena, const char *file, const char **path,
                                        hone_error *err);
+
+/* Removes a folder with all that is in it, as far as it can. It follows no link. */
+void hn_remove_tree(const char *path);
 
 #endif

@@ -9,10 +9,4 @@
  * system has no locks, nobody is kept out. A forked child does not share the lock. */
 hone_status hn_workplace_claim(hn_arena *arena, const char *folder, bool *busy, hone_error *err);
 
-/* At once, within one file system. */
-hone_status hn_workplace_move(const char *from, const char *to, hone_error *err);
-
-/* A file that is not there counts as removed. */
-hone_status hn_workplace_remove(const char *path, hone_error *err);
-
 #endif

@@ -160,7 +160,6 @@ static void a_draft_replaces_a_file_only_when_published(void **state)
         hn_draft *draft;
         assert_int_equal(hn_draft_open(scratch, path, (hn_privacy){0}, &draft, NULL), HONE_OK);
         hn_draft_write(draft, "new", 3);
-        assert_int_equal(hn_draft_close(draft, NULL), HONE_OK);
         if (publish)
             assert_int_equal(hn_draft_publish(draft, NULL), HONE_OK);
         hn_arena_free(scratch);

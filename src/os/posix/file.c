@@ -11,18 +11,12 @@
 #include <sys/ioctl.h>
 #endif
 
-#include "os/path.h"
-#include "os/stamp.h"
+#include "os/posix/posix.h"
 
 static void unmap(void *resource)
 {
     const hn_mapping *mapping = resource;
     munmap((void *)mapping->bytes.data, mapping->bytes.size);
-}
-
-static int64_t modified_at(const struct stat *info)
-{
-    return (int64_t)((uint64_t)info->st_mtim.tv_sec * 1000000000 + (uint64_t)info->st_mtim.tv_nsec);
 }
 
 /* Returns why the file cannot be mapped, or NULL. */
@@ -33,9 +27,7 @@ static const char *map_descriptor(int descriptor, hn_mapping *mapping)
         return strerror(errno);
     if (!S_ISREG(info.st_mode))
         return S_ISDIR(info.st_mode) ? "it is a folder, not a file" : "it is not a regular file";
-    mapping->device = (uint64_t)info.st_dev;
-    mapping->inode = (uint64_t)info.st_ino;
-    mapping->modified = modified_at(&info);
+    mapping->info = hn_file_info_from(&info);
     mapping->bytes = hn_bytes_of("");
     if (info.st_size == 0)
         return NULL;
@@ -65,30 +57,6 @@ hone_status hn_file_map(hn_arena *arena, const char *path, const hn_mapping **ou
     return HONE_OK;
 }
 
-static bool find_mapped_file(const hn_mapping *mapping, struct stat *info)
-{
-    return stat(mapping->path, info) == 0 && (uint64_t)info->st_dev == mapping->device &&
-           (uint64_t)info->st_ino == mapping->inode;
-}
-
-bool hn_mapping_is_current(const hn_mapping *mapping)
-{
-    struct stat info;
-    return find_mapped_file(mapping, &info);
-}
-
-hone_status hn_mapping_check(const hn_mapping *mapping, hone_error *err)
-{
-    struct stat info;
-    if (!find_mapped_file(mapping, &info) ||
-        ((uint64_t)info.st_size == mapping->bytes.size && modified_at(&info) == mapping->modified))
-        return HONE_OK;
-    return hn_fail(err, HONE_ERROR_IO,
-                   "'%s' was %s while hone had it open; try again once nothing writes to it",
-                   mapping->path,
-                   (uint64_t)info.st_size < mapping->bytes.size ? "cut short" : "changed");
-}
-
 enum { BUFFER_SIZE = 64 << 10, NAME_ATTEMPTS = 1000 };
 
 struct hn_draft {
@@ -109,11 +77,6 @@ static void discard(void *resource)
         close(draft->descriptor);
     if (draft->temporary)
         unlink(draft->temporary);
-}
-
-static hone_status cannot_write(const char *path, const char *cause, hone_error *err)
-{
-    return hn_fail(err, HONE_ERROR_IO, "cannot write '%s': %s", path, cause);
 }
 
 static const char open_files[] = "/proc/self/fd";
@@ -144,7 +107,7 @@ static hone_status take_temporary_name(hn_draft *draft, const char *source, hone
                    : draft->descriptor >= 0)
             draft->temporary = name;
         else if (errno != EEXIST || attempt == NAME_ATTEMPTS)
-            return cannot_write(draft->path, strerror(errno), err);
+            return hn_cannot_write(draft->path, strerror(errno), err);
     }
     return HONE_OK;
 }
@@ -214,7 +177,7 @@ uint64_t hn_draft_size(const hn_draft *draft)
     return draft->size;
 }
 
-hone_status hn_draft_close(hn_draft *draft, hone_error *err)
+static hone_status end_writing(hn_draft *draft, hone_error *err)
 {
     if (draft->descriptor >= 0) {
         flush(draft);
@@ -226,31 +189,24 @@ hone_status hn_draft_close(hn_draft *draft, hone_error *err)
         draft->descriptor = -1;
     }
     if (draft->failure == EFAULT) /* what a write from a mapping gets in place of SIGBUS */
-        return cannot_write(draft->path, "an input file was cut short while in use", err);
-    return draft->failure ? cannot_write(draft->path, strerror(draft->failure), err) : HONE_OK;
+        return hn_cannot_write(draft->path, "an input file was cut short while in use", err);
+    return draft->failure ? hn_cannot_write(draft->path, strerror(draft->failure), err) : HONE_OK;
 }
 
 /* Leaves only the rename to be done. */
 static hone_status complete(hn_draft *draft, hone_error *err)
 {
-    HN_TRY(hn_draft_close(draft, err));
+    HN_TRY(end_writing(draft, err));
     const char *nameless = hn_format(draft->arena, "%s/%d", open_files, draft->descriptor);
     HN_TRY(take_temporary_name(draft, nameless, err));
-    return hn_draft_close(draft, err);
+    return end_writing(draft, err);
 }
 
 static hone_status move_into_place(hn_draft *draft, hone_error *err)
 {
-    if (rename(draft->temporary, draft->path) != 0)
-        return cannot_write(draft->path, strerror(errno), err);
+    HN_TRY(hn_file_move(draft->temporary, draft->path, err));
     draft->temporary = NULL;
     return HONE_OK;
-}
-
-hone_status hn_draft_publish(hn_draft *draft, hone_error *err)
-{
-    HN_TRY(complete(draft, err));
-    return move_into_place(draft, err);
 }
 
 hone_status hn_draft_twin(hn_draft *draft, const char *path, hn_draft **out, hone_error *err)
@@ -293,19 +249,6 @@ hone_status hn_draft_publish_all(hn_draft *const *drafts, size_t count, hone_err
         else if (status != HONE_OK && !draft->temporary)
             unlink(draft->path);
     }
-    return status;
-}
-
-hone_status hn_file_write(const char *path, hn_bytes content, hn_privacy privacy, hone_error *err)
-{
-    hn_arena *scratch = hn_arena_new();
-    hn_draft *draft;
-    hone_status status = hn_draft_open(scratch, path, privacy, &draft, err);
-    if (status == HONE_OK) {
-        hn_draft_write(draft, content.data, content.size);
-        status = hn_draft_publish(draft, err);
-    }
-    hn_arena_free(scratch);
     return status;
 }
 
@@ -354,4 +297,18 @@ bool hn_file_share(const char *path, const char *source, bool may_link)
                  move_into_place(twin, NULL) == HONE_OK;
     hn_arena_free(scratch);
     return shares;
+}
+
+hone_status hn_file_move(const char *from, const char *to, hone_error *err)
+{
+    if (rename(from, to) == 0)
+        return HONE_OK;
+    return hn_cannot_write(to, strerror(errno), err);
+}
+
+hone_status hn_file_remove(const char *path, hone_error *err)
+{
+    if (unlink(path) == 0 || errno == ENOENT)
+        return HONE_OK;
+    return hn_fail(err, HONE_ERROR_IO, "cannot remove '%s': %s", path, strerror(errno));
 }

@@ -1,9 +1,9 @@
 #include "os/privacy.h"
 
 #include <fcntl.h>
-#include <stdbool.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+#include "os/posix/posix.h"
 
 hn_privacy hn_privacy_of(const char *path)
 {
@@ -13,13 +13,6 @@ hn_privacy hn_privacy_of(const char *path)
     if (!(info.st_mode & S_IRGRP))
         return (hn_privacy){.readers = HN_OWNER_READS};
     return (hn_privacy){info.st_mode & S_IROTH ? HN_ALL_READ : HN_GROUP_READS, info.st_gid};
-}
-
-hn_privacy hn_privacy_join(hn_privacy a, hn_privacy b)
-{
-    if (a.readers == HN_GROUP_READS && b.readers == HN_GROUP_READS && a.group != b.group)
-        return (hn_privacy){.readers = HN_OWNER_READS};
-    return a.readers > b.readers ? a : b;
 }
 
 unsigned hn_privacy_first_mode(hn_privacy privacy, const char *replaced)

@@ -1,11 +1,10 @@
 #include "os/stamp.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 #include <sys/xattr.h>
 
 #include "base/map.h"
-#include "os/path.h"
+#include "os/posix/posix.h"
 
 static const char attribute[] = "user.hone.written";
 

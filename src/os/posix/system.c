@@ -84,21 +84,15 @@ static const char *read_field(const char *path, const char *key, char line[LONGE
     return rest + strspn(rest, ": \t");
 }
 
-bool hn_time_is_up(double deadline)
-{
-    return deadline > 0 && hn_wall_time() >= deadline;
-}
-
 double hn_waiting_time(void)
 {
-    static const char tasks[] = "/proc/self/task";
     hn_arena *scratch = hn_arena_new();
     hn_strings threads = {0};
-    (void)hn_folder_list(scratch, tasks, &threads, NULL);
+    hn_folder_find(scratch, "/proc/self/task", "", &threads);
     uint64_t nanoseconds = 0;
     for (size_t i = 0; i < threads.count; i++) {
         char line[LONGEST_LINE], *waited;
-        const char *path = hn_format(scratch, "%s/%s/schedstat", tasks, threads.items[i]);
+        const char *path = hn_path_join(scratch, threads.items[i], "schedstat");
         (void)strtoull(read_field(path, "", line), &waited, 10);
         nanoseconds += strtoull(waited, NULL, 10);
     }
@@ -172,35 +166,21 @@ int hn_usable_cores(void)
     return count < 1 ? 1 : count < quota ? count : quota;
 }
 
-static hn_strings vector_extensions(hn_arena *arena)
-{
-    static const char *const notable[] = {
-        "sse4_2",      "avx",         "avx2",        "fma",      "f16c",     "avx_vnni", "avx512f",
-        "avx512_vnni", "avx512_bf16", "avx512_fp16", "amx_int8", "amx_bf16", "asimd",    "asimdhp",
-        "asimddp",     "i8mm",        "bf16",        "sve",      "sve2",     "sme"};
-    char line[LONGEST_LINE];
-    const char *listed = read_field("/proc/cpuinfo", "flags", line);
-    if (!*listed)
-        listed = read_field("/proc/cpuinfo", "Features", line);
-    const char *words = hn_format(arena, " %s ", listed);
-    hn_strings found = {0};
-    for (size_t i = 0; i < HN_COUNT(notable); i++)
-        if (strstr(words, hn_format(arena, " %s ", notable[i])))
-            HN_PUSH(arena, found, notable[i]);
-    return found;
-}
-
 hn_machine hn_machine_describe(hn_arena *arena)
 {
     struct utsname names = {0};
     uname(&names);
     char line[LONGEST_LINE];
+    const char *features = read_field("/proc/cpuinfo", "flags", line);
+    if (!*features)
+        features = read_field("/proc/cpuinfo", "Features", line);
+    hn_strings extensions = hn_notable_extensions(arena, features);
     cpu_set_t usable = usable_processors();
     return (hn_machine){
         .system = hn_format(arena, "%s %s", names.sysname, names.release),
         .architecture = hn_strdup(arena, names.machine),
         .processor = hn_strdup(arena, read_field("/proc/cpuinfo", "model name", line)),
-        .extensions = vector_extensions(arena),
+        .extensions = extensions,
         .processors = CPU_COUNT(&usable),
         .cores = hn_usable_cores(),
         .memory = read_kilobytes("/proc/meminfo", "MemTotal"),

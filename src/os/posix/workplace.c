@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -91,18 +90,4 @@ hone_status hn_workplace_claim(hn_arena *arena, const char *folder, bool *busy, 
     *busy = flock(c->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     c->created = *busy ? NULL : absent;
     return HONE_OK;
-}
-
-hone_status hn_workplace_move(const char *from, const char *to, hone_error *err)
-{
-    if (rename(from, to) == 0)
-        return HONE_OK;
-    return hn_fail(err, HONE_ERROR_IO, "cannot write '%s': %s", to, strerror(errno));
-}
-
-hone_status hn_workplace_remove(const char *path, hone_error *err)
-{
-    if (unlink(path) == 0 || errno == ENOENT)
-        return HONE_OK;
-    return hn_fail(err, HONE_ERROR_IO, "cannot remove '%s': %s", path, strerror(errno));
 }

@@ -1,10 +1,10 @@
 #include "os/parallel.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "os/system.h"
+#include "os/thread.h"
 
 enum { MOST_WORKERS = 32 };
 
@@ -18,7 +18,7 @@ typedef struct loop {
 typedef struct worker {
     loop *loop;
     int number;
-    pthread_t thread;
+    hn_thread *thread;
 } worker;
 
 int hn_parallel_workers(size_t count)
@@ -34,13 +34,13 @@ int hn_parallel_workers(size_t count)
     return count < (size_t)workers ? (int)count : (int)workers;
 }
 
-static void *work(void *argument)
+static void work(hn_thread *thread, void *argument)
 {
+    (void)thread;
     const worker *self = argument;
     loop *l = self->loop;
     for (size_t i = atomic_fetch_add(&l->next, 1); i < l->count; i = atomic_fetch_add(&l->next, 1))
         l->turn(l->context, i, self->number);
-    return NULL;
 }
 
 void hn_parallel_for(int workers, size_t count, hn_turn *turn, void *context)
@@ -50,10 +50,10 @@ void hn_parallel_for(int workers, size_t count, hn_turn *turn, void *context)
     int started = 1;
     for (; started < workers && started < MOST_WORKERS && (size_t)started < count; started++) {
         team[started] = (worker){.loop = &shared, .number = started};
-        if (pthread_create(&team[started].thread, NULL, work, &team[started]) != 0)
+        if (hn_thread_start(work, &team[started], &team[started].thread, NULL) != HONE_OK)
             break;
     }
-    work(&team[0]);
+    work(NULL, &team[0]);
     for (int i = 1; i < started; i++)
-        pthread_join(team[i].thread, NULL);
+        hn_thread_join(team[i].thread);
 }

@@ -1,17 +1,12 @@
 #include "os/sampler.h"
 
-#include <pthread.h>
-#include <time.h>
-
 #include "os/system.h"
+#include "os/thread.h"
 
 enum { MOST_SAMPLES = 600, FIRST_INTERVAL_MS = 100 };
 
 struct hn_sampler {
-    pthread_t thread;
-    pthread_mutex_t lock;
-    pthread_cond_t wake;
-    bool running;
+    hn_thread *thread; /* NULL once stopped */
     double start, start_cpu;
     long interval_ms;
     size_t count;
@@ -30,52 +25,32 @@ static void take_sample(hn_sampler *s)
                                                hn_cpu_time() - s->start_cpu, hn_resident_memory()};
 }
 
-static void *watch(void *argument)
+static void watch(hn_thread *self, void *sampler)
 {
-    hn_sampler *s = argument;
-    pthread_mutex_lock(&s->lock);
-    while (s->running) {
-        struct timespec due;
-        clock_gettime(CLOCK_REALTIME, &due);
-        long long nanoseconds = due.tv_nsec + s->interval_ms * 1000000LL;
-        due.tv_sec += (time_t)(nanoseconds / 1000000000);
-        due.tv_nsec = (long)(nanoseconds % 1000000000);
-        if (pthread_cond_timedwait(&s->wake, &s->lock, &due) != 0)
-            take_sample(s);
-    }
-    pthread_mutex_unlock(&s->lock);
-    return NULL;
+    hn_sampler *s = sampler;
+    while (hn_thread_sleep(self, s->interval_ms))
+        take_sample(s);
 }
 
 static void halt(void *sampler)
 {
     hn_sampler *s = sampler;
-    if (!s->running)
-        return;
-    pthread_mutex_lock(&s->lock);
-    s->running = false;
-    pthread_cond_signal(&s->wake);
-    pthread_mutex_unlock(&s->lock);
-    pthread_join(s->thread, NULL);
-    pthread_cond_destroy(&s->wake);
-    pthread_mutex_destroy(&s->lock);
+    if (s->thread)
+        hn_thread_join(s->thread);
+    s->thread = NULL;
 }
 
 hone_status hn_sampler_start(hn_arena *arena, hn_sampler **out, hone_error *err)
 {
     hn_sampler *s = *out = HN_NEW(arena, hn_sampler);
-    *s = (hn_sampler){.lock = PTHREAD_MUTEX_INITIALIZER,
-                      .wake = PTHREAD_COND_INITIALIZER,
-                      .running = true,
-                      .start = hn_wall_time(),
+    *s = (hn_sampler){.start = hn_wall_time(),
                       .start_cpu = hn_cpu_time(),
                       .interval_ms = FIRST_INTERVAL_MS,
                       .count = 1,
                       .samples = {{.memory = hn_resident_memory()}}};
-    int cause = pthread_create(&s->thread, NULL, watch, s);
-    if (cause != 0)
+    if (hn_thread_start(watch, s, &s->thread, err) != HONE_OK)
         return hn_fail(err, HONE_ERROR_MEMORY, "cannot start a thread to monitor with: %s",
-                       strerror(cause));
+                       hn_message(err));
     hn_arena_defer(arena, halt, s);
     return HONE_OK;
 }
@@ -83,8 +58,7 @@ hone_status hn_sampler_start(hn_arena *arena, hn_sampler **out, hone_error *err)
 hn_usage_history hn_sampler_stop(hn_sampler *sampler)
 {
     halt(sampler);
-    /* The system counts CPU time in ticks, so a last interval that is short joins the one before.
-     */
+    /* CPU time is counted in ticks, so a short last interval joins the one before it. */
     double since = hn_wall_time() - sampler->start - sampler->samples[sampler->count - 1].time;
     if (sampler->count > 1 && since * 2000 < (double)sampler->interval_ms)
         sampler->count--;
