@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "analysis/flops.h"
 #include "data/sizing.h"
 #include "infer/infer.h"
 #include "ir/clone.h"
@@ -16,13 +15,7 @@ const char *hn_operator_name(hn_arena *arena, const hn_node *node)
     return *domain ? hn_format(arena, "%s.%s", domain, node->op_type) : node->op_type;
 }
 
-uint64_t hn_stored_bytes(const hn_tensor *tensor)
-{
-    uint64_t bytes = tensor->size;
-    for (size_t i = 0; tensor->strings && i < tensor->count; i++)
-        bytes += tensor->strings[i].size;
-    return bytes;
-}
+/* What is stored */
 
 const hn_tensor *hn_stored_tensor(const hn_value *value)
 {
@@ -30,6 +23,79 @@ const hn_tensor *hn_stored_tensor(const hn_value *value)
         return value->sparse_initializer->values;
     return value->initializer ? value->initializer : hn_constant(value);
 }
+
+static void add_stored(hn_stored *stored, const hn_tensor *tensor)
+{
+    hn_dtype dtype = (unsigned)tensor->dtype < HN_DTYPE_COUNT ? tensor->dtype : HN_UNDEFINED;
+    uint64_t count = dtype ? tensor->count : 0, bytes = tensor->size;
+    for (size_t i = 0; tensor->strings && i < tensor->count; i++)
+        bytes += tensor->strings[i].size;
+    stored->count += count;
+    stored->bytes += bytes;
+    stored->count_by_type[dtype] += count;
+    stored->bytes_by_type[dtype] += bytes;
+}
+
+hn_stored hn_model_stored(const hn_model *model)
+{
+    hn_stored stored = {0};
+    HN_EACH_GRAPH (graph, model->graph) {
+        HN_EACH_INITIALIZER (value, graph)
+            add_stored(&stored, hn_stored_tensor(value));
+        HN_EACH_NODE (node, graph) {
+            const hn_tensor *tensor = hn_constant(hn_output(node, 0));
+            if (tensor)
+                add_stored(&stored, tensor);
+        }
+    }
+    return stored;
+}
+
+/* NULL if the node does not show how the model is quantized. */
+static const char *quantized_precision(const hn_node *node)
+{
+    static const struct {
+        const char *prefix, *precision;
+    } signs[] = {{"DynamicQuantize", "dynamic"}, {"QLinear", "int8"}, {"QGemm", "int8"}};
+    for (size_t i = 0; i < HN_COUNT(signs); i++) {
+        if (hn_starts_with(node->op_type, signs[i].prefix))
+            return signs[i].precision;
+    }
+    const hn_tensor *stored = hn_constant(hn_input(node, 0));
+    int64_t bits = 0;
+    if (node->op == HN_OP_MS_MatMulNBits)
+        bits = hn_attr_int(node, "bits");
+    else if (hn_streq(node->op_type, "DequantizeLinear") && stored)
+        bits = hn_dtype_is_integer(stored->dtype) ? hn_dtype_bits(stored->dtype) : 0;
+    return bits == 2    ? "int2"
+           : bits == 4  ? "int4"
+           : bits == 8  ? "int8"
+           : bits == 16 ? "int16"
+                        : NULL;
+}
+
+const char *hn_stored_precision(const hn_model *model, const hn_stored *stored)
+{
+    static const struct {
+        hn_dtype dtype;
+        const char *precision;
+    } floats[] = {
+        {HN_FLOAT, "fp32"}, {HN_FLOAT16, "fp16"}, {HN_BFLOAT16, "bf16"}, {HN_DOUBLE, "fp64"}};
+    HN_EACH_NODE_DEEP (node, model->graph) {
+        const char *precision = quantized_precision(node);
+        if (precision)
+            return precision;
+    }
+    const uint64_t *counts = stored->count_by_type;
+    size_t commonest = 0;
+    for (size_t i = 1; i < HN_COUNT(floats); i++) {
+        if (counts[floats[i].dtype] > counts[floats[commonest].dtype])
+            commonest = i;
+    }
+    return counts[floats[commonest].dtype] ? floats[commonest].precision : NULL;
+}
+
+/* Sizes */
 
 static void declare(hn_declaration *input, const hn_type *type)
 {
@@ -45,6 +111,16 @@ hn_model *hn_model_sized(const hn_model *model, const hn_sizes *sizes)
     for (size_t i = 0; i < inputs.count; i++)
         declare(&copy->graph->inputs.items[i], inputs.items[i].type);
     return copy;
+}
+
+hn_model *hn_model_expanded(const hn_model *model, const hn_sizes *sizes)
+{
+    hn_model *copy = hn_model_sized(model, sizes);
+    size_t calls = 0;
+    if (!copy->functions.count || hn_inline_functions(copy, &calls, NULL) == HONE_OK)
+        return copy;
+    hn_model_free(copy);
+    return hn_model_sized(model, sizes);
 }
 
 /* NULL unless the input must be fed, and has a size that is open. */
@@ -100,7 +176,7 @@ static hn_assignment *choose_sizes(hn_arena *arena, hn_model *model)
     return sizes;
 }
 
-static void assume_sizes(hn_arena *arena, hn_model *model, json_t *assumed)
+static void assume_sizes(hn_arena *arena, hn_model *model, hn_costs *costs)
 {
     if (!name_open_axes(model))
         return;
@@ -115,7 +191,7 @@ static void assume_sizes(hn_arena *arena, hn_model *model, json_t *assumed)
                 continue;
             if (hn_streq(name, hn_unnamed_axis(arena, i, axis)))
                 name = hn_format(arena, "%s[%d]", input->value->name, axis);
-            hn_put_int(assumed, name, size);
+            HN_PUSH(arena, costs->assumed, (hn_fixed_dim){hn_strdup(arena, name), size});
             dims[axis] = hn_dim_const(size);
         }
         if (dims)
@@ -123,112 +199,102 @@ static void assume_sizes(hn_arena *arena, hn_model *model, json_t *assumed)
     }
 }
 
-typedef struct {
-    const char *name;
-    int64_t nodes, uncounted;
-    uint64_t parameters, bytes, bytes_by_type[HN_DTYPE_COUNT];
-    hn_arithmetic work; /* `unknown` is the first such node's */
-} account;
+/* Costs by operator */
 
 typedef struct {
     hn_arena *arena;
     hn_map by_name;
-    HN_VEC(account *) accounts;
+    hn_operator_costs operators;
     bool *is_fixed;   /* by value id: it is made from stored data alone */
-    bool *is_claimed; /* by value id: an operator has been charged with what it is made from */
+    bool *is_claimed; /* by value id: what it is made from is counted for some operator */
     hn_values pending;
-} ledger;
+} counter;
 
-static account *account_of(ledger *l, const hn_node *node)
+static hn_cost *cost_of(counter *c, const hn_node *node)
 {
-    const char *name = hn_operator_name(l->arena, node);
-    void **slot = hn_map_slot(&l->by_name, hn_bytes_of(name));
+    const char *name = hn_operator_name(c->arena, node);
+    void **slot = hn_map_slot(&c->by_name, hn_bytes_of(name));
     if (!*slot) {
-        *slot = HN_COPY(l->arena, account, &(account){.name = name}, 1);
-        HN_PUSH(l->arena, l->accounts, *slot);
+        *slot = HN_COPY(c->arena, hn_cost, &(hn_cost){.name = hn_strdup(c->arena, name)}, 1);
+        HN_PUSH(c->arena, c->operators, *slot);
     }
     return *slot;
 }
 
-static bool is_fixed(const ledger *l, const hn_value *value)
+static bool is_fixed(const counter *c, const hn_value *value)
 {
-    return !value || hn_constant(value) || l->is_fixed[value->id];
+    return !value || hn_constant(value) || c->is_fixed[value->id];
 }
 
 /* Such a node runs once, as the model loads, or is part of the operator that reads it. */
-static bool prepares_weights(const ledger *l, const hn_node *node)
+static bool prepares_weights(const counter *c, const hn_node *node)
 {
     for (int i = 0; i < node->input_count; i++) {
-        if (!is_fixed(l, hn_input(node, i)))
+        if (!is_fixed(c, hn_input(node, i)))
             return false;
     }
     return node->schema && !node->subgraphs && !hn_op_has(node->op, HN_TRAIT_RANDOM);
 }
 
-static void push_inputs(ledger *l, const hn_node *node)
+static void push_inputs(counter *c, const hn_node *node)
 {
     if (node->op == HN_OP_Shape || node->op == HN_OP_Size) /* which read no element */
         return;
     for (int i = 0; i < node->input_count; i++) {
         if (hn_input(node, i))
-            HN_PUSH(l->arena, l->pending, hn_input(node, i));
+            HN_PUSH(c->arena, c->pending, hn_input(node, i));
     }
 }
 
 /* A weight belongs to its first reader, even behind a DequantizeLinear or a Transpose. */
-static void claim_weights(ledger *l, const hn_node *node, account *a)
+static void claim_weights(counter *c, const hn_node *node, hn_cost *cost)
 {
-    push_inputs(l, node);
-    while (l->pending.count) {
-        const hn_value *value = l->pending.items[--l->pending.count];
+    push_inputs(c, node);
+    while (c->pending.count) {
+        const hn_value *value = c->pending.items[--c->pending.count];
         const hn_tensor *tensor = hn_stored_tensor(value);
-        if (l->is_claimed[value->id])
+        if (c->is_claimed[value->id])
             continue;
-        l->is_claimed[value->id] = true;
-        if (tensor) {
-            hn_dtype dtype =
-                (unsigned)tensor->dtype < HN_DTYPE_COUNT ? tensor->dtype : HN_UNDEFINED;
-            a->parameters += dtype ? tensor->count : 0;
-            a->bytes += hn_stored_bytes(tensor);
-            a->bytes_by_type[dtype] += hn_stored_bytes(tensor);
-        } else if (l->is_fixed[value->id]) {
-            push_inputs(l, value->producer);
-        }
+        c->is_claimed[value->id] = true;
+        if (tensor)
+            add_stored(&cost->weights, tensor);
+        else if (c->is_fixed[value->id])
+            push_inputs(c, value->producer);
     }
 }
 
-static void count_weights(ledger *l, const hn_model *model)
+static void count_weights(counter *c, const hn_model *model)
 {
     HN_EACH_NODE_DEEP (node, model->graph) {
-        account *a = account_of(l, node);
-        a->nodes++;
-        if (!prepares_weights(l, node)) {
-            claim_weights(l, node, a);
+        hn_cost *cost = cost_of(c, node);
+        cost->nodes++;
+        if (!prepares_weights(c, node)) {
+            claim_weights(c, node, cost);
             continue;
         }
         for (int i = 0; i < node->output_count; i++) {
             if (hn_output(node, i))
-                l->is_fixed[hn_output(node, i)->id] = true;
+                c->is_fixed[hn_output(node, i)->id] = true;
         }
     }
 }
 
-static hn_arithmetic work_of(const ledger *l, const hn_node *node)
+static hn_arithmetic work_of(const counter *c, const hn_node *node)
 {
     const hn_value *made = hn_output(node, 0);
     bool is_shape_arithmetic = made && made->elements;
-    return is_shape_arithmetic || prepares_weights(l, node) ? (hn_arithmetic){0}
+    return is_shape_arithmetic || prepares_weights(c, node) ? (hn_arithmetic){0}
                                                             : hn_node_work(node);
 }
 
-static const hn_graph *costlier_branch(const ledger *l, const hn_node *node)
+static const hn_graph *costlier_branch(const counter *c, const hn_node *node)
 {
     const hn_graph *costlier = NULL;
     double most = -1;
     for (const hn_graph *branch = node->subgraphs; branch; branch = branch->sibling) {
         double flops = 0;
         HN_EACH_NODE_DEEP (inner, branch)
-            flops += hn_work_flops(work_of(l, inner));
+            flops += hn_work_flops(work_of(c, inner));
         if (flops > most) {
             most = flops;
             costlier = branch;
@@ -237,109 +303,78 @@ static const hn_graph *costlier_branch(const ledger *l, const hn_node *node)
     return costlier;
 }
 
-static void count_work(ledger *l, const hn_graph *graph)
+static void add_work(hn_arithmetic *sum, hn_arithmetic work)
+{
+    sum->multiply_adds += work.multiply_adds;
+    sum->others += work.others;
+    sum->unknown = sum->unknown ? sum->unknown : work.unknown;
+}
+
+static void count_work(counter *c, const hn_graph *graph)
 {
     HN_EACH_NODE (node, graph) {
-        account *a = account_of(l, node);
-        hn_arithmetic work = work_of(l, node);
-        a->work.multiply_adds += work.multiply_adds;
-        a->work.others += work.others;
-        a->uncounted += work.unknown != NULL;
-        a->work.unknown = a->work.unknown ? a->work.unknown : work.unknown;
-        const hn_graph *only = node->op == HN_OP_If ? costlier_branch(l, node) : NULL;
+        hn_cost *cost = cost_of(c, node);
+        hn_arithmetic work = work_of(c, node);
+        add_work(&cost->work, work);
+        cost->uncounted += work.unknown != NULL;
+        const hn_graph *only = node->op == HN_OP_If ? costlier_branch(c, node) : NULL;
         for (const hn_graph *inner = node->subgraphs; inner; inner = inner->sibling) {
             if (!only || inner == only)
-                count_work(l, inner);
+                count_work(c, inner);
         }
     }
 }
 
 static int costliest_first(const void *left, const void *right)
 {
-    const account *a = *(const account *const *)left, *b = *(const account *const *)right;
+    const hn_cost *a = *(const hn_cost *const *)left, *b = *(const hn_cost *const *)right;
     if (hn_work_flops(a->work) != hn_work_flops(b->work))
         return hn_work_flops(a->work) > hn_work_flops(b->work) ? -1 : 1;
-    if (a->bytes != b->bytes)
-        return a->bytes > b->bytes ? -1 : 1;
+    if (a->weights.bytes != b->weights.bytes)
+        return a->weights.bytes > b->weights.bytes ? -1 : 1;
     if (a->nodes != b->nodes)
         return a->nodes > b->nodes ? -1 : 1;
     return strcmp(a->name, b->name);
 }
 
-static void put_count(json_t *object, const char *key, double count)
+static hn_operator_costs sorted(hn_operator_costs operators)
 {
-    if (count < 0x1p63)
-        hn_put_int(object, key, (int64_t)count);
-    else
-        hn_put_real(object, key, count);
+    if (operators.count > 1)
+        qsort(operators.items, operators.count, sizeof *operators.items, costliest_first);
+    return operators;
 }
 
-static void put_work(json_t *object, hn_arithmetic work, int64_t uncounted)
+hn_operator_costs hn_count_operators(hn_arena *arena, const hn_model *model)
 {
-    put_count(object, "flops", hn_work_flops(work));
-    put_count(object, "multiply_adds", work.multiply_adds);
-    hn_put_int(object, "uncounted_nodes", uncounted);
+    counter c = {arena, .by_name = {.arena = arena}};
+    HN_EACH_NODE_DEEP (node, model->graph)
+        cost_of(&c, node)->nodes++;
+    return sorted(c.operators);
 }
 
-static void put_account(json_t *object, const account *a)
+hn_costs hn_costs_of(hn_arena *arena, const hn_model *model, const hn_sizes *sizes)
 {
-    hn_dtype commonest = HN_UNDEFINED;
-    for (hn_dtype dtype = 0; dtype < HN_DTYPE_COUNT; dtype++)
-        commonest = a->bytes_by_type[dtype] > a->bytes_by_type[commonest] ? dtype : commonest;
-    hn_put_int(object, "nodes", a->nodes);
-    hn_put_int(object, "parameters", (int64_t)a->parameters);
-    hn_put_int(object, "bytes", (int64_t)a->bytes);
-    hn_put_string(object, "dtype", a->bytes ? hn_dtype_name(commonest) : NULL);
-    put_work(object, a->work, a->uncounted);
-    hn_put_string(object, "uncounted_reason", a->work.unknown);
-}
-
-static void put_ledger(const ledger *l, json_t *operators, json_t *totals)
-{
-    if (l->accounts.count > 1)
-        qsort(l->accounts.items, l->accounts.count, sizeof *l->accounts.items, costliest_first);
-    account all = {0};
-    for (size_t i = 0; i < l->accounts.count; i++) {
-        const account *a = l->accounts.items[i];
-        put_account(hn_put_object(operators, a->name), a);
-        all.work.multiply_adds += a->work.multiply_adds;
-        all.work.others += a->work.others;
-        all.uncounted += a->uncounted;
-    }
-    put_work(totals, all.work, all.uncounted);
-}
-
-hn_model *hn_model_expanded(const hn_model *model, const hn_sizes *sizes)
-{
-    hn_model *copy = hn_model_sized(model, sizes);
-    size_t calls = 0;
-    if (!copy->functions.count || hn_inline_functions(copy, &calls, NULL) == HONE_OK)
-        return copy;
-    hn_model_free(copy);
-    return hn_model_sized(model, sizes);
-}
-
-void hn_put_costs(const hn_model *model, const hn_sizes *sizes, json_t *result)
-{
-    hn_arena *arena = hn_arena_new();
+    hn_costs costs = {0};
     hn_model *copy = hn_model_expanded(model, sizes);
-    json_t *operators = hn_put_object(result, "operators"), *work = hn_put_object(result, "work");
-    json_t *assumed = hn_put_object(work, "assumed_sizes");
     hone_error problem;
     hone_status status = hn_graph_sort(copy->graph, &problem);
     if (status == HONE_OK) {
-        assume_sizes(arena, copy, assumed);
+        assume_sizes(arena, copy, &costs);
         status = hn_infer_model(copy, &problem);
     }
-    hn_put_string(work, "problem", status == HONE_OK ? NULL : problem.message);
+    costs.problem = status == HONE_OK ? NULL : hn_strdup(arena, problem.message);
 
-    ledger l = {arena,
-                {.arena = arena},
-                .is_fixed = HN_ARRAY(arena, bool, copy->value_ids),
-                .is_claimed = HN_ARRAY(arena, bool, copy->value_ids)};
-    count_weights(&l, copy);
-    count_work(&l, copy->graph);
-    put_ledger(&l, operators, work);
+    counter c = {arena,
+                 {.arena = arena},
+                 .is_fixed = HN_ARRAY(arena, bool, copy->value_ids),
+                 .is_claimed = HN_ARRAY(arena, bool, copy->value_ids)};
+    count_weights(&c, copy);
+    count_work(&c, copy->graph);
     hn_model_free(copy);
-    hn_arena_free(arena);
+    costs.operators = sorted(c.operators);
+    for (size_t i = 0; i < costs.operators.count; i++) {
+        add_work(&costs.work, costs.operators.items[i]->work);
+        costs.uncounted += costs.operators.items[i]->uncounted;
+    }
+    return costs;
 }

@@ -1,8 +1,9 @@
 #include "commands/inspect/inspect.h"
 
-#include <stdlib.h>
+#include <math.h>
 
 #include "analysis/costs.h"
+#include "analysis/diff.h"
 #include "format/format.h"
 #include "infer/infer.h"
 #include "ir/check.h"
@@ -54,13 +55,18 @@ static void put_interface(hn_arena *arena, const hn_graph *graph, json_t *result
                   graph->outputs.items[i]->type);
 }
 
-static void put_header(const hn_model *model, json_t *result)
+static uint64_t size_of(const hn_model *model)
 {
     uint64_t bytes = 0;
     for (size_t i = 0; i < model->files.count; i++)
         bytes += model->files.items[i]->bytes.size;
+    return *model->path ? bytes : hn_model_encoded_size(model);
+}
+
+static void put_header(const hn_model *model, uint64_t bytes, json_t *result)
+{
     hn_put_string(result, "model", model->path);
-    hn_put_int(result, "bytes", (int64_t)(*model->path ? bytes : hn_model_encoded_size(model)));
+    hn_put_int(result, "bytes", (int64_t)bytes);
     hn_put_bool(result, "external_data", model->had_external_data);
     hn_put_int(result, "ir_version", model->ir_version);
     json_t *opsets = hn_put_object(result, "opsets");
@@ -76,128 +82,73 @@ static void put_header(const hn_model *model, json_t *result)
                       (const char *)model->metadata.items[i].value.data);
 }
 
-typedef struct tally {
-    const char *name;
-    int64_t count;
-} tally;
-
-static int most_first(const void *a, const void *b)
+static void put_node_counts(hn_arena *arena, const hn_model *model, size_t nodes, json_t *result)
 {
-    const tally *first = *(const tally *const *)a, *second = *(const tally *const *)b;
-    if (first->count != second->count)
-        return first->count > second->count ? -1 : 1;
-    return strcmp(first->name, second->name);
-}
-
-static void put_operator_counts(hn_arena *arena, const hn_model *model, json_t *result)
-{
-    hn_map by_name = {.arena = arena};
-    HN_VEC(tally *) tallies = {0};
-    HN_EACH_NODE_DEEP (node, model->graph) {
-        const char *name = hn_operator_name(arena, node);
-        void **slot = hn_map_slot(&by_name, hn_bytes_of(name));
-        if (!*slot) {
-            *slot = HN_COPY(arena, tally, &(tally){.name = name}, 1);
-            HN_PUSH(arena, tallies, *slot);
-        }
-        ((tally *)*slot)->count++;
-    }
-    if (tallies.count > 1)
-        qsort(tallies.items, tallies.count, sizeof *tallies.items, most_first);
-    hn_put_int(result, "node_count", (int64_t)hn_graph_count_deep(model->graph));
+    hn_operator_costs operators = hn_count_operators(arena, model);
+    hn_put_int(result, "node_count", (int64_t)nodes);
     hn_put_int(result, "function_count", (int64_t)model->functions.count);
     json_t *counts = hn_put_object(result, "operator_counts");
-    for (size_t i = 0; i < tallies.count; i++)
-        hn_put_int(counts, tallies.items[i]->name, tallies.items[i]->count);
-}
-
-/* Stored elements, by type. Types that hone does not know share HN_UNDEFINED's slot. */
-typedef struct stock {
-    uint64_t count[HN_DTYPE_COUNT], bytes[HN_DTYPE_COUNT];
-} stock;
-
-static void add_tensor(stock *s, const hn_tensor *tensor)
-{
-    hn_dtype dtype = (unsigned)tensor->dtype < HN_DTYPE_COUNT ? tensor->dtype : HN_UNDEFINED;
-    s->count[dtype] += dtype ? tensor->count : 0;
-    s->bytes[dtype] += hn_stored_bytes(tensor);
-}
-
-static stock take_stock(const hn_model *model)
-{
-    stock s = {0};
-    HN_EACH_GRAPH (graph, model->graph) {
-        HN_EACH_INITIALIZER (value, graph)
-            add_tensor(&s, hn_stored_tensor(value));
-        HN_EACH_NODE (node, graph) {
-            const hn_tensor *tensor = hn_constant(hn_output(node, 0));
-            if (tensor)
-                add_tensor(&s, tensor);
-        }
-    }
-    return s;
-}
-
-/* In the words of --precision, by the operator. NULL for one that tells nothing. */
-static const char *quantized_precision(const hn_node *node)
-{
-    static const struct {
-        const char *prefix, *precision;
-    } signs[] = {{"DynamicQuantize", "dynamic"}, {"QLinear", "int8"}, {"QGemm", "int8"}};
-    for (size_t i = 0; i < HN_COUNT(signs); i++) {
-        if (hn_starts_with(node->op_type, signs[i].prefix))
-            return signs[i].precision;
-    }
-    const hn_tensor *stored = hn_constant(hn_input(node, 0));
-    int64_t bits = 0;
-    if (node->op == HN_OP_MS_MatMulNBits)
-        bits = hn_attr_int(node, "bits");
-    else if (hn_streq(node->op_type, "DequantizeLinear") && stored)
-        bits = hn_dtype_is_integer(stored->dtype) ? hn_dtype_bits(stored->dtype) : 0;
-    return bits == 2    ? "int2"
-           : bits == 4  ? "int4"
-           : bits == 8  ? "int8"
-           : bits == 16 ? "int16"
-                        : NULL;
-}
-
-static const char *precision_of(const hn_model *model, const stock *s)
-{
-    static const struct {
-        hn_dtype dtype;
-        const char *precision;
-    } floats[] = {
-        {HN_FLOAT, "fp32"}, {HN_FLOAT16, "fp16"}, {HN_BFLOAT16, "bf16"}, {HN_DOUBLE, "fp64"}};
-    HN_EACH_NODE_DEEP (node, model->graph) {
-        const char *precision = quantized_precision(node);
-        if (precision)
-            return precision;
-    }
-    size_t commonest = 0;
-    for (size_t i = 1; i < HN_COUNT(floats); i++) {
-        if (s->count[floats[i].dtype] > s->count[floats[commonest].dtype])
-            commonest = i;
-    }
-    return s->count[floats[commonest].dtype] ? floats[commonest].precision : NULL;
+    for (size_t i = 0; i < operators.count; i++)
+        hn_put_int(counts, operators.items[i]->name, operators.items[i]->nodes);
 }
 
 static void put_parameters(const hn_model *model, json_t *result)
 {
-    stock s = take_stock(model);
-    hn_put_string(result, "precision", precision_of(model, &s));
+    hn_stored stored = hn_model_stored(model);
+    hn_put_string(result, "precision", hn_stored_precision(model, &stored));
     json_t *by_type = hn_put_object(result, "parameters_by_type");
-    uint64_t count = 0, bytes = 0;
     for (hn_dtype dtype = 0; dtype < HN_DTYPE_COUNT; dtype++) {
-        if (!s.count[dtype] && !s.bytes[dtype])
+        if (!stored.count_by_type[dtype] && !stored.bytes_by_type[dtype])
             continue;
         json_t *entry = hn_put_object(by_type, hn_dtype_name(dtype));
-        hn_put_int(entry, "count", (int64_t)s.count[dtype]);
-        hn_put_int(entry, "bytes", (int64_t)s.bytes[dtype]);
-        count += s.count[dtype];
-        bytes += s.bytes[dtype];
+        hn_put_int(entry, "count", (int64_t)stored.count_by_type[dtype]);
+        hn_put_int(entry, "bytes", (int64_t)stored.bytes_by_type[dtype]);
     }
-    hn_put_int(result, "parameter_count", (int64_t)count);
-    hn_put_int(result, "parameter_bytes", (int64_t)bytes);
+    hn_put_int(result, "parameter_count", (int64_t)stored.count);
+    hn_put_int(result, "parameter_bytes", (int64_t)stored.bytes);
+}
+
+static void put_count(json_t *object, const char *key, double count)
+{
+    if (count < 0x1p63)
+        hn_put_int(object, key, (int64_t)count);
+    else
+        hn_put_real(object, key, count);
+}
+
+static void put_work(json_t *object, hn_arithmetic work, int64_t uncounted)
+{
+    put_count(object, "flops", hn_work_flops(work));
+    put_count(object, "multiply_adds", work.multiply_adds);
+    hn_put_int(object, "uncounted_nodes", uncounted);
+}
+
+static void put_cost(json_t *object, const hn_cost *cost)
+{
+    const uint64_t *bytes = cost->weights.bytes_by_type;
+    hn_dtype commonest = HN_UNDEFINED;
+    for (hn_dtype dtype = 0; dtype < HN_DTYPE_COUNT; dtype++)
+        commonest = bytes[dtype] > bytes[commonest] ? dtype : commonest;
+    hn_put_int(object, "nodes", cost->nodes);
+    hn_put_int(object, "parameters", (int64_t)cost->weights.count);
+    hn_put_int(object, "bytes", (int64_t)cost->weights.bytes);
+    hn_put_string(object, "dtype", cost->weights.bytes ? hn_dtype_name(commonest) : NULL);
+    put_work(object, cost->work, cost->uncounted);
+    hn_put_string(object, "uncounted_reason", cost->work.unknown);
+}
+
+static void put_costs(const hn_costs *costs, json_t *result)
+{
+    json_t *operators = hn_put_object(result, "operators"), *work = hn_put_object(result, "work");
+    for (size_t i = 0; i < costs->operators.count; i++) {
+        const hn_cost *cost = costs->operators.items[i];
+        put_cost(hn_put_object(operators, cost->name), cost);
+    }
+    json_t *assumed = hn_put_object(work, "assumed_sizes");
+    for (size_t i = 0; i < costs->assumed.count; i++)
+        hn_put_int(assumed, costs->assumed.items[i].name, costs->assumed.items[i].size);
+    hn_put_string(work, "problem", costs->problem);
+    put_work(work, costs->work, costs->uncounted);
 }
 
 static void put_nodes(const hn_model *model, json_t *result)
@@ -251,16 +202,16 @@ static hone_status check_types(hn_arena *arena, const hn_model *inferred, hone_e
     return HONE_OK;
 }
 
-static void put_inferred(hn_arena *arena, const hn_model *model, const hn_options *options,
+static void put_inferred(hn_arena *arena, const hn_model *model, hn_inspect_request request,
                          json_t *result)
 {
-    hn_model *inferred = hn_model_sized(model, &options->sizes);
+    hn_model *inferred = hn_model_sized(model, request.sizes);
     hone_error problem;
     bool valid = hn_graph_sort(inferred->graph, &problem) == HONE_OK &&
                  hn_infer_model(inferred, &problem) == HONE_OK;
-    if (options->shapes)
+    if (request.shapes)
         put_shapes(arena, inferred, result);
-    if (options->check) {
+    if (request.check) {
         valid = hn_model_check(model, &problem) == HONE_OK && valid &&
                 check_types(arena, inferred, &problem) == HONE_OK;
         json_t *check = hn_put_object(result, "check");
@@ -268,35 +219,74 @@ static void put_inferred(hn_arena *arena, const hn_model *model, const hn_option
         hn_put_string(check, "problem", valid ? NULL : problem.message);
         hn_put_bool(result, "passed", valid);
     } else if (!valid) {
-        hn_log(&options->logger, HONE_LOG_WARNING, "inspect", "%s", problem.message);
+        hn_log(request.logger, HONE_LOG_WARNING, "inspect", "%s", problem.message);
     }
     hn_model_free(inferred);
 }
 
-void hn_summarize(const hn_model *model, const hn_options *options, json_t *result)
+hn_model_bulk hn_summarize(const hn_model *model, const hn_sizes *sizes, json_t *result)
 {
     hn_arena *scratch = hn_arena_new();
-    put_header(model, result);
+    uint64_t bytes = size_of(model);
+    size_t nodes = hn_graph_count_deep(model->graph);
+    hn_costs costs = hn_costs_of(scratch, model, sizes);
+    double flops = trunc(hn_work_flops(costs.work));
+    put_header(model, bytes, result);
     put_interface(scratch, model->graph, result);
-    put_operator_counts(scratch, model, result);
+    put_node_counts(scratch, model, nodes, result);
     put_parameters(model, result);
-    hn_put_costs(model, &options->sizes, result);
+    put_costs(&costs, result);
     hn_arena_free(scratch);
+    return (hn_model_bulk){(double)nodes, (double)bytes, isfinite(flops) ? flops : NAN};
 }
 
-void hn_inspect(const hn_model *model, const hn_options *options, json_t *result)
+void hn_inspect(const hn_model *model, hn_inspect_request request, json_t *result)
 {
     enum { MOST_ELEMENTS_SHOWN = 64 };
     hn_arena *scratch = hn_arena_new();
-    hn_summarize(model, options, result);
-    if (options->nodes)
+    hn_summarize(model, request.sizes, result);
+    if (request.nodes)
         put_nodes(model, result);
-    if (options->shapes || options->check)
-        put_inferred(scratch, model, options, result);
-    if (options->text) {
+    if (request.shapes || request.check)
+        put_inferred(scratch, model, request, result);
+    if (request.text) {
         hn_text text = {.arena = scratch};
         hn_model_print(&text, model, (hn_print_options){MOST_ELEMENTS_SHOWN});
         hn_put_string(result, "text", hn_text_string(&text));
     }
+    hn_arena_free(scratch);
+}
+
+/* Returns how many there are. */
+static size_t put_changes(json_t *lists, const char *key, hn_changes changes)
+{
+    static const char *const words[] = {
+        [HN_PART_ADDED] = "added", [HN_PART_REMOVED] = "removed", [HN_PART_CHANGED] = "changed"};
+    json_t *list = hn_put_array(lists, key);
+    for (size_t i = 0; i < changes.count; i++) {
+        json_t *entry = hn_put_object(list, NULL);
+        hn_put_string(entry, "change", words[changes.items[i].kind]);
+        hn_put_string(entry, "name", changes.items[i].name);
+        hn_put_string(entry, "detail", changes.items[i].detail);
+        if (changes.items[i].op)
+            hn_put_string(entry, "operator", changes.items[i].op);
+    }
+    return changes.count;
+}
+
+void hn_diff(const hn_model *model, const hn_model *other, hn_inspect_request request,
+             json_t *result)
+{
+    hn_summarize(model, request.sizes, hn_put_object(result, "before"));
+    hn_summarize(other, request.sizes, hn_put_object(result, "after"));
+    hn_put_bool(result, "list_all", request.nodes);
+    hn_arena *scratch = hn_arena_new();
+    hn_model_changes changes = hn_diff_models(scratch, model, other, request.logger);
+    json_t *lists = hn_put_object(result, "differences");
+    size_t count = put_changes(lists, "header", changes.header);
+    count += put_changes(lists, "interface", changes.interface);
+    count += put_changes(lists, "nodes", changes.nodes);
+    count += put_changes(lists, "weights", changes.weights);
+    hn_put_bool(result, "passed", count == 0);
     hn_arena_free(scratch);
 }

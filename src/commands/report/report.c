@@ -266,7 +266,7 @@ static void describe(const reporter *r, const char *key, const hn_model *model, 
         return;
     }
     json_t *summary = hn_put_object(r->result, key);
-    hn_summarize(model, r->options, summary);
+    hn_summarize(model, &r->options->sizes, summary);
     hn_put_string(summary, "name", name ? name : *model->path ? short_name(r, model) : key);
 }
 

@@ -1,24 +1,24 @@
-/* What differs between two models. Parts are paired by name, so their order does not count. */
+#include "analysis/diff.h"
+
+#include <inttypes.h>
 #include <math.h>
 
 #include "analysis/costs.h"
-#include "commands/inspect/inspect.h"
+#include "os/path.h"
 
 typedef struct {
     hn_arena *arena;
     const hn_logger *logger;
-    json_t *header, *interface, *nodes, *weights;
+    hn_model_changes *out;
     const char *scope; /* "" in the main graph, else such as "loop/body/" */
 } differ;
 
-static json_t *note(const differ *d, json_t *list, const char *change, const char *name,
-                    const char *detail)
+static hn_change *note(const differ *d, hn_changes *list, hn_change_kind kind, const char *name,
+                       const char *detail)
 {
-    json_t *entry = hn_put_object(list, NULL);
-    hn_put_string(entry, "change", change);
-    hn_put_string(entry, "name", hn_format(d->arena, "%s%s", d->scope, name));
-    hn_put_string(entry, "detail", detail);
-    return entry;
+    HN_PUSH(d->arena, *list,
+            (hn_change){kind, hn_format(d->arena, "%s%s", d->scope, name), .detail = detail});
+    return &list->items[list->count - 1];
 }
 
 static const char *arrow(const differ *d, const char *before, const char *after)
@@ -27,75 +27,103 @@ static const char *arrow(const differ *d, const char *before, const char *after)
 }
 
 /* Either may be NULL, for absent. */
-static void note_texts(const differ *d, json_t *list, const char *name, const char *before,
+static void note_texts(const differ *d, hn_changes *list, const char *name, const char *before,
                        const char *after)
 {
     if (!before != !after)
-        note(d, list, after ? "added" : "removed", name, after ? after : before);
+        note(d, list, after ? HN_PART_ADDED : HN_PART_REMOVED, name, after ? after : before);
     else if (before && !hn_streq(before, after))
-        note(d, list, "changed", name, arrow(d, before, after));
+        note(d, list, HN_PART_CHANGED, name, arrow(d, before, after));
 }
 
-static const char *member_text(const differ *d, const json_t *object, const char *key)
+/* Texts by name, such as the types of a graph's inputs. If a name comes twice, its last counts. */
+typedef struct {
+    hn_strings names; /* each once, in their order */
+    hn_map texts;
+    hn_text order; /* all names, between commas */
+} listing;
+
+static listing listing_new(const differ *d)
 {
-    const json_t *value = hn_get(object, key);
-    if (json_is_integer(value))
-        return hn_format(d->arena, "%lld", (long long)json_integer_value(value));
-    return json_string_value(value);
+    return (listing){.texts = {.arena = d->arena}, .order = {.arena = d->arena}};
 }
 
-static void diff_members(const differ *d, json_t *list, const char *kind, json_t *before,
-                         json_t *after)
+static void list_text(const differ *d, listing *all, const char *name, const char *text)
 {
-    const char *key;
-    json_t *value;
-    json_object_foreach (before, key, value)
-        note_texts(d, list, hn_format(d->arena, "%s %s", kind, key), member_text(d, before, key),
-                   member_text(d, after, key));
-    json_object_foreach (after, key, value) {
-        if (!hn_get(before, key))
-            note_texts(d, list, hn_format(d->arena, "%s %s", kind, key), NULL,
-                       member_text(d, after, key));
+    void **slot = hn_map_slot(&all->texts, hn_bytes_of(name));
+    if (!*slot)
+        HN_PUSH(d->arena, all->names, name);
+    *slot = (void *)text;
+    hn_text_printf(&all->order, "%s%s", all->order.size ? ", " : "", name);
+}
+
+static void diff_listings(const differ *d, hn_changes *list, const char *kind, listing before,
+                          listing after)
+{
+    size_t old_count = before.names.count;
+    for (size_t i = 0; i < old_count + after.names.count; i++) {
+        const char *name = i < old_count ? before.names.items[i] : after.names.items[i - old_count];
+        const char *old = hn_map_get(&before.texts, hn_bytes_of(name));
+        if (i < old_count || !old)
+            note_texts(d, list, hn_format(d->arena, "%s %s", kind, name), old,
+                       hn_map_get(&after.texts, hn_bytes_of(name)));
     }
 }
 
-/* The inputs or the outputs of a graph. */
-typedef struct {
-    json_t *types; /* by name */
-    hn_text order;
-} ports;
-
-static void add_port(const differ *d, ports *p, const hn_value *value, const hn_type *type)
+static const char *number_text(const differ *d, int64_t number)
 {
-    hn_put_string(p->types, value->name, hn_type_string(d->arena, type ? type : &hn_unknown_type));
-    hn_text_printf(&p->order, "%s%s", p->order.size ? ", " : "", value->name);
+    return hn_format(d->arena, "%" PRId64, number);
 }
 
-static ports inputs_of(const differ *d, const hn_graph *graph)
+static listing versions_of(const differ *d, hn_opsets opsets)
 {
-    ports p = {hn_document_new(d->arena), {.arena = d->arena}};
+    listing all = listing_new(d);
+    for (size_t i = 0; i < opsets.count; i++) {
+        hn_opset opset = opsets.items[i];
+        list_text(d, &all, *opset.domain ? opset.domain : "ai.onnx", number_text(d, opset.version));
+    }
+    return all;
+}
+
+static listing metadata_of(const differ *d, const hn_model *model)
+{
+    listing all = listing_new(d);
+    for (size_t i = 0; i < model->metadata.count; i++)
+        list_text(d, &all, model->metadata.items[i].key,
+                  (const char *)model->metadata.items[i].value.data);
+    return all;
+}
+
+static void list_type(const differ *d, listing *all, const hn_value *value, const hn_type *type)
+{
+    list_text(d, all, value->name, hn_type_string(d->arena, type ? type : &hn_unknown_type));
+}
+
+static listing inputs_of(const differ *d, const hn_graph *graph)
+{
+    listing all = listing_new(d);
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const hn_declaration *input = &graph->inputs.items[i];
         if (!hn_constant(input->value))
-            add_port(d, &p, input->value, input->type);
+            list_type(d, &all, input->value, input->type);
     }
-    return p;
+    return all;
 }
 
-static ports outputs_of(const differ *d, const hn_graph *graph)
+static listing outputs_of(const differ *d, const hn_graph *graph)
 {
-    ports p = {hn_document_new(d->arena), {.arena = d->arena}};
+    listing all = listing_new(d);
     for (size_t i = 0; i < graph->outputs.count; i++)
-        add_port(d, &p, graph->outputs.items[i]->use.value, graph->outputs.items[i]->type);
-    return p;
+        list_type(d, &all, graph->outputs.items[i]->use.value, graph->outputs.items[i]->type);
+    return all;
 }
 
-static void diff_ports(const differ *d, const char *kind, ports before, ports after)
+static void diff_interface(const differ *d, const char *kind, listing before, listing after)
 {
-    size_t known = json_array_size(d->interface);
-    diff_members(d, d->interface, kind, before.types, after.types);
-    if (json_array_size(d->interface) == known)
-        note_texts(d, d->interface, hn_format(d->arena, "%s order", kind),
+    size_t known = d->out->interface.count;
+    diff_listings(d, &d->out->interface, kind, before, after);
+    if (d->out->interface.count == known)
+        note_texts(d, &d->out->interface, hn_format(d->arena, "%s order", kind),
                    hn_text_string(&before.order), hn_text_string(&after.order));
 }
 
@@ -163,17 +191,19 @@ static void diff_weights(const differ *d, const hn_graph *before, const hn_graph
         *hn_map_slot(&unpaired, hn_bytes_of(value->name)) = value;
     HN_EACH_INITIALIZER (value, before) {
         hn_cancel_point(d->logger);
-        void **twin = hn_map_slot(&unpaired, hn_bytes_of(value->name));
-        const char *change = *twin ? weight_change(d, value, *twin) : NULL;
-        if (!*twin)
-            note(d, d->weights, "removed", value->name, tensor_type(d, hn_stored_tensor(value)));
+        void **partner = hn_map_slot(&unpaired, hn_bytes_of(value->name));
+        const char *change = *partner ? weight_change(d, value, *partner) : NULL;
+        if (!*partner)
+            note(d, &d->out->weights, HN_PART_REMOVED, value->name,
+                 tensor_type(d, hn_stored_tensor(value)));
         else if (change)
-            note(d, d->weights, "changed", value->name, change);
-        *twin = NULL;
+            note(d, &d->out->weights, HN_PART_CHANGED, value->name, change);
+        *partner = NULL;
     }
     HN_EACH_INITIALIZER (value, after) {
         if (hn_map_get(&unpaired, hn_bytes_of(value->name)))
-            note(d, d->weights, "added", value->name, tensor_type(d, hn_stored_tensor(value)));
+            note(d, &d->out->weights, HN_PART_ADDED, value->name,
+                 tensor_type(d, hn_stored_tensor(value)));
     }
 }
 
@@ -259,10 +289,37 @@ static void add_rewiring(const differ *d, hn_text *changes, const char *side, in
                  after ? after->name : "");
 }
 
-static void note_node(const differ *d, const char *change, const hn_node *node, const char *detail)
+typedef struct {
+    const hn_attr *items;
+    size_t count;
+} attrs;
+
+static const hn_attr *attr_named(attrs all, const char *name)
 {
-    hn_put_string(note(d, d->nodes, change, node_name(node), detail), "operator",
-                  hn_operator_name(d->arena, node));
+    for (size_t i = 0; i < all.count; i++) {
+        if (hn_streq(all.items[i].name, name))
+            return &all.items[i];
+    }
+    return NULL;
+}
+
+static void add_attr_changes(const differ *d, hn_text *changes, const char *owner, attrs before,
+                             attrs after)
+{
+    for (size_t i = 0; i < before.count; i++) {
+        const hn_attr *attr = &before.items[i];
+        add_change(changes, attr->name, attr_change(d, owner, attr, attr_named(after, attr->name)));
+    }
+    for (size_t i = 0; i < after.count; i++) {
+        const hn_attr *attr = &after.items[i];
+        if (!attr_named(before, attr->name))
+            add_change(changes, attr->name, attr_change(d, owner, NULL, attr));
+    }
+}
+
+static void note_node(const differ *d, hn_change_kind kind, const hn_node *node, const char *detail)
+{
+    note(d, &d->out->nodes, kind, node_name(node), detail)->op = hn_operator_name(d->arena, node);
 }
 
 static void diff_node(const differ *d, const hn_node *a, const hn_node *b)
@@ -274,18 +331,10 @@ static void diff_node(const differ *d, const hn_node *a, const hn_node *b)
         add_rewiring(d, &changes, "input", i, hn_input(a, i), hn_input(b, i));
     for (int i = 0; i < a->output_count || i < b->output_count; i++)
         add_rewiring(d, &changes, "output", i, hn_output(a, i), hn_output(b, i));
-    for (int i = 0; i < a->attr_count; i++) {
-        const hn_attr *attr = &a->attrs[i];
-        add_change(&changes, attr->name,
-                   attr_change(d, node_name(a), attr, hn_attr_find(b, attr->name)));
-    }
-    for (int i = 0; i < b->attr_count; i++) {
-        const hn_attr *attr = &b->attrs[i];
-        if (!hn_attr_find(a, attr->name))
-            add_change(&changes, attr->name, attr_change(d, node_name(a), NULL, attr));
-    }
+    add_attr_changes(d, &changes, node_name(a), (attrs){a->attrs, (size_t)a->attr_count},
+                     (attrs){b->attrs, (size_t)b->attr_count});
     if (changes.size)
-        note_node(d, "changed", a, hn_text_string(&changes));
+        note_node(d, HN_PART_CHANGED, a, hn_text_string(&changes));
 }
 
 /* What pairs nodes of one operator. NULL if this node has no such key. */
@@ -314,49 +363,49 @@ static const char *by_both(const differ *d, const hn_node *node)
     return output ? hn_format(d->arena, "%s %s", output, node->name) : NULL;
 }
 
-/* `twins` leads from a node of either graph to its twin. */
+/* `partners` leads from a node of either graph to its partner. */
 static void pair_nodes(const differ *d, node_key *key_of, const hn_graph *before,
-                       const hn_graph *after, hn_map *twins)
+                       const hn_graph *after, hn_map *partners)
 {
     hn_map offered = {.arena = d->arena};
     for (hn_node *node = after->last; node; node = node->prev) {
-        const char *key = hn_map_get(twins, HN_KEY(node)) ? NULL : key_of(d, node);
+        const char *key = hn_map_get(partners, HN_KEY(node)) ? NULL : key_of(d, node);
         if (key)
             *hn_map_slot(&offered, hn_bytes_of(key)) = node;
     }
     HN_EACH_NODE (node, before) {
-        const char *key = hn_map_get(twins, HN_KEY(node)) ? NULL : key_of(d, node);
-        hn_node *twin = key ? hn_map_get(&offered, hn_bytes_of(key)) : NULL;
-        if (twin && !hn_map_get(twins, HN_KEY(twin))) {
-            *hn_map_slot(twins, HN_KEY(node)) = twin;
-            *hn_map_slot(twins, HN_KEY(twin)) = node;
+        const char *key = hn_map_get(partners, HN_KEY(node)) ? NULL : key_of(d, node);
+        hn_node *partner = key ? hn_map_get(&offered, hn_bytes_of(key)) : NULL;
+        if (partner && !hn_map_get(partners, HN_KEY(partner))) {
+            *hn_map_slot(partners, HN_KEY(node)) = partner;
+            *hn_map_slot(partners, HN_KEY(partner)) = node;
         }
     }
 }
 
 static void diff_nodes(const differ *d, const hn_graph *before, const hn_graph *after)
 {
-    hn_map twins = {.arena = d->arena};
-    pair_nodes(d, by_both, before, after, &twins);
-    pair_nodes(d, by_name, before, after, &twins);
-    pair_nodes(d, by_output, before, after, &twins);
+    hn_map partners = {.arena = d->arena};
+    pair_nodes(d, by_both, before, after, &partners);
+    pair_nodes(d, by_name, before, after, &partners);
+    pair_nodes(d, by_output, before, after, &partners);
     HN_EACH_NODE (node, before) {
-        const hn_node *twin = hn_map_get(&twins, HN_KEY(node));
-        if (twin)
-            diff_node(d, node, twin);
+        const hn_node *partner = hn_map_get(&partners, HN_KEY(node));
+        if (partner)
+            diff_node(d, node, partner);
         else
-            note_node(d, "removed", node, NULL);
+            note_node(d, HN_PART_REMOVED, node, NULL);
     }
     HN_EACH_NODE (node, after) {
-        if (!hn_map_get(&twins, HN_KEY(node)))
-            note_node(d, "added", node, NULL);
+        if (!hn_map_get(&partners, HN_KEY(node)))
+            note_node(d, HN_PART_ADDED, node, NULL);
     }
 }
 
 static void diff_graphs(const differ *d, const hn_graph *before, const hn_graph *after)
 {
-    diff_ports(d, "input", inputs_of(d, before), inputs_of(d, after));
-    diff_ports(d, "output", outputs_of(d, before), outputs_of(d, after));
+    diff_interface(d, "input", inputs_of(d, before), inputs_of(d, after));
+    diff_interface(d, "output", outputs_of(d, before), outputs_of(d, after));
     diff_nodes(d, before, after);
     diff_weights(d, before, after);
 }
@@ -367,42 +416,16 @@ static const char *function_name(const differ *d, const hn_function *function)
                      *function->overload ? ":" : "", function->overload);
 }
 
-static const hn_attr *default_of(const hn_function *function, const char *name)
-{
-    for (size_t i = 0; i < function->attr_defaults.count; i++) {
-        if (hn_streq(function->attr_defaults.items[i].name, name))
-            return &function->attr_defaults.items[i];
-    }
-    return NULL;
-}
-
-static json_t *imports_of(const differ *d, const hn_function *function)
-{
-    json_t *imports = hn_document_new(d->arena);
-    for (size_t i = 0; i < function->opsets.count; i++) {
-        const hn_opset *opset = &function->opsets.items[i];
-        hn_put_int(imports, *opset->domain ? opset->domain : "ai.onnx", opset->version);
-    }
-    return imports;
-}
-
 static void diff_function(const differ *d, const hn_function *a, const hn_function *b)
 {
     const char *name = function_name(d, a);
     hn_text changes = {.arena = d->arena};
-    for (size_t i = 0; i < a->attr_defaults.count; i++) {
-        const hn_attr *attr = &a->attr_defaults.items[i];
-        add_change(&changes, attr->name, attr_change(d, name, attr, default_of(b, attr->name)));
-    }
-    for (size_t i = 0; i < b->attr_defaults.count; i++) {
-        const hn_attr *attr = &b->attr_defaults.items[i];
-        if (!default_of(a, attr->name))
-            add_change(&changes, attr->name, attr_change(d, name, NULL, attr));
-    }
+    add_attr_changes(d, &changes, name, (attrs){a->attr_defaults.items, a->attr_defaults.count},
+                     (attrs){b->attr_defaults.items, b->attr_defaults.count});
     if (changes.size)
-        note(d, d->header, "changed", name, hn_text_string(&changes));
-    diff_members(d, d->header, hn_format(d->arena, "%s: opset", name), imports_of(d, a),
-                 imports_of(d, b));
+        note(d, &d->out->header, HN_PART_CHANGED, name, hn_text_string(&changes));
+    diff_listings(d, &d->out->header, hn_format(d->arena, "%s: opset", name),
+                  versions_of(d, a->opsets), versions_of(d, b->opsets));
     diff_within(d, name, a->body, b->body);
 }
 
@@ -415,42 +438,31 @@ static void diff_functions(const differ *d, const hn_model *before, const hn_mod
     }
     for (size_t i = 0; i < before->functions.count; i++) {
         const hn_function *function = before->functions.items[i];
-        void **twin = hn_map_slot(&unpaired, hn_bytes_of(function_name(d, function)));
-        if (*twin)
-            diff_function(d, function, *twin);
+        void **partner = hn_map_slot(&unpaired, hn_bytes_of(function_name(d, function)));
+        if (*partner)
+            diff_function(d, function, *partner);
         else
-            note(d, d->header, "removed", function_name(d, function), NULL);
-        *twin = NULL;
+            note(d, &d->out->header, HN_PART_REMOVED, function_name(d, function), NULL);
+        *partner = NULL;
     }
     for (size_t i = 0; i < after->functions.count; i++) {
         const char *name = function_name(d, after->functions.items[i]);
         if (hn_map_get(&unpaired, hn_bytes_of(name)))
-            note(d, d->header, "added", name, NULL);
+            note(d, &d->out->header, HN_PART_ADDED, name, NULL);
     }
 }
 
-void hn_diff(const hn_model *model, const hn_model *other, const hn_options *options,
-             json_t *result)
+hn_model_changes hn_diff_models(hn_arena *arena, const hn_model *before, const hn_model *after,
+                                const hn_logger *logger)
 {
-    json_t *before = hn_put_object(result, "before"), *after = hn_put_object(result, "after");
-    hn_summarize(model, options, before);
-    hn_summarize(other, options, after);
-    hn_put_bool(result, "list_all", options->nodes);
-
-    json_t *lists = hn_put_object(result, "differences");
-    differ d = {.arena = hn_arena_new(), .logger = &options->logger, .scope = ""};
-    d.header = hn_put_array(lists, "header");
-    d.interface = hn_put_array(lists, "interface");
-    d.nodes = hn_put_array(lists, "nodes");
-    d.weights = hn_put_array(lists, "weights");
-    note_texts(&d, d.header, "IR version", member_text(&d, before, "ir_version"),
-               member_text(&d, after, "ir_version"));
-    diff_members(&d, d.header, "opset", hn_get(before, "opsets"), hn_get(after, "opsets"));
-    diff_members(&d, d.header, "metadata", hn_get(before, "metadata"), hn_get(after, "metadata"));
-    diff_graphs(&d, model->graph, other->graph);
-    diff_functions(&d, model, other);
-    hn_put_bool(result, "passed",
-                !json_array_size(d.header) && !json_array_size(d.interface) &&
-                    !json_array_size(d.nodes) && !json_array_size(d.weights));
-    hn_arena_free(d.arena);
+    hn_model_changes out = {0};
+    differ d = {arena, logger, &out, .scope = ""};
+    note_texts(&d, &out.header, "IR version", number_text(&d, before->ir_version),
+               number_text(&d, after->ir_version));
+    diff_listings(&d, &out.header, "opset", versions_of(&d, before->opsets),
+                  versions_of(&d, after->opsets));
+    diff_listings(&d, &out.header, "metadata", metadata_of(&d, before), metadata_of(&d, after));
+    diff_graphs(&d, before->graph, after->graph);
+    diff_functions(&d, before, after);
+    return out;
 }
