@@ -4,6 +4,7 @@
 #include "analysis/trial.h"
 #include "quant/qdq_nodes.h"
 #include "runtime/catalog.h"
+#include "runtime/load_error.h"
 
 typedef enum { UNLISTED, TAKEN, LEFT } place;
 
@@ -31,7 +32,7 @@ static void read_list(reading *r, hn_node_placement placement)
 {
     for (size_t i = 0; i < placement.nodes.count; i++) {
         hn_placed_node node = placement.nodes.items[i];
-        size_t index = hn_trial_node_in(r->subject, node.name);
+        size_t index = hn_tagged_node(node.name, r->subject->nodes.count);
         ++*(node.taken ? &r->taken : &r->left);
         if (index == SIZE_MAX)
             ++*(node.taken ? &r->nameless_taken : &r->nameless_left);

@@ -1,38 +1,11 @@
 #include "analysis/trial.h"
 
-#include <stdlib.h>
-
 #include "ir/clone.h"
 #include "runtime/catalog.h"
-
-/* The runtime names what it derives from a node after that node, so the tag survives. */
-#define TAG "hone_node_"
+#include "runtime/load_error.h"
 
 /* Each load finds one kind of refused node. */
 enum { MOST_LOADS = 64 };
-
-size_t hn_trial_node_in(const hn_subject *subject, const char *text)
-{
-    const char *tag = strstr(text, TAG);
-    char *end = NULL;
-    size_t index = tag ? (size_t)strtoull(tag + strlen(TAG), &end, 10) : SIZE_MAX;
-    return tag && *end == '_' && index < subject->nodes.count ? index : SIZE_MAX;
-}
-
-/* With the user's names in place of the tags. */
-static const char *untagged(const hn_subject *subject, const char *message)
-{
-    hn_text text = {.arena = subject->arena};
-    for (size_t index; (index = hn_trial_node_in(subject, message)) != SIZE_MAX;) {
-        const char *tag = strstr(message, TAG);
-        const hn_node *node = subject->nodes.items[index];
-        hn_text_append(&text, message, (size_t)(tag - message));
-        hn_text_add(&text, *node->name ? node->name : node->op_type);
-        message = strchr(tag + strlen(TAG), '_') + 1;
-    }
-    hn_text_add(&text, message);
-    return hn_text_string(&text);
-}
 
 /* An input of the model stands in for each output. False if one's type is not known. */
 static bool cut_out(hn_node *node, const hn_node *inferred)
@@ -66,7 +39,7 @@ static hn_model *tagged_copy(hn_arena *arena, const hn_subject *subject, const h
     hn_model *copy = hn_model_clone_in(arena, subject->model);
     HN_VEC(hn_node *) nodes = {0};
     HN_EACH_NODE_DEEP (node, copy->graph) {
-        node->name = hn_format(copy->arena, TAG "%zu_", nodes.count);
+        node->name = hn_node_tag(copy->arena, nodes.count);
         HN_PUSH(arena, nodes, node);
     }
     for (size_t i = nodes.count; i-- > 0;)
@@ -91,31 +64,14 @@ static bool need_one_kernel(const hn_node *a, const hn_node *b)
     return same;
 }
 
-/* An operator that it has never heard of, the runtime may name as "domain:Name(-1)". */
-static size_t culprit_of(const hn_subject *subject, const char *message)
+/* False if the error names no node that is still there. */
+static bool note_refusal(const hn_subject *subject, hn_load_error error, hn_load_trial *trial)
 {
-    size_t index = hn_trial_node_in(subject, message);
-    for (size_t i = 0; index == SIZE_MAX && i < subject->nodes.count; i++) {
-        const hn_node *node = subject->nodes.items[i];
-        if (!node->schema &&
-            strstr(message, hn_format(subject->arena, "%s:%s(-1)", node->domain, node->op_type)))
-            index = i;
-    }
-    return index;
-}
-
-/* False if the message blames no node that is still there. */
-static bool blame(const hn_subject *subject, const char *message, hn_load_trial *trial)
-{
-    size_t index = culprit_of(subject, message);
-    if (index == SIZE_MAX || trial->refusals[index])
+    if (error.node == SIZE_MAX || trial->refusals[error.node])
         return false;
-    bool lacks_kernel = strstr(message, "Could not find an implementation") ||
-                        strstr(message, "is not a registered") ||
-                        strstr(message, "No Op registered");
-    trial->refusals[index] = untagged(subject, message);
-    for (size_t i = 0; lacks_kernel && i < subject->nodes.count; i++)
-        if (need_one_kernel(subject->nodes.items[index], subject->nodes.items[i]))
+    trial->refusals[error.node] = error.message;
+    for (size_t i = 0; error.lacks_kernel && i < subject->nodes.count; i++)
+        if (need_one_kernel(subject->nodes.items[error.node], subject->nodes.items[i]))
             trial->refusals[i] = "the runtime has no kernel for it";
     return true;
 }
@@ -144,8 +100,9 @@ hone_status hn_try_loading(const hn_subject *subject, const hn_runtime *runtime,
         (hn_load_trial){.refusals = HN_ARRAY(subject->arena, const char *, subject->nodes.count)};
     if (hn_is_cpu_provider(provider.name))
         provider = (hn_provider){0};
-    hone_error why;
+    hn_load_error error = {0};
     for (int loads = 0; loads < MOST_LOADS; loads++) {
+        hone_error why;
         hn_arena *scratch = hn_arena_new();
         const hn_model *model = tagged_copy(scratch, subject, out);
         hone_status status = model ? load(scratch, subject, model, runtime, provider, out, &why)
@@ -155,9 +112,12 @@ hone_status hn_try_loading(const hn_subject *subject, const hn_runtime *runtime,
             return HONE_OK;
         if (status == HONE_ERROR_NO_RUNTIME)
             return hn_fail(err, status, "%s", why.message);
-        if (!model || !blame(subject, why.message, out))
+        if (model)
+            error = hn_load_error_read(subject->arena, why.message, subject->nodes.items,
+                                       subject->nodes.count);
+        if (!model || !note_refusal(subject, error, out))
             break;
     }
-    out->problem = untagged(subject, why.message);
+    out->problem = error.message;
     return HONE_OK;
 }

@@ -15,7 +15,4 @@ typedef struct hn_load_trial {
 hone_status hn_try_loading(const hn_subject *subject, const hn_runtime *runtime,
                            hn_provider provider, hn_load_trial *out, hone_error *err);
 
-/* The node of the subject that the runtime speaks of in a name or a message, or SIZE_MAX. */
-size_t hn_trial_node_in(const hn_subject *subject, const char *text);
-
 #endif

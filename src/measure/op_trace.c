@@ -165,6 +165,16 @@ static const char *shapes_of(reader *r, const json_t *arguments, const char *key
     return hn_text_string(&text);
 }
 
+static double output_rows_of(const json_t *arguments)
+{
+    json_t *first = json_array_get(json_object_get(arguments, "output_type_shape"), 0);
+    const json_t *dims = json_object_iter_value(json_object_iter(first));
+    double rows = 1;
+    for (size_t axis = 0; axis + 1 < json_array_size(dims); axis++)
+        rows *= json_number_value(json_array_get(dims, axis));
+    return rows;
+}
+
 static tally *tally_of(reader *r, const event *e)
 {
     void **slot = hn_map_slot(&r->by_name, e->name);
@@ -178,7 +188,8 @@ static tally *tally_of(reader *r, const event *e)
                                  .op = word_of(r, arguments, "op_name"),
                                  .provider = word_of(r, arguments, "provider"),
                                  .inputs = shapes_of(r, arguments, "input_type_shape"),
-                                 .outputs = shapes_of(r, arguments, "output_type_shape")};
+                                 .outputs = shapes_of(r, arguments, "output_type_shape"),
+                                 .output_rows = output_rows_of(arguments)};
     made->node->is_launched = r->asynchronous && !hn_is_cpu_provider(made->node->provider);
     HN_PUSH(r->scratch, r->tallies, made);
     return made;

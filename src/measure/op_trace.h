@@ -14,6 +14,7 @@ typedef struct hn_node_time {
     const char *name; /* "Relu_3" for a node without one */
     const char *op, *provider;
     const char *inputs, *outputs; /* "float[1,3,224,224], float[64]" */
+    double output_rows;           /* all sizes of the first output but the last, multiplied */
     double time;                  /* in a typical run, less that of the nodes in its subgraphs */
     double share;     /* of all nodes' time, from 0 to 1; NaN if a device's is missing */
     bool is_launched; /* by an asynchronous provider */

@@ -1,7 +1,5 @@
 #include "search/survey.h"
 
-#include <stdlib.h>
-
 #include "ir/clone.h"
 #include "measure/op_trace.h"
 #include "quant/scope.h"
@@ -50,19 +48,6 @@ static void add_node(hn_arena *arena, hn_survey *survey, const hn_node *node)
     survey->table_weights += entry->work == HN_WORK_LOOKUP ? entry->weights : 0;
 }
 
-/* Of the first of the profiler's "float[1,128,384], ...": all sizes but the last, multiplied. */
-static double rows_of(const char *shapes)
-{
-    double rows = 1;
-    for (char *at = strchr(shapes, '['); at && *at != ']';) {
-        double size = (double)strtoll(at + 1, &at, 10);
-        if (*at != ',')
-            break;
-        rows *= size;
-    }
-    return rows;
-}
-
 static bool profile(hn_survey *survey, const hn_runtime *runtime, const hn_model *named,
                     const hn_record *inputs, bool is_slow)
 {
@@ -78,8 +63,7 @@ static bool profile(hn_survey *survey, const hn_runtime *runtime, const hn_model
         if (!entry)
             continue;
         entry->share += timed->share;
-        entry->is_thin =
-            entry->work == HN_WORK_PRODUCT && rows_of(timed->outputs) <= MOST_THIN_ROWS;
+        entry->is_thin = entry->work == HN_WORK_PRODUCT && timed->output_rows <= MOST_THIN_ROWS;
     }
     return trace.time > 0;
 }
