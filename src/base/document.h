@@ -9,7 +9,6 @@
 #include <jansson.h>
 
 #include "base/text.h"
-#include "os/path.h"
 
 /* An empty object that lives as long as the arena. */
 json_t *hn_document_new(hn_arena *arena);
