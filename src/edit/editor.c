@@ -29,11 +29,6 @@ hn_symbol *hn_symbol_for(hn_editor *e, const char *name)
     return symbol ? symbol : add_symbol(e, hn_value_new(e->model->graph, name));
 }
 
-bool hn_value_has_source(const hn_value *value)
-{
-    return value->producer || value->is_input || value->initializer || value->sparse_initializer;
-}
-
 hone_node *hn_handle_for(hn_editor *e, hn_node *node)
 {
     void **slot = hn_map_slot(&e->handles, HN_KEY(node));
@@ -48,30 +43,6 @@ hone_node *hn_handle_for(hn_editor *e, hn_node *node)
 bool hn_handle_is_inside(const hone_node *handle)
 {
     return handle->node->graph == handle->editor->model->graph;
-}
-
-static void add_if_captured(hn_arena *arena, hn_use *use, const hn_graph *root, hn_uses *out)
-{
-    if (use->value && !hn_graph_within(use->value->graph, root))
-        HN_PUSH(arena, *out, use);
-}
-
-hn_uses hn_reads_of(hn_arena *arena, hn_node *node)
-{
-    hn_uses reads = {0};
-    for (int i = 0; i < node->input_count; i++)
-        if (node->inputs[i].value)
-            HN_PUSH(arena, reads, &node->inputs[i]);
-    for (const hn_graph *root = node->subgraphs; root; root = root->sibling) {
-        HN_EACH_GRAPH (graph, root) {
-            HN_EACH_NODE (inner, graph)
-                for (int i = 0; i < inner->input_count; i++)
-                    add_if_captured(arena, &inner->inputs[i], root, &reads);
-            for (size_t i = 0; i < graph->outputs.count; i++)
-                add_if_captured(arena, &graph->outputs.items[i]->use, root, &reads);
-        }
-    }
-    return reads;
 }
 
 hone_node *hn_reader_of(hn_editor *e, const hn_use *use)
@@ -134,7 +105,7 @@ void hn_handle_set_output(hone_node *handle, int index, const char *name)
 static void join_reads(hone_node *handle, hn_arena *scratch)
 {
     hn_editor *e = handle->editor;
-    hn_uses reads = hn_reads_of(scratch, handle->node);
+    hn_uses reads = hn_node_reads(scratch, handle->node);
     for (size_t i = 0; i < reads.count; i++) {
         hn_use *use = reads.items[i];
         hn_use_set(use, hn_symbol_for(e, use->value->name)->value);
@@ -163,7 +134,7 @@ void hn_handle_part(hone_node *handle)
 {
     hn_arena *scratch = hn_arena_new();
     hn_node *node = handle->node;
-    hn_uses reads = hn_reads_of(scratch, node);
+    hn_uses reads = hn_node_reads(scratch, node);
     for (size_t i = 0; i < reads.count; i++)
         hn_use_set(reads.items[i], value_outside(handle->editor, reads.items[i]->value->name));
     for (int i = 0; i < node->output_count; i++) {
@@ -202,33 +173,21 @@ void hn_handle_unlist_name(hone_node *handle)
 
 static void adopt(hn_editor *e, hn_value *value)
 {
-    if (value && !value->removed && !hn_symbol_find(e, value->name))
+    if (!value->removed && !hn_symbol_find(e, value->name))
         add_symbol(e, value);
-}
-
-static void adopt_values(hn_editor *e, const hn_graph *graph)
-{
-    for (size_t i = 0; i < graph->inputs.count; i++)
-        adopt(e, graph->inputs.items[i].value);
-    HN_EACH_INITIALIZER (value, graph)
-        adopt(e, value);
-    HN_EACH_NODE (node, graph)
-        for (int i = 0; i < node->output_count; i++)
-            adopt(e, node->outputs[i]);
-    for (size_t i = 0; i < graph->value_info.count; i++)
-        adopt(e, graph->value_info.items[i].value);
 }
 
 hn_editor *hn_editor_new(hone_model *owner, hn_arena *owners_arena, hn_model *model)
 {
     hn_editor *e = HN_NEW(model->arena, hn_editor);
     *e = (hn_editor){.owner = owner, .model = model, .outside = hn_graph_new(model, NULL, "")};
-    e->unedited = hn_model_clone(model);
-    hn_arena_hold(owners_arena, e->unedited->arena); /* the model's own would make a ring */
-    hn_model_free(e->unedited);
+    e->unedited = hn_model_clone_in(owners_arena, model); /* its own arena would hold itself */
     e->symbols.arena = e->named.arena = e->handles.arena = e->returners.arena = model->arena;
     model->names = NULL; /* edits do not keep it */
-    adopt_values(e, model->graph);
+    HN_EACH_VALUE (value, model->graph)
+        adopt(e, value);
+    for (size_t i = 0; i < model->graph->value_info.count; i++)
+        adopt(e, model->graph->value_info.items[i].value);
     hn_editor_index_declarations(e);
     hn_arena *scratch = hn_arena_new();
     HN_EACH_NODE (node, model->graph) {

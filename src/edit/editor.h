@@ -8,6 +8,7 @@
 
 #include "format/parts.h"
 #include "hone/graph.h"
+#include "ir/order.h"
 
 enum { HN_DECLARED_PARTS = HONE_PART_VALUE_INFO + 1 };
 
@@ -56,15 +57,9 @@ void hn_editor_changed(hn_editor *e, bool may_change_types);
 
 hn_symbol *hn_symbol_find(const hn_editor *e, const char *name); /* NULL if never met */
 hn_symbol *hn_symbol_for(hn_editor *e, const char *name);
-bool hn_value_has_source(const hn_value *value);
 
 hone_node *hn_handle_for(hn_editor *e, hn_node *node);
 bool hn_handle_is_inside(const hone_node *handle); /* the graph of its editor */
-
-typedef HN_VEC(hn_use *) hn_uses;
-
-/* The node's inputs, then the uses in its subgraphs of values from outside. */
-hn_uses hn_reads_of(hn_arena *arena, hn_node *node);
 
 /* The node of the main graph that holds the use; NULL for an output of that graph. */
 hone_node *hn_reader_of(hn_editor *e, const hn_use *use);

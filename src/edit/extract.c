@@ -3,7 +3,6 @@
 #include "infer/infer.h"
 #include "ir/check.h"
 #include "ir/clone.h"
-#include "ir/order.h"
 
 typedef HN_VEC(hn_declaration) declarations;
 
@@ -16,26 +15,6 @@ typedef struct {
     bool *listed;
     declarations inputs, outputs;
 } cut;
-
-static void index_value(cut *c, hn_value *value)
-{
-    if (!value)
-        return;
-    *hn_map_slot(&c->values, hn_bytes_of(value->name)) = value;
-    HN_PUSH(c->arena, c->names, value->name);
-}
-
-static void index_values(cut *c)
-{
-    const hn_graph *graph = c->model->graph;
-    for (size_t i = 0; i < graph->inputs.count; i++)
-        index_value(c, graph->inputs.items[i].value);
-    HN_EACH_INITIALIZER (value, graph)
-        index_value(c, value);
-    HN_EACH_NODE (node, graph)
-        for (int i = 0; i < node->output_count; i++)
-            index_value(c, node->outputs[i]);
-}
 
 static hone_status refuse_name(const cut *c, const char *name, hone_error *err)
 {
@@ -213,7 +192,10 @@ static hone_status extract(cut *c, hn_names inputs, hn_names outputs, hone_error
     hn_graph *graph = c->model->graph;
     HN_TRY(hn_graph_sort(graph, err));
     (void)hn_infer_model(c->model, NULL); /* an invalid node may lie outside of the part */
-    index_values(c);
+    HN_EACH_VALUE (value, graph) {
+        *hn_map_slot(&c->values, hn_bytes_of(value->name)) = value;
+        HN_PUSH(c->arena, c->names, value->name);
+    }
     for (size_t i = 0, all = outputs.count ? 0 : graph->outputs.count; i < all; i++)
         HN_PUSH(c->arena, outputs, graph->outputs.items[i]->use.value->name);
     HN_TRY(look_up(c, outputs, output_for, &c->outputs, err));

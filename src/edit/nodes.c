@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "edit/editor.h"
-#include "ir/order.h"
 
 static void changed(const hone_node *handle, bool may_change_types)
 {
@@ -151,7 +150,7 @@ void hn_edit_set_outputs(hone_node *handle, const char *const *names, int count)
 void hn_edit_replace_input(hone_node *handle, const char *old, const char *name)
 {
     hn_arena *scratch = hn_arena_new();
-    hn_uses reads = hn_reads_of(scratch, handle->node);
+    hn_uses reads = hn_node_reads(scratch, handle->node);
     for (size_t i = 0; i < reads.count; i++) {
         if (hn_streq(reads.items[i]->value->name, old)) {
             hn_use_set(reads.items[i], hn_value_for(handle, name));
@@ -180,7 +179,7 @@ hone_status hn_edit_set_attr(hone_node *handle, const char *name, const hn_attr 
         return hn_fail(err, HONE_ERROR_ARGUMENT, "the node has no attribute '%s'", name);
     if (is_new && node->attr_count == HN_MOST_ATTRIBUTES)
         return refuse_node(handle, "has too many attributes", err);
-    bool brings_graphs = attr && (attr->kind == HN_ATTR_GRAPH || attr->kind == HN_ATTR_GRAPHS);
+    bool brings_graphs = attr && hn_attr_holds_graphs(attr);
     bool rejoins = hn_handle_is_inside(handle) && (node->subgraphs || brings_graphs);
     if (rejoins)
         hn_handle_part(handle);

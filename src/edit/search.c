@@ -50,7 +50,7 @@ static void gather_consumers(gathering *g, const char *name)
 
 static void gather_parents(gathering *g, const hone_node *handle)
 {
-    hn_uses reads = hn_reads_of(g->arena, handle->node);
+    hn_uses reads = hn_node_reads(g->arena, handle->node);
     for (size_t i = 0; i < reads.count; i++)
         gather(g, hn_edit_producer(g->editor, reads.items[i]->value->name));
 }

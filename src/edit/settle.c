@@ -3,7 +3,6 @@
 #include "infer/infer.h"
 #include "ir/check.h"
 #include "ir/clone.h"
-#include "ir/order.h"
 
 hone_status hn_editor_sort(hn_editor *e, hone_error *err)
 {
@@ -21,19 +20,10 @@ hone_status hn_editor_sort(hn_editor *e, hone_error *err)
 static hn_values values_within(hn_arena *arena, const hn_node *node)
 {
     hn_values values = {0};
-    for (const hn_graph *root = node->subgraphs; root; root = root->sibling) {
-        HN_EACH_GRAPH (graph, root) {
-            for (size_t i = 0; i < graph->inputs.count; i++)
-                HN_PUSH(arena, values, graph->inputs.items[i].value);
-            HN_EACH_INITIALIZER (value, graph)
-                if (!value->is_input)
-                    HN_PUSH(arena, values, value);
-            HN_EACH_NODE (inner, graph)
-                for (int i = 0; i < inner->output_count; i++)
-                    if (inner->outputs[i])
-                        HN_PUSH(arena, values, inner->outputs[i]);
-        }
-    }
+    for (const hn_graph *root = node->subgraphs; root; root = root->sibling)
+        HN_EACH_GRAPH (graph, root)
+            HN_EACH_VALUE (value, graph)
+                HN_PUSH(arena, values, value);
     return values;
 }
 
@@ -51,7 +41,7 @@ void hn_edit_unshadow(hn_editor *e, hn_node *node)
         return;
     hn_arena *scratch = hn_arena_new();
     hn_map captured = {.arena = scratch}, taken = {.arena = scratch};
-    hn_uses reads = hn_reads_of(scratch, node);
+    hn_uses reads = hn_node_reads(scratch, node);
     for (size_t i = 0; i < reads.count; i++)
         if (reads.items[i]->node != node)
             *hn_map_slot(&captured, hn_bytes_of(reads.items[i]->value->name)) = node;
@@ -77,9 +67,9 @@ static hone_status check_sources(hn_arena *scratch, const hn_symbol *symbol, hon
     const hn_value *value = symbol->value;
     const char *other = symbol->producers.count > 1
                             ? hn_node_label(scratch, symbol->producers.items[0]->node)
-                        : value->initializer || value->sparse_initializer ? "an initializer"
-                        : value->is_input                                 ? "a graph input"
-                                                                          : NULL;
+                        : hn_value_is_stored(value) ? "an initializer"
+                        : value->is_input           ? "a graph input"
+                                                    : NULL;
     if (!other)
         return HONE_OK;
     return hn_fail(err, HONE_ERROR_MODEL, "'%s' comes from both %s and %s; remove or rename one",

@@ -149,15 +149,6 @@ void hn_edit_set_initializer(hn_editor *e, const char *name, const hn_tensor *te
     hn_editor_changed(e, true);
 }
 
-/* The value lives on, for those that still read it. */
-static void drop_initializer(hn_value *value)
-{
-    *(value->prev ? &value->prev->next : &value->graph->first_initializer) = value->next;
-    *(value->next ? &value->next->prev : &value->graph->last_initializer) = value->prev;
-    value->initializer = NULL;
-    value->sparse_initializer = NULL;
-}
-
 static void drop_outputs(hn_editor *e, const hn_symbol *symbol)
 {
     const hn_graph *graph = e->model->graph;
@@ -170,14 +161,14 @@ static void drop_outputs(hn_editor *e, const hn_symbol *symbol)
 static bool has_part(const hn_symbol *symbol, hone_part part)
 {
     if (symbol && part == HONE_PART_INITIALIZER)
-        return symbol->value->initializer || symbol->value->sparse_initializer;
+        return hn_value_is_stored(symbol->value);
     return symbol && symbol->at[part];
 }
 
 static void remove_part(hn_editor *e, hn_symbol *symbol, hone_part part)
 {
     if (part == HONE_PART_INITIALIZER) {
-        drop_initializer(symbol->value);
+        hn_value_clear_initializer(symbol->value);
         part = HONE_PART_INPUT;
     }
     if (part == HONE_PART_INPUT)

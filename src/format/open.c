@@ -16,8 +16,7 @@ static void check_function(hn_reader *r, const hn_function *function)
     check_acyclic(r, function->body);
     for (size_t i = 0; i < function->attr_defaults.count; i++) {
         const hn_attr *attr = &function->attr_defaults.items[i];
-        bool holds_graphs = attr->kind == HN_ATTR_GRAPH || attr->kind == HN_ATTR_GRAPHS;
-        for (size_t k = 0; holds_graphs && k < attr->count; k++)
+        for (size_t k = 0; hn_attr_holds_graphs(attr) && k < attr->count; k++)
             check_acyclic(r, attr->graphs[k]);
     }
 }

@@ -5,16 +5,6 @@ typedef struct hn_early_use {
     size_t position;
 } early_use;
 
-static bool is_stored(const hn_value *value)
-{
-    return value->initializer || value->sparse_initializer;
-}
-
-static bool is_defined(const hn_value *value)
-{
-    return value->producer || value->is_input || is_stored(value);
-}
-
 hn_scope hn_scope_open(hn_reader *r, hn_scope *outer, hn_graph *graph)
 {
     if (r->depth++ > HN_DEEPEST_NESTING)
@@ -46,7 +36,7 @@ static hn_value *value_named(hn_scope *scope, hn_bytes name)
 static hn_value *value_to_use(hn_scope *scope, hn_bytes name, size_t position)
 {
     hn_value *value = value_named(scope, name);
-    if (!is_defined(value) && !value->uses)
+    if (!hn_value_has_source(value) && !value->uses)
         HN_PUSH(scope->reader->scratch, scope->early, (early_use){value, position});
     return value;
 }
@@ -77,9 +67,9 @@ static void settle_value_info(const hn_scope *scope, hn_declaration *entry)
     hn_bytes name = hn_bytes_of(entry->value->name);
     if (!entry->value->declared)
         entry->value->declared = entry->type;
-    for (scope = scope->outer; scope && !is_defined(entry->value); scope = scope->outer) {
+    for (scope = scope->outer; scope && !hn_value_has_source(entry->value); scope = scope->outer) {
         hn_value *outer = hn_map_get(&scope->values, name);
-        if (outer && is_defined(outer))
+        if (outer && hn_value_has_source(outer))
             entry->value = outer;
     }
 }
@@ -90,7 +80,7 @@ void hn_scope_close(hn_scope *scope)
     r->depth--;
     for (size_t i = 0; i < scope->early.count && r->status == HONE_OK; i++) {
         early_use early = scope->early.items[i];
-        if (is_defined(early.value))
+        if (hn_value_has_source(early.value))
             continue;
         if (scope->outer)
             capture(scope, early);
@@ -147,7 +137,7 @@ void hn_scope_add_initializer(hn_scope *scope, hn_bytes name, const hn_tensor *t
     /* Some exporters store a shared weight once for each user, and runtimes put up with that. */
     if (tensor && value->initializer && hn_tensor_equal(tensor, value->initializer))
         return;
-    if (value->producer || is_stored(value))
+    if (value->producer || hn_value_is_stored(value))
         refuse_twice(scope, value);
     else if (tensor)
         hn_value_set_initializer(value, tensor);
@@ -166,7 +156,7 @@ void hn_scope_set_node_output(hn_scope *scope, hn_node *node, int index, hn_byte
     if (name.size == 0)
         return;
     hn_value *value = value_named(scope, name);
-    if (is_defined(value))
+    if (hn_value_has_source(value))
         refuse_twice(scope, value);
     hn_node_set_output(node, index, value);
 }

@@ -6,15 +6,6 @@
 /* Functions that each call the next one twice are exponentially large once expanded. */
 enum { MOST_NODES_VISITED = 1 << 16 };
 
-static const hn_attr *referent(const hn_call *call, const char *name)
-{
-    const hn_attr *attr = hn_attr_find(call->node, name);
-    for (size_t i = 0; !attr && i < call->function->attr_defaults.count; i++)
-        if (hn_streq(call->function->attr_defaults.items[i].name, name))
-            attr = &call->function->attr_defaults.items[i];
-    return attr;
-}
-
 bool hn_resolve_references(const hn_call *call, const hn_node *node, hn_node *out)
 {
     *out = *node;
@@ -27,10 +18,11 @@ bool hn_resolve_references(const hn_call *call, const hn_node *node, hn_node *ou
     out->attr_count = 0;
     for (int i = 0; i < node->attr_count; i++) {
         const hn_attr *own = &node->attrs[i];
-        const hn_attr *attr = own->reference ? referent(call, own->reference) : own;
+        const hn_attr *attr =
+            own->reference ? hn_call_attr(call->node, call->function, own->reference) : own;
         if (!attr)
             continue;
-        if (attr != own && (attr->kind == HN_ATTR_GRAPH || attr->kind == HN_ATTR_GRAPHS))
+        if (attr != own && hn_attr_holds_graphs(attr))
             return false;
         out->attrs[out->attr_count] = *attr;
         out->attrs[out->attr_count++].name = own->name;
@@ -38,26 +30,15 @@ bool hn_resolve_references(const hn_call *call, const hn_node *node, hn_node *ou
     return !node->schema || hn_node_fits(out, node->schema, NULL) == HONE_OK;
 }
 
-static void forget_value(hn_value *value)
-{
-    if (value) {
-        value->type = &hn_unknown_type;
-        value->elements = NULL;
-    }
-}
-
 static void forget(hn_graph *body)
 {
     HN_EACH_GRAPH (graph, body) {
-        for (size_t i = 0; i < graph->inputs.count; i++)
-            forget_value(graph->inputs.items[i].value);
-        HN_EACH_INITIALIZER (value, graph)
-            forget_value(value);
-        HN_EACH_NODE (node, graph) {
-            node->inferred_at = 0;
-            for (int i = 0; i < node->output_count; i++)
-                forget_value(node->outputs[i]);
+        HN_EACH_VALUE (value, graph) {
+            value->type = &hn_unknown_type;
+            value->elements = NULL;
         }
+        HN_EACH_NODE (node, graph)
+            node->inferred_at = 0;
     }
 }
 

@@ -79,8 +79,7 @@ static void attributes_changed(hn_node *node)
     hn_graph **link = &node->subgraphs;
     for (int i = 0; i < node->attr_count; i++) {
         const hn_attr *attr = &node->attrs[i];
-        bool holds_graphs = attr->kind == HN_ATTR_GRAPH || attr->kind == HN_ATTR_GRAPHS;
-        for (size_t k = 0; holds_graphs && k < attr->count; k++) {
+        for (size_t k = 0; hn_attr_holds_graphs(attr) && k < attr->count; k++) {
             attr->graphs[k]->owner = node;
             *link = attr->graphs[k];
             link = &attr->graphs[k]->sibling;

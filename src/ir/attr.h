@@ -24,6 +24,11 @@ struct hn_attr {
     hn_bytes extra;
 };
 
+static inline bool hn_attr_holds_graphs(const hn_attr *attr)
+{
+    return attr->kind == HN_ATTR_GRAPH || attr->kind == HN_ATTR_GRAPHS;
+}
+
 typedef struct hn_ints {
     const int64_t *items;
     int count;

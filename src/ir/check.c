@@ -106,9 +106,7 @@ hone_status hn_node_check_types(const hn_node *node, hone_error *err)
 
 static bool is_reachable(const hn_value *value, const hn_graph *reader)
 {
-    bool has_source =
-        value->producer || value->is_input || value->initializer || value->sparse_initializer;
-    return has_source && !value->removed && hn_graph_within(reader, value->graph);
+    return hn_value_has_source(value) && !value->removed && hn_graph_within(reader, value->graph);
 }
 
 static hone_status check_operator(const hn_node *node, hone_error *err)
@@ -158,18 +156,12 @@ static hone_status claim_name(hn_map *names, hn_value *value, hone_error *err)
 static hone_status check_graph(hn_arena *scratch, const hn_graph *graph, hone_error *err)
 {
     hn_map names = {.arena = scratch};
-    for (size_t i = 0; i < graph->inputs.count; i++)
-        HN_TRY(claim_name(&names, graph->inputs.items[i].value, err));
-    HN_EACH_INITIALIZER (value, graph)
+    HN_EACH_VALUE (value, graph)
         HN_TRY(claim_name(&names, value, err));
-    HN_EACH_NODE (node, graph) {
+    HN_EACH_NODE (node, graph)
         if (check_node(node, err) != HONE_OK)
             return hn_fail(err, HONE_ERROR_MODEL, "%s: %s", hn_node_label(scratch, node),
                            hn_message(err));
-        for (int i = 0; i < node->output_count; i++)
-            if (node->outputs[i])
-                HN_TRY(claim_name(&names, node->outputs[i], err));
-    }
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const hn_value *value = graph->outputs.items[i]->use.value;
         if (!is_reachable(value, graph))

@@ -44,18 +44,9 @@ static hn_value *copy_value(copier *c, const hn_value *old, hn_graph *graph)
 
 static hn_graph *copy_graph(copier *c, const hn_graph *old, hn_function *function);
 
-static const hn_attr *referent(const copier *c, const char *name)
-{
-    const hn_attr *attr = hn_attr_find(c->call, name);
-    for (size_t i = 0; !attr && i < c->called->attr_defaults.count; i++)
-        if (hn_streq(c->called->attr_defaults.items[i].name, name))
-            attr = &c->called->attr_defaults.items[i];
-    return attr;
-}
-
 static hn_attr copy_attr(copier *c, hn_attr attr, hn_function *function)
 {
-    if (attr.kind == HN_ATTR_GRAPH || attr.kind == HN_ATTR_GRAPHS) {
+    if (hn_attr_holds_graphs(&attr)) {
         hn_graph **graphs = HN_ARRAY(c->model->arena, hn_graph *, attr.count);
         for (size_t i = 0; i < attr.count; i++)
             graphs[i] = copy_graph(c, attr.graphs[i], function);
@@ -71,7 +62,7 @@ static void wire_node(copier *c, const hn_node *old, hn_node *node)
     for (int i = 0; i < old->attr_count; i++) {
         const hn_attr *attr = &old->attrs[i];
         if (attr->reference && c->call)
-            attr = referent(c, attr->reference);
+            attr = hn_call_attr(c->call, c->called, attr->reference);
         if (!attr)
             continue;
         hn_attr copy = copy_attr(c, *attr, node->graph->function);

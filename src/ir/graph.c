@@ -4,7 +4,6 @@
 
 #include "ir/attr.h"
 #include "ir/model.h"
-#include "ir/order.h"
 
 /* The first node of `graph` or of a later sibling. */
 static hn_node *first_node_from(const hn_graph *graph)
@@ -38,6 +37,27 @@ hn_graph *hn_graph_next_deep(const hn_graph *graph, const hn_graph *root)
             return graph->sibling;
         node = graph->owner->next;
     }
+}
+
+hn_value_walk hn_value_walk_of(const hn_graph *graph)
+{
+    return (hn_value_walk){graph, .initializer = graph->first_initializer, .node = graph->first};
+}
+
+hn_value *hn_value_walk_next(hn_value_walk *walk)
+{
+    if (walk->input < walk->graph->inputs.count)
+        return walk->graph->inputs.items[walk->input++].value;
+    for (hn_value *value; (value = walk->initializer);) {
+        walk->initializer = value->next;
+        if (!value->is_input)
+            return value;
+    }
+    for (; walk->node; walk->node = walk->node->next, walk->output = 0)
+        while (walk->output < walk->node->output_count)
+            if (walk->node->outputs[walk->output++])
+                return walk->node->outputs[walk->output - 1];
+    return NULL;
 }
 
 hn_graph *hn_graph_new(hn_model *model, hn_function *function, const char *name)
@@ -105,7 +125,7 @@ static void list_initializer(hn_value *value)
 {
     hn_graph *graph = value->graph;
     value->changed_at = hn_model_tick(graph->model);
-    if (value->initializer || value->sparse_initializer)
+    if (hn_value_is_stored(value))
         return;
     value->prev = graph->last_initializer;
     value->next = NULL;
@@ -127,13 +147,18 @@ void hn_value_set_sparse_initializer(hn_value *value, const hn_sparse *sparse)
     value->sparse_initializer = sparse;
 }
 
-void hn_value_remove_initializer(hn_value *value)
+void hn_value_clear_initializer(hn_value *value)
 {
-    assert(!value->uses && !value->is_input && !value->removed);
     *(value->prev ? &value->prev->next : &value->graph->first_initializer) = value->next;
     *(value->next ? &value->next->prev : &value->graph->last_initializer) = value->prev;
     value->initializer = NULL;
     value->sparse_initializer = NULL;
+}
+
+void hn_value_remove_initializer(hn_value *value)
+{
+    assert(!value->uses && !value->is_input && !value->removed);
+    hn_value_clear_initializer(value);
     value->removed = true;
 }
 

@@ -110,6 +110,11 @@ struct hn_graph {
 #define HN_EACH_NODE(node, graph) for (hn_node *node = (graph)->first; node; node = node->next)
 #define HN_EACH_INITIALIZER(value, graph) \
     for (hn_value *value = (graph)->first_initializer; value; value = value->next)
+/* The values that one graph defines, each once: inputs, initializers, then the nodes' outputs. */
+#define HN_EACH_VALUE(value, in_graph)                                                \
+    for (hn_value_walk value##_walk = hn_value_walk_of(in_graph); value##_walk.graph; \
+         value##_walk.graph = NULL)                                                   \
+        for (hn_value * value; (value = hn_value_walk_next(&value##_walk));)
 /* The body must not change the value's uses. */
 #define HN_EACH_USE(use, value) for (hn_use *use = (value)->uses; use; use = use->next)
 /* Through subgraphs too; each node comes before its subgraphs, and `root` first. */
@@ -120,6 +125,17 @@ struct hn_graph {
 
 hn_node *hn_node_next_deep(const hn_node *node, const hn_graph *root);
 hn_graph *hn_graph_next_deep(const hn_graph *graph, const hn_graph *root);
+
+typedef struct hn_value_walk {
+    const hn_graph *graph;
+    size_t input;
+    hn_value *initializer;
+    const hn_node *node;
+    int output;
+} hn_value_walk;
+
+hn_value_walk hn_value_walk_of(const hn_graph *graph);
+hn_value *hn_value_walk_next(hn_value_walk *walk); /* NULL at the end */
 
 /* Graphs */
 
@@ -142,9 +158,22 @@ size_t hn_graph_count_deep(const hn_graph *graph);
 hn_value *hn_value_new(hn_graph *graph, const char *name);
 void hn_value_rename(hn_value *value, const char *name);
 
-/* Gives the value (other) stored data, listing it among the initializers if it is not yet. */
+static inline bool hn_value_is_stored(const hn_value *value)
+{
+    return value->initializer || value->sparse_initializer;
+}
+
+static inline bool hn_value_has_source(const hn_value *value)
+{
+    return value->producer || value->is_input || hn_value_is_stored(value);
+}
+
+/* Sets or replaces the value's stored data, and lists it among the initializers. */
 void hn_value_set_initializer(hn_value *value, const hn_tensor *tensor);
 void hn_value_set_sparse_initializer(hn_value *value, const hn_sparse *sparse);
+
+/* Takes an initializer's data away. The value lives on, for the nodes that still read it. */
+void hn_value_clear_initializer(hn_value *value);
 
 /* For an initializer that is neither used nor an input. */
 void hn_value_remove_initializer(hn_value *value);
@@ -198,6 +227,9 @@ void hn_node_remove(hn_node *node);
 
 /* Within its graph. */
 void hn_node_move_before(hn_node *node, hn_node *before);
+
+/* To the end of another graph of the model. Its values stay where they are. */
+void hn_node_move_to(hn_node *node, hn_graph *graph);
 
 /* "node 'conv1' (Conv)", or for an unnamed one "the Conv node that makes 'y'". */
 const char *hn_node_label(hn_arena *arena, const hn_node *node);

@@ -113,6 +113,15 @@ hn_function *hn_model_function(const hn_model *model, const hn_node *call)
     return NULL;
 }
 
+const hn_attr *hn_call_attr(const hn_node *call, const hn_function *function, const char *name)
+{
+    const hn_attr *attr = hn_attr_find(call, name);
+    for (size_t i = 0; !attr && i < function->attr_defaults.count; i++)
+        if (hn_streq(function->attr_defaults.items[i].name, name))
+            attr = &function->attr_defaults.items[i];
+    return attr;
+}
+
 /* A name's slot counts the suffixes tried for it, so that asking n times is not quadratic. */
 static size_t *name_slot(hn_model *model, const char *name)
 {
@@ -125,18 +134,12 @@ static size_t *name_slot(hn_model *model, const char *name)
 static void reserve_graph(hn_model *model, const hn_graph *root)
 {
     HN_EACH_GRAPH (graph, root) {
-        for (size_t i = 0; i < graph->inputs.count; i++)
-            hn_model_reserve_name(model, graph->inputs.items[i].value->name);
+        HN_EACH_VALUE (value, graph)
+            name_slot(model, value->name);
         for (size_t i = 0; i < graph->value_info.count; i++)
-            hn_model_reserve_name(model, graph->value_info.items[i].value->name);
-        HN_EACH_INITIALIZER (value, graph)
-            hn_model_reserve_name(model, value->name);
-        HN_EACH_NODE (node, graph) {
-            hn_model_reserve_name(model, node->name);
-            for (int i = 0; i < node->output_count; i++)
-                if (node->outputs[i])
-                    hn_model_reserve_name(model, node->outputs[i]->name);
-        }
+            name_slot(model, graph->value_info.items[i].value->name);
+        HN_EACH_NODE (node, graph)
+            name_slot(model, node->name);
     }
 }
 

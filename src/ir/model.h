@@ -85,6 +85,9 @@ void hn_model_require_ir(hn_model *model, int64_t version);
 /* The local function that a node calls, or NULL. */
 hn_function *hn_model_function(const hn_model *model, const hn_node *call);
 
+/* What the function's body means by `@name`: the call's attribute, else the default, else NULL. */
+const hn_attr *hn_call_attr(const hn_node *call, const hn_function *function, const char *name);
+
 /* `hint`, or `hint_N`: a name that no value or node has had anywhere in the model. */
 const char *hn_model_fresh_name(hn_model *model, const char *hint);
 void hn_model_reserve_name(hn_model *model, const char *name);
@@ -98,7 +101,7 @@ static inline bool hn_model_is_saved(const hn_model *model)
 /* Whether a caller must feed the graph input, since it has no default. */
 static inline bool hn_is_required_input(const hn_value *value)
 {
-    return value->is_input && !value->initializer && !value->sparse_initializer;
+    return value->is_input && !hn_value_is_stored(value);
 }
 
 #endif

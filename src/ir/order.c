@@ -2,10 +2,33 @@
 
 #include "ir/model.h"
 
-static void add_if_outer(hn_arena *arena, const hn_node *owner, hn_value *value, hn_values *out)
+static void add_if_outside(hn_arena *arena, hn_use *use, const hn_graph *root, hn_uses *out)
 {
-    if (value && hn_graph_within(owner->graph, value->graph))
-        HN_PUSH(arena, *out, value);
+    if (use->value && !hn_graph_within(use->value->graph, root))
+        HN_PUSH(arena, *out, use);
+}
+
+static void add_captures(hn_arena *arena, const hn_node *node, hn_uses *out)
+{
+    for (const hn_graph *root = node->subgraphs; root; root = root->sibling) {
+        HN_EACH_GRAPH (graph, root) {
+            HN_EACH_NODE (inner, graph)
+                for (int i = 0; i < inner->input_count; i++)
+                    add_if_outside(arena, &inner->inputs[i], root, out);
+            for (size_t i = 0; i < graph->outputs.count; i++)
+                add_if_outside(arena, &graph->outputs.items[i]->use, root, out);
+        }
+    }
+}
+
+hn_uses hn_node_reads(hn_arena *arena, const hn_node *node)
+{
+    hn_uses reads = {0};
+    for (int i = 0; i < node->input_count; i++)
+        if (node->inputs[i].value)
+            HN_PUSH(arena, reads, &node->inputs[i]);
+    add_captures(arena, node, &reads);
+    return reads;
 }
 
 void hn_node_dependencies(hn_arena *arena, const hn_node *node, hn_values *out)
@@ -13,15 +36,10 @@ void hn_node_dependencies(hn_arena *arena, const hn_node *node, hn_values *out)
     for (int i = 0; i < node->input_count; i++)
         if (node->inputs[i].value)
             HN_PUSH(arena, *out, node->inputs[i].value);
-    for (const hn_graph *root = node->subgraphs; root; root = root->sibling) {
-        HN_EACH_GRAPH (graph, root) {
-            HN_EACH_NODE (inner, graph)
-                for (int i = 0; i < inner->input_count; i++)
-                    add_if_outer(arena, node, inner->inputs[i].value, out);
-            for (size_t i = 0; i < graph->outputs.count; i++)
-                add_if_outer(arena, node, graph->outputs.items[i]->use.value, out);
-        }
-    }
+    hn_uses captures = {0};
+    add_captures(arena, node, &captures);
+    for (size_t i = 0; i < captures.count; i++)
+        HN_PUSH(arena, *out, captures.items[i]->value);
 }
 
 typedef struct {

@@ -148,27 +148,17 @@ static bool can_be_tapped(const hn_type *type)
 
 /* The runtime works back from the nodes that nothing reads, the last of them first. So each tap
  * goes before the one made earlier, and runs before any later value is computed. */
-static void add_tap(hn_value *value, const hn_taps *taps, const hn_map *wanted, hn_node **first)
-{
-    const char **name = value ? hn_map_get(wanted, hn_bytes_of(value->name)) : NULL;
-    if (!name || !can_be_tapped(value->type))
-        return;
-    *first = hn_node_new_named(value->graph, *first, HN_TAP_DOMAIN, TAP_NAME, 1, 0);
-    hn_node_set_input(*first, 0, value);
-    hn_attr_set_int(*first, "index", name - taps->names.items);
-}
-
 static void tap_graph(hn_graph *graph, const hn_taps *taps, const hn_map *wanted)
 {
-    hn_node *first = NULL;
-    for (size_t i = 0; i < graph->inputs.count; i++)
-        add_tap(graph->inputs.items[i].value, taps, wanted, &first);
-    HN_EACH_INITIALIZER (value, graph)
-        if (!value->is_input)
-            add_tap(value, taps, wanted, &first);
-    HN_EACH_NODE (node, graph)
-        for (int i = 0; i < node->output_count; i++)
-            add_tap(node->outputs[i], taps, wanted, &first);
+    hn_node *tap = NULL;
+    HN_EACH_VALUE (value, graph) {
+        const char **name = hn_map_get(wanted, hn_bytes_of(value->name));
+        if (!name || !can_be_tapped(value->type))
+            continue;
+        tap = hn_node_new_named(graph, tap, HN_TAP_DOMAIN, TAP_NAME, 1, 0);
+        hn_node_set_input(tap, 0, value);
+        hn_attr_set_int(tap, "index", name - taps->names.items);
+    }
 }
 
 const hn_model *hn_ort_tapped_model(hn_arena *arena, const hn_model *model, const hn_taps *taps)
