@@ -3,14 +3,6 @@
 
 #include "infer/rule.h"
 
-static hn_axes fixed_axes(const int64_t *dims, int rank)
-{
-    hn_axes axes = {0};
-    for (int i = 0; i < rank && i <= HN_MOST_RANK; i++)
-        hn_axes_add(&axes, hn_dim_const(dims[i]));
-    return axes;
-}
-
 static hone_status infer_constant(hn_infer *in)
 {
     if (in->node->attr_count != 1)
@@ -22,10 +14,10 @@ static hone_status infer_constant(hn_infer *in)
         attr->kind == HN_ATTR_STRINGS) {
         hn_axes_add(&axes, hn_dim_const((int64_t)attr->count));
     } else if (attr->kind == HN_ATTR_TENSOR && attr->count) {
-        axes = fixed_axes(attr->tensors[0]->dims, attr->tensors[0]->rank);
+        axes = hn_axes_fixed(attr->tensors[0]->dims, attr->tensors[0]->rank);
         elements.known = hn_tensor_elements(attr->tensors[0], elements.at) ? UINT64_MAX : 0;
     } else if (attr->kind == HN_ATTR_SPARSE && attr->count) {
-        axes = fixed_axes(attr->sparses[0]->dims, attr->sparses[0]->rank);
+        axes = hn_axes_fixed(attr->sparses[0]->dims, attr->sparses[0]->rank);
     }
     bool integers = attr->kind == HN_ATTR_INT || attr->kind == HN_ATTR_INTS;
     for (size_t i = 0; integers && i < attr->count && i < HN_MOST_ELEMENTS; i++)
@@ -92,7 +84,7 @@ static hone_status infer_range(hn_infer *in)
 static hone_status infer_from_shape_attr(hn_infer *in)
 {
     hn_ints shape = hn_attr_ints(in->node, "shape");
-    hn_axes axes = fixed_axes(shape.items, shape.count);
+    hn_axes axes = hn_axes_fixed(shape.items, shape.count);
     return hn_set_axes(in, 0, &axes);
 }
 

@@ -1,6 +1,7 @@
 /* The driver: finds each node's rule, and skips the nodes that have no news. */
 #include "infer/merge.h"
 #include "ir/check.h"
+#include "ops/traits.h"
 
 static hn_infer_rule *rule_for(hn_op op)
 {
@@ -12,7 +13,10 @@ static hn_infer_rule *rule_for(hn_op op)
     for (size_t i = 0; i < HN_COUNT(families); i++)
         if ((*families[i])[op])
             return (*families[i])[op];
-    return NULL;
+    return hn_op_has(op, HN_TRAIT_UNARY)       ? hn_infer_same_shape
+           : hn_op_has(op, HN_TRAIT_BROADCAST) ? hn_infer_broadcast
+           : hn_op_has(op, HN_TRAIT_REDUCE)    ? hn_infer_reduce
+                                               : NULL;
 }
 
 static hn_arena *arena_for(const hn_graph *graph, const hn_call *call)
@@ -35,10 +39,8 @@ static void infer_stored(hn_arena *arena, hn_value *value)
 {
     const hn_tensor *tensor = value->initializer;
     const hn_sparse *sparse = value->sparse_initializer;
-    int rank = tensor ? tensor->rank : sparse->rank;
-    hn_axes axes = {0};
-    for (int i = 0; i < rank; i++)
-        hn_axes_add(&axes, hn_dim_const(tensor ? tensor->dims[i] : sparse->dims[i]));
+    hn_axes axes = tensor ? hn_axes_fixed(tensor->dims, tensor->rank)
+                          : hn_axes_fixed(sparse->dims, sparse->rank);
     hn_type type = {HN_TYPE_TENSOR, (tensor ? tensor : sparse->values)->dtype,
                     .shape = hn_axes_shape(&axes)};
     hn_dim elements[HN_MOST_ELEMENTS];

@@ -28,6 +28,14 @@ hn_axes hn_axes_of(hn_shape ranked)
     return axes;
 }
 
+hn_axes hn_axes_fixed(const int64_t *dims, int rank)
+{
+    hn_axes axes = {0};
+    for (int i = 0; i < rank && i <= HN_MOST_RANK; i++)
+        hn_axes_add(&axes, hn_dim_const(dims[i]));
+    return axes;
+}
+
 hn_shape hn_axes_shape(const hn_axes *axes)
 {
     return axes->rank > HN_MOST_RANK ? HN_UNRANKED : (hn_shape){true, axes->rank, axes->dims};

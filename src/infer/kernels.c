@@ -49,12 +49,10 @@ bool hn_integer_holds(hn_dtype dtype, double value)
 
 static hn_kernel *find_kernel(hn_op op)
 {
-    hn_kernel *kernel = hn_layout_kernel(op);
-    if (!kernel)
-        kernel = hn_indexing_kernel(op);
-    if (!kernel)
-        kernel = hn_elementwise_kernel(op);
-    return kernel ? kernel : hn_reducing_kernel(op);
+    return hn_layout_kernels[op]     ? hn_layout_kernels[op]
+           : hn_indexing_kernels[op] ? hn_indexing_kernels[op]
+           : hn_reducing_kernels[op] ? hn_reducing_kernels[op]
+                                     : hn_elementwise_kernel(op);
 }
 
 static bool describe(hn_arena *arena, const hn_value *output, hn_tensor *out)
@@ -73,10 +71,7 @@ static bool describe(hn_arena *arena, const hn_value *output, hn_tensor *out)
 
 static bool is_like(const hn_tensor *tensor, const hn_tensor *like)
 {
-    bool same = tensor && tensor->dtype == like->dtype && tensor->rank == like->rank;
-    for (int axis = 0; same && axis < like->rank; axis++)
-        same = tensor->dims[axis] == like->dims[axis];
-    return same;
+    return tensor && tensor->dtype == like->dtype && hn_tensor_same_shape(tensor, like);
 }
 
 static hn_evaluation run(hn_kernel *kernel, hn_fold fold)

@@ -17,11 +17,9 @@ typedef struct hn_fold {
 
 typedef hn_evaluation hn_kernel(const hn_fold *fold);
 
-/* Each file's kernel for an operator, or NULL. */
-hn_kernel *hn_layout_kernel(hn_op op);
-hn_kernel *hn_indexing_kernel(hn_op op);
-hn_kernel *hn_elementwise_kernel(hn_op op);
-hn_kernel *hn_reducing_kernel(hn_op op);
+typedef hn_kernel *const hn_kernels[HN_OP_COUNT];
+extern hn_kernels hn_layout_kernels, hn_indexing_kernels, hn_reducing_kernels;
+hn_kernel *hn_elementwise_kernel(hn_op op); /* or NULL */
 
 /* NULL if omitted. */
 static inline const hn_tensor *hn_fold_input(const hn_fold *fold, int index)

@@ -157,12 +157,8 @@ static hn_evaluation fold_where(const hn_fold *fold)
     return HN_EVALUATED;
 }
 
-hn_kernel *hn_indexing_kernel(hn_op op)
-{
-    static hn_kernel *const kernels[HN_OP_COUNT] = {
-        [HN_OP_Gather] = fold_gather,      [HN_OP_GatherElements] = fold_gather_elements,
-        [HN_OP_GatherND] = fold_gather_nd, [HN_OP_ScatterND] = fold_scatter_nd,
-        [HN_OP_Where] = fold_where,
-    };
-    return kernels[op];
-}
+hn_kernels hn_indexing_kernels = {
+    [HN_OP_Gather] = fold_gather,      [HN_OP_GatherElements] = fold_gather_elements,
+    [HN_OP_GatherND] = fold_gather_nd, [HN_OP_ScatterND] = fold_scatter_nd,
+    [HN_OP_Where] = fold_where,
+};

@@ -315,18 +315,14 @@ static hn_evaluation fold_pad(const hn_fold *fold)
     return HN_EVALUATED;
 }
 
-hn_kernel *hn_layout_kernel(hn_op op)
-{
-    static hn_kernel *const kernels[HN_OP_COUNT] = {
-        [HN_OP_Concat] = fold_concat,       [HN_OP_ConstantOfShape] = fold_constant_of_shape,
-        [HN_OP_Expand] = fold_expand,       [HN_OP_Flatten] = fold_reshape,
-        [HN_OP_Identity] = fold_reshape,    [HN_OP_Pad] = fold_pad,
-        [HN_OP_Range] = fold_range,         [HN_OP_Reshape] = fold_reshape,
-        [HN_OP_Shape] = fold_shape,         [HN_OP_Size] = fold_size,
-        [HN_OP_Slice] = fold_slice,         [HN_OP_Split] = fold_split,
-        [HN_OP_Squeeze] = fold_reshape,     [HN_OP_Tile] = fold_tile,
-        [HN_OP_Transpose] = fold_transpose, [HN_OP_Trilu] = fold_trilu,
-        [HN_OP_Unsqueeze] = fold_reshape,
-    };
-    return kernels[op];
-}
+hn_kernels hn_layout_kernels = {
+    [HN_OP_Concat] = fold_concat,       [HN_OP_ConstantOfShape] = fold_constant_of_shape,
+    [HN_OP_Expand] = fold_expand,       [HN_OP_Flatten] = fold_reshape,
+    [HN_OP_Identity] = fold_reshape,    [HN_OP_Pad] = fold_pad,
+    [HN_OP_Range] = fold_range,         [HN_OP_Reshape] = fold_reshape,
+    [HN_OP_Shape] = fold_shape,         [HN_OP_Size] = fold_size,
+    [HN_OP_Slice] = fold_slice,         [HN_OP_Split] = fold_split,
+    [HN_OP_Squeeze] = fold_reshape,     [HN_OP_Tile] = fold_tile,
+    [HN_OP_Transpose] = fold_transpose, [HN_OP_Trilu] = fold_trilu,
+    [HN_OP_Unsqueeze] = fold_reshape,
+};

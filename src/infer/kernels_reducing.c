@@ -193,14 +193,10 @@ static hn_evaluation fold_matmul(const hn_fold *fold)
     return HN_EVALUATED;
 }
 
-hn_kernel *hn_reducing_kernel(hn_op op)
-{
-    static hn_kernel *const kernels[HN_OP_COUNT] = {
-        [HN_OP_CumSum] = fold_cumulative_sum, [HN_OP_MatMul] = fold_matmul,
-        [HN_OP_ReduceL1] = fold_reduction,    [HN_OP_ReduceL2] = fold_reduction,
-        [HN_OP_ReduceMax] = fold_reduction,   [HN_OP_ReduceMean] = fold_reduction,
-        [HN_OP_ReduceMin] = fold_reduction,   [HN_OP_ReduceProd] = fold_reduction,
-        [HN_OP_ReduceSum] = fold_reduction,   [HN_OP_ReduceSumSquare] = fold_reduction,
-    };
-    return kernels[op];
-}
+hn_kernels hn_reducing_kernels = {
+    [HN_OP_CumSum] = fold_cumulative_sum, [HN_OP_MatMul] = fold_matmul,
+    [HN_OP_ReduceL1] = fold_reduction,    [HN_OP_ReduceL2] = fold_reduction,
+    [HN_OP_ReduceMax] = fold_reduction,   [HN_OP_ReduceMean] = fold_reduction,
+    [HN_OP_ReduceMin] = fold_reduction,   [HN_OP_ReduceProd] = fold_reduction,
+    [HN_OP_ReduceSum] = fold_reduction,   [HN_OP_ReduceSumSquare] = fold_reduction,
+};

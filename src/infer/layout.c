@@ -2,36 +2,28 @@
 #include "base/checked.h"
 #include "infer/rule.h"
 
-static hone_status transpose_unranked(hn_infer *in, hn_ints perm)
+static hone_status infer_transpose(hn_infer *in)
 {
-    if (perm.count > HN_MOST_RANK)
+    hn_shape x = hn_input_shape(in, 0);
+    hn_ints perm = hn_attr_ints(in->node, "perm");
+    if (!x.ranked && perm.count > HN_MOST_RANK)
         return hn_invalid(in, "perm has %d entries", perm.count);
+    if (x.ranked && perm.count && perm.count != x.rank)
+        return hn_invalid(in, "perm has %d entries for rank %d", perm.count, x.rank);
     uint64_t seen = 0;
     for (int i = 0; i < perm.count; i++) {
         if (perm.items[i] < 0 || perm.items[i] >= perm.count || seen >> perm.items[i] & 1)
             return hn_invalid(in, "perm is not a permutation of %d axes", perm.count);
         seen |= UINT64_C(1) << perm.items[i];
     }
-    return hn_set_rank(in, 0, perm.count ? perm.count : -1);
-}
-
-static hone_status infer_transpose(hn_infer *in)
-{
-    hn_shape x = hn_input_shape(in, 0);
-    hn_ints perm = hn_attr_ints(in->node, "perm");
     if (!x.ranked)
-        return transpose_unranked(in, perm);
-    if (perm.count && perm.count != x.rank)
-        return hn_invalid(in, "perm has %d entries for rank %d", perm.count, x.rank);
+        return hn_set_rank(in, 0, perm.count ? perm.count : -1);
+
     bool followed = hn_list_is_followed(hn_input_list(in, 0));
     hn_view whole = followed ? hn_view_of(x) : (hn_view){0}, view = {0};
     hn_axes axes = {0};
-    uint64_t seen = 0;
     for (int i = 0; i < x.rank; i++) {
         int64_t axis = perm.count ? perm.items[i] : x.rank - 1 - i;
-        if (axis < 0 || axis >= x.rank || seen >> axis & 1)
-            return hn_invalid(in, "perm is not a permutation of %d axes", x.rank);
-        seen |= UINT64_C(1) << axis;
         hn_axes_add(&axes, x.dims[axis]);
         view.strides[i] = whole.strides[axis];
     }

@@ -43,7 +43,7 @@ static hone_status reduce_unknown_axes(hn_infer *in, hn_shape x, hn_list list, b
     return hn_set_axes(in, 0, &axes);
 }
 
-static hone_status infer_reduce(hn_infer *in)
+hone_status hn_infer_reduce(hn_infer *in)
 {
     hn_shape x = hn_input_shape(in, 0);
     hn_list list = hn_named_list(in, "axes");
@@ -117,19 +117,10 @@ static hone_status infer_loss(hn_infer *in)
     return hn_set_shape(in, 1, hn_input_shape(in, 0));
 }
 
+/* An operator with a trait needs a row only if it differs from the rest: see rule_for(). */
 hn_infer_rules hn_reduction_shapes = {
-    [HN_OP_ReduceL1] = infer_reduce,
-    [HN_OP_ReduceL2] = infer_reduce,
-    [HN_OP_ReduceLogSum] = infer_reduce,
-    [HN_OP_ReduceLogSumExp] = infer_reduce,
-    [HN_OP_ReduceMax] = infer_reduce,
-    [HN_OP_ReduceMean] = infer_reduce,
-    [HN_OP_ReduceMin] = infer_reduce,
-    [HN_OP_ReduceProd] = infer_reduce,
-    [HN_OP_ReduceSum] = infer_reduce,
-    [HN_OP_ReduceSumSquare] = infer_reduce,
-    [HN_OP_MS_QLinearReduceMean] = infer_reduce,
-    [HN_OP_MS_ReduceSumInteger] = infer_reduce,
+    [HN_OP_MS_QLinearReduceMean] = hn_infer_reduce,
+    [HN_OP_MS_ReduceSumInteger] = hn_infer_reduce,
     [HN_OP_ArgMax] = infer_arg_extreme,
     [HN_OP_ArgMin] = infer_arg_extreme,
     [HN_OP_BatchNormalization] = infer_batch_normalization,

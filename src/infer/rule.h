@@ -59,6 +59,7 @@ typedef struct hn_axes {
 void hn_axes_add(hn_axes *axes, hn_dim dim);
 void hn_axes_add_range(hn_axes *axes, hn_shape shape, int first, int end);
 hn_axes hn_axes_of(hn_shape ranked);
+hn_axes hn_axes_fixed(const int64_t *dims, int rank);
 hn_shape hn_axes_shape(const hn_axes *axes); /* borrowed from `axes` */
 
 /* Resolves an axis in [-rank, rank). */
@@ -161,6 +162,10 @@ void hn_set_type(hn_infer *in, int output, const hn_type *type, const hn_dim *el
 /* Rules that several families use: output 0, or every output, has the shape of input 0. */
 hone_status hn_infer_same_shape(hn_infer *in);
 hone_status hn_infer_same_shapes(hn_infer *in);
+
+/* For the operators with HN_TRAIT_BROADCAST and HN_TRAIT_REDUCE. */
+hone_status hn_infer_broadcast(hn_infer *in);
+hone_status hn_infer_reduce(hn_infer *in);
 
 /* For the driver and the rules with graphs of their own */
 

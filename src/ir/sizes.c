@@ -160,12 +160,8 @@ static hone_status check_default(const checker *c, const hn_sizes *sizes,
     }
     for (size_t i = 0; i < sizes->shapes.count; i++) {
         const hn_fixed_shape *shape = &sizes->shapes.items[i];
-        if (!hn_streq(shape->input, input->value->name))
-            continue;
-        bool same = shape->rank == fallback->rank;
-        for (int axis = 0; same && axis < shape->rank; axis++)
-            same = shape->dims[axis] == fallback->dims[axis];
-        if (!same)
+        hn_tensor fixed = {.rank = shape->rank, .dims = shape->dims};
+        if (hn_streq(shape->input, input->value->name) && !hn_tensor_same_shape(&fixed, fallback))
             flag = shape_flag(c->arena, shape);
     }
     if (!flag)

@@ -260,13 +260,18 @@ bool hn_tensor_is_finite(const hn_tensor *tensor)
     return !special;
 }
 
+bool hn_tensor_same_shape(const hn_tensor *a, const hn_tensor *b)
+{
+    bool same = a->rank == b->rank;
+    for (int i = 0; same && i < a->rank; i++)
+        same = a->dims[i] == b->dims[i];
+    return same;
+}
+
 bool hn_tensor_equal(const hn_tensor *a, const hn_tensor *b)
 {
-    if (a->dtype != b->dtype || a->rank != b->rank || a->size != b->size)
+    if (a->dtype != b->dtype || a->size != b->size || !hn_tensor_same_shape(a, b))
         return false;
-    for (int i = 0; i < a->rank; i++)
-        if (a->dims[i] != b->dims[i])
-            return false;
     for (size_t i = 0; a->dtype == HN_STRING && i < a->count; i++)
         if (!hn_bytes_equal(a->strings[i], b->strings[i]))
             return false;

@@ -57,6 +57,8 @@ bool hn_tensor_is_uniform(const hn_tensor *tensor);
 /* Whether no element is infinite or NaN. For the plain types. */
 bool hn_tensor_is_finite(const hn_tensor *tensor);
 
+bool hn_tensor_same_shape(const hn_tensor *a, const hn_tensor *b);
+
 /* Same type, shape and bits: 0 and -0 differ, and a NaN equals itself. */
 bool hn_tensor_equal(const hn_tensor *a, const hn_tensor *b);
 
