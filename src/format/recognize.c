@@ -46,31 +46,15 @@ static const signature binary_signatures[] = {
      "it is a safetensors file; " SAVE_ARRAYS},
     {0, "PAR1", DATA("a Parquet file", SAVE_TABLE)},
     {0, "ARROW1", DATA("an Arrow or Feather file", SAVE_TABLE)},
-    {0, "FEA1", DATA("a Feather file", SAVE_TABLE)},
-    {0, "\xFF\xFF\xFF\xFF", DATA("an Arrow stream, by the look of it", SAVE_TABLE)},
-    {0, "Obj\x01", DATA("an Avro file", SAVE_TABLE)},
-    {0, "SQLite format", DATA("an SQLite database", SAVE_TABLE)},
     {0, "\xD0\xCF\x11\xE0", DATA("an Office document, such as an .xls workbook", "save it as CSV")},
-    {0, "MATLAB ", DATA("a MATLAB file", SAVE_ARRAYS)},
-    {0, "CDF", DATA("a NetCDF file", SAVE_ARRAYS)},
-    {128, "DICM", DATA("a DICOM image", SAVE_ARRAYS)},
     {0, "GIF8", DATA("a GIF image", SAVE_PICTURE)},
     {0, "II*", DATA("a TIFF image", SAVE_PICTURE)},
-    {0, "II+", DATA("a TIFF image", SAVE_PICTURE)},
     {0, "MM", DATA("a TIFF image", SAVE_PICTURE)}, /* and then a zero */
-    {0, "P5\n", DATA("a PGM image", SAVE_PICTURE)},
-    {0, "P6\n", DATA("a PPM image", SAVE_PICTURE)},
-    {4, "jP  ", DATA("a JPEG 2000 image", SAVE_PICTURE)},
-    {4, "JXL ", DATA("a JPEG XL image", SAVE_PICTURE)},
-    {0, "\xFF\x0A", DATA("a JPEG XL image", SAVE_PICTURE)},
     {4, "ftypavi", DATA("an AVIF image", SAVE_PICTURE)},
     {4, "ftyphe", DATA("a HEIC image", SAVE_PICTURE)},
     {4, "ftypmif1", DATA("a HEIF image", SAVE_PICTURE)},
-    {4, "ftyp", DATA("MP4 video or sound", SAVE_SOUND)},
-    {8, "AVI ", DATA("AVI video", SAVE_SOUND)},
     {8, "WAVE", DATA("WAV sound", SAVE_SOUND)},
     {0, "fLaC", DATA("FLAC sound", SAVE_SOUND)},
-    {0, "OggS", DATA("Ogg sound", SAVE_SOUND)},
     {0, "ID3", DATA("MP3 sound", SAVE_SOUND)},
 };
 
@@ -84,9 +68,6 @@ static const signature text_signatures[] = {
     {0, "<head", WEB_PAGE("a model"), WEB_PAGE("data")},
     {0, "<?xml", "it is XML, such as an OpenVINO model or a server's error; give the .onnx file",
      "it is XML; convert it to CSV or JSON"},
-    {0, "%pdf-", DATA("a PDF document", "save its pages as PNG, or its table as CSV")},
-    {0, "@relation", DATA("an ARFF file", SAVE_TABLE)},
-    {0, "```", DATA("Markdown", "delete the lines of backquotes")},
     {0, "{", "it is JSON, such as a config or a server's error; give the .onnx file", NULL},
     {0, "ir_version:", "it is in protobuf's text format; convert it with onnx.load and onnx.save",
      NULL},
@@ -116,22 +97,25 @@ static const signature *match(hn_bytes content, const signature *signatures, siz
     return NULL;
 }
 
-/* The first few characters after any white space, or none unless the file begins as text. */
-typedef struct {
-    char letters[24];
-} opening;
-
-static hn_bytes sample_of(hn_bytes content)
+static const signature *match_binary(hn_bytes content)
 {
-    enum { SAMPLE_SIZE = 1024 };
-    return (hn_bytes){content.data, content.size < SAMPLE_SIZE ? content.size : SAMPLE_SIZE};
+    return match(content, binary_signatures, HN_COUNT(binary_signatures), false);
 }
 
-static opening text_opening(hn_bytes content)
+/* The start of a file, read as text. */
+typedef struct {
+    char letters[24];       /* the first after any white space; none unless it begins as text */
+    const signature *known; /* that those match, or NULL */
+    bool is_text;           /* it has no control characters but a few */
+} opening;
+
+static opening opening_of(hn_bytes content)
 {
+    enum { SAMPLE_SIZE = 1024 };
+    content.size = content.size < SAMPLE_SIZE ? content.size : SAMPLE_SIZE;
     hn_arena *scratch = hn_arena_new();
-    hn_bytes text = hn_decode_text(scratch, sample_of(content));
-    opening start = {""};
+    hn_bytes text = hn_decode_text(scratch, content);
+    opening start = {.letters = ""};
     for (size_t i = 0, size = 0; i < text.size && size + 1 < sizeof start.letters; i++) {
         uint8_t byte = text.data[i];
         bool is_space = byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
@@ -142,19 +126,23 @@ static opening text_opening(hn_bytes content)
         if (size > 0 || !is_space)
             start.letters[size++] = (char)byte;
     }
+    size_t controls = 0, zeros = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        controls += text.data[i] < ' ' && !strchr("\t\n\v\f\r\x1a\x1b", text.data[i]);
+        zeros += text.data[i] == 0;
+    }
     hn_arena_free(scratch);
+    /* A single NUL is a fault in a text, and the reader of that text names its line. */
+    start.is_text = controls == 0 && zeros < 2;
+    start.known =
+        match(hn_bytes_of(start.letters), text_signatures, HN_COUNT(text_signatures), true);
     return start;
-}
-
-static const signature *match_text(const opening *start)
-{
-    return match(hn_bytes_of(start->letters), text_signatures, HN_COUNT(text_signatures), true);
 }
 
 bool hn_is_model_text(hn_bytes content)
 {
-    opening start = text_opening(content);
-    return (start.letters[0] == '<' || start.letters[0] == '#') && !match_text(&start);
+    opening start = opening_of(content);
+    return (start.letters[0] == '<' || start.letters[0] == '#') && !start.known;
 }
 
 bool hn_is_lfs_pointer(hn_bytes content)
@@ -181,10 +169,10 @@ const char *hn_explain_foreign_file(hn_bytes content)
 {
     if (content.size == 0)
         return "the file is empty; copy or download it again";
-    const signature *known = match(content, binary_signatures, HN_COUNT(binary_signatures), false);
-    opening start = text_opening(content);
-    if (known || match_text(&start))
-        return (known ? known : match_text(&start))->as_model;
+    const signature *known = match_binary(content);
+    opening start = opening_of(content);
+    if (known || start.known)
+        return (known ? known : start.known)->as_model;
     if (is_pickle(content))
         return "it is a Python pickle, such as a checkpoint; export it with torch.onnx.export or "
                "skl2onnx";
@@ -201,29 +189,14 @@ const char *hn_explain_foreign_file(hn_bytes content)
     return "it is not an ONNX model; give the .onnx file, not its external data or an archive";
 }
 
-/* Text has no control characters but a few, so a table may begin with any format's letters. */
-static bool is_text(hn_bytes content)
-{
-    hn_arena *scratch = hn_arena_new();
-    hn_bytes text = hn_decode_text(scratch, sample_of(content));
-    size_t odd = 0, zeros = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        odd += text.data[i] < ' ' && !strchr("\t\n\v\f\r\x1a\x1b", text.data[i]);
-        zeros += text.data[i] == 0;
-    }
-    hn_arena_free(scratch);
-    return odd == 0 && zeros < 2; /* one is a stray, whose line the reader of the text names */
-}
-
 const char *hn_name_foreign_data(hn_bytes content)
 {
-    opening start = text_opening(content);
-    const signature *known = match_text(&start);
-    if (known)
-        return known->as_data;
-    known = match(content, binary_signatures, HN_COUNT(binary_signatures), false);
-    if (is_text(content))
+    opening start = opening_of(content);
+    if (start.known)
+        return start.known->as_data;
+    if (start.is_text) /* a table may begin with any format's letters */
         return NULL;
+    const signature *known = match_binary(content);
     return known                ? known->as_data
            : is_pickle(content) ? "it is a Python pickle; " SAVE_ARRAYS
                                 : NULL;
@@ -234,7 +207,7 @@ const char *hn_explain_foreign_data(hn_bytes content)
     if (content.size == 0)
         return NULL;
     const char *known = hn_name_foreign_data(content);
-    if (known || is_text(content))
+    if (known || opening_of(content).is_text)
         return known;
     if (content.data[0] == (MODEL_IR_VERSION << 3 | HN_VARINT) || is_tensor(content))
         return "it looks like an ONNX model or tensor; a tensor is read as input_0.pb of a folder, "
@@ -247,8 +220,6 @@ const char *hn_explain_archive_member(const char *name)
 {
     if (hn_starts_with(name, "xl/"))
         return "it is an Excel workbook; save the sheet as CSV";
-    if (hn_streq(name, "content.xml"))
-        return "it is an OpenDocument file; save the sheet as CSV";
     if (hn_ends_with_nocase(name, "/data.pkl"))
         return "it is a PyTorch file; load it with torch.load and save its arrays with numpy.savez";
     return NULL;
