@@ -8,10 +8,7 @@ static hn_dim own_dim(hn_model *model, hn_dim dim)
         return dim;
     if (hn_dim_has_unknown(dim))
         return hn_dim_unknown(model->dims);
-    hn_text formula = {.arena = model->arena};
-    if (!hn_dim_name(dim))
-        hn_dim_print(&formula, dim);
-    return hn_dim_named(model->dims, formula.size ? hn_text_string(&formula) : hn_dim_name(dim));
+    return hn_dim_named(model->dims, hn_dim_string(model->arena, dim));
 }
 
 static const hn_type *own_type(hn_model *model, const hn_type *type)

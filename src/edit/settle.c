@@ -7,9 +7,7 @@
 hone_status hn_editor_sort(hn_editor *e, hone_error *err)
 {
     hn_graph *graph = e->model->graph;
-    hone_status status = hn_graph_check_acyclic(graph, err);
-    hn_drop_file_advice(status == HONE_OK ? NULL : err);
-    HN_TRY(status);
+    HN_TRY(hn_graph_check_acyclic(graph, err)); /* first, so that a failure moves no node */
     HN_TRY(hn_graph_sort(graph, err));
     e->places = 0;
     HN_EACH_NODE (node, graph)
@@ -196,11 +194,9 @@ static hone_status settle(hn_editor *e, hone_error *err)
 
 hone_status hn_editor_settle(hn_editor *e, hone_error *err)
 {
-    if (e->unsettled && settle(e, err) != HONE_OK) {
-        hn_drop_file_advice(err);
+    if (e->unsettled && settle(e, err) != HONE_OK)
         return hn_fail(err, HONE_ERROR_MODEL, "edits have left the graph broken: %s",
                        hn_message(err));
-    }
     e->unsettled = e->may_change_types = false;
     return HONE_OK;
 }

@@ -122,7 +122,7 @@ static void decode_values(const values *v, hn_attr *attr)
         attr->items = items;
     }
     if (attr->count > (v->is_list ? (size_t)INT32_MAX : 1))
-        hn_reject(r, "attribute '%s' has too many values" HN_EXPORT_AGAIN, attr->name);
+        hn_reject_invalid(r, "attribute '%s' has too many values", attr->name);
 }
 
 hn_attr hn_decode_attr(hn_reader *r, hn_scope *scope, hn_function *function, hn_bytes message)

@@ -43,10 +43,10 @@ static hn_node *new_node(hn_reader *r, hn_graph *graph, hn_bytes message)
         else if (f.number != NODE_ATTR)
             hn_gather(r->arena, &extra, f.whole);
         if (inputs + outputs > HN_MOST_OPERANDS)
-            hn_reject(r, "a node has too many inputs and outputs" HN_EXPORT_AGAIN);
+            hn_reject_invalid(r, "a node has too many inputs and outputs");
     }
     if (!*op_type)
-        hn_reject(r, "node '%s' names no operator" HN_EXPORT_AGAIN, name);
+        hn_reject_invalid(r, "node '%s' names no operator", name);
     if (r->status != HONE_OK)
         inputs = outputs = 0;
     hn_node *node = hn_node_new_named(graph, NULL, domain, op_type, inputs, outputs);

@@ -13,7 +13,7 @@ static const int64_t *decode_dims(hn_reader *r, hn_bytes varints, int *rank)
 {
     size_t count = 0;
     if (hn_varint_count(varints) > HN_MOST_AXES) {
-        hn_reject(r, "a tensor has more than %d axes" HN_EXPORT_AGAIN, HN_MOST_AXES);
+        hn_reject_invalid(r, "a tensor has more than %d axes", HN_MOST_AXES);
         varints.size = 0;
     }
     const int64_t *dims = hn_decode_int64s(r, varints, &count);
@@ -32,9 +32,9 @@ static void borrow(const hn_reader *r, hn_tensor *tensor, hn_bytes data)
 static bool has_entries(hn_reader *r, const hn_tensor *tensor, size_t found)
 {
     if (found != hn_entry_count(tensor))
-        hn_reject(r,
-                  "tensor '%s' has the wrong size: it holds %zu values and its shape needs %zu%s",
-                  tensor->origin->name, found, hn_entry_count(tensor), HN_EXPORT_AGAIN);
+        hn_reject_invalid(
+            r, "tensor '%s' has the wrong size: it holds %zu values and its shape needs %zu",
+            tensor->origin->name, found, hn_entry_count(tensor));
     return r->status == HONE_OK;
 }
 
@@ -96,10 +96,10 @@ static void decode_data(hn_reader *r, hn_tensor *tensor, hn_tensor_origin *origi
     } else if (parts->raw.size == tensor->size) {
         borrow(r, tensor, parts->raw);
     } else {
-        hn_reject(r, "tensor '%s' has the wrong size: it holds %zu bytes and %s needs %zu%s",
-                  origin->name, parts->raw.size,
-                  hn_type_string(r->scratch, hn_type_of_tensor(r->scratch, tensor)), tensor->size,
-                  HN_EXPORT_AGAIN);
+        hn_reject_invalid(r, "tensor '%s' has the wrong size: it holds %zu bytes and %s needs %zu",
+                          origin->name, parts->raw.size,
+                          hn_type_string(r->scratch, hn_type_of_tensor(r->scratch, tensor)),
+                          tensor->size);
     }
 }
 
@@ -201,5 +201,5 @@ hone_status hn_tensor_decode(hn_arena *arena, hn_bytes bytes, const hn_tensor **
     *out = r.status == HONE_OK ? tensor : NULL;
     if (name)
         *name = own_name;
-    return r.status == HONE_OK ? HONE_OK : hn_fail(err, r.status, "%s", r.error.message);
+    return hn_reader_outcome(&r, err);
 }

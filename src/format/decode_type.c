@@ -18,7 +18,7 @@ static hn_shape decode_shape(hn_reader *r, hn_bytes message)
     int rank = 0;
     for (hn_field f = {.rest = message}; hn_next_field(r, &f);)
         if (f.number == SHAPE_DIM && ++rank > HN_MOST_AXES)
-            hn_reject(r, "a type has more than %d axes" HN_EXPORT_AGAIN, HN_MOST_AXES);
+            hn_reject_invalid(r, "a type has more than %d axes", HN_MOST_AXES);
     hn_dim *dims = HN_ARRAY(r->arena, hn_dim, rank), *next = dims;
     for (hn_field f = {.rest = message}; hn_next_field(r, &f);)
         if (f.number == SHAPE_DIM)
@@ -64,7 +64,7 @@ static void decode_details(hn_reader *r, hn_type *type, hn_bytes message, int de
 static const hn_type *decode_nested(hn_reader *r, hn_bytes message, int depth)
 {
     if (depth > HN_DEEPEST_NESTING)
-        hn_reject(r, "a type is nested more than %d deep" HN_EXPORT_AGAIN, HN_DEEPEST_NESTING);
+        hn_reject_invalid(r, "a type is nested more than %d deep", HN_DEEPEST_NESTING);
     hn_type type = {.kind = HN_TYPE_UNKNOWN};
     hn_gathered details = {0};
     for (hn_field f = {.rest = message}; hn_next_field(r, &f);) {

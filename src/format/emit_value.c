@@ -9,15 +9,10 @@
 static void put_dim(hn_proto *shape, hn_dim dim)
 {
     hn_proto message = hn_proto_begin(shape, SHAPE_DIM, (hn_bytes){0});
-    if (hn_dim_is_const(dim)) {
+    if (hn_dim_is_const(dim))
         hn_emit_int(&message, DIM_VALUE, dim.constant);
-    } else if (hn_dim_name(dim)) {
-        hn_emit_optional_string(&message, DIM_NAME, hn_dim_name(dim));
-    } else if (!hn_dim_has_unknown(dim)) {
-        hn_text formula = {.arena = shape->out->scratch};
-        hn_dim_print(&formula, dim);
-        hn_emit_bytes(&message, DIM_NAME, hn_text_bytes(&formula));
-    }
+    else if (!hn_dim_has_unknown(dim))
+        hn_emit_optional_string(&message, DIM_NAME, hn_dim_string(shape->out->scratch, dim));
     hn_proto_end(&message);
 }
 

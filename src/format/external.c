@@ -23,8 +23,8 @@ static uint64_t parse_size(hn_reader *r, hn_bytes digits, const char *what, cons
     for (size_t i = 0; i < digits.size; i++) {
         unsigned digit = (unsigned)digits.data[i] - '0';
         if (digit > 9 || value > (UINT64_MAX - 9) / 10) {
-            hn_reject(r, "the external data of tensor '%s' has the invalid %s '%s'" HN_EXPORT_AGAIN,
-                      name, what, hn_string_from(r->scratch, digits));
+            hn_reject_invalid(r, "the external data of tensor '%s' has the invalid %s '%s'", name,
+                              what, hn_string_from(r->scratch, digits));
             return 0;
         }
         value = value * 10 + digit;
@@ -59,12 +59,6 @@ static bool climbs_out(const char *location)
     return depth < 0;
 }
 
-static bool lies_within(hn_arena *arena, const char *real_path, const char *folder)
-{
-    const char *real_folder = hn_path_resolve(arena, folder);
-    return real_folder && hn_starts_with(real_path, hn_path_join(arena, real_folder, ""));
-}
-
 /* When the model is a link, its data may lie beside the link or beside the target, and may itself
  * be a link from one folder into the other, as in Hugging Face's cache. */
 static const char *find_file(hn_reader *r, const char *location)
@@ -78,8 +72,7 @@ static const char *find_file(hn_reader *r, const char *location)
     if (!real)
         hn_reject(r, "its external data file '%s' is missing; copy or download it with the model",
                   path);
-    else if (!lies_within(r->scratch, real, named_folder) &&
-             !lies_within(r->scratch, real, real_folder))
+    else if (!hn_path_is_within(real, named_folder) && !hn_path_is_within(real, real_folder))
         hn_reject(r,
                   "its external data '%s' is a link to '%s', outside the model's folder; put the "
                   "file itself, or a hard link, beside the model",
@@ -112,7 +105,7 @@ static const hn_mapping *data_file(hn_reader *r, const char *name, hn_bytes loca
                   "given with its folder",
                   name);
     if (location.size == 0)
-        hn_reject(r, "tensor '%s' has external data but no location" HN_EXPORT_AGAIN, name);
+        hn_reject_invalid(r, "tensor '%s' has external data but no location", name);
     if (r->status != HONE_OK)
         return NULL;
     void **slot = hn_map_slot(&r->data_files, location);
@@ -132,12 +125,12 @@ void hn_external_load(hn_reader *r, hn_tensor *tensor, const char *name,
     uint64_t length = parse_size(r, entries->length, "length", name);
     bool size_known = hn_dtype_bits(tensor->dtype) > 0;
     if (tensor->dtype == HN_STRING)
-        hn_reject(r, "tensor '%s' holds strings, which cannot be external" HN_EXPORT_AGAIN, name);
+        hn_reject_invalid(r, "tensor '%s' holds strings, which cannot be external", name);
     if (size_known && length != 0 && length != tensor->size)
-        hn_reject(r,
-                  "tensor '%s' has the wrong size: its external data has %" PRIu64
-                  " bytes and its shape needs %zu" HN_EXPORT_AGAIN,
-                  name, length, tensor->size);
+        hn_reject_invalid(r,
+                          "tensor '%s' has the wrong size: its external data has %" PRIu64
+                          " bytes and its shape needs %zu",
+                          name, length, tensor->size);
     const hn_mapping *file = data_file(r, name, entries->location);
     if (!file)
         return;

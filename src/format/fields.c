@@ -29,12 +29,3 @@ hn_attr hn_constant_attr(const hn_value *initializer)
     return (hn_attr){"sparse_value", HN_ATTR_SPARSE, 1,
                      .sparses = &initializer->sparse_initializer};
 }
-
-const char *hn_type_word(hn_type_kind kind)
-{
-    static const char *const words[] = {
-        [HN_TYPE_SPARSE] = "sparse_tensor", [HN_TYPE_SEQUENCE] = "seq",  [HN_TYPE_MAP] = "map",
-        [HN_TYPE_OPTIONAL] = "optional",    [HN_TYPE_OPAQUE] = "opaque",
-    };
-    return words[kind];
-}

@@ -100,12 +100,9 @@ enum {
     TYPE_OPTIONAL = 9
 };
 
-/* In the text syntax: "seq", "map". Not for a dense tensor. */
-const char *hn_type_word(hn_type_kind kind);
-
 enum { TENSOR_TYPE_DTYPE = 1, TENSOR_TYPE_SHAPE = 2 };
 enum { CONTAINER_ELEMENT = 1 };
-enum { MAP_KEY = 1, MAP_VALUE = 2 };
+enum { MAP_VALUE = 2 }; /* the key is TENSOR_TYPE_DTYPE */
 enum { OPAQUE_DOMAIN = 1, OPAQUE_NAME = 2 };
 enum { SHAPE_DIM = 1 };
 enum { DIM_VALUE = 1, DIM_NAME = 2 };

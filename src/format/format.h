@@ -13,8 +13,9 @@ hone_status hn_model_open(const char *path, hn_model **out, hone_error *err);
 
 /* The same, but it lives as long as the arena. */
 hone_status hn_model_open_in(hn_arena *arena, const char *path, hn_model **out, hone_error *err);
-/* From memory, which must outlive the model. It cannot refer to external data. */
-hone_status hn_model_decode(hn_bytes content, hn_model **out, hone_error *err);
+/* From a copy of `content`. Its external data lies in `folder`, which may be NULL. */
+hone_status hn_model_from_memory(hn_bytes content, const char *folder, hn_model **out,
+                                 hone_error *err);
 
 /* The model keeps nothing of `text`. */
 hone_status hn_model_parse_text(hn_bytes text, hn_model **out, hone_error *err);

@@ -1,14 +1,15 @@
 /* From a file or a text to a bound model. */
 #include "format/format.h"
-#include "format/parts.h"
+#include "format/reader.h"
 #include "format/recognize.h"
 #include "ir/check.h"
 #include "ir/order.h"
 
 static void check_acyclic(hn_reader *r, const hn_graph *graph)
 {
-    if (r->status == HONE_OK)
-        r->status = hn_graph_check_acyclic(graph, &r->error);
+    hone_error cycle;
+    if (r->status == HONE_OK && hn_graph_check_acyclic(graph, &cycle) != HONE_OK)
+        hn_reject_invalid(r, "%s", cycle.message);
 }
 
 static void check_function(hn_reader *r, const hn_function *function)
@@ -47,10 +48,8 @@ static hone_status read_model(hn_model *model, hn_reader r, bool is_text, hone_e
         hn_read_protobuf(&r);
     finish(&r);
     hn_arena_free(r.scratch);
-    if (r.status == HONE_OK)
-        return HONE_OK;
     const char *foreign = r.garbled ? hn_explain_foreign_file(r.input) : NULL;
-    return hn_fail(err, r.status, "%s", foreign ? foreign : r.error.message);
+    return foreign ? hn_fail(err, r.status, "%s", foreign) : hn_reader_outcome(&r, err);
 }
 
 static hone_status deliver(hone_status status, hn_model *model, hn_model **out)
@@ -85,13 +84,6 @@ hone_status hn_model_open_in(hn_arena *arena, const char *path, hn_model **out, 
     hn_model_free(model);
     *out = model;
     return HONE_OK;
-}
-
-hone_status hn_model_decode(hn_bytes content, hn_model **out, hone_error *err)
-{
-    hn_model *model = hn_model_new();
-    return deliver(read_model(model, (hn_reader){.input = content}, hn_is_model_text(content), err),
-                   model, out);
 }
 
 hone_status hn_model_from_memory(hn_bytes content, const char *folder, hn_model **out,

@@ -5,13 +5,6 @@
 #include "format/decode.h"
 #include "format/emit.h"
 
-void hn_drop_file_advice(hone_error *err)
-{
-    char *advice = err ? strstr(err->message, HN_EXPORT_AGAIN) : NULL;
-    if (advice)
-        *advice = '\0';
-}
-
 static hn_reader begin(hn_model *model, hn_bytes message)
 {
     message.data = HN_COPY(model->arena, uint8_t, message.data, message.size);
@@ -27,7 +20,6 @@ static hone_status end(hn_reader *r, const char *kind, hone_error *err)
         return HONE_OK;
     if (r->garbled)
         return hn_fail(err, HONE_ERROR_ARGUMENT, "the bytes are no serialized %s", kind);
-    hn_drop_file_advice(&r->error);
     return hn_fail(err, HONE_ERROR_ARGUMENT, "invalid %s: %s", kind, r->error.message);
 }
 

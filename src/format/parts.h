@@ -4,10 +4,6 @@
 
 #include "format/scope.h"
 
-/* A model from a copy of `content`. Its external data lies in `folder`, which may be NULL. */
-hone_status hn_model_from_memory(hn_bytes content, const char *folder, hn_model **out,
-                                 hone_error *err);
-
 /* These copy the message into the model's arena. A node goes last in `graph`. Each name that a node
  * or an attribute's subgraph reads becomes a new value of `graph`, without a source. */
 hone_status hn_read_node(hn_graph *graph, hn_bytes message, hn_node **out, hone_error *err);
@@ -26,8 +22,5 @@ typedef struct hn_part {
 /* Serializes into what `allocate` gives, which is asked only if the call succeeds. */
 hone_status hn_write_part(const hn_model *model, hn_part part, void *(*allocate)(size_t size),
                           void **bytes, size_t *size, hone_error *err);
-
-/* Drops the advice that suits only a file from the end of a message. */
-void hn_drop_file_advice(hone_error *err);
 
 #endif

@@ -70,15 +70,10 @@ static void print_dtype(hn_printer *p, hn_dtype dtype)
 
 static void print_dim(hn_printer *p, hn_dim dim)
 {
-    if (hn_dim_is_const(dim) || hn_dim_has_unknown(dim)) {
+    if (hn_dim_is_const(dim) || hn_dim_has_unknown(dim))
         hn_dim_print(p->text, dim);
-    } else if (hn_dim_name(dim)) {
-        hn_print_name(p, hn_dim_name(dim));
-    } else {
-        hn_text formula = {.arena = p->text->arena};
-        hn_dim_print(&formula, dim);
-        hn_print_name(p, hn_text_string(&formula));
-    }
+    else
+        hn_print_name(p, hn_dim_string(p->text->arena, dim));
 }
 
 static void print_tensor_type(hn_printer *p, const hn_type *type)
@@ -107,7 +102,7 @@ static void print_opaque(hn_printer *p, const hn_type *type)
         hn_print_dotted_name(p, name);
 }
 
-/* Unlike hn_type_print(), which is for messages, it quotes names so that they read back. */
+/* Unlike hn_type_string(), which is for messages, it quotes names so that they read back. */
 void hn_print_type(hn_printer *p, const hn_type *type)
 {
     if (type->kind == HN_TYPE_TENSOR)

@@ -13,13 +13,21 @@ void hn_reject(hn_reader *r, const char *format, ...)
     r->status = hn_fail(&r->error, HONE_ERROR_MODEL, "%s", message);
 }
 
+hone_status hn_reader_outcome(const hn_reader *r, hone_error *err)
+{
+    if (r->status == HONE_OK)
+        return HONE_OK;
+    return hn_fail(err, r->status, "%s%s", r->error.message,
+                   r->invalid ? "; export the model again" : "");
+}
+
 const char *hn_reader_string(hn_reader *r, hn_bytes bytes)
 {
     if (bytes.size == 0)
         return "";
     const char *string = hn_string_from(r->arena, bytes);
     if (strlen(string) != bytes.size)
-        hn_reject(r, "the name that begins with '%s' holds a NUL byte" HN_EXPORT_AGAIN, string);
+        hn_reject_invalid(r, "the name that begins with '%s' holds a NUL byte", string);
     return string;
 }
 
@@ -43,14 +51,14 @@ bool hn_type_keeps_wire(const hn_type *type)
 bool hn_reader_measure(hn_reader *r, hn_tensor *tensor, const char *name)
 {
     if ((int)tensor->dtype <= HN_UNDEFINED)
-        hn_reject(r, "tensor '%s' has no element type" HN_EXPORT_AGAIN, name);
+        hn_reject_invalid(r, "tensor '%s' has no element type", name);
     for (int i = 0; i < tensor->rank; i++)
         if (tensor->dims[i] < 0)
-            hn_reject(r, "tensor '%s' has the negative dimension %" PRId64 HN_EXPORT_AGAIN, name,
-                      tensor->dims[i]);
+            hn_reject_invalid(r, "tensor '%s' has the negative dimension %" PRId64, name,
+                              tensor->dims[i]);
     if (!hn_tensor_measure(tensor->dtype, tensor->rank, tensor->dims, &tensor->count,
                            &tensor->size))
-        hn_reject(r, "tensor '%s' is too large: its size overflows 64 bits" HN_EXPORT_AGAIN, name);
+        hn_reject_invalid(r, "tensor '%s' is too large: its size overflows 64 bits", name);
     return r->status == HONE_OK;
 }
 
@@ -74,20 +82,18 @@ void hn_reader_check_sparse(hn_reader *r, const hn_sparse *sparse, const char *n
 {
     hn_tensor dense = {.dtype = sparse->values->dtype, .rank = sparse->rank, .dims = sparse->dims};
     if (hn_reader_measure(r, &dense, name) && !indices_fit(sparse, dense.count))
-        hn_reject(r,
-                  "the indices of sparse tensor '%s' do not fit its values or its "
-                  "shape" HN_EXPORT_AGAIN,
-                  name);
+        hn_reject_invalid(r, "the indices of sparse tensor '%s' do not fit its values or its shape",
+                          name);
 }
 
 void hn_reader_add_attr(hn_reader *r, hn_node *node, hn_attr attr)
 {
     if (hn_attr_find(node, attr.name))
-        hn_reject(r, "%s has the attribute '%s' twice" HN_EXPORT_AGAIN,
-                  hn_node_label(r->scratch, node), attr.name);
+        hn_reject_invalid(r, "%s has the attribute '%s' twice", hn_node_label(r->scratch, node),
+                          attr.name);
     if (node->attr_count == HN_MOST_ATTRIBUTES)
-        hn_reject(r, "%s has more than %d attributes" HN_EXPORT_AGAIN,
-                  hn_node_label(r->scratch, node), HN_MOST_ATTRIBUTES);
+        hn_reject_invalid(r, "%s has more than %d attributes", hn_node_label(r->scratch, node),
+                          HN_MOST_ATTRIBUTES);
     if (r->status == HONE_OK)
         hn_attr_set(node, attr);
 }

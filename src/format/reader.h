@@ -11,9 +11,6 @@
 /* Far beyond any real model. They bound the work that a few damaged bytes can cause. */
 enum { HN_MOST_AXES = 1024, HN_MOST_ATTRIBUTES = 1024, HN_MOST_OPERANDS = 1 << 24 };
 
-/* The way out of most refusals. */
-#define HN_EXPORT_AGAIN "; export the model again"
-
 typedef struct hn_reader {
     hn_arena *arena, *scratch;
     hn_model *model; /* NULL for a tensor by itself */
@@ -27,9 +24,17 @@ typedef struct hn_reader {
     hone_status status;
     hone_error error;
     bool garbled; /* it was refused for not being protobuf of the expected kind */
+    bool invalid; /* it was refused by hn_reject_invalid() */
 } hn_reader;
 
 void hn_reject(hn_reader *r, const char *format, ...) HN_PRINTF(2, 3);
+
+/* For a fault of the program that made the model. The message gives no advice. */
+#define hn_reject_invalid(r, ...) \
+    ((r)->invalid |= (r)->status == HONE_OK, hn_reject((r), __VA_ARGS__))
+
+/* The outcome of reading a file. It advises exporting an invalid model again. */
+hone_status hn_reader_outcome(const hn_reader *r, hone_error *err);
 
 /* A terminated copy. Refuses a NUL inside. */
 const char *hn_reader_string(hn_reader *r, hn_bytes bytes);

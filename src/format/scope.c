@@ -47,11 +47,10 @@ static void refuse_undefined(const hn_scope *scope, early_use early)
     const hn_node *node = early.value->uses->node;
     if (r->status == HONE_OK)
         r->position = early.position;
-    hn_reject(r, "'%s', %s, is undefined: no node, input or initializer has that name%s",
-              early.value->name,
-              node ? hn_format(r->scratch, "an input of %s", hn_node_label(r->scratch, node))
-                   : "a graph output",
-              HN_EXPORT_AGAIN);
+    hn_reject_invalid(
+        r, "'%s', %s, is undefined: no node, input or initializer has that name", early.value->name,
+        node ? hn_format(r->scratch, "an input of %s", hn_node_label(r->scratch, node))
+             : "a graph output");
 }
 
 static void capture(hn_scope *scope, early_use early)
@@ -94,14 +93,13 @@ void hn_scope_close(hn_scope *scope)
 static void require_name(const hn_scope *scope, hn_bytes name, const char *role)
 {
     if (name.size == 0)
-        hn_reject(scope->reader, "an %s has no name" HN_EXPORT_AGAIN, role);
+        hn_reject_invalid(scope->reader, "an %s has no name", role);
 }
 
 static void refuse_twice(const hn_scope *scope, const hn_value *value)
 {
-    hn_reject(scope->reader,
-              "'%s' is defined twice, and each value needs a name of its own" HN_EXPORT_AGAIN,
-              value->name);
+    hn_reject_invalid(scope->reader,
+                      "'%s' is defined twice, and each value needs a name of its own", value->name);
 }
 
 void hn_scope_add_input(hn_scope *scope, hn_info info)

@@ -25,15 +25,6 @@ void hn_guard_input(hn_write_guard *guard, hn_input_file input)
     hn_arena_free(scratch);
 }
 
-static hn_strings context_paths(hn_arena *arena, const hn_model *model)
-{
-    hn_strings files = hn_context_files(arena, model);
-    const char *folder = files.count ? hn_path_folder(arena, hn_model_home(arena, model)) : NULL;
-    for (size_t i = 0; i < files.count; i++)
-        files.items[i] = hn_path_join(arena, folder, files.items[i]);
-    return files;
-}
-
 void hn_guard_model(hn_write_guard *guard, const hn_model *model)
 {
     const char *own = model->files.count ? model->files.items[0]->path : "";
@@ -44,7 +35,7 @@ void hn_guard_model(hn_write_guard *guard, const hn_model *model)
         hn_guard_input(guard, (hn_input_file){model->files.items[i]->path, "a model's weights",
                                               .model = *own ? own : NULL});
     hn_arena *scratch = hn_arena_new();
-    hn_strings contexts = context_paths(scratch, model);
+    hn_strings contexts = hn_context_files(scratch, model, hn_model_location(scratch, model));
     for (size_t i = 0; i < contexts.count; i++)
         hn_guard_input(guard, (hn_input_file){contexts.items[i], .role = "a model's context"});
     hn_arena_free(scratch);
@@ -169,8 +160,10 @@ hone_status hn_check_write(const hn_write_guard *guard, const char *path, bool n
 bool hn_model_needs_file(const hn_model *model, const char *path)
 {
     hn_arena *scratch = hn_arena_new();
-    hn_strings contexts = context_paths(scratch, model);
-    bool needs = hn_model_uses_file(model, path);
+    hn_strings contexts = hn_context_files(scratch, model, hn_model_location(scratch, model));
+    bool needs = false;
+    for (size_t i = 0; i < model->files.count; i++)
+        needs |= hn_path_same_file(model->files.items[i]->path, path);
     for (size_t i = 0; i < contexts.count; i++)
         needs |= hn_path_same_file(contexts.items[i], path);
     hn_arena_free(scratch);

@@ -14,7 +14,7 @@ const char *hn_compiled_for(const hn_model *model)
     return NULL;
 }
 
-hn_strings hn_context_files(hn_arena *arena, const hn_model *model)
+hn_strings hn_context_files(hn_arena *arena, const hn_model *model, const char *model_path)
 {
     hn_strings files = {0};
     hn_map seen = {.arena = arena};
@@ -25,28 +25,25 @@ hn_strings hn_context_files(hn_arena *arena, const hn_model *model)
         const char *name = hn_attr_string(node, "ep_cache_context");
         void **known = hn_map_slot(&seen, hn_bytes_of(name));
         if (*name && !*known)
-            HN_PUSH(arena, files, name);
+            HN_PUSH(arena, files, hn_path_join(arena, hn_path_folder(arena, model_path), name));
         *known = node;
     }
     return files;
 }
 
-const char *hn_model_home(hn_arena *arena, const hn_model *model)
+const char *hn_model_location(hn_arena *arena, const hn_model *model)
 {
     const char *path = *model->path         ? model->path
                        : model->files.count ? model->files.items[0]->path
                                             : "model.onnx";
-    const char *folder = hn_path_resolve(arena, hn_path_folder(arena, path));
-    return folder ? hn_path_join(arena, folder, hn_path_name(path)) : path;
+    return hn_path_absolute(arena, path);
 }
 
-const char *hn_missing_context_file(hn_arena *arena, const hn_model *model, const char *home)
+const char *hn_missing_context_file(hn_arena *arena, const hn_model *model, const char *model_path)
 {
-    hn_strings files = hn_context_files(arena, model);
-    for (size_t i = 0; i < files.count; i++) {
-        const char *path = hn_path_join(arena, hn_path_folder(arena, home), files.items[i]);
-        if (!hn_path_exists(path))
-            return path;
-    }
+    hn_strings files = hn_context_files(arena, model, model_path);
+    for (size_t i = 0; i < files.count; i++)
+        if (!hn_path_exists(files.items[i]))
+            return files.items[i];
     return NULL;
 }

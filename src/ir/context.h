@@ -1,5 +1,4 @@
-/* Compiled models: EPContext nodes, which hold a provider's own program or name a file that does.
- */
+/* Compiled models. An EPContext node holds a provider's own program, or names its file. */
 #ifndef HN_IR_CONTEXT_H
 #define HN_IR_CONTEXT_H
 
@@ -11,13 +10,13 @@ bool hn_is_context(const hn_node *node);
  * if the model is not compiled. */
 const char *hn_compiled_for(const hn_model *model);
 
-/* The context files that it names, each once, relative to its folder. */
-hn_strings hn_context_files(hn_arena *arena, const hn_model *model);
+/* Where the model lies, as an absolute path. One without a file lies in the working folder. */
+const char *hn_model_location(hn_arena *arena, const hn_model *model);
 
-/* The path that those files are beside: the model's own, or one in the working folder. */
-const char *hn_model_home(hn_arena *arena, const hn_model *model);
+/* The paths of the context files that it names, each once, if the model lies at `model_path`. */
+hn_strings hn_context_files(hn_arena *arena, const hn_model *model, const char *model_path);
 
-/* The path of the first of them that is not beside `home`, or NULL. */
-const char *hn_missing_context_file(hn_arena *arena, const hn_model *model, const char *home);
+/* The first of those that does not exist, or NULL. */
+const char *hn_missing_context_file(hn_arena *arena, const hn_model *model, const char *model_path);
 
 #endif

@@ -104,5 +104,6 @@ bool hn_dim_evaluate(hn_dim dim, hn_size_fn *size_of, void *user, int64_t *out);
 
 /* "batch*12", "min(sequence, 512)"; "?" if it has an unknown. */
 void hn_dim_print(hn_text *text, hn_dim dim);
+const char *hn_dim_string(hn_arena *arena, hn_dim dim);
 
 #endif

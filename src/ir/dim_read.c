@@ -72,3 +72,12 @@ void hn_dim_print(hn_text *text, hn_dim dim)
             hn_text_printf(text, "%s%" PRIu64, t.factors[0] ? "*" : "", size);
     }
 }
+
+const char *hn_dim_string(hn_arena *arena, hn_dim dim)
+{
+    if (hn_dim_name(dim))
+        return hn_dim_name(dim);
+    hn_text text = {.arena = arena};
+    hn_dim_print(&text, dim);
+    return hn_text_string(&text);
+}

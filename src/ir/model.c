@@ -1,7 +1,5 @@
 #include "ir/model.h"
 
-#include "os/path.h"
-
 hn_model *hn_model_new(void)
 {
     hn_arena *arena = hn_arena_new();
@@ -23,14 +21,6 @@ void hn_model_free(hn_model *model)
 static bool same_domain(const char *a, const char *b)
 {
     return hn_streq(hn_domain_canonical(a), hn_domain_canonical(b));
-}
-
-bool hn_model_uses_file(const hn_model *model, const char *path)
-{
-    for (size_t i = 0; i < model->files.count; i++)
-        if (hn_path_same_file(model->files.items[i]->path, path))
-            return true;
-    return false;
 }
 
 hone_status hn_model_check_files(const hn_model *model, hone_error *err)

@@ -53,10 +53,7 @@ struct hn_model {
 hn_model *hn_model_new(void);
 void hn_model_free(hn_model *model); /* accepts NULL */
 
-/* Whether `path` is the model's file or holds its external data. */
-bool hn_model_uses_file(const hn_model *model, const char *path);
-
-/* Fails if one of those files was written to in place. */
+/* Fails if the model's file or its external data was written to in place. */
 hone_status hn_model_check_files(const hn_model *model, hone_error *err);
 
 static inline uint64_t hn_model_tick(hn_model *model)

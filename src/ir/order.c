@@ -81,8 +81,7 @@ static hone_status place(search *s, hn_node *start, hone_error *err)
             continue;
         if (producer->mark == s->open)
             return hn_fail(err, HONE_ERROR_MODEL,
-                           "the graph has a cycle: '%s', made by %s, depends on itself; export "
-                           "the model again",
+                           "the graph has a cycle: '%s', made by %s, depends on itself",
                            value->name, hn_node_label(s->scratch, producer));
         enter(s, producer);
     }

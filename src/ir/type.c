@@ -98,36 +98,36 @@ static void print_tensor(hn_text *text, const hn_type *type)
     hn_text_add(text, "]");
 }
 
-void hn_type_print(hn_text *text, const hn_type *type)
+const char *hn_type_word(hn_type_kind kind)
 {
-    switch (type->kind) {
-    case HN_TYPE_UNKNOWN:
-    case HN_TYPE_OPAQUE:
+    static const char *const words[] = {
+        [HN_TYPE_SPARSE] = "sparse_tensor", [HN_TYPE_SEQUENCE] = "seq",  [HN_TYPE_MAP] = "map",
+        [HN_TYPE_OPTIONAL] = "optional",    [HN_TYPE_OPAQUE] = "opaque",
+    };
+    return words[kind];
+}
+
+static void print_type(hn_text *text, const hn_type *type)
+{
+    if (type->kind == HN_TYPE_UNKNOWN || type->kind == HN_TYPE_OPAQUE) {
         hn_text_add(text, type->kind == HN_TYPE_OPAQUE ? "opaque" : "?");
-        return;
-    case HN_TYPE_TENSOR:
+    } else if (type->kind == HN_TYPE_TENSOR) {
         print_tensor(text, type);
-        return;
-    case HN_TYPE_SPARSE:
-        hn_text_add(text, "sparse_tensor(");
-        print_tensor(text, type);
-        break;
-    case HN_TYPE_MAP:
-        hn_text_printf(text, "map(%s, ", hn_dtype_name(type->dtype));
-        hn_type_print(text, type->inner);
-        break;
-    case HN_TYPE_SEQUENCE:
-    case HN_TYPE_OPTIONAL:
-        hn_text_add(text, type->kind == HN_TYPE_SEQUENCE ? "seq(" : "optional(");
-        hn_type_print(text, type->inner);
-        break;
+    } else {
+        hn_text_printf(text, "%s(", hn_type_word(type->kind));
+        if (type->kind == HN_TYPE_MAP)
+            hn_text_printf(text, "%s, ", hn_dtype_name(type->dtype));
+        if (type->kind == HN_TYPE_SPARSE)
+            print_tensor(text, type);
+        else
+            print_type(text, type->inner);
+        hn_text_add(text, ")");
     }
-    hn_text_add(text, ")");
 }
 
 const char *hn_type_string(hn_arena *arena, const hn_type *type)
 {
     hn_text text = {.arena = arena};
-    hn_type_print(&text, type);
+    print_type(&text, type);
     return hn_text_string(&text);
 }

@@ -49,8 +49,10 @@ bool hn_type_contradicts(const hn_type *a, const hn_type *b);
 /* The number of elements, or -1 unless every dimension is a constant and the product fits. */
 int64_t hn_shape_count(hn_shape shape);
 
+/* In the text syntax: "seq", "map". Not for a dense tensor. */
+const char *hn_type_word(hn_type_kind kind);
+
 /* In the text syntax: "float[batch,3]", "seq(map(int64, float))". "float[]" has no known rank. */
-void hn_type_print(hn_text *text, const hn_type *type);
 const char *hn_type_string(hn_arena *arena, const hn_type *type);
 
 #endif

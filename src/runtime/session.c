@@ -88,10 +88,10 @@ static hone_status offer_model(const hn_session *session, const hn_model *model,
     HN_TRY(hn_stub_make(scratch, model, (hn_stub_options){session->options.fixed_seeds, ir_version},
                         stub, err));
     HN_TRY(make_options(session, scratch, options, err));
-    /* A provider looks for its context files beside this. */
-    if (hn_context_files(scratch, model).count)
-        HN_ORT_TRY(
-            AddSessionConfigEntry(*options, "ep.context_file_path", hn_model_home(scratch, model)));
+    /* A provider looks for its context files beside the model. */
+    const char *location = hn_model_location(scratch, model);
+    if (hn_context_files(scratch, model, location).count)
+        HN_ORT_TRY(AddSessionConfigEntry(*options, "ep.context_file_path", location));
     return offer_weights(session->runtime, stub, scratch, *options, err);
 }
 
@@ -133,7 +133,8 @@ static void explain_compiled(const hn_session *session, const hn_model *model, h
     if (!source)
         return;
     const hn_known_provider *known = hn_known_provider_named(source);
-    const char *missing = hn_missing_context_file(scratch, model, hn_model_home(scratch, model));
+    const char *missing =
+        hn_missing_context_file(scratch, model, hn_model_location(scratch, model));
     if (!asked || (known && !hn_streq(source, asked)))
         hn_explain(err, "it was compiled for %s, and loads nowhere else; choose that with --ep%s%s",
                    *source ? source : "one provider", known ? " " : "", known ? known->word : "");

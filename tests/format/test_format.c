@@ -24,7 +24,7 @@ static void free_model(void *model)
 static hn_model *decode(hn_arena *arena, hn_bytes content)
 {
     hn_model *model;
-    assert_int_equal(hn_model_decode(content, &model, NULL), HONE_OK);
+    assert_int_equal(hn_model_from_memory(content, NULL, &model, NULL), HONE_OK);
     hn_arena_defer(arena, free_model, model);
     return model;
 }
@@ -140,7 +140,7 @@ static void each_tensor_is_placed_once(void **state)
         hn_model_encode(*state, open_example(*state), place_initializers, &calls, &bytes, NULL),
         HONE_OK);
     assert_string_equal(hn_text_string(&calls), "attribute:3 w:8 ");
-    assert_int_equal(hn_model_decode(bytes, &unreadable, &err), HONE_ERROR_MODEL);
+    assert_int_equal(hn_model_from_memory(bytes, NULL, &unreadable, &err), HONE_ERROR_MODEL);
     assert_non_null(strstr(err.message, "'w' has external data"));
 }
 

@@ -36,7 +36,7 @@ static hone_status exercise(hn_arena *arena, const hn_model *model, hone_error *
     hn_model_print(&text, clone, (hn_print_options){0});
     hone_status status = hn_model_encode(arena, clone, NULL, NULL, &encoded, err);
     if (status == HONE_OK)
-        status = hn_model_decode(encoded, &again, err);
+        status = hn_model_from_memory(encoded, NULL, &again, err);
     hn_model_free(again);
     hn_model_free(clone);
     return status;
@@ -50,7 +50,7 @@ static hone_status mutate(hn_bytes original, long rounds, hone_error *err)
     for (long round = 0; round < rounds && status == HONE_OK; round++) {
         hn_arena *arena = hn_arena_new();
         hn_model *model;
-        if (hn_model_decode(damage(arena, original, &state), &model, NULL) == HONE_OK) {
+        if (hn_model_from_memory(damage(arena, original, &state), NULL, &model, NULL) == HONE_OK) {
             accepted++;
             status = exercise(arena, model, err);
         }
