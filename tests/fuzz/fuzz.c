@@ -125,8 +125,8 @@ void fuzz_round_trip(hn_arena *arena, const hn_model *model)
     hone_error err = {{0}};
     fuzz_require(hn_model_encode(arena, model, NULL, NULL, &first, &err) == HONE_OK,
                  "a model encodes", err.message);
-    fuzz_require(hn_model_decode(first, &again, &err) == HONE_OK, "an encoding is accepted",
-                 err.message);
+    fuzz_require(hn_model_from_memory(first, NULL, &again, &err) == HONE_OK,
+                 "an encoding is accepted", err.message);
     fuzz_require(hn_model_encode(arena, again, NULL, NULL, &second, &err) == HONE_OK &&
                      first.size == second.size && memcmp(first.data, second.data, first.size) == 0,
                  "an encoding reads back to itself", hn_text_string(&text));

@@ -14,7 +14,7 @@ void fuzz(hn_arena *arena, hn_bytes input)
     (void)hn_tensor_decode(arena, input, &tensor, NULL, NULL);
 
     hn_model *model;
-    if (hn_model_decode(input, &model, NULL) != HONE_OK)
+    if (hn_model_from_memory(input, NULL, &model, NULL) != HONE_OK)
         return;
     hn_model *clone = hn_model_clone(model);
     fuzz_round_trip(arena, clone);
