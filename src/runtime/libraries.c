@@ -13,27 +13,18 @@ static const char *const nvidia_libraries[] = {
     "libnvinfer_plugin.so.", "libnvonnxparser.so.",
     "libtensorrt_rtx.so.",   "libtensorrt_onnxparser_rtx.so."};
 
-static void add_files(hn_arena *arena, const char *folder, hn_strings *paths)
-{
-    hn_strings names;
-    if (hn_folder_list(arena, folder, &names, NULL) != HONE_OK)
-        return;
-    for (size_t i = 0; i < names.count; i++)
-        HN_PUSH(arena, *paths, hn_path_join(arena, folder, names.items[i]));
-}
-
 /* CUDA 12 has a folder for each library, such as nvidia/cublas/lib, and 13 has nvidia/cu13/lib. */
 static void add_installed(hn_arena *arena, const char *site, hn_strings *paths)
 {
     hn_strings packages = {0};
-    add_files(arena, hn_path_join(arena, site, "nvidia"), &packages);
+    hn_folder_find(arena, hn_path_join(arena, site, "nvidia"), "", &packages);
     for (size_t i = 0; i < packages.count; i++)
-        add_files(arena, hn_path_join(arena, packages.items[i], "lib"), paths);
-    add_files(arena, hn_path_join(arena, site, "tensorrt_libs"), paths);
+        hn_folder_find(arena, hn_path_join(arena, packages.items[i], "lib"), "", paths);
+    hn_folder_find(arena, hn_path_join(arena, site, "tensorrt_libs"), "", paths);
 }
 
-/* One that the system finds by itself goes first. What does not load is left for the provider to
- * miss, and to name. Any library leads to malloc(). */
+/* A copy that the system finds by itself is preferred. If none loads, the provider will say what it
+ * misses. Loading needs a function to look up, and malloc() is found through any library. */
 static void load(const char *path)
 {
     hn_any_function *any;
@@ -48,7 +39,7 @@ void hn_ort_load_libraries(hn_arena *arena, const hn_runtime *runtime, hn_source
         return;
     hn_strings paths = {0}, sites = hn_ort_site_packages(arena, runtime);
     if (source.library)
-        add_files(arena, hn_path_folder(arena, source.library), &paths);
+        hn_folder_find(arena, hn_path_folder(arena, source.library), "", &paths);
     for (size_t i = 0; i < sites.count; i++)
         add_installed(arena, sites.items[i], &paths);
     for (size_t i = 0; i < HN_COUNT(nvidia_libraries); i++)

@@ -26,7 +26,7 @@ static const char *name_for(hn_arena *arena, const char *library)
     hn_text letters = {.arena = arena};
     for (const char *at = word; *at; at++)
         if (*at != '_' && *at != '-')
-            hn_text_printf(&letters, "%c", *at);
+            hn_text_append(&letters, at, 1);
     for (size_t i = 0; i < hn_known_provider_count; i++)
         if (hn_streq_nocase(hn_text_string(&letters), hn_known_providers[i].word))
             return hn_known_providers[i].name;
@@ -64,28 +64,24 @@ static bool has_source(const hn_sources *sources, const char *name)
 
 static void add_package(hn_arena *arena, const char *package, hn_sources *sources)
 {
-    hn_strings files;
-    if (hn_folder_list(arena, package, &files, NULL) != HONE_OK)
-        return;
+    hn_strings files = {0};
+    hn_folder_find(arena, package, "libonnxruntime_ep_", &files);
+    hn_folder_find(arena, package, "libonnxruntime_providers_", &files);
     for (size_t i = 0; i < files.count; i++) {
-        const char *file = files.items[i], *name = name_for(arena, file);
-        bool is_plugin = hn_starts_with(file, "libonnxruntime_providers_") ||
-                         hn_starts_with(file, "libonnxruntime_ep_");
-        if (is_plugin && hn_ends_with_nocase(file, ".so") && !strstr(file, "_shared.") &&
+        const char *file = hn_path_name(files.items[i]), *name = name_for(arena, file);
+        if (hn_ends_with_nocase(file, ".so") && !strstr(file, "_shared.") &&
             !has_source(sources, name))
-            HN_PUSH(arena, *sources, (hn_source){name, hn_path_join(arena, package, file), false});
+            HN_PUSH(arena, *sources, (hn_source){name, files.items[i], false});
     }
 }
 
 static void add_installed(hn_arena *arena, const char *site, hn_sources *sources)
 {
-    hn_strings names;
-    if (hn_folder_list(arena, site, &names, NULL) != HONE_OK)
-        return;
-    for (size_t i = 0; i < names.count; i++)
-        if (hn_starts_with(names.items[i], "onnxruntime_ep_") ||
-            hn_streq(names.items[i], "onnxruntime_qnn"))
-            add_package(arena, hn_path_join(arena, site, names.items[i]), sources);
+    hn_strings packages = {0};
+    hn_folder_find(arena, site, "onnxruntime_ep_", &packages);
+    for (size_t i = 0; i < packages.count; i++)
+        add_package(arena, packages.items[i], sources);
+    add_package(arena, hn_path_join(arena, site, "onnxruntime_qnn"), sources);
 }
 
 hn_sources hn_runtime_sources(hn_arena *arena, const hn_runtime *runtime)

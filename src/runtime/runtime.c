@@ -121,25 +121,17 @@ static hone_status load(hn_runtime *runtime, const char *library, hone_error *er
 /* Wheels put the version in the library's name. */
 static void add_libraries_in(hn_arena *arena, const char *folder, hn_strings *found)
 {
-    hn_strings names;
-    if (hn_folder_list(arena, folder, &names, NULL) != HONE_OK)
-        return;
-    for (size_t i = 0; i < names.count; i++)
-        if (hn_starts_with(names.items[i], "libonnxruntime.so"))
-            HN_PUSH(arena, *found, hn_path_join(arena, folder, names.items[i]));
+    hn_folder_find(arena, folder, "libonnxruntime.so", found);
 }
 
 static const char *const python_roots[] = {"VIRTUAL_ENV", "CONDA_PREFIX"};
 
 static void add_site_packages(hn_arena *arena, const char *root, hn_strings *found)
 {
-    const char *lib = hn_path_join(arena, root, "lib");
-    hn_strings names;
-    if (hn_folder_list(arena, lib, &names, NULL) != HONE_OK)
-        return;
-    for (size_t i = 0; i < names.count; i++)
-        if (hn_starts_with(names.items[i], "python"))
-            HN_PUSH(arena, *found, hn_format(arena, "%s/%s/site-packages", lib, names.items[i]));
+    hn_strings versions = {0};
+    hn_folder_find(arena, hn_path_join(arena, root, "lib"), "python", &versions);
+    for (size_t i = 0; i < versions.count; i++)
+        HN_PUSH(arena, *found, hn_path_join(arena, versions.items[i], "site-packages"));
 }
 
 hn_strings hn_ort_site_packages(hn_arena *arena, const hn_runtime *runtime)
