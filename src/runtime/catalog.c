@@ -71,31 +71,3 @@ const char *hn_way_to_get(hn_arena *arena, const char *name)
     return known ? hn_format(arena, "To get it, %s", known->install)
                  : "If it is a plugin, name its library with --ep-library";
 }
-
-static bool names_a_chip(hn_provider provider)
-{
-    for (size_t i = 0; i < provider.settings.count; i++)
-        if (hn_starts_with(provider.settings.items[i], "soc_model="))
-            return true;
-    return false;
-}
-
-void hn_advise_on_failure(hn_provider provider, hone_error *err)
-{
-    const char *word = provider.name ? hn_provider_word(provider.name) : "";
-    /* Without a chip to compile for, QNN takes float nodes that it then cannot build. */
-    if (hn_streq(word, "qnn") && strstr(err->message, "finalize QNN graph") &&
-        !names_a_chip(provider))
-        hn_explain(err,
-                   "%s. If the model has float nodes, name the chip, as in `--ep-options "
-                   "soc_model=60`",
-                   hn_message(err));
-    if (hn_streq(word, "openvino") && strstr(err->message, "Unhandled exception type: 1"))
-        hn_explain(err,
-                   "%s. To load a compiled model OpenVINO needs libopenvino_ir_frontend, which "
-                   "the onnxruntime-openvino wheel may lack",
-                   hn_message(err));
-    if (strstr(err->message, "Unrecognized attribute: bits for operator GatherBlockQuantized"))
-        hn_explain(err, "this form of GatherBlockQuantized needs ONNX Runtime 1.23. Upgrade it, or "
-                        "quantize the original again, which writes a form that 1.21 runs");
-}

@@ -43,9 +43,6 @@ const char *hn_provider_word(const char *name);
 /* A sentence on how to install the provider of that full name. */
 const char *hn_way_to_get(hn_arena *arena, const char *name);
 
-/* Adds to a provider's error what is known to get past it. */
-void hn_advise_on_failure(hn_provider provider, hone_error *err);
-
 /* NULL and "auto" stand for any device. */
 static inline bool hn_is_any_device(const char *device)
 {

@@ -1,10 +1,10 @@
 #include "runtime/message.h"
 
-#include <ctype.h>
+#include <stdlib.h>
 
-#include "base/text.h"
+#include "runtime/catalog.h"
 
-#define BLANKS " \t\r\n"
+#define BLANKS " \t\r\n\v\f"
 
 static const struct {
     const char *from, *to;
@@ -36,7 +36,7 @@ static bool is_source_location(const char *word, size_t size)
 {
     static const char *const endings[] = {".cc:", ".h:", ".cpp:", ".hpp:", ".c:"};
     size_t stem = size;
-    while (stem > 0 && isdigit((unsigned char)word[stem - 1]))
+    while (stem > 0 && strchr("0123456789", word[stem - 1]))
         stem--;
     for (size_t i = 0; i < HN_COUNT(endings) && stem < size; i++) {
         size_t length = strlen(endings[i]);
@@ -49,7 +49,7 @@ static bool is_source_location(const char *word, size_t size)
 /* To the first blank outside brackets. */
 static const char *skip_bracketed(const char *at)
 {
-    for (int depth = 0; *at && (depth > 0 || !isspace((unsigned char)*at)); at++)
+    for (int depth = 0; *at && (depth > 0 || !strchr(BLANKS, *at)); at++)
         depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
     return skip_blanks(at);
 }
@@ -106,7 +106,7 @@ static hn_bytes take_piece(const char **at, bool starts_word)
             return hn_bytes_of(rewordings[i].to);
         }
     }
-    if (isspace((unsigned char)*from)) {
+    if (strspn(from, BLANKS)) {
         *at = skip_blanks(from);
         return hn_bytes_of(starts_word || !**at ? "" : " ");
     }
@@ -124,4 +124,44 @@ void hn_message_clean(const char *message, hone_error *out)
         size += piece.size;
     }
     out->message[size] = '\0';
+}
+
+int64_t hn_message_ir_limit(const hone_error *refusal)
+{
+    static const char limit_is[] = "max supported IR version: ";
+    const char *found = strstr(refusal->message, limit_is);
+    return found ? strtol(found + strlen(limit_is), NULL, 10) : 0;
+}
+
+bool hn_message_says_registered(const hone_error *refusal)
+{
+    return strstr(refusal->message, "already registered") != NULL;
+}
+
+static bool names_a_chip(hn_provider provider)
+{
+    for (size_t i = 0; i < provider.settings.count; i++)
+        if (hn_starts_with(provider.settings.items[i], "soc_model="))
+            return true;
+    return false;
+}
+
+void hn_advise_on_failure(hn_provider provider, hone_error *err)
+{
+    const char *word = provider.name ? hn_provider_word(provider.name) : "";
+    /* Without a chip to compile for, QNN takes float nodes that it then cannot build. */
+    if (hn_streq(word, "qnn") && strstr(err->message, "finalize QNN graph") &&
+        !names_a_chip(provider))
+        hn_explain(err,
+                   "%s. If the model has float nodes, name the chip, as in `--ep-options "
+                   "soc_model=60`",
+                   hn_message(err));
+    if (hn_streq(word, "openvino") && strstr(err->message, "Unhandled exception type: 1"))
+        hn_explain(err,
+                   "%s. To load a compiled model OpenVINO needs libopenvino_ir_frontend, which "
+                   "the onnxruntime-openvino wheel may lack",
+                   hn_message(err));
+    if (strstr(err->message, "Unrecognized attribute: bits for operator GatherBlockQuantized"))
+        hn_explain(err, "this form of GatherBlockQuantized needs ONNX Runtime 1.23. Upgrade it, or "
+                        "quantize the original again, which writes a form that 1.21 runs");
 }

@@ -4,6 +4,7 @@
 
 #include <onnxruntime_c_api.h>
 
+#include "runtime/message.h"
 #include "runtime/providers.h"
 #include "runtime/session.h"
 

@@ -138,7 +138,7 @@ static hone_status register_plugin(const hn_runtime *runtime, const char *name, 
     hone_status status =
         hn_ort_check(api, api->RegisterExecutionProviderLibrary(runtime->env, name, path), err);
     if (status != HONE_OK)
-        return strstr(err->message, "already registered") ? HONE_OK : status;
+        return hn_message_says_registered(err) ? HONE_OK : status;
     /* It stays mapped, since its threads and exit handlers may outlive the environment. */
     hn_any_function *entry;
     (void)hn_library_function(path, "CreateEpFactories", &entry, NULL);

@@ -1,7 +1,6 @@
 #include <stdlib.h>
 
 #include "os/system.h"
-#include "runtime/message.h"
 #include "runtime/ort.h"
 
 /* Before 1.21 a model in memory cannot refer to weights in files. */

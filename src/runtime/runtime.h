@@ -3,6 +3,7 @@
 #define HN_RUNTIME_RUNTIME_H
 
 #include "base/log.h"
+#include "base/text.h"
 
 typedef struct hn_runtime hn_runtime;
 

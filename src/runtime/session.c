@@ -1,11 +1,8 @@
 #include "runtime/session.h"
 
-#include <stdlib.h>
-
 #include "ir/clone.h"
 #include "ir/context.h"
 #include "os/system.h"
-#include "runtime/message.h"
 #include "runtime/ort.h"
 #include "runtime/stub.h"
 
@@ -101,15 +98,13 @@ hone_status hn_ort_hand_over(const hn_session *session, const hn_model *model,
                              hn_ort_receiver *receive, void *user, hn_arena *scratch,
                              hone_error *err)
 {
-    static const char limit_is[] = "max supported IR version: ";
     hn_stub stub;
     OrtSessionOptions *options;
     HN_TRY(offer_model(session, model, 0, &stub, &options, scratch, err));
     hone_status status = receive(user, session, stub.encoded, options, scratch, err);
-    const char *limit = status == HONE_ERROR_RUNTIME ? strstr(err->message, limit_is) : NULL;
-    if (!limit || session->options.strict_ir)
+    int64_t ir_version = status == HONE_ERROR_RUNTIME ? hn_message_ir_limit(err) : 0;
+    if (!ir_version || session->options.strict_ir)
         return status;
-    int64_t ir_version = strtol(limit + strlen(limit_is), NULL, 10);
     HN_TRY(offer_model(session, model, ir_version, &stub, &options, scratch, err));
     return receive(user, session, stub.encoded, options, scratch, err);
 }
