@@ -1,11 +1,8 @@
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/checked.h"
 #include "base/map.h"
 #include "base/unicode.h"
-#include "os/file.h"
-#include "os/path.h"
 #include "support/unit.h"
 
 typedef struct event {
@@ -133,42 +130,6 @@ static void checked_arithmetic_reports_overflow(void **state)
     assert_true(hn_checked_add(INT64_MIN, INT64_MAX, &out) && out == -1);
 }
 
-static void paths_split(void **state)
-{
-    assert_string_equal(hn_path_stem(*state, "a.b/c.d.onnx"), "c.d");
-    assert_string_equal(hn_path_stem(*state, ".hidden"), ".hidden");
-    assert_string_equal(hn_path_folder(*state, "/c"), "/");
-    assert_string_equal(hn_path_folder(*state, "c"), ".");
-    assert_string_equal(hn_path_join(*state, "a/", "c"), "a/c");
-}
-
-static void assert_file_holds(hn_arena *arena, const char *path, const char *content)
-{
-    const hn_mapping *file;
-    assert_int_equal(hn_file_map(arena, path, &file, NULL), HONE_OK);
-    assert_string_equal(hn_string_from(arena, file->bytes), content);
-}
-
-static void a_draft_replaces_a_file_only_when_published(void **state)
-{
-    char folder[] = "draft-XXXXXX";
-    assert_non_null(mkdtemp(folder));
-    const char *path = hn_path_join(*state, folder, "file");
-    assert_int_equal(hn_file_write(path, hn_bytes_of("old"), (hn_privacy){0}, NULL), HONE_OK);
-    for (int publish = 0; publish <= 1; publish++) {
-        hn_arena *scratch = hn_arena_new();
-        hn_draft *draft;
-        assert_int_equal(hn_draft_open(scratch, path, (hn_privacy){0}, &draft, NULL), HONE_OK);
-        hn_draft_write(draft, "new", 3);
-        if (publish)
-            assert_int_equal(hn_draft_publish(draft, NULL), HONE_OK);
-        hn_arena_free(scratch);
-        assert_file_holds(*state, path, publish ? "new" : "old");
-    }
-    assert_int_equal(unlink(path), 0);
-    assert_int_equal(rmdir(folder), 0); /* which fails if a temporary file is left */
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -180,8 +141,6 @@ int main(void)
         ARENA_TEST(overlong_and_broken_utf8_is_not_valid),
         ARENA_TEST(the_nearest_word_must_be_near),
         ARENA_TEST(checked_arithmetic_reports_overflow),
-        ARENA_TEST(paths_split),
-        ARENA_TEST(a_draft_replaces_a_file_only_when_published),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

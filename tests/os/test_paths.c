@@ -1,0 +1,92 @@
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "os/file.h"
+#include "os/temporary.h"
+#include "support/unit.h"
+
+static void paths_split(void **state)
+{
+    assert_string_equal(hn_path_stem(*state, "a.b/c.d.onnx"), "c.d");
+    assert_string_equal(hn_path_stem(*state, ".hidden"), ".hidden");
+    assert_string_equal(hn_path_folder(*state, "/c"), "/");
+    assert_string_equal(hn_path_folder(*state, "c"), ".");
+    assert_string_equal(hn_path_join(*state, "a/", "c"), "a/c");
+}
+
+static void assert_file_holds(hn_arena *arena, const char *path, const char *content)
+{
+    const hn_mapping *file;
+    assert_int_equal(hn_file_map(arena, path, &file, NULL), HONE_OK);
+    assert_string_equal(hn_string_from(arena, file->bytes), content);
+}
+
+static void a_draft_replaces_a_file_only_when_published(void **state)
+{
+    char folder[] = "draft-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    const char *path = hn_path_join(*state, folder, "file");
+    assert_int_equal(hn_file_write(path, hn_bytes_of("old"), (hn_privacy){0}, NULL), HONE_OK);
+    for (int publish = 0; publish <= 1; publish++) {
+        hn_arena *scratch = hn_arena_new();
+        hn_draft *draft;
+        assert_int_equal(hn_draft_open(scratch, path, (hn_privacy){0}, &draft, NULL), HONE_OK);
+        hn_draft_write(draft, "new", 3);
+        if (publish)
+            assert_int_equal(hn_draft_publish(draft, NULL), HONE_OK);
+        hn_arena_free(scratch);
+        assert_file_holds(*state, path, publish ? "new" : "old");
+    }
+    assert_int_equal(unlink(path), 0);
+    assert_int_equal(rmdir(folder), 0); /* which fails if a temporary file is left */
+}
+
+static const char *new_file(hn_arena *arena, const char *folder, const char *name)
+{
+    const char *path = hn_path_join(arena, folder, name);
+    assert_int_equal(hn_file_write(path, hn_bytes_of(name), (hn_privacy){0}, NULL), HONE_OK);
+    return path;
+}
+
+static void a_file_a_place_and_an_entry_differ(void **state)
+{
+    const char *folder;
+    assert_int_equal(hn_temporary_folder(*state, &folder, NULL), HONE_OK);
+    const char *file = new_file(*state, folder, "file");
+    const char *other = hn_path_join(*state, folder, "other");
+    const char *other_again = hn_path_join(*state, folder, "./other");
+    assert_false(hn_path_same_file(other, other_again)); /* there is none yet */
+    assert_true(hn_path_same_place(other, other_again));
+    assert_false(hn_path_same_place(other, file));
+
+    assert_int_equal(link(file, other), 0);
+    assert_true(hn_path_same_file(other, file));
+    assert_false(hn_path_same_entry(other, file));
+    assert_true(hn_path_same_entry(other, other_again));
+}
+
+static void a_folder_is_searched_by_prefix(void **state)
+{
+    const char *folder;
+    assert_int_equal(hn_temporary_folder(*state, &folder, NULL), HONE_OK);
+    const char *second = new_file(*state, folder, "lib2"),
+               *first = new_file(*state, folder, "lib1");
+    const char *file = new_file(*state, folder, "zlib");
+    hn_strings found = {0};
+    hn_folder_find(*state, folder, "lib", &found);
+    hn_folder_find(*state, file, "", &found); /* which is no folder */
+    assert_int_equal(found.count, 2);
+    assert_string_equal(found.items[0], first);
+    assert_string_equal(found.items[1], second);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(paths_split),
+        ARENA_TEST(a_draft_replaces_a_file_only_when_published),
+        ARENA_TEST(a_file_a_place_and_an_entry_differ),
+        ARENA_TEST(a_folder_is_searched_by_prefix),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
