@@ -41,11 +41,11 @@ struct hn_arena {
     block *chunks, *large;
     deferred *calls;
     atomic_size_t references; /* copies of a model may be freed on separate threads */
-    hn_guard *guard;          /* owns the first reference until the guarded call returns */
-    hn_arena *guard_prev, *guard_next;
+    hn_recovery *recovery;    /* owns the first reference until its public function returns */
+    hn_arena *prev_listed, *next_listed;
 };
 
-static _Thread_local hn_guard *innermost;
+static _Thread_local hn_recovery *innermost;
 
 _Noreturn void hn_out_of_memory(void)
 {
@@ -54,34 +54,34 @@ _Noreturn void hn_out_of_memory(void)
     longjmp(innermost->landing, 1);
 }
 
-_Noreturn void hn_abandon(void)
+_Noreturn void hn_unwind_cancelled(void)
 {
     if (innermost)
         innermost->cancelled = true;
     hn_out_of_memory();
 }
 
-static void join_guard(hn_arena *arena, hn_guard *guard)
+static void list_arena(hn_arena *arena, hn_recovery *recovery)
 {
-    arena->guard = guard;
-    arena->guard_prev = NULL;
-    arena->guard_next = guard->arenas;
-    if (arena->guard_next)
-        arena->guard_next->guard_prev = arena;
-    guard->arenas = arena;
+    arena->recovery = recovery;
+    arena->prev_listed = NULL;
+    arena->next_listed = recovery->arenas;
+    if (arena->next_listed)
+        arena->next_listed->prev_listed = arena;
+    recovery->arenas = arena;
 }
 
-static void leave_guard(hn_arena *arena)
+static void unlist_arena(hn_arena *arena)
 {
-    if (!arena->guard)
+    if (!arena->recovery)
         return;
-    if (arena->guard_prev)
-        arena->guard_prev->guard_next = arena->guard_next;
+    if (arena->prev_listed)
+        arena->prev_listed->next_listed = arena->next_listed;
     else
-        arena->guard->arenas = arena->guard_next;
-    if (arena->guard_next)
-        arena->guard_next->guard_prev = arena->guard_prev;
-    arena->guard = NULL;
+        arena->recovery->arenas = arena->next_listed;
+    if (arena->next_listed)
+        arena->next_listed->prev_listed = arena->prev_listed;
+    arena->recovery = NULL;
 }
 
 hn_arena *hn_arena_new(void)
@@ -92,7 +92,7 @@ hn_arena *hn_arena_new(void)
     arena->references = 1;
     arena->chunk_size = FIRST_CHUNK;
     if (innermost)
-        join_guard(arena, innermost);
+        list_arena(arena, innermost);
     return arena;
 }
 
@@ -130,7 +130,7 @@ void hn_arena_free(hn_arena *arena)
 {
     if (!arena)
         return;
-    leave_guard(arena);
+    unlist_arena(arena);
     drop_reference(arena);
 }
 
@@ -223,29 +223,29 @@ void *hn_vec_room(hn_arena *arena, void *items, size_t count, size_t *capacity, 
     return moved;
 }
 
-void hn_guard_enter(hn_guard *guard)
+void hn_recovery_enter(hn_recovery *recovery)
 {
-    guard->outer = innermost;
-    guard->arenas = NULL;
-    guard->cancelled = false;
-    innermost = guard;
+    recovery->outer = innermost;
+    recovery->arenas = NULL;
+    recovery->cancelled = false;
+    innermost = recovery;
 }
 
-hone_status hn_guard_leave(hn_guard *guard, hone_status status)
+hone_status hn_recovery_leave(hn_recovery *recovery, hone_status status)
 {
-    innermost = guard->outer;
-    while (guard->arenas)
-        leave_guard(guard->arenas);
+    innermost = recovery->outer;
+    while (recovery->arenas)
+        unlist_arena(recovery->arenas);
     return status;
 }
 
-hone_status hn_guard_unwind(hn_guard *guard, hone_error *err)
+hone_status hn_recovery_unwind(hn_recovery *recovery, hone_error *err)
 {
-    innermost = guard->outer;
-    for (hn_arena *arena; (arena = guard->arenas);) {
-        guard->arenas = arena->guard_next;
+    innermost = recovery->outer;
+    for (hn_arena *arena; (arena = recovery->arenas);) {
+        recovery->arenas = arena->next_listed;
         hn_arena_free(arena);
     }
-    return guard->cancelled ? hn_fail(err, HONE_ERROR_CANCELLED, "cancelled")
-                            : hn_fail(err, HONE_ERROR_MEMORY, "out of memory");
+    return recovery->cancelled ? hn_fail(err, HONE_ERROR_CANCELLED, "cancelled")
+                               : hn_fail(err, HONE_ERROR_MEMORY, "out of memory");
 }

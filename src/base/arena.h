@@ -56,31 +56,31 @@ void hn_arena_release(hn_arena *arena, const void *memory);
 
 void *hn_vec_room(hn_arena *arena, void *items, size_t count, size_t *capacity, size_t size);
 
-/* The landing place for running out of memory. Every public function starts with HN_ENTER and
+/* Where to jump when memory runs out. Every public function starts with HN_ENTER and
  * leaves through HN_LEAVE; arenas still alive then belong to the handles that it returns. */
-typedef struct hn_guard {
+typedef struct hn_recovery {
     jmp_buf landing;
-    struct hn_guard *outer;
+    struct hn_recovery *outer;
     hn_arena *volatile arenas;
     volatile bool cancelled;
-} hn_guard;
+} hn_recovery;
 
-#define HN_ENTER(err)          \
-    hn_guard guard;            \
-    hn_guard_enter(&guard);    \
-    if (setjmp(guard.landing)) \
-    return hn_guard_unwind(&guard, (err))
+#define HN_ENTER(err)             \
+    hn_recovery recovery;         \
+    hn_recovery_enter(&recovery); \
+    if (setjmp(recovery.landing)) \
+    return hn_recovery_unwind(&recovery, (err))
 
-#define HN_LEAVE(status) hn_guard_leave(&guard, (status))
+#define HN_LEAVE(status) hn_recovery_leave(&recovery, (status))
 
-void hn_guard_enter(hn_guard *guard);
-hone_status hn_guard_leave(hn_guard *guard, hone_status status);
-hone_status hn_guard_unwind(hn_guard *guard, hone_error *err);
+void hn_recovery_enter(hn_recovery *recovery);
+hone_status hn_recovery_leave(hn_recovery *recovery, hone_status status);
+hone_status hn_recovery_unwind(hn_recovery *recovery, hone_error *err);
 
 /* For when a library's own allocation has failed. */
 _Noreturn void hn_out_of_memory(void);
 
 /* Unwinds in the same way, to fail with HONE_ERROR_CANCELLED. */
-_Noreturn void hn_abandon(void);
+_Noreturn void hn_unwind_cancelled(void);
 
 #endif

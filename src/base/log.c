@@ -19,7 +19,7 @@ void hn_log(const hn_logger *logger, hone_log_level level, const char *stage, co
 void hn_cancel_point(const hn_logger *logger)
 {
     if (logger && logger->cancel && logger->cancel(logger->cancel_user))
-        hn_abandon();
+        hn_unwind_cancelled();
 }
 
 void hn_progress(const hn_logger *logger, const char *task, size_t done, size_t total)

@@ -5,7 +5,7 @@
 
 void hn_editor_changed(hn_editor *e, bool may_change_types)
 {
-    e->unsettled = true;
+    e->unfinished = true;
     e->may_change_types |= may_change_types;
     e->model->path = ""; /* no file holds it */
 }
@@ -49,7 +49,7 @@ hone_node *hn_reader_of(hn_editor *e, const hn_use *use)
 {
     hn_node *node = use->node;
     if (!node)
-        return hn_map_get(&e->returners, HN_KEY(use));
+        return hn_map_get(&e->output_owners, HN_KEY(use));
     while (node->graph->owner)
         node = node->graph->owner;
     return hn_handle_for(e, node);
@@ -102,7 +102,7 @@ void hn_handle_set_output(hone_node *handle, int index, const char *name)
         node->outputs[index] = hn_value_for(handle, name);
 }
 
-static void join_reads(hone_node *handle, hn_arena *scratch)
+static void connect_reads(hone_node *handle, hn_arena *scratch)
 {
     hn_editor *e = handle->editor;
     hn_uses reads = hn_node_reads(scratch, handle->node);
@@ -110,11 +110,11 @@ static void join_reads(hone_node *handle, hn_arena *scratch)
         hn_use *use = reads.items[i];
         hn_use_set(use, hn_symbol_for(e, use->value->name)->value);
         if (!use->node)
-            *hn_map_slot(&e->returners, HN_KEY(use)) = handle;
+            *hn_map_slot(&e->output_owners, HN_KEY(use)) = handle;
     }
 }
 
-static void join_outputs(hone_node *handle)
+static void connect_outputs(hone_node *handle)
 {
     const hn_node *node = handle->node;
     for (int i = 0; i < node->output_count; i++)
@@ -122,15 +122,15 @@ static void join_outputs(hone_node *handle)
             add_producer(handle, i, hn_symbol_for(handle->editor, node->outputs[i]->name));
 }
 
-void hn_handle_join(hone_node *handle)
+void hn_handle_connect(hone_node *handle)
 {
     hn_arena *scratch = hn_arena_new();
-    join_reads(handle, scratch);
-    join_outputs(handle);
+    connect_reads(handle, scratch);
+    connect_outputs(handle);
     hn_arena_free(scratch);
 }
 
-void hn_handle_part(hone_node *handle)
+void hn_handle_disconnect(hone_node *handle)
 {
     hn_arena *scratch = hn_arena_new();
     hn_node *node = handle->node;
@@ -148,7 +148,7 @@ void hn_handle_part(hone_node *handle)
 
 void hn_handle_list_name(hone_node *handle)
 {
-    handle->namesake = handle->last_namesake = handle;
+    handle->next_of_name = handle->prev_of_name = handle;
     handle->newly_named = handle->editor->indexed;
     if (!*handle->node->name)
         return;
@@ -156,19 +156,19 @@ void hn_handle_list_name(hone_node *handle)
     if (!*slot)
         *slot = handle;
     hone_node *first = *slot;
-    handle->last_namesake = first->last_namesake;
-    handle->namesake = first;
-    first->last_namesake->namesake = handle;
-    first->last_namesake = handle;
+    handle->prev_of_name = first->prev_of_name;
+    handle->next_of_name = first;
+    first->prev_of_name->next_of_name = handle;
+    first->prev_of_name = handle;
 }
 
 void hn_handle_unlist_name(hone_node *handle)
 {
     void **slot = hn_map_slot(&handle->editor->named, hn_bytes_of(handle->node->name));
     if (*slot == handle)
-        *slot = handle->namesake == handle ? NULL : handle->namesake;
-    handle->namesake->last_namesake = handle->last_namesake;
-    handle->last_namesake->namesake = handle->namesake;
+        *slot = handle->next_of_name == handle ? NULL : handle->next_of_name;
+    handle->next_of_name->prev_of_name = handle->prev_of_name;
+    handle->prev_of_name->next_of_name = handle->next_of_name;
 }
 
 static void adopt(hn_editor *e, hn_value *value)
@@ -182,7 +182,7 @@ hn_editor *hn_editor_new(hone_model *owner, hn_arena *owners_arena, hn_model *mo
     hn_editor *e = HN_NEW(model->arena, hn_editor);
     *e = (hn_editor){.owner = owner, .model = model, .outside = hn_graph_new(model, NULL, "")};
     e->unedited = hn_model_clone_in(owners_arena, model); /* its own arena would hold itself */
-    e->symbols.arena = e->named.arena = e->handles.arena = e->returners.arena = model->arena;
+    e->symbols.arena = e->named.arena = e->handles.arena = e->output_owners.arena = model->arena;
     model->names = NULL; /* edits do not keep it */
     HN_EACH_VALUE (value, model->graph)
         adopt(e, value);
@@ -194,8 +194,8 @@ hn_editor *hn_editor_new(hone_model *owner, hn_arena *owners_arena, hn_model *mo
         hone_node *handle = hn_handle_for(e, node);
         handle->place = e->places++;
         if (node->subgraphs)
-            join_reads(handle, scratch);
-        join_outputs(handle);
+            connect_reads(handle, scratch);
+        connect_outputs(handle);
         hn_handle_list_name(handle);
     }
     hn_arena_free(scratch);

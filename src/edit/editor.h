@@ -1,7 +1,7 @@
 /* Editing the main graph of a model by name, in place.
  *
  * Each name has one value, with or without a source, so the model may break the IR's rules until
- * hn_editor_settle() has passed. Nodes outside of the graph wait in a graph of their own, where
+ * hn_editor_finish() has passed. Nodes outside of the graph wait in a graph of their own, where
  * they hold their names through values that nothing else shares. */
 #ifndef HN_EDIT_EDITOR_H
 #define HN_EDIT_EDITOR_H
@@ -28,8 +28,8 @@ struct hone_node {
     hone_model *owner;
     hn_editor *editor;
     hn_node *node;
-    size_t place;                        /* rises along the graph */
-    hone_node *namesake, *last_namesake; /* a ring of the graph's nodes of one name */
+    size_t place;                           /* rises along the graph */
+    hone_node *next_of_name, *prev_of_name; /* a ring of the graph's nodes of one name */
     bool newly_named;
     uint64_t mark;
 };
@@ -41,10 +41,10 @@ struct hn_editor {
     hn_graph *outside;
     hn_map symbols, named; /* by name */
     hn_map handles;        /* by node */
-    hn_map returners;      /* by a subgraph's output that is an outer value, the node around it */
+    hn_map output_owners;  /* the node around a subgraph's output that is an outer value */
     size_t places;
-    bool indexed; /* what is met from now on comes from an edit */
-    bool unsettled, may_change_types;
+    bool indexed; /* once set, every new name comes from an edit */
+    bool unfinished, may_change_types;
     bool retired; /* a stage has given the owner another model */
 };
 
@@ -52,10 +52,10 @@ struct hn_editor {
 
 hn_editor *hn_editor_new(hone_model *owner, hn_arena *owners_arena, hn_model *model);
 
-/* Every edit says so. */
+/* Every edit calls this. */
 void hn_editor_changed(hn_editor *e, bool may_change_types);
 
-hn_symbol *hn_symbol_find(const hn_editor *e, const char *name); /* NULL if never met */
+hn_symbol *hn_symbol_find(const hn_editor *e, const char *name); /* NULL for a new name */
 hn_symbol *hn_symbol_for(hn_editor *e, const char *name);
 
 hone_node *hn_handle_for(hn_editor *e, hn_node *node);
@@ -68,9 +68,9 @@ hone_node *hn_reader_of(hn_editor *e, const hn_use *use);
 hn_value *hn_value_for(hone_node *handle, const char *name);
 void hn_handle_set_output(hone_node *handle, int index, const char *name);
 
-/* Joins a node of the graph to the names that it holds, or parts it from them. */
-void hn_handle_join(hone_node *handle);
-void hn_handle_part(hone_node *handle);
+/* Links a node to the graph's values of the names that it reads and writes, or unlinks it. */
+void hn_handle_connect(hone_node *handle);
+void hn_handle_disconnect(hone_node *handle);
 
 void hn_handle_list_name(hone_node *handle);
 void hn_handle_unlist_name(hone_node *handle);
@@ -103,9 +103,7 @@ void hn_edit_replace_outputs(hn_editor *e, const char *old, const char *name, hn
 
 /* tensors.c */
 
-typedef HN_VEC(const char *) hn_names;
-
-hn_names hn_edit_names(hn_arena *arena, hn_editor *e, hone_part part);
+hn_strings hn_edit_names(hn_arena *arena, hn_editor *e, hone_part part);
 
 /* False if there is none. */
 bool hn_edit_declaration(hn_editor *e, hone_part part, const char *name, hn_declaration *out);
@@ -129,7 +127,7 @@ hone_status hn_edit_parse_type(hn_model *model, hn_dtype dtype, const char *shap
 void hn_editor_compact(hn_editor *e);
 void hn_editor_index_declarations(hn_editor *e);
 
-/* search.c: the lists live in `arena`. */
+/* neighbours.c: the lists live in `arena`. */
 
 hone_node *hn_edit_producer(const hn_editor *e, const char *name);
 hn_handles hn_edit_consumers(hn_arena *arena, hn_editor *e, const char *name);
@@ -146,12 +144,12 @@ typedef struct hn_scale_names {
 
 hn_scale_names hn_edit_scale_zero(hn_editor *e, const char *name);
 
-/* settle.c */
+/* finish.c */
 
 hone_status hn_editor_sort(hn_editor *e, hone_error *err);
 
 /* Makes the model one that the rest of hone can take, or says what is broken. */
-hone_status hn_editor_settle(hn_editor *e, hone_error *err);
+hone_status hn_editor_finish(hn_editor *e, hone_error *err);
 
 /* Renames the values of a node's subgraphs that edits have made clash with outer names. */
 void hn_edit_unshadow(hn_editor *e, hn_node *node);
@@ -159,7 +157,7 @@ void hn_edit_unshadow(hn_editor *e, hn_node *node);
 /* extract.c */
 
 /* See hone_extract(). The caller frees *out, which is NULL on failure. */
-hone_status hn_extract(const hn_model *model, hn_names inputs, hn_names outputs, hn_model **out,
+hone_status hn_extract(const hn_model *model, hn_strings inputs, hn_strings outputs, hn_model **out,
                        hone_error *err);
 
 /* copy.c */

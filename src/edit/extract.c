@@ -10,7 +10,7 @@ typedef struct {
     hn_arena *arena;
     hn_model *model; /* a clone, which is cut down in place */
     hn_map values;   /* by name */
-    hn_names names;
+    hn_strings names;
     bool *needed; /* by value id, as is the next */
     bool *listed;
     declarations inputs, outputs;
@@ -75,7 +75,7 @@ static hn_declaration output_for(const cut *c, hn_value *value)
     return (hn_declaration){.value = value, .type = type_of(c->model, value)};
 }
 
-static hone_status look_up(cut *c, hn_names names,
+static hone_status look_up(cut *c, hn_strings names,
                            hn_declaration (*declare)(const cut *, hn_value *), declarations *out,
                            hone_error *err)
 {
@@ -187,7 +187,7 @@ static void prune(hn_graph *graph, uint64_t kept)
     graph->value_info.count = count;
 }
 
-static hone_status extract(cut *c, hn_names inputs, hn_names outputs, hone_error *err)
+static hone_status extract(cut *c, hn_strings inputs, hn_strings outputs, hone_error *err)
 {
     hn_graph *graph = c->model->graph;
     HN_TRY(hn_graph_sort(graph, err));
@@ -207,7 +207,7 @@ static hone_status extract(cut *c, hn_names inputs, hn_names outputs, hone_error
     return hn_model_check(c->model, err);
 }
 
-hone_status hn_extract(const hn_model *model, hn_names inputs, hn_names outputs, hn_model **out,
+hone_status hn_extract(const hn_model *model, hn_strings inputs, hn_strings outputs, hn_model **out,
                        hone_error *err)
 {
     cut c = {.arena = hn_arena_new(), .model = hn_model_clone(model)};

@@ -50,8 +50,9 @@ static void *allocate_message(size_t size)
     return memory;
 }
 
-/* A node from before a stage belongs to the model of that time. */
-static hone_status bring_over(hn_editor *e, const hone_node *handle, hn_node **out, hone_error *err)
+/* A stage replaces the model, so a node made before it belongs to the earlier one. */
+static hone_status copy_into_model(hn_editor *e, const hone_node *handle, hn_node **out,
+                                   hone_error *err)
 {
     void *message;
     size_t size;
@@ -73,7 +74,7 @@ static void add_node(hn_editor *e, hone_node *handle, hn_node *node)
     *hn_map_slot(&e->handles, HN_KEY(node)) = handle;
     hn_node_move_to(node, e->model->graph);
     handle->place = e->places++;
-    hn_handle_join(handle);
+    hn_handle_connect(handle);
     hn_handle_list_name(handle);
     hn_editor_changed(e, true);
 }
@@ -87,7 +88,7 @@ hone_status hn_edit_add_nodes(hn_editor *e, hone_node *const *nodes, size_t coun
     for (size_t i = 0; i < count && status == HONE_OK; i++) {
         own[i] = nodes[i]->node;
         if (nodes[i]->editor != e)
-            status = bring_over(e, nodes[i], &own[i], err);
+            status = copy_into_model(e, nodes[i], &own[i], err);
     }
     for (size_t i = 0; i < count && status == HONE_OK; i++)
         add_node(e, nodes[i], own[i]);
@@ -100,7 +101,7 @@ hone_status hn_edit_remove_nodes(hn_editor *e, hone_node *const *nodes, size_t c
 {
     HN_TRY(check_nodes(e, nodes, count, true, err));
     for (size_t i = 0; i < count; i++) {
-        hn_handle_part(nodes[i]);
+        hn_handle_disconnect(nodes[i]);
         hn_handle_unlist_name(nodes[i]);
         hn_node_move_to(nodes[i]->node, e->outside);
         hn_editor_changed(e, true);
@@ -180,15 +181,15 @@ hone_status hn_edit_set_attr(hone_node *handle, const char *name, const hn_attr 
     if (is_new && node->attr_count == HN_MOST_ATTRIBUTES)
         return refuse_node(handle, "has too many attributes", err);
     bool brings_graphs = attr && hn_attr_holds_graphs(attr);
-    bool rejoins = hn_handle_is_inside(handle) && (node->subgraphs || brings_graphs);
-    if (rejoins)
-        hn_handle_part(handle);
+    bool reconnects = hn_handle_is_inside(handle) && (node->subgraphs || brings_graphs);
+    if (reconnects)
+        hn_handle_disconnect(handle);
     if (attr)
         hn_attr_set(node, *attr);
     else
         hn_attr_remove(node, name);
-    if (rejoins)
-        hn_handle_join(handle);
+    if (reconnects)
+        hn_handle_connect(handle);
     changed(handle, true);
     return HONE_OK;
 }

@@ -69,10 +69,10 @@ void hn_editor_compact(hn_editor *e)
     hn_editor_index_declarations(e);
 }
 
-hn_names hn_edit_names(hn_arena *arena, hn_editor *e, hone_part part)
+hn_strings hn_edit_names(hn_arena *arena, hn_editor *e, hone_part part)
 {
     const hn_graph *graph = e->model->graph;
-    hn_names names = {0};
+    hn_strings names = {0};
     if (part == HONE_PART_OPSET) {
         for (size_t i = 0; i < e->model->opsets.count; i++)
             HN_PUSH(arena, names, e->model->opsets.items[i].domain);

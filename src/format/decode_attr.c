@@ -33,7 +33,7 @@ static hn_attr_kind decode_kind(hn_reader *r, hn_bytes message, hn_gathered *ext
 }
 
 /* A forest of trees has millions of numbers, each in a field of its own. This takes those that
- * follow `f` under the same one-byte tag, and leaves anything odd to the usual way. */
+ * follow `f` under the same one-byte tag, and leaves anything unusual to the caller. */
 static void collect_run(values *v, hn_field *f)
 {
     uint8_t batch[1024], tag = f->whole.data[0];
@@ -54,8 +54,8 @@ static void collect_run(values *v, hn_field *f)
         }
         if (size == 0)
             break;
-        hn_gather(v->reader->scratch, &v->joined,
-                  (hn_bytes){batch, size}); /* not the first: copied */
+        /* This is not the first piece, so the batch is copied. */
+        hn_gather(v->reader->scratch, &v->joined, (hn_bytes){batch, size});
     }
     f->rest = (hn_bytes){at, (size_t)(end - at)};
 }

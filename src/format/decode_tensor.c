@@ -103,7 +103,7 @@ static void decode_data(hn_reader *r, hn_tensor *tensor, hn_tensor_origin *origi
     }
 }
 
-static void sort_field(hn_reader *r, const hn_field *f, hn_tensor *tensor, const char **name,
+static void take_field(hn_reader *r, const hn_field *f, hn_tensor *tensor, const char **name,
                        tensor_parts *parts)
 {
     switch (f->number) {
@@ -146,7 +146,7 @@ const hn_tensor *hn_decode_tensor(hn_reader *r, hn_bytes message, const char **n
     tensor_parts parts = {.data_fields.bytes = hn_bytes_of("")};
     *name = "";
     for (hn_field f = {.rest = message}; hn_next_field(r, &f);)
-        sort_field(r, &f, tensor, name, &parts);
+        take_field(r, &f, tensor, name, &parts);
     if (!parts.is_external && parts.external_fields.bytes.size) { /* left over, and meaningless */
         hn_bytes stale = parts.external_fields.bytes;
         stale.data = HN_COPY(r->arena, uint8_t, stale.data, stale.size);

@@ -55,8 +55,7 @@ typedef struct hn_print_options {
 /* False if the text leaves out some tensor's elements, and so cannot be read back. */
 bool hn_model_print(hn_text *text, const hn_model *model, hn_print_options options);
 
-/* A TensorProto by itself, as in ONNX's test data. It may point into `bytes`. `name` may be NULL.
- */
+/* A lone TensorProto, as in ONNX's test data. It may point into `bytes`. `name` may be NULL. */
 hone_status hn_tensor_decode(hn_arena *arena, hn_bytes bytes, const hn_tensor **out,
                              const char **name, hone_error *err);
 

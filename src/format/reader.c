@@ -31,8 +31,7 @@ const char *hn_reader_string(hn_reader *r, hn_bytes bytes)
     return string;
 }
 
-/* The bytes lie right behind the type, so a copy that someone goes on to change gives itself
- * away. */
+/* The bytes lie right behind the type. That tells the original from a copy, which may differ. */
 const hn_type *hn_type_with_wire(hn_arena *arena, hn_type type, hn_bytes wire)
 {
     hn_type *kept = hn_alloc(arena, 1, sizeof type + wire.size);

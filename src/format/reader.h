@@ -1,7 +1,7 @@
 /* What the readers of both syntaxes share.
  *
- * The first refusal sticks: every loop ends at its next step and later refusals are ignored, so
- * the readers need not pass a status around. What they return after a refusal is never NULL, but
+ * Only the first refusal counts: every loop ends at its next step and later refusals are ignored,
+ * so the readers need not pass a status around. What they return after a refusal is never NULL, but
  * may be incomplete. */
 #ifndef HN_FORMAT_READER_H
 #define HN_FORMAT_READER_H

@@ -120,8 +120,8 @@ static const char *free_path_beside(hn_arena *scratch, const char *path)
     return found;
 }
 
-/* Two renames would leave the earlier model on the new weights for a moment, and for good if the
- * process is killed then. So a model that finds them under a spare name goes in first. */
+/* With two renames, the earlier model would use the new weights for a moment, and for good if the
+ * process is killed then. So an interim model, which finds them under a spare name, goes first. */
 static hone_status replace_both(const hn_emitter *out, const char *path, const data_file *data,
                                 hn_draft *weights, hn_privacy privacy, hone_error *err)
 {
@@ -130,13 +130,13 @@ static hone_status replace_both(const hn_emitter *out, const char *path, const d
     data_file spare = {scratch, free_path_beside(scratch, data->path),
                        .takes_attributes = data->takes_attributes};
     if (hn_path_exists(path) && hn_path_exists(data->path))
-        HN_TRY(hn_draft_twin(weights, spare.path, &steps[0], err));
+        HN_TRY(hn_draft_link(weights, spare.path, &steps[0], err));
     if (!steps[0])
         return hn_draft_publish_all(steps + 2, 2, err);
 
-    hn_emitter bridge = measure(scratch, out->model, place_in_data_file, &spare);
-    HN_TRY(draft_model(&bridge, path, privacy, err));
-    steps[1] = bridge.draft;
+    hn_emitter interim = measure(scratch, out->model, place_in_data_file, &spare);
+    HN_TRY(draft_model(&interim, path, privacy, err));
+    steps[1] = interim.draft;
     HN_TRY(hn_draft_publish_all(steps, HN_COUNT(steps), err));
     (void)hn_file_remove(spare.path, NULL);
     return HONE_OK;

@@ -61,7 +61,7 @@ static void capture(hn_scope *scope, early_use early)
 }
 
 /* An entry may describe a value of an outer graph, or none at all. */
-static void settle_value_info(const hn_scope *scope, hn_declaration *entry)
+static void resolve_value_info(const hn_scope *scope, hn_declaration *entry)
 {
     hn_bytes name = hn_bytes_of(entry->value->name);
     if (!entry->value->declared)
@@ -87,7 +87,7 @@ void hn_scope_close(hn_scope *scope)
             refuse_undefined(scope, early);
     }
     for (size_t i = 0; i < scope->graph->value_info.count; i++)
-        settle_value_info(scope, &scope->graph->value_info.items[i]);
+        resolve_value_info(scope, &scope->graph->value_info.items[i]);
 }
 
 static void require_name(const hn_scope *scope, hn_bytes name, const char *role)

@@ -28,8 +28,8 @@ void hn_guard_input(hn_write_guard *guard, hn_input_file input)
 void hn_guard_model(hn_write_guard *guard, const hn_model *model)
 {
     const char *own = model->files.count ? model->files.items[0]->path : "";
-    const char *home = *model->path ? model->path : own;
-    hn_guard_input(guard, (hn_input_file){home, "the model", .model = home});
+    const char *named = *model->path ? model->path : own;
+    hn_guard_input(guard, (hn_input_file){named, "the model", .model = named});
     hn_guard_input(guard, (hn_input_file){own, "the model", .model = own});
     for (size_t i = 1; i < model->files.count; i++)
         hn_guard_input(guard, (hn_input_file){model->files.items[i]->path, "a model's weights",
@@ -80,8 +80,8 @@ static bool lead_to_one_entry(const char *a, const char *b)
     return same;
 }
 
-static hone_status spare_inputs(const hn_write_guard *guard, const char *path,
-                                bool (*is_same)(const char *, const char *), hone_error *err)
+static hone_status refuse_inputs(const hn_write_guard *guard, const char *path,
+                                 bool (*is_same)(const char *, const char *), hone_error *err)
 {
     for (size_t i = 0; guard && i < guard->inputs.count; i++) {
         const hn_input_file *input = &guard->inputs.items[i];
@@ -93,14 +93,14 @@ static hone_status spare_inputs(const hn_write_guard *guard, const char *path,
     return HONE_OK;
 }
 
-hone_status hn_check_unread(const hn_write_guard *guard, const char *path, hone_error *err)
+hone_status hn_check_not_input(const hn_write_guard *guard, const char *path, hone_error *err)
 {
-    return spare_inputs(guard, path, lead_to_one_entry, err);
+    return refuse_inputs(guard, path, lead_to_one_entry, err);
 }
 
 hone_status hn_check_append(const hn_write_guard *guard, const char *path, hone_error *err)
 {
-    return spare_inputs(guard, path, hn_path_same_file, err);
+    return refuse_inputs(guard, path, hn_path_same_file, err);
 }
 
 static bool is_model_file(const hn_input_file *input)
@@ -128,10 +128,10 @@ const hn_write_guard *hn_guard_for_saving(hn_arena *arena, const hn_write_guard 
     for (size_t i = 0; i < guard->inputs.count; i++) {
         /* Replacing another link to the model's file leaves that file, which needs its weights. */
         const hn_input_file *input = &guard->inputs.items[i];
-        bool gives_way = is_model_file(input)
-                             ? hn_path_same_file(input->path, path)
-                             : input->model && hn_path_same_entry(input->model, path);
-        if (!gives_way)
+        bool is_replaced_too = is_model_file(input)
+                                   ? hn_path_same_file(input->path, path)
+                                   : input->model && hn_path_same_entry(input->model, path);
+        if (!is_replaced_too)
             HN_PUSH(arena, saving->inputs, *input);
     }
     return saving;
@@ -143,7 +143,7 @@ hone_status hn_check_write(const hn_write_guard *guard, const char *path, bool n
     if (!guard)
         return HONE_OK;
     HN_TRY(hn_check_writable(path, err));
-    HN_TRY(hn_check_unread(guard, path, err));
+    HN_TRY(hn_check_not_input(guard, path, err));
     if (!hn_path_exists(path) || guard->replacing == HN_REPLACE_ANY)
         return HONE_OK;
     if (guard->replacing == HN_REPLACE_NONE)
@@ -193,8 +193,8 @@ static bool is_replaced(hn_arena *arena, const char *folder, const char *path, h
 }
 
 /* Every file is tried, since a backup has any name, such as model.onnx~. */
-hone_status hn_check_unneeded(const hn_write_guard *guard, const char *path, hn_strings replaced,
-                              hone_error *err)
+hone_status hn_check_no_model_needs(const hn_write_guard *guard, const char *path,
+                                    hn_strings replaced, hone_error *err)
 {
     if (!guard || guard->replacing == HN_REPLACE_ANY || !hn_path_exists(path))
         return HONE_OK;
@@ -222,7 +222,7 @@ hone_status hn_check_write_part(const hn_write_guard *guard, const char *path, c
     if (!guard || !hn_path_exists(path))
         return HONE_OK;
     const char *name = hn_path_name(model);
-    HN_TRY(hn_check_unneeded(guard, path, (hn_strings){&name, 1, 1}, err));
+    HN_TRY(hn_check_no_model_needs(guard, path, (hn_strings){&name, 1, 1}, err));
     /* A save that was killed leaves the model on a spare name, and its earlier weights here. */
     hn_arena *scratch = hn_arena_new();
     bool owned = is_part_of(path, model) ||

@@ -1,6 +1,6 @@
 /* The one guard for every file that hone writes for a user. A file is replaced only if the user
- * named it or insists, and never if the work reads it. Wherever a guard is taken, NULL is for a
- * place of hone's own, and allows all. */
+ * named it or gave --overwrite, and never if the work reads it. Wherever a guard is taken, NULL is
+ * for a place of hone's own, and allows all. */
 #ifndef HN_FORMAT_WRITE_GUARD_H
 #define HN_FORMAT_WRITE_GUARD_H
 
@@ -33,7 +33,7 @@ void hn_guard_input(hn_write_guard *guard, hn_input_file input);
 void hn_guard_model(hn_write_guard *guard, const hn_model *model); /* with weights and contexts */
 void hn_guard_merge(hn_write_guard *guard, const hn_write_guard *other);
 
-/* Takes back a file that may be replaced although it is read. */
+/* Allows a file to be replaced although it is read. */
 void hn_guard_forget(hn_write_guard *guard, const char *path);
 
 /* Whether a model saved as `path` takes the place of one that was read. */
@@ -45,7 +45,7 @@ const hn_write_guard *hn_guard_for_saving(hn_arena *arena, const hn_write_guard 
 
 /* Both fail if the file is one of the inputs. Another hard link to an input may be replaced or
  * removed, but not appended to. */
-hone_status hn_check_unread(const hn_write_guard *guard, const char *path, hone_error *err);
+hone_status hn_check_not_input(const hn_write_guard *guard, const char *path, hone_error *err);
 hone_status hn_check_append(const hn_write_guard *guard, const char *path, hone_error *err);
 
 /* `named` says that the user named this very file, or that a manifest or a stamp shows it to be
@@ -59,8 +59,8 @@ hone_status hn_check_write_part(const hn_write_guard *guard, const char *path, c
                                 hone_error *err);
 
 /* Fails if a model in the same folder needs the file, apart from those of the `replaced` names. */
-hone_status hn_check_unneeded(const hn_write_guard *guard, const char *path, hn_strings replaced,
-                              hone_error *err);
+hone_status hn_check_no_model_needs(const hn_write_guard *guard, const char *path,
+                                    hn_strings replaced, hone_error *err);
 
 /* Whether the file is the model's own, its weights or one of its contexts. */
 bool hn_model_needs_file(const hn_model *model, const char *path);

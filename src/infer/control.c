@@ -49,7 +49,7 @@ static hone_status infer_if(hn_infer *in)
     return HONE_OK;
 }
 
-/* Gives a subgraph's input what holds for both types. True if that is news. */
+/* Gives a subgraph's input what holds for both types. True if that changes its type. */
 static bool feed(const hn_infer *in, hn_value *input, const hn_type *a, const hn_type *b,
                  hn_trust trust)
 {
@@ -71,7 +71,8 @@ static bool has_loops_within(const hn_graph *graph, int levels)
     return false;
 }
 
-/* A carried value keeps its kind and element type, however little is known of the next turn's. */
+/* A carried value keeps its kind and element type, however little is known of the next iteration's.
+ */
 static bool widen(const hn_infer *in, hn_value *state, hn_type next)
 {
     if (next.kind != state->type->kind)
@@ -81,8 +82,8 @@ static bool widen(const hn_infer *in, hn_value *state, hn_type next)
 }
 
 /* Infers a body whose first `count` results come back as its inputs from `first` on, which hold
- * their initial types. Those are widened until a turn is proved to keep them. */
-static void settle(const hn_infer *in, hn_graph *body, int first, int count)
+ * their initial types. Those are widened until an iteration is proved to keep them. */
+static void infer_until_stable(const hn_infer *in, hn_graph *body, int first, int count)
 {
     int attempts = has_loops_within(body, MOST_LEVELS_WITHIN) ? 1 : MOST_ATTEMPTS;
     for (bool widened = true; widened;) {
@@ -99,9 +100,9 @@ static void settle(const hn_infer *in, hn_graph *body, int first, int count)
     }
 }
 
-/* The results of all turns, stacked along `axis` and after `batch` unless that is NULL. */
+/* The results of all iterations, stacked along `axis` and after `batch` unless that is NULL. */
 static hone_status set_stacked(hn_infer *in, int output, const hn_type *each, hn_trust trust,
-                               hn_dim turns, int64_t axis, const hn_dim *batch)
+                               hn_dim iterations, int64_t axis, const hn_dim *batch)
 {
     const hn_value *value = hn_output(in->node, output);
     if (!value)
@@ -115,7 +116,7 @@ static hone_status set_stacked(hn_infer *in, int output, const hn_type *each, hn
         if (batch)
             hn_axes_add(&axes, *batch);
         for (int i = 0; i <= each->shape.rank; i++) {
-            hn_dim dim = i == place ? turns : each->shape.dims[i - (i > place)];
+            hn_dim dim = i == place ? iterations : each->shape.dims[i - (i > place)];
             bool kept = i == place || hn_dim_is_trusted(in, value, dim, trust);
             hn_axes_add(&axes, kept ? dim : hn_open_dim(in, output, axes.rank));
         }
@@ -125,7 +126,7 @@ static hone_status set_stacked(hn_infer *in, int output, const hn_type *each, hn
     return HONE_OK;
 }
 
-/* The turn's number and condition are scalars or vectors of one, as the body declares them. */
+/* The iteration's number and condition are scalars or vectors of one, as the body declares them. */
 static void feed_counter(const hn_infer *in, hn_value *input, hn_dtype dtype)
 {
     hn_shape declared = input->declared ? input->declared->shape : HN_UNRANKED;
@@ -144,7 +145,7 @@ static bool keeps_going(const hn_graph *body)
     return condition == parameter(body, 1) || truth_of(condition) == HN_YES;
 }
 
-static hn_dim count_turns(const hn_infer *in, const hn_graph *body)
+static hn_dim count_iterations(const hn_infer *in, const hn_graph *body)
 {
     const hn_value *condition = hn_input(in->node, 1);
     hn_list most = hn_input_list(in, 0);
@@ -166,9 +167,9 @@ static hone_status infer_loop(hn_infer *in)
     feed_counter(in, parameter(body, 1), HN_BOOL);
     for (int i = 2; i < carried + 2; i++)
         feed(in, parameter(body, i), hn_input_type(in, i), hn_input_type(in, i), HN_TRUST_SCOPE);
-    settle(in, body, 1, carried + 1);
+    infer_until_stable(in, body, 1, carried + 1);
 
-    hn_dim turns = count_turns(in, body);
+    hn_dim iterations = count_iterations(in, body);
     for (int i = 0; i < carried; i++) {
         const hn_type *state = parameter(body, i + 2)->type, *last = result(body, i + 1)->type;
         /* What starts as an optional may come back as its content. */
@@ -176,10 +177,10 @@ static hone_status infer_loop(hn_infer *in)
         hn_set_trusted(in, i, unwrapped ? last : state,
                        unwrapped ? HN_TRUST_NOTHING : HN_TRUST_SCOPE);
     }
-    /* After no turn at all, ONNX Runtime gives symbolic sizes as 0. */
-    hn_trust trust = hn_dim_lowest(turns) > 0 ? HN_TRUST_SCOPE : HN_TRUST_FIXED;
+    /* After no iteration at all, ONNX Runtime gives symbolic sizes as 0. */
+    hn_trust trust = hn_dim_lowest(iterations) > 0 ? HN_TRUST_SCOPE : HN_TRUST_FIXED;
     for (int i = carried; i < node->output_count; i++)
-        HN_TRY(set_stacked(in, i, result(body, i + 1)->type, trust, turns, 0, NULL));
+        HN_TRY(set_stacked(in, i, result(body, i + 1)->type, trust, iterations, 0, NULL));
     return HONE_OK;
 }
 
@@ -204,7 +205,7 @@ static void feed_slice(const hn_infer *in, hn_value *input, int index, uint64_t 
 
 /* In opset 8 the first input is the lengths, and all others have a leading batch axis. */
 static hone_status feed_scan(hn_infer *in, const hn_graph *body, int batched, int carried,
-                             hn_dim *turns)
+                             hn_dim *iterations)
 {
     for (int i = 0; i + batched < in->node->input_count; i++) {
         hn_shape x = hn_input_shape(in, i + batched);
@@ -213,7 +214,7 @@ static hone_status feed_scan(hn_infer *in, const hn_graph *body, int batched, in
             int axis;
             int64_t stated = batched ? 1 : listed_axis(in, "scan_input_axes", i - carried);
             HN_TRY(hn_axis(in, stated, x.rank, &axis));
-            HN_TRY(hn_unify(in, "the lengths of its inputs", turns, x.dims[axis]));
+            HN_TRY(hn_unify(in, "the lengths of its inputs", iterations, x.dims[axis]));
             dropped |= UINT64_C(1) << axis;
         }
         feed_slice(in, parameter(body, i), i + batched, dropped);
@@ -231,9 +232,9 @@ static hone_status infer_scan(hn_infer *in)
         return hn_invalid(in, "it cannot scan %" PRId64 " of its %d inputs", scanned, inputs);
     HN_TRY(require_counts(in, body, inputs, node->output_count));
     int carried = inputs - (int)scanned;
-    hn_dim turns = hn_open_dim(in, -1, 0), batch = hn_input_dim(in, batched, 0);
-    HN_TRY(feed_scan(in, body, batched, carried, &turns));
-    settle(in, body, 0, carried);
+    hn_dim iterations = hn_open_dim(in, -1, 0), batch = hn_input_dim(in, batched, 0);
+    HN_TRY(feed_scan(in, body, batched, carried, &iterations));
+    infer_until_stable(in, body, 0, carried);
     for (int i = 0; i < carried; i++) {
         const hn_type *state = parameter(body, i)->type;
         if (batched)
@@ -242,7 +243,7 @@ static hone_status infer_scan(hn_infer *in)
             hn_set_trusted(in, i, state, HN_TRUST_SCOPE);
     }
     for (int i = carried; i < node->output_count; i++)
-        HN_TRY(set_stacked(in, i, result(body, i)->type, HN_TRUST_SCOPE, turns,
+        HN_TRY(set_stacked(in, i, result(body, i)->type, HN_TRUST_SCOPE, iterations,
                            listed_axis(in, "scan_output_axes", i - carried),
                            batched ? &batch : NULL));
     return HONE_OK;

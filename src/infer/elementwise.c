@@ -81,7 +81,7 @@ static bool combine(const hn_infer *in, hn_dim a, hn_dim b, hn_dim *out)
 static bool operand_at(const hn_infer *in, int input, hn_shape output, int position, hn_dim *out)
 {
     hn_list list = hn_input_list(in, input);
-    if (!hn_list_is_followed(list))
+    if (!hn_list_is_tracked(list))
         return false;
     hn_view view = hn_view_broadcast(hn_input_shape(in, input), output.rank);
     *out = hn_list_at(in, list, hn_view_index(&view, output, position));
@@ -186,7 +186,7 @@ static hone_status infer_unary(hn_infer *in)
 {
     hn_shape shape = hn_input_shape(in, 0);
     hn_list source = hn_input_list(in, 0);
-    if (!hn_list_is_followed(source) || hn_tracked_count(in, 0, shape) == 0)
+    if (!hn_list_is_tracked(source) || hn_tracked_count(in, 0, shape) == 0)
         return hn_infer_same_shape(in);
     hn_elements elements = {0};
     for (int i = 0; i < source.count; i++) {
@@ -200,7 +200,7 @@ static hone_status infer_unary(hn_infer *in)
 static hone_status infer_identity(hn_infer *in)
 {
     const hn_value *x = hn_input(in->node, 0);
-    if (!x->elements && hn_list_is_followed(hn_input_list(in, 0)))
+    if (!x->elements && hn_list_is_tracked(hn_input_list(in, 0)))
         return hn_set_reshaped(in, 0, x->type->shape);
     hn_set_type(in, 0, x->type, x->elements);
     return HONE_OK;

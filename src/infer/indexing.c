@@ -20,8 +20,7 @@ static hn_dim from_front(hn_dims *pool, hn_dim bound, hn_dim size)
         return hn_dim_const(-1);
     if (hn_dim_is_const(bound))
         return bound.constant < 0 ? hn_dim_add(pool, bound, size) : bound;
-    /* A sign that the bound has only on an empty axis does not matter, as in x[n - 1] and x[-n:].
-     */
+    /* The sign of the bound on an empty axis does not matter, as in x[n - 1] and x[-n:]. */
     if (is_empty_unless_positive(pool, size, hn_dim_plus(pool, bound, 1)))
         return bound;
     if (is_empty_unless_positive(pool, size, hn_dim_times(pool, bound, -1)))
@@ -81,8 +80,8 @@ static hone_status infer_slice(hn_infer *in)
         return hn_set_rank(in, 0, x.ranked ? x.rank : -1);
     bool readable = starts.count == count && ends.count == count;
     readable &= steps.count == count || steps.count == 0;
-    bool followed = hn_list_is_followed(hn_input_list(in, 0));
-    hn_view view = followed ? hn_view_of(x) : (hn_view){0};
+    bool tracked = hn_list_is_tracked(hn_input_list(in, 0));
+    hn_view view = tracked ? hn_view_of(x) : (hn_view){0};
     hn_axes axes = hn_axes_of(x);
     uint64_t seen = 0;
     for (int i = 0; i < count; i++) {
@@ -98,13 +97,13 @@ static hone_status infer_slice(hn_infer *in)
             s.first = s.count = hn_open_dim(in, 0, axis);
         seen |= UINT64_C(1) << axis;
         axes.dims[axis] = s.count;
-        followed &= hn_dim_is_const(s.first) && hn_dim_is_const(s.count) && s.count.constant > 0;
-        if (followed) {
+        tracked &= hn_dim_is_const(s.first) && hn_dim_is_const(s.count) && s.count.constant > 0;
+        if (tracked) {
             view.offset += s.first.constant * view.strides[axis];
             view.strides[axis] *= s.count.constant > 1 ? step.constant : 0;
         }
     }
-    return hn_set_view(in, 0, hn_axes_shape(&axes), followed ? &view : NULL);
+    return hn_set_view(in, 0, hn_axes_shape(&axes), tracked ? &view : NULL);
 }
 
 static hone_status set_gathered(hn_infer *in, hn_shape shape, int axis)
@@ -112,7 +111,7 @@ static hone_status set_gathered(hn_infer *in, hn_shape shape, int axis)
     hn_shape x = hn_input_shape(in, 0);
     hn_list data = hn_input_list(in, 0), indices = hn_input_list(in, 1);
     int count = hn_tracked_count(in, 0, shape);
-    if (count == 0 || !hn_list_is_followed(data) || !hn_list_is_followed(indices))
+    if (count == 0 || !hn_list_is_tracked(data) || !hn_list_is_followed(indices))
         return hn_set_shape(in, 0, shape);
     int64_t size = x.dims[axis].constant, inner = 1;
     for (int i = axis + 1; i < x.rank; i++)

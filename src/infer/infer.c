@@ -1,4 +1,4 @@
-/* The driver: finds each node's rule, and skips the nodes that have no news. */
+/* The driver: finds each node's rule, and skips the nodes whose inputs have not changed. */
 #include "infer/merge.h"
 #include "ir/check.h"
 #include "ops/traits.h"

@@ -4,7 +4,7 @@
 #include "infer/rule.h"
 #include "ops/traits.h"
 
-/* Tensors of which nothing is known are followed up to this size: enough for a shape, and few
+/* Tensors of which nothing is known are tracked up to this size: enough for a shape, and few
  * enough that arithmetic on data does not fill the pool with unknowns. */
 enum { MOST_UNKNOWN_ELEMENTS = 8 };
 
@@ -200,7 +200,7 @@ hone_status hn_list_axes(hn_infer *in, hn_list list, int rank, uint64_t *set)
     return HONE_OK;
 }
 
-bool hn_list_is_followed(hn_list list)
+bool hn_list_is_tracked(hn_list list)
 {
     if (!list.value || list.count <= 0 || !hn_dtype_is_tracked(list.value->type->dtype))
         return false;

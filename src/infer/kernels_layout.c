@@ -255,7 +255,7 @@ static int64_t padded_source(pad_mode mode, int64_t index, int64_t size)
 }
 
 /* Runtimes disagree on borders that are cropped first, or that go round more than once. */
-static bool is_settled_padding(pad_mode mode, int64_t pad, int64_t size)
+static bool runtimes_agree_on(pad_mode mode, int64_t pad, int64_t size)
 {
     if (mode == PAD_CONSTANT)
         return pad >= -size && pad <= INT32_MAX;
@@ -281,8 +281,8 @@ static const int64_t *leading_pads(const hn_fold *fold, const hn_tensor *x, pad_
     }
     for (int axis = 0; axis < x->rank; axis++) {
         int64_t size = x->dims[axis], growth = fold->expected->dims[axis] - size;
-        if (!is_settled_padding(mode, before[axis], size) ||
-            !is_settled_padding(mode, growth - before[axis], size))
+        if (!runtimes_agree_on(mode, before[axis], size) ||
+            !runtimes_agree_on(mode, growth - before[axis], size))
             return NULL;
     }
     return before;

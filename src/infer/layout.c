@@ -19,15 +19,15 @@ static hone_status infer_transpose(hn_infer *in)
     if (!x.ranked)
         return hn_set_rank(in, 0, perm.count ? perm.count : -1);
 
-    bool followed = hn_list_is_followed(hn_input_list(in, 0));
-    hn_view whole = followed ? hn_view_of(x) : (hn_view){0}, view = {0};
+    bool tracked = hn_list_is_tracked(hn_input_list(in, 0));
+    hn_view whole = tracked ? hn_view_of(x) : (hn_view){0}, view = {0};
     hn_axes axes = {0};
     for (int i = 0; i < x.rank; i++) {
         int64_t axis = perm.count ? perm.items[i] : x.rank - 1 - i;
         hn_axes_add(&axes, x.dims[axis]);
         view.strides[i] = whole.strides[axis];
     }
-    return hn_set_view(in, 0, hn_axes_shape(&axes), followed ? &view : NULL);
+    return hn_set_view(in, 0, hn_axes_shape(&axes), tracked ? &view : NULL);
 }
 
 /* The count of the elements from `axis` on, in a shape that is fixed and not empty. */
@@ -48,7 +48,7 @@ static hone_status set_concatenated(hn_infer *in, hn_shape shape, int axis)
     for (int k = 0; k < in->node->input_count; k++) {
         hn_list part = hn_input_list(in, k);
         int64_t width = hn_input_dim(in, k, axis).constant * block_size(shape, axis + 1);
-        for (int i = 0; width > 0 && hn_list_is_followed(part) && i < part.count; i++)
+        for (int i = 0; width > 0 && hn_list_is_tracked(part) && i < part.count; i++)
             hn_elements_put(&elements, i / width * row + offset + i % width,
                             hn_list_at(in, part, i));
         offset += width;
@@ -134,15 +134,15 @@ static hone_status infer_split(hn_infer *in)
     HN_TRY(hn_axis_attr(in, x.rank, &axis));
     hn_list sizes = hn_named_list(in, "split");
     HN_TRY(check_split(in, sizes, x.dims[axis]));
-    bool followed = hn_list_is_followed(hn_input_list(in, 0)) && hn_list_is_const(in, sizes);
-    hn_view view = followed ? hn_view_of(x) : (hn_view){0};
+    bool tracked = hn_list_is_tracked(hn_input_list(in, 0)) && hn_list_is_const(in, sizes);
+    hn_view view = tracked ? hn_view_of(x) : (hn_view){0};
     int64_t left = x.dims[axis].constant;
     hn_axes axes = hn_axes_of(x);
     for (int i = 0; i < in->node->output_count; i++) {
         hn_dim size = axes.dims[axis] = part_size(in, sizes, x.dims[axis], i, axis);
-        followed &= hn_dim_is_const(size) && size.constant <= left;
-        HN_TRY(hn_set_view(in, i, hn_axes_shape(&axes), followed ? &view : NULL));
-        if (followed) {
+        tracked &= hn_dim_is_const(size) && size.constant <= left;
+        HN_TRY(hn_set_view(in, i, hn_axes_shape(&axes), tracked ? &view : NULL));
+        if (tracked) {
             view.offset += size.constant * view.strides[axis];
             left -= size.constant;
         }

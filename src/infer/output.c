@@ -1,5 +1,5 @@
 /* What a rule states. An unknown is named after the size or element that it stands for, so
- * inferring a node again gives the same one, and allocates nothing unless there is news. */
+ * inferring a node again gives the same one, and allocates nothing unless something has changed. */
 #include <assert.h>
 
 #include "infer/rule.h"
@@ -187,7 +187,7 @@ hone_status hn_set_reshaped(hn_infer *in, int output, hn_shape shape)
 {
     int count = hn_tracked_count(in, output, shape);
     hn_list source = hn_input_list(in, 0);
-    if (count == 0 || source.count != count || !hn_list_is_followed(source))
+    if (count == 0 || source.count != count || !hn_list_is_tracked(source))
         return hn_set_shape(in, output, shape);
     hn_elements elements = {0};
     for (int i = 0; i < count; i++)

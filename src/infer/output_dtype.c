@@ -95,7 +95,7 @@ static hn_dtype constant_dtype(const hn_node *node)
     return node->attr_count == 1 ? attr_dtype(node->attrs) : HN_UNDEFINED;
 }
 
-/* HN_UNDEFINED where the schema has the last word. */
+/* HN_UNDEFINED where the schema decides. */
 static hn_dtype chosen_dtype(const hn_infer *in, int output)
 {
     const hn_node *node = in->node;

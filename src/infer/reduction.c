@@ -20,7 +20,7 @@ static hone_status set_reduced(hn_infer *in, hn_shape shape)
                                                    : op == HN_OP_ReduceMax ? hn_dim_max
                                                                            : NULL;
     hn_list source = hn_input_list(in, 0);
-    if (!combine || !hn_list_is_followed(source) || source.count > HN_MOST_ELEMENTS ||
+    if (!combine || !hn_list_is_tracked(source) || source.count > HN_MOST_ELEMENTS ||
         hn_tracked_count(in, 0, shape) != 1)
         return hn_set_shape(in, 0, shape);
     hn_dim result = hn_list_at(in, source, 0);

@@ -214,7 +214,7 @@ static hone_status infer_expand(hn_infer *in)
         hn_axes_add(&target, dim);
     }
     HN_TRY(hn_broadcast(in, &axes, hn_axes_shape(&target)));
-    if (!hn_list_is_followed(hn_input_list(in, 0)))
+    if (!hn_list_is_tracked(hn_input_list(in, 0)))
         return hn_set_axes(in, 0, &axes);
     hn_view view = hn_view_broadcast(x, axes.rank);
     return hn_set_view(in, 0, hn_axes_shape(&axes), &view);

@@ -66,7 +66,8 @@ hn_shape hn_axes_shape(const hn_axes *axes); /* borrowed from `axes` */
 hone_status hn_axis(hn_infer *in, int64_t axis, int rank, int *out);
 hone_status hn_axis_attr(hn_infer *in, int rank, int *out);
 
-/* Two sizes that must be equal; *known becomes the more telling. `what` names them in a failure. */
+/* Two sizes that must be equal; *known becomes the more informative. `what` names them in a
+ * failure. */
 hone_status hn_unify(hn_infer *in, const char *what, hn_dim *known, hn_dim other);
 
 /* Widens `axes` to what it and the ranked `shape` broadcast to. */
@@ -108,8 +109,8 @@ hn_dim hn_list_single(const hn_infer *in, hn_list list, int axis);
 /* A constant list as a set of axes. */
 hone_status hn_list_axes(hn_infer *in, hn_list list, int rank, uint64_t *set);
 
-/* Whether its elements are worth carrying into an output. */
-bool hn_list_is_followed(hn_list list);
+/* Whether to track its elements into an output. */
+bool hn_list_is_tracked(hn_list list);
 
 /* Outputs */
 

@@ -15,7 +15,7 @@ struct hn_dims {
 typedef struct {
     term terms[MOST_TERMS + 1];
     int count;
-    bool spoilt;
+    bool overflowed;
 } sum;
 
 static const range any_size = {0, HN_LARGEST_SIZE}, any_integer = {INT64_MIN, INT64_MAX};
@@ -113,14 +113,14 @@ static void add_term(sum *s, term t)
         at++;
     term *place = &s->terms[at];
     if (at < s->count && compare_factors(place, &t) == 0) {
-        s->spoilt |= !hn_checked_add(place->coefficient, t.coefficient, &place->coefficient);
+        s->overflowed |= !hn_checked_add(place->coefficient, t.coefficient, &place->coefficient);
         if (place->coefficient == 0)
             memmove(place, place + 1, (size_t)(--s->count - at) * sizeof t);
     } else if (s->count <= MOST_TERMS) {
         memmove(place + 1, place, (size_t)(s->count++ - at) * sizeof t);
         *place = t;
     } else {
-        s->spoilt = true;
+        s->overflowed = true;
     }
 }
 
@@ -146,7 +146,7 @@ static void add_product(sum *s, hn_dim dim, term factor)
         if (multiply_terms(term_at(dim, i), factor, &t))
             add_term(s, t);
         else
-            s->spoilt = true;
+            s->overflowed = true;
     }
 }
 
@@ -280,7 +280,7 @@ static hn_dim add_scaled(hn_dims *pool, hn_dim a, hn_dim b, int64_t scale)
     sum s = {0};
     add_product(&s, a, (term){.coefficient = 1});
     add_product(&s, b, (term){.coefficient = scale});
-    if (!s.spoilt)
+    if (!s.overflowed)
         return intern(pool, &s);
     range scaled = range_mul(range_of(b), (range){scale, scale});
     return hn_dim_operation(pool, scale > 0 ? SUM : DIFFERENCE, a, b,
@@ -305,7 +305,7 @@ hn_dim hn_dim_mul(hn_dims *pool, hn_dim a, hn_dim b)
     sum s = {0};
     for (int i = 0; i < term_count(b); i++)
         add_product(&s, a, term_at(b, i));
-    if (s.spoilt)
+    if (s.overflowed)
         return hn_dim_operation(pool, PRODUCT, a, b, range_mul(range_of(a), range_of(b)));
     return intern(pool, &s);
 }
@@ -346,7 +346,7 @@ bool hn_dim_divide(hn_dims *pool, hn_dim a, hn_dim b, hn_dim *quotient)
         part.coefficient = -part.coefficient;
         add_product(&rest, b, part);
     }
-    if (rest.spoilt || result.spoilt || hn_dim_is(b, 0))
+    if (rest.overflowed || result.overflowed || hn_dim_is(b, 0))
         return false;
     *quotient = intern(pool, &result);
     return true;

@@ -64,8 +64,7 @@ int64_t hn_dim_highest(hn_dim dim);
  * sizes do, from `batch*2^40` and from arbitrary integers. */
 int64_t hn_dim_magnitude(hn_dim dim);
 
-/* A result that overflows or grows too complicated is an unknown, the same for the same operands.
- */
+/* A result that overflows or grows too complex is an unknown, the same for the same operands. */
 hn_dim hn_dim_add(hn_dims *pool, hn_dim a, hn_dim b);
 hn_dim hn_dim_sub(hn_dims *pool, hn_dim a, hn_dim b);
 hn_dim hn_dim_mul(hn_dims *pool, hn_dim a, hn_dim b);

@@ -20,7 +20,7 @@ bool hn_mapping_is_current(const hn_mapping *mapping);
 /* Fails if the file was written to in place, so that its bytes are not those that were read. */
 hone_status hn_mapping_check(const hn_mapping *mapping, hone_error *err);
 
-/* A file that appears at its path only when published. Otherwise it vanishes with the arena. */
+/* A file that appears at its path only when published. Otherwise the arena deletes it. */
 typedef struct hn_draft hn_draft;
 
 #define HN_DRAFT_PREFIX ".hone-" /* of the names that a kill may leave behind */
@@ -42,7 +42,7 @@ hone_status hn_draft_publish_all(hn_draft *const *drafts, size_t count, hone_err
 
 /* Ends the writing, and makes a draft of the same bytes for `path`, in the same folder. *out is
  * NULL on a file system without links. */
-hone_status hn_draft_twin(hn_draft *draft, const char *path, hn_draft **out, hone_error *err);
+hone_status hn_draft_link(hn_draft *draft, const char *path, hn_draft **out, hone_error *err);
 
 /* All of the above in one call. */
 hone_status hn_file_write(const char *path, hn_bytes content, hn_privacy privacy, hone_error *err);

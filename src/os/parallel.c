@@ -9,7 +9,7 @@
 enum { MOST_WORKERS = 32 };
 
 typedef struct loop {
-    hn_turn *turn;
+    hn_loop_body *body;
     void *context;
     size_t count;
     atomic_size_t next;
@@ -40,12 +40,12 @@ static void work(hn_thread *thread, void *argument)
     const worker *self = argument;
     loop *l = self->loop;
     for (size_t i = atomic_fetch_add(&l->next, 1); i < l->count; i = atomic_fetch_add(&l->next, 1))
-        l->turn(l->context, i, self->number);
+        l->body(l->context, i, self->number);
 }
 
-void hn_parallel_for(int workers, size_t count, hn_turn *turn, void *context)
+void hn_parallel_for(int workers, size_t count, hn_loop_body *body, void *context)
 {
-    loop shared = {.turn = turn, .context = context, .count = count};
+    loop shared = {.body = body, .context = context, .count = count};
     worker team[MOST_WORKERS] = {{.loop = &shared}};
     int started = 1;
     for (; started < workers && started < MOST_WORKERS && (size_t)started < count; started++) {

@@ -1,5 +1,5 @@
-/* A single output has no manifest, so a note on the file itself says that hone wrote it. The note
- * is an extended attribute: on a file system without those, no file counts as hone's. */
+/* A single output has no manifest, so a stamp on the file itself says that hone wrote it. The
+ * stamp is an extended attribute: on a file system without those, no file counts as hone's. */
 #ifndef HN_OS_STAMP_H
 #define HN_OS_STAMP_H
 

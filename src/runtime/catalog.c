@@ -65,7 +65,7 @@ bool hn_known_provider_serves(const hn_known_provider *known, const char *device
     return !known || hn_is_any_device(device) || strstr(known->devices, device);
 }
 
-const char *hn_way_to_get(hn_arena *arena, const char *name)
+const char *hn_install_advice(hn_arena *arena, const char *name)
 {
     const hn_known_provider *known = hn_known_provider_named(name);
     return known ? hn_format(arena, "To get it, %s", known->install)

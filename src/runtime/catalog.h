@@ -41,7 +41,7 @@ const hn_known_provider *hn_known_provider_named(const char *name);
 const char *hn_provider_word(const char *name);
 
 /* A sentence on how to install the provider of that full name. */
-const char *hn_way_to_get(hn_arena *arena, const char *name);
+const char *hn_install_advice(hn_arena *arena, const char *name);
 
 /* NULL and "auto" stand for any device. */
 static inline bool hn_is_any_device(const char *device)

@@ -87,7 +87,8 @@ void hn_ort_load_libraries(hn_arena *arena, const hn_runtime *runtime, hn_source
 hone_error hn_ort_take_logged_error(void);
 
 /* The providers and devices of a loaded plugin, or for NULL of the runtime itself. */
-hn_provider_infos hn_ort_offers(hn_arena *arena, const hn_runtime *runtime, const char *library);
+hn_provider_infos hn_ort_list_devices(hn_arena *arena, const hn_runtime *runtime,
+                                      const char *library);
 
 /* Fails unless it offers a device. */
 hone_status hn_ort_load_plugin(hn_arena *arena, const hn_runtime *runtime, hn_source source,

@@ -2,7 +2,7 @@
 
 #include "runtime/ort.h"
 
-bool hn_runtime_tells_placement(const hn_runtime *runtime)
+bool hn_runtime_reports_placement(const hn_runtime *runtime)
 {
     return runtime->placement_api != NULL;
 }
@@ -37,7 +37,7 @@ hone_status hn_ort_check_placement(const hn_session *session, hone_error *err)
 {
     const hn_runtime *runtime = session->runtime;
     const char *provider = session->options.provider.name;
-    if (!hn_runtime_tells_placement(runtime)) {
+    if (!hn_runtime_reports_placement(runtime)) {
         hn_log(&runtime->logger, HONE_LOG_WARNING, "runtime",
                "before 1.24, ONNX Runtime does not say whether %s left the model to the CPU",
                provider);

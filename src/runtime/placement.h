@@ -14,7 +14,7 @@ typedef struct hn_node_placement {
     size_t groups; /* that the provider took: one for each partition it compiles, or each kernel */
 } hn_node_placement;
 
-bool hn_runtime_tells_placement(const hn_runtime *runtime); /* from 1.24 on */
+bool hn_runtime_reports_placement(const hn_runtime *runtime); /* from 1.24 on */
 
 /* For a session with a provider other than the CPU's, on a runtime that tells. */
 hone_status hn_session_placement(const hn_session *session, hn_arena *arena, hn_node_placement *out,

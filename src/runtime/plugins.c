@@ -128,7 +128,7 @@ static bool is_registered(hn_arena *arena, const hn_runtime *runtime, const char
 }
 
 /* Registrations belong to the runtime's environment, which every handle in the process shares and
- * the last one ends. So none is ever undone here, and one that is there already is as good. */
+ * the last one ends. So none is ever undone here, and an earlier one is used as it is. */
 static hone_status register_plugin(const hn_runtime *runtime, const char *name, const char *path,
                                    hone_error *err)
 {
@@ -187,7 +187,8 @@ static hn_provider_info *entry_for(hn_arena *arena, hn_provider_infos *found, co
     return &found->items[found->count - 1];
 }
 
-hn_provider_infos hn_ort_offers(hn_arena *arena, const hn_runtime *runtime, const char *library)
+hn_provider_infos hn_ort_list_devices(hn_arena *arena, const hn_runtime *runtime,
+                                      const char *library)
 {
     const OrtApi *api = runtime->plugin_api;
     const OrtEpDevice *const *devices;
@@ -224,7 +225,7 @@ hone_status hn_ort_load_plugin(hn_arena *arena, const hn_runtime *runtime, hn_so
         return hn_fail(err, HONE_ERROR_NO_RUNTIME,
                        "ONNX Runtime %s cannot load the plugin '%s': %s", runtime->version,
                        source.named ? source.library : hn_path_name(source.library), why.message);
-    *out = hn_ort_offers(arena, runtime, path);
+    *out = hn_ort_list_devices(arena, runtime, path);
     if (out->count)
         return HONE_OK;
     const hn_known_provider *known = hn_known_provider_named(source.name);

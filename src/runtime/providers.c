@@ -12,8 +12,8 @@ static bool is_wanted(const hn_device *offer, const char *device)
     return device && !hn_is_any_device(device) ? hn_streq(offer->kind, device) : !offer->emulated;
 }
 
-/* By those of all its devices that `device` allows. */
-static void judge_devices(hn_arena *arena, hn_provider_info *info, const char *device)
+/* Looks only at the devices that `device` allows. */
+static void set_readiness(hn_arena *arena, hn_provider_info *info, const char *device)
 {
     const char *elsewhere = NULL, *advice = "";
     info->readiness = HN_PROVIDER_RUNS;
@@ -34,7 +34,7 @@ static void judge_devices(hn_arena *arena, hn_provider_info *info, const char *d
                         device ? device : "device", info->devices.items[0].kind);
 }
 
-/* Being built in says nothing of its own libraries, which load as it joins a session's options. */
+/* A built-in provider may still lack its libraries. They load when it is added to options. */
 static hone_status try_built_in(hn_arena *arena, const hn_runtime *runtime, hn_provider provider,
                                 hone_error *err)
 {
@@ -60,7 +60,7 @@ static hn_provider_info load_built_in(hn_arena *arena, const hn_runtime *runtime
                                  provider.device ? provider.device : "", why.message));
     hn_provider_info info = {provider.name, .version = runtime->version,
                              .readiness = HN_PROVIDER_RUNS};
-    hn_provider_infos offers = hn_ort_offers(arena, runtime, NULL);
+    hn_provider_infos offers = hn_ort_list_devices(arena, runtime, NULL);
     for (size_t i = 0; i < offers.count; i++) {
         const hn_provider_info *offer = &offers.items[i];
         for (size_t k = 0; hn_streq(offer->name, info.name) && k < offer->devices.count; k++)
@@ -81,7 +81,7 @@ hn_provider_infos hn_runtime_load_source(hn_arena *arena, const hn_runtime *runt
         HN_PUSH(arena, found, missing(source.name, source.library, hn_strdup(arena, why.message)));
     else
         for (size_t i = 0; i < found.count; i++)
-            judge_devices(arena, &found.items[i], NULL);
+            set_readiness(arena, &found.items[i], NULL);
     return found;
 }
 
@@ -90,7 +90,7 @@ bool hn_source_runs_models(hn_source source)
     return !hn_streq(source.name, "AzureExecutionProvider");
 }
 
-bool hn_source_may_hide(hn_source source)
+bool hn_source_may_have_any_name(hn_source source)
 {
     return source.named || (source.library && !hn_known_provider_named(source.name));
 }
@@ -114,7 +114,7 @@ static hn_provider_info narrowed(hn_arena *arena, hn_provider_info all, const ch
 {
     hn_provider_info info = all;
     info.problem = NULL;
-    judge_devices(arena, &info, device);
+    set_readiness(arena, &info, device);
     memset(&info.devices, 0, sizeof info.devices);
     for (int compile_only = 0; compile_only < 2; compile_only++) {
         for (size_t kind = HN_COUNT(hn_device_kinds); kind-- > 0;) {
@@ -147,7 +147,7 @@ hn_provider_info hn_runtime_find_provider(hn_arena *arena, const hn_runtime *run
         bool expected = hn_streq(source.name, provider.name);
         if (expected && !source.library)
             return load_built_in(arena, runtime, provider);
-        if (!expected && !hn_source_may_hide(source)) {
+        if (!expected && !hn_source_may_have_any_name(source)) {
             if (hn_source_runs_models(source))
                 add_to_list(&others, source.name);
             continue;
@@ -168,7 +168,7 @@ hn_provider_info hn_runtime_find_provider(hn_arena *arena, const hn_runtime *run
     return missing(provider.name, NULL,
                    hn_format(arena, "ONNX Runtime %s was built without %s. It has %s. %s%s",
                              runtime->version, provider.name, hn_text_string(&others),
-                             hn_way_to_get(arena, provider.name), hn_text_string(&broken)));
+                             hn_install_advice(arena, provider.name), hn_text_string(&broken)));
 }
 
 hn_readiness hn_runtime_readiness(const hn_runtime *runtime, hn_provider provider, hone_error *why)

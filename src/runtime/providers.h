@@ -31,7 +31,7 @@ hn_sources hn_runtime_sources(hn_arena *arena, const hn_runtime *runtime);
 bool hn_source_runs_models(hn_source source);
 
 /* Whether it may hold a provider of any name: a plugin tells its own only once it is loaded. */
-bool hn_source_may_hide(hn_source source);
+bool hn_source_may_have_any_name(hn_source source);
 
 typedef enum hn_readiness {
     HN_PROVIDER_MISSING,

@@ -120,7 +120,7 @@ static hone_status create_session(void *handle, const hn_session *session, hn_by
     return HONE_OK;
 }
 
-/* The runtime would speak of a missing kernel, and a provider of its own internals. */
+/* For a compiled model, the messages of the runtime and of providers do not name the cause. */
 static void explain_compiled(const hn_session *session, const hn_model *model, hn_arena *scratch,
                              hone_error *err)
 {
@@ -137,7 +137,7 @@ static void explain_compiled(const hn_session *session, const hn_model *model, h
         hn_explain(err, "its context file '%s' is missing; copy it with the model", missing);
 }
 
-/* A device's kernels tell their node by its name. */
+/* A profile links a device's kernels to a node by its name, so every node needs one. */
 static const hn_model *with_names(hn_arena *arena, const hn_model *model)
 {
     hn_model *copy = hn_model_clone_in(arena, model);

@@ -21,10 +21,10 @@ static bool is_in_current_file(placer *p, const hn_tensor *tensor)
     const hn_mapping *file = tensor->file;
     if (!file)
         return false;
-    void **verdict = hn_map_slot(&p->current, HN_KEY(file));
-    if (!*verdict)
-        *verdict = hn_mapping_is_current(file) ? (void *)file : p;
-    return *verdict == file;
+    void **known = hn_map_slot(&p->current, HN_KEY(file));
+    if (!*known)
+        *known = hn_mapping_is_current(file) ? (void *)file : p;
+    return *known == file;
 }
 
 /* The runtime replaces only initializers of the main graph, and drops unused ones first. */
@@ -73,10 +73,10 @@ static hone_status prepare_graph(placer *p, hn_graph *root, bool fixed_seeds, ho
     HN_TRY(hn_graph_sort(root, err));
     hn_map names = {.arena = p->arena};
     HN_EACH_NODE_DEEP (node, root) {
-        void **namesake = hn_map_slot(&names, hn_bytes_of(node->name));
-        if (*namesake)
+        void **earlier = hn_map_slot(&names, hn_bytes_of(node->name));
+        if (*earlier)
             node->name = "";
-        *namesake = node;
+        *earlier = node;
         if (fixed_seeds && hn_op_has(node->op, HN_TRAIT_RANDOM))
             fix_seed(node);
         const hn_tensor *value = node->op == HN_OP_Constant ? hn_attr_tensor(node, "value") : NULL;
@@ -94,7 +94,7 @@ hone_status hn_stub_make(hn_arena *arena, const hn_model *model, hn_stub_options
         copy->ir_version = options.ir_version;
 
     /* A location may not be absolute or leave the folder, and the files can be anywhere. They were
-     * vetted when the model was read. */
+     * checked when the model was read. */
     *out = (hn_stub){.folder = "/"};
     placer p = {arena, out, {.arena = arena}, {.arena = arena}};
     HN_TRY(prepare_graph(&p, copy->graph, options.fixed_seeds, err));

@@ -4,31 +4,31 @@
 #include "support/unit.h"
 #include "tensor/vector.h"
 
-enum { TURNS = 1000, WORKERS = 5 };
+enum { ITERATIONS = 1000, WORKERS = 5 };
 
 typedef struct tally {
-    int visits[TURNS];
+    int visits[ITERATIONS];
     size_t sums[WORKERS];
 } tally;
 
-static void count_turn(void *context, size_t index, int worker)
+static void count_iteration(void *context, size_t index, int worker)
 {
     tally *t = context;
     t->visits[index]++;
     t->sums[worker] += index;
 }
 
-static void every_turn_runs_once_however_many_workers_there_are(void **state)
+static void every_iteration_runs_once_however_many_workers_there_are(void **state)
 {
     for (int workers = 1; workers <= WORKERS; workers++) {
         tally *t = HN_NEW(*state, tally);
-        hn_parallel_for(workers, 0, count_turn, t);
-        hn_parallel_for(workers, TURNS, count_turn, t);
+        hn_parallel_for(workers, 0, count_iteration, t);
+        hn_parallel_for(workers, ITERATIONS, count_iteration, t);
         size_t sum = 0;
         for (int i = 0; i < workers; i++)
             sum += t->sums[i];
-        assert_int_equal(sum, TURNS * (TURNS - 1) / 2);
-        for (int i = 0; i < TURNS; i++)
+        assert_int_equal(sum, ITERATIONS * (ITERATIONS - 1) / 2);
+        for (int i = 0; i < ITERATIONS; i++)
             assert_int_equal(t->visits[i], 1);
     }
 }
@@ -54,23 +54,23 @@ HN_VECTORIZE(polynomial, polynomial_loop, (float *x, size_t count), (x, count))
 
 static void both_builds_of_a_kernel_give_the_same_bytes(void **state)
 {
-    float *best = HN_ARRAY(*state, float, TURNS);
-    for (int i = 0; i < TURNS; i++)
+    float *best = HN_ARRAY(*state, float, ITERATIONS);
+    for (int i = 0; i < ITERATIONS; i++)
         best[i] = (float)i / 3;
-    float *baseline = HN_COPY(*state, float, best, TURNS);
-    polynomial(best, TURNS - 1);
+    float *baseline = HN_COPY(*state, float, best, ITERATIONS);
+    polynomial(best, ITERATIONS - 1);
     setenv("HONE_VECTORS", "baseline", 1);
     assert_false(hn_wide_vectors());
-    polynomial(baseline, TURNS - 1);
+    polynomial(baseline, ITERATIONS - 1);
     unsetenv("HONE_VECTORS");
-    assert_memory_equal(best, baseline, TURNS * sizeof *best);
+    assert_memory_equal(best, baseline, ITERATIONS * sizeof *best);
     assert_float_equal(best[21], 15.7F, 1e-5F);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        ARENA_TEST(every_turn_runs_once_however_many_workers_there_are),
+        ARENA_TEST(every_iteration_runs_once_however_many_workers_there_are),
         ARENA_TEST(the_environment_sets_the_number_of_workers),
         ARENA_TEST(both_builds_of_a_kernel_give_the_same_bytes),
     };

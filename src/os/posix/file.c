@@ -209,11 +209,11 @@ static hone_status move_into_place(hn_draft *draft, hone_error *err)
     return HONE_OK;
 }
 
-hone_status hn_draft_twin(hn_draft *draft, const char *path, hn_draft **out, hone_error *err)
+hone_status hn_draft_link(hn_draft *draft, const char *path, hn_draft **out, hone_error *err)
 {
     HN_TRY(complete(draft, err));
-    hn_draft *twin = new_draft(draft->arena, path);
-    *out = take_temporary_name(twin, draft->temporary, NULL) == HONE_OK ? twin : NULL;
+    hn_draft *linked = new_draft(draft->arena, path);
+    *out = take_temporary_name(linked, draft->temporary, NULL) == HONE_OK ? linked : NULL;
     return HONE_OK;
 }
 
@@ -239,7 +239,7 @@ hone_status hn_draft_publish_all(hn_draft *const *drafts, size_t count, hone_err
             earlier[tried] = NULL;
         status = move_into_place(drafts[tried], err);
     }
-    /* A failure goes back through the states that it came by. */
+    /* A failure undoes the steps, the last one first. */
     while (tried-- > 0) {
         const hn_draft *draft = drafts[tried];
         if (status != HONE_OK && earlier[tried] && rename(earlier[tried], draft->path) != 0)
@@ -286,15 +286,15 @@ bool hn_file_share(const char *path, const char *source, bool may_link)
     may_link &=
         own.st_mode == other.st_mode && own.st_uid == other.st_uid && own.st_gid == other.st_gid;
     hn_arena *scratch = hn_arena_new();
-    hn_draft *clone, *twin = new_draft(scratch, path);
+    hn_draft *clone, *linked = new_draft(scratch, path);
     bool shares;
     if (hn_draft_open(scratch, path, (hn_privacy){0}, &clone, NULL) == HONE_OK &&
         clone_into(clone, source))
         shares = same_bytes(scratch, path, source) && hn_draft_publish(clone, NULL) == HONE_OK;
     else
         shares = may_link && same_bytes(scratch, path, source) &&
-                 take_temporary_name(twin, source, NULL) == HONE_OK &&
-                 move_into_place(twin, NULL) == HONE_OK;
+                 take_temporary_name(linked, source, NULL) == HONE_OK &&
+                 move_into_place(linked, NULL) == HONE_OK;
     hn_arena_free(scratch);
     return shares;
 }

@@ -74,7 +74,7 @@ static hone_status check_sources(hn_arena *scratch, const hn_symbol *symbol, hon
                    value->name, other, hn_node_label(scratch, value->producer));
 }
 
-/* What the checker cannot see, or has no reason to mind in a file. */
+/* What the checker cannot see, or accepts in a file. */
 static hone_status check_names(hn_arena *scratch, hn_editor *e, hone_error *err)
 {
     HN_EACH_NODE (node, e->model->graph) {
@@ -82,7 +82,7 @@ static hone_status check_names(hn_arena *scratch, hn_editor *e, hone_error *err)
             if (node->outputs[i])
                 HN_TRY(check_sources(scratch, hn_symbol_for(e, node->outputs[i]->name), err));
         const hone_node *handle = hn_handle_for(e, node);
-        if (handle->newly_named && handle->namesake != handle)
+        if (handle->newly_named && handle->next_of_name != handle)
             return hn_fail(err, HONE_ERROR_MODEL, "two nodes are named '%s'; rename one",
                            node->name);
     }
@@ -154,8 +154,8 @@ static hone_status check_types(hn_model *model, hone_error *err)
     return HONE_OK;
 }
 
-/* Types that did not fit before the edits either are the runtime's to judge. */
-static hone_status settle_types(hn_editor *e, hone_error *err)
+/* If the types did not fit before the edits either, the runtime decides. */
+static hone_status recheck_types(hn_editor *e, hone_error *err)
 {
     if (!e->may_change_types)
         return HONE_OK;
@@ -181,7 +181,7 @@ static void list_initializers(hn_editor *e)
     }
 }
 
-static hone_status settle(hn_editor *e, hone_error *err)
+static hone_status finish(hn_editor *e, hone_error *err)
 {
     hn_editor_compact(e);
     HN_TRY(check(e, err));
@@ -189,14 +189,14 @@ static hone_status settle(hn_editor *e, hone_error *err)
         hn_edit_unshadow(e, node);
     HN_TRY(hn_editor_sort(e, err));
     list_initializers(e);
-    return settle_types(e, err);
+    return recheck_types(e, err);
 }
 
-hone_status hn_editor_settle(hn_editor *e, hone_error *err)
+hone_status hn_editor_finish(hn_editor *e, hone_error *err)
 {
-    if (e->unsettled && settle(e, err) != HONE_OK)
+    if (e->unfinished && finish(e, err) != HONE_OK)
         return hn_fail(err, HONE_ERROR_MODEL, "edits have left the graph broken: %s",
                        hn_message(err));
-    e->unsettled = e->may_change_types = false;
+    e->unfinished = e->may_change_types = false;
     return HONE_OK;
 }
