@@ -69,7 +69,7 @@ hone_status hone_model_names(hone_model *model, hone_part part, const char ***na
     REQUIRE_PART(part, HONE_PART_OPSET, err);
     HN_ENTER(err);
     hn_arena *scratch = hn_arena_new();
-    hn_names found = hn_edit_names(scratch, hn_editor_of(model), part);
+    hn_strings found = hn_edit_names(scratch, hn_editor_of(model), part);
     *names = hn_gift_list(found.items, found.count);
     *count = found.count;
     hn_arena_free(scratch);

@@ -25,9 +25,9 @@ static void put_part(const hone_result *made, const hn_graph *whole, const hn_gr
                    part->outputs.items[i]->type);
 }
 
-static hn_names names_of(hn_arena *arena, const char *const *names, size_t count)
+static hn_strings names_of(hn_arena *arena, const char *const *names, size_t count)
 {
-    return (hn_names){hn_copy(arena, names, count, sizeof *names), count, count};
+    return (hn_strings){hn_copy(arena, names, count, sizeof *names), count, count};
 }
 
 hone_status hone_extract(hone_model *model, const char *const *inputs, size_t input_count,

@@ -63,7 +63,7 @@ hone_status hn_model_settle(const hone_model *model, hone_error *err)
     if (!model || !model->editor)
         return HONE_OK;
     HN_ENTER(err);
-    return HN_LEAVE(hn_editor_settle(model->editor, err));
+    return HN_LEAVE(hn_editor_finish(model->editor, err));
 }
 
 /* A gift has an arena to itself, which is noted in front of it. */

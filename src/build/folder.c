@@ -5,8 +5,8 @@
 #include "commands/common/drop_folders.h"
 #include "format/format.h"
 #include "os/file.h"
+#include "os/lock.h"
 #include "os/temporary.h"
-#include "os/workplace.h"
 
 static const char work_name[] = ".hone-work";
 
@@ -118,13 +118,13 @@ hone_status hn_build_folder_check(const hn_build_folder *folder, const char *nam
 {
     const char *path = in(folder, folder->path, name);
     if (is_part(name) && hn_path_exists(path)) {
-        HN_TRY(hn_check_unread(folder->guard, path, err));
+        HN_TRY(hn_check_not_input(folder->guard, path, err));
         hn_strings names, own = {0};
         HN_TRY(hn_folder_list(folder->arena, folder->path, &names, err));
         for (size_t i = 0; i < names.count; i++)
             if (is_model(names.items[i]) && is_own(folder, names.items[i]))
                 HN_PUSH(folder->arena, own, names.items[i]);
-        HN_TRY(hn_check_unneeded(folder->guard, path, own, err));
+        HN_TRY(hn_check_no_model_needs(folder->guard, path, own, err));
     }
     return hn_check_write(folder->guard, path, is_own(folder, name), err);
 }
@@ -237,9 +237,10 @@ static hone_status remove_leftovers(const hn_build_folder *folder, hn_strings wa
         const char *path = in(folder, folder->path, name);
         /* A file that was edited is the user's by now. */
         if (!hn_strings_has(wanted, name) &&
-            hn_check_unread(folder->guard, path, NULL) == HONE_OK &&
+            hn_check_not_input(folder->guard, path, NULL) == HONE_OK &&
             is_unchanged(folder, folder->path, earlier.items[i]) &&
-            (!is_part(name) || hn_check_unneeded(&careful, path, (hn_strings){0}, NULL) == HONE_OK))
+            (!is_part(name) ||
+             hn_check_no_model_needs(&careful, path, (hn_strings){0}, NULL) == HONE_OK))
             HN_TRY(hn_file_remove(path, err));
     }
     return HONE_OK;
@@ -315,7 +316,7 @@ hone_status hn_build_folder_open(hn_build_folder *folder, bool reuses, hone_erro
     if (!*path || (hn_path_exists(path) && !hn_path_is_folder(path)))
         return hn_fail(err, HONE_ERROR_IO, "cannot build into '%s': it is not a folder", path);
     bool busy;
-    HN_TRY(hn_workplace_claim(folder->arena, path, &busy, err));
+    HN_TRY(hn_folder_lock(folder->arena, path, &busy, err));
     if (busy)
         return hn_fail(err, HONE_ERROR_IO,
                        "another build is writing to '%s'; wait for it, or choose another folder",

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "os/file.h"
+#include "os/lock.h"
 #include "os/temporary.h"
-#include "os/workplace.h"
 #include "support/unit.h"
 
 static const char *new_folder(hn_arena *arena)
@@ -72,7 +72,7 @@ static bool is_busy(const char *folder)
 {
     hn_arena *arena = hn_arena_new();
     bool busy = false;
-    assert_int_equal(hn_workplace_claim(arena, folder, &busy, NULL), HONE_OK);
+    assert_int_equal(hn_folder_lock(arena, folder, &busy, NULL), HONE_OK);
     hn_arena_free(arena);
     return busy;
 }
@@ -87,7 +87,7 @@ static void a_forked_child_does_not_keep_the_lock(void **state)
     pid_t owner = fork();
     if (owner == 0) {
         bool busy = true;
-        (void)hn_workplace_claim(*state, folder, &busy, NULL);
+        (void)hn_folder_lock(*state, folder, &busy, NULL);
         close(finish[1]);
         if (fork() == 0)
             _exit(write(started[1], &byte, 1) != 1 || read(finish[0], &byte, 1) != 0);

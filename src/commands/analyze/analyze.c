@@ -134,7 +134,7 @@ static bool may_be_here(const hn_analysis *a, const char *name)
 {
     hn_sources sources = hn_runtime_sources(a->arena, a->runtime);
     for (size_t i = 0; i < sources.count; i++) {
-        if (hn_streq(sources.items[i].name, name) || hn_source_may_hide(sources.items[i]))
+        if (hn_streq(sources.items[i].name, name) || hn_source_may_have_any_name(sources.items[i]))
             return true;
     }
     return false;
@@ -149,7 +149,7 @@ static hone_status survey_provider(const hn_analysis *a, const char *name, json_
         return put_tabled(a, provider, a->no_runtime, entry, err);
     if (hn_is_cpu_provider(name) || !may_be_here(a, name))
         return ask_here(a, provider, entry, err);
-    if (!hn_runtime_tells_placement(a->runtime))
+    if (!hn_runtime_reports_placement(a->runtime))
         return put_tabled(a, provider, "before 1.24, ONNX Runtime does not say where nodes run",
                           entry, err);
     hn_child child;

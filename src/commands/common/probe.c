@@ -83,7 +83,8 @@ static void put_provider(hn_arena *arena, json_t *list, const hn_provider_info *
 
 void hn_put_absent_provider(hn_arena *arena, const char *name, json_t *list)
 {
-    const char *problem = hn_format(arena, "it is not installed. %s", hn_way_to_get(arena, name));
+    const char *problem =
+        hn_format(arena, "it is not installed. %s", hn_install_advice(arena, name));
     put_provider(arena, list, &(hn_provider_info){name, .problem = problem});
 }
 
@@ -142,7 +143,7 @@ static void probe_named(hn_arena *arena, const hn_runtime *runtime, const hn_opt
     size_t before = json_array_size(list);
     json_t *others = hn_put_array(hn_document_new(arena), "providers");
     for (size_t i = 0; i < sources.count; i++)
-        if (hn_source_may_hide(sources.items[i]))
+        if (hn_source_may_have_any_name(sources.items[i]))
             probe(arena, runtime, options, sources.items[i], others);
     for (size_t i = 0; i < json_array_size(others); i++) {
         json_t *entry = json_array_get(others, i);
