@@ -111,7 +111,7 @@ static hone_status set_gathered(hn_infer *in, hn_shape shape, int axis)
     hn_shape x = hn_input_shape(in, 0);
     hn_list data = hn_input_list(in, 0), indices = hn_input_list(in, 1);
     int count = hn_tracked_count(in, 0, shape);
-    if (count == 0 || !hn_list_is_tracked(data) || !hn_list_is_followed(indices))
+    if (count == 0 || !hn_list_is_tracked(data) || !hn_list_is_tracked(indices))
         return hn_set_shape(in, 0, shape);
     int64_t size = x.dims[axis].constant, inner = 1;
     for (int i = axis + 1; i < x.rank; i++)
