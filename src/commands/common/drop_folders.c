@@ -1,5 +1,7 @@
 #include "commands/common/drop_folders.h"
 
+#include "os/path.h"
+
 /* How much of the text at `path` names a folder below the root, with its last slash. */
 static size_t folder_size(char *path)
 {
