@@ -94,16 +94,13 @@ static hone_status check_names(hn_arena *scratch, hn_editor *e, hone_error *err)
     return HONE_OK;
 }
 
-/* com.microsoft has only one opset, so there is nothing to ask. */
+/* com.microsoft has only one opset, so the caller need not choose. */
 static void import_runtime_domain(hn_model *model)
 {
-    bool imported = hn_opsets_version(&model->opsets, HN_DOMAIN_MICROSOFT) != 0;
-    for (hn_node *node = model->graph->first; node && !imported;
-         node = hn_node_next_deep(node, model->graph)) {
-        imported = hn_streq(node->domain, HN_DOMAIN_MICROSOFT);
-        if (imported)
+    HN_EACH_NODE_DEEP (node, model->graph)
+        if (hn_streq(node->domain, HN_DOMAIN_MICROSOFT) &&
+            hn_opsets_version(&model->opsets, HN_DOMAIN_MICROSOFT) == 0)
             hn_model_import(model, HN_DOMAIN_MICROSOFT, 1);
-    }
 }
 
 static hone_status check(hn_editor *e, hone_error *err)

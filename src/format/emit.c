@@ -1,7 +1,5 @@
 #include "format/emit.h"
 
-#include "format/wire.h"
-
 static void emit(hn_emitter *out, const void *data, size_t size)
 {
     if (out->draft)
@@ -51,15 +49,10 @@ hn_proto hn_proto_begin(hn_proto *parent, uint32_t number, hn_bytes extra)
     return message;
 }
 
-void hn_proto_flush(hn_proto *message)
-{
-    merge_extra_below(message, UINT32_MAX);
-}
-
 void hn_proto_end(hn_proto *message)
 {
     hn_emitter *out = message->out;
-    hn_proto_flush(message);
+    merge_extra_below(message, UINT32_MAX);
     if (hn_emitter_measures(out) && !message->by_itself) {
         uint64_t length = out->size - message->start;
         out->lengths.items[message->length_index] = length;
@@ -74,39 +67,27 @@ void hn_emit_int(hn_proto *message, uint32_t number, int64_t value)
 }
 
 /* A field for each number. A forest of trees has millions, so they are written in batches. */
-static void emit_numbers(hn_proto *message, uint32_t number, const int64_t *ints,
-                         const float *floats, size_t count)
+void hn_emit_numbers(hn_proto *message, uint32_t number, hn_wire_type type, const hn_attr *attr)
 {
-    hn_wire_type type = ints ? HN_VARINT : HN_FIXED32;
     uint8_t batch[1024];
-    size_t size = 0;
+    size_t size = 0, count = attr->count;
     if (count == 0)
         return;
     put_tag(message, number, type);
     for (size_t i = 0; i < count; i++) {
         if (i > 0)
             size += hn_varint_put(batch + size, number << 3 | type);
-        if (ints) {
-            size += hn_varint_put(batch + size, (uint64_t)ints[i]);
+        if (type == HN_VARINT) {
+            size += hn_varint_put(batch + size, (uint64_t)attr->ints[i]);
         } else {
-            memcpy(batch + size, &floats[i], sizeof *floats);
-            size += sizeof *floats;
+            memcpy(batch + size, &attr->floats[i], sizeof(float));
+            size += sizeof(float);
         }
         if (i + 1 == count || sizeof batch - size < (size_t)2 * HN_LONGEST_VARINT) {
             emit(message->out, batch, size);
             size = 0;
         }
     }
-}
-
-void hn_emit_ints(hn_proto *message, uint32_t number, const int64_t *values, size_t count)
-{
-    emit_numbers(message, number, values, NULL, count);
-}
-
-void hn_emit_floats(hn_proto *message, uint32_t number, const float *values, size_t count)
-{
-    emit_numbers(message, number, NULL, values, count);
 }
 
 void hn_emit_bytes(hn_proto *message, uint32_t number, hn_bytes bytes)

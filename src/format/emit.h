@@ -5,6 +5,7 @@
 
 #include "format/fields.h"
 #include "format/format.h"
+#include "format/wire.h"
 
 /* Protobuf libraries read no longer message. */
 #define HN_LARGEST_MESSAGE ((uint64_t)INT32_MAX)
@@ -50,13 +51,11 @@ enum { HN_BY_ITSELF = 0 };
 hn_proto hn_proto_begin(hn_proto *parent, uint32_t number, hn_bytes extra);
 void hn_proto_end(hn_proto *message);
 
-/* Ends the outermost message, which has no length. */
-void hn_proto_flush(hn_proto *message);
-
 void hn_emit_int(hn_proto *message, uint32_t number, int64_t value);
-void hn_emit_ints(hn_proto *message, uint32_t number, const int64_t *values, size_t count);
-void hn_emit_floats(hn_proto *message, uint32_t number, const float *values, size_t count);
 void hn_emit_bytes(hn_proto *message, uint32_t number, hn_bytes bytes);
+
+/* The integers of an attribute for HN_VARINT, and its floats for HN_FIXED32. */
+void hn_emit_numbers(hn_proto *message, uint32_t number, hn_wire_type type, const hn_attr *attr);
 
 /* These leave out a zero or an empty string. */
 void hn_emit_optional_int(hn_proto *message, uint32_t number, int64_t value);

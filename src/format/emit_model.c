@@ -1,18 +1,14 @@
 /* ModelProto, with its functions, graphs, nodes and attributes. */
 #include "format/emit.h"
-#include "format/wire.h"
 
 static void put_graph(hn_proto *parent, uint32_t number, const hn_graph *graph);
 
 static void put_attr_values(hn_proto *message, const hn_attr *attr)
 {
     const hn_attr_form *form = hn_attr_form_of(attr->kind);
-    if (form->element == HN_ATTR_FLOAT) {
-        hn_emit_floats(message, form->field, attr->floats, attr->count);
-        return;
-    }
-    if (form->element == HN_ATTR_INT) {
-        hn_emit_ints(message, form->field, attr->ints, attr->count);
+    if (form->element == HN_ATTR_INT || form->element == HN_ATTR_FLOAT) {
+        hn_wire_type type = form->element == HN_ATTR_INT ? HN_VARINT : HN_FIXED32;
+        hn_emit_numbers(message, form->field, type, attr);
         return;
     }
     for (size_t i = 0; i < attr->count; i++) {
@@ -169,7 +165,7 @@ static void put_metadata(hn_proto *parent, const hn_metadata *entry)
 void hn_emit_model(hn_emitter *out)
 {
     const hn_model *model = out->model;
-    hn_proto message = {.out = out, .extra = model->extra};
+    hn_proto message = {.out = out, .extra = model->extra, .by_itself = true};
     out->size = 0;
     hn_emit_optional_int(&message, MODEL_IR_VERSION, model->ir_version);
     hn_emit_optional_string(&message, MODEL_PRODUCER_NAME, model->producer_name);
@@ -183,5 +179,5 @@ void hn_emit_model(hn_emitter *out)
         put_metadata(&message, &model->metadata.items[i]);
     for (size_t i = 0; i < model->functions.count; i++)
         put_function(&message, model->functions.items[i]);
-    hn_proto_flush(&message);
+    hn_proto_end(&message);
 }

@@ -4,7 +4,6 @@
 #include "format/emit.h"
 #include "format/entries.h"
 #include "format/reader.h"
-#include "format/wire.h"
 
 static void put_dim(hn_proto *shape, hn_dim dim)
 {

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "format/emit.h"
-#include "format/wire.h"
 #include "format/write_guard.h"
 
 enum {

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "format/number.h"
-#include "format/wire.h"
 
 static int char_at(const hn_scanner *s, size_t at)
 {

@@ -100,7 +100,7 @@ hn_tensor *hn_tensor_map(hn_arena *arena, double (*function)(double), const hn_t
     for (size_t first = 0; first < out->count; first += BLOCK) {
         size_t count = block_size(out, first);
         hn_tensor_read_doubles(tensor, first, count, block);
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; function && i < count; i++)
             block[i] = function(block[i]);
         hn_tensor_write_doubles(out, first, count, block);
     }

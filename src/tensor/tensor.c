@@ -5,6 +5,7 @@
 
 #include "base/checked.h"
 #include "base/map.h"
+#include "tensor/arith.h"
 
 bool hn_tensor_measure(hn_dtype dtype, int rank, const int64_t *dims, size_t *count, size_t *size)
 {
@@ -219,19 +220,11 @@ void hn_tensor_write_doubles(hn_tensor *fresh, size_t first, size_t count, const
 
 hn_tensor *hn_tensor_convert(hn_arena *arena, const hn_tensor *tensor, hn_dtype dtype)
 {
+    if (!hn_dtype_is_integer(tensor->dtype) || !hn_dtype_is_integer(dtype))
+        return hn_tensor_map(arena, NULL, tensor, dtype);
     hn_tensor *out = hn_tensor_new(arena, dtype, tensor->rank, tensor->dims);
-    if (hn_dtype_is_integer(tensor->dtype) && hn_dtype_is_integer(dtype)) {
-        for (size_t i = 0; i < tensor->count; i++)
-            hn_tensor_set_int(out, i, hn_tensor_int(tensor, i));
-        return out;
-    }
-    double block[512];
-    for (size_t first = 0; first < tensor->count; first += HN_COUNT(block)) {
-        size_t left = tensor->count - first;
-        size_t count = left < HN_COUNT(block) ? left : HN_COUNT(block);
-        hn_tensor_read_doubles(tensor, first, count, block);
-        hn_tensor_write_doubles(out, first, count, block);
-    }
+    for (size_t i = 0; i < tensor->count; i++)
+        hn_tensor_set_int(out, i, hn_tensor_int(tensor, i));
     return out;
 }
 
