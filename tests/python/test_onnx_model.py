@@ -122,7 +122,7 @@ def test_adding_and_sorting(model, proto):
     assert names(model.nodes())[:3] == ["neg", "abs", "make_a"]
     onnx.checker.check_model(model.model, full_check=True)
     model.find_node_by_name("neg").input = ["y"]
-    with pytest.raises(hone.ModelError, match="cycle.*depends on itself$"):
+    with pytest.raises(hone.ModelError, match=r"cycle.*depends on itself$"):
         model.topological_sort()
 
 
