@@ -3,7 +3,6 @@
 #include "infer/infer.h"
 #include "ir/check.h"
 #include "ir/clone.h"
-#include "ir/order.h"
 
 typedef HN_VEC(hn_declaration) declarations;
 
@@ -11,31 +10,11 @@ typedef struct {
     hn_arena *arena;
     hn_model *model; /* a clone, which is cut down in place */
     hn_map values;   /* by name */
-    hn_names names;
+    hn_strings names;
     bool *needed; /* by value id, as is the next */
     bool *listed;
     declarations inputs, outputs;
 } cut;
-
-static void index_value(cut *c, hn_value *value)
-{
-    if (!value)
-        return;
-    *hn_map_slot(&c->values, hn_bytes_of(value->name)) = value;
-    HN_PUSH(c->arena, c->names, value->name);
-}
-
-static void index_values(cut *c)
-{
-    const hn_graph *graph = c->model->graph;
-    for (size_t i = 0; i < graph->inputs.count; i++)
-        index_value(c, graph->inputs.items[i].value);
-    HN_EACH_INITIALIZER (value, graph)
-        index_value(c, value);
-    HN_EACH_NODE (node, graph)
-        for (int i = 0; i < node->output_count; i++)
-            index_value(c, node->outputs[i]);
-}
 
 static hone_status refuse_name(const cut *c, const char *name, hone_error *err)
 {
@@ -96,7 +75,7 @@ static hn_declaration output_for(const cut *c, hn_value *value)
     return (hn_declaration){.value = value, .type = type_of(c->model, value)};
 }
 
-static hone_status look_up(cut *c, hn_names names,
+static hone_status look_up(cut *c, hn_strings names,
                            hn_declaration (*declare)(const cut *, hn_value *), declarations *out,
                            hone_error *err)
 {
@@ -208,12 +187,15 @@ static void prune(hn_graph *graph, uint64_t kept)
     graph->value_info.count = count;
 }
 
-static hone_status extract(cut *c, hn_names inputs, hn_names outputs, hone_error *err)
+static hone_status extract(cut *c, hn_strings inputs, hn_strings outputs, hone_error *err)
 {
     hn_graph *graph = c->model->graph;
     HN_TRY(hn_graph_sort(graph, err));
     (void)hn_infer_model(c->model, NULL); /* an invalid node may lie outside of the part */
-    index_values(c);
+    HN_EACH_VALUE (value, graph) {
+        *hn_map_slot(&c->values, hn_bytes_of(value->name)) = value;
+        HN_PUSH(c->arena, c->names, value->name);
+    }
     for (size_t i = 0, all = outputs.count ? 0 : graph->outputs.count; i < all; i++)
         HN_PUSH(c->arena, outputs, graph->outputs.items[i]->use.value->name);
     HN_TRY(look_up(c, outputs, output_for, &c->outputs, err));
@@ -225,7 +207,7 @@ static hone_status extract(cut *c, hn_names inputs, hn_names outputs, hone_error
     return hn_model_check(c->model, err);
 }
 
-hone_status hn_extract(const hn_model *model, hn_names inputs, hn_names outputs, hn_model **out,
+hone_status hn_extract(const hn_model *model, hn_strings inputs, hn_strings outputs, hn_model **out,
                        hone_error *err)
 {
     cut c = {.arena = hn_arena_new(), .model = hn_model_clone(model)};

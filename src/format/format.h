@@ -13,8 +13,9 @@ hone_status hn_model_open(const char *path, hn_model **out, hone_error *err);
 
 /* The same, but it lives as long as the arena. */
 hone_status hn_model_open_in(hn_arena *arena, const char *path, hn_model **out, hone_error *err);
-/* From memory, which must outlive the model. It cannot refer to external data. */
-hone_status hn_model_decode(hn_bytes content, hn_model **out, hone_error *err);
+/* From a copy of `content`. Its external data lies in `folder`, which may be NULL. */
+hone_status hn_model_from_memory(hn_bytes content, const char *folder, hn_model **out,
+                                 hone_error *err);
 
 /* The model keeps nothing of `text`. */
 hone_status hn_model_parse_text(hn_bytes text, hn_model **out, hone_error *err);
@@ -54,8 +55,7 @@ typedef struct hn_print_options {
 /* False if the text leaves out some tensor's elements, and so cannot be read back. */
 bool hn_model_print(hn_text *text, const hn_model *model, hn_print_options options);
 
-/* A TensorProto by itself, as in ONNX's test data. It may point into `bytes`. `name` may be NULL.
- */
+/* A lone TensorProto, as in ONNX's test data. It may point into `bytes`. `name` may be NULL. */
 hone_status hn_tensor_decode(hn_arena *arena, hn_bytes bytes, const hn_tensor **out,
                              const char **name, hone_error *err);
 

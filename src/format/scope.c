@@ -5,16 +5,6 @@ typedef struct hn_early_use {
     size_t position;
 } early_use;
 
-static bool is_stored(const hn_value *value)
-{
-    return value->initializer || value->sparse_initializer;
-}
-
-static bool is_defined(const hn_value *value)
-{
-    return value->producer || value->is_input || is_stored(value);
-}
-
 hn_scope hn_scope_open(hn_reader *r, hn_scope *outer, hn_graph *graph)
 {
     if (r->depth++ > HN_DEEPEST_NESTING)
@@ -46,7 +36,7 @@ static hn_value *value_named(hn_scope *scope, hn_bytes name)
 static hn_value *value_to_use(hn_scope *scope, hn_bytes name, size_t position)
 {
     hn_value *value = value_named(scope, name);
-    if (!is_defined(value) && !value->uses)
+    if (!hn_value_has_source(value) && !value->uses)
         HN_PUSH(scope->reader->scratch, scope->early, (early_use){value, position});
     return value;
 }
@@ -57,11 +47,10 @@ static void refuse_undefined(const hn_scope *scope, early_use early)
     const hn_node *node = early.value->uses->node;
     if (r->status == HONE_OK)
         r->position = early.position;
-    hn_reject(r, "'%s', %s, is undefined: no node, input or initializer has that name%s",
-              early.value->name,
-              node ? hn_format(r->scratch, "an input of %s", hn_node_label(r->scratch, node))
-                   : "a graph output",
-              HN_EXPORT_AGAIN);
+    hn_reject_invalid(
+        r, "'%s', %s, is undefined: no node, input or initializer has that name", early.value->name,
+        node ? hn_format(r->scratch, "an input of %s", hn_node_label(r->scratch, node))
+             : "a graph output");
 }
 
 static void capture(hn_scope *scope, early_use early)
@@ -72,14 +61,14 @@ static void capture(hn_scope *scope, early_use early)
 }
 
 /* An entry may describe a value of an outer graph, or none at all. */
-static void settle_value_info(const hn_scope *scope, hn_declaration *entry)
+static void resolve_value_info(const hn_scope *scope, hn_declaration *entry)
 {
     hn_bytes name = hn_bytes_of(entry->value->name);
     if (!entry->value->declared)
         entry->value->declared = entry->type;
-    for (scope = scope->outer; scope && !is_defined(entry->value); scope = scope->outer) {
+    for (scope = scope->outer; scope && !hn_value_has_source(entry->value); scope = scope->outer) {
         hn_value *outer = hn_map_get(&scope->values, name);
-        if (outer && is_defined(outer))
+        if (outer && hn_value_has_source(outer))
             entry->value = outer;
     }
 }
@@ -90,7 +79,7 @@ void hn_scope_close(hn_scope *scope)
     r->depth--;
     for (size_t i = 0; i < scope->early.count && r->status == HONE_OK; i++) {
         early_use early = scope->early.items[i];
-        if (is_defined(early.value))
+        if (hn_value_has_source(early.value))
             continue;
         if (scope->outer)
             capture(scope, early);
@@ -98,20 +87,19 @@ void hn_scope_close(hn_scope *scope)
             refuse_undefined(scope, early);
     }
     for (size_t i = 0; i < scope->graph->value_info.count; i++)
-        settle_value_info(scope, &scope->graph->value_info.items[i]);
+        resolve_value_info(scope, &scope->graph->value_info.items[i]);
 }
 
 static void require_name(const hn_scope *scope, hn_bytes name, const char *role)
 {
     if (name.size == 0)
-        hn_reject(scope->reader, "an %s has no name" HN_EXPORT_AGAIN, role);
+        hn_reject_invalid(scope->reader, "an %s has no name", role);
 }
 
 static void refuse_twice(const hn_scope *scope, const hn_value *value)
 {
-    hn_reject(scope->reader,
-              "'%s' is defined twice, and each value needs a name of its own" HN_EXPORT_AGAIN,
-              value->name);
+    hn_reject_invalid(scope->reader,
+                      "'%s' is defined twice, and each value needs a name of its own", value->name);
 }
 
 void hn_scope_add_input(hn_scope *scope, hn_info info)
@@ -147,7 +135,7 @@ void hn_scope_add_initializer(hn_scope *scope, hn_bytes name, const hn_tensor *t
     /* Some exporters store a shared weight once for each user, and runtimes put up with that. */
     if (tensor && value->initializer && hn_tensor_equal(tensor, value->initializer))
         return;
-    if (value->producer || is_stored(value))
+    if (value->producer || hn_value_is_stored(value))
         refuse_twice(scope, value);
     else if (tensor)
         hn_value_set_initializer(value, tensor);
@@ -166,7 +154,7 @@ void hn_scope_set_node_output(hn_scope *scope, hn_node *node, int index, hn_byte
     if (name.size == 0)
         return;
     hn_value *value = value_named(scope, name);
-    if (is_defined(value))
+    if (hn_value_has_source(value))
         refuse_twice(scope, value);
     hn_node_set_output(node, index, value);
 }

@@ -81,7 +81,7 @@ static bool combine(const hn_infer *in, hn_dim a, hn_dim b, hn_dim *out)
 static bool operand_at(const hn_infer *in, int input, hn_shape output, int position, hn_dim *out)
 {
     hn_list list = hn_input_list(in, input);
-    if (!hn_list_is_followed(list))
+    if (!hn_list_is_tracked(list))
         return false;
     hn_view view = hn_view_broadcast(hn_input_shape(in, input), output.rank);
     *out = hn_list_at(in, list, hn_view_index(&view, output, position));
@@ -126,7 +126,7 @@ static hone_status broadcast_inputs(hn_infer *in, int first, int step, int end, 
     return HONE_OK;
 }
 
-static hone_status infer_broadcast(hn_infer *in)
+hone_status hn_infer_broadcast(hn_infer *in)
 {
     if (hn_attr_int(in->node, "broadcast")) /* before opset 7 only the second input stretches */
         return hn_infer_same_shape(in);
@@ -186,7 +186,7 @@ static hone_status infer_unary(hn_infer *in)
 {
     hn_shape shape = hn_input_shape(in, 0);
     hn_list source = hn_input_list(in, 0);
-    if (!hn_list_is_followed(source) || hn_tracked_count(in, 0, shape) == 0)
+    if (!hn_list_is_tracked(source) || hn_tracked_count(in, 0, shape) == 0)
         return hn_infer_same_shape(in);
     hn_elements elements = {0};
     for (int i = 0; i < source.count; i++) {
@@ -200,7 +200,7 @@ static hone_status infer_unary(hn_infer *in)
 static hone_status infer_identity(hn_infer *in)
 {
     const hn_value *x = hn_input(in->node, 0);
-    if (!x->elements && hn_list_is_followed(hn_input_list(in, 0)))
+    if (!x->elements && hn_list_is_tracked(hn_input_list(in, 0)))
         return hn_set_reshaped(in, 0, x->type->shape);
     hn_set_type(in, 0, x->type, x->elements);
     return HONE_OK;
@@ -224,31 +224,9 @@ static hone_status infer_string_split(hn_infer *in)
     return hn_set_shape(in, 1, x);
 }
 
+/* An operator with a trait needs a row only if it differs from the rest: see rule_for(). */
 hn_infer_rules hn_elementwise_shapes = {
-    [HN_OP_Add] = infer_broadcast,
-    [HN_OP_And] = infer_broadcast,
-    [HN_OP_BitShift] = infer_broadcast,
-    [HN_OP_BitwiseAnd] = infer_broadcast,
-    [HN_OP_BitwiseOr] = infer_broadcast,
-    [HN_OP_BitwiseXor] = infer_broadcast,
-    [HN_OP_Div] = infer_broadcast,
-    [HN_OP_Equal] = infer_broadcast,
-    [HN_OP_Greater] = infer_broadcast,
-    [HN_OP_GreaterOrEqual] = infer_broadcast,
-    [HN_OP_Less] = infer_broadcast,
-    [HN_OP_LessOrEqual] = infer_broadcast,
-    [HN_OP_Max] = infer_broadcast,
-    [HN_OP_Mean] = infer_broadcast,
-    [HN_OP_Min] = infer_broadcast,
-    [HN_OP_Mod] = infer_broadcast,
-    [HN_OP_Mul] = infer_broadcast,
-    [HN_OP_Or] = infer_broadcast,
-    [HN_OP_Pow] = infer_broadcast,
-    [HN_OP_StringConcat] = infer_broadcast,
-    [HN_OP_Sub] = infer_broadcast,
-    [HN_OP_Sum] = infer_broadcast,
-    [HN_OP_Where] = infer_broadcast,
-    [HN_OP_Xor] = infer_broadcast,
+    [HN_OP_StringConcat] = hn_infer_broadcast,
     [HN_OP_MS_QLinearAdd] = infer_quantized_broadcast,
     [HN_OP_MS_QLinearMul] = infer_quantized_broadcast,
     [HN_OP_MS_QLinearWhere] = infer_quantized_broadcast,
@@ -262,61 +240,18 @@ hn_infer_rules hn_elementwise_shapes = {
     [HN_OP_DynamicQuantizeLinear] = infer_dynamic_quantize,
     [HN_OP_StringSplit] = infer_string_split,
     [HN_OP_Dropout] = hn_infer_same_shapes,
-    [HN_OP_Acos] = hn_infer_same_shape,
-    [HN_OP_Acosh] = hn_infer_same_shape,
-    [HN_OP_Asin] = hn_infer_same_shape,
-    [HN_OP_Asinh] = hn_infer_same_shape,
-    [HN_OP_Atan] = hn_infer_same_shape,
-    [HN_OP_Atanh] = hn_infer_same_shape,
     [HN_OP_Bernoulli] = hn_infer_same_shape,
     [HN_OP_BitCast] = hn_infer_same_shape,
-    [HN_OP_BitwiseNot] = hn_infer_same_shape,
-    [HN_OP_Ceil] = hn_infer_same_shape,
-    [HN_OP_Celu] = hn_infer_same_shape,
-    [HN_OP_Clip] = hn_infer_same_shape,
-    [HN_OP_Cos] = hn_infer_same_shape,
-    [HN_OP_Cosh] = hn_infer_same_shape,
     [HN_OP_DequantizeLinear] = hn_infer_same_shape,
-    [HN_OP_Elu] = hn_infer_same_shape,
-    [HN_OP_Erf] = hn_infer_same_shape,
-    [HN_OP_Exp] = hn_infer_same_shape,
-    [HN_OP_Expm1] = hn_infer_same_shape,
-    [HN_OP_Floor] = hn_infer_same_shape,
     [HN_OP_GeGLU] = hn_infer_same_shape,
-    [HN_OP_Gelu] = hn_infer_same_shape,
-    [HN_OP_HardSigmoid] = hn_infer_same_shape,
-    [HN_OP_HardSwish] = hn_infer_same_shape,
-    [HN_OP_IsInf] = hn_infer_same_shape,
-    [HN_OP_IsNaN] = hn_infer_same_shape,
-    [HN_OP_LeakyRelu] = hn_infer_same_shape,
-    [HN_OP_Log] = hn_infer_same_shape,
-    [HN_OP_Log1p] = hn_infer_same_shape,
-    [HN_OP_Mish] = hn_infer_same_shape,
     [HN_OP_PRelu] = hn_infer_same_shape,
     [HN_OP_QuantizeLinear] = hn_infer_same_shape,
-    [HN_OP_Reciprocal] = hn_infer_same_shape,
     [HN_OP_RegexFullMatch] = hn_infer_same_shape,
-    [HN_OP_Round] = hn_infer_same_shape,
-    [HN_OP_Selu] = hn_infer_same_shape,
-    [HN_OP_Shrink] = hn_infer_same_shape,
-    [HN_OP_Sigmoid] = hn_infer_same_shape,
-    [HN_OP_Sign] = hn_infer_same_shape,
-    [HN_OP_Sin] = hn_infer_same_shape,
-    [HN_OP_Sinh] = hn_infer_same_shape,
-    [HN_OP_Softplus] = hn_infer_same_shape,
-    [HN_OP_Softsign] = hn_infer_same_shape,
-    [HN_OP_Sqrt] = hn_infer_same_shape,
     [HN_OP_SwiGLU] = hn_infer_same_shape,
-    [HN_OP_Swish] = hn_infer_same_shape,
-    [HN_OP_Tan] = hn_infer_same_shape,
-    [HN_OP_Tanh] = hn_infer_same_shape,
-    [HN_OP_ThresholdedRelu] = hn_infer_same_shape,
     [HN_OP_MS_BiasGelu] = hn_infer_same_shape,
     [HN_OP_MS_DequantizeLinear] = hn_infer_same_shape,
     [HN_OP_MS_FastGelu] = hn_infer_same_shape,
-    [HN_OP_MS_Gelu] = hn_infer_same_shape,
     [HN_OP_MS_QLinearLeakyRelu] = hn_infer_same_shape,
     [HN_OP_MS_QLinearSigmoid] = hn_infer_same_shape,
     [HN_OP_MS_QuantizeLinear] = hn_infer_same_shape,
-    [HN_OP_MS_QuickGelu] = hn_infer_same_shape,
 };

@@ -255,7 +255,7 @@ static int64_t padded_source(pad_mode mode, int64_t index, int64_t size)
 }
 
 /* Runtimes disagree on borders that are cropped first, or that go round more than once. */
-static bool is_settled_padding(pad_mode mode, int64_t pad, int64_t size)
+static bool runtimes_agree_on(pad_mode mode, int64_t pad, int64_t size)
 {
     if (mode == PAD_CONSTANT)
         return pad >= -size && pad <= INT32_MAX;
@@ -281,8 +281,8 @@ static const int64_t *leading_pads(const hn_fold *fold, const hn_tensor *x, pad_
     }
     for (int axis = 0; axis < x->rank; axis++) {
         int64_t size = x->dims[axis], growth = fold->expected->dims[axis] - size;
-        if (!is_settled_padding(mode, before[axis], size) ||
-            !is_settled_padding(mode, growth - before[axis], size))
+        if (!runtimes_agree_on(mode, before[axis], size) ||
+            !runtimes_agree_on(mode, growth - before[axis], size))
             return NULL;
     }
     return before;
@@ -315,18 +315,14 @@ static hn_evaluation fold_pad(const hn_fold *fold)
     return HN_EVALUATED;
 }
 
-hn_kernel *hn_layout_kernel(hn_op op)
-{
-    static hn_kernel *const kernels[HN_OP_COUNT] = {
-        [HN_OP_Concat] = fold_concat,       [HN_OP_ConstantOfShape] = fold_constant_of_shape,
-        [HN_OP_Expand] = fold_expand,       [HN_OP_Flatten] = fold_reshape,
-        [HN_OP_Identity] = fold_reshape,    [HN_OP_Pad] = fold_pad,
-        [HN_OP_Range] = fold_range,         [HN_OP_Reshape] = fold_reshape,
-        [HN_OP_Shape] = fold_shape,         [HN_OP_Size] = fold_size,
-        [HN_OP_Slice] = fold_slice,         [HN_OP_Split] = fold_split,
-        [HN_OP_Squeeze] = fold_reshape,     [HN_OP_Tile] = fold_tile,
-        [HN_OP_Transpose] = fold_transpose, [HN_OP_Trilu] = fold_trilu,
-        [HN_OP_Unsqueeze] = fold_reshape,
-    };
-    return kernels[op];
-}
+hn_kernels hn_layout_kernels = {
+    [HN_OP_Concat] = fold_concat,       [HN_OP_ConstantOfShape] = fold_constant_of_shape,
+    [HN_OP_Expand] = fold_expand,       [HN_OP_Flatten] = fold_reshape,
+    [HN_OP_Identity] = fold_reshape,    [HN_OP_Pad] = fold_pad,
+    [HN_OP_Range] = fold_range,         [HN_OP_Reshape] = fold_reshape,
+    [HN_OP_Shape] = fold_shape,         [HN_OP_Size] = fold_size,
+    [HN_OP_Slice] = fold_slice,         [HN_OP_Split] = fold_split,
+    [HN_OP_Squeeze] = fold_reshape,     [HN_OP_Tile] = fold_tile,
+    [HN_OP_Transpose] = fold_transpose, [HN_OP_Trilu] = fold_trilu,
+    [HN_OP_Unsqueeze] = fold_reshape,
+};

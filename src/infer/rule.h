@@ -59,13 +59,15 @@ typedef struct hn_axes {
 void hn_axes_add(hn_axes *axes, hn_dim dim);
 void hn_axes_add_range(hn_axes *axes, hn_shape shape, int first, int end);
 hn_axes hn_axes_of(hn_shape ranked);
+hn_axes hn_axes_fixed(const int64_t *dims, int rank);
 hn_shape hn_axes_shape(const hn_axes *axes); /* borrowed from `axes` */
 
 /* Resolves an axis in [-rank, rank). */
 hone_status hn_axis(hn_infer *in, int64_t axis, int rank, int *out);
 hone_status hn_axis_attr(hn_infer *in, int rank, int *out);
 
-/* Two sizes that must be equal; *known becomes the more telling. `what` names them in a failure. */
+/* Two sizes that must be equal; *known becomes the more informative. `what` names them in a
+ * failure. */
 hone_status hn_unify(hn_infer *in, const char *what, hn_dim *known, hn_dim other);
 
 /* Widens `axes` to what it and the ranked `shape` broadcast to. */
@@ -107,8 +109,8 @@ hn_dim hn_list_single(const hn_infer *in, hn_list list, int axis);
 /* A constant list as a set of axes. */
 hone_status hn_list_axes(hn_infer *in, hn_list list, int rank, uint64_t *set);
 
-/* Whether its elements are worth carrying into an output. */
-bool hn_list_is_followed(hn_list list);
+/* Whether to track its elements into an output. */
+bool hn_list_is_tracked(hn_list list);
 
 /* Outputs */
 
@@ -161,6 +163,10 @@ void hn_set_type(hn_infer *in, int output, const hn_type *type, const hn_dim *el
 /* Rules that several families use: output 0, or every output, has the shape of input 0. */
 hone_status hn_infer_same_shape(hn_infer *in);
 hone_status hn_infer_same_shapes(hn_infer *in);
+
+/* For the operators with HN_TRAIT_BROADCAST and HN_TRAIT_REDUCE. */
+hone_status hn_infer_broadcast(hn_infer *in);
+hone_status hn_infer_reduce(hn_infer *in);
 
 /* For the driver and the rules with graphs of their own */
 

@@ -1,7 +1,5 @@
 #include "ir/model.h"
 
-#include "os/path.h"
-
 hn_model *hn_model_new(void)
 {
     hn_arena *arena = hn_arena_new();
@@ -23,14 +21,6 @@ void hn_model_free(hn_model *model)
 static bool same_domain(const char *a, const char *b)
 {
     return hn_streq(hn_domain_canonical(a), hn_domain_canonical(b));
-}
-
-bool hn_model_uses_file(const hn_model *model, const char *path)
-{
-    for (size_t i = 0; i < model->files.count; i++)
-        if (hn_path_same_file(model->files.items[i]->path, path))
-            return true;
-    return false;
 }
 
 hone_status hn_model_check_files(const hn_model *model, hone_error *err)
@@ -113,6 +103,15 @@ hn_function *hn_model_function(const hn_model *model, const hn_node *call)
     return NULL;
 }
 
+const hn_attr *hn_call_attr(const hn_node *call, const hn_function *function, const char *name)
+{
+    const hn_attr *attr = hn_attr_find(call, name);
+    for (size_t i = 0; !attr && i < function->attr_defaults.count; i++)
+        if (hn_streq(function->attr_defaults.items[i].name, name))
+            attr = &function->attr_defaults.items[i];
+    return attr;
+}
+
 /* A name's slot counts the suffixes tried for it, so that asking n times is not quadratic. */
 static size_t *name_slot(hn_model *model, const char *name)
 {
@@ -125,18 +124,12 @@ static size_t *name_slot(hn_model *model, const char *name)
 static void reserve_graph(hn_model *model, const hn_graph *root)
 {
     HN_EACH_GRAPH (graph, root) {
-        for (size_t i = 0; i < graph->inputs.count; i++)
-            hn_model_reserve_name(model, graph->inputs.items[i].value->name);
+        HN_EACH_VALUE (value, graph)
+            name_slot(model, value->name);
         for (size_t i = 0; i < graph->value_info.count; i++)
-            hn_model_reserve_name(model, graph->value_info.items[i].value->name);
-        HN_EACH_INITIALIZER (value, graph)
-            hn_model_reserve_name(model, value->name);
-        HN_EACH_NODE (node, graph) {
-            hn_model_reserve_name(model, node->name);
-            for (int i = 0; i < node->output_count; i++)
-                if (node->outputs[i])
-                    hn_model_reserve_name(model, node->outputs[i]->name);
-        }
+            name_slot(model, graph->value_info.items[i].value->name);
+        HN_EACH_NODE (node, graph)
+            name_slot(model, node->name);
     }
 }
 

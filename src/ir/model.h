@@ -53,10 +53,7 @@ struct hn_model {
 hn_model *hn_model_new(void);
 void hn_model_free(hn_model *model); /* accepts NULL */
 
-/* Whether `path` is the model's file or holds its external data. */
-bool hn_model_uses_file(const hn_model *model, const char *path);
-
-/* Fails if one of those files was written to in place. */
+/* Fails if the model's file or its external data was written to in place. */
 hone_status hn_model_check_files(const hn_model *model, hone_error *err);
 
 static inline uint64_t hn_model_tick(hn_model *model)
@@ -85,6 +82,9 @@ void hn_model_require_ir(hn_model *model, int64_t version);
 /* The local function that a node calls, or NULL. */
 hn_function *hn_model_function(const hn_model *model, const hn_node *call);
 
+/* What the function's body means by `@name`: the call's attribute, else the default, else NULL. */
+const hn_attr *hn_call_attr(const hn_node *call, const hn_function *function, const char *name);
+
 /* `hint`, or `hint_N`: a name that no value or node has had anywhere in the model. */
 const char *hn_model_fresh_name(hn_model *model, const char *hint);
 void hn_model_reserve_name(hn_model *model, const char *name);
@@ -98,7 +98,7 @@ static inline bool hn_model_is_saved(const hn_model *model)
 /* Whether a caller must feed the graph input, since it has no default. */
 static inline bool hn_is_required_input(const hn_value *value)
 {
-    return value->is_input && !value->initializer && !value->sparse_initializer;
+    return value->is_input && !hn_value_is_stored(value);
 }
 
 #endif

@@ -1,11 +1,8 @@
 #include "runtime/session.h"
 
-#include <stdlib.h>
-
 #include "ir/clone.h"
 #include "ir/context.h"
 #include "os/system.h"
-#include "runtime/message.h"
 #include "runtime/ort.h"
 #include "runtime/stub.h"
 
@@ -88,10 +85,10 @@ static hone_status offer_model(const hn_session *session, const hn_model *model,
     HN_TRY(hn_stub_make(scratch, model, (hn_stub_options){session->options.fixed_seeds, ir_version},
                         stub, err));
     HN_TRY(make_options(session, scratch, options, err));
-    /* A provider looks for its context files beside this. */
-    if (hn_context_files(scratch, model).count)
-        HN_ORT_TRY(
-            AddSessionConfigEntry(*options, "ep.context_file_path", hn_model_home(scratch, model)));
+    /* A provider looks for its context files beside the model. */
+    const char *location = hn_model_location(scratch, model);
+    if (hn_context_files(scratch, model, location).count)
+        HN_ORT_TRY(AddSessionConfigEntry(*options, "ep.context_file_path", location));
     return offer_weights(session->runtime, stub, scratch, *options, err);
 }
 
@@ -101,15 +98,13 @@ hone_status hn_ort_hand_over(const hn_session *session, const hn_model *model,
                              hn_ort_receiver *receive, void *user, hn_arena *scratch,
                              hone_error *err)
 {
-    static const char limit_is[] = "max supported IR version: ";
     hn_stub stub;
     OrtSessionOptions *options;
     HN_TRY(offer_model(session, model, 0, &stub, &options, scratch, err));
     hone_status status = receive(user, session, stub.encoded, options, scratch, err);
-    const char *limit = status == HONE_ERROR_RUNTIME ? strstr(err->message, limit_is) : NULL;
-    if (!limit || session->options.strict_ir)
+    int64_t ir_version = status == HONE_ERROR_RUNTIME ? hn_message_ir_limit(err) : 0;
+    if (!ir_version || session->options.strict_ir)
         return status;
-    int64_t ir_version = strtol(limit + strlen(limit_is), NULL, 10);
     HN_TRY(offer_model(session, model, ir_version, &stub, &options, scratch, err));
     return receive(user, session, stub.encoded, options, scratch, err);
 }
@@ -125,7 +120,7 @@ static hone_status create_session(void *handle, const hn_session *session, hn_by
     return HONE_OK;
 }
 
-/* The runtime would speak of a missing kernel, and a provider of its own internals. */
+/* For a compiled model, the messages of the runtime and of providers do not name the cause. */
 static void explain_compiled(const hn_session *session, const hn_model *model, hn_arena *scratch,
                              hone_error *err)
 {
@@ -133,7 +128,8 @@ static void explain_compiled(const hn_session *session, const hn_model *model, h
     if (!source)
         return;
     const hn_known_provider *known = hn_known_provider_named(source);
-    const char *missing = hn_missing_context_file(scratch, model, hn_model_home(scratch, model));
+    const char *missing =
+        hn_missing_context_file(scratch, model, hn_model_location(scratch, model));
     if (!asked || (known && !hn_streq(source, asked)))
         hn_explain(err, "it was compiled for %s, and loads nowhere else; choose that with --ep%s%s",
                    *source ? source : "one provider", known ? " " : "", known ? known->word : "");
@@ -141,7 +137,7 @@ static void explain_compiled(const hn_session *session, const hn_model *model, h
         hn_explain(err, "its context file '%s' is missing; copy it with the model", missing);
 }
 
-/* A device's kernels tell their node by its name. */
+/* A profile links a device's kernels to a node by its name, so every node needs one. */
 static const hn_model *with_names(hn_arena *arena, const hn_model *model)
 {
     hn_model *copy = hn_model_clone_in(arena, model);

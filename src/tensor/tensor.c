@@ -5,6 +5,7 @@
 
 #include "base/checked.h"
 #include "base/map.h"
+#include "tensor/arith.h"
 
 bool hn_tensor_measure(hn_dtype dtype, int rank, const int64_t *dims, size_t *count, size_t *size)
 {
@@ -219,19 +220,11 @@ void hn_tensor_write_doubles(hn_tensor *fresh, size_t first, size_t count, const
 
 hn_tensor *hn_tensor_convert(hn_arena *arena, const hn_tensor *tensor, hn_dtype dtype)
 {
+    if (!hn_dtype_is_integer(tensor->dtype) || !hn_dtype_is_integer(dtype))
+        return hn_tensor_map(arena, NULL, tensor, dtype);
     hn_tensor *out = hn_tensor_new(arena, dtype, tensor->rank, tensor->dims);
-    if (hn_dtype_is_integer(tensor->dtype) && hn_dtype_is_integer(dtype)) {
-        for (size_t i = 0; i < tensor->count; i++)
-            hn_tensor_set_int(out, i, hn_tensor_int(tensor, i));
-        return out;
-    }
-    double block[512];
-    for (size_t first = 0; first < tensor->count; first += HN_COUNT(block)) {
-        size_t left = tensor->count - first;
-        size_t count = left < HN_COUNT(block) ? left : HN_COUNT(block);
-        hn_tensor_read_doubles(tensor, first, count, block);
-        hn_tensor_write_doubles(out, first, count, block);
-    }
+    for (size_t i = 0; i < tensor->count; i++)
+        hn_tensor_set_int(out, i, hn_tensor_int(tensor, i));
     return out;
 }
 
@@ -260,13 +253,18 @@ bool hn_tensor_is_finite(const hn_tensor *tensor)
     return !special;
 }
 
+bool hn_tensor_same_shape(const hn_tensor *a, const hn_tensor *b)
+{
+    bool same = a->rank == b->rank;
+    for (int i = 0; same && i < a->rank; i++)
+        same = a->dims[i] == b->dims[i];
+    return same;
+}
+
 bool hn_tensor_equal(const hn_tensor *a, const hn_tensor *b)
 {
-    if (a->dtype != b->dtype || a->rank != b->rank || a->size != b->size)
+    if (a->dtype != b->dtype || a->size != b->size || !hn_tensor_same_shape(a, b))
         return false;
-    for (int i = 0; i < a->rank; i++)
-        if (a->dims[i] != b->dims[i])
-            return false;
     for (size_t i = 0; a->dtype == HN_STRING && i < a->count; i++)
         if (!hn_bytes_equal(a->strings[i], b->strings[i]))
             return false;

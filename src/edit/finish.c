@@ -3,14 +3,11 @@
 #include "infer/infer.h"
 #include "ir/check.h"
 #include "ir/clone.h"
-#include "ir/order.h"
 
 hone_status hn_editor_sort(hn_editor *e, hone_error *err)
 {
     hn_graph *graph = e->model->graph;
-    hone_status status = hn_graph_check_acyclic(graph, err);
-    hn_drop_file_advice(status == HONE_OK ? NULL : err);
-    HN_TRY(status);
+    HN_TRY(hn_graph_check_acyclic(graph, err)); /* first, so that a failure moves no node */
     HN_TRY(hn_graph_sort(graph, err));
     e->places = 0;
     HN_EACH_NODE (node, graph)
@@ -21,19 +18,10 @@ hone_status hn_editor_sort(hn_editor *e, hone_error *err)
 static hn_values values_within(hn_arena *arena, const hn_node *node)
 {
     hn_values values = {0};
-    for (const hn_graph *root = node->subgraphs; root; root = root->sibling) {
-        HN_EACH_GRAPH (graph, root) {
-            for (size_t i = 0; i < graph->inputs.count; i++)
-                HN_PUSH(arena, values, graph->inputs.items[i].value);
-            HN_EACH_INITIALIZER (value, graph)
-                if (!value->is_input)
-                    HN_PUSH(arena, values, value);
-            HN_EACH_NODE (inner, graph)
-                for (int i = 0; i < inner->output_count; i++)
-                    if (inner->outputs[i])
-                        HN_PUSH(arena, values, inner->outputs[i]);
-        }
-    }
+    for (const hn_graph *root = node->subgraphs; root; root = root->sibling)
+        HN_EACH_GRAPH (graph, root)
+            HN_EACH_VALUE (value, graph)
+                HN_PUSH(arena, values, value);
     return values;
 }
 
@@ -51,7 +39,7 @@ void hn_edit_unshadow(hn_editor *e, hn_node *node)
         return;
     hn_arena *scratch = hn_arena_new();
     hn_map captured = {.arena = scratch}, taken = {.arena = scratch};
-    hn_uses reads = hn_reads_of(scratch, node);
+    hn_uses reads = hn_node_reads(scratch, node);
     for (size_t i = 0; i < reads.count; i++)
         if (reads.items[i]->node != node)
             *hn_map_slot(&captured, hn_bytes_of(reads.items[i]->value->name)) = node;
@@ -77,16 +65,16 @@ static hone_status check_sources(hn_arena *scratch, const hn_symbol *symbol, hon
     const hn_value *value = symbol->value;
     const char *other = symbol->producers.count > 1
                             ? hn_node_label(scratch, symbol->producers.items[0]->node)
-                        : value->initializer || value->sparse_initializer ? "an initializer"
-                        : value->is_input                                 ? "a graph input"
-                                                                          : NULL;
+                        : hn_value_is_stored(value) ? "an initializer"
+                        : value->is_input           ? "a graph input"
+                                                    : NULL;
     if (!other)
         return HONE_OK;
     return hn_fail(err, HONE_ERROR_MODEL, "'%s' comes from both %s and %s; remove or rename one",
                    value->name, other, hn_node_label(scratch, value->producer));
 }
 
-/* What the checker cannot see, or has no reason to mind in a file. */
+/* What the checker cannot see, or accepts in a file. */
 static hone_status check_names(hn_arena *scratch, hn_editor *e, hone_error *err)
 {
     HN_EACH_NODE (node, e->model->graph) {
@@ -94,7 +82,7 @@ static hone_status check_names(hn_arena *scratch, hn_editor *e, hone_error *err)
             if (node->outputs[i])
                 HN_TRY(check_sources(scratch, hn_symbol_for(e, node->outputs[i]->name), err));
         const hone_node *handle = hn_handle_for(e, node);
-        if (handle->newly_named && handle->namesake != handle)
+        if (handle->newly_named && handle->next_of_name != handle)
             return hn_fail(err, HONE_ERROR_MODEL, "two nodes are named '%s'; rename one",
                            node->name);
     }
@@ -106,16 +94,13 @@ static hone_status check_names(hn_arena *scratch, hn_editor *e, hone_error *err)
     return HONE_OK;
 }
 
-/* com.microsoft has only one opset, so there is nothing to ask. */
+/* com.microsoft has only one opset, so the caller need not choose. */
 static void import_runtime_domain(hn_model *model)
 {
-    bool imported = hn_opsets_version(&model->opsets, HN_DOMAIN_MICROSOFT) != 0;
-    for (hn_node *node = model->graph->first; node && !imported;
-         node = hn_node_next_deep(node, model->graph)) {
-        imported = hn_streq(node->domain, HN_DOMAIN_MICROSOFT);
-        if (imported)
+    HN_EACH_NODE_DEEP (node, model->graph)
+        if (hn_streq(node->domain, HN_DOMAIN_MICROSOFT) &&
+            hn_opsets_version(&model->opsets, HN_DOMAIN_MICROSOFT) == 0)
             hn_model_import(model, HN_DOMAIN_MICROSOFT, 1);
-    }
 }
 
 static hone_status check(hn_editor *e, hone_error *err)
@@ -166,8 +151,8 @@ static hone_status check_types(hn_model *model, hone_error *err)
     return HONE_OK;
 }
 
-/* Types that did not fit before the edits either are the runtime's to judge. */
-static hone_status settle_types(hn_editor *e, hone_error *err)
+/* If the types did not fit before the edits either, the runtime decides. */
+static hone_status recheck_types(hn_editor *e, hone_error *err)
 {
     if (!e->may_change_types)
         return HONE_OK;
@@ -193,7 +178,7 @@ static void list_initializers(hn_editor *e)
     }
 }
 
-static hone_status settle(hn_editor *e, hone_error *err)
+static hone_status finish(hn_editor *e, hone_error *err)
 {
     hn_editor_compact(e);
     HN_TRY(check(e, err));
@@ -201,16 +186,14 @@ static hone_status settle(hn_editor *e, hone_error *err)
         hn_edit_unshadow(e, node);
     HN_TRY(hn_editor_sort(e, err));
     list_initializers(e);
-    return settle_types(e, err);
+    return recheck_types(e, err);
 }
 
-hone_status hn_editor_settle(hn_editor *e, hone_error *err)
+hone_status hn_editor_finish(hn_editor *e, hone_error *err)
 {
-    if (e->unsettled && settle(e, err) != HONE_OK) {
-        hn_drop_file_advice(err);
+    if (e->unfinished && finish(e, err) != HONE_OK)
         return hn_fail(err, HONE_ERROR_MODEL, "edits have left the graph broken: %s",
                        hn_message(err));
-    }
-    e->unsettled = e->may_change_types = false;
+    e->unfinished = e->may_change_types = false;
     return HONE_OK;
 }
