@@ -152,7 +152,7 @@ hone_status hn_survey_by_runtime(const hn_subject *subject, const hn_runtime *ru
     HN_TRY(hn_try_loading(subject, runtime, provider, &trial, err));
     size_t count = subject->nodes.count;
     *out = hn_survey_by_table(subject, provider);
-    out->problem = subject->namesakes ? hn_namesake_problem(subject) : NULL;
+    out->problem = subject->namesakes;
     hn_finding *tabled = HN_COPY(subject->arena, hn_finding, out->findings, count);
     reading r = {subject, out->findings, .places = HN_ARRAY(subject->arena, place, count)};
     bool is_cpu = hn_is_cpu_provider(provider.name);

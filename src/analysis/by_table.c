@@ -5,6 +5,7 @@
 #include "analysis/limits.h"
 #include "ir/check.h"
 #include "ir/context.h"
+#include "measure/lookup.h"
 #include "quant/qdq_nodes.h"
 #include "runtime/catalog.h"
 
@@ -146,11 +147,6 @@ static hn_finding judge_context(const judge *j, const hn_node *node)
     return (hn_finding){.detail = "it was compiled for this provider"};
 }
 
-static bool is_either(const hn_node *node, hn_op a, hn_op b)
-{
-    return node && (node->op == a || node->op == b);
-}
-
 static bool is_erf_of_gelu(const hn_node *node)
 {
     if (node->op != HN_OP_Erf)
@@ -160,7 +156,7 @@ static bool is_erf_of_gelu(const hn_node *node)
         before = hn_input(before, 0)->producer;
     while (hn_quantizes(after) || hn_dequantizes(after))
         after = hn_sole_reader(after->outputs[0]);
-    return is_either(before, HN_OP_Div, HN_OP_Mul) && is_either(after, HN_OP_Add, HN_OP_Mul);
+    return HN_IS_ONE_OF(before, HN_OP_Div, HN_OP_Mul) && HN_IS_ONE_OF(after, HN_OP_Add, HN_OP_Mul);
 }
 
 /* HN_PARTIAL stands for any no, whatever the CPU makes of the node. */
@@ -271,7 +267,7 @@ static const char *problem_of(const hn_subject *subject)
                              cpu->source.version, *domain ? domain : "ai.onnx", newest,
                              opset.version);
     }
-    return subject->namesakes ? hn_namesake_problem(subject) : subject->invalid;
+    return subject->namesakes ? subject->namesakes : subject->invalid;
 }
 
 hn_provider_survey hn_survey_by_table(const hn_subject *subject, hn_provider provider)

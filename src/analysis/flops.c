@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "measure/lookup.h"
 #include "ops/traits.h"
 
 static int rank_of(const hn_value *value)
@@ -307,27 +308,22 @@ static const rule rules[HN_OP_COUNT] = {
     [HN_OP_GridSample] = {resizing, .each = 8},
 };
 
-static bool only_moves_data(hn_op op)
+static bool only_moves_data(const hn_node *node)
 {
-    /* clang-format off */
-    static const hn_op movers[] = {
-        HN_OP_BitCast, HN_OP_Cast, HN_OP_CastLike, HN_OP_CenterCropPad, HN_OP_Compress,
-        HN_OP_Concat, HN_OP_ConcatFromSequence, HN_OP_Constant, HN_OP_ConstantOfShape,
-        HN_OP_DepthToSpace, HN_OP_Dropout, HN_OP_Expand, HN_OP_EyeLike, HN_OP_Gather,
-        HN_OP_GatherElements, HN_OP_GatherND, HN_OP_Identity, HN_OP_If, HN_OP_NonZero,
-        HN_OP_OneHot, HN_OP_Optional, HN_OP_OptionalGetElement, HN_OP_OptionalHasElement,
-        HN_OP_Pad, HN_OP_Range, HN_OP_ReverseSequence, HN_OP_Scatter, HN_OP_ScatterElements,
-        HN_OP_ScatterND, HN_OP_SequenceAt, HN_OP_SequenceConstruct, HN_OP_SequenceEmpty,
-        HN_OP_SequenceErase, HN_OP_SequenceInsert, HN_OP_SequenceLength, HN_OP_Slice,
-        HN_OP_SpaceToDepth, HN_OP_Split, HN_OP_SplitToSequence, HN_OP_TensorScatter, HN_OP_Tile,
-        HN_OP_Transpose, HN_OP_Trilu, HN_OP_Where, HN_OP_ML_ArrayFeatureExtractor,
-        HN_OP_ML_LabelEncoder, HN_OP_ML_ZipMap, HN_OP_MS_QLinearConcat, HN_OP_MS_QLinearWhere};
-    /* clang-format on */
-    for (size_t i = 0; i < HN_COUNT(movers); i++) {
-        if (movers[i] == op)
-            return true;
-    }
-    return hn_op_has(op, HN_TRAIT_RESHAPE | HN_TRAIT_SHAPE_ONLY);
+    return hn_op_has(node->op, HN_TRAIT_RESHAPE | HN_TRAIT_SHAPE_ONLY) ||
+           HN_IS_ONE_OF(
+               node, HN_OP_BitCast, HN_OP_Cast, HN_OP_CastLike, HN_OP_CenterCropPad, HN_OP_Compress,
+               HN_OP_Concat, HN_OP_ConcatFromSequence, HN_OP_Constant, HN_OP_ConstantOfShape,
+               HN_OP_DepthToSpace, HN_OP_Dropout, HN_OP_Expand, HN_OP_EyeLike, HN_OP_Gather,
+               HN_OP_GatherElements, HN_OP_GatherND, HN_OP_Identity, HN_OP_If, HN_OP_NonZero,
+               HN_OP_OneHot, HN_OP_Optional, HN_OP_OptionalGetElement, HN_OP_OptionalHasElement,
+               HN_OP_Pad, HN_OP_Range, HN_OP_ReverseSequence, HN_OP_Scatter, HN_OP_ScatterElements,
+               HN_OP_ScatterND, HN_OP_SequenceAt, HN_OP_SequenceConstruct, HN_OP_SequenceEmpty,
+               HN_OP_SequenceErase, HN_OP_SequenceInsert, HN_OP_SequenceLength, HN_OP_Slice,
+               HN_OP_SpaceToDepth, HN_OP_Split, HN_OP_SplitToSequence, HN_OP_TensorScatter,
+               HN_OP_Tile, HN_OP_Transpose, HN_OP_Trilu, HN_OP_Where,
+               HN_OP_ML_ArrayFeatureExtractor, HN_OP_ML_LabelEncoder, HN_OP_ML_ZipMap,
+               HN_OP_MS_QLinearConcat, HN_OP_MS_QLinearWhere);
 }
 
 static hn_arithmetic count_work(const hn_node *node)
@@ -335,7 +331,7 @@ static hn_arithmetic count_work(const hn_node *node)
     const rule *r = &rules[node->op];
     if (r->count)
         return r->count(node, r);
-    if (only_moves_data(node->op))
+    if (only_moves_data(node))
         return (hn_arithmetic){0};
     if (hn_op_has(node->op, HN_TRAIT_UNARY | HN_TRAIT_REDUCE))
         return (hn_arithmetic){.others = read_by(node)};

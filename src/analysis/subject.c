@@ -7,14 +7,6 @@
 #include "passes/inline.h"
 #include "quant/qdq_nodes.h"
 
-const char *hn_namesake_problem(const hn_subject *subject)
-{
-    return hn_format(subject->arena,
-                     "two nodes are named '%s', which ONNX Runtime refuses; `hone optimize` "
-                     "renames them",
-                     subject->namesakes);
-}
-
 size_t hn_subject_index(const hn_subject *subject, const hn_node *node)
 {
     return (size_t)((hn_node **)hn_map_get(&subject->places, HN_KEY(node)) - subject->nodes.items);
@@ -44,7 +36,7 @@ static bool folds(const hn_subject *subject, const hn_node *node)
     return node->input_count > 0 || node->op == HN_OP_Constant;
 }
 
-static const char *shared_name(hn_arena *arena, const hn_model *model)
+static const char *find_name_clash(hn_arena *arena, const hn_model *model)
 {
     HN_EACH_GRAPH (graph, model->graph) {
         hn_map names = {.arena = arena};
@@ -53,7 +45,10 @@ static const char *shared_name(hn_arena *arena, const hn_model *model)
                 continue;
             void **slot = hn_map_slot(&names, hn_bytes_of(node->name));
             if (*slot)
-                return node->name;
+                return hn_format(arena,
+                                 "two nodes are named '%s', which ONNX Runtime refuses; "
+                                 "`hone optimize` renames them",
+                                 node->name);
             *slot = node;
         }
     }
@@ -65,7 +60,7 @@ hone_status hn_subject_make(hn_arena *arena, const hn_model *model, hn_subject *
 {
     hn_model *copy = hn_model_clone_in(arena, model);
     *out = (hn_subject){arena, copy, .places = {.arena = arena}};
-    out->namesakes = shared_name(arena, copy);
+    out->namesakes = find_name_clash(arena, copy);
     size_t calls;
     HN_TRY(hn_graph_sort(copy->graph, err));
     HN_TRY(hn_inline_functions(copy, &calls, err));

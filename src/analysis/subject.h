@@ -11,7 +11,7 @@ typedef struct hn_subject {
     bool *folded;            /* for each: the runtime computes it once, as it loads the model */
     hn_map places;
     const char *invalid;   /* what inference proves wrong with the model, or NULL */
-    const char *namesakes; /* a name that two nodes of one graph share, or NULL */
+    const char *namesakes; /* a message if two nodes of one graph share a name, or NULL */
 } hn_subject;
 
 /* Works on a copy that lives as long as `arena`. The model must have passed hn_model_check(). */
@@ -23,8 +23,5 @@ size_t hn_subject_index(const hn_subject *subject, const hn_node *node);
 
 /* Whether the value is an initializer by the time that a provider sees it. */
 bool hn_subject_is_constant(const hn_subject *subject, const hn_value *value);
-
-/* Why the runtime refuses a model that has `namesakes`. */
-const char *hn_namesake_problem(const hn_subject *subject);
 
 #endif

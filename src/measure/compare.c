@@ -96,15 +96,18 @@ hn_tally *hn_tally_new(hn_arena *arena, hn_dtype precision)
     return tally;
 }
 
+bool hn_same_shape(const hn_tensor *a, const hn_tensor *b)
+{
+    return a->rank == b->rank &&
+           (a->rank == 0 || memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0);
+}
+
 static bool same_form(const hn_datum *a, const hn_datum *b)
 {
     if (a->kind != b->kind)
         return false;
-    if (!a->tensor)
-        return a->count == b->count;
-    const hn_tensor *x = a->tensor, *y = b->tensor;
-    return x->dtype == y->dtype && x->rank == y->rank &&
-           (x->rank == 0 || memcmp(x->dims, y->dims, (size_t)x->rank * sizeof *x->dims) == 0);
+    return a->tensor ? a->tensor->dtype == b->tensor->dtype && hn_same_shape(a->tensor, b->tensor)
+                     : a->count == b->count;
 }
 
 static void note_mismatch(output *out, const char *mismatch)

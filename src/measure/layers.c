@@ -2,6 +2,7 @@
 
 #include "ir/clone.h"
 #include "ir/order.h"
+#include "measure/lookup.h"
 #include "tensor/layout.h"
 
 /* In elements: what is held of all values together, and the least that one may have. */
@@ -44,12 +45,9 @@ const hn_value *hn_value_as_read(const hn_value *value)
 
 static bool meets_a_clamp(const hn_value *value)
 {
-    HN_EACH_USE (use, value) {
-        hn_op op = use->node ? use->node->op : HN_OP_UNKNOWN;
-        if (op == HN_OP_Relu || op == HN_OP_Clip || op == HN_OP_HardSwish ||
-            op == HN_OP_HardSigmoid)
+    HN_EACH_USE (use, value)
+        if (HN_IS_ONE_OF(use->node, HN_OP_Relu, HN_OP_Clip, HN_OP_HardSwish, HN_OP_HardSigmoid))
             return true;
-    }
     return false;
 }
 
@@ -87,10 +85,7 @@ static void find_pairs(hn_arena *arena, comparer *c, const hn_model *reference,
                        const hn_model *candidate)
 {
     hn_map twins = {.arena = arena}, claims = {.arena = arena};
-    HN_EACH_NODE (node, candidate->graph)
-        for (int i = 0; i < node->output_count; i++)
-            if (node->outputs[i])
-                *hn_map_slot(&twins, hn_bytes_of(node->outputs[i]->name)) = node->outputs[i];
+    hn_map_node_outputs(&twins, candidate->graph);
     hn_dtype precision = hn_model_precision(reference);
     HN_EACH_NODE (node, reference->graph) {
         for (int i = 0; i < node->output_count && !is_quantize(node); i++) {
@@ -173,8 +168,7 @@ static void weigh(void *user, size_t index, const hn_tensor *tensor)
     if (!outline || (outline->dtype != tensor->dtype &&
                      !(hn_dtype_is_real(outline->dtype) && hn_dtype_is_real(tensor->dtype))))
         return; /* such as codes under the name of what they stand for */
-    if (outline->rank != tensor->rank ||
-        memcmp(outline->dims, tensor->dims, (size_t)tensor->rank * sizeof(int64_t)) != 0) {
+    if (!hn_same_shape(outline, tensor)) {
         tally_tensors(p, outline, tensor);
         return;
     }

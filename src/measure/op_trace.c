@@ -429,18 +429,3 @@ hone_status hn_op_trace_take(hn_arena *arena, hn_session *session, const hn_reco
     hn_arena_free(scratch);
     return status;
 }
-
-hone_status hn_op_trace_model(hn_arena *arena, const hn_runtime *runtime, const hn_model *model,
-                              hn_session_options options, const hn_record *inputs, int warmup,
-                              int runs, hn_op_trace *out, hone_error *err)
-{
-    hn_arena *scratch = hn_arena_new();
-    hn_session *session;
-    hone_status status = hn_op_trace_prepare(scratch, &options, err);
-    if (status == HONE_OK)
-        status = hn_session_open(scratch, runtime, model, options, &session, err);
-    if (status == HONE_OK)
-        status = hn_op_trace_take(arena, session, inputs, warmup, runs, out, err);
-    hn_arena_free(scratch);
-    return status;
-}

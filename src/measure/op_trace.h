@@ -56,12 +56,6 @@ hone_status hn_op_trace_prepare(hn_arena *arena, hn_session_options *options, ho
 hone_status hn_op_trace_take(hn_arena *arena, hn_session *session, const hn_record *inputs,
                              int warmup, int runs, hn_op_trace *out, hone_error *err);
 
-/* Both, on a session that is closed again. Two runs to warm up and five to count are enough to
- * rank nodes, as each one's time is a median. */
-hone_status hn_op_trace_model(hn_arena *arena, const hn_runtime *runtime, const hn_model *model,
-                              hn_session_options options, const hn_record *inputs, int warmup,
-                              int runs, hn_op_trace *out, hone_error *err);
-
 /* Sums up the text of a profile, without its first `warmup` runs. */
 hone_status hn_op_trace_read(hn_arena *arena, hn_bytes profile, int warmup, bool asynchronous,
                              hn_op_trace *out, hone_error *err);

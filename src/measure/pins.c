@@ -3,24 +3,17 @@
 #include "infer/infer.h"
 #include "ir/clone.h"
 #include "ir/order.h"
+#include "measure/lookup.h"
 
 /* Whether a last-bit change of a float input can change the result by far more. */
 static bool amplifies(const hn_node *node)
 {
-    static const hn_op sensitive[] = {HN_OP_ArgMax,      HN_OP_ArgMin,
-                                      HN_OP_Ceil,        HN_OP_Cos,
-                                      HN_OP_Equal,       HN_OP_Floor,
-                                      HN_OP_Greater,     HN_OP_GreaterOrEqual,
-                                      HN_OP_Hardmax,     HN_OP_Less,
-                                      HN_OP_LessOrEqual, HN_OP_Log,
-                                      HN_OP_Mod,         HN_OP_NonMaxSuppression,
-                                      HN_OP_NonZero,     HN_OP_Reciprocal,
-                                      HN_OP_Round,       HN_OP_Sign,
-                                      HN_OP_Sin,         HN_OP_Tan,
-                                      HN_OP_TopK};
-    for (size_t i = 0; i < HN_COUNT(sensitive); i++)
-        if (node->op == sensitive[i])
-            return true;
+    if (HN_IS_ONE_OF(node, HN_OP_ArgMax, HN_OP_ArgMin, HN_OP_Ceil, HN_OP_Cos, HN_OP_Equal,
+                     HN_OP_Floor, HN_OP_Greater, HN_OP_GreaterOrEqual, HN_OP_Hardmax, HN_OP_Less,
+                     HN_OP_LessOrEqual, HN_OP_Log, HN_OP_Mod, HN_OP_NonMaxSuppression,
+                     HN_OP_NonZero, HN_OP_Reciprocal, HN_OP_Round, HN_OP_Sign, HN_OP_Sin, HN_OP_Tan,
+                     HN_OP_TopK))
+        return true;
     if (node->op == HN_OP_Cast)
         return !hn_dtype_is_float(node->outputs[0]->type->dtype);
     /* A norm's divisor is a sum over many elements, and does not come near zero by chance. */
@@ -30,14 +23,10 @@ static bool amplifies(const hn_node *node)
 
 static const hn_node *sigmoid_behind(const hn_value *value)
 {
-    static const hn_op movers[] = {HN_OP_Flatten,   HN_OP_Gather, HN_OP_Identity, HN_OP_Reshape,
-                                   HN_OP_Resize,    HN_OP_Slice,  HN_OP_Squeeze,  HN_OP_Transpose,
-                                   HN_OP_Unsqueeze, HN_OP_MaxPool};
     const hn_node *node = value ? value->producer : NULL;
-    for (size_t i = 0; node && i < HN_COUNT(movers); i++) {
-        if (node->op == movers[i])
-            return sigmoid_behind(hn_input(node, 0));
-    }
+    if (HN_IS_ONE_OF(node, HN_OP_Flatten, HN_OP_Gather, HN_OP_Identity, HN_OP_Reshape, HN_OP_Resize,
+                     HN_OP_Slice, HN_OP_Squeeze, HN_OP_Transpose, HN_OP_Unsqueeze, HN_OP_MaxPool))
+        return sigmoid_behind(hn_input(node, 0));
     return node && node->op == HN_OP_Sigmoid ? node : NULL;
 }
 
@@ -96,10 +85,7 @@ hn_model *hn_pin_candidate(const hn_model *model, const hn_pins *pins)
     hn_map values = {.arena = copy->arena};
     HN_EACH_INITIALIZER (value, graph)
         *hn_map_slot(&values, hn_bytes_of(value->name)) = value;
-    HN_EACH_NODE (node, graph)
-        for (int i = 0; i < node->output_count; i++)
-            if (node->outputs[i])
-                *hn_map_slot(&values, hn_bytes_of(node->outputs[i]->name)) = node->outputs[i];
+    hn_map_node_outputs(&values, graph);
 
     for (size_t i = 0; i < pins->count; i++) {
         hn_pin pin = pins->items[i];

@@ -218,7 +218,6 @@ static hone_status time_all(const race *r, hn_session *const *sessions, const hn
         timing->wall = hn_statistics_of(timing->runs, (size_t)iterations);
         timing->cpu = hn_statistics_of(timing->cpu_runs, (size_t)iterations);
         timing->throughput = timing->wall.mean > 0 ? 1 / timing->wall.mean : 0;
-        timing->speedup = hn_speedup_of(out[0].runs, timing->runs, (size_t)iterations);
     }
     return HONE_OK;
 }

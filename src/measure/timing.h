@@ -46,7 +46,6 @@ typedef struct hn_timing {
     uint64_t later_memory; /* by how many bytes the process grew in its next few runs */
     bool failed;           /* it was this session that made the timing fail */
     bool was_busy;         /* its threads had to wait for a core */
-    hn_speedup speedup;    /* over the first session */
 } hn_timing;
 
 /* Times the sessions in turns on the same inputs, so that whatever else the machine does falls on

@@ -12,6 +12,7 @@ typedef struct trial {
     hn_judge *judge;
     hn_arena *arena, *scratch;
     hn_runner *candidate;
+    const hn_model_inputs *inputs;
     hn_picks picks;
     hn_record *samples; /* each as one run, without padding */
     bool were_padded;
@@ -46,8 +47,7 @@ static hn_record padded(const trial *t, const hn_record *sample, int64_t length)
 {
     if (length_of(t, sample) == 0)
         return *sample;
-    return hn_pad_to(t->scratch, hn_samples_inputs(t->judge->setup.samples), t->judge->mask, sample,
-                     length);
+    return hn_pad_to(t->scratch, t->inputs, t->judge->mask, sample, length);
 }
 
 static bool join(const trial *t, const hn_record *samples, size_t count, int64_t more,
@@ -60,9 +60,7 @@ static bool join(const trial *t, const hn_record *samples, size_t count, int64_t
     for (size_t i = 0; i < count; i++)
         parts[i] = padded(t, &samples[i], longest + more);
     *out = parts[0];
-    return (count == 1 || hn_batch_join(t->scratch, hn_samples_inputs(t->judge->setup.samples),
-                                        parts, count, out)) &&
-           takes(t, out);
+    return (count == 1 || hn_batch_join(t->scratch, t->inputs, parts, count, out)) && takes(t, out);
 }
 
 /* Batch-mates */
@@ -115,6 +113,7 @@ static bool depends_on_mates(const trial *t)
 {
     const double rounding = 1e-3;
     hn_judge *judge = t->judge;
+    hn_session *original = judge->original.session;
     const hn_record two[] = {t->samples[0], t->samples[t->picks.count / 2]};
     hn_record mixed, before[PAIRINGS], after[PAIRINGS];
     if (!join(t, two, 2, 0, &mixed))
@@ -124,15 +123,10 @@ static bool depends_on_mates(const trial *t)
     if (judge->original.draws_noise)
         return suspect;
     for (int i = 0; i < PAIRINGS; i++) {
-        hn_step step = {i == MIXED
-                            ? mixed
-                            : hn_batch_repeat(t->scratch, hn_samples_inputs(judge->setup.samples),
-                                              &mixed, i == BOTH_SECOND),
-                        .continues = false};
-        if (hn_session_run(judge->original.session, &step.inputs, t->scratch, &before[i], NULL) !=
-                HONE_OK ||
-            hn_session_run(t->candidate->session, &step.inputs, t->scratch, &after[i], NULL) !=
-                HONE_OK)
+        hn_record inputs =
+            i == MIXED ? mixed : hn_batch_repeat(t->scratch, t->inputs, &mixed, i == BOTH_SECOND);
+        if (hn_session_run(original, &inputs, t->scratch, &before[i], NULL) != HONE_OK ||
+            hn_session_run(t->candidate->session, &inputs, t->scratch, &after[i], NULL) != HONE_OK)
             return false;
     }
     bool measured = false;
@@ -169,9 +163,8 @@ static hone_status add_inputs(const trial *t, hn_scoring *scoring, const hn_reco
 /* In batches of `size`, with `more` padding if the models take that. */
 static hone_status score(const trial *t, size_t size, int64_t more, hn_verdict *out)
 {
-    HN_TRY(hn_runner_rewind(&t->judge->original, t->err));
-    HN_TRY(hn_runner_rewind(t->candidate, t->err));
-    hn_scoring scoring = hn_scoring_new(t->judge, t->arena, t->candidate, false);
+    hn_scoring scoring;
+    HN_TRY(hn_scoring_start(t->judge, t->arena, t->candidate, false, &scoring, t->err));
     for (size_t first = 0; first < t->picks.count; first += size) {
         hn_record members[BATCH_SIZE], inputs;
         for (size_t i = 0; i < size; i++)
@@ -202,9 +195,8 @@ static hone_status try_form(const trial *t, size_t size, int64_t more, const cha
     const char *problem = status == HONE_OK ? NULL : hn_message(t->err);
     if (status == HONE_OK && !found.within &&
         found.used > fmin(most_doubt, found.cautious / found.used)) {
-        hn_scoring alone = hn_scoring_new(t->judge, t->arena, t->candidate, true);
-        HN_TRY(hn_runner_rewind(&t->judge->original, t->err));
-        HN_TRY(hn_runner_rewind(t->candidate, t->err));
+        hn_scoring alone;
+        HN_TRY(hn_scoring_start(t->judge, t->arena, t->candidate, true, &alone, t->err));
         for (size_t i = 0; i < t->picks.count; i++)
             HN_TRY(hn_scoring_add_sample(&alone, t->picks.items[i], t->err));
         if (found.used > 2 * hn_scoring_verdict(&alone).used)
@@ -274,6 +266,7 @@ hone_status hn_try_batches(hn_judge *judge, hn_arena *arena, hn_runner *candidat
     size_t most = exam.batches == HN_BATCH_MATES ? 2
                   : judge->stepping.decoder      ? MOST_SAMPLES / 2
                                                  : MOST_SAMPLES;
+    t.inputs = hn_samples_inputs(judge->setup.samples);
     t.picks = hn_picks_thin(t.scratch,
                             hn_picks_all(t.scratch, hn_samples_count(judge->setup.samples)), most);
     hone_status status = try_all(&t, exam.batches, verdict);

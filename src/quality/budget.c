@@ -5,10 +5,8 @@
 const char *const hn_kind_names[HN_KIND_COUNT] = {"classes",  "probabilities", "embedding",
                                                   "quantity", "decision",      "state"};
 
-const hn_measure *const hn_measures[HN_MEASURE_COUNT] = {
-    &hn_measure_kl,       &hn_measure_binary_kl, &hn_measure_embedding,
-    &hn_measure_quantity, &hn_measure_rank,      &hn_measure_changed,
-    &hn_measure_cosine,   &hn_measure_accuracy,  &hn_measure_custom};
+#define ADDRESS(id, measure) &(measure),
+const hn_measure *const hn_measures[HN_MEASURE_COUNT] = {HN_MEASURE_TABLE(ADDRESS)};
 
 const char *hn_budget_flag(const hn_budget *budget)
 {
@@ -26,8 +24,11 @@ bool hn_budget_is_stated(const hn_budget *budget)
 
 bool hn_budget_replaces_default(const hn_budget *budget)
 {
-    return budget->stated[HN_MEASURE_COSINE] || budget->stated[HN_MEASURE_ACCURACY] ||
-           budget->stated[HN_MEASURE_CUSTOM];
+    for (int i = 0; i < HN_MEASURE_COUNT; i++) {
+        if (budget->stated[i] && hn_measures[i]->kind == HN_WHOLE_MODEL)
+            return true;
+    }
+    return false;
 }
 
 hn_kind hn_budget_kind(const hn_budget *budget, const char *output)

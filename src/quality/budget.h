@@ -17,19 +17,20 @@ typedef enum hn_kind {
 
 extern const char *const hn_kind_names[HN_KIND_COUNT];
 
-/* Those up to HN_MEASURE_CHANGED suit a kind. The others judge the whole model, if asked to. */
-typedef enum hn_measure_id {
-    HN_MEASURE_KL,
-    HN_MEASURE_BINARY_KL,
-    HN_MEASURE_EMBEDDING,
-    HN_MEASURE_QUANTITY,
-    HN_MEASURE_RANK,
-    HN_MEASURE_CHANGED,
-    HN_MEASURE_COSINE,
-    HN_MEASURE_ACCURACY,
-    HN_MEASURE_CUSTOM,
-    HN_MEASURE_COUNT
-} hn_measure_id;
+/* The table of measures. Each row has an id, and the hn_measure that some file here defines. */
+#define HN_MEASURE_TABLE(ROW)                       \
+    ROW(HN_MEASURE_KL, hn_measure_kl)               \
+    ROW(HN_MEASURE_BINARY_KL, hn_measure_binary_kl) \
+    ROW(HN_MEASURE_EMBEDDING, hn_measure_embedding) \
+    ROW(HN_MEASURE_QUANTITY, hn_measure_quantity)   \
+    ROW(HN_MEASURE_RANK, hn_measure_rank)           \
+    ROW(HN_MEASURE_CHANGED, hn_measure_changed)     \
+    ROW(HN_MEASURE_COSINE, hn_measure_cosine)       \
+    ROW(HN_MEASURE_ACCURACY, hn_measure_accuracy)   \
+    ROW(HN_MEASURE_CUSTOM, hn_measure_custom)
+
+#define HN_MEASURE_ID(id, measure) id,
+typedef enum hn_measure_id { HN_MEASURE_TABLE(HN_MEASURE_ID) HN_MEASURE_COUNT } hn_measure_id;
 
 typedef struct hn_stated_kind {
     const char *output;

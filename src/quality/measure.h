@@ -1,11 +1,11 @@
-/* The one interface of all measures. To add one, write its hn_measure, give it an id and a row in
- * budget.h and budget.c, and say in subject.c which outputs it suits. */
+/* The interface of all measures. To add one, define its hn_measure in a new file, add a row to the
+ * table in budget.h, and add its flag to the table of options. */
 #ifndef HN_QUALITY_MEASURE_H
 #define HN_QUALITY_MEASURE_H
 
 #include "measure/accuracy.h"
 #include "measure/compare.h"
-#include "quality/subject.h"
+#include "quality/judge.h"
 
 /* One run of both models. A user's measure gets it as a hone_pair. */
 typedef struct hone_pair {
@@ -14,12 +14,12 @@ typedef struct hone_pair {
 
 /* What a measure is shown of one run. */
 typedef struct hn_sighting {
+    const hn_judge *judge;
+    const hn_check *check;
     hn_arena *scratch;
+    hone_error *err;
     size_t sample;
     const hn_pair *pair;
-    const hn_budget *budget;
-    const hn_labels *labels; /* may be NULL */
-    hn_dtype precision;      /* of the original */
     /* With the floats that feed them, and of a selection only the rows that both have. */
     const hn_record *expected, *actual;
 
@@ -37,7 +37,7 @@ typedef struct hn_sums {
     hn_arena *arena;
     HN_VEC(hn_loss) samples; /* the last is that of the current one */
     uint64_t answers, changed;
-    void *own;
+    void *state; /* the measure's own */
 } hn_sums;
 
 static inline void hn_sums_add(hn_sums *sums, double sum, double weight)
@@ -62,21 +62,28 @@ typedef struct hn_reading {
     hn_accuracy before, after; /* for HN_MEASURE_ACCURACY */
 } hn_reading;
 
+#define HN_WHOLE_MODEL HN_KIND_COUNT
+
 typedef struct hn_measure {
     const char *name, *flag;
-    const char *label; /* for a figure of it */
+    const char *label; /* printed before its value; NULL if `describe` has the value */
+    /* It judges every output of this kind. With HN_WHOLE_MODEL it runs only if its limit is stated,
+     * and then replaces the default budget. */
+    hn_kind kind;
     double default_limit;
-    bool is_smooth; /* a small error shows in it, so it can rank layers */
-    hone_status (*add)(hn_sums *sums, const hn_check *check, const hn_sighting *seen,
-                       hone_error *err);
+    bool is_smooth;        /* a small error shows in it, so it can rank layers */
+    bool is_amplitude;     /* its square adds up over samples and layers; else it does itself */
+    bool needs_one_number; /* for each example; it leaves out other outputs */
+    bool needs_samples;    /* as they came, and not joined into batches or padded */
+    size_t state_size;     /* of hn_sums.state, which starts zeroed; with 0 that starts as NULL */
+    hone_status (*add)(hn_sums *sums, const hn_sighting *seen);
     /* Fills in the reading, which comes with the check's limit. It may be called again later. */
     void (*finish)(const hn_sums *sums, hn_reading *reading);
     const char *(*describe)(hn_arena *arena, const hn_reading *reading); /* in the user's terms */
 } hn_measure;
 
-extern const hn_measure hn_measure_kl, hn_measure_binary_kl, hn_measure_embedding,
-    hn_measure_quantity, hn_measure_rank, hn_measure_changed, hn_measure_cosine,
-    hn_measure_accuracy, hn_measure_custom;
+#define HN_DECLARE_MEASURE(id, measure) extern const hn_measure measure;
+HN_MEASURE_TABLE(HN_DECLARE_MEASURE)
 
 extern const hn_measure *const hn_measures[HN_MEASURE_COUNT];
 
@@ -92,15 +99,15 @@ double hn_loss_margin(const hn_loss *samples, size_t count);
 /* `used` over `allowed`, but at most HN_RUINED, which NaN is too. */
 double hn_share_used(double used, double allowed);
 
-/* For a value whose `power` adds up over samples and layers. */
-void hn_reading_set(hn_reading *reading, const hn_sums *sums, double value, int power);
+/* For a value that must not exceed the limit. */
+void hn_reading_set(hn_reading *reading, const hn_sums *sums, double value);
 
 /* "2 of 256 answers change" */
 const char *hn_changed_words(hn_arena *arena, const hn_reading *reading);
 
 /* Counts the rows whose largest element moves, or the rarer of the two sides of one half. */
 void hn_count_classes(hn_sums *sums, const hn_sighting *seen);
-void hn_count_positives(hn_sums *sums, const hn_check *check, const hn_sighting *seen);
+void hn_count_positives(hn_sums *sums, const hn_sighting *seen);
 
 /* "2 of 256 answers change (KL 0.0031, limit 0.01)" */
 const char *hn_reading_words(hn_arena *arena, const hn_reading *reading);

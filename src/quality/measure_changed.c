@@ -27,23 +27,21 @@ static void count_things(hn_sums *sums, const hn_sighting *seen)
     }
 }
 
-static hone_status add_changed(hn_sums *sums, const hn_check *check, const hn_sighting *seen,
-                               hone_error *err)
+static hone_status add_changed(hn_sums *sums, const hn_sighting *seen)
 {
-    (void)err;
-    const hn_origin *origin = &check->subject->origin;
+    const hn_origin *origin = &seen->check->subject->origin;
     uint64_t answers = sums->answers, changed = sums->changed;
-    if (check->reading == HN_KIND_CLASSES) {
+    if (seen->check->reading == HN_KIND_CLASSES) {
         hn_count_classes(sums, seen);
-    } else if (check->reading == HN_KIND_PROBABILITIES) {
-        hn_count_positives(sums, check, seen);
+    } else if (seen->check->reading == HN_KIND_PROBABILITIES) {
+        hn_count_positives(sums, seen);
     } else if (origin->selector) {
         sums->answers += seen->rows;
         sums->changed += seen->rows_lost;
     } else if (origin->counts) {
         count_things(sums, seen);
     } else {
-        count_labels(sums, &check->subject->profile, seen);
+        count_labels(sums, &seen->check->subject->profile, seen);
     }
     hn_sums_add(sums, (double)(sums->changed - changed), (double)(sums->answers - answers));
     return HONE_OK;
@@ -54,10 +52,16 @@ static void finish_changed(const hn_sums *sums, hn_reading *reading)
     bool backs_up = reading->check->backs_up;
     if (backs_up && sums->answers)
         reading->limit += 2 * sqrt(reading->limit / (double)sums->answers);
-    hn_reading_set(reading, sums, hn_mean_loss(sums), 1);
+    hn_reading_set(reading, sums, hn_mean_loss(sums));
     if (backs_up)
         reading->margin = 1;
 }
 
-const hn_measure hn_measure_changed = {"changed", "max-changed", "share",        0.03,
-                                       false,     add_changed,   finish_changed, hn_changed_words};
+const hn_measure hn_measure_changed = {.name = "changed",
+                                       .flag = "max-changed",
+                                       .label = "share",
+                                       .kind = HN_KIND_DECISION,
+                                       .default_limit = 0.03,
+                                       .add = add_changed,
+                                       .finish = finish_changed,
+                                       .describe = hn_changed_words};

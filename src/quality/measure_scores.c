@@ -111,13 +111,11 @@ static void add_doubt(kl_sums *own, const double *e, const double *a, size_t col
 }
 
 /* A NaN on one side only is a mismatch, which fails whatever the measures say. */
-static hone_status add_kl(hn_sums *sums, const hn_check *check, const hn_sighting *seen,
-                          hone_error *err)
+static hone_status add_kl(hn_sums *sums, const hn_sighting *seen)
 {
-    (void)err;
-    bool normalized = check->subject->profile.sums_to_one;
+    bool normalized = seen->check->subject->profile.sums_to_one;
     size_t columns = seen->before.columns;
-    kl_sums *own = sums->own = sums->own ? sums->own : HN_NEW(sums->arena, kl_sums);
+    kl_sums *own = sums->state;
     for (size_t row = 0; row < seen->before.rows; row++) {
         const double *e = hn_row(&seen->before, row), *a = hn_row(&seen->after, row);
         double loss = (normalized ? kl_of_probabilities : kl_of_logits)(e, a, columns);
@@ -153,22 +151,29 @@ static double worst_class(const kl_sums *own, double answers, size_t columns)
 static void finish_kl(const hn_sums *sums, hn_reading *reading)
 {
     const double unseen_answers = 4, close_calls = 3, least = 1e-15;
-    const kl_sums *own = sums->own;
+    const kl_sums *own = sums->state;
     double answers = fmax(1, (double)sums->answers);
-    double unseen = own && own->rows > 0 ? close_calls * own->if_in_doubt / own->rows / answers : 0;
-    double value =
-        fmax(hn_mean_loss(sums),
-             own ? worst_class(own, answers, reading->check->subject->profile.columns) : 0);
+    double unseen = own->rows > 0 ? close_calls * own->if_in_doubt / own->rows / answers : 0;
+    double value = fmax(hn_mean_loss(sums),
+                        worst_class(own, answers, reading->check->subject->profile.columns));
     value = unseen > least ? fmax(value, least) : value;
-    hn_reading_set(reading, sums, value, 1);
+    hn_reading_set(reading, sums, value);
     reading->margin = fmax(reading->margin, 1 + unseen_answers / answers);
     reading->unseen = hn_share_used(unseen, reading->limit);
     if (value > 0)
         reading->margin = fmax(reading->margin, 1 + unseen / value);
 }
 
-const hn_measure hn_measure_kl = {"kl", "max-kl", "KL",      0.01,
-                                  true, add_kl,   finish_kl, hn_changed_words};
+const hn_measure hn_measure_kl = {.name = "kl",
+                                  .flag = "max-kl",
+                                  .label = "KL",
+                                  .kind = HN_KIND_CLASSES,
+                                  .default_limit = 0.01,
+                                  .is_smooth = true,
+                                  .state_size = sizeof(kl_sums),
+                                  .add = add_kl,
+                                  .finish = finish_kl,
+                                  .describe = hn_changed_words};
 
 static bool holds_logits(const hn_check *check)
 {
@@ -181,12 +186,12 @@ static bool covers(const hn_check *check, const hn_grid *m, size_t cell)
            check->columns[cell % m->columns];
 }
 
-void hn_count_positives(hn_sums *sums, const hn_check *check, const hn_sighting *seen)
+void hn_count_positives(hn_sums *sums, const hn_sighting *seen)
 {
-    double edge = holds_logits(check) ? 0 : 0.5;
+    double edge = holds_logits(seen->check) ? 0 : 0.5;
     for (size_t i = 0; i < seen->before.rows * seen->before.columns; i++) {
         bool before = seen->before.cells[i] > edge, after = seen->after.cells[i] > edge;
-        if (covers(check, &seen->before, i)) {
+        if (covers(seen->check, &seen->before, i)) {
             sums->answers += before || after;
             sums->changed += before != after;
         }
@@ -197,15 +202,13 @@ typedef struct masses {
     double positive, negative, cells;
 } masses;
 
-static hone_status add_binary_kl(hn_sums *sums, const hn_check *check, const hn_sighting *seen,
-                                 hone_error *err)
+static hone_status add_binary_kl(hn_sums *sums, const hn_sighting *seen)
 {
-    (void)err;
-    masses *mass = sums->own = sums->own ? sums->own : HN_NEW(sums->arena, masses);
-    bool logits = holds_logits(check);
+    masses *mass = sums->state;
+    bool logits = holds_logits(seen->check);
     for (size_t i = 0; i < seen->before.rows * seen->before.columns; i++) {
         double p = seen->before.cells[i], q = seen->after.cells[i];
-        if (!covers(check, &seen->before, i) || isnan(p) || isnan(q))
+        if (!covers(seen->check, &seen->before, i) || isnan(p) || isnan(q))
             continue;
         p = logits ? sigmoid(p) : fmin(1, fmax(0, p));
         q = logits ? sigmoid(q) : q;
@@ -214,7 +217,7 @@ static hone_status add_binary_kl(hn_sums *sums, const hn_check *check, const hn_
         mass->negative += 1 - p;
         mass->cells++;
     }
-    hn_count_positives(sums, check, seen);
+    hn_count_positives(sums, seen);
     return HONE_OK;
 }
 
@@ -222,11 +225,18 @@ static hone_status add_binary_kl(hn_sums *sums, const hn_check *check, const hn_
  * many elements as would make them so, and the background drowns nothing. */
 static void finish_binary_kl(const hn_sums *sums, hn_reading *reading)
 {
-    const masses *mass = sums->own;
-    double counted = mass ? fmax(1, 2 * fmin(mass->positive, mass->negative)) : 1;
-    hn_reading_set(reading, sums, mass ? hn_mean_loss(sums) * mass->cells / counted : 0, 1);
+    const masses *mass = sums->state;
+    double counted = fmax(1, 2 * fmin(mass->positive, mass->negative));
+    hn_reading_set(reading, sums, hn_mean_loss(sums) * mass->cells / counted);
 }
 
-const hn_measure hn_measure_binary_kl = {
-    "binary-kl", "max-binary-kl", "binary KL",      0.01,
-    true,        add_binary_kl,   finish_binary_kl, hn_changed_words};
+const hn_measure hn_measure_binary_kl = {.name = "binary-kl",
+                                         .flag = "max-binary-kl",
+                                         .label = "binary KL",
+                                         .kind = HN_KIND_PROBABILITIES,
+                                         .default_limit = 0.01,
+                                         .is_smooth = true,
+                                         .state_size = sizeof(masses),
+                                         .add = add_binary_kl,
+                                         .finish = finish_binary_kl,
+                                         .describe = hn_changed_words};

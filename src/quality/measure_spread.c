@@ -33,11 +33,9 @@ static double pooled_error(const hn_sighting *seen, size_t first, size_t end)
     return squares;
 }
 
-static hone_status add_embedding(hn_sums *sums, const hn_check *check, const hn_sighting *seen,
-                                 hone_error *err)
+static hone_status add_embedding(hn_sums *sums, const hn_sighting *seen)
 {
-    (void)err;
-    const hn_profile *profile = &check->subject->profile;
+    const hn_profile *profile = &seen->check->subject->profile;
     const hn_grid *e = &seen->before;
     for (size_t example = 0, first = 0; example < e->examples; first = e->ends[example++]) {
         size_t end = e->ends[example];
@@ -72,7 +70,7 @@ static void finish_embedding(const hn_sums *sums, hn_reading *reading)
     qsort(losses, count, sizeof *losses, largest_first);
     double tail = sqrt(losses[count ? (count - 1) / 100 : 0]) / tail_allowance;
     hn_arena_free(scratch);
-    hn_reading_set(reading, sums, fmax(sqrt(hn_mean_loss(sums)), tail), 2);
+    hn_reading_set(reading, sums, fmax(sqrt(hn_mean_loss(sums)), tail));
 }
 
 static const char *embedding_words(hn_arena *arena, const hn_reading *reading)
@@ -80,25 +78,30 @@ static const char *embedding_words(hn_arena *arena, const hn_reading *reading)
     return percent_words(arena, "vectors", reading->value, "how much samples differ");
 }
 
-const hn_measure hn_measure_embedding = {
-    "embedding-error", "max-embedding-error", "error",        0.04, true,
-    add_embedding,     finish_embedding,      embedding_words};
+const hn_measure hn_measure_embedding = {.name = "embedding-error",
+                                         .flag = "max-embedding-error",
+                                         .label = "error",
+                                         .kind = HN_KIND_EMBEDDING,
+                                         .default_limit = 0.04,
+                                         .is_smooth = true,
+                                         .is_amplitude = true,
+                                         .add = add_embedding,
+                                         .finish = finish_embedding,
+                                         .describe = embedding_words};
 
 /* Quantities */
 
-static hone_status add_quantity(hn_sums *sums, const hn_check *check, const hn_sighting *seen,
-                                hone_error *err)
+static hone_status add_quantity(hn_sums *sums, const hn_sighting *seen)
 {
-    (void)err;
-    const hn_profile *profile = &check->subject->profile;
+    const hn_profile *profile = &seen->check->subject->profile;
     const hn_grid *e = &seen->before;
-    hn_loss *columns = sums->own =
-        sums->own ? sums->own : HN_ARRAY(sums->arena, hn_loss, profile->columns + 1);
+    hn_loss *columns = sums->state =
+        sums->state ? sums->state : HN_ARRAY(sums->arena, hn_loss, profile->columns + 1);
     bool regular = e->columns == profile->columns;
     hn_loss all = {0};
     for (size_t row = 0; row < e->rows; row++) {
         for (size_t c = 0; c < e->columns; c++) {
-            if (regular && check->columns && !check->columns[c])
+            if (regular && seen->check->columns && !seen->check->columns[c])
                 continue;
             double spread = hn_profile_column(profile, c, e->columns)->spread;
             double loss =
@@ -117,12 +120,12 @@ static void finish_quantity(const hn_sums *sums, hn_reading *reading)
 {
     const double allowance_of_many = 3;
     size_t count = reading->check->subject->profile.columns;
-    const hn_loss *columns = sums->own;
+    const hn_loss *columns = sums->state;
     double worst = 0;
     for (size_t c = 0; columns && c <= count; c++)
         worst = fmax(worst, columns[c].sum / fmax(1, columns[c].weight));
     worst = sqrt(worst) / (count >= HN_WIDE_OUTPUT ? allowance_of_many : 1);
-    hn_reading_set(reading, sums, fmax(worst, sqrt(hn_mean_loss(sums))), 2);
+    hn_reading_set(reading, sums, fmax(worst, sqrt(hn_mean_loss(sums))));
 }
 
 static const char *quantity_words(hn_arena *arena, const hn_reading *reading)
@@ -130,9 +133,16 @@ static const char *quantity_words(hn_arena *arena, const hn_reading *reading)
     return percent_words(arena, "values", reading->value, "their spread");
 }
 
-const hn_measure hn_measure_quantity = {
-    "quantity-error", "max-quantity-error", "error",       0.05, true,
-    add_quantity,     finish_quantity,      quantity_words};
+const hn_measure hn_measure_quantity = {.name = "quantity-error",
+                                        .flag = "max-quantity-error",
+                                        .label = "error",
+                                        .kind = HN_KIND_QUANTITY,
+                                        .default_limit = 0.05,
+                                        .is_smooth = true,
+                                        .is_amplitude = true,
+                                        .add = add_quantity,
+                                        .finish = finish_quantity,
+                                        .describe = quantity_words};
 
 /* The order of scores, which a spread hides where most of them lie close together */
 
@@ -144,15 +154,13 @@ typedef struct score {
 
 typedef HN_VEC(score) scores;
 
-static hone_status add_rank(hn_sums *sums, const hn_check *check, const hn_sighting *seen,
-                            hone_error *err)
+static hone_status add_rank(hn_sums *sums, const hn_sighting *seen)
 {
-    (void)err;
     const double rounding = 1e-3;
-    scores *all = sums->own = sums->own ? sums->own : HN_NEW(sums->arena, scores);
+    scores *all = sums->state;
     for (size_t i = 0; i < seen->before.rows * seen->before.columns; i++) {
         double e = seen->before.cells[i], a = seen->after.cells[i];
-        bool same = fabs(a - e) <= rounding * check->subject->profile.overall.spread;
+        bool same = fabs(a - e) <= rounding * seen->check->subject->profile.overall.spread;
         if (isfinite(e - a))
             HN_PUSH(sums->arena, *all,
                     (score){{e, same ? e : a}, .sample = sums->samples.count - 1});
@@ -185,7 +193,7 @@ static void rank_side(scores all, int side)
 static void finish_rank(const hn_sums *sums, hn_reading *reading)
 {
     enum { FEWEST_SCORES = 16 };
-    scores all = sums->own ? *(const scores *)sums->own : (scores){0};
+    scores all = *(const scores *)sums->state;
     hn_arena *scratch = hn_arena_new();
     hn_sums ranked = {.samples = {HN_ARRAY(scratch, hn_loss, sums->samples.count),
                                   sums->samples.count, sums->samples.count}};
@@ -197,7 +205,7 @@ static void finish_rank(const hn_sums *sums, hn_reading *reading)
             ranked.samples.items[s->sample].weight++;
         }
     }
-    hn_reading_set(reading, &ranked, hn_mean_loss(&ranked), 1);
+    hn_reading_set(reading, &ranked, hn_mean_loss(&ranked));
     hn_arena_free(scratch);
 }
 
@@ -207,5 +215,13 @@ static const char *rank_words(hn_arena *arena, const hn_reading *reading)
                      1 - reading->value);
 }
 
-const hn_measure hn_measure_rank = {"rank-error", "max-rank-error", "error",     0.01,
-                                    false,        add_rank,         finish_rank, rank_words};
+const hn_measure hn_measure_rank = {.name = "rank-error",
+                                    .flag = "max-rank-error",
+                                    .label = "error",
+                                    .kind = HN_KIND_QUANTITY,
+                                    .default_limit = 0.01,
+                                    .needs_one_number = true,
+                                    .state_size = sizeof(scores),
+                                    .add = add_rank,
+                                    .finish = finish_rank,
+                                    .describe = rank_words};

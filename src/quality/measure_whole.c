@@ -21,13 +21,11 @@ static double worst_error(const hn_comparison *comparison)
     return worst;
 }
 
-static hone_status add_cosine(hn_sums *sums, const hn_check *check, const hn_sighting *seen,
-                              hone_error *err)
+static hone_status add_cosine(hn_sums *sums, const hn_sighting *seen)
 {
-    (void)check, (void)err;
-    sums->own = sums->own ? sums->own : hn_tally_new(sums->arena, seen->precision);
-    hn_tally *alone = hn_tally_new(seen->scratch, seen->precision);
-    hn_tally_add(sums->own, seen->expected, seen->actual);
+    sums->state = sums->state ? sums->state : hn_tally_new(sums->arena, seen->judge->precision);
+    hn_tally *alone = hn_tally_new(seen->scratch, seen->judge->precision);
+    hn_tally_add(sums->state, seen->expected, seen->actual);
     hn_tally_add(alone, seen->expected, seen->actual);
     hn_comparison comparison = hn_tally_result(alone);
     hn_sums_add(sums, worst_error(&comparison), 1);
@@ -40,7 +38,7 @@ static void finish_cosine(const hn_sums *sums, hn_reading *reading)
 {
     const double most_margin = 1.5;
     hn_comparison comparison =
-        sums->own ? hn_tally_result(sums->own) : (hn_comparison){.min_cosine = 1};
+        sums->state ? hn_tally_result(sums->state) : (hn_comparison){.min_cosine = 1};
     reading->value = comparison.min_cosine;
     reading->within = hn_comparison_meets(&comparison, reading->limit);
     reading->used = hn_share_used(worst_error(&comparison), 1 - reading->limit);
@@ -57,8 +55,14 @@ static const char *cosine_words(hn_arena *arena, const hn_reading *reading)
                      stretched ? ", but another norm" : "");
 }
 
-const hn_measure hn_measure_cosine = {"cosine", "min-cosine", NULL,          0.99,
-                                      true,     add_cosine,   finish_cosine, cosine_words};
+const hn_measure hn_measure_cosine = {.name = "cosine",
+                                      .flag = "min-cosine",
+                                      .kind = HN_WHOLE_MODEL,
+                                      .default_limit = 0.99,
+                                      .is_smooth = true,
+                                      .add = add_cosine,
+                                      .finish = finish_cosine,
+                                      .describe = cosine_words};
 
 /* Accuracy */
 
@@ -66,14 +70,13 @@ typedef struct accuracies {
     hn_accuracy before, after;
 } accuracies;
 
-static hone_status add_accuracy(hn_sums *sums, const hn_check *check, const hn_sighting *seen,
-                                hone_error *err)
+static hone_status add_accuracy(hn_sums *sums, const hn_sighting *seen)
 {
-    (void)check;
-    accuracies *both = sums->own = sums->own ? sums->own : HN_NEW(sums->arena, accuracies);
+    accuracies *both = sums->state;
+    const hn_labels *labels = seen->judge->setup.labels;
     uint64_t before = both->before.top1, after = both->after.top1;
-    HN_TRY(hn_accuracy_add(&both->before, seen->labels, seen->sample, &seen->pair->expected, err));
-    HN_TRY(hn_accuracy_add(&both->after, seen->labels, seen->sample, &seen->pair->actual, err));
+    HN_TRY(hn_accuracy_add(&both->before, labels, seen->sample, &seen->pair->expected, seen->err));
+    HN_TRY(hn_accuracy_add(&both->after, labels, seen->sample, &seen->pair->actual, seen->err));
     before = both->before.top1 - before;
     after = both->after.top1 - after;
     sums->changed += before > after ? before - after : after - before;
@@ -93,7 +96,7 @@ static void set_with_error(hn_reading *reading, double value, double standard_er
 
 static void finish_accuracy(const hn_sums *sums, hn_reading *reading)
 {
-    accuracies both = sums->own ? *(const accuracies *)sums->own : (accuracies){0};
+    accuracies both = *(const accuracies *)sums->state;
     double labels = fmax(1, (double)both.before.labels);
     set_with_error(reading, 100 * ((double)both.before.top1 - (double)both.after.top1) / labels,
                    100 * sqrt((double)sums->changed) / labels);
@@ -108,9 +111,15 @@ static const char *accuracy_words(hn_arena *arena, const hn_reading *reading)
                      (unsigned long long)reading->before.labels);
 }
 
-const hn_measure hn_measure_accuracy = {
-    "accuracy-drop", "max-accuracy-drop", "drop",          NAN,
-    false,           add_accuracy,        finish_accuracy, accuracy_words};
+const hn_measure hn_measure_accuracy = {.name = "accuracy-drop",
+                                        .flag = "max-accuracy-drop",
+                                        .label = "drop",
+                                        .kind = HN_WHOLE_MODEL,
+                                        .needs_samples = true,
+                                        .state_size = sizeof(accuracies),
+                                        .add = add_accuracy,
+                                        .finish = finish_accuracy,
+                                        .describe = accuracy_words};
 
 /* The user's function */
 
@@ -124,11 +133,9 @@ static void open_maps(hn_arena *arena, hn_record *record)
     }
 }
 
-static hone_status add_custom(hn_sums *sums, const hn_check *check, const hn_sighting *seen,
-                              hone_error *err)
+static hone_status add_custom(hn_sums *sums, const hn_sighting *seen)
 {
-    (void)check, (void)err;
-    const hn_budget *budget = seen->budget;
+    const hn_budget *budget = seen->judge->setup.budget;
     hn_pair pair = *seen->pair;
     open_maps(seen->scratch, &pair.inputs);
     open_maps(seen->scratch, &pair.expected);
@@ -153,5 +160,11 @@ static const char *custom_words(hn_arena *arena, const hn_reading *reading)
     return hn_format(arena, "your measure gives %.3g", reading->value);
 }
 
-const hn_measure hn_measure_custom = {"custom", "measure",  NULL,          NAN,
-                                      true,     add_custom, finish_custom, custom_words};
+const hn_measure hn_measure_custom = {.name = "custom",
+                                      .flag = "measure",
+                                      .kind = HN_WHOLE_MODEL,
+                                      .is_smooth = true,
+                                      .needs_samples = true,
+                                      .add = add_custom,
+                                      .finish = finish_custom,
+                                      .describe = custom_words};

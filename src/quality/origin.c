@@ -3,6 +3,7 @@
 #include "infer/infer.h"
 #include "ir/clone.h"
 #include "ir/order.h"
+#include "measure/lookup.h"
 #include "ops/traits.h"
 
 enum { MOST_IN_TAIL = 4096, MOST_DECIDING = 8, MOST_EARLIER = 16 };
@@ -23,18 +24,6 @@ struct hn_study {
 
 typedef HN_VEC(const hn_value *) values;
 
-#define IS_ONE_OF(node, ...) \
-    is_one_of((node), (const hn_op[]){__VA_ARGS__}, HN_COUNT(((const hn_op[]){__VA_ARGS__})))
-
-static bool is_one_of(const hn_node *node, const hn_op *ops, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (node->op == ops[i])
-            return true;
-    }
-    return false;
-}
-
 /* Kinds of operators */
 
 static bool is_data(const hn_study *s, const hn_value *value)
@@ -50,51 +39,52 @@ static bool is_float_data(const hn_study *s, const hn_value *value)
 
 static bool gathers(const hn_node *node)
 {
-    return IS_ONE_OF(node, HN_OP_Gather, HN_OP_GatherElements, HN_OP_GatherND, HN_OP_Compress);
+    return HN_IS_ONE_OF(node, HN_OP_Gather, HN_OP_GatherElements, HN_OP_GatherND, HN_OP_Compress);
 }
 
 static bool only_moves(const hn_node *node)
 {
     return hn_op_has(node->op, HN_TRAIT_RESHAPE) || gathers(node) ||
-           IS_ONE_OF(node, HN_OP_Identity, HN_OP_Cast, HN_OP_CastLike, HN_OP_Dropout,
-                     HN_OP_Transpose, HN_OP_Slice, HN_OP_Split, HN_OP_Concat, HN_OP_Expand,
-                     HN_OP_Tile, HN_OP_Pad, HN_OP_DepthToSpace, HN_OP_QuantizeLinear,
-                     HN_OP_DequantizeLinear, HN_OP_MS_QuantizeLinear, HN_OP_MS_DequantizeLinear,
-                     HN_OP_ML_ZipMap);
+           HN_IS_ONE_OF(node, HN_OP_Identity, HN_OP_Cast, HN_OP_CastLike, HN_OP_Dropout,
+                        HN_OP_Transpose, HN_OP_Slice, HN_OP_Split, HN_OP_Concat, HN_OP_Expand,
+                        HN_OP_Tile, HN_OP_Pad, HN_OP_DepthToSpace, HN_OP_QuantizeLinear,
+                        HN_OP_DequantizeLinear, HN_OP_MS_QuantizeLinear, HN_OP_MS_DequantizeLinear,
+                        HN_OP_ML_ZipMap);
 }
 
 static bool averages(const hn_node *node)
 {
-    return IS_ONE_OF(node, HN_OP_Resize, HN_OP_Upsample, HN_OP_ReduceMean, HN_OP_GlobalAveragePool,
-                     HN_OP_AveragePool, HN_OP_BatchNormalization);
+    return HN_IS_ONE_OF(node, HN_OP_Resize, HN_OP_Upsample, HN_OP_ReduceMean,
+                        HN_OP_GlobalAveragePool, HN_OP_AveragePool, HN_OP_BatchNormalization);
 }
 
 static bool selects(const hn_node *node)
 {
     if (node->op != HN_OP_TopK)
-        return IS_ONE_OF(node, HN_OP_NonMaxSuppression, HN_OP_NonZero, HN_OP_Compress,
-                         HN_OP_Unique);
+        return HN_IS_ONE_OF(node, HN_OP_NonMaxSuppression, HN_OP_NonZero, HN_OP_Compress,
+                            HN_OP_Unique);
     const hn_tensor *k = hn_constant(hn_input(node, 1));
     return (k && k->count ? hn_tensor_int(k, 0) : hn_attr_int_or(node, "k", 0)) != 1;
 }
 
 static bool decides(const hn_node *node)
 {
-    return selects(node) || IS_ONE_OF(node, HN_OP_TopK, HN_OP_ArgMax, HN_OP_ArgMin, HN_OP_Hardmax,
-                                      HN_OP_Greater, HN_OP_GreaterOrEqual, HN_OP_Less,
-                                      HN_OP_LessOrEqual, HN_OP_Sign, HN_OP_ML_Binarizer);
+    return selects(node) ||
+           HN_IS_ONE_OF(node, HN_OP_TopK, HN_OP_ArgMax, HN_OP_ArgMin, HN_OP_Hardmax, HN_OP_Greater,
+                        HN_OP_GreaterOrEqual, HN_OP_Less, HN_OP_LessOrEqual, HN_OP_Sign,
+                        HN_OP_ML_Binarizer);
 }
 
 static bool normalizes(const hn_node *node)
 {
     const hn_value *divisor = node->op == HN_OP_Div ? hn_input(node, 1) : NULL;
-    while (hn_made_by(divisor, HN_OP_Expand) || hn_made_by(divisor, HN_OP_Clip) ||
-           hn_made_by(divisor, HN_OP_Max))
-        divisor = hn_input(divisor->producer, 0);
-    return hn_made_by(divisor, HN_OP_Sqrt) || hn_made_by(divisor, HN_OP_ReduceL2) ||
-           hn_made_by(divisor, HN_OP_ReduceSum) || hn_made_by(divisor, HN_OP_Pow) ||
-           IS_ONE_OF(node, HN_OP_LayerNormalization, HN_OP_RMSNormalization, HN_OP_LpNormalization,
-                     HN_OP_MS_SkipLayerNormalization, HN_OP_MS_SkipSimplifiedLayerNormalization) ||
+    const hn_node *source = divisor ? divisor->producer : NULL;
+    while (HN_IS_ONE_OF(source, HN_OP_Expand, HN_OP_Clip, HN_OP_Max))
+        source = hn_input(source, 0) ? hn_input(source, 0)->producer : NULL;
+    return HN_IS_ONE_OF(source, HN_OP_Sqrt, HN_OP_ReduceL2, HN_OP_ReduceSum, HN_OP_Pow) ||
+           HN_IS_ONE_OF(node, HN_OP_LayerNormalization, HN_OP_RMSNormalization,
+                        HN_OP_LpNormalization, HN_OP_MS_SkipLayerNormalization,
+                        HN_OP_MS_SkipSimplifiedLayerNormalization) ||
            hn_streq(node->op_type, "SimplifiedLayerNormalization");
 }
 
@@ -109,9 +99,10 @@ static bool is_in_tail(const hn_study *s, const hn_node *node)
     return hn_op_has(node->op,
                      HN_TRAIT_UNARY | HN_TRAIT_BROADCAST | HN_TRAIT_REDUCE | HN_TRAIT_SHAPE_ONLY) ||
            only_moves(node) || averages(node) || decides(node) || node->subgraphs ||
-           IS_ONE_OF(node, HN_OP_Softmax, HN_OP_LogSoftmax, HN_OP_MaxPool, HN_OP_OneHot,
-                     HN_OP_ML_LabelEncoder, HN_OP_ML_CategoryMapper, HN_OP_ML_ArrayFeatureExtractor,
-                     HN_OP_SequenceConstruct, HN_OP_SequenceInsert, HN_OP_ConcatFromSequence);
+           HN_IS_ONE_OF(node, HN_OP_Softmax, HN_OP_LogSoftmax, HN_OP_MaxPool, HN_OP_OneHot,
+                        HN_OP_ML_LabelEncoder, HN_OP_ML_CategoryMapper,
+                        HN_OP_ML_ArrayFeatureExtractor, HN_OP_SequenceConstruct,
+                        HN_OP_SequenceInsert, HN_OP_ConcatFromSequence);
 }
 
 /* The forward pass */
@@ -175,10 +166,7 @@ const hn_study *hn_study_new(hn_arena *arena, const hn_model *model)
         arena, copy, HN_ARRAY(arena, facts, copy->value_ids), {.arena = arena}, copy->value_ids};
     size_t clock = 0;
     study_graph(s, copy->graph, &clock);
-    HN_EACH_NODE (node, copy->graph)
-        for (int i = 0; i < node->output_count; i++)
-            if (node->outputs[i])
-                *hn_map_slot(&s->values, hn_bytes_of(node->outputs[i]->name)) = node->outputs[i];
+    hn_map_node_outputs(&s->values, copy->graph);
     for (size_t i = 0; i < copy->graph->outputs.count; i++) {
         hn_value *value = copy->graph->outputs.items[i]->use.value;
         *hn_map_slot(&s->values, hn_bytes_of(value->name)) = value;
@@ -311,8 +299,8 @@ static void take_width(hn_origin *o, const hn_value *value, int64_t axis, bool i
 static bool keeps_linear(const hn_node *node, int data_inputs)
 {
     return only_moves(node) || averages(node) ||
-           IS_ONE_OF(node, HN_OP_Add, HN_OP_Sub, HN_OP_Sum, HN_OP_Neg, HN_OP_If, HN_OP_Where) ||
-           (IS_ONE_OF(node, HN_OP_Mul, HN_OP_Div) && data_inputs == 1);
+           HN_IS_ONE_OF(node, HN_OP_Add, HN_OP_Sub, HN_OP_Sum, HN_OP_Neg, HN_OP_If, HN_OP_Where) ||
+           (HN_IS_ONE_OF(node, HN_OP_Mul, HN_OP_Div) && data_inputs == 1);
 }
 
 static void follow_chain(const hn_study *s, const hn_value *value, hn_origin *o)
@@ -330,7 +318,7 @@ static void follow_chain(const hn_study *s, const hn_value *value, hn_origin *o)
             return;
         }
         (void)main_input(s, value, &data_inputs);
-        if (IS_ONE_OF(node, HN_OP_Softmax, HN_OP_LogSoftmax))
+        if (HN_IS_ONE_OF(node, HN_OP_Softmax, HN_OP_LogSoftmax))
             take_width(o, value, hn_attr_int_or(node, "axis", -1), in_place);
         bool is_choice = decides(node) && !(selects(node) && is_float_data(s, value));
         o->decided |= only_moved && (is_choice || value->type->dtype == HN_BOOL);
@@ -376,7 +364,7 @@ hn_origin hn_origin_of(const hn_study *study, const hn_value *value)
     bool any_decision = false;
     for (size_t i = 0; i < tail.count; i++) {
         const hn_node *node = tail.items[i]->producer;
-        o.squashed |= node && IS_ONE_OF(node, HN_OP_Sigmoid, HN_OP_HardSigmoid, HN_OP_Softmax);
+        o.squashed |= HN_IS_ONE_OF(node, HN_OP_Sigmoid, HN_OP_HardSigmoid, HN_OP_Softmax);
         o.joined |= node && node->op == HN_OP_Concat;
         any_decision |= node && decides(node);
     }

@@ -46,10 +46,11 @@ double hn_share_used(double used, double allowed)
     return used <= 0 ? 0 : used < allowed * HN_RUINED ? used / allowed : HN_RUINED;
 }
 
-void hn_reading_set(hn_reading *reading, const hn_sums *sums, double value, int power)
+void hn_reading_set(hn_reading *reading, const hn_sums *sums, double value)
 {
     const double usual_error = 0.01;
-    double usual = hn_measures[reading->check->measure]->default_limit;
+    const hn_measure *measure = hn_measures[reading->check->measure];
+    double usual = measure->default_limit, power = measure->is_amplitude ? 2 : 1;
     reading->value = value;
     reading->within = value <= reading->limit;
     reading->used = hn_share_used(pow(value, power), pow(reading->limit, power));

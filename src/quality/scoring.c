@@ -4,23 +4,24 @@
 
 #include "quality/rows.h"
 
-hn_scoring hn_scoring_new(hn_judge *judge, hn_arena *arena, hn_runner *candidate, bool of_samples)
+hone_status hn_scoring_start(hn_judge *judge, hn_arena *arena, hn_runner *candidate,
+                             bool of_samples, hn_scoring *out, hone_error *err)
 {
-    hn_scoring scoring = {judge,
-                          arena,
-                          candidate,
-                          of_samples,
-                          hn_tally_new(arena, judge->precision),
-                          HN_ARRAY(arena, hn_sums, judge->checks.count),
-                          .problems = HN_ARRAY(arena, const char *, judge->checks.count)};
-    for (size_t i = 0; i < judge->checks.count; i++)
-        scoring.sums[i].arena = arena;
-    return scoring;
+    *out = (hn_scoring){judge, arena, candidate, of_samples,
+                        .tally = hn_tally_new(arena, judge->precision)};
+    out->sums = HN_ARRAY(arena, hn_sums, judge->checks.count);
+    out->problems = HN_ARRAY(arena, const char *, judge->checks.count);
+    for (size_t i = 0; i < judge->checks.count; i++) {
+        size_t size = hn_measures[judge->checks.items[i].measure]->state_size;
+        out->sums[i] = (hn_sums){arena, .state = size ? hn_alloc(arena, 1, size) : NULL};
+    }
+    HN_TRY(hn_runner_rewind(&judge->original, err));
+    return hn_runner_rewind(candidate, err);
 }
 
-static bool needs_samples(const hn_check *check)
+static bool applies(const hn_scoring *s, const hn_check *check)
 {
-    return check->measure == HN_MEASURE_ACCURACY || check->measure == HN_MEASURE_CUSTOM;
+    return s->of_samples || !hn_measures[check->measure]->needs_samples;
 }
 
 /* The model's own outputs in their order, as far as the record has them. */
@@ -54,12 +55,6 @@ static hn_record with_feeders(const hn_judge *judge, hn_arena *arena, const hn_r
     return all;
 }
 
-static bool same_shape(const hn_tensor *a, const hn_tensor *b)
-{
-    return a->rank == b->rank &&
-           (a->rank == 0 || memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0);
-}
-
 static bool same_gaps(const hn_grid *a, const hn_grid *b)
 {
     for (size_t i = 0; i < a->rows * a->columns; i++) {
@@ -83,7 +78,7 @@ static const char *read_subject(const hn_scoring *s, const hn_check *check,
         return NULL;
     if (!a)
         return hn_format(s->arena, "%s has no value '%s'", s->judge->setup.candidate_name, name);
-    if (!same_shape(e, a))
+    if (!hn_same_shape(e, a))
         return hn_format(s->arena, "'%s' has another shape", name);
     hn_judged rows = {.column_axis = 1};
     const hn_judged *as = subject->origin.selector ? &rows : subject;
@@ -106,17 +101,10 @@ static hone_status add_run(hn_scoring *s, hn_arena *scratch, size_t sample, cons
     hn_record outputs = own_outputs(judge, scratch, &expected, &expected);
     hn_tally_add(s->tally, &outputs, &actual);
     outputs = with_feeders(judge, scratch, &outputs, &expected, &actual);
-    hn_sighting seen = {scratch,
-                        sample,
-                        &pair,
-                        judge->setup.budget,
-                        judge->setup.labels,
-                        judge->precision,
-                        &outputs,
-                        .actual = &actual};
+    hn_sighting seen = {judge, .scratch = scratch, err, sample, &pair, &outputs, &actual};
     const char *problem = NULL;
     for (size_t i = 0; i < judge->checks.count; i++) {
-        const hn_check *check = &judge->checks.items[i];
+        const hn_check *check = seen.check = &judge->checks.items[i];
         if (check->subject && (i == 0 || check->subject != check[-1].subject)) {
             problem = read_subject(s, check, &expected, &actual, &seen);
             seen.rows = rows[check->output - judge->outputs].rows;
@@ -124,8 +112,8 @@ static hone_status add_run(hn_scoring *s, hn_arena *scratch, size_t sample, cons
         }
         if (problem && !s->problems[i])
             s->problems[i] = problem;
-        if (!problem && (s->of_samples || !needs_samples(check)))
-            HN_TRY(hn_measures[check->measure]->add(&s->sums[i], check, &seen, err));
+        if (!problem && applies(s, check))
+            HN_TRY(hn_measures[check->measure]->add(&s->sums[i], &seen));
     }
     return HONE_OK;
 }
@@ -240,7 +228,7 @@ hn_verdict hn_scoring_verdict(const hn_scoring *scoring)
     do_without_feeders(scoring, checks, unmeasured);
     hn_verdict verdict = {scoring->samples, hn_tally_result(scoring->tally), .readings = readings};
     for (size_t i = 0; i < all.count; i++) {
-        if (unmeasured[i] || (!scoring->of_samples && needs_samples(&checks[i])))
+        if (unmeasured[i] || !applies(scoring, &checks[i]))
             continue;
         hn_reading reading = {&checks[i], .limit = checks[i].limit, .margin = 1};
         hn_measures[checks[i].measure]->finish(&scoring->sums[i], &reading);

@@ -16,7 +16,9 @@ typedef struct hn_scoring {
     bool prompts_only;
 } hn_scoring;
 
-hn_scoring hn_scoring_new(hn_judge *judge, hn_arena *arena, hn_runner *candidate, bool of_samples);
+/* Rewinds both models. */
+hone_status hn_scoring_start(hn_judge *judge, hn_arena *arena, hn_runner *candidate,
+                             bool of_samples, hn_scoring *out, hone_error *err);
 
 /* Runs the candidate through the original's episode. */
 hone_status hn_scoring_add(hn_scoring *scoring, size_t sample, const hn_episode *episode,

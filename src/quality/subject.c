@@ -15,23 +15,27 @@ typedef struct chooser {
     hn_checks checks;
 } chooser;
 
-static hn_check *add(chooser *c, const hn_judged *subject, hn_measure_id measure, hn_kind reading,
+static hn_check *add(chooser *c, const hn_judged *subject, hn_measure_id measure,
                      const bool *columns)
 {
     HN_PUSH(c->arena, c->checks,
-            (hn_check){measure, c->output, subject, columns, reading,
+            (hn_check){measure, c->output, subject, columns, hn_measures[measure]->kind,
                        hn_measures[measure]->default_limit, .enforced = true});
     return &c->checks.items[c->checks.count - 1];
 }
 
+static void add_columns(chooser *c, const hn_judged *subject, hn_kind kind, const bool *columns)
+{
+    for (hn_measure_id id = 0; id < HN_MEASURE_COUNT; id++) {
+        const hn_measure *measure = hn_measures[id];
+        if (measure->kind == kind && (!measure->needs_one_number || subject->profile.one_number))
+            add(c, subject, id, columns);
+    }
+}
+
 static void add_kind(chooser *c, const hn_judged *subject, hn_kind kind)
 {
-    static const hn_measure_id measures[] = {HN_MEASURE_KL, HN_MEASURE_BINARY_KL,
-                                             HN_MEASURE_EMBEDDING, HN_MEASURE_QUANTITY,
-                                             HN_MEASURE_CHANGED};
-    add(c, subject, measures[kind], kind, NULL);
-    if (kind == HN_KIND_QUANTITY && subject->profile.one_number)
-        add(c, subject, HN_MEASURE_RANK, kind, NULL);
+    add_columns(c, subject, kind, NULL);
 }
 
 /* A detector joins boxes and scores in one tensor, and a Sigmoid makes either. So each column goes
@@ -50,12 +54,11 @@ static bool add_squashed(chooser *c, const hn_judged *subject, hn_kind *kind)
     if (!bounded)
         return false;
     *kind = saturated || p->one_number ? HN_KIND_PROBABILITIES : HN_KIND_QUANTITY;
-    add(c, subject, HN_MEASURE_BINARY_KL, HN_KIND_PROBABILITIES,
-        bounded < columns ? probable : NULL);
+    add_columns(c, subject, HN_KIND_PROBABILITIES, bounded < columns ? probable : NULL);
     if (saturated < columns)
-        add(c, subject, HN_MEASURE_QUANTITY, HN_KIND_QUANTITY, saturated ? graded : NULL);
-    if (p->one_number)
-        add(c, subject, HN_MEASURE_RANK, HN_KIND_QUANTITY, NULL);
+        add_columns(c, subject, HN_KIND_QUANTITY, saturated ? graded : NULL);
+    else if (p->one_number)
+        add(c, subject, HN_MEASURE_RANK, NULL);
     return true;
 }
 
@@ -78,7 +81,7 @@ static hn_kind add_unbounded(chooser *c, const hn_judged *subject)
     add_kind(c, subject, kind);
     /* Few models give that many figures, so there it is only a last resort. */
     if (kind != HN_KIND_QUANTITY && !subject->is_ranked)
-        add(c, subject, HN_MEASURE_QUANTITY, HN_KIND_QUANTITY, NULL)->limit *=
+        add(c, subject, HN_MEASURE_QUANTITY, NULL)->limit *=
             is_wide ? second_place * second_place : second_place;
     if (kind == HN_KIND_CLASSES && is_wide && !subject->origin.linear)
         add_kind(c, subject, HN_KIND_EMBEDDING);
@@ -112,7 +115,7 @@ static hn_kind add_output(chooser *c, const hn_output_role *output)
         if (own->origin.selector && !own->origin.decided && own->profile.columns >= HN_WIDE_OUTPUT)
             add_numbers(c, own);
         else if (own->origin.selector && !own->origin.decided)
-            add(c, own, HN_MEASURE_QUANTITY, HN_KIND_QUANTITY, NULL)->limit *= second_place;
+            add(c, own, HN_MEASURE_QUANTITY, NULL)->limit *= second_place;
     } else {
         kind = add_numbers(c, own);
     }
@@ -139,20 +142,19 @@ static bool overlap(const hn_check *a, const hn_check *b)
  */
 static void widen(hn_check *changed, const hn_check *stated)
 {
-    bool is_amplitude =
-        stated->measure == HN_MEASURE_EMBEDDING || stated->measure == HN_MEASURE_QUANTITY;
-    double wider = stated->limit / hn_measures[stated->measure]->default_limit;
+    const hn_measure *measure = hn_measures[stated->measure];
+    double wider = stated->limit / measure->default_limit;
     double usual = hn_measure_changed.default_limit * (changed->backs_up ? second_place : 1);
-    changed->limit = fmax(changed->limit, usual * (is_amplitude ? wider : sqrt(wider)));
+    changed->limit = fmax(changed->limit, usual * (measure->is_amplitude ? wider : sqrt(wider)));
 }
 
 /* A stated limit takes the place of the defaults that would judge the same numbers. */
 static void apply_stated(chooser *c, size_t first)
 {
     const hn_budget *budget = c->budget;
-    const hn_check *own = &c->checks.items[first];
+    hn_check own = c->checks.items[first];
     if (budget->stated[HN_MEASURE_CHANGED] && c->output->kind <= HN_KIND_PROBABILITIES)
-        add(c, own->subject, HN_MEASURE_CHANGED, own->reading, own->columns);
+        add(c, own.subject, HN_MEASURE_CHANGED, own.columns)->reading = own.reading;
     hn_check *begin = c->checks.items + first, *end = c->checks.items + c->checks.count;
     for (hn_check *check = begin; check < end; check++) {
         check->stated = budget->stated[check->measure];
@@ -197,23 +199,22 @@ static bool selects_floats(const hn_output_role *outputs, size_t count, const hn
 static hone_status refuse_idle_limits(const chooser *c, const hn_output_role *outputs,
                                       hone_error *err)
 {
-    static const hn_kind suited[] = {HN_KIND_CLASSES,  HN_KIND_PROBABILITIES, HN_KIND_EMBEDDING,
-                                     HN_KIND_QUANTITY, HN_KIND_QUANTITY,      HN_KIND_DECISION};
-    for (size_t m = 0; m < HN_COUNT(suited); m++) {
+    for (hn_measure_id m = 0; m < HN_MEASURE_COUNT; m++) {
+        const hn_measure *measure = hn_measures[m];
         bool used = !c->budget->stated[m];
         for (size_t i = 0; i < c->checks.count; i++)
             used |= c->checks.items[i].measure == m;
         if (used)
             continue;
         const char *name = outputs->own.name;
-        if (m == HN_MEASURE_RANK)
+        if (measure->needs_one_number)
             return hn_fail(err, HONE_ERROR_ARGUMENT,
-                           "--max-rank-error needs an output with one number for each example");
+                           "--%s needs an output with one number for each example", measure->flag);
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "--%s has no output to judge, since '%s' is of the kind %s; drop it, or "
                        "state the kind with --output-kind %s=%s",
-                       hn_measures[m]->flag, name, hn_kind_names[outputs->kind], name,
-                       hn_kind_names[suited[m]]);
+                       measure->flag, name, hn_kind_names[outputs->kind], name,
+                       hn_kind_names[measure->kind]);
     }
     return HONE_OK;
 }
@@ -223,8 +224,9 @@ hone_status hn_choose_checks(hn_arena *arena, hn_output_role *outputs, size_t co
                              hone_error *err)
 {
     chooser c = {arena, .budget = budget};
-    for (hn_measure_id m = HN_MEASURE_COSINE; m < HN_MEASURE_COUNT; m++) {
-        if (budget->stated[m] || (m == HN_MEASURE_ACCURACY && labelled))
+    for (hn_measure_id m = 0; m < HN_MEASURE_COUNT; m++) {
+        bool wanted = budget->stated[m] || (m == HN_MEASURE_ACCURACY && labelled);
+        if (wanted && hn_measures[m]->kind == HN_WHOLE_MODEL)
             HN_PUSH(arena, c.checks,
                     (hn_check){m, .limit = budget->stated[m] ? budget->limits[m] : NAN,
                                .enforced = budget->stated[m], .stated = budget->stated[m]});

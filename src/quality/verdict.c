@@ -60,9 +60,8 @@ static void count_fitted(hn_arena *arena, const hn_judge *judge, hn_verdict *hel
 static hone_status examine(hn_judge *judge, hn_arena *arena, hn_runner *candidate, hn_exam exam,
                            hn_verdict *out, hone_error *err)
 {
-    HN_TRY(hn_runner_rewind(&judge->original, err));
-    HN_TRY(hn_runner_rewind(candidate, err));
-    hn_scoring scoring = hn_scoring_new(judge, arena, candidate, true);
+    hn_scoring scoring;
+    HN_TRY(hn_scoring_start(judge, arena, candidate, true, &scoring, err));
     scoring.prompts_only =
         exam.prompts_only && judge->stepping.decoder && judge->stepping.decoder->reads_prompts;
     size_t taken;

@@ -2,7 +2,6 @@
 #ifndef HN_QUALITY_VERDICT_H
 #define HN_QUALITY_VERDICT_H
 
-#include "quality/judge.h"
 #include "quality/measure.h"
 
 /* A model to be judged. */

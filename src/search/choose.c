@@ -153,8 +153,7 @@ static hn_candidate *keep_layers_in_float(hn_search_state *s, hn_candidate *cand
         return candidate;
     hn_candidate_unload(candidate);
     hn_candidate *mixed = candidate->problem ? NULL : hn_candidate_mix(s, candidate, to_beat);
-    if (mixed && s->timed)
-        (void)hn_duel(s, s->input, mixed, HN_LEAD_LOSSY);
+    hn_candidate_time(s, mixed);
     return mixed && !mixed->problem ? mixed : NULL;
 }
 
@@ -249,7 +248,7 @@ static hone_status race_precisions(hn_search_state *s, hone_error *err)
         hn_candidate *candidate = hn_candidate_make(s, plans.items[i], s->plain);
         if (candidate->status == HONE_ERROR_ARGUMENT)
             return report_problem(candidate, err);
-        (void)hn_duel(s, s->input, candidate, HN_LEAD_LOSSY);
+        hn_candidate_time(s, candidate);
         contend(s, candidate);
         if (candidate->problem)
             hn_candidate_drop(s, candidate, NULL);
@@ -366,8 +365,7 @@ static hone_status obey_precision(hn_search_state *s, hone_error *err)
         hn_make_best(s, candidate);
         return HONE_OK;
     }
-    if (s->timed)
-        (void)hn_duel(s, s->input, candidate, HN_LEAD_LOSSY);
+    hn_candidate_time(s, candidate);
     bool tunes_first = hn_candidate_is_fit(s, candidate) || !(s->bed->schedule.search > 0);
     if (candidate->problem)
         return report_problem(candidate, err);

@@ -89,14 +89,6 @@ static bool fight(hn_search_state *s, hn_arena *scratch, side *sides, double lea
     return true;
 }
 
-static bool run_bout(hn_search_state *s, side *sides, double lead, hn_speedup *out)
-{
-    hn_arena *scratch = hn_arena_new();
-    bool finished = fight(s, scratch, sides, lead, out);
-    hn_arena_free(scratch);
-    return finished;
-}
-
 /* *ratio stays NaN if either fails. */
 static bool duel(hn_search_state *s, hn_candidate *holder, hn_candidate *challenger,
                  hn_timed_phase phase, double lead, double *ratio)
@@ -111,7 +103,10 @@ static bool duel(hn_search_state *s, hn_candidate *holder, hn_candidate *challen
             hn_candidate_unload(challenger);
         }
         side sides[] = {{holder, .phase = phase}, {challenger, .phase = phase}};
-        if (challenger->problem || !run_bout(s, sides, lead, &bouts[count++]))
+        hn_arena *scratch = hn_arena_new();
+        bool ran = !challenger->problem && fight(s, scratch, sides, lead, &bouts[count++]);
+        hn_arena_free(scratch);
+        if (!ran)
             return holder->problem && !challenger->problem;
         state = hn_duel_decide(bouts, count, lead + unnoticed / challenger->latency[phase]);
     }
@@ -130,6 +125,12 @@ bool hn_duel(hn_search_state *s, hn_candidate *holder, hn_candidate *challenger,
     else if (isnan(holder->time))
         holder->time = challenger->time * ratio;
     return won;
+}
+
+void hn_candidate_time(hn_search_state *s, hn_candidate *candidate)
+{
+    if (candidate && s->timed)
+        (void)hn_duel(s, s->input, candidate, HN_LEAD_LOSSY);
 }
 
 bool hn_lags_at_prompt(hn_search_state *s, hn_candidate *candidate)

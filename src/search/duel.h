@@ -14,6 +14,9 @@
  * from the other's. A candidate that fails loses. */
 bool hn_duel(hn_search_state *s, hn_candidate *holder, hn_candidate *challenger, double lead);
 
+/* Gives it a `time`, if the target runs here. Accepts NULL. */
+void hn_candidate_time(hn_search_state *s, hn_candidate *candidate);
+
 /* Whether it is a decoder that reads a prompt more slowly than the input does. That is then its
  * outcome. */
 bool hn_lags_at_prompt(hn_search_state *s, hn_candidate *candidate);

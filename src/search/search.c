@@ -117,8 +117,7 @@ static hn_candidate *look_again(hn_search_state *s, hn_candidate *loser)
     s->input->store = hn_arena_new();
     double to_beat = is_stated ? INFINITY : hn_candidate_cost(s, s->plain) / HN_LEAD_LOSSY;
     hn_candidate *mixed = hn_candidate_mix(s, loser, to_beat);
-    if (mixed && s->timed)
-        (void)hn_duel(s, s->input, mixed, HN_LEAD_LOSSY);
+    hn_candidate_time(s, mixed);
     free_candidates(s);
     return mixed && !mixed->problem && hn_candidate_cost(s, mixed) < to_beat ? mixed : NULL;
 }

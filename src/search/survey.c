@@ -1,5 +1,6 @@
 #include "search/survey.h"
 
+#include "analysis/limits.h"
 #include "ir/clone.h"
 #include "measure/op_trace.h"
 #include "quant/scope.h"
@@ -48,14 +49,17 @@ static void add_node(hn_arena *arena, hn_survey *survey, const hn_node *node)
     survey->table_weights += entry->work == HN_WORK_LOOKUP ? entry->weights : 0;
 }
 
-static bool profile(hn_survey *survey, const hn_runtime *runtime, const hn_model *named,
-                    const hn_record *inputs, bool is_slow)
+static bool profile(hn_arena *scratch, hn_survey *survey, const hn_runtime *runtime,
+                    const hn_model *named, const hn_record *inputs, bool is_slow)
 {
     hn_session_options how = HN_SESSION_LITERAL;
     how.threads = 1; /* so that a busy machine does not stretch the short nodes */
+    hn_session *session;
     hn_op_trace trace;
-    if (hn_op_trace_model(named->arena, runtime, named, how, inputs, is_slow ? 0 : WARMUP_RUNS,
-                          is_slow ? 1 : COUNTED_RUNS, &trace, NULL) != HONE_OK)
+    if (hn_op_trace_prepare(scratch, &how, NULL) != HONE_OK ||
+        hn_session_open(scratch, runtime, named, how, &session, NULL) != HONE_OK ||
+        hn_op_trace_take(scratch, session, inputs, is_slow ? 0 : WARMUP_RUNS,
+                         is_slow ? 1 : COUNTED_RUNS, &trace, NULL) != HONE_OK)
         return false;
     for (size_t i = 0; i < trace.nodes.count; i++) {
         const hn_node_time *timed = trace.nodes.items[i];
@@ -72,13 +76,14 @@ hn_survey hn_survey_take(hn_arena *arena, const hn_runtime *runtime, const hn_mo
                          const hn_record *inputs, bool is_slow)
 {
     hn_survey survey = {.by_name = {.arena = arena}};
-    hn_model *named = hn_model_clone(model);
+    hn_arena *scratch = hn_arena_new();
+    hn_model *named = hn_model_clone_in(scratch, model);
     HN_EACH_NODE_DEEP (node, named->graph) {
         node->name = hn_quant_node_name(node);
         add_node(arena, &survey, node);
     }
-    survey.profiled = inputs && profile(&survey, runtime, named, inputs, is_slow);
-    hn_model_free(named);
+    survey.profiled = inputs && profile(scratch, &survey, runtime, named, inputs, is_slow);
+    hn_arena_free(scratch);
     for (size_t i = 0; i < survey.nodes.count; i++) {
         hn_surveyed *entry = survey.nodes.items[i];
         if (!survey.profiled)
@@ -95,11 +100,7 @@ double hn_survey_share(const hn_survey *survey, const char *op_types)
     double share = 0;
     for (size_t i = 0; i < survey->nodes.count; i++) {
         const hn_surveyed *entry = survey->nodes.items[i];
-        size_t size = strlen(entry->op_type);
-        const char *at = size ? strstr(op_types + 1, entry->op_type) : NULL;
-        while (at && !(at[-1] == ' ' && at[size] == ' '))
-            at = strstr(at + 1, entry->op_type);
-        share += at ? entry->share : 0;
+        share += hn_is_among(op_types, entry->op_type) ? entry->share : 0;
     }
     return share;
 }

@@ -28,7 +28,7 @@ typedef struct hn_survey {
 hn_survey hn_survey_take(hn_arena *arena, const hn_runtime *runtime, const hn_model *model,
                          const hn_record *inputs, bool is_slow);
 
-/* Of the time. `op_types` has a space before and after each. */
+/* Of the time. `op_types` are words between spaces. */
 double hn_survey_share(const hn_survey *survey, const char *op_types);
 
 /* NULL if there is no such node. */

@@ -10,19 +10,19 @@ typedef struct hint {
     bool for_floats;
 } hint;
 
-#define GELUS " Gelu BiasGelu FastGelu Erf "
-#define NORMS " LayerNormalization RMSNormalization SkipSimplifiedLayerNormalization Sum Add "
+#define GELUS "Gelu BiasGelu FastGelu Erf"
+#define NORMS "LayerNormalization RMSNormalization SkipSimplifiedLayerNormalization Sum Add"
 
 /* The likeliest gains come first, for a search with little time. */
 static const hint hints[] = {
-    {" Conv ", HN_CAP_PATCH_CONV_TO_MATMUL, .per_precision = true},
-    {" Conv ", HN_CAP_SPACE_TO_DEPTH_STEM, .per_precision = true},
-    {" Conv ", HN_CAP_BLOCKED_LAYOUT, .per_precision = true, .for_floats = true},
-    {" MultiHeadAttention Attention ", .capability = HN_CAP_ATTENTION_FUSION},
+    {"Conv", HN_CAP_PATCH_CONV_TO_MATMUL, .per_precision = true},
+    {"Conv", HN_CAP_SPACE_TO_DEPTH_STEM, .per_precision = true},
+    {"Conv", HN_CAP_BLOCKED_LAYOUT, .per_precision = true, .for_floats = true},
+    {"MultiHeadAttention Attention", .capability = HN_CAP_ATTENTION_FUSION},
     {NORMS, .capability = HN_CAP_SKIP_LAYER_NORM_FUSION},
     {NORMS, .capability = HN_CAP_SEPARATE_RESIDUALS},
-    {" MatMul ", HN_CAP_MERGED_PROJECTIONS, .per_precision = true},
-    {" Gather ", .capability = HN_CAP_EMBED_LAYER_NORM_FUSION},
+    {"MatMul", HN_CAP_MERGED_PROJECTIONS, .per_precision = true},
+    {"Gather", .capability = HN_CAP_EMBED_LAYER_NORM_FUSION},
     {GELUS, .capability = HN_CAP_GELU_SIGMOID_APPROXIMATION},
     {GELUS, .capability = HN_CAP_GELU_APPROXIMATION},
 };
@@ -59,11 +59,9 @@ static hn_candidate *challenge(hn_search_state *s, hn_candidate *holder, hn_cand
         return holder;
     }
     bool must_hold = !exact || hn_candidate_holds(s, holder);
-    if (!hn_candidate_holds(s, challenger) && (must_hold || challenger->problem)) {
-        hn_candidate_drop(s, challenger, NULL);
-        return holder;
-    }
-    if (holder == hn_best(s) && !hn_states_lossy_precision(s) && hn_lags_at_prompt(s, challenger)) {
+    bool misses = !hn_candidate_holds(s, challenger) && (must_hold || challenger->problem);
+    bool needs_prompt = holder == hn_best(s) && !hn_states_lossy_precision(s);
+    if (misses || (needs_prompt && hn_lags_at_prompt(s, challenger))) {
         hn_candidate_drop(s, challenger, NULL);
         return holder;
     }

@@ -269,7 +269,7 @@ static hone_status do_time(job *j)
         append(j, "timings",
                json_pack("{si so sf sf sf sf}", "warmup", t->warmup, "runs", runs, "first_run",
                          t->first_run, "p90", t->wall.p90, "throughput", t->throughput, "speedup",
-                         t->speedup.median));
+                         hn_speedup_of(timings->runs, t->runs, (size_t)t->iterations).median));
     }
     return HONE_OK;
 }

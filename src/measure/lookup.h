@@ -1,0 +1,26 @@
+/* Small questions about a graph, which comparing and judging models share. */
+#ifndef HN_MEASURE_LOOKUP_H
+#define HN_MEASURE_LOOKUP_H
+
+#include "ir/model.h"
+
+/* Whether the node, which may be NULL, has one of these operators. */
+#define HN_IS_ONE_OF(node, ...) hn_is_one_of((node), (const hn_op[]){__VA_ARGS__, HN_OP_UNKNOWN})
+
+static inline bool hn_is_one_of(const hn_node *node, const hn_op *ops)
+{
+    while (node && *ops != HN_OP_UNKNOWN && *ops != node->op)
+        ops++;
+    return node && *ops != HN_OP_UNKNOWN;
+}
+
+/* Adds the values that the graph's nodes make, by name. */
+static inline void hn_map_node_outputs(hn_map *map, const hn_graph *graph)
+{
+    HN_EACH_NODE (node, graph)
+        for (int i = 0; i < node->output_count; i++)
+            if (node->outputs[i])
+                *hn_map_slot(map, hn_bytes_of(node->outputs[i]->name)) = node->outputs[i];
+}
+
+#endif
