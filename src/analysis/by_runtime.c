@@ -1,7 +1,7 @@
-/* Verdicts from where the runtime really places each node. It gives no reasons, so those come from
+/* Findings from where the runtime really places each node. It gives no reasons, so those come from
  * the provider's table where that agrees. */
 #include "analysis/limits.h"
-#include "analysis/trial.h"
+#include "analysis/loading.h"
 #include "quant/qdq_nodes.h"
 #include "runtime/catalog.h"
 #include "runtime/load_error.h"
@@ -9,38 +9,39 @@
 typedef enum { UNLISTED, TAKEN, LEFT } place;
 
 typedef struct {
-    const hn_subject *subject;
+    const hn_prepared *prepared;
     hn_finding *findings; /* the table's, until each is replaced */
     place *places;
     bool op_places[HN_OP_COUNT][LEFT + 1]; /* where nodes of each operator are listed */
     size_t taken, left;                    /* nodes as the runtime lists them */
     size_t nameless_taken, nameless_left;  /* of those, the ones that it made itself */
-} reading;
+} placer;
 
-void hn_survey_refuse(const hn_subject *subject, hn_provider_survey *survey, const char *problem)
+void hn_findings_fail_load(const hn_prepared *prepared, hn_provider_findings *all,
+                           const char *problem)
 {
-    for (size_t i = 0; i < subject->nodes.count; i++)
-        if (survey->findings[i].standing == HN_SUPPORTED)
-            survey->findings[i] = (hn_finding){HN_UNDECIDED, HN_REASON_LOAD,
-                                               "the model does not load", .by_runtime = true};
-    survey->problem = problem;
-    survey->partitions = 0;
+    for (size_t i = 0; i < prepared->nodes.count; i++)
+        if (all->findings[i].support == HN_SUPPORTED)
+            all->findings[i] = (hn_finding){HN_UNDECIDED, HN_REASON_LOAD, "the model does not load",
+                                            .by_runtime = true};
+    all->problem = problem;
+    all->partitions = 0;
 }
 
 /* A node may be listed more than once, as its copies are. One on the CPU is enough. */
-static void read_list(reading *r, hn_node_placement placement)
+static void read_list(placer *r, hn_node_placement placement)
 {
     for (size_t i = 0; i < placement.nodes.count; i++) {
         hn_placed_node node = placement.nodes.items[i];
-        size_t index = hn_tagged_node(node.name, r->subject->nodes.count);
+        size_t index = hn_tagged_node(node.name, r->prepared->nodes.count);
         ++*(node.taken ? &r->taken : &r->left);
         if (index == SIZE_MAX)
             ++*(node.taken ? &r->nameless_taken : &r->nameless_left);
         else if (r->places[index] != LEFT)
             r->places[index] = node.taken ? TAKEN : LEFT;
     }
-    for (size_t i = 0; i < r->subject->nodes.count; i++)
-        r->op_places[r->subject->nodes.items[i]->op][r->places[i]] = true;
+    for (size_t i = 0; i < r->prepared->nodes.count; i++)
+        r->op_places[r->prepared->nodes.items[i]->op][r->places[i]] = true;
 }
 
 /* What the runtime's basic rewrites remove, or merge into a neighbour. */
@@ -52,13 +53,13 @@ static bool may_vanish(const hn_node *node)
                        node->op_type);
 }
 
-static place place_of(const reading *r, const hn_node *node)
+static place place_of(const placer *r, const hn_node *node)
 {
-    size_t index = node ? hn_subject_index(r->subject, node) : SIZE_MAX;
-    return index == SIZE_MAX || r->subject->folded[index] ? UNLISTED : r->places[index];
+    size_t index = node ? hn_prepared_index(r->prepared, node) : SIZE_MAX;
+    return index == SIZE_MAX || r->prepared->folded[index] ? UNLISTED : r->places[index];
 }
 
-static place place_of_sources(const reading *r, const hn_node *node)
+static place place_of_sources(const placer *r, const hn_node *node)
 {
     place found = UNLISTED;
     for (int i = 0; !found && i < node->input_count; i++)
@@ -66,7 +67,7 @@ static place place_of_sources(const reading *r, const hn_node *node)
     return found;
 }
 
-static place place_of_readers(const reading *r, const hn_node *node)
+static place place_of_readers(const placer *r, const hn_node *node)
 {
     for (int i = 0; i < node->output_count; i++)
         for (const hn_use *use = node->outputs[i] ? node->outputs[i]->uses : NULL; use;
@@ -77,9 +78,9 @@ static place place_of_readers(const reading *r, const hn_node *node)
 }
 
 /* For a node that is not on the list. UNLISTED if nothing tells yet. */
-static place deduce(const reading *r, size_t index)
+static place deduce(const placer *r, size_t index)
 {
-    const hn_node *node = r->subject->nodes.items[index];
+    const hn_node *node = r->prepared->nodes.items[index];
     if (!r->taken)
         return LEFT;
     if (place_of(r, node->graph->owner) == TAKEN)
@@ -93,7 +94,7 @@ static place deduce(const reading *r, size_t index)
         /* Its function body took its place; or it is one of the float16 nodes that the CPU
          * widens, which runtimes before 1.31 leave off the list. */
         if (r->nameless_left || (is_half && !r->nameless_taken))
-            return r->nameless_taken && r->findings[index].standing == HN_SUPPORTED ? TAKEN : LEFT;
+            return r->nameless_taken && r->findings[index].support == HN_SUPPORTED ? TAKEN : LEFT;
         return TAKEN;
     }
     place before = place_of_sources(r, node), after = place_of_readers(r, node);
@@ -105,24 +106,24 @@ static hn_finding finding_at(hn_finding tabled, place where, const char *note)
 {
     if (where == TAKEN)
         return (hn_finding){.detail = note, .by_runtime = true};
-    if (tabled.standing == HN_SUPPORTED || tabled.standing == HN_UNDECIDED)
+    if (tabled.support == HN_SUPPORTED || tabled.support == HN_UNDECIDED)
         tabled = (hn_finding){.reason = HN_REASON_DECLINED,
                               .detail = "the provider declined it, and gives no reason"};
-    tabled.standing = HN_PARTIAL;
+    tabled.support = HN_PARTIAL;
     tabled.by_runtime = true;
     return tabled;
 }
 
-static void judge_placed(reading *r)
+static void set_findings(placer *r)
 {
-    const hn_subject *subject = r->subject;
-    size_t count = subject->nodes.count;
-    const char **notes = HN_ARRAY(subject->arena, const char *, count);
+    const hn_prepared *prepared = r->prepared;
+    size_t count = prepared->nodes.count;
+    const char **notes = HN_ARRAY(prepared->arena, const char *, count);
     for (size_t i = 0; i < count; i++) {
         if (r->places[i])
             continue;
-        notes[i] = subject->folded[i] ? HN_FOLDED_AT_LOAD : "the runtime rewrites it as it loads";
-        r->places[i] = subject->folded[i] ? TAKEN : deduce(r, i);
+        notes[i] = prepared->folded[i] ? HN_FOLDED_AT_LOAD : "the runtime rewrites it as it loads";
+        r->places[i] = prepared->folded[i] ? TAKEN : deduce(r, i);
     }
     for (size_t i = count; i-- > 0;)
         r->places[i] = r->places[i] ? r->places[i] : deduce(r, i);
@@ -132,45 +133,45 @@ static void judge_placed(reading *r)
 
 static hn_finding refused(hn_finding tabled, const char *message)
 {
-    if (tabled.standing != HN_UNSUPPORTED)
+    if (tabled.support != HN_UNSUPPORTED)
         tabled = (hn_finding){HN_UNSUPPORTED, HN_REASON_LOAD, .detail = message};
     tabled.by_runtime = true;
     return tabled;
 }
 
 /* A provider with a kernel for each node takes each as a group of its own. */
-static bool groups_are_partitions(hn_provider provider, const reading *r, size_t groups)
+static bool groups_are_partitions(hn_provider provider, const placer *r, size_t groups)
 {
     const hn_known_provider *known = hn_known_provider_named(provider.name);
     return !known || known->compiles || groups < r->taken;
 }
 
-hone_status hn_survey_by_runtime(const hn_subject *subject, const hn_runtime *runtime,
-                                 hn_provider provider, hn_provider_survey *out, hone_error *err)
+hone_status hn_findings_by_runtime(const hn_prepared *prepared, const hn_runtime *runtime,
+                                   hn_provider provider, hn_provider_findings *out, hone_error *err)
 {
-    hn_load_trial trial;
-    HN_TRY(hn_try_loading(subject, runtime, provider, &trial, err));
-    size_t count = subject->nodes.count;
-    *out = hn_survey_by_table(subject, provider);
-    out->problem = subject->namesakes;
-    hn_finding *tabled = HN_COPY(subject->arena, hn_finding, out->findings, count);
-    reading r = {subject, out->findings, .places = HN_ARRAY(subject->arena, place, count)};
+    hn_load_result loaded;
+    HN_TRY(hn_try_loading(prepared, runtime, provider, &loaded, err));
+    size_t count = prepared->nodes.count;
+    *out = hn_findings_by_table(prepared, provider);
+    out->problem = prepared->name_clash;
+    hn_finding *tabled = HN_COPY(prepared->arena, hn_finding, out->findings, count);
+    placer r = {prepared, out->findings, .places = HN_ARRAY(prepared->arena, place, count)};
     bool is_cpu = hn_is_cpu_provider(provider.name);
-    if (trial.problem) {
-        hn_survey_refuse(subject, out, trial.problem);
+    if (loaded.problem) {
+        hn_findings_fail_load(prepared, out, loaded.problem);
     } else if (is_cpu) {
         for (size_t i = 0; i < count; i++)
             out->findings[i] = (hn_finding){.by_runtime = true};
     } else {
-        read_list(&r, trial.placement);
-        judge_placed(&r);
+        read_list(&r, loaded.placement);
+        set_findings(&r);
     }
     for (size_t i = 0; i < count; i++)
-        if (trial.refusals[i])
-            out->findings[i] = refused(tabled[i], trial.refusals[i]);
-    if (!trial.problem)
-        out->partitions = !is_cpu && groups_are_partitions(provider, &r, trial.placement.groups)
-                              ? trial.placement.groups
-                              : hn_count_partitions(subject, out->findings);
+        if (loaded.refusals[i])
+            out->findings[i] = refused(tabled[i], loaded.refusals[i]);
+    if (!loaded.problem)
+        out->partitions = !is_cpu && groups_are_partitions(provider, &r, loaded.placement.groups)
+                              ? loaded.placement.groups
+                              : hn_count_partitions(prepared, out->findings);
     return HONE_OK;
 }

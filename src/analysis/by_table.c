@@ -1,4 +1,4 @@
-/* Verdicts that need neither a runtime nor a device. */
+/* Findings that need neither a runtime nor a device. */
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -10,13 +10,13 @@
 #include "runtime/catalog.h"
 
 typedef struct {
-    const hn_subject *subject;
+    const hn_prepared *prepared;
     hn_arena *arena;
     hn_provider provider;
     const char *word; /* that --ep takes for it */
     hn_limits limits;
     hn_finding *findings;
-} judge;
+} checker;
 
 static hn_dtype dtype_of(const hn_value *value)
 {
@@ -34,11 +34,11 @@ static hn_dtype quantized_type(const hn_node *node)
     return dtype_of(hn_input(x->producer, 0));
 }
 
-static hn_support_answer ask(const judge *j, const char *provider, const char *device,
+static hn_support_answer ask(const checker *c, const char *provider, const char *device,
                              const hn_node *node)
 {
-    hn_dtype *inputs = HN_ARRAY(j->arena, hn_dtype, node->input_count);
-    hn_dtype *outputs = HN_ARRAY(j->arena, hn_dtype, node->output_count);
+    hn_dtype *inputs = HN_ARRAY(c->arena, hn_dtype, node->input_count);
+    hn_dtype *outputs = HN_ARRAY(c->arena, hn_dtype, node->output_count);
     for (int i = 0; i < node->input_count; i++)
         inputs[i] = dtype_of(hn_input(node, i));
     for (int i = 0; i < node->output_count; i++)
@@ -48,7 +48,7 @@ static hn_support_answer ask(const judge *j, const char *provider, const char *d
         inputs, outputs, node->input_count, node->output_count, quantized_type(node)});
 }
 
-static const char *describe(const judge *j, const hn_node *node, hn_support_answer answer)
+static const char *describe(const checker *c, const hn_node *node, hn_support_answer answer)
 {
     bool no = answer.support == HN_SUPPORT_NO;
     int64_t opset = hn_graph_opset(node->graph, node->domain);
@@ -57,9 +57,9 @@ static const char *describe(const judge *j, const hn_node *node, hn_support_answ
     case HN_REASON_OPERATOR:
         return no ? "it lacks this operator" : "the table is silent on this operator";
     case HN_REASON_OPSET:
-        return hn_format(j->arena, "%s this operator at opset %" PRId64, lead, opset);
+        return hn_format(c->arena, "%s this operator at opset %" PRId64, lead, opset);
     case HN_REASON_TYPE:
-        return hn_format(j->arena, "%s %s", lead, hn_dtype_name(answer.dtype));
+        return hn_format(c->arena, "%s %s", lead, hn_dtype_name(answer.dtype));
     case HN_REASON_MISSING_QDQ:
         return "it takes this operator only between DequantizeLinear and QuantizeLinear";
     default:
@@ -67,19 +67,19 @@ static const char *describe(const judge *j, const hn_node *node, hn_support_answ
     }
 }
 
-static hn_finding finding_of(const judge *j, const hn_node *node, hn_support_answer answer)
+static hn_finding finding_of(const checker *c, const hn_node *node, hn_support_answer answer)
 {
     if (answer.support == HN_SUPPORT_YES)
         return (hn_finding){.detail = answer.way == HN_WAY_EXPANDED  ? "it runs as its parts"
                                       : answer.way == HN_WAY_WIDENED ? "it runs in float32"
                                                                      : NULL};
     hn_finding found = {answer.support == HN_SUPPORT_NO ? HN_PARTIAL : HN_UNDECIDED, answer.reason,
-                        .detail = describe(j, node, answer)};
+                        .detail = describe(c, node, answer)};
     if (answer.reason == HN_REASON_MISSING_QDQ)
-        found.fix = hn_format(j->arena, "run `hone quantize --ep %s`", j->word);
+        found.fix = hn_format(c->arena, "run `hone quantize --ep %s`", c->word);
     else if (!*hn_domain_canonical(node->domain) &&
              answer.nearest_opset > hn_graph_opset(node->graph, node->domain))
-        found.fix = hn_format(j->arena, "run `hone optimize --opset %d`", answer.nearest_opset);
+        found.fix = hn_format(c->arena, "run `hone optimize --opset %d`", answer.nearest_opset);
     return found;
 }
 
@@ -109,11 +109,11 @@ static void add_shape_flag(hn_text *flags, const hn_value *input)
 }
 
 /* The flags that fix every size that the inputs leave open, or NULL if they leave none. */
-static const char *sizes_fix(const judge *j)
+static const char *sizes_fix(const checker *c)
 {
-    const hn_graph *graph = j->subject->model->graph;
-    hn_text flags = {.arena = j->arena};
-    hn_map named = {.arena = j->arena};
+    const hn_graph *graph = c->prepared->model->graph;
+    hn_text flags = {.arena = c->arena};
+    hn_map named = {.arena = c->arena};
     for (size_t i = 0; i < graph->inputs.count; i++) {
         hn_value *input = graph->inputs.items[i].value;
         hn_shape shape = input->type->shape;
@@ -131,15 +131,15 @@ static const char *sizes_fix(const judge *j)
             hn_text_add(&flags, k ? "N" : "1");
         }
     }
-    return flags.size ? hn_format(j->arena, "run `hone optimize%s`", hn_text_string(&flags)) : NULL;
+    return flags.size ? hn_format(c->arena, "run `hone optimize%s`", hn_text_string(&flags)) : NULL;
 }
 
-static hn_finding judge_context(const judge *j, const hn_node *node)
+static hn_finding check_context(const checker *c, const hn_node *node)
 {
     const char *source = hn_attr_string(node, "source");
-    if (hn_is_cpu_provider(j->provider.name) || (*source && !hn_contains_nocase(source, j->word)))
+    if (hn_is_cpu_provider(c->provider.name) || (*source && !hn_contains_nocase(source, c->word)))
         return (hn_finding){HN_UNSUPPORTED, HN_REASON_OPERATOR,
-                            .detail = hn_format(j->arena, "it was compiled for %s",
+                            .detail = hn_format(c->arena, "it was compiled for %s",
                                                 *source ? source : "another provider")};
     if (!*source)
         return (hn_finding){HN_UNDECIDED, HN_REASON_OPERATOR,
@@ -160,43 +160,43 @@ static bool is_erf_of_gelu(const hn_node *node)
 }
 
 /* HN_PARTIAL stands for any no, whatever the CPU makes of the node. */
-static hn_finding judge_for(const judge *j, hn_provider provider, hn_limits limits,
+static hn_finding check_for(const checker *c, hn_provider provider, hn_limits limits,
                             const hn_node *node, hn_support_way *way)
 {
     hn_support_answer answer = limits.fuses_gelu && is_erf_of_gelu(node)
                                    ? (hn_support_answer){.support = HN_SUPPORT_YES}
-                                   : ask(j, provider.name, provider.device, node);
+                                   : ask(c, provider.name, provider.device, node);
     *way = answer.way;
-    hn_finding found = finding_of(j, node, answer);
-    if (found.standing == HN_PARTIAL)
+    hn_finding found = finding_of(c, node, answer);
+    if (found.support == HN_PARTIAL)
         return found;
-    hn_finding limited = hn_check_limits(j->subject, limits, node);
-    return limited.standing == HN_SUPPORTED ? found : limited;
+    hn_finding limited = hn_check_limits(c->prepared, limits, node);
+    return limited.support == HN_SUPPORTED ? found : limited;
 }
 
-static hn_finding judge_node(const judge *j, size_t index)
+static hn_finding check_node(const checker *c, size_t index)
 {
-    const hn_node *node = j->subject->nodes.items[index];
+    const hn_node *node = c->prepared->nodes.items[index];
     hone_error why;
     if (hn_is_context(node))
-        return judge_context(j, node);
-    if (hn_model_function(j->subject->model, node) && !node->schema)
+        return check_context(c, node);
+    if (hn_model_function(c->prepared->model, node) && !node->schema)
         return (hn_finding){HN_UNDECIDED, HN_REASON_OPERATOR,
                             .detail = "it calls a function that hone cannot inline"};
     if (node->schema && !*hn_op_domain(node->op) && hn_node_check_types(node, &why) != HONE_OK)
         return (hn_finding){HN_UNSUPPORTED, HN_REASON_TYPE,
-                            .detail = hn_strdup(j->arena, why.message)};
+                            .detail = hn_strdup(c->arena, why.message)};
 
     hn_provider cpu = {.name = HN_CPU_PROVIDER};
     hn_support_way cpu_way, way;
-    hn_finding on_cpu = judge_for(j, cpu, hn_limits_of(cpu), node, &cpu_way), found = on_cpu;
-    if (!hn_is_cpu_provider(j->provider.name)) {
-        if (j->subject->folded[index] && on_cpu.standing == HN_SUPPORTED)
+    hn_finding on_cpu = check_for(c, cpu, hn_limits_of(cpu), node, &cpu_way), found = on_cpu;
+    if (!hn_is_cpu_provider(c->provider.name)) {
+        if (c->prepared->folded[index] && on_cpu.support == HN_SUPPORTED)
             return (hn_finding){.detail = HN_FOLDED_AT_LOAD};
-        found = judge_for(j, j->provider, j->limits, node, &way);
+        found = check_for(c, c->provider, c->limits, node, &way);
     }
-    if (found.standing == HN_PARTIAL && on_cpu.standing == HN_PARTIAL)
-        found.standing = HN_UNSUPPORTED;
+    if (found.support == HN_PARTIAL && on_cpu.support == HN_PARTIAL)
+        found.support = HN_UNSUPPORTED;
     /* The provider is then offered the parts, of which the tables say nothing. */
     else if (found.reason == HN_REASON_OPERATOR && cpu_way == HN_WAY_EXPANDED)
         found = (hn_finding){HN_UNDECIDED, HN_REASON_OPERATOR,
@@ -204,26 +204,26 @@ static hn_finding judge_node(const judge *j, size_t index)
     return found;
 }
 
-static hn_finding *finding_for(const judge *j, const hn_node *node)
+static hn_finding *finding_for(const checker *c, const hn_node *node)
 {
-    return &j->findings[hn_subject_index(j->subject, node)];
+    return &c->findings[hn_prepared_index(c->prepared, node)];
 }
 
-static bool is_left(const judge *j, const hn_node *node)
+static bool is_left(const checker *c, const hn_node *node)
 {
     return node && !hn_quantizes(node) && !hn_dequantizes(node) &&
-           finding_for(j, node)->standing == HN_PARTIAL;
+           finding_for(c, node)->support == HN_PARTIAL;
 }
 
 /* Each reader gets a DequantizeLinear of its own, so one that is left is enough to fall back. */
-static bool serves_a_left_node(const judge *j, const hn_node *node)
+static bool serves_a_left_node(const checker *c, const hn_node *node)
 {
     if (hn_quantizes(node)) {
         const hn_node *source = hn_input(node, 0)->producer;
-        return is_left(j, source) && quantized_type(source);
+        return is_left(c, source) && quantized_type(source);
     }
     HN_EACH_USE (use, node->outputs[0])
-        if (is_left(j, use->node) && quantized_type(use->node))
+        if (is_left(c, use->node) && quantized_type(use->node))
             return true;
     return false;
 }
@@ -235,26 +235,26 @@ static bool is_at_boundary(const hn_node *node)
     return hn_quantizes(node) ? hn_input(node, 0)->is_input : node->outputs[0]->output_count > 0;
 }
 
-static void judge_qdq(const judge *j, const hn_node *node)
+static void check_qdq(const checker *c, const hn_node *node)
 {
-    hn_finding *found = finding_for(j, node);
-    if (found->standing != HN_SUPPORTED || j->subject->folded[found - j->findings])
+    hn_finding *found = finding_for(c, node);
+    if (found->support != HN_SUPPORTED || c->prepared->folded[found - c->findings])
         return;
-    if (j->limits.groups_qdq && serves_a_left_node(j, node))
+    if (c->limits.groups_qdq && serves_a_left_node(c, node))
         *found = (hn_finding){HN_PARTIAL, HN_REASON_NEIGHBOR,
                               .detail = "it goes with a quantized node that falls back"};
-    else if (j->limits.leaves_boundary_qdq && is_at_boundary(node))
+    else if (c->limits.leaves_boundary_qdq && is_at_boundary(node))
         *found = (hn_finding){HN_PARTIAL, HN_REASON_BOUNDARY,
                               "it leaves the model's inputs and outputs to the CPU to convert",
                               .fix = "pass `--ep-options " HN_KEEP_BOUNDARY_QDQ "`"};
 }
 
 /* What makes the runtime refuse a model whatever its nodes are. */
-static const char *problem_of(const hn_subject *subject)
+static const char *problem_of(const hn_prepared *prepared)
 {
-    const hn_model *model = subject->model;
+    const hn_model *model = prepared->model;
     const hn_support_table *cpu = hn_support_table_of(HN_CPU_PROVIDER);
-    hn_arena *arena = subject->arena;
+    hn_arena *arena = prepared->arena;
     if (model->ir_version > hn_support_newest_ir())
         return hn_format(arena, "ONNX Runtime %s reads IR versions up to %d, and this is %" PRId64,
                          cpu->source.version, hn_support_newest_ir(), model->ir_version);
@@ -267,28 +267,28 @@ static const char *problem_of(const hn_subject *subject)
                              cpu->source.version, *domain ? domain : "ai.onnx", newest,
                              opset.version);
     }
-    return subject->namesakes ? subject->namesakes : subject->invalid;
+    return prepared->name_clash ? prepared->name_clash : prepared->invalid;
 }
 
-hn_provider_survey hn_survey_by_table(const hn_subject *subject, hn_provider provider)
+hn_provider_findings hn_findings_by_table(const hn_prepared *prepared, hn_provider provider)
 {
-    judge j = {subject,
-               subject->arena,
-               provider,
-               hn_provider_word(provider.name),
-               hn_limits_of(provider),
-               HN_ARRAY(subject->arena, hn_finding, subject->nodes.count)};
-    const char *fix_sizes = sizes_fix(&j);
-    for (size_t i = 0; i < subject->nodes.count; i++) {
-        j.findings[i] = judge_node(&j, i);
+    checker c = {prepared,
+                 prepared->arena,
+                 provider,
+                 hn_provider_word(provider.name),
+                 hn_limits_of(provider),
+                 HN_ARRAY(prepared->arena, hn_finding, prepared->nodes.count)};
+    const char *fix_sizes = sizes_fix(&c);
+    for (size_t i = 0; i < prepared->nodes.count; i++) {
+        c.findings[i] = check_node(&c, i);
         bool would_fold =
-            subject->nodes.items[i]->op == HN_OP_Shape && j.findings[i].standing == HN_PARTIAL;
-        if (would_fold || j.findings[i].reason == HN_REASON_DYNAMIC_SHAPE)
-            j.findings[i].fix = fix_sizes;
+            prepared->nodes.items[i]->op == HN_OP_Shape && c.findings[i].support == HN_PARTIAL;
+        if (would_fold || c.findings[i].reason == HN_REASON_DYNAMIC_SHAPE)
+            c.findings[i].fix = fix_sizes;
     }
-    for (size_t i = 0; i < subject->nodes.count; i++)
-        if (hn_quantizes(subject->nodes.items[i]) || hn_dequantizes(subject->nodes.items[i]))
-            judge_qdq(&j, subject->nodes.items[i]);
-    return (hn_provider_survey){j.findings, hn_count_partitions(subject, j.findings),
-                                problem_of(subject)};
+    for (size_t i = 0; i < prepared->nodes.count; i++)
+        if (hn_quantizes(prepared->nodes.items[i]) || hn_dequantizes(prepared->nodes.items[i]))
+            check_qdq(&c, prepared->nodes.items[i]);
+    return (hn_provider_findings){c.findings, hn_count_partitions(prepared, c.findings),
+                                  problem_of(prepared)};
 }

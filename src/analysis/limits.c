@@ -14,13 +14,13 @@ bool hn_is_among(const char *list, const char *word)
 }
 
 typedef struct {
-    const hn_subject *subject;
+    const hn_prepared *prepared;
     hn_arena *arena;
     const hn_node *node;
     const hn_limit *limit;
 } check;
 
-static const hn_finding met = {.standing = HN_SUPPORTED};
+static const hn_finding met = {.support = HN_SUPPORTED};
 
 static hn_finding broken(hn_support_reason reason, const char *detail)
 {
@@ -80,8 +80,8 @@ static hn_finding check_type(const check *c, const hn_value *value)
 /* What is broken outweighs what is undecided. */
 static hn_finding worse(hn_finding a, hn_finding b)
 {
-    return a.standing == HN_PARTIAL || (a.standing == HN_UNDECIDED && b.standing != HN_PARTIAL) ? a
-                                                                                                : b;
+    return a.support == HN_PARTIAL || (a.support == HN_UNDECIDED && b.support != HN_PARTIAL) ? a
+                                                                                             : b;
 }
 
 typedef hn_finding value_check(const check *c, const hn_value *value);
@@ -122,7 +122,7 @@ static hn_finding check_named_inputs(const check *c)
             continue;
         }
         value = hn_dequantizes(value->producer) ? hn_input(value->producer, 0) : value;
-        if (!hn_subject_is_constant(c->subject, value))
+        if (!hn_prepared_is_constant(c->prepared, value))
             return broken(HN_REASON_CONSTANT, hn_format(c->arena, "'%s' must be constant", name));
     }
     return met;
@@ -198,11 +198,11 @@ static hn_finding check_limit(const check *c)
     }
 }
 
-hn_finding hn_check_limits(const hn_subject *subject, hn_limits limits, const hn_node *node)
+hn_finding hn_check_limits(const hn_prepared *prepared, hn_limits limits, const hn_node *node)
 {
     hn_finding found = met;
-    for (size_t i = 0; i < limits.count && found.standing != HN_PARTIAL; i++) {
-        check c = {subject, subject->arena, node, &limits.items[i]};
+    for (size_t i = 0; i < limits.count && found.support != HN_PARTIAL; i++) {
+        check c = {prepared, prepared->arena, node, &limits.items[i]};
         if (!c.limit->operators || (node->schema && hn_is_among(c.limit->operators, node->op_type)))
             found = worse(found, check_limit(&c));
     }

@@ -2,7 +2,7 @@
 #ifndef HN_ANALYSIS_LIMITS_H
 #define HN_ANALYSIS_LIMITS_H
 
-#include "analysis/survey.h"
+#include "analysis/findings.h"
 
 typedef enum hn_limit_kind {
     HN_LIMIT_FIXED_SHAPES, /* of every input and output */
@@ -46,6 +46,6 @@ hn_limits hn_limits_of(hn_provider provider);
 bool hn_needs_fixed_shapes(hn_provider provider);
 
 /* HN_SUPPORTED, HN_PARTIAL for the first limit that the node breaks, or HN_UNDECIDED. */
-hn_finding hn_check_limits(const hn_subject *subject, hn_limits limits, const hn_node *node);
+hn_finding hn_check_limits(const hn_prepared *prepared, hn_limits limits, const hn_node *node);
 
 #endif

@@ -1,8 +1,8 @@
-#include "analysis/survey.h"
+#include "analysis/findings.h"
 #include "ir/order.h"
 
 typedef struct {
-    const hn_subject *subject;
+    const hn_prepared *prepared;
     const hn_finding *findings;
     size_t *stretches; /* for each node, the last one that has begun when it runs */
     hn_values reads;
@@ -10,23 +10,23 @@ typedef struct {
 
 static bool is_taken(const counter *c, size_t index)
 {
-    return c->findings[index].standing == HN_SUPPORTED;
+    return c->findings[index].support == HN_SUPPORTED;
 }
 
 static size_t count_in(counter *c, const hn_graph *graph)
 {
     size_t most = 0, within = 0;
     HN_EACH_NODE (node, graph) {
-        size_t index = hn_subject_index(c->subject, node), stretch = is_taken(c, index);
-        if (c->subject->folded[index])
+        size_t index = hn_prepared_index(c->prepared, node), stretch = is_taken(c, index);
+        if (c->prepared->folded[index])
             continue;
         c->reads.count = 0;
-        hn_node_dependencies(c->subject->arena, node, &c->reads);
+        hn_node_dependencies(c->prepared->arena, node, &c->reads);
         for (size_t i = 0; i < c->reads.count; i++) {
             const hn_node *source = c->reads.items[i]->producer;
             if (!source || source->graph != graph)
                 continue;
-            size_t from = hn_subject_index(c->subject, source);
+            size_t from = hn_prepared_index(c->prepared, source);
             size_t earliest = c->stretches[from] + (is_taken(c, index) && !is_taken(c, from));
             stretch = earliest > stretch ? earliest : stretch;
         }
@@ -38,9 +38,9 @@ static size_t count_in(counter *c, const hn_graph *graph)
     return most + within;
 }
 
-size_t hn_count_partitions(const hn_subject *subject, const hn_finding *findings)
+size_t hn_count_partitions(const hn_prepared *prepared, const hn_finding *findings)
 {
-    counter c = {subject, findings,
-                 .stretches = HN_ARRAY(subject->arena, size_t, subject->nodes.count)};
-    return count_in(&c, subject->model->graph);
+    counter c = {prepared, findings,
+                 .stretches = HN_ARRAY(prepared->arena, size_t, prepared->nodes.count)};
+    return count_in(&c, prepared->model->graph);
 }

@@ -14,18 +14,18 @@ enum { NO_ANSWER = -100, TOP = 5 };
 typedef struct {
     const hn_labels *labels;
     size_t sample, count;
-    const hn_entry *verdicts; /* an output that holds a class for each label, or NULL */
-    const hn_entry *scores;   /* one that scores every class for each label, or NULL */
-    size_t classes, stride;   /* of scores in a tensor */
-} sitting;
+    const hn_entry *predictions; /* an output that holds a class for each label, or NULL */
+    const hn_entry *scores;      /* one that scores every class for each label, or NULL */
+    size_t classes, stride;      /* of scores in a tensor */
+} judged_sample;
 
 /* The scores of all classes for one label. */
 typedef struct {
     const hn_tensor *tensor, *keys; /* without keys, the classes count from 0 */
     size_t first, stride, count;
-} ballot;
+} class_scores;
 
-static bool holds_verdicts(const hn_datum *datum, size_t count)
+static bool holds_predictions(const hn_datum *datum, size_t count)
 {
     const hn_tensor *t = datum->kind == HN_TYPE_TENSOR ? datum->tensor : NULL;
     return t && t->count == count &&
@@ -34,7 +34,7 @@ static bool holds_verdicts(const hn_datum *datum, size_t count)
 
 /* In a tensor the classes are on the last axis that has room for them, as in [batch, tokens,
  * classes], [batch, classes, 1, 1] and [batch, classes, height, width]. */
-static bool holds_scores(const hn_datum *datum, sitting *s)
+static bool holds_scores(const hn_datum *datum, judged_sample *s)
 {
     if (datum->kind == HN_TYPE_SEQUENCE)
         return datum->count == s->count && datum->items[0].kind == HN_TYPE_MAP &&
@@ -51,7 +51,7 @@ static bool holds_scores(const hn_datum *datum, sitting *s)
     return false;
 }
 
-static bool sounds_like_scores(const hn_entry *output)
+static bool is_named_like_scores(const hn_entry *output)
 {
     static const char *const words[] = {"logit", "prob", "score", "softmax"};
     for (size_t i = 0; i < HN_COUNT(words); i++)
@@ -60,30 +60,31 @@ static bool sounds_like_scores(const hn_entry *output)
     return false;
 }
 
-static void choose_outputs(sitting *s, const hn_record *outputs)
+static void choose_outputs(judged_sample *s, const hn_record *outputs)
 {
     for (size_t i = 0; i < outputs->count; i++) {
         const hn_entry *output = &outputs->items[i];
-        if (!s->verdicts && holds_verdicts(&output->datum, s->count))
-            s->verdicts = output;
-        bool better = !s->scores || (sounds_like_scores(output) && !sounds_like_scores(s->scores));
+        if (!s->predictions && holds_predictions(&output->datum, s->count))
+            s->predictions = output;
+        bool better =
+            !s->scores || (is_named_like_scores(output) && !is_named_like_scores(s->scores));
         if (better && holds_scores(&output->datum, s))
             s->scores = output;
     }
 }
 
-static ballot ballot_for(const sitting *s, size_t index)
+static class_scores scores_for(const judged_sample *s, size_t index)
 {
     const hn_datum *datum = &s->scores->datum;
     if (datum->kind == HN_TYPE_SEQUENCE) {
         const hn_datum *map = &datum->items[index];
-        return (ballot){map->tensor, map->keys, 0, 1, map->tensor->count};
+        return (class_scores){map->tensor, map->keys, 0, 1, map->tensor->count};
     }
     size_t first = index / s->stride * s->stride * s->classes + index % s->stride;
-    return (ballot){datum->tensor, NULL, first, s->stride, s->classes};
+    return (class_scores){datum->tensor, NULL, first, s->stride, s->classes};
 }
 
-static bool names(const hn_tensor *classes, size_t index, hn_label label)
+static bool is_label(const hn_tensor *classes, size_t index, hn_label label)
 {
     if (classes->dtype != HN_STRING)
         return hn_tensor_int(classes, index) == label.number;
@@ -92,20 +93,20 @@ static bool names(const hn_tensor *classes, size_t index, hn_label label)
     return hn_bytes_equal(classes->strings[index], hn_bytes_of(label.text ? label.text : number));
 }
 
-/* SIZE_MAX if the ballot does not have the class. */
-static size_t place_of(ballot b, hn_label label)
+/* SIZE_MAX if the class has no score. */
+static size_t place_of(class_scores b, hn_label label)
 {
     if (!b.keys)
         return label.number >= 0 && (uint64_t)label.number < b.count ? (size_t)label.number
                                                                      : SIZE_MAX;
     for (size_t i = 0; i < b.count; i++)
-        if (names(b.keys, i, label))
+        if (is_label(b.keys, i, label))
             return i;
     return SIZE_MAX;
 }
 
 /* How many classes come before the one at `place`. Of equals the first wins, as in an argmax. */
-static size_t rank_of(ballot b, size_t place)
+static size_t rank_of(class_scores b, size_t place)
 {
     double own = place == SIZE_MAX ? NAN : hn_tensor_double(b.tensor, b.first + place * b.stride);
     if (isnan(own))
@@ -118,29 +119,29 @@ static size_t rank_of(ballot b, size_t place)
     return rank;
 }
 
-/* A tensor of scores beside the verdicts ranks the same classes only if it agrees with them. */
-static bool can_rank(const sitting *s, size_t index)
+/* Scores beside the predictions rank the same classes only if they agree with them. */
+static bool can_rank(const judged_sample *s, size_t index)
 {
     if (!s->scores)
         return false;
-    ballot b = ballot_for(s, index);
-    if (!s->verdicts || b.keys)
+    class_scores b = scores_for(s, index);
+    if (!s->predictions || b.keys)
         return true;
-    const hn_tensor *verdicts = s->verdicts->datum.tensor;
-    return verdicts->dtype != HN_STRING &&
-           rank_of(b, place_of(b, (hn_label){.number = hn_tensor_int(verdicts, index)})) == 0;
+    const hn_tensor *predictions = s->predictions->datum.tensor;
+    return predictions->dtype != HN_STRING &&
+           rank_of(b, place_of(b, (hn_label){.number = hn_tensor_int(predictions, index)})) == 0;
 }
 
 /* Whether the model calls its classes by name, and if not how many it has; 0 if that is unknown. */
-static bool uses_names(const sitting *s, size_t *classes)
+static bool uses_names(const judged_sample *s, size_t *classes)
 {
-    ballot b = s->scores ? ballot_for(s, 0) : (ballot){0};
-    const hn_tensor *named = s->verdicts ? s->verdicts->datum.tensor : b.keys;
+    class_scores b = s->scores ? scores_for(s, 0) : (class_scores){0};
+    const hn_tensor *named = s->predictions ? s->predictions->datum.tensor : b.keys;
     *classes = b.count;
     return named && named->dtype == HN_STRING;
 }
 
-static hone_status check_classes(const sitting *s, hone_error *err)
+static hone_status check_classes(const judged_sample *s, hone_error *err)
 {
     size_t classes, named = hn_labels_classes(s->labels);
     bool by_name = uses_names(s, &classes);
@@ -161,12 +162,13 @@ static size_t slot_of(const hn_tensor *classes, size_t index)
     return (classes ? (size_t)hn_tensor_int(classes, index) : index) % HN_CLASS_SLOTS;
 }
 
-static void count_classes(hn_accuracy *accuracy, const sitting *s, size_t index, hn_label label)
+static void count_classes(hn_accuracy *accuracy, const judged_sample *s, size_t index,
+                          hn_label label)
 {
-    const hn_tensor *classes = s->verdicts ? s->verdicts->datum.tensor : NULL;
-    size_t answer = s->verdicts ? index : 0;
-    ballot b = s->scores ? ballot_for(s, index) : (ballot){0};
-    for (size_t i = 1; !s->verdicts && i < b.count; i++) {
+    const hn_tensor *classes = s->predictions ? s->predictions->datum.tensor : NULL;
+    size_t answer = s->predictions ? index : 0;
+    class_scores b = s->scores ? scores_for(s, index) : (class_scores){0};
+    for (size_t i = 1; !s->predictions && i < b.count; i++) {
         if (hn_tensor_double(b.tensor, b.first + i * b.stride) >
             hn_tensor_double(b.tensor, b.first + answer * b.stride))
             answer = i;
@@ -179,7 +181,7 @@ static void count_classes(hn_accuracy *accuracy, const sitting *s, size_t index,
     accuracy->classes = b.count;
 }
 
-static hone_status judge_label(hn_accuracy *accuracy, const sitting *s, size_t index,
+static hone_status judge_label(hn_accuracy *accuracy, const judged_sample *s, size_t index,
                                hone_error *err)
 {
     hn_label label = hn_labels_get(s->labels, s->sample, index);
@@ -187,9 +189,9 @@ static hone_status judge_label(hn_accuracy *accuracy, const sitting *s, size_t i
         return HONE_OK;
     size_t rank = SIZE_MAX;
     if (can_rank(s, index)) {
-        ballot b = ballot_for(s, index);
+        class_scores b = scores_for(s, index);
         size_t place = place_of(b, label);
-        if (place == SIZE_MAX && !s->verdicts && !b.keys)
+        if (place == SIZE_MAX && !s->predictions && !b.keys)
             return hn_fail(err, HONE_ERROR_DATA,
                            "sample %zu has the label %" PRId64
                            ", and output '%s' scores the classes 0 to %zu",
@@ -198,7 +200,7 @@ static hone_status judge_label(hn_accuracy *accuracy, const sitting *s, size_t i
     } else {
         accuracy->unranked = true;
     }
-    bool right = s->verdicts ? names(s->verdicts->datum.tensor, index, label) : rank == 0;
+    bool right = s->predictions ? is_label(s->predictions->datum.tensor, index, label) : rank == 0;
     count_classes(accuracy, s, index, label);
     accuracy->labels++;
     accuracy->top1 += right;
@@ -206,7 +208,8 @@ static hone_status judge_label(hn_accuracy *accuracy, const sitting *s, size_t i
     return HONE_OK;
 }
 
-static hone_status explain_misfit(const sitting *s, const hn_record *outputs, hone_error *err)
+static hone_status explain_no_output(const judged_sample *s, const hn_record *outputs,
+                                     hone_error *err)
 {
     hn_arena *scratch = hn_arena_new();
     hn_explain(err,
@@ -222,11 +225,11 @@ static hone_status explain_misfit(const sitting *s, const hn_record *outputs, ho
 hone_status hn_accuracy_add(hn_accuracy *accuracy, const hn_labels *labels, size_t sample,
                             const hn_record *outputs, hone_error *err)
 {
-    sitting s = {.labels = labels, .sample = sample, .count = hn_labels_per_sample(labels)};
+    judged_sample s = {.labels = labels, .sample = sample, .count = hn_labels_per_sample(labels)};
     choose_outputs(&s, outputs);
-    const hn_entry *judged = s.verdicts ? s.verdicts : s.scores;
+    const hn_entry *judged = s.predictions ? s.predictions : s.scores;
     if (!judged)
-        return explain_misfit(&s, outputs, err);
+        return explain_no_output(&s, outputs, err);
     HN_TRY(check_classes(&s, err));
     (void)snprintf(accuracy->output, sizeof accuracy->output, "%s", judged->name);
     for (size_t i = 0; i < s.count; i++)
@@ -250,9 +253,9 @@ bool hn_accuracy_beats_chance(const hn_accuracy *accuracy, bool surely)
 {
     const double standard_errors = 3;
     double chance = chance_of(accuracy), labels = (double)accuracy->labels;
-    double lead = (double)accuracy->top1 - chance * labels;
-    return lead > standard_errors * sqrt(labels * chance * (1 - chance)) + 1 ||
-           (!surely && lead > 0 && lead >= (1 - chance) * labels / 2);
+    double above_chance = (double)accuracy->top1 - chance * labels;
+    return above_chance > standard_errors * sqrt(labels * chance * (1 - chance)) + 1 ||
+           (!surely && above_chance > 0 && above_chance >= (1 - chance) * labels / 2);
 }
 
 hone_status hn_accuracy_check_labels(const hn_accuracy *accuracy, const char *model,

@@ -5,10 +5,10 @@
 
 typedef struct {
     hn_record inputs, outputs;
-} trial;
+} sample_run;
 
 struct hn_baseline {
-    const trial *trials;
+    const sample_run *runs;
     size_t count;
     hn_dtype precision;
     hn_strings probabilities;
@@ -20,21 +20,21 @@ hone_status hn_baseline_record(hn_arena *arena, const hn_model *model, hn_sessio
 {
     *out = NULL;
     size_t count = hn_samples_count(samples);
-    trial *trials = HN_ARRAY(arena, trial, count);
+    sample_run *runs = HN_ARRAY(arena, sample_run, count);
     for (size_t i = 0; i < count; i++) {
-        HN_TRY(hn_samples_run(samples, i, reference, arena, &trials[i].inputs, &trials[i].outputs,
-                              err));
+        HN_TRY(
+            hn_samples_run(samples, i, reference, arena, &runs[i].inputs, &runs[i].outputs, err));
         count = hn_time_is_up(deadline) ? i + 1 : count;
     }
     hn_baseline *baseline = HN_NEW(arena, hn_baseline);
     *baseline =
-        (hn_baseline){trials, count, hn_model_precision(model), hn_sigmoid_outputs(arena, model)};
+        (hn_baseline){runs, count, hn_model_precision(model), hn_sigmoid_outputs(arena, model)};
     *out = baseline;
     return HONE_OK;
 }
 
-static hone_status judge(hn_tally *tally, const trial *expected, hn_session *candidate,
-                         hone_error *err)
+static hone_status compare_run(hn_tally *tally, const sample_run *expected, hn_session *candidate,
+                               hone_error *err)
 {
     hn_arena *scratch = hn_arena_new();
     hn_record inputs = {0}, outputs;
@@ -58,7 +58,7 @@ hone_status hn_baseline_compare(hn_arena *arena, const hn_baseline *baseline, hn
     hn_tally *tally = hn_tally_new(arena, baseline->precision);
     hn_tally_set_probabilities(tally, baseline->probabilities);
     for (size_t i = 0; i < baseline->count; i++)
-        HN_TRY(judge(tally, &baseline->trials[i], candidate, err));
+        HN_TRY(compare_run(tally, &baseline->runs[i], candidate, err));
     *out = hn_tally_result(tally);
     return HONE_OK;
 }

@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "measure/pool.h"
+#include "measure/error_sums.h"
 
 typedef struct {
     const char *name, *mismatch;
     hn_dtype dtype;
-    hn_pool pool;
+    hn_error_sums sums;
 } output;
 
 struct hn_tally {
@@ -128,7 +128,7 @@ static void add_datum(const hn_tally *tally, output *out, const hn_datum *expect
         note_mismatch(out, "a map has other keys");
     } else if (expected->tensor) {
         double tolerance = tolerance_of(coarser(tally->precision, out->dtype));
-        hn_pool_add(&out->pool, expected->tensor, actual->tensor, tolerance);
+        hn_error_sums_add(&out->sums, expected->tensor, actual->tensor, tolerance);
     } else {
         for (size_t i = 0; i < expected->count; i++)
             add_datum(tally, out, &expected->items[i], &actual->items[i]);
@@ -145,7 +145,7 @@ static output *output_named(hn_tally *tally, const char *name, size_t place)
     }
     HN_PUSH(tally->arena, tally->outputs,
             (output){.name = hn_strdup(tally->arena, name),
-                     .pool.least_scale = hn_strings_has(tally->probabilities, name)});
+                     .sums.least_scale = hn_strings_has(tally->probabilities, name)});
     return &tally->outputs.items[tally->outputs.count - 1];
 }
 
@@ -170,54 +170,54 @@ void hn_tally_add(hn_tally *tally, const hn_record *expected, const hn_record *a
     }
 }
 
-static double cosine_of(hn_products products)
+static double cosine_of(hn_dot_products products)
 {
     double cosine = products.ea / (sqrt(products.ee) * sqrt(products.aa));
     return isfinite(cosine) ? fmax(-1, fmin(1, cosine)) : 0;
 }
 
-static void describe_floats(const hn_pool *pool, hn_difference *d)
+static void describe_floats(const hn_error_sums *sums, hn_difference *d)
 {
-    d->excess = pool->excess;
-    if (pool->rows)
-        d->top1 = (double)pool->agreeing_rows / (double)pool->rows;
-    if (pool->max_error <= 0) {
+    d->excess = sums->excess;
+    if (sums->rows)
+        d->top1 = (double)sums->agreeing_rows / (double)sums->rows;
+    if (sums->max_error <= 0) {
         d->cosine = 1;
         return;
     }
-    d->cosine = cosine_of(pool->plain);
-    if (pool->centered.ee > 0) /* else the reference's rows are flat, and have no direction */
-        d->cosine = fmin(d->cosine, cosine_of(pool->centered));
-    d->norm_ratio = pool->plain.ee > 0 ? sqrt(pool->plain.aa / pool->plain.ee) : INFINITY;
-    d->sqnr = 10 * (log10(pool->plain.ee) - log10(pool->error_squares));
+    d->cosine = cosine_of(sums->plain);
+    if (sums->centered.ee > 0) /* else the reference's rows are flat, and have no direction */
+        d->cosine = fmin(d->cosine, cosine_of(sums->centered));
+    d->norm_ratio = sums->plain.ee > 0 ? sqrt(sums->plain.aa / sums->plain.ee) : INFINITY;
+    d->sqnr = 10 * (log10(sums->plain.ee) - log10(sums->error_squares));
 }
 
 static hn_difference describe(hn_arena *arena, const output *out)
 {
-    const hn_pool *pool = &out->pool;
-    double elements = (double)pool->elements;
+    const hn_error_sums *sums = &out->sums;
+    double elements = (double)sums->elements;
     hn_difference d = {
         .name = out->name,
         .dtype = out->dtype,
         .is_float = hn_dtype_is_float(out->dtype),
         .mismatch = out->mismatch,
-        .elements = pool->elements,
-        .equal_share = pool->elements ? (double)pool->equal / elements : 1,
-        .max_error = pool->max_error,
-        .mean_error = pool->elements ? pool->error_sum / elements : 0,
-        .magnitude = pool->magnitude,
+        .elements = sums->elements,
+        .equal_share = sums->elements ? (double)sums->equal / elements : 1,
+        .max_error = sums->max_error,
+        .mean_error = sums->elements ? sums->error_sum / elements : 0,
+        .magnitude = sums->magnitude,
         .norm_ratio = 1,
         .sqnr = INFINITY,
         .top1 = NAN,
-        .excess = pool->equal == pool->elements ? 0 : INFINITY,
+        .excess = sums->equal == sums->elements ? 0 : INFINITY,
     };
     d.cosine = d.equal_share;
     if (d.is_float)
-        describe_floats(pool, &d);
-    if (!d.mismatch && pool->unmatched)
+        describe_floats(sums, &d);
+    if (!d.mismatch && sums->unmatched)
         d.mismatch = hn_format(
             arena, "a NaN or infinity on one side only, in %" PRIu64 " of %" PRIu64 " elements",
-            pool->unmatched, pool->elements);
+            sums->unmatched, sums->elements);
     if (out->mismatch) /* what could not be compared is not close */
         d.cosine = d.equal_share = 0;
     if (d.mismatch)

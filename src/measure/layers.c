@@ -43,7 +43,7 @@ const hn_value *hn_value_as_read(const hn_value *value)
     return value;
 }
 
-static bool meets_a_clamp(const hn_value *value)
+static bool is_read_by_clamp(const hn_value *value)
 {
     HN_EACH_USE (use, value)
         if (HN_IS_ONE_OF(use->node, HN_OP_Relu, HN_OP_Clip, HN_OP_HardSwish, HN_OP_HardSigmoid))
@@ -51,26 +51,25 @@ static bool meets_a_clamp(const hn_value *value)
     return false;
 }
 
-/* A quantizer may cut off beforehand what an activation would flatten anyway, which does no harm.
- */
+/* A quantizer may clip early what the next activation would clip anyway. That is no error. */
 static bool is_clamped_early(const hn_value *a, const hn_value *b)
 {
     return is_dequantize(a->producer) != is_dequantize(b->producer) &&
-           (meets_a_clamp(a) || meets_a_clamp(b));
+           (is_read_by_clamp(a) || is_read_by_clamp(b));
 }
 
-static void add_pair(hn_arena *arena, comparer *c, const hn_value *own, const hn_value *twin,
+static void add_pair(hn_arena *arena, comparer *c, const hn_value *own, const hn_value *partner,
                      hn_dtype precision)
 {
     const hn_node *node = own->producer;
     if (node->op == HN_OP_Constant ||
-        is_clamped_early(hn_value_as_read(own), hn_value_as_read(twin)))
+        is_clamped_early(hn_value_as_read(own), hn_value_as_read(partner)))
         return;
     hn_layer_difference layer = {hn_strdup(arena, node->name), hn_strdup(arena, node->op_type),
                                  .difference = {.name = hn_strdup(arena, own->name)}};
     HN_PUSH(arena, c->pairs, (pair){.layer = layer, .tally = hn_tally_new(arena, precision)});
     HN_PUSH(arena, c->reference.names, hn_strdup(arena, hn_value_as_read(own)->name));
-    HN_PUSH(arena, c->candidate.names, hn_strdup(arena, hn_value_as_read(twin)->name));
+    HN_PUSH(arena, c->candidate.names, hn_strdup(arena, hn_value_as_read(partner)->name));
 }
 
 static bool is_claimed(hn_map *claims, const hn_value *value)
@@ -84,16 +83,16 @@ static bool is_claimed(hn_map *claims, const hn_value *value)
 static void find_pairs(hn_arena *arena, comparer *c, const hn_model *reference,
                        const hn_model *candidate)
 {
-    hn_map twins = {.arena = arena}, claims = {.arena = arena};
-    hn_map_node_outputs(&twins, candidate->graph);
+    hn_map partners = {.arena = arena}, claims = {.arena = arena};
+    hn_map_node_outputs(&partners, candidate->graph);
     hn_dtype precision = hn_model_precision(reference);
     HN_EACH_NODE (node, reference->graph) {
         for (int i = 0; i < node->output_count && !is_quantize(node); i++) {
             const hn_value *own = node->outputs[i];
-            const hn_value *twin = own ? hn_map_get(&twins, hn_bytes_of(own->name)) : NULL;
-            if (twin && !is_claimed(&claims, hn_value_as_read(own)) &&
-                !is_claimed(&claims, hn_value_as_read(twin)))
-                add_pair(arena, c, own, twin, precision);
+            const hn_value *partner = own ? hn_map_get(&partners, hn_bytes_of(own->name)) : NULL;
+            if (partner && !is_claimed(&claims, hn_value_as_read(own)) &&
+                !is_claimed(&claims, hn_value_as_read(partner)))
+                add_pair(arena, c, own, partner, precision);
         }
     }
 }
@@ -160,7 +159,7 @@ static void tally_tensors(pair *p, const hn_tensor *expected, const hn_tensor *a
     p->compared = true;
 }
 
-static void weigh(void *user, size_t index, const hn_tensor *tensor)
+static void compare_with_held(void *user, size_t index, const hn_tensor *tensor)
 {
     const comparer *c = user;
     pair *p = &c->pairs.items[index];
@@ -210,7 +209,8 @@ hone_status hn_layers_compare(hn_arena *arena, const hn_layer_job *job, hn_layer
                               hone_error *err)
 {
     *out = (hn_layer_differences){0};
-    comparer c = {.reference = {.see = hold, .user = &c}, .candidate = {.see = weigh, .user = &c}};
+    comparer c = {.reference = {.see = hold, .user = &c},
+                  .candidate = {.see = compare_with_held, .user = &c}};
     hn_model *sorted = hn_model_clone(job->reference.model);
     hone_status status = hn_graph_sort(sorted->graph, err);
     find_pairs(arena, &c, sorted, job->candidate.model);

@@ -1,4 +1,4 @@
-/* Comparing the inner values of two models, to find where they part. */
+/* Comparing the inner values of two models, to find where they begin to differ. */
 #ifndef HN_MEASURE_LAYERS_H
 #define HN_MEASURE_LAYERS_H
 

@@ -24,11 +24,11 @@ typedef struct event {
     int run;        /* below 0 in the warm-up */
 } event;
 
-typedef struct tally {
+typedef struct node_total {
     hn_node_time *node;
     double *by_run;
     bool has_kernels;
-} tally;
+} node_total;
 
 typedef struct reader {
     hn_arena *arena, *scratch;
@@ -37,7 +37,7 @@ typedef struct reader {
     HN_VEC(event) events, kernels;
     HN_VEC(int64_t) starts; /* of every run */
     hn_map by_name;
-    HN_VEC(tally *) tallies;
+    HN_VEC(node_total *) totals;
     HN_VEC(hn_span) ended; /* nodes that no later one has been found to contain */
 } reader;
 
@@ -175,13 +175,13 @@ static double output_rows_of(const json_t *arguments)
     return rows;
 }
 
-static tally *tally_of(reader *r, const event *e)
+static node_total *total_of(reader *r, const event *e)
 {
     void **slot = hn_map_slot(&r->by_name, e->name);
     if (*slot)
         return *slot;
     const json_t *arguments = hn_json_load(r->scratch, e->arguments, JSON_DISABLE_EOF_CHECK, NULL);
-    tally *made = *slot = HN_NEW(r->scratch, tally);
+    node_total *made = *slot = HN_NEW(r->scratch, node_total);
     made->by_run = HN_ARRAY(r->scratch, double, r->trace->runs);
     made->node = HN_NEW(r->arena, hn_node_time);
     *made->node = (hn_node_time){.name = unescaped(r, e->name),
@@ -191,7 +191,7 @@ static tally *tally_of(reader *r, const event *e)
                                  .outputs = shapes_of(r, arguments, "output_type_shape"),
                                  .output_rows = output_rows_of(arguments)};
     made->node->is_launched = r->asynchronous && !hn_is_cpu_provider(made->node->provider);
-    HN_PUSH(r->scratch, r->tallies, made);
+    HN_PUSH(r->scratch, r->totals, made);
     return made;
 }
 
@@ -220,7 +220,7 @@ static void count_events(reader *r, int warmup)
         hn_span span = e->span;
         bool counts = run >= 0 && run < trace->runs;
         if (counts && span.kind == HN_SPAN_NODE) {
-            tally *t = tally_of(r, e);
+            node_total *t = total_of(r, e);
             double own = (double)own_duration(r, span) * 1e-6;
             t->by_run[run] += t->node->is_launched ? 0 : own;
             t->node->calls++;
@@ -285,7 +285,7 @@ static void count_kernels(reader *r, int warmup)
         }
         double time = (double)e->span.duration * 1e-6;
         trace->device_time += time / trace->runs;
-        tally *t = hn_map_get(&r->by_name, e->node);
+        node_total *t = hn_map_get(&r->by_name, e->node);
         if (t && t->node->is_launched) {
             t->by_run[e->run] += time;
             t->has_kernels = true;
@@ -341,11 +341,11 @@ static hn_op_time *operator_of(reader *r, const hn_node_time *node)
 static void rank(reader *r)
 {
     hn_op_trace *trace = r->trace;
-    if (!r->tallies.count)
+    if (!r->totals.count)
         return;
     bool launches = false, has_kernels = false;
-    for (size_t i = 0; i < r->tallies.count; i++) {
-        const tally *t = r->tallies.items[i];
+    for (size_t i = 0; i < r->totals.count; i++) {
+        const node_total *t = r->totals.items[i];
         t->node->time = t->node->is_launched && !t->has_kernels
                             ? NAN
                             : hn_statistics_of(t->by_run, (size_t)trace->runs).p50;
@@ -356,8 +356,8 @@ static void rank(reader *r)
     }
     if (launches && !has_kernels)
         trace->time = NAN;
-    for (size_t i = 0; i < r->tallies.count; i++) {
-        hn_node_time *node = r->tallies.items[i]->node;
+    for (size_t i = 0; i < r->totals.count; i++) {
+        hn_node_time *node = r->totals.items[i]->node;
         node->share = trace->time == 0 ? node->time : node->time / trace->time;
         HN_PUSH(r->arena, trace->nodes, node);
         hn_op_time *op = operator_of(r, node);

@@ -5,13 +5,12 @@
 
 #include "os/system.h"
 
-enum { FEWEST_ITERATIONS = 6, MOST_ITERATIONS = 10000, MOST_WARMUP = 10, WEIGHED_RUNS = 3 };
+enum { FEWEST_ITERATIONS = 6, MOST_ITERATIONS = 10000, MOST_WARMUP = 10, RUNS_WITH_MEMORY = 3 };
 
 static const double default_budget = 2, warmup_share = 0.1;
-static const double short_run = 0.005; /* a longer one hardly feels what the caches held */
+static const double short_run = 0.005; /* in a longer one the caches hardly matter */
 
-/* Of the time that the runs took, and in seconds: so much waiting for a core shows in the figures.
- */
+/* Waiting for a core shows in the figures from this share of the time, plus these seconds. */
 static const double busy_share = 0.15, least_wait = 0.005;
 
 static int by_value(const void *a, const void *b)
@@ -84,14 +83,14 @@ typedef struct {
     hn_binding *binding;
     HN_VEC(double) wall, cpu;
     hn_timing *timing;
-} contender;
+} timed_session;
 
 typedef struct {
     hn_arena *arena;
-    contender *contenders;
+    timed_session *timed;
     size_t count;
     hn_timing_options options;
-} race;
+} timer;
 
 static uint64_t growth_since(uint64_t before)
 {
@@ -99,77 +98,78 @@ static uint64_t growth_since(uint64_t before)
     return now > before ? now - before : 0;
 }
 
-static hone_status run_once(const contender *c, hone_error *err)
+static hone_status run_once(const timed_session *c, hone_error *err)
 {
     hone_status status = hn_binding_run(c->binding, err);
     c->timing->failed = status != HONE_OK;
     return status;
 }
 
-static hone_status run_timed(const race *r, contender *c, hone_error *err)
+static hone_status run_timed(const timer *t, timed_session *c, hone_error *err)
 {
     double cpu = hn_cpu_time(), start = hn_wall_time();
     HN_TRY(run_once(c, err));
     double wall = hn_wall_time() - start;
     cpu = hn_cpu_time() - cpu;
-    HN_PUSH(r->arena, c->wall, r->options.cpu_clock && cpu > 0 ? fmin(cpu, wall) : wall);
-    HN_PUSH(r->arena, c->cpu, cpu);
+    HN_PUSH(t->arena, c->wall, t->options.cpu_clock && cpu > 0 ? fmin(cpu, wall) : wall);
+    HN_PUSH(t->arena, c->cpu, cpu);
     return HONE_OK;
 }
 
-static hone_status take_turn(const race *r, contender *c, bool counts, hone_error *err)
+static hone_status take_turn(const timer *t, timed_session *c, bool counts, hone_error *err)
 {
-    if (counts && r->options.settle && c->wall.items[c->wall.count - 1] < short_run)
+    if (counts && t->options.settle && c->wall.items[c->wall.count - 1] < short_run)
         HN_TRY(run_once(c, err));
-    return run_timed(r, c, err);
+    return run_timed(t, c, err);
 }
 
 /* A session sets its memory up in its first few runs. Asking after every run would disturb them. */
-static hone_status take_weighed_turn(const race *r, contender *c, bool counts, hone_error *err)
+static hone_status take_turn_with_memory(const timer *t, timed_session *c, bool counts,
+                                         hone_error *err)
 {
-    if (c->wall.count > WEIGHED_RUNS)
-        return take_turn(r, c, counts, err);
+    if (c->wall.count > RUNS_WITH_MEMORY)
+        return take_turn(t, c, counts, err);
     uint64_t memory = hn_resident_memory();
-    HN_TRY(take_turn(r, c, counts, err));
+    HN_TRY(take_turn(t, c, counts, err));
     c->timing->later_memory += growth_since(memory);
     return HONE_OK;
 }
 
-/* Each contender runs once a round. The order turns around every round, so that none always
- * inherits another's caches. */
-static hone_status run_rounds(const race *r, int fewest, int most, double seconds, bool counts,
+/* Each session runs once a round. The order is reversed every round, so that none always finds the
+ * caches as another left them. */
+static hone_status run_rounds(const timer *t, int fewest, int most, double seconds, bool counts,
                               int *rounds, hone_error *err)
 {
     double start = hn_wall_time(), deadline = start + seconds;
     for (*rounds = 0; *rounds < fewest || (*rounds < most && hn_wall_time() < deadline);
          ++*rounds) {
-        if (r->options.tick) {
+        if (t->options.tick) {
             double by_time = fmax((hn_wall_time() - start) / seconds, (double)*rounds / most);
             double by_count = *rounds < fewest ? (double)*rounds / fewest : 1;
-            r->options.tick(r->options.user, counts ? fmin(by_time, by_count) : 0);
+            t->options.tick(t->options.user, counts ? fmin(by_time, by_count) : 0);
         }
-        for (size_t i = 0; i < r->count; i++) {
-            size_t turn = *rounds % 2 ? r->count - 1 - i : i;
-            HN_TRY(take_weighed_turn(r, &r->contenders[turn], counts, err));
+        for (size_t i = 0; i < t->count; i++) {
+            size_t turn = *rounds % 2 ? t->count - 1 - i : i;
+            HN_TRY(take_turn_with_memory(t, &t->timed[turn], counts, err));
         }
     }
     return HONE_OK;
 }
 
-static hone_status enter(const race *r, size_t index, hn_session *session, const hn_record *inputs,
-                         hn_timing *out, hone_error *err)
+static hone_status bind_and_run(const timer *t, size_t index, hn_session *session,
+                                const hn_record *inputs, hn_timing *out, hone_error *err)
 {
-    contender *c = &r->contenders[index];
+    timed_session *c = &t->timed[index];
     c->timing = out;
     *out = (hn_timing){.load = hn_session_load_cost(session), .failed = true};
     uint64_t memory = hn_resident_memory();
     double cpu = hn_cpu_time(), start = hn_wall_time();
-    HN_TRY(hn_session_bind(session, inputs, r->arena, &c->binding, err));
+    HN_TRY(hn_session_bind(session, inputs, t->arena, &c->binding, err));
     out->bind = hn_wall_time() - start;
     out->bind_cpu = hn_cpu_time() - cpu;
     out->bind_memory = growth_since(memory);
     memory = hn_resident_memory();
-    HN_TRY(run_timed(r, c, err));
+    HN_TRY(run_timed(t, c, err));
     out->first_run = c->wall.items[0];
     out->first_run_cpu = c->cpu.items[0];
     out->run_memory = growth_since(memory);
@@ -178,37 +178,37 @@ static hone_status enter(const race *r, size_t index, hn_session *session, const
 
 /* The first run of each has been made. It counts as warm-up, or as an iteration if none is wanted.
  */
-static hone_status run_race(const race *r, int *warmup, int *iterations, hone_error *err)
+static hone_status warm_up_and_time(const timer *t, int *warmup, int *iterations, hone_error *err)
 {
-    hn_timing_options options = r->options;
+    hn_timing_options options = t->options;
     double budget = options.budget > 0 ? options.budget : default_budget;
     bool automatic = options.warmup < 0;
     int done = options.warmup == 0, fewest = automatic ? 0 : options.warmup - 1;
-    HN_TRY(run_rounds(r, fewest, automatic ? MOST_WARMUP - 1 : fewest, budget * warmup_share, false,
+    HN_TRY(run_rounds(t, fewest, automatic ? MOST_WARMUP - 1 : fewest, budget * warmup_share, false,
                       warmup, err));
     *warmup += !done;
 
     bool given = options.iterations > 0;
     fewest = options.fewest > 0 ? options.fewest : FEWEST_ITERATIONS;
     int most = options.most > 0 ? options.most : MOST_ITERATIONS;
-    HN_TRY(run_rounds(r, (given ? options.iterations : fewest) - done,
+    HN_TRY(run_rounds(t, (given ? options.iterations : fewest) - done,
                       (given ? options.iterations : most) - done, budget, true, iterations, err));
     *iterations += done;
     return HONE_OK;
 }
 
-static hone_status time_all(const race *r, hn_session *const *sessions, const hn_record *inputs,
+static hone_status time_all(const timer *t, hn_session *const *sessions, const hn_record *inputs,
                             hn_arena *arena, hn_timing *out, hone_error *err)
 {
-    memset(out, 0, r->count * sizeof *out);
-    for (size_t i = 0; i < r->count; i++)
-        HN_TRY(enter(r, i, sessions[i], inputs, &out[i], err));
+    memset(out, 0, t->count * sizeof *out);
+    for (size_t i = 0; i < t->count; i++)
+        HN_TRY(bind_and_run(t, i, sessions[i], inputs, &out[i], err));
     int warmup, iterations;
     double waited = hn_waiting_time(), worked = hn_cpu_time();
-    HN_TRY(run_race(r, &warmup, &iterations, err));
+    HN_TRY(warm_up_and_time(t, &warmup, &iterations, err));
     bool was_busy = hn_waiting_time() - waited > busy_share * (hn_cpu_time() - worked) + least_wait;
-    for (size_t i = 0; i < r->count; i++) {
-        const contender *c = &r->contenders[i];
+    for (size_t i = 0; i < t->count; i++) {
+        const timed_session *c = &t->timed[i];
         hn_timing *timing = &out[i];
         timing->was_busy = was_busy;
         timing->warmup = warmup;
@@ -227,8 +227,8 @@ hone_status hn_sessions_time(hn_arena *arena, hn_session *const *sessions, size_
                              hone_error *err)
 {
     hn_arena *scratch = hn_arena_new();
-    race r = {scratch, HN_ARRAY(scratch, contender, count), count, options};
-    hone_status status = time_all(&r, sessions, inputs, arena, out, err);
+    timer t = {scratch, HN_ARRAY(scratch, timed_session, count), count, options};
+    hone_status status = time_all(&t, sessions, inputs, arena, out, err);
     hn_arena_free(scratch);
     return status;
 }

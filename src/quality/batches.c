@@ -8,7 +8,7 @@
 
 enum { MOST_SAMPLES = 16, BATCH_SIZE = 4, MORE_PADDING = 3 };
 
-typedef struct trial {
+typedef struct batch_tester {
     hn_judge *judge;
     hn_arena *arena, *scratch;
     hn_runner *candidate;
@@ -18,10 +18,10 @@ typedef struct trial {
     bool were_padded;
     double deadline;
     hone_error *err;
-} trial;
+} batch_tester;
 
 /* Sizes may have been fixed in it. */
-static bool takes(const trial *t, const hn_record *inputs)
+static bool takes(const batch_tester *t, const hn_record *inputs)
 {
     const hn_graph *graph = t->candidate->model->graph;
     for (size_t i = 0; i < graph->inputs.count; i++) {
@@ -35,7 +35,7 @@ static bool takes(const trial *t, const hn_record *inputs)
 }
 
 /* A mask that covers a cache as well cannot be padded along with the tokens. */
-static int64_t length_of(const trial *t, const hn_record *sample)
+static int64_t length_of(const batch_tester *t, const hn_record *sample)
 {
     const hn_decoder *decoder = hn_samples_decoder(t->judge->setup.samples);
     return decoder && hn_decoder_cache_length(decoder, sample) > 0
@@ -43,14 +43,14 @@ static int64_t length_of(const trial *t, const hn_record *sample)
                : hn_unpadded_length(t->judge->mask, sample);
 }
 
-static hn_record padded(const trial *t, const hn_record *sample, int64_t length)
+static hn_record padded(const batch_tester *t, const hn_record *sample, int64_t length)
 {
     if (length_of(t, sample) == 0)
         return *sample;
     return hn_pad_to(t->scratch, t->inputs, t->judge->mask, sample, length);
 }
 
-static bool join(const trial *t, const hn_record *samples, size_t count, int64_t more,
+static bool join(const batch_tester *t, const hn_record *samples, size_t count, int64_t more,
                  hn_record *out)
 {
     hn_record parts[BATCH_SIZE] = {0};
@@ -63,7 +63,7 @@ static bool join(const trial *t, const hn_record *samples, size_t count, int64_t
     return (count == 1 || hn_batch_join(t->scratch, t->inputs, parts, count, out)) && takes(t, out);
 }
 
-/* Batch-mates */
+/* Whether an answer depends on its batch */
 
 static double distance(hn_arena *arena, const hn_tensor *a, const hn_tensor *b, int axis, int row_a,
                        int row_b)
@@ -107,9 +107,9 @@ static bool ranges_whole_tensors(const hn_model *model)
 }
 
 /* Each of two samples runs beside itself and beside the other. The shapes stay the same, so the
- * kernels do too, and only the mate can move an answer. Where that cannot be tried, the graph
- * tells. */
-static bool depends_on_mates(const trial *t)
+ * kernels do too, and only the other sample can change an answer. Where that cannot be tried, the
+ * operators in the graph decide. */
+static bool depends_on_batch(const batch_tester *t)
 {
     const double rounding = 1e-3;
     hn_judge *judge = t->judge;
@@ -144,8 +144,8 @@ static bool depends_on_mates(const trial *t)
 
 /* The budget */
 
-/* Inputs that the original refuses are none that a user has. */
-static hone_status add_inputs(const trial *t, hn_scoring *scoring, const hn_record *inputs,
+/* Inputs that the original refuses are skipped, since no user can have them. */
+static hone_status add_inputs(const batch_tester *t, hn_scoring *scoring, const hn_record *inputs,
                               bool *added)
 {
     hn_arena *own = hn_arena_new();
@@ -161,7 +161,7 @@ static hone_status add_inputs(const trial *t, hn_scoring *scoring, const hn_reco
 }
 
 /* In batches of `size`, with `more` padding if the models take that. */
-static hone_status score(const trial *t, size_t size, int64_t more, hn_verdict *out)
+static hone_status score(const batch_tester *t, size_t size, int64_t more, hn_verdict *out)
 {
     hn_scoring scoring;
     HN_TRY(hn_scoring_start(t->judge, t->arena, t->candidate, false, &scoring, t->err));
@@ -183,7 +183,7 @@ static hone_status score(const trial *t, size_t size, int64_t more, hn_verdict *
 
 /* A few samples say little of a mean, so it must be clearly over the limit, and clearly worse than
  * the same samples as they came. */
-static hone_status try_form(const trial *t, size_t size, int64_t more, const char *where,
+static hone_status try_form(const batch_tester *t, size_t size, int64_t more, const char *where,
                             bool *tried, hn_verdict *verdict)
 {
     const double most_doubt = 3;
@@ -194,7 +194,7 @@ static hone_status try_form(const trial *t, size_t size, int64_t more, const cha
     *tried |= status != HONE_OK || found.samples > 0;
     const char *problem = status == HONE_OK ? NULL : hn_message(t->err);
     if (status == HONE_OK && !found.within &&
-        found.used > fmin(most_doubt, found.cautious / found.used)) {
+        found.used > fmin(most_doubt, found.with_margin / found.used)) {
         hn_scoring alone;
         HN_TRY(hn_scoring_start(t->judge, t->arena, t->candidate, true, &alone, t->err));
         for (size_t i = 0; i < t->picks.count; i++)
@@ -209,7 +209,7 @@ static hone_status try_form(const trial *t, size_t size, int64_t more, const cha
     return HONE_OK;
 }
 
-static hone_status read_samples(trial *t)
+static hone_status read_samples(batch_tester *t)
 {
     hn_judge *judge = t->judge;
     t->samples = HN_ARRAY(t->scratch, hn_record, t->picks.count);
@@ -234,18 +234,18 @@ static hone_status read_samples(trial *t)
     return HONE_OK;
 }
 
-static hone_status try_all(trial *t, hn_batch_test test, hn_verdict *verdict)
+static hone_status try_all(batch_tester *t, hn_batch_test test, hn_verdict *verdict)
 {
     hn_batch_findings *found = &verdict->batches;
     HN_TRY(read_samples(t));
-    found->depends = depends_on_mates(t);
+    found->depends = depends_on_batch(t);
     if (found->depends && !hn_budget_is_stated(t->judge->setup.budget)) {
         verdict->objection =
             hn_format(t->arena, "%s, %s each answer depends on the others in its batch",
                       hn_verdict_words(t->arena, verdict), verdict->within ? "but" : "and");
         verdict->within = false;
     }
-    if (test == HN_BATCH_MATES || !verdict->within)
+    if (test == HN_BATCH_DEPENDENCE || !verdict->within)
         return HONE_OK;
     bool pads = length_of(t, t->samples) > 0;
     HN_TRY(
@@ -258,18 +258,19 @@ static hone_status try_all(trial *t, hn_batch_test test, hn_verdict *verdict)
     return HONE_OK;
 }
 
-hone_status hn_try_batches(hn_judge *judge, hn_arena *arena, hn_runner *candidate, hn_exam exam,
-                           hn_verdict *verdict, hone_error *err)
+hone_status hn_try_batches(hn_judge *judge, hn_arena *arena, hn_runner *candidate,
+                           hn_verdict_request request, hn_verdict *verdict, hone_error *err)
 {
     hone_error why;
-    trial t = {judge, arena, hn_arena_new(), candidate, .deadline = exam.deadline, .err = &why};
-    size_t most = exam.batches == HN_BATCH_MATES ? 2
-                  : judge->stepping.decoder      ? MOST_SAMPLES / 2
-                                                 : MOST_SAMPLES;
+    batch_tester t = {judge,      arena, hn_arena_new(), candidate, .deadline = request.deadline,
+                      .err = &why};
+    size_t most = request.batches == HN_BATCH_DEPENDENCE ? 2
+                  : judge->stepping.decoder              ? MOST_SAMPLES / 2
+                                                         : MOST_SAMPLES;
     t.inputs = hn_samples_inputs(judge->setup.samples);
     t.picks = hn_picks_thin(t.scratch,
                             hn_picks_all(t.scratch, hn_samples_count(judge->setup.samples)), most);
-    hone_status status = try_all(&t, exam.batches, verdict);
+    hone_status status = try_all(&t, request.batches, verdict);
     hn_arena_free(t.scratch);
     return status == HONE_OK ? status : hn_fail(err, status, "%s", why.message);
 }

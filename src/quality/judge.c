@@ -10,7 +10,7 @@
 
 #define FEEDER_PREFIX "hone:feeder:"
 
-enum { FEWEST_PROFILED = 32, MOST_PROFILED = 256, PROFILED_EPISODES = 8, SETTLED_SAMPLES = 4 };
+enum { FEWEST_FOR_STATS = 32, MOST_FOR_STATS = 256, EPISODES_FOR_STATS = 8, SETTLED_SAMPLES = 4 };
 
 /* A search judges many candidates, so the original's answers are kept as far as this allows. */
 static const size_t room_for_answers = (size_t)512 << 20;
@@ -40,35 +40,35 @@ hone_status hn_judge_episode(hn_judge *judge, size_t sample, hn_arena *arena,
     return HONE_OK;
 }
 
-hn_grid hn_judge_grid(const hn_judge *judge, hn_arena *arena, const hn_judged *subject,
-                      const hn_tensor *tensor, const hn_record *inputs)
+hn_row_matrix hn_judge_matrix(const hn_judge *judge, hn_arena *arena, const hn_judged_value *judged,
+                              const hn_tensor *tensor, const hn_record *inputs)
 {
     if (!tensor)
-        return (hn_grid){0};
-    return hn_grid_of(arena, tensor, subject->column_axis, judge->mask,
-                      hn_mask_tensor(judge->mask, inputs));
+        return (hn_row_matrix){0};
+    return hn_row_matrix_of(arena, tensor, judged->column_axis, judge->mask,
+                            hn_mask_tensor(judge->mask, inputs));
 }
 
 /* The floats that feed an output */
 
 /* By its name, or else by its place among those that go into the same decisions. */
-static const hn_value *counterpart(const hn_judge *judge, const hn_study *study,
-                                   const hn_output_role *output, const hn_judged *feeder)
+static const hn_value *counterpart(const hn_judge *judge, const hn_dataflow *flow,
+                                   const hn_output_role *output, const hn_judged_value *feeder)
 {
-    const hn_value *named = hn_study_value(study, feeder->feeder.value->name);
+    const hn_value *named = hn_dataflow_value(flow, feeder->feeder.value->name);
     if (named)
         return hn_value_as_read(named);
-    const hn_value *theirs = hn_study_value(study, output->own.name);
+    const hn_value *theirs = hn_dataflow_value(flow, output->own.name);
     if (!theirs)
         return NULL;
-    hn_feeders ours = hn_deciding_floats(judge->study, output->own.feeder.value);
-    hn_feeders others = hn_deciding_floats(study, theirs);
+    hn_feeders ours = hn_deciding_floats(judge->flow, output->own.feeder.value);
+    hn_feeders others = hn_deciding_floats(flow, theirs);
     for (size_t i = 0; i < ours.count && ours.count == others.count; i++) {
         const hn_feeder *a = &ours.items[i], *b = &others.items[i];
         if (a->value == feeder->feeder.value && a->reader == b->reader && a->input == b->input &&
             !hn_type_contradicts(hn_tensor_type(judge->arena, HN_UNDEFINED, a->value->type->shape),
                                  b->value->type) &&
-            hn_origin_of(study, b->value).squashed == feeder->origin.squashed)
+            hn_origin_of(flow, b->value).squashed == feeder->origin.squashed)
             return b->value;
     }
     return NULL;
@@ -86,22 +86,22 @@ static void show_value(hn_model *model, const hn_value *value, const char *name)
 
 const hn_model *hn_judge_expose(const hn_judge *judge, hn_arena *arena, const hn_model *model)
 {
-    const hn_study *study = NULL;
+    const hn_dataflow *flow = NULL;
     hn_strings shown = {0};
     for (const hn_output_role *o = judge->outputs; o < judge->outputs + judge->output_count; o++) {
         for (size_t i = 0; i < o->feeders.count; i++) {
-            const hn_judged *feeder = o->feeders.items[i];
+            const hn_judged_value *feeder = o->feeders.items[i];
             if (!hn_starts_with(feeder->name, FEEDER_PREFIX) || hn_strings_has(shown, feeder->name))
                 continue;
-            study = study ? study : hn_study_new(arena, model);
-            const hn_value *value = counterpart(judge, study, o, feeder);
+            flow = flow ? flow : hn_dataflow_new(arena, model);
+            const hn_value *value = counterpart(judge, flow, o, feeder);
             if (value && hn_graph_opset(model->graph, HN_DOMAIN_ONNX)) {
-                show_value(hn_study_model(study), value, feeder->name);
+                show_value(hn_dataflow_model(flow), value, feeder->name);
                 HN_PUSH(arena, shown, feeder->name);
             }
         }
     }
-    return shown.count ? hn_study_model(study) : model;
+    return shown.count ? hn_dataflow_model(flow) : model;
 }
 
 static void add_feeders(const hn_judge *judge, hn_output_role *output, hn_feeders feeders)
@@ -109,61 +109,62 @@ static void add_feeders(const hn_judge *judge, hn_output_role *output, hn_feeder
     for (size_t i = 0; i < feeders.count; i++) {
         const hn_value *value = feeders.items[i].value;
         hn_op reader = feeders.items[i].reader;
-        hn_judged subject = {value->output_count
-                                 ? value->name
-                                 : hn_format(judge->arena, FEEDER_PREFIX "%s", value->name),
-                             feeders.items[i], hn_origin_of(judge->study, value),
-                             .is_ranked = reader == HN_OP_ArgMax};
-        subject.origin.selector = NULL;
-        HN_PUSH(judge->arena, output->feeders, HN_COPY(judge->arena, hn_judged, &subject, 1));
+        hn_judged_value judged = {value->output_count
+                                      ? value->name
+                                      : hn_format(judge->arena, FEEDER_PREFIX "%s", value->name),
+                                  feeders.items[i], hn_origin_of(judge->flow, value),
+                                  .is_ranked = reader == HN_OP_ArgMax};
+        judged.origin.selector = NULL;
+        HN_PUSH(judge->arena, output->feeders, HN_COPY(judge->arena, hn_judged_value, &judged, 1));
     }
 }
 
 /* Looking at the outputs */
 
-typedef struct watch {
-    hn_judged *subject;
-    hn_profiler *profiler;
+typedef struct observed {
+    hn_judged_value *judged;
+    hn_stats_collector *collector;
     bool has_axis;
-} watch;
+} observed;
 
-typedef HN_VEC(watch) watches;
+typedef HN_VEC(observed) observed_values;
 
-static void look_at_step(const hn_judge *judge, watches all, const hn_step *step)
+static void observe_step(const hn_judge *judge, observed_values all, const hn_step *step)
 {
-    for (watch *w = all.items; w < all.items + all.count; w++) {
+    for (observed *w = all.items; w < all.items + all.count; w++) {
         hn_arena *scratch = hn_arena_new();
-        hn_judged *subject = w->subject;
+        hn_judged_value *judged = w->judged;
         const hn_tensor *tensor =
-            hn_numbers_in(scratch, hn_record_find(&step->outputs, subject->name));
+            hn_numbers_in(scratch, hn_record_find(&step->outputs, judged->name));
         if (tensor && tensor->count && !w->has_axis) {
-            subject->column_axis = hn_column_axis(&subject->origin, tensor,
-                                                  hn_mask_tensor(judge->mask, &step->inputs));
+            judged->column_axis =
+                hn_column_axis(&judged->origin, tensor, hn_mask_tensor(judge->mask, &step->inputs));
             w->has_axis = true;
         }
-        hn_grid grid = tensor && subject->origin.selector
-                           ? hn_grid_of_rows(scratch, tensor, &subject->origin)
-                           : hn_judge_grid(judge, scratch, subject, tensor, &step->inputs);
-        hn_profiler_add(w->profiler, &grid);
+        hn_row_matrix matrix = tensor && judged->origin.selector
+                                   ? hn_selection_matrix(scratch, tensor, &judged->origin)
+                                   : hn_judge_matrix(judge, scratch, judged, tensor, &step->inputs);
+        hn_stats_add(w->collector, &matrix);
         hn_arena_free(scratch);
     }
 }
 
 /* The same samples for every command, so that all come to the same kinds and spreads. */
-static hn_picks picks_to_profile(const hn_judge *judge, hn_arena *arena)
+static hn_picks picks_for_stats(const hn_judge *judge, hn_arena *arena)
 {
     const double bytes_to_read = 1e9;
     double affordable = bytes_to_read / (double)hn_model_encoded_size(judge->setup.original);
     size_t most = judge->stepping.decoder
-                      ? PROFILED_EPISODES
-                      : (size_t)fmin(MOST_PROFILED, fmax(FEWEST_PROFILED, affordable));
+                      ? EPISODES_FOR_STATS
+                      : (size_t)fmin(MOST_FOR_STATS, fmax(FEWEST_FOR_STATS, affordable));
     hn_picks all = hn_picks_all(arena, hn_samples_count(judge->setup.samples));
     return hn_picks_scatter(arena, hn_picks_thin(arena, all, most));
 }
 
-static hone_status watch_samples(hn_judge *judge, hn_arena *scratch, watches all, hone_error *err)
+static hone_status observe_samples(hn_judge *judge, hn_arena *scratch, observed_values all,
+                                   hone_error *err)
 {
-    hn_picks picks = picks_to_profile(judge, scratch);
+    hn_picks picks = picks_for_stats(judge, scratch);
     HN_TRY(hn_runner_rewind(&judge->original, err));
     double running = 0;
     size_t runs = 0;
@@ -175,7 +176,7 @@ static hone_status watch_samples(hn_judge *judge, hn_arena *scratch, watches all
         running += hn_wall_time() - start;
         runs += status == HONE_OK ? episode->steps.count : 1;
         for (size_t k = 0; status == HONE_OK && k < episode->steps.count; k++)
-            look_at_step(judge, all, &episode->steps.items[k]);
+            observe_step(judge, all, &episode->steps.items[k]);
         hn_arena_free(own);
         HN_TRY(status);
         judge->seconds_per_sample = running / (double)(i + 1);
@@ -186,20 +187,19 @@ static hone_status watch_samples(hn_judge *judge, hn_arena *scratch, watches all
     return HONE_OK;
 }
 
-static hone_status profile_outputs(hn_judge *judge, hone_error *err)
+static hone_status collect_stats(hn_judge *judge, hone_error *err)
 {
     hn_arena *scratch = hn_arena_new();
-    watches all = {0};
+    observed_values all = {0};
     for (hn_output_role *o = judge->outputs; o < judge->outputs + judge->output_count; o++) {
         for (size_t i = 0; i <= o->feeders.count && o->kind != HN_KIND_STATE; i++)
             HN_PUSH(scratch, all,
-                    (watch){i ? o->feeders.items[i - 1] : &o->own,
-                            .profiler = hn_profiler_new(scratch)});
+                    (observed){i ? o->feeders.items[i - 1] : &o->own,
+                               .collector = hn_stats_collector_new(scratch)});
     }
-    hone_status status = watch_samples(judge, scratch, all, err);
-    for (const watch *w = all.items; w < all.items + all.count && status == HONE_OK; w++)
-        w->subject->profile =
-            hn_profiler_result(judge->arena, w->profiler, w->subject->origin.squashed);
+    hone_status status = observe_samples(judge, scratch, all, err);
+    for (const observed *w = all.items; w < all.items + all.count && status == HONE_OK; w++)
+        w->judged->stats = hn_stats_result(judge->arena, w->collector, w->judged->origin.squashed);
     hn_arena_free(scratch);
     return status;
 }
@@ -219,40 +219,40 @@ static hone_status load_original(hn_judge *judge, hone_error *err)
                : hn_fail(err, status, "%s: %s", setup->original_name, hn_message(err));
 }
 
-static bool tells_nothing(const hn_output_role *output)
+static bool is_uninformative(const hn_output_role *output)
 {
-    bool tells = output->own.profile.informative || !output->own.origin.computed ||
+    bool tells = output->own.stats.informative || !output->own.origin.computed ||
                  output->kind == HN_KIND_STATE;
     for (size_t i = 0; i < output->feeders.count; i++)
-        tells |= output->feeders.items[i]->profile.informative;
+        tells |= output->feeders.items[i]->stats.informative;
     return !tells;
 }
 
 /* An output that is constant, empty or NaN is judged by the nearest float before it that is not. */
-static hone_status look_further_back(hn_judge *judge, hone_error *err)
+static hone_status add_earlier_feeders(hn_judge *judge, hone_error *err)
 {
     size_t *deciding = HN_ARRAY(judge->arena, size_t, judge->output_count);
     bool any = false;
     for (size_t i = 0; i < judge->output_count; i++) {
         hn_output_role *output = &judge->outputs[i];
         deciding[i] = output->feeders.count;
-        if (tells_nothing(output))
-            add_feeders(judge, output, hn_earlier_floats(judge->study, output->own.feeder.value));
+        if (is_uninformative(output))
+            add_feeders(judge, output, hn_earlier_floats(judge->flow, output->own.feeder.value));
         any |= output->feeders.count > deciding[i];
     }
     if (any) {
         HN_TRY(load_original(judge, err));
-        HN_TRY(profile_outputs(judge, err));
+        HN_TRY(collect_stats(judge, err));
     }
     for (size_t i = 0; i < judge->output_count; i++) {
         hn_output_role *output = &judge->outputs[i];
         size_t kept = 0, all = output->feeders.count;
         for (size_t k = 0; k < all && !(k > deciding[i] && kept); k++) {
-            if (output->feeders.items[k]->profile.informative)
+            if (output->feeders.items[k]->stats.informative)
                 output->feeders.items[kept++] = output->feeders.items[k];
         }
         output->feeders.count = kept;
-        output->unproven = tells_nothing(output);
+        output->unproven = is_uninformative(output);
     }
     return HONE_OK;
 }
@@ -294,7 +294,7 @@ static hone_status check_stated_kinds(const hn_judge *judge, hone_error *err)
 
 static void list_outputs(hn_judge *judge)
 {
-    const hn_graph *graph = hn_study_model(judge->study)->graph;
+    const hn_graph *graph = hn_dataflow_model(judge->flow)->graph;
     const hn_model_inputs *inputs = hn_samples_inputs(judge->setup.samples);
     const hn_decoder *decoder = hn_samples_decoder(judge->setup.samples);
     judge->mask = decoder ? decoder->mask : (hn_mask){0};
@@ -305,21 +305,21 @@ static void list_outputs(hn_judge *judge)
     for (size_t i = 0; i < judge->output_count; i++) {
         const hn_value *value = graph->outputs.items[i]->use.value;
         hn_output_role *output = &judge->outputs[i];
-        output->own =
-            (hn_judged){value->name, {.value = value}, .origin = hn_origin_of(judge->study, value)};
+        output->own = (hn_judged_value){
+            value->name, {.value = value}, .origin = hn_origin_of(judge->flow, value)};
         output->own.is_ranked = decoder && output->own.origin.linear;
         output->kind = hn_budget_kind(judge->setup.budget, value->name);
         output->stated = output->kind != HN_KIND_COUNT;
         if (output->stated && output->kind != HN_KIND_DECISION)
             output->own.origin.selector = NULL;
         if (output->stated ? output->kind == HN_KIND_DECISION : hn_is_decision(&output->own.origin))
-            add_feeders(judge, output, hn_deciding_floats(judge->study, value));
+            add_feeders(judge, output, hn_deciding_floats(judge->flow, value));
     }
 }
 
 /* What only looks like a state, and cannot be fed back, is judged as any other output. Labels go
  * with a whole sample, and not with its steps. */
-static hone_status settle_stepping(hn_judge *judge, hone_error *err)
+static hone_status choose_stepping(hn_judge *judge, hone_error *err)
 {
     hn_samples *samples = judge->setup.samples;
     hn_stepping stepping = {hn_samples_feedback(samples), hn_samples_decoder(samples)};
@@ -356,7 +356,7 @@ static hone_status check_labels(hn_judge *judge, hone_error *err)
     hn_accuracy accuracy = {0};
     hone_status status = HONE_OK;
     for (size_t i = 0; i < picks.count && status == HONE_OK; i++) {
-        if (i >= FEWEST_PROFILED && hn_accuracy_beats_chance(&accuracy, true))
+        if (i >= FEWEST_FOR_STATS && hn_accuracy_beats_chance(&accuracy, true))
             break;
         hn_arena *own = hn_arena_new();
         const hn_episode *episode;
@@ -374,13 +374,13 @@ static hone_status check_labels(hn_judge *judge, hone_error *err)
 hone_status hn_judge_open(hn_arena *arena, hn_judge_setup setup, hn_judge *out, hone_error *err)
 {
     *out = (hn_judge){arena, setup, hn_model_precision(setup.original),
-                      .study = hn_study_new(arena, setup.original), .room = room_for_answers};
+                      .flow = hn_dataflow_new(arena, setup.original), .room = room_for_answers};
     list_outputs(out);
     HN_TRY(check_stated_kinds(out, err));
     HN_TRY(load_original(out, err));
-    HN_TRY(settle_stepping(out, err));
-    HN_TRY(profile_outputs(out, err));
-    HN_TRY(look_further_back(out, err));
+    HN_TRY(choose_stepping(out, err));
+    HN_TRY(collect_stats(out, err));
+    HN_TRY(add_earlier_feeders(out, err));
     if (setup.labels)
         HN_TRY(check_labels(out, err));
     return hn_choose_checks(arena, out->outputs, out->output_count, setup.budget,

@@ -1,11 +1,12 @@
-/* The original on the bench: what its outputs are, and its answers to the samples. */
+/* The original model, ready to judge others by: what its outputs are, and its answers to the
+ * samples. */
 #ifndef HN_QUALITY_JUDGE_H
 #define HN_QUALITY_JUDGE_H
 
 #include "data/labels.h"
+#include "quality/checks.h"
 #include "quality/runner.h"
 #include "quality/split.h"
-#include "quality/subject.h"
 
 /* All that it points to must outlive the judge. */
 typedef struct hn_judge_setup {
@@ -26,7 +27,7 @@ typedef struct hn_judge {
     hn_dtype precision; /* of the original */
     hn_mask mask;
     hn_stepping stepping;
-    const hn_study *study;
+    const hn_dataflow *flow;
     hn_output_role *outputs;
     size_t output_count;
     hn_checks checks;
@@ -53,8 +54,8 @@ const hn_output_role *hn_judge_unproven(const hn_judge *judge);
  * has them. */
 const hn_model *hn_judge_expose(const hn_judge *judge, hn_arena *arena, const hn_model *model);
 
-/* The subject's values in a run, or an empty grid. */
-hn_grid hn_judge_grid(const hn_judge *judge, hn_arena *arena, const hn_judged *subject,
-                      const hn_tensor *tensor, const hn_record *inputs);
+/* The value in one run, or an empty matrix. */
+hn_row_matrix hn_judge_matrix(const hn_judge *judge, hn_arena *arena, const hn_judged_value *judged,
+                              const hn_tensor *tensor, const hn_record *inputs);
 
 #endif

@@ -12,8 +12,8 @@ typedef struct hone_pair {
     hn_record inputs, expected, actual; /* the model's own outputs, as they came */
 } hn_pair;
 
-/* What a measure is shown of one run. */
-typedef struct hn_sighting {
+/* What a measure gets of one run. */
+typedef struct hn_measure_input {
     const hn_judge *judge;
     const hn_check *check;
     hn_arena *scratch;
@@ -23,10 +23,10 @@ typedef struct hn_sighting {
     /* With the floats that feed them, and of a selection only the rows that both have. */
     const hn_record *expected, *actual;
 
-    /* For a check with a subject. The grids have the same shape. */
-    hn_grid before, after;
+    /* For a check of one value. The matrices have the same shape. */
+    hn_row_matrix before, after;
     size_t rows, rows_lost; /* of a selection */
-} hn_sighting;
+} hn_measure_input;
 
 typedef struct hn_loss {
     double sum, weight;
@@ -76,7 +76,7 @@ typedef struct hn_measure {
     bool needs_one_number; /* for each example; it leaves out other outputs */
     bool needs_samples;    /* as they came, and not joined into batches or padded */
     size_t state_size;     /* of hn_sums.state, which starts zeroed; with 0 that starts as NULL */
-    hone_status (*add)(hn_sums *sums, const hn_sighting *seen);
+    hone_status (*add)(hn_sums *sums, const hn_measure_input *run);
     /* Fills in the reading, which comes with the check's limit. It may be called again later. */
     void (*finish)(const hn_sums *sums, hn_reading *reading);
     const char *(*describe)(hn_arena *arena, const hn_reading *reading); /* in the user's terms */
@@ -89,14 +89,14 @@ extern const hn_measure *const hn_measures[HN_MEASURE_COUNT];
 
 /* What measures share; see reading.c. */
 
-#define HN_RUINED 1e6
+#define HN_WORST_ERROR 1e6
 
 double hn_mean_loss(const hn_sums *sums);
 
 /* By what factor the mean loss of further samples may exceed that of these. */
 double hn_loss_margin(const hn_loss *samples, size_t count);
 
-/* `used` over `allowed`, but at most HN_RUINED, which NaN is too. */
+/* `used` over `allowed`, but at most HN_WORST_ERROR, which NaN is too. */
 double hn_share_used(double used, double allowed);
 
 /* For a value that must not exceed the limit. */
@@ -106,8 +106,8 @@ void hn_reading_set(hn_reading *reading, const hn_sums *sums, double value);
 const char *hn_changed_words(hn_arena *arena, const hn_reading *reading);
 
 /* Counts the rows whose largest element moves, or the rarer of the two sides of one half. */
-void hn_count_classes(hn_sums *sums, const hn_sighting *seen);
-void hn_count_positives(hn_sums *sums, const hn_sighting *seen);
+void hn_count_classes(hn_sums *sums, const hn_measure_input *run);
+void hn_count_positives(hn_sums *sums, const hn_measure_input *run);
 
 /* "2 of 256 answers change (KL 0.0031, limit 0.01)" */
 const char *hn_reading_words(hn_arena *arena, const hn_reading *reading);

@@ -4,44 +4,44 @@
 #include "quality/measure.h"
 
 /* Where nearly all elements are background, only the others are answers. */
-static void count_labels(hn_sums *sums, const hn_profile *profile, const hn_sighting *seen)
+static void count_labels(hn_sums *sums, const hn_value_stats *stats, const hn_measure_input *run)
 {
     const double mostly = 0.8;
-    double background = profile->commonest_share > mostly ? profile->commonest : NAN;
-    for (size_t i = 0; i < seen->before.rows * seen->before.columns; i++) {
-        double e = seen->before.cells[i], a = seen->after.cells[i];
+    double background = stats->commonest_share > mostly ? stats->commonest : NAN;
+    for (size_t i = 0; i < run->before.rows * run->before.columns; i++) {
+        double e = run->before.cells[i], a = run->after.cells[i];
         sums->answers += e != background || a != background;
         sums->changed += e != a && !(isnan(e) && isnan(a));
     }
 }
 
 /* One detection more among twenty is one answer, and not all. */
-static void count_things(hn_sums *sums, const hn_sighting *seen)
+static void count_things(hn_sums *sums, const hn_measure_input *run)
 {
     const double most = 1e12;
-    for (size_t i = 0; i < seen->before.rows * seen->before.columns; i++) {
-        double e = fmin(most, fabs(seen->before.cells[i])),
-               a = fmin(most, fabs(seen->after.cells[i]));
+    for (size_t i = 0; i < run->before.rows * run->before.columns; i++) {
+        double e = fmin(most, fabs(run->before.cells[i])),
+               a = fmin(most, fabs(run->after.cells[i]));
         sums->answers += (uint64_t)fmax(e, a);
         sums->changed += (uint64_t)fabs(e - a);
     }
 }
 
-static hone_status add_changed(hn_sums *sums, const hn_sighting *seen)
+static hone_status add_changed(hn_sums *sums, const hn_measure_input *run)
 {
-    const hn_origin *origin = &seen->check->subject->origin;
+    const hn_origin *origin = &run->check->judged->origin;
     uint64_t answers = sums->answers, changed = sums->changed;
-    if (seen->check->reading == HN_KIND_CLASSES) {
-        hn_count_classes(sums, seen);
-    } else if (seen->check->reading == HN_KIND_PROBABILITIES) {
-        hn_count_positives(sums, seen);
+    if (run->check->kind == HN_KIND_CLASSES) {
+        hn_count_classes(sums, run);
+    } else if (run->check->kind == HN_KIND_PROBABILITIES) {
+        hn_count_positives(sums, run);
     } else if (origin->selector) {
-        sums->answers += seen->rows;
-        sums->changed += seen->rows_lost;
+        sums->answers += run->rows;
+        sums->changed += run->rows_lost;
     } else if (origin->counts) {
-        count_things(sums, seen);
+        count_things(sums, run);
     } else {
-        count_labels(sums, &seen->check->subject->profile, seen);
+        count_labels(sums, &run->check->judged->stats, run);
     }
     hn_sums_add(sums, (double)(sums->changed - changed), (double)(sums->answers - answers));
     return HONE_OK;

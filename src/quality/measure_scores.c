@@ -14,11 +14,11 @@ static size_t top_of(const double *row, size_t columns)
     return top;
 }
 
-void hn_count_classes(hn_sums *sums, const hn_sighting *seen)
+void hn_count_classes(hn_sums *sums, const hn_measure_input *run)
 {
-    size_t columns = seen->before.columns;
-    for (size_t row = 0; row < seen->before.rows; row++) {
-        const double *e = hn_row(&seen->before, row), *a = hn_row(&seen->after, row);
+    size_t columns = run->before.columns;
+    for (size_t row = 0; row < run->before.rows; row++) {
+        const double *e = hn_row(&run->before, row), *a = hn_row(&run->after, row);
         sums->answers++;
         sums->changed +=
             columns == 1 ? (*e > 0) != (*a > 0) : top_of(e, columns) != top_of(a, columns);
@@ -69,7 +69,7 @@ typedef struct class_sums {
 
 typedef struct kl_sums {
     class_sums classes[MOST_CLASSES_APART];
-    double if_in_doubt, rows; /* the summed loss, had each answer been a close call */
+    double if_close, rows; /* the summed loss, if the two best classes had been tied */
 } kl_sums;
 
 static void softmax(const double *row, size_t columns, bool normalized, double *out)
@@ -95,9 +95,9 @@ static void add_classes(kl_sums *own, const double *e, const double *a, size_t c
     own->classes[top_of(a, columns)].wins++;
 }
 
-/* By how far the lead of the best class over the second moves. */
-static void add_doubt(kl_sums *own, const double *e, const double *a, size_t columns,
-                      bool normalized)
+/* By how much the gap between the two best classes changes. */
+static void add_close_case(kl_sums *own, const double *e, const double *a, size_t columns,
+                           bool normalized)
 {
     size_t top = top_of(e, columns), second = top == 0;
     for (size_t c = 0; c < columns; c++)
@@ -105,34 +105,34 @@ static void add_doubt(kl_sums *own, const double *e, const double *a, size_t col
     double moved = normalized ? log(a[top] / a[second]) - log(e[top] / e[second])
                               : a[top] - a[second] - (e[top] - e[second]);
     if (isfinite(moved)) {
-        own->if_in_doubt += kl_of_logits((double[]){0}, &moved, 1);
+        own->if_close += kl_of_logits((double[]){0}, &moved, 1);
         own->rows++;
     }
 }
 
 /* A NaN on one side only is a mismatch, which fails whatever the measures say. */
-static hone_status add_kl(hn_sums *sums, const hn_sighting *seen)
+static hone_status add_kl(hn_sums *sums, const hn_measure_input *run)
 {
-    bool normalized = seen->check->subject->profile.sums_to_one;
-    size_t columns = seen->before.columns;
+    bool normalized = run->check->judged->stats.sums_to_one;
+    size_t columns = run->before.columns;
     kl_sums *own = sums->state;
-    for (size_t row = 0; row < seen->before.rows; row++) {
-        const double *e = hn_row(&seen->before, row), *a = hn_row(&seen->after, row);
+    for (size_t row = 0; row < run->before.rows; row++) {
+        const double *e = hn_row(&run->before, row), *a = hn_row(&run->after, row);
         double loss = (normalized ? kl_of_probabilities : kl_of_logits)(e, a, columns);
         if (isnan(loss))
             continue;
         hn_sums_add(sums, fmax(0, loss), 1);
         if (columns > 1)
-            add_doubt(own, e, a, columns, normalized);
+            add_close_case(own, e, a, columns, normalized);
         if (columns > 1 && columns <= MOST_CLASSES_APART)
             add_classes(own, e, a, columns, normalized);
     }
-    hn_count_classes(sums, seen);
+    hn_count_classes(sums, run);
     return HONE_OK;
 }
 
-/* The mean would let the background drown a rare class. So each class that is ever the answer has
- * its own loss over its own weight, which may be a few times the limit. */
+/* A mean over all classes would hide a rare one. So each class that is ever the answer has its own
+ * loss over its own weight, which may be a few times the limit. */
 static double worst_class(const kl_sums *own, double answers, size_t columns)
 {
     const double of_rare = 2, of_common = 4, least_mass = 16;
@@ -150,12 +150,12 @@ static double worst_class(const kl_sums *own, double answers, size_t columns)
  * hold none of those. So the margin adds some. */
 static void finish_kl(const hn_sums *sums, hn_reading *reading)
 {
-    const double unseen_answers = 4, close_calls = 3, least = 1e-15;
+    const double unseen_answers = 4, unseen_close_cases = 3, least = 1e-15;
     const kl_sums *own = sums->state;
     double answers = fmax(1, (double)sums->answers);
-    double unseen = own->rows > 0 ? close_calls * own->if_in_doubt / own->rows / answers : 0;
-    double value = fmax(hn_mean_loss(sums),
-                        worst_class(own, answers, reading->check->subject->profile.columns));
+    double unseen = own->rows > 0 ? unseen_close_cases * own->if_close / own->rows / answers : 0;
+    double value =
+        fmax(hn_mean_loss(sums), worst_class(own, answers, reading->check->judged->stats.columns));
     value = unseen > least ? fmax(value, least) : value;
     hn_reading_set(reading, sums, value);
     reading->margin = fmax(reading->margin, 1 + unseen_answers / answers);
@@ -177,21 +177,21 @@ const hn_measure hn_measure_kl = {.name = "kl",
 
 static bool holds_logits(const hn_check *check)
 {
-    return !check->columns && !check->subject->profile.overall.in_unit;
+    return !check->columns && !check->judged->stats.overall.in_unit;
 }
 
-static bool covers(const hn_check *check, const hn_grid *m, size_t cell)
+static bool covers(const hn_check *check, const hn_row_matrix *m, size_t cell)
 {
-    return !check->columns || m->columns != check->subject->profile.columns ||
+    return !check->columns || m->columns != check->judged->stats.columns ||
            check->columns[cell % m->columns];
 }
 
-void hn_count_positives(hn_sums *sums, const hn_sighting *seen)
+void hn_count_positives(hn_sums *sums, const hn_measure_input *run)
 {
-    double edge = holds_logits(seen->check) ? 0 : 0.5;
-    for (size_t i = 0; i < seen->before.rows * seen->before.columns; i++) {
-        bool before = seen->before.cells[i] > edge, after = seen->after.cells[i] > edge;
-        if (covers(seen->check, &seen->before, i)) {
+    double edge = holds_logits(run->check) ? 0 : 0.5;
+    for (size_t i = 0; i < run->before.rows * run->before.columns; i++) {
+        bool before = run->before.cells[i] > edge, after = run->after.cells[i] > edge;
+        if (covers(run->check, &run->before, i)) {
             sums->answers += before || after;
             sums->changed += before != after;
         }
@@ -202,13 +202,13 @@ typedef struct masses {
     double positive, negative, cells;
 } masses;
 
-static hone_status add_binary_kl(hn_sums *sums, const hn_sighting *seen)
+static hone_status add_binary_kl(hn_sums *sums, const hn_measure_input *run)
 {
     masses *mass = sums->state;
-    bool logits = holds_logits(seen->check);
-    for (size_t i = 0; i < seen->before.rows * seen->before.columns; i++) {
-        double p = seen->before.cells[i], q = seen->after.cells[i];
-        if (!covers(seen->check, &seen->before, i) || isnan(p) || isnan(q))
+    bool logits = holds_logits(run->check);
+    for (size_t i = 0; i < run->before.rows * run->before.columns; i++) {
+        double p = run->before.cells[i], q = run->after.cells[i];
+        if (!covers(run->check, &run->before, i) || isnan(p) || isnan(q))
             continue;
         p = logits ? sigmoid(p) : fmin(1, fmax(0, p));
         q = logits ? sigmoid(q) : q;
@@ -217,12 +217,12 @@ static hone_status add_binary_kl(hn_sums *sums, const hn_sighting *seen)
         mass->negative += 1 - p;
         mass->cells++;
     }
-    hn_count_positives(sums, seen);
+    hn_count_positives(sums, run);
     return HONE_OK;
 }
 
-/* It is the mean if the two outcomes are equally likely. Otherwise the sum is spread over only as
- * many elements as would make them so, and the background drowns nothing. */
+/* It is the mean if the two outcomes are equally likely. Otherwise the sum is divided by only as
+ * many elements as would make them so. A large background then hides no error. */
 static void finish_binary_kl(const hn_sums *sums, hn_reading *reading)
 {
     const masses *mass = sums->state;

@@ -21,32 +21,32 @@ static const char *percent_words(hn_arena *arena, const char *what, double share
 /* Embeddings */
 
 /* A sentence's embedding is the mean over its tokens, where errors with one sign add up. */
-static double pooled_error(const hn_sighting *seen, size_t first, size_t end)
+static double pooled_error(const hn_measure_input *run, size_t first, size_t end)
 {
     double squares = 0;
-    for (size_t c = 0; c < seen->before.columns; c++) {
+    for (size_t c = 0; c < run->before.columns; c++) {
         double sum = 0;
         for (size_t row = first; row < end; row++)
-            sum += hn_row(&seen->after, row)[c] - hn_row(&seen->before, row)[c];
+            sum += hn_row(&run->after, row)[c] - hn_row(&run->before, row)[c];
         squares += squared_error(sum / (double)(end - first), 0);
     }
     return squares;
 }
 
-static hone_status add_embedding(hn_sums *sums, const hn_sighting *seen)
+static hone_status add_embedding(hn_sums *sums, const hn_measure_input *run)
 {
-    const hn_profile *profile = &seen->check->subject->profile;
-    const hn_grid *e = &seen->before;
+    const hn_value_stats *stats = &run->check->judged->stats;
+    const hn_row_matrix *e = &run->before;
     for (size_t example = 0, first = 0; example < e->examples; first = e->ends[example++]) {
         size_t end = e->ends[example];
         if (first == end)
             continue;
         double squares = 0;
         for (size_t i = first * e->columns; i < end * e->columns; i++)
-            squares += squared_error(e->cells[i], seen->after.cells[i]);
-        double loss = squares / (double)(end - first) / profile->variance;
-        if (profile->pooled_variance > 0)
-            loss = fmax(loss, pooled_error(seen, first, end) / profile->pooled_variance);
+            squares += squared_error(e->cells[i], run->after.cells[i]);
+        double loss = squares / (double)(end - first) / stats->variance;
+        if (stats->pooled_variance > 0)
+            loss = fmax(loss, pooled_error(run, first, end) / stats->pooled_variance);
         hn_sums_add(sums, loss, 1);
     }
     return HONE_OK;
@@ -91,22 +91,22 @@ const hn_measure hn_measure_embedding = {.name = "embedding-error",
 
 /* Quantities */
 
-static hone_status add_quantity(hn_sums *sums, const hn_sighting *seen)
+static hone_status add_quantity(hn_sums *sums, const hn_measure_input *run)
 {
-    const hn_profile *profile = &seen->check->subject->profile;
-    const hn_grid *e = &seen->before;
+    const hn_value_stats *stats = &run->check->judged->stats;
+    const hn_row_matrix *e = &run->before;
     hn_loss *columns = sums->state =
-        sums->state ? sums->state : HN_ARRAY(sums->arena, hn_loss, profile->columns + 1);
-    bool regular = e->columns == profile->columns;
+        sums->state ? sums->state : HN_ARRAY(sums->arena, hn_loss, stats->columns + 1);
+    bool regular = e->columns == stats->columns;
     hn_loss all = {0};
     for (size_t row = 0; row < e->rows; row++) {
         for (size_t c = 0; c < e->columns; c++) {
-            if (regular && seen->check->columns && !seen->check->columns[c])
+            if (regular && run->check->columns && !run->check->columns[c])
                 continue;
-            double spread = hn_profile_column(profile, c, e->columns)->spread;
+            double spread = hn_stats_column(stats, c, e->columns)->spread;
             double loss =
-                squared_error(hn_row(e, row)[c], hn_row(&seen->after, row)[c]) / (spread * spread);
-            hn_loss *column = &columns[regular ? c : profile->columns];
+                squared_error(hn_row(e, row)[c], hn_row(&run->after, row)[c]) / (spread * spread);
+            hn_loss *column = &columns[regular ? c : stats->columns];
             *column = (hn_loss){column->sum + loss, column->weight + 1};
             all = (hn_loss){all.sum + loss, all.weight + 1};
         }
@@ -119,7 +119,7 @@ static hone_status add_quantity(hn_sums *sums, const hn_sighting *seen)
 static void finish_quantity(const hn_sums *sums, hn_reading *reading)
 {
     const double allowance_of_many = 3;
-    size_t count = reading->check->subject->profile.columns;
+    size_t count = reading->check->judged->stats.columns;
     const hn_loss *columns = sums->state;
     double worst = 0;
     for (size_t c = 0; columns && c <= count; c++)
@@ -154,13 +154,13 @@ typedef struct score {
 
 typedef HN_VEC(score) scores;
 
-static hone_status add_rank(hn_sums *sums, const hn_sighting *seen)
+static hone_status add_rank(hn_sums *sums, const hn_measure_input *run)
 {
     const double rounding = 1e-3;
     scores *all = sums->state;
-    for (size_t i = 0; i < seen->before.rows * seen->before.columns; i++) {
-        double e = seen->before.cells[i], a = seen->after.cells[i];
-        bool same = fabs(a - e) <= rounding * seen->check->subject->profile.overall.spread;
+    for (size_t i = 0; i < run->before.rows * run->before.columns; i++) {
+        double e = run->before.cells[i], a = run->after.cells[i];
+        bool same = fabs(a - e) <= rounding * run->check->judged->stats.overall.spread;
         if (isfinite(e - a))
             HN_PUSH(sums->arena, *all,
                     (score){{e, same ? e : a}, .sample = sums->samples.count - 1});

@@ -9,8 +9,8 @@
 static double cosine_error(const hn_difference *output)
 {
     double stretch = output->norm_ratio - 1;
-    return output->mismatch ? HN_RUINED
-                            : fmin(HN_RUINED, fmax(1 - output->cosine, stretch * stretch / 2));
+    return output->mismatch ? HN_WORST_ERROR
+                            : fmin(HN_WORST_ERROR, fmax(1 - output->cosine, stretch * stretch / 2));
 }
 
 static double worst_error(const hn_comparison *comparison)
@@ -21,12 +21,12 @@ static double worst_error(const hn_comparison *comparison)
     return worst;
 }
 
-static hone_status add_cosine(hn_sums *sums, const hn_sighting *seen)
+static hone_status add_cosine(hn_sums *sums, const hn_measure_input *run)
 {
-    sums->state = sums->state ? sums->state : hn_tally_new(sums->arena, seen->judge->precision);
-    hn_tally *alone = hn_tally_new(seen->scratch, seen->judge->precision);
-    hn_tally_add(sums->state, seen->expected, seen->actual);
-    hn_tally_add(alone, seen->expected, seen->actual);
+    sums->state = sums->state ? sums->state : hn_tally_new(sums->arena, run->judge->precision);
+    hn_tally *alone = hn_tally_new(run->scratch, run->judge->precision);
+    hn_tally_add(sums->state, run->expected, run->actual);
+    hn_tally_add(alone, run->expected, run->actual);
     hn_comparison comparison = hn_tally_result(alone);
     hn_sums_add(sums, worst_error(&comparison), 1);
     return HONE_OK;
@@ -70,13 +70,13 @@ typedef struct accuracies {
     hn_accuracy before, after;
 } accuracies;
 
-static hone_status add_accuracy(hn_sums *sums, const hn_sighting *seen)
+static hone_status add_accuracy(hn_sums *sums, const hn_measure_input *run)
 {
     accuracies *both = sums->state;
-    const hn_labels *labels = seen->judge->setup.labels;
+    const hn_labels *labels = run->judge->setup.labels;
     uint64_t before = both->before.top1, after = both->after.top1;
-    HN_TRY(hn_accuracy_add(&both->before, labels, seen->sample, &seen->pair->expected, seen->err));
-    HN_TRY(hn_accuracy_add(&both->after, labels, seen->sample, &seen->pair->actual, seen->err));
+    HN_TRY(hn_accuracy_add(&both->before, labels, run->sample, &run->pair->expected, run->err));
+    HN_TRY(hn_accuracy_add(&both->after, labels, run->sample, &run->pair->actual, run->err));
     before = both->before.top1 - before;
     after = both->after.top1 - after;
     sums->changed += before > after ? before - after : after - before;
@@ -89,9 +89,9 @@ static void set_with_error(hn_reading *reading, double value, double standard_er
     const double rounding = 1e-9;
     reading->value = value;
     reading->within = !(value > reading->limit + rounding) && !isnan(value);
-    double cautious = hn_share_used(value + standard_error, reading->limit);
-    reading->used = fmax(hn_share_used(value, reading->limit), cautious / HN_RUINED);
-    reading->margin = reading->used > 0 ? cautious / reading->used : 1;
+    double with_margin = hn_share_used(value + standard_error, reading->limit);
+    reading->used = fmax(hn_share_used(value, reading->limit), with_margin / HN_WORST_ERROR);
+    reading->margin = reading->used > 0 ? with_margin / reading->used : 1;
 }
 
 static void finish_accuracy(const hn_sums *sums, hn_reading *reading)
@@ -133,14 +133,14 @@ static void open_maps(hn_arena *arena, hn_record *record)
     }
 }
 
-static hone_status add_custom(hn_sums *sums, const hn_sighting *seen)
+static hone_status add_custom(hn_sums *sums, const hn_measure_input *run)
 {
-    const hn_budget *budget = seen->judge->setup.budget;
-    hn_pair pair = *seen->pair;
-    open_maps(seen->scratch, &pair.inputs);
-    open_maps(seen->scratch, &pair.expected);
-    open_maps(seen->scratch, &pair.actual);
-    hn_sums_add(sums, budget->custom(budget->custom_user, seen->sample, &pair), 1);
+    const hn_budget *budget = run->judge->setup.budget;
+    hn_pair pair = *run->pair;
+    open_maps(run->scratch, &pair.inputs);
+    open_maps(run->scratch, &pair.expected);
+    open_maps(run->scratch, &pair.actual);
+    hn_sums_add(sums, budget->custom(budget->custom_user, run->sample, &pair), 1);
     return HONE_OK;
 }
 

@@ -14,7 +14,7 @@ typedef struct facts {
     size_t selected_at;
 } facts;
 
-struct hn_study {
+struct hn_dataflow {
     hn_arena *arena;
     hn_model *model;
     facts *facts; /* by value id */
@@ -26,14 +26,14 @@ typedef HN_VEC(const hn_value *) values;
 
 /* Kinds of operators */
 
-static bool is_data(const hn_study *s, const hn_value *value)
+static bool is_data(const hn_dataflow *flow, const hn_value *value)
 {
-    return value && value->id < s->value_ids && s->facts[value->id].is_data;
+    return value && value->id < flow->value_ids && flow->facts[value->id].is_data;
 }
 
-static bool is_float_data(const hn_study *s, const hn_value *value)
+static bool is_float_data(const hn_dataflow *flow, const hn_value *value)
 {
-    return is_data(s, value) && value->type->kind == HN_TYPE_TENSOR &&
+    return is_data(flow, value) && value->type->kind == HN_TYPE_TENSOR &&
            hn_dtype_is_real(value->type->dtype);
 }
 
@@ -89,12 +89,12 @@ static bool normalizes(const hn_node *node)
 }
 
 /* The tail of a model is what follows its last layers. A decision before those, such as the choice
- * of an expert, is the model's own business. */
-static bool is_in_tail(const hn_study *s, const hn_node *node)
+ * of an expert, is not judged. */
+static bool is_in_tail(const hn_dataflow *flow, const hn_node *node)
 {
     if (normalizes(node) ||
-        (gathers(node) && !is_data(s, hn_input(node, 0)) && is_float_data(s, hn_output(node, 0)) &&
-         !s->facts[hn_input(node, 1)->id].selector))
+        (gathers(node) && !is_data(flow, hn_input(node, 0)) &&
+         is_float_data(flow, hn_output(node, 0)) && !flow->facts[hn_input(node, 1)->id].selector))
         return false;
     return hn_op_has(node->op,
                      HN_TRAIT_UNARY | HN_TRAIT_BROADCAST | HN_TRAIT_REDUCE | HN_TRAIT_SHAPE_ONLY) ||
@@ -117,11 +117,11 @@ static bool has_unknown_size(const hn_value *value)
     return false;
 }
 
-static void inherit(const hn_study *s, facts *made, const hn_value *from)
+static void inherit(const hn_dataflow *flow, facts *made, const hn_value *from)
 {
-    if (!is_data(s, from))
+    if (!is_data(flow, from))
         return;
-    const facts *known = &s->facts[from->id];
+    const facts *known = &flow->facts[from->id];
     made->is_data = true;
     if (known->selected_at > made->selected_at) {
         made->selector = known->selector;
@@ -129,19 +129,19 @@ static void inherit(const hn_study *s, facts *made, const hn_value *from)
     }
 }
 
-static void study_graph(hn_study *s, const hn_graph *graph, size_t *clock)
+static void trace_graph(hn_dataflow *flow, const hn_graph *graph, size_t *clock)
 {
     for (size_t i = 0; i < graph->inputs.count; i++)
-        s->facts[graph->inputs.items[i].value->id].is_data =
+        flow->facts[graph->inputs.items[i].value->id].is_data =
             hn_is_required_input(graph->inputs.items[i].value);
     HN_EACH_NODE (node, graph) {
         facts made = {.is_data = hn_op_has(node->op, HN_TRAIT_RANDOM) && node->op != HN_OP_Dropout};
         for (int i = 0; i < node->input_count; i++)
-            inherit(s, &made, hn_input(node, i));
+            inherit(flow, &made, hn_input(node, i));
         for (const hn_graph *inner = node->subgraphs; inner; inner = inner->sibling) {
-            study_graph(s, inner, clock);
+            trace_graph(flow, inner, clock);
             for (size_t i = 0; i < inner->outputs.count; i++)
-                inherit(s, &made, inner->outputs.items[i]->use.value);
+                inherit(flow, &made, inner->outputs.items[i]->use.value);
         }
         if (hn_op_has(node->op, HN_TRAIT_SHAPE_ONLY))
             made.is_data = made.selector && has_unknown_size(hn_input(node, 0));
@@ -149,68 +149,68 @@ static void study_graph(hn_study *s, const hn_graph *graph, size_t *clock)
             made = (facts){true, node, ++*clock};
         for (int i = 0; i < node->output_count; i++) {
             if (node->outputs[i])
-                s->facts[node->outputs[i]->id] = (facts){.is_data = made.is_data};
-            if (node->outputs[i] && made.is_data && is_in_tail(s, node))
-                s->facts[node->outputs[i]->id] = made;
+                flow->facts[node->outputs[i]->id] = (facts){.is_data = made.is_data};
+            if (node->outputs[i] && made.is_data && is_in_tail(flow, node))
+                flow->facts[node->outputs[i]->id] = made;
         }
     }
 }
 
-const hn_study *hn_study_new(hn_arena *arena, const hn_model *model)
+const hn_dataflow *hn_dataflow_new(hn_arena *arena, const hn_model *model)
 {
     hn_model *copy = hn_model_clone_in(arena, model);
     if (hn_graph_sort(copy->graph, NULL) == HONE_OK)
         (void)hn_infer_model(copy, NULL); /* what is wrong, the runtime will say */
-    hn_study *s = HN_NEW(arena, hn_study);
-    *s = (hn_study){
+    hn_dataflow *flow = HN_NEW(arena, hn_dataflow);
+    *flow = (hn_dataflow){
         arena, copy, HN_ARRAY(arena, facts, copy->value_ids), {.arena = arena}, copy->value_ids};
     size_t clock = 0;
-    study_graph(s, copy->graph, &clock);
-    hn_map_node_outputs(&s->values, copy->graph);
+    trace_graph(flow, copy->graph, &clock);
+    hn_map_node_outputs(&flow->values, copy->graph);
     for (size_t i = 0; i < copy->graph->outputs.count; i++) {
         hn_value *value = copy->graph->outputs.items[i]->use.value;
-        *hn_map_slot(&s->values, hn_bytes_of(value->name)) = value;
+        *hn_map_slot(&flow->values, hn_bytes_of(value->name)) = value;
     }
-    return s;
+    return flow;
 }
 
-hn_model *hn_study_model(const hn_study *study)
+hn_model *hn_dataflow_model(const hn_dataflow *flow)
 {
-    return study->model;
+    return flow->model;
 }
 
-const hn_value *hn_study_value(const hn_study *study, const char *name)
+const hn_value *hn_dataflow_value(const hn_dataflow *flow, const char *name)
 {
-    return hn_map_get(&study->values, hn_bytes_of(name));
+    return hn_map_get(&flow->values, hn_bytes_of(name));
 }
 
 /* Walking back */
 
 typedef struct walk {
-    const hn_study *study;
+    const hn_dataflow *flow;
     values queue;
     hn_map seen;
 } walk;
 
 static void visit(walk *w, const hn_value *value)
 {
-    if (!is_data(w->study, value) || w->queue.count == MOST_IN_TAIL)
+    if (!is_data(w->flow, value) || w->queue.count == MOST_IN_TAIL)
         return;
     void **seen = hn_map_slot(&w->seen, HN_KEY(value));
     if (!*seen)
-        HN_PUSH(w->study->arena, w->queue, value);
+        HN_PUSH(w->flow->arena, w->queue, value);
     *seen = w;
 }
 
 /* The value and those behind it, the nearest first. */
-static values walk_back(const hn_study *s, const hn_value *start, bool tail_only)
+static values walk_back(const hn_dataflow *flow, const hn_value *start, bool tail_only)
 {
-    walk w = {s, .seen = {.arena = s->arena}};
+    walk w = {flow, .seen = {.arena = flow->arena}};
     visit(&w, start);
     for (size_t at = 0; at < w.queue.count; at++) {
         const hn_value *value = w.queue.items[at];
         const hn_node *node = value->producer ? value->producer : value->graph->owner;
-        if (!node || (tail_only && !is_in_tail(s, node)))
+        if (!node || (tail_only && !is_in_tail(flow, node)))
             continue;
         for (int i = 0; i < node->input_count; i++)
             visit(&w, hn_input(node, i));
@@ -221,48 +221,48 @@ static values walk_back(const hn_study *s, const hn_value *start, bool tail_only
     return w.queue;
 }
 
-static bool can_be_shown(const hn_study *s, const hn_value *value)
+static bool can_be_shown(const hn_dataflow *flow, const hn_value *value)
 {
-    return is_float_data(s, value) && value->producer && value->graph == s->model->graph;
+    return is_float_data(flow, value) && value->producer && value->graph == flow->model->graph;
 }
 
-hn_feeders hn_earlier_floats(const hn_study *study, const hn_value *value)
+hn_feeders hn_earlier_floats(const hn_dataflow *flow, const hn_value *value)
 {
-    values behind = walk_back(study, value, false);
+    values behind = walk_back(flow, value, false);
     hn_feeders found = {0};
     for (size_t i = 1; i < behind.count && found.count < MOST_EARLIER; i++) {
-        if (can_be_shown(study, behind.items[i]) && !only_moves(behind.items[i]->producer))
-            HN_PUSH(study->arena, found, (hn_feeder){.value = behind.items[i]});
+        if (can_be_shown(flow, behind.items[i]) && !only_moves(behind.items[i]->producer))
+            HN_PUSH(flow->arena, found, (hn_feeder){.value = behind.items[i]});
     }
     return found;
 }
 
-static void add_feeder(const hn_study *s, hn_feeders *found, const hn_node *reader, int input)
+static void add_feeder(const hn_dataflow *flow, hn_feeders *found, const hn_node *reader, int input)
 {
     const hn_value *value = hn_input(reader, input);
-    if (!is_float_data(s, value) || s->facts[value->id].selector)
+    if (!is_float_data(flow, value) || flow->facts[value->id].selector)
         return;
-    if (value->graph != s->model->graph) {
-        hn_feeders outside = hn_earlier_floats(s, value);
+    if (value->graph != flow->model->graph) {
+        hn_feeders outside = hn_earlier_floats(flow, value);
         value = outside.count ? outside.items[0].value : NULL;
     }
     for (size_t i = 0; i < found->count; i++)
         value = found->items[i].value == value ? NULL : value;
-    if (can_be_shown(s, value) && found->count < MOST_DECIDING)
-        HN_PUSH(s->arena, *found, (hn_feeder){value, reader->op, input});
+    if (can_be_shown(flow, value) && found->count < MOST_DECIDING)
+        HN_PUSH(flow->arena, *found, (hn_feeder){value, reader->op, input});
 }
 
-hn_feeders hn_deciding_floats(const hn_study *study, const hn_value *value)
+hn_feeders hn_deciding_floats(const hn_dataflow *flow, const hn_value *value)
 {
-    values tail = walk_back(study, value, true);
+    values tail = walk_back(flow, value, true);
     hn_feeders found = {0};
     for (size_t at = 0; at < tail.count; at++) {
         const hn_node *node = tail.items[at]->producer;
         if (!node ||
-            !(decides(node) || (gathers(node) && study->facts[tail.items[at]->id].selector)))
+            !(decides(node) || (gathers(node) && flow->facts[tail.items[at]->id].selector)))
             continue;
         for (int i = 0; i < node->input_count; i++)
-            add_feeder(study, &found, node, i);
+            add_feeder(flow, &found, node, i);
     }
     return found;
 }
@@ -270,7 +270,7 @@ hn_feeders hn_deciding_floats(const hn_study *study, const hn_value *value)
 /* Describing a value */
 
 /* The input that carries most of what comes out. */
-static const hn_value *main_input(const hn_study *s, const hn_value *value, int *data_inputs)
+static const hn_value *main_input(const hn_dataflow *flow, const hn_value *value, int *data_inputs)
 {
     const hn_node *node = value->producer;
     const hn_value *first = NULL;
@@ -280,8 +280,8 @@ static const hn_value *main_input(const hn_study *s, const hn_value *value, int 
             return node->subgraphs->outputs.items[i]->use.value;
     }
     for (int i = node->op == HN_OP_Where; i < node->input_count; i++) {
-        *data_inputs += is_data(s, hn_input(node, i));
-        first = !first && is_data(s, hn_input(node, i)) ? hn_input(node, i) : first;
+        *data_inputs += is_data(flow, hn_input(node, i));
+        first = !first && is_data(flow, hn_input(node, i)) ? hn_input(node, i) : first;
     }
     return first;
 }
@@ -303,27 +303,27 @@ static bool keeps_linear(const hn_node *node, int data_inputs)
            (HN_IS_ONE_OF(node, HN_OP_Mul, HN_OP_Div) && data_inputs == 1);
 }
 
-static void follow_chain(const hn_study *s, const hn_value *value, hn_origin *o)
+static void follow_chain(const hn_dataflow *flow, const hn_value *value, hn_origin *o)
 {
     bool in_place = true, only_moved = true;
     int data_inputs;
     o->linear = true;
-    for (; value && value->producer; value = main_input(s, value, &data_inputs)) {
+    for (; value && value->producer; value = main_input(flow, value, &data_inputs)) {
         const hn_node *node = value->producer;
-        if (!is_in_tail(s, node)) {
+        if (!is_in_tail(flow, node)) {
             bool convolves = hn_contains_nocase(node->op_type, "conv");
             take_width(o, value, convolves ? 1 : -1, in_place);
             o->normalized = normalizes(node);
             o->linear &= !o->normalized;
             return;
         }
-        (void)main_input(s, value, &data_inputs);
+        (void)main_input(flow, value, &data_inputs);
         if (HN_IS_ONE_OF(node, HN_OP_Softmax, HN_OP_LogSoftmax))
             take_width(o, value, hn_attr_int_or(node, "axis", -1), in_place);
-        bool is_choice = decides(node) && !(selects(node) && is_float_data(s, value));
+        bool is_choice = decides(node) && !(selects(node) && is_float_data(flow, value));
         o->decided |= only_moved && (is_choice || value->type->dtype == HN_BOOL);
         o->counts |= only_moved && hn_op_has(node->op, HN_TRAIT_SHAPE_ONLY);
-        o->counts |= only_moved && node->op == HN_OP_ReduceSum && !is_float_data(s, value);
+        o->counts |= only_moved && node->op == HN_OP_ReduceSum && !is_float_data(flow, value);
         o->linear &= keeps_linear(node, data_inputs);
         only_moved &= only_moves(node);
         in_place &= node->op != HN_OP_Transpose && !hn_op_has(node->op, HN_TRAIT_RESHAPE);
@@ -354,13 +354,13 @@ static int find_row_axis(const hn_node *selector, hn_shape shape)
     return selector->op == HN_OP_NonMaxSuppression && shape.rank >= 2 ? 1 : -1;
 }
 
-hn_origin hn_origin_of(const hn_study *study, const hn_value *value)
+hn_origin hn_origin_of(const hn_dataflow *flow, const hn_value *value)
 {
-    hn_origin o = {value->type->shape, .axis = -1, .computed = is_data(study, value)};
+    hn_origin o = {value->type->shape, .axis = -1, .computed = is_data(flow, value)};
     if (!o.shape.ranked && value->declared)
         o.shape = value->declared->shape;
-    follow_chain(study, value, &o);
-    values tail = walk_back(study, value, true);
+    follow_chain(flow, value, &o);
+    values tail = walk_back(flow, value, true);
     bool any_decision = false;
     for (size_t i = 0; i < tail.count; i++) {
         const hn_node *node = tail.items[i]->producer;
@@ -372,12 +372,12 @@ hn_origin hn_origin_of(const hn_study *study, const hn_value *value)
     /* Integers that are merely rounded floats, such as pixels, are quantities. */
     bool is_rounded = false;
     for (size_t i = 0; i < tail.count && !any_decision; i++)
-        is_rounded |= is_float_data(study, tail.items[i]);
+        is_rounded |= is_float_data(flow, tail.items[i]);
     hn_dtype dtype = value->type->dtype ? value->type->dtype
                      : value->declared  ? value->declared->dtype
                                         : HN_UNDEFINED;
     o.decided |= !value->type->inner && dtype && !hn_dtype_is_float(dtype) && !is_rounded;
-    const hn_node *selector = study->facts[value->id].selector;
+    const hn_node *selector = flow->facts[value->id].selector;
     o.row_axis =
         selector && !o.counts && !value->type->inner ? find_row_axis(selector, o.shape) : -1;
     o.selector = o.row_axis >= 0 ? selector : NULL;

@@ -36,21 +36,21 @@ typedef struct hn_feeder {
 
 typedef HN_VEC(hn_feeder) hn_feeders;
 
-typedef struct hn_study hn_study;
+typedef struct hn_dataflow hn_dataflow;
 
 /* Works on an inferred copy, which lives as long as the arena. */
-const hn_study *hn_study_new(hn_arena *arena, const hn_model *model);
-hn_model *hn_study_model(const hn_study *study);
+const hn_dataflow *hn_dataflow_new(hn_arena *arena, const hn_model *model);
+hn_model *hn_dataflow_model(const hn_dataflow *flow);
 
 /* A graph output, or a value that a node of the main graph makes. NULL if there is none. */
-const hn_value *hn_study_value(const hn_study *study, const char *name);
+const hn_value *hn_dataflow_value(const hn_dataflow *flow, const char *name);
 
-hn_origin hn_origin_of(const hn_study *study, const hn_value *value);
+hn_origin hn_origin_of(const hn_dataflow *flow, const hn_value *value);
 
 /* The floats that go into the decisions behind a value. */
-hn_feeders hn_deciding_floats(const hn_study *study, const hn_value *value);
+hn_feeders hn_deciding_floats(const hn_dataflow *flow, const hn_value *value);
 
 /* A few of the floats that a value is computed from, the nearest first. */
-hn_feeders hn_earlier_floats(const hn_study *study, const hn_value *value);
+hn_feeders hn_earlier_floats(const hn_dataflow *flow, const hn_value *value);
 
 #endif

@@ -43,7 +43,7 @@ double hn_loss_margin(const hn_loss *samples, size_t count)
 
 double hn_share_used(double used, double allowed)
 {
-    return used <= 0 ? 0 : used < allowed * HN_RUINED ? used / allowed : HN_RUINED;
+    return used <= 0 ? 0 : used < allowed * HN_WORST_ERROR ? used / allowed : HN_WORST_ERROR;
 }
 
 void hn_reading_set(hn_reading *reading, const hn_sums *sums, double value)
@@ -63,9 +63,9 @@ void hn_reading_set(hn_reading *reading, const hn_sums *sums, double value)
 const char *hn_changed_words(hn_arena *arena, const hn_reading *reading)
 {
     const hn_check *check = reading->check;
-    const char *noun = check->subject->origin.selector           ? "row"
-                       : check->reading == HN_KIND_PROBABILITIES ? "positive"
-                                                                 : "answer";
+    const char *noun = check->judged->origin.selector         ? "row"
+                       : check->kind == HN_KIND_PROBABILITIES ? "positive"
+                                                              : "answer";
     return hn_format(arena, "%llu of %llu %s%s change%s", (unsigned long long)reading->changed,
                      (unsigned long long)reading->answers, noun, reading->answers == 1 ? "" : "s",
                      reading->changed == 1 || reading->answers == 1 ? "s" : "");

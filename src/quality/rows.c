@@ -12,9 +12,9 @@ static const double tolerance = 0.15;
 static const double label_step = 1e3;
 
 typedef struct member {
-    const hn_judged *subject;
+    const hn_judged_value *judged;
     const hn_tensor *tensors[2]; /* expected and actual */
-    hn_grid sides[2];
+    hn_row_matrix sides[2];
 } member;
 
 typedef struct keyed {
@@ -43,31 +43,31 @@ static bool differ_only_in_rows(const hn_tensor *a, const hn_tensor *b, int axis
     return true;
 }
 
-static bool join(table *t, const hn_judged *subject, const hn_record *expected,
+static bool join(table *t, const hn_judged_value *judged, const hn_record *expected,
                  const hn_record *actual)
 {
-    member m = {subject, .tensors = {hn_record_tensor(expected, subject->name),
-                                     hn_record_tensor(actual, subject->name)}};
-    if (!differ_only_in_rows(m.tensors[0], m.tensors[1], subject->origin.row_axis))
+    member m = {judged, .tensors = {hn_record_tensor(expected, judged->name),
+                                    hn_record_tensor(actual, judged->name)}};
+    if (!differ_only_in_rows(m.tensors[0], m.tensors[1], judged->origin.row_axis))
         return false;
     for (int side = 0; side < 2; side++) {
-        m.sides[side] = hn_grid_of_rows(t->arena, m.tensors[side], &subject->origin);
-        const hn_grid *first = t->members.count ? &t->members.items->sides[side] : NULL;
+        m.sides[side] = hn_selection_matrix(t->arena, m.tensors[side], &judged->origin);
+        const hn_row_matrix *first = t->members.count ? &t->members.items->sides[side] : NULL;
         if (first &&
             (first->rows != m.sides[side].rows || first->examples != m.sides[side].examples))
             return false;
     }
     HN_PUSH(t->arena, t->members, m);
     t->width += m.sides[0].columns;
-    t->floats += subject->origin.decided ? 0 : m.sides[0].columns;
+    t->floats += judged->origin.decided ? 0 : m.sides[0].columns;
     return true;
 }
 
 /* The scores that pass a threshold lie close together, so a column's size counts too. */
 static double scale_of(const member *m, size_t column)
 {
-    const hn_column *known = hn_profile_column(&m->subject->profile, column, m->sides[0].columns);
-    return m->subject->origin.decided ? 1 / label_step : fmax(known->spread, known->size / 4);
+    const hn_column *known = hn_stats_column(&m->judged->stats, column, m->sides[0].columns);
+    return m->judged->origin.decided ? 1 / label_step : fmax(known->spread, known->size / 4);
 }
 
 static void scale_side(table *t, int side)
@@ -139,7 +139,7 @@ static keyed *find_partner(const table *t, keyed *sorted, size_t count, size_t r
 
 static hn_row_count match(table *t)
 {
-    const hn_grid *sides = t->members.items->sides;
+    const hn_row_matrix *sides = t->members.items->sides;
     scale_side(t, 0);
     scale_side(t, 1);
     for (size_t group = 0; group < sides[0].examples && t->width; group++) {
@@ -165,7 +165,7 @@ static hn_row_count match(table *t)
 static const hn_tensor *matched_rows(const table *t, const member *m, int side)
 {
     const hn_tensor *source = m->tensors[side];
-    int axis = m->subject->origin.row_axis;
+    int axis = m->judged->origin.row_axis;
     size_t columns = m->sides[side].columns, rows = (size_t)source->dims[axis];
     size_t run = hn_dims_count(source->dims, axis + 1, source->rank);
     hn_tensor *made = hn_tensor_new(t->arena, source->dtype, 2,
@@ -205,8 +205,8 @@ void hn_match_rows(hn_arena *arena, const hn_output_role *outputs, size_t count,
             const member *m = &t.members.items[i];
             done[joined.items[i]] = true;
             counts[joined.items[i]] = found;
-            *expected = hn_record_with(arena, expected, m->subject->name, matched_rows(&t, m, 0));
-            *actual = hn_record_with(arena, actual, m->subject->name, matched_rows(&t, m, 1));
+            *expected = hn_record_with(arena, expected, m->judged->name, matched_rows(&t, m, 0));
+            *actual = hn_record_with(arena, actual, m->judged->name, matched_rows(&t, m, 1));
         }
     }
 }

@@ -2,7 +2,7 @@
 #ifndef HN_QUALITY_ROWS_H
 #define HN_QUALITY_ROWS_H
 
-#include "quality/subject.h"
+#include "quality/checks.h"
 
 typedef struct hn_row_count {
     size_t rows, lost; /* of the side that has more, and those of them without a partner */

@@ -47,7 +47,7 @@ static hn_record with_feeders(const hn_judge *judge, hn_arena *arena, const hn_r
         for (size_t i = 0; i < o->feeders.count; i++) {
             const char *name = o->feeders.items[i]->name;
             bool counts =
-                (o->own.origin.selector && !o->own.origin.decided) || !o->own.profile.informative;
+                (o->own.origin.selector && !o->own.origin.decided) || !o->own.stats.informative;
             if (counts && hn_record_find(actual, name))
                 all = hn_record_with(arena, &all, name, hn_record_tensor(expected, name));
         }
@@ -55,7 +55,7 @@ static hn_record with_feeders(const hn_judge *judge, hn_arena *arena, const hn_r
     return all;
 }
 
-static bool same_gaps(const hn_grid *a, const hn_grid *b)
+static bool same_gaps(const hn_row_matrix *a, const hn_row_matrix *b)
 {
     for (size_t i = 0; i < a->rows * a->columns; i++) {
         if (isfinite(a->cells[i]) != isfinite(b->cells[i]))
@@ -65,26 +65,26 @@ static bool same_gaps(const hn_grid *a, const hn_grid *b)
 }
 
 /* Gives why the two cannot be held against each other, or NULL. */
-static const char *read_subject(const hn_scoring *s, const hn_check *check,
-                                const hn_record *expected, const hn_record *actual,
-                                hn_sighting *seen)
+static const char *read_judged(const hn_scoring *s, const hn_check *check,
+                               const hn_record *expected, const hn_record *actual,
+                               hn_measure_input *run)
 {
-    const hn_judged *subject = check->subject;
-    const char *name = subject->feeder.value->name;
-    const hn_tensor *e = hn_numbers_in(seen->scratch, hn_record_find(expected, subject->name));
-    const hn_tensor *a = hn_numbers_in(seen->scratch, hn_record_find(actual, subject->name));
-    seen->before = seen->after = (hn_grid){0};
+    const hn_judged_value *judged = check->judged;
+    const char *name = judged->feeder.value->name;
+    const hn_tensor *e = hn_numbers_in(run->scratch, hn_record_find(expected, judged->name));
+    const hn_tensor *a = hn_numbers_in(run->scratch, hn_record_find(actual, judged->name));
+    run->before = run->after = (hn_row_matrix){0};
     if (!e)
         return NULL;
     if (!a)
         return hn_format(s->arena, "%s has no value '%s'", s->judge->setup.candidate_name, name);
     if (!hn_same_shape(e, a))
         return hn_format(s->arena, "'%s' has another shape", name);
-    hn_judged rows = {.column_axis = 1};
-    const hn_judged *as = subject->origin.selector ? &rows : subject;
-    seen->before = hn_judge_grid(s->judge, seen->scratch, as, e, &seen->pair->inputs);
-    seen->after = hn_judge_grid(s->judge, seen->scratch, as, a, &seen->pair->inputs);
-    if (!same_gaps(&seen->before, &seen->after))
+    hn_judged_value rows = {.column_axis = 1};
+    const hn_judged_value *as = judged->origin.selector ? &rows : judged;
+    run->before = hn_judge_matrix(s->judge, run->scratch, as, e, &run->pair->inputs);
+    run->after = hn_judge_matrix(s->judge, run->scratch, as, a, &run->pair->inputs);
+    if (!same_gaps(&run->before, &run->after))
         return hn_format(s->arena, "'%s' has a NaN or infinity on one side only", name);
     return NULL;
 }
@@ -101,19 +101,19 @@ static hone_status add_run(hn_scoring *s, hn_arena *scratch, size_t sample, cons
     hn_record outputs = own_outputs(judge, scratch, &expected, &expected);
     hn_tally_add(s->tally, &outputs, &actual);
     outputs = with_feeders(judge, scratch, &outputs, &expected, &actual);
-    hn_sighting seen = {judge, .scratch = scratch, err, sample, &pair, &outputs, &actual};
+    hn_measure_input run = {judge, .scratch = scratch, err, sample, &pair, &outputs, &actual};
     const char *problem = NULL;
     for (size_t i = 0; i < judge->checks.count; i++) {
-        const hn_check *check = seen.check = &judge->checks.items[i];
-        if (check->subject && (i == 0 || check->subject != check[-1].subject)) {
-            problem = read_subject(s, check, &expected, &actual, &seen);
-            seen.rows = rows[check->output - judge->outputs].rows;
-            seen.rows_lost = rows[check->output - judge->outputs].lost;
+        const hn_check *check = run.check = &judge->checks.items[i];
+        if (check->judged && (i == 0 || check->judged != check[-1].judged)) {
+            problem = read_judged(s, check, &expected, &actual, &run);
+            run.rows = rows[check->output - judge->outputs].rows;
+            run.rows_lost = rows[check->output - judge->outputs].lost;
         }
         if (problem && !s->problems[i])
             s->problems[i] = problem;
         if (!problem && applies(s, check))
-            HN_TRY(hn_measures[check->measure]->add(&s->sums[i], &seen));
+            HN_TRY(hn_measures[check->measure]->add(&s->sums[i], &run));
     }
     return HONE_OK;
 }
@@ -163,9 +163,8 @@ static void do_without_feeders(const hn_scoring *s, hn_check *checks, bool *unme
 {
     for (size_t i = 0; i < s->judge->checks.count; i++) {
         const hn_output_role *output = checks[i].output;
-        if (!s->problems[i] || checks[i].subject == &output->own ||
-            hn_runner_gives(s->candidate, checks[i].subject->name) ||
-            !output->own.profile.informative)
+        if (!s->problems[i] || checks[i].judged == &output->own ||
+            hn_runner_gives(s->candidate, checks[i].judged->name) || !output->own.stats.informative)
             continue;
         unmeasured[i] = true;
         for (size_t k = 0; k < i; k++) {
@@ -203,7 +202,7 @@ static void sum_up(hn_arena *arena, hn_verdict *verdict)
         if (!r->check->enforced)
             continue;
         verdict->within &= r->within;
-        verdict->cautious = fmax(verdict->cautious, r->used * r->margin);
+        verdict->with_margin = fmax(verdict->with_margin, r->used * r->margin);
         if (!verdict->worst || r->used > verdict->used)
             verdict->worst = r;
         verdict->used = fmax(verdict->used, r->used);
@@ -215,7 +214,7 @@ static void sum_up(hn_arena *arena, hn_verdict *verdict)
             continue;
         verdict->objection = hn_format(arena, "in '%s', %s", output->name, output->mismatch);
         verdict->within = false;
-        verdict->used = verdict->cautious = verdict->error = HN_RUINED;
+        verdict->used = verdict->with_margin = verdict->error = HN_WORST_ERROR;
     }
 }
 
@@ -236,9 +235,9 @@ hn_verdict hn_scoring_verdict(const hn_scoring *scoring)
             reading = (hn_reading){&checks[i],
                                    NAN,
                                    reading.limit,
-                                   .used = HN_RUINED,
+                                   .used = HN_WORST_ERROR,
                                    .margin = 1,
-                                   .error = HN_RUINED,
+                                   .error = HN_WORST_ERROR,
                                    .problem = scoring->problems[i]};
         readings[verdict.reading_count++] = reading;
     }

@@ -31,7 +31,7 @@ hone_status hn_scoring_add_sample(hn_scoring *scoring, size_t sample, hone_error
 hn_verdict hn_scoring_verdict(const hn_scoring *scoring);
 
 /* batches.c: adds its findings to the verdict. */
-hone_status hn_try_batches(hn_judge *judge, hn_arena *arena, hn_runner *candidate, hn_exam exam,
-                           hn_verdict *verdict, hone_error *err);
+hone_status hn_try_batches(hn_judge *judge, hn_arena *arena, hn_runner *candidate,
+                           hn_verdict_request request, hn_verdict *verdict, hone_error *err);
 
 #endif

@@ -12,27 +12,27 @@ static bool is_clear(const hn_scoring *scoring, double started)
     if (hn_wall_time() - started < quick_seconds)
         return false;
     hn_verdict verdict = hn_scoring_verdict(scoring);
-    double doubt = 2 * (verdict.cautious - verdict.used);
+    double doubt = 2 * (verdict.with_margin - verdict.used);
     return verdict.used + doubt < 1 || verdict.used - doubt > 1;
 }
 
 /* Gives how many it took. */
-static hone_status add_samples(hn_scoring *scoring, hn_picks picks, hn_exam exam, size_t *taken,
-                               hone_error *err)
+static hone_status add_samples(hn_scoring *scoring, hn_picks picks, hn_verdict_request request,
+                               size_t *taken, hone_error *err)
 {
     const hn_logger *logger = scoring->judge->setup.logger;
     double started = hn_wall_time();
-    size_t next_look = exam.enough;
+    size_t next_look = request.enough;
     for (*taken = 0; *taken < picks.count;) {
         HN_TRY(hn_scoring_add_sample(scoring, picks.items[(*taken)++], err));
-        bool ends = hn_time_is_up(exam.deadline);
+        bool ends = hn_time_is_up(request.deadline);
         if (*taken == next_look) {
             ends |= is_clear(scoring, started);
             next_look += next_look / 2;
         }
         picks.count = ends ? *taken : picks.count;
-        if (exam.task)
-            hn_progress(logger, exam.task, *taken, picks.count);
+        if (request.task)
+            hn_progress(logger, request.task, *taken, picks.count);
     }
     return HONE_OK;
 }
@@ -42,13 +42,13 @@ static hone_status add_samples(hn_scoring *scoring, hn_picks picks, hn_exam exam
 static void count_fitted(hn_arena *arena, const hn_judge *judge, hn_verdict *held_out,
                          const hn_verdict *all)
 {
-    held_out->cautious = all->objection ? HN_RUINED : 0;
+    held_out->with_margin = all->objection ? HN_WORST_ERROR : 0;
     for (size_t i = 0; i < all->reading_count; i++) {
         const hn_reading *r = &all->readings[i];
         const hn_reading *held = i < held_out->reading_count ? &held_out->readings[i] : r;
         double margin = fmax(r->used * (r->margin - 1), held->unseen);
         if (r->check->enforced)
-            held_out->cautious = fmax(held_out->cautious, fmax(r->used, held->used) + margin);
+            held_out->with_margin = fmax(held_out->with_margin, fmax(r->used, held->used) + margin);
     }
     if (!all->within && !hn_budget_is_stated(judge->setup.budget)) {
         held_out->within = false;
@@ -57,39 +57,39 @@ static void count_fitted(hn_arena *arena, const hn_judge *judge, hn_verdict *hel
     }
 }
 
-static hone_status examine(hn_judge *judge, hn_arena *arena, hn_runner *candidate, hn_exam exam,
-                           hn_verdict *out, hone_error *err)
+static hone_status judge_runner(hn_judge *judge, hn_arena *arena, hn_runner *candidate,
+                                hn_verdict_request request, hn_verdict *out, hone_error *err)
 {
     hn_scoring scoring;
     HN_TRY(hn_scoring_start(judge, arena, candidate, true, &scoring, err));
     scoring.prompts_only =
-        exam.prompts_only && judge->stepping.decoder && judge->stepping.decoder->reads_prompts;
+        request.prompts_only && judge->stepping.decoder && judge->stepping.decoder->reads_prompts;
     size_t taken;
-    HN_TRY(add_samples(&scoring, exam.picks, exam, &taken, err));
+    HN_TRY(add_samples(&scoring, request.picks, request, &taken, err));
     *out = hn_scoring_verdict(&scoring);
-    out->cut_short = taken < exam.picks.count && hn_time_is_up(exam.deadline);
-    if (taken == exam.picks.count && exam.fitted.count && out->within &&
-        !out->comparison.equivalent && !hn_time_is_up(exam.deadline)) {
-        exam.enough = 0;
-        HN_TRY(add_samples(&scoring, exam.fitted, exam, &taken, err));
+    out->cut_short = taken < request.picks.count && hn_time_is_up(request.deadline);
+    if (taken == request.picks.count && request.fitted.count && out->within &&
+        !out->comparison.equivalent && !hn_time_is_up(request.deadline)) {
+        request.enough = 0;
+        HN_TRY(add_samples(&scoring, request.fitted, request, &taken, err));
         hn_verdict all = hn_scoring_verdict(&scoring);
         count_fitted(arena, judge, out, &all);
     }
-    return exam.batches ? hn_try_batches(judge, arena, candidate, exam, out, err) : HONE_OK;
+    return request.batches ? hn_try_batches(judge, arena, candidate, request, out, err) : HONE_OK;
 }
 
-hone_status hn_examine(hn_judge *judge, hn_arena *arena, hn_contender contender, hn_exam exam,
-                       hn_verdict *out, hone_error *err)
+hone_status hn_judge_model(hn_judge *judge, hn_arena *arena, hn_model_to_judge to_judge,
+                           hn_verdict_request request, hn_verdict *out, hone_error *err)
 {
     hn_arena *scratch = hn_arena_new();
     const hn_model *shown =
-        contender.opaque ? contender.model : hn_judge_expose(judge, scratch, contender.model);
-    hn_runner candidate = {judge->setup.runtime, shown, contender.options,
-                           .session = contender.session};
-    if (!contender.opaque)
-        candidate = hn_runner_new(judge->setup.runtime, shown, contender.options,
-                                  shown == contender.model ? contender.session : NULL);
-    hone_status status = examine(judge, arena, &candidate, exam, out, err);
+        to_judge.opaque ? to_judge.model : hn_judge_expose(judge, scratch, to_judge.model);
+    hn_runner candidate = {judge->setup.runtime, shown, to_judge.options,
+                           .session = to_judge.session};
+    if (!to_judge.opaque)
+        candidate = hn_runner_new(judge->setup.runtime, shown, to_judge.options,
+                                  shown == to_judge.model ? to_judge.session : NULL);
+    hone_status status = judge_runner(judge, arena, &candidate, request, out, err);
     hn_runner_close(&candidate);
     hn_arena_free(scratch);
     return status;

@@ -5,17 +5,17 @@
 #include "quality/measure.h"
 
 /* A model to be judged. */
-typedef struct hn_contender {
+typedef struct hn_model_to_judge {
     const hn_model *model;
     hn_session_options options;
     hn_session *session; /* one that is loaded so already, or NULL */
     bool opaque;         /* the session is all there is, and the model only names its outputs */
-} hn_contender;
+} hn_model_to_judge;
 
 typedef enum hn_batch_test {
     HN_NO_BATCHES,
-    HN_BATCH_MATES, /* only whether an answer depends on the others in its batch */
-    HN_ALL_BATCHES  /* also the budget, in batches and with other padding */
+    HN_BATCH_DEPENDENCE, /* only whether an answer depends on the others in its batch */
+    HN_ALL_BATCHES       /* also the budget, in batches and with other padding */
 } hn_batch_test;
 
 /* For a final verdict. A measure of the whole model is one of the samples as they came: a cosine,
@@ -25,7 +25,7 @@ static inline hn_batch_test hn_batch_test_for(const hn_budget *budget)
     return hn_budget_replaces_default(budget) ? HN_NO_BATCHES : HN_ALL_BATCHES;
 }
 
-typedef struct hn_exam {
+typedef struct hn_verdict_request {
     hn_picks picks;
     /* Once the verdict is clear, it need not go past this many of them. 0 takes all. */
     size_t enough;
@@ -35,11 +35,11 @@ typedef struct hn_exam {
     double deadline;   /* it ends then, after at least one sample; 0 for none */
     const char *task;  /* for the progress; NULL shows none */
     bool prompts_only; /* of a decoder, which is far quicker */
-} hn_exam;
+} hn_verdict_request;
 
 typedef struct hn_batch_findings {
     bool batched, padded; /* whether the budget was tried so */
-    bool depends;         /* an answer depends on its batch-mates */
+    bool depends;         /* an answer depends on the others in its batch */
 } hn_batch_findings;
 
 typedef struct hn_verdict {
@@ -53,14 +53,14 @@ typedef struct hn_verdict {
     bool within;
     const char *objection; /* why it is not, if no reading says so */
     double used;           /* the share of the budget */
-    double cautious;       /* the same with a margin for other samples */
+    double with_margin;    /* the same with a margin for other samples */
     double error;          /* for ranking layers: it adds up over them */
     bool cut_short;        /* by the deadline */
 } hn_verdict;
 
 /* Fails only if a model does not run. The verdict lives in `arena`. */
-hone_status hn_examine(hn_judge *judge, hn_arena *arena, hn_contender contender, hn_exam exam,
-                       hn_verdict *out, hone_error *err);
+hone_status hn_judge_model(hn_judge *judge, hn_arena *arena, hn_model_to_judge to_judge,
+                           hn_verdict_request request, hn_verdict *out, hone_error *err);
 
 /* All that a verdict rests on, in the user's terms. */
 const char *hn_verdict_words(hn_arena *arena, const hn_verdict *verdict);

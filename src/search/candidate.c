@@ -6,7 +6,7 @@
 #include "format/format.h"
 #include "os/system.h"
 
-/* The number of candidates is not known ahead, so the bar only ever nears its end. */
+/* The number of candidates is not known ahead, so the progress stays a few steps from its end. */
 enum { USUAL_STEPS = 16, STEPS_AHEAD = 3 };
 
 static const char *figures_of(const hn_search_state *s, const hn_candidate *candidate)
@@ -16,8 +16,7 @@ static const char *figures_of(const hn_search_state *s, const hn_candidate *cand
     return isnan(candidate->time) ? "" : hn_format(s->arena, ", %.2fx", 1 / candidate->time);
 }
 
-/* Whoever asks for the smallest model does not give it up for a tenth of a millisecond, unless that
- * is paid for each token. */
+/* A search for the smallest model accepts 0.1 ms more for a run, but not for each token. */
 double hn_allowed_slowdown(const hn_search_state *s, double seconds)
 {
     const double unnoticed = 1e-4;
@@ -43,7 +42,7 @@ void hn_make_best(hn_search_state *s, hn_candidate *candidate)
     hn_candidate *former = hn_best(s);
     if (former == candidate)
         return;
-    HN_PUSH(s->arena, s->leaders, candidate);
+    HN_PUSH(s->arena, s->bests, candidate);
     if (former)
         hn_candidate_unload(former);
     if (candidate != s->input)
@@ -113,13 +112,13 @@ hn_candidate *hn_candidate_make(hn_search_state *s, hn_plan plan, const hn_candi
     return candidate;
 }
 
-static hn_contender contender_of(const hn_search_state *s, const hn_candidate *candidate)
+static hn_model_to_judge to_judge_of(const hn_search_state *s, const hn_candidate *candidate)
 {
-    hn_contender contender = {hn_made_model(&candidate->made, s->request->original),
-                              s->bed->candidates, .session = candidate->session};
+    hn_model_to_judge to_judge = {hn_made_model(&candidate->made, s->request->original),
+                                  s->bed->candidates, .session = candidate->session};
     /* A provider for integers may take no float. */
-    contender.options.any_placement |= !candidate->made.quantized;
-    return contender;
+    to_judge.options.any_placement |= !candidate->made.quantized;
+    return to_judge;
 }
 
 bool hn_candidate_load(hn_search_state *s, hn_candidate *candidate)
@@ -127,9 +126,9 @@ bool hn_candidate_load(hn_search_state *s, hn_candidate *candidate)
     if (candidate->problem || candidate->session)
         return !candidate->problem;
     assert(candidate->store);
-    hn_contender contender = contender_of(s, candidate);
+    hn_model_to_judge to_judge = to_judge_of(s, candidate);
     const char *crash =
-        candidate->screened ? NULL : s->maker.screen(s->maker.user, s->arena, contender.model);
+        candidate->screened ? NULL : s->maker.screen(s->maker.user, s->arena, to_judge.model);
     candidate->screened = true;
     if (crash) {
         hn_candidate_fail(s, candidate, crash);
@@ -137,7 +136,7 @@ bool hn_candidate_load(hn_search_state *s, hn_candidate *candidate)
     }
     hone_error why;
     candidate->loaded = hn_arena_new();
-    if (hn_session_open(candidate->loaded, s->bed->runtime, contender.model, contender.options,
+    if (hn_session_open(candidate->loaded, s->bed->runtime, to_judge.model, to_judge.options,
                         &candidate->session, &why) != HONE_OK) {
         hn_candidate_unload(candidate);
         hn_candidate_fail(s, candidate, why.message);
@@ -183,23 +182,23 @@ bool hn_verdict_allows(const hn_search_state *s, const hn_candidate *candidate,
 
 static void judge(hn_search_state *s, hn_candidate *candidate)
 {
-    bool *tried = &s->mates_tried[candidate->plan.precision];
-    bool tries_mates = !*tried && !hn_is_float(candidate) && hn_chooses_precision(s) &&
+    bool *tried = &s->batch_tested[candidate->plan.precision];
+    bool tests_batch = !*tried && !hn_is_float(candidate) && hn_chooses_precision(s) &&
                        !hn_budget_is_stated(s->bed->budget);
     *tried = true;
     hone_error why;
-    candidate->judged = hn_testbed_try(s->bed, s->arena, contender_of(s, candidate), true,
-                                       tries_mates ? HN_BATCH_MATES : HN_NO_BATCHES,
+    candidate->judged = hn_testbed_try(s->bed, s->arena, to_judge_of(s, candidate), true,
+                                       tests_batch ? HN_BATCH_DEPENDENCE : HN_NO_BATCHES,
                                        &candidate->verdict, &why) == HONE_OK;
     if (candidate->judged)
         hn_log(s->bed->logger, HONE_LOG_DEBUG, "search", "%s uses %.0f%% of the budget: %s",
-               candidate->name, 100 * candidate->verdict.cautious,
+               candidate->name, 100 * candidate->verdict.with_margin,
                hn_verdict_words(s->arena, &candidate->verdict));
     else
         hn_candidate_fail(s, candidate, why.message);
 }
 
-bool hn_candidate_holds(hn_search_state *s, hn_candidate *candidate)
+bool hn_candidate_passes(hn_search_state *s, hn_candidate *candidate)
 {
     if (hn_lacks_evidence(s, candidate))
         return false;
@@ -208,9 +207,9 @@ bool hn_candidate_holds(hn_search_state *s, hn_candidate *candidate)
     return !candidate->problem && hn_verdict_allows(s, candidate, &candidate->verdict);
 }
 
-bool hn_candidate_is_fit(hn_search_state *s, hn_candidate *candidate)
+bool hn_candidate_is_acceptable(hn_search_state *s, hn_candidate *candidate)
 {
-    return hn_candidate_holds(s, candidate) || (!hn_is_held_to_budget(s) && !candidate->problem);
+    return hn_candidate_passes(s, candidate) || (!hn_is_held_to_budget(s) && !candidate->problem);
 }
 
 double hn_candidate_cost(const hn_search_state *s, const hn_candidate *candidate)
@@ -221,17 +220,17 @@ double hn_candidate_cost(const hn_search_state *s, const hn_candidate *candidate
 /* A layer that saves no time still saves bytes, and one that saves no bytes still saves time. */
 static const double *savings_of(const hn_search_state *s, hn_arena *arena, const hn_layers *layers)
 {
-    const hn_survey *survey = &s->found->survey;
+    const hn_workload *workload = &s->found->workload;
     const double lesser_goal = 0.02;
     double by_size = s->request->for_size ? 1 - lesser_goal : lesser_goal, total = 0;
     size_t count = layers->all.count;
     double *savings = HN_ARRAY(arena, double, count);
     for (size_t i = 0; i < count; i++) {
-        const hn_surveyed *layer = hn_survey_find(survey, layers->all.items[i]->node);
+        const hn_workload_node *layer = hn_workload_find(workload, layers->all.items[i]->node);
         double share = 1 / (double)count;
-        if (layer && survey->weights)
+        if (layer && workload->weights)
             share = (1 - by_size) * layer->share +
-                    by_size * (double)layer->weights / (double)survey->weights;
+                    by_size * (double)layer->weights / (double)workload->weights;
         total += savings[i] = fmax(share, lesser_goal / (double)count);
     }
     for (size_t i = 0; i < count; i++)
@@ -273,7 +272,7 @@ hn_candidate *hn_candidate_mix(hn_search_state *s, const hn_candidate *whole, do
         HN_PUSH(s->arena, mixing->kept, whole->plan.mixing->kept.items[i]);
     plan.mixing = mixing;
     hn_candidate *mixed = hn_candidate_make(s, plan, whole);
-    if (hn_candidate_holds(s, mixed))
+    if (hn_candidate_passes(s, mixed))
         return mixed;
     hn_candidate_drop(s, mixed, NULL);
     return NULL;

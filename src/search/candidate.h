@@ -18,23 +18,23 @@ typedef struct hn_search_state {
     const hn_search_request *request;
     hn_maker maker;
     hn_testbed *bed;
-    hn_found *found;
+    hn_search_result *found;
 
     bool timed;              /* the target runs here */
-    const char *no_evidence; /* why the samples cannot vouch for a lossy model, or NULL */
+    const char *no_evidence; /* why the samples cannot judge a lossy model, or NULL */
     bool verifies;           /* each optimized model, since a rewrite was found wrong */
     bool keeps_margin;
-    bool mates_tried[HN_PRECISION_COUNT];
+    bool batch_tested[HN_PRECISION_COUNT];
 
     hn_made verified; /* `plain`'s models, once they are verified */
     HN_VEC(hn_slight_gain) slight_gains;
     hn_candidate *input, *plain; /* the model as it came, and the float one that others stem from */
-    HN_VEC(hn_candidate *) leaders; /* each that was the best so far, in turn */
+    HN_VEC(hn_candidate *) bests; /* each that was the best so far, in turn */
 } hn_search_state;
 
 static inline hn_candidate *hn_best(const hn_search_state *s)
 {
-    return s->leaders.count ? s->leaders.items[s->leaders.count - 1] : NULL;
+    return s->bests.count ? s->bests.items[s->bests.count - 1] : NULL;
 }
 
 static inline bool hn_chooses_precision(const hn_search_state *s)
@@ -47,7 +47,7 @@ static inline bool hn_states_lossy_precision(const hn_search_state *s)
     return !hn_chooses_precision(s) && s->request->precision != HN_PRECISION_FP32;
 }
 
-/* A stated precision is bound only by a stated budget. */
+/* With a stated precision, the budget applies only if it is stated too. */
 static inline bool hn_is_held_to_budget(const hn_search_state *s)
 {
     return hn_chooses_precision(s) || hn_budget_is_stated(s->bed->budget);
@@ -83,8 +83,7 @@ void hn_candidate_unload(hn_candidate *candidate);
 /* Frees its models, and keeps its figures. */
 void hn_candidate_free(hn_candidate *candidate);
 
-/* The same for one that has lost, unless it is the best so far. The input and `plain` keep theirs.
- */
+/* The same, unless it is the best so far, the input or `plain`. `outcome` may be NULL. */
 void hn_candidate_drop(hn_search_state *s, hn_candidate *candidate, const char *outcome);
 
 /* Whether nothing could show that it is right, so that it is timed but not judged. */
@@ -95,10 +94,10 @@ bool hn_verdict_allows(const hn_search_state *s, const hn_candidate *candidate,
                        const hn_verdict *verdict);
 
 /* The same by its own verdict, for which it is judged the first time. */
-bool hn_candidate_holds(hn_search_state *s, hn_candidate *candidate);
+bool hn_candidate_passes(hn_search_state *s, hn_candidate *candidate);
 
-/* Whether it holds, or need not. */
-bool hn_candidate_is_fit(hn_search_state *s, hn_candidate *candidate);
+/* Whether it passes, or the budget does not apply. */
+bool hn_candidate_is_acceptable(hn_search_state *s, hn_candidate *candidate);
 
 /* What the goal counts: its time or its bytes. */
 double hn_candidate_cost(const hn_search_state *s, const hn_candidate *candidate);

@@ -2,24 +2,24 @@
 
 #include <math.h>
 
-#include "search/duel.h"
 #include "search/precisions.h"
+#include "search/speed.h"
 #include "search/tune.h"
 
 /* The most that tuning has been seen to gain, with and without convolutions to lay out. */
-static const double reach_of_layouts = 1.35, reach_of_fusions = 1.15;
+static const double most_from_layouts = 1.35, most_from_fusions = 1.15;
 
-/* Between two times that were each measured against the input, it needs no duel of its own. */
-static const double clear_lead = 1.25;
+/* Two candidates whose times differ by this factor need not be timed side by side. */
+static const double clear_gain = 1.25;
 
-static const double least_shrinkage = 1.01;
+static const double least_size_gain = 1.01;
 
 /* In seconds. Under a time limit, a model that takes longer is profiled in a single run. */
 static const double slow_run = 0.2;
 
 typedef HN_VEC(hn_candidate *) candidates;
 
-bool hn_search_is_bound(const hn_search_state *s)
+bool hn_search_must_deliver(const hn_search_state *s)
 {
     return hn_states_lossy_precision(s) || s->request->asks_for_rewrites;
 }
@@ -32,7 +32,7 @@ static hone_status report_problem(const hn_candidate *candidate, hone_error *err
                    candidate->problem);
 }
 
-static hone_status enter_input(hn_search_state *s, hone_error *err)
+static hone_status add_input(hn_search_state *s, hone_error *err)
 {
     hn_plan plan = {HN_PRECISION_FP32, .untouched = true};
     hn_candidate *input = s->plain = s->input = hn_candidate_make(s, plan, NULL);
@@ -45,11 +45,11 @@ static hone_status enter_input(hn_search_state *s, hone_error *err)
     return on_cpu || hn_candidate_load(s, input) ? HONE_OK : report_problem(input, err);
 }
 
-/* Candidates go unverified, as each is compared with the input anyway. Only if the first differs is
- * a wrong rewrite looked for, and then in all. */
+/* Rewrites are not verified, as each candidate is compared with the input anyway. Only if the first
+ * one differs are they verified, and if one is wrong, then in all candidates. */
 static hn_candidate *verify_if_need_be(hn_search_state *s, hn_candidate *plain)
 {
-    (void)hn_candidate_holds(s, plain);
+    (void)hn_candidate_passes(s, plain);
     if (!plain->judged || plain->verdict.comparison.equivalent || s->request->no_verify)
         return plain;
     s->verifies = true;
@@ -65,7 +65,7 @@ static hn_candidate *verify_if_need_be(hn_search_state *s, hn_candidate *plain)
     return s->verifies ? verified : plain;
 }
 
-static hone_status enter_optimized(hn_search_state *s, hone_error *err)
+static hone_status add_optimized(hn_search_state *s, hone_error *err)
 {
     if (s->request->no_optimize)
         return HONE_OK;
@@ -76,17 +76,17 @@ static hone_status enter_optimized(hn_search_state *s, hone_error *err)
         plain = verify_if_need_be(s, plain);
     if (plain->problem && s->request->asks_for_rewrites)
         return report_problem(plain, err);
-    if (s->bed->judge && !hn_candidate_is_fit(s, plain))
+    if (s->bed->judge && !hn_candidate_is_acceptable(s, plain))
         return HONE_OK;
     s->plain = plain;
     bool competes = s->timed && !hn_states_lossy_precision(s);
-    bool beaten =
-        competes && (hn_duel(s, plain, s->input, HN_LEAD_INPUT) || hn_lags_at_prompt(s, plain));
+    bool input_is_faster = competes && (hn_is_faster(s, s->input, plain, HN_GAIN_INPUT) ||
+                                        hn_is_slower_at_prompt(s, plain));
     if (s->timed && isnan(plain->time))
         plain->time = 1;
     if (plain->problem)
         s->plain = s->input;
-    else if (!beaten || s->request->asks_for_rewrites)
+    else if (!input_is_faster || s->request->asks_for_rewrites)
         hn_make_best(s, plain);
     return HONE_OK;
 }
@@ -94,51 +94,52 @@ static hone_status enter_optimized(hn_search_state *s, hone_error *err)
 static bool is_slower_than_input(hn_search_state *s, hn_candidate *candidate)
 {
     double seconds = s->input->latency[HN_MAIN_PHASE];
-    double lead = HN_LEAD_EXACT * (seconds > 0 ? hn_allowed_slowdown(s, seconds) : 1);
-    if (!candidate->met_input && !(candidate->time * clear_lead < lead))
-        candidate->lags = hn_duel(s, candidate, s->input, lead);
-    candidate->met_input = true;
-    return candidate->lags;
+    double least_gain = HN_GAIN_EXACT * (seconds > 0 ? hn_allowed_slowdown(s, seconds) : 1);
+    if (!candidate->timed_with_input && !(candidate->time * clear_gain < least_gain))
+        candidate->is_slower = hn_is_faster(s, s->input, candidate, least_gain);
+    candidate->timed_with_input = true;
+    return candidate->is_slower;
 }
 
 /* Makes it the best if it keeps the budget and beats the best so far. */
-static void contend(hn_search_state *s, hn_candidate *candidate)
+static void offer_as_best(hn_search_state *s, hn_candidate *candidate)
 {
     hn_candidate *best = hn_best(s);
-    if (candidate == best || candidate->contended || !hn_candidate_holds(s, candidate))
+    if (candidate == best || candidate->was_offered || !hn_candidate_passes(s, candidate))
         return;
-    candidate->contended = true;
-    bool wins;
+    candidate->was_offered = true;
+    bool is_better;
     if (s->request->for_size) {
-        wins = (double)candidate->bytes * least_shrinkage < (double)best->bytes;
-        if (wins && is_slower_than_input(s, candidate)) {
+        is_better = (double)candidate->bytes * least_size_gain < (double)best->bytes;
+        if (is_better && is_slower_than_input(s, candidate)) {
             candidate->outcome = "slower than the input";
-            wins = false;
+            is_better = false;
         }
-    } else if (candidate->time * clear_lead < best->time ||
-               best->time * clear_lead < candidate->time) {
-        wins = candidate->time < best->time;
+    } else if (candidate->time * clear_gain < best->time ||
+               best->time * clear_gain < candidate->time) {
+        is_better = candidate->time < best->time;
     } else if (hn_is_float(candidate) && !hn_is_float(best)) {
-        wins = !hn_duel(s, candidate, best, HN_LEAD_LOSSY);
+        is_better = !hn_is_faster(s, best, candidate, HN_GAIN_LOSSY);
     } else {
-        wins =
-            hn_duel(s, best, candidate,
-                    hn_is_float(best) && !hn_is_float(candidate) ? HN_LEAD_LOSSY : HN_LEAD_EXACT);
+        is_better = hn_is_faster(s, candidate, best,
+                                 hn_is_float(best) && !hn_is_float(candidate) ? HN_GAIN_LOSSY
+                                                                              : HN_GAIN_EXACT);
     }
-    if (wins && !hn_lags_at_prompt(s, candidate) && !candidate->problem)
+    if (is_better && !hn_is_slower_at_prompt(s, candidate) && !candidate->problem)
         hn_make_best(s, candidate);
 }
 
 /* The first other setting that keeps the budget, else the candidate that comes closest. */
-static hn_candidate *try_remedies(hn_search_state *s, hn_candidate *candidate)
+static hn_candidate *try_more_accurate(hn_search_state *s, hn_candidate *candidate)
 {
-    hn_plans remedies = hn_search_remedies(s, &candidate->plan);
+    hn_plans plans = hn_more_accurate_plans(s, &candidate->plan);
     for (size_t i = 0;
-         i < remedies.count && !hn_candidate_holds(s, candidate) && hn_search_goes_on(s); i++) {
-        hn_candidate *other = hn_candidate_make(s, remedies.items[i], candidate);
+         i < plans.count && !hn_candidate_passes(s, candidate) && hn_search_goes_on(s); i++) {
+        hn_candidate *other = hn_candidate_make(s, plans.items[i], candidate);
         other->time = candidate->time; /* only its scales differ */
-        bool closer = hn_candidate_holds(s, other) ||
-                      (other->judged && other->verdict.cautious < candidate->verdict.cautious);
+        bool closer =
+            hn_candidate_passes(s, other) ||
+            (other->judged && other->verdict.with_margin < candidate->verdict.with_margin);
         hn_candidate_drop(s, closer ? candidate : other, NULL);
         candidate = closer ? other : candidate;
     }
@@ -149,7 +150,7 @@ static hn_candidate *try_remedies(hn_search_state *s, hn_candidate *candidate)
 static hn_candidate *keep_layers_in_float(hn_search_state *s, hn_candidate *candidate,
                                           double to_beat)
 {
-    if (hn_candidate_holds(s, candidate))
+    if (hn_candidate_passes(s, candidate))
         return candidate;
     hn_candidate_unload(candidate);
     hn_candidate *mixed = candidate->problem ? NULL : hn_candidate_mix(s, candidate, to_beat);
@@ -159,15 +160,15 @@ static hn_candidate *keep_layers_in_float(hn_search_state *s, hn_candidate *cand
 
 /* Tuning comes before the budget, as it changes which layers there are. Under a time limit it comes
  * after, so that there is soon something to deliver. */
-static hn_candidate *develop_for_speed(hn_search_state *s, hn_candidate *candidate,
+static hn_candidate *improve_for_speed(hn_search_state *s, hn_candidate *candidate,
                                        const hn_candidate *after)
 {
-    bool tunes_first = !(s->bed->schedule.search > 0) || hn_candidate_holds(s, candidate);
+    bool tunes_first = !(s->bed->schedule.search > 0) || hn_candidate_passes(s, candidate);
     if (tunes_first)
         candidate = hn_tune_exact(s, candidate, after);
-    double to_beat = hn_best(s)->time / (hn_is_float(hn_best(s)) ? HN_LEAD_LOSSY : 1);
-    if (!hn_candidate_holds(s, candidate) && candidate->time < to_beat) {
-        candidate = try_remedies(s, candidate);
+    double to_beat = hn_best(s)->time / (hn_is_float(hn_best(s)) ? HN_GAIN_LOSSY : 1);
+    if (!hn_candidate_passes(s, candidate) && candidate->time < to_beat) {
+        candidate = try_more_accurate(s, candidate);
         hn_candidate *mixed = keep_layers_in_float(s, candidate, to_beat);
         if (!mixed)
             return candidate;
@@ -175,15 +176,15 @@ static hn_candidate *develop_for_speed(hn_search_state *s, hn_candidate *candida
             hn_candidate_drop(s, candidate, NULL);
         candidate = mixed;
     }
-    contend(s, candidate);
-    if (!tunes_first && hn_candidate_holds(s, candidate))
+    offer_as_best(s, candidate);
+    if (!tunes_first && hn_candidate_passes(s, candidate))
         candidate = hn_tune_exact(s, candidate, after);
     candidate = hn_tune_inexact(s, candidate, after);
-    contend(s, candidate);
+    offer_as_best(s, candidate);
     return candidate;
 }
 
-static hn_candidate *develop_for_size(hn_search_state *s, hn_candidate *candidate)
+static hn_candidate *improve_for_size(hn_search_state *s, hn_candidate *candidate)
 {
     if (is_slower_than_input(s, candidate))
         candidate = hn_tune_exact(s, candidate, NULL);
@@ -191,18 +192,18 @@ static hn_candidate *develop_for_size(hn_search_state *s, hn_candidate *candidat
         candidate->outcome = "slower than the input";
         return candidate;
     }
-    candidate = try_remedies(s, candidate);
-    double to_beat = (double)hn_best(s)->bytes / least_shrinkage;
+    candidate = try_more_accurate(s, candidate);
+    double to_beat = (double)hn_best(s)->bytes / least_size_gain;
     hn_candidate *mixed = keep_layers_in_float(s, candidate, to_beat);
     if (!mixed)
         return candidate;
     if (mixed != candidate)
         hn_candidate_drop(s, candidate, NULL);
-    contend(s, mixed);
-    hn_plans smaller = hn_search_shrinkings(s, &mixed->plan);
+    offer_as_best(s, mixed);
+    hn_plans smaller = hn_smaller_plans(s, &mixed->plan);
     for (size_t i = 0; i < smaller.count && mixed == hn_best(s) && hn_search_goes_on(s); i++) {
         hn_candidate *other = hn_candidate_make(s, smaller.items[i], mixed);
-        contend(s, other);
+        offer_as_best(s, other);
         hn_candidate_drop(s, other, NULL);
     }
     return mixed;
@@ -211,7 +212,7 @@ static hn_candidate *develop_for_size(hn_search_state *s, hn_candidate *candidat
 static double expected_cost(const hn_search_state *s, const hn_candidate *candidate)
 {
     return hn_cost_when_mixed(hn_candidate_cost(s, s->plain), hn_candidate_cost(s, candidate),
-                              hn_share_to_keep(candidate->verdict.cautious));
+                              hn_share_to_keep(candidate->verdict.with_margin));
 }
 
 static hn_candidate *take_most_promising(const hn_search_state *s, candidates *waiting)
@@ -226,20 +227,20 @@ static hn_candidate *take_most_promising(const hn_search_state *s, candidates *w
     return taken;
 }
 
-static bool may_win(const hn_search_state *s, const hn_candidate *candidate)
+static bool may_be_best(const hn_search_state *s, const hn_candidate *candidate)
 {
     const hn_candidate *best = hn_best(s);
     if (hn_lacks_evidence(s, candidate) || candidate->verdict.batches.depends)
         return false;
     if (s->request->for_size)
         return !hn_is_float(candidate) && (candidate == best || candidate->bytes < best->bytes);
-    double reach = s->found->survey.conv > 0.05 ? reach_of_layouts : reach_of_fusions;
-    return candidate->time < best->time * reach;
+    double most_gain = s->found->workload.conv > 0.05 ? most_from_layouts : most_from_fusions;
+    return candidate->time < best->time * most_gain;
 }
 
-/* Each precision gets one candidate, with every layer quantized. Those that may yet win are then
- * worked on, the most promising first. */
-static hone_status race_precisions(hn_search_state *s, hone_error *err)
+/* Each precision gets one candidate, with every layer quantized. Those that may still become the
+ * best are then improved, the most promising first. */
+static hone_status compare_precisions(hn_search_state *s, hone_error *err)
 {
     candidates waiting = {0};
     HN_PUSH(s->arena, waiting, s->plain);
@@ -249,7 +250,7 @@ static hone_status race_precisions(hn_search_state *s, hone_error *err)
         if (candidate->status == HONE_ERROR_ARGUMENT)
             return report_problem(candidate, err);
         hn_candidate_time(s, candidate);
-        contend(s, candidate);
+        offer_as_best(s, candidate);
         if (candidate->problem)
             hn_candidate_drop(s, candidate, NULL);
         else
@@ -260,9 +261,9 @@ static hone_status race_precisions(hn_search_state *s, hone_error *err)
     const hn_candidate *tuned = NULL;
     while (waiting.count && !s->input->problem) {
         hn_candidate *candidate = take_most_promising(s, &waiting);
-        if (may_win(s, candidate) && hn_search_goes_on(s)) {
-            candidate = s->request->for_size ? develop_for_size(s, candidate)
-                                             : develop_for_speed(s, candidate, tuned);
+        if (may_be_best(s, candidate) && hn_search_goes_on(s)) {
+            candidate = s->request->for_size ? improve_for_size(s, candidate)
+                                             : improve_for_speed(s, candidate, tuned);
             tuned = tuned ? tuned : candidate;
         }
         hn_candidate_drop(s, candidate, NULL);
@@ -278,7 +279,7 @@ static bool has_own_operators(const hn_model *model)
     return false;
 }
 
-/* The runtime's own operators tie a model to it, so they must earn their place. */
+/* The runtime's own operators make a model less portable, so they stay only if they are faster. */
 static void prefer_portable(hn_search_state *s)
 {
     hn_candidate *best = hn_best(s);
@@ -288,29 +289,29 @@ static void prefer_portable(hn_search_state *s)
         return;
     hn_plan plan = {HN_PRECISION_FP32, .standard_operators = true};
     hn_candidate *portable = hn_candidate_make(s, plan, NULL);
-    if (hn_candidate_holds(s, portable) && !hn_duel(s, portable, best, HN_LEAD_INEXACT) &&
-        !is_slower_than_input(s, portable) && !hn_lags_at_prompt(s, portable))
+    if (hn_candidate_passes(s, portable) && !hn_is_faster(s, best, portable, HN_GAIN_INEXACT) &&
+        !is_slower_than_input(s, portable) && !hn_is_slower_at_prompt(s, portable))
         hn_make_best(s, portable);
 }
 
-/* Accuracy is not sold for a gain that nobody would notice. */
+/* Of candidates that are about as fast, the most accurate is chosen. */
 static void prefer_accurate(hn_search_state *s)
 {
     const hn_candidate *fastest = hn_best(s);
-    hn_candidate *chosen = hn_best(s);
+    hn_candidate *preferred = hn_best(s);
     for (size_t i = 0; i < s->found->candidates.count && s->timed && !s->request->for_size; i++) {
         hn_candidate *other = s->found->candidates.items[i];
         bool is_allowed = hn_states_lossy_precision(s) ? !hn_is_float(other) : other != s->input;
-        if (is_allowed && other->judged && !other->problem && !other->lags &&
+        if (is_allowed && other->judged && !other->problem && !other->is_slower &&
             other->time <= fastest->time * HN_SAME_SPEED &&
             hn_verdict_allows(s, other, &other->verdict) &&
-            hn_is_more_accurate(other->verdict.used, chosen->verdict.used))
-            chosen = other;
+            hn_is_more_accurate(other->verdict.used, preferred->verdict.used))
+            preferred = other;
     }
-    if (chosen != fastest) {
+    if (preferred != fastest) {
         hn_best(s)->outcome = "less accurate";
-        s->leaders.count -= s->leaders.count > 1;
-        hn_make_best(s, chosen);
+        s->bests.count -= s->bests.count > 1;
+        hn_make_best(s, preferred);
     }
 }
 
@@ -318,13 +319,13 @@ static void prefer_accurate(hn_search_state *s)
 static void prefer_smaller_input(hn_search_state *s)
 {
     if (s->request->for_size && s->timed && !s->request->asks_for_rewrites &&
-        (double)s->input->bytes * least_shrinkage < (double)hn_best(s)->bytes)
+        (double)s->input->bytes * least_size_gain < (double)hn_best(s)->bytes)
         hn_make_best(s, s->input);
 }
 
 /* With nothing to time, a provider's precisions are tried in turn. Layers in float come last, since
  * they may fall back to the CPU. */
-static hone_status follow_custom(hn_search_state *s, hone_error *err)
+static hone_status use_usual_recipe(hn_search_state *s, hone_error *err)
 {
     hn_plans plans = hn_search_precisions(s);
     hn_candidate *closest = NULL;
@@ -334,39 +335,39 @@ static hone_status follow_custom(hn_search_state *s, hone_error *err)
             return report_problem(candidate, err);
         if (candidate->problem || hn_lacks_evidence(s, candidate))
             continue;
-        closest = candidate = try_remedies(s, candidate);
-        if (hn_candidate_holds(s, candidate))
+        closest = candidate = try_more_accurate(s, candidate);
+        if (hn_candidate_passes(s, candidate))
             break;
     }
-    hn_candidate *fit = closest ? keep_layers_in_float(s, closest, INFINITY) : NULL;
-    if (fit)
-        hn_make_best(s, fit);
+    hn_candidate *passing = closest ? keep_layers_in_float(s, closest, INFINITY) : NULL;
+    if (passing)
+        hn_make_best(s, passing);
     return HONE_OK;
 }
 
-/* The margin is hone's own caution, so it yields before a stated precision does. */
+/* With a stated precision, a model inside the budget is accepted even without the margin. */
 static hn_candidate *meet_users_budget(hn_search_state *s, hn_candidate *candidate)
 {
     bool meets = candidate->verdict.within;
-    hn_candidate *fit = keep_layers_in_float(s, candidate, INFINITY);
-    s->keeps_margin = fit != NULL;
-    if (!fit && !meets)
-        fit = keep_layers_in_float(s, candidate, INFINITY);
-    return fit ? fit : candidate;
+    hn_candidate *passing = keep_layers_in_float(s, candidate, INFINITY);
+    s->keeps_margin = passing != NULL;
+    if (!passing && !meets)
+        passing = keep_layers_in_float(s, candidate, INFINITY);
+    return passing ? passing : candidate;
 }
 
-static hone_status obey_precision(hn_search_state *s, hone_error *err)
+static hone_status use_stated_precision(hn_search_state *s, hone_error *err)
 {
     hn_plan plan = s->plain->plan;
     plan.precision = s->request->precision;
     hn_candidate *candidate = hn_candidate_make(s, plan, s->plain);
     if (candidate->is_empty || (!candidate->problem && !s->bed->judge)) {
-        s->leaders.count = 0;
+        s->bests.count = 0;
         hn_make_best(s, candidate);
         return HONE_OK;
     }
     hn_candidate_time(s, candidate);
-    bool tunes_first = hn_candidate_is_fit(s, candidate) || !(s->bed->schedule.search > 0);
+    bool tunes_first = hn_candidate_is_acceptable(s, candidate) || !(s->bed->schedule.search > 0);
     if (candidate->problem)
         return report_problem(candidate, err);
     if (tunes_first)
@@ -375,7 +376,7 @@ static hone_status obey_precision(hn_search_state *s, hone_error *err)
         candidate = meet_users_budget(s, candidate);
     if (!tunes_first)
         candidate = hn_tune_exact(s, candidate, NULL);
-    s->leaders.count = 0; /* nothing else may be delivered */
+    s->bests.count = 0; /* nothing else may be delivered */
     hn_make_best(s, candidate);
     (void)hn_tune_inexact(s, candidate, NULL);
     prefer_accurate(s);
@@ -392,26 +393,26 @@ static bool has_choices(const hn_search_state *s)
 
 hone_status hn_search_choose(hn_search_state *s, hone_error *err)
 {
-    HN_TRY(enter_input(s, err));
-    HN_TRY(enter_optimized(s, err));
+    HN_TRY(add_input(s, err));
+    HN_TRY(add_optimized(s, err));
     if (has_choices(s))
-        s->found->survey = hn_survey_take(
+        s->found->workload = hn_workload_of(
             s->arena, s->bed->runtime, hn_made_model(&s->plain->made, s->request->original),
             s->timed ? &s->bed->phases.inputs[HN_MAIN_PHASE] : NULL,
             s->bed->schedule.search > 0 && s->bed->judge->seconds_per_run > slow_run);
     if (hn_states_lossy_precision(s))
-        return obey_precision(s, err);
+        return use_stated_precision(s, err);
     if (!has_choices(s))
         return HONE_OK;
     if (!hn_chooses_precision(s)) {
         if (!s->request->for_size)
-            contend(s, hn_tune_exact(s, s->plain, NULL));
+            offer_as_best(s, hn_tune_exact(s, s->plain, NULL));
     } else if (s->timed) {
-        HN_TRY(race_precisions(s, err));
+        HN_TRY(compare_precisions(s, err));
         prefer_portable(s);
         prefer_accurate(s);
     } else {
-        HN_TRY(follow_custom(s, err));
+        HN_TRY(use_usual_recipe(s, err));
     }
     prefer_smaller_input(s);
     return s->input->problem ? report_problem(s->input, err) : HONE_OK;

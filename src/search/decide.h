@@ -5,29 +5,32 @@
 #include "measure/timing.h"
 #include "quality/verdict.h"
 
-/* Where a session's memory lands moves its speed by a few percent for as long as it lives. So a
- * close duel has several bouts, each between freshly loaded sessions. */
-enum { HN_MOST_BOUTS = 3 };
+/* Where a session's memory lies changes its speed by a few percent for as long as it lives. So two
+ * close candidates are timed several times, each time in new sessions. */
+enum { HN_MOST_TIMINGS = 3 };
 
-typedef enum hn_duel_state { HN_DUEL_OPEN, HN_DUEL_WON, HN_DUEL_LOST } hn_duel_state;
+typedef enum hn_speed_decision {
+    HN_SPEED_UNDECIDED,
+    HN_SPEED_GAINS,
+    HN_SPEED_NO_GAIN
+} hn_speed_decision;
 
 /* As hn_speedup_of(), but the interval also covers the ratio of the fastest turns. A busy machine
- * only ever adds time, so a lead that does not show there is in doubt. */
-hn_speedup hn_bout_speedup(const double *holder, const double *challenger, size_t turns);
+ * only ever adds time, so a gain that does not show there is in doubt. */
+hn_speedup hn_speedup_of_turns(const double *current, const double *other, size_t turns);
 
-/* For a challenger that must be `lead` times as fast as the holder, who keeps a tie. It is never
- * open after HN_MOST_BOUTS. */
-hn_duel_state hn_duel_decide(const hn_speedup *bouts, size_t count, double lead);
+/* Whether the timings show a speed-up of `least_gain`. HN_MOST_TIMINGS always decide. */
+hn_speed_decision hn_decide_speed(const hn_speedup *timings, size_t count, double least_gain);
 
-double hn_duel_ratio(const hn_speedup *bouts, size_t count);
+double hn_mean_speedup(const hn_speedup *timings, size_t count);
 
-/* Whether more rounds of this bout would tell nothing new. */
-bool hn_bout_is_settled(hn_speedup so_far, double lead);
+/* Whether more rounds of this timing would tell nothing new. */
+bool hn_timing_is_settled(hn_speedup so_far, double least_gain);
 
 /* With the `margin` for other samples, or without. */
 bool hn_keeps_budget(const hn_verdict *verdict, bool margin);
 
-/* Among candidates whose times lie within this factor, the most accurate wins. */
+/* Among candidates whose times lie within this factor, the most accurate is chosen. */
 #define HN_SAME_SPEED 1.05
 
 /* By their shares of the budget. */

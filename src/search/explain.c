@@ -14,8 +14,8 @@ static bool misses_budget(const hn_search_state *s, const hn_candidate *c)
 
 static const char *outcome_of(const hn_search_state *s, const hn_candidate *c)
 {
-    const hn_candidate *winner = s->found->winner;
-    if (c == winner)
+    const hn_candidate *chosen = s->found->chosen;
+    if (c == chosen)
         return "chosen";
     if (c->problem)
         return "failed";
@@ -25,15 +25,15 @@ static const char *outcome_of(const hn_search_state *s, const hn_candidate *c)
         return "depends on its batch";
     if (misses_budget(s, c))
         return c->verdict.within ? "too near the budget" : "misses the budget";
-    if (s->request->for_size && c->bytes > winner->bytes)
+    if (s->request->for_size && c->bytes > chosen->bytes)
         return "larger";
     if (c->outcome)
         return c->outcome;
     if (!s->timed)
         return "not the usual recipe";
-    if (c->time < winner->time && c->judged && c->verdict.used > winner->verdict.used)
+    if (c->time < chosen->time && c->judged && c->verdict.used > chosen->verdict.used)
         return "less accurate";
-    return c->time > winner->time ? "slower" : s->found->cut_short ? "out of time" : "no faster";
+    return c->time > chosen->time ? "slower" : s->found->cut_short ? "out of time" : "no faster";
 }
 
 static const char *miss_words(const hn_search_state *s, const hn_candidate *c)
@@ -44,8 +44,8 @@ static const char *miss_words(const hn_search_state *s, const hn_candidate *c)
 
 static const char *why_none_was_judged(const hn_search_state *s, const hn_candidate *failed)
 {
-    const hn_found *found = s->found;
-    if (found->survey.weights == 0 && found->skipped.count)
+    const hn_search_result *found = s->found;
+    if (found->workload.weights == 0 && found->skipped.count)
         return found->skipped.items->reason;
     if (s->no_evidence)
         return hn_format(s->arena, "%s, so nothing shows that a quantized one is right",
@@ -64,19 +64,19 @@ static const char *why_none_was_judged(const hn_search_state *s, const hn_candid
 static const char *why_float(const hn_search_state *s)
 {
     const hn_candidate *closest = NULL, *failed = NULL;
-    bool some_hold = false;
+    bool some_pass = false;
     EACH_CANDIDATE (c, s) {
-        /* One that was never judged is a variant of another, and lost to it on speed. */
+        /* One that was never judged is a slower variant of another. */
         if (hn_is_float(c) || !(c->judged || c->problem))
             continue;
         if (c->problem)
             failed = c;
         else if (!misses_budget(s, c))
-            some_hold = true;
-        else if (!closest || c->verdict.cautious < closest->verdict.cautious)
+            some_pass = true;
+        else if (!closest || c->verdict.with_margin < closest->verdict.with_margin)
             closest = c;
     }
-    if (some_hold)
+    if (some_pass)
         return hn_format(s->arena, "no quantized model %sis %s",
                          closest ? "within the budget " : "",
                          s->request->for_size ? "smaller and as fast" : "clearly faster");
@@ -89,13 +89,13 @@ static const char *why_float(const hn_search_state *s)
     return why_none_was_judged(s, failed);
 }
 
-static const char *why_stated(const hn_search_state *s, const hn_candidate *winner)
+static const char *why_stated(const hn_search_state *s, const hn_candidate *chosen)
 {
-    const char *name = hn_precision_names[winner->plan.precision];
-    size_t kept = winner->plan.kept.count;
-    if (winner->is_empty)
-        return hn_format(s->arena, "%s was asked for, but %s", name, winner->problem);
-    if (hn_budget_is_stated(s->bed->budget) && misses_budget(s, winner) && !winner->verdict.within)
+    const char *name = hn_precision_names[chosen->plan.precision];
+    size_t kept = chosen->plan.kept.count;
+    if (chosen->is_empty)
+        return hn_format(s->arena, "%s was asked for, but %s", name, chosen->problem);
+    if (hn_budget_is_stated(s->bed->budget) && misses_budget(s, chosen) && !chosen->verdict.within)
         return hn_format(s->arena, "%s was asked for, but it misses the budget%s", name,
                          s->found->cut_short || kept ? "" : " whatever stays in float");
     if (kept)
@@ -104,20 +104,20 @@ static const char *why_stated(const hn_search_state *s, const hn_candidate *winn
     return hn_format(s->arena, "%s was asked for", name);
 }
 
-static const char *main_reason(const hn_search_state *s, const hn_candidate *winner)
+static const char *main_reason(const hn_search_state *s, const hn_candidate *chosen)
 {
     const hn_search_request *request = s->request;
     if (hn_states_lossy_precision(s))
-        return why_stated(s, winner);
+        return why_stated(s, chosen);
     const char *untouched = "";
-    if (winner == s->input && !request->no_optimize)
+    if (chosen == s->input && !request->no_optimize)
         untouched = hn_format(s->arena, "no optimized model is as %s and as close, and ",
                               request->for_size ? "small, as fast" : "fast");
     if (!hn_chooses_precision(s))
         return hn_format(s->arena, "%squantization was not asked for", untouched);
     if (!s->bed->judge)
         return "the model cannot be run here, so no quantized one could be checked";
-    if (hn_is_float(winner))
+    if (hn_is_float(chosen))
         return hn_format(s->arena, "%s%s", untouched, why_float(s));
     if (!s->timed)
         return hn_format(s->arena, "it is the usual recipe for %s that keeps the budget on the CPU",
@@ -141,12 +141,12 @@ static const char *approximations_of(const hn_search_state *s, const hn_plan *pl
 /* Without evidence, the one that would gain most. Else the one that costs least. */
 static const hn_candidate *find_next(const hn_search_state *s)
 {
-    double to_beat = hn_candidate_cost(s, s->found->winner) / HN_SAME_SPEED;
+    double to_beat = hn_candidate_cost(s, s->found->chosen) / HN_SAME_SPEED;
     const hn_candidate *next = NULL;
     EACH_CANDIDATE (c, s) {
         bool refused =
-            hn_lacks_evidence(s, c) || (misses_budget(s, c) && c->verdict.used < HN_RUINED);
-        if (c->problem || hn_is_float(c) || c->plan.mixing || c->lags || !refused ||
+            hn_lacks_evidence(s, c) || (misses_budget(s, c) && c->verdict.used < HN_WORST_ERROR);
+        if (c->problem || hn_is_float(c) || c->plan.mixing || c->is_slower || !refused ||
             !(hn_candidate_cost(s, c) < to_beat))
             continue;
         if (!next || (c->judged ? c->verdict.used < next->verdict.used
@@ -167,9 +167,9 @@ static const char *flags_for(const hn_search_state *s, const hn_candidate *c)
 
 static void describe_next(const hn_search_state *s, const hn_candidate *next)
 {
-    hn_found *found = s->found;
-    double faster = found->winner->time / next->time;
-    double smaller = (double)found->winner->bytes / (double)next->bytes;
+    hn_search_result *found = s->found;
+    double faster = found->chosen->time / next->time;
+    double smaller = (double)found->chosen->bytes / (double)next->bytes;
     hn_text gain = {.arena = s->arena};
     if (faster >= HN_SAME_SPEED)
         hn_text_printf(&gain, "%.2fx faster", faster);
@@ -192,12 +192,12 @@ static void describe_next(const hn_search_state *s, const hn_candidate *next)
 
 void hn_search_explain(hn_search_state *s)
 {
-    hn_found *found = s->found;
+    hn_search_result *found = s->found;
     found->next = find_next(s);
     if (found->next)
         describe_next(s, found->next);
-    found->reason = hn_format(s->arena, "%s%s%s", main_reason(s, found->winner),
-                              approximations_of(s, &found->winner->plan),
+    found->reason = hn_format(s->arena, "%s%s%s", main_reason(s, found->chosen),
+                              approximations_of(s, &found->chosen->plan),
                               found->cut_short ? "; the time limit ended the search" : "");
     EACH_CANDIDATE (c, s)
         c->outcome = outcome_of(s, c);

@@ -59,21 +59,20 @@ static hone_status judge(const mixer *m, hn_arena *scratch, const bool *quantize
                          hn_verdict *out, hone_error *err)
 {
     *out = (hn_verdict){.within = true};
-    hn_contender contender = {.options = m->bed->candidates};
+    hn_model_to_judge to_judge = {.options = m->bed->candidates};
     m->out->trials++;
-    HN_TRY(
-        m->layers->make(m->layers->user, scratch, quantized, for_ranking, &contender.model, err));
-    if (!contender.model)
+    HN_TRY(m->layers->make(m->layers->user, scratch, quantized, for_ranking, &to_judge.model, err));
+    if (!to_judge.model)
         return HONE_OK;
-    hn_exam exam = {.picks = m->layers->ranking, .prompts_only = true};
-    contender.options.any_placement |= for_ranking;
-    contender.options.prepack &= !for_ranking; /* which takes longer than a few samples */
+    hn_verdict_request request = {.picks = m->layers->ranking, .prompts_only = true};
+    to_judge.options.any_placement |= for_ranking;
+    to_judge.options.prepack &= !for_ranking; /* which takes longer than a few samples */
     if (!for_ranking)
-        return hn_testbed_try(m->bed, scratch, contender, m->goal.margin, HN_NO_BATCHES, out, err);
-    return hn_examine(m->bed->judge, scratch, contender, exam, out, err);
+        return hn_testbed_try(m->bed, scratch, to_judge, m->goal.margin, HN_NO_BATCHES, out, err);
+    return hn_judge_model(m->bed->judge, scratch, to_judge, request, out, err);
 }
 
-/* The error for the saving of a typical member, which bounds that of any member, roughly. */
+/* A group's error over the saving of its average layer. No layer in it has a much higher ratio. */
 static hone_status rank_group(void *user, const bool *quantized, double *rank, hone_error *err)
 {
     mixer *m = user;
@@ -106,7 +105,7 @@ static bool must_miss(const mixer *m, const bool *quantized)
     if (!m->goal.savings || !m->goal.margin || !(all > 0))
         return false;
     if (rate == 0 && can_forecast(m->goal.whole))
-        rate = m->goal.whole->cautious / all;
+        rate = m->goal.whole->with_margin / all;
     return rate * sum_of(m, m->errors, quantized) > doubt;
 }
 
@@ -119,17 +118,17 @@ static void note_closest(mixer *m, const hn_verdict *verdict)
     m->out->closest = hn_strdup(m->arena, hn_verdict_words(m->arena, verdict));
 }
 
-static hone_status judge_choice(mixer *m, const bool *quantized, bool *holds, hone_error *err)
+static hone_status judge_choice(mixer *m, const bool *quantized, bool *passes, hone_error *err)
 {
     hn_arena *scratch = hn_arena_new();
     hn_verdict verdict;
     hone_status status = judge(m, scratch, quantized, false, &verdict, err);
-    *holds = status == HONE_OK && hn_keeps_budget(&verdict, m->goal.margin);
+    *passes = status == HONE_OK && hn_keeps_budget(&verdict, m->goal.margin);
     if (status == HONE_OK && verdict.samples) {
         double error = sum_of(m, m->errors, quantized);
         if (error > 0 && can_forecast(&verdict))
-            m->use_per_error = verdict.cautious / error;
-        if (*holds)
+            m->use_per_error = verdict.with_margin / error;
+        if (*passes)
             m->best = HN_COPY(m->arena, bool, quantized, m->layers->all.count);
         note_closest(m, &verdict);
         hn_log(m->bed->logger, HONE_LOG_DEBUG, "budget",
@@ -147,7 +146,8 @@ static hone_status check_choice(void *user, const bool *quantized, bool *meets, 
     HN_TRY(begin_trial(m, err));
     if (savings) {
         double saved = sum_of(m, savings, quantized);
-        /* To call a choice that cannot win enough sends the search back to fewer kept layers. */
+        /* This choice is too costly to be the best. Reporting that it meets the budget makes the
+         * ranking try fewer kept layers. */
         *meets = !m->best && hn_cost_when_mixed(m->goal.float_cost, m->goal.quantized_cost,
                                                 1 - saved) >= m->goal.to_beat;
         bool futile = m->best && (m->refinements == MOST_REFINEMENTS ||

@@ -3,7 +3,7 @@
 #include "os/system.h"
 #include "quant/weights.h"
 
-/* Of the time. Below these a precision cannot gain enough to win. */
+/* Shares of the time. Below these a precision cannot gain enough to be chosen. */
 static const double least_share = 0.05, least_thin_share = 0.25;
 
 static bool is_calibrated(hn_precision precision)
@@ -24,31 +24,31 @@ static const char *too_little(hn_search_state *s, const char *what, double share
 
 static const char *why_no_faster(hn_search_state *s, hn_precision precision)
 {
-    const hn_survey *survey = &s->found->survey;
+    const hn_workload *workload = &s->found->workload;
     if (precision == HN_PRECISION_FP16 && s->request->hardware == HN_ON_CPU &&
         !cpu_computes_halves(s->arena))
         return "the runtime computes it in float32 on this processor";
-    if (!survey->profiled)
+    if (!workload->profiled)
         return NULL;
-    if (precision == HN_PRECISION_INT4 && survey->thin < least_thin_share)
-        return too_little(s, "it speeds up products of few rows, and those", survey->thin);
-    if (precision == HN_PRECISION_DYNAMIC && survey->product < least_share)
-        return too_little(s, "products with weights", survey->product);
-    if (survey->product + survey->conv < least_share)
-        return too_little(s, "layers with weights", survey->product + survey->conv);
+    if (precision == HN_PRECISION_INT4 && workload->thin < least_thin_share)
+        return too_little(s, "it speeds up products of few rows, and those", workload->thin);
+    if (precision == HN_PRECISION_DYNAMIC && workload->product < least_share)
+        return too_little(s, "products with weights", workload->product);
+    if (workload->product + workload->conv < least_share)
+        return too_little(s, "layers with weights", workload->product + workload->conv);
     return NULL;
 }
 
 static const char *why_not(hn_search_state *s, hn_precision precision)
 {
-    if (s->found->survey.weights == 0)
+    if (s->found->workload.weights == 0)
         return "the model has no convolutions, products or tables with float weights";
     const char *reason = s->timed && !s->request->for_size ? why_no_faster(s, precision) : NULL;
     if (reason)
         return reason;
     /* Without evidence a precision is made only to say what it would gain. */
     if (s->no_evidence && is_calibrated(precision) && s->request->hardware != HN_ON_NPU &&
-        s->found->survey.conv < least_share)
+        s->found->workload.conv < least_share)
         return s->no_evidence;
     return s->maker.refusal(s->maker.user, s->arena, precision);
 }
@@ -63,17 +63,17 @@ static bool may_take_full_range(const hn_search_state *s, hn_precision precision
 /* Static int8 leaves tables in float, and so stores one that is tied to a product in both forms. */
 static bool should_quantize_tables(const hn_search_state *s)
 {
-    const hn_survey *survey = &s->found->survey;
-    for (size_t i = 0; i < survey->nodes.count; i++) {
-        if (survey->nodes.items[i]->work == HN_WORK_CONV)
+    const hn_workload *workload = &s->found->workload;
+    for (size_t i = 0; i < workload->nodes.count; i++) {
+        if (workload->nodes.items[i]->use == HN_CONV_WEIGHTS)
             return false;
     }
     return s->request->on_cpu_provider && !s->request->op_types_stated &&
-           survey->table_weights * 10 > survey->weights;
+           workload->table_weights * 10 > workload->weights;
 }
 
 /* Other providers may go by the names of nodes. */
-static bool names_weigh(const hn_search_state *s)
+static bool names_add_size(const hn_search_state *s)
 {
     const uint64_t bytes_a_node = 20000; /* beyond which they are under 1% or so */
     return s->request->for_size && s->request->on_cpu_provider &&
@@ -86,13 +86,14 @@ static hn_plan first_plan(hn_search_state *s, hn_precision precision)
     plan.precision = precision;
     plan.range = may_take_full_range(s, precision) ? HN_REDUCED_RANGE : HN_USUAL_RANGE;
     plan.quantizes_tables = precision == HN_PRECISION_INT8 && should_quantize_tables(s);
-    plan.short_names = is_calibrated(precision) && names_weigh(s);
+    plan.short_names = is_calibrated(precision) && names_add_size(s);
     return plan;
 }
 
 hn_plans hn_search_precisions(hn_search_state *s)
 {
-    /* Each list ends at auto. Unmeasured, a provider gets only what it is known to be good at. */
+    /* Each list ends at auto. Without timing, a provider gets only what it is known to be good at.
+     */
     static const hn_precision lists[][2][6] = {
         [HN_ON_CPU] = {{HN_PRECISION_INT8},
                        {HN_PRECISION_DYNAMIC, HN_PRECISION_INT8, HN_PRECISION_INT4,
@@ -118,7 +119,7 @@ hn_plans hn_search_precisions(hn_search_state *s)
     return plans;
 }
 
-hn_plans hn_search_remedies(hn_search_state *s, const hn_plan *plan)
+hn_plans hn_more_accurate_plans(hn_search_state *s, const hn_plan *plan)
 {
     hn_plans plans = {0};
     if (!hn_chooses_precision(s))
@@ -135,7 +136,7 @@ hn_plans hn_search_remedies(hn_search_state *s, const hn_plan *plan)
     return plans;
 }
 
-hn_plans hn_search_shrinkings(hn_search_state *s, const hn_plan *plan)
+hn_plans hn_smaller_plans(hn_search_state *s, const hn_plan *plan)
 {
     static const int blocks[] = {128, 64};
     hn_plans plans = {0};

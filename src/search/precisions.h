@@ -11,9 +11,9 @@ typedef HN_VEC(hn_plan) hn_plans;
 hn_plans hn_search_precisions(hn_search_state *s);
 
 /* Other settings that may keep the budget at no cost, for a plan that misses it. */
-hn_plans hn_search_remedies(hn_search_state *s, const hn_plan *plan);
+hn_plans hn_more_accurate_plans(hn_search_state *s, const hn_plan *plan);
 
 /* Settings for a smaller file, the smallest first, for a plan that keeps the budget. */
-hn_plans hn_search_shrinkings(hn_search_state *s, const hn_plan *plan);
+hn_plans hn_smaller_plans(hn_search_state *s, const hn_plan *plan);
 
 #endif

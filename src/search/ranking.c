@@ -3,8 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-/* Splitting in four finds one culprit in as few calls as halving, and ranks all in a third fewer.
- */
+/* Four parts find one sensitive layer in as few calls as two, and rank all in a third fewer. */
 enum { PARTS = 4 };
 
 /* Where errors add up nothing can be pruned, so a long list is not tried to its end. */
@@ -65,17 +64,17 @@ static hone_status rank(search *s, size_t count)
     return HONE_OK;
 }
 
-/* Keeps the first `count` of the ranking in float, but for the one at `spared`. */
-static hone_status try_keeping(search *s, size_t count, size_t spared, bool *meets)
+/* Keeps the first `count` of the ranking in float, but for the one at `excepted`. */
+static hone_status try_keeping(search *s, size_t count, size_t excepted, bool *meets)
 {
     HN_TRY(rank(s, count));
-    *meets = count == s->problem->layer_count && spared >= count;
+    *meets = count == s->problem->layer_count && excepted >= count;
     if (*meets)
         return HONE_OK;
     for (size_t i = 0; i < s->problem->layer_count; i++)
         s->quantized[i] = true;
     for (size_t i = 0; i < count; i++)
-        s->quantized[s->ranked.items[i].layer] = i == spared;
+        s->quantized[s->ranked.items[i].layer] = i == excepted;
     return s->problem->meets(s->problem->user, s->quantized, meets, s->err);
 }
 
@@ -102,8 +101,8 @@ static hone_status prune(search *s, size_t *count)
         HN_TRY(try_keeping(s, *count, i, &meets));
         failures += !meets;
         if (meets) {
-            hn_ranked_layer *spared = &s->ranked.items[i];
-            memmove(spared, spared + 1, (--*count - i) * sizeof *spared);
+            hn_ranked_layer *excepted = &s->ranked.items[i];
+            memmove(excepted, excepted + 1, (--*count - i) * sizeof *excepted);
         }
     }
     return HONE_OK;

@@ -22,7 +22,7 @@ typedef struct hn_ranked_layer {
 typedef HN_VEC(hn_ranked_layer) hn_ranked_layers;
 
 /* The most sensitive come first. All layers are kept if no other choice was found to meet the
- * budget. A few culprits among n layers cost O(log n) calls each, and any search O(n). */
+ * budget. A few sensitive layers among n cost O(log n) calls each, and any search O(n). */
 hone_status hn_rank_layers(hn_arena *arena, const hn_ranking_problem *problem,
                            hn_ranked_layers *kept, hone_error *err);
 

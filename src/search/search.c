@@ -4,8 +4,8 @@
 
 #include "os/system.h"
 #include "search/choose.h"
-#include "search/duel.h"
 #include "search/explain.h"
+#include "search/speed.h"
 
 /* A sample that gives a single answer shows less than one of many tokens or pixels. */
 static size_t fewest_samples(const hn_judge *judge)
@@ -13,7 +13,7 @@ static size_t fewest_samples(const hn_judge *judge)
     enum { OF_MANY_ANSWERS = 8, OF_ONE_ANSWER = 16 };
     for (size_t i = 0; i < judge->checks.count; i++) {
         const hn_check *check = &judge->checks.items[i];
-        if (check->measure == HN_MEASURE_KL && check->subject->profile.one_row &&
+        if (check->measure == HN_MEASURE_KL && check->judged->stats.one_row &&
             !judge->stepping.decoder)
             return OF_ONE_ANSWER;
     }
@@ -39,43 +39,44 @@ static const char *lack_of_evidence(hn_arena *arena, const hn_testbed *bed)
 }
 
 /* Makes the models as a later build will from the recipe, with every rewrite verified. */
-static hone_status deliver(hn_search_state *s, const hn_candidate *winner, hone_error *err)
+static hone_status deliver(hn_search_state *s, const hn_candidate *chosen, hone_error *err)
 {
     hn_made *made = &s->found->made;
-    if (s->verified.verified && hn_plans_optimize_alike(&winner->plan, &s->plain->plan))
+    if (s->verified.verified && hn_plans_optimize_alike(&chosen->plan, &s->plain->plan))
         *made = s->verified;
     else
-        HN_TRY(s->maker.optimize(s->maker.user, s->arena, &winner->plan, true, made, err));
-    HN_TRY(s->maker.quantize(s->maker.user, s->arena, &winner->plan, true, made, err));
+        HN_TRY(s->maker.optimize(s->maker.user, s->arena, &chosen->plan, true, made, err));
+    HN_TRY(s->maker.quantize(s->maker.user, s->arena, &chosen->plan, true, made, err));
     const hn_model *models[] = {s->request->original, made->optimized, made->quantized};
     return hn_testbed_measure(s->bed, s->arena, models, &s->found->measured, err);
 }
 
-/* The last measurement is a fresh one, on more samples, and has the last word. */
-static bool is_confirmed(hn_search_state *s, hn_candidate *winner)
+/* The last measurement is a new one on more samples, so it replaces the earlier verdict. */
+static bool is_confirmed(hn_search_state *s, hn_candidate *chosen)
 {
     const hn_measured *measured = &s->found->measured;
-    const hn_figures *figures = &measured->stages[measured->last];
+    const hn_stage_figures *figures = &measured->stages[measured->last];
     if (measured->compared && measured->last != HN_ORIGINAL) {
-        winner->verdict = figures->verdict;
-        winner->judged = true;
-        if (hn_is_held_to_budget(s) && !hn_verdict_allows(s, winner, &winner->verdict))
+        chosen->verdict = figures->verdict;
+        chosen->judged = true;
+        if (hn_is_held_to_budget(s) && !hn_verdict_allows(s, chosen, &chosen->verdict))
             return false;
     }
     for (size_t phase = 0; measured->timed && phase < s->bed->phases.count; phase++) {
         const hn_speed *speed = &figures->speeds[phase];
         double allowed = hn_allowed_slowdown(s, measured->stages->speeds[phase].timing.wall.p50);
-        winner->lags |= speed->verdict == HN_SLOWER && speed->speedup.median * allowed < 1;
+        chosen->is_slower |= speed->verdict == HN_SLOWER && speed->speedup.median * allowed < 1;
     }
-    if (!winner->lags || hn_search_is_bound(s))
+    if (!chosen->is_slower || hn_search_must_deliver(s))
         return true;
-    winner->outcome = "slower than the input";
+    chosen->outcome = "slower than the input";
     return false;
 }
 
 /* A candidate's time is a product of ratios, which it shares with those of its precision. So all
- * move with the one that was measured last, and every table tells the same story. */
-static void adopt_time(const hn_search_state *s, hn_candidate *measured, const hn_figures *figures)
+ * are scaled with the one that was measured last, and the tables of the result agree. */
+static void adopt_time(const hn_search_state *s, hn_candidate *measured,
+                       const hn_stage_figures *figures)
 {
     double time = 1 / figures->speeds[HN_MAIN_PHASE].speedup.median, factor = time / measured->time;
     for (size_t i = 0; i < s->found->candidates.count && isfinite(factor); i++) {
@@ -86,14 +87,14 @@ static void adopt_time(const hn_search_state *s, hn_candidate *measured, const h
     measured->time = time;
 }
 
-static void adopt_times(const hn_search_state *s, hn_candidate *winner)
+static void adopt_times(const hn_search_state *s, hn_candidate *chosen)
 {
     const hn_measured *measured = &s->found->measured;
     if (!measured->timed || measured->last == HN_ORIGINAL)
         return;
-    adopt_time(s, winner, &measured->stages[measured->last]);
+    adopt_time(s, chosen, &measured->stages[measured->last]);
     if (measured->last == HN_QUANTIZED && s->plain != s->input &&
-        hn_plans_optimize_alike(&winner->plan, &s->plain->plan))
+        hn_plans_optimize_alike(&chosen->plan, &s->plain->plan))
         adopt_time(s, s->plain, &measured->stages[HN_OPTIMIZED]);
 }
 
@@ -103,20 +104,20 @@ static void free_candidates(const hn_search_state *s)
         hn_candidate_free(s->found->candidates.items[i]);
 }
 
-/* The samples that judged the search were too few to show that the winner needs layers in float. So
- * they are sought once more, on all that confirmed it. */
-static hn_candidate *look_again(hn_search_state *s, hn_candidate *loser)
+/* The search judged on too few samples to show that the best needs layers in float. So it looks for
+ * those again, on all the samples of the last measurement. */
+static hn_candidate *mix_again(hn_search_state *s, hn_candidate *rejected)
 {
     bool is_stated = hn_states_lossy_precision(s);
-    if (s->bed->is_thorough || hn_is_float(loser) || loser->lags ||
-        loser->verdict.batches.depends || (is_stated && loser->verdict.within))
+    if (s->bed->is_thorough || hn_is_float(rejected) || rejected->is_slower ||
+        rejected->verdict.batches.depends || (is_stated && rejected->verdict.within))
         return NULL;
     s->bed->is_thorough = true;
-    loser->store = hn_arena_new();
-    loser->made = s->found->made;
+    rejected->store = hn_arena_new();
+    rejected->made = s->found->made;
     s->input->store = hn_arena_new();
-    double to_beat = is_stated ? INFINITY : hn_candidate_cost(s, s->plain) / HN_LEAD_LOSSY;
-    hn_candidate *mixed = hn_candidate_mix(s, loser, to_beat);
+    double to_beat = is_stated ? INFINITY : hn_candidate_cost(s, s->plain) / HN_GAIN_LOSSY;
+    hn_candidate *mixed = hn_candidate_mix(s, rejected, to_beat);
     hn_candidate_time(s, mixed);
     free_candidates(s);
     return mixed && !mixed->problem && hn_candidate_cost(s, mixed) < to_beat ? mixed : NULL;
@@ -124,43 +125,43 @@ static hn_candidate *look_again(hn_search_state *s, hn_candidate *loser)
 
 static hone_status conclude(hn_search_state *s, hone_error *err)
 {
-    hn_candidate *winner;
+    hn_candidate *chosen;
     for (;;) {
-        winner = hn_best(s);
-        bool is_last = s->leaders.count == 1;
+        chosen = hn_best(s);
+        bool is_last = s->bests.count == 1;
         /* Once one has failed and the time is up, only a float model is sure to be confirmed. */
         bool is_late = hn_time_is_up(s->bed->schedule.confirm) && s->found->measured.compared &&
-                       !hn_is_float(winner);
-        if ((winner->problem || is_late) && !is_last) {
-            s->leaders.count--;
+                       !hn_is_float(chosen);
+        if ((chosen->problem || is_late) && !is_last) {
+            s->bests.count--;
             continue;
         }
         hone_error why;
-        hone_status status = deliver(s, winner, &why);
-        if (status != HONE_OK && (is_last || hn_search_is_bound(s)))
+        hone_status status = deliver(s, chosen, &why);
+        if (status != HONE_OK && (is_last || hn_search_must_deliver(s)))
             return hn_fail(err, status, "%s", why.message);
         if (status != HONE_OK)
-            hn_candidate_fail(s, winner, why.message);
-        else if (is_confirmed(s, winner))
+            hn_candidate_fail(s, chosen, why.message);
+        else if (is_confirmed(s, chosen))
             break;
-        hn_candidate *better = status == HONE_OK ? look_again(s, winner) : NULL;
+        hn_candidate *better = status == HONE_OK ? mix_again(s, chosen) : NULL;
         if (!better && is_last)
             break;
-        s->leaders.count--;
+        s->bests.count--;
         if (better)
             hn_make_best(s, better);
     }
-    s->found->winner = winner;
-    adopt_times(s, winner);
+    s->found->chosen = chosen;
+    adopt_times(s, chosen);
     hn_search_explain(s);
     return HONE_OK;
 }
 
 hone_status hn_search(hn_arena *arena, const hn_search_request *request, hn_maker maker,
-                      hn_testbed *bed, hn_found *out, hone_error *err)
+                      hn_testbed *bed, hn_search_result *out, hone_error *err)
 {
     double start = hn_wall_time();
-    *out = (hn_found){0};
+    *out = (hn_search_result){0};
     hn_search_state s = {arena,
                          request,
                          maker,

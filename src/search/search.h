@@ -3,7 +3,7 @@
 #define HN_SEARCH_SEARCH_H
 
 #include "search/plan.h"
-#include "search/survey.h"
+#include "search/workload.h"
 
 /* The models of a plan. They live as long as the arena that they were made in. */
 typedef struct hn_made {
@@ -37,7 +37,7 @@ typedef struct hn_maker {
                             hn_made *made, hone_error *err);
     hone_status (*open_layers)(void *user, hn_arena *arena, const hn_plan *plan,
                                const hn_made *made, hn_layers *out, hone_error *err);
-    /* Runs the model where a crash does no harm. Gives how it crashed, or NULL. */
+    /* Runs the model in another process. Gives how it crashed, or NULL. */
     const char *(*screen)(void *user, hn_arena *arena, const hn_model *model);
 } hn_maker;
 
@@ -45,8 +45,8 @@ typedef enum hn_hardware { HN_ON_CPU, HN_ON_GPU, HN_ON_NPU } hn_hardware;
 
 typedef struct hn_search_request {
     const hn_model *original;
-    /* With auto it tries all that may win. With another it settles only the tunable capabilities
-     * and, under a stated budget, the layers that stay in float. */
+    /* With auto it tries all that may be best. With another it chooses only the tunable
+     * capabilities and, under a stated budget, the layers that stay in float. */
     hn_precision precision;
     bool for_size;
 
@@ -64,7 +64,7 @@ typedef struct hn_search_request {
 typedef struct hn_candidate {
     hn_plan plan;
     const char *name;
-    const char *outcome; /* "chosen", or why it lost */
+    const char *outcome; /* "chosen", or why not */
     const char *problem; /* why it could not be made or run */
     uint64_t bytes, nodes;
     bool judged;
@@ -80,9 +80,9 @@ typedef struct hn_candidate {
     hn_arena *loaded; /* of the session; NULL while there is none */
     hn_session *session;
     int warm_runs[HN_MOST_PHASES];
-    double latency[HN_MOST_PHASES]; /* in seconds, as it was last timed */
-    bool met_input, lags;           /* it was timed beside the input, and is slower */
-    bool contended;                 /* with the best so far */
+    double latency[HN_MOST_PHASES];   /* in seconds, as it was last timed */
+    bool timed_with_input, is_slower; /* it was timed beside the input, and is slower */
+    bool was_offered;                 /* as the best so far */
 } hn_candidate;
 
 typedef struct hn_skipped {
@@ -91,8 +91,8 @@ typedef struct hn_skipped {
 } hn_skipped;
 
 /* Everything here lives as long as the search's arena. */
-typedef struct hn_found {
-    const hn_candidate *winner;
+typedef struct hn_search_result {
+    const hn_candidate *chosen;
     hn_made made;
     hn_measured measured;
     const char *reason; /* for the choice, in plain words */
@@ -104,14 +104,14 @@ typedef struct hn_found {
 
     HN_VEC(hn_candidate *) candidates;
     HN_VEC(hn_skipped) skipped;
-    hn_survey survey;
+    hn_workload workload;
     bool cut_short; /* by the time limit */
     double seconds;
-} hn_found;
+} hn_search_result;
 
 /* Where nothing can be timed it takes the provider's usual recipe. It fails if the input or a
  * stated precision cannot be made or run. */
 hone_status hn_search(hn_arena *arena, const hn_search_request *request, hn_maker maker,
-                      hn_testbed *bed, hn_found *out, hone_error *err);
+                      hn_testbed *bed, hn_search_result *out, hone_error *err);
 
 #endif

@@ -26,31 +26,32 @@ static hn_picks fitted_of(const hn_testbed *bed)
     return hn_split_is_biased(&bed->split) ? (hn_picks){0} : bed->split.fitting;
 }
 
-hone_status hn_testbed_try(hn_testbed *bed, hn_arena *arena, hn_contender contender, bool margin,
-                           hn_batch_test batches, hn_verdict *out, hone_error *err)
+hone_status hn_testbed_try(hn_testbed *bed, hn_arena *arena, hn_model_to_judge to_judge,
+                           bool margin, hn_batch_test batches, hn_verdict *out, hone_error *err)
 {
-    hn_exam exam = {bed->split.judging, .batches = batches, .task = "comparing"};
-    if (margin && exam.picks.count < ENOUGH_FOR_A_MARGIN)
-        exam.fitted = hn_picks_thin(arena, fitted_of(bed), ENOUGH_FOR_A_MARGIN - exam.picks.count);
+    hn_verdict_request request = {bed->split.judging, .batches = batches, .task = "comparing"};
+    if (margin && request.picks.count < ENOUGH_FOR_A_MARGIN)
+        request.fitted =
+            hn_picks_thin(arena, fitted_of(bed), ENOUGH_FOR_A_MARGIN - request.picks.count);
     if (bed->is_thorough) {
-        exam.picks = hn_split_held_out(arena, &bed->split);
-        exam.enough = ENOUGH_TO_CONFIRM;
-        exam.fitted = fitted_of(bed);
+        request.picks = hn_split_held_out(arena, &bed->split);
+        request.enough = ENOUGH_TO_CONFIRM;
+        request.fitted = fitted_of(bed);
     }
-    return hn_examine(bed->judge, arena, contender, exam, out, err);
+    return hn_judge_model(bed->judge, arena, to_judge, request, out, err);
 }
 
-hone_status hn_testbed_confirm(hn_testbed *bed, hn_arena *arena, hn_contender contender,
+hone_status hn_testbed_confirm(hn_testbed *bed, hn_arena *arena, hn_model_to_judge to_judge,
                                bool like_eval, hn_verdict *out, hone_error *err)
 {
-    hn_exam exam = {hn_split_held_out(arena, &bed->split),
-                    bed->split.judging.count > ENOUGH_TO_CONFIRM ? bed->split.judging.count
-                                                                 : ENOUGH_TO_CONFIRM,
-                    like_eval ? fitted_of(bed) : (hn_picks){0},
-                    hn_batch_test_for(bed->budget),
-                    bed->schedule.confirm,
-                    .task = "confirming"};
-    return hn_examine(bed->judge, arena, contender, exam, out, err);
+    hn_verdict_request request = {
+        hn_split_held_out(arena, &bed->split),
+        bed->split.judging.count > ENOUGH_TO_CONFIRM ? bed->split.judging.count : ENOUGH_TO_CONFIRM,
+        like_eval ? fitted_of(bed) : (hn_picks){0},
+        hn_batch_test_for(bed->budget),
+        bed->schedule.confirm,
+        .task = "confirming"};
+    return hn_judge_model(bed->judge, arena, to_judge, request, out, err);
 }
 
 static void show_timing(void *logger, double done)
@@ -78,7 +79,7 @@ static hone_status time_stages(const hn_testbed *bed, hn_arena *arena, hn_sessio
                                hn_measured *out, hone_error *err)
 {
     hn_session *present[HN_STAGE_COUNT];
-    hn_figures *figures[HN_STAGE_COUNT];
+    hn_stage_figures *figures[HN_STAGE_COUNT];
     size_t count = 0;
     for (int stage = 0; stage < HN_STAGE_COUNT; stage++) {
         present[count] = sessions[stage];
@@ -96,10 +97,10 @@ static hone_status time_stages(const hn_testbed *bed, hn_arena *arena, hn_sessio
         for (size_t i = 0; i < count; i++) {
             hn_speed *speed = &figures[i]->speeds[phase];
             speed->timing = timings[i];
-            /* Each was loaded once, so the verdict allows for the luck of that. */
-            speed->verdict =
-                hn_standings_compare(&(hn_standing){timings[0], .loads = 1},
-                                     &(hn_standing){timings[i], .loads = 1}, &speed->speedup);
+            /* Each was loaded once, so the interval is wider. */
+            speed->verdict = hn_benchmark_compare(&(hn_benchmark_result){timings[0], .loads = 1},
+                                                  &(hn_benchmark_result){timings[i], .loads = 1},
+                                                  &speed->speedup);
         }
     }
     hn_progress(bed->logger, "timing", 1, 1);
@@ -110,20 +111,21 @@ static hone_status time_stages(const hn_testbed *bed, hn_arena *arena, hn_sessio
 static hone_status measure_stage(hn_testbed *bed, hn_arena *arena, hn_arena *loaded, hn_stage stage,
                                  hn_session **session, hn_measured *out, hone_error *err)
 {
-    hn_figures *figures = &out->stages[stage];
-    hn_contender contender = {figures->model, .options = bed->candidates};
+    hn_stage_figures *figures = &out->stages[stage];
+    hn_model_to_judge to_judge = {figures->model, .options = bed->candidates};
     /* A provider for integers may take nothing of the float models on the way to them. */
-    contender.options.any_placement = stage == HN_ORIGINAL || stage != out->last;
+    to_judge.options.any_placement = stage == HN_ORIGINAL || stage != out->last;
     if (!figures->model || (stage == HN_ORIGINAL && !bed->phases.count))
         return HONE_OK;
-    HN_TRY(hn_session_open(loaded, bed->runtime, contender.model, contender.options, session, err));
-    contender.session = *session;
+    HN_TRY(hn_session_open(loaded, bed->runtime, to_judge.model, to_judge.options, session, err));
+    to_judge.session = *session;
     if (stage == HN_ORIGINAL)
         return HONE_OK;
     if (stage == out->last)
-        return hn_testbed_confirm(bed, arena, contender, true, &figures->verdict, err);
-    hn_exam exam = {bed->split.judging, .deadline = bed->schedule.confirm, .task = "comparing"};
-    return hn_examine(bed->judge, arena, contender, exam, &figures->verdict, err);
+        return hn_testbed_confirm(bed, arena, to_judge, true, &figures->verdict, err);
+    hn_verdict_request request = {bed->split.judging, .deadline = bed->schedule.confirm,
+                                  .task = "comparing"};
+    return hn_judge_model(bed->judge, arena, to_judge, request, &figures->verdict, err);
 }
 
 hone_status hn_testbed_measure(hn_testbed *bed, hn_arena *arena, const hn_model *const *models,
@@ -132,7 +134,7 @@ hone_status hn_testbed_measure(hn_testbed *bed, hn_arena *arena, const hn_model 
     static const char *const names[] = {"original", "optimized", "quantized"};
     *out = (hn_measured){.compared = bed->judge != NULL};
     for (int stage = 0; stage < HN_STAGE_COUNT; stage++) {
-        out->stages[stage] = (hn_figures){models[stage], .verdict.within = true};
+        out->stages[stage] = (hn_stage_figures){models[stage], .verdict.within = true};
         out->last = models[stage] ? (hn_stage)stage : out->last;
     }
     if (!bed->judge)

@@ -2,12 +2,12 @@
 #ifndef HN_SEARCH_TESTBED_H
 #define HN_SEARCH_TESTBED_H
 
-#include "measure/contest.h"
+#include "measure/benchmark.h"
 #include "quality/verdict.h"
 
 /* By when each part of a build is to end, by hn_wall_time(). All are 0 without a time limit. */
 typedef struct hn_schedule {
-    double profile, search, verify, confirm, timing, report, compile;
+    double statistics, search, verify, confirm, timing, report, compile;
 } hn_schedule;
 
 hn_schedule hn_schedule_of(double start, double seconds, bool compiles);
@@ -36,12 +36,12 @@ typedef struct hn_testbed {
 bool hn_testbed_counts_cpu_time(const hn_testbed *bed, const hn_session *session);
 
 /* On the judging samples. If those are few, fitted ones help to find the `margin`. */
-hone_status hn_testbed_try(hn_testbed *bed, hn_arena *arena, hn_contender contender, bool margin,
-                           hn_batch_test batches, hn_verdict *out, hone_error *err);
+hone_status hn_testbed_try(hn_testbed *bed, hn_arena *arena, hn_model_to_judge to_judge,
+                           bool margin, hn_batch_test batches, hn_verdict *out, hone_error *err);
 
 /* On as many held-out samples as the verdict needs, in batches, and with padding. `like_eval` adds
  * the fitted samples, so that the verdict holds on all that the user gave. */
-hone_status hn_testbed_confirm(hn_testbed *bed, hn_arena *arena, hn_contender contender,
+hone_status hn_testbed_confirm(hn_testbed *bed, hn_arena *arena, hn_model_to_judge to_judge,
                                bool like_eval, hn_verdict *out, hone_error *err);
 
 typedef struct hn_speed {
@@ -50,11 +50,11 @@ typedef struct hn_speed {
     hn_speed_verdict verdict;
 } hn_speed;
 
-typedef struct hn_figures {
+typedef struct hn_stage_figures {
     const hn_model *model; /* NULL if the stage made none */
     hn_verdict verdict;    /* not for the original */
     hn_speed speeds[HN_MOST_PHASES];
-} hn_figures;
+} hn_stage_figures;
 
 typedef enum hn_stage { HN_ORIGINAL, HN_OPTIMIZED, HN_QUANTIZED, HN_STAGE_COUNT } hn_stage;
 
@@ -63,7 +63,7 @@ typedef struct hn_measured {
     bool timed;    /* false then too, and if the target cannot run here */
     int threads;
     bool cpu_clock, was_busy;
-    hn_figures stages[HN_STAGE_COUNT];
+    hn_stage_figures stages[HN_STAGE_COUNT];
     hn_stage last; /* that has a model */
 } hn_measured;
 

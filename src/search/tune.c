@@ -1,6 +1,6 @@
 #include "search/tune.h"
 
-#include "search/duel.h"
+#include "search/speed.h"
 
 /* What is known of a tunable capability. One that is not listed is always tried. */
 typedef struct hint {
@@ -27,73 +27,73 @@ static const hint hints[] = {
     {GELUS, .capability = HN_CAP_GELU_APPROXIMATION},
 };
 
-/* Of a candidate's time. Less than this cannot yield a gain that a duel would see. */
+/* A share of a candidate's time. A gain in less than this is too small to measure. */
 static const double least_share = 0.02;
 
-/* A wider product saves the threads a start, or a row of weights a call; else it costs a Split. */
+/* Merged products help with several threads or with few rows. Otherwise their Split costs more. */
 static bool may_gain(const hn_search_state *s, const hn_candidate *candidate, const hint *h)
 {
     if (h->for_floats && candidate->plan.precision != HN_PRECISION_FP32)
         return false;
-    if (!s->found->survey.profiled || !h->op_types)
+    if (!s->found->workload.profiled || !h->op_types)
         return true;
     if (h->capability == HN_CAP_MERGED_PROJECTIONS &&
-        s->found->survey.thin < s->found->survey.product / 2 &&
+        s->found->workload.thin < s->found->workload.product / 2 &&
         hn_session_threads(s->bed->judge->original.session) == 1)
         return false;
-    return hn_survey_share(&s->found->survey, h->op_types) * s->plain->time >=
+    return hn_workload_share(&s->found->workload, h->op_types) * s->plain->time >=
            least_share * candidate->time;
 }
 
 /* Speed is measured first, since most changes fail there and judging takes longer. */
-static hn_candidate *challenge(hn_search_state *s, hn_candidate *holder, hn_candidate *challenger,
-                               bool exact)
+static hn_candidate *keep_faster(hn_search_state *s, hn_candidate *current, hn_candidate *other,
+                                 bool exact)
 {
     const double growth = 1.01;
-    if (s->request->for_size && (double)challenger->bytes > (double)holder->bytes * growth) {
-        hn_candidate_drop(s, challenger, "larger");
-        return holder;
+    if (s->request->for_size && (double)other->bytes > (double)current->bytes * growth) {
+        hn_candidate_drop(s, other, "larger");
+        return current;
     }
-    if (!hn_duel(s, holder, challenger, exact ? HN_LEAD_EXACT : HN_LEAD_INEXACT)) {
-        hn_candidate_drop(s, challenger, "no faster");
-        return holder;
+    if (!hn_is_faster(s, other, current, exact ? HN_GAIN_EXACT : HN_GAIN_INEXACT)) {
+        hn_candidate_drop(s, other, "no faster");
+        return current;
     }
-    bool must_hold = !exact || hn_candidate_holds(s, holder);
-    bool misses = !hn_candidate_holds(s, challenger) && (must_hold || challenger->problem);
-    bool needs_prompt = holder == hn_best(s) && !hn_states_lossy_precision(s);
-    if (misses || (needs_prompt && hn_lags_at_prompt(s, challenger))) {
-        hn_candidate_drop(s, challenger, NULL);
-        return holder;
+    bool must_pass = !exact || hn_candidate_passes(s, current);
+    bool misses = !hn_candidate_passes(s, other) && (must_pass || other->problem);
+    bool needs_prompt = current == hn_best(s) && !hn_states_lossy_precision(s);
+    if (misses || (needs_prompt && hn_is_slower_at_prompt(s, other))) {
+        hn_candidate_drop(s, other, NULL);
+        return current;
     }
-    if (holder == hn_best(s))
-        hn_make_best(s, challenger);
-    hn_candidate_drop(s, holder, "slower");
-    return challenger;
+    if (current == hn_best(s))
+        hn_make_best(s, other);
+    hn_candidate_drop(s, current, "slower");
+    return other;
 }
 
-static hn_candidate *try_flip(hn_search_state *s, hn_candidate *holder, const hint *h)
+static hn_candidate *try_flip(hn_search_state *s, hn_candidate *current, const hint *h)
 {
     const hn_capability_info *info = &hn_capabilities[h->capability];
     bool enables = info->use != HN_BY_LEVEL;
-    if (!holder->made.optimized || holder->plan.standard_operators ||
+    if (!current->made.optimized || current->plan.standard_operators ||
         info->level > s->request->level || s->request->capability_stated[h->capability] ||
-        holder->plan.flipped[h->capability] || (!enables && !holder->made.fired[h->capability]) ||
-        !may_gain(s, holder, h) || !hn_search_goes_on(s))
-        return holder;
-    hn_plan plan = holder->plan;
+        current->plan.flipped[h->capability] || (!enables && !current->made.fired[h->capability]) ||
+        !may_gain(s, current, h) || !hn_search_goes_on(s))
+        return current;
+    hn_plan plan = current->plan;
     plan.flipped[h->capability] = true;
     hn_candidate *candidate = hn_candidate_begin(s, plan, NULL);
     if (enables && !candidate->problem && !candidate->made.fired[h->capability]) {
         hn_candidate_free(candidate);
-        return holder;
+        return current;
     }
     hn_candidate_finish(s, candidate);
-    hn_candidate *winner = challenge(s, holder, candidate, info->use != HN_CHANGES_RESULTS);
-    if (winner == holder && !candidate->judged && candidate->time < holder->time)
+    hn_candidate *faster = keep_faster(s, current, candidate, info->use != HN_CHANGES_RESULTS);
+    if (faster == current && !candidate->judged && candidate->time < current->time)
         HN_PUSH(s->arena, s->slight_gains,
-                (hn_slight_gain){holder->plan.precision, h->capability,
-                                 holder->time / candidate->time});
-    return winner;
+                (hn_slight_gain){current->plan.precision, h->capability,
+                                 current->time / candidate->time});
+    return faster;
 }
 
 static hint hint_of(hn_capability capability)
@@ -120,35 +120,35 @@ static hn_candidate *try_flips(hn_search_state *s, hn_candidate *candidate, bool
     return candidate;
 }
 
-static bool is_small_product(const hn_surveyed *layer)
+static bool is_small_product(const hn_workload_node *layer)
 {
     enum { FEWEST_WEIGHTS = 64 * 64 };
-    return layer->work == HN_WORK_PRODUCT && layer->weights < FEWEST_WEIGHTS;
+    return layer->use == HN_PRODUCT_WEIGHTS && layer->weights < FEWEST_WEIGHTS;
 }
 
-static bool is_narrow(const hn_surveyed *layer)
+static bool is_narrow(const hn_workload_node *layer)
 {
     return layer->is_narrow;
 }
 
 /* Converting a layer's input can take longer than integers save. */
-static hn_candidate *try_in_float(hn_search_state *s, hn_candidate *holder,
-                                  bool (*chosen)(const hn_surveyed *))
+static hn_candidate *try_in_float(hn_search_state *s, hn_candidate *current,
+                                  bool (*matches)(const hn_workload_node *))
 {
     hn_strings names = {0};
     double share = 0;
-    for (size_t i = 0; i < s->found->survey.nodes.count; i++) {
-        const hn_surveyed *layer = s->found->survey.nodes.items[i];
-        if (chosen(layer) && hn_strings_has(holder->made.layers, layer->name)) {
+    for (size_t i = 0; i < s->found->workload.nodes.count; i++) {
+        const hn_workload_node *layer = s->found->workload.nodes.items[i];
+        if (matches(layer) && hn_strings_has(current->made.layers, layer->name)) {
             HN_PUSH(s->arena, names, layer->name);
             share += layer->share;
         }
     }
-    if (share < least_share / 2 || names.count == holder->made.layers.count ||
+    if (share < least_share / 2 || names.count == current->made.layers.count ||
         !hn_search_goes_on(s))
-        return holder;
-    hn_plan plan = hn_plan_keeping(s->arena, holder->plan, names);
-    return challenge(s, holder, hn_candidate_make(s, plan, holder), true);
+        return current;
+    hn_plan plan = hn_plan_keeping(s->arena, current->plan, names);
+    return keep_faster(s, current, hn_candidate_make(s, plan, current), true);
 }
 
 hn_candidate *hn_tune_exact(hn_search_state *s, hn_candidate *candidate, const hn_candidate *after)
@@ -164,33 +164,33 @@ hn_candidate *hn_tune_exact(hn_search_state *s, hn_candidate *candidate, const h
 }
 
 /* Equalization costs a Mul wherever no constant can take it up. */
-static hn_candidate *try_unequalized(hn_search_state *s, hn_candidate *holder)
+static hn_candidate *try_unequalized(hn_search_state *s, hn_candidate *current)
 {
     const double most_used = 0.5;
-    hn_precision precision = holder->plan.precision;
-    if (!holder->made.quantized || precision == HN_PRECISION_FP16 ||
-        holder->verdict.cautious > most_used || !hn_chooses_precision(s) ||
+    hn_precision precision = current->plan.precision;
+    if (!current->made.quantized || precision == HN_PRECISION_FP16 ||
+        current->verdict.with_margin > most_used || !hn_chooses_precision(s) ||
         s->request->equalization_stated || !hn_search_goes_on(s))
-        return holder;
-    hn_plan plan = holder->plan;
+        return current;
+    hn_plan plan = current->plan;
     plan.unequalized = true;
-    hn_candidate *candidate = hn_candidate_make(s, plan, holder);
-    if (!candidate->problem && candidate->nodes >= holder->nodes) {
+    hn_candidate *candidate = hn_candidate_make(s, plan, current);
+    if (!candidate->problem && candidate->nodes >= current->nodes) {
         s->found->candidates.count--;
         hn_candidate_free(candidate);
-        return holder;
+        return current;
     }
-    return challenge(s, holder, candidate, false);
+    return keep_faster(s, current, candidate, false);
 }
 
 /* Changes that each gained too little to count may do so together. Of the approximations, which
  * stand in for each other, only the first comes along. */
-static hn_candidate *try_slight_gains(hn_search_state *s, hn_candidate *holder)
+static hn_candidate *try_slight_gains(hn_search_state *s, hn_candidate *current)
 {
-    hn_plan plan = holder->plan;
+    hn_plan plan = current->plan;
     bool exact = true, approximates = false;
     for (int i = 0; i < HN_CAP_COUNT; i++)
-        approximates |= hn_capabilities[i].use == HN_CHANGES_RESULTS && holder->made.fired[i];
+        approximates |= hn_capabilities[i].use == HN_CHANGES_RESULTS && current->made.fired[i];
     double product = 1;
     size_t count = 0;
     for (size_t i = 0; i < s->slight_gains.count; i++) {
@@ -204,9 +204,9 @@ static hn_candidate *try_slight_gains(hn_search_state *s, hn_candidate *holder)
         product *= gain->ratio;
         count++;
     }
-    if (count < 2 || product < (exact ? HN_LEAD_EXACT : HN_LEAD_INEXACT) || !hn_search_goes_on(s))
-        return holder;
-    return challenge(s, holder, hn_candidate_make(s, plan, NULL), exact);
+    if (count < 2 || product < (exact ? HN_GAIN_EXACT : HN_GAIN_INEXACT) || !hn_search_goes_on(s))
+        return current;
+    return keep_faster(s, current, hn_candidate_make(s, plan, NULL), exact);
 }
 
 hn_candidate *hn_tune_inexact(hn_search_state *s, hn_candidate *candidate,
@@ -214,7 +214,7 @@ hn_candidate *hn_tune_inexact(hn_search_state *s, hn_candidate *candidate,
 {
     bool exact_was_asked = !hn_chooses_precision(s) && !candidate->made.quantized;
     if (!s->timed || exact_was_asked || s->no_evidence || s->request->for_size ||
-        !hn_candidate_holds(s, candidate))
+        !hn_candidate_passes(s, candidate))
         return candidate;
     candidate = try_flips(s, candidate, false, after);
     return try_unequalized(s, try_slight_gains(s, candidate));

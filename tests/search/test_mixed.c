@@ -56,14 +56,14 @@ static hn_ranked_layers search(hn_arena *arena, model *m)
     return kept;
 }
 
-static void one_culprit_is_found_quickly_wherever_it_is(void **state)
+static void one_sensitive_layer_is_found_quickly_wherever_it_is(void **state)
 {
-    for (size_t culprit = 0; culprit < LAYERS; culprit++) {
+    for (size_t sensitive = 0; sensitive < LAYERS; sensitive++) {
         model m = graded(1e4);
-        m.ranked_as[culprit] = m.judged_as[culprit] = 1e5;
+        m.ranked_as[sensitive] = m.judged_as[sensitive] = 1e5;
         hn_ranked_layers kept = search(*state, &m);
         assert_int_equal(kept.count, 1);
-        assert_int_equal(kept.items[0].layer, culprit);
+        assert_int_equal(kept.items[0].layer, sensitive);
         assert_true(m.calls <= 15);
     }
 }
@@ -93,7 +93,7 @@ static void a_layer_that_only_seems_sensitive_is_given_back(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        ARENA_TEST(one_culprit_is_found_quickly_wherever_it_is),
+        ARENA_TEST(one_sensitive_layer_is_found_quickly_wherever_it_is),
         ARENA_TEST(exactly_the_worst_are_kept_for_any_budget),
         ARENA_TEST(a_layer_that_only_seems_sensitive_is_given_back),
     };

@@ -7,51 +7,52 @@ static hn_speedup steady(double ratio)
     return (hn_speedup){ratio, ratio * 0.995, ratio * 1.005};
 }
 
-static void a_clear_difference_takes_one_bout(void **state)
+static void a_clear_difference_takes_one_timing(void **state)
 {
     (void)state;
-    assert_int_equal(hn_duel_decide((hn_speedup[]){steady(1.2)}, 1, 1.01), HN_DUEL_WON);
-    assert_int_equal(hn_duel_decide((hn_speedup[]){steady(0.9)}, 1, 1.01), HN_DUEL_LOST);
+    assert_int_equal(hn_decide_speed((hn_speedup[]){steady(1.2)}, 1, 1.01), HN_SPEED_GAINS);
+    assert_int_equal(hn_decide_speed((hn_speedup[]){steady(0.9)}, 1, 1.01), HN_SPEED_NO_GAIN);
 }
 
-static void the_holder_keeps_a_tie(void **state)
+static void the_current_one_stays_on_a_tie(void **state)
 {
     (void)state;
-    assert_int_equal(hn_duel_decide((hn_speedup[]){steady(1)}, 1, 1.01), HN_DUEL_LOST);
+    assert_int_equal(hn_decide_speed((hn_speedup[]){steady(1)}, 1, 1.01), HN_SPEED_NO_GAIN);
     const hn_speedup slightly[] = {steady(1.02), steady(1.02), steady(1.02)};
-    assert_int_equal(hn_duel_decide(slightly, 3, 1.01), HN_DUEL_WON);
-    assert_int_equal(hn_duel_decide(slightly, 3, 1.03), HN_DUEL_LOST);
+    assert_int_equal(hn_decide_speed(slightly, 3, 1.01), HN_SPEED_GAINS);
+    assert_int_equal(hn_decide_speed(slightly, 3, 1.03), HN_SPEED_NO_GAIN);
 }
 
-static void a_small_lead_must_survive_a_fresh_load(void **state)
+static void a_small_gain_must_survive_a_fresh_load(void **state)
 {
     (void)state;
     const hn_speedup real[] = {steady(1.03), steady(1.03)}, lucky[] = {steady(1.03), steady(0.98)};
-    assert_int_equal(hn_duel_decide(real, 1, 1.01), HN_DUEL_OPEN);
-    assert_int_equal(hn_duel_decide(real, 2, 1.01), HN_DUEL_WON);
-    assert_int_equal(hn_duel_decide(lucky, 2, 1.01), HN_DUEL_LOST);
+    assert_int_equal(hn_decide_speed(real, 1, 1.01), HN_SPEED_UNDECIDED);
+    assert_int_equal(hn_decide_speed(real, 2, 1.01), HN_SPEED_GAINS);
+    assert_int_equal(hn_decide_speed(lucky, 2, 1.01), HN_SPEED_NO_GAIN);
 }
 
-static void noise_neither_wins_nor_loses_a_bout(void **state)
+static void one_noisy_timing_decides_nothing(void **state)
 {
     (void)state;
     const hn_speedup ahead = {1.2, 0.8, 1.6}, behind = {0.95, 0.7, 1.4};
-    assert_int_equal(hn_duel_decide(&ahead, 1, 1.01), HN_DUEL_OPEN);
-    assert_int_equal(hn_duel_decide(&behind, 1, 1.01), HN_DUEL_OPEN);
-    assert_int_equal(hn_duel_decide((hn_speedup[]){ahead, behind, ahead}, 3, 1.01), HN_DUEL_LOST);
-    assert_int_equal(hn_duel_decide((hn_speedup[]){ahead, ahead, ahead}, 3, 1.01), HN_DUEL_WON);
-    assert_false(hn_bout_is_settled(ahead, 1.01));
-    assert_true(hn_bout_is_settled(steady(1.02), 1.01));
+    assert_int_equal(hn_decide_speed(&ahead, 1, 1.01), HN_SPEED_UNDECIDED);
+    assert_int_equal(hn_decide_speed(&behind, 1, 1.01), HN_SPEED_UNDECIDED);
+    assert_int_equal(hn_decide_speed((hn_speedup[]){ahead, behind, ahead}, 3, 1.01),
+                     HN_SPEED_NO_GAIN);
+    assert_int_equal(hn_decide_speed((hn_speedup[]){ahead, ahead, ahead}, 3, 1.01), HN_SPEED_GAINS);
+    assert_false(hn_timing_is_settled(ahead, 1.01));
+    assert_true(hn_timing_is_settled(steady(1.02), 1.01));
 }
 
-static void a_lead_that_the_fastest_turns_lack_is_in_doubt(void **state)
+static void a_gain_that_the_fastest_turns_lack_is_in_doubt(void **state)
 {
     (void)state;
     const double disturbed[] = {13, 13, 13, 13, 10, 13, 13, 13, 13, 13, 13, 13};
     const double calm[] = {10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10};
-    hn_speedup bout = hn_bout_speedup(disturbed, calm, 12);
-    assert_float_equal(bout.median, 1.3, 1e-6);
-    assert_int_equal(hn_duel_decide(&bout, 1, 1.01), HN_DUEL_OPEN);
+    hn_speedup timing = hn_speedup_of_turns(disturbed, calm, 12);
+    assert_float_equal(timing.median, 1.3, 1e-6);
+    assert_int_equal(hn_decide_speed(&timing, 1, 1.01), HN_SPEED_UNDECIDED);
 }
 
 static void the_margin_grows_with_the_spread_and_shrinks_with_the_samples(void **state)
@@ -78,11 +79,11 @@ static void a_model_far_over_the_budget_promises_no_gain(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_clear_difference_takes_one_bout),
-        cmocka_unit_test(the_holder_keeps_a_tie),
-        cmocka_unit_test(a_small_lead_must_survive_a_fresh_load),
-        cmocka_unit_test(noise_neither_wins_nor_loses_a_bout),
-        cmocka_unit_test(a_lead_that_the_fastest_turns_lack_is_in_doubt),
+        cmocka_unit_test(a_clear_difference_takes_one_timing),
+        cmocka_unit_test(the_current_one_stays_on_a_tie),
+        cmocka_unit_test(a_small_gain_must_survive_a_fresh_load),
+        cmocka_unit_test(one_noisy_timing_decides_nothing),
+        cmocka_unit_test(a_gain_that_the_fastest_turns_lack_is_in_doubt),
         cmocka_unit_test(the_margin_grows_with_the_spread_and_shrinks_with_the_samples),
         cmocka_unit_test(a_model_far_over_the_budget_promises_no_gain),
     };

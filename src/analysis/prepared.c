@@ -1,4 +1,4 @@
-#include "analysis/subject.h"
+#include "analysis/prepared.h"
 
 #include "infer/infer.h"
 #include "ir/clone.h"
@@ -7,20 +7,21 @@
 #include "passes/inline.h"
 #include "quant/qdq_nodes.h"
 
-size_t hn_subject_index(const hn_subject *subject, const hn_node *node)
+size_t hn_prepared_index(const hn_prepared *prepared, const hn_node *node)
 {
-    return (size_t)((hn_node **)hn_map_get(&subject->places, HN_KEY(node)) - subject->nodes.items);
+    return (size_t)((hn_node **)hn_map_get(&prepared->places, HN_KEY(node)) -
+                    prepared->nodes.items);
 }
 
-bool hn_subject_is_constant(const hn_subject *subject, const hn_value *value)
+bool hn_prepared_is_constant(const hn_prepared *prepared, const hn_value *value)
 {
     if (value->producer)
-        return subject->folded[hn_subject_index(subject, value->producer)];
+        return prepared->folded[hn_prepared_index(prepared, value->producer)];
     return hn_constant(value) != NULL;
 }
 
 /* The runtime leaves DequantizeLinear for providers to read their weights' scales from. */
-static bool folds(const hn_subject *subject, const hn_node *node)
+static bool folds(const hn_prepared *prepared, const hn_node *node)
 {
     if (node->op == HN_OP_UNKNOWN || node->subgraphs || hn_op_has(node->op, HN_TRAIT_RANDOM) ||
         hn_dequantizes(node))
@@ -28,7 +29,7 @@ static bool folds(const hn_subject *subject, const hn_node *node)
     if (node->op == HN_OP_Shape && hn_shape_count(hn_input(node, 0)->type->shape) >= 0)
         return true;
     for (int i = 0; i < node->input_count; i++)
-        if (hn_input(node, i) && !hn_subject_is_constant(subject, hn_input(node, i)))
+        if (hn_input(node, i) && !hn_prepared_is_constant(prepared, hn_input(node, i)))
             return false;
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i] && node->outputs[i]->type->inner)
@@ -55,12 +56,12 @@ static const char *find_name_clash(hn_arena *arena, const hn_model *model)
     return NULL;
 }
 
-hone_status hn_subject_make(hn_arena *arena, const hn_model *model, hn_subject *out,
-                            hone_error *err)
+hone_status hn_prepared_make(hn_arena *arena, const hn_model *model, hn_prepared *out,
+                             hone_error *err)
 {
     hn_model *copy = hn_model_clone_in(arena, model);
-    *out = (hn_subject){arena, copy, .places = {.arena = arena}};
-    out->namesakes = find_name_clash(arena, copy);
+    *out = (hn_prepared){arena, copy, .places = {.arena = arena}};
+    out->name_clash = find_name_clash(arena, copy);
     size_t calls;
     HN_TRY(hn_graph_sort(copy->graph, err));
     HN_TRY(hn_inline_functions(copy, &calls, err));

@@ -1,4 +1,4 @@
-#include "quality/grid.h"
+#include "quality/matrix.h"
 
 #include "tensor/layout.h"
 
@@ -92,7 +92,7 @@ static double *swap_axes(hn_arena *arena, double *cells, size_t blocks, size_t f
     return swapped;
 }
 
-static size_t *even_ends(hn_arena *arena, const hn_grid *m)
+static size_t *even_ends(hn_arena *arena, const hn_row_matrix *m)
 {
     size_t *ends = HN_ARRAY(arena, size_t, m->examples);
     for (size_t i = 0; i < m->examples; i++)
@@ -100,7 +100,7 @@ static size_t *even_ends(hn_arena *arena, const hn_grid *m)
     return ends;
 }
 
-static void drop_padding(hn_grid *m, double *cells, size_t *ends, hn_mask mask,
+static void drop_padding(hn_row_matrix *m, double *cells, size_t *ends, hn_mask mask,
                          const hn_tensor *tensor)
 {
     size_t tokens = (size_t)tensor->dims[1], rows_each = m->rows / m->examples / tokens;
@@ -116,11 +116,11 @@ static void drop_padding(hn_grid *m, double *cells, size_t *ends, hn_mask mask,
     m->rows = kept * rows_each;
 }
 
-hn_grid hn_grid_of(hn_arena *arena, const hn_tensor *tensor, int column_axis, hn_mask mask,
-                   const hn_tensor *mask_tensor)
+hn_row_matrix hn_row_matrix_of(hn_arena *arena, const hn_tensor *tensor, int column_axis,
+                               hn_mask mask, const hn_tensor *mask_tensor)
 {
     int axis = column_axis < tensor->rank ? column_axis : -1;
-    hn_grid m = {.columns = axis < 0 ? 1 : (size_t)tensor->dims[axis]};
+    hn_row_matrix m = {.columns = axis < 0 ? 1 : (size_t)tensor->dims[axis]};
     if (tensor->count == 0)
         return m;
     m.rows = tensor->count / m.columns;
@@ -138,13 +138,13 @@ hn_grid hn_grid_of(hn_arena *arena, const hn_tensor *tensor, int column_axis, hn
     return m;
 }
 
-hn_grid hn_grid_of_rows(hn_arena *arena, const hn_tensor *tensor, const hn_origin *origin)
+hn_row_matrix hn_selection_matrix(hn_arena *arena, const hn_tensor *tensor, const hn_origin *origin)
 {
     int axis = origin->row_axis < tensor->rank ? origin->row_axis : -1;
     size_t before = hn_dims_count(tensor->dims, 0, axis < 0 ? 0 : axis);
     size_t after = hn_dims_count(tensor->dims, axis + 1, tensor->rank);
     size_t count = axis < 0 ? 1 : (size_t)tensor->dims[axis];
-    hn_grid m = {.examples = origin->grouped ? before : 1};
+    hn_row_matrix m = {.examples = origin->grouped ? before : 1};
     m.rows = m.examples * count;
     m.columns = origin->grouped ? after : before * after;
     m.ends = even_ends(arena, &m);

@@ -1,7 +1,7 @@
-/* Verdicts on made-up timings, and the reading of a made-up profile. */
+/* Speed verdicts on made-up timings, and the reading of a made-up profile. */
 #include <math.h>
 
-#include "measure/contest.h"
+#include "measure/benchmark.h"
 #include "measure/op_trace.h"
 #include "support/unit.h"
 
@@ -25,20 +25,20 @@ typedef struct world {
 } world;
 
 /* One run in twenty is held up by something else on the machine. */
-static hn_standing simulate(hn_arena *arena, world *w, double time)
+static hn_benchmark_result simulate(hn_arena *arena, world *w, double time)
 {
     double *runs = HN_ARRAY(arena, double, (size_t)w->loads *(size_t)w->runs);
-    hn_standing standing = {.timing = {.iterations = w->loads * w->runs, .runs = runs},
-                            .loads = w->loads};
+    hn_benchmark_result result = {.timing = {.iterations = w->loads * w->runs, .runs = runs},
+                                  .loads = w->loads};
     for (int load = 0; load < w->loads; load++) {
         double own = time * exp(w->layout * draw(&w->seed));
         for (int i = 0; i < w->runs; i++) {
             double delay = draw(&w->seed) > 1.645 ? 3 : 1;
             *runs++ = own * delay * exp(w->noise * draw(&w->seed));
         }
-        standing.ends[load] = (load + 1) * w->runs;
+        result.ends[load] = (load + 1) * w->runs;
     }
-    return standing;
+    return result;
 }
 
 typedef struct tally {
@@ -51,10 +51,10 @@ static tally try_often(world w, double truth)
     tally t = {0};
     for (int i = 0; i < 200; i++) {
         hn_arena *arena = hn_arena_new();
-        hn_standing before = simulate(arena, &w, truth), after = simulate(arena, &w, 1);
+        hn_benchmark_result before = simulate(arena, &w, truth), after = simulate(arena, &w, 1);
         hn_speedup speedup, naive = hn_speedup_of(before.timing.runs, after.timing.runs,
                                                   (size_t)after.timing.iterations);
-        t.verdicts[hn_standings_compare(&before, &after, &speedup)]++;
+        t.verdicts[hn_benchmark_compare(&before, &after, &speedup)]++;
         assert_true(speedup.low <= speedup.median && speedup.median <= speedup.high);
         t.covered += speedup.low <= truth && truth <= speedup.high;
         t.covered_by_runs += naive.low <= truth && truth <= naive.high;
@@ -94,13 +94,13 @@ static void the_interval_across_loads_is_students(void **state)
 {
     (void)state;
     double a = exp(0.1), b = exp(0.2), c = exp(0.3);
-    hn_standing before = {.timing = {.iterations = 6, .runs = (double[]){a, a, b, b, c, c}},
-                          .loads = 3,
-                          .ends = {2, 4, 6}},
-                after = before;
+    hn_benchmark_result before = {.timing = {.iterations = 6, .runs = (double[]){a, a, b, b, c, c}},
+                                  .loads = 3,
+                                  .ends = {2, 4, 6}},
+                        after = before;
     after.timing.runs = (double[]){1, 1, 1, 1, 1, 1};
     hn_speedup speedup;
-    assert_int_equal(hn_standings_compare(&before, &after, &speedup), HN_NO_DIFFERENCE);
+    assert_int_equal(hn_benchmark_compare(&before, &after, &speedup), HN_NO_DIFFERENCE);
     assert_near(speedup.median, b);
     assert_near(speedup.low, exp(0.2 - 4.303 * 0.1 / sqrt(3)) / 1.01);
     assert_near(speedup.high, exp(0.2 + 4.303 * 0.1 / sqrt(3)) * 1.01);

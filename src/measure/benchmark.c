@@ -1,4 +1,4 @@
-#include "measure/contest.h"
+#include "measure/benchmark.h"
 
 #include <math.h>
 
@@ -7,86 +7,86 @@
 #include "runtime/device_memory.h"
 
 enum { USUAL_LOADS = 6, FEWEST_LOADS = 3, FEWEST_RUNS = 6, MOST_RUNS = 10000 };
-enum { RUNS_A_LOAD = 3 }; /* the fewest whose median shrugs off one that was disturbed */
+enum { RUNS_A_LOAD = 3 }; /* the fewest whose median ignores one disturbed run */
 
 static const double loading_budget = 20;
 
-typedef struct heats {
+typedef struct progress {
     hn_arena *arena;
-    const hn_contest *contest;
+    const hn_benchmark *benchmark;
     int load, loads;
-    hn_timing *timings; /* by load, then by entrant */
-    hn_standing *standings;
-} heats;
+    hn_timing *timings; /* by load, then by session */
+    hn_benchmark_result *results;
+} progress;
 
 static void tick(void *user, double done)
 {
-    const heats *h = user;
-    const hn_timing_options *outer = &h->contest->timing;
+    const progress *p = user;
+    const hn_timing_options *outer = &p->benchmark->timing;
     if (outer->tick)
-        outer->tick(outer->user, (h->load + done) / h->loads);
+        outer->tick(outer->user, (p->load + done) / p->loads);
 }
 
 /* Every other load goes backwards, so that coming first in memory favours none. */
-static hone_status open_all(heats *h, hn_arena *arena, hn_session **sessions, hone_error *err)
+static hone_status open_all(progress *p, hn_arena *arena, hn_session **sessions, hone_error *err)
 {
-    const hn_contest *c = h->contest;
+    const hn_benchmark *c = p->benchmark;
     for (size_t i = 0; i < c->count; i++) {
-        size_t entrant = h->load % 2 ? c->count - 1 - i : i;
-        tick(h, 0);
+        size_t index = p->load % 2 ? c->count - 1 - i : i;
+        tick(p, 0);
         hn_pages_trim();
-        hone_status status = c->open(c->user, entrant, arena, &sessions[entrant], err);
-        h->standings[entrant].unloadable = status != HONE_OK;
+        hone_status status = c->open(c->user, index, arena, &sessions[index], err);
+        p->results[index].unloadable = status != HONE_OK;
         HN_TRY(status);
     }
     hn_pages_trim();
     return HONE_OK;
 }
 
-static hn_timing_options share_of(heats *h)
+static hn_timing_options share_of(progress *p)
 {
-    hn_timing_options options = h->contest->timing;
-    options.iterations = (options.iterations + h->loads - 1 - h->load) / h->loads;
-    options.budget = (options.budget > 0 ? options.budget : 2) / h->loads;
-    options.fewest = h->loads > 1 ? RUNS_A_LOAD : FEWEST_RUNS;
-    options.most = (options.most > 0 ? options.most : MOST_RUNS) / h->loads;
-    options.settle = h->contest->count > 1;
+    hn_timing_options options = p->benchmark->timing;
+    options.iterations = (options.iterations + p->loads - 1 - p->load) / p->loads;
+    options.budget = (options.budget > 0 ? options.budget : 2) / p->loads;
+    options.fewest = p->loads > 1 ? RUNS_A_LOAD : FEWEST_RUNS;
+    options.most = (options.most > 0 ? options.most : MOST_RUNS) / p->loads;
+    options.settle = p->benchmark->count > 1;
     options.tick = tick;
-    options.user = h;
+    options.user = p;
     return options;
 }
 
-static hone_status run_heat(heats *h, hn_arena *own, hone_error *err)
+static hone_status run_load(progress *p, hn_arena *own, hone_error *err)
 {
-    const hn_contest *c = h->contest;
+    const hn_benchmark *c = p->benchmark;
     hn_session **sessions = HN_ARRAY(own, hn_session *, c->count);
     double start = hn_wall_time();
-    HN_TRY(open_all(h, own, sessions, err));
-    if (h->load == 0 && !c->loads && h->loads > FEWEST_LOADS)
-        h->loads =
-            (int)fmax(FEWEST_LOADS, fmin(h->loads, loading_budget / (hn_wall_time() - start)));
-    hn_timing *timings = h->timings + (size_t)h->load * c->count;
+    HN_TRY(open_all(p, own, sessions, err));
+    if (p->load == 0 && !c->loads && p->loads > FEWEST_LOADS)
+        p->loads =
+            (int)fmax(FEWEST_LOADS, fmin(p->loads, loading_budget / (hn_wall_time() - start)));
+    hn_timing *timings = p->timings + (size_t)p->load * c->count;
     hone_status status =
-        hn_sessions_time(h->arena, sessions, c->count, c->inputs, share_of(h), timings, err);
+        hn_sessions_time(p->arena, sessions, c->count, c->inputs, share_of(p), timings, err);
     for (size_t i = 0; i < c->count; i++) {
-        h->standings[i].timing.failed = timings[i].failed;
-        h->standings[i].threads = hn_session_threads(sessions[i]);
-        h->standings[i].device_memory = hn_session_device_memory(sessions[i]);
+        p->results[i].timing.failed = timings[i].failed;
+        p->results[i].threads = hn_session_threads(sessions[i]);
+        p->results[i].device_memory = hn_session_device_memory(sessions[i]);
     }
     return status;
 }
 
-static const hn_timing *timing_of(const heats *h, int load, size_t entrant)
+static const hn_timing *timing_of(const progress *p, int load, size_t index)
 {
-    return &h->timings[(size_t)load * h->contest->count + entrant];
+    return &p->timings[(size_t)load * p->benchmark->count + index];
 }
 
-static void take_medians(const heats *h, size_t entrant, hn_timing *out)
+static void take_medians(const progress *p, size_t index, hn_timing *out)
 {
     enum { FIGURES = 10 };
     double by_figure[FIGURES][HN_MOST_LOADS], medians[FIGURES];
-    for (int load = 0; load < h->loads; load++) {
-        const hn_timing *t = timing_of(h, load, entrant);
+    for (int load = 0; load < p->loads; load++) {
+        const hn_timing *t = timing_of(p, load, index);
         const double figures[FIGURES] = {t->load.wall,
                                          t->load.cpu,
                                          (double)t->load.memory,
@@ -101,7 +101,7 @@ static void take_medians(const heats *h, size_t entrant, hn_timing *out)
             by_figure[i][load] = figures[i];
     }
     for (int i = 0; i < FIGURES; i++)
-        medians[i] = hn_statistics_of(by_figure[i], (size_t)h->loads).p50;
+        medians[i] = hn_statistics_of(by_figure[i], (size_t)p->loads).p50;
     *out = (hn_timing){.load = {medians[0], medians[1], (uint64_t)medians[2]},
                        .bind = medians[3],
                        .bind_cpu = medians[4],
@@ -112,59 +112,63 @@ static void take_medians(const heats *h, size_t entrant, hn_timing *out)
                        .later_memory = (uint64_t)medians[9]};
 }
 
-static void pool(const heats *h, size_t entrant, hn_arena *arena, hn_standing *out)
+static void combine_loads(const progress *p, size_t index, hn_arena *arena,
+                          hn_benchmark_result *out)
 {
     hn_timing *all = &out->timing;
-    take_medians(h, entrant, all);
-    out->loads = h->loads;
-    for (int load = 0; load < h->loads; load++)
-        out->ends[load] = all->iterations += timing_of(h, load, entrant)->iterations;
+    take_medians(p, index, all);
+    out->loads = p->loads;
+    for (int load = 0; load < p->loads; load++)
+        out->ends[load] = all->iterations += timing_of(p, load, index)->iterations;
     double *wall = HN_ARRAY(arena, double, all->iterations);
     double *cpu = HN_ARRAY(arena, double, all->iterations);
     int busy_loads = 0;
-    for (int load = 0; load < h->loads; load++) {
-        const hn_timing *t = timing_of(h, load, entrant);
+    for (int load = 0; load < p->loads; load++) {
+        const hn_timing *t = timing_of(p, load, index);
         size_t count = (size_t)t->iterations, first = (size_t)out->ends[load] - count;
         busy_loads += t->was_busy;
         memcpy(wall + first, t->runs, count * sizeof *wall);
         memcpy(cpu + first, t->cpu_runs, count * sizeof *cpu);
     }
-    all->was_busy = 2 * busy_loads >= h->loads;
+    all->was_busy = 2 * busy_loads >= p->loads;
     all->runs = wall;
     all->cpu_runs = cpu;
-    all->warmup = timing_of(h, 0, entrant)->warmup;
+    all->warmup = timing_of(p, 0, index)->warmup;
     all->wall = hn_statistics_of(wall, (size_t)all->iterations);
     all->cpu = hn_statistics_of(cpu, (size_t)all->iterations);
     all->throughput = all->wall.mean > 0 ? 1 / all->wall.mean : 0;
 }
 
-static int count_loads(const hn_contest *contest)
+static int count_loads(const hn_benchmark *benchmark)
 {
-    int runs = contest->timing.iterations > 0 ? contest->timing.iterations : MOST_RUNS;
-    if (contest->loads)
-        return contest->loads < runs ? contest->loads : runs;
-    if (contest->count == 1 || runs < FEWEST_RUNS)
+    int runs = benchmark->timing.iterations > 0 ? benchmark->timing.iterations : MOST_RUNS;
+    if (benchmark->loads)
+        return benchmark->loads < runs ? benchmark->loads : runs;
+    if (benchmark->count == 1 || runs < FEWEST_RUNS)
         return 1;
     return (int)fmax(FEWEST_LOADS, fmin(USUAL_LOADS, (double)runs / RUNS_A_LOAD));
 }
 
-hone_status hn_contest_run(hn_arena *arena, const hn_contest *contest, hn_standing *out,
-                           hone_error *err)
+hone_status hn_benchmark_run(hn_arena *arena, const hn_benchmark *benchmark,
+                             hn_benchmark_result *out, hone_error *err)
 {
-    int loads = count_loads(contest);
-    memset(out, 0, contest->count * sizeof *out);
+    int loads = count_loads(benchmark);
+    memset(out, 0, benchmark->count * sizeof *out);
     hn_arena *scratch = hn_arena_new();
-    heats h = {
-        scratch, contest, 0, loads, HN_ARRAY(scratch, hn_timing, (size_t)loads * contest->count),
-        out};
+    progress p = {scratch,
+                  benchmark,
+                  0,
+                  loads,
+                  HN_ARRAY(scratch, hn_timing, (size_t)loads * benchmark->count),
+                  out};
     hone_status status = HONE_OK;
-    for (; h.load < h.loads && status == HONE_OK; h.load++) {
+    for (; p.load < p.loads && status == HONE_OK; p.load++) {
         hn_arena *own = hn_arena_new();
-        status = run_heat(&h, own, err);
+        status = run_load(&p, own, err);
         hn_arena_free(own);
     }
-    for (size_t i = 0; i < contest->count && status == HONE_OK; i++)
-        pool(&h, i, arena, &out[i]);
+    for (size_t i = 0; i < benchmark->count && status == HONE_OK; i++)
+        combine_loads(&p, i, arena, &out[i]);
     hn_arena_free(scratch);
     return status;
 }
@@ -177,7 +181,7 @@ static double students_t(int freedom)
     return table[(size_t)freedom < HN_COUNT(table) ? (size_t)freedom - 1 : HN_COUNT(table) - 1];
 }
 
-static hn_speedup across_loads(const hn_standing *before, const hn_standing *after)
+static hn_speedup across_loads(const hn_benchmark_result *before, const hn_benchmark_result *after)
 {
     double logs[HN_MOST_LOADS];
     for (int load = 0, first = 0; load < after->loads; first = after->ends[load++])
@@ -189,8 +193,8 @@ static hn_speedup across_loads(const hn_standing *before, const hn_standing *aft
     return (hn_speedup){exp(spread.mean), exp(spread.mean - reach), exp(spread.mean + reach)};
 }
 
-hn_speed_verdict hn_standings_compare(const hn_standing *before, const hn_standing *after,
-                                      hn_speedup *speedup)
+hn_speed_verdict hn_benchmark_compare(const hn_benchmark_result *before,
+                                      const hn_benchmark_result *after, hn_speedup *speedup)
 {
     int runs = after->timing.iterations;
     *speedup = hn_speedup_of(before->timing.runs, after->timing.runs, (size_t)runs);

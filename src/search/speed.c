@@ -1,4 +1,4 @@
-#include "search/duel.h"
+#include "search/speed.h"
 
 #include <math.h>
 
@@ -7,9 +7,9 @@
 enum { FEWEST_ROUNDS = 6, USUAL_ROUNDS = 9, MOST_ROUNDS = 48 };
 
 /* In seconds. A turn is long enough for a small model to have its caches to itself. */
-static const double shortest_turn = 0.002, longest_bout = 0.6;
+static const double shortest_turn = 0.002, longest_timing = 0.6;
 
-/* In seconds. So small a gain is lost in the cost of a call. */
+/* In seconds. A smaller gain is nothing beside the cost of a call. */
 static const double unnoticed = 2e-6;
 
 typedef struct side {
@@ -56,16 +56,18 @@ static bool warm_up(hn_search_state *s, hn_arena *scratch, side *one)
     return true;
 }
 
-static bool is_over(hn_speedup so_far, size_t rounds, double seconds, double lead)
+static bool is_over(hn_speedup so_far, size_t rounds, double seconds, double least_gain)
 {
-    const double rout = 1.3; /* which three rounds are enough to see */
+    const double obvious_gain = 1.3; /* which three rounds are enough to see */
     if (rounds < FEWEST_ROUNDS)
-        return rounds >= FEWEST_ROUNDS / 2 && (so_far.low > rout || so_far.high < 1 / rout);
-    return hn_bout_is_settled(so_far, lead) || rounds == MOST_ROUNDS ||
-           (rounds >= USUAL_ROUNDS && seconds > longest_bout);
+        return rounds >= FEWEST_ROUNDS / 2 &&
+               (so_far.low > obvious_gain || so_far.high < 1 / obvious_gain);
+    return hn_timing_is_settled(so_far, least_gain) || rounds == MOST_ROUNDS ||
+           (rounds >= USUAL_ROUNDS && seconds > longest_timing);
 }
 
-static bool fight(hn_search_state *s, hn_arena *scratch, side *sides, double lead, hn_speedup *out)
+static bool time_in_turns(hn_search_state *s, hn_arena *scratch, side *sides, double least_gain,
+                          hn_speedup *out)
 {
     if (!warm_up(s, scratch, &sides[0]) || !warm_up(s, scratch, &sides[1]))
         return false;
@@ -81,68 +83,70 @@ static bool fight(hn_search_state *s, hn_arena *scratch, side *sides, double lea
             if (!take_turn(s, one, runs, &one->turns[rounds]))
                 return false;
         }
-        *out = hn_bout_speedup(sides[0].turns, sides[1].turns, ++rounds);
+        *out = hn_speedup_of_turns(sides[0].turns, sides[1].turns, ++rounds);
     } while (rounds != (size_t)s->bed->iterations && hn_search_goes_on(s) &&
-             !is_over(*out, rounds, hn_wall_time() - start, lead));
+             !is_over(*out, rounds, hn_wall_time() - start, least_gain));
     for (size_t i = 0; i < 2; i++)
         sides[i].candidate->latency[phase] = hn_statistics_of(sides[i].turns, rounds).p50;
     return true;
 }
 
 /* *ratio stays NaN if either fails. */
-static bool duel(hn_search_state *s, hn_candidate *holder, hn_candidate *challenger,
-                 hn_timed_phase phase, double lead, double *ratio)
+static bool compare_speeds(hn_search_state *s, hn_candidate *other, hn_candidate *current,
+                           hn_timed_phase phase, double least_gain, double *ratio)
 {
-    hn_speedup bouts[HN_MOST_BOUTS];
+    hn_speedup timings[HN_MOST_TIMINGS];
     size_t count = 0;
-    hn_duel_state state = HN_DUEL_OPEN;
+    hn_speed_decision state = HN_SPEED_UNDECIDED;
     *ratio = NAN;
-    while (state == HN_DUEL_OPEN && (count == 0 || hn_search_goes_on(s))) {
+    while (state == HN_SPEED_UNDECIDED && (count == 0 || hn_search_goes_on(s))) {
         if (count) {
-            hn_candidate_unload(holder);
-            hn_candidate_unload(challenger);
+            hn_candidate_unload(current);
+            hn_candidate_unload(other);
         }
-        side sides[] = {{holder, .phase = phase}, {challenger, .phase = phase}};
+        side sides[] = {{current, .phase = phase}, {other, .phase = phase}};
         hn_arena *scratch = hn_arena_new();
-        bool ran = !challenger->problem && fight(s, scratch, sides, lead, &bouts[count++]);
+        bool ran =
+            !other->problem && time_in_turns(s, scratch, sides, least_gain, &timings[count++]);
         hn_arena_free(scratch);
         if (!ran)
-            return holder->problem && !challenger->problem;
-        state = hn_duel_decide(bouts, count, lead + unnoticed / challenger->latency[phase]);
+            return current->problem && !other->problem;
+        state = hn_decide_speed(timings, count, least_gain + unnoticed / other->latency[phase]);
     }
-    *ratio = hn_duel_ratio(bouts, count);
+    *ratio = hn_mean_speedup(timings, count);
     hn_log(s->bed->logger, HONE_LOG_DEBUG, "search", "%s runs%s at %.3f times the speed of %s",
-           challenger->name, phase == HN_PROMPT_PHASE ? " a prompt" : "", *ratio, holder->name);
-    return state == HN_DUEL_WON;
+           other->name, phase == HN_PROMPT_PHASE ? " a prompt" : "", *ratio, current->name);
+    return state == HN_SPEED_GAINS;
 }
 
-bool hn_duel(hn_search_state *s, hn_candidate *holder, hn_candidate *challenger, double lead)
+bool hn_is_faster(hn_search_state *s, hn_candidate *other, hn_candidate *current, double least_gain)
 {
     double ratio;
-    bool won = duel(s, holder, challenger, HN_MAIN_PHASE, lead, &ratio);
-    if (isnan(challenger->time))
-        challenger->time = holder->time / ratio;
-    else if (isnan(holder->time))
-        holder->time = challenger->time * ratio;
-    return won;
+    bool faster = compare_speeds(s, other, current, HN_MAIN_PHASE, least_gain, &ratio);
+    if (isnan(other->time))
+        other->time = current->time / ratio;
+    else if (isnan(current->time))
+        current->time = other->time * ratio;
+    return faster;
 }
 
 void hn_candidate_time(hn_search_state *s, hn_candidate *candidate)
 {
     if (candidate && s->timed)
-        (void)hn_duel(s, s->input, candidate, HN_LEAD_LOSSY);
+        (void)hn_is_faster(s, candidate, s->input, HN_GAIN_LOSSY);
 }
 
-bool hn_lags_at_prompt(hn_search_state *s, hn_candidate *candidate)
+bool hn_is_slower_at_prompt(hn_search_state *s, hn_candidate *candidate)
 {
     double ratio;
     if (s->bed->phases.count <= HN_PROMPT_PHASE || candidate == s->input)
         return false;
-    bool beaten = duel(s, candidate, s->input, HN_PROMPT_PHASE, HN_LEAD_INPUT, &ratio);
-    /* A lossy model does not get the benefit of the doubt. */
-    if (!beaten && (hn_is_float(candidate) || !(ratio > HN_LEAD_INPUT)))
+    bool input_is_faster =
+        compare_speeds(s, s->input, candidate, HN_PROMPT_PHASE, HN_GAIN_INPUT, &ratio);
+    /* A lossy model counts as slower even if the timings are not clear. */
+    if (!input_is_faster && (hn_is_float(candidate) || !(ratio > HN_GAIN_INPUT)))
         return false;
-    candidate->lags = true;
+    candidate->is_slower = true;
     candidate->outcome = "slower than the input at prompts";
     return true;
 }

@@ -1,35 +1,35 @@
 /* The values that are judged, and by which measures. */
-#ifndef HN_QUALITY_SUBJECT_H
-#define HN_QUALITY_SUBJECT_H
+#ifndef HN_QUALITY_CHECKS_H
+#define HN_QUALITY_CHECKS_H
 
 #include "quality/budget.h"
-#include "quality/profile.h"
+#include "quality/value_stats.h"
 
 /* An output, or a float that feeds one and is made an output for the comparison. */
-typedef struct hn_judged {
+typedef struct hn_judged_value {
     const char *name; /* among a run's outputs */
     hn_feeder feeder; /* `value` is the original's, in either case */
     hn_origin origin;
     bool is_ranked; /* the largest element of a row is taken for the answer */
     int column_axis;
-    hn_profile profile;
-} hn_judged;
+    hn_value_stats stats;
+} hn_judged_value;
 
 typedef struct hn_output_role {
-    hn_judged own;
-    HN_VEC(hn_judged *) feeders;
+    hn_judged_value own;
+    HN_VEC(hn_judged_value *) feeders;
     hn_kind kind;
     bool stated;
     bool unproven; /* neither it nor anything before it tells the samples apart */
 } hn_output_role;
 
-/* One measure on one subject, or on the whole model. */
+/* One measure on one value, or on the whole model. */
 typedef struct hn_check {
     hn_measure_id measure;
     const hn_output_role *output; /* NULL for the whole model, as is the next */
-    const hn_judged *subject;
+    const hn_judged_value *judged;
     const bool *columns; /* those that it covers; NULL for all */
-    hn_kind reading;     /* what it takes the subject for */
+    hn_kind kind;        /* that it takes the value for */
     double limit;
     bool enforced;
     bool stated;

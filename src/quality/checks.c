@@ -1,12 +1,12 @@
 /* When an output could be several things, every measure that could apply must hold. */
-#include "quality/subject.h"
+#include "quality/checks.h"
 
 #include <math.h>
 
 #include "quality/measure.h"
 
 /* Of the limit, for a measure that only backs up a better one. */
-static const double second_place = 2;
+static const double backup_factor = 2;
 
 typedef struct chooser {
     hn_arena *arena;
@@ -15,38 +15,39 @@ typedef struct chooser {
     hn_checks checks;
 } chooser;
 
-static hn_check *add(chooser *c, const hn_judged *subject, hn_measure_id measure,
+static hn_check *add(chooser *c, const hn_judged_value *judged, hn_measure_id measure,
                      const bool *columns)
 {
     HN_PUSH(c->arena, c->checks,
-            (hn_check){measure, c->output, subject, columns, hn_measures[measure]->kind,
+            (hn_check){measure, c->output, judged, columns, hn_measures[measure]->kind,
                        hn_measures[measure]->default_limit, .enforced = true});
     return &c->checks.items[c->checks.count - 1];
 }
 
-static void add_columns(chooser *c, const hn_judged *subject, hn_kind kind, const bool *columns)
+static void add_columns(chooser *c, const hn_judged_value *judged, hn_kind kind,
+                        const bool *columns)
 {
     for (hn_measure_id id = 0; id < HN_MEASURE_COUNT; id++) {
         const hn_measure *measure = hn_measures[id];
-        if (measure->kind == kind && (!measure->needs_one_number || subject->profile.one_number))
-            add(c, subject, id, columns);
+        if (measure->kind == kind && (!measure->needs_one_number || judged->stats.one_number))
+            add(c, judged, id, columns);
     }
 }
 
-static void add_kind(chooser *c, const hn_judged *subject, hn_kind kind)
+static void add_kind(chooser *c, const hn_judged_value *judged, hn_kind kind)
 {
-    add_columns(c, subject, kind, NULL);
+    add_columns(c, judged, kind, NULL);
 }
 
 /* A detector joins boxes and scores in one tensor, and a Sigmoid makes either. So each column goes
  * by its own values. False if none could be a probability. */
-static bool add_squashed(chooser *c, const hn_judged *subject, hn_kind *kind)
+static bool add_squashed(chooser *c, const hn_judged_value *judged, hn_kind *kind)
 {
-    const hn_profile *p = &subject->profile;
+    const hn_value_stats *p = &judged->stats;
     size_t columns = p->columns ? p->columns : 1, bounded = 0, saturated = 0;
     bool *probable = HN_ARRAY(c->arena, bool, columns), *graded = HN_ARRAY(c->arena, bool, columns);
     for (size_t i = 0; i < columns; i++) {
-        const hn_column *column = hn_profile_column(p, i, columns);
+        const hn_column *column = hn_stats_column(p, i, columns);
         bounded += probable[i] = column->in_unit;
         saturated += column->saturated;
         graded[i] = !column->saturated;
@@ -54,68 +55,68 @@ static bool add_squashed(chooser *c, const hn_judged *subject, hn_kind *kind)
     if (!bounded)
         return false;
     *kind = saturated || p->one_number ? HN_KIND_PROBABILITIES : HN_KIND_QUANTITY;
-    add_columns(c, subject, HN_KIND_PROBABILITIES, bounded < columns ? probable : NULL);
+    add_columns(c, judged, HN_KIND_PROBABILITIES, bounded < columns ? probable : NULL);
     if (saturated < columns)
-        add_columns(c, subject, HN_KIND_QUANTITY, saturated ? graded : NULL);
+        add_columns(c, judged, HN_KIND_QUANTITY, saturated ? graded : NULL);
     else if (p->one_number)
-        add(c, subject, HN_MEASURE_RANK, NULL);
+        add(c, judged, HN_MEASURE_RANK, NULL);
     return true;
 }
 
 /* What a layer gives without a Softmax or Sigmoid behind it may be logits, features or figures. */
-static hn_kind add_unbounded(chooser *c, const hn_judged *subject)
+static hn_kind add_unbounded(chooser *c, const hn_judged_value *judged)
 {
     const double widest_logits = 50, rare = 0.1;
     const size_t most_labels = 10000; /* more are a vocabulary */
-    const hn_profile *p = &subject->profile;
+    const hn_value_stats *p = &judged->stats;
     bool is_wide = p->columns >= HN_WIDE_OUTPUT,
          may_be_logits = p->columns > 1 && p->row_spread < widest_logits;
-    if (is_wide && subject->origin.normalized) {
-        add_kind(c, subject, HN_KIND_EMBEDDING);
+    if (is_wide && judged->origin.normalized) {
+        add_kind(c, judged, HN_KIND_EMBEDDING);
         return HN_KIND_EMBEDDING;
     }
     bool peaked = p->top_varies && p->peak >= fmax(0.15, 1.3 / (double)p->columns);
-    hn_kind kind = may_be_logits && (peaked || subject->is_ranked) ? HN_KIND_CLASSES
-                   : is_wide                                       ? HN_KIND_EMBEDDING
-                                                                   : HN_KIND_QUANTITY;
-    add_kind(c, subject, kind);
+    hn_kind kind = may_be_logits && (peaked || judged->is_ranked) ? HN_KIND_CLASSES
+                   : is_wide                                      ? HN_KIND_EMBEDDING
+                                                                  : HN_KIND_QUANTITY;
+    add_kind(c, judged, kind);
     /* Few models give that many figures, so there it is only a last resort. */
-    if (kind != HN_KIND_QUANTITY && !subject->is_ranked)
-        add(c, subject, HN_MEASURE_QUANTITY, NULL)->limit *=
-            is_wide ? second_place * second_place : second_place;
-    if (kind == HN_KIND_CLASSES && is_wide && !subject->origin.linear)
-        add_kind(c, subject, HN_KIND_EMBEDDING);
-    if (kind != HN_KIND_CLASSES && may_be_logits && subject->origin.linear)
-        add_kind(c, subject, HN_KIND_CLASSES);
-    if (!subject->is_ranked && subject->origin.linear && p->columns <= most_labels &&
+    if (kind != HN_KIND_QUANTITY && !judged->is_ranked)
+        add(c, judged, HN_MEASURE_QUANTITY, NULL)->limit *=
+            is_wide ? backup_factor * backup_factor : backup_factor;
+    if (kind == HN_KIND_CLASSES && is_wide && !judged->origin.linear)
+        add_kind(c, judged, HN_KIND_EMBEDDING);
+    if (kind != HN_KIND_CLASSES && may_be_logits && judged->origin.linear)
+        add_kind(c, judged, HN_KIND_CLASSES);
+    if (!judged->is_ranked && judged->origin.linear && p->columns <= most_labels &&
         p->positives > 0 && p->positives < rare && p->overall.size < widest_logits)
-        add_kind(c, subject, HN_KIND_PROBABILITIES);
+        add_kind(c, judged, HN_KIND_PROBABILITIES);
     return kind;
 }
 
-static hn_kind add_numbers(chooser *c, const hn_judged *subject)
+static hn_kind add_numbers(chooser *c, const hn_judged_value *judged)
 {
     hn_kind kind = HN_KIND_CLASSES;
-    if (subject->profile.sums_to_one || subject->profile.is_log)
-        add_kind(c, subject, kind);
-    else if (!subject->origin.squashed || !add_squashed(c, subject, &kind))
-        kind = add_unbounded(c, subject);
+    if (judged->stats.sums_to_one || judged->stats.is_log)
+        add_kind(c, judged, kind);
+    else if (!judged->origin.squashed || !add_squashed(c, judged, &kind))
+        kind = add_unbounded(c, judged);
     return kind;
 }
 
 static hn_kind add_output(chooser *c, const hn_output_role *output)
 {
-    const hn_judged *own = &output->own;
+    const hn_judged_value *own = &output->own;
     hn_kind kind = output->kind;
     size_t first = c->checks.count;
     if (output->stated) {
         add_kind(c, own, kind);
     } else if (hn_is_decision(&own->origin)) {
         add_kind(c, own, kind = HN_KIND_DECISION);
-        if (own->origin.selector && !own->origin.decided && own->profile.columns >= HN_WIDE_OUTPUT)
+        if (own->origin.selector && !own->origin.decided && own->stats.columns >= HN_WIDE_OUTPUT)
             add_numbers(c, own);
         else if (own->origin.selector && !own->origin.decided)
-            add(c, own, HN_MEASURE_QUANTITY, NULL)->limit *= second_place;
+            add(c, own, HN_MEASURE_QUANTITY, NULL)->limit *= backup_factor;
     } else {
         kind = add_numbers(c, own);
     }
@@ -123,28 +124,27 @@ static hn_kind add_output(chooser *c, const hn_output_role *output)
         add_numbers(c, output->feeders.items[i]);
     if (kind == HN_KIND_DECISION && output->feeders.count) {
         c->checks.items[first].backs_up = true;
-        c->checks.items[first].limit *= second_place;
+        c->checks.items[first].limit *= backup_factor;
     }
     return kind;
 }
 
 static bool overlap(const hn_check *a, const hn_check *b)
 {
-    if (a->subject != b->subject || a->measure == HN_MEASURE_CHANGED)
+    if (a->judged != b->judged || a->measure == HN_MEASURE_CHANGED)
         return a->measure == HN_MEASURE_CHANGED;
     bool covers = true;
-    for (size_t i = 0; a->columns && i < a->subject->profile.columns; i++)
+    for (size_t i = 0; a->columns && i < a->judged->stats.columns; i++)
         covers &= a->columns[i] || (b->columns && !b->columns[i]);
     return covers;
 }
 
-/* No other measure sees a row that is lost, so this limit stays, and grows with the error allowed.
- */
+/* No other measure sees a missing row, so this limit stays, and grows with the allowed error. */
 static void widen(hn_check *changed, const hn_check *stated)
 {
     const hn_measure *measure = hn_measures[stated->measure];
     double wider = stated->limit / measure->default_limit;
-    double usual = hn_measure_changed.default_limit * (changed->backs_up ? second_place : 1);
+    double usual = hn_measure_changed.default_limit * (changed->backs_up ? backup_factor : 1);
     changed->limit = fmax(changed->limit, usual * (measure->is_amplitude ? wider : sqrt(wider)));
 }
 
@@ -154,7 +154,7 @@ static void apply_stated(chooser *c, size_t first)
     const hn_budget *budget = c->budget;
     hn_check own = c->checks.items[first];
     if (budget->stated[HN_MEASURE_CHANGED] && c->output->kind <= HN_KIND_PROBABILITIES)
-        add(c, own.subject, HN_MEASURE_CHANGED, own.columns)->reading = own.reading;
+        add(c, own.judged, HN_MEASURE_CHANGED, own.columns)->kind = own.kind;
     hn_check *begin = c->checks.items + first, *end = c->checks.items + c->checks.count;
     for (hn_check *check = begin; check < end; check++) {
         check->stated = budget->stated[check->measure];
@@ -166,8 +166,7 @@ static void apply_stated(chooser *c, size_t first)
     }
     for (const hn_check *stated = begin; stated < end; stated++) {
         for (hn_check *other = begin; stated->stated && other < end; other++) {
-            bool stands_in =
-                !c->output->own.profile.informative && other->subject != stated->subject;
+            bool stands_in = !c->output->own.stats.informative && other->judged != stated->judged;
             if (other->measure == HN_MEASURE_CHANGED && !other->stated)
                 widen(other, stated);
             else
@@ -196,8 +195,8 @@ static bool selects_floats(const hn_output_role *outputs, size_t count, const hn
     return false;
 }
 
-static hone_status refuse_idle_limits(const chooser *c, const hn_output_role *outputs,
-                                      hone_error *err)
+static hone_status refuse_unused_limits(const chooser *c, const hn_output_role *outputs,
+                                        hone_error *err)
 {
     for (hn_measure_id m = 0; m < HN_MEASURE_COUNT; m++) {
         const hn_measure *measure = hn_measures[m];
@@ -243,5 +242,5 @@ hone_status hn_choose_checks(hn_arena *arena, hn_output_role *outputs, size_t co
             guard_selection(&c, &c.checks.items[first], selects_floats(outputs, count, selector));
     }
     *out = c.checks;
-    return count ? refuse_idle_limits(&c, outputs, err) : HONE_OK;
+    return count ? refuse_unused_limits(&c, outputs, err) : HONE_OK;
 }

@@ -1,4 +1,4 @@
-#include "analysis/trial.h"
+#include "analysis/loading.h"
 
 #include "ir/clone.h"
 #include "runtime/catalog.h"
@@ -34,16 +34,17 @@ static bool cut_out(hn_node *node, const hn_node *inferred)
 }
 
 /* NULL if a refused node cannot be cut out. */
-static hn_model *tagged_copy(hn_arena *arena, const hn_subject *subject, const hn_load_trial *trial)
+static hn_model *tagged_copy(hn_arena *arena, const hn_prepared *prepared,
+                             const hn_load_result *loaded)
 {
-    hn_model *copy = hn_model_clone_in(arena, subject->model);
+    hn_model *copy = hn_model_clone_in(arena, prepared->model);
     HN_VEC(hn_node *) nodes = {0};
     HN_EACH_NODE_DEEP (node, copy->graph) {
         node->name = hn_node_tag(copy->arena, nodes.count);
         HN_PUSH(arena, nodes, node);
     }
     for (size_t i = nodes.count; i-- > 0;)
-        if (trial->refusals[i] && !cut_out(nodes.items[i], subject->nodes.items[i]))
+        if (loaded->refusals[i] && !cut_out(nodes.items[i], prepared->nodes.items[i]))
             return NULL;
     return copy;
 }
@@ -65,20 +66,20 @@ static bool need_one_kernel(const hn_node *a, const hn_node *b)
 }
 
 /* False if the error names no node that is still there. */
-static bool note_refusal(const hn_subject *subject, hn_load_error error, hn_load_trial *trial)
+static bool note_refusal(const hn_prepared *prepared, hn_load_error error, hn_load_result *loaded)
 {
-    if (error.node == SIZE_MAX || trial->refusals[error.node])
+    if (error.node == SIZE_MAX || loaded->refusals[error.node])
         return false;
-    trial->refusals[error.node] = error.message;
-    for (size_t i = 0; error.lacks_kernel && i < subject->nodes.count; i++)
-        if (need_one_kernel(subject->nodes.items[error.node], subject->nodes.items[i]))
-            trial->refusals[i] = "the runtime has no kernel for it";
+    loaded->refusals[error.node] = error.message;
+    for (size_t i = 0; error.lacks_kernel && i < prepared->nodes.count; i++)
+        if (need_one_kernel(prepared->nodes.items[error.node], prepared->nodes.items[i]))
+            loaded->refusals[i] = "the runtime has no kernel for it";
     return true;
 }
 
 /* Providers choose their nodes after the runtime's basic rewrites, and so does this load. */
-static hone_status load(hn_arena *scratch, const hn_subject *subject, const hn_model *model,
-                        const hn_runtime *runtime, hn_provider provider, hn_load_trial *out,
+static hone_status load(hn_arena *scratch, const hn_prepared *prepared, const hn_model *model,
+                        const hn_runtime *runtime, hn_provider provider, hn_load_result *out,
                         hone_error *err)
 {
     hn_session_options options = {.optimize = true,
@@ -89,23 +90,23 @@ static hone_status load(hn_arena *scratch, const hn_subject *subject, const hn_m
                                   .strict_ir = true};
     hn_session *session;
     HN_TRY(hn_session_open(scratch, runtime, model, options, &session, err));
-    return provider.name ? hn_session_placement(session, subject->arena, &out->placement, err)
+    return provider.name ? hn_session_placement(session, prepared->arena, &out->placement, err)
                          : HONE_OK;
 }
 
-hone_status hn_try_loading(const hn_subject *subject, const hn_runtime *runtime,
-                           hn_provider provider, hn_load_trial *out, hone_error *err)
+hone_status hn_try_loading(const hn_prepared *prepared, const hn_runtime *runtime,
+                           hn_provider provider, hn_load_result *out, hone_error *err)
 {
-    *out =
-        (hn_load_trial){.refusals = HN_ARRAY(subject->arena, const char *, subject->nodes.count)};
+    *out = (hn_load_result){.refusals =
+                                HN_ARRAY(prepared->arena, const char *, prepared->nodes.count)};
     if (hn_is_cpu_provider(provider.name))
         provider = (hn_provider){0};
     hn_load_error error = {0};
     for (int loads = 0; loads < MOST_LOADS; loads++) {
         hone_error why;
         hn_arena *scratch = hn_arena_new();
-        const hn_model *model = tagged_copy(scratch, subject, out);
-        hone_status status = model ? load(scratch, subject, model, runtime, provider, out, &why)
+        const hn_model *model = tagged_copy(scratch, prepared, out);
+        hone_status status = model ? load(scratch, prepared, model, runtime, provider, out, &why)
                                    : HONE_ERROR_RUNTIME;
         hn_arena_free(scratch);
         if (status == HONE_OK)
@@ -113,9 +114,9 @@ hone_status hn_try_loading(const hn_subject *subject, const hn_runtime *runtime,
         if (status == HONE_ERROR_NO_RUNTIME)
             return hn_fail(err, status, "%s", why.message);
         if (model)
-            error = hn_load_error_read(subject->arena, why.message, subject->nodes.items,
-                                       subject->nodes.count);
-        if (!model || !note_refusal(subject, error, out))
+            error = hn_load_error_read(prepared->arena, why.message, prepared->nodes.items,
+                                       prepared->nodes.count);
+        if (!model || !note_refusal(prepared, error, out))
             break;
     }
     out->problem = error.message;

@@ -1,4 +1,4 @@
-#include "measure/pool.h"
+#include "measure/error_sums.h"
 
 #include <float.h>
 #include <math.h>
@@ -36,18 +36,17 @@ static double scale_of(const hn_tensor *tensor, double *magnitude)
     return scale > 0 ? scale : scale_of_zeros;
 }
 
-/* One row so far. Its sums are taken from its first pair, so that a large mean cannot swamp them.
- */
+/* One row so far. Sums are relative to its first pair, so that a large mean costs no digits. */
 typedef struct {
     size_t count;
     double origin_e, origin_a, sum_e, sum_a;
-    hn_products products;
+    hn_dot_products products;
     double top_e, top_a;
     size_t top_e_at, top_a_at;
 } row;
 
 /* Counts the pairs with a NaN or an infinity, and squeezes them out. Returns how many remain. */
-static size_t keep_finite(hn_pool *pool, double *e, double *a, size_t count)
+static size_t keep_finite(hn_error_sums *sums, double *e, double *a, size_t count)
 {
     size_t kept = 0;
     while (kept < count && fabs(e[kept]) + fabs(a[kept]) <= DBL_MAX)
@@ -57,18 +56,18 @@ static size_t keep_finite(hn_pool *pool, double *e, double *a, size_t count)
             e[kept] = e[i];
             a[kept++] = a[i];
         } else if (e[i] == a[i] || (isnan(e[i]) && isnan(a[i]))) {
-            pool->equal++;
+            sums->equal++;
         } else {
-            pool->unmatched++;
+            sums->unmatched++;
         }
     }
     return kept;
 }
 
-static void add_errors(hn_pool *pool, const double *e, const double *a, size_t count, double scale,
-                       double tolerance)
+static void add_errors(hn_error_sums *sums, const double *e, const double *a, size_t count,
+                       double scale, double tolerance)
 {
-    hn_pool p = *pool; /* a local copy stays in registers */
+    hn_error_sums p = *sums; /* a local copy stays in registers */
     for (size_t i = 0; i < count; i++) {
         double error = fabs(a[i] - e[i]), allowed = tolerance * (scale + fabs(e[i]));
         p.equal += error <= 0;
@@ -81,7 +80,7 @@ static void add_errors(hn_pool *pool, const double *e, const double *a, size_t c
         if (error > p.excess * allowed)
             p.excess = error / allowed;
     }
-    *pool = p;
+    *sums = p;
 }
 
 static void extend_row(row *so_far, const double *e, const double *a, size_t count)
@@ -108,22 +107,22 @@ static void extend_row(row *so_far, const double *e, const double *a, size_t cou
     *so_far = r;
 }
 
-static void close_row(hn_pool *pool, const row *r)
+static void close_row(hn_error_sums *sums, const row *r)
 {
     if (r->count == 0)
         return;
     double count = (double)r->count;
-    pool->rows++;
-    pool->agreeing_rows += r->top_e_at == r->top_a_at;
-    pool->centered.ee += r->products.ee - r->sum_e * r->sum_e / count;
-    pool->centered.ea += r->products.ea - r->sum_e * r->sum_a / count;
-    pool->centered.aa += r->products.aa - r->sum_a * r->sum_a / count;
+    sums->rows++;
+    sums->agreeing_rows += r->top_e_at == r->top_a_at;
+    sums->centered.ee += r->products.ee - r->sum_e * r->sum_e / count;
+    sums->centered.ea += r->products.ea - r->sum_e * r->sum_a / count;
+    sums->centered.aa += r->products.aa - r->sum_a * r->sum_a / count;
 }
 
-static void add_floats(hn_pool *pool, const hn_tensor *expected, const hn_tensor *actual,
+static void add_floats(hn_error_sums *sums, const hn_tensor *expected, const hn_tensor *actual,
                        double tolerance)
 {
-    double scale = fmax(pool->least_scale, scale_of(expected, &pool->magnitude)), e[BLOCK],
+    double scale = fmax(sums->least_scale, scale_of(expected, &sums->magnitude)), e[BLOCK],
            a[BLOCK];
     bool has_rows = expected->rank > 0 && expected->dims[expected->rank - 1] > 1;
     size_t length = has_rows ? (size_t)expected->dims[expected->rank - 1] : expected->count;
@@ -133,27 +132,27 @@ static void add_floats(hn_pool *pool, const hn_tensor *expected, const hn_tensor
             size_t count = block_at(first, start + length);
             hn_tensor_read_doubles(expected, first, count, e);
             hn_tensor_read_doubles(actual, first, count, a);
-            count = keep_finite(pool, e, a, count);
-            add_errors(pool, e, a, count, scale, tolerance);
+            count = keep_finite(sums, e, a, count);
+            add_errors(sums, e, a, count, scale, tolerance);
             if (has_rows)
                 extend_row(&r, e, a, count);
         }
-        close_row(pool, &r);
+        close_row(sums, &r);
     }
 }
 
-static void add_integers(hn_pool *pool, const hn_tensor *expected, const hn_tensor *actual)
+static void add_integers(hn_error_sums *sums, const hn_tensor *expected, const hn_tensor *actual)
 {
     for (size_t i = 0; i < expected->count; i++) {
         double e = hn_tensor_double(expected, i);
-        pool->magnitude = fmax(pool->magnitude, fabs(e));
+        sums->magnitude = fmax(sums->magnitude, fabs(e));
         if (hn_tensor_int(expected, i) == hn_tensor_int(actual, i)) {
-            pool->equal++;
+            sums->equal++;
             continue;
         }
         double error = fmax(fabs(hn_tensor_double(actual, i) - e), 1); /* doubles end at 2^53 */
-        pool->error_sum += error;
-        pool->max_error = fmax(pool->max_error, error);
+        sums->error_sum += error;
+        sums->max_error = fmax(sums->max_error, error);
     }
 }
 
@@ -165,16 +164,16 @@ static hn_bytes element_bytes(const hn_tensor *tensor, size_t index)
                                       : (hn_bytes){tensor->data + index * width, width};
 }
 
-void hn_pool_add(hn_pool *pool, const hn_tensor *expected, const hn_tensor *actual,
-                 double tolerance)
+void hn_error_sums_add(hn_error_sums *sums, const hn_tensor *expected, const hn_tensor *actual,
+                       double tolerance)
 {
-    pool->elements += expected->count;
+    sums->elements += expected->count;
     if (hn_dtype_is_float(expected->dtype)) {
-        add_floats(pool, expected, actual, tolerance);
+        add_floats(sums, expected, actual, tolerance);
     } else if (hn_dtype_is_integer(expected->dtype) || expected->dtype == HN_BOOL) {
-        add_integers(pool, expected, actual);
+        add_integers(sums, expected, actual);
     } else {
         for (size_t i = 0; i < expected->count; i++)
-            pool->equal += hn_bytes_equal(element_bytes(expected, i), element_bytes(actual, i));
+            sums->equal += hn_bytes_equal(element_bytes(expected, i), element_bytes(actual, i));
     }
 }

@@ -1,8 +1,8 @@
-/* What the original's values of one output look like over the samples. */
-#ifndef HN_QUALITY_PROFILE_H
-#define HN_QUALITY_PROFILE_H
+/* Statistics of one of the original's values over the samples. */
+#ifndef HN_QUALITY_VALUE_STATS_H
+#define HN_QUALITY_VALUE_STATS_H
 
-#include "quality/grid.h"
+#include "quality/matrix.h"
 
 /* From this many columns on, they are taken to be features or classes of one kind. */
 enum { HN_WIDE_OUTPUT = 32 };
@@ -14,7 +14,7 @@ typedef struct hn_column {
     bool saturated; /* and mostly near one of them */
 } hn_column;
 
-typedef struct hn_profile {
+typedef struct hn_value_stats {
     size_t columns;
     const hn_column *each;
     hn_column overall; /* stands in where the number of columns is another */
@@ -32,20 +32,20 @@ typedef struct hn_profile {
     double positives;         /* the share of the elements above 0 */
 
     double commonest, commonest_share;
-} hn_profile;
+} hn_value_stats;
 
-typedef struct hn_profiler hn_profiler;
+typedef struct hn_stats_collector hn_stats_collector;
 
-hn_profiler *hn_profiler_new(hn_arena *arena);
-void hn_profiler_add(hn_profiler *p, const hn_grid *m);
+hn_stats_collector *hn_stats_collector_new(hn_arena *arena);
+void hn_stats_add(hn_stats_collector *sums, const hn_row_matrix *m);
 
 /* `squashed` values that all lie very near 0 or 1 are not informative either. */
-hn_profile hn_profiler_result(hn_arena *arena, const hn_profiler *profiler, bool squashed);
+hn_value_stats hn_stats_result(hn_arena *arena, const hn_stats_collector *collector, bool squashed);
 
-static inline const hn_column *hn_profile_column(const hn_profile *profile, size_t column,
-                                                 size_t columns)
+static inline const hn_column *hn_stats_column(const hn_value_stats *stats, size_t column,
+                                               size_t columns)
 {
-    return columns == profile->columns ? &profile->each[column] : &profile->overall;
+    return columns == stats->columns ? &stats->each[column] : &stats->overall;
 }
 
 #endif
