@@ -14,7 +14,7 @@ static void put_speed(json_t *record, const hn_speed *speed, hn_stage stage)
 void hn_put_stage_figures(json_t *record, const hn_testbed *bed, const hn_measured *measured,
                           hn_stage stage)
 {
-    const hn_figures *figures = &measured->stages[stage];
+    const hn_stage_figures *figures = &measured->stages[stage];
     if (measured->compared && stage != HN_ORIGINAL)
         hn_put_testbed_verdict(record, bed, &figures->verdict);
     if (measured->timed)
@@ -36,12 +36,12 @@ void hn_put_timing_conditions(json_t *record, const hn_testbed *bed, const hn_me
     hn_put_bool(record, "busy", measured->was_busy);
 }
 
-static void put_candidate(json_t *row, const hn_testbed *bed, const hn_found *found,
+static void put_candidate(json_t *row, const hn_testbed *bed, const hn_search_result *found,
                           const hn_candidate *candidate)
 {
     hn_put_string(row, "name", candidate->name);
     hn_put_string(row, "precision", hn_precision_name(candidate->plan.precision));
-    hn_put_bool(row, "chosen", candidate == found->winner);
+    hn_put_bool(row, "chosen", candidate == found->chosen);
     hn_put_string(row, "outcome", candidate->outcome);
     hn_put_string(row, "problem", candidate->problem);
     if (candidate->bytes) {
@@ -50,7 +50,7 @@ static void put_candidate(json_t *row, const hn_testbed *bed, const hn_found *fo
     }
     if (candidate->judged && candidate->verdict.samples) {
         hn_put_testbed_verdict(row, bed, &candidate->verdict);
-        hn_put_real(row, "budget_used", candidate->verdict.cautious);
+        hn_put_real(row, "budget_used", candidate->verdict.with_margin);
     }
     if (found->measured.timed && !isnan(candidate->time)) {
         double original = found->measured.stages[HN_ORIGINAL].speeds[HN_MAIN_PHASE].timing.wall.p50;
@@ -60,7 +60,7 @@ static void put_candidate(json_t *row, const hn_testbed *bed, const hn_found *fo
     hn_put_strings(row, "kept_in_float", candidate->plan.kept);
 }
 
-void hn_put_search(json_t *record, const hn_testbed *bed, const hn_found *found)
+void hn_put_search(json_t *record, const hn_testbed *bed, const hn_search_result *found)
 {
     json_t *candidates = hn_put_array(record, "candidates"),
            *skipped = hn_put_array(record, "skipped");
@@ -81,11 +81,11 @@ void hn_put_search(json_t *record, const hn_testbed *bed, const hn_found *found)
     hn_put_bool(record, "timed", bed->phases.count > 0);
     hn_put_bool(record, "cut_short", found->cut_short);
     hn_put_real(record, "seconds", found->seconds);
-    if (found->survey.profiled) {
+    if (found->workload.profiled) {
         json_t *shares = hn_put_object(record, "time_shares");
-        hn_put_real(shares, "convolutions", found->survey.conv);
-        hn_put_real(shares, "products", found->survey.product);
-        hn_put_real(shares, "thin_products", found->survey.thin);
+        hn_put_real(shares, "convolutions", found->workload.conv);
+        hn_put_real(shares, "products", found->workload.product);
+        hn_put_real(shares, "thin_products", found->workload.thin);
     }
 }
 

@@ -13,7 +13,7 @@ void hn_put_stage_figures(json_t *record, const hn_testbed *bed, const hn_measur
 void hn_put_timing_conditions(json_t *record, const hn_testbed *bed, const hn_measured *measured);
 
 /* Adds "candidates", "skipped", "next" and the course of the search. */
-void hn_put_search(json_t *record, const hn_testbed *bed, const hn_found *found);
+void hn_put_search(json_t *record, const hn_testbed *bed, const hn_search_result *found);
 
 /* Says in the quantization's record why the plan's layers stay in float. */
 void hn_explain_kept_layers(json_t *quantization, const hn_plan *plan);

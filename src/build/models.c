@@ -24,11 +24,11 @@ hone_status hn_build_models_key(const hn_build_job *job, const hn_options *optio
 }
 
 static hone_status follow_recipe(hn_arena *arena, const hn_build_job *job, hn_testbed *bed,
-                                 hn_found *out, hone_error *err)
+                                 hn_search_result *out, hone_error *err)
 {
     const hn_options *options = &job->plan.options;
     hn_log(&options->logger, HONE_LOG_INFO, "build", "following the config's recipe");
-    *out = (hn_found){.reason = "it is the config's recipe"};
+    *out = (hn_search_result){.reason = "it is the config's recipe"};
     HN_TRY(hn_make_optimized(arena, job->original, bed, options, &out->made, err));
     HN_TRY(hn_make_quantized(arena, job->original, bed, options, &out->made, err));
     const hn_model *models[] = {job->original, out->made.optimized, out->made.quantized};
@@ -37,8 +37,8 @@ static hone_status follow_recipe(hn_arena *arena, const hn_build_job *job, hn_te
 
 static const char *const stage_names[HN_STAGE_COUNT] = {"original", "optimized", "quantized"};
 
-static hone_status put_stage(hn_build_job *job, const hn_testbed *bed, const hn_found *found,
-                             hn_stage stage, hone_error *err)
+static hone_status put_stage(hn_build_job *job, const hn_testbed *bed,
+                             const hn_search_result *found, hn_stage stage, hone_error *err)
 {
     json_t *details[] = {NULL, found->made.optimization, found->made.quantization};
     const hn_model *model = found->measured.stages[stage].model;
@@ -57,21 +57,22 @@ static hone_status put_stage(hn_build_job *job, const hn_testbed *bed, const hn_
     return hn_build_folder_save(&job->folder, name, model, job->plan.options.external_data, err);
 }
 
-static const char *reason_of(const hn_build_job *job, const hn_found *found, bool misses_budget)
+static const char *reason_of(const hn_build_job *job, const hn_search_result *found,
+                             bool misses_budget)
 {
     if (job->plan.preserves)
         return "the input is quantized already, and that is preserved";
     if (hn_recipe_quantizes(&job->plan.options) && !found->made.quantized)
         return hn_format(job->arena, "%s was asked for, but there is nothing to quantize",
                          hn_precision_name(job->plan.options.precision));
-    bool was_searched = found->winner && found->made.quantized;
+    bool was_searched = found->chosen && found->made.quantized;
     return misses_budget && !was_searched ? "the recipe that was asked for misses the budget"
                                           : found->reason;
 }
 
 /* A budget of the user's also binds a recipe that no search has judged. */
-static void put_choice(const hn_build_job *job, const hn_testbed *bed, const hn_found *found,
-                       hn_precision precision)
+static void put_choice(const hn_build_job *job, const hn_testbed *bed,
+                       const hn_search_result *found, hn_precision precision)
 {
     json_t *manifest = job->manifest;
     const hn_measured *measured = &found->measured;
@@ -91,7 +92,7 @@ static void put_choice(const hn_build_job *job, const hn_testbed *bed, const hn_
                   chosen == HN_QUANTIZED ? hn_precision_name(precision) : NULL);
     hn_put_string(manifest, "reason", reason_of(job, found, misses_budget));
     hn_put_shared(manifest, "search", NULL);
-    if (found->winner) {
+    if (found->chosen) {
         json_t *search = hn_put_object(manifest, "search");
         hn_put_search(search, bed, found);
         hn_put_string(search, "goal", hn_goal_name(&job->plan.options.build));
@@ -121,13 +122,13 @@ static hone_status make_and_save(hn_arena *arena, hn_build_job *job, hn_testbed 
     HN_TRY(hn_testbed_open_for_build(arena, job->original, options, !job->plan.off_target,
                                      job->schedule, bed, err));
     job->problem = bed->problem ? hn_strdup(job->arena, bed->problem) : NULL;
-    hn_found found;
+    hn_search_result found;
     hn_options recipe = *options;
     HN_TRY(options->build.no_search
                ? follow_recipe(arena, job, bed, &found, err)
                : hn_build_search(arena, job->original, options, bed, &found, &recipe, err));
-    if (found.winner)
-        hn_explain_kept_layers(found.made.quantization, &found.winner->plan);
+    if (found.chosen)
+        hn_explain_kept_layers(found.made.quantization, &found.chosen->plan);
 
     hn_log(&options->logger, HONE_LOG_INFO, "build", "saving the models");
     hn_put_object(job->manifest, "stages");

@@ -168,7 +168,8 @@ static hn_search_request request_of(const hn_model *original, const hn_options *
 }
 
 hone_status hn_build_search(hn_arena *arena, const hn_model *original, const hn_options *options,
-                            hn_testbed *bed, hn_found *out, hn_options *recipe, hone_error *err)
+                            hn_testbed *bed, hn_search_result *out, hn_options *recipe,
+                            hone_error *err)
 {
     hn_options screening = *options;
     screening.deadline = bed->schedule.confirm;
@@ -177,5 +178,5 @@ hone_status hn_build_search(hn_arena *arena, const hn_model *original, const hn_
     HN_TRY(hn_search(arena, &request,
                      (hn_maker){&w, refusal, optimize, quantize, open_layers, screen}, bed, out,
                      err));
-    return recipe_of(arena, options, &out->winner->plan, recipe, err);
+    return recipe_of(arena, options, &out->chosen->plan, recipe, err);
 }

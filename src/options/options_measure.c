@@ -1,4 +1,4 @@
-#include "measure/contest.h"
+#include "measure/benchmark.h"
 #include "options/setting.h"
 
 /* Adds to those given before. */

@@ -1,4 +1,4 @@
-"""`hone perf`. Its statistics are tested on made-up timings, in test_contest.c."""
+"""`hone perf`. Its statistics are tested on made-up timings, in test_benchmark.c."""
 
 import csv
 import json

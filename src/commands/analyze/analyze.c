@@ -74,7 +74,7 @@ static hone_status put_tabled(const hn_analysis *a, hn_provider provider, const 
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "hone has no table of operators for %s; drop --static to ask the provider",
                        provider.name);
-    hn_provider_survey survey = hn_survey_by_table(&a->subject, provider);
+    hn_provider_findings survey = hn_findings_by_table(&a->subject, provider);
     hn_survey_origin origin = {device_of(provider), .not_asked = not_asked};
     hn_put_survey(&a->subject, provider, &survey, origin, entry);
     return HONE_OK;
@@ -97,8 +97,8 @@ static hone_status ask_here(const hn_analysis *a, hn_provider provider, json_t *
                                .asked = runtime_name(a)};
     if (info.library && info.version)
         origin.asked = hn_format(a->arena, "%s with its plugin %s", origin.asked, info.version);
-    hn_provider_survey survey;
-    HN_TRY(hn_survey_by_runtime(&a->subject, a->runtime, provider, &survey, err));
+    hn_provider_findings survey;
+    HN_TRY(hn_findings_by_runtime(&a->subject, a->runtime, provider, &survey, err));
     hn_put_survey(&a->subject, provider, &survey, origin, entry);
     return HONE_OK;
 }
@@ -120,8 +120,8 @@ static hone_status ask_in_child(const hn_analysis *a, hn_child *child, hn_provid
     }
     if (!end.died)
         return hn_fail(err, HONE_ERROR_NO_RUNTIME, "%s", end.problem);
-    hn_provider_survey survey = hn_survey_by_table(&a->subject, provider);
-    hn_survey_refuse(
+    hn_provider_findings survey = hn_findings_by_table(&a->subject, provider);
+    hn_findings_fail_load(
         &a->subject, &survey,
         hn_format(a->arena, "%s was loading the model: %s", provider.name, end.problem));
     hn_put_survey(&a->subject, provider, &survey,
@@ -259,7 +259,7 @@ static hone_status prepare(hn_analysis *a, hone_error *err)
     hn_model *sized = hn_model_clone_in(a->arena, a->original);
     a->model = sized;
     HN_TRY(hn_specialize(sized, &options->sizes, err));
-    HN_TRY(hn_subject_make(a->arena, sized, &a->subject, err));
+    HN_TRY(hn_prepared_make(a->arena, sized, &a->subject, err));
     if (options->static_only)
         return HONE_OK;
     hone_error why;

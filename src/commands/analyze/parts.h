@@ -2,7 +2,7 @@
 #ifndef HN_COMMANDS_ANALYZE_PARTS_H
 #define HN_COMMANDS_ANALYZE_PARTS_H
 
-#include "analysis/survey.h"
+#include "analysis/findings.h"
 #include "base/document.h"
 #include "options/options.h"
 
@@ -11,7 +11,7 @@ typedef struct hn_analysis {
     const hn_options *options;
     const hn_model *original;
     const hn_model *model; /* with the sizes of "dim" and "shape" */
-    hn_subject subject;
+    hn_prepared subject;
     const hn_runtime *runtime; /* or NULL, and then `no_runtime` says why unless it is "static" */
     const char *no_runtime;
 } hn_analysis;
@@ -25,11 +25,11 @@ typedef struct hn_survey_origin {
 } hn_survey_origin;
 
 /* Fills an entry of "results". */
-void hn_put_survey(const hn_subject *subject, hn_provider provider,
-                   const hn_provider_survey *survey, hn_survey_origin origin, json_t *entry);
-void hn_put_operator_counts(const hn_subject *subject, json_t *metadata);
+void hn_put_survey(const hn_prepared *subject, hn_provider provider,
+                   const hn_provider_findings *survey, hn_survey_origin origin, json_t *entry);
+void hn_put_operator_counts(const hn_prepared *subject, json_t *metadata);
 
-const char *hn_standing_name(hn_node_standing standing);
+const char *hn_standing_name(hn_node_support standing);
 
 /* analyze_patterns.c */
 

@@ -18,7 +18,7 @@ typedef struct {
     const char *without; /* a capability that is switched off, or NULL */
 
     hn_changes changes;
-    hn_subject outcome;
+    hn_prepared outcome;
 } rehearsal;
 
 static hone_status rehearse(const hn_analysis *a, rehearsal *r, hone_error *err)
@@ -39,7 +39,7 @@ static hone_status rehearse(const hn_analysis *a, rehearsal *r, hone_error *err)
         HN_PUSH(a->arena, options.capabilities, (hn_capability_choice){r->without, false});
     hn_model *made;
     HN_TRY(hn_rehearse(a->arena, a->model, &options, &made, &r->changes, err));
-    hone_status status = hn_subject_make(a->arena, made, &r->outcome, err);
+    hone_status status = hn_prepared_make(a->arena, made, &r->outcome, err);
     hn_model_free(made);
     return status;
 }
@@ -72,12 +72,12 @@ static void suggest_optimizing(const hn_analysis *a, json_t *entry)
     rehearsal r = {.provider = provider};
     if (!wanting || rehearse(a, &r, NULL) != HONE_OK)
         return;
-    hn_provider_survey after = hn_survey_by_table(&r.outcome, provider);
+    hn_provider_findings after = hn_findings_by_table(&r.outcome, provider);
     hn_map remaining = {.arena = a->arena}, minded = {.arena = a->arena};
     for (i = 0; i < r.outcome.nodes.count; i++) {
         hn_bytes op = hn_bytes_of(r.outcome.nodes.items[i]->op_type);
         *hn_map_slot(&remaining, op) = entry;
-        if (after.findings[i].standing != HN_SUPPORTED && !after.findings[i].fix)
+        if (after.findings[i].support != HN_SUPPORTED && !after.findings[i].fix)
             *hn_map_slot(&minded, op) = entry;
     }
     const char *fix =
@@ -114,7 +114,7 @@ static json_t *begin_capability(const rehearsal *r, int capability, json_t *list
 /* The nodes of the operators that there would be fewer of without the capability. */
 static bool *made_by(const hn_analysis *a, const rehearsal *r, int capability)
 {
-    const hn_subject *s = &r->outcome;
+    const hn_prepared *s = &r->outcome;
     bool *made = HN_ARRAY(a->arena, bool, s->nodes.count);
     rehearsal other = {r->provider, r->by_name, .without = hn_capabilities[capability].name};
     if (!is_pattern(capability) || rehearse(a, &other, NULL) != HONE_OK)
@@ -140,8 +140,8 @@ static const char *support_key(hn_arena *arena, const json_t *results, const jso
     return name;
 }
 
-static void put_made(const hn_subject *outcome, const bool *made, const json_t *results,
-                     const hn_provider_survey *surveys, json_t *entry)
+static void put_made(const hn_prepared *outcome, const bool *made, const json_t *results,
+                     const hn_provider_findings *surveys, json_t *entry)
 {
     json_t *operators = hn_put_array(entry, "makes"), *support = hn_put_object(entry, "support");
     hn_map listed = {.arena = outcome->arena};
@@ -153,13 +153,13 @@ static void put_made(const hn_subject *outcome, const bool *made, const json_t *
         hn_put_string(operators, NULL, op);
     }
     for (size_t k = 0; listed.count && k < json_array_size(results); k++) {
-        hn_node_standing worst = HN_SUPPORTED;
+        hn_node_support worst = HN_SUPPORTED;
         for (size_t i = 0; i < outcome->nodes.count; i++) {
             hn_finding found = surveys[k].findings[i];
             /* Open sizes are the model's, whatever is made of it. */
             if (made[i] && found.reason != HN_REASON_DYNAMIC_SHAPE && worst != HN_UNSUPPORTED &&
-                found.standing != HN_SUPPORTED && (!worst || found.standing != HN_UNDECIDED))
-                worst = found.standing;
+                found.support != HN_SUPPORTED && (!worst || found.support != HN_UNDECIDED))
+                worst = found.support;
         }
         hn_put_string(support, support_key(outcome->arena, results, json_array_get(results, k)),
                       hn_standing_name(worst));
@@ -170,9 +170,10 @@ static void put_made(const hn_subject *outcome, const bool *made, const json_t *
 static void put_checks(const hn_analysis *a, const rehearsal *r, const rehearsal *done,
                        const json_t *results, json_t *list)
 {
-    hn_provider_survey *surveys = HN_ARRAY(a->arena, hn_provider_survey, json_array_size(results));
+    hn_provider_findings *surveys =
+        HN_ARRAY(a->arena, hn_provider_findings, json_array_size(results));
     for (size_t k = 0; k < json_array_size(results); k++)
-        surveys[k] = hn_survey_by_table(&r->outcome, provider_of(a, json_array_get(results, k)));
+        surveys[k] = hn_findings_by_table(&r->outcome, provider_of(a, json_array_get(results, k)));
     for (int i = 0; i < HN_CAP_COUNT; i++) {
         if (!hn_changes_include(&r->changes, i) ||
             (done && (!is_pattern(i) || hn_changes_include(&done->changes, i))))

@@ -148,11 +148,11 @@ void hn_put_speedup(json_t *parent, const char *key, hn_speedup speedup, hn_spee
     hn_put_string(object, "verdict", words[verdict]);
 }
 
-void hn_put_verdict(json_t *parent, const char *key, const hn_standing *before,
-                    const hn_standing *after)
+void hn_put_verdict(json_t *parent, const char *key, const hn_benchmark_result *before,
+                    const hn_benchmark_result *after)
 {
     hn_speedup speedup;
-    hn_speed_verdict verdict = hn_standings_compare(before, after, &speedup);
+    hn_speed_verdict verdict = hn_benchmark_compare(before, after, &speedup);
     hn_put_speedup(parent, key, speedup, verdict);
 }
 

@@ -4,8 +4,8 @@
 #define HN_COMMANDS_COMMON_BENCH_H
 
 #include "base/document.h"
+#include "measure/benchmark.h"
 #include "measure/compare.h"
-#include "measure/contest.h"
 #include "options/options.h"
 
 #define HN_GENERATED_TO_COMPARE 8
@@ -65,8 +65,8 @@ void hn_put_timing(json_t *object, const hn_timing *timing);
 void hn_put_speedup(json_t *parent, const char *key, hn_speedup speedup, hn_speed_verdict verdict);
 
 /* Adds, under `key`, the speed-up of one standing of a contest over another, with its "verdict". */
-void hn_put_verdict(json_t *parent, const char *key, const hn_standing *before,
-                    const hn_standing *after);
+void hn_put_verdict(json_t *parent, const char *key, const hn_benchmark_result *before,
+                    const hn_benchmark_result *after);
 
 void hn_put_inputs(json_t *parent, const hn_record *inputs); /* their types, as "inputs" */
 

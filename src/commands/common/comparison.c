@@ -55,7 +55,7 @@ static void put_reading(hn_arena *scratch, json_t *object, const hn_reading *rea
     const hn_check *check = reading->check;
     hn_put_string(object, "measure", hn_measures[check->measure]->name);
     hn_put_string(object, "output", check->output ? check->output->own.name : NULL);
-    hn_put_string(object, "judged", check->subject ? check->subject->feeder.value->name : NULL);
+    hn_put_string(object, "judged", check->judged ? check->judged->feeder.value->name : NULL);
     hn_put_real(object, "value", reading->value);
     hn_put_real(object, "limit", check->enforced ? reading->limit : NAN);
     hn_put_bool(object, "within_budget", reading->within || !check->enforced);

@@ -30,11 +30,12 @@ static hone_status examine(const hn_bench *bench, hn_judge *judge, hn_session *t
                            json_t *object, hone_error *err)
 {
     hn_picks all = hn_picks_all(bench->arena, hn_samples_count(judge->setup.samples));
-    hn_exam exam = {bench->options->samples ? all : hn_picks_thin(bench->arena, all, REAL_SAMPLES),
-                    .deadline = bench->options->deadline, .task = "comparing"};
-    hn_contender contender = {judge->setup.original, .session = tested, .opaque = true};
+    hn_verdict_request exam = {
+        bench->options->samples ? all : hn_picks_thin(bench->arena, all, REAL_SAMPLES),
+        .deadline = bench->options->deadline, .task = "comparing"};
+    hn_model_to_judge contender = {judge->setup.original, .session = tested, .opaque = true};
     hn_verdict verdict;
-    HN_TRY(hn_examine(judge, bench->arena, contender, exam, &verdict, err));
+    HN_TRY(hn_judge_model(judge, bench->arena, contender, exam, &verdict, err));
     const char *provider = judge->setup.session.provider.name;
     hn_put_string(object, "reference_provider", provider ? provider : HN_CPU_PROVIDER);
     hn_put_comparison(object, judge, &verdict);

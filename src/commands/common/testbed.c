@@ -56,7 +56,7 @@ static hone_status run_original(hn_arena *arena, const hn_model *model, const hn
                             NULL,
                             &options->budget,
                             &options->logger,
-                            bed->schedule.profile,
+                            bed->schedule.statistics,
                             "the original",
                             "the new model"};
     HN_TRY(open_labels(&bench, bed->samples, &setup.labels, err));

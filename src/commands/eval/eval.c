@@ -191,11 +191,13 @@ static hone_status judge_outputs(const evaluation *e, hn_judge *judge, hone_erro
                             .candidate_name = "the model under test"};
     HN_TRY(hn_judge_open(arena, setup, judge, err));
     judge->room = 0; /* no sample is run twice */
-    hn_exam exam = {hn_picks_all(arena, hn_samples_count(e->samples)),
-                    .batches = hn_batch_test_for(&options->budget), .task = "evaluating"};
+    hn_verdict_request exam = {hn_picks_all(arena, hn_samples_count(e->samples)),
+                               .batches = hn_batch_test_for(&options->budget),
+                               .task = "evaluating"};
     hn_verdict verdict;
-    HN_TRY(hn_examine(judge, arena, (hn_contender){e->tested.model, .options = e->tested.options},
-                      exam, &verdict, err));
+    HN_TRY(hn_judge_model(judge, arena,
+                          (hn_model_to_judge){e->tested.model, .options = e->tested.options}, exam,
+                          &verdict, err));
     hn_put_comparison(hn_put_object(e->result, "comparison"), judge, &verdict);
     hn_put_bool(e->result, "passed", verdict.within);
     return HONE_OK;

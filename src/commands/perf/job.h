@@ -13,9 +13,9 @@ typedef struct hn_perf_row {
     const hn_setup *setup;
     size_t feed; /* an index of the job's inputs */
     const char *problem;
-    hone_status status;              /* if there is a problem */
-    hn_standing standings[2];        /* of the model and the reference */
-    const struct hn_perf_row *first; /* of those that it took turns with */
+    hone_status status;               /* if there is a problem */
+    hn_benchmark_result standings[2]; /* of the model and the reference */
+    const struct hn_perf_row *first;  /* of those that it took turns with */
     json_t *document;
 } hn_perf_row;
 

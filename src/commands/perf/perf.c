@@ -11,7 +11,7 @@ enum { TRACE_WARMUP = 2, MOST_TRACED_RUNS = 10 };
 
 /* The document */
 
-static void put_figures(json_t *object, const hn_model *model, const hn_standing *standing,
+static void put_figures(json_t *object, const hn_model *model, const hn_benchmark_result *standing,
                         int64_t batch_size)
 {
     const hn_timing *timing = &standing->timing;
@@ -65,8 +65,8 @@ static void put_row(const hn_perf_job *j, const hn_perf_row *r)
         hn_put_string(object, "error", r->problem);
         return;
     }
-    const hn_standing *own = &r->standings[HN_PERF_MODEL],
-                      *reference = &r->standings[HN_PERF_REFERENCE];
+    const hn_benchmark_result *own = &r->standings[HN_PERF_MODEL],
+                              *reference = &r->standings[HN_PERF_REFERENCE];
     hn_put_int(object, "threads", own->threads);
     hn_put_bool(object, "busy", own->timing.was_busy);
     put_figures(hn_put_object(object, "model"), j->models[HN_PERF_MODEL], own, batch_size);

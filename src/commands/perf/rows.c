@@ -98,27 +98,28 @@ static hone_status open_entrant(void *user, size_t entrant, hn_arena *arena, hn_
                             err);
 }
 
-static hone_status run_field(field *f, hn_standing *standings, hone_error *err)
+static hone_status run_field(field *f, hn_benchmark_result *standings, hone_error *err)
 {
     hn_perf_job *j = f->job;
     size_t count = f->rows.count * j->model_count;
     double seconds = j->options.measure.duration;
-    hn_contest contest = {.count = count,
-                          .open = open_entrant,
-                          .user = f,
-                          .inputs = &j->inputs[f->rows.items[0]->feed],
-                          .timing = {.warmup = (int)j->options.warmup,
-                                     .iterations = (int)j->options.iterations,
-                                     .budget = seconds > 0 ? seconds : fmax(2, (double)count),
-                                     .most = seconds > 0 ? HN_MOST_ITERATIONS : 0,
-                                     .tick = hn_watch_tick,
-                                     .user = &j->watch},
-                          .loads = (int)j->options.measure.loads};
-    return hn_contest_run(j->arena, &contest, standings, err);
+    hn_benchmark contest = {.count = count,
+                            .open = open_entrant,
+                            .user = f,
+                            .inputs = &j->inputs[f->rows.items[0]->feed],
+                            .timing = {.warmup = (int)j->options.warmup,
+                                       .iterations = (int)j->options.iterations,
+                                       .budget = seconds > 0 ? seconds : fmax(2, (double)count),
+                                       .most = seconds > 0 ? HN_MOST_ITERATIONS : 0,
+                                       .tick = hn_watch_tick,
+                                       .user = &j->watch},
+                            .loads = (int)j->options.measure.loads};
+    return hn_benchmark_run(j->arena, &contest, standings, err);
 }
 
 /* Takes the row that made a contest fail out of it, unless other inputs may mend that. */
-static void blame(field *f, const hn_standing *standings, hone_status status, hone_error *why)
+static void blame(field *f, const hn_benchmark_result *standings, hone_status status,
+                  hone_error *why)
 {
     hn_perf_job *j = f->job;
     size_t culprit = 0;
@@ -138,7 +139,8 @@ static void blame(field *f, const hn_standing *standings, hone_status status, ho
 /* `first` and every `feed_count`th row after it, `count` in all. */
 static void time_together(hn_perf_job *j, hn_perf_row *first, size_t count)
 {
-    hn_standing *standings = HN_ARRAY(j->arena, hn_standing, count * j->model_count);
+    hn_benchmark_result *standings =
+        HN_ARRAY(j->arena, hn_benchmark_result, count * j->model_count);
     for (;;) {
         field f = {.job = j};
         for (size_t i = 0; i < count; i++)

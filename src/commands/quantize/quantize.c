@@ -132,8 +132,9 @@ static hone_status meet_budget(hn_quantize_job *job, hn_testbed *bed, whole *mad
     hone_error why;
     hone_status status;
     do
-        status = hn_testbed_try(bed, arena, (hn_contender){made->model, .options = bed->candidates},
-                                goal.margin, HN_NO_BATCHES, &verdict, &why);
+        status =
+            hn_testbed_try(bed, arena, (hn_model_to_judge){made->model, .options = bed->candidates},
+                           goal.margin, HN_NO_BATCHES, &verdict, &why);
     while (moves_to_cpu(job, bed, status, &why));
     if (status != HONE_OK)
         return hn_fail(err, status, "%s", why.message);
@@ -279,8 +280,8 @@ static hone_status verify(hn_quantize_job *job, hn_testbed *bed, const hn_model 
     hone_status status;
     do
         status = hn_testbed_confirm(bed, job->arena,
-                                    (hn_contender){quantized, .options = bed->candidates}, false,
-                                    &verdict, &why);
+                                    (hn_model_to_judge){quantized, .options = bed->candidates},
+                                    false, &verdict, &why);
     while (moves_to_cpu(job, bed, status, &why));
     if (status != HONE_OK)
         return hn_fail(err, status, "%s", why.message);
