@@ -24,19 +24,13 @@ static hn_check *add(chooser *c, const hn_judged_value *judged, hn_measure_id me
     return &c->checks.items[c->checks.count - 1];
 }
 
-static void add_columns(chooser *c, const hn_judged_value *judged, hn_kind kind,
-                        const bool *columns)
+static void add_kind(chooser *c, const hn_judged_value *judged, hn_kind kind, const bool *columns)
 {
     for (hn_measure_id id = 0; id < HN_MEASURE_COUNT; id++) {
         const hn_measure *measure = hn_measures[id];
         if (measure->kind == kind && (!measure->needs_one_number || judged->stats.one_number))
             add(c, judged, id, columns);
     }
-}
-
-static void add_kind(chooser *c, const hn_judged_value *judged, hn_kind kind)
-{
-    add_columns(c, judged, kind, NULL);
 }
 
 /* A detector joins boxes and scores in one tensor, and a Sigmoid makes either. So each column goes
@@ -55,9 +49,9 @@ static bool add_squashed(chooser *c, const hn_judged_value *judged, hn_kind *kin
     if (!bounded)
         return false;
     *kind = saturated || p->one_number ? HN_KIND_PROBABILITIES : HN_KIND_QUANTITY;
-    add_columns(c, judged, HN_KIND_PROBABILITIES, bounded < columns ? probable : NULL);
+    add_kind(c, judged, HN_KIND_PROBABILITIES, bounded < columns ? probable : NULL);
     if (saturated < columns)
-        add_columns(c, judged, HN_KIND_QUANTITY, saturated ? graded : NULL);
+        add_kind(c, judged, HN_KIND_QUANTITY, saturated ? graded : NULL);
     else if (p->one_number)
         add(c, judged, HN_MEASURE_RANK, NULL);
     return true;
@@ -72,25 +66,25 @@ static hn_kind add_unbounded(chooser *c, const hn_judged_value *judged)
     bool is_wide = p->columns >= HN_WIDE_OUTPUT,
          may_be_logits = p->columns > 1 && p->row_spread < widest_logits;
     if (is_wide && judged->origin.normalized) {
-        add_kind(c, judged, HN_KIND_EMBEDDING);
+        add_kind(c, judged, HN_KIND_EMBEDDING, NULL);
         return HN_KIND_EMBEDDING;
     }
     bool peaked = p->top_varies && p->peak >= fmax(0.15, 1.3 / (double)p->columns);
     hn_kind kind = may_be_logits && (peaked || judged->is_ranked) ? HN_KIND_CLASSES
                    : is_wide                                      ? HN_KIND_EMBEDDING
                                                                   : HN_KIND_QUANTITY;
-    add_kind(c, judged, kind);
+    add_kind(c, judged, kind, NULL);
     /* Few models give that many figures, so there it is only a last resort. */
     if (kind != HN_KIND_QUANTITY && !judged->is_ranked)
         add(c, judged, HN_MEASURE_QUANTITY, NULL)->limit *=
             is_wide ? backup_factor * backup_factor : backup_factor;
     if (kind == HN_KIND_CLASSES && is_wide && !judged->origin.linear)
-        add_kind(c, judged, HN_KIND_EMBEDDING);
+        add_kind(c, judged, HN_KIND_EMBEDDING, NULL);
     if (kind != HN_KIND_CLASSES && may_be_logits && judged->origin.linear)
-        add_kind(c, judged, HN_KIND_CLASSES);
+        add_kind(c, judged, HN_KIND_CLASSES, NULL);
     if (!judged->is_ranked && judged->origin.linear && p->columns <= most_labels &&
         p->positives > 0 && p->positives < rare && p->overall.size < widest_logits)
-        add_kind(c, judged, HN_KIND_PROBABILITIES);
+        add_kind(c, judged, HN_KIND_PROBABILITIES, NULL);
     return kind;
 }
 
@@ -98,7 +92,7 @@ static hn_kind add_numbers(chooser *c, const hn_judged_value *judged)
 {
     hn_kind kind = HN_KIND_CLASSES;
     if (judged->stats.sums_to_one || judged->stats.is_log)
-        add_kind(c, judged, kind);
+        add_kind(c, judged, kind, NULL);
     else if (!judged->origin.squashed || !add_squashed(c, judged, &kind))
         kind = add_unbounded(c, judged);
     return kind;
@@ -110,9 +104,9 @@ static hn_kind add_output(chooser *c, const hn_output_role *output)
     hn_kind kind = output->kind;
     size_t first = c->checks.count;
     if (output->stated) {
-        add_kind(c, own, kind);
+        add_kind(c, own, kind, NULL);
     } else if (hn_is_decision(&own->origin)) {
-        add_kind(c, own, kind = HN_KIND_DECISION);
+        add_kind(c, own, kind = HN_KIND_DECISION, NULL);
         if (own->origin.selector && !own->origin.decided && own->stats.columns >= HN_WIDE_OUTPUT)
             add_numbers(c, own);
         else if (own->origin.selector && !own->origin.decided)

@@ -96,12 +96,12 @@ const hn_model *hn_judge_expose(const hn_judge *judge, hn_arena *arena, const hn
             flow = flow ? flow : hn_dataflow_new(arena, model);
             const hn_value *value = counterpart(judge, flow, o, feeder);
             if (value && hn_graph_opset(model->graph, HN_DOMAIN_ONNX)) {
-                show_value(hn_dataflow_model(flow), value, feeder->name);
+                show_value(flow->model, value, feeder->name);
                 HN_PUSH(arena, shown, feeder->name);
             }
         }
     }
-    return shown.count ? hn_dataflow_model(flow) : model;
+    return shown.count ? flow->model : model;
 }
 
 static void add_feeders(const hn_judge *judge, hn_output_role *output, hn_feeders feeders)
@@ -294,7 +294,7 @@ static hone_status check_stated_kinds(const hn_judge *judge, hone_error *err)
 
 static void list_outputs(hn_judge *judge)
 {
-    const hn_graph *graph = hn_dataflow_model(judge->flow)->graph;
+    const hn_graph *graph = judge->flow->model->graph;
     const hn_model_inputs *inputs = hn_samples_inputs(judge->setup.samples);
     const hn_decoder *decoder = hn_samples_decoder(judge->setup.samples);
     judge->mask = decoder ? decoder->mask : (hn_mask){0};

@@ -72,7 +72,7 @@ typedef struct hn_measure {
     hn_kind kind;
     double default_limit;
     bool is_smooth;        /* a small error shows in it, so it can rank layers */
-    bool is_amplitude;     /* its square adds up over samples and layers; else it does itself */
+    bool is_amplitude;     /* it is its square that adds up over samples and layers */
     bool needs_one_number; /* for each example; it leaves out other outputs */
     bool needs_samples;    /* as they came, and not joined into batches or padded */
     size_t state_size;     /* of hn_sums.state, which starts zeroed; with 0 that starts as NULL */

@@ -8,19 +8,11 @@
 
 enum { MOST_IN_TAIL = 4096, MOST_DECIDING = 8, MOST_EARLIER = 16 };
 
-typedef struct facts {
+typedef struct hn_value_facts {
     bool is_data;            /* it depends on the inputs' elements, not only on their shapes */
     const hn_node *selector; /* the last in its tail */
     size_t selected_at;
 } facts;
-
-struct hn_dataflow {
-    hn_arena *arena;
-    hn_model *model;
-    facts *facts; /* by value id */
-    hn_map values;
-    size_t value_ids; /* values that are added later have no facts */
-};
 
 typedef HN_VEC(const hn_value *) values;
 
@@ -172,11 +164,6 @@ const hn_dataflow *hn_dataflow_new(hn_arena *arena, const hn_model *model)
         *hn_map_slot(&flow->values, hn_bytes_of(value->name)) = value;
     }
     return flow;
-}
-
-hn_model *hn_dataflow_model(const hn_dataflow *flow)
-{
-    return flow->model;
 }
 
 const hn_value *hn_dataflow_value(const hn_dataflow *flow, const char *name)

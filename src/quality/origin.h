@@ -36,11 +36,15 @@ typedef struct hn_feeder {
 
 typedef HN_VEC(hn_feeder) hn_feeders;
 
-typedef struct hn_dataflow hn_dataflow;
+typedef struct hn_dataflow {
+    hn_arena *arena;
+    hn_model *model;              /* an inferred copy */
+    struct hn_value_facts *facts; /* by value id */
+    hn_map values;
+    size_t value_ids; /* values that are added later have no facts */
+} hn_dataflow;
 
-/* Works on an inferred copy, which lives as long as the arena. */
 const hn_dataflow *hn_dataflow_new(hn_arena *arena, const hn_model *model);
-hn_model *hn_dataflow_model(const hn_dataflow *flow);
 
 /* A graph output, or a value that a node of the main graph makes. NULL if there is none. */
 const hn_value *hn_dataflow_value(const hn_dataflow *flow, const char *name);

@@ -207,11 +207,6 @@ bool hn_candidate_passes(hn_search_state *s, hn_candidate *candidate)
     return !candidate->problem && hn_verdict_allows(s, candidate, &candidate->verdict);
 }
 
-bool hn_candidate_is_acceptable(hn_search_state *s, hn_candidate *candidate)
-{
-    return hn_candidate_passes(s, candidate) || (!hn_is_held_to_budget(s) && !candidate->problem);
-}
-
 double hn_candidate_cost(const hn_search_state *s, const hn_candidate *candidate)
 {
     return s->request->for_size || !s->timed ? (double)candidate->bytes : candidate->time;

@@ -96,9 +96,6 @@ bool hn_verdict_allows(const hn_search_state *s, const hn_candidate *candidate,
 /* The same by its own verdict, for which it is judged the first time. */
 bool hn_candidate_passes(hn_search_state *s, hn_candidate *candidate);
 
-/* Whether it passes, or the budget does not apply. */
-bool hn_candidate_is_acceptable(hn_search_state *s, hn_candidate *candidate);
-
 /* What the goal counts: its time or its bytes. */
 double hn_candidate_cost(const hn_search_state *s, const hn_candidate *candidate);
 

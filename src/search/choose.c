@@ -1,10 +1,8 @@
-#include "search/choose.h"
-
+/* The course of a search, from the input to the best candidate. */
 #include <math.h>
 
-#include "search/precisions.h"
 #include "search/speed.h"
-#include "search/tune.h"
+#include "search/steps.h"
 
 /* The most that tuning has been seen to gain, with and without convolutions to lay out. */
 static const double most_from_layouts = 1.35, most_from_fusions = 1.15;
@@ -22,6 +20,12 @@ typedef HN_VEC(hn_candidate *) candidates;
 bool hn_search_must_deliver(const hn_search_state *s)
 {
     return hn_states_lossy_precision(s) || s->request->asks_for_rewrites;
+}
+
+/* Whether it passes, or the budget does not apply. */
+static bool is_acceptable(hn_search_state *s, hn_candidate *candidate)
+{
+    return hn_candidate_passes(s, candidate) || (!hn_is_held_to_budget(s) && !candidate->problem);
 }
 
 static hone_status report_problem(const hn_candidate *candidate, hone_error *err)
@@ -76,7 +80,7 @@ static hone_status add_optimized(hn_search_state *s, hone_error *err)
         plain = verify_if_need_be(s, plain);
     if (plain->problem && s->request->asks_for_rewrites)
         return report_problem(plain, err);
-    if (s->bed->judge && !hn_candidate_is_acceptable(s, plain))
+    if (s->bed->judge && !is_acceptable(s, plain))
         return HONE_OK;
     s->plain = plain;
     bool competes = s->timed && !hn_states_lossy_precision(s);
@@ -367,7 +371,7 @@ static hone_status use_stated_precision(hn_search_state *s, hone_error *err)
         return HONE_OK;
     }
     hn_candidate_time(s, candidate);
-    bool tunes_first = hn_candidate_is_acceptable(s, candidate) || !(s->bed->schedule.search > 0);
+    bool tunes_first = is_acceptable(s, candidate) || !(s->bed->schedule.search > 0);
     if (candidate->problem)
         return report_problem(candidate, err);
     if (tunes_first)

@@ -1,6 +1,7 @@
-#include "search/explain.h"
-
+/* Why each candidate was not chosen, and what the next one would gain. */
 #include <math.h>
+
+#include "search/steps.h"
 
 #define EACH_CANDIDATE(c, s)                                                                    \
     for (hn_candidate **c##_at = (s)->found->candidates.items, *c;                              \

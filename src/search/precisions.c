@@ -1,7 +1,7 @@
-#include "search/precisions.h"
-
+/* Which precisions are worth trying, and in what form. */
 #include "os/system.h"
 #include "quant/weights.h"
+#include "search/steps.h"
 
 /* Shares of the time. Below these a precision cannot gain enough to be chosen. */
 static const double least_share = 0.05, least_thin_share = 0.25;

@@ -3,9 +3,8 @@
 #include <math.h>
 
 #include "os/system.h"
-#include "search/choose.h"
-#include "search/explain.h"
 #include "search/speed.h"
+#include "search/steps.h"
 
 /* A sample that gives a single answer shows less than one of many tokens or pixels. */
 static size_t fewest_samples(const hn_judge *judge)

@@ -1,6 +1,6 @@
-#include "search/tune.h"
-
+/* The choices that only a measurement can make. */
 #include "search/speed.h"
+#include "search/steps.h"
 
 /* What is known of a tunable capability. One that is not listed is always tried. */
 typedef struct hint {

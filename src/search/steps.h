@@ -1,0 +1,45 @@
+/* The steps of a search, which all work on its state. */
+#ifndef HN_SEARCH_STEPS_H
+#define HN_SEARCH_STEPS_H
+
+#include "search/candidate.h"
+
+/* choose.c */
+
+/* Leaves a best candidate. It fails if the input or a stated precision cannot be made or run. */
+hone_status hn_search_choose(hn_search_state *s, hone_error *err);
+
+/* Whether the user asked for a precision or a rewrite, which is then delivered even if slower. */
+bool hn_search_must_deliver(const hn_search_state *s);
+
+/* precisions.c */
+
+typedef HN_VEC(hn_plan) hn_plans;
+
+/* The likeliest first; for a target that cannot run here, in the order of preference. The others
+ * are noted as skipped. */
+hn_plans hn_search_precisions(hn_search_state *s);
+
+/* Other settings that may keep the budget at no cost, for a plan that misses it. */
+hn_plans hn_more_accurate_plans(hn_search_state *s, const hn_plan *plan);
+
+/* Settings for a smaller file, the smallest first, for a plan that keeps the budget. */
+hn_plans hn_smaller_plans(hn_search_state *s, const hn_plan *plan);
+
+/* tune.c. Each tries changes to a candidate one at a time, drops the slower candidates and returns
+ * the fastest. */
+
+/* Fused operators, layouts, and layers too small to gain. With `after`, the tuned candidate of
+ * another precision, it takes over what does not depend on the precision. */
+hn_candidate *hn_tune_exact(hn_search_state *s, hn_candidate *candidate, const hn_candidate *after);
+
+/* What spends the rest of the budget, such as approximate activations. */
+hn_candidate *hn_tune_inexact(hn_search_state *s, hn_candidate *candidate,
+                              const hn_candidate *after);
+
+/* explain.c */
+
+/* Fills in the outcomes, the reason and the next candidate, once one is chosen. */
+void hn_search_explain(hn_search_state *s);
+
+#endif
