@@ -5,13 +5,14 @@
 #include "ir/model.h"
 
 /* Whether the node, which may be NULL, has one of these operators. */
-#define HN_IS_ONE_OF(node, ...) hn_is_one_of((node), (const hn_op[]){__VA_ARGS__, HN_OP_UNKNOWN})
+#define HN_IS_ONE_OF(node, ...) \
+    ((node) && hn_op_is_among((node)->op, (const hn_op[]){__VA_ARGS__, HN_OP_UNKNOWN}))
 
-static inline bool hn_is_one_of(const hn_node *node, const hn_op *ops)
+static inline bool hn_op_is_among(hn_op op, const hn_op *ops)
 {
-    while (node && *ops != HN_OP_UNKNOWN && *ops != node->op)
+    while (*ops != HN_OP_UNKNOWN && *ops != op)
         ops++;
-    return node && *ops != HN_OP_UNKNOWN;
+    return *ops != HN_OP_UNKNOWN;
 }
 
 /* Adds the values that the graph's nodes make, by name. */

@@ -45,7 +45,7 @@ typedef struct reader {
 static hn_bytes after(hn_bytes text, const char *mark)
 {
     size_t size = strlen(mark);
-    for (size_t i = 0; i + size <= text.size; i++)
+    for (size_t i = 0; text.data && i + size <= text.size; i++)
         if (text.data[i] == (uint8_t)mark[0] && memcmp(text.data + i, mark, size) == 0)
             return (hn_bytes){text.data + i + size, text.size - i - size};
     return (hn_bytes){0};

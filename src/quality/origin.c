@@ -70,9 +70,9 @@ static bool decides(const hn_node *node)
 static bool normalizes(const hn_node *node)
 {
     const hn_value *divisor = node->op == HN_OP_Div ? hn_input(node, 1) : NULL;
+    while (divisor && HN_IS_ONE_OF(divisor->producer, HN_OP_Expand, HN_OP_Clip, HN_OP_Max))
+        divisor = hn_input(divisor->producer, 0);
     const hn_node *source = divisor ? divisor->producer : NULL;
-    while (HN_IS_ONE_OF(source, HN_OP_Expand, HN_OP_Clip, HN_OP_Max))
-        source = hn_input(source, 0) ? hn_input(source, 0)->producer : NULL;
     return HN_IS_ONE_OF(source, HN_OP_Sqrt, HN_OP_ReduceL2, HN_OP_ReduceSum, HN_OP_Pow) ||
            HN_IS_ONE_OF(node, HN_OP_LayerNormalization, HN_OP_RMSNormalization,
                         HN_OP_LpNormalization, HN_OP_MS_SkipLayerNormalization,

@@ -40,7 +40,7 @@ hn_stats_collector *hn_stats_collector_new(hn_arena *arena);
 void hn_stats_add(hn_stats_collector *sums, const hn_row_matrix *m);
 
 /* `squashed` values that all lie very near 0 or 1 are not informative either. */
-hn_value_stats hn_stats_result(hn_arena *arena, const hn_stats_collector *collector, bool squashed);
+hn_value_stats hn_stats_result(hn_arena *arena, const hn_stats_collector *sums, bool squashed);
 
 static inline const hn_column *hn_stats_column(const hn_value_stats *stats, size_t column,
                                                size_t columns)
