@@ -8,19 +8,20 @@
 
 enum { MOST_SAMPLES = 16, BATCH_SIZE = 4, MORE_PADDING = 3 };
 
-typedef struct trial {
+typedef struct batch_tester {
     hn_judge *judge;
     hn_arena *arena, *scratch;
     hn_runner *candidate;
+    const hn_model_inputs *inputs;
     hn_picks picks;
     hn_record *samples; /* each as one run, without padding */
     bool were_padded;
     double deadline;
     hone_error *err;
-} trial;
+} batch_tester;
 
 /* Sizes may have been fixed in it. */
-static bool takes(const trial *t, const hn_record *inputs)
+static bool takes(const batch_tester *t, const hn_record *inputs)
 {
     const hn_graph *graph = t->candidate->model->graph;
     for (size_t i = 0; i < graph->inputs.count; i++) {
@@ -34,7 +35,7 @@ static bool takes(const trial *t, const hn_record *inputs)
 }
 
 /* A mask that covers a cache as well cannot be padded along with the tokens. */
-static int64_t length_of(const trial *t, const hn_record *sample)
+static int64_t length_of(const batch_tester *t, const hn_record *sample)
 {
     const hn_decoder *decoder = hn_samples_decoder(t->judge->setup.samples);
     return decoder && hn_decoder_cache_length(decoder, sample) > 0
@@ -42,15 +43,14 @@ static int64_t length_of(const trial *t, const hn_record *sample)
                : hn_unpadded_length(t->judge->mask, sample);
 }
 
-static hn_record padded(const trial *t, const hn_record *sample, int64_t length)
+static hn_record padded(const batch_tester *t, const hn_record *sample, int64_t length)
 {
     if (length_of(t, sample) == 0)
         return *sample;
-    return hn_pad_to(t->scratch, hn_samples_inputs(t->judge->setup.samples), t->judge->mask, sample,
-                     length);
+    return hn_pad_to(t->scratch, t->inputs, t->judge->mask, sample, length);
 }
 
-static bool join(const trial *t, const hn_record *samples, size_t count, int64_t more,
+static bool join(const batch_tester *t, const hn_record *samples, size_t count, int64_t more,
                  hn_record *out)
 {
     hn_record parts[BATCH_SIZE] = {0};
@@ -60,12 +60,10 @@ static bool join(const trial *t, const hn_record *samples, size_t count, int64_t
     for (size_t i = 0; i < count; i++)
         parts[i] = padded(t, &samples[i], longest + more);
     *out = parts[0];
-    return (count == 1 || hn_batch_join(t->scratch, hn_samples_inputs(t->judge->setup.samples),
-                                        parts, count, out)) &&
-           takes(t, out);
+    return (count == 1 || hn_batch_join(t->scratch, t->inputs, parts, count, out)) && takes(t, out);
 }
 
-/* Batch-mates */
+/* Whether an answer depends on its batch */
 
 static double distance(hn_arena *arena, const hn_tensor *a, const hn_tensor *b, int axis, int row_a,
                        int row_b)
@@ -109,12 +107,13 @@ static bool ranges_whole_tensors(const hn_model *model)
 }
 
 /* Each of two samples runs beside itself and beside the other. The shapes stay the same, so the
- * kernels do too, and only the mate can move an answer. Where that cannot be tried, the graph
- * tells. */
-static bool depends_on_mates(const trial *t)
+ * kernels do too, and only the other sample can change an answer. Where that cannot be tried, the
+ * operators in the graph decide. */
+static bool depends_on_batch(const batch_tester *t)
 {
     const double rounding = 1e-3;
     hn_judge *judge = t->judge;
+    hn_session *original = judge->original.session;
     const hn_record two[] = {t->samples[0], t->samples[t->picks.count / 2]};
     hn_record mixed, before[PAIRINGS], after[PAIRINGS];
     if (!join(t, two, 2, 0, &mixed))
@@ -124,15 +123,10 @@ static bool depends_on_mates(const trial *t)
     if (judge->original.draws_noise)
         return suspect;
     for (int i = 0; i < PAIRINGS; i++) {
-        hn_step step = {i == MIXED
-                            ? mixed
-                            : hn_batch_repeat(t->scratch, hn_samples_inputs(judge->setup.samples),
-                                              &mixed, i == BOTH_SECOND),
-                        .continues = false};
-        if (hn_session_run(judge->original.session, &step.inputs, t->scratch, &before[i], NULL) !=
-                HONE_OK ||
-            hn_session_run(t->candidate->session, &step.inputs, t->scratch, &after[i], NULL) !=
-                HONE_OK)
+        hn_record inputs =
+            i == MIXED ? mixed : hn_batch_repeat(t->scratch, t->inputs, &mixed, i == BOTH_SECOND);
+        if (hn_session_run(original, &inputs, t->scratch, &before[i], NULL) != HONE_OK ||
+            hn_session_run(t->candidate->session, &inputs, t->scratch, &after[i], NULL) != HONE_OK)
             return false;
     }
     bool measured = false;
@@ -150,8 +144,8 @@ static bool depends_on_mates(const trial *t)
 
 /* The budget */
 
-/* Inputs that the original refuses are none that a user has. */
-static hone_status add_inputs(const trial *t, hn_scoring *scoring, const hn_record *inputs,
+/* Inputs that the original refuses are skipped, since no user can have them. */
+static hone_status add_inputs(const batch_tester *t, hn_scoring *scoring, const hn_record *inputs,
                               bool *added)
 {
     hn_arena *own = hn_arena_new();
@@ -167,11 +161,10 @@ static hone_status add_inputs(const trial *t, hn_scoring *scoring, const hn_reco
 }
 
 /* In batches of `size`, with `more` padding if the models take that. */
-static hone_status score(const trial *t, size_t size, int64_t more, hn_verdict *out)
+static hone_status score(const batch_tester *t, size_t size, int64_t more, hn_verdict *out)
 {
-    HN_TRY(hn_runner_rewind(&t->judge->original, t->err));
-    HN_TRY(hn_runner_rewind(t->candidate, t->err));
-    hn_scoring scoring = hn_scoring_new(t->judge, t->arena, t->candidate, false);
+    hn_scoring scoring;
+    HN_TRY(hn_scoring_start(t->judge, t->arena, t->candidate, false, &scoring, t->err));
     for (size_t first = 0; first < t->picks.count; first += size) {
         hn_record members[BATCH_SIZE], inputs;
         for (size_t i = 0; i < size; i++)
@@ -190,7 +183,7 @@ static hone_status score(const trial *t, size_t size, int64_t more, hn_verdict *
 
 /* A few samples say little of a mean, so it must be clearly over the limit, and clearly worse than
  * the same samples as they came. */
-static hone_status try_form(const trial *t, size_t size, int64_t more, const char *where,
+static hone_status try_form(const batch_tester *t, size_t size, int64_t more, const char *where,
                             bool *tried, hn_verdict *verdict)
 {
     const double most_doubt = 3;
@@ -201,10 +194,9 @@ static hone_status try_form(const trial *t, size_t size, int64_t more, const cha
     *tried |= status != HONE_OK || found.samples > 0;
     const char *problem = status == HONE_OK ? NULL : hn_message(t->err);
     if (status == HONE_OK && !found.within &&
-        found.used > fmin(most_doubt, found.cautious / found.used)) {
-        hn_scoring alone = hn_scoring_new(t->judge, t->arena, t->candidate, true);
-        HN_TRY(hn_runner_rewind(&t->judge->original, t->err));
-        HN_TRY(hn_runner_rewind(t->candidate, t->err));
+        found.used > fmin(most_doubt, found.with_margin / found.used)) {
+        hn_scoring alone;
+        HN_TRY(hn_scoring_start(t->judge, t->arena, t->candidate, true, &alone, t->err));
         for (size_t i = 0; i < t->picks.count; i++)
             HN_TRY(hn_scoring_add_sample(&alone, t->picks.items[i], t->err));
         if (found.used > 2 * hn_scoring_verdict(&alone).used)
@@ -217,7 +209,7 @@ static hone_status try_form(const trial *t, size_t size, int64_t more, const cha
     return HONE_OK;
 }
 
-static hone_status read_samples(trial *t)
+static hone_status read_samples(batch_tester *t)
 {
     hn_judge *judge = t->judge;
     t->samples = HN_ARRAY(t->scratch, hn_record, t->picks.count);
@@ -242,18 +234,18 @@ static hone_status read_samples(trial *t)
     return HONE_OK;
 }
 
-static hone_status try_all(trial *t, hn_batch_test test, hn_verdict *verdict)
+static hone_status try_all(batch_tester *t, hn_batch_test test, hn_verdict *verdict)
 {
     hn_batch_findings *found = &verdict->batches;
     HN_TRY(read_samples(t));
-    found->depends = depends_on_mates(t);
+    found->depends = depends_on_batch(t);
     if (found->depends && !hn_budget_is_stated(t->judge->setup.budget)) {
         verdict->objection =
             hn_format(t->arena, "%s, %s each answer depends on the others in its batch",
                       hn_verdict_words(t->arena, verdict), verdict->within ? "but" : "and");
         verdict->within = false;
     }
-    if (test == HN_BATCH_MATES || !verdict->within)
+    if (test == HN_BATCH_DEPENDENCE || !verdict->within)
         return HONE_OK;
     bool pads = length_of(t, t->samples) > 0;
     HN_TRY(
@@ -266,17 +258,19 @@ static hone_status try_all(trial *t, hn_batch_test test, hn_verdict *verdict)
     return HONE_OK;
 }
 
-hone_status hn_try_batches(hn_judge *judge, hn_arena *arena, hn_runner *candidate, hn_exam exam,
-                           hn_verdict *verdict, hone_error *err)
+hone_status hn_try_batches(hn_judge *judge, hn_arena *arena, hn_runner *candidate,
+                           hn_verdict_request request, hn_verdict *verdict, hone_error *err)
 {
     hone_error why;
-    trial t = {judge, arena, hn_arena_new(), candidate, .deadline = exam.deadline, .err = &why};
-    size_t most = exam.batches == HN_BATCH_MATES ? 2
-                  : judge->stepping.decoder      ? MOST_SAMPLES / 2
-                                                 : MOST_SAMPLES;
+    batch_tester t = {judge,      arena, hn_arena_new(), candidate, .deadline = request.deadline,
+                      .err = &why};
+    size_t most = request.batches == HN_BATCH_DEPENDENCE ? 2
+                  : judge->stepping.decoder              ? MOST_SAMPLES / 2
+                                                         : MOST_SAMPLES;
+    t.inputs = hn_samples_inputs(judge->setup.samples);
     t.picks = hn_picks_thin(t.scratch,
                             hn_picks_all(t.scratch, hn_samples_count(judge->setup.samples)), most);
-    hone_status status = try_all(&t, exam.batches, verdict);
+    hone_status status = try_all(&t, request.batches, verdict);
     hn_arena_free(t.scratch);
     return status == HONE_OK ? status : hn_fail(err, status, "%s", why.message);
 }

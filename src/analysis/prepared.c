@@ -1,4 +1,4 @@
-#include "analysis/subject.h"
+#include "analysis/prepared.h"
 
 #include "infer/infer.h"
 #include "ir/clone.h"
@@ -7,28 +7,21 @@
 #include "passes/inline.h"
 #include "quant/qdq_nodes.h"
 
-const char *hn_namesake_problem(const hn_subject *subject)
+size_t hn_prepared_index(const hn_prepared *prepared, const hn_node *node)
 {
-    return hn_format(subject->arena,
-                     "two nodes are named '%s', which ONNX Runtime refuses; `hone optimize` "
-                     "renames them",
-                     subject->namesakes);
+    return (size_t)((hn_node **)hn_map_get(&prepared->places, HN_KEY(node)) -
+                    prepared->nodes.items);
 }
 
-size_t hn_subject_index(const hn_subject *subject, const hn_node *node)
-{
-    return (size_t)((hn_node **)hn_map_get(&subject->places, HN_KEY(node)) - subject->nodes.items);
-}
-
-bool hn_subject_is_constant(const hn_subject *subject, const hn_value *value)
+bool hn_prepared_is_constant(const hn_prepared *prepared, const hn_value *value)
 {
     if (value->producer)
-        return subject->folded[hn_subject_index(subject, value->producer)];
+        return prepared->folded[hn_prepared_index(prepared, value->producer)];
     return hn_constant(value) != NULL;
 }
 
 /* The runtime leaves DequantizeLinear for providers to read their weights' scales from. */
-static bool folds(const hn_subject *subject, const hn_node *node)
+static bool folds(const hn_prepared *prepared, const hn_node *node)
 {
     if (node->op == HN_OP_UNKNOWN || node->subgraphs || hn_op_has(node->op, HN_TRAIT_RANDOM) ||
         hn_dequantizes(node))
@@ -36,7 +29,7 @@ static bool folds(const hn_subject *subject, const hn_node *node)
     if (node->op == HN_OP_Shape && hn_shape_count(hn_input(node, 0)->type->shape) >= 0)
         return true;
     for (int i = 0; i < node->input_count; i++)
-        if (hn_input(node, i) && !hn_subject_is_constant(subject, hn_input(node, i)))
+        if (hn_input(node, i) && !hn_prepared_is_constant(prepared, hn_input(node, i)))
             return false;
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i] && node->outputs[i]->type->inner)
@@ -44,7 +37,7 @@ static bool folds(const hn_subject *subject, const hn_node *node)
     return node->input_count > 0 || node->op == HN_OP_Constant;
 }
 
-static const char *shared_name(hn_arena *arena, const hn_model *model)
+static const char *find_name_clash(hn_arena *arena, const hn_model *model)
 {
     HN_EACH_GRAPH (graph, model->graph) {
         hn_map names = {.arena = arena};
@@ -53,19 +46,22 @@ static const char *shared_name(hn_arena *arena, const hn_model *model)
                 continue;
             void **slot = hn_map_slot(&names, hn_bytes_of(node->name));
             if (*slot)
-                return node->name;
+                return hn_format(arena,
+                                 "two nodes are named '%s', which ONNX Runtime refuses; "
+                                 "`hone optimize` renames them",
+                                 node->name);
             *slot = node;
         }
     }
     return NULL;
 }
 
-hone_status hn_subject_make(hn_arena *arena, const hn_model *model, hn_subject *out,
-                            hone_error *err)
+hone_status hn_prepared_make(hn_arena *arena, const hn_model *model, hn_prepared *out,
+                             hone_error *err)
 {
     hn_model *copy = hn_model_clone_in(arena, model);
-    *out = (hn_subject){arena, copy, .places = {.arena = arena}};
-    out->namesakes = shared_name(arena, copy);
+    *out = (hn_prepared){arena, copy, .places = {.arena = arena}};
+    out->name_clash = find_name_clash(arena, copy);
     size_t calls;
     HN_TRY(hn_graph_sort(copy->graph, err));
     HN_TRY(hn_inline_functions(copy, &calls, err));

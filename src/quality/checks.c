@@ -1,12 +1,12 @@
 /* When an output could be several things, every measure that could apply must hold. */
-#include "quality/subject.h"
+#include "quality/checks.h"
 
 #include <math.h>
 
 #include "quality/measure.h"
 
 /* Of the limit, for a measure that only backs up a better one. */
-static const double second_place = 2;
+static const double backup_factor = 2;
 
 typedef struct chooser {
     hn_arena *arena;
@@ -15,34 +15,33 @@ typedef struct chooser {
     hn_checks checks;
 } chooser;
 
-static hn_check *add(chooser *c, const hn_judged *subject, hn_measure_id measure, hn_kind reading,
+static hn_check *add(chooser *c, const hn_judged_value *judged, hn_measure_id measure,
                      const bool *columns)
 {
     HN_PUSH(c->arena, c->checks,
-            (hn_check){measure, c->output, subject, columns, reading,
+            (hn_check){measure, c->output, judged, columns, hn_measures[measure]->kind,
                        hn_measures[measure]->default_limit, .enforced = true});
     return &c->checks.items[c->checks.count - 1];
 }
 
-static void add_kind(chooser *c, const hn_judged *subject, hn_kind kind)
+static void add_kind(chooser *c, const hn_judged_value *judged, hn_kind kind, const bool *columns)
 {
-    static const hn_measure_id measures[] = {HN_MEASURE_KL, HN_MEASURE_BINARY_KL,
-                                             HN_MEASURE_EMBEDDING, HN_MEASURE_QUANTITY,
-                                             HN_MEASURE_CHANGED};
-    add(c, subject, measures[kind], kind, NULL);
-    if (kind == HN_KIND_QUANTITY && subject->profile.one_number)
-        add(c, subject, HN_MEASURE_RANK, kind, NULL);
+    for (hn_measure_id id = 0; id < HN_MEASURE_COUNT; id++) {
+        const hn_measure *measure = hn_measures[id];
+        if (measure->kind == kind && (!measure->needs_one_number || judged->stats.one_number))
+            add(c, judged, id, columns);
+    }
 }
 
 /* A detector joins boxes and scores in one tensor, and a Sigmoid makes either. So each column goes
  * by its own values. False if none could be a probability. */
-static bool add_squashed(chooser *c, const hn_judged *subject, hn_kind *kind)
+static bool add_squashed(chooser *c, const hn_judged_value *judged, hn_kind *kind)
 {
-    const hn_profile *p = &subject->profile;
+    const hn_value_stats *p = &judged->stats;
     size_t columns = p->columns ? p->columns : 1, bounded = 0, saturated = 0;
     bool *probable = HN_ARRAY(c->arena, bool, columns), *graded = HN_ARRAY(c->arena, bool, columns);
     for (size_t i = 0; i < columns; i++) {
-        const hn_column *column = hn_profile_column(p, i, columns);
+        const hn_column *column = hn_stats_column(p, i, columns);
         bounded += probable[i] = column->in_unit;
         saturated += column->saturated;
         graded[i] = !column->saturated;
@@ -50,69 +49,68 @@ static bool add_squashed(chooser *c, const hn_judged *subject, hn_kind *kind)
     if (!bounded)
         return false;
     *kind = saturated || p->one_number ? HN_KIND_PROBABILITIES : HN_KIND_QUANTITY;
-    add(c, subject, HN_MEASURE_BINARY_KL, HN_KIND_PROBABILITIES,
-        bounded < columns ? probable : NULL);
+    add_kind(c, judged, HN_KIND_PROBABILITIES, bounded < columns ? probable : NULL);
     if (saturated < columns)
-        add(c, subject, HN_MEASURE_QUANTITY, HN_KIND_QUANTITY, saturated ? graded : NULL);
-    if (p->one_number)
-        add(c, subject, HN_MEASURE_RANK, HN_KIND_QUANTITY, NULL);
+        add_kind(c, judged, HN_KIND_QUANTITY, saturated ? graded : NULL);
+    else if (p->one_number)
+        add(c, judged, HN_MEASURE_RANK, NULL);
     return true;
 }
 
 /* What a layer gives without a Softmax or Sigmoid behind it may be logits, features or figures. */
-static hn_kind add_unbounded(chooser *c, const hn_judged *subject)
+static hn_kind add_unbounded(chooser *c, const hn_judged_value *judged)
 {
     const double widest_logits = 50, rare = 0.1;
     const size_t most_labels = 10000; /* more are a vocabulary */
-    const hn_profile *p = &subject->profile;
+    const hn_value_stats *p = &judged->stats;
     bool is_wide = p->columns >= HN_WIDE_OUTPUT,
          may_be_logits = p->columns > 1 && p->row_spread < widest_logits;
-    if (is_wide && subject->origin.normalized) {
-        add_kind(c, subject, HN_KIND_EMBEDDING);
+    if (is_wide && judged->origin.normalized) {
+        add_kind(c, judged, HN_KIND_EMBEDDING, NULL);
         return HN_KIND_EMBEDDING;
     }
     bool peaked = p->top_varies && p->peak >= fmax(0.15, 1.3 / (double)p->columns);
-    hn_kind kind = may_be_logits && (peaked || subject->is_ranked) ? HN_KIND_CLASSES
-                   : is_wide                                       ? HN_KIND_EMBEDDING
-                                                                   : HN_KIND_QUANTITY;
-    add_kind(c, subject, kind);
+    hn_kind kind = may_be_logits && (peaked || judged->is_ranked) ? HN_KIND_CLASSES
+                   : is_wide                                      ? HN_KIND_EMBEDDING
+                                                                  : HN_KIND_QUANTITY;
+    add_kind(c, judged, kind, NULL);
     /* Few models give that many figures, so there it is only a last resort. */
-    if (kind != HN_KIND_QUANTITY && !subject->is_ranked)
-        add(c, subject, HN_MEASURE_QUANTITY, HN_KIND_QUANTITY, NULL)->limit *=
-            is_wide ? second_place * second_place : second_place;
-    if (kind == HN_KIND_CLASSES && is_wide && !subject->origin.linear)
-        add_kind(c, subject, HN_KIND_EMBEDDING);
-    if (kind != HN_KIND_CLASSES && may_be_logits && subject->origin.linear)
-        add_kind(c, subject, HN_KIND_CLASSES);
-    if (!subject->is_ranked && subject->origin.linear && p->columns <= most_labels &&
+    if (kind != HN_KIND_QUANTITY && !judged->is_ranked)
+        add(c, judged, HN_MEASURE_QUANTITY, NULL)->limit *=
+            is_wide ? backup_factor * backup_factor : backup_factor;
+    if (kind == HN_KIND_CLASSES && is_wide && !judged->origin.linear)
+        add_kind(c, judged, HN_KIND_EMBEDDING, NULL);
+    if (kind != HN_KIND_CLASSES && may_be_logits && judged->origin.linear)
+        add_kind(c, judged, HN_KIND_CLASSES, NULL);
+    if (!judged->is_ranked && judged->origin.linear && p->columns <= most_labels &&
         p->positives > 0 && p->positives < rare && p->overall.size < widest_logits)
-        add_kind(c, subject, HN_KIND_PROBABILITIES);
+        add_kind(c, judged, HN_KIND_PROBABILITIES, NULL);
     return kind;
 }
 
-static hn_kind add_numbers(chooser *c, const hn_judged *subject)
+static hn_kind add_numbers(chooser *c, const hn_judged_value *judged)
 {
     hn_kind kind = HN_KIND_CLASSES;
-    if (subject->profile.sums_to_one || subject->profile.is_log)
-        add_kind(c, subject, kind);
-    else if (!subject->origin.squashed || !add_squashed(c, subject, &kind))
-        kind = add_unbounded(c, subject);
+    if (judged->stats.sums_to_one || judged->stats.is_log)
+        add_kind(c, judged, kind, NULL);
+    else if (!judged->origin.squashed || !add_squashed(c, judged, &kind))
+        kind = add_unbounded(c, judged);
     return kind;
 }
 
 static hn_kind add_output(chooser *c, const hn_output_role *output)
 {
-    const hn_judged *own = &output->own;
+    const hn_judged_value *own = &output->own;
     hn_kind kind = output->kind;
     size_t first = c->checks.count;
     if (output->stated) {
-        add_kind(c, own, kind);
+        add_kind(c, own, kind, NULL);
     } else if (hn_is_decision(&own->origin)) {
-        add_kind(c, own, kind = HN_KIND_DECISION);
-        if (own->origin.selector && !own->origin.decided && own->profile.columns >= HN_WIDE_OUTPUT)
+        add_kind(c, own, kind = HN_KIND_DECISION, NULL);
+        if (own->origin.selector && !own->origin.decided && own->stats.columns >= HN_WIDE_OUTPUT)
             add_numbers(c, own);
         else if (own->origin.selector && !own->origin.decided)
-            add(c, own, HN_MEASURE_QUANTITY, HN_KIND_QUANTITY, NULL)->limit *= second_place;
+            add(c, own, HN_MEASURE_QUANTITY, NULL)->limit *= backup_factor;
     } else {
         kind = add_numbers(c, own);
     }
@@ -120,39 +118,37 @@ static hn_kind add_output(chooser *c, const hn_output_role *output)
         add_numbers(c, output->feeders.items[i]);
     if (kind == HN_KIND_DECISION && output->feeders.count) {
         c->checks.items[first].backs_up = true;
-        c->checks.items[first].limit *= second_place;
+        c->checks.items[first].limit *= backup_factor;
     }
     return kind;
 }
 
 static bool overlap(const hn_check *a, const hn_check *b)
 {
-    if (a->subject != b->subject || a->measure == HN_MEASURE_CHANGED)
+    if (a->judged != b->judged || a->measure == HN_MEASURE_CHANGED)
         return a->measure == HN_MEASURE_CHANGED;
     bool covers = true;
-    for (size_t i = 0; a->columns && i < a->subject->profile.columns; i++)
+    for (size_t i = 0; a->columns && i < a->judged->stats.columns; i++)
         covers &= a->columns[i] || (b->columns && !b->columns[i]);
     return covers;
 }
 
-/* No other measure sees a row that is lost, so this limit stays, and grows with the error allowed.
- */
+/* No other measure sees a missing row, so this limit stays, and grows with the allowed error. */
 static void widen(hn_check *changed, const hn_check *stated)
 {
-    bool is_amplitude =
-        stated->measure == HN_MEASURE_EMBEDDING || stated->measure == HN_MEASURE_QUANTITY;
-    double wider = stated->limit / hn_measures[stated->measure]->default_limit;
-    double usual = hn_measure_changed.default_limit * (changed->backs_up ? second_place : 1);
-    changed->limit = fmax(changed->limit, usual * (is_amplitude ? wider : sqrt(wider)));
+    const hn_measure *measure = hn_measures[stated->measure];
+    double wider = stated->limit / measure->default_limit;
+    double usual = hn_measure_changed.default_limit * (changed->backs_up ? backup_factor : 1);
+    changed->limit = fmax(changed->limit, usual * (measure->is_amplitude ? wider : sqrt(wider)));
 }
 
 /* A stated limit takes the place of the defaults that would judge the same numbers. */
 static void apply_stated(chooser *c, size_t first)
 {
     const hn_budget *budget = c->budget;
-    const hn_check *own = &c->checks.items[first];
+    hn_check own = c->checks.items[first];
     if (budget->stated[HN_MEASURE_CHANGED] && c->output->kind <= HN_KIND_PROBABILITIES)
-        add(c, own->subject, HN_MEASURE_CHANGED, own->reading, own->columns);
+        add(c, own.judged, HN_MEASURE_CHANGED, own.columns)->kind = own.kind;
     hn_check *begin = c->checks.items + first, *end = c->checks.items + c->checks.count;
     for (hn_check *check = begin; check < end; check++) {
         check->stated = budget->stated[check->measure];
@@ -164,8 +160,7 @@ static void apply_stated(chooser *c, size_t first)
     }
     for (const hn_check *stated = begin; stated < end; stated++) {
         for (hn_check *other = begin; stated->stated && other < end; other++) {
-            bool stands_in =
-                !c->output->own.profile.informative && other->subject != stated->subject;
+            bool stands_in = !c->output->own.stats.informative && other->judged != stated->judged;
             if (other->measure == HN_MEASURE_CHANGED && !other->stated)
                 widen(other, stated);
             else
@@ -194,26 +189,25 @@ static bool selects_floats(const hn_output_role *outputs, size_t count, const hn
     return false;
 }
 
-static hone_status refuse_idle_limits(const chooser *c, const hn_output_role *outputs,
-                                      hone_error *err)
+static hone_status refuse_unused_limits(const chooser *c, const hn_output_role *outputs,
+                                        hone_error *err)
 {
-    static const hn_kind suited[] = {HN_KIND_CLASSES,  HN_KIND_PROBABILITIES, HN_KIND_EMBEDDING,
-                                     HN_KIND_QUANTITY, HN_KIND_QUANTITY,      HN_KIND_DECISION};
-    for (size_t m = 0; m < HN_COUNT(suited); m++) {
+    for (hn_measure_id m = 0; m < HN_MEASURE_COUNT; m++) {
+        const hn_measure *measure = hn_measures[m];
         bool used = !c->budget->stated[m];
         for (size_t i = 0; i < c->checks.count; i++)
             used |= c->checks.items[i].measure == m;
         if (used)
             continue;
         const char *name = outputs->own.name;
-        if (m == HN_MEASURE_RANK)
+        if (measure->needs_one_number)
             return hn_fail(err, HONE_ERROR_ARGUMENT,
-                           "--max-rank-error needs an output with one number for each example");
+                           "--%s needs an output with one number for each example", measure->flag);
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "--%s has no output to judge, since '%s' is of the kind %s; drop it, or "
                        "state the kind with --output-kind %s=%s",
-                       hn_measures[m]->flag, name, hn_kind_names[outputs->kind], name,
-                       hn_kind_names[suited[m]]);
+                       measure->flag, name, hn_kind_names[outputs->kind], name,
+                       hn_kind_names[measure->kind]);
     }
     return HONE_OK;
 }
@@ -223,8 +217,9 @@ hone_status hn_choose_checks(hn_arena *arena, hn_output_role *outputs, size_t co
                              hone_error *err)
 {
     chooser c = {arena, .budget = budget};
-    for (hn_measure_id m = HN_MEASURE_COSINE; m < HN_MEASURE_COUNT; m++) {
-        if (budget->stated[m] || (m == HN_MEASURE_ACCURACY && labelled))
+    for (hn_measure_id m = 0; m < HN_MEASURE_COUNT; m++) {
+        bool wanted = budget->stated[m] || (m == HN_MEASURE_ACCURACY && labelled);
+        if (wanted && hn_measures[m]->kind == HN_WHOLE_MODEL)
             HN_PUSH(arena, c.checks,
                     (hn_check){m, .limit = budget->stated[m] ? budget->limits[m] : NAN,
                                .enforced = budget->stated[m], .stated = budget->stated[m]});
@@ -241,5 +236,5 @@ hone_status hn_choose_checks(hn_arena *arena, hn_output_role *outputs, size_t co
             guard_selection(&c, &c.checks.items[first], selects_floats(outputs, count, selector));
     }
     *out = c.checks;
-    return count ? refuse_idle_limits(&c, outputs, err) : HONE_OK;
+    return count ? refuse_unused_limits(&c, outputs, err) : HONE_OK;
 }

@@ -1,0 +1,27 @@
+/* Small questions about a graph, which comparing and judging models share. */
+#ifndef HN_MEASURE_LOOKUP_H
+#define HN_MEASURE_LOOKUP_H
+
+#include "ir/model.h"
+
+/* Whether the node, which may be NULL, has one of these operators. */
+#define HN_IS_ONE_OF(node, ...) \
+    ((node) && hn_op_is_among((node)->op, (const hn_op[]){__VA_ARGS__, HN_OP_UNKNOWN}))
+
+static inline bool hn_op_is_among(hn_op op, const hn_op *ops)
+{
+    while (*ops != HN_OP_UNKNOWN && *ops != op)
+        ops++;
+    return *ops != HN_OP_UNKNOWN;
+}
+
+/* Adds the values that the graph's nodes make, by name. */
+static inline void hn_map_node_outputs(hn_map *map, const hn_graph *graph)
+{
+    HN_EACH_NODE (node, graph)
+        for (int i = 0; i < node->output_count; i++)
+            if (node->outputs[i])
+                *hn_map_slot(map, hn_bytes_of(node->outputs[i]->name)) = node->outputs[i];
+}
+
+#endif
