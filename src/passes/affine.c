@@ -1,6 +1,6 @@
 /* Scales and shifts per channel, carried by the weights of a layer beside them. */
-#include "passes/ranges.h"
 #include "passes/rules.h"
+#include "rewrite/ranges.h"
 
 /* A Conv, ConvTranspose, Gemm or MatMul with constant weights. Seen as [groups, A, B, taps], they
  * have the output channels along one of A and B, and the input channels along the other. */
@@ -147,7 +147,7 @@ static hn_value *absorb_batchnorm(hn_patch *p)
         return NULL;
     if (!is_inference(p->root))
         return hn_refuse(p, "it normalizes by the statistics of the batch");
-    if (l.node->op == HN_OP_MatMul && !hn_can_be_gemm(p, hn_bound(p, "x"), l.weights))
+    if (l.node->op == HN_OP_MatMul && !hn_holds(p, HN_CAN_BE_GEMM("x", "w")))
         return NULL;
     hn_let(p, "gain", hn_emit(p, "scale / Sqrt(var + eps)"));
     if (!bind_offset(p, &l) || !scale_weights(p, &l, hn_bound(p, "gain"), l.out_axis))
@@ -216,11 +216,8 @@ static hn_value *response_to(hn_patch *p, const layer *l, const hn_tensor *shift
 
 static bool pads(const hn_node *node)
 {
-    hn_ints amounts = hn_attr_ints(node, "pads");
-    for (int i = 0; i < amounts.count; i++)
-        if (amounts.items[i])
-            return true;
-    return hn_starts_with(hn_attr_string(node, "auto_pad"), "SAME");
+    return !hn_all_are(hn_attr_ints(node, "pads"), 0) ||
+           hn_starts_with(hn_attr_string(node, "auto_pad"), "SAME");
 }
 
 static hn_value *absorb_input_batchnorm(hn_patch *p)
@@ -235,7 +232,7 @@ static hn_value *absorb_input_batchnorm(hn_patch *p)
         return NULL;
     if (pads(l.node))
         return hn_refuse(p, "the padding would be shifted too");
-    if (l.node->op == HN_OP_MatMul && !hn_can_be_gemm(p, hn_bound(p, "x"), l.weights))
+    if (l.node->op == HN_OP_MatMul && !hn_holds(p, HN_CAN_BE_GEMM("x", "w")))
         return NULL;
     hn_let(p, "gain", hn_emit(p, "scale / Sqrt(var + eps)"));
     const hn_tensor *shift = hn_constant(hn_emit(p, "shift - mean * gain"));

@@ -1,16 +1,8 @@
 /* Neutral operands, operators that undo or repeat each other, and constants in a row. */
 #include <math.h>
 
-#include "passes/ranges.h"
 #include "passes/rules.h"
-
-/* Of minus infinity the power is infinite, and the root is NaN. */
-static hn_value *root_for_power(hn_patch *p)
-{
-    if (!hn_is_nonnegative(hn_bound(p, "x")))
-        return hn_refuse(p, "the base may be negative");
-    return hn_emit(p, "Sqrt(x)");
-}
+#include "rewrite/ranges.h"
 
 /* Whether ONNX Runtime has a Clip of the type at this opset. */
 static bool can_clip(const hn_patch *p)
@@ -38,11 +30,8 @@ static hn_value *merge_clamps(hn_patch *p)
     if (same_bounds(both, inner))
         return outer.input;
     hn_absorb(p, outer.input->producer);
-    if (same_bounds(both, outer)) {
-        hn_node *copy = hn_begin_copy(p, p->root);
-        hn_node_set_input(copy, outer.input_index, inner.input);
-        return hn_finish_node(p, copy);
-    }
+    if (same_bounds(both, outer))
+        return hn_new_with_input(p, p->root, outer.input_index, inner.input);
     if (!can_clip(p))
         return hn_refuse(p, "ONNX Runtime has no Clip of this type at this opset");
     hn_let(p, "x", inner.input);
@@ -65,17 +54,6 @@ static hn_value *skip_open_clamp(hn_patch *p)
     return bare || (clamp.low == -INFINITY && clamp.high == INFINITY) ? clamp.input : NULL;
 }
 
-/* Whether `small` broadcasts to the shape of `large`. */
-static bool fits_within(const hn_tensor *small, const hn_tensor *large)
-{
-    for (int i = 1; i <= small->rank; i++) {
-        int64_t size = small->dims[small->rank - i];
-        if (size != 1 && (i > large->rank || size != large->dims[large->rank - i]))
-            return false;
-    }
-    return true;
-}
-
 /* Regrouping moves the last bit, which turns into a whole step where a size or an index is
  * computed in floats. */
 static bool last_bit_matters(const hn_value *x, const hn_value *result)
@@ -95,7 +73,7 @@ static bool may_regroup(hn_patch *p)
     const hn_tensor *a = hn_constant(hn_bound(p, "a")), *b = hn_constant(hn_bound(p, "b"));
     if (p->root->schema->since < 7 || !hn_dtype_is_plain(p->result->type->dtype))
         return false;
-    if (!fits_within(a, b) && !fits_within(b, a))
+    if (!hn_fits_within(a, b) && !hn_fits_within(b, a))
         return hn_refuse(p, "the merged constant would be larger than both") != NULL;
     if (hn_dtype_is_real(a->dtype) && last_bit_matters(hn_bound(p, "x"), p->result))
         return hn_refuse(p, "its result may be rounded to whole numbers") != NULL;
@@ -160,11 +138,13 @@ const hn_rule hn_arithmetic_rules[] = {
      .flags = HN_KEEPS_SHAPE,
      .from = "Abs(x: Abs|Relu(_)) | Sign(x: Sign(_)) | Ceil|Floor|Round(x: Ceil|Floor|Round(_))",
      .to = "x"},
+    /* Of minus infinity the power is infinite, and the root is NaN. */
     {.name = "square-root",
      .capability = HN_CAP_ARITHMETIC_SIMPLIFICATION,
      .flags = HN_KEEPS_SHAPE,
      .from = "Pow(x, 0.5)",
-     .build = root_for_power},
+     .when = "is_nonnegative(x) || refuse('the base may be negative')",
+     .to = "Sqrt(x)"},
     {.name = "decided-where",
      .capability = HN_CAP_ARITHMETIC_SIMPLIFICATION,
      .from = "Where(1, x, _) | Where(0, _, x) | Where(_, x, x)",

@@ -45,7 +45,7 @@ static hn_value *align(hn_patch *p, const hn_attention *a, hn_value *operand, co
     hn_value *sizes[HN_MAP_RANK] = {hn_emit(p, "batch * heads / others")};
     for (int i = 1; i < rank; i++)
         sizes[i] = hn_size_of(p, i < rank - 2 ? hn_dim_at(stage, i) : hn_dim_const(1), query);
-    hn_let(p, "spread_shape", hn_join_sizes(p, sizes, rank));
+    hn_let(p, "spread_shape", hn_new_concat(p, sizes, (size_t)rank, 0));
     hn_value *spread = hn_emit(p, "Expand(operand, spread_shape)");
     if (!spread)
         return NULL;
@@ -53,7 +53,7 @@ static hn_value *align(hn_patch *p, const hn_attention *a, hn_value *operand, co
                         hn_size_of(p, hn_dim_at(spread, -2), spread),
                         hn_size_of(p, hn_dim_at(spread, -1), spread)};
     hn_let(p, "spread", spread);
-    hn_let(p, "four_axes", hn_join_sizes(p, four, 4));
+    hn_let(p, "four_axes", hn_new_concat(p, four, 4, 0));
     return hn_emit(p, "Reshape(spread, four_axes)");
 }
 

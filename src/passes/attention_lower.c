@@ -66,7 +66,7 @@ static hn_value *stretch(hn_patch *p, hn_value *value, int axis, hn_value *other
     for (int i = 0; i < hn_rank(value); i++)
         sizes[i] = hn_size_of(p, i == axis ? wanted : hn_dim_const(1), other);
     hn_let(p, "narrow", value);
-    hn_let(p, "stretched", hn_join_sizes(p, sizes, hn_rank(value)));
+    hn_let(p, "stretched", hn_new_concat(p, sizes, (size_t)hn_rank(value), 0));
     return hn_emit(p, "Expand(narrow, stretched)");
 }
 
@@ -99,7 +99,7 @@ static bool broadcast_operands(hn_patch *p, const hn_attention *a, operands *in,
     hn_value *sizes[] = {hn_new_ints(p, (int64_t[]){1, 1}, 2), hn_size_of(p, rows, in->query),
                          hn_emit(p, past ? "past_keys + new_keys" : "new_keys")};
     hn_let(p, "bias", in->bias);
-    hn_let(p, "all_scores", hn_join_sizes(p, sizes, 3));
+    hn_let(p, "all_scores", hn_new_concat(p, sizes, 3, 0));
     in->bias = hn_emit(p, "Expand(bias, all_scores)");
     return in->bias != NULL;
 }
@@ -241,7 +241,7 @@ static hn_value *measure_operands_instead(hn_patch *p)
         bool of_keys = hn_rank(key) > 0 && hn_dim_same(hn_dim_at(key, -1), dim);
         sizes[i] = hn_size_of(p, dim, of_keys ? key : hn_input(product, 0));
     }
-    return product ? hn_join_sizes(p, sizes, (int)count) : NULL;
+    return product ? hn_new_concat(p, sizes, (size_t)count, 0) : NULL;
 }
 
 const hn_rule hn_attention_rules[] = {

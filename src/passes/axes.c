@@ -9,6 +9,49 @@ hn_value *hn_new_with_list(hn_patch *p, hn_op op, hn_value *operand, const char 
     return hn_finish_node(p, node);
 }
 
+static bool others_are_positive(hn_shape shape, int axis)
+{
+    for (int i = 0; i < shape.rank; i++)
+        if (i != axis && hn_dim_lowest(shape.dims[i]) < 1)
+            return false;
+    return true;
+}
+
+hn_value *hn_reshape_to(hn_patch *p, hn_value *value, hn_shape shape, int inferred)
+{
+    if (!value || !shape.ranked)
+        return NULL;
+    if (hn_shape_same(value->type->shape, shape))
+        return value;
+    int64_t *target = HN_ARRAY(hn_scratch(p), int64_t, shape.rank);
+    bool has_inferred = false;
+    for (int i = 0; i < shape.rank; i++) {
+        hn_dim dim = shape.dims[i];
+        if (hn_dim_is_const(dim) && dim.constant > 0) {
+            target[i] = dim.constant;
+        } else if (i < hn_rank(value) && hn_dim_same(hn_dim_at(value, i), dim)) {
+            target[i] = 0;
+        } else if (!has_inferred && (i == inferred || others_are_positive(shape, i))) {
+            target[i] = -1;
+            has_inferred = true;
+        } else {
+            return NULL;
+        }
+    }
+    return hn_new_with_list(p, HN_OP_Reshape, value, "shape", target, shape.rank);
+}
+
+/* The axis that a Reshape leaves to -1, or -1. */
+static int inferred_axis(const hn_node *reshape)
+{
+    const hn_value *target = reshape->op == HN_OP_Reshape ? hn_input(reshape, 1) : NULL;
+    int64_t count = target && target->elements ? hn_shape_count(target->type->shape) : 0;
+    for (int i = 0; i < count; i++)
+        if (hn_dim_is(target->elements[i], -1))
+            return i;
+    return -1;
+}
+
 /* The axes of size 1 that `longer` has beyond `shorter`. NULL if they differ in more. */
 static const int64_t *extra_ones(hn_patch *p, hn_shape shorter, hn_shape longer)
 {
@@ -58,9 +101,9 @@ static int axis_left_open(const hn_value *value)
 {
     const hn_node *node = value->producer;
     if (node->op == HN_OP_Reshape)
-        return hn_inferred_axis(node);
+        return inferred_axis(node);
     const hn_value *before = hn_input(node, 0);
-    int axis = hn_made_by(before, HN_OP_Reshape) ? hn_inferred_axis(before->producer) : -1;
+    int axis = hn_made_by(before, HN_OP_Reshape) ? inferred_axis(before->producer) : -1;
     if (axis < 0 || axis >= hn_rank(before) || hn_dim_is_const(hn_dim_at(before, axis)))
         return -1;
     for (int i = 0; i < hn_rank(value); i++)
@@ -119,6 +162,16 @@ hn_value *hn_shaped_as_result(hn_patch *p, hn_value *value)
     if (!alike)
         hn_attr_set_int(reshape, "allowzero", 1);
     return hn_finish_node(p, reshape);
+}
+
+hn_value *hn_merge_into_reshape(hn_patch *p)
+{
+    return hn_shaped_as_result(p, hn_bound(p, "x"));
+}
+
+hn_value *hn_reshape_to_result(hn_patch *p)
+{
+    return hn_reshape_to(p, hn_bound(p, "x"), hn_shape_of(p->result), inferred_axis(p->root));
 }
 
 bool hn_broadcasts(const hn_node *node)
@@ -197,11 +250,8 @@ static bool range_of_slice(hn_patch *p, const hn_node *slice, hn_cut *range)
     const hn_value *x = range->source, *result = slice->outputs[0];
     hn_ints axes, steps;
     if (!hn_node_ints(slice, "axes", &axes) || !hn_node_ints(slice, "steps", &steps) ||
-        hn_rank(result) != hn_rank(x))
+        !hn_all_are(steps, 1) || hn_rank(result) != hn_rank(x))
         return false;
-    for (int i = 0; i < steps.count; i++)
-        if (steps.items[i] != 1)
-            return false;
     for (int i = 0; i < hn_rank(x); i++) {
         if (hn_dim_same(hn_dim_at(x, i), hn_dim_at(result, i)))
             continue;
@@ -297,11 +347,8 @@ hn_node *hn_new_split(hn_patch *p, hn_value *value, int axis, const int64_t *siz
 
 hn_value *hn_new_concat(hn_patch *p, hn_value *const *parts, size_t count, int64_t axis)
 {
-    if (count == 1)
-        return parts[0];
     hn_node *concat = hn_begin_node(p, HN_OP_Concat, 1);
-    for (size_t i = count; i-- > 0;)
-        hn_node_set_input(concat, (int)i, parts[i]);
+    hn_set_inputs(concat, parts, (int)count);
     hn_attr_set_int(concat, "axis", axis);
     return hn_finish_node(p, concat);
 }

@@ -4,26 +4,15 @@
 
 #include "passes/rules.h"
 
-static inline hn_shape hn_shape_of(const hn_value *value)
-{
-    return value->type->shape;
-}
-
-/* Axes `from` up to `to` of a ranked value. */
-static inline hn_shape hn_axes_between(const hn_value *value, int from, int to)
-{
-    return (hn_shape){true, to - from, to > from ? hn_shape_of(value).dims + from : NULL};
-}
-
-/* The node's `axis`, counted from the front of its first input. -1 if that rank is unknown. */
-static inline int hn_axis_of(const hn_node *node)
-{
-    return hn_axis_within(hn_attr_int(node, "axis"), hn_rank(hn_input(node, 0)));
-}
-
 /* A node of one operand and one list, such as an Unsqueeze and its `axes`. */
 hn_value *hn_new_with_list(hn_patch *p, hn_op op, hn_value *operand, const char *name,
                            const int64_t *list, int count);
+
+/* `value` under a shape of the same count: itself, or a Reshape to a constant target. NULL, without
+ * declining, if no constant target says that for every size. A symbolic size can be copied from the
+ * same axis, and one can be left to -1 if the rest cannot be 0, or if it is axis `inferred`, which
+ * the graph leaves to -1 already; pass -1 for no such axis. */
+hn_value *hn_reshape_to(hn_patch *p, hn_value *value, hn_shape shape, int inferred);
 
 /* The elements of `value`, in their order, under the shape of `like`: the value itself, or one
  * node without a computed operand. NULL, without declining, if no such node holds for all sizes. */
@@ -32,6 +21,10 @@ hn_value *hn_shaped_like(hn_patch *p, hn_value *value, const hn_value *like);
 /* The same for the result of a reshaping root, whose own target serves too where it does not
  * depend on the shape that it is applied to. */
 hn_value *hn_shaped_as_result(hn_patch *p, hn_value *value);
+
+/* Builders that give `x` the shape of the result: by hn_shaped_as_result(), by hn_reshape_to(). */
+hn_value *hn_merge_into_reshape(hn_patch *p);
+hn_value *hn_reshape_to_result(hn_patch *p);
 
 /* Whether the node is elementwise and broadcasts all its inputs, which older versions do not. */
 bool hn_broadcasts(const hn_node *node);

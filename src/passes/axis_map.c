@@ -259,15 +259,6 @@ hn_value *hn_size_of(hn_patch *p, hn_dim dim, hn_value *near)
     return size ? size : hn_refuse(p, "no tensor at hand has a size that is needed");
 }
 
-hn_value *hn_join_sizes(hn_patch *p, hn_value *const *sizes, int count)
-{
-    hn_node *concat = hn_begin_node(p, HN_OP_Concat, 1);
-    for (int i = count; i-- > 0;)
-        hn_node_set_input(concat, i, sizes[i]);
-    hn_attr_set_int(concat, "axis", 0);
-    return hn_finish_node(p, concat);
-}
-
 static hn_value *reshape(hn_patch *p, const hn_axis_map *map, hn_value *value, hn_shape shape,
                          bool dynamic)
 {
@@ -286,7 +277,7 @@ static hn_value *reshape(hn_patch *p, const hn_axis_map *map, hn_value *value, h
             sizes[i] = hn_new_ints(p, (int64_t[]){-1}, 1);
     }
     hn_let(p, "regrouped", value);
-    hn_let(p, "new_shape", hn_join_sizes(p, sizes, shape.rank));
+    hn_let(p, "new_shape", hn_new_concat(p, sizes, (size_t)shape.rank, 0));
     return hn_emit(p, "Reshape(regrouped, new_shape)");
 }
 
@@ -309,11 +300,7 @@ static hn_value *reorder(hn_patch *p, const hn_axis_map *map, bool dynamic)
         }
     }
     hn_value *factored = reshape(p, map, map->source, (hn_shape){true, rank, dims}, dynamic);
-    if (!factored)
-        return NULL;
-    hn_let(p, "factored", factored);
-    hn_let_ints(p, "order", perm, rank);
-    return hn_emit(p, "Transpose<perm = order>(factored)");
+    return factored ? hn_new_with_list(p, HN_OP_Transpose, factored, "perm", perm, rank) : NULL;
 }
 
 hn_value *hn_map_build(hn_patch *p, const hn_axis_map *map, bool dynamic)

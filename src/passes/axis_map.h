@@ -6,7 +6,7 @@
 #ifndef HN_PASSES_AXIS_MAP_H
 #define HN_PASSES_AXIS_MAP_H
 
-#include "passes/rules.h"
+#include "passes/axes.h"
 
 enum { HN_MAP_FACTORS = 16, HN_MAP_RANK = 8, HN_MAP_CHAIN = 12, HN_REPEATED = -1 };
 
@@ -59,9 +59,6 @@ hn_value *hn_map_build(hn_patch *p, const hn_axis_map *map, bool dynamic);
 
 /* A dimension as a vector of one int64, read from an input or from `near`, or else declines. */
 hn_value *hn_size_of(hn_patch *p, hn_dim dim, hn_value *near);
-
-/* Joins int64 vectors. */
-hn_value *hn_join_sizes(hn_patch *p, hn_value *const *sizes, int count);
 
 /* Whether the node multiplies or divides by a real constant of one element. If so it multiplies
  * *scale by that, and *operand is the other input. */

@@ -1,11 +1,6 @@
 /* Identities, common subexpressions and constant branches. */
 #include "passes/rules.h"
 
-static hn_value *skip_dropout(hn_patch *p)
-{
-    return hn_is_random(p->root) ? NULL : hn_bound(p, "x");
-}
-
 static bool swaps_inputs(const hn_node *node)
 {
     /* Max and Min are left out: which of 0 and -0 they return depends on the order. */
@@ -73,10 +68,7 @@ static hn_value *reuse_twin(hn_patch *p)
         *slot = node;
         return NULL;
     }
-    for (int i = 0; i < node->output_count; i++)
-        if (node->outputs[i])
-            hn_replace(p, node->outputs[i], twin->outputs[i]);
-    return p->result;
+    return hn_replace_outputs(p, twin->outputs);
 }
 
 static hn_value *inline_taken_branch(hn_patch *p)
@@ -90,10 +82,7 @@ static hn_value *inline_taken_branch(hn_patch *p)
         return NULL;
     hn_value **results = HN_ARRAY(hn_scratch(p), hn_value *, branch->outputs.count);
     hn_inline_graph(p, branch, results);
-    for (int i = 0; i < p->root->output_count; i++)
-        if (p->root->outputs[i])
-            hn_replace(p, p->root->outputs[i], results[i]);
-    return p->result;
+    return hn_replace_outputs(p, results);
 }
 
 const hn_rule hn_cleanup_rules[] = {
@@ -106,7 +95,8 @@ const hn_rule hn_cleanup_rules[] = {
      .capability = HN_CAP_IDENTITY_ELIMINATION,
      .flags = HN_KEEPS_SHAPE,
      .from = "Dropout(x, ...)",
-     .build = skip_dropout},
+     .when = "!is_random(root)",
+     .to = "x"},
     {.name = "constant-if",
      .capability = HN_CAP_BRANCH_INLINING,
      .flags = HN_KEEPS_SHAPE,

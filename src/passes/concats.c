@@ -16,9 +16,19 @@ static bool joins_along(const hn_node *node, const hn_node *concat)
             (concat_axis(node) >= 0 && concat_axis(node) == concat_axis(concat)));
 }
 
+bool hn_awaits_outer_concat(const hn_node *node)
+{
+    const int64_t cheap_to_copy = 1024;
+    const hn_node *outer = node->op == HN_OP_Concat ? hn_sole_reader(node->outputs[0]) : NULL;
+    return outer && outer->op == HN_OP_Concat && outer->graph == node->graph &&
+           hn_attr_int(outer, "axis") == hn_attr_int(node, "axis") &&
+           hn_shape_count(node->outputs[0]->type->shape) > cheap_to_copy;
+}
+
 static hn_value *join(hn_patch *p, hn_values parts)
 {
-    return hn_new_concat(p, parts.items, parts.count, hn_attr_int(p->root, "axis"));
+    int64_t axis = hn_attr_int(p->root, "axis");
+    return parts.count == 1 ? parts.items[0] : hn_new_concat(p, parts.items, parts.count, axis);
 }
 
 /* Only the outermost of a nest does the work, for all of it. */

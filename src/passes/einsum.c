@@ -35,9 +35,7 @@ static hn_value *rearranged(hn_patch *p, hn_value *value, const char *from, cons
     int rank = (int)strlen(from);
     for (int i = 0; i < rank; i++)
         perm[i] = strchr(from, to[i]) - from;
-    hn_let(p, "operand", value);
-    hn_let_ints(p, "order", perm, rank);
-    return value ? hn_emit(p, "Transpose<perm = order>(operand)") : NULL;
+    return value ? hn_new_with_list(p, HN_OP_Transpose, value, "perm", perm, rank) : NULL;
 }
 
 static bool follows_softmax(const hn_value *value)

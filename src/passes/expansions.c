@@ -4,193 +4,38 @@
 
 #include "passes/axes.h"
 
-static void let_attribute(hn_patch *p, const char *name)
-{
-    hn_let_number(p, name, hn_attr_float(p->root, name));
-}
+#define IS_TANH_FORM "(root is ms.FastGelu || root.approximate == 'tanh')"
+#define CLAMPED_LINE "(if can_make(Min) then Min(Relu(line), 1) else Clip(line, 0, 1))"
+#define SOFTPLUS "Relu(x) + Log(1 + Exp(Abs(x) * -1))"
 
-static hn_value *expand_gelu(hn_patch *p)
-{
-    const hn_node *root = p->root;
-    if (hn_input(root, 1)) {
-        hn_let(p, "bias", hn_input(root, 1));
-        hn_let(p, "x", hn_emit(p, "x + bias"));
-    }
-    bool tanh_form =
-        root->op == HN_OP_MS_FastGelu || hn_streq(hn_attr_string(root, "approximate"), "tanh");
-    if (root->op != HN_OP_Gelu && hn_can_make(p, HN_OP_Gelu))
-        return hn_emit(p, tanh_form ? "Gelu<approximate = 'tanh'>(x)" : "Gelu(x)");
-    if (!tanh_form && root->op != HN_OP_MS_Gelu && hn_can_make(p, HN_OP_MS_Gelu))
-        return hn_emit(p, "ms.Gelu(x)");
-    return hn_emit(p, tanh_form ? "0.5 * x * (1 + Tanh(0.7978845608 * (x + 0.044715 * x * x * x)))"
-                                : "0.5 * x * (1 + Erf(x * 0.70710678119))");
-}
+/* Normalizes x over its axes from `first` on. Squares overflow float16, so it works in float. */
+#define NORMALIZED(first, centres)                                                \
+    "axes = range(" first ", rank(x)); "                                          \
+    "wide = if bits(x) < 32 then Cast<to = FLOAT>(x) else x; "                    \
+    "wide = if " centres " then wide - ReduceMean<axes = axes>(wide) else wide; " \
+    "wide = wide / Sqrt(ReduceMean<axes = axes>(wide * wide) + root.epsilon); "   \
+    "normal = if bits(x) < 32 then Cast<to = type(x)>(wide) else wide; "          \
+    "if given(shift) then normal * scale + shift else normal * scale"
 
-static hn_value *clamp_to_unit(hn_patch *p, const char *line)
-{
-    hn_let(p, "line", hn_emit(p, line));
-    return hn_emit(p, hn_can_make(p, HN_OP_Min) ? "Min(Relu(line), 1)" : "Clip(line, 0, 1)");
-}
-
-/* Each piece is computed where the other is not, so no Exp overflows. */
-static hn_value *expand_activation(hn_patch *p)
-{
-    if (!hn_dtype_is_float(p->result->type->dtype))
-        return NULL;
-    let_attribute(p, "alpha");
-    let_attribute(p, "beta");
-    let_attribute(p, "gamma");
-    switch (p->root->op) {
-    case HN_OP_Swish:
-    case HN_OP_MS_QuickGelu:
-        return hn_emit(p, "x * Sigmoid(alpha * x)");
-    case HN_OP_HardSwish:
-        if (hn_can_make(p, HN_OP_HardSigmoid))
-            return hn_emit(p, "x * HardSigmoid<alpha = 0.16666667, beta = 0.5>(x)");
-        hn_let(p, "gate", clamp_to_unit(p, "x / 6 + 0.5"));
-        return hn_emit(p, "x * gate");
-    case HN_OP_HardSigmoid:
-        return clamp_to_unit(p, "alpha * x + beta");
-    case HN_OP_Softplus:
-        return hn_emit(p, "Relu(x) + Log(1 + Exp(Abs(x) * -1))");
-    case HN_OP_Mish:
-        return hn_emit(p, hn_can_make(p, HN_OP_Softplus)
-                              ? "x * Tanh(Softplus(x))"
-                              : "x * Tanh(Relu(x) + Log(1 + Exp(Abs(x) * -1)))");
-    case HN_OP_Softsign:
-        return hn_emit(p, "x / (1 + Abs(x))");
-    case HN_OP_Elu:
-        return hn_emit(p, "Relu(x) + alpha * (Exp(Min(x, 0)) - 1)");
-    case HN_OP_Selu:
-        return hn_emit(p, "gamma * (Relu(x) + alpha * (Exp(Min(x, 0)) - 1))");
-    case HN_OP_Celu:
-        return hn_attr_float(p->root, "alpha") > 0
-                   ? hn_emit(p, "Relu(x) + alpha * (Exp(Min(x, 0) / alpha) - 1)")
-                   : NULL;
-    case HN_OP_LeakyRelu:
-        return hn_emit(p, "Relu(x) + alpha * Min(x, 0)");
-    default:
-        return hn_emit(p, "Where(Greater(x, alpha), x, 0)");
-    }
-}
-
-/* Of "x", over its axes from `first` on. */
-static hn_value *normalize(hn_patch *p, int first, bool centres)
-{
-    const hn_value *x = hn_bound(p, "x");
-    hn_dtype dtype = x ? x->type->dtype : HN_UNDEFINED;
-    if (first < 0 || first >= hn_rank(x) || !hn_dtype_is_float(dtype))
-        return NULL;
-    int count = hn_rank(x) - first;
-    int64_t *axes = HN_ARRAY(hn_scratch(p), int64_t, count);
-    for (int i = 0; i < count; i++)
-        axes[i] = first + i;
-    hn_let_ints(p, "axes", axes, count);
-    let_attribute(p, "epsilon");
-    hn_let_number(p, "own_type", dtype);
-    bool widens = hn_dtype_bits(dtype) < 32; /* squares overflow float16 */
-    hn_let(p, "wide", hn_emit(p, widens ? "Cast<to = 1>(x)" : "x"));
-    if (centres)
-        hn_let(p, "wide", hn_emit(p, "wide - ReduceMean<axes = axes>(wide)"));
-    hn_let(p, "wide", hn_emit(p, "wide / Sqrt(ReduceMean<axes = axes>(wide * wide) + epsilon)"));
-    return hn_emit(p, widens ? "Cast<to = own_type>(wide)" : "wide");
-}
-
-static hn_value *scale_and_shift(hn_patch *p, hn_value *normal)
-{
-    if (!normal)
-        return NULL;
-    hn_let(p, "normal", normal);
-    return hn_emit(p, hn_bound(p, "shift") ? "normal * scale + shift" : "normal * scale");
-}
-
-static hn_value *expand_layer_norm(hn_patch *p)
-{
-    int axis = hn_axis_within(hn_attr_int_or(p->root, "axis", -1), hn_rank(hn_bound(p, "x")));
-    return scale_and_shift(p, normalize(p, axis, p->root->op == HN_OP_LayerNormalization));
-}
+/* Lines the vectors of a number for each channel up with x. */
+#define ALONG_CHANNELS                \
+    "upright = column(rank(x) - 1); " \
+    "scale = Reshape(scale, upright); shift = Reshape(shift, upright); "
 
 static hn_value *expand_skip_norm(hn_patch *p)
 {
     bool centres = p->root->op == HN_OP_MS_SkipLayerNormalization;
-    hn_value *bias = hn_input(p->root, centres ? 4 : 3);
     hn_let(p, "shift", centres ? hn_input(p->root, 3) : NULL);
-    hn_let(p, "bias", bias);
-    hn_value *sum = hn_emit(p, bias ? "x + skip + bias" : "x + skip");
+    hn_let(p, "bias", hn_input(p->root, centres ? 4 : 3));
+    hn_value *sum = hn_emit(p, "if given(bias) then x + skip + bias else x + skip");
     hn_let(p, "x", sum);
     if (sum && hn_output(p->root, 3))
         hn_replace(p, hn_output(p->root, 3), sum);
-    let_attribute(p, "epsilon");
     if (centres && hn_can_make(p, HN_OP_LayerNormalization))
-        return hn_emit(p, "LayerNormalization<epsilon = epsilon>(x, scale, shift)");
-    return scale_and_shift(p, normalize(p, hn_rank(sum) - 1, centres));
-}
-
-/* Lines vectors of a number for each channel up with "x". */
-static bool let_along_channels(hn_patch *p, const char *const *names, size_t count)
-{
-    int rank = hn_rank(hn_bound(p, "x"));
-    if (rank < 2)
-        return false;
-    int64_t *shape = HN_ARRAY(hn_scratch(p), int64_t, rank - 1);
-    for (int i = 0; i < rank - 1; i++)
-        shape[i] = i ? 1 : -1;
-    hn_let_ints(p, "column", shape, rank - 1);
-    for (size_t i = 0; i < count; i++) {
-        hn_let(p, "vector", hn_bound(p, names[i]));
-        hn_let(p, names[i], hn_emit(p, "Reshape(vector, column)"));
-    }
-    return true;
-}
-
-static hn_value *expand_instance_norm(hn_patch *p)
-{
-    static const char *const vectors[] = {"scale", "shift"};
-    return let_along_channels(p, vectors, 2) ? scale_and_shift(p, normalize(p, 2, true)) : NULL;
-}
-
-static hn_value *expand_batch_norm(hn_patch *p)
-{
-    static const char *const vectors[] = {"scale", "shift", "mean", "var"};
-    if (p->root->output_count > 1 || hn_attr_int(p->root, "training_mode") ||
-        p->root->schema->since < 9 || !let_along_channels(p, vectors, 4))
+        return hn_emit(p, "LayerNormalization<epsilon = root.epsilon>(x, scale, shift)");
+    if (!hn_holds(p, "rank(x) > 0 && is_float(x)"))
         return NULL;
-    let_attribute(p, "epsilon");
-    return hn_emit(p, "(x - mean) * (scale / Sqrt(var + epsilon)) + shift");
-}
-
-/* Before opset 13 the axis meant something else. */
-static hn_value *expand_softmax(hn_patch *p)
-{
-    int64_t axis = hn_axis_of(p->root);
-    if (axis < 0 || (p->root->schema->since < 13 && axis != hn_rank(p->result) - 1))
-        return NULL;
-    hn_let_ints(p, "axes", &axis, 1);
-    hn_let(p, "low", hn_emit(p, "x - ReduceMax<axes = axes>(x)"));
-    hn_let(p, "powers", hn_emit(p, "Exp(low)"));
-    return hn_emit(p, p->root->op == HN_OP_Softmax ? "powers / ReduceSum<axes = axes>(powers)"
-                                                   : "low - Log(ReduceSum<axes = axes>(powers))");
-}
-
-static hn_value *expand_reduction(hn_patch *p)
-{
-    hn_op op = p->root->op;
-    hn_ints axes;
-    if (!hn_node_ints(p->root, "axes", &axes) || hn_attr_int(p->root, "noop_with_empty_axes") ||
-        !hn_dtype_is_float(p->result->type->dtype))
-        return NULL;
-    hn_node *sum = hn_begin_node(p, HN_OP_ReduceSum, 1);
-    hn_node_set_input(sum, 0,
-                      hn_emit(p, op == HN_OP_ReduceL1       ? "Abs(x)"
-                                 : op == HN_OP_ReduceLogSum ? "x"
-                                                            : "x * x"));
-    if (axes.count)
-        hn_set_ints(p, sum, "axes", axes.items, axes.count);
-    hn_attr_set_int(sum, "keepdims", hn_attr_int(p->root, "keepdims"));
-    hn_let(p, "sum", hn_finish_node(p, sum));
-    return hn_emit(p, op == HN_OP_ReduceL2       ? "Sqrt(sum)"
-                      : op == HN_OP_ReduceLogSum ? "Log(sum)"
-                                                 : "sum");
+    return hn_emit(p, NORMALIZED("rank(x) - 1", "root is ms.SkipLayerNormalization"));
 }
 
 static hn_value *expand_sum(hn_patch *p)
@@ -200,45 +45,7 @@ static hn_value *expand_sum(hn_patch *p)
         hn_let(p, "term", hn_input(p->root, i));
         hn_let(p, "sum", hn_emit(p, "Add(sum, term)"));
     }
-    hn_let_number(p, "count", p->root->input_count);
-    return hn_emit(p, p->root->op == HN_OP_Mean ? "sum / count" : "sum");
-}
-
-static hn_value *expand_elementwise(hn_patch *p)
-{
-    hn_let(p, "y", hn_input(p->root, 1));
-    switch (p->root->op) {
-    case HN_OP_Neg:
-        return hn_emit(p, "Mul(x, -1)");
-    case HN_OP_Reciprocal:
-        return hn_emit(p, "Div(1, x)");
-    case HN_OP_IsNaN:
-        return hn_emit(p, "Not(Equal(x, x))");
-    case HN_OP_GreaterOrEqual:
-        return hn_emit(p, "Or(Greater(x, y), Equal(x, y))");
-    case HN_OP_LessOrEqual:
-        return hn_emit(p, "Or(Less(x, y), Equal(x, y))");
-    case HN_OP_Xor:
-        return hn_emit(p, "Not(Equal(x, y))");
-    case HN_OP_PRelu:
-        return hn_emit(p, "Relu(x) + y * Min(x, 0)");
-    default:
-        return NULL;
-    }
-}
-
-static hn_value *expand_clip(hn_patch *p)
-{
-    if (p->root->schema->since < 11)
-        return NULL;
-    if (hn_bound(p, "low"))
-        hn_let(p, "x", hn_emit(p, "Max(x, low)"));
-    return hn_emit(p, hn_bound(p, "high") ? "Min(x, high)" : "x");
-}
-
-static hn_value *expand_flatten(hn_patch *p)
-{
-    return hn_reshape_to(p, hn_bound(p, "x"), p->result->type->shape, -1);
+    return hn_emit(p, "if root is Mean then sum / inputs(root) else sum");
 }
 
 static hn_value *swap_last_axes(hn_patch *p, hn_value *value)
@@ -254,20 +61,12 @@ static hn_value *swap_last_axes(hn_patch *p, hn_value *value)
 
 static hn_value *expand_gemm(hn_patch *p)
 {
-    const hn_node *root = p->root;
-    if (hn_attr_int(root, "transBatchA") || hn_attr_int(root, "transBatchB") ||
-        !hn_dtype_is_float(p->result->type->dtype))
-        return NULL;
-    if (hn_attr_int(root, "transA"))
+    if (hn_attr_int(p->root, "transA"))
         hn_let(p, "a", swap_last_axes(p, hn_bound(p, "a")));
-    if (hn_attr_int(root, "transB"))
+    if (hn_attr_int(p->root, "transB"))
         hn_let(p, "b", swap_last_axes(p, hn_bound(p, "b")));
-    let_attribute(p, "alpha");
-    let_attribute(p, "beta");
-    hn_let(p, "product",
-           hn_emit(p, hn_attr_float(root, "alpha") == 1 ? "MatMul(a, b)" : "MatMul(a, b) * alpha"));
-    return hn_emit(p, hn_bound(p, "c") && hn_attr_float(root, "beta") != 0 ? "product + beta * c"
-                                                                           : "product");
+    return hn_emit(p, "ab = if root.alpha == 1 then MatMul(a, b) else MatMul(a, b) * root.alpha; "
+                      "if given(c) && root.beta != 0 then ab + root.beta * c else ab");
 }
 
 /* As [batch, heads, rows, size]. */
@@ -321,32 +120,78 @@ static hn_value *expand_attention(hn_patch *p)
 #define EXPANSION .capability = HN_CAP_OPERATOR_EXPANSION, .flags = HN_EXPANDS | HN_KEEPS_SHAPE
 
 const hn_rule hn_expansion_rules[] = {
-    {"expand-gelu", EXPANSION, .from = "Gelu|ms.Gelu|ms.FastGelu|ms.BiasGelu(x, ...)",
-     .build = expand_gelu},
+    {"expand-gelu", EXPANSION, .from = "Gelu|ms.Gelu|ms.FastGelu|ms.BiasGelu(x, bias?)",
+     .to = "x = if given(bias) then x + bias else x; "
+           "if !(root is Gelu) && can_make(Gelu) "
+           "then (if " IS_TANH_FORM " then Gelu<approximate = 'tanh'>(x) else Gelu(x)) "
+           "else if " IS_TANH_FORM " "
+           "then 0.5 * x * (1 + Tanh(0.7978845608 * (x + 0.044715 * x * x * x))) "
+           "else if !(root is ms.Gelu) && can_make(ms.Gelu) then ms.Gelu(x) "
+           "else 0.5 * x * (1 + Erf(x * 0.70710678119))"},
+    /* Each piece is computed where the other is not, so no Exp overflows. */
     {"expand-activation", EXPANSION,
      .from = "Swish|ms.QuickGelu|HardSwish|HardSigmoid|Softplus|Mish|Softsign(x) | "
              "Elu|Selu|Celu|LeakyRelu|ThresholdedRelu(x)",
-     .build = expand_activation},
+     .when = "is_float(root) && (!(root is Celu) || root.alpha > 0)",
+     .to = "alpha = root.alpha; "
+           "if root is Swish|ms.QuickGelu then x * Sigmoid(alpha * x) "
+           "else if root is HardSwish && can_make(HardSigmoid) "
+           "then x * HardSigmoid<alpha = 0.16666667, beta = 0.5>(x) "
+           "else if root is HardSwish then (line = x / 6 + 0.5; x * " CLAMPED_LINE ") "
+           "else if root is HardSigmoid then (line = alpha * x + root.beta; " CLAMPED_LINE ") "
+           "else if root is Softplus then " SOFTPLUS " "
+           "else if root is Mish && can_make(Softplus) then x * Tanh(Softplus(x)) "
+           "else if root is Mish then x * Tanh(" SOFTPLUS ") "
+           "else if root is Softsign then x / (1 + Abs(x)) "
+           "else if root is Elu then Relu(x) + alpha * (Exp(Min(x, 0)) - 1) "
+           "else if root is Selu then root.gamma * (Relu(x) + alpha * (Exp(Min(x, 0)) - 1)) "
+           "else if root is Celu then Relu(x) + alpha * (Exp(Min(x, 0) / alpha) - 1) "
+           "else if root is LeakyRelu then Relu(x) + alpha * Min(x, 0) "
+           "else Where(Greater(x, alpha), x, 0)"},
     {"expand-layer-norm", EXPANSION,
      .from = "LayerNormalization|RMSNormalization|SimplifiedLayerNormalization(x, scale, shift?)",
-     .build = expand_layer_norm},
+     .when = "known(axis(root)) && is_float(x)",
+     .to = NORMALIZED("axis(root)", "root is LayerNormalization")},
     {"expand-skip-norm", EXPANSION,
      .from = "ms.SkipLayerNormalization|ms.SkipSimplifiedLayerNormalization(x, skip, scale, ...)",
      .build = expand_skip_norm},
     {"expand-instance-norm", EXPANSION, .from = "InstanceNormalization(x, scale, shift)",
-     .build = expand_instance_norm},
+     .when = "rank(x) > 2 && is_float(x)",
+     .to = ALONG_CHANNELS NORMALIZED("2", "root is InstanceNormalization")},
     {"expand-batch-norm", EXPANSION, .from = "BatchNormalization(x, scale, shift, mean, var)",
-     .build = expand_batch_norm},
-    {"expand-softmax", EXPANSION, .from = "Softmax|LogSoftmax(x)", .build = expand_softmax},
+     .when = "outputs(root) == 1 && root.training_mode == 0 && version(root) >= 9 && rank(x) >= 2",
+     .to = ALONG_CHANNELS "mean = Reshape(mean, upright); var = Reshape(var, upright); "
+                          "(x - mean) * (scale / Sqrt(var + root.epsilon)) + shift"},
+    /* Before opset 13 the axis meant something else. */
+    {"expand-softmax", EXPANSION, .from = "Softmax|LogSoftmax(x)",
+     .when = "known(axis(root)) && (version(root) >= 13 || axis(root) == rank(root) - 1)",
+     .to = "axes = list(axis(root)); low = x - ReduceMax<axes = axes>(x); powers = Exp(low); "
+           "if root is Softmax then powers / ReduceSum<axes = axes>(powers) "
+           "else low - Log(ReduceSum<axes = axes>(powers))"},
     {"expand-reduction", EXPANSION,
-     .from = "ReduceL1|ReduceL2|ReduceSumSquare|ReduceLogSum(x, ...)", .build = expand_reduction},
+     .from = "ReduceL1|ReduceL2|ReduceSumSquare|ReduceLogSum(x, ...)",
+     .when = "known(root.axes) && root.noop_with_empty_axes == 0 && is_float(root)",
+     .to = "x = if root is ReduceL1 then Abs(x) else if root is ReduceLogSum then x else x * x; "
+           "sum = if count(root.axes) == 0 then ReduceSum<keepdims = root.keepdims>(x) "
+           "else ReduceSum<axes = root.axes, keepdims = root.keepdims>(x); "
+           "if root is ReduceL2 then Sqrt(sum) "
+           "else if root is ReduceLogSum then Log(sum) else sum"},
     {"expand-sum", EXPANSION, .from = "Sum|Mean(...)", .build = expand_sum},
     {"expand-elementwise", EXPANSION,
-     .from = "Neg|Reciprocal|IsNaN|GreaterOrEqual|LessOrEqual|Xor|PRelu(x, ...)",
-     .build = expand_elementwise},
-    {"expand-clip", EXPANSION, .from = "Clip(x, low?, high?)", .build = expand_clip},
-    {"expand-flatten", EXPANSION, .from = "Flatten(x)", .build = expand_flatten},
-    {"expand-gemm", EXPANSION, .from = "Gemm|ms.FusedMatMul(a, b, c?)", .build = expand_gemm},
+     .from = "Neg|Reciprocal|IsNaN|GreaterOrEqual|LessOrEqual|Xor|PRelu(x, y?)",
+     .to = "if root is Neg then Mul(x, -1) "
+           "else if root is Reciprocal then Div(1, x) "
+           "else if root is IsNaN then Not(Equal(x, x)) "
+           "else if root is GreaterOrEqual then Or(Greater(x, y), Equal(x, y)) "
+           "else if root is LessOrEqual then Or(Less(x, y), Equal(x, y)) "
+           "else if root is Xor then Not(Equal(x, y)) "
+           "else Relu(x) + y * Min(x, 0)"},
+    {"expand-clip", EXPANSION, .from = "Clip(x, low?, high?)", .when = "version(root) >= 11",
+     .to = "x = if given(low) then Max(x, low) else x; if given(high) then Min(x, high) else x"},
+    {"expand-flatten", EXPANSION, .from = "Flatten(x)", .build = hn_reshape_to_result},
+    {"expand-gemm", EXPANSION, .from = "Gemm|ms.FusedMatMul(a, b, c?)",
+     .when = "root.transBatchA == 0 && root.transBatchB == 0 && is_float(root)",
+     .build = expand_gemm},
     {"expand-attention", EXPANSION, .from = "Attention|ms.MultiHeadAttention(q, k, v, ...)",
      .build = expand_attention},
     {0},

@@ -22,11 +22,6 @@ static hn_value *expand_by_constant(hn_patch *p)
     return hn_emit(p, "Expand(x, fixed)");
 }
 
-static hn_value *fix_target(hn_patch *p)
-{
-    return hn_constant(hn_bound(p, "target")) ? NULL : expand_by_constant(p);
-}
-
 static hn_value *expand_once(hn_patch *p)
 {
     hn_value *expanded = expand_by_constant(p);
@@ -71,9 +66,7 @@ static hn_value *leave_to_broadcasting(hn_patch *p)
         const hn_node *filler = hn_made_by(hn_input(node, i), HN_OP_ConstantOfShape);
         if ((!expand && !filler) || !others_widen(node, i, expand ? hn_input(expand, 0) : NULL))
             continue;
-        hn_node *copy = hn_begin_copy(p, node);
-        hn_node_set_input(copy, i, expand ? hn_input(expand, 0) : fill_of(p, filler));
-        return hn_finish_node(p, copy);
+        return hn_new_with_input(p, node, i, expand ? hn_input(expand, 0) : fill_of(p, filler));
     }
     return NULL;
 }
@@ -86,17 +79,6 @@ static bool same_fill(const hn_node *a, const hn_node *b)
     return hn_input(a, 2) == hn_input(b, 2) ||
            ((!hn_input(a, 2) || hn_uniform_number(hn_input(a, 2), &x)) &&
             (!hn_input(b, 2) || hn_uniform_number(hn_input(b, 2), &y)) && x == y);
-}
-
-static hn_value *skip_empty_pad(hn_patch *p)
-{
-    hn_ints pads;
-    if (!hn_node_ints(p->root, "pads", &pads))
-        return NULL;
-    for (int i = 0; i < pads.count; i++)
-        if (pads.items[i])
-            return NULL;
-    return pads.count ? hn_bound(p, "x") : NULL;
 }
 
 /* A negative amount cuts, which a later one cannot undo. */
@@ -114,36 +96,6 @@ static hn_value *add_pads(hn_patch *p)
     return hn_emit(p, "Pad<like inner, pads = sums>(x, _, fill)");
 }
 
-/* Whether the indices name every position of the data's leading axes, in order. */
-static bool lists_every_position(const hn_tensor *indices, const hn_value *data)
-{
-    int depth = indices->rank - 1;
-    if (depth < 1 || indices->dims[depth] != depth || depth > hn_rank(data))
-        return false;
-    for (int axis = 0; axis < depth; axis++)
-        if (!hn_dim_is(hn_dim_at(data, axis), indices->dims[axis]))
-            return false;
-    for (size_t row = 0; row < indices->count / (size_t)depth; row++) {
-        size_t rest = row;
-        for (int axis = depth; axis-- > 0; rest /= (size_t)indices->dims[axis])
-            if (hn_tensor_int(indices, row * (size_t)depth + (size_t)axis) !=
-                (int64_t)(rest % (size_t)indices->dims[axis]))
-                return false;
-    }
-    return true;
-}
-
-/* The engine proves that the updates have the data's shape, and so that a Range is long enough. */
-static hn_value *overwrite(hn_patch *p)
-{
-    const char *reduction = hn_attr_string(p->root, "reduction");
-    const hn_value *indices = hn_input(p->root, 1);
-    bool covers = hn_constant(indices)
-                      ? lists_every_position(hn_constant(indices), hn_bound(p, "data"))
-                      : hn_rank(indices) == 2 && hn_dim_is(hn_dim_at(indices, 1), 1);
-    return covers && (!*reduction || hn_streq(reduction, "none")) ? hn_bound(p, "updates") : NULL;
-}
-
 const hn_rule hn_fill_rules[] = {
     /* This one applies where the engine can prove that the shape stays. */
     {.name = "idle-expand",
@@ -158,7 +110,8 @@ const hn_rule hn_fill_rules[] = {
     {.name = "expand-to-constant",
      .capability = HN_CAP_SHAPE_FOLDING,
      .from = "Expand(x, target)",
-     .build = fix_target},
+     .when = "!is_constant(target)",
+     .build = expand_by_constant},
     {.name = "tile-chain",
      .capability = HN_CAP_EXPAND_ELIMINATION,
      .from = "Tile(Tile(x, #first), #second)",
@@ -178,16 +131,20 @@ const hn_rule hn_fill_rules[] = {
      .capability = HN_CAP_PAD_ELIMINATION,
      .flags = HN_KEEPS_SHAPE,
      .from = "Pad(x, ...)",
-     .build = skip_empty_pad},
+     .when = "min(root.pads) == 0 && max(root.pads) == 0",
+     .to = "x"},
     {.name = "pad-chain",
      .capability = HN_CAP_PAD_ELIMINATION,
      .flags = HN_KEEPS_SHAPE,
      .from = "Pad<mode = 'constant'>(inner: Pad<mode = 'constant'>(x, _?, fill?, ...), ...)",
      .build = add_pads},
+    /* The engine proves that the updates have the data's shape, so a Range is long enough. */
     {.name = "scatter-everywhere",
      .capability = HN_CAP_SLICE_ELIMINATION,
      .flags = HN_SHARES,
-     .from = "ScatterND(data, (#indices | Reshaping(Range(0, _, 1), ...)), updates)",
-     .build = overwrite},
+     .from = "ScatterND(data, (#indices | counted: Reshaping(Range(0, _, 1), ...)), updates)",
+     .when = "(lists_every_position(indices, data) || rank(counted) == 2 && dim(counted, 1) == 1) "
+             "&& (root.reduction == '' || root.reduction == 'none')",
+     .to = "updates"},
     {0},
 };

@@ -1,26 +1,6 @@
 /* Products of matrices, which as a Gemm take their bias and their Transposes along. */
 #include "passes/rules.h"
 
-bool hn_can_be_gemm(hn_patch *p, const hn_value *a, const hn_value *b)
-{
-    if (hn_rank(a) != 2 || hn_rank(b) != 2)
-        return hn_refuse(p, "Gemm takes only matrices") != NULL;
-    /* A runtime has an integer kernel for the product alone. */
-    if (hn_is_dequantized(a) || hn_is_dequantized(b))
-        return hn_refuse(p, "the product is quantized") != NULL;
-    return (hn_is_fusible_float(a) || a->type->dtype == HN_DOUBLE) &&
-           hn_graph_opset(p->root->graph, HN_DOMAIN_ONNX) >= 7;
-}
-
-static hn_value *take_bias(hn_patch *p)
-{
-    if (!hn_can_be_gemm(p, hn_bound(p, "a"), hn_bound(p, "b")))
-        return NULL;
-    if (!hn_shape_same(hn_bound(p, "product")->type->shape, p->result->type->shape))
-        return hn_refuse(p, "the sum may be larger than the product");
-    return hn_emit(p, "Gemm<like product, beta = 1>(a, b, bias)");
-}
-
 /* Whether the input is a transposed matrix. If so `name` is bound to the matrix itself. */
 static bool see_through_transpose(hn_patch *p, const char *name)
 {
@@ -35,7 +15,7 @@ static bool see_through_transpose(hn_patch *p, const char *name)
 static hn_value *take_transposes(hn_patch *p)
 {
     bool flips_a = see_through_transpose(p, "a"), flips_b = see_through_transpose(p, "b");
-    if ((!flips_a && !flips_b) || !hn_can_be_gemm(p, hn_bound(p, "a"), hn_bound(p, "b")))
+    if ((!flips_a && !flips_b) || !hn_holds(p, HN_CAN_BE_GEMM("a", "b")))
         return NULL;
     hn_let_number(p, "flip_a", flips_a != (hn_attr_int(p->root, "transA") != 0));
     hn_let_number(p, "flip_b", flips_b != (hn_attr_int(p->root, "transB") != 0));
@@ -51,7 +31,9 @@ const hn_rule hn_gemm_rules[] = {
      .flags = HN_KEEPS_SHAPE,
      .from = "product: (MatMul|Gemm(a, b) | Gemm(a, b, 0)) + #bias"
              " | Add(product: (MatMul|Gemm(a, b) | Gemm(a, b, 0)), bias)",
-     .build = take_bias},
+     .when = HN_CAN_BE_GEMM("a", "b") " && (shape(product) == shape(root) || "
+                                      "refuse('the sum may be larger than the product'))",
+     .to = "Gemm<like product, beta = 1>(a, b, bias)"},
     {.name = "transpose-gemm",
      .capability = HN_CAP_GEMM_TRANSPOSE_FUSION,
      .phase = HN_PHASE_COMBINE,

@@ -1,106 +1,6 @@
 /* Layer and RMS normalization. The statistics fuse first, with a scale of ones; the fused node then
  * takes in the constant scale and shift that follow it. */
-#include <float.h>
-
 #include "passes/rules.h"
-
-/* The first of the trailing axes that a ReduceMean averages and keeps, or -1. */
-static int first_reduced_axis(const hn_node *mean)
-{
-    int rank = hn_rank(hn_input(mean, 0));
-    hn_ints axes;
-    if (!hn_node_ints(mean, "axes", &axes) || axes.count == 0 || axes.count > rank ||
-        !hn_attr_int(mean, "keepdims"))
-        return -1;
-    for (int i = 0; i < axes.count; i++) {
-        int axis = hn_axis_within(axes.items[i], rank);
-        if (axis < rank - axes.count)
-            return -1;
-        for (int k = 0; k < i; k++)
-            if (hn_axis_within(axes.items[k], rank) == axis)
-                return -1;
-    }
-    return rank - axes.count;
-}
-
-static hn_value *filled(hn_patch *p, hn_dtype dtype, hn_shape shape, double number)
-{
-    const int64_t most_elements = 1 << 20;
-    int64_t count = hn_shape_count(shape);
-    if (count < 1 || count > most_elements)
-        return hn_refuse(p, "the normalized axes have no fixed size; pass --dim");
-    int64_t *dims = HN_ARRAY(hn_scratch(p), int64_t, shape.rank);
-    for (int i = 0; i < shape.rank; i++)
-        dims[i] = shape.dims[i].constant;
-    hn_tensor *tensor = hn_tensor_new(p->model->arena, dtype, shape.rank, dims);
-    for (size_t i = 0; i < tensor->count; i++)
-        hn_tensor_set_double(tensor, i, number);
-    return hn_grow(p, (int64_t)tensor->size) ? hn_new_constant(p, tensor) : NULL;
-}
-
-/* Binds `axis`, `epsilon` and `ones`, and returns the last. */
-static hn_value *bind_statistics(hn_patch *p)
-{
-    const hn_value *x = hn_bound(p, "x");
-    const hn_node *mean = hn_bound_node(p, "mean");
-    int axis = first_reduced_axis(hn_bound_node(p, "power")), rank = hn_rank(x);
-    double epsilon;
-    if (!hn_is_fusible_float(x))
-        return hn_refuse(p, "runtimes fuse only float and float16");
-    if (axis < 0 || (mean && first_reduced_axis(mean) != axis))
-        return hn_refuse(p, "it does not average over the trailing axes, keeping them");
-    if (!hn_uniform_number(hn_bound(p, "eps"), &epsilon) || !(epsilon >= 0) ||
-        epsilon > FLT_MAX / 4)
-        return hn_refuse(p, "its epsilon is not one small number");
-    hn_let_number(p, "axis", axis - rank);
-    hn_let_number(p, "epsilon", epsilon);
-    hn_shape normalized = {true, rank - axis, x->type->shape.dims + axis};
-    hn_value *ones = filled(p, x->type->dtype, normalized, 1);
-    hn_let(p, "ones", ones);
-    return ones;
-}
-
-static hn_value *make_layer_norm(hn_patch *p)
-{
-    if (!bind_statistics(p))
-        return NULL;
-    return hn_emit(p, "LayerNormalization<axis = axis, epsilon = epsilon>(x, ones)");
-}
-
-static hn_value *make_affine_layer_norm(hn_patch *p)
-{
-    hn_let(p, "normalized", make_layer_norm(p));
-    return hn_emit(p, "normalized * gamma + beta");
-}
-
-static hn_value *make_scaled_layer_norm(hn_patch *p)
-{
-    hn_let(p, "normalized", make_layer_norm(p));
-    return hn_emit(p, "normalized * gamma");
-}
-
-/* ONNX Runtime's plain RMS norm sits in the default domain, where ONNX's checker rejects it. Its
- * norm of a sum does as well, since x + x with four times the epsilon gives the same. */
-static hn_value *make_rms_norm(hn_patch *p)
-{
-    const hn_value *ones = bind_statistics(p);
-    if (!ones)
-        return NULL;
-    int rank = hn_rank(p->result);
-    if (!hn_can_make(p, HN_OP_MS_SkipSimplifiedLayerNormalization) ||
-        hn_can_make(p, HN_OP_RMSNormalization) || hn_rank(ones) != 1 || rank < 2 || rank > 3)
-        return hn_emit(p, "RMSNormalization<axis = axis, epsilon = epsilon>(x, ones)");
-    double epsilon = 0;
-    hn_uniform_number(hn_bound(p, "eps"), &epsilon);
-    hn_let_number(p, "epsilon", 4 * epsilon);
-    return hn_emit(p, "ms.SkipSimplifiedLayerNormalization<epsilon = epsilon>(x, x, ones)");
-}
-
-static hn_value *make_scaled_rms_norm(hn_patch *p)
-{
-    hn_let(p, "normalized", make_rms_norm(p));
-    return hn_emit(p, "normalized * gamma");
-}
 
 /* `name` without its leading 1s, if it then broadcasts to the norm's scale. */
 static hn_value *along_scale(hn_patch *p, const char *name)
@@ -110,12 +10,9 @@ static hn_value *along_scale(hn_patch *p, const char *name)
     int rank = tensor->rank;
     while (rank > 0 && tensor->dims[tensor->rank - rank] == 1)
         rank--;
-    if (rank > scale->rank || hn_bound(p, "scale")->type->dtype != p->result->type->dtype)
+    if (rank > scale->rank || !hn_fits_within(tensor, scale) ||
+        hn_bound(p, "scale")->type->dtype != p->result->type->dtype)
         return NULL;
-    for (int i = 1; i <= rank; i++)
-        if (tensor->dims[tensor->rank - i] != 1 &&
-            tensor->dims[tensor->rank - i] != scale->dims[scale->rank - i])
-            return NULL;
     value = hn_new_reshaped(p, value, rank, tensor->dims + tensor->rank - rank);
     hn_let(p, name, value);
     return value;
@@ -145,31 +42,6 @@ static hn_value *absorb_shift(hn_patch *p)
     return hn_emit(p, "Any<like norm>(x, scale, scale * 0 + shift + c)");
 }
 
-/* A scale or shift that is fed or computed can only fill a free place, and must fit it exactly. */
-static hn_value *adopt(hn_patch *p, int place)
-{
-    const hn_node *norm = hn_bound_node(p, "norm");
-    const hn_value *scale = hn_bound(p, "scale");
-    hn_value *operand = hn_bound(p, "operand");
-    if (hn_constant(operand) || operand->type->dtype != scale->type->dtype ||
-        !hn_shape_same(operand->type->shape, scale->type->shape))
-        return NULL;
-    hn_node *copy = hn_begin_copy(p, norm);
-    hn_node_set_input(copy, place, operand);
-    return hn_finish_node(p, copy);
-}
-
-static hn_value *adopt_scale(hn_patch *p)
-{
-    return adopt(p,
-                 hn_bound_node(p, "norm")->op == HN_OP_MS_SkipSimplifiedLayerNormalization ? 2 : 1);
-}
-
-static hn_value *adopt_shift(hn_patch *p)
-{
-    return adopt(p, 2);
-}
-
 #define MEAN "(mean: ReduceMean(x, ...))"
 #define CENTRED "(centred: (x - " MEAN "))"
 #define VARIANCE "((power: ReduceMean(" CENTRED " * centred, ...)) + #eps)"
@@ -179,29 +51,66 @@ static hn_value *adopt_shift(hn_patch *p)
 #define MEAN_SQUARE "((power: ReduceMean(x * x, ...)) + #eps)"
 #define OVER_ROOT(top, of) top " / (Sqrt(" of ") | Pow(" of ", 0.5)) | " top " * Pow(" of ", -0.5)"
 
+#define AXIS "first_reduced_axis(power)"
+#define NORMALIZED_SHAPE "shape_from(x, " AXIS ")"
+
+/* Four times the epsilon must still be a float; see RMS_NORM. */
+// clang-format off
+#define CAN_FUSE(over_trailing_axes) \
+    HN_FUSIBLE("x") " && " \
+    "(" over_trailing_axes " || " \
+    " refuse('it does not average over the trailing axes, keeping them')) && " \
+    "(number(eps) >= 0 && number(eps) <= 8.5070586659632215e37 || " \
+    " refuse('its epsilon is not one small number')) && " \
+    "(product(" NORMALIZED_SHAPE ") >= 1 && product(" NORMALIZED_SHAPE ") <= 1048576 || " \
+    " refuse('the normalized axes have no fixed size; pass --dim'))"
+// clang-format on
+#define CAN_FUSE_LAYER_NORM CAN_FUSE("first_reduced_axis(mean) == " AXIS)
+#define CAN_FUSE_RMS_NORM CAN_FUSE("known(" AXIS ")")
+
+#define LAYER_NORM \
+    "LayerNormalization<axis = " AXIS ", epsilon = eps>(x, ones(" NORMALIZED_SHAPE "))"
+
+/* ONNX Runtime's plain RMS norm sits in the default domain, where ONNX's checker rejects it. Its
+ * norm of a sum does as well, since x + x with four times the epsilon gives the same. */
+#define RMS_NORM                                                                           \
+    "(scale = ones(" NORMALIZED_SHAPE "); "                                                \
+    " if can_make(ms.SkipSimplifiedLayerNormalization) && !can_make(RMSNormalization) && " \
+    "    rank(scale) == 1 && rank(root) >= 2 && rank(root) <= 3 "                          \
+    " then ms.SkipSimplifiedLayerNormalization<epsilon = (4 * number(eps))>(x, x, scale) " \
+    " else RMSNormalization<axis = " AXIS ", epsilon = eps>(x, scale))"
+
+/* A scale or shift that is fed or computed can only fill a free place, and must fit it exactly. */
+#define FITS_SCALE \
+    "!is_constant(operand) && type(operand) == type(scale) && shape(operand) == shape(scale)"
+
 const hn_rule hn_norm_rules[] = {
     {.name = "layer-norm",
      .capability = HN_CAP_LAYER_NORM_FUSION,
      .phase = HN_PHASE_FUSE,
      .from = OVER_ROOT(CENTRED, VARIANCE),
-     .build = make_layer_norm},
+     .when = CAN_FUSE_LAYER_NORM,
+     .to = LAYER_NORM},
     {.name = "layer-norm-by-moments",
      .capability = HN_CAP_LAYER_NORM_FUSION,
      .phase = HN_PHASE_FUSE,
      .from = CENTRED " / Sqrt(" FAST_VARIANCE ")",
-     .build = make_layer_norm},
+     .when = CAN_FUSE_LAYER_NORM,
+     .to = LAYER_NORM},
     /* With the scale applied before the quotient is complete. */
     {.name = "layer-norm-scaled-early",
      .capability = HN_CAP_LAYER_NORM_FUSION,
      .phase = HN_PHASE_FUSE,
      .from = "#gamma * " CENTRED " / Sqrt((" VARIANCE " | " FAST_VARIANCE "))",
-     .build = make_scaled_layer_norm},
+     .when = CAN_FUSE_LAYER_NORM,
+     .to = LAYER_NORM " * gamma"},
     /* As TensorFlow writes it. */
     {.name = "layer-norm-distributed",
      .capability = HN_CAP_LAYER_NORM_FUSION,
      .phase = HN_PHASE_FUSE,
      .from = "x * (gain: (#gamma / Sqrt(" VARIANCE "))) + #beta - mean * gain",
-     .build = make_affine_layer_norm},
+     .when = CAN_FUSE_LAYER_NORM,
+     .to = LAYER_NORM " * gamma + beta"},
     {.name = "layer-norm-scale",
      .capability = HN_CAP_LAYER_NORM_FUSION,
      .phase = HN_PHASE_FUSE,
@@ -216,28 +125,34 @@ const hn_rule hn_norm_rules[] = {
      .capability = HN_CAP_LAYER_NORM_FUSION,
      .phase = HN_PHASE_FUSE,
      .from = "Mul(norm: LayerNormalization(_, scale: 1), operand)",
-     .build = adopt_scale},
+     .when = FITS_SCALE,
+     .to = "with_input(norm, 1, operand)"},
     {.name = "layer-norm-fed-shift",
      .capability = HN_CAP_LAYER_NORM_FUSION,
      .phase = HN_PHASE_FUSE,
      .from = "Add(norm: LayerNormalization(_, scale), operand)",
-     .build = adopt_shift},
+     .when = FITS_SCALE,
+     .to = "with_input(norm, 2, operand)"},
     {.name = "rms-norm",
      .capability = HN_CAP_FUSE_RMSNORM,
      .phase = HN_PHASE_FUSE,
      .from = OVER_ROOT("x", MEAN_SQUARE),
-     .build = make_rms_norm},
+     .when = CAN_FUSE_RMS_NORM,
+     .to = RMS_NORM},
     {.name = "rms-norm-scaled-early",
      .capability = HN_CAP_FUSE_RMSNORM,
      .phase = HN_PHASE_FUSE,
      .from = "#gamma * x / Sqrt(" MEAN_SQUARE ")",
-     .build = make_scaled_rms_norm},
+     .when = CAN_FUSE_RMS_NORM,
+     .to = RMS_NORM " * gamma"},
     {.name = "rms-norm-fed-scale",
      .capability = HN_CAP_FUSE_RMSNORM,
      .phase = HN_PHASE_FUSE,
      .from = "Mul(norm: (RMSNormalization(_, scale: 1) | "
              "ms.SkipSimplifiedLayerNormalization(_, _, scale: 1)), operand)",
-     .build = adopt_scale},
+     .when = FITS_SCALE,
+     .to = "if norm is RMSNormalization then with_input(norm, 1, operand) "
+           "else with_input(norm, 2, operand)"},
     {.name = "rms-norm-scale",
      .capability = HN_CAP_FUSE_RMSNORM,
      .phase = HN_PHASE_FUSE,

@@ -9,38 +9,8 @@
 #include "passes/specialize.h"
 #include "passes/upgrade.h"
 
-/* At a node the tables are tried in this order. */
-static const hn_rule *const tables[] = {
-    // clang-format off
-    hn_cleanup_rules,
-    hn_folding_rules,
-    hn_shape_rules,
-    hn_reshape_rules,
-    hn_transpose_rules,
-    hn_transpose_pair_rules,
-    hn_slice_rules,
-    hn_concat_rules,
-    hn_fill_rules,
-    hn_sequence_rules,
-    hn_arithmetic_rules,
-    hn_cast_rules,
-    hn_affine_rules,
-    hn_gemm_rules,
-    hn_window_rules,
-    hn_mask_constant_rules,
-    hn_axis_map_rules,
-    hn_activation_rules,
-    hn_norm_rules,
-    hn_rotary_rules,
-    hn_einsum_rules,
-    hn_attention_rules,
-    hn_expansion_rules,
-    hn_row_rules,
-    hn_projection_rules,
-    hn_stem_rules,
-    hn_cpu_rules,
-    // clang-format on
-};
+#define LIST_TABLE(table) table,
+static const hn_rule *const tables[] = {HN_RULE_TABLES(LIST_TABLE)};
 
 static const hn_rule dead_code = {.name = "dead-code", .capability = HN_CAP_DEAD_CODE_ELIMINATION};
 static const hn_rule duplicate_constant = {.name = "duplicate-initializer",

@@ -1,31 +1,6 @@
 /* Reshape, Flatten, Squeeze and Unsqueeze. */
 #include "passes/region.h"
 
-static hn_value *merge_reshapes(hn_patch *p)
-{
-    return hn_shaped_as_result(p, hn_bound(p, "x"));
-}
-
-/* Axes that one node adds and the other drops, which needs no rank. */
-static hn_value *cancel_ones(hn_patch *p)
-{
-    hn_ints inner, outer;
-    if (!hn_node_ints(hn_bound_node(p, "inner"), "axes", &inner) ||
-        !hn_node_ints(p->root, "axes", &outer) || inner.count == 0 || inner.count != outer.count ||
-        memcmp(inner.items, outer.items, (size_t)inner.count * sizeof *inner.items) != 0)
-        return NULL;
-    return hn_bound(p, "x");
-}
-
-/* The engine proves that `keepdims` alone gives the reshaped result. */
-static hn_value *toggle_keepdims(hn_patch *p)
-{
-    const hn_node *reduce = hn_bound_node(p, "reduce");
-    hn_node *copy = hn_begin_copy(p, reduce);
-    hn_attr_set_int(copy, "keepdims", !hn_attr_int(reduce, "keepdims"));
-    return hn_finish_node(p, copy);
-}
-
 /* A Gather gives its result whatever shape the indices have. */
 static hn_value *gather_in_shape(hn_patch *p, hn_value *x, int axis, hn_value *indices)
 {
@@ -35,12 +10,9 @@ static hn_value *gather_in_shape(hn_patch *p, hn_value *x, int axis, hn_value *i
         !hn_shape_same(hn_axes_between(x, axis + 1, hn_rank(x)),
                        hn_axes_between(p->result, axis + rank, hn_rank(p->result))))
         return NULL;
-    int64_t *dims = HN_ARRAY(hn_scratch(p), int64_t, rank);
-    for (int i = 0; i < rank; i++) {
-        if (!hn_dim_is_const(hn_dim_at(p->result, axis + i)))
-            return NULL;
-        dims[i] = hn_dim_at(p->result, axis + i).constant;
-    }
+    const int64_t *dims = hn_fixed_dims(p, hn_axes_between(p->result, axis, axis + rank));
+    if (!dims)
+        return NULL;
     hn_let(p, "shaped", hn_new_reshaped(p, indices, rank, dims));
     hn_let_number(p, "axis", axis);
     return hn_emit(p, "Gather<axis = axis>(x, shaped)");
@@ -139,8 +111,8 @@ static bool copy_unreshaped(hn_region *region, hn_node *node)
     hn_let(p, "rows", *hn_region_counterpart(region, hn_input(node, 0)));
     hn_let(p, "weight", hn_input(node, 1));
     hn_let(p, "bias", hn_input(node, 2));
-    hn_value *product = hn_input(node, 2) ? hn_emit(p, "MatMul(rows, weight) + bias")
-                                          : hn_emit(p, "MatMul(rows, weight)");
+    hn_value *product =
+        hn_emit(p, hn_input(node, 2) ? "MatMul(rows, weight) + bias" : "MatMul(rows, weight)");
     *hn_region_counterpart(region, node->outputs[0]) = product;
     return product != NULL;
 }
@@ -197,21 +169,24 @@ const hn_rule hn_reshape_rules[] = {
      .capability = HN_CAP_RESHAPE_MERGEDRESHAPE,
      .flags = HN_SHARES | HN_KEEPS_SHAPE,
      .from = "Reshape|Flatten(Reshaping(x, ...), ...)",
-     .build = merge_reshapes},
+     .build = hn_merge_into_reshape},
     {.name = "squeeze-chain",
      .capability = HN_CAP_UNSQUEEZE_ELIMINATION,
      .flags = HN_SHARES | HN_KEEPS_SHAPE,
      .from = "Squeeze|Unsqueeze(Reshaping(x, ...), ...)",
-     .build = merge_reshapes},
+     .build = hn_merge_into_reshape},
+    /* Axes that one node adds and the other drops, which needs no rank. */
     {.name = "squeeze-pair",
      .capability = HN_CAP_UNSQUEEZE_ELIMINATION,
      .flags = HN_SHARES | HN_KEEPS_SHAPE,
      .from = "Squeeze(inner: Unsqueeze(x, ...), ...) | Unsqueeze(inner: Squeeze(x, ...), ...)",
-     .build = cancel_ones},
+     .when = "count(root.axes) > 0 && inner.axes == root.axes",
+     .to = "x"},
+    /* The engine proves that `keepdims` alone gives the reshaped result. */
     {.name = "reshape-of-reduce",
      .capability = HN_CAP_UNSQUEEZE_ELIMINATION,
      .from = "Reshaping(reduce: Reduce|ArgMax|ArgMin(...), ...)",
-     .build = toggle_keepdims},
+     .to = "Any<like reduce, keepdims = (if reduce.keepdims == 0 then 1 else 0)>(...)"},
     {.name = "reshape-of-gather",
      .capability = HN_CAP_UNSQUEEZE_ELIMINATION,
      .from = "Reshaping(gather: Gather(x, #indices), ...)",

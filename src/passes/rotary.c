@@ -163,9 +163,9 @@ static hn_value *pair_table(hn_patch *p, hn_value *table, hn_value *x, int posit
         return hn_emit(p, "Reshape(table, rows)");
     hn_value *sizes[] = {hn_size_of(p, table_dim(table, 0), x),
                          hn_size_of(p, hn_dim_at(x, positions), x), hn_new_ints(p, &pairs, 1)};
-    hn_let(p, "own", hn_join_sizes(p, sizes, 3));
+    hn_let(p, "own", hn_new_concat(p, sizes, 3, 0));
     sizes[0] = hn_size_of(p, hn_dim_at(x, 0), x);
-    hn_let(p, "full", hn_join_sizes(p, sizes, 3));
+    hn_let(p, "full", hn_new_concat(p, sizes, 3, 0));
     return hn_emit(p, "Expand(Reshape(table, own), full)");
 }
 
@@ -178,7 +178,7 @@ static hn_value *row_numbers(hn_patch *p, const hn_value *table, hn_value *x, in
                          hn_size_of(p, hn_dim_at(x, positions), x)};
     hn_let(p, "batch", sizes[0]);
     hn_let(p, "count", sizes[1]);
-    hn_let(p, "grid", hn_join_sizes(p, sizes, 2));
+    hn_let(p, "grid", hn_new_concat(p, sizes, 2, 0));
     return hn_emit(p, "Reshape(Range(0, Squeeze<axes = [0]>(batch * count), 1), grid)");
 }
 
@@ -193,11 +193,11 @@ static bool tables_fit(const hn_value *x, const hn_value *cos, const hn_value *s
             (has_equal_pairs(cos, interleaved) && has_equal_pairs(sin, interleaved)));
 }
 
-static hn_value *make_rotary(hn_patch *p, bool interleaved)
+static hn_value *make_rotary(hn_patch *p)
 {
     hn_value *cos = hn_bound(p, "cos"), *sin = hn_bound(p, "sin");
     const hn_node *join = hn_bound_node(p, "join");
-    bool full_width = hn_bound(p, "x") != NULL;
+    bool full_width = hn_bound(p, "x") != NULL, interleaved = hn_bound(p, "interleaved") != NULL;
     if (hn_rank(p->result) != 4 || !hn_is_fusible_float(p->result) ||
         !is_last_axis(hn_attr_int(join, "axis"), join->outputs[0]) ||
         (interleaved && width_of(join->outputs[0]) != 2))
@@ -228,16 +228,6 @@ static hn_value *make_rotary(hn_patch *p, bool interleaved)
     return hn_emit(p, positions == 1 ? "Transpose<perm = [0, 2, 1, 3]>(turned)" : "turned");
 }
 
-static hn_value *make_halved_rotary(hn_patch *p)
-{
-    return make_rotary(p, false);
-}
-
-static hn_value *make_interleaved_rotary(hn_patch *p)
-{
-    return make_rotary(p, true);
-}
-
 /* Before the heads are split off, the split can merge into the attention that follows. */
 static hn_value *turn_before_splitting(hn_patch *p)
 {
@@ -251,8 +241,7 @@ static hn_value *turn_before_splitting(hn_patch *p)
     if (!hn_map_is_in_order(&map))
         return NULL;
     hn_let(p, "joined", hn_map_build(p, &map, true));
-    hn_let_number(p, "heads", (double)hn_dim_at(x, 1).constant);
-    hn_value *turned = hn_emit(p, "Any<like rotary, num_heads = heads>(joined, ...)");
+    hn_value *turned = hn_emit(p, "Any<like rotary, num_heads = dim(x, 1)>(joined, ...)");
     if (!turned || !hn_map_split_heads(p, turned, hn_dim_at(x, 1).constant, &map))
         return NULL;
     return hn_map_build(p, &map, true);
@@ -267,15 +256,15 @@ const hn_rule hn_rotary_rules[] = {
      .phase = HN_PHASE_FUSE,
      .from = "x * cos + (join: Concat(-second, first)) * sin | "
              "join: Concat(" TURNED_FIRST ", " TURNED_SECOND ")",
-     .build = make_halved_rotary},
+     .build = make_rotary},
     {.name = "rotary-interleaved",
      .capability = HN_CAP_ROTARY_EMBEDDING_FUSION,
      .phase = HN_PHASE_FUSE,
-     .from = "x * cos + sin * Reshape(join: Concat(Reshaping(-second, ...), Reshaping(first, "
-             "...)), _) | "
-             "Reshape(join: Concat(Reshaping(" TURNED_FIRST ", ...), Reshaping(" TURNED_SECOND
-             ", ...)), _)",
-     .build = make_interleaved_rotary},
+     .from = "x * cos + sin * interleaved: Reshape("
+             "join: Concat(Reshaping(-second, ...), Reshaping(first, ...)), _) | "
+             "interleaved: Reshape(join: Concat("
+             "Reshaping(" TURNED_FIRST ", ...), Reshaping(" TURNED_SECOND ", ...)), _)",
+     .build = make_rotary},
     {.name = "rotary-before-heads",
      .capability = HN_CAP_ROTARY_EMBEDDING_FUSION,
      .phase = HN_PHASE_FUSE,

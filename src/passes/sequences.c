@@ -8,8 +8,7 @@ enum { MOST_ITEMS = 1024 };
 static hn_value *construct(hn_patch *p, hn_value *const *items, size_t count)
 {
     hn_node *node = hn_begin_node(p, HN_OP_SequenceConstruct, 1);
-    for (size_t i = count; i-- > 0;)
-        hn_node_set_input(node, (int)i, items[i]);
+    hn_set_inputs(node, items, (int)count);
     return hn_finish_node(p, node);
 }
 
@@ -114,25 +113,6 @@ static hn_value *split_to_list(hn_patch *p)
     return split ? construct(p, split->outputs, (size_t)count) : NULL;
 }
 
-static hn_value *gather_item(hn_patch *p)
-{
-    return hn_rank(hn_bound(p, "position")) == 0 ? hn_emit(p, "Gather<axis = axis>(x, position)")
-                                                 : NULL;
-}
-
-static hn_value *pick_item(hn_patch *p)
-{
-    const hn_node *list = hn_bound_node(p, "list");
-    int at = position_of(hn_bound(p, "position"), list->input_count);
-    return at >= 0 ? hn_input(list, at) : NULL;
-}
-
-static hn_value *count_items(hn_patch *p)
-{
-    int count = hn_bound_node(p, "list")->input_count;
-    return hn_new_constant(p, hn_tensor_scalar(p->model->arena, HN_INT64, count));
-}
-
 static hn_value *join_items(hn_patch *p)
 {
     const hn_node *list = hn_bound_node(p, "list");
@@ -143,7 +123,8 @@ static hn_value *join_items(hn_patch *p)
         if (hn_attr_int(p->root, "new_axis"))
             parts[i] = hn_new_with_list(p, HN_OP_Unsqueeze, parts[i], "axes", &axis, 1);
     }
-    return hn_new_concat(p, parts, (size_t)list->input_count, axis);
+    return list->input_count == 1 ? parts[0]
+                                  : hn_new_concat(p, parts, (size_t)list->input_count, axis);
 }
 
 const hn_rule hn_sequence_rules[] = {
@@ -167,17 +148,19 @@ const hn_rule hn_sequence_rules[] = {
      .capability = HN_CAP_SEQUENCE_ELIMINATION,
      .flags = HN_SHARES | HN_KEEPS_SHAPE,
      .from = "SequenceAt(SplitToSequence<keepdims = 0, axis = axis>(x), position)",
-     .build = gather_item},
+     .when = "rank(position) == 0",
+     .to = "Gather<axis = axis>(x, position)"},
     {.name = "sequence-item",
      .capability = HN_CAP_SEQUENCE_ELIMINATION,
      .flags = HN_SHARES | HN_KEEPS_SHAPE,
      .from = "SequenceAt(list: SequenceConstruct(...), #position)",
-     .build = pick_item},
+     .when = "product(shape(position)) == 1 && given(input(list, number(position)))",
+     .to = "input(list, number(position))"},
     {.name = "sequence-length",
      .capability = HN_CAP_SEQUENCE_ELIMINATION,
      .flags = HN_SHARES,
      .from = "SequenceLength(list: SequenceConstruct|SequenceEmpty(...))",
-     .build = count_items},
+     .to = "inputs(list)"},
     {.name = "sequence-concat",
      .capability = HN_CAP_SEQUENCE_ELIMINATION,
      .flags = HN_SHARES | HN_KEEPS_SHAPE,

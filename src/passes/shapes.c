@@ -1,7 +1,7 @@
 /* Shape arithmetic. Inference knows each element of such a tensor as a polynomial of dimensions;
  * these rules make the graph compute each polynomial once, from the earliest place that has it. */
 #include "infer/infer.h"
-#include "passes/rules.h"
+#include "passes/axes.h"
 
 static int element_count(const hn_value *value)
 {
@@ -17,9 +17,7 @@ static hn_value *fold_known_elements(hn_patch *p)
     for (int i = 0; i < count; i++)
         if (!hn_dim_is_const(value->elements[i]))
             return NULL;
-    int64_t *dims = HN_ARRAY(hn_scratch(p), int64_t, hn_rank(value));
-    for (int i = 0; i < hn_rank(value); i++)
-        dims[i] = hn_dim_at(value, i).constant;
+    const int64_t *dims = hn_fixed_dims(p, hn_shape_of(value));
     hn_tensor *tensor = hn_tensor_new(p->model->arena, value->type->dtype, hn_rank(value), dims);
     for (int i = 0; i < count; i++)
         hn_tensor_set_int(tensor, (size_t)i, value->elements[i].constant);
@@ -139,10 +137,7 @@ static hn_value *read_dimensions(hn_patch *p, const hn_dim *dims, int count)
         return hn_emit(p, "Shape(source)");
     if (ranged)
         return hn_emit(p, "Shape<start = start, end = end>(source)");
-    int64_t axes[HN_MOST_ELEMENTS];
-    for (int i = 0; i < count; i++)
-        axes[i] = start + i;
-    hn_value *picked = hn_new_ints(p, axes, count);
+    hn_value *picked = hn_emit(p, "range(start, end)");
     hn_let(p, "axes", scalar ? hn_new_reshaped(p, picked, 0, NULL) : picked);
     return hn_emit(p, "Gather(Shape(source), axes)");
 }
@@ -151,7 +146,7 @@ static hn_value *read_dimensions(hn_patch *p, const hn_dim *dims, int count)
 static hn_value *join_pieces(hn_patch *p, const hn_dim *elements, int count)
 {
     hn_value *pieces[HN_MOST_ELEMENTS];
-    int piece_count = 0;
+    size_t piece_count = 0;
     for (int at = 0, length; at < count; at += length) {
         int64_t constants[HN_MOST_ELEMENTS];
         hn_value *piece = NULL;
@@ -168,11 +163,7 @@ static hn_value *join_pieces(hn_patch *p, const hn_dim *elements, int count)
             return NULL;
         pieces[piece_count++] = piece;
     }
-    hn_node *concat = hn_begin_node(p, HN_OP_Concat, 1);
-    for (int i = piece_count; i-- > 0;)
-        hn_node_set_input(concat, i, pieces[i]);
-    hn_attr_set_int(concat, "axis", 0);
-    return hn_finish_node(p, concat);
+    return hn_new_concat(p, pieces, piece_count, 0);
 }
 
 static hn_value *reuse_shape(hn_patch *p)
@@ -201,13 +192,6 @@ static hn_value *reuse_shape(hn_patch *p)
                : value;
 }
 
-static hn_value *reshape_to_constant(hn_patch *p)
-{
-    if (hn_constant(hn_bound(p, "target")))
-        return NULL;
-    return hn_reshape_to(p, hn_bound(p, "x"), p->result->type->shape, hn_inferred_axis(p->root));
-}
-
 const hn_rule hn_shape_rules[] = {
     {.name = "known-shape",
      .capability = HN_CAP_SHAPE_FOLDING,
@@ -221,6 +205,7 @@ const hn_rule hn_shape_rules[] = {
      .capability = HN_CAP_SHAPE_FOLDING,
      .flags = HN_KEEPS_SHAPE,
      .from = "Reshape(x, target)",
-     .build = reshape_to_constant},
+     .when = "!is_constant(target)",
+     .build = hn_reshape_to_result},
     {0},
 };

@@ -3,18 +3,6 @@
 
 #include "passes/axes.h"
 
-/* Going forward, a Slice that keeps the shape keeps everything. The engine compares the shapes. */
-static hn_value *skip_forward_slice(hn_patch *p)
-{
-    hn_ints steps;
-    if (!hn_node_ints(p->root, "steps", &steps))
-        return NULL;
-    for (int i = 0; i < steps.count; i++)
-        if (steps.items[i] < 0)
-            return NULL;
-    return hn_bound(p, "x");
-}
-
 static hn_value *skip_whole_gather(hn_patch *p)
 {
     hn_cut range;
@@ -22,11 +10,6 @@ static hn_value *skip_whole_gather(hn_patch *p)
         !hn_dim_same(range.end, hn_dim_at(range.source, range.axis)))
         return NULL;
     return hn_shaped_like(p, range.source, p->result);
-}
-
-static hn_value *skip_single_split(hn_patch *p)
-{
-    return p->root->output_count == 1 ? hn_bound(p, "x") : NULL;
 }
 
 /* NULL unless the bounds are constants on which the standard and the runtimes agree. */
@@ -115,15 +98,11 @@ static hn_value *compose_slices(hn_patch *p)
 /* Picking from a list of picks is picking from the list of indices. */
 static hn_value *compose_gathers(hn_patch *p)
 {
-    int axis = hn_axis_of(hn_bound_node(p, "inner"));
-    if (axis < 0 || axis != hn_axis_of(p->root) || hn_rank(hn_bound(p, "first")) != 1)
-        return NULL;
     hn_let(p, "indices", hn_emit(p, "Gather(first, second)"));
     const hn_tensor *indices = hn_constant(hn_bound(p, "indices"));
     if (!indices || !hn_grow(p, hn_sole_reader(hn_bound(p, "second")) ? 0 : (int64_t)indices->size))
         return NULL;
-    hn_let_number(p, "axis", axis);
-    return hn_emit(p, "Gather<axis = axis>(x, indices)");
+    return hn_emit(p, "Gather<axis = axis(root)>(x, indices)");
 }
 
 /* Pieces that tile an axis */
@@ -226,10 +205,12 @@ static hn_value *slice_each_part(hn_patch *p)
 }
 
 const hn_rule hn_slice_rules[] = {
+    /* Going forward, a Slice that keeps the shape keeps everything. The engine compares them. */
     {.name = "idle-slice",
      .capability = HN_CAP_SLICE_ELIMINATION,
      .from = "Slice(x, ...)",
-     .build = skip_forward_slice},
+     .when = "count(root.steps) == 0 || min(root.steps) >= 0",
+     .to = "x"},
     {.name = "idle-gather",
      .capability = HN_CAP_SLICE_ELIMINATION,
      .from = "Gather(x, #indices)",
@@ -238,7 +219,8 @@ const hn_rule hn_slice_rules[] = {
      .capability = HN_CAP_SLICE_ELIMINATION,
      .flags = HN_KEEPS_SHAPE,
      .from = "Split(x, ...)",
-     .build = skip_single_split},
+     .when = "outputs(root) == 1",
+     .to = "x"},
     {.name = "slice-chain",
      .capability = HN_CAP_SLICE_ELIMINATION,
      .flags = HN_KEEPS_SHAPE,
@@ -247,6 +229,7 @@ const hn_rule hn_slice_rules[] = {
     {.name = "gather-chain",
      .capability = HN_CAP_SLICE_ELIMINATION,
      .from = "Gather(inner: Gather(x, #first), #second)",
+     .when = "axis(inner) == axis(root) && rank(first) == 1",
      .build = compose_gathers},
     {.name = "pieces-to-split",
      .capability = HN_CAP_GATHER_SLICE_TO_SPLIT_FUSION,

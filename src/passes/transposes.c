@@ -1,28 +1,6 @@
 /* Transposes that do nothing, or that merge with the node next to them. */
 #include "passes/axes.h"
 
-/* Whether the elements stay in their order, as only axes of size 1 move. */
-static bool moves_only_ones(hn_patch *p, const hn_node *transpose)
-{
-    const hn_value *x = hn_input(transpose, 0);
-    hn_ints perm = hn_permutation(p, transpose);
-    int64_t last = -1;
-    for (int i = 0; i < perm.count; i++) {
-        if (hn_rank(x) == perm.count && hn_dim_is(hn_dim_at(x, (int)perm.items[i]), 1))
-            continue;
-        if (perm.items[i] < last)
-            return false;
-        last = perm.items[i];
-    }
-    return perm.count > 0 || hn_rank(x) == 0;
-}
-
-static hn_value *skip_identity(hn_patch *p)
-{
-    hn_ints perm = hn_permutation(p, p->root);
-    return perm.count && hn_is_identity(perm) ? hn_bound(p, "x") : NULL;
-}
-
 static hn_value *compose(hn_patch *p)
 {
     hn_ints inner = hn_permutation(p, hn_bound_node(p, "inner"));
@@ -30,18 +8,6 @@ static hn_value *compose(hn_patch *p)
     if (inner.count != outer.count || hn_rank(p->result) < 0)
         return NULL;
     return hn_new_transpose(p, hn_bound(p, "x"), hn_compose(p, inner, outer));
-}
-
-static hn_value *skip_swap_of_ones(hn_patch *p)
-{
-    return moves_only_ones(p, p->root) ? hn_bound(p, "x") : NULL;
-}
-
-static hn_value *merge_into_reshape(hn_patch *p)
-{
-    return moves_only_ones(p, hn_bound_node(p, "transpose"))
-               ? hn_shaped_as_result(p, hn_bound(p, "x"))
-               : NULL;
 }
 
 /* Reduces first where the axes that remain are then in order, or are transposed again anyway. */
@@ -74,7 +40,8 @@ const hn_rule hn_transpose_rules[] = {
      .capability = HN_CAP_TRANSPOSE_OPTIMIZER,
      .flags = HN_KEEPS_SHAPE,
      .from = "Transpose(x)",
-     .build = skip_identity},
+     .when = "count(perm(root)) > 0 && perm(root) == range(0, count(perm(root)))",
+     .to = "x"},
     {.name = "transpose-chain",
      .capability = HN_CAP_TRANSPOSE_OPTIMIZER,
      .flags = HN_SHARES | HN_KEEPS_SHAPE,
@@ -84,13 +51,15 @@ const hn_rule hn_transpose_rules[] = {
      .capability = HN_CAP_TRANSPOSE_OPTIMIZER,
      .phase = HN_PHASE_COMBINE,
      .from = "Transpose(x)",
-     .build = skip_swap_of_ones},
+     .when = "moves_only_ones(root)",
+     .to = "x"},
     {.name = "transpose-as-reshape",
      .capability = HN_CAP_TRANSPOSE_OPTIMIZER,
      .phase = HN_PHASE_COMBINE,
      .flags = HN_SHARES | HN_KEEPS_SHAPE,
      .from = "(transpose: Transpose(Reshaping(x, ...)) | Reshaping(transpose: Transpose(x), ...))",
-     .build = merge_into_reshape},
+     .when = "moves_only_ones(transpose)",
+     .build = hn_merge_into_reshape},
     {.name = "reduce-of-transpose",
      .capability = HN_CAP_TRANSPOSE_OPTIMIZER,
      .phase = HN_PHASE_COMBINE,

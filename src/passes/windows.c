@@ -2,15 +2,7 @@
 #include <math.h>
 
 #include "passes/axes.h"
-#include "passes/ranges.h"
-
-static bool is_all(hn_ints list, int64_t value)
-{
-    for (int i = 0; i < list.count; i++)
-        if (list.items[i] != value)
-            return false;
-    return true;
-}
+#include "rewrite/ranges.h"
 
 /* Whether the root's own padding has the effect of that fill. */
 static bool pads_alike(hn_patch *p, double fill)
@@ -18,11 +10,12 @@ static bool pads_alike(hn_patch *p, double fill)
     const hn_node *node = p->root;
     if (node->op == HN_OP_Conv)
         return fill == 0;
-    if (hn_attr_int(node, "ceil_mode") || !is_all(hn_attr_ints(node, "dilations"), 1))
+    if (hn_attr_int(node, "ceil_mode") || !hn_all_are(hn_attr_ints(node, "dilations"), 1))
         return false;
     if (node->op == HN_OP_AveragePool)
         return fill == 0 && node->schema->since >= 7 &&
-               (hn_attr_int(node, "count_include_pad") || is_all(hn_attr_ints(node, "pads"), 0));
+               (hn_attr_int(node, "count_include_pad") ||
+                hn_all_are(hn_attr_ints(node, "pads"), 0));
     return !hn_output(node, 1) &&
            (fill == -INFINITY || (fill <= 0 && hn_is_nonnegative(hn_bound(p, "x"))));
 }
@@ -63,7 +56,7 @@ static hn_value *absorb_pad(hn_patch *p)
     if (!pads)
         return hn_refuse(p, "%s cannot pad by these widths", p->root->op_type);
     if (p->root->op == HN_OP_AveragePool && p->root->schema->since >= 19 &&
-        !is_all((hn_ints){pads, 2 * (rank - 2)}, pads[0]))
+        !hn_all_are((hn_ints){pads, 2 * (rank - 2)}, pads[0]))
         return hn_refuse(p, "ONNX Runtime 1.24 miscounts uneven padding from opset 19 on");
 
     hn_node *node = hn_begin_copy(p, p->root);

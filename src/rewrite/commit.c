@@ -349,7 +349,9 @@ bool hn_try_patch(hn_engine *e)
     if (has_flag(e, HN_EXPANDS) && hn_target_runs(p->target, p->root) != HN_SUPPORT_NO)
         return false;
     size_t bound = e->bindings.count, absorbed = e->absorbed.count;
-    hn_value *value = rule->build ? rule->build(p) : hn_emit(p, rule->to);
+    hn_value *value = NULL;
+    if (!rule->when || hn_holds(p, rule->when))
+        value = rule->build ? rule->build(p) : hn_emit(p, rule->to);
     bool accepted = value && !e->refused;
     if (accepted) {
         if (!is_replaced(e, p->result))

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "rewrite/engine.h"
+#include "rewrite/facts.h"
 
 static hn_operand emit_term(hn_engine *e, const hn_term *term);
 
@@ -123,15 +124,39 @@ static hn_value *emit_call(hn_engine *e, const hn_term *call)
     return hn_finish_node(p, node);
 }
 
+/* A list becomes a constant. */
+static hn_operand emit_evaluated(hn_engine *e, const hn_term *term)
+{
+    hn_patch *p = &e->patch;
+    hn_operand operand = hn_evaluate_term(e, term);
+    if (operand.value || operand.is_number)
+        return operand;
+    const int64_t *items = hn_fixed_dims(p, operand.list);
+    return operand_of(items ? hn_new_ints(p, items, operand.list.rank)
+                            : hn_refuse(p, "`%.*s` is not known", HN_SOURCE(term)));
+}
+
+static hn_operand emit_let(hn_engine *e, const hn_term *term)
+{
+    hn_name_binding binding = {term->name, .operand = emit_term(e, term->operands[0])};
+    HN_PUSH(e->arena, e->bindings, binding);
+    return emit_term(e, term->operands[1]);
+}
+
 static hn_operand emit_term(hn_engine *e, const hn_term *term)
 {
     switch (term->kind) {
     case HN_TERM_NAME:
         return term->name ? hn_operand_of(e, term->name) : operand_of(NULL);
     case HN_TERM_NUMBER:
-        return (hn_operand){.is_number = true, .number = term->number};
+    case HN_TERM_TYPE:
     case HN_TERM_INTS:
-        return operand_of(hn_new_ints(&e->patch, term->ints.items, (int)term->ints.count));
+    case HN_TERM_FUNCTION:
+        return emit_evaluated(e, term);
+    case HN_TERM_IF:
+        return emit_term(e, term->operands[hn_is_true(e, term->operands[0]) ? 1 : 2]);
+    case HN_TERM_LET:
+        return emit_let(e, term);
     case HN_TERM_CALL:
         return operand_of(emit_call(e, term));
     case HN_TERM_SUM:
@@ -142,16 +167,19 @@ static hn_operand emit_term(hn_engine *e, const hn_term *term)
     }
 }
 
+const hn_term *hn_parsed(hn_engine *e, const char *text)
+{
+    const hn_term **term = (const hn_term **)hn_map_slot(&e->expressions, HN_KEY(text));
+    hone_error problem;
+    if (!*term && hn_term_parse(e->arena, text, term, &problem) != HONE_OK)
+        hn_fault(e, problem.message);
+    return *term;
+}
+
 hn_value *hn_emit(hn_patch *p, const char *expression)
 {
     hn_engine *e = hn_engine_of(p);
-    const hn_term *term = hn_map_get(&e->expressions, HN_KEY(expression));
-    hone_error problem;
-    if (!term) {
-        if (hn_term_parse(e->arena, expression, &term, &problem) != HONE_OK)
-            return hn_fault(e, problem.message);
-        *hn_map_slot(&e->expressions, HN_KEY(expression)) = (void *)term;
-    }
+    const hn_term *term = hn_parsed(e, expression);
     hn_operand operand = e->refused ? operand_of(NULL) : emit_term(e, term);
     if (operand.is_number)
         return emit_number(e, p->result->type->dtype, operand.number);

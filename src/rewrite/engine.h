@@ -6,11 +6,13 @@
 #include "rewrite/driver.h"
 #include "rewrite/syntax.h"
 
-/* A value, a bare number, or neither for an omitted input. */
+/* A value, a bare number, a list or a string. None of them for what is omitted or not known. */
 typedef struct hn_operand {
     hn_value *value;
     bool is_number;
     double number;
+    hn_shape list; /* if it is ranked */
+    const char *string;
 } hn_operand;
 
 typedef struct hn_name_binding {
@@ -88,6 +90,13 @@ bool hn_note_miss(hn_engine *e, size_t progress, const char *format, ...) HN_PRI
 const hn_name_binding *hn_binding_find(const hn_engine *e, const char *name);
 hn_operand hn_operand_of(hn_engine *e, const char *name);
 hn_value *hn_fault(hn_engine *e, const char *problem);
+
+/* emit.c: parses each text once. NULL after a fault. */
+const hn_term *hn_parsed(hn_engine *e, const char *text);
+
+/* functions.c */
+hn_operand hn_evaluate_term(hn_engine *e, const hn_term *term);
+bool hn_is_true(hn_engine *e, const hn_term *condition);
 
 /* stage.c */
 hn_dtype hn_final_dtype(hn_engine *e, const hn_value *value);

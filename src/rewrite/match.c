@@ -49,8 +49,8 @@ static bool miss(hn_engine *e, const goal *g)
                  value->producer ? value->producer->op_type
                  : constant      ? "a constant"
                                  : "an input");
-    return hn_note_miss(e, e->absorbed.count, "expected `%.*s`, found %s",
-                        (int)g->term->source.size, (const char *)g->term->source.data, found);
+    return hn_note_miss(e, e->absorbed.count, "expected `%.*s`, found %s", HN_SOURCE(g->term),
+                        found);
 }
 
 /* Exporters print an irrational number to different lengths; a short one is meant exactly. */
@@ -155,8 +155,7 @@ static bool bind_attributes(hn_engine *e, const hn_term *call, const hn_node *no
             HN_PUSH(e->arena, e->bindings, binding);
         else if (binds || !attribute_is(node, attr))
             return hn_note_miss(e, e->absorbed.count + 1, "the attribute '%s' of %s is not %.*s",
-                                attr.name, node->op_type, (int)attr.value->source.size,
-                                (const char *)attr.value->source.data);
+                                attr.name, node->op_type, HN_SOURCE(attr.value));
     }
     return true;
 }
@@ -294,7 +293,7 @@ static bool solve_unlabelled(hn_engine *e, const goal *g)
     case HN_TERM_CHOICE:
         return solve_choice(e, g);
     default:
-        return hn_fault(e, "a pattern's operand cannot be a list or a string") != NULL;
+        return hn_fault(e, "its pattern has a part that cannot match a value") != NULL;
     }
 }
 

@@ -71,7 +71,8 @@ void hn_let_ints(hn_patch *p, const char *name, const int64_t *values, int count
 void hn_let_number(hn_patch *p, const char *name, double number)
 {
     hn_engine *e = hn_engine_of(p);
-    HN_PUSH(e->arena, e->bindings, (hn_name_binding){name, .operand = {NULL, true, number}});
+    HN_PUSH(e->arena, e->bindings,
+            (hn_name_binding){name, .operand = {.is_number = true, .number = number}});
 }
 
 bool hn_can_spell(const hn_patch *p, hn_op op)
@@ -110,6 +111,14 @@ void hn_replace(hn_patch *p, hn_value *old, hn_value *value)
         hn_absorb(p, old->producer);
 }
 
+hn_value *hn_replace_outputs(hn_patch *p, hn_value *const *values)
+{
+    for (int i = 0; i < p->root->output_count; i++)
+        if (p->root->outputs[i])
+            hn_replace(p, p->root->outputs[i], values[i]);
+    return p->result;
+}
+
 hn_arena *hn_scratch(hn_patch *p)
 {
     hn_engine *e = hn_engine_of(p);
@@ -138,4 +147,9 @@ bool hn_grow(hn_patch *p, int64_t bytes)
     if (bytes > negligible || bytes < 0)
         e->growth += bytes;
     return true;
+}
+
+bool hn_rewrite_weight(hn_patch *p, const hn_value *weight)
+{
+    return weight->use_count <= 1 || hn_grow(p, (int64_t)hn_constant(weight)->size);
 }

@@ -37,6 +37,7 @@ typedef struct hn_rule {
     hn_phase phase;
     unsigned flags;
     const char *from;
+    const char *when; /* a condition on the match, or NULL */
     /* What replaces the root's result: `to`, or what `build` returns, which is NULL to decline.
      * A builder that has replaced it through hn_replace() returns the result itself. */
     const char *to;
@@ -56,6 +57,9 @@ struct hn_patch {
 /* Declining. Returns NULL; from then on, so does every call that makes a value. The reason is what
  * `hone optimize --why` shows. A plain NULL declines too, where nobody would ask why. */
 hn_value *hn_refuse(hn_patch *p, const char *format, ...) HN_PRINTF(2, 3);
+
+/* Tests a condition over the bound names, as `when` does. It must be a string literal. */
+bool hn_holds(hn_patch *p, const char *condition);
 
 /* Names */
 
@@ -87,6 +91,10 @@ hn_value *hn_new_reshaped(hn_patch *p, hn_value *constant, int rank, const int64
 hn_node *hn_begin_node(hn_patch *p, hn_op op, int outputs);
 hn_node *hn_begin_copy(hn_patch *p, const hn_node *node); /* of one without subgraphs */
 hn_value *hn_finish_node(hn_patch *p, hn_node *node);
+void hn_set_inputs(hn_node *node, hn_value *const *inputs, int count);
+
+/* A finished copy of the node that has another value as one input. */
+hn_value *hn_new_with_input(hn_patch *p, const hn_node *node, int index, hn_value *input);
 
 /* Sets a list such as `axes` as an attribute or as an input, whichever this opset has. */
 void hn_set_ints(hn_patch *p, hn_node *node, const char *name, const int64_t *values, int count);
@@ -105,6 +113,9 @@ void hn_absorb(hn_patch *p, hn_node *node);
 /* Replaces another value of the root's graph along with the result, and absorbs its producer. */
 void hn_replace(hn_patch *p, hn_value *old, hn_value *value);
 
+/* Replaces each output of the root that is not omitted, and returns the root's result. */
+hn_value *hn_replace_outputs(hn_patch *p, hn_value *const *values);
+
 /* Memory until the patch ends. */
 hn_arena *hn_scratch(hn_patch *p);
 
@@ -116,5 +127,8 @@ bool hn_in_order(const hn_patch *p);
 /* Declares that the patch makes the file larger by `bytes`, or smaller. Returns false, having
  * declined, if that is more than the model's allowance for growth has left. */
 bool hn_grow(hn_patch *p, int64_t bytes);
+
+/* The same for a changed copy of a constant, which costs room if others read the constant too. */
+bool hn_rewrite_weight(hn_patch *p, const hn_value *weight);
 
 #endif

@@ -175,6 +175,19 @@ hn_node *hn_begin_copy(hn_patch *p, const hn_node *node)
     return copy;
 }
 
+void hn_set_inputs(hn_node *node, hn_value *const *inputs, int count)
+{
+    for (int i = count; i-- > 0;) /* the last first, so that the list grows once */
+        hn_node_set_input(node, i, inputs[i]);
+}
+
+hn_value *hn_new_with_input(hn_patch *p, const hn_node *node, int index, hn_value *input)
+{
+    hn_node *copy = hn_begin_copy(p, node);
+    hn_node_set_input(copy, index, input);
+    return hn_finish_node(p, copy);
+}
+
 void hn_set_ints(hn_patch *p, hn_node *node, const char *name, const int64_t *values, int count)
 {
     for (int i = 0; node->schema && i < node->schema->input_count; i++) {

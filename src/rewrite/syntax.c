@@ -3,8 +3,6 @@
 #include <math.h>
 
 #include "base/number.h"
-#include "ops/schema.h"
-#include "ops/traits.h"
 
 enum { DEEPEST = 32 };
 
@@ -16,6 +14,8 @@ typedef struct {
     size_t problem_at;
     int depth;
 } parser;
+
+typedef hn_term *part_parser(parser *in);
 
 static const struct {
     const char *name;
@@ -44,26 +44,31 @@ static bool is_upper(char c)
     return c >= 'A' && c <= 'Z';
 }
 
-static bool is_word_part(char c)
+static size_t word_length(const char *text)
 {
-    return is_digit(c) || is_upper(c) || (c >= 'a' && c <= 'z') || c == '_';
+    return strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
 }
 
-static char peek(parser *in)
+/* Skips spaces, and returns the text that is left. */
+static const char *peek(parser *in)
 {
-    while (*in->at == ' ' || *in->at == '\n')
-        in->at++;
-    return *in->at;
+    return in->at += strspn(in->at, " \n");
 }
 
 static bool take(parser *in, const char *token)
 {
     size_t length = strlen(token);
-    if (!peek(in) || !hn_starts_with(in->at, token) ||
-        (is_word_part(token[length - 1]) && is_word_part(in->at[length])))
+    if (!hn_starts_with(peek(in), token) ||
+        (word_length(token + length - 1) && word_length(in->at + length)))
         return false;
     in->at += length;
     return true;
+}
+
+/* The bar between alternatives, which is not the start of an "or". */
+static bool take_bar(parser *in)
+{
+    return !hn_starts_with(peek(in), "||") && take(in, "|");
 }
 
 static void expect(parser *in, const char *token)
@@ -72,25 +77,23 @@ static void expect(parser *in, const char *token)
         complain(in, hn_format(in->arena, "expected '%s'", token));
 }
 
-static const char *text_between(parser *in, const char *start, const char *end)
+static const char *take_text(parser *in, size_t length)
 {
-    return hn_string_from(in->arena, (hn_bytes){(const uint8_t *)start, (size_t)(end - start)});
+    in->at += length;
+    return hn_string_from(in->arena, (hn_bytes){(const uint8_t *)in->at - length, length});
 }
 
 static const char *parse_word(parser *in)
 {
-    if (!is_word_part(peek(in)))
+    if (!word_length(peek(in)))
         complain(in, "expected a name");
-    const char *start = in->at;
-    while (is_word_part(*in->at))
-        in->at++;
-    return text_between(in, start, in->at);
+    return take_text(in, word_length(in->at));
 }
 
 static double parse_number(parser *in)
 {
     double sign = take(in, "-") ? -1 : 1, number = 0;
-    const char *end = is_digit(peek(in)) ? hn_read_real(in->at, &number) : NULL;
+    const char *end = is_digit(*peek(in)) ? hn_read_real(in->at, &number) : NULL;
     if (end)
         in->at = end;
     else
@@ -116,8 +119,17 @@ static void add_operand(parser *in, hn_term *term, const hn_term *operand, bool 
     term->operands[term->operand_count++] = operand;
 }
 
-static hn_term *parse_sum(parser *in);
-static hn_term *parse_factor(parser *in);
+static hn_term *new_function(parser *in, const char *name, const hn_term *a, const hn_term *b)
+{
+    hn_term *term = new_term(in, HN_TERM_FUNCTION);
+    term->function = hn_builtin_find(name);
+    term->operands[0] = a;
+    term->operands[1] = b;
+    term->operand_count = !!a + !!b;
+    return term;
+}
+
+static part_parser parse_expression, parse_sum, parse_factor;
 
 static void parse_operator(parser *in, hn_term *call)
 {
@@ -151,12 +163,18 @@ static void parse_attributes(parser *in, hn_term *call)
     expect(in, ">");
 }
 
-static hn_term *parse_call(parser *in)
+static hn_term *parse_operators(parser *in)
 {
     hn_term *call = new_term(in, HN_TERM_CALL);
     do
         parse_operator(in, call);
-    while (take(in, "|"));
+    while (take_bar(in));
+    return call;
+}
+
+static hn_term *parse_call(parser *in)
+{
+    hn_term *call = parse_operators(in);
     if (take(in, "<"))
         parse_attributes(in, call);
     expect(in, "(");
@@ -171,11 +189,31 @@ static hn_term *parse_call(parser *in)
     return call;
 }
 
+static hn_term *parse_arguments(parser *in, hn_term *term)
+{
+    const char *takes = term->function->takes;
+    for (int i = 0; hn_builtin_takes(term->function, i) && (i == 0 || take(in, ",")); i++)
+        add_operand(in, term, *takes == 'o' ? parse_operators(in) : parse_expression(in), false);
+    if ((size_t)term->operand_count < strcspn(takes, "+"))
+        complain(in, "too few arguments");
+    expect(in, ")");
+    return term;
+}
+
 static hn_term *parse_name(parser *in)
 {
     hn_term *term = new_term(in, HN_TERM_NAME);
     term->constant = take(in, "#");
     const char *name = parse_word(in);
+    if (*peek(in) == '(' && hn_builtin_find(name) && take(in, "("))
+        return parse_arguments(in, new_function(in, name, NULL, NULL));
+    if (take(in, ".")) {
+        hn_term *attribute = new_term(in, HN_TERM_STRING);
+        attribute->string = parse_word(in);
+        term->name = name;
+        term->source = hn_bytes_of(name);
+        return new_function(in, ".", term, attribute);
+    }
     if (!term->constant && take(in, ":")) {
         term = parse_factor(in);
         if (term->name || term->kind == HN_TERM_NAME)
@@ -192,15 +230,15 @@ static hn_term *parse_name(parser *in)
 
 static hn_term *parse_choice(parser *in)
 {
-    hn_term *term = parse_sum(in);
-    if (peek(in) == '|') {
-        hn_term *choice = new_term(in, HN_TERM_CHOICE);
-        add_operand(in, choice, term, false);
-        while (take(in, "|"))
-            add_operand(in, choice, parse_sum(in), false);
-        term = choice;
-    }
-    return term;
+    hn_term *first = parse_sum(in);
+    if (!take_bar(in))
+        return first;
+    hn_term *choice = new_term(in, HN_TERM_CHOICE);
+    add_operand(in, choice, first, false);
+    do
+        add_operand(in, choice, parse_sum(in), false);
+    while (take_bar(in));
+    return choice;
 }
 
 static hn_term *parse_ints(parser *in)
@@ -220,32 +258,47 @@ static hn_term *parse_ints(parser *in)
 static hn_term *parse_string(parser *in)
 {
     hn_term *term = new_term(in, HN_TERM_STRING);
-    const char *start = in->at;
-    in->at += strcspn(start, "'");
-    term->string = text_between(in, start, in->at);
+    term->string = take_text(in, strcspn(in->at, "'"));
     expect(in, "'");
     return term;
+}
+
+static hn_term *parse_call_or_type(parser *in)
+{
+    const char *start = in->at, *word = parse_word(in);
+    for (hn_dtype dtype = HN_FLOAT; dtype < HN_DTYPE_COUNT; dtype++) {
+        if (hn_streq_nocase(word, hn_dtype_name(dtype))) {
+            hn_term *term = new_term(in, HN_TERM_TYPE);
+            term->number = dtype;
+            return term;
+        }
+    }
+    in->at = start;
+    return parse_call(in);
 }
 
 static hn_term *parse_bare_factor(parser *in)
 {
     hn_term *term;
-    char first = peek(in);
+    char first = *peek(in);
     if (is_digit(first) || (first == '-' && is_digit(in->at[1]))) {
         term = new_term(in, HN_TERM_NUMBER);
         term->number = parse_number(in);
     } else if (take(in, "-")) {
         term = new_term(in, HN_TERM_SUM);
         add_operand(in, term, parse_factor(in), true);
+    } else if (take(in, "!")) {
+        term = new_function(in, "!", parse_factor(in), NULL);
     } else if (take(in, "(")) {
-        term = parse_choice(in);
+        term = parse_expression(in);
         expect(in, ")");
     } else if (take(in, "[")) {
         term = parse_ints(in);
     } else if (take(in, "'")) {
         term = parse_string(in);
     } else {
-        term = is_upper(first) || hn_starts_with(in->at, "ms.") ? parse_call(in) : parse_name(in);
+        term = is_upper(first) || hn_starts_with(in->at, "ms.") ? parse_call_or_type(in)
+                                                                : parse_name(in);
     }
     return term;
 }
@@ -259,27 +312,31 @@ static hn_term *with_source(parser *in, hn_term *term, const char *start)
     return term;
 }
 
-static hn_term *parse_factor(parser *in)
+/* Every recursion passes through here, which bounds the stack. */
+static hn_term *parse_nested(parser *in, part_parser *parse)
 {
     if (++in->depth > DEEPEST)
         complain(in, "nested too deep");
-    peek(in);
-    const char *start = in->at;
-    hn_term *term = with_source(in, parse_bare_factor(in), start);
+    const char *start = peek(in);
+    hn_term *term = with_source(in, parse(in), start);
     in->depth--;
     return term;
 }
 
-static hn_term *parse_group(parser *in, hn_term_kind kind, const char *plain, const char *inverse,
-                            hn_term *(*parse_operand)(parser *))
+static hn_term *parse_factor(parser *in)
 {
-    peek(in);
-    const char *start = in->at;
+    return parse_nested(in, parse_bare_factor);
+}
+
+static hn_term *parse_group(parser *in, hn_term_kind kind, const char *plain, const char *inverse,
+                            part_parser *parse_operand)
+{
+    const char *start = peek(in);
     hn_term *first = parse_operand(in);
-    if (peek(in) != *plain && peek(in) != *inverse)
+    if (*peek(in) != *plain && *peek(in) != *inverse)
         return first;
     hn_term *group = new_term(in, kind);
-    bool reciprocal = first->kind == HN_TERM_NUMBER && first->number == 1 && peek(in) == '/';
+    bool reciprocal = first->kind == HN_TERM_NUMBER && first->number == 1 && *peek(in) == '/';
     if (!reciprocal)
         add_operand(in, group, first, false);
     for (bool inverted; (inverted = take(in, inverse)) || take(in, plain);)
@@ -297,11 +354,63 @@ static hn_term *parse_sum(parser *in)
     return parse_group(in, HN_TERM_SUM, "+", "-", parse_product);
 }
 
+static hn_term *parse_comparison(parser *in)
+{
+    static const char *const signs[] = {"==", "!=", "<=", ">=", "<", ">", "is"};
+    const char *start = peek(in);
+    hn_term *left = parse_choice(in);
+    for (size_t i = 0; i < HN_COUNT(signs); i++) {
+        if (take(in, signs[i])) {
+            hn_term *right = hn_streq(signs[i], "is") ? parse_operators(in) : parse_sum(in);
+            return with_source(in, new_function(in, signs[i], left, right), start);
+        }
+    }
+    return left;
+}
+
+static hn_term *parse_infix(parser *in, const char *sign, part_parser *left, part_parser *right)
+{
+    const char *start = peek(in);
+    hn_term *first = left(in);
+    if (!take(in, sign))
+        return first;
+    return with_source(in, new_function(in, sign, first, parse_nested(in, right)), start);
+}
+
+static hn_term *parse_and(parser *in)
+{
+    return parse_infix(in, "&&", parse_comparison, parse_and);
+}
+
+static hn_term *parse_or(parser *in)
+{
+    return parse_infix(in, "||", parse_and, parse_or);
+}
+
+static hn_term *parse_expression(parser *in)
+{
+    const char *start = peek(in), *next = start + word_length(start);
+    next += strspn(next, " ");
+    bool is_let = next[0] == '=' && next[1] != '=';
+    if (!is_let && !((word_length(next) || *next == '!' || *next == '(') && take(in, "if")))
+        return parse_or(in);
+    hn_term *term = new_term(in, is_let ? HN_TERM_LET : HN_TERM_IF);
+    if (is_let)
+        term->name = parse_word(in);
+    else
+        add_operand(in, term, parse_nested(in, parse_or), false);
+    expect(in, is_let ? "=" : "then");
+    add_operand(in, term, parse_nested(in, parse_expression), false);
+    expect(in, is_let ? ";" : "else");
+    add_operand(in, term, parse_nested(in, parse_expression), false);
+    return with_source(in, term, start);
+}
+
 hone_status hn_term_parse(hn_arena *arena, const char *text, const hn_term **out, hone_error *err)
 {
     parser in = {.arena = arena, .text = text, .at = text};
-    *out = parse_choice(&in);
-    if (peek(&in))
+    *out = parse_expression(&in);
+    if (*peek(&in))
         complain(&in, "expected the end");
     if (!in.problem)
         return HONE_OK;

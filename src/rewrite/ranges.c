@@ -1,8 +1,8 @@
-#include "passes/ranges.h"
+#include "rewrite/ranges.h"
 
 #include <math.h>
 
-#include "passes/rules.h"
+#include "rewrite/facts.h"
 
 static bool is_nonnegative(const hn_value *value, int depth)
 {

@@ -1,6 +1,6 @@
 /* What is known of the range of a value's elements. */
-#ifndef HN_PASSES_RANGES_H
-#define HN_PASSES_RANGES_H
+#ifndef HN_REWRITE_RANGES_H
+#define HN_REWRITE_RANGES_H
 
 #include "ir/graph.h"
 

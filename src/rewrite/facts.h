@@ -1,0 +1,77 @@
+/* What conditions and builders ask about the values and nodes of a match. */
+#ifndef HN_REWRITE_FACTS_H
+#define HN_REWRITE_FACTS_H
+
+#include "rewrite/rule.h"
+
+/* -1 if it is not known. Accepts NULL. */
+static inline int hn_rank(const hn_value *value)
+{
+    return value && value->type->shape.ranked ? value->type->shape.rank : -1;
+}
+
+/* A negative axis counts from the end. The axis must be in range. */
+static inline hn_dim hn_dim_at(const hn_value *value, int axis)
+{
+    return value->type->shape.dims[axis < 0 ? axis + hn_rank(value) : axis];
+}
+
+/* Counted from the front. -1 if it is out of range, or if `rank` is. */
+static inline int hn_axis_within(int64_t axis, int rank)
+{
+    return rank < 0 || axis < -rank || axis >= rank ? -1 : (int)(axis < 0 ? axis + rank : axis);
+}
+
+static inline hn_shape hn_shape_of(const hn_value *value)
+{
+    return value->type->shape;
+}
+
+/* Axes `from` up to `to` of a ranked value. */
+static inline hn_shape hn_axes_between(const hn_value *value, int from, int to)
+{
+    return (hn_shape){true, to - from, to > from ? hn_shape_of(value).dims + from : NULL};
+}
+
+/* The node's `axis`, counted from the front of its first input. -1 if that rank is unknown. */
+static inline int hn_axis_of(const hn_node *node)
+{
+    return hn_axis_within(hn_attr_int(node, "axis"), hn_rank(hn_input(node, 0)));
+}
+
+/* Whether the value is a constant whose elements are all one number. Accepts NULL. */
+bool hn_uniform_number(const hn_value *value, double *number);
+
+/* Whether the type is float or float16, which every runtime's fused kernels take. */
+bool hn_is_fusible_float(const hn_value *value);
+
+/* Whether a DequantizeLinear makes the value, perhaps under another layout. */
+bool hn_is_dequantized(const hn_value *value);
+
+/* Whether two runs of the node may differ. */
+bool hn_is_random(const hn_node *node);
+
+/* A Transpose's permutation, also when it is left to the default. Empty if the rank is unknown. */
+hn_ints hn_permutation(hn_patch *p, const hn_node *transpose);
+
+/* Whether a Transpose leaves the elements in their order, as it moves only axes of size 1. */
+bool hn_moves_only_ones(hn_patch *p, const hn_node *transpose);
+
+/* For a reduction over the last n axes that keeps them, -n. Else 0. */
+int hn_first_reduced_axis(const hn_node *reduce);
+
+/* Whether a ScatterND's indices name every position of the data's leading axes, in order. */
+bool hn_lists_every_position(const hn_tensor *indices, const hn_value *data);
+
+/* Whether every value of one plain type is a value of another. */
+bool hn_dtype_holds(hn_dtype wide, hn_dtype narrow);
+
+/* Whether `small` broadcasts to the shape of `large`, apart from leading axes of size 1. */
+bool hn_fits_within(const hn_tensor *small, const hn_tensor *large);
+
+/* In scratch memory. NULL unless every dimension is a constant. */
+const int64_t *hn_fixed_dims(hn_patch *p, hn_shape shape);
+
+bool hn_all_are(hn_ints list, int64_t value); /* true for an empty list */
+
+#endif
