@@ -1,6 +1,5 @@
 /* Scales and shifts per channel, carried by the weights of a layer beside them. */
 #include "passes/rules.h"
-#include "rewrite/ranges.h"
 
 /* A Conv, ConvTranspose, Gemm or MatMul with constant weights. Seen as [groups, A, B, taps], they
  * have the output channels along one of A and B, and the input channels along the other. */
@@ -108,8 +107,7 @@ static bool bind_offset(hn_patch *p, const layer *l)
     if (!hn_bound(p, "bias"))
         return true;
     hn_let(p, "bias", per_channel(p, hn_bound(p, "bias"), least_rank(l), 0, channels));
-    hn_let_number(p, "beta", l->node->op == HN_OP_Gemm ? hn_attr_float(l->node, "beta") : 1);
-    hn_let(p, "offset", hn_emit(p, "offset + bias * beta"));
+    hn_let(p, "offset", hn_emit(p, "offset + bias * (if layer is Gemm then layer.beta else 1)"));
     return hn_bound(p, "offset") != NULL;
 }
 
@@ -125,10 +123,8 @@ static hn_value *with_offset(hn_patch *p, const layer *l, hn_value *offset)
 /* At inference BatchNormalization is an affine map of each channel. */
 static bool is_inference(const hn_node *norm)
 {
-    for (int i = 1; i < norm->output_count; i++)
-        if (norm->outputs[i])
-            return false;
-    return hn_graph_opset(norm->graph, HN_DOMAIN_ONNX) >= 7 && !hn_attr_int(norm, "training_mode");
+    return !hn_has_output_from(norm, 1) && hn_graph_opset(norm->graph, HN_DOMAIN_ONNX) >= 7 &&
+           !hn_attr_int(norm, "training_mode");
 }
 
 static bool has_statistics_for(const hn_node *norm, int64_t channels)
@@ -214,12 +210,6 @@ static hn_value *response_to(hn_patch *p, const layer *l, const hn_tensor *shift
     return hn_new_constant(p, sums);
 }
 
-static bool pads(const hn_node *node)
-{
-    return !hn_all_are(hn_attr_ints(node, "pads"), 0) ||
-           hn_starts_with(hn_attr_string(node, "auto_pad"), "SAME");
-}
-
 static hn_value *absorb_input_batchnorm(hn_patch *p)
 {
     /* Beyond this the shift would cancel the leading digits of the products. */
@@ -230,7 +220,8 @@ static hn_value *absorb_input_batchnorm(hn_patch *p)
         hn_dtype_bits(l.weights->type->dtype) <= 16 ||
         !has_statistics_for(norm, channels_along(&l, 3 - l.out_axis)))
         return NULL;
-    if (pads(l.node))
+    if (!hn_all_are(hn_attr_ints(l.node, "pads"), 0) ||
+        hn_starts_with(hn_attr_string(l.node, "auto_pad"), "SAME"))
         return hn_refuse(p, "the padding would be shifted too");
     if (l.node->op == HN_OP_MatMul && !hn_holds(p, HN_CAN_BE_GEMM("x", "w")))
         return NULL;
@@ -244,29 +235,16 @@ static hn_value *absorb_input_batchnorm(hn_patch *p)
     return with_offset(p, &l, hn_emit(p, "offset + response"));
 }
 
-/* Binds `operand` to the vector that it is along the channels of `norm`. */
-static bool bind_norm_operand(hn_patch *p)
+static hn_value *absorb_into_batchnorm(hn_patch *p)
 {
     const hn_node *norm = hn_bound_node(p, "norm");
     int rank = hn_rank(norm->outputs[0]);
     int64_t channels = (int64_t)hn_constant(hn_bound(p, "scale"))->count;
     if (rank < 2 || !is_inference(norm) || !has_statistics_for(norm, channels))
-        return false;
-    hn_let(p, "operand", per_channel(p, hn_bound(p, "operand"), rank, rank - 2, channels));
-    return true;
-}
-
-static hn_value *scale_batchnorm(hn_patch *p)
-{
-    return bind_norm_operand(p)
-               ? hn_emit(p, "Any<like norm>(x, scale * operand, shift * operand, ...)")
-               : NULL;
-}
-
-static hn_value *shift_batchnorm(hn_patch *p)
-{
-    return bind_norm_operand(p) ? hn_emit(p, "Any<like norm>(x, scale, shift + operand, ...)")
-                                : NULL;
+        return NULL;
+    hn_let(p, "c", per_channel(p, hn_bound(p, "operand"), rank, rank - 2, channels));
+    return hn_emit(p, "if root is Add|Sub then Any<like norm>(x, scale, shift + c, ...) "
+                      "else Any<like norm>(x, scale * c, shift * c, ...)");
 }
 
 #define CONVOLUTION "layer: Conv|ConvTranspose(x, #w, #bias?)"
@@ -297,7 +275,7 @@ const hn_rule hn_affine_rules[] = {
               absorb_shift),
     ABSORBING("scale-matmul", HN_CAP_MATMUL_SCALE_FUSION, "layer: Gemm|MatMul(x * #gain, #w, ...)",
               absorb_input_scale),
-    ABSORBING("batchnorm-scale", HN_CAP_CONV_MUL_FUSION, NORM " * #operand", scale_batchnorm),
-    ABSORBING("batchnorm-shift", HN_CAP_CONV_ADD_FUSION, NORM " + #operand", shift_batchnorm),
+    ABSORBING("batchnorm-scale", HN_CAP_CONV_MUL_FUSION, NORM " * #operand", absorb_into_batchnorm),
+    ABSORBING("batchnorm-shift", HN_CAP_CONV_ADD_FUSION, NORM " + #operand", absorb_into_batchnorm),
     {0},
 };

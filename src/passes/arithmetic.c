@@ -2,17 +2,15 @@
 #include <math.h>
 
 #include "passes/rules.h"
-#include "rewrite/ranges.h"
 
 /* Whether ONNX Runtime has a Clip of the type at this opset. */
 static bool can_clip(const hn_patch *p)
 {
     hn_dtype dtype = p->result->type->dtype;
-    if (hn_is_fusible_float(p->result))
-        return true;
     bool has_kernel =
         dtype == HN_DOUBLE || (hn_dtype_is_integer(dtype) && hn_dtype_bits(dtype) != 16);
-    return has_kernel && hn_graph_schema(p->root->graph, HN_OP_Clip)->since >= 12;
+    return hn_is_fusible_float(p->result) ||
+           (has_kernel && hn_graph_schema(p->root->graph, HN_OP_Clip)->since >= 12);
 }
 
 static bool same_bounds(hn_clamp a, hn_clamp b)
@@ -37,9 +35,8 @@ static hn_value *merge_clamps(hn_patch *p)
     hn_let(p, "x", inner.input);
     hn_let_number(p, "low", both.low);
     hn_let_number(p, "high", both.high);
-    if (hn_graph_schema(p->root->graph, HN_OP_Clip)->since < 11)
-        return hn_emit(p, "Clip<min = low, max = high>(x)");
-    return hn_emit(p, "Clip(x, low, high)");
+    return hn_emit(p,
+                   "if opset() < 11 then Clip<min = low, max = high>(x) else Clip(x, low, high)");
 }
 
 /* A Clip without bounds still takes an infinity to the largest finite number. */
@@ -117,15 +114,15 @@ static hn_value *merge_terms(hn_patch *p)
     return hn_emit(p, "x + sum");
 }
 
+#define SIMPLIFICATION .capability = HN_CAP_ARITHMETIC_SIMPLIFICATION, .flags = HN_KEEPS_SHAPE
+
 const hn_rule hn_arithmetic_rules[] = {
     {.name = "neutral-operand",
-     .capability = HN_CAP_ARITHMETIC_SIMPLIFICATION,
-     .flags = HN_KEEPS_SHAPE,
+     SIMPLIFICATION,
      .from = "Add|Sub|Or|Xor(x, 0) | Mul|Div|Pow|And(x, 1)",
      .to = "x"},
     {.name = "single-operand",
-     .capability = HN_CAP_ARITHMETIC_SIMPLIFICATION,
-     .flags = HN_KEEPS_SHAPE,
+     SIMPLIFICATION,
      .from = "Sum|Max|Min|Mean(x) | Max|Min|And|Or(x, x)",
      .to = "x"},
     {.name = "double-negation",
@@ -134,14 +131,12 @@ const hn_rule hn_arithmetic_rules[] = {
      .from = "Neg(Neg(x)) | Not(Not(x)) | BitwiseNot(BitwiseNot(x))",
      .to = "x"},
     {.name = "idempotent",
-     .capability = HN_CAP_ARITHMETIC_SIMPLIFICATION,
-     .flags = HN_KEEPS_SHAPE,
+     SIMPLIFICATION,
      .from = "Abs(x: Abs|Relu(_)) | Sign(x: Sign(_)) | Ceil|Floor|Round(x: Ceil|Floor|Round(_))",
      .to = "x"},
     /* Of minus infinity the power is infinite, and the root is NaN. */
     {.name = "square-root",
-     .capability = HN_CAP_ARITHMETIC_SIMPLIFICATION,
-     .flags = HN_KEEPS_SHAPE,
+     SIMPLIFICATION,
      .from = "Pow(x, 0.5)",
      .when = "is_nonnegative(x) || refuse('the base may be negative')",
      .to = "Sqrt(x)"},
@@ -154,14 +149,9 @@ const hn_rule hn_arithmetic_rules[] = {
      .flags = HN_KEEPS_SHAPE | HN_SHARES,
      .from = "Where(Not(condition), a, b)",
      .to = "Where(condition, b, a)"},
-    {.name = "open-clamp",
-     .capability = HN_CAP_ARITHMETIC_SIMPLIFICATION,
-     .flags = HN_KEEPS_SHAPE,
-     .from = "Clip|Min|Max(...)",
-     .build = skip_open_clamp},
+    {.name = "open-clamp", SIMPLIFICATION, .from = "Clip|Min|Max(...)", .build = skip_open_clamp},
     {.name = "clamp-chain",
-     .capability = HN_CAP_ARITHMETIC_SIMPLIFICATION,
-     .flags = HN_KEEPS_SHAPE,
+     SIMPLIFICATION,
      .from = "Relu|Clip|Min|Max(...)",
      .build = merge_clamps},
     {.name = "factor-chain",

@@ -10,14 +10,6 @@ static const double absorbing = -1e15;
 /* Beside any score this leaves no weight, though a row that has nothing else does show it. */
 static const double negligible = -1e4;
 
-static bool leads_with_ones(const hn_value *value)
-{
-    for (int i = 0; i < hn_rank(value) - 2; i++)
-        if (!hn_dim_is(hn_dim_at(value, i), 1))
-            return false;
-    return true;
-}
-
 /* An operand that met the scores while they had the shape of `stage`, for [batch, heads, ., .]. */
 static hn_value *align(hn_patch *p, const hn_attention *a, hn_value *operand, const hn_value *stage,
                        hn_value *query)
@@ -26,7 +18,7 @@ static hn_value *align(hn_patch *p, const hn_attention *a, hn_value *operand, co
     if (hn_rank(operand) < 0 || rank < 0 || rank > HN_MAP_RANK)
         return hn_refuse(p, "the rank of its mask '%s' is not known", operand->name);
     if ((rank == 4 && hn_dim_is(hn_dim_at(stage, 1), a->heads)) ||
-        (hn_rank(operand) <= 4 && leads_with_ones(operand)))
+        (hn_rank(operand) <= 4 && hn_leads_with_ones(operand, 2)))
         return operand;
     hn_let(p, "operand", operand);
     if (rank == 3 && a->heads == 1)
@@ -148,10 +140,8 @@ hn_value *hn_attention_bias(hn_patch *p, hn_attention *a, hn_value *query)
 
 static double largest_of_constant(const hn_tensor *tensor)
 {
-    double largest = hn_dtype_is_plain(tensor->dtype) && hn_tensor_is_finite(tensor) ? 0 : INFINITY;
-    for (size_t i = 0; i < tensor->count && isfinite(largest); i++)
-        largest = fmax(largest, fabs(hn_tensor_double(tensor, i)));
-    return largest;
+    bool finite = hn_dtype_is_plain(tensor->dtype) && hn_tensor_is_finite(tensor);
+    return finite ? hn_magnitudes_of(tensor).most : INFINITY;
 }
 
 /* A bound on the magnitude of the elements. *budget limits the nodes that are looked at. */

@@ -161,9 +161,7 @@ static hn_value *make_node(hn_patch *p, const hn_attention *a, bool standard, co
     hn_op op = standard ? HN_OP_Attention : HN_OP_MS_MultiHeadAttention;
     hn_node *node = hn_begin_node(p, op, in->key_cache ? 3 : 1);
     int bias_at = standard ? 3 : 5;
-    hn_node_set_input(node, 0, in->query);
-    hn_node_set_input(node, 1, in->key);
-    hn_node_set_input(node, 2, in->value);
+    hn_set_inputs(node, (hn_value *[]){in->query, in->key, in->value}, 3);
     hn_node_set_input(node, bias_at, in->bias);
     if (in->key_cache) {
         hn_node_set_input(node, bias_at + 1, hn_input(in->key_cache, 0));

@@ -319,7 +319,7 @@ hn_value *hn_new_slice(hn_patch *p, hn_value *value, const hn_bounds *bounds)
     bool strided = false;
     for (int axis = 0; axis < hn_rank(value); axis++) {
         hn_bounds b = bounds[axis];
-        if (b.start == 0 && b.end == INT64_MAX && b.step == 1)
+        if (hn_is_whole(b))
             continue;
         const int64_t entry[] = {b.start, b.end, axis, b.step};
         for (size_t k = 0; k < HN_COUNT(names); k++)

@@ -61,6 +61,11 @@ typedef struct hn_bounds {
     int64_t start, end, step;
 } hn_bounds;
 
+static inline bool hn_is_whole(hn_bounds b)
+{
+    return b.start == 0 && b.end == INT64_MAX && b.step == 1;
+}
+
 hn_value *hn_new_slice(hn_patch *p, hn_value *value, const hn_bounds *bounds);
 
 /* Whole axes for the value's rank, in scratch memory. */

@@ -34,8 +34,8 @@ const hn_rule hn_cast_rules[] = {
              " (zero == old_zero || !given(zero) && !given(old_zero)) && "
              " (product(shape(step)) == 1 || real.axis == root.axis) && "
              " real.block_size == root.block_size || refuse('the two grids differ')) && "
-             "is_integer(codes) && bits(codes) <= 16 && type(step) == FLOAT && "
-             "type(real) == FLOAT && min_abs(step) > 1e-30 && max_abs(step) < 1e30",
+             "is_integer(codes) && bits(codes) <= 16 && type(step) == 'float' && "
+             "type(real) == 'float' && min_abs(step) > 1e-30 && max_abs(step) < 1e30",
      .to = "codes"},
     {0},
 };

@@ -232,30 +232,18 @@ static hn_value *undo_concat(hn_patch *p)
     return p->result; /* if the engine finds every shape the same */
 }
 
+#define CONCAT_ELIMINATION .capability = HN_CAP_CONCAT_SLICE_ELIMINATION, .flags = HN_KEEPS_SHAPE
+
 const hn_rule hn_concat_rules[] = {
-    {.name = "idle-concat",
-     .capability = HN_CAP_CONCAT_SLICE_ELIMINATION,
-     .flags = HN_KEEPS_SHAPE,
-     .from = "Concat(x)",
-     .to = "x"},
+    {.name = "idle-concat", CONCAT_ELIMINATION, .from = "Concat(x)", .to = "x"},
     {.name = "concat-of-empty",
-     .capability = HN_CAP_CONCAT_SLICE_ELIMINATION,
-     .flags = HN_KEEPS_SHAPE,
+     CONCAT_ELIMINATION,
      .from = "Concat(...)",
      .build = drop_empty_inputs},
-    {.name = "concat-of-split",
-     .capability = HN_CAP_CONCAT_SLICE_ELIMINATION,
-     .flags = HN_KEEPS_SHAPE,
-     .from = "Concat(...)",
-     .build = undo_split},
-    {.name = "concat-of-ranges",
-     .capability = HN_CAP_CONCAT_SLICE_ELIMINATION,
-     .flags = HN_KEEPS_SHAPE,
-     .from = "Concat(...)",
-     .build = join_ranges},
+    {.name = "concat-of-split", CONCAT_ELIMINATION, .from = "Concat(...)", .build = undo_split},
+    {.name = "concat-of-ranges", CONCAT_ELIMINATION, .from = "Concat(...)", .build = join_ranges},
     {.name = "concat-of-constants",
-     .capability = HN_CAP_CONCAT_SLICE_ELIMINATION,
-     .flags = HN_KEEPS_SHAPE,
+     CONCAT_ELIMINATION,
      .from = "Concat(...)",
      .build = join_constants},
     {.name = "concat-nest",

@@ -11,7 +11,7 @@
 /* Normalizes x over its axes from `first` on. Squares overflow float16, so it works in float. */
 #define NORMALIZED(first, centres)                                                \
     "axes = range(" first ", rank(x)); "                                          \
-    "wide = if bits(x) < 32 then Cast<to = FLOAT>(x) else x; "                    \
+    "wide = if bits(x) < 32 then Cast<to = 1>(x) else x; "                        \
     "wide = if " centres " then wide - ReduceMean<axes = axes>(wide) else wide; " \
     "wide = wide / Sqrt(ReduceMean<axes = axes>(wide * wide) + root.epsilon); "   \
     "normal = if bits(x) < 32 then Cast<to = type(x)>(wide) else wide; "          \

@@ -71,22 +71,12 @@ static hn_value *leave_to_broadcasting(hn_patch *p)
     return NULL;
 }
 
-static bool same_fill(const hn_node *a, const hn_node *b)
-{
-    if (a->schema->since < 11)
-        return hn_attr_float(a, "value") == hn_attr_float(b, "value");
-    double x = 0, y = 0;
-    return hn_input(a, 2) == hn_input(b, 2) ||
-           ((!hn_input(a, 2) || hn_uniform_number(hn_input(a, 2), &x)) &&
-            (!hn_input(b, 2) || hn_uniform_number(hn_input(b, 2), &y)) && x == y);
-}
-
 /* A negative amount cuts, which a later one cannot undo. */
 static hn_value *add_pads(hn_patch *p)
 {
-    const hn_node *inner = hn_bound_node(p, "inner");
-    int64_t *first = hn_pad_amounts(p, inner), *second = hn_pad_amounts(p, p->root);
-    if (!first || !second || !same_fill(inner, p->root))
+    int64_t *first = hn_pad_amounts(p, hn_bound_node(p, "inner")),
+            *second = hn_pad_amounts(p, p->root);
+    if (!first || !second)
         return NULL;
     int count = 2 * hn_rank(p->result);
     for (int i = 0; i < count; i++)
@@ -136,7 +126,12 @@ const hn_rule hn_fill_rules[] = {
     {.name = "pad-chain",
      .capability = HN_CAP_PAD_ELIMINATION,
      .flags = HN_KEEPS_SHAPE,
-     .from = "Pad<mode = 'constant'>(inner: Pad<mode = 'constant'>(x, _?, fill?, ...), ...)",
+     .from = "Pad<mode = 'constant'>("
+             "inner: Pad<mode = 'constant'>(x, _?, fill?, ...), _?, outer_fill?, ...)",
+     .when = "inner.value == root.value && "
+             "(fill == outer_fill || number(fill) == number(outer_fill) || "
+             " (!given(fill) || number(fill) == 0) && "
+             " (!given(outer_fill) || number(outer_fill) == 0))",
      .build = add_pads},
     /* The engine proves that the updates have the data's shape, so a Range is long enough. */
     {.name = "scatter-everywhere",

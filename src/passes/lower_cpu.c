@@ -33,7 +33,7 @@ static hn_value *keep_residual_apart(hn_patch *p)
 
 /* The fused operator takes int32 indices, all of one shape and none counted from the end. */
 #define PLAIN(indices, table) \
-    "Expand(Mod(Cast<to = INT32>(" indices "), dim(" table ", 0)), Shape(words))"
+    "Expand(Mod(Cast<to = 6>(" indices "), dim(" table ", 0)), Shape(words))"
 
 static hn_value *fuse_embeddings(hn_patch *p)
 {
@@ -69,7 +69,7 @@ const hn_rule hn_cpu_rules[] = {
      .capability = HN_CAP_BIAS_GELU_FUSION,
      .phase = HN_PHASE_LOWER,
      .from = "Gelu|ms.Gelu|ms.FastGelu(x + #bias)",
-     .when = "type(root) == FLOAT && " IS_ROW_OF("bias", "x"),
+     .when = "type(root) == 'float' && " IS_ROW_OF("bias", "x"),
      .to = "if root is ms.FastGelu || root.approximate == 'tanh' then ms.FastGelu(x, bias) "
            "else ms.BiasGelu(x, bias)"},
     {.name = "embed-layer-norm",
@@ -78,7 +78,7 @@ const hn_rule hn_cpu_rules[] = {
      .from = "LayerNormalization(sum: (" WORDS_AND_PLACES
              " + Gather<axis = 0>(#kind_table, kinds) | " WORDS_AND_PLACES "), scale, shift)",
      // clang-format off
-     .when = "type(root) == FLOAT && rank(root) == 3 && " OVER_LAST_AXIS " && "
+     .when = "type(root) == 'float' && rank(root) == 3 && " OVER_LAST_AXIS " && "
              IS_ROW_OF("scale", "sum") " && " IS_ROW_OF("shift", "sum") " && "
              "dim(words, 0) == dim(root, 0) && dim(words, 1) == dim(root, 1) && "
              LOOKS_UP("words", "word_table") " && " LOOKS_UP("places", "place_table") " && "
@@ -100,7 +100,7 @@ const hn_rule hn_cpu_rules[] = {
      .capability = HN_CAP_SEPARATE_RESIDUALS,
      .phase = HN_PHASE_LOWER,
      .from = "LayerNormalization(sum: Add(a, b), ...)",
-     .when = "on_cpu() && rank(sum) == 3 && type(sum) == FLOAT && shape(a) == shape(b)",
+     .when = "on_cpu() && rank(sum) == 3 && type(sum) == 'float' && shape(a) == shape(b)",
      .build = keep_residual_apart},
     /* The runtime keeps convolutions in a layout with blocks of 8 channels, and leaves it for any
      * node that it cannot run there. It can run a HardSigmoid there only as part of a convolution,
@@ -110,7 +110,7 @@ const hn_rule hn_cpu_rules[] = {
      .phase = HN_PHASE_LOWER,
      .from = "HardSwish(x: Conv(...)) | "
              "(x: Conv(...)) * HardSigmoid<alpha = 0.16666667, beta = 0.5>(x)",
-     .when = "on_cpu() && rank(x) == 4 && type(x) == FLOAT && is_constant(input(x, 1)) && "
+     .when = "on_cpu() && rank(x) == 4 && type(x) == 'float' && is_constant(input(x, 1)) && "
              "dim(x, 1) > 0 && multiple_of(dim(x, 1), 8)",
      .to = "filters = ones(list(dim(x, 1), 1, 1, 1)); "
            "x * HardSigmoid<alpha = 0.16666667, beta = 0.5>("

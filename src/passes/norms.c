@@ -2,44 +2,24 @@
  * takes in the constant scale and shift that follow it. */
 #include "passes/rules.h"
 
-/* `name` without its leading 1s, if it then broadcasts to the norm's scale. */
-static hn_value *along_scale(hn_patch *p, const char *name)
+/* The constant `c` is added to the norm or multiplies it. */
+static hn_value *absorb_constant(hn_patch *p)
 {
-    hn_value *value = hn_bound(p, name);
-    const hn_tensor *tensor = hn_constant(value), *scale = hn_constant(hn_bound(p, "scale"));
-    int rank = tensor->rank;
-    while (rank > 0 && tensor->dims[tensor->rank - rank] == 1)
+    const hn_tensor *c = hn_constant(hn_bound(p, "c")), *scale = hn_constant(hn_bound(p, "scale"));
+    if (!hn_fits_within(c, scale) || scale->dtype != p->result->type->dtype)
+        return NULL;
+    int rank = c->rank; /* without its leading 1s */
+    while (rank > 0 && c->dims[c->rank - rank] == 1)
         rank--;
-    if (rank > scale->rank || !hn_fits_within(tensor, scale) ||
-        hn_bound(p, "scale")->type->dtype != p->result->type->dtype)
-        return NULL;
-    value = hn_new_reshaped(p, value, rank, tensor->dims + tensor->rank - rank);
-    hn_let(p, name, value);
-    return value;
-}
-
-/* The ones that the fusion stored make way for a scale that the file held already. */
-static hn_value *absorb_scale(hn_patch *p)
-{
-    double old;
-    const hn_value *scale = hn_bound(p, "scale");
-    if (hn_uniform_number(scale, &old) && old == 1)
-        hn_grow(p, -(int64_t)hn_constant(scale)->size);
-    if (!along_scale(p, "c"))
-        return NULL;
-    hn_op op = hn_bound_node(p, "norm")->op;
-    if (op == HN_OP_MS_SkipSimplifiedLayerNormalization)
-        return hn_emit(p, "Any<like norm>(x, skip, scale * c)");
-    if (op == HN_OP_LayerNormalization && hn_bound(p, "shift"))
-        return hn_emit(p, "Any<like norm>(x, scale * c, shift * c)");
-    return hn_emit(p, "Any<like norm>(x, scale * c)");
-}
-
-static hn_value *absorb_shift(hn_patch *p)
-{
-    if (!along_scale(p, "c"))
-        return NULL;
-    return hn_emit(p, "Any<like norm>(x, scale, scale * 0 + shift + c)");
+    hn_let(p, "c", hn_new_reshaped(p, hn_bound(p, "c"), rank, c->dims + c->rank - rank));
+    if (p->root->op == HN_OP_Add || p->root->op == HN_OP_Sub)
+        return hn_emit(p, "Any<like norm>(x, scale, scale * 0 + shift + c)");
+    /* The ones that the fusion stored make way for a scale that the file held already. */
+    if (hn_tensor_is_uniform(scale) && hn_tensor_double(scale, 0) == 1)
+        hn_grow(p, -(int64_t)scale->size);
+    return hn_emit(p, "if given(skip) then Any<like norm>(x, skip, scale * c) "
+                      "else if given(shift) then Any<like norm>(x, scale * c, shift * c) "
+                      "else Any<like norm>(x, scale * c)");
 }
 
 #define MEAN "(mean: ReduceMean(x, ...))"
@@ -84,80 +64,71 @@ static hn_value *absorb_shift(hn_patch *p)
 #define FITS_SCALE \
     "!is_constant(operand) && type(operand) == type(scale) && shape(operand) == shape(scale)"
 
+#define LAYER_NORM_FUSION .capability = HN_CAP_LAYER_NORM_FUSION, .phase = HN_PHASE_FUSE
+#define RMS_NORM_FUSION .capability = HN_CAP_FUSE_RMSNORM, .phase = HN_PHASE_FUSE
+
 const hn_rule hn_norm_rules[] = {
     {.name = "layer-norm",
-     .capability = HN_CAP_LAYER_NORM_FUSION,
-     .phase = HN_PHASE_FUSE,
+     LAYER_NORM_FUSION,
      .from = OVER_ROOT(CENTRED, VARIANCE),
      .when = CAN_FUSE_LAYER_NORM,
      .to = LAYER_NORM},
     {.name = "layer-norm-by-moments",
-     .capability = HN_CAP_LAYER_NORM_FUSION,
-     .phase = HN_PHASE_FUSE,
+     LAYER_NORM_FUSION,
      .from = CENTRED " / Sqrt(" FAST_VARIANCE ")",
      .when = CAN_FUSE_LAYER_NORM,
      .to = LAYER_NORM},
     /* With the scale applied before the quotient is complete. */
     {.name = "layer-norm-scaled-early",
-     .capability = HN_CAP_LAYER_NORM_FUSION,
-     .phase = HN_PHASE_FUSE,
+     LAYER_NORM_FUSION,
      .from = "#gamma * " CENTRED " / Sqrt((" VARIANCE " | " FAST_VARIANCE "))",
      .when = CAN_FUSE_LAYER_NORM,
      .to = LAYER_NORM " * gamma"},
     /* As TensorFlow writes it. */
     {.name = "layer-norm-distributed",
-     .capability = HN_CAP_LAYER_NORM_FUSION,
-     .phase = HN_PHASE_FUSE,
+     LAYER_NORM_FUSION,
      .from = "x * (gain: (#gamma / Sqrt(" VARIANCE "))) + #beta - mean * gain",
      .when = CAN_FUSE_LAYER_NORM,
      .to = LAYER_NORM " * gamma + beta"},
     {.name = "layer-norm-scale",
-     .capability = HN_CAP_LAYER_NORM_FUSION,
-     .phase = HN_PHASE_FUSE,
+     LAYER_NORM_FUSION,
      .from = "(norm: LayerNormalization(x, #scale, #shift?)) * #c",
-     .build = absorb_scale},
+     .build = absorb_constant},
     {.name = "layer-norm-shift",
-     .capability = HN_CAP_LAYER_NORM_FUSION,
-     .phase = HN_PHASE_FUSE,
+     LAYER_NORM_FUSION,
      .from = "(norm: LayerNormalization(x, #scale, #shift or 0)) + #c",
-     .build = absorb_shift},
+     .build = absorb_constant},
     {.name = "layer-norm-fed-scale",
-     .capability = HN_CAP_LAYER_NORM_FUSION,
-     .phase = HN_PHASE_FUSE,
+     LAYER_NORM_FUSION,
      .from = "Mul(norm: LayerNormalization(_, scale: 1), operand)",
      .when = FITS_SCALE,
      .to = "with_input(norm, 1, operand)"},
     {.name = "layer-norm-fed-shift",
-     .capability = HN_CAP_LAYER_NORM_FUSION,
-     .phase = HN_PHASE_FUSE,
+     LAYER_NORM_FUSION,
      .from = "Add(norm: LayerNormalization(_, scale), operand)",
      .when = FITS_SCALE,
      .to = "with_input(norm, 2, operand)"},
     {.name = "rms-norm",
-     .capability = HN_CAP_FUSE_RMSNORM,
-     .phase = HN_PHASE_FUSE,
+     RMS_NORM_FUSION,
      .from = OVER_ROOT("x", MEAN_SQUARE),
      .when = CAN_FUSE_RMS_NORM,
      .to = RMS_NORM},
     {.name = "rms-norm-scaled-early",
-     .capability = HN_CAP_FUSE_RMSNORM,
-     .phase = HN_PHASE_FUSE,
+     RMS_NORM_FUSION,
      .from = "#gamma * x / Sqrt(" MEAN_SQUARE ")",
      .when = CAN_FUSE_RMS_NORM,
      .to = RMS_NORM " * gamma"},
     {.name = "rms-norm-fed-scale",
-     .capability = HN_CAP_FUSE_RMSNORM,
-     .phase = HN_PHASE_FUSE,
+     RMS_NORM_FUSION,
      .from = "Mul(norm: (RMSNormalization(_, scale: 1) | "
              "ms.SkipSimplifiedLayerNormalization(_, _, scale: 1)), operand)",
      .when = FITS_SCALE,
      .to = "if norm is RMSNormalization then with_input(norm, 1, operand) "
            "else with_input(norm, 2, operand)"},
     {.name = "rms-norm-scale",
-     .capability = HN_CAP_FUSE_RMSNORM,
-     .phase = HN_PHASE_FUSE,
+     RMS_NORM_FUSION,
      .from = "(norm: (RMSNormalization(x, #scale) | "
              "ms.SkipSimplifiedLayerNormalization(x, skip, #scale))) * #c",
-     .build = absorb_scale},
+     .build = absorb_constant},
     {0},
 };

@@ -35,14 +35,6 @@ static const hn_rule *if_enabled(const hn_recipe *recipe, const hn_rule *rule)
     return recipe->enabled[rule->capability] ? rule : NULL;
 }
 
-static void plan_table(hn_arena *arena, const hn_recipe *recipe, const hn_rule *table,
-                       hn_rewrite_plan *plan)
-{
-    for (const hn_rule *rule = table; rule && rule->name; rule++)
-        if (if_enabled(recipe, rule))
-            HN_PUSH(arena, plan->rules, rule);
-}
-
 static hone_status rewrite(hn_model *model, const hn_recipe *recipe, hn_journal *journal,
                            hone_error *err)
 {
@@ -55,9 +47,13 @@ static hone_status rewrite(hn_model *model, const hn_recipe *recipe, hn_journal 
                             .kept_nodes = {.arena = journal->arena}};
     for (size_t i = 0; i < recipe->kept_nodes.count; i++)
         *hn_map_slot(&plan.kept_nodes, hn_bytes_of(recipe->kept_nodes.items[i])) = model;
-    plan_table(journal->arena, recipe, recipe->extra_rules, &plan);
-    for (size_t i = 0; i < HN_COUNT(tables); i++)
-        plan_table(journal->arena, recipe, tables[i], &plan);
+    for (const hn_rule *rule = recipe->extra_rules; rule && rule->name; rule++)
+        if (if_enabled(recipe, rule))
+            HN_PUSH(journal->arena, plan.rules, rule);
+    hn_rules built_in = hn_all_rules(journal->arena);
+    for (size_t i = 0; i < built_in.count; i++)
+        if (built_in.items[i]->from && if_enabled(recipe, built_in.items[i]))
+            HN_PUSH(journal->arena, plan.rules, built_in.items[i]);
     return hn_rewrite(model, &plan, journal, err);
 }
 

@@ -42,10 +42,7 @@ static bool is_reshaping(const hn_node *node)
 
 static bool is_row(const hn_value *value)
 {
-    for (int i = 0; i < hn_rank(value) - 1; i++)
-        if (!hn_dim_is(hn_dim_at(value, i), 1))
-            return false;
-    return hn_rank(value) >= 0;
+    return hn_rank(value) >= 0 && hn_leads_with_ones(value, 1);
 }
 
 static bool is_plain_gemm(const hn_node *node)

@@ -13,7 +13,6 @@
     TABLE(hn_shape_rules) \
     TABLE(hn_reshape_rules) \
     TABLE(hn_transpose_rules) \
-    TABLE(hn_transpose_pair_rules) \
     TABLE(hn_slice_rules) \
     TABLE(hn_concat_rules) \
     TABLE(hn_fill_rules) \
@@ -48,7 +47,7 @@ HN_RULE_TABLES(HN_DECLARE_TABLE)
 #define HN_CAN_BE_GEMM(a, b)                                                                       \
     "(rank(" a ") == 2 && rank(" b ") == 2 || refuse('Gemm takes only matrices')) && "             \
     "(!is_dequantized(" a ") && !is_dequantized(" b ") || refuse('the product is quantized')) && " \
-    "(is_fusible(" a ") || type(" a ") == DOUBLE) && opset() >= 7"
+    "(is_fusible(" a ") || type(" a ") == 'double') && opset() >= 7"
 
 /* Whether the node is a Concat of some size that only another one along the same axis reads. Such a
  * nest is flattened before its constants are joined, or a chain would copy them at every link. */

@@ -79,38 +79,32 @@ static bool readers_see_through(const hn_value *sequence)
     return true;
 }
 
-/* Parts of one size, but for the last. Returns their count, or 0. */
-static int cut_evenly(hn_patch *p, hn_dim length, int64_t size, int64_t **sizes)
+/* The sizes of parts that are equal but for the last. Empty if there are none to be had. */
+static hn_ints cut_evenly(hn_patch *p, hn_dim length, int64_t size)
 {
     if (!hn_dim_is_const(length) || length.constant < 1 || size < 1 ||
         (length.constant - 1) / size >= MOST_ITEMS)
-        return 0;
+        return (hn_ints){0};
     int count = (int)((length.constant - 1) / size + 1);
-    *sizes = HN_ARRAY(hn_scratch(p), int64_t, count);
+    int64_t *sizes = HN_ARRAY(hn_scratch(p), int64_t, count);
     for (int i = 0; i < count; i++)
-        (*sizes)[i] = i < count - 1 ? size : length.constant - i * size;
-    return count;
+        sizes[i] = i < count - 1 ? size : length.constant - i * size;
+    return (hn_ints){sizes, count};
 }
 
 static hn_value *split_to_list(hn_patch *p)
 {
     hn_value *x = hn_bound(p, "x");
-    const hn_tensor *given = hn_constant(hn_bound(p, "sizes"));
-    int axis = hn_axis_of(p->root), count;
-    bool listed = given && given->rank == 1;
-    if (axis < 0 || (given && given->rank > 1) || !(listed || hn_attr_int(p->root, "keepdims")) ||
-        !readers_see_through(p->result))
+    int axis = hn_axis_of(p->root);
+    hn_ints sizes;
+    if (!readers_see_through(p->result) || !hn_node_ints(p->root, "split", &sizes))
         return NULL;
-    int64_t *sizes = listed ? HN_ARRAY(hn_scratch(p), int64_t, given->count) : NULL;
-    if (listed)
-        for (count = 0; (size_t)count < given->count; count++)
-            sizes[count] = hn_tensor_int(given, (size_t)count);
-    else
-        count = cut_evenly(p, hn_dim_at(x, axis), given ? hn_tensor_int(given, 0) : 1, &sizes);
-    if (count < 2)
-        return count ? construct(p, &x, 1) : NULL;
-    const hn_node *split = hn_new_split(p, x, axis, sizes, count);
-    return split ? construct(p, split->outputs, (size_t)count) : NULL;
+    if (hn_rank(hn_bound(p, "sizes")) != 1)
+        sizes = cut_evenly(p, hn_dim_at(x, axis), sizes.count ? sizes.items[0] : 1);
+    if (sizes.count < 2)
+        return sizes.count ? construct(p, &x, 1) : NULL;
+    const hn_node *split = hn_new_split(p, x, axis, sizes.items, sizes.count);
+    return split ? construct(p, split->outputs, (size_t)sizes.count) : NULL;
 }
 
 static hn_value *join_items(hn_patch *p)
@@ -127,6 +121,8 @@ static hn_value *join_items(hn_patch *p)
                                   : hn_new_concat(p, parts, (size_t)list->input_count, axis);
 }
 
+#define SEES_THROUGH .capability = HN_CAP_SEQUENCE_ELIMINATION, .flags = HN_SHARES | HN_KEEPS_SHAPE
+
 const hn_rule hn_sequence_rules[] = {
     {.name = "sequence-appends",
      .capability = HN_CAP_SEQUENCE_ELIMINATION,
@@ -134,8 +130,7 @@ const hn_rule hn_sequence_rules[] = {
      .from = "SequenceInsert(_, _)",
      .build = list_appended},
     {.name = "sequence-edit",
-     .capability = HN_CAP_SEQUENCE_ELIMINATION,
-     .flags = HN_SHARES | HN_KEEPS_SHAPE,
+     SEES_THROUGH,
      .from = "(SequenceInsert(list: SequenceConstruct(...), item, #position) | "
              "SequenceErase(list: SequenceConstruct(...), #position?))",
      .build = edit_list},
@@ -143,16 +138,16 @@ const hn_rule hn_sequence_rules[] = {
      .capability = HN_CAP_SEQUENCE_ELIMINATION,
      .flags = HN_KEEPS_SHAPE,
      .from = "SplitToSequence(x, #sizes?)",
+     .when = "known(axis(root)) && "
+             "(rank(sizes) == 1 || root.keepdims != 0 && (!given(sizes) || rank(sizes) == 0))",
      .build = split_to_list},
     {.name = "item-of-unbound",
-     .capability = HN_CAP_SEQUENCE_ELIMINATION,
-     .flags = HN_SHARES | HN_KEEPS_SHAPE,
+     SEES_THROUGH,
      .from = "SequenceAt(SplitToSequence<keepdims = 0, axis = axis>(x), position)",
      .when = "rank(position) == 0",
      .to = "Gather<axis = axis>(x, position)"},
     {.name = "sequence-item",
-     .capability = HN_CAP_SEQUENCE_ELIMINATION,
-     .flags = HN_SHARES | HN_KEEPS_SHAPE,
+     SEES_THROUGH,
      .from = "SequenceAt(list: SequenceConstruct(...), #position)",
      .when = "product(shape(position)) == 1 && given(input(list, number(position)))",
      .to = "input(list, number(position))"},
@@ -162,8 +157,7 @@ const hn_rule hn_sequence_rules[] = {
      .from = "SequenceLength(list: SequenceConstruct|SequenceEmpty(...))",
      .to = "inputs(list)"},
     {.name = "sequence-concat",
-     .capability = HN_CAP_SEQUENCE_ELIMINATION,
-     .flags = HN_SHARES | HN_KEEPS_SHAPE,
+     SEES_THROUGH,
      .from = "ConcatFromSequence(list: SequenceConstruct(...))",
      .build = join_items},
     {0},

@@ -12,11 +12,9 @@ static hn_value *fold_known_elements(hn_patch *p)
 {
     const hn_value *value = p->result;
     int count = element_count(value);
-    if (count < 0 || p->root->output_count != 1 || p->root->op == HN_OP_Constant)
+    if (count < 0 || p->root->output_count != 1 || p->root->op == HN_OP_Constant ||
+        !hn_fixed_dims(p, (hn_shape){true, count, value->elements}))
         return NULL;
-    for (int i = 0; i < count; i++)
-        if (!hn_dim_is_const(value->elements[i]))
-            return NULL;
     const int64_t *dims = hn_fixed_dims(p, hn_shape_of(value));
     hn_tensor *tensor = hn_tensor_new(p->model->arena, value->type->dtype, hn_rank(value), dims);
     for (int i = 0; i < count; i++)
@@ -170,12 +168,8 @@ static hn_value *reuse_shape(hn_patch *p)
 {
     const hn_dim *elements = p->result->elements;
     int count = element_count(p->result), rank = hn_rank(p->result);
-    if (count < 1 || rank > 1 || p->root->output_count != 1 || !hn_in_order(p))
-        return NULL;
-    bool symbolic = false;
-    for (int i = 0; i < count; i++)
-        symbolic |= !hn_dim_is_const(elements[i]);
-    if (!symbolic)
+    if (count < 1 || rank > 1 || p->root->output_count != 1 || !hn_in_order(p) ||
+        hn_fixed_dims(p, (hn_shape){true, count, elements}))
         return NULL;
 
     hn_value *value = earlier(p, rank, elements, count);

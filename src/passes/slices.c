@@ -71,11 +71,6 @@ static bool compose_on_any_axis(hn_bounds inner, hn_bounds outer, hn_bounds *bot
     return inner.step == 1 && (inner.end < 0 || inner.end >= far);
 }
 
-static bool is_whole(hn_bounds b)
-{
-    return b.start == 0 && b.end == INT64_MAX && b.step == 1;
-}
-
 static hn_value *compose_slices(hn_patch *p)
 {
     hn_value *x = hn_bound(p, "x"), *middle = hn_bound(p, "inner");
@@ -85,8 +80,8 @@ static hn_value *compose_slices(hn_patch *p)
     for (int i = 0; i < hn_rank(x); i++) {
         const int64_t sizes[] = {hn_dim_at(x, i).constant, hn_dim_at(middle, i).constant,
                                  hn_dim_at(p->result, i).constant};
-        if (is_whole(inner[i]) || is_whole(outer[i]))
-            outer[i] = is_whole(outer[i]) ? inner[i] : outer[i];
+        if (hn_is_whole(inner[i]) || hn_is_whole(outer[i]))
+            outer[i] = hn_is_whole(outer[i]) ? inner[i] : outer[i];
         else if (hn_dim_is_const(hn_dim_at(x, i)) && hn_dim_is_const(hn_dim_at(p->result, i)))
             outer[i] = compose_on_fixed_axis(inner[i], outer[i], sizes);
         else if (!compose_on_any_axis(inner[i], outer[i], &outer[i]))

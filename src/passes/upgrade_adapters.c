@@ -1,4 +1,5 @@
 #include "passes/upgrade_steps.h"
+#include "rewrite/facts.h"
 
 #define REFUSE(step, ...) hn_fail((step)->err, HONE_ERROR_MODEL, __VA_ARGS__)
 
@@ -343,20 +344,12 @@ hone_status hn_adapt_softmax(const hn_step *step)
     return HONE_OK;
 }
 
-static bool has_statistics_outputs(const hn_node *node)
-{
-    for (int i = 1; i < node->output_count; i++)
-        if (node->outputs[i])
-            return true;
-    return false;
-}
-
 /* With spatial = 0 each position had statistics of its own, as the channels of a matrix have. */
 hone_status hn_adapt_batchnorm_spatial(const hn_step *step)
 {
     hn_node *node = step->node;
     if (!hn_attr_int(node, "spatial")) {
-        if (has_statistics_outputs(node))
+        if (hn_has_output_from(node, 1))
             return REFUSE(step, "it is in training mode; export the model for inference");
         for (int i = 1; i < node->input_count; i++)
             hn_node_set_input(node, i, flattened(step, hn_input(node, i)));
@@ -371,7 +364,7 @@ hone_status hn_adapt_batchnorm_training(const hn_step *step)
     hn_node *node = step->node;
     if (is_used(hn_output(node, 3)) || is_used(hn_output(node, 4)))
         return REFUSE(step, "its saved mean or variance is used, and those outputs are gone");
-    bool training = has_statistics_outputs(node);
+    bool training = hn_has_output_from(node, 1);
     keep_outputs(node, training ? 3 : 1);
     if (!training)
         return HONE_OK;

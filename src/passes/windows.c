@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "passes/axes.h"
-#include "rewrite/ranges.h"
 
 /* Whether the root's own padding has the effect of that fill. */
 static bool pads_alike(hn_patch *p, double fill)

@@ -31,7 +31,7 @@ static hone_status check_pattern(checker *c, const hn_term *term)
 {
     if (term->kind == HN_TERM_INTS || term->kind == HN_TERM_STRING)
         return reject(c, term, "can only be an attribute in a pattern, as in <axes = [1]>");
-    if (term->kind >= HN_TERM_TYPE)
+    if (term->kind >= HN_TERM_FUNCTION)
         return reject(c, term, "cannot be part of a pattern");
     bind_name(c, term->name, 'v');
     for (size_t i = 0; i < term->attrs.count; i++) {
@@ -79,6 +79,14 @@ static char attribute_kind(hn_op op, const char *name)
     return 0;
 }
 
+static bool names_a_type(const hn_term *term)
+{
+    for (hn_dtype dtype = HN_FLOAT; term->string && dtype < HN_DTYPE_COUNT; dtype++)
+        if (hn_streq(term->string, hn_dtype_name(dtype)))
+            return true;
+    return false;
+}
+
 static hone_status find_kind(checker *c, const hn_term *term, char *kind);
 
 static hone_status expect_kind(checker *c, const hn_term *term, char wanted)
@@ -86,7 +94,7 @@ static hone_status expect_kind(checker *c, const hn_term *term, char wanted)
     static const char *const problems[] = {
         ['c'] = "is not a condition", ['v'] = "is not a value",  ['n'] = "is not a number",
         ['l'] = "is not a list",      ['s'] = "is not a string", ['t'] = "is not a type"};
-    if (wanted == 'o')
+    if (wanted == 'o' || (wanted == 't' && names_a_type(term)))
         return HONE_OK;
     wanted = (char)(wanted == 'p' || wanted == 'k' ? 'v' : wanted == 'i' ? 'n' : wanted);
     char kind;
@@ -116,9 +124,11 @@ static hone_status check_function(checker *c, const hn_term *term, char *kind)
 /* Of a condition, or of an argument of a function. */
 static hone_status find_kind(checker *c, const hn_term *term, char *kind)
 {
-    static const char plain_kinds[HN_TERM_LET + 1] = {
-        [HN_TERM_NUMBER] = 'n', [HN_TERM_SUM] = 'n',    [HN_TERM_PRODUCT] = 'n',
-        [HN_TERM_INTS] = 'l',   [HN_TERM_STRING] = 's', [HN_TERM_TYPE] = 't'};
+    static const char plain_kinds[HN_TERM_LET + 1] = {[HN_TERM_NUMBER] = 'n',
+                                                      [HN_TERM_SUM] = 'n',
+                                                      [HN_TERM_PRODUCT] = 'n',
+                                                      [HN_TERM_INTS] = 'l',
+                                                      [HN_TERM_STRING] = 's'};
     *kind = 'v';
     if (term->kind == HN_TERM_NAME && term->name)
         return hn_streq(term->name, "root") ? HONE_OK : look_up(c, term->name, kind);

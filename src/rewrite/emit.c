@@ -149,7 +149,6 @@ static hn_operand emit_term(hn_engine *e, const hn_term *term)
     case HN_TERM_NAME:
         return term->name ? hn_operand_of(e, term->name) : operand_of(NULL);
     case HN_TERM_NUMBER:
-    case HN_TERM_TYPE:
     case HN_TERM_INTS:
     case HN_TERM_FUNCTION:
         return emit_evaluated(e, term);

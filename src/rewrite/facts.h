@@ -33,6 +33,12 @@ static inline hn_shape hn_axes_between(const hn_value *value, int from, int to)
     return (hn_shape){true, to - from, to > from ? hn_shape_of(value).dims + from : NULL};
 }
 
+/* Whether all axes but the last `kept` have size 1. True if the rank is not known. */
+static inline bool hn_leads_with_ones(const hn_value *value, int kept)
+{
+    return hn_shape_count(hn_axes_between(value, 0, hn_rank(value) - kept)) == 1;
+}
+
 /* The node's `axis`, counted from the front of its first input. -1 if that rank is unknown. */
 static inline int hn_axis_of(const hn_node *node)
 {
@@ -47,6 +53,9 @@ bool hn_is_fusible_float(const hn_value *value);
 
 /* Whether a DequantizeLinear makes the value, perhaps under another layout. */
 bool hn_is_dequantized(const hn_value *value);
+
+/* Whether the node has an output from that index on that is not omitted. */
+bool hn_has_output_from(const hn_node *node, int first);
 
 /* Whether two runs of the node may differ. */
 bool hn_is_random(const hn_node *node);
@@ -73,5 +82,29 @@ bool hn_fits_within(const hn_tensor *small, const hn_tensor *large);
 const int64_t *hn_fixed_dims(hn_patch *p, hn_shape shape);
 
 bool hn_all_are(hn_ints list, int64_t value); /* true for an empty list */
+
+/* Ranges */
+
+/* Whether the value is real and no element can be below 0. It may still hold NaN. */
+bool hn_is_nonnegative(const hn_value *value);
+
+/* The smallest and the largest absolute value in a tensor of a plain type. */
+typedef struct hn_magnitudes {
+    double least, most;
+} hn_magnitudes;
+
+hn_magnitudes hn_magnitudes_of(const hn_tensor *tensor);
+
+/* min(max(input, low), high), with low <= high. A side without a bound is infinite, except that
+ * a Clip of reals always stops at the largest finite number. */
+typedef struct hn_clamp {
+    hn_value *input;
+    int input_index;
+    double low, high;
+} hn_clamp;
+
+/* Whether the node is a Relu, or a Clip, Min or Max with constant bounds that keeps its input's
+ * shape. Accepts NULL. */
+bool hn_clamp_of(const hn_node *node, hn_clamp *clamp);
 
 #endif

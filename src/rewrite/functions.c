@@ -3,9 +3,8 @@
 
 #include "rewrite/engine.h"
 #include "rewrite/facts.h"
-#include "rewrite/ranges.h"
 
-enum { LARGEST_WHOLE = 1 << 20 }; /* it bounds the lists and the constants that are made here */
+enum { MOST_ITEMS = 1 << 20 }; /* of a list or a constant that is made here */
 
 static const hn_operand unknown;
 
@@ -39,6 +38,7 @@ static hn_operand number(double number)
     return number_if(true, number);
 }
 
+/* It equals its name, and is its number in an attribute. */
 static hn_operand type(hn_dtype dtype)
 {
     return dtype ? (hn_operand){.is_number = true, .number = dtype, .string = hn_dtype_name(dtype)}
@@ -61,7 +61,7 @@ static hn_operand ints(hn_patch *p, hn_ints given)
 /* `first`, then `second`, and from there on in steps. */
 static hn_operand series(hn_patch *p, int64_t count, int64_t first, int64_t second, int step)
 {
-    if (count < 0)
+    if (count < 0 || count > MOST_ITEMS)
         return unknown;
     int64_t *items = HN_ARRAY(hn_scratch(p), int64_t, count);
     for (int i = 0; i < count; i++)
@@ -85,12 +85,12 @@ static hn_operand shape_from(const hn_value *value, int64_t axis)
 }
 
 /* A symbolic size is no number. As a list of one it can still equal another. */
-static hn_operand dim(const hn_value *value, int64_t axis)
+static hn_operand item(hn_shape items, int64_t index)
 {
-    int at = hn_axis_within(axis, hn_rank(value));
-    if (at >= 0 && hn_dim_is_const(hn_dim_at(value, at)))
-        return number((double)hn_dim_at(value, at).constant);
-    return at < 0 ? unknown : list(hn_axes_between(value, at, at + 1));
+    int at = hn_axis_within(index, items.rank);
+    if (at >= 0 && hn_dim_is_const(items.dims[at]))
+        return number((double)items.dims[at].constant);
+    return at < 0 ? unknown : list((hn_shape){true, 1, items.dims + at});
 }
 
 static hn_operand input(const hn_node *node, int64_t index)
@@ -147,7 +147,7 @@ static hn_operand refuse(hn_patch *p, const hn_operand *parts, int count)
 static hn_operand ones(hn_patch *p, hn_shape shape)
 {
     hn_dtype dtype = p->result->type->dtype;
-    if (hn_shape_count(shape) < 1 || hn_shape_count(shape) > LARGEST_WHOLE ||
+    if (hn_shape_count(shape) < 1 || hn_shape_count(shape) > MOST_ITEMS ||
         !hn_dtype_is_plain(dtype))
         return unknown;
     hn_tensor *tensor = hn_tensor_new(p->model->arena, dtype, shape.rank, hn_fixed_dims(p, shape));
@@ -176,7 +176,7 @@ static bool is_of_kind(hn_operand a, char kind)
     case 'n':
         return a.is_number;
     case 'i':
-        return a.is_number && a.number == trunc(a.number) && fabs(a.number) <= LARGEST_WHOLE;
+        return a.is_number && a.number == trunc(a.number) && fabs(a.number) <= 0x1p53;
     case 'l':
         return a.list.ranked;
     default:
@@ -238,7 +238,6 @@ hn_operand hn_evaluate_term(hn_engine *e, const hn_term *term)
             return (hn_operand){.value = e->patch.result};
         return term->name ? hn_operand_of(e, term->name) : unknown;
     case HN_TERM_NUMBER:
-    case HN_TERM_TYPE:
         return number(term->number);
     case HN_TERM_INTS:
         return ints(&e->patch, (hn_ints){term->ints.items, (int)term->ints.count});

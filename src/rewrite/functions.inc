@@ -2,7 +2,7 @@
  * compiled inside apply() in functions.c. docs/rules.md describes each. The letters are
  *
  *     c  a condition   v  a value             n  a number               l  a list
- *     o  operators     p  a node's result     i  a small whole number   s  a string
+ *     o  operators     p  a node's result     i  a whole number         s  a string
  *     *  anything      k  a plain constant    t  a type                 +  more of the last kind
  *
  * If an argument is omitted, not known or not of its kind, the result is not known. */
@@ -33,7 +33,7 @@ FUNCTION("type_holds", "vv", 'c', number(hn_dtype_holds(dtype, a[1].value->type-
 FUNCTION("rank", "v", 'n', number_if(hn_rank(value) >= 0, hn_rank(value)))
 FUNCTION("shape", "v", 'l', list(hn_shape_of(value)))
 FUNCTION("shape_from", "vi", 'l', shape_from(value, whole[1]))
-FUNCTION("dim", "vi", 'n', dim(value, whole[1]))
+FUNCTION("dim", "vi", 'n', item(hn_shape_of(value), whole[1]))
 FUNCTION("is_dequantized", "v", 'c', number(hn_is_dequantized(value)))
 FUNCTION("is_nonnegative", "v", 'c', number(hn_is_nonnegative(value)))
 
@@ -45,6 +45,7 @@ FUNCTION("min_abs", "k", 'n',
          number_if(hn_tensor_is_finite(tensor), hn_magnitudes_of(tensor).least))
 FUNCTION("max_abs", "k", 'n', number_if(hn_tensor_is_finite(tensor), hn_magnitudes_of(tensor).most))
 FUNCTION("lists_every_position", "kv", 'c', number(hn_lists_every_position(tensor, a[1].value)))
+FUNCTION("may_rewrite", "k", 'c', number(hn_rewrite_weight(p, value)))
 
 /* Nodes, each named by its result */
 FUNCTION("is", "po", 'c', number(hn_term_calls(terms[1], node->op)))
@@ -65,6 +66,7 @@ FUNCTION("is_random", "p", 'c', number(hn_is_random(node)))
 FUNCTION("list", "i+", 'l', ints(p, (hn_ints){whole, term->operand_count}))
 FUNCTION("range", "ii", 'l', series(p, whole[1] - whole[0], whole[0], whole[0] + 1, 1))
 FUNCTION("column", "i", 'l', series(p, whole[0], -1, 1, 0))
+FUNCTION("item", "li", 'n', item(a[0].list, whole[1]))
 FUNCTION("count", "l", 'n', number(a[0].list.rank))
 FUNCTION("min", "l", 'n', extreme(p, a[0].list, fmin))
 FUNCTION("max", "l", 'n', extreme(p, a[0].list, fmax))

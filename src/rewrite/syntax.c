@@ -39,11 +39,6 @@ static bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
-static bool is_upper(char c)
-{
-    return c >= 'A' && c <= 'Z';
-}
-
 static size_t word_length(const char *text)
 {
     return strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
@@ -263,20 +258,6 @@ static hn_term *parse_string(parser *in)
     return term;
 }
 
-static hn_term *parse_call_or_type(parser *in)
-{
-    const char *start = in->at, *word = parse_word(in);
-    for (hn_dtype dtype = HN_FLOAT; dtype < HN_DTYPE_COUNT; dtype++) {
-        if (hn_streq_nocase(word, hn_dtype_name(dtype))) {
-            hn_term *term = new_term(in, HN_TERM_TYPE);
-            term->number = dtype;
-            return term;
-        }
-    }
-    in->at = start;
-    return parse_call(in);
-}
-
 static hn_term *parse_bare_factor(parser *in)
 {
     hn_term *term;
@@ -297,8 +278,8 @@ static hn_term *parse_bare_factor(parser *in)
     } else if (take(in, "'")) {
         term = parse_string(in);
     } else {
-        term = is_upper(first) || hn_starts_with(in->at, "ms.") ? parse_call_or_type(in)
-                                                                : parse_name(in);
+        term = (first >= 'A' && first <= 'Z') || hn_starts_with(in->at, "ms.") ? parse_call(in)
+                                                                               : parse_name(in);
     }
     return term;
 }
@@ -312,20 +293,20 @@ static hn_term *with_source(parser *in, hn_term *term, const char *start)
     return term;
 }
 
-/* Every recursion passes through here, which bounds the stack. */
-static hn_term *parse_nested(parser *in, part_parser *parse)
+/* Every recursion counts its depth, which bounds the stack. */
+static void descend(parser *in)
 {
     if (++in->depth > DEEPEST)
         complain(in, "nested too deep");
-    const char *start = peek(in);
-    hn_term *term = with_source(in, parse(in), start);
-    in->depth--;
-    return term;
 }
 
 static hn_term *parse_factor(parser *in)
 {
-    return parse_nested(in, parse_bare_factor);
+    descend(in);
+    const char *start = peek(in);
+    hn_term *term = with_source(in, parse_bare_factor(in), start);
+    in->depth--;
+    return term;
 }
 
 static hn_term *parse_group(parser *in, hn_term_kind kind, const char *plain, const char *inverse,
@@ -354,37 +335,23 @@ static hn_term *parse_sum(parser *in)
     return parse_group(in, HN_TERM_SUM, "+", "-", parse_product);
 }
 
-static hn_term *parse_comparison(parser *in)
+/* The signs at each level bind tighter than those before, and group to the right. */
+static hn_term *parse_infix(parser *in, size_t level)
 {
-    static const char *const signs[] = {"==", "!=", "<=", ">=", "<", ">", "is"};
-    const char *start = peek(in);
-    hn_term *left = parse_choice(in);
-    for (size_t i = 0; i < HN_COUNT(signs); i++) {
-        if (take(in, signs[i])) {
-            hn_term *right = hn_streq(signs[i], "is") ? parse_operators(in) : parse_sum(in);
-            return with_source(in, new_function(in, signs[i], left, right), start);
-        }
-    }
-    return left;
-}
-
-static hn_term *parse_infix(parser *in, const char *sign, part_parser *left, part_parser *right)
-{
-    const char *start = peek(in);
-    hn_term *first = left(in);
-    if (!take(in, sign))
-        return first;
-    return with_source(in, new_function(in, sign, first, parse_nested(in, right)), start);
-}
-
-static hn_term *parse_and(parser *in)
-{
-    return parse_infix(in, "&&", parse_comparison, parse_and);
-}
-
-static hn_term *parse_or(parser *in)
-{
-    return parse_infix(in, "||", parse_and, parse_or);
+    static const char *const signs[][8] = {
+        {"||"}, {"&&"}, {"==", "!=", "<=", ">=", "<", ">", "is"}};
+    if (level == HN_COUNT(signs))
+        return parse_choice(in);
+    const char *start = peek(in), *const *sign = signs[level];
+    hn_term *left = parse_infix(in, level + 1);
+    while (*sign && !take(in, *sign))
+        sign++;
+    if (!*sign)
+        return left;
+    descend(in);
+    hn_term *right = hn_streq(*sign, "is") ? parse_operators(in) : parse_infix(in, level);
+    in->depth--;
+    return with_source(in, new_function(in, *sign, left, right), start);
 }
 
 static hn_term *parse_expression(parser *in)
@@ -393,16 +360,18 @@ static hn_term *parse_expression(parser *in)
     next += strspn(next, " ");
     bool is_let = next[0] == '=' && next[1] != '=';
     if (!is_let && !((word_length(next) || *next == '!' || *next == '(') && take(in, "if")))
-        return parse_or(in);
+        return parse_infix(in, 0);
+    descend(in);
     hn_term *term = new_term(in, is_let ? HN_TERM_LET : HN_TERM_IF);
     if (is_let)
         term->name = parse_word(in);
     else
-        add_operand(in, term, parse_nested(in, parse_or), false);
+        add_operand(in, term, parse_infix(in, 0), false);
     expect(in, is_let ? "=" : "then");
-    add_operand(in, term, parse_nested(in, parse_expression), false);
+    add_operand(in, term, parse_expression(in), false);
     expect(in, is_let ? ";" : "else");
-    add_operand(in, term, parse_nested(in, parse_expression), false);
+    add_operand(in, term, parse_expression(in), false);
+    in->depth--;
     return with_source(in, term, start);
 }
 

@@ -16,7 +16,6 @@ typedef enum hn_term_kind {
     HN_TERM_PRODUCT, /* a * b / c */
     HN_TERM_CHOICE,  /* (a | b) */
     /* Not in patterns: */
-    HN_TERM_TYPE,     /* FLOAT16 */
     HN_TERM_FUNCTION, /* rank(x)   a && b   conv.group */
     HN_TERM_IF,       /* if a then b else c */
     HN_TERM_LET       /* name = a; b */
@@ -45,7 +44,7 @@ struct hn_term {
     hn_bytes source;  /* as written */
 
     bool constant, optional, has_default; /* of a name */
-    double number;                        /* a number, a type, or a name's default */
+    double number;                        /* a number, or a name's default */
     const char *string;
     HN_VEC(int64_t) ints;
     const hn_builtin *function;
