@@ -11,6 +11,7 @@ Its expectations are comments, and each may be repeated:
     # COUNT: Conv=1 Mul=0      just these operators
     # CHECK: y = Relu (x)      in the printed result, after the last CHECK; spaces do not count
     # CHECK-NOT: Erf           nowhere in the printed result
+    # WHY: gelu_fusion opset   a capability, and words in a reason that `--why` gives for it
     # SIZES: B=1 S=5           one run; by default there are two, where all symbols differ
     # LET: var = abs(var)      NumPy for an input or a weight; the name holds its random values,
                                and for an input the symbols hold their sizes
@@ -32,7 +33,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
-from support import copy_of, hone_json, nodes, save
+from support import ROOT, copy_of, hone_json, nodes, save
 from support.rewriting import CASES, build, draw, run, without_private_operators
 
 DEFAULT_SIZES = [(2, 3, 5, 7, 4, 6, 8, 9), (5, 4, 3, 2, 9, 8, 7, 6)]
@@ -101,6 +102,13 @@ def check_expectations(case, result, fired):
         assert line.replace(" ", "") not in whole, f"CHECK-NOT: {line}\n{shown}"
 
 
+def check_reasons(case, folder):
+    for capability, words in (line.split(maxsplit=1) for line in case.lines("WHY")):
+        flags = ["--no-verify", "--dry-run", "--why", capability, *case.words("FLAGS")]
+        misses = hone_json("optimize", "-m", folder / "in.onnx", *flags)["why"]["misses"]
+        assert any(words in miss["reason"] for miss in misses), f"WHY: {words}\n{misses}"
+
+
 def with_output(model, feeds, name):
     model = copy_of(model)
     model.graph.output.add(name=name)
@@ -164,6 +172,7 @@ def test_case(case, opset, tmp_path):
     model = build(case, opset)
     result, fired = optimize(case, model, tmp_path)
     check_expectations(case, result, fired)
+    check_reasons(case, tmp_path)
     if case.words("COMPARE") == ["no"]:
         return
     feeds = feeds_for(case, model.graph)
@@ -180,3 +189,11 @@ def test_every_rule_has_a_case():
     rules = {rule for capability in capabilities() for rule in capability["rules"]}
     assert not rules - expected, f"no case expects these to fire: {sorted(rules - expected)}"
     assert not {word.lstrip("!") for word in expected} - rules, "a case names an unknown rule"
+
+
+def test_every_function_of_the_syntax_is_documented():
+    table = (ROOT / "src/rewrite/functions.inc").read_text(encoding="utf-8")
+    page = (ROOT / "docs/rules.md").read_text(encoding="utf-8")
+    names = set(re.findall(r'^FUNCTION\("(\w+)"', table, re.M)) - {"is"}
+    assert "rank" in names
+    assert not names - set(re.findall(r"`(\w+)\(", page))

@@ -2,6 +2,7 @@
 #include "format/format.h"
 #include "ir/check.h"
 #include "rewrite/driver.h"
+#include "rewrite/syntax.h"
 #include "support/unit.h"
 
 #define UNARY "(float[N, 4] x) => (float[N, 4] y) "
@@ -123,6 +124,84 @@ static void only_what_can_run_is_made(void **state)
     expect_all(*state, examples, HN_COUNT(examples));
 }
 
+static void conditions_read_the_match(void **state)
+{
+    const char *graph = "(float[N, 4] x) => (float[1, 1] y) <float k = {2}, float same = {2}, "
+                        "int64[2] axes = {-1, 0}> {"
+                        "a = ReduceSum(x, axes) b = Clip(a, k, same) y = Elu<alpha = 0.5>(b) }";
+    static const struct {
+        const char *when;
+        bool holds;
+    } cases[] = {
+        {"type(x) == 'float' && type(x) == type(root) && bits(x) == 32", true},
+        {"type(x) == 'float16'", false},
+        {"rank(x) == 2 && rank(x) * 2 - 1 >= 3 && rank(x) / 2 < 2", true},
+        {"rank(x) > 2 || rank(x) <= 1", false},
+        {"rank(x) == 2 || rank(x) == 0 && rank(x) == 1", true},
+        {"(rank(x) == 2 || rank(x) == 0) && rank(x) == 1", false},
+        {"dim(x, -1) == 4 && dim(x, 0) == dim(x, -2) && shape_from(x, 1) == [4]", true},
+        {"shape(root) == [1, 1] && shape(root) != shape(x) && multiple_of(dim(x, 1), 2)", true},
+        /* A symbolic size, an axis out of range and an omitted input are not known. */
+        {"dim(x, 0) >= 0 || dim(x, 0) < 0 || dim(x, 2) == dim(x, 2)", false},
+        {"known(product(shape(x))) || given(input(sum, 2)) || rank(input(sum, 2)) < 9", false},
+        {"dim(x, 0) != 4 && !is_constant(x) && !known(number(x))", true},
+        {"low == high && number(low) == 2 && min_abs(low) == max_abs(high)", true},
+        {"root.alpha == 0.5 && sum.keepdims == 1 && sum.axes == [-1, 0]", true},
+        {"min(sum.axes) == -1 && max(sum.axes) == 0 && item(sum.axes, 1) == 0", true},
+        {"range(1, 4) == list(1, 2, 3) && column(3) == [-1, 1, 1]", true},
+        {"sum is Reduce && root is Elu && !(x is Relu) && inputs(sum) == 2", true},
+        {"opset() == 17 && version(sum) == 13 && can_make(Gelu|Erf)", true},
+        {"can_make(Gelu) || can_make(ms.Gelu) || on_cpu()", false},
+    };
+    for (size_t i = 0; i < HN_COUNT(cases); i++) {
+        hn_rule rule = {.name = "trial",
+                        .from = "Elu(Clip(sum: ReduceSum(x, _), low, high))",
+                        .when = cases[i].when,
+                        .to = "Tanh(sum)"};
+        hone_error err;
+        if (hn_rule_check(*state, &rule, &err) != HONE_OK)
+            fail_msg("%s", err.message);
+        hn_journal journal = hn_journal_new(*state);
+        const char *outcome = rewrite(*state, rule, graph, &journal);
+        if (journal.changes.count != cases[i].holds)
+            fail_msg("%s gave \"%s\"", cases[i].when, outcome);
+    }
+}
+
+static void a_false_condition_is_explained(void **state)
+{
+    const char *from = "Sin(Exp(x))", *graph = UNARY "{ a = Exp(x) y = Sin(a) }";
+    const example examples[] = {
+        {{.from = from, .when = "is_real(x) && rank(x) == 3 && bits(x) == 8", .to = "x"},
+         graph,
+         "Exp Sin: it needs `rank(x) == 3`"},
+        {{.from = from, .when = "is_integer(x) || refuse('it is ', type(x))", .to = "x"},
+         graph,
+         "Exp Sin: it is float"},
+        {{.from = "Sin(x)", .when = "rank(x) == 3", .to = "x"}, graph, "Exp Sin"},
+        {{.from = "Sin(x)", .when = "rank(x) == 3 || refuse('no')", .to = "x"},
+         graph,
+         "Exp Sin: no"},
+    };
+    expect_all(*state, examples, HN_COUNT(examples));
+}
+
+static void a_replacement_may_choose_and_name_its_parts(void **state)
+{
+    const char *graph = UNARY "{ y = Exp(x) }";
+    const example examples[] = {
+        {{.from = "Exp(x)",
+          .to = "if rank(x) == 1 then Sin(x) else if rank(x) == 2 then Cos(x) else x"},
+         graph,
+         "Cos"},
+        {{.from = "Exp(x)", .to = "x = Sin(x); x * x"}, graph, "Sin Mul"},
+        {{.from = "Exp(x)", .to = "x * dim(x, 0)"}, graph, "Exp: `dim(x, 0)` is not known"},
+        /* These words are still free as names. */
+        {{.from = "Exp(if)", .to = "then = Sin(if); then"}, graph, "Sin"},
+    };
+    expect_all(*state, examples, HN_COUNT(examples));
+}
+
 static void faulty_rules_are_named(void **state)
 {
     const example examples[] = {
@@ -133,6 +212,9 @@ static void faulty_rules_are_named(void **state)
         {{.from = "e: Exp(x)", .to = "Neg(e)"},
          UNARY "{ y = Exp(x) }",
          "rule 'trial' is faulty: its replacement reads"},
+        {{.from = "Exp(x)", .when = "rank(x", .to = "x"},
+         UNARY "{ y = Exp(x) }",
+         "rule 'trial' is faulty: expected ')'"},
     };
     expect_all(*state, examples, HN_COUNT(examples));
 }
@@ -164,6 +246,9 @@ int main(void)
         ARENA_TEST(types_and_shapes_are_kept),
         ARENA_TEST(no_work_is_done_twice),
         ARENA_TEST(only_what_can_run_is_made),
+        ARENA_TEST(conditions_read_the_match),
+        ARENA_TEST(a_false_condition_is_explained),
+        ARENA_TEST(a_replacement_may_choose_and_name_its_parts),
         ARENA_TEST(faulty_rules_are_named),
         ARENA_TEST(endless_rewriting_is_stopped),
         ARENA_TEST(the_journal_limits_changes),

@@ -82,6 +82,81 @@ static void errors_name_the_cause_and_the_column(void **state)
     }
 }
 
+static void expect_mistake(hn_arena *arena, hn_rule rule, const char *message)
+{
+    hone_error err;
+    if (hn_rule_check(arena, &rule, &err) != HONE_ERROR_ARGUMENT)
+        fail_msg("nothing was found in place of \"%s\"", message);
+    if (!strstr(err.message, message))
+        fail_msg("%s", err.message);
+}
+
+static void mistakes_in_a_condition_are_found(void **state)
+{
+    static const char *const cases[][2] = {
+        {"rnak(x) == 2", "expected the end at column 5"},
+        {"rank(y) == 2", "the pattern has no name 'y'"},
+        {"rank(x) = 2", "expected the end"},
+        {"rank(x)", "`rank(x)` is not a condition"},
+        {"!rank(x) == 2", "`rank(x)` is not a condition"},
+        {"given(x) && w", "`w` is not a condition"},
+        {"dim(x) == 2", "too few arguments"},
+        {"rank(x, 1) == 2", "expected ')'"},
+        {"x > 0", "`x` is not a number"},
+        {"0 < rank(x) < 3", "`rank(x) < 3` is not a number"},
+        {"rank(group) == 0", "`group` is not a value"},
+        {"shape(x) == 2", "`2` is not a list"},
+        {"type(x) == 'flaot'", "`'flaot'` is not a type"},
+        {"conv.gruop == 1", "`conv.gruop` is no attribute"},
+        {"root.group == 1", "`root.group` is no attribute"},
+        {"conv.auto_pad == 1", "`1` is not a string"},
+        {"root is Conv", "an operator that the pattern does not match there"},
+        {"can_make(Gleu)", "no operator 'Gleu'"},
+        {"rank(Relu(x)) == 2", "`Relu(x)` cannot be part of a condition"},
+        {"given(x) | given(w)", "cannot be part of a condition"},
+    };
+    for (size_t i = 0; i < HN_COUNT(cases); i++)
+        expect_mistake(*state,
+                       (hn_rule){.from = "Relu(conv: Conv<group = group>(x, #w))",
+                                 .when = cases[i][0],
+                                 .to = "x"},
+                       cases[i][1]);
+}
+
+static void mistakes_in_a_pattern_or_a_replacement_are_found(void **state)
+{
+    static const char *const cases[][3] = {
+        {"x", "Relu(x)", "`x` matches no node; a pattern needs an operator"},
+        {"Reshape(x, [1])", "x", "`[1]` can only be an attribute in a pattern"},
+        {"Elu<alpha = (a + b)>(x)", "x", "is no name, number, list or string"},
+        {"Relu(rank(x))", "x", "`rank(x)` cannot be part of a pattern"},
+        {"Relu(x)", "Relu(y)", "the pattern has no name 'y'"},
+        {"Relu(x)", "root", "the pattern has no name 'root'"},
+        {"Relu(x)", "Relu<like y>(x)", "the pattern has no name 'y'"},
+        {"Relu(x)", "Relu|Abs(x)", "does not say which operator to make"},
+        {"Relu(x)", "Abs(x) | x", "cannot be made"},
+        {"Relu(x)", "given(x)", "`given(x)` cannot be made"},
+        {"Relu(x)", "if x then x else x", "`x` is not a condition"},
+        {"Relu(x)", "if given(x) then x else y", "the pattern has no name 'y'"},
+        {"Relu(x)", "y = y; y", "the pattern has no name 'y'"},
+        {"Relu(x)", NULL, "either a replacement or a builder"},
+    };
+    for (size_t i = 0; i < HN_COUNT(cases); i++)
+        expect_mistake(*state, (hn_rule){.from = cases[i][0], .to = cases[i][1]}, cases[i][2]);
+}
+
+static void long_chains_do_not_overflow_the_stack(void **state)
+{
+    static const char *const links[] = {"x && ", "x == ", "x = x; ", "if x then x else ", "!"};
+    for (size_t i = 0; i < HN_COUNT(links); i++) {
+        hn_text chain = {.arena = *state};
+        for (int k = 0; k < 100000; k++)
+            hn_text_add(&chain, links[i]);
+        expect_mistake(*state, (hn_rule){.from = "Relu(x)", .to = hn_text_string(&chain)},
+                       "too deep");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -90,6 +165,9 @@ int main(void)
         ARENA_TEST(calls_take_labels_and_attributes),
         ARENA_TEST(a_pattern_knows_where_it_may_start),
         ARENA_TEST(errors_name_the_cause_and_the_column),
+        ARENA_TEST(mistakes_in_a_condition_are_found),
+        ARENA_TEST(mistakes_in_a_pattern_or_a_replacement_are_found),
+        ARENA_TEST(long_chains_do_not_overflow_the_stack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

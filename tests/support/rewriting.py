@@ -9,7 +9,19 @@ from onnx import helper, numpy_helper
 
 from support import ROOT, copy_of, nodes, parse, session
 
-KEYS = {"FLAGS", "OPSET", "FIRES", "OPS", "COUNT", "CHECK", "CHECK-NOT", "SIZES", "LET", "COMPARE"}
+KEYS = {
+    "FLAGS",
+    "OPSET",
+    "FIRES",
+    "OPS",
+    "COUNT",
+    "CHECK",
+    "CHECK-NOT",
+    "WHY",
+    "SIZES",
+    "LET",
+    "COMPARE",
+}
 
 
 @dataclass
