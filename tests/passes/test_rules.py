@@ -104,7 +104,9 @@ def check_expectations(case, result, fired):
 
 def check_reasons(case, folder):
     for capability, words in (line.split(maxsplit=1) for line in case.lines("WHY")):
-        flags = ["--no-verify", "--dry-run", "--why", capability, *case.words("FLAGS")]
+        target = folder / "why.onnx"
+        target.unlink(missing_ok=True)
+        flags = ["-o", target, "--no-verify", "--why", capability, *case.words("FLAGS")]
         misses = hone_json("optimize", "-m", folder / "in.onnx", *flags)["why"]["misses"]
         assert any(words in miss["reason"] for miss in misses), f"WHY: {words}\n{misses}"
 
