@@ -112,6 +112,8 @@ static hone_status check_function(checker *c, const hn_term *term, char *kind)
         HN_TRY(find_kind(c, left, kind));
         HN_TRY(expect_kind(c, right, *kind));
     }
+    if (hn_streq(name, "can_make") && (left->traits || left->any_op))
+        return reject(c, term, "names a family, not operators");
     for (int i = 0; hn_streq(name, "is") && i < right->op_count; i++)
         if (!may_be(c, left, right->ops[i]))
             return reject(c, term, "names an operator that the pattern does not match there");

@@ -198,8 +198,9 @@ static hn_operand apply(hn_engine *e, const hn_term *term)
             return unknown;
         whole[i] = kind == 'i' ? (int64_t)a[i].number : 0;
     }
-    /* The first argument, in its forms. A row uses only those that its kind ensures. */
+    /* The arguments in other forms. A row uses only those that their kinds ensure. */
     const hn_value *value = a[0].value ? a[0].value : p->result;
+    const hn_value *second = a[1].value ? a[1].value : p->result;
     const hn_node *node = value->producer ? value->producer : p->root;
     const hn_tensor *tensor = hn_constant(value);
     hn_dtype dtype = hn_final_dtype(e, value);
@@ -264,7 +265,7 @@ bool hn_holds(hn_patch *p, const char *condition)
 {
     hn_engine *e = hn_engine_of(p);
     for (const hn_term *rest = hn_parsed(e, condition); rest;) {
-        bool has_more = rest->function && hn_streq(rest->function->name, "&&");
+        bool has_more = rest->kind == HN_TERM_FUNCTION && hn_streq(rest->function->name, "&&");
         const hn_term *clause = has_more ? rest->operands[0] : rest;
         if (!hn_is_true(e, clause))
             return e->absorbed.count > 1 &&

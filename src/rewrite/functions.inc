@@ -29,7 +29,7 @@ FUNCTION("is_real", "v", 'c', number(hn_dtype_is_real(dtype)))
 FUNCTION("is_integer", "v", 'c', number(hn_dtype_is_integer(dtype)))
 FUNCTION("is_plain", "v", 'c', number(hn_dtype_is_plain(dtype)))
 FUNCTION("is_fusible", "v", 'c', number(hn_is_fusible_float(value)))
-FUNCTION("type_holds", "vv", 'c', number(hn_dtype_holds(dtype, a[1].value->type->dtype)))
+FUNCTION("type_holds", "vv", 'c', number(hn_dtype_holds(dtype, second->type->dtype)))
 FUNCTION("rank", "v", 'n', number_if(hn_rank(value) >= 0, hn_rank(value)))
 FUNCTION("shape", "v", 'l', list(hn_shape_of(value)))
 FUNCTION("shape_from", "vi", 'l', shape_from(value, whole[1]))
@@ -44,7 +44,7 @@ FUNCTION("number", "k", 'n',
 FUNCTION("min_abs", "k", 'n',
          number_if(hn_tensor_is_finite(tensor), hn_magnitudes_of(tensor).least))
 FUNCTION("max_abs", "k", 'n', number_if(hn_tensor_is_finite(tensor), hn_magnitudes_of(tensor).most))
-FUNCTION("lists_every_position", "kv", 'c', number(hn_lists_every_position(tensor, a[1].value)))
+FUNCTION("lists_every_position", "kv", 'c', number(hn_lists_every_position(tensor, second)))
 FUNCTION("may_rewrite", "k", 'c', number(hn_rewrite_weight(p, value)))
 
 /* Nodes, each named by its result */

@@ -111,6 +111,7 @@ static void mistakes_in_a_condition_are_found(void **state)
         {"root.group == 1", "`root.group` is no attribute"},
         {"conv.auto_pad == 1", "`1` is not a string"},
         {"root is Conv", "an operator that the pattern does not match there"},
+        {"can_make(Reduce)", "names a family"},
         {"can_make(Gleu)", "no operator 'Gleu'"},
         {"rank(Relu(x)) == 2", "`Relu(x)` cannot be part of a condition"},
         {"given(x) | given(w)", "cannot be part of a condition"},
