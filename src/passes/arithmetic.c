@@ -1,26 +1,16 @@
 /* Neutral operands, operators that undo or repeat each other, and constants in a row. */
 #include <math.h>
 
-#include "passes/ranges.h"
 #include "passes/rules.h"
-
-/* Of minus infinity the power is infinite, and the root is NaN. */
-static hn_value *root_for_power(hn_patch *p)
-{
-    if (!hn_is_nonnegative(hn_bound(p, "x")))
-        return hn_refuse(p, "the base may be negative");
-    return hn_emit(p, "Sqrt(x)");
-}
 
 /* Whether ONNX Runtime has a Clip of the type at this opset. */
 static bool can_clip(const hn_patch *p)
 {
     hn_dtype dtype = p->result->type->dtype;
-    if (hn_is_fusible_float(p->result))
-        return true;
     bool has_kernel =
         dtype == HN_DOUBLE || (hn_dtype_is_integer(dtype) && hn_dtype_bits(dtype) != 16);
-    return has_kernel && hn_graph_schema(p->root->graph, HN_OP_Clip)->since >= 12;
+    return hn_is_fusible_float(p->result) ||
+           (has_kernel && hn_graph_schema(p->root->graph, HN_OP_Clip)->since >= 12);
 }
 
 static bool same_bounds(hn_clamp a, hn_clamp b)
@@ -38,19 +28,15 @@ static hn_value *merge_clamps(hn_patch *p)
     if (same_bounds(both, inner))
         return outer.input;
     hn_absorb(p, outer.input->producer);
-    if (same_bounds(both, outer)) {
-        hn_node *copy = hn_begin_copy(p, p->root);
-        hn_node_set_input(copy, outer.input_index, inner.input);
-        return hn_finish_node(p, copy);
-    }
+    if (same_bounds(both, outer))
+        return hn_new_with_input(p, p->root, outer.input_index, inner.input);
     if (!can_clip(p))
         return hn_refuse(p, "ONNX Runtime has no Clip of this type at this opset");
     hn_let(p, "x", inner.input);
     hn_let_number(p, "low", both.low);
     hn_let_number(p, "high", both.high);
-    if (hn_graph_schema(p->root->graph, HN_OP_Clip)->since < 11)
-        return hn_emit(p, "Clip<min = low, max = high>(x)");
-    return hn_emit(p, "Clip(x, low, high)");
+    return hn_emit(p,
+                   "if opset() < 11 then Clip<min = low, max = high>(x) else Clip(x, low, high)");
 }
 
 /* A Clip without bounds still takes an infinity to the largest finite number. */
@@ -63,17 +49,6 @@ static hn_value *skip_open_clamp(hn_patch *p)
     bool bare = node->op == HN_OP_Clip && hn_dtype_is_integer(p->result->type->dtype) &&
                 !hn_input(node, 1) && !hn_input(node, 2);
     return bare || (clamp.low == -INFINITY && clamp.high == INFINITY) ? clamp.input : NULL;
-}
-
-/* Whether `small` broadcasts to the shape of `large`. */
-static bool fits_within(const hn_tensor *small, const hn_tensor *large)
-{
-    for (int i = 1; i <= small->rank; i++) {
-        int64_t size = small->dims[small->rank - i];
-        if (size != 1 && (i > large->rank || size != large->dims[large->rank - i]))
-            return false;
-    }
-    return true;
 }
 
 /* Regrouping moves the last bit, which turns into a whole step where a size or an index is
@@ -95,7 +70,7 @@ static bool may_regroup(hn_patch *p)
     const hn_tensor *a = hn_constant(hn_bound(p, "a")), *b = hn_constant(hn_bound(p, "b"));
     if (p->root->schema->since < 7 || !hn_dtype_is_plain(p->result->type->dtype))
         return false;
-    if (!fits_within(a, b) && !fits_within(b, a))
+    if (!hn_fits_within(a, b) && !hn_fits_within(b, a))
         return hn_refuse(p, "the merged constant would be larger than both") != NULL;
     if (hn_dtype_is_real(a->dtype) && last_bit_matters(hn_bound(p, "x"), p->result))
         return hn_refuse(p, "its result may be rounded to whole numbers") != NULL;
@@ -139,15 +114,15 @@ static hn_value *merge_terms(hn_patch *p)
     return hn_emit(p, "x + sum");
 }
 
+#define SIMPLIFICATION .capability = HN_CAP_ARITHMETIC_SIMPLIFICATION, .flags = HN_KEEPS_SHAPE
+
 const hn_rule hn_arithmetic_rules[] = {
     {.name = "neutral-operand",
-     .capability = HN_CAP_ARITHMETIC_SIMPLIFICATION,
-     .flags = HN_KEEPS_SHAPE,
+     SIMPLIFICATION,
      .from = "Add|Sub|Or|Xor(x, 0) | Mul|Div|Pow|And(x, 1)",
      .to = "x"},
     {.name = "single-operand",
-     .capability = HN_CAP_ARITHMETIC_SIMPLIFICATION,
-     .flags = HN_KEEPS_SHAPE,
+     SIMPLIFICATION,
      .from = "Sum|Max|Min|Mean(x) | Max|Min|And|Or(x, x)",
      .to = "x"},
     {.name = "double-negation",
@@ -156,15 +131,15 @@ const hn_rule hn_arithmetic_rules[] = {
      .from = "Neg(Neg(x)) | Not(Not(x)) | BitwiseNot(BitwiseNot(x))",
      .to = "x"},
     {.name = "idempotent",
-     .capability = HN_CAP_ARITHMETIC_SIMPLIFICATION,
-     .flags = HN_KEEPS_SHAPE,
+     SIMPLIFICATION,
      .from = "Abs(x: Abs|Relu(_)) | Sign(x: Sign(_)) | Ceil|Floor|Round(x: Ceil|Floor|Round(_))",
      .to = "x"},
+    /* Of minus infinity the power is infinite, and the root is NaN. */
     {.name = "square-root",
-     .capability = HN_CAP_ARITHMETIC_SIMPLIFICATION,
-     .flags = HN_KEEPS_SHAPE,
+     SIMPLIFICATION,
      .from = "Pow(x, 0.5)",
-     .build = root_for_power},
+     .when = "is_nonnegative(x) || refuse('the base may be negative')",
+     .to = "Sqrt(x)"},
     {.name = "decided-where",
      .capability = HN_CAP_ARITHMETIC_SIMPLIFICATION,
      .from = "Where(1, x, _) | Where(0, _, x) | Where(_, x, x)",
@@ -174,14 +149,9 @@ const hn_rule hn_arithmetic_rules[] = {
      .flags = HN_KEEPS_SHAPE | HN_SHARES,
      .from = "Where(Not(condition), a, b)",
      .to = "Where(condition, b, a)"},
-    {.name = "open-clamp",
-     .capability = HN_CAP_ARITHMETIC_SIMPLIFICATION,
-     .flags = HN_KEEPS_SHAPE,
-     .from = "Clip|Min|Max(...)",
-     .build = skip_open_clamp},
+    {.name = "open-clamp", SIMPLIFICATION, .from = "Clip|Min|Max(...)", .build = skip_open_clamp},
     {.name = "clamp-chain",
-     .capability = HN_CAP_ARITHMETIC_SIMPLIFICATION,
-     .flags = HN_KEEPS_SHAPE,
+     SIMPLIFICATION,
      .from = "Relu|Clip|Min|Max(...)",
      .build = merge_clamps},
     {.name = "factor-chain",

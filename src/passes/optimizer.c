@@ -9,38 +9,8 @@
 #include "passes/specialize.h"
 #include "passes/upgrade.h"
 
-/* At a node the tables are tried in this order. */
-static const hn_rule *const tables[] = {
-    // clang-format off
-    hn_cleanup_rules,
-    hn_folding_rules,
-    hn_shape_rules,
-    hn_reshape_rules,
-    hn_transpose_rules,
-    hn_transpose_pair_rules,
-    hn_slice_rules,
-    hn_concat_rules,
-    hn_fill_rules,
-    hn_sequence_rules,
-    hn_arithmetic_rules,
-    hn_cast_rules,
-    hn_affine_rules,
-    hn_gemm_rules,
-    hn_window_rules,
-    hn_mask_constant_rules,
-    hn_axis_map_rules,
-    hn_activation_rules,
-    hn_norm_rules,
-    hn_rotary_rules,
-    hn_einsum_rules,
-    hn_attention_rules,
-    hn_expansion_rules,
-    hn_row_rules,
-    hn_projection_rules,
-    hn_stem_rules,
-    hn_cpu_rules,
-    // clang-format on
-};
+#define LIST_TABLE(table) table,
+static const hn_rule *const tables[] = {HN_RULE_TABLES(LIST_TABLE)};
 
 static const hn_rule dead_code = {.name = "dead-code", .capability = HN_CAP_DEAD_CODE_ELIMINATION};
 static const hn_rule duplicate_constant = {.name = "duplicate-initializer",
@@ -65,14 +35,6 @@ static const hn_rule *if_enabled(const hn_recipe *recipe, const hn_rule *rule)
     return recipe->enabled[rule->capability] ? rule : NULL;
 }
 
-static void plan_table(hn_arena *arena, const hn_recipe *recipe, const hn_rule *table,
-                       hn_rewrite_plan *plan)
-{
-    for (const hn_rule *rule = table; rule && rule->name; rule++)
-        if (if_enabled(recipe, rule))
-            HN_PUSH(arena, plan->rules, rule);
-}
-
 static hone_status rewrite(hn_model *model, const hn_recipe *recipe, hn_journal *journal,
                            hone_error *err)
 {
@@ -85,9 +47,13 @@ static hone_status rewrite(hn_model *model, const hn_recipe *recipe, hn_journal 
                             .kept_nodes = {.arena = journal->arena}};
     for (size_t i = 0; i < recipe->kept_nodes.count; i++)
         *hn_map_slot(&plan.kept_nodes, hn_bytes_of(recipe->kept_nodes.items[i])) = model;
-    plan_table(journal->arena, recipe, recipe->extra_rules, &plan);
-    for (size_t i = 0; i < HN_COUNT(tables); i++)
-        plan_table(journal->arena, recipe, tables[i], &plan);
+    for (const hn_rule *rule = recipe->extra_rules; rule && rule->name; rule++)
+        if (if_enabled(recipe, rule))
+            HN_PUSH(journal->arena, plan.rules, rule);
+    hn_rules built_in = hn_all_rules(journal->arena);
+    for (size_t i = 0; i < built_in.count; i++)
+        if (built_in.items[i]->from && if_enabled(recipe, built_in.items[i]))
+            HN_PUSH(journal->arena, plan.rules, built_in.items[i]);
     return hn_rewrite(model, &plan, journal, err);
 }
 
