@@ -1,6 +1,5 @@
 #include "quant/int4.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "quant/dynamic.h"
@@ -8,7 +7,7 @@
 #include "quant/profile.h"
 #include "quant/splice.h"
 
-enum { BITS = 4, LARGEST_CODE = 15, SMALLEST_BLOCK = 16, LARGEST_BLOCK = 256 };
+enum { BITS = 4, LARGEST_CODE = 15 };
 enum { UINT4_IR_VERSION = 10 };
 
 /* The runtime quantizes the activations too, block by block, and multiplies integers. */
@@ -28,15 +27,6 @@ typedef struct quantizer {
     hn_arena *arena, *scratch;
     size_t block_size;
 } quantizer;
-
-hone_status hn_int4_check_block_size(int64_t block_size, hone_error *err)
-{
-    if (block_size >= SMALLEST_BLOCK && block_size <= LARGEST_BLOCK &&
-        (block_size & (block_size - 1)) == 0)
-        return HONE_OK;
-    return hn_fail(err, HONE_ERROR_ARGUMENT,
-                   "--block-size must be 16, 32, 64, 128 or 256, not %" PRId64, block_size);
-}
 
 hone_status hn_int4_check_op_types(hn_strings op_types, hone_error *err)
 {

@@ -8,11 +8,6 @@
 /* From here on Slice takes its bounds as inputs, and a negative axis. */
 #define HN_INT4_OPSET 11
 
-#define HN_DEFAULT_BLOCK_SIZE 32
-
-/* Fails unless it is a power of two from 16 to 256. */
-hone_status hn_int4_check_block_size(int64_t block_size, hone_error *err);
-
 /* Fails on the first of the operators that hn_quantize_int4() does not quantize. */
 hone_status hn_int4_check_op_types(hn_strings op_types, hone_error *err);
 

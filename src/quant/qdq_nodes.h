@@ -1,42 +1,9 @@
-/* Grids of integers, and the nodes and constants that put a value on one. */
+/* The nodes and constants that put a value on a grid. */
 #ifndef HN_QUANT_QDQ_NODES_H
 #define HN_QUANT_QDQ_NODES_H
 
 #include "quant/ranges.h"
 #include "quant/splice.h"
-
-/* Code q stands for (q - zero_point) * scale. */
-typedef struct hn_grid {
-    hn_dtype dtype;
-    float scale; /* above 0 */
-    int32_t zero_point;
-} hn_grid;
-
-/* Of an integer type of 8 or 16 bits. */
-int32_t hn_lowest_code(hn_dtype dtype);
-int32_t hn_highest_code(hn_dtype dtype);
-
-/* The finest grid that spans the range and holds 0 exactly. */
-hn_grid hn_grid_over(hn_range range, hn_dtype dtype, bool symmetric);
-
-/* In either domain. These accept NULL. */
-static inline bool hn_quantizes(const hn_node *node)
-{
-    return node && (node->op == HN_OP_QuantizeLinear || node->op == HN_OP_MS_QuantizeLinear);
-}
-
-static inline bool hn_dequantizes(const hn_node *node)
-{
-    return node && (node->op == HN_OP_DequantizeLinear || node->op == HN_OP_MS_DequantizeLinear);
-}
-
-/* The grid of a QuantizeLinear or DequantizeLinear, if it has a single, constant one. */
-bool hn_grid_of_node(const hn_node *node, hn_grid *grid);
-
-/* Of a float tensor, widened to hold 0. Both ends are NaN if an element is. */
-hn_range hn_tensor_range(const hn_tensor *tensor);
-
-hn_tensor *hn_grid_encode(hn_arena *arena, hn_grid grid, const hn_tensor *tensor);
 
 /* The second and third input of a QuantizeLinear or DequantizeLinear. */
 typedef struct hn_scaling {

@@ -1,6 +1,7 @@
 #include "quant/qdq_roles.h"
 
 #include "ops/traits.h"
+#include "quant/static.h"
 
 static hn_role role_with_kernel(hn_op op)
 {
@@ -116,4 +117,20 @@ hn_role hn_role_of(const hn_node *node)
     if (node->output_count > 1 && node->op != HN_OP_Split)
         return (hn_role){HN_ROLE_NONE, 0, false};
     return role;
+}
+
+hone_status hn_static_check_op_types(hn_strings op_types, hone_error *err)
+{
+    for (size_t i = 0; i < op_types.count; i++) {
+        bool known = false;
+        for (hn_op op = HN_OP_UNKNOWN + 1; op < HN_OP_COUNT && !known; op++)
+            known = hn_role_of_op(op).kind != HN_ROLE_NONE &&
+                    hn_streq_nocase(hn_op_name(op), op_types.items[i]);
+        if (!known)
+            return hn_fail(err, HONE_ERROR_ARGUMENT,
+                           "--op-types: static quantization does not cover '%s'; it covers Conv, "
+                           "Gemm, MatMul, and arithmetic, pooling, normalization and layout",
+                           op_types.items[i]);
+    }
+    return HONE_OK;
 }

@@ -5,17 +5,6 @@
 #include "ir/model.h"
 #include "quant/recipe.h"
 
-typedef enum hn_placement {
-    /* Convolutions and what joins them run as integers. Products give floats. */
-    HN_PLACE_KERNELS,
-    /* Every operator stands between DequantizeLinear and QuantizeLinear. */
-    HN_PLACE_EVERYWHERE,
-    /* Only the inputs of layers are marked, and the provider's compiler does the rest. */
-    HN_PLACE_INPUTS
-} hn_placement;
-
-hn_placement hn_placement_for(const hn_quant_recipe *recipe);
-
 typedef enum hn_role_kind {
     HN_ROLE_NONE,
     HN_ROLE_LAYER,   /* multiplies by input 1, if that is a constant, and adds input 2 */

@@ -3,11 +3,7 @@
 #define HN_QUANT_RANGES_H
 
 #include "quant/calibration.h"
-
-/* Finite, with low <= 0 <= high. Both are 0 for a value that held nothing else. */
-typedef struct hn_range {
-    float low, high;
-} hn_range;
+#include "quant/grid.h"
 
 /* By the recipe's method and percentile, for its activation type and symmetry. The ends are
  * clipped at one magnitude, but each stays within what was seen. The fill of a mask is left out.

@@ -2,6 +2,8 @@
 #ifndef HN_QUANT_RECIPE_H
 #define HN_QUANT_RECIPE_H
 
+#include "base/error.h"
+#include "ops/op.h"
 #include "tensor/dtype.h"
 
 typedef enum hn_precision {
@@ -36,7 +38,9 @@ typedef struct hn_quant_recipe {
     hn_quant_mode mode;
     const char *provider; /* that it is to run on: "CPUExecutionProvider" */
     const char *device;   /* "cpu", "gpu" or "npu" if the user has said; may be NULL */
-    bool reduce_range;    /* see quant/weights.h */
+    /* x86 without VNNI adds the products of inputs 2k and 2k+1 in 16 bits, with saturation. This
+     * keeps the sum of two such int8 weights within 128, so that 255 times it still fits. */
+    bool reduce_range;
 
     /* For HN_QUANT_STATIC */
     hn_dtype weight_type, activation_type;
@@ -50,5 +54,47 @@ typedef struct hn_quant_recipe {
 
     int block_size; /* for HN_QUANT_INT4 */
 } hn_quant_recipe;
+
+/* Whether this machine needs `reduce_range`. */
+bool hn_machine_saturates(void);
+
+enum { HN_SMALLEST_BLOCK = 16, HN_DEFAULT_BLOCK_SIZE = 32, HN_LARGEST_BLOCK = 256 };
+
+/* Fails unless it is a power of two in that range. */
+hone_status hn_int4_check_block_size(int64_t block_size, hone_error *err);
+
+/* The rest is for HN_QUANT_STATIC. */
+
+/* The provider's usual recipe for integers of 8 or 16 bits. `provider` is a full name, or NULL for
+ * the CPU. `reduce_range` is left off. */
+hn_quant_recipe hn_static_defaults(const char *provider, int weight_bits, int activation_bits);
+
+/* Whether the weights of that operator get a scale for each output. */
+bool hn_scales_per_channel(const hn_quant_recipe *recipe, hn_op op);
+
+/* Whether a CPU's kernels may get the quantized layers: the provider's own, or as it leaves them
+ * to the CPU provider. */
+bool hn_may_run_on_cpu(const hn_quant_recipe *recipe);
+
+/* Fails on a recipe that its provider cannot run. */
+hone_status hn_static_check_recipe(const hn_quant_recipe *recipe, hone_error *err);
+
+/* Why the recipe, though it runs, is slow on its provider; or NULL. */
+const char *hn_static_caveat(const hn_quant_recipe *recipe);
+
+/* The lowest opset that can express the recipe. */
+int hn_static_opset(const hn_quant_recipe *recipe);
+
+/* Where the provider wants QuantizeLinear and DequantizeLinear. */
+typedef enum hn_placement {
+    /* Convolutions and what joins them run as integers. Products give floats. */
+    HN_PLACE_KERNELS,
+    /* Every operator stands between DequantizeLinear and QuantizeLinear. */
+    HN_PLACE_EVERYWHERE,
+    /* Only the inputs of layers are marked, and the provider's compiler does the rest. */
+    HN_PLACE_INPUTS
+} hn_placement;
+
+hn_placement hn_placement_for(const hn_quant_recipe *recipe);
 
 #endif

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "os/parallel.h"
-#include "os/system.h"
 #include "quant/floats.h"
 
 /* A turn converts a panel of outputs, so that its second pass finds them in the cache. */
@@ -176,15 +175,4 @@ hn_int8_matrix hn_matrix_to_int8(hn_arena *arena, hn_matrix matrix, const float 
     if (may_overflow(matrix, values))
         return (hn_int8_matrix){.problem = "its sums could overflow 32 bits"};
     return (hn_int8_matrix){.values = values, .scales = scales};
-}
-
-bool hn_machine_saturates(void)
-{
-    hn_arena *scratch = hn_arena_new();
-    hn_machine machine = hn_machine_describe(scratch);
-    bool saturates = strstr(machine.architecture, "86") != NULL;
-    for (size_t i = 0; i < machine.extensions.count; i++)
-        saturates &= !hn_ends_with_nocase(machine.extensions.items[i], "vnni");
-    hn_arena_free(scratch);
-    return saturates;
 }

@@ -36,9 +36,6 @@ typedef struct hn_int8_matrix {
 hn_int8_matrix hn_matrix_to_int8(hn_arena *arena, hn_matrix matrix, const float *gains,
                                  bool reduce_range);
 
-/* Whether this machine needs `reduce_range`. */
-bool hn_machine_saturates(void);
-
 typedef struct hn_int4_request {
     size_t block_size, blocks; /* for each output; what lies past the depth counts as 0 */
     const float *importance;   /* of each input's errors, from 0 to 1; NULL if all count alike */
