@@ -5,7 +5,7 @@
 #include "analysis/limits.h"
 #include "ir/check.h"
 #include "ir/context.h"
-#include "quant/qdq_nodes.h"
+#include "quant/grid.h"
 #include "runtime/catalog.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "analysis/limits.h"
 
-#include "quant/qdq_nodes.h"
+#include "quant/grid.h"
 
 #include <inttypes.h>
 

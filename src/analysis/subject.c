@@ -5,7 +5,7 @@
 #include "ir/order.h"
 #include "ops/traits.h"
 #include "passes/inline.h"
-#include "quant/qdq_nodes.h"
+#include "quant/grid.h"
 
 const char *hn_namesake_problem(const hn_subject *subject)
 {

@@ -1,8 +1,6 @@
 #include "options/recipe.h"
 
-#include "quant/int4.h"
-#include "quant/static.h"
-#include "quant/weights.h"
+#include "quant/recipe.h"
 
 typedef struct precision_info {
     hn_quant_mode mode;

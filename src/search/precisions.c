@@ -1,7 +1,7 @@
 #include "search/precisions.h"
 
 #include "os/system.h"
-#include "quant/weights.h"
+#include "quant/recipe.h"
 
 /* Of the time. Below these a precision cannot gain enough to win. */
 static const double least_share = 0.05, least_thin_share = 0.25;
