@@ -4,13 +4,13 @@
 #include "ir/clone.h"
 #include "ir/order.h"
 #include "passes/upgrade.h"
-#include "quant/dynamic.h"
-#include "quant/expose.h"
-#include "quant/fp16.h"
-#include "quant/int4.h"
-#include "quant/products.h"
-#include "quant/qlinear.h"
-#include "quant/static.h"
+#include "quant/algorithms/matrix_layers.h"
+#include "quant/emit/blocked.h"
+#include "quant/emit/dynamic.h"
+#include "quant/emit/fp16.h"
+#include "quant/emit/plain_weights.h"
+#include "quant/emit/qdq.h"
+#include "quant/emit/qlinear.h"
 
 static hone_status check_operators_exist(hn_strings op_types, hone_error *err)
 {

@@ -2,7 +2,7 @@
 #ifndef HN_QUANT_QUANTIZER_H
 #define HN_QUANT_QUANTIZER_H
 
-#include "quant/calibration.h"
+#include "quant/calibrate/calibration.h"
 #include "quant/scope.h"
 
 typedef struct hn_quant_request {

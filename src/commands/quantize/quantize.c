@@ -6,8 +6,8 @@
 #include "commands/quantize/layers.h"
 #include "ir/clone.h"
 #include "options/recipe.h"
+#include "quant/emit/short_names.h"
 #include "quant/recipe.h"
-#include "quant/short_names.h"
 #include "search/decide.h"
 
 hone_status hn_quantize_plan(hn_quantize_job *job, hone_error *err)

@@ -7,7 +7,7 @@
 
 #include "format/format.h"
 #include "os/system.h"
-#include "quant/ranges.h"
+#include "quant/algorithms/ranges.h"
 
 static const char *text(const json_t *job, const char *key)
 {

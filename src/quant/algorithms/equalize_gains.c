@@ -1,0 +1,310 @@
+/* Rounding to a step d adds noise of power d^2 / 12. Noise in a channel of the activation reaches
+ * the outputs through that channel's weights, and noise in a weight through the channel's signal.
+ * Gains trade the one for the other. The candidates are spread^a / weight^(1 - a), as in
+ * SmoothQuant. The spread is a channel's peak, its deviation, or the peak of the filter that makes
+ * it, which with a = 1/2 is cross-layer equalization. */
+#include "quant/algorithms/equalize_gains.h"
+
+#include <math.h>
+
+#include "quant/emit/qdq.h"
+#include <stdlib.h>
+
+/* Of a large matrix, this many panels stand for all. */
+enum { SAMPLED_PANELS = 3 };
+
+/* What a range may be widened by. */
+static const float MARGINS[] = {1, 1.25F, 1.6F, 2};
+
+/* As shares of the median channel's. A channel that was quiet in calibration need not stay so. */
+#define LEAST_SPREAD 0.25F
+#define LEAST_WEIGHT 0x1p-6F
+
+/* Of the way from a channel's bulk to its extreme, for how far a new extreme tends to overshoot. */
+#define TAIL_SHARE 0.125
+
+typedef struct model {
+    hn_arena *arena;
+    const hn_junction *junction;
+    const hn_quant_recipe *recipe;
+    size_t count; /* of channels */
+    const float *shifts;
+    float *lows, *highs;           /* after the shifts */
+    float *low_tails, *high_tails; /* how far beyond them a new extreme tends to lie */
+    double draws;                  /* how many independent elements of each channel were seen */
+    float *reach;                  /* the sum of the squares of each channel's weights */
+    float *source_peaks;           /* of its filters, if they share one scale; else NULL */
+    double source_power;           /* that the noise of each of them is multiplied by */
+} model;
+
+typedef struct sample {
+    size_t panels;
+    double weight; /* how many filters each of theirs stands for */
+} sample;
+
+static hn_panel sample_at(const hn_qdq_layer *layer, sample s, size_t index)
+{
+    return hn_panel_at(layer, index * hn_panel_count(layer) / s.panels);
+}
+
+/* Under a single scale, one filter that was passed over could coarsen all the others. */
+static sample sample_of(const hn_qdq_layer *layer, const hn_quant_recipe *recipe)
+{
+    sample s = {hn_panel_count(layer), 1};
+    if (!hn_scales_per_channel(recipe, layer->node->op) || layer->groups > 1 ||
+        s.panels <= SAMPLED_PANELS)
+        return s;
+    s.panels = SAMPLED_PANELS;
+    size_t filters = 0;
+    for (size_t i = 0; i < s.panels; i++)
+        filters += sample_at(layer, s, i).width;
+    s.weight = (double)hn_layer_outputs(layer) / (double)filters;
+    return s;
+}
+
+static void add_reach(model *m, const hn_qdq_layer *layer)
+{
+    float row[HN_PANEL_WIDTH] = {0};
+    sample s = sample_of(layer, m->recipe);
+    for (size_t i = 0; i < s.panels; i++) {
+        hn_panel panel = sample_at(layer, s, i);
+        for (size_t place = 0; place < layer->inputs * layer->taps; place++) {
+            size_t input = place / layer->taps;
+            hn_panel_read(layer, hn_constant(layer->stored), panel, input, place % layer->taps,
+                          row);
+            double sum = 0;
+            for (size_t k = 0; k < panel.width; k++)
+                sum += (double)row[k] * row[k];
+            m->reach[panel.group * layer->inputs + input] += (float)fmin(sum * s.weight, 1e30);
+        }
+    }
+}
+
+static void find_peaks(const hn_qdq_layer *layer, hn_panel panel, float *restrict peaks)
+{
+    const hn_tensor *weights = hn_constant(layer->stored);
+    float row[HN_PANEL_WIDTH] = {0};
+    for (size_t input = 0; input < layer->inputs; input++) {
+        for (size_t tap = 0; tap < layer->taps; tap++) {
+            hn_panel_read(layer, weights, panel, input, tap, row);
+            for (size_t k = 0; k < panel.width; k++)
+                peaks[k] = fabsf(row[k]) > peaks[k] ? fabsf(row[k]) : peaks[k];
+        }
+    }
+}
+
+static double variance_of(const hn_channels *channels, size_t index)
+{
+    double mean = hn_channel_mean(channels, index);
+    return fmax(hn_channel_mean_square(channels, index) - mean * mean, 0);
+}
+
+/* The power that meets the weights of one filter in a group. Bias correction cancels the means. */
+static double input_power(const hn_qdq_layer *layer, size_t group, const hn_quant_recipe *recipe)
+{
+    if (!layer->channels)
+        return 1;
+    bool corrected = recipe->bias_correction && (layer->bias || layer->node->op != HN_OP_MatMul);
+    double power = 0;
+    for (size_t i = group * layer->inputs; i < (group + 1) * layer->inputs; i++) {
+        double mean = hn_channel_mean(layer->channels, i);
+        double offset = corrected ? 0 : mean - (layer->input_shifts ? layer->input_shifts[i] : 0);
+        double gain = layer->input_gains ? layer->input_gains[i] : 1;
+        power += (variance_of(layer->channels, i) + offset * offset) / (gain * gain);
+    }
+    return power * (double)layer->taps;
+}
+
+static double weight_step(const hn_quant_recipe *recipe, double peak)
+{
+    return ldexp(peak, 1 - hn_dtype_bits(recipe->weight_type));
+}
+
+static double weight_noise(const hn_qdq_layer *layer, const hn_quant_recipe *recipe)
+{
+    sample s = sample_of(layer, recipe);
+    double noise = 0, total_power = 0, largest_step = 0;
+    for (size_t i = 0; i < s.panels; i++) {
+        hn_panel panel = sample_at(layer, s, i);
+        float peaks[HN_PANEL_WIDTH] = {0};
+        find_peaks(layer, panel, peaks);
+        double power = input_power(layer, panel.group, recipe);
+        for (size_t k = 0; k < panel.width; k++) {
+            double step = weight_step(recipe, peaks[k]);
+            noise += step * step * power;
+            total_power += power;
+            largest_step = fmax(largest_step, step);
+        }
+    }
+    bool per_channel = hn_scales_per_channel(recipe, layer->node->op);
+    return s.weight * (per_channel ? noise : largest_step * largest_step * total_power);
+}
+
+/* A new element passes a channel's extreme about once in `draws`, by an amount that falls off
+ * exponentially. Gains that stretch every channel to the ends of the grid make that count. */
+static double overshoot(const model *m, double tail, double room)
+{
+    return tail > 0 ? 12 * 2 * tail * tail * exp(-room / tail) / m->draws : 0;
+}
+
+static double activation_noise(const model *m, const float *gains, hn_range range)
+{
+    const hn_quant_recipe *recipe = m->recipe;
+    double source_peak = 0, noise = 0;
+    for (size_t i = 0; m->source_peaks && i < m->count; i++)
+        source_peak = fmax(source_peak, m->source_peaks[i] / gains[i]);
+    double step = hn_grid_over(range, recipe->activation_type, recipe->symmetric).scale;
+    double source_step = weight_step(recipe, source_peak);
+    double rounding = step * step + source_step * source_step * m->source_power;
+    for (size_t i = 0; i < m->count; i++) {
+        double gain = gains[i];
+        noise += m->reach[i] * (rounding * gain * gain +
+                                overshoot(m, m->low_tails[i], m->lows[i] - range.low * gain) +
+                                overshoot(m, m->high_tails[i], range.high * gain - m->highs[i]));
+    }
+    return noise;
+}
+
+/* With the best margin around the range. */
+static hn_balance assess(const model *m, const float *gains)
+{
+    hn_range seen = {0, 0};
+    for (size_t i = 0; i < m->count; i++) {
+        seen.low = fminf(seen.low, m->lows[i] / gains[i]);
+        seen.high = fmaxf(seen.high, m->highs[i] / gains[i]);
+    }
+    hn_balance best = {gains, m->shifts, seen, INFINITY};
+    for (size_t i = 0; i < HN_COUNT(MARGINS); i++) {
+        hn_range range = {seen.low * MARGINS[i], seen.high * MARGINS[i]};
+        double noise = isfinite(range.high - range.low) ? activation_noise(m, gains, range) : NAN;
+        if (noise < best.noise)
+            best = (hn_balance){gains, m->shifts, range, noise};
+    }
+    for (size_t i = 0; i < m->junction->reader_count; i++) {
+        hn_qdq_layer reader = *m->junction->readers[i];
+        reader.input_gains = gains;
+        reader.input_shifts = m->shifts;
+        best.noise += weight_noise(&reader, m->recipe);
+    }
+    return best;
+}
+
+static void describe_source(model *m, const hn_qdq_layer *source)
+{
+    m->source_peaks = HN_ARRAY(m->arena, float, m->count);
+    for (size_t i = 0; i < hn_panel_count(source); i++) {
+        hn_panel panel = hn_panel_at(source, i);
+        find_peaks(source, panel, m->source_peaks + panel.group * source->filters + panel.first);
+    }
+    for (size_t group = 0; group < source->groups; group++)
+        m->source_power += input_power(source, group, m->recipe) / (double)source->groups;
+}
+
+static void set_extremes(model *m, float *shifts)
+{
+    const hn_channels *channels = m->junction->readers[0]->channels;
+    hn_range range = m->junction->range;
+    for (size_t i = 0; i < m->count; i++) {
+        float low = fminf(fmaxf(channels->lows[i], range.low), range.high);
+        float high = fminf(fmaxf(channels->highs[i], range.low), range.high);
+        float shift = shifts ? shifts[i] = low / 2 + high / 2 : 0;
+        m->lows[i] = low - shift;
+        m->highs[i] = high - shift;
+        double mean = hn_channel_mean(channels, i), deviation = sqrt(variance_of(channels, i));
+        m->low_tails[i] = (float)((mean - deviation - low) * TAIL_SHARE);
+        m->high_tails[i] = (float)((high - mean - deviation) * TAIL_SHARE);
+    }
+    m->shifts = shifts;
+}
+
+static int compare_floats(const void *a, const void *b)
+{
+    float x = *(const float *)a, y = *(const float *)b;
+    return (x > y) - (x < y);
+}
+
+/* Raises sizes to a share of their median, and divides them by it. */
+static void normalize(hn_arena *arena, float *sizes, size_t count, float least)
+{
+    float *sorted = HN_COPY(arena, float, sizes, count);
+    qsort(sorted, count, sizeof *sorted, compare_floats);
+    size_t zeros = 0;
+    while (zeros < count - 1 && sorted[zeros] == 0)
+        zeros++;
+    float median = sorted[(zeros + count) / 2];
+    for (size_t i = 0; i < count; i++)
+        sizes[i] = median > 0 ? fminf(fmaxf(sizes[i] / median, least), 0x1p12F) : 1;
+}
+
+static void try_family(const model *m, const float *spreads, const float *weights, hn_balance *best)
+{
+    static const float exponents[] = {0.35F, 0.5F, 0.65F, 0.8F, 1.0F};
+    for (size_t k = 0; k < HN_COUNT(exponents); k++) {
+        float *gains = HN_ARRAY(m->arena, float, m->count);
+        for (size_t i = 0; i < m->count; i++)
+            gains[i] = powf(spreads[i], exponents[k]) / powf(weights[i], 1 - exponents[k]);
+        hn_balance candidate = assess(m, gains);
+        if (candidate.noise < best->noise)
+            *best = candidate;
+    }
+}
+
+static hn_balance search(model *m, bool centered)
+{
+    float *ones = HN_ARRAY(m->arena, float, m->count),
+          *spreads = HN_ARRAY(m->arena, float, m->count);
+    float *weights = HN_ARRAY(m->arena, float, m->count);
+    for (size_t i = 0; i < m->count; i++)
+        ones[i] = 1;
+    set_extremes(m, NULL);
+    double plain = assess(m, ones).noise;
+    hn_balance best = {.noise = plain};
+
+    if (centered)
+        set_extremes(m, HN_ARRAY(m->arena, float, m->count));
+    for (size_t i = 0; i < m->count; i++) {
+        spreads[i] = fmaxf(fabsf(m->lows[i]), fabsf(m->highs[i]));
+        weights[i] = sqrtf(m->reach[i]);
+    }
+    normalize(m->arena, spreads, m->count, LEAST_SPREAD);
+    normalize(m->arena, weights, m->count, LEAST_WEIGHT);
+    try_family(m, spreads, weights, &best);
+    for (size_t i = 0; i < m->count; i++)
+        spreads[i] = (float)sqrt(variance_of(m->junction->readers[0]->channels, i));
+    normalize(m->arena, spreads, m->count, LEAST_SPREAD);
+    try_family(m, spreads, weights, &best);
+    if (m->source_peaks) {
+        float *peaks = HN_COPY(m->arena, float, m->source_peaks, m->count);
+        normalize(m->arena, peaks, m->count, LEAST_WEIGHT);
+        try_family(m, peaks, weights, &best);
+    }
+    best.noise = best.gains ? best.noise / plain : 1;
+    return best;
+}
+
+hn_balance hn_find_balance(hn_arena *arena, const hn_junction *junction,
+                           const hn_quant_recipe *recipe, bool centered)
+{
+    hn_arena *scratch = hn_arena_new();
+    size_t count = junction->readers[0]->channels->count;
+    model m = {.arena = scratch,
+               .junction = junction,
+               .recipe = recipe,
+               .count = count,
+               .lows = HN_ARRAY(scratch, float, count),
+               .highs = HN_ARRAY(scratch, float, count),
+               .low_tails = HN_ARRAY(scratch, float, count),
+               .high_tails = HN_ARRAY(scratch, float, count),
+               .draws = junction->draws,
+               .reach = HN_ARRAY(scratch, float, count)};
+    for (size_t i = 0; i < junction->reader_count; i++)
+        add_reach(&m, junction->readers[i]);
+    if (junction->source && (!hn_scales_per_channel(recipe, junction->source->node->op) ||
+                             junction->source->filter_axis < 0))
+        describe_source(&m, junction->source);
+    hn_balance best = search(&m, centered);
+    best.gains = best.gains ? HN_COPY(arena, float, best.gains, count) : NULL;
+    best.shifts = best.shifts ? HN_COPY(arena, float, best.shifts, count) : NULL;
+    hn_arena_free(scratch);
+    return best;
+}

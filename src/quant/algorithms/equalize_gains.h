@@ -1,0 +1,25 @@
+/* Choosing gains for the channels of an activation, by a model of the noise of rounding. */
+#ifndef HN_QUANT_ALGORITHMS_EQUALIZE_GAINS_H
+#define HN_QUANT_ALGORITHMS_EQUALIZE_GAINS_H
+
+#include "quant/layer.h"
+
+typedef struct hn_junction {
+    hn_qdq_layer *const *readers; /* they all have the same `channels` */
+    size_t reader_count;
+    const hn_qdq_layer *source; /* whose filters would take the inverse gains, or NULL */
+    hn_range range;             /* by the recipe's method */
+    double draws;               /* how many independent elements of each channel calibration saw */
+} hn_junction;
+
+/* The activation becomes (x - shifts) / gains. */
+typedef struct hn_balance {
+    const float *gains, *shifts; /* both NULL to leave it; shifts NULL unless it is centered */
+    hn_range range;
+    double noise; /* expected in the readers' outputs, as a share of that without the change */
+} hn_balance;
+
+hn_balance hn_find_balance(hn_arena *arena, const hn_junction *junction,
+                           const hn_quant_recipe *recipe, bool centered);
+
+#endif
