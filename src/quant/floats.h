@@ -32,6 +32,12 @@ HN_KERNEL float hn_float_of(uint32_t bits)
     return value;
 }
 
+HN_KERNEL float hn_finite_or_zero(float value)
+{
+    uint32_t bits = hn_bits_of(value);
+    return hn_float_of(bits & -(uint32_t)((bits & INT32_MAX) < HN_INFINITY_BITS));
+}
+
 /* The larger of `peak` and the bits of the value's magnitude. */
 HN_KERNEL int32_t hn_raise_peak(int32_t peak, float value)
 {
@@ -51,5 +57,11 @@ HN_KERNEL float hn_smaller(float a, float b)
 
 /* Adding this rounds a small float to the nearest integer, which the low bits then hold. */
 #define HN_ROUNDER 0x1.8p23F
+
+/* The nearest integer from `low` to `high`, which are small integers. */
+HN_KERNEL float hn_nearest_within(float value, float low, float high)
+{
+    return hn_smaller(hn_larger(value + HN_ROUNDER - HN_ROUNDER, low), high);
+}
 
 #endif

@@ -2,117 +2,163 @@
 
 #include <math.h>
 
-/* The matrix behind a Transpose that swaps its axes, or else the value itself. */
-static hn_value *source_of(hn_value *weight)
+#include "quant/values.h"
+
+hn_layer_kind hn_layer_kind_of(hn_op op)
 {
-    const hn_node *transpose = hn_made_by(weight, HN_OP_Transpose);
-    const hn_tensor *matrix = transpose ? hn_constant(hn_input(transpose, 0)) : NULL;
-    if (!matrix || matrix->rank != 2)
-        return weight;
-    hn_ints perm = hn_attr_ints(transpose, "perm");
-    return perm.count == 0 || perm.items[0] == 1 ? hn_input(transpose, 0) : weight;
+    if (op == HN_OP_Conv || op == HN_OP_ConvTranspose)
+        return HN_LAYER_CONVOLUTION;
+    if (op == HN_OP_Gemm || op == HN_OP_MatMul)
+        return HN_LAYER_PRODUCT;
+    if (op == HN_OP_InstanceNormalization || op == HN_OP_LayerNormalization ||
+        op == HN_OP_RMSNormalization)
+        return HN_LAYER_NORMALIZATION;
+    if (op == HN_OP_MS_Attention)
+        return HN_LAYER_ATTENTION;
+    return op == HN_OP_Gather ? HN_LAYER_LOOKUP : HN_LAYER_NONE;
 }
 
-bool hn_has_stored_weights(const hn_node *node)
+hn_value *hn_matrix_transposed_by(const hn_node *node)
 {
-    return hn_constant(source_of(hn_input(node, 1))) != NULL;
+    if (!node || node->op != HN_OP_Transpose)
+        return NULL;
+    const hn_tensor *tensor = hn_constant(hn_input(node, 0));
+    hn_ints perm = hn_attr_ints(node, "perm");
+    bool swaps = tensor && tensor->rank == 2 && (perm.count == 0 || perm.items[0] == 1);
+    return swaps ? hn_input(node, 0) : NULL;
 }
 
-static const char *why_not_stored(const hn_node *node)
+static hn_value *weight_input(const hn_node *node)
 {
-    const hn_value *weight = hn_input(node, 1);
+    return hn_input(node, node->op != HN_OP_Gather);
+}
+
+hn_value *hn_stored_weight(const hn_node *node)
+{
+    hn_value *matrix = hn_matrix_transposed_by(weight_input(node)->producer);
+    return matrix ? matrix : weight_input(node);
+}
+
+static const char *why_not_constant(const hn_layer *layer)
+{
+    const hn_value *weight = weight_input(layer->node);
     if (weight->initializer)
         return "its weight is a graph input too, which a caller may override";
     if (hn_made_by(weight, HN_OP_Transpose))
         weight = hn_input(weight->producer, 0);
     if (hn_dequantizes(weight->producer))
         return "quantized already";
-    return hn_constant(hn_input(node, 0)) ? "its weight is on the left"
-                                          : "it has no constant weight";
+    return hn_constant(layer->x) ? "its weight is on the left" : "it has no constant weight";
 }
 
-static bool shape_convolution(hn_qdq_layer *layer, size_t count)
+static bool shape_convolution(hn_layer *layer, hn_weight *w)
 {
+    const int64_t *dims = w->tensor->dims;
     int64_t groups = hn_attr_int(layer->node, "group");
-    if (layer->rank < 3 || groups < 1 || layer->dims[0] % groups != 0)
+    if (w->tensor->rank < 3 || groups < 1 || dims[0] % groups != 0)
         return false;
-    size_t outer = (size_t)(layer->dims[0] / groups), inner = (size_t)layer->dims[1];
-    size_t taps = count / (size_t)layer->dims[0] / inner, group = outer * inner * taps;
+    size_t outer = (size_t)(dims[0] / groups), inner = (size_t)dims[1];
+    size_t taps = w->tensor->count / (size_t)dims[0] / inner, group = outer * inner * taps;
     bool forward = layer->node->op == HN_OP_Conv;
-    layer->groups = (size_t)groups;
-    layer->taps = taps;
-    layer->filters = forward ? outer : inner;
-    layer->inputs = forward ? inner : outer;
-    layer->to = forward ? (hn_weight_strides){group, inner * taps, taps}
-                        : (hn_weight_strides){group, taps, inner * taps};
-    layer->filter_axis = forward ? 0 : groups == 1 ? 1 : -1;
+    w->groups = (size_t)groups;
+    w->taps = taps;
+    w->filters = forward ? outer : inner;
+    w->inputs = forward ? inner : outer;
+    w->strides =
+        forward ? (hn_strides){group, inner * taps, taps} : (hn_strides){group, taps, inner * taps};
+    w->filter_axis = forward ? 0 : groups == 1 ? 1 : -1;
     layer->has_channels = forward;
     layer->channel_axis = 1;
     layer->may_add_bias = true;
     return true;
 }
 
-static bool shape_product(hn_qdq_layer *layer, size_t count)
+/* A MatMul may have a batch of matrices, each of which is a group. */
+static bool shape_matrix(hn_layer *layer, hn_weight *w)
 {
-    bool gemm = layer->node->op == HN_OP_Gemm;
-    if (layer->rank < 2 || (gemm && layer->rank > 2))
+    const hn_node *node = layer->node;
+    bool gemm = node->op == HN_OP_Gemm, looks_up = layer->kind == HN_LAYER_LOOKUP;
+    int rank = w->tensor->rank;
+    if (rank < 2 || (gemm && rank > 2))
         return false;
-    size_t rows = (size_t)layer->dims[layer->rank - 2];
-    size_t columns = (size_t)layer->dims[layer->rank - 1];
-    bool by_rows = gemm && hn_attr_int(layer->node, "transB") != 0;
-    layer->groups = count / rows / columns;
-    layer->filters = by_rows ? rows : columns;
-    layer->inputs = by_rows ? columns : rows;
-    layer->to = by_rows ? (hn_weight_strides){0, columns, 1}
-                        : (hn_weight_strides){rows * columns, 1, columns};
-    layer->filter_axis = layer->rank > 2 ? -1 : !by_rows;
-    layer->has_channels = layer->rank == 2;
-    layer->channel_axis = gemm && hn_attr_int(layer->node, "transA") != 0 ? 0 : -1;
+    bool by_rows = looks_up || (gemm && hn_attr_int(node, "transB") != 0);
+    w->transposed = by_rows != (w->value != weight_input(node));
+    w->inputs = (size_t)w->tensor->dims[rank - 2 + w->transposed];
+    w->filters = (size_t)w->tensor->dims[rank - 1 - w->transposed];
+    w->groups = w->tensor->count / w->inputs / w->filters;
+    w->strides = w->transposed ? (hn_strides){0, w->inputs, 1}
+                               : (hn_strides){w->inputs * w->filters, 1, w->filters};
+    w->filter_axis = rank > 2 ? -1 : !by_rows;
+    layer->has_channels = rank == 2 && !looks_up;
+    layer->channel_axis = gemm && hn_attr_int(node, "transA") != 0 ? 0 : -1;
     layer->may_add_bias = gemm;
     return true;
 }
 
-/* Each element of a normalization's scale is a filter with one weight. */
-static bool shape_normalization(hn_qdq_layer *layer, size_t count)
+static bool find_shape(hn_layer *layer, hn_weight *w)
 {
-    layer->filters = count;
-    layer->to = (hn_weight_strides){0, 1, 0};
-    return layer->rank == 1;
+    if (layer->kind == HN_LAYER_CONVOLUTION)
+        return shape_convolution(layer, w);
+    if (layer->kind != HN_LAYER_NORMALIZATION)
+        return shape_matrix(layer, w);
+    w->filters = w->tensor->count;
+    w->strides = (hn_strides){0, 1, 0};
+    return w->tensor->rank == 1;
 }
 
-static bool find_shape(hn_qdq_layer *layer, size_t count)
+static const char *find_weight(hn_arena *arena, hn_layer *layer, hn_quant_mode mode)
 {
-    switch (layer->node->op) {
-    case HN_OP_Conv:
-    case HN_OP_ConvTranspose:
-        return shape_convolution(layer, count);
-    case HN_OP_Gemm:
-    case HN_OP_MatMul:
-        return shape_product(layer, count);
-    default:
-        return shape_normalization(layer, count);
+    hn_value *value = hn_stored_weight(layer->node);
+    const hn_tensor *tensor = hn_constant(value);
+    if (!tensor)
+        return why_not_constant(layer);
+    if (tensor->dtype != HN_FLOAT && !(tensor->dtype == HN_FLOAT16 && mode == HN_QUANT_INT4))
+        return "its weight is not float32";
+    if (mode != HN_QUANT_STATIC && (tensor->rank != 2 || tensor->count == 0))
+        return "its weight is not a matrix";
+    hn_weight w = {value,
+                   tensor,
+                   .groups = 1,
+                   .inputs = 1,
+                   .taps = 1,
+                   .filter_axis = -1,
+                   .emitted.arena = arena};
+    if (tensor->count == 0 || !find_shape(layer, &w))
+        return "its weight is empty or of an unusual rank";
+    layer->weight = HN_COPY(arena, hn_weight, &w, 1);
+    return NULL;
+}
+
+hn_layer *hn_layer_new(hn_arena *arena, hn_node *node, hn_quant_mode mode)
+{
+    hn_layer layer = {hn_layer_kind_of(node->op), node, .alpha = 1, .beta = 1};
+    layer.x = hn_input(node, layer.kind == HN_LAYER_LOOKUP);
+    if (node->op == HN_OP_Gemm) {
+        layer.alpha = hn_attr_float(node, "alpha");
+        layer.beta = hn_attr_float(node, "beta");
     }
+    layer.addend = layer.beta != 0 ? hn_input(node, 2) : NULL;
+    layer.reason = find_weight(arena, &layer, mode);
+    return HN_COPY(arena, hn_layer, &layer, 1);
 }
 
 /* NULL unless the value is a finite constant with one element in all, or one for each filter. */
-static double *read_bias(hn_arena *arena, const hn_qdq_layer *layer, const hn_value *value,
-                         double gain)
+static double *read_bias(hn_arena *arena, const hn_layer *layer, const hn_value *value)
 {
     const hn_tensor *tensor = hn_constant(value);
-    size_t count = hn_layer_outputs(layer);
+    size_t count = hn_weight_outputs(layer->weight);
     if (!tensor || tensor->dtype != HN_FLOAT || !hn_tensor_is_finite(tensor))
         return NULL;
-    bool row = tensor->count == count && tensor->rank > 0 &&
-               (size_t)tensor->dims[tensor->rank - 1] == count;
+    bool row = hn_is_row(value, count);
     if (!row && tensor->count != 1)
         return NULL;
     double *bias = HN_ARRAY(arena, double, count);
     for (size_t i = 0; i < count; i++)
-        bias[i] = gain * hn_tensor_double(tensor, row ? i : 0);
+        bias[i] = layer->beta * hn_tensor_double(tensor, row ? i : 0);
     return bias;
 }
 
-static void take_add(hn_arena *arena, hn_qdq_layer *layer)
+static void take_add(hn_arena *arena, hn_layer *layer)
 {
     const hn_value *product = layer->node->outputs[0];
     hn_node *add = hn_sole_reader(product);
@@ -122,89 +168,49 @@ static void take_add(hn_arena *arena, hn_qdq_layer *layer)
     const hn_value *other = add->inputs[add->inputs[0].value == product].value;
     const hn_tensor *row = hn_constant(other);
     if (row && (row->rank <= 1 || row->rank <= product->type->shape.rank))
-        layer->bias = read_bias(arena, layer, other, 1);
+        layer->bias = read_bias(arena, layer, other);
     layer->bias_add = layer->bias ? add : NULL;
 }
 
-static const char *take_gemm_terms(hn_arena *arena, hn_qdq_layer *layer)
+const char *hn_layer_read_bias(hn_arena *arena, hn_layer *layer, bool takes_add)
 {
-    float alpha = hn_attr_float(layer->node, "alpha"), beta = hn_attr_float(layer->node, "beta");
-    const hn_value *addend = beta != 0 ? hn_input(layer->node, 2) : NULL;
-    if (!isfinite(alpha) || !isfinite(beta))
+    hn_weight *w = layer->weight;
+    if (!isfinite(layer->alpha) || !isfinite(layer->beta))
         return "its alpha or beta is not finite";
-    layer->bias = read_bias(arena, layer, addend, beta);
-    layer->loose_addend = addend && !layer->bias;
-    if (alpha != 1) {
-        float *gains = HN_ARRAY(arena, float, layer->filters);
-        for (size_t i = 0; i < layer->filters; i++)
-            gains[i] = alpha;
-        layer->filter_gains = gains;
+    if (layer->alpha != 1) {
+        float *gains = HN_ARRAY(arena, float, w->filters);
+        for (size_t i = 0; i < w->filters; i++)
+            gains[i] = layer->alpha;
+        w->filter_gains = gains;
     }
-    return NULL;
-}
-
-static const char *find_bias(hn_arena *arena, hn_qdq_layer *layer, bool takes_add)
-{
-    if (layer->node->op == HN_OP_Gemm)
-        return take_gemm_terms(arena, layer);
-    if (layer->node->op == HN_OP_MatMul && takes_add && layer->rank == 2)
+    layer->bias = read_bias(arena, layer, layer->addend);
+    if (layer->node->op == HN_OP_MatMul && takes_add && w->tensor->rank == 2)
         take_add(arena, layer);
-    if (!hn_input(layer->node, 2))
-        return NULL;
-    layer->bias = read_bias(arena, layer, hn_input(layer->node, 2), 1);
-    return layer->bias ? NULL : "its bias is not a finite constant";
+    layer->keeps_addend = layer->addend && !layer->bias;
+    bool fits = !layer->keeps_addend || layer->node->op == HN_OP_Gemm;
+    return fits ? NULL : "its bias is not a finite constant";
 }
 
-const char *hn_layer_describe(hn_arena *arena, hn_node *node, bool takes_add, hn_qdq_layer *layer)
-{
-    hn_value *stored = source_of(hn_input(node, 1));
-    const hn_tensor *weights = hn_constant(stored);
-    if (!weights)
-        return why_not_stored(node);
-    if (weights->dtype != HN_FLOAT)
-        return "its weight is not float32";
-    *layer = (hn_qdq_layer){.node = node,
-                            .stored = stored,
-                            .rank = weights->rank,
-                            .dims = weights->dims,
-                            .groups = 1,
-                            .inputs = 1,
-                            .taps = 1,
-                            .filter_axis = -1};
-    bool turned = stored != hn_input(node, 1);
-    if (turned) {
-        const int64_t swapped[] = {weights->dims[1], weights->dims[0]};
-        layer->dims = HN_COPY(arena, int64_t, swapped, 2);
-    }
-    if (weights->count == 0 || !find_shape(layer, weights->count))
-        return "its weight is empty or of an unusual rank";
-    layer->from = layer->to;
-    if (turned)
-        layer->from = layer->filter_axis == 1 ? (hn_weight_strides){0, layer->inputs, 1}
-                                              : (hn_weight_strides){0, 1, layer->filters};
-    return find_bias(arena, layer, takes_add);
-}
-
-bool hn_layer_ensure_bias(hn_arena *arena, hn_qdq_layer *layer)
+void hn_layer_ensure_bias(hn_arena *arena, hn_layer *layer)
 {
     if (!layer->bias && layer->may_add_bias)
-        layer->bias = HN_ARRAY(arena, double, hn_layer_outputs(layer));
-    return layer->bias != NULL;
+        layer->bias = HN_ARRAY(arena, double, hn_weight_outputs(layer->weight));
 }
 
-static size_t panels_in_group(const hn_qdq_layer *layer)
+void hn_share_weights(hn_arena *arena, hn_layer_list layers)
 {
-    return (layer->filters + HN_PANEL_WIDTH - 1) / HN_PANEL_WIDTH;
-}
-
-size_t hn_panel_count(const hn_qdq_layer *layer)
-{
-    return layer->groups * panels_in_group(layer);
-}
-
-hn_panel hn_panel_at(const hn_qdq_layer *layer, size_t index)
-{
-    size_t first = index % panels_in_group(layer) * HN_PANEL_WIDTH, rest = layer->filters - first;
-    return (hn_panel){index / panels_in_group(layer), first,
-                      rest < HN_PANEL_WIDTH ? rest : HN_PANEL_WIDTH};
+    hn_map shared = {.arena = arena};
+    for (size_t i = 0; i < layers.count; i++) {
+        hn_layer *layer = layers.items[i];
+        hn_weight *w = layer->weight;
+        if (layer->reason)
+            continue;
+        const void *source = w->input_gains || w->filter_gains ? (void *)w : w->value;
+        const uintptr_t key[] = {(uintptr_t)source, w->groups,     w->filters,
+                                 w->strides.filter, w->transposed, (uintptr_t)w->filter_axis};
+        void **slot = hn_map_slot(&shared, HN_KEY(key));
+        w = layer->weight = *slot = *slot ? *slot : w;
+        w->lookups += layer->kind == HN_LAYER_LOOKUP;
+        HN_PUSH(arena, w->layers, layer);
+    }
 }

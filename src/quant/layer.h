@@ -1,100 +1,117 @@
-/* A node that multiplies by constant weights, seen as filters that each sum over some inputs. */
+/* The one model of a layer: a node that multiplies its input by a constant weight, or looks up rows
+ * in one. The algorithms fill in their choices here, and the emitters read them. */
 #ifndef HN_QUANT_LAYER_H
 #define HN_QUANT_LAYER_H
 
-#include "quant/emit/qdq_nodes.h"
+#include "quant/grid.h"
+#include "quant/recipe.h"
+
+typedef struct hn_layer hn_layer;
+typedef HN_VEC(hn_layer *) hn_layer_list;
 
 /* In elements. The taps of a kernel lie side by side. */
-typedef struct hn_weight_strides {
+typedef struct hn_strides {
     size_t group, filter, input;
-} hn_weight_strides;
+} hn_strides;
 
-/* A float step before the layers that share it: x * gains + offsets, along the last axis. */
-typedef struct hn_smoothing {
-    const hn_tensor *gains, *offsets; /* the latter may be NULL */
-    hn_value *result;                 /* dequantized; NULL until its nodes are made */
-} hn_smoothing;
+/* A tensor as integers. */
+typedef struct hn_codes {
+    const hn_tensor *values, *scales, *zero_points;
+} hn_codes;
 
-typedef struct hn_qdq_layer {
-    hn_node *node;
-    hn_node *bias_add; /* the Add that gives a MatMul its bias, or NULL */
-
-    hn_value *stored; /* the constant; the node may read it through a Transpose */
-    int rank;
-    const int64_t *dims; /* as the node reads it */
-    hn_weight_strides from, to;
+/* A constant, seen as filters that each sum over some inputs. The rows of an embedding are its
+ * filters, so a table and the output projection tied to it are one weight. */
+typedef struct hn_weight {
+    hn_value *value; /* a layer may read it through a Transpose */
+    const hn_tensor *tensor;
     size_t groups, filters, inputs, taps; /* filters and inputs are those of one group */
-    int filter_axis;                      /* of the weights; -1 if they must have a single scale */
-    bool has_channels;                    /* whether the inputs lie along one axis of x */
-    int channel_axis;
+    hn_strides strides;
+    bool transposed; /* a matrix that is stored as [filters, inputs] */
+    int filter_axis; /* of its codes; -1 if all filters must share one scale */
 
-    double *bias;      /* for each filter, or NULL */
-    bool may_add_bias; /* if it has none */
-    bool loose_addend; /* a Gemm's C that is no bias, and becomes an Add */
+    /* From hn_share_weights(): the layers that quantize it, and how many of them are lookups. */
+    hn_layer_list layers;
+    size_t lookups;
 
-    /* Equalization, and Gemm's alpha: the layer reads (x - shift) / gain, and each weight is
+    /* From smoothing, and Gemm's alpha: the layer reads (x - shift) / gain, and each weight is
      * multiplied by the gains of its input and its filter. Each may be NULL. */
     const float *input_gains, *input_shifts, *filter_gains;
-    hn_smoothing *smoothing;
+    /* Of each channel of x, from hn_profile_inputs(). All are finite, or both are NULL. */
+    const float *input_mean_squares, *input_peaks;
 
-    const hn_channels *channels; /* of x as it was observed, or NULL */
+    size_t block_size; /* how many inputs of a filter share a scale; 0 for all */
+    hn_codes codes;
+    hn_map emitted; /* by role: the values that the emitters have made of it */
+} hn_weight;
+
+typedef enum hn_layer_kind {
+    HN_LAYER_NONE,
+    HN_LAYER_CONVOLUTION,
+    HN_LAYER_PRODUCT,       /* MatMul or Gemm */
+    HN_LAYER_NORMALIZATION, /* each element of its scale is a filter with one weight */
+    HN_LAYER_ATTENTION,     /* ONNX Runtime's, which projects x itself */
+    HN_LAYER_LOOKUP         /* Gather of the rows x */
+} hn_layer_kind;
+
+/* It computes alpha * (x times the weight) + beta * addend. */
+struct hn_layer {
+    hn_layer_kind kind;
+    hn_node *node;
+    const char *reason;   /* why it stays as it is, or NULL */
+    hn_weight *weight;    /* never NULL without a reason */
+    hn_value *x, *addend; /* the latter may be NULL */
+    float alpha, beta;
+    bool has_channels; /* whether the weight's inputs lie along one axis of x */
+    int channel_axis;  /* 0 only where a Gemm transposes x */
+
+    const struct hn_channels *channels; /* of x as calibration saw it, or NULL */
+    struct hn_smoothing *smoothing;     /* of x, or NULL */
+
+    /* Only static quantization changes a bias, and rounds it. */
+    double *bias;      /* for each filter, or NULL */
+    hn_node *bias_add; /* the Add that gives a MatMul its bias, or NULL */
+    bool may_add_bias; /* if it has none */
+    bool keeps_addend; /* a Gemm's C that is no bias, and becomes an Add */
     hn_grid input_grid;
-} hn_qdq_layer;
+    hn_codes bias_codes; /* empty for a bias that stays float */
+};
 
-/* Whether input 1 is a constant, perhaps a transposed matrix. */
-bool hn_has_stored_weights(const hn_node *node);
+hn_layer_kind hn_layer_kind_of(hn_op op);
 
-/* For a node of HN_ROLE_LAYER. Gives the reason if it cannot be quantized as one, else NULL. With
- * `takes_add`, an Add of a constant row after a MatMul becomes its bias. */
-const char *hn_layer_describe(hn_arena *arena, hn_node *node, bool takes_add, hn_qdq_layer *layer);
+/* The constant matrix whose axes the node swaps, or NULL. Accepts NULL. */
+hn_value *hn_matrix_transposed_by(const hn_node *node);
 
-static inline size_t hn_layer_outputs(const hn_qdq_layer *layer)
-{
-    return layer->groups * layer->filters;
-}
+/* Where a layer's weight is stored: its input, or the matrix behind that. */
+hn_value *hn_stored_weight(const hn_node *node);
+
+/* For a node of some kind. It has a reason if its weight does not suit the mode. */
+hn_layer *hn_layer_new(hn_arena *arena, hn_node *node, hn_quant_mode mode);
+
+/* Turns the addend into `bias`, and alpha into gains. With `takes_add`, an Add of a constant row
+ * after a MatMul is its bias too. Returns why that cannot be done, or NULL. */
+const char *hn_layer_read_bias(hn_arena *arena, hn_layer *layer, bool takes_add);
+
+/* Gives it a bias of zeros if it has none and may have one. */
+void hn_layer_ensure_bias(hn_arena *arena, hn_layer *layer);
+
+/* Layers without a reason get one weight if they read one constant in one way, without gains. */
+void hn_share_weights(hn_arena *arena, hn_layer_list layers);
 
 /* What the rest of the graph reads. */
-static inline hn_value *hn_layer_result(const hn_qdq_layer *layer)
+static inline hn_value *hn_layer_result(const hn_layer *layer)
 {
     return (layer->bias_add ? layer->bias_add : layer->node)->outputs[0];
 }
 
-/* Gives it a bias of zeros if it has none and may have one. Returns whether it has one now. */
-bool hn_layer_ensure_bias(hn_arena *arena, hn_qdq_layer *layer);
-
-/* Filters are read a panel at a time: neighbours in one group, side by side. */
-enum { HN_PANEL_WIDTH = 64 };
-
-typedef struct hn_panel {
-    size_t group, first, width; /* `first` counts within the group */
-} hn_panel;
-
-size_t hn_panel_count(const hn_qdq_layer *layer);
-hn_panel hn_panel_at(const hn_qdq_layer *layer, size_t index);
-
-/* The panel's weights for one tap of one input, with their gains. */
-static inline void hn_panel_read(const hn_qdq_layer *layer, const hn_tensor *weights,
-                                 hn_panel panel, size_t input, size_t tap, float *restrict row)
+static inline size_t hn_weight_outputs(const hn_weight *weight)
 {
-    hn_weight_strides from = layer->from;
-    size_t at = panel.group * from.group + panel.first * from.filter + input * from.input + tap;
-    const uint8_t *data = weights->data + at * sizeof(float);
-    if (from.filter == 1) {
-        memcpy(row, data, panel.width * sizeof(float));
-    } else {
-        for (size_t i = 0; i < panel.width; i++)
-            memcpy(&row[i], data + i * from.filter * sizeof(float), sizeof(float));
-    }
-    if (layer->input_gains) {
-        float gain = layer->input_gains[panel.group * layer->inputs + input];
-        for (size_t i = 0; i < panel.width; i++)
-            row[i] *= gain;
-    }
-    if (layer->filter_gains) {
-        const float *gains = layer->filter_gains + panel.group * layer->filters + panel.first;
-        for (size_t i = 0; i < panel.width; i++)
-            row[i] *= gains[i];
-    }
+    return weight->groups * weight->filters;
+}
+
+/* How many of its layers multiply by it. */
+static inline size_t hn_weight_products(const hn_weight *weight)
+{
+    return weight->layers.count - weight->lookups;
 }
 
 #endif

@@ -5,48 +5,91 @@
 #include "ir/order.h"
 #include "passes/upgrade.h"
 #include "quant/algorithms/matrix_layers.h"
-#include "quant/emit/blocked.h"
-#include "quant/emit/dynamic.h"
-#include "quant/emit/fp16.h"
-#include "quant/emit/plain_weights.h"
-#include "quant/emit/qdq.h"
-#include "quant/emit/qlinear.h"
+#include "quant/algorithms/rounding.h"
+#include "quant/algorithms/smoothing.h"
+#include "quant/emit/forms.h"
 
-static hone_status check_operators_exist(hn_strings op_types, hone_error *err)
+static void quantize_static(hn_quant_job job)
 {
-    for (size_t i = 0; i < op_types.count; i++) {
-        hn_op op = HN_OP_UNKNOWN + 1;
-        while (op < HN_OP_COUNT && !hn_streq_nocase(hn_op_name(op), op_types.items[i]))
-            op++;
-        if (op == HN_OP_COUNT)
-            return hn_fail(
-                err, HONE_ERROR_ARGUMENT,
-                "--op-types: there is no operator '%s'; 'hone inspect' lists the model's",
-                op_types.items[i]);
-    }
-    return HONE_OK;
+    static const hn_calibration nothing_seen = {0};
+    job.calibration = job.calibration ? job.calibration : &nothing_seen;
+    hn_static_plan plan = hn_plan_static(&job);
+    hn_record_static_plan(&plan, job.model);
+    if (job.recipe->equalization)
+        hn_equalize(&plan);
+    hn_assign_grids(&plan);
+    hn_share_weights(job.arena, plan.layers);
+    for (size_t i = 0; i < plan.layers.count; i++)
+        if (!plan.layers.items[i]->weight->codes.values)
+            hn_round_static(plan.layers.items[i]->weight, job.recipe);
+    hn_emit_qdq(&plan, job.model);
 }
 
-typedef struct mode_info {
-    hone_status (*quantize)(hn_model *, hn_quant_scope *, const hn_quant_recipe *,
-                            const hn_calibration *, hone_error *);
-    hone_status (*check_op_types)(hn_strings, hone_error *);
-    /* For static quantization these two depend on the recipe. */
-    hn_watches (*watches)(hn_arena *, const hn_model *);
-    int opset;
-} mode_info;
+/* If that fails, all of its layers stay. */
+static void round_matrix(hn_weight *weight, const hn_quant_recipe *recipe)
+{
+    const char *reason =
+        weight->block_size ? hn_round_blocks(weight) : hn_round_dynamic(weight, recipe);
+    for (size_t i = 0; i < weight->layers.count; i++)
+        weight->layers.items[i]->reason = reason;
+}
 
-static const mode_info modes[] = {
-    [HN_QUANT_STATIC] = {hn_quantize_static, .check_op_types = hn_static_check_op_types},
-    [HN_QUANT_DYNAMIC] = {hn_quantize_dynamic, hn_dynamic_check_op_types, hn_product_watches,
-                          HN_DYNAMIC_OPSET},
-    [HN_QUANT_FP16] = {hn_quantize_fp16, check_operators_exist, hn_fp16_watches, HN_FP16_OPSET},
-    [HN_QUANT_INT4] = {hn_quantize_int4, hn_int4_check_op_types, hn_product_watches, HN_INT4_OPSET},
-};
+/* Dynamic int8 and int4, which differ only in the block sizes of their weights. */
+static void quantize_matrices(hn_quant_job job)
+{
+    hn_layer_list layers = hn_choose_matrix_layers(&job);
+    hn_profile_inputs(&job, layers);
+    if (job.recipe->equalization)
+        hn_smooth_outliers(&job, layers);
+    for (size_t i = 0; i < layers.count; i++) {
+        const hn_layer *layer = layers.items[i];
+        if (!layer->reason && !layer->weight->codes.values)
+            round_matrix(layer->weight, job.recipe);
+        hn_quant_record(job.scope, layer->node, layer->reason);
+    }
+    hn_emit_smoothing(layers);
+    hn_map activations = {.arena = job.arena};
+    for (size_t i = 0; i < layers.count; i++) {
+        const hn_layer *layer = layers.items[i];
+        if (!layer->reason && layer->weight->block_size)
+            hn_emit_blocked(layer);
+        else if (!layer->reason)
+            hn_emit_dynamic(layer, &activations);
+    }
+}
+
+static bool covers(hn_quant_mode mode, const char *op_type)
+{
+    for (hn_op op = HN_OP_UNKNOWN + 1; op < HN_OP_COUNT; op++) {
+        bool covered = mode == HN_QUANT_STATIC
+                           ? hn_role_of_op(op).kind != HN_ROLE_NONE
+                           : mode == HN_QUANT_FP16 || hn_matrix_mode_covers(mode, op);
+        if (covered && hn_streq_nocase(hn_op_name(op), op_type))
+            return true;
+    }
+    return false;
+}
 
 hone_status hn_quantizer_check(hn_quant_request request, hone_error *err)
 {
-    return modes[request.recipe->mode].check_op_types(request.op_types, err);
+    hn_quant_mode mode = request.recipe->mode;
+    for (size_t i = 0; i < request.op_types.count; i++) {
+        const char *name = request.op_types.items[i];
+        if (covers(mode, name))
+            continue;
+        if (mode == HN_QUANT_STATIC)
+            return hn_fail(err, HONE_ERROR_ARGUMENT,
+                           "--op-types: static quantization does not cover '%s'; it covers Conv, "
+                           "Gemm, MatMul, and arithmetic, pooling, normalization and layout",
+                           name);
+        if (mode == HN_QUANT_FP16)
+            return hn_fail(
+                err, HONE_ERROR_ARGUMENT,
+                "--op-types: there is no operator '%s'; 'hone inspect' lists the model's", name);
+        return hn_fail(err, HONE_ERROR_ARGUMENT, "--op-types: %s, not '%s'",
+                       hn_matrix_mode_coverage(mode), name);
+    }
+    return HONE_OK;
 }
 
 /* What inference cannot tell, the quantizers do without. */
@@ -102,11 +145,10 @@ hone_status hn_quantizer_open(hn_arena *arena, const hn_model *model, hn_quant_r
     out->converted = hn_quantizer_scope(arena, out);
     HN_TRY(hn_graph_sort(copy->graph, err));
     infer(copy);
-    bool is_static = recipe->mode == HN_QUANT_STATIC;
-    HN_TRY(raise_opset(copy, is_static ? hn_static_opset(recipe) : modes[recipe->mode].opset, err));
-    if (recipe->mode != HN_QUANT_FP16 && hn_expose_weights(copy, &out->converted, recipe->mode))
+    HN_TRY(raise_opset(copy, hn_recipe_opset(recipe), err));
+    if (recipe->mode != HN_QUANT_FP16 && hn_emit_plain_weights(copy, &out->converted, recipe->mode))
         infer(copy);
-    return is_static ? convert_qlinear(copy, &out->converted, err) : HONE_OK;
+    return recipe->mode == HN_QUANT_STATIC ? convert_qlinear(copy, &out->converted, err) : HONE_OK;
 }
 
 hn_quant_scope hn_quantizer_scope(hn_arena *arena, const hn_quantizer *quantizer)
@@ -114,27 +156,41 @@ hn_quant_scope hn_quantizer_scope(hn_arena *arena, const hn_quantizer *quantizer
     return hn_quant_scope_new(arena, quantizer->request.op_types, quantizer->request.exclude_nodes);
 }
 
-/* A file of statistics is to serve other exclusions and settings too. */
-static hn_watches watches_to_save(hn_arena *arena, const hn_quantizer *quantizer)
+static void watch_static(hn_quant_scope scope, const hn_model *model, const hn_quant_recipe *recipe,
+                         hn_watches *watches)
 {
-    hn_quant_scope all = hn_quant_scope_new(arena, (hn_strings){0}, (hn_strings){0});
-    hn_quant_recipe recipe = *quantizer->request.recipe;
-    recipe.method = HN_RANGE_ENTROPY;
-    recipe.bias_correction = recipe.equalization = true;
-    return hn_static_watches(arena, quantizer->model, &all, &recipe);
+    hn_static_plan plan = hn_plan_static(&(hn_quant_job){scope.arena, model, &scope, recipe, NULL});
+    hn_add_static_watches(&plan, watches);
+}
+
+/* The same for dynamic int8 and int4, so that one file of statistics serves both. */
+static void watch_matrices(hn_arena *arena, const hn_model *model, hn_watches *watches)
+{
+    hn_layer_list layers = hn_list_matrix_layers(arena, model, HN_QUANT_DYNAMIC);
+    for (size_t i = 0; i < layers.count; i++) {
+        const hn_layer *layer = layers.items[i];
+        if (!layer->reason && layer->has_channels && layer->channel_axis == -1)
+            HN_PUSH(arena, *watches, hn_watch_channels(layer));
+    }
 }
 
 hn_watches hn_quantizer_watches(hn_arena *arena, const hn_quantizer *quantizer)
 {
-    const hn_quant_recipe *recipe = quantizer->request.recipe;
-    if (recipe->mode != HN_QUANT_STATIC)
-        return modes[recipe->mode].watches(arena, quantizer->model);
-    hn_quant_scope scope = hn_quantizer_scope(arena, quantizer);
-    hn_watches watches = hn_static_watches(arena, quantizer->model, &scope, recipe);
-    if (quantizer->request.saves_statistics) {
-        hn_watches more = watches_to_save(arena, quantizer);
-        for (size_t i = 0; i < more.count; i++)
-            HN_PUSH(arena, watches, more.items[i]);
+    const hn_model *model = quantizer->model;
+    hn_quant_recipe recipe = *quantizer->request.recipe;
+    hn_watches watches = {0};
+    if (recipe.mode == HN_QUANT_STATIC)
+        watch_static(hn_quantizer_scope(arena, quantizer), model, &recipe, &watches);
+    else if (recipe.mode == HN_QUANT_FP16)
+        hn_add_fp16_watches(arena, model, &watches);
+    else
+        watch_matrices(arena, model, &watches);
+    /* A file of statistics is to serve other exclusions and settings too. */
+    if (recipe.mode == HN_QUANT_STATIC && quantizer->request.saves_statistics) {
+        recipe.method = HN_RANGE_ENTROPY;
+        recipe.bias_correction = recipe.equalization = true;
+        hn_quant_scope all = hn_quant_scope_new(arena, (hn_strings){0}, (hn_strings){0});
+        watch_static(all, model, &recipe, &watches);
     }
     return watches;
 }
@@ -142,8 +198,22 @@ hn_watches hn_quantizer_watches(hn_arena *arena, const hn_quantizer *quantizer)
 hone_status hn_quantizer_run(const hn_quantizer *quantizer, hn_quant_scope *scope, hn_model **out,
                              hone_error *err)
 {
+    const hn_quant_recipe *recipe = quantizer->request.recipe;
+    if (recipe->mode == HN_QUANT_STATIC)
+        HN_TRY(hn_static_check_recipe(recipe, err));
+    if (recipe->mode == HN_QUANT_INT4)
+        HN_TRY(hn_int4_check_block_size(recipe->block_size, err));
     *out = hn_model_clone_in(scope->arena, quantizer->model);
     infer(*out);
-    return modes[quantizer->request.recipe->mode].quantize(*out, scope, quantizer->request.recipe,
-                                                           quantizer->calibration, err);
+    hn_model_require_ir(*out, 4); /* so that a constant need not be declared as an input */
+    hn_model_require_ir(*out, hn_opset_ir_version(hn_recipe_opset(recipe)));
+    hn_quant_job job = {hn_arena_new(), *out, scope, recipe, quantizer->calibration};
+    if (recipe->mode == HN_QUANT_STATIC)
+        quantize_static(job);
+    else if (recipe->mode == HN_QUANT_FP16)
+        hn_emit_fp16(&job, hn_plan_fp16(&job));
+    else
+        quantize_matrices(job);
+    hn_arena_free(job.arena);
+    return HONE_OK;
 }

@@ -3,6 +3,7 @@
 #define HN_QUANT_QUANTIZER_H
 
 #include "quant/calibrate/calibration.h"
+#include "quant/recipe.h"
 #include "quant/scope.h"
 
 typedef struct hn_quant_request {

@@ -127,11 +127,17 @@ const char *hn_static_caveat(const hn_quant_recipe *recipe)
     return NULL;
 }
 
-int hn_static_opset(const hn_quant_recipe *recipe)
+int hn_recipe_opset(const hn_quant_recipe *recipe)
 {
-    /* QuantizeLinear came with opset 10, but MaxPool takes integers only from 12 on. */
+    /* From here on Cast names its type by number, and broadcasting is implicit. */
+    if (recipe->mode == HN_QUANT_FP16)
+        return 7;
+    /* This brought DynamicQuantizeLinear, and negative axes to Slice. */
+    if (recipe->mode != HN_QUANT_STATIC)
+        return 11;
     if (is_wide(recipe))
         return 21;
+    /* QuantizeLinear came with opset 10, but MaxPool takes integers only from 12 on. */
     return recipe->per_channel ? 13 : 12;
 }
 

@@ -55,6 +55,9 @@ typedef struct hn_quant_recipe {
     int block_size; /* for HN_QUANT_INT4 */
 } hn_quant_recipe;
 
+/* The lowest opset that can express the recipe. */
+int hn_recipe_opset(const hn_quant_recipe *recipe);
+
 /* Whether this machine needs `reduce_range`. */
 bool hn_machine_saturates(void);
 
@@ -81,9 +84,6 @@ hone_status hn_static_check_recipe(const hn_quant_recipe *recipe, hone_error *er
 
 /* Why the recipe, though it runs, is slow on its provider; or NULL. */
 const char *hn_static_caveat(const hn_quant_recipe *recipe);
-
-/* The lowest opset that can express the recipe. */
-int hn_static_opset(const hn_quant_recipe *recipe);
 
 /* Where the provider wants QuantizeLinear and DequantizeLinear. */
 typedef enum hn_placement {

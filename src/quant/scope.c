@@ -49,15 +49,20 @@ void hn_quant_exclude(hn_quant_scope *scope, const char *node, const char *reaso
     *hn_map_slot(&scope->excluded, hn_bytes_of(node)) = (void *)reason;
 }
 
+bool hn_quant_is_listed(const hn_quant_scope *scope, const hn_node *node)
+{
+    for (size_t i = 0; i < scope->op_types.count; i++)
+        if (hn_streq_nocase(scope->op_types.items[i], node->op_type))
+            return true;
+    return false;
+}
+
 const char *hn_quant_exclusion(const hn_quant_scope *scope, const hn_node *node)
 {
     const char *reason = hn_map_get(&scope->excluded, hn_bytes_of(hn_quant_node_name(node)));
-    if (reason)
+    if (reason || scope->op_types.count == 0 || hn_quant_is_listed(scope, node))
         return reason;
-    bool listed = scope->op_types.count == 0;
-    for (size_t i = 0; i < scope->op_types.count; i++)
-        listed |= hn_streq_nocase(scope->op_types.items[i], node->op_type);
-    return listed ? NULL : "not among --op-types";
+    return "not among --op-types";
 }
 
 void hn_quant_record(hn_quant_scope *scope, const hn_node *node, const char *reason)

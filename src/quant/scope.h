@@ -4,6 +4,10 @@
 
 #include "ir/model.h"
 #include "os/path.h"
+#include "quant/recipe.h"
+
+#define HN_IN_FUNCTION "it is inside a local function"
+#define HN_NOT_FINITE "its weights hold an infinity or NaN"
 
 typedef struct hn_quant_entry {
     const char *node, *op_type;
@@ -19,6 +23,15 @@ typedef struct hn_quant_scope {
     size_t quantized;
 } hn_quant_scope;
 
+/* What one run of a quantizer works with. */
+typedef struct hn_quant_job {
+    hn_arena *arena;       /* for what only this run needs */
+    const hn_model *model; /* sorted, inferred, and at hn_recipe_opset() or later */
+    hn_quant_scope *scope;
+    const hn_quant_recipe *recipe;
+    const struct hn_calibration *calibration; /* may be NULL */
+} hn_quant_job;
+
 /* A node goes by its name, or without one by that of its first output. */
 const char *hn_quant_node_name(const hn_node *node);
 
@@ -32,6 +45,9 @@ hn_quant_scope hn_quant_scope_new(hn_arena *arena, hn_strings op_types, hn_strin
 
 /* Both strings must outlive the scope. */
 void hn_quant_exclude(hn_quant_scope *scope, const char *node, const char *reason);
+
+/* Whether --op-types names the node's operator. */
+bool hn_quant_is_listed(const hn_quant_scope *scope, const hn_node *node);
 
 /* Why the user, or the budget, wants the node left, or NULL. */
 const char *hn_quant_exclusion(const hn_quant_scope *scope, const hn_node *node);

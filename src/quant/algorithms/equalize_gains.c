@@ -6,9 +6,10 @@
 #include "quant/algorithms/equalize_gains.h"
 
 #include <math.h>
-
-#include "quant/emit/qdq.h"
 #include <stdlib.h>
+
+#include "quant/algorithms/panel.h"
+#include "quant/calibrate/channels.h"
 
 /* Of a large matrix, this many panels stand for all. */
 enum { SAMPLED_PANELS = 3 };
@@ -23,72 +24,70 @@ static const float MARGINS[] = {1, 1.25F, 1.6F, 2};
 /* Of the way from a channel's bulk to its extreme, for how far a new extreme tends to overshoot. */
 #define TAIL_SHARE 0.125
 
-typedef struct model {
+typedef struct noise_model {
     hn_arena *arena;
-    const hn_junction *junction;
+    const hn_activation *activation;
     const hn_quant_recipe *recipe;
     size_t count; /* of channels */
     const float *shifts;
     float *lows, *highs;           /* after the shifts */
     float *low_tails, *high_tails; /* how far beyond them a new extreme tends to lie */
-    double draws;                  /* how many independent elements of each channel were seen */
-    float *reach;                  /* the sum of the squares of each channel's weights */
+    float *energies;               /* the sum of the squares of each channel's weights */
     float *source_peaks;           /* of its filters, if they share one scale; else NULL */
     double source_power;           /* that the noise of each of them is multiplied by */
-} model;
+} noise_model;
 
 typedef struct sample {
     size_t panels;
-    double weight; /* how many filters each of theirs stands for */
+    double factor; /* how many filters each of theirs stands for */
 } sample;
 
-static hn_panel sample_at(const hn_qdq_layer *layer, sample s, size_t index)
+static hn_panel sample_at(const hn_layer *layer, sample s, size_t index)
 {
-    return hn_panel_at(layer, index * hn_panel_count(layer) / s.panels);
+    return hn_panel_at(layer->weight, index * hn_panel_count(layer->weight) / s.panels);
 }
 
 /* Under a single scale, one filter that was passed over could coarsen all the others. */
-static sample sample_of(const hn_qdq_layer *layer, const hn_quant_recipe *recipe)
+static sample sample_of(const hn_layer *layer, const hn_quant_recipe *recipe)
 {
-    sample s = {hn_panel_count(layer), 1};
-    if (!hn_scales_per_channel(recipe, layer->node->op) || layer->groups > 1 ||
+    sample s = {hn_panel_count(layer->weight), 1};
+    if (!hn_scales_per_channel(recipe, layer->node->op) || layer->weight->groups > 1 ||
         s.panels <= SAMPLED_PANELS)
         return s;
     s.panels = SAMPLED_PANELS;
     size_t filters = 0;
     for (size_t i = 0; i < s.panels; i++)
         filters += sample_at(layer, s, i).width;
-    s.weight = (double)hn_layer_outputs(layer) / (double)filters;
+    s.factor = (double)hn_weight_outputs(layer->weight) / (double)filters;
     return s;
 }
 
-static void add_reach(model *m, const hn_qdq_layer *layer)
+static void add_energies(noise_model *m, const hn_layer *layer)
 {
+    const hn_weight *w = layer->weight;
     float row[HN_PANEL_WIDTH] = {0};
     sample s = sample_of(layer, m->recipe);
     for (size_t i = 0; i < s.panels; i++) {
         hn_panel panel = sample_at(layer, s, i);
-        for (size_t place = 0; place < layer->inputs * layer->taps; place++) {
-            size_t input = place / layer->taps;
-            hn_panel_read(layer, hn_constant(layer->stored), panel, input, place % layer->taps,
-                          row);
+        for (size_t place = 0; place < w->inputs * w->taps; place++) {
+            size_t input = place / w->taps;
+            hn_panel_read(w, panel, input, place % w->taps, row);
             double sum = 0;
             for (size_t k = 0; k < panel.width; k++)
                 sum += (double)row[k] * row[k];
-            m->reach[panel.group * layer->inputs + input] += (float)fmin(sum * s.weight, 1e30);
+            m->energies[panel.first_input + input] += (float)fmin(sum * s.factor, 1e30);
         }
     }
 }
 
-static void find_peaks(const hn_qdq_layer *layer, hn_panel panel, float *restrict peaks)
+static void find_peaks(const hn_weight *w, hn_panel panel, float *restrict peaks)
 {
-    const hn_tensor *weights = hn_constant(layer->stored);
     float row[HN_PANEL_WIDTH] = {0};
-    for (size_t input = 0; input < layer->inputs; input++) {
-        for (size_t tap = 0; tap < layer->taps; tap++) {
-            hn_panel_read(layer, weights, panel, input, tap, row);
+    for (size_t input = 0; input < w->inputs; input++) {
+        for (size_t tap = 0; tap < w->taps; tap++) {
+            hn_panel_read(w, panel, input, tap, row);
             for (size_t k = 0; k < panel.width; k++)
-                peaks[k] = fabsf(row[k]) > peaks[k] ? fabsf(row[k]) : peaks[k];
+                peaks[k] = hn_larger(fabsf(row[k]), peaks[k]);
         }
     }
 }
@@ -100,19 +99,20 @@ static double variance_of(const hn_channels *channels, size_t index)
 }
 
 /* The power that meets the weights of one filter in a group. Bias correction cancels the means. */
-static double input_power(const hn_qdq_layer *layer, size_t group, const hn_quant_recipe *recipe)
+static double input_power(const hn_layer *layer, size_t group, const hn_quant_recipe *recipe)
 {
+    const hn_weight *w = layer->weight;
     if (!layer->channels)
         return 1;
     bool corrected = recipe->bias_correction && (layer->bias || layer->node->op != HN_OP_MatMul);
     double power = 0;
-    for (size_t i = group * layer->inputs; i < (group + 1) * layer->inputs; i++) {
+    for (size_t i = group * w->inputs; i < (group + 1) * w->inputs; i++) {
         double mean = hn_channel_mean(layer->channels, i);
-        double offset = corrected ? 0 : mean - (layer->input_shifts ? layer->input_shifts[i] : 0);
-        double gain = layer->input_gains ? layer->input_gains[i] : 1;
+        double offset = corrected ? 0 : mean - (w->input_shifts ? w->input_shifts[i] : 0);
+        double gain = w->input_gains ? w->input_gains[i] : 1;
         power += (variance_of(layer->channels, i) + offset * offset) / (gain * gain);
     }
-    return power * (double)layer->taps;
+    return power * (double)w->taps;
 }
 
 static double weight_step(const hn_quant_recipe *recipe, double peak)
@@ -120,14 +120,14 @@ static double weight_step(const hn_quant_recipe *recipe, double peak)
     return ldexp(peak, 1 - hn_dtype_bits(recipe->weight_type));
 }
 
-static double weight_noise(const hn_qdq_layer *layer, const hn_quant_recipe *recipe)
+static double weight_noise(const hn_layer *layer, const hn_quant_recipe *recipe)
 {
     sample s = sample_of(layer, recipe);
     double noise = 0, total_power = 0, largest_step = 0;
     for (size_t i = 0; i < s.panels; i++) {
         hn_panel panel = sample_at(layer, s, i);
         float peaks[HN_PANEL_WIDTH] = {0};
-        find_peaks(layer, panel, peaks);
+        find_peaks(layer->weight, panel, peaks);
         double power = input_power(layer, panel.group, recipe);
         for (size_t k = 0; k < panel.width; k++) {
             double step = weight_step(recipe, peaks[k]);
@@ -137,17 +137,17 @@ static double weight_noise(const hn_qdq_layer *layer, const hn_quant_recipe *rec
         }
     }
     bool per_channel = hn_scales_per_channel(recipe, layer->node->op);
-    return s.weight * (per_channel ? noise : largest_step * largest_step * total_power);
+    return s.factor * (per_channel ? noise : largest_step * largest_step * total_power);
 }
 
 /* A new element passes a channel's extreme about once in `draws`, by an amount that falls off
  * exponentially. Gains that stretch every channel to the ends of the grid make that count. */
-static double overshoot(const model *m, double tail, double room)
+static double overshoot(const noise_model *m, double tail, double room)
 {
-    return tail > 0 ? 12 * 2 * tail * tail * exp(-room / tail) / m->draws : 0;
+    return tail > 0 ? 12 * 2 * tail * tail * exp(-room / tail) / m->activation->draws : 0;
 }
 
-static double activation_noise(const model *m, const float *gains, hn_range range)
+static double activation_noise(const noise_model *m, const float *gains, hn_range range)
 {
     const hn_quant_recipe *recipe = m->recipe;
     double source_peak = 0, noise = 0;
@@ -158,15 +158,15 @@ static double activation_noise(const model *m, const float *gains, hn_range rang
     double rounding = step * step + source_step * source_step * m->source_power;
     for (size_t i = 0; i < m->count; i++) {
         double gain = gains[i];
-        noise += m->reach[i] * (rounding * gain * gain +
-                                overshoot(m, m->low_tails[i], m->lows[i] - range.low * gain) +
-                                overshoot(m, m->high_tails[i], range.high * gain - m->highs[i]));
+        noise += m->energies[i] * (rounding * gain * gain +
+                                   overshoot(m, m->low_tails[i], m->lows[i] - range.low * gain) +
+                                   overshoot(m, m->high_tails[i], range.high * gain - m->highs[i]));
     }
     return noise;
 }
 
 /* With the best margin around the range. */
-static hn_balance assess(const model *m, const float *gains)
+static hn_balance assess(const noise_model *m, const float *gains)
 {
     hn_range seen = {0, 0};
     for (size_t i = 0; i < m->count; i++) {
@@ -180,30 +180,33 @@ static hn_balance assess(const model *m, const float *gains)
         if (noise < best.noise)
             best = (hn_balance){gains, m->shifts, range, noise};
     }
-    for (size_t i = 0; i < m->junction->reader_count; i++) {
-        hn_qdq_layer reader = *m->junction->readers[i];
-        reader.input_gains = gains;
-        reader.input_shifts = m->shifts;
+    for (size_t i = 0; i < m->activation->readers.count; i++) {
+        hn_layer reader = *m->activation->readers.items[i];
+        hn_weight weight = *reader.weight;
+        weight.input_gains = gains;
+        weight.input_shifts = m->shifts;
+        reader.weight = &weight;
         best.noise += weight_noise(&reader, m->recipe);
     }
     return best;
 }
 
-static void describe_source(model *m, const hn_qdq_layer *source)
+static void describe_source(noise_model *m, const hn_layer *source)
 {
+    const hn_weight *w = source->weight;
     m->source_peaks = HN_ARRAY(m->arena, float, m->count);
-    for (size_t i = 0; i < hn_panel_count(source); i++) {
-        hn_panel panel = hn_panel_at(source, i);
-        find_peaks(source, panel, m->source_peaks + panel.group * source->filters + panel.first);
+    for (size_t i = 0; i < hn_panel_count(w); i++) {
+        hn_panel panel = hn_panel_at(w, i);
+        find_peaks(w, panel, m->source_peaks + panel.first_output);
     }
-    for (size_t group = 0; group < source->groups; group++)
-        m->source_power += input_power(source, group, m->recipe) / (double)source->groups;
+    for (size_t group = 0; group < w->groups; group++)
+        m->source_power += input_power(source, group, m->recipe) / (double)w->groups;
 }
 
-static void set_extremes(model *m, float *shifts)
+static void set_extremes(noise_model *m, float *shifts)
 {
-    const hn_channels *channels = m->junction->readers[0]->channels;
-    hn_range range = m->junction->range;
+    const hn_channels *channels = m->activation->readers.items[0]->channels;
+    hn_range range = m->activation->range;
     for (size_t i = 0; i < m->count; i++) {
         float low = fminf(fmaxf(channels->lows[i], range.low), range.high);
         float high = fminf(fmaxf(channels->highs[i], range.low), range.high);
@@ -236,7 +239,8 @@ static void normalize(hn_arena *arena, float *sizes, size_t count, float least)
         sizes[i] = median > 0 ? fminf(fmaxf(sizes[i] / median, least), 0x1p12F) : 1;
 }
 
-static void try_family(const model *m, const float *spreads, const float *weights, hn_balance *best)
+static void try_exponents(const noise_model *m, const float *spreads, const float *weights,
+                          hn_balance *best)
 {
     static const float exponents[] = {0.35F, 0.5F, 0.65F, 0.8F, 1.0F};
     for (size_t k = 0; k < HN_COUNT(exponents); k++) {
@@ -249,7 +253,7 @@ static void try_family(const model *m, const float *spreads, const float *weight
     }
 }
 
-static hn_balance search(model *m, bool centered)
+static hn_balance search(noise_model *m, bool centered)
 {
     float *ones = HN_ARRAY(m->arena, float, m->count),
           *spreads = HN_ARRAY(m->arena, float, m->count);
@@ -264,44 +268,43 @@ static hn_balance search(model *m, bool centered)
         set_extremes(m, HN_ARRAY(m->arena, float, m->count));
     for (size_t i = 0; i < m->count; i++) {
         spreads[i] = fmaxf(fabsf(m->lows[i]), fabsf(m->highs[i]));
-        weights[i] = sqrtf(m->reach[i]);
+        weights[i] = sqrtf(m->energies[i]);
     }
     normalize(m->arena, spreads, m->count, LEAST_SPREAD);
     normalize(m->arena, weights, m->count, LEAST_WEIGHT);
-    try_family(m, spreads, weights, &best);
+    try_exponents(m, spreads, weights, &best);
     for (size_t i = 0; i < m->count; i++)
-        spreads[i] = (float)sqrt(variance_of(m->junction->readers[0]->channels, i));
+        spreads[i] = (float)sqrt(variance_of(m->activation->readers.items[0]->channels, i));
     normalize(m->arena, spreads, m->count, LEAST_SPREAD);
-    try_family(m, spreads, weights, &best);
+    try_exponents(m, spreads, weights, &best);
     if (m->source_peaks) {
         float *peaks = HN_COPY(m->arena, float, m->source_peaks, m->count);
         normalize(m->arena, peaks, m->count, LEAST_WEIGHT);
-        try_family(m, peaks, weights, &best);
+        try_exponents(m, peaks, weights, &best);
     }
     best.noise = best.gains ? best.noise / plain : 1;
     return best;
 }
 
-hn_balance hn_find_balance(hn_arena *arena, const hn_junction *junction,
+hn_balance hn_find_balance(hn_arena *arena, const hn_activation *activation,
                            const hn_quant_recipe *recipe, bool centered)
 {
     hn_arena *scratch = hn_arena_new();
-    size_t count = junction->readers[0]->channels->count;
-    model m = {.arena = scratch,
-               .junction = junction,
-               .recipe = recipe,
-               .count = count,
-               .lows = HN_ARRAY(scratch, float, count),
-               .highs = HN_ARRAY(scratch, float, count),
-               .low_tails = HN_ARRAY(scratch, float, count),
-               .high_tails = HN_ARRAY(scratch, float, count),
-               .draws = junction->draws,
-               .reach = HN_ARRAY(scratch, float, count)};
-    for (size_t i = 0; i < junction->reader_count; i++)
-        add_reach(&m, junction->readers[i]);
-    if (junction->source && (!hn_scales_per_channel(recipe, junction->source->node->op) ||
-                             junction->source->filter_axis < 0))
-        describe_source(&m, junction->source);
+    size_t count = activation->readers.items[0]->channels->count;
+    noise_model m = {.arena = scratch,
+                     .activation = activation,
+                     .recipe = recipe,
+                     .count = count,
+                     .lows = HN_ARRAY(scratch, float, count),
+                     .highs = HN_ARRAY(scratch, float, count),
+                     .low_tails = HN_ARRAY(scratch, float, count),
+                     .high_tails = HN_ARRAY(scratch, float, count),
+                     .energies = HN_ARRAY(scratch, float, count)};
+    for (size_t i = 0; i < activation->readers.count; i++)
+        add_energies(&m, activation->readers.items[i]);
+    if (activation->source && (!hn_scales_per_channel(recipe, activation->source->node->op) ||
+                               activation->source->weight->filter_axis < 0))
+        describe_source(&m, activation->source);
     hn_balance best = search(&m, centered);
     best.gains = best.gains ? HN_COPY(arena, float, best.gains, count) : NULL;
     best.shifts = best.shifts ? HN_COPY(arena, float, best.shifts, count) : NULL;

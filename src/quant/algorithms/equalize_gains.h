@@ -4,13 +4,12 @@
 
 #include "quant/layer.h"
 
-typedef struct hn_junction {
-    hn_qdq_layer *const *readers; /* they all have the same `channels` */
-    size_t reader_count;
-    const hn_qdq_layer *source; /* whose filters would take the inverse gains, or NULL */
-    hn_range range;             /* by the recipe's method */
-    double draws;               /* how many independent elements of each channel calibration saw */
-} hn_junction;
+typedef struct hn_activation {
+    hn_layer_list readers;  /* they all have the same `channels` */
+    const hn_layer *source; /* whose filters would take the inverse gains, or NULL */
+    hn_range range;         /* by the recipe's method */
+    double draws;           /* how many independent elements of each channel calibration saw */
+} hn_activation;
 
 /* The activation becomes (x - shifts) / gains. */
 typedef struct hn_balance {
@@ -19,7 +18,7 @@ typedef struct hn_balance {
     double noise; /* expected in the readers' outputs, as a share of that without the change */
 } hn_balance;
 
-hn_balance hn_find_balance(hn_arena *arena, const hn_junction *junction,
+hn_balance hn_find_balance(hn_arena *arena, const hn_activation *activation,
                            const hn_quant_recipe *recipe, bool centered);
 
 #endif

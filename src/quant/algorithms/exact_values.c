@@ -1,34 +1,33 @@
-/* Masks are found by structure as well as by their numbers, since calibration on samples without
- * padding never sees one at work. */
-#include "quant/algorithms/exact_values.h"
-
+/* The float values that must not be rounded. Masks are found by structure as well as by their
+ * numbers, since calibration on samples without padding never sees one at work. */
 #include <math.h>
 
 #include "ops/traits.h"
 #include "quant/algorithms/roles.h"
-#include "quant/emit/qdq_nodes.h"
-#include "quant/scope.h"
+#include "quant/calibrate/calibration.h"
+#include "quant/layer.h"
+#include "quant/values.h"
 
 /* The most that a value depends on. */
 typedef enum origin { CONSTANTS, SIZES, INDICES, INPUTS, WEIGHTS } origin;
 
 typedef struct facts {
     origin origin;
-    bool scanned; /* a constant, for `masked` */
-    bool masked;  /* it may hold the fill of a mask */
-    bool steers;  /* it serves only as a size, an index, a mask or a small divisor */
+    bool scanned;  /* a constant, for `masked` */
+    bool masked;   /* it may hold the fill of a mask */
+    bool controls; /* it serves only as a size, an index, a mask or a small divisor */
 } facts;
 
-struct hn_exactness {
+typedef struct analysis {
     const hn_quant_recipe *recipe;
     const hn_calibration *calibration;
     facts *values; /* by id */
-};
+} analysis;
 
 #define FILL (-1e4F)       /* the mildest in use for padding */
 #define WINDOW_FILL (-100) /* enough before a Softmax, and what windowed attention uses */
 
-static facts *facts_of(const hn_exactness *e, const hn_value *value)
+static facts *facts_of(const analysis *e, const hn_value *value)
 {
     return &e->values[value->id];
 }
@@ -42,7 +41,7 @@ static bool holds_fill(const hn_tensor *tensor, float fill)
            (range.low <= fill && range.high < range.low / -100);
 }
 
-static bool is_masked(hn_exactness *e, const hn_value *value)
+static bool is_masked(analysis *e, const hn_value *value)
 {
     facts *f = facts_of(e, value);
     if (!f->scanned)
@@ -65,7 +64,7 @@ static bool feeds_softmax(const hn_node *node)
     return false;
 }
 
-static bool masks_scores(const hn_exactness *e, const hn_node *node, origin result)
+static bool masks_scores(const analysis *e, const hn_node *node, origin result)
 {
     bool combines = node->op == HN_OP_Add || node->op == HN_OP_Sub || node->op == HN_OP_Where;
     if (!combines || result != WEIGHTS || !feeds_softmax(node))
@@ -81,11 +80,11 @@ static bool masks_scores(const hn_exactness *e, const hn_node *node, origin resu
 
 static bool is_product(const hn_node *node)
 {
-    return node->op == HN_OP_Conv || node->op == HN_OP_ConvTranspose || node->op == HN_OP_Gemm ||
-           node->op == HN_OP_MatMul;
+    hn_layer_kind kind = hn_layer_kind_of(node->op);
+    return kind == HN_LAYER_CONVOLUTION || kind == HN_LAYER_PRODUCT;
 }
 
-static bool passes_mask_on(hn_exactness *e, const hn_node *node)
+static bool passes_mask_on(analysis *e, const hn_node *node)
 {
     if (node->op == HN_OP_ConstantOfShape)
         return holds_fill(hn_attr_tensor(node, "value"), FILL);
@@ -100,7 +99,7 @@ static bool passes_mask_on(hn_exactness *e, const hn_node *node)
     return masked;
 }
 
-static origin origin_of(const hn_exactness *e, const hn_node *node)
+static origin origin_of(const analysis *e, const hn_node *node)
 {
     if (hn_op_has(node->op, HN_TRAIT_SHAPE_ONLY))
         return SIZES;
@@ -109,7 +108,7 @@ static origin origin_of(const hn_exactness *e, const hn_node *node)
         if (hn_input(node, i) && facts_of(e, hn_input(node, i))->origin > most)
             most = facts_of(e, hn_input(node, i))->origin;
     }
-    /* Embeddings, learned or made of waves, turn indices into a signal. */
+    /* Embeddings, learned or made of sines, turn indices into a signal. */
     const hn_value *first = hn_input(node, 0);
     const hn_tensor *table = hn_role_of(node).kind == HN_ROLE_MOVE ? hn_constant(first) : NULL;
     bool embeds = (table && table->dtype == HN_FLOAT && table->rank >= 2) ||
@@ -125,7 +124,7 @@ static bool is_index_type(hn_dtype dtype)
     return dtype == HN_INT64 || dtype == HN_INT32 || dtype == HN_BOOL;
 }
 
-static void look_forward(hn_exactness *e, const hn_node *node)
+static void look_forward(analysis *e, const hn_node *node)
 {
     origin result = origin_of(e, node);
     bool masked = passes_mask_on(e, node) || masks_scores(e, node, result);
@@ -141,7 +140,7 @@ static void look_forward(hn_exactness *e, const hn_node *node)
 }
 
 /* Whether rounding to a grid could turn the value into 0, or nearly. */
-static bool nears_zero(const hn_exactness *e, const hn_value *value)
+static bool nears_zero(const analysis *e, const hn_value *value)
 {
     enum { FEWEST_STEPS = 8 };
     const hn_observed *observed = hn_calibration_find(e->calibration, value->name);
@@ -152,86 +151,77 @@ static bool nears_zero(const hn_exactness *e, const hn_value *value)
     return fmaxf(low, -high) < FEWEST_STEPS * step;
 }
 
-static bool use_steers(const hn_exactness *e, const hn_use *use)
+static bool use_controls(const analysis *e, const hn_use *use)
 {
     const hn_node *node = use->node;
-    if (!node || node->subgraphs || !hn_output(node, 0))
+    if (!node || node->subgraphs || !hn_output(node, 0) || is_product(node))
         return false;
     ptrdiff_t index = use - node->inputs;
     const facts *result = facts_of(e, node->outputs[0]);
     switch (node->op) {
-    case HN_OP_Conv:
-    case HN_OP_ConvTranspose:
-    case HN_OP_Gemm:
-    case HN_OP_MatMul:
-        return false;
     case HN_OP_Equal:
     case HN_OP_NonZero:
     case HN_OP_Range:
         return true;
     case HN_OP_Cast:
-        return is_index_type(node->outputs[0]->type->dtype) || result->steers;
+        return is_index_type(node->outputs[0]->type->dtype) || result->controls;
     case HN_OP_Resize:
-        return index > 0 || result->steers;
+        return index > 0 || result->controls;
     case HN_OP_Div:
-        return (index == 1 && nears_zero(e, use->value)) || result->steers;
+        return (index == 1 && nears_zero(e, use->value)) || result->controls;
     case HN_OP_Log:
     case HN_OP_Reciprocal:
-        return nears_zero(e, use->value) || result->steers;
+        return nears_zero(e, use->value) || result->controls;
     default:
-        return (result->steers && node->output_count == 1) ||
+        return (result->controls && node->output_count == 1) ||
                (result->masked && facts_of(e, use->value)->origin < WEIGHTS);
     }
 }
 
-static void look_back(hn_exactness *e, const hn_value *value)
+static void look_back(analysis *e, const hn_value *value)
 {
-    if (!value || value->type->dtype != HN_FLOAT)
+    if (value->type->dtype != HN_FLOAT || !(value->producer || value->is_input))
         return;
-    bool steers = false;
+    bool controls = false;
     HN_EACH_USE (use, value) {
-        if (use->node && hn_op_has(use->node->op, HN_TRAIT_SHAPE_ONLY))
+        if (!hn_reads_data(use))
             continue;
-        steers = use_steers(e, use);
-        if (!steers)
+        controls = use_controls(e, use);
+        if (!controls)
             return;
     }
-    facts_of(e, value)->steers = steers;
+    facts_of(e, value)->controls = controls;
 }
 
-const hn_exactness *hn_find_exact_values(hn_arena *arena, const hn_model *model,
-                                         const hn_quant_recipe *recipe,
-                                         const hn_calibration *calibration)
+static const char *why_exact(const analysis *e, const hn_value *value)
 {
-    hn_exactness *e = HN_NEW(arena, hn_exactness);
-    *e = (hn_exactness){recipe, calibration, HN_ARRAY(arena, facts, model->value_ids)};
-    HN_VEC(const hn_value *) values = {0};
-    HN_EACH_GRAPH (graph, model->graph) {
-        for (size_t i = 0; i < graph->inputs.count; i++) {
-            const hn_value *input = graph->inputs.items[i].value;
-            origin signal = graph->owner ? WEIGHTS : INPUTS;
-            facts_of(e, input)->origin = is_index_type(input->type->dtype) ? INDICES : signal;
-            HN_PUSH(arena, values, input);
-        }
-    }
-    HN_EACH_NODE_DEEP (node, model->graph) {
-        look_forward(e, node);
-        for (int i = 0; i < node->output_count; i++)
-            HN_PUSH(arena, values, node->outputs[i]);
-    }
-    for (size_t i = values.count; i-- > 0;)
-        look_back(e, values.items[i]);
-    return e;
-}
-
-const char *hn_why_exact(const hn_exactness *exactness, const hn_value *value)
-{
-    const facts *f = facts_of(exactness, value);
+    const facts *f = facts_of(e, value);
     if (f->masked)
         return "it handles a mask";
-    if (f->steers)
+    if (f->controls)
         return "it computes a size, an index, a mask or a divisor near 0";
     if (f->origin < INPUTS && !hn_constant(value))
         return "it computes with sizes, indices or a mask";
     return NULL;
+}
+
+const char *const *hn_find_exact_values(const hn_quant_job *job)
+{
+    analysis e = {job->recipe, job->calibration,
+                  HN_ARRAY(job->arena, facts, job->model->value_ids)};
+    hn_values values = hn_model_values(job->arena, job->model);
+    for (size_t i = 0; i < values.count; i++) {
+        const hn_value *value = values.items[i];
+        origin signal = value->graph->owner ? WEIGHTS : INPUTS;
+        if (value->is_input)
+            facts_of(&e, value)->origin = is_index_type(value->type->dtype) ? INDICES : signal;
+    }
+    HN_EACH_NODE_DEEP (node, job->model->graph)
+        look_forward(&e, node);
+    const char **reasons = HN_ARRAY(job->arena, const char *, job->model->value_ids);
+    for (size_t i = values.count; i-- > 0;) {
+        look_back(&e, values.items[i]);
+        reasons[values.items[i]->id] = why_exact(&e, values.items[i]);
+    }
+    return reasons;
 }

@@ -1,26 +1,27 @@
-/* A pass forward follows the values that float16 may not hold, until something tames them. A pass
+/* A pass forward follows the values that float16 may not hold, until something bounds them. A pass
  * backward finds what feeds only nodes that need every digit. What is left is converted, except
- * stretches without a layer, which would gain nothing but Casts. */
+ * regions without a layer, which would gain nothing but Casts. */
 #include "quant/algorithms/fp16_plan.h"
 
 #include <math.h>
 
 #include "ops/traits.h"
 #include "quant/algorithms/rounding.h"
+#include "quant/values.h"
 
-/* The normal numbers of float16. What calibration saw needs room for what it did not. */
+/* The normal numbers of float16. New samples may give larger values than calibration saw. */
 #define LARGEST 65504.0F
 #define SMALLEST 0x1p-14F
 #define HEADROOM 2
 
 typedef enum role {
-    UNSUITED, /* float16 is not known to work */
-    PLAIN,    /* its result is about as large as its inputs */
-    TAMING,   /* its result is moderate whatever its inputs */
-    LAYER,    /* the same, and what float16 is for */
-    GROWING,  /* its result may leave the range */
-    EXACTING, /* it needs every digit of its input, and its result is moderate */
-    ROUNDING  /* the same, with a result as large as the input */
+    UNSUITED,  /* float16 is not known to work */
+    PLAIN,     /* its result is about as large as its inputs */
+    BOUNDED,   /* its result is moderate whatever its inputs */
+    LAYER,     /* the same, and what float16 is for */
+    GROWING,   /* its result may leave the range */
+    SENSITIVE, /* it needs every digit of its input, and its result is moderate */
+    ROUNDING   /* the same, with a result as large as the input */
 } role;
 
 typedef enum extent {
@@ -31,12 +32,12 @@ typedef enum extent {
 
 typedef struct fact {
     extent extent;
-    bool counted;       /* computed from integers and constants alone: a size, an angle, a mask */
+    bool from_integers; /* computed from integers and constants alone: a size, an angle, a mask */
     bool exact;         /* every reader needs all its digits */
     float peak;         /* of a constant, or -1 until it is needed */
     const char *reason; /* why the node that makes it stays, if the cause lies there */
-    size_t stretch;     /* another value of its connected float16 nodes, or itself */
-    bool has_layer;     /* for the value that stands for a stretch */
+    size_t region;      /* another value of its connected float16 nodes, or itself */
+    bool has_layer;     /* for the value that stands for a region */
 } fact;
 
 typedef struct planner {
@@ -60,13 +61,13 @@ static role role_of_op(hn_op op)
     case HN_OP_LayerNormalization: case HN_OP_RMSNormalization: case HN_OP_BatchNormalization:
     case HN_OP_InstanceNormalization: case HN_OP_GroupNormalization:
     case HN_OP_MS_SkipLayerNormalization: case HN_OP_MS_SkipSimplifiedLayerNormalization:
-        return TAMING;
+        return BOUNDED;
     case HN_OP_Pow: case HN_OP_Exp: case HN_OP_Sinh: case HN_OP_Cosh: case HN_OP_Tan:
     case HN_OP_Reciprocal: case HN_OP_CumSum: case HN_OP_ReduceSum: case HN_OP_ReduceSumSquare:
     case HN_OP_ReduceL1: case HN_OP_ReduceL2: case HN_OP_ReduceProd:
         return GROWING;
     case HN_OP_Sin: case HN_OP_Cos: case HN_OP_Log:
-        return EXACTING;
+        return SENSITIVE;
     case HN_OP_Floor: case HN_OP_Ceil: case HN_OP_Round: case HN_OP_Mod: case HN_OP_Range:
         return ROUNDING;
     case HN_OP_Add: case HN_OP_Sub: case HN_OP_Mul: case HN_OP_Div: case HN_OP_Sum: case HN_OP_Neg:
@@ -143,7 +144,7 @@ static bool was_seen_out_of_range(const planner *p, const hn_value *value)
     return seen && out_of_range(fmaxf(-seen->extremes.min, seen->extremes.max), LARGEST / HEADROOM);
 }
 
-static bool has_minute_element(const hn_tensor *tensor)
+static bool has_tiny_element(const hn_tensor *tensor)
 {
     for (size_t i = 0; i < tensor->count; i++)
         if (out_of_range((float)fabs(hn_tensor_double(tensor, i)), LARGEST))
@@ -151,7 +152,7 @@ static bool has_minute_element(const hn_tensor *tensor)
     return false;
 }
 
-/* A minute scalar is an epsilon or a factor, and matters. A minute bias does not. */
+/* A tiny scalar is an epsilon or a factor, and matters. A tiny bias does not. */
 static bool constant_fits(planner *p, const hn_use *use)
 {
     const hn_tensor *tensor = hn_constant(use->value);
@@ -160,20 +161,20 @@ static bool constant_fits(planner *p, const hn_use *use)
         *peak = hn_largest_finite(tensor);
     ptrdiff_t index = use - use->node->inputs;
     if (use->node->op == HN_OP_Div && index == 1)
-        return !has_minute_element(tensor);
+        return !has_tiny_element(tensor);
     bool is_bias = tensor->count > 1 && (use->node->op == HN_OP_Add || index >= 2);
     return is_bias ? *peak <= LARGEST : !out_of_range(*peak, LARGEST);
 }
 
 /* What a node's float32 inputs are like. */
-typedef struct survey {
-    int activations, counted, wide, inverse;
+typedef struct input_facts {
+    int activations, from_integers, wide, inverse;
     bool unfit_constant;
-} survey;
+} input_facts;
 
-static survey survey_inputs(planner *p, const hn_node *node)
+static input_facts facts_of_inputs(planner *p, const hn_node *node)
 {
-    survey s = {0};
+    input_facts s = {0};
     for (int i = 0; i < node->input_count; i++) {
         const hn_value *value = hn_input(node, i);
         if (!hn_is_float32(value) || (node->op == HN_OP_Resize && i > 0))
@@ -186,15 +187,16 @@ static survey survey_inputs(planner *p, const hn_node *node)
         if (!value->producer && was_seen_out_of_range(p, value))
             f->extent = WIDE;
         s.activations++;
-        s.counted += f->counted;
+        s.from_integers += f->from_integers;
         s.wide += f->extent == WIDE;
         s.inverse += f->extent == INVERSE;
     }
     return s;
 }
 
-/* Whether the node makes floats of its own: from integers, a shape, or constants that it picks. */
-static bool starts_counting(const hn_node *node)
+/* Whether the node makes floats without reading any: from integers, a shape, or constants that it
+ * picks. */
+static bool makes_first_floats(const hn_node *node)
 {
     if (node->op == HN_OP_Cast)
         return !hn_dtype_is_float(hn_input(node, 0)->type->dtype);
@@ -202,12 +204,12 @@ static bool starts_counting(const hn_node *node)
 }
 
 /* A product of positions and frequencies is no layer. */
-static bool is_counted(const hn_node *node, survey s)
+static bool is_from_integers(const hn_node *node, input_facts s)
 {
     const hn_tensor *weight = hn_constant(hn_input(node, 1));
     if (hn_quant_has_weights(node) || (role_of(node) == LAYER && weight && weight->rank >= 2))
         return false;
-    return s.activations ? s.counted == s.activations : starts_counting(node);
+    return s.activations ? s.from_integers == s.activations : makes_first_floats(node);
 }
 
 static bool makes_wide_floats(const hn_node *node)
@@ -230,10 +232,11 @@ static bool inverts(const hn_node *node)
            (exponent && exponent->count == 1 && hn_tensor_double(exponent, 0) < 0);
 }
 
-static extent extent_of_result(const planner *p, const hn_node *node, survey s, bool counted)
+static extent extent_of_result(const planner *p, const hn_node *node, input_facts s,
+                               bool from_integers)
 {
     role r = role_of(node);
-    if (r == TAMING || r == EXACTING || (r == LAYER && !counted && !s.unfit_constant))
+    if (r == BOUNDED || r == SENSITIVE || (r == LAYER && !from_integers && !s.unfit_constant))
         return FITS;
     if (inverts(node))
         return INVERSE;
@@ -241,7 +244,7 @@ static extent extent_of_result(const planner *p, const hn_node *node, survey s, 
         return WIDE;
     bool normalizes = node->op == HN_OP_Div ? p->facts[hn_input(node, 1)->id].extent == WIDE
                                             : node->op == HN_OP_Mul && s.inverse == 1;
-    if (normalizes && s.activations == 2 && !counted)
+    if (normalizes && s.activations == 2 && !from_integers)
         return FITS;
     return s.wide ? WIDE : s.inverse ? INVERSE : FITS;
 }
@@ -272,10 +275,10 @@ static bool rotates_batch_of_product(const hn_node *node)
     return perm.count > 2 && reaches_product(hn_output(node, 0), 2);
 }
 
-static const char *own_obstacle(const hn_node *node, survey s, bool seen_wide)
+static const char *own_obstacle(const hn_node *node, input_facts s, bool seen_wide)
 {
     role r = role_of(node);
-    if (r == EXACTING || r == ROUNDING)
+    if (r == SENSITIVE || r == ROUNDING)
         return "it needs more digits than float16 has";
     if (r == GROWING)
         return "its result may leave float16's range";
@@ -290,33 +293,28 @@ static const char *own_obstacle(const hn_node *node, survey s, bool seen_wide)
 
 static void look_forward(planner *p, const hn_node *node)
 {
-    survey s = survey_inputs(p, node);
-    bool counted = is_counted(node, s), seen_wide = false;
-    extent result = extent_of_result(p, node, s, counted);
+    input_facts s = facts_of_inputs(p, node);
+    bool from_integers = is_from_integers(node, s), seen_wide = false;
+    extent result = extent_of_result(p, node, s, from_integers);
     for (int i = 0; i < node->output_count; i++) {
         const hn_value *output = hn_output(node, i);
         if (!hn_is_float32(output))
             continue;
         bool wide = was_seen_out_of_range(p, output);
         /* A fused normalization also hands on the sum that it normalized. */
-        wide |= i > 0 && role_of(node) == TAMING && s.wide;
+        wide |= i > 0 && role_of(node) == BOUNDED && s.wide;
         p->facts[output->id].extent = wide && result == FITS ? WIDE : result;
-        p->facts[output->id].counted = counted;
+        p->facts[output->id].from_integers = from_integers;
         seen_wide |= wide;
     }
     const hn_value *first = hn_output(node, 0);
     if (!first)
         return;
-    const char *obstacle = counted ? NULL : own_obstacle(node, s, seen_wide);
+    const char *obstacle = from_integers ? NULL : own_obstacle(node, s, seen_wide);
     if (s.activations > 0 && !hn_op_has(node->op, HN_TRAIT_SHAPE_ONLY))
         p->facts[first->id].reason = obstacle;
-    p->plan.computes_half[first->id] = !counted && !obstacle && !s.wide && !s.inverse &&
+    p->plan.computes_half[first->id] = !from_integers && !obstacle && !s.wide && !s.inverse &&
                                        result == FITS && !hn_quant_exclusion(p->scope, node);
-}
-
-static bool computes_half(const planner *p, const hn_node *node)
-{
-    return node && hn_output(node, 0) && p->plan.computes_half[hn_output(node, 0)->id];
 }
 
 static bool needs_every_digit(const planner *p, const hn_use *use)
@@ -324,7 +322,7 @@ static bool needs_every_digit(const planner *p, const hn_use *use)
     const hn_node *node = use->node;
     if (!node || !node->schema)
         return false;
-    if (role_of(node) == EXACTING || role_of(node) == ROUNDING || !hn_input_follows_node(use))
+    if (role_of(node) == SENSITIVE || role_of(node) == ROUNDING || !hn_input_follows_node(use))
         return true;
     return hn_output(node, 0) && p->facts[hn_output(node, 0)->id].exact;
 }
@@ -341,24 +339,24 @@ static void look_backward(planner *p, const hn_node *node)
     p->plan.computes_half[output->id] = false;
 }
 
-static size_t stretch_of(planner *p, size_t id)
+static size_t region_of(planner *p, size_t id)
 {
-    while (p->facts[id].stretch != id)
-        id = p->facts[id].stretch = p->facts[p->facts[id].stretch].stretch;
+    while (p->facts[id].region != id)
+        id = p->facts[id].region = p->facts[p->facts[id].region].region;
     return id;
 }
 
-static void join_stretches(planner *p, const hn_node *node)
+static void join_regions(planner *p, const hn_node *node)
 {
     size_t own = hn_output(node, 0)->id;
     p->facts[own].has_layer = is_layer(node);
     for (int i = 0; i < node->input_count; i++) {
         const hn_value *input = hn_input(node, i);
-        if (!hn_is_float32(input) || !computes_half(p, input->producer))
+        if (!hn_is_float32(input) || !hn_computes_half(p->plan, input->producer))
             continue;
-        size_t other = stretch_of(p, hn_output(input->producer, 0)->id);
+        size_t other = region_of(p, hn_output(input->producer, 0)->id);
         p->facts[own].has_layer |= p->facts[other].has_layer;
-        p->facts[other].stretch = own;
+        p->facts[other].region = own;
     }
 }
 
@@ -393,7 +391,7 @@ static void record(planner *p, const hn_node *node)
         return;
     }
     const char *exclusion = hn_quant_exclusion(p->scope, node);
-    if (computes_half(p, node) || (!exclusion && stores_weights(p, node)))
+    if (hn_computes_half(p->plan, node) || (!exclusion && stores_weights(p, node)))
         reason = NULL;
     else if (exclusion || !reads_float32(node))
         reason = exclusion ? exclusion : "it is not float32";
@@ -402,16 +400,27 @@ static void record(planner *p, const hn_node *node)
     hn_quant_record(p->scope, node, reason);
 }
 
-hn_fp16_plan hn_plan_fp16(hn_arena *arena, const hn_model *model, hn_quant_scope *scope,
-                          const hn_calibration *calibration)
+void hn_add_fp16_watches(hn_arena *arena, const hn_model *model, hn_watches *watches)
 {
+    hn_values values = hn_model_values(arena, model);
+    for (size_t i = 0; i < values.count; i++) {
+        const hn_value *value = values.items[i];
+        if (hn_is_float32(value) && !hn_constant(value) && value->use_count > 0)
+            HN_PUSH(arena, *watches, (hn_watch){.name = value->name});
+    }
+}
+
+hn_fp16_plan hn_plan_fp16(const hn_quant_job *job)
+{
+    hn_arena *arena = job->arena;
+    const hn_model *model = job->model;
     size_t count = model->value_ids;
-    planner p = {scope,
-                 calibration,
+    planner p = {job->scope,
+                 job->calibration,
                  HN_ARRAY(arena, fact, count),
                  {HN_ARRAY(arena, bool, count), HN_ARRAY(arena, bool, count)}};
     for (size_t i = 0; i < count; i++)
-        p.facts[i] = (fact){.peak = -1, .stretch = i};
+        p.facts[i] = (fact){.peak = -1, .region = i};
     HN_VEC(const hn_node *) nodes = {0};
     HN_EACH_NODE_DEEP (node, model->graph) {
         HN_PUSH(arena, nodes, node);
@@ -420,15 +429,15 @@ hn_fp16_plan hn_plan_fp16(hn_arena *arena, const hn_model *model, hn_quant_scope
     for (size_t i = nodes.count; i-- > 0;)
         look_backward(&p, nodes.items[i]);
     for (size_t i = 0; i < nodes.count; i++)
-        if (computes_half(&p, nodes.items[i]))
-            join_stretches(&p, nodes.items[i]);
+        if (hn_computes_half(p.plan, nodes.items[i]))
+            join_regions(&p, nodes.items[i]);
     for (size_t i = 0; i < count; i++)
-        p.plan.computes_half[i] &= p.facts[stretch_of(&p, i)].has_layer;
+        p.plan.computes_half[i] &= p.facts[region_of(&p, i)].has_layer;
     for (size_t i = 0; i < nodes.count; i++)
         record(&p, nodes.items[i]);
     for (size_t i = 0; i < model->functions.count; i++)
         HN_EACH_NODE_DEEP (node, model->functions.items[i]->body)
             if (is_layer(node))
-                hn_quant_record(scope, node, "it is inside a local function");
+                hn_quant_record(job->scope, node, HN_IN_FUNCTION);
     return p.plan;
 }

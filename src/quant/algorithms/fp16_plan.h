@@ -11,13 +11,16 @@ typedef struct hn_fp16_plan {
     bool *stores_half;   /* a weight that float16 holds, though some reader stays float32 */
 } hn_fp16_plan;
 
-/* Records the layers in the scope. */
-hn_fp16_plan hn_plan_fp16(hn_arena *arena, const hn_model *model, hn_quant_scope *scope,
-                          const hn_calibration *calibration);
+/* Adds the values whose ranges the plan can use. */
+void hn_add_fp16_watches(hn_arena *arena, const hn_model *model, hn_watches *watches);
 
-static inline bool hn_is_float32(const hn_value *value)
+/* Chooses every node that float16 is safe for, and records the layers in the scope. */
+hn_fp16_plan hn_plan_fp16(const hn_quant_job *job);
+
+/* Accepts NULL. */
+static inline bool hn_computes_half(hn_fp16_plan plan, const hn_node *node)
 {
-    return value && value->type->kind == HN_TYPE_TENSOR && value->type->dtype == HN_FLOAT;
+    return node && hn_output(node, 0) && plan.computes_half[hn_output(node, 0)->id];
 }
 
 /* Whether a node that computes in float16 has that type there. */

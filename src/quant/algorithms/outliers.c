@@ -1,84 +1,177 @@
-#include "quant/algorithms/outliers.h"
-
+/* A few large channels in a layer's input cost twice: they coarsen the one scale of a dynamically
+ * quantized activation, and they magnify the errors of the weights that they meet. */
 #include <math.h>
 
+#include "ops/traits.h"
+#include "quant/algorithms/rounding.h"
 #include "quant/algorithms/smoothing.h"
-#include "quant/emit/nodes.h"
+#include "quant/calibrate/calibration.h"
+#include "quant/floats.h"
+#include "quant/values.h"
 
 /* By how much the expected squared error must fall: where a normalization's constants can take the
  * change, and where it costs a Mul at run time. */
 #define FREE_BENEFIT 1.1
 #define PAID_BENEFIT 1.5
 
-/* The layers that read one activation. */
-typedef HN_VEC(hn_layer *) group;
+enum { LANES = 16 };
 
-typedef struct forecast {
-    hn_profile input;
-    double *energies; /* of each channel's weights, in all the layers */
-    size_t channels;
-} forecast;
-
-static double gain_under(const forecast *f, size_t channel, double ceiling)
+/* Looks through a reshape, and through an Add behind a Mul. The constants show that the reshape
+ * keeps the channels. `only_feeds_x` says whether nothing else depends on them. */
+static hn_affine affine_behind(const hn_value *x, size_t channels, bool *only_feeds_x)
 {
-    return fmax(f->input.peaks[channel] / ceiling, 1);
+    *only_feeds_x = true;
+    if (x->producer && hn_op_has(x->producer->op, HN_TRAIT_RESHAPE)) {
+        x = hn_input(x->producer, 0);
+        *only_feeds_x = hn_count_data_uses(x) == 1;
+    }
+    hn_node *add = hn_made_by(x, HN_OP_Add);
+    if (!add) /* only static quantization smooths into this one */
+        return hn_made_by(x, HN_OP_SimplifiedLayerNormalization) ? (hn_affine){0}
+                                                                 : hn_affine_of(x, channels);
+    int shift = !hn_is_row(hn_input(add, 0), channels);
+    x = hn_input(add, !shift);
+    if (!hn_is_row(hn_input(add, shift), channels) || !hn_made_by(x, HN_OP_Mul))
+        return (hn_affine){0};
+    *only_feeds_x &= hn_count_data_uses(x) == 1;
+    return (hn_affine){hn_affine_of(x, channels).gain, {add, shift}};
 }
 
-/* The outputs' squared error, up to a factor, once no channel exceeds `ceiling`. An input errs by
- * its step, through the weights. A weight errs by its output's step, through the inputs; that step
- * follows the output's largest weight, which is some 4 deviations or else an enlarged one. */
-static double expected_error(const forecast *f, double ceiling)
+static void profile_input(const hn_quant_job *job, const hn_layer *layer)
+{
+    /* Other samples may use a channel that looks idle, so each gets a share of the average. */
+    const double idle_share = 0.1, usual_peak = 3, largest_square = 1e30;
+    size_t count = layer->weight->inputs;
+    const hn_channels *seen = hn_calibration_channels(job->calibration, layer);
+    bool only_feeds_x;
+    hn_affine affine = affine_behind(layer->x, count, &only_feeds_x);
+    const hn_tensor *gains = hn_constant_at(affine.gain), *shifts = hn_constant_at(affine.shift);
+    if (!seen && !gains)
+        return;
+    float *mean_squares = HN_ARRAY(job->arena, float, count);
+    float *peaks = HN_ARRAY(job->arena, float, count);
+    double average = 0;
+    for (size_t i = 0; i < count; i++) {
+        double gain = gains ? hn_tensor_double(gains, i) : 0;
+        double mean = shifts ? hn_tensor_double(shifts, i) : 0;
+        double square = seen ? hn_channel_mean_square(seen, i) : gain * gain + mean * mean;
+        if (!(square < largest_square))
+            return;
+        mean_squares[i] = (float)square;
+        peaks[i] = seen ? fmaxf(-seen->lows[i], seen->highs[i])
+                        : (float)(usual_peak * fabs(gain) + fabs(mean));
+        average += mean_squares[i] / (double)count;
+    }
+    for (size_t i = 0; i < count; i++)
+        mean_squares[i] += (float)(average * idle_share);
+    layer->weight->input_mean_squares = mean_squares;
+    layer->weight->input_peaks = peaks;
+}
+
+void hn_profile_inputs(const hn_quant_job *job, hn_layer_list layers)
+{
+    for (size_t i = 0; i < layers.count; i++) {
+        const hn_layer *layer = layers.items[i];
+        if (!layer->reason && layer->has_channels && layer->channel_axis == -1 &&
+            hn_weight_products(layer->weight) == 1)
+            profile_input(job, layer);
+    }
+}
+
+HN_KERNEL float sum_of_squares(const uint8_t *floats, size_t count)
+{
+    float lanes[LANES] = {0}, sum = 0;
+    size_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        for (size_t j = 0; j < LANES; j++)
+            lanes[j] += hn_float_at(floats, i + j) * hn_float_at(floats, i + j);
+    for (; i < count; i++)
+        sum += hn_float_at(floats, i) * hn_float_at(floats, i);
+    for (size_t j = 0; j < LANES; j++)
+        sum += lanes[j];
+    return sum;
+}
+
+/* For each input of a float32 matrix, the sum of its weights' squares. */
+HN_KERNEL void energies_loop(const hn_weight *w, float *restrict energies)
+{
+    const uint8_t *data = w->tensor->data;
+    size_t inputs = w->inputs, filters = w->filters;
+    for (size_t k = 0; !w->transposed && k < inputs; k++)
+        energies[k] = sum_of_squares(data + k * filters * sizeof(float), filters);
+    for (size_t n = 0; w->transposed && n < filters; n++)
+        for (size_t k = 0; k < inputs; k++)
+            energies[k] += hn_float_at(data, n * inputs + k) * hn_float_at(data, n * inputs + k);
+}
+HN_VECTORIZE(sum_energies, energies_loop, (const hn_weight *w, float *energies), (w, energies))
+
+/* For each channel of an activation. */
+typedef struct sizes {
+    const float *mean_squares, *peaks;
+    double *energies; /* of its weights, in all the layers that read it */
+    size_t channels;
+} sizes;
+
+static double gain_under(const sizes *s, size_t channel, double ceiling)
+{
+    return fmax(s->peaks[channel] / ceiling, 1);
+}
+
+/* The outputs' squared error, up to a factor, once no channel exceeds `ceiling`. Rounding the
+ * inputs adds their step times the weights. Rounding the weights adds their step times the inputs.
+ * That step follows a filter's largest weight: about 4 deviations, or one that a gain enlarged. */
+static double expected_error(const sizes *s, double ceiling)
 {
     const double usual_peak = 4;
     double weights = 0, inputs = 0, steps = 0;
-    for (size_t i = 0; i < f->channels; i++) {
-        double gain = gain_under(f, i, ceiling), square = gain * gain;
-        weights += f->energies[i] * square;
-        inputs += f->input.mean_squares[i] / square;
-        steps += f->energies[i] * (usual_peak * usual_peak / (double)f->channels + square - 1);
+    for (size_t i = 0; i < s->channels; i++) {
+        double gain = gain_under(s, i, ceiling), square = gain * gain;
+        weights += s->energies[i] * square;
+        inputs += s->mean_squares[i] / square;
+        steps += s->energies[i] * (usual_peak * usual_peak / (double)s->channels + square - 1);
     }
     return ceiling * ceiling * weights + inputs * steps;
 }
 
 /* Tries ceilings between the highest peak and the average one. Returns by what factor the best of
  * them lowers the error. */
-static double clip_peaks(const forecast *f, float *gains)
+static double clip_peaks(const sizes *s, float *gains)
 {
     const int steps = 16;
     double highest = 0, average = 0;
-    for (size_t i = 0; i < f->channels; i++) {
-        highest = fmax(highest, f->input.peaks[i]);
-        average += f->input.peaks[i] / (double)f->channels;
+    for (size_t i = 0; i < s->channels; i++) {
+        highest = fmax(highest, s->peaks[i]);
+        average += s->peaks[i] / (double)s->channels;
     }
-    double before = expected_error(f, highest), best = highest, least = before;
+    double before = expected_error(s, highest), best = highest, least = before;
     for (int i = 1; i <= steps; i++) {
         double ceiling = highest * pow(average / highest, (double)i / steps);
-        double error = expected_error(f, ceiling);
+        double error = expected_error(s, ceiling);
         if (error < least) {
             least = error;
             best = ceiling;
         }
     }
-    for (size_t i = 0; i < f->channels; i++)
-        gains[i] = (float)gain_under(f, i, best);
+    for (size_t i = 0; i < s->channels; i++)
+        gains[i] = (float)gain_under(s, i, best);
     return before / least;
 }
 
 /* Where only the weights are rounded, the error is about their energy times that of the inputs.
  * That is least with gains of the fourth root of each channel's share of the two. */
-static double balance_energies(const forecast *f, float *gains)
+static double balance_energies(const sizes *s, float *gains)
 {
     double inputs = 0, weights = 0, inputs_after = 0, weights_after = 0;
-    for (size_t i = 0; i < f->channels; i++) {
-        inputs += f->input.mean_squares[i];
-        weights += f->energies[i];
+    for (size_t i = 0; i < s->channels; i++) {
+        inputs += s->mean_squares[i];
+        weights += s->energies[i];
     }
-    for (size_t i = 0; i < f->channels; i++) {
-        double energy = fmax(f->energies[i] / weights, 0.25 / (double)f->channels);
-        double square = sqrt(f->input.mean_squares[i] / inputs / energy);
+    for (size_t i = 0; i < s->channels; i++) {
+        double energy = fmax(s->energies[i] / weights, 0.25 / (double)s->channels);
+        double square = sqrt(s->mean_squares[i] / inputs / energy);
         gains[i] = (float)sqrt(square);
-        inputs_after += f->input.mean_squares[i] / square;
-        weights_after += f->energies[i] * square;
+        inputs_after += s->mean_squares[i] / square;
+        weights_after += s->energies[i] * square;
     }
     return inputs * weights / (inputs_after * weights_after);
 }
@@ -94,98 +187,57 @@ static bool is_even(const float *peaks, size_t count)
 }
 
 /* NULL if smoothing does not pay. A weight that is not finite makes the benefit NaN. */
-static const float *choose_gains(hn_arena *arena, group readers, hn_quant_mode mode, double benefit)
+static const float *choose_gains(hn_arena *arena, hn_layer_list readers, double benefit)
 {
     const hn_weight *first = readers.items[0]->weight;
-    forecast f = {first->input, HN_ARRAY(arena, double, first->matrix.depth), first->matrix.depth};
-    if (is_even(f.input.peaks, f.channels))
+    sizes s = {first->input_mean_squares, first->input_peaks,
+               HN_ARRAY(arena, double, first->inputs), first->inputs};
+    if (is_even(s.peaks, s.channels))
         return NULL;
     for (size_t j = 0; j < readers.count; j++) {
-        const float *energies = hn_input_energies(arena, readers.items[j]->weight->matrix);
-        for (size_t i = 0; i < f.channels; i++)
-            f.energies[i] += energies[i];
+        float *energies = HN_ARRAY(arena, float, s.channels);
+        sum_energies(readers.items[j]->weight, energies);
+        for (size_t i = 0; i < s.channels; i++)
+            s.energies[i] += energies[i];
     }
-    float *gains = HN_ARRAY(arena, float, f.channels);
-    double expected = mode == HN_QUANT_INT4 ? balance_energies(&f, gains) : clip_peaks(&f, gains);
+    float *gains = HN_ARRAY(arena, float, s.channels);
+    double expected = first->block_size ? balance_energies(&s, gains) : clip_peaks(&s, gains);
     return expected > benefit ? gains : NULL;
 }
 
-static hn_value *inverse_gains(const hn_value *base, const float *gains, size_t count)
+static void smooth(const hn_quant_job *job, hn_layer_list readers)
 {
-    hn_tensor *inverses =
-        hn_tensor_new(base->graph->model->arena, HN_FLOAT, 1, (int64_t[]){(int64_t)count});
-    for (size_t i = 0; i < count; i++)
-        hn_tensor_set_double(inverses, i, 1.0 / gains[i]);
-    return hn_splice_constant(base, "smoothing", inverses);
+    const hn_layer *first = readers.items[0];
+    bool folds;
+    hn_affine affine = affine_behind(first->x, first->weight->inputs, &folds);
+    folds &= affine.gain.node && hn_count_data_uses(first->x) == readers.count;
+    const float *gains = choose_gains(job->arena, readers, folds ? FREE_BENEFIT : PAID_BENEFIT);
+    if (gains)
+        hn_set_smoothing(job->arena, readers, gains, NULL,
+                         folds ? (hn_smoothing){.fold = affine}
+                               : (hn_smoothing){.needs_mul = true});
 }
 
-hn_value *hn_undo_smoothing(const hn_layer *lookup, hn_value *rows)
-{
-    const hn_weight *weight = lookup->weight;
-    if (!weight->gains)
-        return rows;
-    return hn_splice_before(lookup->node, "restored", HN_OP_Mul, rows,
-                            inverse_gains(rows, weight->gains, weight->matrix.depth));
-}
-
-static void divide_constant(hn_use *use, const float *gains)
-{
-    hn_value *old = use->value;
-    const hn_tensor *tensor = hn_constant(old);
-    hn_tensor *divided =
-        hn_tensor_new(old->graph->model->arena, tensor->dtype, tensor->rank, tensor->dims);
-    for (size_t i = 0; i < tensor->count; i++)
-        hn_tensor_set_double(divided, i, hn_tensor_double(tensor, i) / gains[i]);
-    hn_use_set(use, hn_splice_constant(old, "smoothed", divided));
-    hn_splice_drop(old);
-}
-
-static void smooth(hn_arena *arena, group readers, hn_quant_mode mode)
-{
-    hn_value *x = readers.items[0]->x;
-    size_t channels = readers.items[0]->weight->matrix.depth;
-    hn_affine affine = hn_affine_behind(x, channels);
-    bool folds = affine.gain && affine.only_feeds_x && hn_count_data_uses(x) == readers.count;
-    const float *gains = choose_gains(arena, readers, mode, folds ? FREE_BENEFIT : PAID_BENEFIT);
-    if (!gains)
-        return;
-    if (folds) {
-        divide_constant(affine.gain, gains);
-        if (affine.shift)
-            divide_constant(affine.shift, gains);
-    } else {
-        x = hn_splice_after(x, "smoothed", HN_OP_Mul, inverse_gains(x, gains, channels));
-    }
-    for (size_t i = 0; i < readers.count; i++) {
-        readers.items[i]->x = x;
-        readers.items[i]->weight->gains = gains;
-    }
-}
-
-/* Its conversion must not fail, which a deeper matrix's might. */
+/* Its rounding must not fail, which it might with more inputs. */
 static bool can_smooth(const hn_layer *layer)
 {
-    return !layer->reason && layer->kind != HN_LAYER_LOOKUP && layer->weight->input.peaks &&
-           layer->weight->matrix.tensor->dtype == HN_FLOAT &&
-           layer->weight->matrix.depth <= HN_SAFE_DEPTH;
+    return !layer->reason && layer->has_channels && layer->weight->input_peaks &&
+           layer->weight->tensor->dtype == HN_FLOAT && layer->weight->inputs <= HN_SAFE_INPUTS;
 }
 
-void hn_smooth_outliers(hn_arena *arena, hn_layers layers, hn_quant_mode mode)
+void hn_smooth_outliers(const hn_quant_job *job, hn_layer_list layers)
 {
-    hn_map by_input = {.arena = arena};
-    HN_VEC(group *) groups = {0};
+    hn_map by_input = {.arena = job->arena};
+    hn_layer_list *groups = HN_ARRAY(job->arena, hn_layer_list, layers.count), *end = groups;
     for (size_t i = 0; i < layers.count; i++) {
-        hn_layer *layer = &layers.items[i];
+        hn_layer *layer = layers.items[i];
         if (!can_smooth(layer))
             continue;
-        const uintptr_t key[] = {(uintptr_t)layer->x, layer->weight->matrix.depth};
+        const uintptr_t key[] = {(uintptr_t)layer->x, layer->weight->inputs};
         void **slot = hn_map_slot(&by_input, HN_KEY(key));
-        if (!*slot) {
-            *slot = HN_NEW(arena, group);
-            HN_PUSH(arena, groups, *slot);
-        }
-        HN_PUSH(arena, *(group *)*slot, layer);
+        hn_layer_list *readers = *slot = *slot ? *slot : end++;
+        HN_PUSH(job->arena, *readers, layer);
     }
-    for (size_t i = 0; i < groups.count; i++)
-        smooth(arena, *groups.items[i], mode);
+    for (const hn_layer_list *readers = groups; readers < end; readers++)
+        smooth(job, *readers);
 }

@@ -4,6 +4,7 @@
 
 #include "quant/calibrate/calibration.h"
 #include "quant/grid.h"
+#include "quant/recipe.h"
 
 /* By the recipe's method and percentile, for its activation type and symmetry. The ends are
  * clipped at one magnitude, but each stays within what was seen. The fill of a mask is left out.

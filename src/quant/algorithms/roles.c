@@ -1,9 +1,8 @@
 #include "quant/algorithms/roles.h"
 
 #include "ops/traits.h"
-#include "quant/emit/qdq.h"
 
-static hn_role role_with_kernel(hn_op op)
+hn_role hn_role_of_op(hn_op op)
 {
     switch (op) {
     case HN_OP_Conv:
@@ -40,14 +39,6 @@ static hn_role role_with_kernel(hn_op op)
     case HN_OP_Clip:
     case HN_OP_Relu:
         return (hn_role){HN_ROLE_CLAMP, 1, true};
-    default:
-        return (hn_role){HN_ROLE_NONE, 0, false};
-    }
-}
-
-static hn_role role_without_kernel(hn_op op)
-{
-    switch (op) {
     case HN_OP_ConvTranspose:
     case HN_OP_InstanceNormalization:
     case HN_OP_LayerNormalization:
@@ -96,12 +87,6 @@ static hn_role role_without_kernel(hn_op op)
     }
 }
 
-hn_role hn_role_of_op(hn_op op)
-{
-    hn_role role = role_with_kernel(op);
-    return role.has_kernel ? role : role_without_kernel(op);
-}
-
 static bool picks_nearest(const hn_node *resize)
 {
     return hn_streq(hn_attr_string(resize, "mode"), "nearest") &&
@@ -117,20 +102,4 @@ hn_role hn_role_of(const hn_node *node)
     if (node->output_count > 1 && node->op != HN_OP_Split)
         return (hn_role){HN_ROLE_NONE, 0, false};
     return role;
-}
-
-hone_status hn_static_check_op_types(hn_strings op_types, hone_error *err)
-{
-    for (size_t i = 0; i < op_types.count; i++) {
-        bool known = false;
-        for (hn_op op = HN_OP_UNKNOWN + 1; op < HN_OP_COUNT && !known; op++)
-            known = hn_role_of_op(op).kind != HN_ROLE_NONE &&
-                    hn_streq_nocase(hn_op_name(op), op_types.items[i]);
-        if (!known)
-            return hn_fail(err, HONE_ERROR_ARGUMENT,
-                           "--op-types: static quantization does not cover '%s'; it covers Conv, "
-                           "Gemm, MatMul, and arithmetic, pooling, normalization and layout",
-                           op_types.items[i]);
-    }
-    return HONE_OK;
 }

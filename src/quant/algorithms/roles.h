@@ -1,9 +1,8 @@
-/* What static quantization knows of providers and of operators. */
+/* What static quantization knows of operators, and of the values that it must not round. */
 #ifndef HN_QUANT_ALGORITHMS_ROLES_H
 #define HN_QUANT_ALGORITHMS_ROLES_H
 
-#include "ir/model.h"
-#include "quant/recipe.h"
+#include "quant/scope.h"
 
 typedef enum hn_role_kind {
     HN_ROLE_NONE,
@@ -24,9 +23,8 @@ typedef struct hn_role {
 hn_role hn_role_of_op(hn_op op);
 hn_role hn_role_of(const hn_node *node);
 
-static inline int hn_operand_count(const hn_node *node, hn_role role)
-{
-    return role.operands == HN_ALL_INPUTS ? node->input_count : role.operands;
-}
+/* By value id: why a node that reads or makes the value must stay in float, or NULL. These are
+ * masks, sizes, indices and what computes them. Statistics only add to them. */
+const char *const *hn_find_exact_values(const hn_quant_job *job);
 
 #endif

@@ -2,15 +2,16 @@
  *
  * Plain rounding spends the 16 levels on a block's two extremes. Here each block tries grids that
  * are a little wider and narrower, at the two zero points nearest its centre, and fits each grid's
- * scale by least squares. One lane searches one output's block. */
+ * scale by least squares. One lane searches one filter's block. */
 #include <float.h>
 #include <math.h>
 
 #include "os/parallel.h"
+#include "quant/algorithms/panel.h"
 #include "quant/algorithms/rounding.h"
-#include "quant/floats.h"
+#include "quant/scope.h"
 
-enum { LANES = 64, SHORT_BLOCK = 32, LARGEST_BLOCK = 256, TOP = 15 };
+enum { LANES = HN_PANEL_WIDTH, SHORT_BLOCK = 32, TOP = 15 };
 
 /* How many steps a block's range spans. Above TOP its extremes are clipped, which suits long
  * blocks. */
@@ -18,46 +19,47 @@ static const float spans[] = {15,    14.2F, 14.6F, 15.35F, 15.7F, 16.05F,
                               16.4F, 16.8F, 17.3F, 18,     19,    20.5F};
 
 typedef struct conversion {
-    hn_matrix matrix;
-    hn_int4_request request;
+    const hn_weight *weight;
+    size_t blocks;           /* of each filter; what lies past its last input counts as 0 */
+    const float *importance; /* of each input, from 0 to 1; NULL if all count alike */
     uint8_t *values, *zero_points;
     float *scales;      /* a scale is NaN if its block is not finite */
     struct tile *tiles; /* one for each worker */
 } conversion;
 
-/* One block of each of LANES outputs. */
+/* One block of each of LANES filters. */
 typedef struct tile {
     size_t rows;
-    float weights[LARGEST_BLOCK][LANES]; /* in `unit`s, so that no sum overflows */
-    float importance[LARGEST_BLOCK], gains[LARGEST_BLOCK];
-    float stakes[LARGEST_BLOCK][LANES]; /* what each weight's squared error counts */
+    float weights[HN_LARGEST_BLOCK][LANES]; /* in `unit`s, so that no sum overflows */
+    float importance[HN_LARGEST_BLOCK], gains[HN_LARGEST_BLOCK];
+    float costs[HN_LARGEST_BLOCK][LANES]; /* what each weight's squared error counts */
     float unit[LANES], low[LANES], high[LANES];
     float score[LANES], scale[LANES], zero[LANES]; /* of the best grid so far */
-    uint8_t codes[LARGEST_BLOCK][LANES];
+    uint8_t codes[HN_LARGEST_BLOCK][LANES];
 } tile;
 
 static void load(const conversion *c, size_t first, size_t count, size_t top, tile *t)
 {
-    hn_matrix m = c->matrix;
-    size_t left = top < m.depth ? m.depth - top : 0;
-    t->rows = left < c->request.block_size ? left : c->request.block_size;
+    const hn_weight *w = c->weight;
+    size_t left = w->inputs - top;
+    t->rows = left < w->block_size ? left : w->block_size;
     for (size_t k = 0; k < t->rows; k++) {
-        t->importance[k] = c->request.importance ? c->request.importance[top + k] : 1;
-        t->gains[k] = c->request.gains ? c->request.gains[top + k] : 1;
+        t->importance[k] = c->importance ? c->importance[top + k] : 1;
+        t->gains[k] = w->input_gains ? w->input_gains[top + k] : 1;
         memset(t->weights[k] + count, 0, (LANES - count) * sizeof(float));
-        if (!m.transposed)
-            hn_tensor_read_floats(m.tensor, (top + k) * m.width + first, count, t->weights[k]);
+        if (!w->transposed)
+            hn_tensor_read_floats(w->tensor, (top + k) * w->filters + first, count, t->weights[k]);
     }
-    for (size_t i = 0; m.transposed && t->rows && i < count; i++) {
-        float column[LARGEST_BLOCK];
-        hn_tensor_read_floats(m.tensor, (first + i) * m.depth + top, t->rows, column);
+    for (size_t i = 0; w->transposed && i < count; i++) {
+        float column[HN_LARGEST_BLOCK];
+        hn_tensor_read_floats(w->tensor, (first + i) * w->inputs + top, t->rows, column);
         for (size_t k = 0; k < t->rows; k++)
             t->weights[k][i] = column[k];
     }
 }
 
 /* Every range includes 0, since the zero point is one of the levels. Least squares alone clips a
- * long block's largest weights more than trained models bear, so there they count extra. */
+ * long block's largest weights more than trained models can take, so there they count extra. */
 HN_KERNEL void normalize(tile *t)
 {
     float emphasis = t->rows > SHORT_BLOCK ? 10 : 0;
@@ -74,16 +76,11 @@ HN_KERNEL void normalize(tile *t)
         for (size_t i = 0; i < LANES; i++) {
             float weight = t->weights[k][i] * t->gains[k] / t->unit[i];
             t->weights[k][i] = weight;
-            t->stakes[k][i] = t->importance[k] * (1 + emphasis * weight * weight);
+            t->costs[k][i] = t->importance[k] * (1 + emphasis * weight * weight);
             t->low[i] = hn_smaller(weight, t->low[i]);
             t->high[i] = hn_larger(weight, t->high[i]);
         }
     }
-}
-
-HN_KERNEL float nearest_within(float value, float low, float high)
-{
-    return hn_smaller(hn_larger(value + HN_ROUNDER - HN_ROUNDER, low), high);
 }
 
 /* With levels q, the best scale is sum(w q) / sum(q q), and it takes sum(w q)^2 / sum(q q) off the
@@ -94,13 +91,13 @@ HN_KERNEL void try_grid(tile *t, float span, float side)
     for (size_t i = 0; i < LANES; i++) {
         gain[i] = span / hn_larger(t->high[i] - t->low[i], 1);
         float ideal = (TOP - gain[i] * (t->high[i] + t->low[i])) / 2;
-        least[i] = -nearest_within(ideal + side, 0, TOP);
+        least[i] = -hn_nearest_within(ideal + side, 0, TOP);
         most[i] = least[i] + TOP;
     }
     for (size_t k = 0; k < t->rows; k++) {
         for (size_t i = 0; i < LANES; i++) {
-            float level = nearest_within(t->weights[k][i] * gain[i], least[i], most[i]);
-            float weighted = level * t->stakes[k][i];
+            float level = hn_nearest_within(t->weights[k][i] * gain[i], least[i], most[i]);
+            float weighted = level * t->costs[k][i];
             wq[i] += weighted * t->weights[k][i];
             qq[i] += weighted * level;
         }
@@ -123,7 +120,7 @@ HN_KERNEL void search_loop(tile *t, size_t grids)
     }
     for (size_t k = 0; k < t->rows; k++) {
         for (size_t i = 0; i < LANES; i++) {
-            float code = nearest_within(t->weights[k][i] / t->scale[i] + t->zero[i], 0, TOP);
+            float code = hn_nearest_within(t->weights[k][i] / t->scale[i] + t->zero[i], 0, TOP);
             t->codes[k][i] = (uint8_t)hn_bits_of(code + HN_ROUNDER);
         }
     }
@@ -132,7 +129,7 @@ HN_VECTORIZE(search, search_loop, (tile * t, size_t grids), (t, grids))
 
 static void store(const conversion *c, size_t first, size_t count, size_t block, tile *t)
 {
-    size_t size = c->request.block_size, blocks = c->request.blocks;
+    size_t size = c->weight->block_size, blocks = c->blocks;
     for (size_t i = 0; i < count; i++) {
         size_t n = first + i;
         uint8_t zero = (uint8_t)t->zero[i];
@@ -150,38 +147,53 @@ static void panel_turn(void *context, size_t index, int worker)
 {
     const conversion *c = context;
     tile *t = &c->tiles[worker];
-    size_t first = index * LANES, size = c->request.block_size;
-    size_t count = c->matrix.width - first < LANES ? c->matrix.width - first : LANES;
-    for (size_t block = 0; block < c->request.blocks; block++) {
-        load(c, first, count, block * size, t);
+    hn_panel panel = hn_panel_at(c->weight, index);
+    size_t size = c->weight->block_size;
+    for (size_t block = 0; block < c->blocks; block++) {
+        load(c, panel.first, panel.width, block * size, t);
         search(t, HN_COUNT(spans) - (size <= SHORT_BLOCK ? 2 : 0));
-        store(c, first, count, block, t);
+        store(c, panel.first, panel.width, block, t);
     }
 }
 
-hn_int4_matrix hn_matrix_to_int4(hn_arena *arena, hn_matrix matrix, hn_int4_request request)
+/* A weight's error counts by the square of the input that it meets. NULL if that is not known. */
+static const float *importance_of(hn_arena *arena, const hn_weight *w)
 {
-    int64_t width = (int64_t)matrix.width, blocks = (int64_t)request.blocks;
-    const int64_t dims[] = {width, blocks, (int64_t)request.block_size / 2};
+    float *importance = HN_ARRAY(arena, float, w->inputs), largest = 0;
+    for (size_t i = 0; w->input_mean_squares && i < w->inputs; i++) {
+        float gain = w->input_gains ? w->input_gains[i] : 1;
+        importance[i] = w->input_mean_squares[i] / (gain * gain);
+        largest = fmaxf(largest, importance[i]);
+    }
+    for (size_t i = 0; largest > 0 && i < w->inputs; i++)
+        importance[i] /= largest;
+    return largest > 0 ? importance : NULL;
+}
+
+const char *hn_round_blocks(hn_weight *weight)
+{
+    hn_arena *arena = weight->value->graph->model->arena, *scratch = hn_arena_new();
+    size_t blocks = (weight->inputs + weight->block_size - 1) / weight->block_size;
+    const int64_t dims[] = {(int64_t)weight->filters, (int64_t)blocks,
+                            (int64_t)weight->block_size / 2};
     hn_tensor *values = hn_tensor_new(arena, HN_UINT8, 3, dims);
     hn_tensor *scales = hn_tensor_new(arena, HN_FLOAT, 2, dims);
-    hn_tensor *zero_points =
-        hn_tensor_new(arena, HN_UINT8, 2, (int64_t[]){width, (blocks + 1) / 2});
-    size_t panels = (matrix.width + LANES - 1) / LANES;
+    hn_tensor *zeros = hn_tensor_new(arena, HN_UINT8, 2, (int64_t[]){dims[0], (dims[1] + 1) / 2});
+    size_t panels = hn_panel_count(weight);
     int workers = hn_parallel_workers(panels);
-    hn_arena *scratch = hn_arena_new();
-    conversion c = {.matrix = matrix,
-                    .request = request,
+    conversion c = {.weight = weight,
+                    .blocks = blocks,
+                    .importance = importance_of(scratch, weight),
                     .values = hn_tensor_data(values),
-                    .zero_points = hn_tensor_data(zero_points),
+                    .zero_points = hn_tensor_data(zeros),
                     .scales = hn_tensor_data(scales),
                     .tiles = HN_ARRAY(scratch, tile, workers)};
     hn_parallel_for(workers, panels, panel_turn, &c);
     hn_arena_free(scratch);
     if (!hn_tensor_is_finite(scales))
-        return (hn_int4_matrix){.problem = HN_NOT_FINITE};
-    return (hn_int4_matrix){
-        .values = values,
-        .scales = matrix.tensor->dtype == HN_FLOAT ? scales : hn_tensor_to_float16(arena, scales),
-        .zero_points = zero_points};
+        return HN_NOT_FINITE;
+    bool is_half = weight->tensor->dtype == HN_FLOAT16;
+    weight->codes =
+        (hn_codes){values, is_half ? hn_tensor_to_float16(arena, scales) : scales, zeros};
+    return NULL;
 }

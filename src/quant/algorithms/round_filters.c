@@ -1,68 +1,71 @@
-#include "quant/algorithms/round_filters.h"
-
+/* Weights in 8 or 16 bits, where no filter has more than one scale. One pass measures the filters,
+ * and a second rounds them to the grids that were chosen in between. */
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "os/parallel.h"
-#include "quant/emit/qdq.h"
-#include "quant/floats.h"
+#include "quant/algorithms/panel.h"
+#include "quant/algorithms/rounding.h"
+#include "quant/calibrate/channels.h"
+#include "quant/scope.h"
 
 /* Short of INT32_MAX by more than rounding can add. */
 #define LARGEST_SUM 2.0e9
 
 typedef struct filter {
-    hn_range range;
-    double magnitude; /* the sum of the weights' */
-    double shift;     /* what the shifts of the inputs take from the output */
-    double drift;     /* what rounding takes from it, on average */
+    hn_range half_range; /* of the halved weights, so that no sum of two overflows */
+    double magnitude;    /* the sum of the weights' */
+    double shift;        /* what the shifts of the inputs take from the output */
+    double mean_error;   /* what rounding takes from it, on average */
     hn_grid grid;
 } filter;
 
 typedef struct job {
-    const hn_qdq_layer *layer;
-    const hn_tensor *weights;
-    bool paired;
+    hn_arena *arena, *scratch;
+    const hn_weight *weight;
+    bool paired;        /* whether to allow for saturation */
     const float *means; /* of the inputs as the layer reads them, or NULL */
     filter *filters;
     hn_tensor *codes;
+    hn_strides strides; /* of the codes */
 } job;
 
 /* The kernels take a filter tap by tap, and input by input within each, and pair each weight at an
  * even place with the next. ONNX Runtime's count the places through the whole filter, and most of
- * OpenVINO's anew in each tap. The sum of either's pair counts as one more weight. */
+ * OpenVINO's anew in each tap. The sum of either's pair counts as one more weight. That costs
+ * normal weights less than half a bit, where halving the range costs a whole one. */
 HN_KERNEL void measure_loop(const job *j, hn_panel panel)
 {
-    const hn_qdq_layer *layer = j->layer;
+    const hn_weight *w = j->weight;
     float row[HN_PANEL_WIDTH] = {0}, previous[HN_PANEL_WIDTH] = {0};
     float low[HN_PANEL_WIDTH] = {0}, high[HN_PANEL_WIDTH] = {0};
     double magnitude[HN_PANEL_WIDTH] = {0}, shift[HN_PANEL_WIDTH] = {0};
-    for (size_t place = 0; place < layer->taps * layer->inputs; place++) {
-        size_t input = place % layer->inputs, channel = panel.group * layer->inputs + input;
-        hn_panel_read(layer, j->weights, panel, input, place / layer->inputs, row);
+    for (size_t place = 0; place < w->taps * w->inputs; place++) {
+        size_t input = place % w->inputs, channel = panel.first_input + input;
+        hn_panel_read(w, panel, input, place / w->inputs, row);
         float pairing = j->paired && (place % 2 || input % 2) ? 1.0F : 0.0F;
         for (size_t i = 0; i < panel.width; i++) {
-            float sum = row[i] + previous[i] * pairing;
-            low[i] = hn_smaller(low[i], hn_smaller(row[i], sum));
-            high[i] = hn_larger(high[i], hn_larger(row[i], sum));
+            float half = row[i] / 2, sum = half + previous[i] * pairing;
+            low[i] = hn_smaller(low[i], hn_smaller(half, sum));
+            high[i] = hn_larger(high[i], hn_larger(half, sum));
             magnitude[i] += fabsf(row[i]);
-            previous[i] = row[i];
+            previous[i] = half;
         }
-        if (layer->input_shifts) {
-            double amount = (double)layer->input_shifts[channel] / layer->input_gains[channel];
+        if (w->input_shifts) {
+            double amount = (double)w->input_shifts[channel] / w->input_gains[channel];
             for (size_t i = 0; i < panel.width; i++)
                 shift[i] += amount * row[i];
         }
     }
-    filter *filters = j->filters + panel.group * layer->filters + panel.first;
-    for (size_t i = 0; i < panel.width; i++) {
-        hn_range range = {hn_larger(low[i], -FLT_MAX), hn_smaller(high[i], FLT_MAX)};
-        filters[i] = (filter){.range = range, .magnitude = magnitude[i], .shift = shift[i]};
-    }
+    for (size_t i = 0; i < panel.width; i++)
+        j->filters[panel.first_output + i] =
+            (filter){{low[i], high[i]}, magnitude[i], .shift = shift[i]};
 }
 
 HN_KERNEL void store_row(const job *j, size_t at, const int32_t *restrict codes, size_t width)
 {
-    size_t stride = j->layer->to.filter;
+    size_t stride = j->strides.filter;
     if (j->codes->size > j->codes->count) {
         uint16_t *out = (uint16_t *)hn_tensor_data(j->codes) + at;
         for (size_t i = 0; i < width; i++)
@@ -81,10 +84,10 @@ HN_KERNEL void store_row(const job *j, size_t at, const int32_t *restrict codes,
 
 HN_KERNEL void round_loop(const job *j, hn_panel panel)
 {
-    const hn_qdq_layer *layer = j->layer;
-    filter *filters = j->filters + panel.group * layer->filters + panel.first;
+    const hn_weight *w = j->weight;
+    filter *filters = j->filters + panel.first_output;
     float row[HN_PANEL_WIDTH] = {0}, gain[HN_PANEL_WIDTH] = {0}, zero[HN_PANEL_WIDTH] = {0};
-    float drift[HN_PANEL_WIDTH] = {0};
+    float error[HN_PANEL_WIDTH] = {0};
     int32_t codes[HN_PANEL_WIDTH] = {0};
     float lowest = (float)hn_lowest_code(j->codes->dtype);
     float highest = (float)hn_highest_code(j->codes->dtype);
@@ -92,154 +95,122 @@ HN_KERNEL void round_loop(const job *j, hn_panel panel)
         gain[i] = 1 / filters[i].grid.scale;
         zero[i] = (float)filters[i].grid.zero_point;
     }
-    size_t start = panel.group * layer->to.group + panel.first * layer->to.filter;
-    for (size_t place = 0; place < layer->inputs * layer->taps; place++) {
-        size_t input = place / layer->taps, tap = place % layer->taps;
-        hn_panel_read(layer, j->weights, panel, input, tap, row);
-        float mean = j->means ? j->means[panel.group * layer->inputs + input] : 0;
+    for (size_t place = 0; place < w->inputs * w->taps; place++) {
+        size_t input = place / w->taps, tap = place % w->taps;
+        hn_panel_read(w, panel, input, tap, row);
+        float mean = j->means ? j->means[panel.first_input + input] : 0;
         for (size_t i = 0; i < panel.width; i++) {
             float exact = row[i] * gain[i] + zero[i];
-            float shifted = hn_smaller(hn_larger(exact, lowest), highest) + HN_ROUNDER;
-            float code = shifted - HN_ROUNDER;
-            drift[i] += (exact - code) * mean;
+            float code = hn_nearest_within(exact, lowest, highest);
+            error[i] += (exact - code) * mean;
             codes[i] = (int32_t)code;
         }
-        store_row(j, start + input * layer->to.input + tap, codes, panel.width);
+        store_row(j, hn_panel_offset(j->strides, panel, input, tap), codes, panel.width);
     }
     for (size_t i = 0; i < panel.width; i++)
-        filters[i].drift = (double)drift[i] * filters[i].grid.scale;
+        filters[i].mean_error = (double)error[i] * filters[i].grid.scale;
 }
 
 HN_VECTORIZE(measure_panel, measure_loop, (const job *j, hn_panel panel), (j, panel))
 HN_VECTORIZE(round_panel, round_loop, (const job *j, hn_panel panel), (j, panel))
 
-static void measure_turn(void *context, size_t index, int worker)
+static void measure_turn(void *j, size_t index, int worker)
 {
     (void)worker;
-    const job *j = context;
-    measure_panel(j, hn_panel_at(j->layer, index));
+    measure_panel(j, hn_panel_at(((const job *)j)->weight, index));
 }
 
-static void round_turn(void *context, size_t index, int worker)
+static void round_turn(void *j, size_t index, int worker)
 {
     (void)worker;
-    const job *j = context;
-    round_panel(j, hn_panel_at(j->layer, index));
+    round_panel(j, hn_panel_at(((const job *)j)->weight, index));
 }
 
 static void each_panel(job *j, hn_turn *turn)
 {
     enum { WEIGHTS_FOR_A_WORKER = 1 << 18 };
-    int workers = hn_parallel_workers(j->weights->count / WEIGHTS_FOR_A_WORKER + 1);
-    hn_parallel_for(workers, hn_panel_count(j->layer), turn, j);
+    int workers = hn_parallel_workers(j->weight->tensor->count / WEIGHTS_FOR_A_WORKER + 1);
+    hn_parallel_for(workers, hn_panel_count(j->weight), turn, j);
 }
 
-/* Depthwise kernels widen to 16 bits before they multiply, as do those for unsigned weights. */
-static bool may_saturate(const hn_qdq_layer *layer, const hn_quant_recipe *recipe)
+/* Measures the filters, and makes room for their codes. The caller frees `scratch`. */
+static job measure(const hn_weight *w, hn_dtype dtype, bool paired)
 {
-    bool depthwise = layer->node->op == HN_OP_Conv && layer->groups > 1 && layer->inputs == 1 &&
-                     layer->filters == 1;
+    job j = {w->value->graph->model->arena, hn_arena_new(), w, paired, .strides = w->strides};
+    const int64_t *dims = w->tensor->dims;
+    if (w->tensor->rank == 2 && w->filter_axis != !w->transposed) {
+        dims = HN_COPY(j.scratch, int64_t, ((int64_t[]){dims[1], dims[0]}), 2);
+        j.strides = w->transposed ? (hn_strides){0, 1, w->filters} : (hn_strides){0, w->inputs, 1};
+    }
+    j.codes = hn_tensor_new(j.arena, dtype, w->tensor->rank, dims);
+    j.filters = HN_ARRAY(j.scratch, filter, hn_weight_outputs(w));
+    each_panel(&j, measure_turn);
+    return j;
+}
+
+/* Static quantization */
+
+/* Depthwise kernels widen to 16 bits before they multiply, as do those for unsigned weights. */
+static bool may_saturate(const hn_weight *w, hn_op op, const hn_quant_recipe *recipe)
+{
+    bool depthwise = op == HN_OP_Conv && w->groups > 1 && w->inputs == 1 && w->filters == 1;
     return recipe->reduce_range && recipe->weight_type == HN_INT8 &&
            hn_dtype_bits(recipe->activation_type) == 8 && !depthwise;
 }
 
 /* The scale below which a layer's sum for the filter could overflow, or its bias's scale vanish. */
-static double least_scale(const hn_qdq_layer *layer, const filter *f, size_t index, bool narrow)
+static double least_scale(const hn_layer *layer, const filter *f, size_t index, bool is_8_bit)
 {
     double input_scale = layer->input_grid.scale;
     double bias = layer->bias ? fabs(layer->bias[index] + f->shift) / input_scale : 0;
-    double sum = bias + (narrow ? f->magnitude * UINT8_MAX : 0);
+    double sum = bias + (is_8_bit ? f->magnitude * UINT8_MAX : 0);
     return fmax(sum / LARGEST_SUM, 2 * FLT_MIN / input_scale);
 }
 
 /* One grid for `count` filters from `first` on. */
-static void choose_grid(filter *filters, size_t first, size_t count, hn_qdq_layer *const *layers,
-                        size_t layer_count, const hn_quant_recipe *recipe)
+static hn_grid choose_grid(const job *j, size_t first, size_t count, bool symmetric,
+                           const hn_quant_recipe *recipe)
 {
-    bool narrow = hn_dtype_bits(recipe->weight_type) + hn_dtype_bits(recipe->activation_type) == 16;
+    bool is_8_bit =
+        hn_dtype_bits(recipe->weight_type) + hn_dtype_bits(recipe->activation_type) == 16;
     bool biased = false;
     hn_range range = {0, 0};
     double least = FLT_MIN;
     for (size_t i = first; i < first + count; i++) {
-        range.low = hn_smaller(range.low, filters[i].range.low);
-        range.high = hn_larger(range.high, filters[i].range.high);
-        for (size_t k = 0; k < layer_count; k++) {
-            least = fmax(least, least_scale(layers[k], &filters[i], i, narrow));
-            biased |= layers[k]->bias && layers[k]->bias[i] != 0;
+        range.low = fminf(range.low, fmaxf(2 * j->filters[i].half_range.low, -FLT_MAX));
+        range.high = fmaxf(range.high, fminf(2 * j->filters[i].half_range.high, FLT_MAX));
+        for (size_t k = 0; k < j->weight->layers.count; k++) {
+            const hn_layer *layer = j->weight->layers.items[k];
+            least = fmax(least, least_scale(layer, &j->filters[i], i, is_8_bit));
+            biased |= layer->bias && layer->bias[i] != 0;
         }
     }
-    bool symmetric = recipe->symmetric || hn_dtype_is_signed(recipe->weight_type);
     hn_grid grid = hn_grid_over(range, recipe->weight_type, symmetric);
     /* Zeros fit any grid, so their bias gets the finest. */
     if (grid.scale < least || (range.low == range.high && biased))
         grid.scale = (float)fmin(least, FLT_MAX);
     for (size_t i = first; i < first + count; i++)
-        filters[i].grid = grid;
+        j->filters[i].grid = grid;
+    return grid;
 }
 
-static const float *means_of(hn_arena *arena, const hn_qdq_layer *layer,
-                             const hn_quant_recipe *recipe)
+static const float *input_means(hn_arena *arena, const hn_layer *layer)
 {
-    if (!recipe->bias_correction || !layer->bias || !layer->channels)
-        return NULL;
+    const hn_weight *w = layer->weight;
     float *means = HN_ARRAY(arena, float, layer->channels->count);
     for (size_t i = 0; i < layer->channels->count; i++) {
-        double shift = layer->input_shifts ? layer->input_shifts[i] : 0;
-        double gain = layer->input_gains ? layer->input_gains[i] : 1;
+        double shift = w->input_shifts ? w->input_shifts[i] : 0;
+        double gain = w->input_gains ? w->input_gains[i] : 1;
         means[i] = (float)((hn_channel_mean(layer->channels, i) - shift) / gain);
     }
     return means;
 }
 
-static hn_codes list_grids(hn_arena *arena, const job *j, bool per_channel)
+/* As int32, in steps of the input's scale times the weights', which integer kernels assume. */
+static hn_codes round_bias(hn_arena *arena, const hn_layer *layer)
 {
-    int64_t count = per_channel ? (int64_t)hn_layer_outputs(j->layer) : 1;
-    hn_tensor *scales = hn_tensor_new(arena, HN_FLOAT, per_channel, &count);
-    hn_tensor *zero_points = hn_tensor_new(arena, j->codes->dtype, per_channel, &count);
-    for (size_t i = 0; i < scales->count; i++) {
-        hn_tensor_set_double(scales, i, j->filters[i].grid.scale);
-        hn_tensor_set_int(zero_points, i, j->filters[i].grid.zero_point);
-    }
-    return (hn_codes){j->codes, scales, zero_points};
-}
-
-hn_codes hn_encode_weights(hn_arena *arena, hn_qdq_layer *const *layers, size_t count,
-                           const hn_quant_recipe *recipe)
-{
-    const hn_qdq_layer *first = layers[0];
-    size_t outputs = hn_layer_outputs(first);
-    hn_arena *scratch = hn_arena_new();
-    job j = {.layer = first,
-             .weights = hn_constant(first->stored),
-             .paired = may_saturate(first, recipe),
-             .filters = HN_ARRAY(scratch, filter, outputs),
-             .codes = hn_tensor_new(arena, recipe->weight_type, first->rank, first->dims)};
-    each_panel(&j, measure_turn);
-
-    /* QLinearConv takes one zero point for all of its filters. */
-    bool zero_points_vary = !recipe->symmetric && !hn_dtype_is_signed(recipe->weight_type);
-    bool per_channel =
-        hn_scales_per_channel(recipe, first->node->op) && first->filter_axis >= 0 && outputs > 1;
-    hn_quant_recipe settled = *recipe;
-    settled.symmetric |= per_channel && zero_points_vary && first->node->op == HN_OP_Conv;
-    for (size_t i = 0; i < outputs; i += per_channel ? 1 : outputs)
-        choose_grid(j.filters, i, per_channel ? 1 : outputs, layers, count, &settled);
-
-    for (size_t k = 0; k < count; k++) {
-        j.means = means_of(scratch, layers[k], recipe);
-        if (k == 0 || j.means)
-            each_panel(&j, round_turn);
-        for (size_t i = 0; layers[k]->bias && i < outputs; i++)
-            layers[k]->bias[i] += j.filters[i].shift + (j.means ? j.filters[i].drift : 0);
-    }
-    hn_codes codes = list_grids(arena, &j, per_channel);
-    hn_arena_free(scratch);
-    return codes;
-}
-
-hn_codes hn_encode_bias(hn_arena *arena, const hn_qdq_layer *layer, const hn_tensor *weight_scales)
-{
-    int64_t count = (int64_t)hn_layer_outputs(layer);
+    const hn_tensor *weight_scales = layer->weight->codes.scales;
+    int64_t count = (int64_t)hn_weight_outputs(layer->weight);
     hn_tensor *values = hn_tensor_new(arena, HN_INT32, 1, &count);
     hn_tensor *scales = hn_tensor_new(arena, HN_FLOAT, weight_scales->rank, weight_scales->dims);
     for (size_t i = 0; i < scales->count; i++) {
@@ -251,4 +222,85 @@ hn_codes hn_encode_bias(hn_arena *arena, const hn_qdq_layer *layer, const hn_ten
         hn_tensor_set_int(values, i, llrint(fmax(fmin(code, INT32_MAX), -INT32_MAX)));
     }
     return (hn_codes){values, scales, NULL};
+}
+
+static hn_codes choose_grids(const job *j, hn_op op, const hn_quant_recipe *recipe)
+{
+    size_t outputs = hn_weight_outputs(j->weight);
+    bool per_channel =
+        hn_scales_per_channel(recipe, op) && j->weight->filter_axis >= 0 && outputs > 1;
+    /* QLinearConv takes one zero point for all of its filters. */
+    bool symmetric = recipe->symmetric || hn_dtype_is_signed(recipe->weight_type) ||
+                     (per_channel && op == HN_OP_Conv);
+    const int64_t dims[] = {(int64_t)outputs};
+    hn_tensor *scales = hn_tensor_new(j->arena, HN_FLOAT, per_channel, dims);
+    hn_tensor *zero_points = hn_tensor_new(j->arena, recipe->weight_type, per_channel, dims);
+    for (size_t i = 0; i < scales->count; i++) {
+        hn_grid grid = choose_grid(j, i, per_channel ? 1 : outputs, symmetric, recipe);
+        hn_tensor_set_double(scales, i, grid.scale);
+        hn_tensor_set_int(zero_points, i, grid.zero_point);
+    }
+    return (hn_codes){j->codes, scales, zero_points};
+}
+
+void hn_round_static(hn_weight *weight, const hn_quant_recipe *recipe)
+{
+    hn_op op = weight->layers.items[0]->node->op;
+    job j = measure(weight, recipe->weight_type, may_saturate(weight, op, recipe));
+    weight->codes = choose_grids(&j, op, recipe);
+    for (size_t k = 0; k < weight->layers.count; k++) {
+        hn_layer *layer = weight->layers.items[k];
+        bool corrects = recipe->bias_correction && layer->bias && layer->channels;
+        j.means = corrects ? input_means(j.scratch, layer) : NULL;
+        if (k == 0 || corrects)
+            each_panel(&j, round_turn);
+        for (size_t i = 0; layer->bias && i < hn_weight_outputs(weight); i++)
+            layer->bias[i] += j.filters[i].shift + (corrects ? j.filters[i].mean_error : 0);
+        if (layer->bias && hn_placement_for(recipe) != HN_PLACE_INPUTS)
+            layer->bias_codes = round_bias(j.arena, layer);
+    }
+    hn_arena_free(j.scratch);
+}
+
+/* Dynamic quantization */
+
+/* Whether some 8-bit input could take a filter's sum past 32 bits. */
+static bool may_overflow(const job *j)
+{
+    for (size_t i = 0; i < j->weight->filters && j->weight->inputs > HN_SAFE_INPUTS; i++) {
+        int64_t sum = 0;
+        for (size_t k = 0; k < j->weight->inputs; k++)
+            sum += llabs(hn_tensor_int(j->codes, i * j->strides.filter + k * j->strides.input));
+        if (sum > INT32_MAX / UINT8_MAX)
+            return true;
+    }
+    return false;
+}
+
+const char *hn_round_dynamic(hn_weight *weight, const hn_quant_recipe *recipe)
+{
+    job j = measure(weight, HN_INT8, recipe->reduce_range && hn_weight_products(weight));
+    hn_tensor *scales = hn_tensor_new(j.arena, HN_FLOAT, 1, (int64_t[]){(int64_t)weight->filters});
+    bool finite = true;
+    for (size_t i = 0; i < weight->filters; i++) {
+        filter *f = &j.filters[i];
+        /* Rounding adds at most 1 to a pair's sum of 127. */
+        float half_peak = fmaxf(-f->half_range.low, f->half_range.high);
+        f->grid.scale = half_peak > 0 ? fmaxf(half_peak / (INT8_MAX * 0.5F), FLT_MIN) : 1;
+        hn_tensor_set_double(scales, i, f->grid.scale);
+        finite &= isfinite(f->magnitude) != 0;
+    }
+    if (finite)
+        each_panel(&j, round_turn);
+    hn_arena_free(j.scratch);
+    if (!finite || may_overflow(&j))
+        return finite ? "its sums could overflow 32 bits" : HN_NOT_FINITE;
+    /* Unsigned codes are the same numbers about a zero point of 128. */
+    uint8_t zero = recipe->mode == HN_QUANT_DYNAMIC && recipe->weight_type == HN_UINT8 ? 128 : 0;
+    uint8_t *bytes = hn_tensor_data(j.codes);
+    for (size_t i = 0, count = zero ? j.codes->count : 0; i < count; i++)
+        bytes[i] += zero;
+    j.codes->dtype = zero ? HN_UINT8 : HN_INT8;
+    weight->codes = (hn_codes){j.codes, scales, hn_tensor_scalar(j.arena, j.codes->dtype, zero)};
+    return NULL;
 }

@@ -8,11 +8,8 @@ enum { CHUNK = 1 << 18 };
 HN_KERNEL void peak_loop(const uint8_t *floats, size_t count, int32_t *out)
 {
     int32_t peak = 0;
-    for (size_t i = 0; i < count; i++) {
-        int32_t bits = hn_raise_peak(0, hn_float_at(floats, i));
-        bits &= -(bits < HN_INFINITY_BITS);
-        peak = bits > peak ? bits : peak;
-    }
+    for (size_t i = 0; i < count; i++)
+        peak = hn_raise_peak(peak, hn_finite_or_zero(hn_float_at(floats, i)));
     *out = peak;
 }
 HN_VECTORIZE(find_peak, peak_loop, (const uint8_t *floats, size_t count, int32_t *out),

@@ -1,22 +1,54 @@
-/* What is known of each channel of a layer's input: measured by calibration, or else estimated
- * from the gain and shift of the normalization that made it. */
+/* Smoothing evens out the channels of an activation: it divides each by a gain, and multiplies the
+ * weights that the channel meets by the same. These functions choose; emit/ changes the graph. */
 #ifndef HN_QUANT_ALGORITHMS_SMOOTHING_H
 #define HN_QUANT_ALGORITHMS_SMOOTHING_H
 
-#include "quant/algorithms/matrix_layers.h"
+#include "quant/layer.h"
+#include "quant/scope.h"
 
-/* Fills in `input` for the weights that one product reads. `calibration` may be NULL. */
-void hn_profile_inputs(hn_arena *arena, hn_layers layers, const hn_calibration *calibration);
+/* An input of a node, which may be omitted. `node` is NULL for none. */
+typedef struct hn_node_input {
+    hn_node *node;
+    int index;
+} hn_node_input;
 
 /* x = something * gain + shift, with constants that have an entry for each channel. */
 typedef struct hn_affine {
-    hn_use *gain, *shift; /* the gain is NULL if x is no such thing; the shift may be */
-    bool only_feeds_x;    /* whether nothing else depends on them */
+    hn_node_input gain, shift;
 } hn_affine;
 
-hn_affine hn_affine_behind(const hn_value *x, size_t channels);
+/* How an activation is divided by the gains of its readers' weights. With neither of the first two,
+ * the filters of the layer before have taken the division. */
+typedef struct hn_smoothing {
+    hn_affine fold;   /* the constants that take it, if there is a gain */
+    bool needs_mul;   /* it is done as the model runs */
+    hn_value *result; /* what the readers read, once it is emitted */
+} hn_smoothing;
 
-/* The uses that depend on the value's elements, and not just on its shape. */
-size_t hn_count_data_uses(const hn_value *value);
+/* NULL unless there is such an input, and it is a constant. */
+static inline const hn_tensor *hn_constant_at(hn_node_input input)
+{
+    return input.node ? hn_constant(hn_input(input.node, input.index)) : NULL;
+}
+
+/* Of the normalization or Mul that makes x. It has no gain if there is no such node. */
+hn_affine hn_affine_of(const hn_value *x, size_t channels);
+
+/* Records a choice in the layers that read the activation. `shifts` may be NULL. */
+void hn_set_smoothing(hn_arena *arena, hn_layer_list readers, const float *gains,
+                      const float *shifts, hn_smoothing smoothing);
+
+/* For dynamic int8 and int4. Notes the sizes of the input's channels in each weight that one
+ * product reads: as calibration saw them, or else estimated from the normalization before it. */
+void hn_profile_inputs(const hn_quant_job *job, hn_layer_list layers);
+
+/* Smooths where those sizes say that it pays. From then on these layers must be quantized. */
+void hn_smooth_outliers(const hn_quant_job *job, hn_layer_list layers);
+
+/* For static quantization, before the grids are assigned. Smooths where that promises less noise,
+ * into the layer before if it can (cross-layer equalization). Channels are centered too, where
+ * biases can make up for it. */
+struct hn_static_plan;
+void hn_equalize(struct hn_static_plan *plan);
 
 #endif

@@ -1,6 +1,7 @@
 #include "quant/calibrate/calibration.h"
 
 #include "os/parallel.h"
+#include "quant/layer.h"
 
 static uint64_t hash_string(const char *string, uint64_t hash)
 {
@@ -72,12 +73,19 @@ const hn_observed *hn_calibration_find(const hn_calibration *calibration, const 
     return observed && observed->extremes.min <= observed->extremes.max ? observed : NULL;
 }
 
-const hn_channels *hn_calibration_channels(const hn_calibration *calibration, const char *name,
-                                           int axis)
+hn_watch hn_watch_channels(const hn_layer *layer)
 {
-    const hn_observed *observed = hn_calibration_find(calibration, name);
-    const hn_channels *channels = observed ? hn_observed_channels(observed, axis) : NULL;
-    return channels && channels->count ? channels : NULL;
+    return (hn_watch){layer->x->name, .channels = true, .axis = layer->channel_axis};
+}
+
+const hn_channels *hn_calibration_channels(const hn_calibration *calibration, const hn_layer *layer)
+{
+    const hn_observed *observed = hn_calibration_find(calibration, layer->x->name);
+    const hn_channels *channels = observed && layer->has_channels
+                                      ? hn_observed_channels(observed, layer->channel_axis)
+                                      : NULL;
+    size_t count = layer->weight->groups * layer->weight->inputs;
+    return channels && channels->count == count ? channels : NULL;
 }
 
 hone_status hn_calibration_covers(const hn_calibration *calibration, hn_watches watches,

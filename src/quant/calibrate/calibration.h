@@ -6,7 +6,8 @@
 #include "format/write_guard.h"
 #include "quant/calibrate/channels.h"
 #include "quant/calibrate/histogram.h"
-#include "quant/recipe.h"
+
+struct hn_layer;
 
 /* A value to observe. Its extremes are always kept. Several watches of one value add up. */
 typedef struct hn_watch {
@@ -50,17 +51,19 @@ typedef struct hn_calibration_job {
 
 /* Runs the samples and adds what it sees. A value is read as soon as it is computed, so this takes
  * little more memory than a plain run. A value stays unobserved if it is no tensor of a real type,
- * lies in a local function, or lies in a subgraph that no sample enters. Namesakes in different
- * subgraphs are pooled. */
+ * lies in a local function, or lies in a subgraph that no sample enters. Values of one name in
+ * different subgraphs count as one. */
 hone_status hn_calibration_run(hn_calibration *calibration, const hn_calibration_job *job,
                                hone_error *err);
 
 /* NULL if no finite element of it was seen. `calibration` may be NULL. */
 const hn_observed *hn_calibration_find(const hn_calibration *calibration, const char *name);
 
-/* NULL unless they were gathered along that axis, given as in the watch, and are regular. */
-const hn_channels *hn_calibration_channels(const hn_calibration *calibration, const char *name,
-                                           int axis);
+/* The watch on each channel of a layer's input, and what it saw. That is NULL unless the layer has
+ * channels, and every sample had as many as the weight takes. */
+hn_watch hn_watch_channels(const struct hn_layer *layer);
+const hn_channels *hn_calibration_channels(const hn_calibration *calibration,
+                                           const struct hn_layer *layer);
 
 /* For statistics from files: fails on the first watch that they cannot answer. */
 hone_status hn_calibration_covers(const hn_calibration *calibration, hn_watches watches,

@@ -1,9 +1,10 @@
-/* Statistics as a JSON file. docs/quantization.md describes it. */
+/* Statistics as a JSON file. docs/data.md describes it. */
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/document.h"
 #include "base/json.h"
 #include "base/unicode.h"
 #include "quant/calibrate/calibration.h"
@@ -43,63 +44,53 @@ static const char *unescaped(hn_arena *arena, const char *name)
     return plain;
 }
 
-/* The writers give NULL when memory runs out, which json_pack() and this pass on. */
-static json_t *appended(json_t *array, json_t *item)
+static void put_bins(json_t *json, const hn_bins *bins)
 {
-    if (json_array_append_new(array, item) == 0)
-        return array;
-    json_decref(array);
-    return NULL;
-}
-
-static json_t *write_extreme(float value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
-static json_t *write_bins(const hn_bins *bins)
-{
-    json_t *counts = json_array();
+    hn_put_int(json, "exponent", bins->exponent);
+    json_t *counts = hn_put_array(json, "counts");
     for (size_t i = 0, used = hn_bins_used(bins); i < used; i++)
-        counts = appended(counts, json_integer((json_int_t)bins->counts[i]));
-    return json_pack("{si so}", "exponent", bins->exponent, "counts", counts);
+        hn_put_int(counts, NULL, (int64_t)bins->counts[i]);
 }
 
-static json_t *write_histogram(const hn_histogram *histogram)
+static void put_histogram(json_t *json, const hn_histogram *histogram)
 {
-    if (!histogram)
-        return json_null();
-    return json_pack("{sI so so}", "zeros", (json_int_t)histogram->zeros, "positive",
-                     write_bins(&histogram->positive), "negative",
-                     write_bins(&histogram->negative));
+    hn_put_int(json, "zeros", (int64_t)histogram->zeros);
+    put_bins(hn_put_object(json, "positive"), &histogram->positive);
+    put_bins(hn_put_object(json, "negative"), &histogram->negative);
 }
 
-static json_t *write_channels(const hn_channels *channels)
+static void put_channels(json_t *json, const hn_channels *channels)
 {
-    json_t *sums = json_array(), *squares = json_array();
-    json_t *lows = json_array(), *highs = json_array();
+    hn_put_int(json, "axis", channels->axis);
+    hn_put_bool(json, "irregular", channels->irregular);
+    hn_put_int(json, "elements", (int64_t)channels->elements);
+    json_t *sums = hn_put_array(json, "sums"), *squares = hn_put_array(json, "squares");
+    json_t *lows = hn_put_array(json, "lows"), *highs = hn_put_array(json, "highs");
     for (size_t i = 0; i < channels->count; i++) {
-        sums = appended(sums, json_real(channels->sums[i]));
-        squares = appended(squares, json_real(channels->squares[i]));
-        lows = appended(lows, json_real(channels->lows[i]));
-        highs = appended(highs, json_real(channels->highs[i]));
+        hn_put_real(sums, NULL, channels->sums[i]);
+        hn_put_real(squares, NULL, channels->squares[i]);
+        hn_put_real(lows, NULL, channels->lows[i]);
+        hn_put_real(highs, NULL, channels->highs[i]);
     }
-    return json_pack("{si sb sI so so so so}", "axis", channels->axis, "irregular",
-                     channels->irregular, "elements", (json_int_t)channels->elements, "sums", sums,
-                     "squares", squares, "lows", lows, "highs", highs);
 }
 
-static json_t *write_observed(hn_arena *arena, const hn_observed *observed)
+static json_t *observed_as_json(hn_arena *arena, const hn_observed *observed)
 {
-    const char *name = escaped(arena, observed->name);
-    hn_extremes e = observed->extremes;
-    json_t *channels = json_array();
+    json_t *json = hn_document_new(arena);
+    hn_put_string(json, "name", escaped(arena, observed->name));
+    hn_put_real(json, "min", observed->extremes.min);
+    hn_put_real(json, "max", observed->extremes.max);
+    hn_put_real(json, "unmasked_min", observed->extremes.unmasked_min);
+    hn_put_int(json, "elements", (int64_t)observed->extremes.elements);
+    hn_put_int(json, "not_finite", (int64_t)observed->extremes.not_finite);
+    if (observed->histogram)
+        put_histogram(hn_put_object(json, "histogram"), observed->histogram);
+    else
+        hn_put_string(json, "histogram", NULL);
+    json_t *channels = hn_put_array(json, "channels");
     for (size_t i = 0; i < observed->channels.count; i++)
-        channels = appended(channels, write_channels(&observed->channels.items[i]));
-    return json_pack("{ss so so so sI sI so so}", "name", name, "min", write_extreme(e.min), "max",
-                     write_extreme(e.max), "unmasked_min", write_extreme(e.unmasked_min),
-                     "elements", (json_int_t)e.elements, "not_finite", (json_int_t)e.not_finite,
-                     "histogram", write_histogram(observed->histogram), "channels", channels);
+        put_channels(hn_put_object(channels, NULL), &observed->channels.items[i]);
+    return json;
 }
 
 static const char *fingerprint_text(hn_arena *arena, const hn_calibration *calibration)
@@ -126,11 +117,11 @@ static hone_status write_file(hn_arena *arena, const hn_calibration *calibration
     hn_draft_write(draft, head, strlen(head));
     for (size_t i = 0; i < calibration->values.count; i++) {
         hn_draft_write(draft, i ? ",\n" : "\n", i ? 2 : 1);
-        json_t *value = write_observed(arena, calibration->values.items[i]);
-        int failed = json_dump_callback(value, write_piece, draft, JSON_COMPACT);
-        json_decref(value);
-        if (failed)
+        hn_arena *scratch = hn_arena_new();
+        const json_t *value = observed_as_json(scratch, calibration->values.items[i]);
+        if (json_dump_callback(value, write_piece, draft, JSON_COMPACT) != 0)
             hn_out_of_memory();
+        hn_arena_free(scratch);
     }
     hn_draft_write(draft, "\n]}\n", 4);
     return hn_draft_publish(draft, err);
@@ -251,15 +242,9 @@ static bool read_observed(hn_calibration *calibration, const json_t *json)
            read_histogram(arena, json_object_get(json, "histogram"), &observed->histogram);
 }
 
-static bool has_string(const json_t *object, const char *key, const char *expected)
-{
-    const char *string = json_string_value(json_object_get(object, key));
-    return string && hn_streq(string, expected);
-}
-
 static hone_status read_document(const json_t *document, hn_calibration *out, hone_error *err)
 {
-    if (!has_string(document, "format", format_name))
+    if (!hn_streq(hn_get_string(document, "format"), format_name))
         return hn_fail(err, HONE_ERROR_DATA, "it is not a file that --calibration-save wrote");
     json_int_t version = json_integer_value(json_object_get(document, "version"));
     if (version > VERSION)
@@ -271,7 +256,7 @@ static hone_status read_document(const json_t *document, hn_calibration *out, ho
     if (version < 1 || !json_is_array(values) ||
         !read_count(json_object_get(document, "samples"), &out->samples))
         return hn_fail(err, HONE_ERROR_DATA, "its header is damaged");
-    if (!has_string(document, "model", fingerprint_text(out->arena, out)))
+    if (!hn_streq(hn_get_string(document, "model"), fingerprint_text(out->arena, out)))
         return hn_fail(err, HONE_ERROR_DATA,
                        "they are of another model, with other nodes or weights; calibrate again");
     for (size_t i = 0; i < json_array_size(values); i++)

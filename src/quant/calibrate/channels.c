@@ -3,7 +3,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "base/vector.h"
+#include "quant/floats.h"
 #include "tensor/walk.h"
 
 /* Sums along a run are kept in this many parts, which vector instructions add side by side. */
@@ -13,13 +13,9 @@ HN_KERNEL void add_row(const float *restrict row, size_t count, double *restrict
                        double *restrict squares, float *restrict lows, float *restrict highs)
 {
     for (size_t i = 0; i < count; i++) {
-        uint32_t bits;
-        memcpy(&bits, &row[i], sizeof bits);
-        bits &= -(uint32_t)((bits & 0x7fffffff) < 0x7f800000);
-        float value;
-        memcpy(&value, &bits, sizeof value);
-        lows[i] = value < lows[i] ? value : lows[i];
-        highs[i] = value > highs[i] ? value : highs[i];
+        float value = hn_finite_or_zero(row[i]);
+        lows[i] = hn_smaller(value, lows[i]);
+        highs[i] = hn_larger(value, highs[i]);
         sums[i] += value;
         squares[i] += (double)value * value;
     }
@@ -40,10 +36,8 @@ HN_KERNEL void add_run(const float *run, size_t length, hn_channels *channels, s
     for (size_t i = 0; i < LANES; i++) {
         channels->sums[channel] += sums[i];
         channels->squares[channel] += squares[i];
-        if (lows[i] < channels->lows[channel])
-            channels->lows[channel] = lows[i];
-        if (highs[i] > channels->highs[channel])
-            channels->highs[channel] = highs[i];
+        channels->lows[channel] = hn_smaller(lows[i], channels->lows[channel]);
+        channels->highs[channel] = hn_larger(highs[i], channels->highs[channel]);
     }
 }
 
@@ -66,7 +60,7 @@ HN_VECTORIZE(add_all, add_all_loop,
              (values, outer, inner, channels))
 
 /* Whether statistics of `count` channels can be added. A count of 0 stands for a missing axis. */
-static bool admit(hn_arena *arena, hn_channels *channels, size_t count)
+static bool make_room(hn_arena *arena, hn_channels *channels, size_t count)
 {
     if (channels->irregular || count == 0 || (channels->count && channels->count != count)) {
         *channels = (hn_channels){.axis = channels->axis, .irregular = true};
@@ -90,7 +84,7 @@ void hn_channels_add(hn_arena *arena, hn_channels *channels, const hn_tensor *te
 {
     int axis = channels->axis < 0 ? channels->axis + tensor->rank : channels->axis;
     size_t count = axis >= 0 && axis < tensor->rank ? (size_t)tensor->dims[axis] : 0;
-    if (tensor->count == 0 || !admit(arena, channels, count))
+    if (tensor->count == 0 || !make_room(arena, channels, count))
         return;
     size_t outer = hn_dims_count(tensor->dims, 0, axis);
     size_t inner = hn_dims_count(tensor->dims, axis + 1, tensor->rank);
@@ -100,7 +94,7 @@ void hn_channels_add(hn_arena *arena, hn_channels *channels, const hn_tensor *te
 
 void hn_channels_merge(hn_arena *arena, hn_channels *into, const hn_channels *other)
 {
-    if ((!other->count && !other->irregular) || !admit(arena, into, other->count))
+    if ((!other->count && !other->irregular) || !make_room(arena, into, other->count))
         return;
     for (size_t i = 0; i < into->count; i++) {
         into->sums[i] += other->sums[i];

@@ -1,6 +1,6 @@
-#include "quant/emit/qlinear.h"
-
-#include "quant/emit/qdq_nodes.h"
+/* Models in operator form (QLinearConv and the like) as QDQ, which every provider reads. */
+#include "quant/emit/forms.h"
+#include "quant/emit/nodes.h"
 
 /* Each operand is three inputs in a row: codes, scale and zero point. */
 typedef struct form {
@@ -103,7 +103,7 @@ static hn_value *shaped_like(hn_value *value, const hn_value *other)
         hn_tensor_new(value->graph->model->arena, tensor->dtype, like->rank, like->dims);
     for (size_t i = 0; i < wide->count; i++)
         hn_tensor_set_double(wide, i, hn_tensor_double(tensor, 0));
-    return hn_splice_constant(value, "each", wide);
+    return hn_make_constant(value, "each", wide);
 }
 
 static int filter_axis(const hn_node *node, const form *f)
@@ -120,22 +120,18 @@ static hn_value *dequantize_operand(hn_node *node, const form *f, int index)
     scaling.zero_point = shaped_like(scaling.zero_point, scaling.scale);
     scaling.scale = shaped_like(scaling.scale, scaling.zero_point);
     hn_value *codes = hn_input(node, at);
-    return hn_put_dequantize(hn_place_before(node), codes, scaling,
-                             hn_splice_value(node->graph, codes, "dequantized"));
+    return hn_insert_dequantize(hn_place_before(node), codes, scaling, codes);
 }
 
 static hn_value *times(hn_node *node, hn_value *a, hn_value *b)
 {
     const hn_tensor *x = hn_constant(a), *y = hn_constant(b);
     if (!x || !y) {
-        hn_value *product = hn_splice_value(node->graph, b, "product");
+        hn_value *product = hn_make_value(node->graph, b, "product");
         product->type = b->type;
-        return hn_put_node(hn_place_before(node), HN_OP_Mul, a, b, product);
+        return hn_insert_node(hn_place_before(node), HN_OP_Mul, a, b, product);
     }
-    hn_tensor *product = hn_tensor_new(node->graph->model->arena, HN_FLOAT, y->rank, y->dims);
-    for (size_t i = 0; i < y->count; i++)
-        hn_tensor_set_double(product, i, hn_tensor_double(x, 0) * hn_tensor_double(y, i));
-    hn_value *value = hn_splice_constant(b, "product", product);
+    hn_value *value = hn_make_scaled(b, "product", y, hn_tensor_double(x, 0));
     value->type = b->type;
     return value;
 }
@@ -147,21 +143,19 @@ static hn_value *dequantize_bias(hn_node *node, const form *f)
     hn_value *scale = times(node, hn_input(node, 1), hn_input(node, 4));
     float alpha = f->to == HN_OP_Gemm ? hn_attr_float(node, "alpha") : 1;
     if (alpha != 1) {
-        const hn_tensor *factor = hn_tensor_scalar(node->graph->model->arena, HN_FLOAT, alpha);
-        hn_value *unscaled = scale, *gain = hn_splice_constant(codes, "alpha", factor);
+        hn_value *unscaled = scale, *gain = hn_make_scalar(codes, "alpha", HN_FLOAT, alpha);
         scale = times(node, gain, unscaled);
-        hn_splice_drop(gain);
-        hn_splice_drop(unscaled);
+        hn_drop_constant(gain);
+        hn_drop_constant(unscaled);
     }
     hn_scaling scaling = {scale, NULL, rank_of(codes) == 1 ? 0 : -1};
-    return hn_put_dequantize(hn_place_before(node), codes, scaling,
-                             hn_splice_value(node->graph, codes, "dequantized"));
+    return hn_insert_dequantize(hn_place_before(node), codes, scaling, codes);
 }
 
-static hn_value *put_unary(hn_node *before, hn_op op, hn_value *input, const char *role)
+static hn_value *insert_unary(hn_node *before, hn_op op, hn_value *input, const char *role)
 {
-    hn_value *output = hn_splice_value(before->graph, before->outputs[0], role);
-    return hn_put_node(hn_place_before(before), op, input, NULL, output);
+    hn_value *output = hn_make_value(before->graph, before->outputs[0], role);
+    return hn_insert_node(hn_place_before(before), op, input, NULL, output);
 }
 
 /* Moves the channels from the last axis to the second, or back. */
@@ -171,22 +165,19 @@ static hn_value *move_channels(hn_node *node, hn_value *value, bool to_last)
     int64_t *perm = HN_ARRAY(node->graph->model->arena, int64_t, rank);
     for (int i = 1; i < rank; i++)
         perm[i] = 1 + (i - 1 + (to_last ? 1 : rank - 2)) % (rank - 1);
-    hn_value *moved = put_unary(node, HN_OP_Transpose, value, "transposed");
+    hn_value *moved = insert_unary(node, HN_OP_Transpose, value, "transposed");
     hn_attr_set_ints(moved->producer, "perm", perm, rank);
     return moved;
 }
 
 static void copy_attributes(const hn_node *from, hn_node *to)
 {
-    for (int i = 0; i < from->attr_count; i++) {
-        if (hn_schema_attr(to->schema, from->attrs[i].name))
-            hn_attr_set(to, from->attrs[i]);
-    }
+    hn_copy_attributes(from, to);
     hn_ints axes = hn_attr_ints(from, "axes");
     if (axes.count > 0 && !hn_attr_find(to, "axes")) {
         hn_arena *arena = from->graph->model->arena;
         const hn_tensor *list = hn_tensor_int64s(arena, axes.items, (size_t)axes.count);
-        hn_node_set_input(to, 1, hn_splice_constant(to->outputs[0], "axes", list));
+        hn_node_set_input(to, 1, hn_make_constant(to->outputs[0], "axes", list));
     }
 }
 
@@ -195,14 +186,14 @@ static hn_value *compute(hn_node *node, const form *f, hn_value **inputs, int co
 {
     bool channels_last = hn_attr_int(node, "channels_last") != 0;
     bool flattens = f->to == HN_OP_Softmax && softmax_flattens(node);
-    hn_value *x = inputs[0], *shape = flattens ? put_unary(node, HN_OP_Shape, x, "shape") : NULL;
+    hn_value *x = inputs[0], *shape = flattens ? insert_unary(node, HN_OP_Shape, x, "shape") : NULL;
     if (channels_last)
         x = move_channels(node, x, false);
     if (flattens) {
-        x = put_unary(node, HN_OP_Flatten, x, "rows");
+        x = insert_unary(node, HN_OP_Flatten, x, "rows");
         hn_attr_set_int(x->producer, "axis", hn_attr_int(node, "axis"));
     }
-    hn_value *y = put_unary(node, f->to, x, "real");
+    hn_value *y = insert_unary(node, f->to, x, "real");
     hn_node *real = y->producer;
     for (int i = 1; i < count; i++)
         hn_node_set_input(real, i, inputs[i]);
@@ -211,7 +202,7 @@ static hn_value *compute(hn_node *node, const form *f, hn_value **inputs, int co
     real->extra = node->extra;
     if (flattens) {
         hn_attr_set_int(real, "axis", -1);
-        y = put_unary(node, HN_OP_Reshape, y, "shaped");
+        y = insert_unary(node, HN_OP_Reshape, y, "shaped");
         hn_node_set_input(y->producer, 1, shape);
     }
     return channels_last ? move_channels(node, y, true) : y;
@@ -229,18 +220,15 @@ static void convert(hn_node *node, const form *f)
     if (f->bias && hn_input(node, f->bias))
         inputs[count++] = dequantize_bias(node, f);
     hn_value *real = compute(node, f, inputs, count), *y = node->outputs[0];
-
-    hn_node_set_output(node, 0, NULL);
     hn_scaling scaling = scaling_at(node, f->result, 0);
-    if (scaling.scale && !scaling.zero_point && y->type->dtype == HN_INT8)
-        scaling.zero_point =
-            hn_splice_constant(y, "zero_point", hn_tensor_scalar(arena, HN_INT8, 0));
-    if (scaling.scale) {
-        hn_put_quantize(hn_place_before(node), real, scaling, y);
-    } else {
-        real->removed = true;
-        hn_node_set_output(real->producer, 0, y);
+    if (!scaling.scale) {
+        hn_replace_node(node, real);
+        return;
     }
+    if (!scaling.zero_point && y->type->dtype == HN_INT8)
+        scaling.zero_point = hn_make_scalar(y, "zero_point", HN_INT8, 0);
+    hn_node_set_output(node, 0, NULL);
+    hn_insert_scaling(hn_place_before(node), HN_OP_QuantizeLinear, real, scaling, y);
     hn_remove_with_constants(node);
 }
 

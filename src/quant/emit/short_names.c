@@ -1,14 +1,13 @@
 #include "quant/emit/short_names.h"
 
-#include "base/map.h"
-#include "base/text.h"
+#include "quant/values.h"
 
 static bool converts(const hn_node *node)
 {
     return node && (node->op == HN_OP_QuantizeLinear || node->op == HN_OP_DequantizeLinear);
 }
 
-static bool is_plumbing(const hn_value *value)
+static bool is_internal(const hn_value *value)
 {
     if (!value || value->is_input || value->output_count || value->graph->owner)
         return false;
@@ -22,26 +21,9 @@ static bool is_plumbing(const hn_value *value)
     return value->initializer != NULL;
 }
 
-static void take(hn_map *taken, const hn_value *value)
-{
-    if (value)
-        *hn_map_slot(taken, hn_bytes_of(value->name)) = taken;
-}
-
-static void take_names(hn_map *taken, const hn_graph *graph)
-{
-    for (size_t i = 0; i < graph->inputs.count; i++)
-        take(taken, graph->inputs.items[i].value);
-    HN_EACH_INITIALIZER (value, graph)
-        take(taken, value);
-    HN_EACH_NODE (node, graph)
-        for (int i = 0; i < node->output_count; i++)
-            take(taken, node->outputs[i]);
-}
-
 static void shorten(hn_value *value, const hn_map *taken, size_t *next)
 {
-    if (!is_plumbing(value))
+    if (!is_internal(value))
         return;
     const char *name;
     do
@@ -53,8 +35,9 @@ static void shorten(hn_value *value, const hn_map *taken, size_t *next)
 void hn_shorten_names(hn_model *model)
 {
     hn_map taken = {.arena = hn_arena_new()};
-    HN_EACH_GRAPH (graph, model->graph)
-        take_names(&taken, graph);
+    hn_values values = hn_model_values(taken.arena, model);
+    for (size_t i = 0; i < values.count; i++)
+        *hn_map_slot(&taken, hn_bytes_of(values.items[i]->name)) = values.items[i];
     size_t next = 0;
     HN_EACH_INITIALIZER (value, model->graph)
         shorten(value, &taken, &next);

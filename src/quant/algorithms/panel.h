@@ -1,0 +1,52 @@
+/* Float32 weights are read a panel at a time: neighbouring filters of one group, side by side. */
+#ifndef HN_QUANT_ALGORITHMS_PANEL_H
+#define HN_QUANT_ALGORITHMS_PANEL_H
+
+#include "quant/floats.h"
+#include "quant/layer.h"
+
+enum { HN_PANEL_WIDTH = 64 };
+
+typedef struct hn_panel {
+    size_t group, first, width;       /* `first` counts within the group */
+    size_t first_output, first_input; /* these count through all groups */
+} hn_panel;
+
+static inline size_t hn_panel_count(const hn_weight *w)
+{
+    return w->groups * ((w->filters + HN_PANEL_WIDTH - 1) / HN_PANEL_WIDTH);
+}
+
+static inline hn_panel hn_panel_at(const hn_weight *w, size_t index)
+{
+    size_t in_group = hn_panel_count(w) / w->groups, group = index / in_group;
+    size_t first = index % in_group * HN_PANEL_WIDTH, rest = w->filters - first;
+    return (hn_panel){group, first, rest < HN_PANEL_WIDTH ? rest : HN_PANEL_WIDTH,
+                      group * w->filters + first, group * w->inputs};
+}
+
+/* Where the panel's first weight for one tap of one input lies. */
+HN_KERNEL size_t hn_panel_offset(hn_strides strides, hn_panel panel, size_t input, size_t tap)
+{
+    return panel.group * strides.group + panel.first * strides.filter + input * strides.input + tap;
+}
+
+/* The panel's weights for one tap of one input, with their gains. */
+HN_KERNEL void hn_panel_read(const hn_weight *w, hn_panel panel, size_t input, size_t tap,
+                             float *restrict row)
+{
+    size_t stride = w->strides.filter, at = hn_panel_offset(w->strides, panel, input, tap);
+    const uint8_t *data = w->tensor->data + at * sizeof(float);
+    float gain = w->input_gains ? w->input_gains[panel.first_input + input] : 1;
+    if (stride == 1) { /* apart, so that it becomes vector code */
+        for (size_t i = 0; i < panel.width; i++)
+            row[i] = hn_float_at(data, i) * gain;
+    } else {
+        for (size_t i = 0; i < panel.width; i++)
+            row[i] = hn_float_at(data, i * stride) * gain;
+    }
+    for (size_t i = 0; w->filter_gains && i < panel.width; i++)
+        row[i] *= w->filter_gains[panel.first_output + i];
+}
+
+#endif

@@ -1,0 +1,38 @@
+/* The output forms. Each writes into the model what the algorithms have chosen. The model must be
+ * sorted and inferred. It stays sorted, but what is new is not inferred. */
+#ifndef HN_QUANT_EMIT_FORMS_H
+#define HN_QUANT_EMIT_FORMS_H
+
+#include "quant/algorithms/fp16_plan.h"
+#include "quant/algorithms/static_plan.h"
+
+/* QuantizeLinear and DequantizeLinear around operators, placed where the provider fuses them. The
+ * plan must have its grids, and its layers their codes. */
+void hn_emit_qdq(const hn_static_plan *plan, const hn_model *model);
+
+/* Divides the inputs of smoothed layers, before the next two forms replace the layers. */
+void hn_emit_smoothing(hn_layer_list layers);
+
+/* A layer with 8-bit codes in standard ONNX, in the form that ONNX Runtime fuses into one integer
+ * kernel. `activations` starts empty, and lets the layers share what quantizes their input. */
+void hn_emit_dynamic(const hn_layer *layer, hn_map *activations);
+
+/* A layer with codes in blocks, as ONNX Runtime's MatMulNBits or GatherBlockQuantized. A lookup
+ * that shares its table with a product becomes standard operators. */
+void hn_emit_blocked(const hn_layer *layer);
+
+/* Half precision inside a model whose inputs and outputs stay float32. */
+void hn_emit_fp16(const hn_quant_job *job, hn_fp16_plan plan);
+
+/* The other two prepare a model, before anything is chosen. */
+
+/* Rewrites the layers that the scope allows so that their weight is a float32 constant, on the
+ * right, as the integer kernels want it. Layers keep their names. Returns whether any changed. */
+bool hn_emit_plain_weights(hn_model *model, const hn_quant_scope *scope, hn_quant_mode mode);
+
+/* Replaces QLinearConv and the like by float operators in QDQ form, with the same integers and
+ * scales, and records them as quantized. That needs hn_qlinear_opset(), which is 0 for none. */
+void hn_qlinear_to_qdq(hn_model *model, hn_quant_scope *scope);
+int hn_qlinear_opset(const hn_model *model);
+
+#endif

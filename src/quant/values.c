@@ -1,0 +1,40 @@
+#include "quant/values.h"
+
+#include "ops/traits.h"
+
+bool hn_is_row(const hn_value *value, size_t count)
+{
+    const hn_tensor *tensor = hn_constant(value);
+    return tensor && hn_dtype_is_real(tensor->dtype) && tensor->rank > 0 &&
+           tensor->count == count && (size_t)tensor->dims[tensor->rank - 1] == count;
+}
+
+bool hn_reads_data(const hn_use *use)
+{
+    return !use->node || !hn_op_has(use->node->op, HN_TRAIT_SHAPE_ONLY);
+}
+
+size_t hn_count_data_uses(const hn_value *value)
+{
+    size_t count = 0;
+    HN_EACH_USE (use, value)
+        count += hn_reads_data(use);
+    return count;
+}
+
+hn_values hn_model_values(hn_arena *arena, const hn_model *model)
+{
+    hn_values values = {0};
+    HN_EACH_GRAPH (graph, model->graph) {
+        for (size_t i = 0; i < graph->inputs.count; i++)
+            HN_PUSH(arena, values, graph->inputs.items[i].value);
+        HN_EACH_INITIALIZER (value, graph)
+            if (!value->is_input)
+                HN_PUSH(arena, values, value);
+        HN_EACH_NODE (node, graph)
+            for (int i = 0; i < node->output_count; i++)
+                if (node->outputs[i])
+                    HN_PUSH(arena, values, node->outputs[i]);
+    }
+    return values;
+}
