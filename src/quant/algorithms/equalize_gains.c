@@ -11,8 +11,8 @@
 #include "quant/algorithms/panel.h"
 #include "quant/calibrate/channels.h"
 
-/* Of a large matrix, this many panels stand for all. */
-enum { SAMPLED_PANELS = 3 };
+/* Of a large matrix, three panels of 64 filters stand for all. */
+enum { SAMPLED_PANELS = 3, PANEL = 64 };
 
 /* What a range may be widened by. */
 static const float MARGINS[] = {1, 1.25F, 1.6F, 2};
@@ -44,13 +44,14 @@ typedef struct sample {
 
 static hn_panel sample_at(const hn_layer *layer, sample s, size_t index)
 {
-    return hn_panel_at(layer->weight, index * hn_panel_count(layer->weight) / s.panels);
+    return hn_panel_at(layer->weight, PANEL,
+                       index * hn_panel_count(layer->weight, PANEL) / s.panels);
 }
 
 /* Under a single scale, one filter that was passed over could coarsen all the others. */
 static sample sample_of(const hn_layer *layer, const hn_quant_recipe *recipe)
 {
-    sample s = {hn_panel_count(layer->weight), 1};
+    sample s = {hn_panel_count(layer->weight, PANEL), 1};
     if (!hn_scales_per_channel(recipe, layer->node->op) || layer->weight->groups > 1 ||
         s.panels <= SAMPLED_PANELS)
         return s;
@@ -65,7 +66,7 @@ static sample sample_of(const hn_layer *layer, const hn_quant_recipe *recipe)
 static void add_energies(noise_model *m, const hn_layer *layer)
 {
     const hn_weight *w = layer->weight;
-    float row[HN_PANEL_WIDTH] = {0};
+    float row[PANEL] = {0};
     sample s = sample_of(layer, m->recipe);
     for (size_t i = 0; i < s.panels; i++) {
         hn_panel panel = sample_at(layer, s, i);
@@ -82,7 +83,7 @@ static void add_energies(noise_model *m, const hn_layer *layer)
 
 static void find_peaks(const hn_weight *w, hn_panel panel, float *restrict peaks)
 {
-    float row[HN_PANEL_WIDTH] = {0};
+    float row[PANEL] = {0};
     for (size_t input = 0; input < w->inputs; input++) {
         for (size_t tap = 0; tap < w->taps; tap++) {
             hn_panel_read(w, panel, input, tap, row);
@@ -126,7 +127,7 @@ static double weight_noise(const hn_layer *layer, const hn_quant_recipe *recipe)
     double noise = 0, total_power = 0, largest_step = 0;
     for (size_t i = 0; i < s.panels; i++) {
         hn_panel panel = sample_at(layer, s, i);
-        float peaks[HN_PANEL_WIDTH] = {0};
+        float peaks[PANEL] = {0};
         find_peaks(layer->weight, panel, peaks);
         double power = input_power(layer, panel.group, recipe);
         for (size_t k = 0; k < panel.width; k++) {
@@ -195,8 +196,8 @@ static void describe_source(noise_model *m, const hn_layer *source)
 {
     const hn_weight *w = source->weight;
     m->source_peaks = HN_ARRAY(m->arena, float, m->count);
-    for (size_t i = 0; i < hn_panel_count(w); i++) {
-        hn_panel panel = hn_panel_at(w, i);
+    for (size_t i = 0; i < hn_panel_count(w, PANEL); i++) {
+        hn_panel panel = hn_panel_at(w, PANEL, i);
         find_peaks(w, panel, m->source_peaks + panel.first_output);
     }
     for (size_t group = 0; group < w->groups; group++)

@@ -11,7 +11,7 @@
 #include "quant/algorithms/rounding.h"
 #include "quant/scope.h"
 
-enum { LANES = HN_PANEL_WIDTH, SHORT_BLOCK = 32, TOP = 15 };
+enum { LANES = 64, SHORT_BLOCK = 32, TOP = 15 };
 
 /* How many steps a block's range spans. Above TOP its extremes are clipped, which suits long
  * blocks. */
@@ -147,7 +147,7 @@ static void panel_turn(void *context, size_t index, int worker)
 {
     const conversion *c = context;
     tile *t = &c->tiles[worker];
-    hn_panel panel = hn_panel_at(c->weight, index);
+    hn_panel panel = hn_panel_at(c->weight, LANES, index);
     size_t size = c->weight->block_size;
     for (size_t block = 0; block < c->blocks; block++) {
         load(c, panel.first, panel.width, block * size, t);
@@ -179,7 +179,7 @@ const char *hn_round_blocks(hn_weight *weight)
     hn_tensor *values = hn_tensor_new(arena, HN_UINT8, 3, dims);
     hn_tensor *scales = hn_tensor_new(arena, HN_FLOAT, 2, dims);
     hn_tensor *zeros = hn_tensor_new(arena, HN_UINT8, 2, (int64_t[]){dims[0], (dims[1] + 1) / 2});
-    size_t panels = hn_panel_count(weight);
+    size_t panels = hn_panel_count(weight, LANES);
     int workers = hn_parallel_workers(panels);
     conversion c = {.weight = weight,
                     .blocks = blocks,

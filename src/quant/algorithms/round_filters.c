@@ -13,6 +13,9 @@
 /* Short of INT32_MAX by more than rounding can add. */
 #define LARGEST_SUM 2.0e9
 
+/* A wide panel reads long runs of a row. Filters that lie apart must share the cache instead. */
+enum { WIDE_PANEL = 256, NARROW_PANEL = 32 };
+
 typedef struct filter {
     hn_range half_range; /* of the halved weights, so that no sum of two overflows */
     double magnitude;    /* the sum of the weights' */
@@ -26,6 +29,7 @@ typedef struct job {
     const hn_weight *weight;
     bool paired;        /* whether to allow for saturation */
     const float *means; /* of the inputs as the layer reads them, or NULL */
+    size_t width;       /* of a panel */
     filter *filters;
     hn_tensor *codes;
     hn_strides strides; /* of the codes */
@@ -38,9 +42,9 @@ typedef struct job {
 HN_KERNEL void measure_loop(const job *j, hn_panel panel)
 {
     const hn_weight *w = j->weight;
-    float row[HN_PANEL_WIDTH] = {0}, previous[HN_PANEL_WIDTH] = {0};
-    float low[HN_PANEL_WIDTH] = {0}, high[HN_PANEL_WIDTH] = {0};
-    double magnitude[HN_PANEL_WIDTH] = {0}, shift[HN_PANEL_WIDTH] = {0};
+    float row[WIDE_PANEL] = {0}, previous[WIDE_PANEL] = {0};
+    float low[WIDE_PANEL] = {0}, high[WIDE_PANEL] = {0};
+    double magnitude[WIDE_PANEL] = {0}, shift[WIDE_PANEL] = {0};
     for (size_t place = 0; place < w->taps * w->inputs; place++) {
         size_t input = place % w->inputs, channel = panel.first_input + input;
         hn_panel_read(w, panel, input, place / w->inputs, row);
@@ -86,9 +90,9 @@ HN_KERNEL void round_loop(const job *j, hn_panel panel)
 {
     const hn_weight *w = j->weight;
     filter *filters = j->filters + panel.first_output;
-    float row[HN_PANEL_WIDTH] = {0}, gain[HN_PANEL_WIDTH] = {0}, zero[HN_PANEL_WIDTH] = {0};
-    float error[HN_PANEL_WIDTH] = {0};
-    int32_t codes[HN_PANEL_WIDTH] = {0};
+    float row[WIDE_PANEL] = {0}, gain[WIDE_PANEL] = {0}, zero[WIDE_PANEL] = {0};
+    float error[WIDE_PANEL] = {0};
+    int32_t codes[WIDE_PANEL] = {0};
     float lowest = (float)hn_lowest_code(j->codes->dtype);
     float highest = (float)hn_highest_code(j->codes->dtype);
     for (size_t i = 0; i < panel.width; i++) {
@@ -114,29 +118,32 @@ HN_KERNEL void round_loop(const job *j, hn_panel panel)
 HN_VECTORIZE(measure_panel, measure_loop, (const job *j, hn_panel panel), (j, panel))
 HN_VECTORIZE(round_panel, round_loop, (const job *j, hn_panel panel), (j, panel))
 
-static void measure_turn(void *j, size_t index, int worker)
+static void measure_turn(void *context, size_t index, int worker)
 {
     (void)worker;
-    measure_panel(j, hn_panel_at(((const job *)j)->weight, index));
+    const job *j = context;
+    measure_panel(j, hn_panel_at(j->weight, j->width, index));
 }
 
-static void round_turn(void *j, size_t index, int worker)
+static void round_turn(void *context, size_t index, int worker)
 {
     (void)worker;
-    round_panel(j, hn_panel_at(((const job *)j)->weight, index));
+    const job *j = context;
+    round_panel(j, hn_panel_at(j->weight, j->width, index));
 }
 
 static void each_panel(job *j, hn_turn *turn)
 {
     enum { WEIGHTS_FOR_A_WORKER = 1 << 18 };
     int workers = hn_parallel_workers(j->weight->tensor->count / WEIGHTS_FOR_A_WORKER + 1);
-    hn_parallel_for(workers, hn_panel_count(j->weight), turn, j);
+    hn_parallel_for(workers, hn_panel_count(j->weight, j->width), turn, j);
 }
 
 /* Measures the filters, and makes room for their codes. The caller frees `scratch`. */
 static job measure(const hn_weight *w, hn_dtype dtype, bool paired)
 {
     job j = {w->value->graph->model->arena, hn_arena_new(), w, paired, .strides = w->strides};
+    j.width = w->strides.filter == 1 ? WIDE_PANEL : NARROW_PANEL;
     const int64_t *dims = w->tensor->dims;
     if (w->tensor->rank == 2 && w->filter_axis != !w->transposed) {
         dims = HN_COPY(j.scratch, int64_t, ((int64_t[]){dims[1], dims[0]}), 2);
