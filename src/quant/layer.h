@@ -84,7 +84,8 @@ hn_value *hn_matrix_transposed_by(const hn_node *node);
 /* Where a layer's weight is stored: its input, or the matrix behind that. */
 hn_value *hn_stored_weight(const hn_node *node);
 
-/* For a node of some kind. It has a reason if its weight does not suit the mode. */
+/* The node's kind must not be HN_LAYER_NONE. A weight that does not suit the mode gives a reason.
+ */
 hn_layer *hn_layer_new(hn_arena *arena, hn_node *node, hn_quant_mode mode);
 
 /* Turns the addend into `bias`, and alpha into gains. With `takes_add`, an Add of a constant row

@@ -256,6 +256,16 @@ def test_the_scales_of_a_tied_int4_table_are_not_taken_for_a_table(tmp_path):
     assert "quantized already" in done.stdout
 
 
+@pytest.mark.parametrize("precision", ["int8", "dynamic", "int4"])
+def test_each_precision_knows_a_quantized_weight_behind_a_transpose(tmp_path, precision):
+    text = """g (float[N,32] x) => (float[N,32] y) <float step = {0.1}> {
+        real = DequantizeLinear(codes, step)  turned = Transpose(real)
+        h = MatMul(x, turned)  y = MatMul(h, w) }"""
+    model = parse(text, codes=np.eye(32, dtype=np.int8), w=normal(32, 32))
+    found, _ = quantize(tmp_path, model, "--no-optimize", "--no-verify", precision=precision)
+    assert reasons(found) == {"h": "quantized already"}
+
+
 def test_a_block_size_that_the_runtime_lacks_is_refused(tmp_path):
     text = "g (float[N,32] x) => (float[N,8] y) { y = MatMul(x, w) }"
     source = save(parse(text, w=normal(32, 8)), tmp_path / "m.onnx")

@@ -1,5 +1,4 @@
-/* Smoothing for static quantization: which activations can be smoothed, and what takes the gains.
- */
+/* Smoothing for static quantization: which activations get gains, and what takes them. */
 #include <math.h>
 
 #include "ops/traits.h"
@@ -12,7 +11,7 @@
 /* The share of the noise that a change must get below. One that adds a node must do more. */
 #define WORTH_FOLDING 0.8
 #define WORTH_A_NODE 0.5
-/* With one scale for a whole weight, small gains that the model promises turn out to be losses. */
+/* With one scale for a whole weight, a small expected benefit turns out to be a loss. */
 #define WORTH_PER_TENSOR 0.25
 
 typedef struct activation {

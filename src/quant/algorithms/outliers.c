@@ -26,9 +26,10 @@ static hn_affine affine_behind(const hn_value *x, size_t channels, bool *only_fe
         *only_feeds_x = hn_count_data_uses(x) == 1;
     }
     hn_node *add = hn_made_by(x, HN_OP_Add);
-    if (!add) /* only static quantization smooths into this one */
-        return hn_made_by(x, HN_OP_SimplifiedLayerNormalization) ? (hn_affine){0}
-                                                                 : hn_affine_of(x, channels);
+    if (hn_made_by(x, HN_OP_SimplifiedLayerNormalization))
+        return (hn_affine){0}; /* only static quantization smooths into it */
+    if (!add)
+        return hn_affine_of(x, channels);
     int shift = !hn_is_row(hn_input(add, 0), channels);
     x = hn_input(add, !shift);
     if (!hn_is_row(hn_input(add, shift), channels) || !hn_made_by(x, HN_OP_Mul))

@@ -195,7 +195,7 @@ static const char *describe_layer(const hn_static_plan *plan, hn_plan_step *step
     return NULL;
 }
 
-/* It must follow a node that gives integers, and call for no rounding that is not done anyway. */
+/* It must follow a node that gives integers, and read only values that are rounded anyway. */
 static bool continues_region(const hn_static_plan *plan, const hn_plan_step *step)
 {
     bool follows = false;
@@ -218,7 +218,7 @@ static const char *find_obstacle(const hn_static_plan *plan, hn_plan_step *step)
     if (step->role.kind == HN_ROLE_NONE || !hn_output(step->node, 0))
         return "static quantization does not cover this operator";
     const char *reason = hn_quant_exclusion(plan->scope, step->node);
-    /* A clamp that saturation does is part of the node before it, whatever the types asked for. */
+    /* A clamp becomes the saturation of the node before it, even if --op-types omits it. */
     if (step->role.kind == HN_ROLE_CLAMP && hn_plan_of(plan, hn_input(step->node, 0))->made &&
         !hn_map_get(&plan->scope->excluded, hn_bytes_of(hn_quant_node_name(step->node))))
         reason = NULL;

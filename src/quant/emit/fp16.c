@@ -1,5 +1,5 @@
-/* A value has at most one Cast, right after its source. The inputs and outputs
- * of every graph keep their types, while subgraphs may capture float16 values. */
+/* A value has at most one Cast, right after its source. The inputs and outputs of every graph
+ * keep their types, while subgraphs may capture float16 values. */
 #include "quant/algorithms/rounding.h"
 #include "quant/emit/forms.h"
 #include "quant/emit/nodes.h"

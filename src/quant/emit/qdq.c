@@ -237,8 +237,8 @@ static bool reaches_quantize(const hn_value *value, int steps)
     return false;
 }
 
-/* ONNX Runtime fuses a product if a QuantizeLinear is its only reader, or none of them, and it
- * moves one back past moves and clamps. A Max of one input copies, and keeps the two apart. */
+/* ONNX Runtime does not fuse a product that a QuantizeLinear and other nodes read, even with moves
+ * and clamps before the QuantizeLinear. A Max of one input copies, and keeps the two apart. */
 static void separate_product(hn_value *result)
 {
     enum { MOST_STEPS = 8 };
@@ -254,7 +254,7 @@ void hn_emit_qdq(const hn_static_plan *plan, const hn_model *model)
     const hn_plan_step *end = plan->steps + plan->step_count;
     for (size_t i = 0; i < plan->layers.count; i++)
         hn_fold_smoothing(plan->layers.items[i], true);
-    /* Whoever compares two models value by value goes by names. */
+    /* These hold other numbers now, and a comparison of two models matches values by name. */
     for (const hn_plan_step *step = plan->steps; step < end; step++) {
         hn_value *value = hn_output(step->node, 0);
         if (value && hn_plan_of(plan, value)->equalized)
