@@ -5,7 +5,7 @@
 #include "ir/order.h"
 #include "ops/traits.h"
 #include "passes/inline.h"
-#include "quant/qdq_nodes.h"
+#include "quant/grid.h"
 
 size_t hn_prepared_index(const hn_prepared *prepared, const hn_node *node)
 {

@@ -1,0 +1,275 @@
+/* A value that is made as integers keeps its name and its readers, as the output of its
+ * DequantizeLinear. */
+#include <math.h>
+
+#include "ir/order.h"
+#include "quant/algorithms/smoothing.h"
+#include "quant/emit/forms.h"
+#include "quant/emit/nodes.h"
+
+typedef struct emitter {
+    const hn_static_plan *plan;
+    hn_arena *arena;    /* the model's */
+    hn_map dequantized; /* from a value and a graph to what is read there in its place */
+    hn_values products; /* the results of layers that give floats */
+} emitter;
+
+static hn_scaling scaling_of(const hn_value *base, hn_grid grid)
+{
+    hn_value *scale = hn_make_scalar(base, "scale", HN_FLOAT, grid.scale);
+    return (hn_scaling){scale, hn_make_scalar(base, "zero_point", grid.dtype, grid.zero_point), 0};
+}
+
+/* A QuantizeLinear and a DequantizeLinear. Without an `output`, one is named after `base`. */
+static hn_value *insert_pair(hn_place place, hn_value *real, hn_scaling scaling,
+                             const hn_value *base, hn_value *output)
+{
+    hn_value *codes = hn_make_value(place.graph, base, "quantized");
+    hn_insert_scaling(place, HN_OP_QuantizeLinear, real, scaling, codes);
+    if (!output)
+        return hn_insert_dequantize(place, codes, scaling, base);
+    return hn_insert_scaling(place, HN_OP_DequantizeLinear, codes, scaling, output);
+}
+
+static hn_value *insert_constant(emitter *e, hn_place place, const hn_value *base,
+                                 const hn_tensor *tensor, hn_grid grid)
+{
+    hn_value *codes = hn_make_constant(base, "quantized", hn_grid_encode(e->arena, grid, tensor));
+    return hn_insert_dequantize(place, codes, scaling_of(base, grid), base);
+}
+
+static bool is_on_grid(const hn_value *value, hn_grid grid)
+{
+    hn_grid own;
+    return hn_dequantizes(value->producer) && hn_grid_of_node(value->producer, &own) &&
+           own.dtype == grid.dtype;
+}
+
+/* The runtime fuses no nodes across the edge of a subgraph, so each graph gets its own. */
+static hn_value *dequantized(emitter *e, hn_node *reader, hn_value *value)
+{
+    const hn_value_plan *planned = hn_plan_of(e->plan, value);
+    if (value->graph == reader->graph && (planned->made || is_on_grid(value, planned->grid)))
+        return value;
+    const uintptr_t key[] = {(uintptr_t)value, (uintptr_t)reader->graph};
+    void **slot = hn_map_slot(&e->dequantized, HN_KEY(key));
+    if (*slot)
+        return *slot;
+    hn_place place = hn_place_before(reader);
+    if (hn_constant(value))
+        return *slot = insert_constant(e, place, value, hn_constant(value), planned->grid);
+    return *slot = insert_pair(place, value, scaling_of(value, planned->grid), value, NULL);
+}
+
+static void quantize_result(emitter *e, hn_value *value)
+{
+    const hn_value_plan *planned = hn_plan_of(e->plan, value);
+    if (!planned->made || hn_quantizes(hn_sole_reader(value)))
+        return;
+    hn_place place = hn_place_after(value->producer);
+    hn_scaling scaling = scaling_of(value, planned->grid);
+    insert_pair(place, hn_detach_output(value, "real"), scaling, value, value);
+}
+
+/* Layers */
+
+static hn_value *smoothed(const hn_layer *layer)
+{
+    hn_smoothing *smoothing = layer->smoothing;
+    if (smoothing->result)
+        return smoothing->result;
+    hn_place place = hn_place_before(layer->node);
+    const hn_weight *w = layer->weight;
+    hn_value *x = layer->x, *gains = hn_make_constant(x, "gains", hn_smoothed_row(w, NULL, NULL));
+    hn_value *y =
+        hn_insert_node(place, HN_OP_Mul, x, gains, hn_make_value(x->graph, x, "smoothed"));
+    if (w->input_shifts) {
+        hn_value *offsets =
+            hn_make_constant(x, "offsets", hn_smoothed_row(w, NULL, w->input_shifts));
+        y = hn_insert_node(place, HN_OP_Add, y, offsets, hn_make_value(x->graph, x, "centered"));
+    }
+    return smoothing->result = insert_pair(place, y, scaling_of(y, layer->input_grid), y, NULL);
+}
+
+static hn_value *insert_bias(emitter *e, const hn_layer *layer)
+{
+    const hn_value *base = layer->node->outputs[0];
+    if (!layer->bias_codes.values) {
+        int64_t count = (int64_t)hn_weight_outputs(layer->weight);
+        hn_tensor *bias = hn_tensor_new(e->arena, HN_FLOAT, 1, &count);
+        hn_tensor_write_doubles(bias, 0, bias->count, layer->bias);
+        return hn_make_constant(base, "bias", bias);
+    }
+    hn_value *values = hn_make_constant(base, "bias_quantized", layer->bias_codes.values);
+    hn_scaling scaling = {hn_make_constant(base, "bias_scale", layer->bias_codes.scales), NULL, 0};
+    return hn_insert_scaling(hn_place_before(layer->node), HN_OP_DequantizeLinear, values, scaling,
+                             hn_make_value(base->graph, base, "bias"));
+}
+
+/* Makes the node's output the sum of what it computes and `addend` times `gain`. */
+static void add_after(hn_node *node, hn_value *addend, float gain)
+{
+    hn_place place = hn_place_after(node);
+    hn_value *sum = node->outputs[0], *product = hn_detach_output(sum, "product");
+    if (gain != 1) {
+        hn_value *beta = hn_make_scalar(sum, "beta", HN_FLOAT, gain);
+        addend = hn_insert_node(place, HN_OP_Mul, addend, beta,
+                                hn_make_value(node->graph, sum, "addend"));
+    }
+    hn_insert_node(place, HN_OP_Add, product, addend, sum);
+}
+
+static void attach_bias(const hn_layer *layer, hn_value *bias)
+{
+    hn_node *node = layer->node;
+    if (layer->bias_add) {
+        hn_replace_input(layer->bias_add, hn_input(layer->bias_add, 0) == node->outputs[0], bias);
+    } else if (node->op == HN_OP_MatMul) {
+        add_after(node, bias, 1);
+    } else {
+        if (layer->keeps_addend)
+            add_after(node, layer->addend, layer->beta);
+        hn_replace_input(node, 2, bias);
+    }
+    if (node->op == HN_OP_Gemm) {
+        hn_attr_remove(node, "alpha");
+        hn_attr_remove(node, "beta");
+    }
+}
+
+static void emit_layer(emitter *e, const hn_layer *layer)
+{
+    hn_node *node = layer->node;
+    hn_value *result = hn_layer_result(layer);
+    bool needs_mul = layer->smoothing && layer->smoothing->needs_mul;
+    hn_replace_input(node, 0, needs_mul ? smoothed(layer) : dequantized(e, node, layer->x));
+    hn_scaling scaling;
+    hn_value *codes = hn_weight_codes(layer->weight, &scaling);
+    hn_replace_input(
+        node, 1, hn_insert_dequantize(hn_place_before(node), codes, scaling, layer->weight->value));
+    if (layer->bias)
+        attach_bias(layer, insert_bias(e, layer));
+    quantize_result(e, result);
+    if (e->plan->placement == HN_PLACE_KERNELS && !hn_plan_of(e->plan, result)->made)
+        HN_PUSH(e->plan->arena, e->products, result);
+}
+
+/* Other nodes */
+
+/* A bound of a Clip; NaN if it is not a constant. */
+static double bound_of(const hn_node *clip, int index, double absent)
+{
+    const hn_tensor *bound = hn_constant(hn_input(clip, index));
+    if (!hn_input(clip, index))
+        return absent;
+    return bound && bound->count == 1 ? hn_tensor_double(bound, 0) : NAN;
+}
+
+static bool saturation_clamps(const hn_node *clamp, hn_grid grid)
+{
+    double low = clamp->op == HN_OP_Relu ? 0 : bound_of(clamp, 1, -INFINITY);
+    double high = bound_of(clamp, 2, INFINITY), slack = 0.51;
+    return hn_lowest_code(grid.dtype) - grid.zero_point + slack >= low / grid.scale &&
+           hn_highest_code(grid.dtype) - grid.zero_point - slack <= high / grid.scale;
+}
+
+static bool fold_clamp(emitter *e, hn_node *clamp)
+{
+    hn_value *input = hn_input(clamp, 0);
+    const hn_value_plan *planned = hn_plan_of(e->plan, input);
+    if (!planned->made || !planned->clamped || !saturation_clamps(clamp, planned->grid))
+        return false;
+    hn_replace_node(clamp, input);
+    return true;
+}
+
+static void decompose_gate(emitter *e, hn_node *node)
+{
+    hn_gate grids = hn_gate_of(e->plan, node);
+    hn_place place = hn_place_before(node);
+    hn_value *y = node->outputs[0], *x = dequantized(e, node, hn_input(node, 0));
+    hn_value *codes = hn_input(x->producer, 0), *slope = hn_make_value(place.graph, y, "slope");
+    hn_insert_scaling(place, HN_OP_DequantizeLinear, codes, scaling_of(slope, grids.slope), slope);
+    const hn_tensor *beta = hn_tensor_scalar(e->arena, HN_FLOAT, grids.beta);
+    hn_value *offset = insert_constant(e, place, y, beta, grids.offset);
+    hn_value *line =
+        hn_insert_node(place, HN_OP_Add, slope, offset, hn_make_value(place.graph, y, "line"));
+    hn_scaling unit = scaling_of(line, grids.unit);
+    hn_node_set_output(node, 0, NULL);
+    if (node->op == HN_OP_HardSigmoid) {
+        insert_pair(place, line, unit, y, y);
+    } else {
+        hn_value *gate =
+            insert_pair(place, line, unit, line, hn_make_value(place.graph, y, "gate"));
+        quantize_result(e, hn_insert_node(place, HN_OP_Mul, x, gate, y));
+    }
+    hn_node_remove(node);
+}
+
+static void emit_node(emitter *e, const hn_plan_step *step)
+{
+    hn_node *node = step->node;
+    if (step->role.kind == HN_ROLE_CLAMP && fold_clamp(e, node))
+        return;
+    if (hn_step_is_decomposed(e->plan, step)) {
+        decompose_gate(e, node);
+        return;
+    }
+    for (int i = 0; i < node->input_count; i++) {
+        if (hn_step_operand(step, i))
+            hn_replace_input(node, i, dequantized(e, node, hn_input(node, i)));
+    }
+    for (int i = 0; i < node->output_count; i++)
+        quantize_result(e, node->outputs[i]);
+}
+
+static bool reaches_quantize(const hn_value *value, int steps)
+{
+    HN_EACH_USE (use, value) {
+        const hn_node *node = use->node;
+        if (!node || use != node->inputs)
+            continue;
+        hn_role_kind kind = hn_role_of(node).kind;
+        bool passes = steps > 0 && (kind == HN_ROLE_MOVE || kind == HN_ROLE_CLAMP);
+        if (hn_quantizes(node) || (passes && reaches_quantize(node->outputs[0], steps - 1)))
+            return true;
+    }
+    return false;
+}
+
+/* ONNX Runtime does not fuse a product that a QuantizeLinear and other nodes read, even with moves
+ * and clamps before the QuantizeLinear. A Max of one input copies, and keeps the two apart. */
+static void separate_product(hn_value *result)
+{
+    enum { MOST_STEPS = 8 };
+    if (result->use_count < 2 || !reaches_quantize(result, MOST_STEPS))
+        return;
+    hn_place place = hn_place_after(result->producer);
+    hn_insert_node(place, HN_OP_Max, hn_detach_output(result, "product"), NULL, result);
+}
+
+void hn_emit_qdq(const hn_static_plan *plan, const hn_model *model)
+{
+    emitter e = {plan, model->arena, .dequantized = {.arena = plan->arena}};
+    const hn_plan_step *end = plan->steps + plan->step_count;
+    for (size_t i = 0; i < plan->layers.count; i++)
+        hn_fold_smoothing(plan->layers.items[i], true);
+    /* These hold other numbers now, and a comparison of two models matches values by name. */
+    for (const hn_plan_step *step = plan->steps; step < end; step++) {
+        hn_value *value = hn_output(step->node, 0);
+        if (value && hn_plan_of(plan, value)->equalized)
+            hn_value_rename(value, hn_make_name(value, "equalized"));
+    }
+    for (const hn_plan_step *step = plan->steps; step < end; step++) {
+        if (step->chosen && step->layer)
+            emit_layer(&e, step->layer);
+        else if (step->chosen)
+            emit_node(&e, step);
+    }
+    for (size_t i = 0; i < e.products.count; i++)
+        separate_product(e.products.items[i]);
+    /* A decomposed gate reads its input's codes, and perhaps nothing reads their floats. */
+    HN_EACH_NODE_DEEP (node, model->graph)
+        if (hn_dequantizes(node) && !hn_node_is_used(node))
+            hn_remove_with_constants(node);
+}
