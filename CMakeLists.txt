@@ -38,7 +38,7 @@ add_library(libhone STATIC ${library_sources})
 set_target_properties(libhone PROPERTIES OUTPUT_NAME hone_inner)
 target_include_directories(libhone PUBLIC include PRIVATE src)
 target_include_directories(libhone SYSTEM PRIVATE ${HONE_ORT_INCLUDE_DIR} ${HONE_CSV_INCLUDE_DIR})
-set_property(SOURCE src/data/bmp.c PROPERTY COMPILE_OPTIONS
+set_property(SOURCE src/data/image/bmp.c PROPERTY COMPILE_OPTIONS
   -isystem${HONE_STB_INCLUDE_DIR} -Wno-unused-function)
 target_compile_definitions(libhone PRIVATE
   HONE_VERSION="${PROJECT_VERSION}" HONE_ORT_LIBRARY="${HONE_ORT_LIBRARY}")

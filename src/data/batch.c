@@ -1,7 +1,7 @@
 #include "data/batch.h"
 
+#include "data/formats/npy.h"
 #include "data/inputs.h"
-#include "data/npy.h"
 #include "tensor/layout.h"
 
 /* An axis of one input. */

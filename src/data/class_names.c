@@ -1,9 +1,9 @@
 #include "data/class_names.h"
 
-#include "data/cell.h"
-#include "data/json_text.h"
-#include "data/label_text.h"
-#include "data/text_file.h"
+#include "data/formats/cell.h"
+#include "data/formats/json_text.h"
+#include "data/formats/label_table.h"
+#include "data/formats/text_file.h"
 #include "os/file.h"
 
 enum { MOST_CLASSES = 10000000, LAST_HEADER_ROW = 8, NO_COLUMN = -1 };

@@ -2,9 +2,9 @@
 #ifndef HN_DATA_DATASET_H
 #define HN_DATA_DATASET_H
 
-#include "data/images.h"
+#include "data/formats/table.h"
+#include "data/image/files.h"
 #include "data/inputs.h"
-#include "data/sheet.h"
 #include "os/path.h"
 #include "runtime/datum.h"
 

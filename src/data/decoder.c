@@ -1,6 +1,6 @@
 #include "data/decoder.h"
 
-#include "data/usage.h"
+#include "data/generate/usage.h"
 #include "infer/infer.h"
 #include "ir/clone.h"
 #include "ir/order.h"

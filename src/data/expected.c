@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "data/convert.h"
-#include "data/npz.h"
+#include "data/formats/npz.h"
 
 typedef struct {
     const char *name;

@@ -1,7 +1,7 @@
 #include "data/held_samples.h"
 
-#include "data/cell.h"
 #include "data/convert.h"
+#include "data/formats/cell.h"
 #include "os/path.h"
 #include "tensor/layout.h"
 

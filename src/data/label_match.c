@@ -1,7 +1,7 @@
 #include "data/label_match.h"
 
 #include "base/map.h"
-#include "data/cell.h"
+#include "data/formats/cell.h"
 
 /* What a key leads to: the label of a row, or else the index itself, if rows disagree. */
 static void index_key(hn_map *index, const char *key, const char **label)

@@ -3,7 +3,7 @@
 #define HN_DATA_LABEL_MATCH_H
 
 #include "data/dataset.h"
-#include "data/label_text.h"
+#include "data/formats/label_table.h"
 
 typedef struct hn_label_match {
     const size_t *order; /* for each example, its row of the file; NULL if they are in order */

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "data/cell.h"
+#include "data/formats/cell.h"
+#include "data/formats/npz.h"
+#include "data/formats/text_file.h"
 #include "data/label_match.h"
-#include "data/npz.h"
-#include "data/text_file.h"
 
 struct hn_labels {
     const hn_tensor *numbers; /* or, if that is NULL: */

@@ -1,6 +1,6 @@
 #include "data/padding.h"
 
-#include "data/usage.h"
+#include "data/generate/usage.h"
 #include "tensor/layout.h"
 
 hn_mask hn_mask_of(const hn_model_input *input, const hn_value *value)

@@ -1,11 +1,11 @@
 #include "data/samples.h"
 
 #include "data/dataset.h"
-#include "data/generate.h"
-#include "data/json_text.h"
-#include "data/npz.h"
-#include "data/picture.h"
-#include "data/text_file.h"
+#include "data/formats/json_text.h"
+#include "data/formats/npz.h"
+#include "data/formats/text_file.h"
+#include "data/generate/generate.h"
+#include "data/image/picture.h"
 #include "os/path.h"
 
 /* Sizes and switches come round again after this many samples. */

@@ -1,6 +1,6 @@
 /* Outputs as named arrays, which is all that an .npz file can hold. */
 #include "commands/run/run.h"
-#include "data/npz_write.h"
+#include "data/formats/npz_write.h"
 #include "tensor/layout.h"
 
 typedef HN_VEC(const hn_datum *) data;

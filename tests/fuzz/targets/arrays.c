@@ -1,6 +1,6 @@
 /* An .npy or .npz file. */
 #include "../fuzz.h"
-#include "data/npz.h"
+#include "data/formats/npz.h"
 
 const bool fuzz_reads_words = true;
 

@@ -1,8 +1,8 @@
 /* A file of labels or of class names, in any encoding, beside samples with ids or images. */
 #include "../fuzz.h"
 #include "data/class_names.h"
+#include "data/formats/text_file.h"
 #include "data/label_match.h"
-#include "data/text_file.h"
 
 const bool fuzz_reads_words = true;
 

@@ -1,6 +1,6 @@
 /* A JPEG, PNG, BMP or WebP file, for the sake of its EXIF data and of the sizes that it claims. */
 #include "../fuzz.h"
-#include "data/picture.h"
+#include "data/image/picture.h"
 
 const bool fuzz_reads_words = false;
 
