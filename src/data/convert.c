@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "format/number.h"
+#include "base/number.h"
 
 static bool survives(const hn_tensor *from, const hn_tensor *to, size_t index)
 {

@@ -1,8 +1,8 @@
 /* Models, functions, graphs, nodes and attributes in the text syntax. */
 #include <inttypes.h>
 
+#include "base/number.h"
 #include "format/fields.h"
-#include "format/number.h"
 #include "format/print.h"
 #include "format/wire.h"
 

@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
+#include "base/number.h"
 #include "base/unicode.h"
 #include "format/entries.h"
 #include "format/fields.h"
-#include "format/number.h"
 #include "format/print.h"
 #include "format/scan.h"
 #include "format/wire.h"

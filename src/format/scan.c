@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "format/number.h"
+#include "base/number.h"
 #include "format/wire.h"
 
 static int char_at(const hn_scanner *s, size_t at)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "format/number.h"
+#include "base/number.h"
 #include "views/layout.h"
 
 static void begin_cell(hn_csv *csv)

@@ -18,7 +18,7 @@ const char *hn_show_large(const hn_text *out, double value)
     size_t power = 0;
     for (; value >= 999.5 && power + 1 < HN_COUNT(prefixes); power++)
         value /= 1000;
-    return hn_format(out->arena, "%s%s", hn_show_real(out, value), prefixes[power]);
+    return hn_format(out->arena, "%s%s", hn_show_rounded(out, value), prefixes[power]);
 }
 
 const char *hn_show_percent(const hn_text *out, double part, double whole)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "format/number.h"
+#include "base/number.h"
 
 /* Safe between tags and in a quoted attribute. Control codes are shown as in the terminal. */
 static const char *escaped(const hn_text *out, const char *text)

@@ -215,7 +215,7 @@ const char *hn_show_milliseconds(const hn_text *out, double time)
     return hn_format(out->arena, "%.*f ms", time < 9.995 ? 2 : time < 99.95 ? 1 : 0, time);
 }
 
-const char *hn_show_real(const hn_text *out, double value)
+const char *hn_show_rounded(const hn_text *out, double value)
 {
     return isnan(value) ? "-" : hn_format(out->arena, "%.3g", value);
 }

@@ -40,7 +40,7 @@ const char *hn_show_plural(const hn_text *out, int64_t n, const char *noun); /* 
 const char *hn_show_model(const char *path);                       /* "in memory" if it is empty */
 const char *hn_show_bytes(const hn_text *out, int64_t bytes);      /* "90.4 MB" */
 const char *hn_show_milliseconds(const hn_text *out, double time); /* "1.25 ms", "31 us" */
-const char *hn_show_real(const hn_text *out, double value);        /* three digits */
+const char *hn_show_rounded(const hn_text *out, double value);     /* three digits */
 const char *hn_show_cosine(const hn_text *out, double cosine);     /* never rounded up */
 
 #endif

@@ -90,7 +90,7 @@ const char *hn_show_shortfall(const hn_text *out, const json_t *output, double b
     if (!hn_get(output, "norm_ratio"))
         return "the reference is all zeros, and it is not";
     return hn_format(out->arena, "its norm is %s times the reference's",
-                     hn_show_real(out, hn_get_real(output, "norm_ratio")));
+                     hn_show_rounded(out, hn_get_real(output, "norm_ratio")));
 }
 
 void hn_show_difference(const hn_text *out, const json_t *output, const char **cells)
@@ -98,8 +98,8 @@ void hn_show_difference(const hn_text *out, const json_t *output, const char **c
     double sqnr = hn_get_real(output, "sqnr_db");
     bool is_float = json_object_get(output, "cosine") != NULL;
     cells[0] = hn_get_string(output, "name");
-    cells[1] = hn_show_real(out, hn_get_real(output, "max_error"));
-    cells[2] = hn_show_real(out, hn_get_real(output, "mean_error"));
+    cells[1] = hn_show_rounded(out, hn_get_real(output, "max_error"));
+    cells[2] = hn_show_rounded(out, hn_get_real(output, "mean_error"));
     cells[3] = hn_show_cosine(out, hn_get_real(output, "cosine"));
     cells[4] = isnan(sqnr) ? "-" : hn_format(out->arena, "%.1f dB", sqnr);
     cells[5] = show_share(out, hn_get_real(output, is_float ? "top1_agreement" : "equal_share"));

@@ -39,7 +39,7 @@ static void add_layer(hn_table *table, const json_t *layer)
     double sqnr = hn_get_real(layer, "sqnr_db");
     double cosine = hn_get_real(layer, json_object_get(layer, "cosine") ? "cosine" : "equal_share");
     HN_ROW(table, hn_get_string(layer, "name"), hn_get_string(layer, "op_type"),
-           hn_show_real(out, hn_get_real(layer, "max_error")), hn_show_cosine(out, cosine),
+           hn_show_rounded(out, hn_get_real(layer, "max_error")), hn_show_cosine(out, cosine),
            isnan(sqnr) ? "-" : hn_format(out->arena, "%.1f dB", sqnr));
 }
 

@@ -76,7 +76,7 @@ static void print_rules(hn_text *out, const json_t *result)
 static void print_verification(hn_text *out, const json_t *verification)
 {
     const char *status = hn_get_string(verification, "status");
-    const char *error = hn_show_real(out, hn_get_real(verification, "max_error"));
+    const char *error = hn_show_rounded(out, hn_get_real(verification, "max_error"));
     const char *samples = hn_show_plural(out, hn_get_int(verification, "samples"), "sample");
     if (hn_streq(status, "verified") && hn_get_int(verification, "pinned_values"))
         hn_print_wrapped(
@@ -84,7 +84,7 @@ static void print_verification(hn_text *out, const json_t *verification)
             "this model amplifies rounding. ONNX Runtime's own optimizer moves its "
             "outputs by up to %s, and these rewrites by %s. With %s held to the "
             "original's, all agree on %s",
-            hn_show_real(out, hn_get_real(verification, "runtime_drift")), error,
+            hn_show_rounded(out, hn_get_real(verification, "runtime_drift")), error,
             hn_show_plural(out, hn_get_int(verification, "pinned_values"), "inner value"), samples);
     else if (hn_streq(status, "verified"))
         hn_print_wrapped(out, "Verified: ", "the largest output difference is %s, on %s", error,

@@ -146,7 +146,7 @@ static void print_figures(hn_text *out, const json_t *row)
         if (json_is_number(value))
             hn_print_line(out, "%8s%-18s %s", "", c->title,
                           json_is_integer(value) ? hn_show_count(out, json_integer_value(value))
-                                                 : hn_show_real(out, json_real_value(value)));
+                                                 : hn_show_rounded(out, json_real_value(value)));
     }
 }
 

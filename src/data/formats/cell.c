@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "format/number.h"
+#include "base/number.h"
 
 static const char digits[] = "0123456789";
 

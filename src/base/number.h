@@ -1,6 +1,6 @@
 /* Real numbers as text, whatever the locale. `single` means float rather than double. */
-#ifndef HN_FORMAT_NUMBER_H
-#define HN_FORMAT_NUMBER_H
+#ifndef HN_BASE_NUMBER_H
+#define HN_BASE_NUMBER_H
 
 #include "base/text.h"
 

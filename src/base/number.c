@@ -1,4 +1,4 @@
-#include "format/number.h"
+#include "base/number.h"
 
 #include <float.h>
 #include <math.h>
