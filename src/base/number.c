@@ -1,5 +1,6 @@
 #include "base/number.h"
 
+#include <errno.h>
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
@@ -42,6 +43,44 @@ double hn_real_from_text(hn_arena *scratch, hn_bytes decimal, bool single)
     return convert(number, single);
 }
 
+static size_t count_sign(const char *text)
+{
+    return *text == '-' || *text == '+';
+}
+
+static size_t count_digits(const char *text)
+{
+    return strspn(text, "0123456789");
+}
+
+const char *hn_read_int(const char *text, int64_t *out)
+{
+    if (!count_digits(text + count_sign(text)))
+        return NULL;
+    char *end;
+    errno = 0;
+    *out = strtoll(text, &end, 10);
+    return errno == ERANGE ? NULL : end;
+}
+
+const char *hn_read_real(const char *text, double *out)
+{
+    const char *start = text + count_sign(text), *end = start + count_digits(start);
+    if (!count_digits(start + (*start == '.')))
+        return NULL;
+    if (*end == '.')
+        end += 1 + count_digits(end + 1);
+    if (*end == 'e' || *end == 'E') {
+        const char *exponent = end + 1 + count_sign(end + 1);
+        end = count_digits(exponent) ? exponent + count_digits(exponent) : end;
+    }
+    hn_arena *scratch = hn_arena_new();
+    *out =
+        hn_real_from_text(scratch, (hn_bytes){(const uint8_t *)text, (size_t)(end - text)}, false);
+    hn_arena_free(scratch);
+    return isinf(*out) ? NULL : end;
+}
+
 void hn_real_print(hn_text *text, double value, bool single)
 {
     if (!isfinite(value)) {
@@ -60,4 +99,11 @@ void hn_real_print(hn_text *text, double value, bool single)
         hn_text_add(text, ".");
         hn_text_add(text, number + whole + strcspn(number + whole, "0123456789"));
     }
+}
+
+const char *hn_show_real(hn_arena *arena, double value)
+{
+    hn_text text = {.arena = arena};
+    hn_real_print(&text, value, false);
+    return hn_text_string(&text);
 }

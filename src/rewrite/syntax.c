@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/number.h"
 #include "ops/schema.h"
 #include "ops/traits.h"
 
@@ -86,21 +87,15 @@ static const char *parse_word(parser *in)
     return text_between(in, start, in->at);
 }
 
-/* Not strtod(), which follows the host program's locale. */
 static double parse_number(parser *in)
 {
-    double sign = take(in, "-") ? -1 : 1, digits = 0, scale = 1;
-    if (!is_digit(peek(in)))
+    double sign = take(in, "-") ? -1 : 1, number = 0;
+    const char *end = is_digit(peek(in)) ? hn_read_real(in->at, &number) : NULL;
+    if (end)
+        in->at = end;
+    else
         complain(in, "expected a number");
-    for (bool fraction = false; is_digit(*in->at) || (*in->at == '.' && !fraction); in->at++) {
-        if (*in->at == '.') {
-            fraction = true;
-            continue;
-        }
-        digits = digits * 10 + (*in->at - '0');
-        scale *= fraction ? 10 : 1;
-    }
-    return sign * digits / scale;
+    return sign * number;
 }
 
 static hn_term *new_term(parser *in, hn_term_kind kind)
