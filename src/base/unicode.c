@@ -1,13 +1,14 @@
 #include "base/unicode.h"
 
-enum { HIGH_SURROGATE = 0xD800, LOW_SURROGATE = 0xDC00, PAST_SURROGATES = 0xE000 };
+#include <errno.h>
+#include <iconv.h>
 
 /* The first code point that needs so many bytes. */
 static const uint32_t first_of_size[] = {0, 0, 0x80, 0x800, 0x10000, 0x110000};
 
 static bool is_surrogate(uint32_t code)
 {
-    return code >= HIGH_SURROGATE && code < PAST_SURROGATES;
+    return code >= 0xD800 && code <= 0xDFFF;
 }
 
 size_t hn_utf8_next(hn_bytes bytes, uint32_t *code_point)
@@ -55,48 +56,35 @@ size_t hn_utf8_encode(uint32_t code, uint8_t out[4])
     return size;
 }
 
-static void append_utf8(hn_text *text, uint32_t code)
-{
-    uint8_t bytes[4];
-    hn_text_append(text, bytes, hn_utf8_encode(code, bytes));
-}
-
-/* `high` is the place, 0 or 1, of each unit's more significant byte. */
-static void append_utf16(hn_text *text, hn_bytes file, size_t high)
-{
-    for (size_t at = 0; at + 2 <= file.size; at += 2) {
-        uint32_t code = (uint32_t)file.data[at + high] << 8 | file.data[at + 1 - high];
-        if ((code & 0xFC00) == HIGH_SURROGATE && at + 4 <= file.size) {
-            uint32_t low = (uint32_t)file.data[at + 2 + high] << 8 | file.data[at + 3 - high];
-            if ((low & 0xFC00) == LOW_SURROGATE) {
-                code = 0x10000 + ((code - HIGH_SURROGATE) << 10) + (low - LOW_SURROGATE);
-                at += 2;
-            }
-        }
-        append_utf8(text, code);
-    }
-}
-
 static hn_bytes without_mark(hn_bytes text)
 {
     bool marked = text.size >= 3 && memcmp(text.data, "\xEF\xBB\xBF", 3) == 0;
     return marked ? (hn_bytes){text.data + 3, text.size - 3} : text;
 }
 
+/* UTF-16 begins with its byte order mark, or with the zero half of an ASCII character. */
+static const char *encoding_of(hn_bytes file)
+{
+    if (file.size >= 2 && (memcmp(file.data, "\xFE\xFF", 2) == 0 || file.data[0] == 0))
+        return "UTF-16BE";
+    if (file.size >= 2 && (memcmp(file.data, "\xFF\xFE", 2) == 0 || file.data[1] == 0))
+        return "UTF-16LE";
+    return hn_utf8_valid_size(file) == file.size ? "UTF-8" : "ISO-8859-1";
+}
+
 hn_bytes hn_decode_text(hn_arena *arena, hn_bytes file)
 {
-    hn_text text = {.arena = arena};
-    /* Without a mark, UTF-16 shows itself by the zero half of an ASCII character. */
-    if (file.size >= 2 && (memcmp(file.data, "\xFE\xFF", 2) == 0 || file.data[0] == 0)) {
-        append_utf16(&text, file, 0);
-    } else if (file.size >= 2 && (memcmp(file.data, "\xFF\xFE", 2) == 0 || file.data[1] == 0)) {
-        append_utf16(&text, file, 1);
-    } else if (hn_utf8_valid_size(file) == file.size) {
-        return without_mark(file);
-    } else {
-        file = without_mark(file);
-        for (size_t i = 0; i < file.size; i++)
-            append_utf8(&text, file.data[i]);
-    }
-    return without_mark((hn_bytes){(const uint8_t *)hn_text_string(&text), text.size});
+    file = without_mark(file);
+    const char *encoding = encoding_of(file);
+    if (hn_streq(encoding, "UTF-8"))
+        return file;
+    uint8_t *text = hn_alloc(arena, file.size, 2); /* the most that either encoding grows */
+    char *in = (char *)file.data, *out = (char *)text;
+    size_t left = file.size, room = 2 * file.size;
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return file;
+    bool is_invalid = iconv(converter, &in, &left, &out, &room) == (size_t)-1 && errno == EILSEQ;
+    iconv_close(converter);
+    return is_invalid ? file : without_mark((hn_bytes){text, 2 * file.size - room});
 }
