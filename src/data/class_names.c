@@ -2,11 +2,11 @@
 
 #include "data/formats/cell.h"
 #include "data/formats/json_text.h"
-#include "data/formats/label_table.h"
+#include "data/formats/sheet_header.h"
 #include "data/formats/text_file.h"
 #include "os/file.h"
 
-enum { MOST_CLASSES = 10000000, LAST_HEADER_ROW = 8, NO_COLUMN = -1 };
+enum { MOST_CLASSES = 10000000 };
 
 static bool place(hn_arena *arena, int64_t number, const char *name, hn_strings *out)
 {
@@ -50,12 +50,12 @@ static bool read_json(hn_arena *arena, json_t *json, hn_strings *out)
     return fine;
 }
 
-/* Without what Python prints around an item of a list or a dict. */
+/* Without what Python prints around an item of a dict. */
 static const char *bare(hn_arena *arena, const char *text)
 {
-    text += strspn(text, " \t[{");
+    text += strspn(text, " \t{");
     size_t size = strlen(text);
-    while (size > 0 && strchr(" \t\r\n,]}", text[size - 1]))
+    while (size > 0 && strchr(" \t,}", text[size - 1]))
         size--;
     bool quoted = size >= 2 && text[0] == '\'' && text[size - 1] == '\'';
     return hn_string_from(arena,
@@ -65,73 +65,50 @@ static const char *bare(hn_arena *arena, const char *text)
 /* Whether the numbers are dense enough to be those of classes. They may be counted from 1. */
 static bool settle_numbers(size_t found, hn_strings *names)
 {
-    if (found && !names->items[0]) {
+    if (names->count && !names->items[0]) {
         names->items++;
         names->capacity = --names->count;
     }
     return found > 1 && names->count <= 2 * found;
 }
 
-static bool has_number(hn_arena *arena, hn_sheet_row row, size_t column)
+static bool is_all_numbers(hn_arena *arena, hn_strings cells)
 {
     int64_t number;
-    return hn_cell_integer(arena, hn_row_cell(row, column), &number);
+    for (size_t i = 0; i < cells.count; i++)
+        if (!hn_cell_integer(arena, cells.items[i], &number))
+            return false;
+    return true;
 }
 
-/* The first of the rows, up to the last, that all have a number in that column and are as long. */
-static size_t numbered_from(hn_arena *arena, const hn_sheet *table, size_t column)
-{
-    const hn_sheet_row *rows = table->rows.items;
-    size_t first = table->rows.count, width = rows[first - 1].count;
-    while (first > 0 && rows[first - 1].count == width &&
-           has_number(arena, rows[first - 1], column))
-        first--;
-    return first;
-}
-
-static int naming_column(hn_arena *arena, const hn_sheet *table, size_t first, size_t numbers)
-{
-    static const char *const titles[] = {"display_name", "class_name", "label_name", "name",
-                                         "label",        "class",      "category"};
-    size_t width = table->rows.items[first].count;
-    for (size_t row = first; row-- > 0;) {
-        hn_strings cells = hn_row_cells(arena, table->rows.items[row]);
-        for (size_t i = 0; i < HN_COUNT(titles); i++)
-            for (size_t column = 0; column < width && column < cells.count; column++)
-                if (column != numbers && hn_same_title(cells.items[column], titles[i]))
-                    return (int)column;
-    }
-    for (size_t column = 0; column < width; column++)
-        if (numbered_from(arena, table, column) > first)
-            return (int)column;
-    return NO_COLUMN;
-}
-
-/* A table that numbers its classes. */
+/* A table that numbers its classes. The names have a title that says so, or are the first column of
+ * words. */
 static bool read_table(hn_arena *arena, const char *text, hn_strings *out)
 {
-    char separator = hn_sheet_separator(text);
-    hn_sheet table;
-    if (!separator || hn_sheet_read(arena, text, separator, &table, NULL) != HONE_OK ||
-        table.rows.count == 0)
+    static const char *const titles[] = {"display_name", "class_name", "label_name", "name",
+                                         "label",        "class",      "category",   NULL};
+    hn_sheet sheet;
+    if (hn_sheet_read(arena, text, hn_sheet_separator(text), &sheet, NULL) != HONE_OK ||
+        hn_sheet_take_header(arena, &sheet, NULL, NULL) != HONE_OK || sheet.rows.count == 0 ||
+        hn_sheet_measure(&sheet, true, NULL) != HONE_OK)
         return false;
-    const hn_sheet_row *rows = table.rows.items;
-    for (size_t key = 0; key < rows[table.rows.count - 1].count; key++) {
-        size_t first = numbered_from(arena, &table, key);
-        bool has_header = first < LAST_HEADER_ROW && first + 1 < table.rows.count;
-        for (size_t i = 0; has_header && i < first; i++)
-            has_header = !has_number(arena, rows[i], key);
-        int name = has_header ? naming_column(arena, &table, first, key) : NO_COLUMN;
-        if (name == NO_COLUMN)
-            continue;
-        int64_t number;
-        for (size_t i = first; i < table.rows.count; i++)
-            if (!hn_cell_integer(arena, hn_row_cell(rows[i], key), &number) ||
-                !place(arena, number, hn_trimmed(arena, hn_row_cell(rows[i], (size_t)name)), out))
-                return false;
-        return settle_numbers(table.rows.count - first, out);
+    hn_strings numbers = {0}, names = {0};
+    for (size_t i = hn_last_row(&sheet).count; i-- > 0;) {
+        hn_strings cells = hn_sheet_column_at(arena, &sheet, i).cells;
+        bool is_numbers = is_all_numbers(arena, cells);
+        *(is_numbers ? &numbers : &names) = cells;
+        if (is_numbers && i < sheet.titles.count)
+            sheet.titles.items[i] = "";
     }
-    return false;
+    int titled = hn_find_title(sheet.titles, titles);
+    if (titled >= 0)
+        names = hn_sheet_column_at(arena, &sheet, (size_t)titled).cells;
+    int64_t number;
+    for (size_t i = 0; i < numbers.count; i++)
+        if (!names.count || !hn_cell_integer(arena, numbers.items[i], &number) ||
+            !place(arena, number, names.items[i], out))
+            return false;
+    return settle_numbers(numbers.count, out);
 }
 
 /* "7: hen", "7,hen" or "7 hen". Only the first line may lack its number, as a header. */
@@ -152,36 +129,47 @@ static bool read_numbered(hn_arena *arena, hn_strings lines, hn_strings *out)
     return settle_numbers(found, out);
 }
 
-static hn_strings split_at_commas(hn_arena *arena, const char *line)
+/* Without the spaces and quotes around it. A line that is no valid cell stays as it is, since a
+ * class may be called ". */
+static const char *unquoted(hn_arena *arena, const char *line)
 {
-    hn_strings names = {0};
-    while (*line) {
-        size_t size = strcspn(line, ",");
-        HN_PUSH(arena, names, bare(arena, hn_format(arena, "%.*s", (int)size, line)));
-        line += size + (line[size] != 0);
+    hn_arena *scratch = hn_arena_new();
+    hn_sheet sheet;
+    bool is_cell = hn_sheet_read(scratch, line, '\0', &sheet, NULL) == HONE_OK && sheet.rows.count;
+    line = is_cell ? hn_strdup(arena, sheet.rows.items[0].cells) : line;
+    hn_arena_free(scratch);
+    return line;
+}
+
+hn_strings hn_class_lines(hn_arena *arena, const char *text, bool signs)
+{
+    hn_strings classes = {0};
+    for (bool is_first = true; *text;) {
+        size_t size = strcspn(text, "\r\n");
+        const char *line = hn_string_from(arena, (hn_bytes){(const uint8_t *)text, size});
+        text += size + (text[size] != 0);
+        bool is_sign = signs && size == 1 && strchr("#,;", *line);
+        if (!is_sign &&
+            (!line[strspn(line, " \t,;\"")] || *line == '#' || hn_starts_with(line, "sep=")))
+            continue;
+        line = strpbrk(line, "\" \t") ? unquoted(arena, line) : line;
+        if (!is_first || hn_label_column((hn_strings){&line, 1, 1}) < 0)
+            HN_PUSH(arena, classes, line);
+        is_first = false;
     }
-    return names;
+    return classes;
 }
 
 static hn_strings read_lines(hn_arena *arena, const char *text)
 {
-    char first = text[strspn(text, " \t\r\n")];
-    bool is_printed = first == '{' || (first == '[' && strchr(text, '\''));
-    hn_strings lines = hn_class_lines_of(arena, text, !is_printed), names = {0};
-    if (!is_printed && read_table(arena, text, &names))
-        return names;
-    names = (hn_strings){0};
-    if (lines.count == 1)
-        lines = split_at_commas(arena, lines.items[0]);
-    if (read_numbered(arena, lines, &names))
-        return names;
-    names = (hn_strings){0};
-    for (size_t i = 0; i < lines.count; i++) {
-        const char *name = is_printed ? bare(arena, lines.items[i]) : lines.items[i];
-        if (*name)
-            HN_PUSH(arena, names, name);
-    }
-    return names;
+    const char *start = text + strspn(text, " \t\r\n");
+    bool is_python = hn_starts_with(start, "['") || (*start == '{' && strchr(start, ':'));
+    hn_strings lines = hn_class_lines(arena, text, !is_python), numbered = {0}, table = {0};
+    if (!is_python && read_table(arena, text, &table))
+        return table;
+    if (read_numbered(arena, lines, &numbered))
+        return numbered;
+    return is_python ? (hn_strings){0} : lines;
 }
 
 hone_status hn_class_names_read(hn_arena *arena, const char *path, hn_strings *out, hone_error *err)

@@ -8,4 +8,8 @@
 hone_status hn_class_names_read(hn_arena *arena, const char *path, hn_strings *out,
                                 hone_error *err);
 
+/* Each line without its quotes, but for comments and a header that says "label". With `signs`, a
+ * line of just '#', ',' or ';' is kept: it may be a class of a model that reads text. */
+hn_strings hn_class_lines(hn_arena *arena, const char *text, bool signs);
+
 #endif

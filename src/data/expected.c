@@ -4,6 +4,7 @@
 
 #include "data/convert.h"
 #include "data/formats/npz.h"
+#include "data/formats/readers.h"
 
 typedef struct {
     const char *name;
@@ -25,11 +26,11 @@ static size_t elements_from(const hn_array *array, int first_axis)
     return count;
 }
 
-/* Right answers go by names that outputs have too, and a model need not get them all. They are told
- * from its outputs by being names or whole numbers. */
+/* An array called "y" may hold labels, which a model need not get right, or its expected output.
+ * Labels are names or whole numbers. */
 static bool holds_labels(hn_arena *arena, const stored_output *stored)
 {
-    static const char *const keys[] = {"labels", "label", "targets", "target", "y"};
+    static const char *const keys[] = {HN_LABEL_KEYS};
     bool is_key = false;
     for (size_t i = 0; i < HN_COUNT(keys); i++)
         is_key = is_key || hn_streq(stored->name, keys[i]);
@@ -49,10 +50,7 @@ static bool holds_labels(hn_arena *arena, const stored_output *stored)
 static hone_status find_arrays(hn_arena *arena, hn_expected *expected, hone_error *err)
 {
     const hn_dataset *dataset = expected->dataset;
-    const hn_mapping *file;
-    hn_members members;
-    HN_TRY(hn_file_map(arena, dataset->path, &file, err));
-    HN_TRY(hn_members_open(arena, file->bytes, &members, err));
+    hn_members members = *dataset->arrays;
     for (size_t i = 0; i < members.count; i++) {
         stored_output stored = {.name = members.items[i].key};
         const hn_model_input *output = hn_model_inputs_find(&expected->outputs, stored.name);
@@ -91,7 +89,7 @@ hone_status hn_expected_open(hn_arena *arena, const hn_model *model, const hn_da
             type = hn_tensor_type(arena, type->dtype, (hn_shape){0});
         HN_PUSH(arena, expected->outputs, (hn_model_input){output->use.value->name, type, true});
     }
-    if (!dataset || dataset->folders || !hn_ends_with_nocase(dataset->path, ".npz"))
+    if (!dataset || !dataset->arrays)
         return HONE_OK;
     return in_data(expected, find_arrays(arena, expected, err), err);
 }
@@ -120,7 +118,7 @@ hone_status hn_expected_read(const hn_expected *expected, size_t sample, const h
     if (dataset->folders)
         return in_data(
             expected,
-            hn_proto_outputs_read(arena, dataset->folders[sample], &expected->outputs, out, err),
+            hn_test_data_outputs(arena, dataset->folders[sample], &expected->outputs, out, err),
             err);
     for (size_t i = 0; i < expected->arrays.count; i++) {
         const stored_output *stored = &expected->arrays.items[i];

@@ -94,14 +94,14 @@ static hone_status check_sample(const source *from, size_t index, hone_error *er
 static hone_status check_names(hn_arena *arena, const source *from, hone_error *err)
 {
     const hn_record *first = &from->held->records.items[0];
-    hn_strings spare = {0}, missing = {0};
-    for (size_t i = 0; i < first->count; i++)
-        if (!hn_model_inputs_find(from->inputs, first->items[i].name))
-            HN_PUSH(arena, spare, first->items[i].name);
-    for (size_t i = 0; i < from->inputs->count; i++)
-        if (from->inputs->items[i].required && !hn_record_find(first, from->inputs->items[i].name))
-            HN_PUSH(arena, missing, from->inputs->items[i].name);
-    return hn_check_spare_keys(arena, "array", spare, missing, spare.count < first->count, err);
+    hn_strings given = {0}, spare = {0};
+    for (size_t i = 0; i < first->count; i++) {
+        hn_strings *list =
+            hn_model_inputs_find(from->inputs, first->items[i].name) ? &given : &spare;
+        HN_PUSH(arena, *list, first->items[i].name);
+    }
+    return hn_check_spare_keys(arena, "array", spare, hn_missing_inputs(arena, from->inputs, given),
+                               given.count > 0, err);
 }
 
 static hone_status read_field(void *from, size_t field, hn_arena *arena, hn_strings *out,
@@ -119,33 +119,9 @@ static hone_status read_field(void *from, size_t field, hn_arena *arena, hn_stri
     return HONE_OK;
 }
 
-hone_status hn_held_dataset_open(hn_arena *arena, const hn_held_samples *held,
-                                 const hn_model_inputs *inputs, hn_dataset *out, hone_error *err)
+static hone_status read_labels(void *from, hn_arena *arena, const hn_tensor **out, hone_error *err)
 {
-    source *from = HN_NEW(arena, source);
-    *from = (source){held, inputs};
-    size_t count = held->records.count;
-    HN_TRY(check_names(arena, from, err));
-    for (size_t i = 0; i < count; i++)
-        HN_TRY(check_sample(from, i, err));
-    *out = (hn_dataset){.count = count,
-                        .read = read_sample,
-                        .source = from,
-                        .rows = count,
-                        .batch = 1,
-                        .held = held,
-                        .read_field = read_field};
-    for (size_t i = 0; i < held->records.items[0].count; i++) {
-        const char *name = held->records.items[0].items[i].name;
-        HN_PUSH(arena, out->fields,
-                (hn_data_field){name, hn_model_inputs_find(inputs, name) != NULL});
-    }
-    return HONE_OK;
-}
-
-hone_status hn_held_labels(hn_arena *arena, const hn_held_samples *held, const hn_tensor **out,
-                           hone_error *err)
-{
+    const hn_held_samples *held = ((const source *)from)->held;
     hn_tensor *all = NULL;
     size_t count = held->records.count;
     for (size_t i = 0; i < count; i++) {
@@ -164,5 +140,29 @@ hone_status hn_held_labels(hn_arena *arena, const hn_held_samples *held, const h
         hn_tensor_copy(all, i * own->count, own, 0, own->count);
     }
     *out = all;
+    return HONE_OK;
+}
+
+hone_status hn_held_dataset_open(hn_arena *arena, const hn_held_samples *held,
+                                 const hn_model_inputs *inputs, hn_dataset *out, hone_error *err)
+{
+    source *from = HN_NEW(arena, source);
+    *from = (source){held, inputs};
+    size_t count = held->records.count;
+    HN_TRY(check_names(arena, from, err));
+    for (size_t i = 0; i < count; i++)
+        HN_TRY(check_sample(from, i, err));
+    *out = (hn_dataset){.count = count,
+                        .read = read_sample,
+                        .source = from,
+                        .rows = count,
+                        .batch = 1,
+                        .read_labels = read_labels,
+                        .read_field = read_field};
+    for (size_t i = 0; i < held->records.items[0].count; i++) {
+        const char *name = held->records.items[0].items[i].name;
+        HN_PUSH(arena, out->fields,
+                (hn_data_field){name, hn_model_inputs_find(inputs, name) != NULL});
+    }
     return HONE_OK;
 }

@@ -22,8 +22,4 @@ hone_status hn_held_samples_add(hn_arena *arena, hn_held_samples *held, size_t s
 hone_status hn_held_dataset_open(hn_arena *arena, const hn_held_samples *held,
                                  const hn_model_inputs *inputs, hn_dataset *out, hone_error *err);
 
-/* The labels of all samples, one sample's after another's. */
-hone_status hn_held_labels(hn_arena *arena, const hn_held_samples *held, const hn_tensor **out,
-                           hone_error *err);
-
 #endif

@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "data/formats/cell.h"
 
-/* What a key leads to: the label of a row, or else the index itself, if rows disagree. */
+/* Maps an id to its row's label. If two rows with that id disagree, it maps to `index` itself. */
 static void index_key(hn_map *index, const char *key, const char **label)
 {
     void **slot = hn_map_slot(index, hn_bytes_of(key));
@@ -11,18 +11,14 @@ static void index_key(hn_map *index, const char *key, const char **label)
     *slot = clash ? (void *)index : (void *)label;
 }
 
-/* The first cell that is not the number of its row, counted from 0 or from 1; else NULL. A row of
- * the samples may have several labels in a run. */
-static const char *first_out_of_turn(hn_arena *arena, hn_strings cells, size_t rows)
+/* The first cell that is not the number of its row, counted from 0 or from 1; else NULL. */
+static const char *first_out_of_order(hn_arena *arena, hn_strings cells)
 {
-    size_t each = cells.count % rows == 0 ? cells.count / rows : 1, step = 1;
     int64_t first = 0, number;
     for (size_t i = 0; i < cells.count; i++) {
-        if (!hn_cell_integer(arena, cells.items[i], &number))
-            return cells.items[i];
-        first = i == 0 ? number == 1 : first;
-        step = i == 1 && number == first ? each : step;
-        if (number != first + (int64_t)(i / step))
+        bool is_number = hn_cell_integer(arena, cells.items[i], &number);
+        first = i == 0 ? is_number && number == 1 : first;
+        if (!is_number || number != first + (int64_t)i)
             return cells.items[i];
     }
     return NULL;
@@ -31,32 +27,6 @@ static const char *first_out_of_turn(hn_arena *arena, hn_strings cells, size_t r
 static bool is_index(const char *title)
 {
     return title && hn_title_role(title, true) == HN_ROW_INDEX;
-}
-
-static const char *describe(hn_arena *arena, const hn_key_column *key)
-{
-    if (!key->title || is_index(key->title))
-        return key->title ? "its index" : "its column of ids";
-    return hn_format(arena, "its column '%.40s'", key->title);
-}
-
-/* Keys that the samples do not have must be the rows' numbers, in order. Shuffled numbers are no
- * proof of anything: the samples may have been shuffled along with them. */
-static hone_status check_unmatched(hn_arena *arena, hn_key_columns keys, size_t rows,
-                                   hone_error *err)
-{
-    for (size_t i = 0; i < keys.count; i++) {
-        const hn_key_column *key = &keys.items[i];
-        const char *stray = first_out_of_turn(arena, key->cells, rows);
-        if (stray)
-            return hn_fail(err, HONE_ERROR_DATA,
-                           "the samples have no ids to match with %s, where '%.40s' is not the "
-                           "number of its row; save their ids with them as '%.40s', or give the "
-                           "labels alone, in the order of the samples",
-                           describe(arena, key), stray,
-                           key->title && !is_index(key->title) ? key->title : "id");
-    }
-    return HONE_OK;
 }
 
 /* The columns that both sides have, joined into one key for each row. */
@@ -73,7 +43,7 @@ static void join(hn_arena *arena, hn_strings *keys, hn_strings cells)
         int64_t number;
         const char *cell = hn_cell_integer(arena, cells.items[i], &number)
                                ? hn_format(arena, "%lld", (long long)number)
-                               : hn_trimmed(arena, cells.items[i]);
+                               : cells.items[i];
         if (is_first)
             HN_PUSH(arena, *keys, cell);
         else
@@ -81,7 +51,7 @@ static void join(hn_arena *arena, hn_strings *keys, hn_strings cells)
     }
 }
 
-static hone_status try_pair(hn_arena *arena, const hn_key_column *key, const hn_dataset *data,
+static hone_status try_pair(hn_arena *arena, const hn_sheet_column *key, const hn_dataset *data,
                             size_t field, pairing *out, hone_error *err)
 {
     hn_strings ids = {0};
@@ -99,11 +69,11 @@ static hone_status try_pair(hn_arena *arena, const hn_key_column *key, const hn_
     return HONE_OK;
 }
 
-static hone_status pair_by_title(hn_arena *arena, hn_key_columns keys, const hn_dataset *data,
+static hone_status pair_by_title(hn_arena *arena, hn_sheet_columns keys, const hn_dataset *data,
                                  pairing *out, hone_error *err)
 {
     for (size_t k = 0; k < keys.count; k++) {
-        const hn_key_column *key = &keys.items[k];
+        const hn_sheet_column *key = &keys.items[k];
         size_t i = key->title && !is_index(key->title) ? 0 : data->fields.count;
         while (i < data->fields.count && !hn_same_title(data->fields.items[i].title, key->title))
             i++;
@@ -113,50 +83,38 @@ static hone_status pair_by_title(hn_arena *arena, hn_key_columns keys, const hn_
     return HONE_OK;
 }
 
-/* With the likeliest ids of the samples, such as 'sample_ids' for 'id', or an index for an index.
- */
-static hone_status pair_by_role(hn_arena *arena, const hn_key_column *key, const hn_dataset *data,
-                                pairing *out, hone_error *err)
+/* If each file has one column of ids, they match even under different titles, such as "id" and
+ * "ids". A title such as "user_id" must be the same in both. */
+static hone_status pair_only_ids(hn_arena *arena, hn_sheet_columns keys, const hn_dataset *data,
+                                 pairing *out, hone_error *err)
 {
-    static const struct {
-        hn_column_role role;
-        bool surely;
-    } passes[] = {
-        {HN_ROW_INDEX, true}, {HN_ROW_ID, true}, {HN_ROW_ID, false}, {HN_ROW_INDEX, true}};
-    for (size_t pass = !is_index(key->title); pass < HN_COUNT(passes); pass++)
-        for (size_t i = 0; !out->title && i < data->fields.count; i++)
-            if (!data->fields.items[i].is_input &&
-                hn_title_role(data->fields.items[i].title, passes[pass].surely) ==
-                    passes[pass].role)
-                HN_TRY(try_pair(arena, key, data, i, out, err));
-    return HONE_OK;
+    const hn_sheet_column *key = NULL;
+    size_t key_count = 0, field = 0, field_count = 0;
+    for (size_t i = 0; i < keys.count; i++)
+        if (!is_index(keys.items[i].title) && key_count++ == 0)
+            key = &keys.items[i];
+    if (key_count != 1 || (key->title && hn_title_role(key->title, true) != HN_ROW_ID))
+        return HONE_OK;
+    for (size_t i = 0; i < data->fields.count; i++)
+        if (!data->fields.items[i].is_input &&
+            hn_title_role(data->fields.items[i].title, key->title != NULL) == HN_ROW_ID &&
+            field_count++ == 0)
+            field = i;
+    return field_count == 1 ? try_pair(arena, key, data, field, out, err) : HONE_OK;
 }
 
-static const hn_key_column *likeliest(hn_key_columns keys)
+static bool is_same_order(const pairing *pair)
 {
-    for (int pass = 0; pass < 2; pass++)
-        for (size_t i = 0; i < keys.count; i++) {
-            const char *title = keys.items[i].title;
-            if (!title || (pass ? !is_index(title) : hn_title_role(title, true) == HN_ROW_ID))
-                return &keys.items[i];
-        }
-    return keys.items;
-}
-
-static bool is_in_step(const pairing *pair)
-{
-    size_t each = pair->theirs.count ? pair->ours.count / pair->theirs.count : 0;
-    for (size_t i = 0; each && i < pair->ours.count; i++)
-        if (i / each == pair->theirs.count ||
-            !hn_streq(pair->ours.items[i], pair->theirs.items[i / each]))
-            return false;
-    return each > 0;
+    bool same = pair->ours.count == pair->theirs.count;
+    for (size_t i = 0; same && i < pair->ours.count; i++)
+        same = hn_streq(pair->ours.items[i], pair->theirs.items[i]);
+    return same;
 }
 
 static hone_status look_up(hn_arena *arena, const pairing *pair, hn_strings labels,
                            hn_label_match *out, hone_error *err)
 {
-    if (is_in_step(pair))
+    if (is_same_order(pair))
         return HONE_OK;
     hn_map index = {.arena = arena};
     for (size_t i = 0; i < pair->ours.count; i++)
@@ -167,44 +125,52 @@ static hone_status look_up(hn_arena *arena, const pairing *pair, hn_strings labe
         if (!label || (void *)label == &index)
             return hn_fail(err, HONE_ERROR_DATA,
                            "it has %s for the sample whose %s is '%.80s'; give each id one row",
-                           label ? "different labels" : "no label",
-                           *pair->title ? pair->title : "index", pair->theirs.items[i]);
+                           label ? "different labels" : "no label", pair->title,
+                           pair->theirs.items[i]);
         order[i] = (size_t)(label - labels.items);
     }
     *out = (hn_label_match){order, pair->theirs.count, labels.count, false};
     return HONE_OK;
 }
 
-static hone_status refuse_to_choose(hn_arena *arena, const hn_key_column *key, const char *title,
-                                    hone_error *err)
+/* Ids that match no field of the samples must show that the rows are in the samples' order. They do
+ * if a field has the same values in the same order. Plain row numbers are accepted too, unless they
+ * may stand for a field that is in another order. */
+static hone_status check_order(hn_arena *arena, const hn_sheet_column *key, hn_strings labels,
+                               const hn_dataset *data, hn_label_match *out, hone_error *err)
 {
-    return hn_fail(err, HONE_ERROR_DATA,
-                   "its rows may be in the order of the samples, or %s may stand for their %s, "
-                   "which is in another; call the ids 'id' in both files, or give the labels "
-                   "alone, in the order of the samples",
-                   describe(arena, key),
-                   is_index(title) ? "index" : hn_format(arena, "'%.40s'", title));
-}
-
-/* Row numbers prove nothing if the samples have the same numbers in another order. */
-static hone_status check_for_rivals(hn_arena *arena, const hn_label_table *table,
-                                    const hn_key_column *key, const hn_dataset *data,
-                                    hone_error *err)
-{
+    const char *stray = first_out_of_order(arena, key->cells), *other = NULL;
     for (size_t i = 0; i < data->fields.count; i++) {
-        pairing pair = {0};
-        hn_label_match match = {0};
         hn_data_field field = data->fields.items[i];
-        if (field.is_input || hn_title_role(field.title, false) == HN_ROW_LABEL ||
-            try_pair(arena, key, data, i, &pair, NULL) != HONE_OK || !pair.title ||
-            look_up(arena, &pair, table->labels, &match, NULL) != HONE_OK || !match.order)
+        hn_column_role role = hn_title_role(field.title, false);
+        pairing pair = {0};
+        if (field.is_input || role == HN_ROW_LABEL ||
+            try_pair(arena, key, data, i, &pair, NULL) != HONE_OK || !pair.title)
             continue;
-        hn_map distinct = {.arena = arena};
-        for (size_t row = 0; row < pair.theirs.count; row++)
-            *hn_map_slot(&distinct, hn_bytes_of(pair.theirs.items[row])) = &distinct;
-        if (distinct.count == pair.theirs.count)
-            return refuse_to_choose(arena, key, field.title, err);
+        if (is_same_order(&pair) && (stray || (role == HN_ROW_INDEX && is_index(key->title))))
+            return HONE_OK;
+        if (!is_same_order(&pair) &&
+            ((role == HN_ROW_ID && !is_index(key->title)) ||
+             look_up(arena, &pair, labels, &(hn_label_match){0}, NULL) == HONE_OK))
+            other = role == HN_ROW_INDEX ? "index" : hn_format(arena, "'%.40s'", field.title);
     }
+    bool is_titled = key->title && !is_index(key->title);
+    const char *own = is_titled    ? hn_format(arena, "its column '%.40s'", key->title)
+                      : key->title ? "its index"
+                                   : "its column of ids";
+    if (other)
+        return hn_fail(err, HONE_ERROR_DATA,
+                       "its rows may be in the order of the samples, or %s may stand for their %s; "
+                       "call the ids 'id' in both files, or give the labels alone, in the order of "
+                       "the samples",
+                       own, other);
+    if (stray)
+        return hn_fail(err, HONE_ERROR_DATA,
+                       "the samples have no ids to match with %s, where '%.40s' is not the "
+                       "number of its row; save their ids with them as '%.40s', or give the "
+                       "labels alone, in the order of the samples",
+                       own, stray, is_titled ? key->title : "id");
+    out->by_order_alone |= !is_index(key->title);
     return HONE_OK;
 }
 
@@ -212,29 +178,16 @@ static hone_status match_ids(hn_arena *arena, const hn_label_table *table, const
                              hn_label_match *out, hone_error *err)
 {
     pairing pair = {0};
-    HN_TRY(pair_by_title(arena, table->keys, data, &pair, err));
+    HN_TRY(pair_by_title(arena, table->ids, data, &pair, err));
     if (!pair.title)
         HN_TRY(pair_by_title(arena, table->others, data, &pair, err));
+    if (!pair.title)
+        HN_TRY(pair_only_ids(arena, table->ids, data, &pair, err));
     if (pair.title)
         return look_up(arena, &pair, table->labels, out, err);
-    if (table->keys.count == 0)
-        return HONE_OK;
-    const hn_key_column *key = likeliest(table->keys);
-    HN_TRY(pair_by_role(arena, key, data, &pair, err));
-    if (pair.title && is_in_step(&pair))
-        return HONE_OK;
-    /* An index that counts its rows may have been reset, and then says nothing of the other file.
-     */
-    bool has_index = pair.title && (is_index(key->title) || is_index(pair.title));
-    bool ours_counts =
-        key->cells.count == data->rows && !first_out_of_turn(arena, key->cells, data->rows);
-    if (has_index && !ours_counts && !first_out_of_turn(arena, pair.theirs, data->rows))
-        return refuse_to_choose(arena, key, pair.title, err);
-    if (pair.title && !(has_index && ours_counts))
-        return look_up(arena, &pair, table->labels, out, err);
-    HN_TRY(check_unmatched(arena, table->keys, data->rows, err));
-    out->by_order_alone = !is_index(key->title);
-    return check_for_rivals(arena, table, key, data, err);
+    for (size_t i = 0; i < table->ids.count; i++)
+        HN_TRY(check_order(arena, &table->ids.items[i], table->labels, data, out, err));
+    return HONE_OK;
 }
 
 /* A path, and then each shorter tail of it. */
@@ -250,7 +203,7 @@ static hn_strings tails_of(hn_arena *arena, const char *path)
     return tails;
 }
 
-/* The most telling first. */
+/* The ways to name an image: the longest path first, and then each without its extension. */
 static hn_strings spellings_of(hn_arena *arena, const hn_image_file *image)
 {
     hn_strings spellings = tails_of(arena, image->name);
@@ -265,7 +218,7 @@ static hn_strings spellings_of(hn_arena *arena, const hn_image_file *image)
 
 /* Keys may have more or less of an image's path than hone sees, but the part that matches must be
  * that image's alone. *found counts the images that the column knows of, even on failure. */
-static hone_status match_names(hn_arena *arena, const hn_key_column *key, hn_strings labels,
+static hone_status match_names(hn_arena *arena, const hn_sheet_column *key, hn_strings labels,
                                const hn_dataset *data, size_t *order, size_t *found,
                                hone_error *err)
 {
@@ -305,8 +258,9 @@ static hone_status match_names(hn_arena *arena, const hn_key_column *key, hn_str
     return status;
 }
 
-/* Numbers may be ids that happen to be names of folders too, unless there are just as many. */
-static bool match_folders(hn_arena *arena, const hn_key_column *key, hn_strings labels,
+/* If the folders are called by numbers, there must be a row for each and no other. Otherwise the
+ * numbers may be ids of images. */
+static bool match_folders(hn_arena *arena, const hn_sheet_column *key, hn_strings labels,
                           const hn_dataset *data, size_t *order)
 {
     hn_map index = {.arena = arena}, folders = {.arena = arena};
@@ -368,24 +322,24 @@ static hone_status match_images(hn_arena *arena, const hn_label_table *table,
 {
     size_t *order = HN_ARRAY(arena, size_t, data->rows), most_found = 0;
     *out = (hn_label_match){order, data->rows, table->labels.count, false};
-    const hn_key_column *best = NULL;
-    for (size_t i = 0; i < table->keys.count; i++) {
-        const hn_key_column *key = &table->keys.items[i];
+    const hn_sheet_column *best = NULL;
+    for (size_t i = 0; i < table->ids.count; i++) {
+        const hn_sheet_column *key = &table->ids.items[i];
         size_t found = 0;
         (void)match_names(arena, key, table->labels, data, order, &found, NULL);
         /* Row numbers match 7.png too, so a column of file names goes first. */
-        bool counts = !first_out_of_turn(arena, key->cells, data->rows);
-        found = counts && table->keys.count > 1 ? found > 0 : 2 * found;
+        bool counts = !first_out_of_order(arena, key->cells);
+        found = counts && table->ids.count > 1 ? found > 0 : 2 * found;
         found += found && hn_is_image_name(key->cells.items[0]) ? 2 * data->rows : 0;
         best = found > most_found ? key : best;
         most_found = found > most_found ? found : most_found;
     }
-    for (size_t i = 0; !best && i < table->keys.count; i++)
-        if (match_folders(arena, &table->keys.items[i], table->labels, data, order))
+    for (size_t i = 0; !best && i < table->ids.count; i++)
+        if (match_folders(arena, &table->ids.items[i], table->labels, data, order))
             return HONE_OK;
-    for (size_t i = 0; !best && i < table->keys.count; i++)
-        if (first_out_of_turn(arena, table->keys.items[i].cells, data->rows))
-            best = &table->keys.items[i];
+    for (size_t i = 0; !best && i < table->ids.count; i++)
+        if (first_out_of_order(arena, table->ids.items[i].cells))
+            best = &table->ids.items[i];
     if (best)
         return match_names(arena, best, table->labels, data, order, &most_found, err);
     return match_by_order(arena, data, out, err);

@@ -17,7 +17,7 @@ static inline hn_label_match hn_labels_in_order(const hn_dataset *data)
     return (hn_label_match){.examples = data->rows, .rows = data->rows};
 }
 
-/* Fails unless the keys say where each label belongs, or there are none. Rows with the same key
+/* Fails unless the ids say where each label belongs, or there are none. Rows with the same id
  * must have the same label. */
 hone_status hn_match_labels(hn_arena *arena, const hn_label_table *table, const hn_dataset *data,
                             hn_label_match *out, hone_error *err);

@@ -4,8 +4,7 @@
 #include <stdlib.h>
 
 #include "data/formats/cell.h"
-#include "data/formats/npz.h"
-#include "data/formats/text_file.h"
+#include "data/formats/readers.h"
 #include "data/label_match.h"
 
 struct hn_labels {
@@ -108,60 +107,6 @@ static hone_status take_tensor(hn_arena *arena, const hn_tensor *tensor, hn_labe
     return HONE_OK;
 }
 
-static const hn_member *labels_member(hn_members members)
-{
-    static const char *const keys[] = {"labels", "label", "targets", "target", "y"};
-    for (size_t k = 0; k < HN_COUNT(keys); k++)
-        for (size_t i = 0; i < members.count; i++)
-            if (hn_streq_nocase(members.items[i].key, keys[k]))
-                return &members.items[i];
-    return NULL;
-}
-
-/* The arrays of ids beside `labels`, which has so many rows. */
-static hone_status keys_in_arrays(hn_arena *arena, hn_members members, const hn_member *labels,
-                                  size_t rows, hn_label_table *out, hone_error *err)
-{
-    for (const hn_member *m = members.items; m < members.items + members.count; m++) {
-        hn_key_column key = {m->key, {0}};
-        if (m != labels && hn_title_role(m->key, false) == HN_ROW_ID)
-            HN_TRY(hn_member_texts(arena, m, rows, &key.cells, err));
-        if (key.cells.count > rows)
-            return hn_fail(err, HONE_ERROR_DATA,
-                           "'%s' has several ids in a row; flatten it and the labels", m->key);
-        if (key.cells.count)
-            HN_PUSH(arena, out->keys, key);
-    }
-    /* Two rows for one id are taken to differ. */
-    for (size_t i = 0; out->keys.count && i < rows; i++)
-        HN_PUSH(arena, out->labels, hn_format(arena, "%zu", i));
-    return HONE_OK;
-}
-
-/* A file that is `for_labels` alone may call its one array anything. */
-static hone_status from_arrays(hn_arena *arena, hn_bytes file, const hn_dataset *data,
-                               bool for_labels, hn_labels *labels, hone_error *err)
-{
-    hn_members members;
-    HN_TRY(hn_members_open(arena, file, &members, err));
-    const hn_member *member =
-        for_labels && members.count == 1 ? &members.items[0] : labels_member(members);
-    if (!member)
-        return hn_fail(err, HONE_ERROR_DATA, "it has no array called 'labels'; add one%s",
-                       for_labels ? "" : ", or name a file of them with --labels");
-    hn_array array;
-    const hn_tensor *tensor;
-    HN_TRY(hn_array_open(arena, member->stream, &array, err));
-    HN_TRY(hn_array_read(&array, 0, array.rank, array.dims, arena, &tensor, err));
-    HN_TRY(take_tensor(arena, tensor, labels, err));
-    if (!for_labels || labels->count == 0)
-        return HONE_OK;
-    size_t rows = array.rank ? (size_t)array.dims[0] : 1;
-    hn_label_table table = {0};
-    HN_TRY(keys_in_arrays(arena, members, member, rows, &table, err));
-    return hn_match_labels(arena, &table, data, &labels->match, err);
-}
-
 /* A column of a table, or a key of JSON's records. */
 static hone_status from_field(hn_arena *arena, const hn_dataset *data, const hn_logger *logger,
                               hn_labels *labels, hone_error *err)
@@ -183,7 +128,7 @@ static hone_status from_field(hn_arena *arena, const hn_dataset *data, const hn_
                chosen, titles.items[rival]);
     HN_TRY(data->read_field(data->source, (size_t)field, arena, &texts, err));
     for (size_t i = 0; i < texts.count; i++)
-        if (!*(texts.items[i] = hn_trimmed(arena, texts.items[i])))
+        if (!*texts.items[i])
             return hn_fail(err, HONE_ERROR_DATA,
                            "label %zu is empty; write -100 for an example that has none", i + 1);
     take_texts(arena, texts, labels);
@@ -206,7 +151,7 @@ static hone_status from_folders(hn_arena *arena, const hn_dataset *data, hn_labe
     return HONE_OK;
 }
 
-/* Whether the lines name each class's folder once: alone, or before words of explanation as in
+/* Whether the lines name each class's folder once: alone, or before an explanation as in
  * "n01440764 tench". A class's number is then that of its line. */
 static bool from_class_list(hn_arena *arena, hn_strings lines, const hn_dataset *data,
                             hn_labels *labels)
@@ -245,18 +190,20 @@ static bool from_class_list(hn_arena *arena, hn_strings lines, const hn_dataset 
     return true;
 }
 
-static hone_status from_text(hn_arena *arena, hn_bytes file, const hn_dataset *data,
+static hone_status from_file(hn_arena *arena, const char *path, const hn_dataset *data,
                              hn_labels *labels, hone_error *err)
 {
-    const char *text;
-    HN_TRY(hn_data_text(arena, file, &text, err));
-    if (data->images && from_class_list(arena, hn_class_lines_read(arena, text), data, labels))
-        return HONE_OK;
     hn_label_table table;
-    HN_TRY(hn_label_table_read(arena, text, &table, err));
+    hone_status status =
+        hn_read_labels((hn_data_source){.arena = arena, .path = path}, &table, err);
+    if (data->images && from_class_list(arena, table.classes, data, labels))
+        return HONE_OK;
+    HN_TRY(status);
     hn_label_match *match = &labels->match;
-    if (table.labels.count)
+    if (table.array ? table.array->count : table.labels.count)
         HN_TRY(hn_match_labels(arena, &table, data, match, err));
+    if (table.array)
+        return take_tensor(arena, table.array, labels, err);
     /* Rows for other samples take no part in numbering the classes, or in any check. */
     if (match->order && !match->by_order_alone) {
         hn_strings matched = {0};
@@ -272,25 +219,20 @@ static hone_status from_text(hn_arena *arena, hn_bytes file, const hn_dataset *d
 static hone_status read_labels(hn_arena *arena, const hn_dataset *data, const char *path,
                                const hn_logger *logger, hn_labels *labels, hone_error *err)
 {
-    if (!path && data->held) {
-        const hn_tensor *given;
-        HN_TRY(hn_held_labels(arena, data->held, &given, err));
-        return take_tensor(arena, given, labels, err);
-    }
-    if (!path && data->images)
+    if (path && (data->read_labels || !data->read_field || !hn_path_same_file(path, data->path)))
+        return from_file(arena, path, data, labels, err);
+    if (data->images)
         return from_folders(arena, data, labels, err);
-    if (!path && hn_path_is_folder(data->path))
+    if (data->folders)
         return hn_fail(err, HONE_ERROR_DATA, "it has none; name a file of them with --labels");
-    const hn_mapping *file;
-    HN_TRY(hn_file_map(arena, path ? path : data->path, &file, err));
-    if (hn_is_array_file(file->bytes))
-        return from_arrays(arena, file->bytes, data, path != NULL, labels, err);
-    if (!path || (!data->held && !data->images && hn_path_same_file(path, data->path)))
+    if (!data->read_labels)
         return from_field(arena, data, logger, labels, err);
-    return from_text(arena, file->bytes, data, labels, err);
+    const hn_tensor *array;
+    HN_TRY(data->read_labels(data->source, arena, &array, err));
+    return take_tensor(arena, array, labels, err);
 }
 
-/* One "n/a" among numbers must not turn them all into names, which would be numbered anew. */
+/* One "n/a" among numbers must not turn them all into names, which would get other numbers. */
 static hone_status check_for_strays(hn_arena *arena, const hn_labels *labels, hone_error *err)
 {
     const char *stray = NULL;
@@ -308,7 +250,7 @@ static hone_status check_for_strays(hn_arena *arena, const hn_labels *labels, ho
                    stray);
 }
 
-static hone_status deal_out(hn_labels *labels, const hn_dataset *data, hone_error *err)
+static hone_status count_per_sample(hn_labels *labels, const hn_dataset *data, hone_error *err)
 {
     if (labels->count == 0 || labels->count % labels->match.rows != 0)
         return hn_fail(err, HONE_ERROR_DATA, "it has %zu labels for %zu %s%s", labels->count,
@@ -338,7 +280,7 @@ hone_status hn_labels_open(hn_arena *arena, const hn_samples *samples, const cha
     if (status == HONE_OK)
         status = check_for_strays(arena, labels, err);
     if (status == HONE_OK)
-        status = deal_out(labels, data, err);
+        status = count_per_sample(labels, data, err);
     if (status == HONE_ERROR_DATA)
         return hn_fail(err, status, "cannot take labels from '%s': %s", path ? path : data->path,
                        hn_message(err));

@@ -1,12 +1,7 @@
 #include "data/samples.h"
 
-#include "data/dataset.h"
-#include "data/formats/json_text.h"
-#include "data/formats/npz.h"
-#include "data/formats/text_file.h"
+#include "data/formats/readers.h"
 #include "data/generate/generate.h"
-#include "data/image/picture.h"
-#include "os/path.h"
 
 /* Sizes and switches come round again after this many samples. */
 enum { PERIOD = 4 };
@@ -75,52 +70,32 @@ static hone_status refuse_missing(const hn_samples *samples, hone_error *err)
                    more ? "them" : "it");
 }
 
-/* By its content. Its name counts only in what is said of one that cannot be read. */
-static hone_status open_file(hn_samples *samples, const hn_sample_options *options, hone_error *err)
+static void warn_of_leftovers(const hn_dataset *data, const hn_logger *logger)
 {
-    hn_arena *arena = samples->arena;
-    const char *path = samples->path, *text;
-    const hn_model_inputs *inputs = &samples->inputs;
-    hn_dataset *out = &samples->dataset;
-    const hn_mapping *file;
-    HN_TRY(hn_file_map(arena, path, &file, err));
-    if (hn_is_array_file(file->bytes))
-        return hn_array_dataset_open(arena, path, file->bytes, inputs, options->logger, out, err);
-    if (hn_is_picture(file->bytes) || hn_is_image_name(path))
-        return hn_image_dataset_open(arena, path, inputs, options->image, options->logger, out,
-                                     err);
-    HN_TRY(hn_data_text(arena, file->bytes, &text, err));
-    if (hn_is_json(text) || hn_ends_with_nocase(path, ".json") || hn_is_json_lines_name(path))
-        return hn_json_dataset_open(arena, path, text, inputs, options->logger, out, err);
-    return hn_csv_dataset_open(arena, path, text, inputs, options->logger, out, err);
-}
-
-static hone_status open_by_kind(hn_samples *samples, const hn_sample_options *options,
-                                hone_error *err)
-{
-    hn_arena *arena = samples->arena;
-    const char *path = samples->path;
-    hn_dataset *out = &samples->dataset;
-    if (options->held)
-        return hn_held_dataset_open(arena, options->held, &samples->inputs, out, err);
-    if (!hn_path_is_folder(path))
-        return open_file(samples, options, err);
-    HN_TRY(hn_proto_dataset_open(arena, path, &samples->inputs, out, err));
-    if (out->count > 0)
-        return HONE_OK;
-    return hn_image_dataset_open(arena, path, &samples->inputs, options->image, options->logger,
-                                 out, err);
+    if (data->rows < data->batch)
+        hn_log(logger, HONE_LOG_WARNING, "data",
+               "the model takes batches of %zu, so %zu images are repeated to fill one",
+               data->batch, data->rows);
+    else if (data->rows % data->batch)
+        hn_log(logger, HONE_LOG_WARNING, "data",
+               "the model takes batches of %zu, which leaves %zu of %zu %s unused", data->batch,
+               data->rows % data->batch, data->rows, data->images ? "images" : "rows");
 }
 
 /* Reads the first sample too, so that data of the wrong kind is refused before any work is done. */
-static hone_status open_dataset(hn_samples *samples, const hn_sample_options *options,
-                                hone_error *err)
+static hone_status open_dataset(hn_samples *samples, hn_data_source source,
+                                const hn_sample_options *options, hone_error *err)
 {
-    HN_TRY(in_file(samples, open_by_kind(samples, options, err), err));
-    samples->dataset.path = samples->path;
+    hn_dataset *dataset = &samples->dataset;
+    hone_status status = options->held ? hn_held_dataset_open(source.arena, options->held,
+                                                              source.inputs, dataset, err)
+                                       : hn_read_samples(source, dataset, err);
+    HN_TRY(in_file(samples, status, err));
+    dataset->path = samples->path;
+    warn_of_leftovers(dataset, options->logger);
     hn_arena *scratch = hn_arena_new();
     hn_record first;
-    hone_status status = read_given(samples, 0, scratch, &first, err);
+    status = read_given(samples, 0, scratch, &first, err);
     note_generated(samples, &first);
     hn_arena_free(scratch);
     HN_TRY(status);
@@ -148,13 +123,14 @@ hone_status hn_samples_open(hn_arena *arena, const hn_model *model, hn_sample_op
                             .attempts = {.arena = arena}};
     samples->feedback = hn_feedbacks_of(arena, model, &samples->inputs, options.states);
     samples->decoder = hn_decoder_of(arena, model, &samples->inputs, samples->feedback);
+    hn_data_source source = {arena, samples->path, &samples->inputs, options.image,
+                             .logger = options.logger};
     if (samples->path)
-        HN_TRY(open_dataset(samples, &options, err));
+        HN_TRY(open_dataset(samples, source, &options, err));
     else
         note_generated(samples, &(hn_record){0});
     if (!samples->path && hn_wants_pictures(&options.image))
-        HN_TRY(hn_picture_dataset_open(arena, &samples->inputs, options.image, options.seed,
-                                       options.logger, &samples->dataset, err));
+        HN_TRY(hn_generated_image_samples(&source, options.seed, &samples->dataset, err));
     if (hn_image_options_given(&options.image) && !samples->dataset.images &&
         (samples->path || !samples->dataset.read))
         return hn_fail(err, HONE_ERROR_ARGUMENT, "%s are for images, and --input-data names none",

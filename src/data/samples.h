@@ -16,9 +16,7 @@ typedef enum hn_purpose {
 } hn_purpose;
 
 typedef struct hn_sample_options {
-    /* An .npz, .npy, CSV, JSON or JSON Lines file, an image, a test_data_set_N folder, or a folder
-     * of either of the last two. NULL generates all. */
-    const char *path;
+    const char *path; /* a file or folder that formats/readers.c knows; NULL generates all */
     const hn_held_samples *held; /* unless NULL, what `path` stands for */
     /* At most this many of a file's samples, or this many generated ones. 0 takes all of a file,
      * and generates as few as will do: one for timing, two or more for comparing. */

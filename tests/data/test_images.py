@@ -127,7 +127,7 @@ def test_folders_take_turns_and_strays_are_skipped(tmp_path):
     warnings = hone(
         "perf", tmp_path / "m.onnx", "--input-data", tmp_path / "set", "--iterations", 1
     ).stderr
-    assert "leaves out 'notes.txt'\n" in warnings and "1 of the images" in warnings
+    assert "leaves out 'notes.txt'\n" in warnings and "1 of 5 images unused" in warnings
 
 
 def cut_short(path, **how):

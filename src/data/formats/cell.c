@@ -1,8 +1,6 @@
 #include "data/formats/cell.h"
 
-#include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/number.h"
 
@@ -73,11 +71,8 @@ double hn_cell_real(hn_arena *scratch, const char *cell)
 bool hn_cell_integer(hn_arena *scratch, const char *cell, int64_t *out)
 {
     hn_spelling spelling = hn_cell_spelling(cell);
-    if (spelling == HN_DIGITS) {
-        errno = 0;
-        *out = strtoll(cell, NULL, 10);
-        return errno == 0;
-    }
+    if (spelling == HN_DIGITS)
+        return hn_read_int(cell, out) != NULL;
     if (spelling < HN_DIGITS || spelling == HN_COMMA_OR_1K)
         return false;
     double value = hn_cell_real(scratch, cell);
@@ -85,12 +80,6 @@ bool hn_cell_integer(hn_arena *scratch, const char *cell, int64_t *out)
         return false;
     *out = (int64_t)value;
     return true;
-}
-
-bool hn_is_total(const char *cell)
-{
-    static const char *const words[] = {"total", "totals", "total:", "grand total", "sum", NULL};
-    return is_among(cell, words);
 }
 
 static bool is_small(char letter)
@@ -114,18 +103,21 @@ bool hn_same_title(const char *a, const char *b)
     return *a == *b;
 }
 
-/* The likeliest first. */
-static const char *const label_titles[] = {
-    "label",  "labels",  "label_id", "class_id", "class_index", "class",      "classes",
-    "target", "targets", "y",        "y_true",   "category",    "class_name", NULL};
+int hn_find_title(hn_strings titles, const char *const *wanted)
+{
+    for (; *wanted; wanted++)
+        for (size_t i = 0; i < titles.count; i++)
+            if (hn_same_title(titles.items[i], *wanted))
+                return (int)i;
+    return -1;
+}
 
 int hn_label_column(hn_strings titles)
 {
-    for (const char *const *title = label_titles; *title; title++)
-        for (size_t i = 0; i < titles.count; i++)
-            if (hn_same_title(titles.items[i], *title))
-                return (int)i;
-    return -1;
+    static const char *const wanted[] = {
+        "label",  "labels",  "label_id", "class_id", "class_index", "class",      "classes",
+        "target", "targets", "y",        "y_true",   "category",    "class_name", NULL};
+    return hn_find_title(titles, wanted);
 }
 
 /* "user_id", "Image IDs" or "PassengerId", but not "valid". */
@@ -140,10 +132,11 @@ static bool ends_in_id(const char *title)
 
 hn_column_role hn_title_role(const char *title, bool surely)
 {
-    static const char *const ids[] = {
-        "id",        "ids",       "idx",       "index", "indices", "uid",        "uuid",
-        "guid",      "sample_id", "row_id",    "file",  "files",   "filename",   "filenames",
-        "file_name", "path",      "file_path", "paths", "image",   "image_name", NULL};
+    static const char *const ids[] = {"id",         "ids",  "idx",       "index",     "indices",
+                                      "uid",        "uuid", "guid",      "sample_id", "sample_ids",
+                                      "row_id",     "file", "files",     "filename",  "filenames",
+                                      "file_name",  "path", "file_path", "paths",     "image",
+                                      "image_name", NULL};
     static const char *const maybe_ids[] = {"name", "names", "key", "keys", "row", "sample", NULL};
     static const char *const maybe_labels[] = {"y", "category", NULL};
     if (!*title || hn_streq(title, "#") || hn_starts_with(title, "Unnamed: 0"))

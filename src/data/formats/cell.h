@@ -24,13 +24,13 @@ double hn_cell_real(hn_arena *scratch, const char *cell);
 /* Whether it spells a whole number, be it as "7", "7.0", "7,0" or "7e+00". */
 bool hn_cell_integer(hn_arena *scratch, const char *cell, int64_t *out);
 
-/* Whether it is the word that heads a spreadsheet's row of sums. */
-bool hn_is_total(const char *cell);
-
 /* Whether they differ only in case, and in which sign stands between their words. */
 bool hn_same_title(const char *a, const char *b);
 
-/* The place of the title that most likely heads the right answers, or -1. */
+/* The place of the first of the `wanted` titles that is there, or -1. `wanted` ends with NULL. */
+int hn_find_title(hn_strings titles, const char *const *wanted);
+
+/* The place of the title that is most likely that of the labels, or -1. */
 int hn_label_column(hn_strings titles);
 
 /* What a column of that title is, unless it is a feature. */

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/map.h"
-#include "data/dataset.h"
 #include "data/formats/npy.h"
+#include "data/formats/readers.h"
 #include "data/image/picture.h"
 
 /* What each axis of an input may be, by its letter, in order of likelihood. */
@@ -229,16 +229,6 @@ static hone_status read_sample(void *source, size_t index, hn_arena *arena, hn_r
     return HONE_OK;
 }
 
-static void warn_of_batches(const image_set *set, const hn_logger *logger)
-{
-    size_t count = set->files.count;
-    if (count % set->batch)
-        hn_log(logger, HONE_LOG_WARNING, "data", "input '%s' takes batches of %zu, so %zu %s",
-               set->input->name, set->batch, count % set->batch,
-               count < set->batch ? "images are repeated to fill one"
-                                  : "of the images went unused");
-}
-
 static hone_status choose_input(image_set *set, const hn_model_inputs *inputs,
                                 const hn_logger *logger, hone_error *err)
 {
@@ -256,26 +246,30 @@ static hone_status choose_input(image_set *set, const hn_model_inputs *inputs,
     return check_options(set, err);
 }
 
-hone_status hn_picture_dataset_open(hn_arena *arena, const hn_model_inputs *inputs,
-                                    hn_image_options options, uint64_t seed,
-                                    const hn_logger *logger, hn_dataset *out, hone_error *err)
+hone_status hn_generated_image_samples(const hn_data_source *source, uint64_t seed, hn_dataset *out,
+                                       hone_error *err)
 {
-    image_set *set = HN_NEW(arena, image_set);
-    *set = (image_set){.options = options, .seed = seed};
-    HN_TRY(choose_input(set, inputs, logger, err));
+    image_set *set = HN_NEW(source->arena, image_set);
+    *set = (image_set){.options = source->image, .seed = seed};
+    HN_TRY(choose_input(set, source->inputs, source->logger, err));
     *out = (hn_dataset){.read = read_sample, .source = set, .batch = set->batch};
     return HONE_OK;
 }
 
-hone_status hn_image_dataset_open(hn_arena *arena, const char *path, const hn_model_inputs *inputs,
-                                  hn_image_options options, const hn_logger *logger,
-                                  hn_dataset *out, hone_error *err)
+/* A damaged file with an image's name is taken too, so that the message is about an image. */
+bool hn_is_images(const hn_data_source *source)
 {
-    image_set *set = HN_NEW(arena, image_set);
-    set->options = options;
-    HN_TRY(hn_images_find(arena, path, logger, &set->files, err));
-    HN_TRY(choose_input(set, inputs, logger, err));
-    warn_of_batches(set, logger);
+    return source->has_extension || hn_is_picture(source->bytes) || hn_path_is_folder(source->path);
+}
+
+hone_status hn_image_samples(const hn_data_source *source, hn_dataset *out, hone_error *err)
+{
+    image_set *set = HN_NEW(source->arena, image_set);
+    set->options = source->image;
+    HN_TRY(hn_images_find(source->arena, source->path, source->logger, &set->files, err));
+    if (set->files.count == 0)
+        return HONE_OK;
+    HN_TRY(choose_input(set, source->inputs, source->logger, err));
     size_t count = set->files.count;
     *out = (hn_dataset){.count = count < set->batch ? 1 : count / set->batch,
                         .read = read_sample,

@@ -1,12 +1,11 @@
-/* Samples written as JSON or JSON Lines, which unlike arrays can hold sequences, maps and
- * optionals. */
+/* JSON and JSON Lines. Unlike arrays, their samples can hold sequences, maps and optionals. */
 #include <math.h>
 
 #include "data/convert.h"
-#include "data/dataset.h"
 #include "data/formats/cell.h"
 #include "data/formats/json_text.h"
-#include "data/formats/table_header.h"
+#include "data/formats/sheet_header.h"
+#include "data/formats/sheet_layout.h"
 
 typedef struct {
     const hn_model_inputs *inputs;
@@ -265,15 +264,11 @@ static bool is_tabular(hn_arena *arena, json_t *record, const hn_model_inputs *i
            (!names_input && json_object_size(record) > 1 && only && !only->type->inner);
 }
 
-static hone_status as_table(hn_arena *arena, const json_samples *samples, hn_sheet *out,
+static hone_status as_sheet(hn_arena *arena, const json_samples *samples, hn_sheet *out,
                             hone_error *err)
 {
-    hn_strings titles = {0}, cells = {0};
-    const char *key;
-    json_t *value;
-    json_object_foreach (samples->records.items[0].json, key, value)
-        HN_PUSH(arena, titles, key);
-    HN_PUSH(arena, out->rows, hn_row_of(arena, 0, titles));
+    hn_strings titles = hn_json_keys(arena, samples->records.items[0].json), cells = {0};
+    *out = (hn_sheet){.titles = titles, .is_list = samples->records.items[0].line == 0};
     for (size_t i = 0; i < samples->records.count; i++, cells.count = 0) {
         hn_json_value record = samples->records.items[i];
         for (size_t k = 0; k < titles.count; k++) {
@@ -289,27 +284,36 @@ static hone_status as_table(hn_arena *arena, const json_samples *samples, hn_she
     return HONE_OK;
 }
 
-hone_status hn_json_dataset_open(hn_arena *arena, const char *path, const char *text,
-                                 const hn_model_inputs *inputs, const hn_logger *logger,
-                                 hn_dataset *out, hone_error *err)
+/* The items of a list, or the members of an object that have those names. */
+static hn_json_values entries_of(hn_arena *arena, const json_t *json, hn_strings names)
 {
-    json_samples *samples = HN_NEW(arena, json_samples);
-    samples->inputs = inputs;
-    HN_TRY(hn_json_parse(arena, text, JSON_REJECT_DUPLICATES, &samples->records, err));
-    json_t *list = samples->records.count == 1 ? samples->records.items[0].json : NULL, *value;
-    if (json_is_array(list) &&
-        (!hn_is_json_lines_name(path) || json_is_object(json_array_get(list, 0)))) {
-        samples->records.count = 0;
-        for (size_t i = 0; i < json_array_size(list); i++)
-            HN_PUSH(arena, samples->records, (hn_json_value){json_array_get(list, i), 0});
+    hn_json_values entries = {0};
+    for (size_t i = 0; i < (json_is_array(json) ? json_array_size(json) : names.count); i++) {
+        json_t *entry =
+            json_is_array(json) ? json_array_get(json, i) : json_object_get(json, names.items[i]);
+        HN_PUSH(arena, entries, (hn_json_value){entry, 0});
     }
+    return entries;
+}
+
+/* In JSON Lines, a lone list of numbers is one sample. In JSON it is a list of samples. */
+static hone_status open_samples(const hn_data_source *source, bool is_lines, hn_dataset *out,
+                                hone_error *err)
+{
+    hn_arena *arena = source->arena;
+    json_samples *samples = HN_NEW(arena, json_samples);
+    samples->inputs = source->inputs;
+    HN_TRY(hn_json_parse(arena, source->text, JSON_REJECT_DUPLICATES, &samples->records, err));
+    json_t *list = samples->records.count == 1 ? samples->records.items[0].json : NULL;
+    if (json_is_array(list) && (!is_lines || json_is_object(json_array_get(list, 0))))
+        samples->records = entries_of(arena, list, (hn_strings){0});
     size_t count = samples->records.count;
     if (count == 0)
         return hn_fail(err, HONE_ERROR_DATA, "it holds no samples");
-    if (is_tabular(arena, samples->records.items[0].json, inputs)) {
-        hn_sheet table = {.is_list = samples->records.items[0].line == 0};
-        HN_TRY(as_table(arena, samples, &table, err));
-        return hn_sheet_dataset_open(arena, &table, true, inputs, logger, out, err);
+    if (is_tabular(arena, samples->records.items[0].json, source->inputs)) {
+        hn_sheet sheet;
+        HN_TRY(as_sheet(arena, samples, &sheet, err));
+        return hn_sheet_samples(source, &sheet, out, err);
     }
     *out = (hn_dataset){.count = count,
                         .read = read_sample,
@@ -317,11 +321,103 @@ hone_status hn_json_dataset_open(hn_arena *arena, const char *path, const char *
                         .rows = count,
                         .batch = 1,
                         .read_field = read_field};
-    const char *key;
-    json_object_foreach (samples->records.items[0].json, key, value)
+    hn_strings keys = hn_json_keys(arena, samples->records.items[0].json);
+    for (size_t i = 0; i < keys.count; i++)
         HN_PUSH(arena, out->fields,
-                (hn_data_field){key, hn_model_inputs_find(inputs, key) != NULL});
+                (hn_data_field){keys.items[i],
+                                hn_model_inputs_find(source->inputs, keys.items[i]) != NULL});
     samples->fields = out->fields.items;
-    hn_warn_of_unused_fields(arena, out, "keys", logger);
+    hn_warn_of_unused_fields(arena, out, "keys", source->logger);
+    return HONE_OK;
+}
+
+bool hn_is_json(const hn_data_source *source)
+{
+    char first = source->text[strspn(source->text, " \t\r\n")];
+    return first == '[' || first == '{' || source->has_extension;
+}
+
+hone_status hn_json_samples(const hn_data_source *source, hn_dataset *out, hone_error *err)
+{
+    return open_samples(source, false, out, err);
+}
+
+hone_status hn_json_lines_samples(const hn_data_source *source, hn_dataset *out, hone_error *err)
+{
+    return open_samples(source, true, out, err);
+}
+
+/* Each entry's member called `key`, or with NULL the entry itself. "" for what is no scalar. */
+static hn_strings cells_of(hn_arena *arena, hn_json_values entries, const char *key)
+{
+    hn_strings cells = {0};
+    for (size_t i = 0; i < entries.count; i++) {
+        const json_t *entry = entries.items[i].json;
+        const char *cell = hn_json_cell(arena, key ? json_object_get(entry, key) : entry);
+        HN_PUSH(arena, cells, cell ? cell : "");
+    }
+    return cells;
+}
+
+/* Each entry is a label, or a record that has one. */
+static hone_status take_labels(hn_arena *arena, hn_json_values entries, hn_label_table *out,
+                               hone_error *err)
+{
+    hn_strings keys = hn_json_keys(arena, entries.count ? entries.items[0].json : NULL);
+    hn_sheet_columns columns = {0};
+    for (size_t i = 0; i < keys.count; i++)
+        HN_PUSH(arena, columns,
+                (hn_sheet_column){keys.items[i], cells_of(arena, entries, keys.items[i])});
+    if (hn_label_column(keys) >= 0)
+        hn_label_table_fill(arena, columns, (size_t)hn_label_column(keys), out);
+    else
+        out->labels = cells_of(arena, entries, NULL);
+    for (size_t i = 0; i < out->labels.count; i++)
+        if (!*out->labels.items[i])
+            return hn_fail(err, HONE_ERROR_DATA,
+                           "entry %zu is not a number, a string, or an object with a 'label'",
+                           i + 1);
+    return HONE_OK;
+}
+
+/* The ids of {"id": [7, 3], "label": [0, 1]}. pandas writes an object in place of each list, whose
+ * keys are `rows`. */
+static hone_status take_id_columns(hn_arena *arena, json_t *json, hn_strings rows,
+                                   hn_label_table *out, hone_error *err)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (json, key, value) {
+        if (hn_title_role(key, false) != HN_ROW_ID || hn_json_cell(arena, value))
+            continue;
+        hn_strings ids = cells_of(arena, entries_of(arena, value, rows), NULL);
+        if (ids.count == out->labels.count)
+            HN_PUSH(arena, out->ids, (hn_sheet_column){key, ids});
+        else if (hn_title_role(key, true) == HN_ROW_ID)
+            return hn_fail(err, HONE_ERROR_DATA, "'%s' has %zu entries for %zu labels", key,
+                           ids.count, out->labels.count);
+    }
+    return HONE_OK;
+}
+
+hone_status hn_json_labels(const hn_data_source *source, hn_label_table *out, hone_error *err)
+{
+    hn_arena *arena = source->arena;
+    hn_json_values values;
+    HN_TRY(hn_json_parse(arena, source->text, JSON_REJECT_DUPLICATES, &values, err));
+    json_t *json = values.items[0].json;
+    hn_strings keys = hn_json_keys(arena, json);
+    int label = hn_label_column(keys);
+    json_t *all = keys.count && label >= 0 ? json_object_get(json, keys.items[label]) : json;
+    if (values.count > 1 || hn_json_cell(arena, all))
+        return take_labels(arena, values, out, err); /* a record on each line */
+    hn_strings rows = hn_json_keys(arena, all);
+    HN_TRY(take_labels(arena, entries_of(arena, all, rows), out, err));
+    if (all != json)
+        HN_TRY(take_id_columns(arena, json, rows, out, err));
+    if (rows.count) /* they are the ids, or beside other ids pandas' index */
+        HN_PUSH(arena, out->ids, (hn_sheet_column){out->ids.count ? "" : NULL, rows});
+    if (out->ids.count == 0)
+        out->classes = out->labels;
     return HONE_OK;
 }

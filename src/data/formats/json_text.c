@@ -6,17 +6,6 @@
 #define SPACE " \t\r\n"
 #define MARK "\xEF\xBF\xBF" /* U+FFFF, which Unicode sets aside for such use */
 
-bool hn_is_json(const char *text)
-{
-    text += strspn(text, SPACE);
-    return *text == '[' || *text == '{';
-}
-
-bool hn_is_json_lines_name(const char *path)
-{
-    return hn_ends_with_nocase(path, ".jsonl") || hn_ends_with_nocase(path, ".ndjson");
-}
-
 static size_t not_finite_size(const char *text)
 {
     static const char *const words[] = {"NaN", "Infinity", "-Infinity"};
@@ -55,7 +44,7 @@ hone_status hn_json_parse(hn_arena *arena, const char *text, size_t flags, hn_js
     hn_bytes all = with_words_quoted(arena, text);
     text = (const char *)all.data;
     size_t line = 1, counted = 0;
-    for (size_t at = strspn(text, SPACE); at < all.size; at += strspn(text + at, SPACE "\x1a")) {
+    for (size_t at = strspn(text, SPACE); at < all.size; at += strspn(text + at, SPACE)) {
         line += hn_count_lines(text + counted, at - counted);
         counted = at;
         json_error_t problem;
@@ -71,6 +60,16 @@ hone_status hn_json_parse(hn_arena *arena, const char *text, size_t flags, hn_js
         at += (size_t)problem.position;
     }
     return HONE_OK;
+}
+
+hn_strings hn_json_keys(hn_arena *arena, json_t *object)
+{
+    hn_strings keys = {0};
+    const char *key;
+    json_t *value;
+    json_object_foreach (object, key, value)
+        HN_PUSH(arena, keys, key);
+    return keys;
 }
 
 const char *hn_json_not_finite(const json_t *json)

@@ -3,6 +3,7 @@
 #define HN_DATA_FORMATS_JSON_TEXT_H
 
 #include "base/json.h"
+#include "os/path.h"
 
 typedef struct hn_json_value {
     json_t *json; /* an object or a list */
@@ -11,15 +12,13 @@ typedef struct hn_json_value {
 
 typedef HN_VEC(hn_json_value) hn_json_values;
 
-/* Whether it begins with an object or a list. */
-bool hn_is_json(const char *text);
-
-bool hn_is_json_lines_name(const char *path);
-
 /* The one value of a JSON file, or the many of JSON Lines. They live as long as the arena.
  * `flags` are jansson's. */
 hone_status hn_json_parse(hn_arena *arena, const char *text, size_t flags, hn_json_values *out,
                           hone_error *err);
+
+/* None unless it is an object. */
+hn_strings hn_json_keys(hn_arena *arena, json_t *object);
 
 /* jansson has no numbers for NaN and Infinity, so they are strings with a mark. This gives the word
  * as it was written, or NULL for any other value. */

@@ -1,35 +1,23 @@
-/* Labels in a text file: plain lines, a table with or without a header, JSON or JSON Lines. */
+/* What a file of labels holds, whatever its format. */
 #ifndef HN_DATA_FORMATS_LABEL_TABLE_H
 #define HN_DATA_FORMATS_LABEL_TABLE_H
 
-#include "data/formats/table.h"
-
-/* A column that says which sample each label is for. */
-typedef struct hn_key_column {
-    const char *title; /* NULL if the file has no header */
-    hn_strings cells;  /* one for each row */
-} hn_key_column;
-
-typedef HN_VEC(hn_key_column) hn_key_columns;
+#include "data/formats/sheet.h"
+#include "tensor/tensor.h"
 
 typedef struct hn_label_table {
+    /* One for each row. Beside an `array` that has ids, they are the numbers of its rows. */
     hn_strings labels;
-    hn_key_columns keys;
-    hn_key_columns others; /* keys only if the samples have them too */
+    const hn_tensor *array;  /* the labels, if the file keeps them so; else NULL */
+    hn_sheet_columns ids;    /* columns that say which sample each label is for */
+    hn_sheet_columns others; /* ids only if the samples have a field of the same title */
+    hn_strings classes;      /* the file as a list of classes; set even if it fails as a table */
 } hn_label_table;
 
-/* `text` is UTF-8. Messages do not name the file. */
-hone_status hn_label_table_read(hn_arena *arena, const char *text, hn_label_table *out,
-                                hone_error *err);
+/* Sorts columns of equal length, of which number `label` holds the labels. */
+void hn_label_table_fill(hn_arena *arena, hn_sheet_columns columns, size_t label,
+                         hn_label_table *out);
 
-/* Without the blanks around it, no-break spaces too. */
-const char *hn_trimmed(hn_arena *arena, const char *text);
-
-/* Each line without its quotes, but for comments and a header that says "label". With `signs`, a
- * line of just '#', ',' or ';' is kept: it may be a class of a model that reads text. */
-hn_strings hn_class_lines_of(hn_arena *arena, const char *text, bool signs);
-
-/* The text as a list of classes: for each, its line. Empty if it is a table of labels. */
-hn_strings hn_class_lines_read(hn_arena *arena, const char *text);
+bool hn_all_differ(hn_arena *arena, hn_strings cells);
 
 #endif

@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <zip.h>
 
-#include "data/convert.h"
-#include "data/formats/cell.h"
 #include "format/recognize.h"
 
 /* A member up to this size is unpacked at once, which also verifies its checksum. */
@@ -155,13 +153,6 @@ static hone_status check_for_arrays(zip_t *archive, hone_error *err)
                    other ? other : "it is a zip archive without NumPy arrays; unpack it first");
 }
 
-bool hn_is_array_file(hn_bytes file)
-{
-    return file.size >= 6 &&
-           (memcmp(file.data, "\x93NUMPY", 6) == 0 || memcmp(file.data, "PK\3\4", 4) == 0 ||
-            memcmp(file.data, "PK\5\6", 4) == 0);
-}
-
 hone_status hn_members_open(hn_arena *arena, hn_bytes file, hn_members *out, hone_error *err)
 {
     *out = (hn_members){0};
@@ -183,21 +174,5 @@ hone_status hn_members_open(hn_arena *arena, hn_bytes file, hn_members *out, hon
             key[strlen(key) - strlen(".npy")] = '\0';
         HN_PUSH(arena, *out, (hn_member){key, {read_packed, member, member->facts.size}});
     }
-    return HONE_OK;
-}
-
-hone_status hn_member_texts(hn_arena *arena, const hn_member *member, size_t rows, hn_strings *out,
-                            hone_error *err)
-{
-    hn_array array;
-    const hn_tensor *tensor;
-    if (hn_array_open(arena, member->stream, &array, err) != HONE_OK)
-        return hn_fail(err, HONE_ERROR_DATA, "array '%s': %s", member->key, hn_message(err));
-    bool is_batch = array.rank == 2 && hn_title_role(member->key, true) == HN_ROW_ID;
-    for (int axis = 0; axis < (is_batch ? 1 : array.rank); axis++)
-        if ((size_t)array.dims[axis] != (axis ? 1 : rows))
-            return HONE_OK;
-    HN_TRY(hn_array_read(&array, 0, array.rank, array.dims, arena, &tensor, err));
-    hn_add_as_texts(arena, tensor, out);
     return HONE_OK;
 }

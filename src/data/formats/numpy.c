@@ -1,10 +1,9 @@
-/* Arrays matched to a model's inputs and cut into samples. */
-#include <inttypes.h>
-
+/* NumPy's .npz and .npy files: arrays that are matched to a model's inputs and cut into samples, or
+ * that hold labels. */
 #include "data/convert.h"
-#include "data/dataset.h"
+#include "data/formats/cell.h"
 #include "data/formats/npz.h"
-#include "os/path.h"
+#include "data/formats/readers.h"
 
 typedef struct {
     const char *key;
@@ -100,48 +99,6 @@ static const hn_model_input *input_for(hn_arena *arena, const hn_model_inputs *i
     return named || !nameless ? named : hn_model_inputs_required(inputs, position);
 }
 
-static hn_strings inputs_left_out(hn_arena *arena, const hn_model_inputs *inputs,
-                                  const columns *all)
-{
-    bool *given = HN_ARRAY(arena, bool, inputs->count);
-    for (size_t i = 0; i < all->count; i++)
-        given[all->items[i].input - inputs->items] = true;
-    hn_strings names = {0};
-    for (size_t i = 0; i < inputs->count; i++)
-        if (inputs->items[i].required && !given[i])
-            HN_PUSH(arena, names, inputs->items[i].name);
-    return names;
-}
-
-const char *hn_quoted_list(hn_arena *arena, hn_strings names)
-{
-    const size_t most_shown = 8;
-    hn_text text = {.arena = arena};
-    for (size_t i = 0; i < names.count && i < most_shown; i++)
-        hn_text_printf(&text, "%s'%s'", i ? ", " : "", names.items[i]);
-    if (names.count > most_shown)
-        hn_text_add(&text, ", ...");
-    return names.count ? hn_text_string(&text) : "none";
-}
-
-/* A spare key is fine, unless it looks meant for an input that would otherwise be generated. Any
- * short name is close to any other, so those count only if nothing matched. */
-hone_status hn_check_spare_keys(hn_arena *arena, const char *kind, hn_strings spare,
-                                hn_strings missing, bool any_match, hone_error *err)
-{
-    for (size_t i = 0; i < spare.count; i++) {
-        const char *key = spare.items[i], *meant = hn_nearest(key, missing.items, missing.count);
-        if (meant && (!any_match || strlen(key) > 3 || hn_streq_nocase(key, meant)))
-            return hn_fail(err, HONE_ERROR_DATA, "the model has no input '%s'; did you mean '%s'?",
-                           key, meant);
-    }
-    if (any_match)
-        return HONE_OK;
-    return hn_fail(err, HONE_ERROR_DATA,
-                   "no %s is named after an input: its %ss are %s, and the inputs are %s", kind,
-                   kind, hn_quoted_list(arena, spare), hn_quoted_list(arena, missing));
-}
-
 static bool leads_differently(const column *a, const column *b)
 {
     hn_shape x = hn_type_leaf(a->input->type)->shape, y = hn_type_leaf(b->input->type)->shape;
@@ -167,11 +124,6 @@ static bool take_whole(columns *all)
     return true;
 }
 
-static bool is_batched(const column *c)
-{
-    return c->rank == c->array.rank && c->rank > 0 && c->dims[0] > 0;
-}
-
 static hone_status count_samples(columns *all, hn_dataset *out, hone_error *err)
 {
     const column *leader = &all->items[0];
@@ -185,7 +137,7 @@ static hone_status count_samples(columns *all, hn_dataset *out, hone_error *err)
         return hn_fail(err, HONE_ERROR_DATA, "array '%s' has %zu samples, and '%s' has %zu",
                        leader->key, leader->samples, c->key, c->samples);
     }
-    bool batched = is_batched(leader);
+    bool batched = leader->rank == leader->array.rank && leader->rank > 0 && leader->dims[0] > 0;
     out->count = leader->samples;
     out->batch = batched ? (size_t)leader->dims[0] : 1;
     out->rows = batched ? (size_t)leader->array.dims[0] : leader->samples;
@@ -215,49 +167,122 @@ static hone_status read_sample(void *source, size_t index, hn_arena *arena, hn_r
     return HONE_OK;
 }
 
+/* Adds the elements to `out` as text, if the array has one for each row, or is a matrix of ids. */
+static hone_status member_texts(hn_arena *arena, const hn_member *member, size_t rows,
+                                hn_strings *out, hone_error *err)
+{
+    hn_array array;
+    const hn_tensor *tensor;
+    if (hn_array_open(arena, member->stream, &array, err) != HONE_OK)
+        return hn_fail(err, HONE_ERROR_DATA, "array '%s': %s", member->key, hn_message(err));
+    bool is_batch = array.rank == 2 && hn_title_role(member->key, true) == HN_ROW_ID;
+    for (int axis = 0; axis < (is_batch ? 1 : array.rank); axis++)
+        if ((size_t)array.dims[axis] != (axis ? 1 : rows))
+            return HONE_OK;
+    HN_TRY(hn_array_read(&array, 0, array.rank, array.dims, arena, &tensor, err));
+    hn_add_as_texts(arena, tensor, out);
+    return HONE_OK;
+}
+
 static hone_status read_field(void *source, size_t field, hn_arena *arena, hn_strings *out,
                               hone_error *err)
 {
     const arrays *file = source;
-    return hn_member_texts(arena, &file->members.items[field], file->rows, out, err);
+    return member_texts(arena, &file->members.items[field], file->rows, out, err);
 }
 
-static void warn_of_leftover_rows(const column *c, const hn_logger *logger)
+static const hn_member *labels_member(hn_members members)
 {
-    int64_t left = is_batched(c) ? c->array.dims[0] % c->dims[0] : 0;
-    if (left)
-        hn_log(logger, HONE_LOG_WARNING, "data",
-               "input '%s' takes batches of %" PRId64 ", which leaves %" PRId64 " of %" PRId64
-               " rows unused",
-               c->input->name, c->dims[0], left, c->array.dims[0]);
+    static const char *const keys[] = {HN_LABEL_KEYS};
+    for (size_t k = 0; k < HN_COUNT(keys); k++)
+        for (size_t i = 0; i < members.count; i++)
+            if (hn_streq_nocase(members.items[i].key, keys[k]))
+                return &members.items[i];
+    return NULL;
 }
 
-hone_status hn_array_dataset_open(hn_arena *arena, const char *path, hn_bytes file,
-                                  const hn_model_inputs *inputs, const hn_logger *logger,
-                                  hn_dataset *out, hone_error *err)
+static hone_status read_whole(hn_arena *arena, const hn_member *member, const hn_tensor **out,
+                              hone_error *err)
 {
-    arrays *source = HN_NEW(arena, arrays);
-    HN_TRY(hn_members_open(arena, file, &source->members, err));
-    hn_members members = source->members;
-    columns *all = &source->columns;
-    *out = (hn_dataset){.read = read_sample, .source = source, .read_field = read_field};
-    hn_strings spare = {0};
-    for (size_t i = 0; i < members.count; i++) {
-        const hn_member *member = &members.items[i];
-        column c = {.key = member->key, .input = input_for(arena, inputs, path, member->key, i)};
+    hn_array array;
+    HN_TRY(hn_array_open(arena, member->stream, &array, err));
+    return hn_array_read(&array, 0, array.rank, array.dims, arena, out, err);
+}
+
+static hone_status read_labels(void *source, hn_arena *arena, const hn_tensor **out,
+                               hone_error *err)
+{
+    const hn_member *labels = labels_member(((const arrays *)source)->members);
+    if (!labels)
+        return hn_fail(
+            err, HONE_ERROR_DATA,
+            "it has no array called 'labels'; add one, or name a file of them with --labels");
+    return read_whole(arena, labels, out, err);
+}
+
+/* Any zip archive is taken, so that the message can say what kind it is. */
+bool hn_is_numpy(const hn_data_source *source)
+{
+    hn_bytes file = source->bytes;
+    return file.size >= 6 &&
+           (memcmp(file.data, "\x93NUMPY", 6) == 0 || memcmp(file.data, "PK\3\4", 4) == 0 ||
+            memcmp(file.data, "PK\5\6", 4) == 0);
+}
+
+hone_status hn_numpy_samples(const hn_data_source *source, hn_dataset *out, hone_error *err)
+{
+    hn_arena *arena = source->arena;
+    arrays *file = HN_NEW(arena, arrays);
+    HN_TRY(hn_members_open(arena, source->bytes, &file->members, err));
+    *out = (hn_dataset){.source = file,
+                        .read = read_sample,
+                        .read_field = read_field,
+                        .read_labels = read_labels,
+                        .arrays = &file->members};
+    hn_strings given = {0}, spare = {0};
+    for (size_t i = 0; i < file->members.count; i++) {
+        const hn_member *member = &file->members.items[i];
+        column c = {.key = member->key,
+                    .input = input_for(arena, source->inputs, source->path, member->key, i)};
         HN_PUSH(arena, out->fields, (hn_data_field){member->key, c.input != NULL});
         if (c.input) {
             HN_TRY(in_array(&c, open_column(arena, member->stream, &c, err), err));
-            HN_PUSH(arena, *all, c);
+            HN_PUSH(arena, file->columns, c);
+            HN_PUSH(arena, given, c.input->name);
         } else {
             HN_PUSH(arena, spare, member->key);
         }
     }
-    HN_TRY(hn_check_spare_keys(arena, "array", spare, inputs_left_out(arena, inputs, all),
-                               all->count > 0, err));
-    HN_TRY(count_samples(all, out, err));
-    source->rows = out->rows;
-    for (size_t i = 0; i < all->count; i++)
-        warn_of_leftover_rows(&all->items[i], logger);
+    HN_TRY(hn_check_spare_keys(arena, "array", spare,
+                               hn_missing_inputs(arena, source->inputs, given), given.count > 0,
+                               err));
+    HN_TRY(count_samples(&file->columns, out, err));
+    file->rows = out->rows;
+    return HONE_OK;
+}
+
+/* A file with one array may call it anything. */
+hone_status hn_numpy_labels(const hn_data_source *source, hn_label_table *out, hone_error *err)
+{
+    hn_arena *arena = source->arena;
+    hn_members members;
+    HN_TRY(hn_members_open(arena, source->bytes, &members, err));
+    const hn_member *labels = members.count == 1 ? members.items : labels_member(members);
+    if (!labels)
+        return hn_fail(err, HONE_ERROR_DATA, "it has no array called 'labels'; add one");
+    HN_TRY(read_whole(arena, labels, &out->array, err));
+    size_t rows = out->array->rank ? (size_t)out->array->dims[0] : 1;
+    for (const hn_member *m = members.items; m < members.items + members.count; m++) {
+        hn_sheet_column ids = {m->key, {0}};
+        if (m != labels && hn_title_role(m->key, false) == HN_ROW_ID)
+            HN_TRY(member_texts(arena, m, rows, &ids.cells, err));
+        if (ids.cells.count > rows)
+            return hn_fail(err, HONE_ERROR_DATA,
+                           "'%s' has several ids in a row; flatten it and the labels", m->key);
+        if (ids.cells.count)
+            HN_PUSH(arena, out->ids, ids);
+    }
+    for (size_t i = 0; out->ids.count && i < rows; i++)
+        HN_PUSH(arena, out->labels, hn_format(arena, "%zu", i));
     return HONE_OK;
 }

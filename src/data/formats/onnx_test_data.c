@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "data/convert.h"
-#include "data/dataset.h"
+#include "data/formats/readers.h"
 #include "format/format.h"
 #include "format/wire.h"
 #include "os/path.h"
@@ -144,8 +144,8 @@ static hone_status read_sample(void *source, size_t index, hn_arena *arena, hn_r
     return read_files(arena, sets->folders.items[index], "input", sets->inputs, out, err);
 }
 
-hone_status hn_proto_outputs_read(hn_arena *arena, const char *folder,
-                                  const hn_model_inputs *outputs, hn_record *out, hone_error *err)
+hone_status hn_test_data_outputs(hn_arena *arena, const char *folder,
+                                 const hn_model_inputs *outputs, hn_record *out, hone_error *err)
 {
     return read_files(arena, folder, "output", outputs, out, err);
 }
@@ -157,20 +157,31 @@ static int by_number(const void *a, const void *b)
     return strlen(x) != strlen(y) ? (strlen(x) < strlen(y) ? -1 : 1) : strcmp(x, y);
 }
 
-hone_status hn_proto_dataset_open(hn_arena *arena, const char *path, const hn_model_inputs *inputs,
-                                  hn_dataset *out, hone_error *err)
+/* The folder itself if it has input_0.pb, and its test_data_set_N folders. */
+static hn_strings find_sets(hn_arena *arena, const char *path)
 {
-    data_sets *sets = HN_NEW(arena, data_sets);
-    sets->inputs = inputs;
-    hn_strings names;
-    HN_TRY(hn_folder_list(arena, path, &names, err));
+    hn_strings names = {0}, folders = {0};
+    (void)hn_folder_list(arena, path, &names, NULL);
     for (size_t i = 0; i < names.count; i++) {
         const char *child = hn_path_join(arena, path, names.items[i]);
         if (hn_streq(names.items[i], "input_0.pb"))
-            HN_PUSH(arena, sets->folders, path);
+            HN_PUSH(arena, folders, path);
         else if (hn_starts_with(names.items[i], "test_data_set_") && hn_path_is_folder(child))
-            HN_PUSH(arena, sets->folders, child);
+            HN_PUSH(arena, folders, child);
     }
+    return folders;
+}
+
+bool hn_is_test_data(const hn_data_source *source)
+{
+    return find_sets(source->arena, source->path).count > 0;
+}
+
+hone_status hn_test_data_samples(const hn_data_source *source, hn_dataset *out, hone_error *err)
+{
+    (void)err;
+    data_sets *sets = HN_NEW(source->arena, data_sets);
+    *sets = (data_sets){source->inputs, find_sets(source->arena, source->path)};
     size_t count = sets->folders.count;
     if (count > 1)
         qsort(sets->folders.items, count, sizeof *sets->folders.items, by_number);

@@ -10,12 +10,12 @@ hone_status hn_data_text(hn_arena *arena, hn_bytes file, const char **out, hone_
         return hn_fail(err, HONE_ERROR_DATA, "%s", foreign);
     hn_bytes text = hn_decode_text(arena, file);
     *out = hn_string_from(arena, text);
-    size_t size = strlen(*out);
+    size_t size = strcspn(*out, "\x1a");
     if (size < text.size)
-        return hn_fail(err, HONE_ERROR_DATA,
-                       "line %zu has a zero byte, which text cannot; delete it, or save binary "
-                       "data with numpy.save",
-                       hn_count_lines(*out, size) + 1);
+        return hn_fail(
+            err, HONE_ERROR_DATA,
+            "line %zu has %s, which text cannot; delete it, or save binary data with numpy.save",
+            hn_count_lines(*out, size) + 1, (*out)[size] ? "a Ctrl-Z" : "a zero byte");
     return HONE_OK;
 }
 

@@ -1,6 +1,7 @@
-#include "data/image/bmp.h"
-
+/* BMP files, through stb_image. */
 #include <limits.h>
+
+#include "data/image/picture.h"
 
 /* The library is this one header, and only its BMP reader is compiled. */
 #define STB_IMAGE_IMPLEMENTATION
@@ -27,7 +28,7 @@ static uint32_t field(hn_bytes file, size_t at)
 }
 
 /* stb_image trusts the header: it paints black what a file lacks, and misreads OS/2's palettes. */
-hone_status hn_bmp_measure(hn_bytes file, size_t *width, size_t *height, hone_error *err)
+static hone_status measure(hn_bytes file, size_t *width, size_t *height, hone_error *err)
 {
     if (file.size >= WIDTH && field(file, HEADER_SIZE) < WINDOWS_HEADER)
         return unreadable("it has the header of OS/2", err);
@@ -44,11 +45,14 @@ hone_status hn_bmp_measure(hn_bytes file, size_t *width, size_t *height, hone_er
         return unreadable("its header is damaged", err);
     if (start > file.size || (file.size - start) / stride < *height)
         return unreadable("the file is cut short", err);
-    return HONE_OK;
+    return hn_picture_check_size(*width, *height, err);
 }
 
-hone_status hn_bmp_decode(hn_arena *arena, hn_bytes file, const uint8_t **pixels, hone_error *err)
+hone_status hn_bmp_decode(hn_arena *arena, hn_bytes file, hn_picture *out, hone_error *err)
 {
+    *out = (hn_picture){.channels = 3, .depth = 1, .across = 3};
+    HN_TRY(measure(file, &out->width, &out->height, err));
+    out->down = (ptrdiff_t)out->width * out->across;
     int width, height, channels;
     stbi_uc *decoded =
         stbi_load_from_memory(file.data, (int)file.size, &width, &height, &channels, STBI_rgb);
@@ -57,6 +61,6 @@ hone_status hn_bmp_decode(hn_arena *arena, hn_bytes file, const uint8_t **pixels
     if (!decoded)
         return unreadable(stbi_failure_reason(), err);
     hn_arena_defer(arena, stbi_image_free, decoded);
-    *pixels = decoded;
+    out->origin = decoded;
     return HONE_OK;
 }

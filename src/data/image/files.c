@@ -9,8 +9,7 @@
 
 bool hn_is_image_name(const char *name)
 {
-    static const char *const extensions[] = {".jpg", ".jpeg", ".jpe", ".jfif",
-                                             ".png", ".bmp",  ".webp"};
+    static const char *const extensions[] = {HN_PICTURE_EXTENSIONS};
     for (size_t i = 0; i < HN_COUNT(extensions); i++)
         if (hn_ends_with_nocase(name, extensions[i]))
             return true;
@@ -78,10 +77,7 @@ hone_status hn_images_find(hn_arena *arena, const char *path, const hn_logger *l
         return hn_fail(err, HONE_ERROR_DATA, "the folder holds nothing that hone reads; %s",
                        foreign);
     if (out->count == 0)
-        return hn_fail(err, HONE_ERROR_DATA,
-                       "the folder holds no " HN_PICTURE_FORMATS
-                       " images, and neither input_0.pb nor "
-                       "test_data_set_N folders; name one that does, or a single file of samples");
+        return HONE_OK;
     if (strays.count)
         hn_log(logger, HONE_LOG_WARNING, "data",
                "only " HN_PICTURE_FORMATS " images are read from '%s', which leaves out '%s'%s",

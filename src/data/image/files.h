@@ -56,7 +56,7 @@ bool hn_is_image_name(const char *name);
 
 /* An image itself, or those in a folder and below it, by their names or their content. The
  * subfolders take turns, so that the first few images are not all of one class. Other files are
- * skipped, with a warning. */
+ * skipped, with a warning. A folder may have none. */
 hone_status hn_images_find(hn_arena *arena, const char *path, const hn_logger *logger,
                            hn_image_files *out, hone_error *err);
 

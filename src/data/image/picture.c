@@ -9,12 +9,11 @@
 #include <webp/decode.h>
 #include <webp/demux.h>
 
-#include "data/image/bmp.h"
 #include "format/recognize.h"
 
 enum { MOST_MEGAPIXELS = 128, MOST_SCANS = 200, EXIF_MARKER = JPEG_APP0 + 1 };
 
-static hone_status check_size(size_t width, size_t height, hone_error *err)
+hone_status hn_picture_check_size(size_t width, size_t height, hone_error *err)
 {
     if ((uint64_t)width * height <= (uint64_t)MOST_MEGAPIXELS * 1000000)
         return HONE_OK;
@@ -137,7 +136,7 @@ static hone_status read_jpeg(hn_arena *arena, jpeg_reader *reader, hn_bytes file
     jpeg_mem_src(info, file.data, (unsigned long)file.size);
     jpeg_save_markers(info, EXIF_MARKER, 0xffff);
     jpeg_read_header(info, TRUE);
-    HN_TRY(check_size(info->image_width, info->image_height, err));
+    HN_TRY(hn_picture_check_size(info->image_width, info->image_height, err));
     jpeg_start_decompress(info);
     *out = (hn_picture){.width = info->output_width,
                         .height = info->output_height,
@@ -207,7 +206,7 @@ static hone_status read_png(hn_arena *arena, png_reader *reader, hn_picture *out
     png_read_info(png, info);
     *out = (hn_picture){.width = png_get_image_width(png, info),
                         .height = png_get_image_height(png, info)};
-    HN_TRY(check_size(out->width, out->height, err));
+    HN_TRY(hn_picture_check_size(out->width, out->height, err));
     png_set_expand(png);
     png_set_strip_alpha(png);
     int passes = png_set_interlace_handling(png);
@@ -271,7 +270,7 @@ static hone_status decode_webp(hn_arena *arena, hn_bytes file, hn_picture *out, 
                             .height = (size_t)config.input.height,
                             .channels = 3,
                             .depth = 1};
-        HN_TRY(check_size(out->width, out->height, err));
+        HN_TRY(hn_picture_check_size(out->width, out->height, err));
         config.output.colorspace = MODE_RGB;
         config.output.is_external_memory = 1;
         config.output.u.RGBA.rgba = allocate(arena, out, 3);
@@ -286,15 +285,6 @@ static hone_status decode_webp(hn_arena *arena, hn_bytes file, hn_picture *out, 
                        status == VP8_STATUS_NOT_ENOUGH_DATA ? "cut short" : "damaged");
     turn_webp(file, out);
     return HONE_OK;
-}
-
-static hone_status decode_bmp(hn_arena *arena, hn_bytes file, hn_picture *out, hone_error *err)
-{
-    *out = (hn_picture){.channels = 3, .depth = 1, .across = 3};
-    HN_TRY(hn_bmp_measure(file, &out->width, &out->height, err));
-    HN_TRY(check_size(out->width, out->height, err));
-    out->down = (ptrdiff_t)out->width * out->across;
-    return hn_bmp_decode(arena, file, &out->origin, err);
 }
 
 typedef hone_status decoder(hn_arena *arena, hn_bytes file, hn_picture *out, hone_error *err);
@@ -313,7 +303,7 @@ static decoder *decoder_for(hn_bytes file)
     if (has_at(file, 0, "RIFF", 4) && has_at(file, 8, "WEBP", 4))
         return decode_webp;
     /* A table may begin with "BMI", but has no small number for the size of a header. */
-    return has_at(file, 0, "BM", 2) && has_at(file, 15, "\0\0\0", 3) ? decode_bmp : NULL;
+    return has_at(file, 0, "BM", 2) && has_at(file, 15, "\0\0\0", 3) ? hn_bmp_decode : NULL;
 }
 
 bool hn_is_picture(hn_bytes file)

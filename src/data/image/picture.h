@@ -14,6 +14,7 @@ typedef struct hn_picture {
 } hn_picture;
 
 #define HN_PICTURE_FORMATS "JPEG, PNG, BMP or WebP"
+#define HN_PICTURE_EXTENSIONS ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".webp"
 
 /* Whether it begins as one of them. */
 bool hn_is_picture(hn_bytes file);
@@ -21,6 +22,10 @@ bool hn_is_picture(hn_bytes file);
 /* Tells them by their content. The picture stands as its EXIF data says, and has lost any alpha
  * channel. Messages do not name the file. */
 hone_status hn_picture_decode(hn_arena *arena, hn_bytes file, hn_picture *out, hone_error *err);
+
+/* Parts of that. stb_image is compiled in a file of its own. */
+hone_status hn_picture_check_size(size_t width, size_t height, hone_error *err);
+hone_status hn_bmp_decode(hn_arena *arena, hn_bytes file, hn_picture *out, hone_error *err);
 
 /* Seeded colours that blend into each other, with some grain. */
 hn_picture hn_picture_generate(hn_arena *arena, size_t width, size_t height, uint64_t seed);

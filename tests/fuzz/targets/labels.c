@@ -1,7 +1,7 @@
 /* A file of labels or of class names, in any encoding, beside samples with ids or images. */
 #include "../fuzz.h"
 #include "data/class_names.h"
-#include "data/formats/text_file.h"
+#include "data/formats/readers.h"
 #include "data/label_match.h"
 
 const bool fuzz_reads_words = true;
@@ -35,18 +35,16 @@ void fuzz(hn_arena *arena, hn_bytes input)
                                            {.name = "0/b c.jpg", .folder = "0", .position = 1},
                                            {.name = "0/1.png", .folder = "0", .position = 2}};
     static hn_data_field fields[] = {{"id", false}, {"", false}};
+    const char *path = fuzz_file(arena, "labels", input), *text = hn_string_from(arena, input);
     hn_strings names;
-    (void)hn_class_names_read(arena, fuzz_file(arena, "classes", input), &names, NULL);
-    const char *text;
-    if (hn_data_text(arena, input, &text, NULL) != HONE_OK)
-        return;
-    (void)hn_class_lines_read(arena, text);
+    (void)hn_class_names_read(arena, path, &names, NULL);
     hn_label_table table;
-    if (hn_label_table_read(arena, text, &table, NULL) != HONE_OK || table.labels.count == 0)
+    if (hn_read_labels((hn_data_source){.arena = arena, .path = path}, &table, NULL) != HONE_OK ||
+        table.labels.count == 0)
         return;
-    for (size_t i = 0; i < table.keys.count; i++)
-        fuzz_require(table.keys.items[i].cells.count == table.labels.count,
-                     "each label has its keys", text);
+    for (size_t i = 0; i < table.ids.count; i++)
+        fuzz_require(table.ids.items[i].cells.count == table.labels.count, "each label has its ids",
+                     text);
     match(arena, &table, (hn_dataset){0}, text);
     match(arena, &table, (hn_dataset){.images = images}, text);
     for (size_t i = 0; i < HN_COUNT(fields); i++)

@@ -1,48 +1,17 @@
-#include "data/formats/table_layout.h"
+#include "data/formats/sheet_layout.h"
 
-#include "data/dataset.h"
 #include "data/formats/cell.h"
-#include "data/formats/table_header.h"
-
-static size_t filled_width(hn_sheet_row row)
-{
-    size_t width = 0;
-    for (size_t i = 0; i < row.count; i++, row.cells += strlen(row.cells) + 1)
-        width = *row.cells ? i + 1 : width;
-    return width;
-}
-
-/* Empty columns at the end are a spreadsheet's leftovers, and do not count. */
-static hone_status measure(hn_sheet_layout *l, hone_error *err)
-{
-    while (l->titles.count > 1 && !*l->titles.items[l->titles.count - 1])
-        l->titles.count--;
-    l->width = l->titles.count;
-    for (size_t i = 0; !l->titles.count && i < l->count; i++) {
-        size_t width = filled_width(l->rows[i]);
-        l->width = width > l->width && width <= l->rows[0].count ? width : l->width;
-    }
-    l->width += l->width == 0;
-    for (size_t i = 0; i < l->count; i++) {
-        hn_sheet_row row = l->rows[i];
-        if (row.count < l->width || (row.count > l->width && filled_width(row) > l->width))
-            return hn_fail(err, HONE_ERROR_DATA,
-                           "line %zu, which begins '%.40s', has %zu cells, and %s has %zu; give "
-                           "every row as many, with quotes around a cell that holds the separator",
-                           row.line, row.cells, row.count,
-                           l->titles.count ? "the header" : "the first row", l->width);
-    }
-    return HONE_OK;
-}
+#include "data/formats/sheet_header.h"
 
 static hone_status add_input(hn_arena *arena, hn_sheet_layout *l, const hn_model_input *input,
                              hone_error *err)
 {
     const hn_type *type = input->type->kind == HN_TYPE_OPTIONAL ? input->type->inner : input->type;
-    if (type->inner)
+    if (type->inner || (type->dtype != HN_STRING && !hn_dtype_is_plain(type->dtype)))
         return hn_fail(err, HONE_ERROR_DATA,
-                       "input '%s' takes %s, which a table cannot hold; use JSON or JSON Lines",
-                       input->name, hn_type_string(arena, input->type));
+                       "input '%s' takes %s, which a table cannot hold; use %s", input->name,
+                       hn_type_string(arena, input->type),
+                       type->inner ? "JSON or JSON Lines" : "a test_data_set folder");
     HN_PUSH(arena, l->inputs, (hn_sheet_input){.input = input, .type = type});
     return HONE_OK;
 }
@@ -85,14 +54,14 @@ static size_t shape_sample(hn_arena *arena, hn_sheet_input *in)
 static hone_status misfit(hn_arena *arena, const hn_sheet_layout *l, const hn_sheet_input *in,
                           hone_error *err)
 {
-    if (in->columns.count == 1 && *hn_row_cell(l->rows[0], in->columns.items[0]) == '[')
+    if (in->columns.count == 1 && *hn_row_cell(l->sheet.rows.items[0], in->columns.items[0]) == '[')
         return hn_fail(
             err, HONE_ERROR_DATA,
             "line %zu has a list in one cell; give each element a column, or use JSON Lines",
-            l->rows[0].line);
+            l->sheet.rows.items[0].line);
     hn_strings titles = {0};
-    for (size_t i = 0; l->titles.count && i < in->columns.count; i++)
-        HN_PUSH(arena, titles, l->titles.items[in->columns.items[i]]);
+    for (size_t i = 0; l->sheet.titles.count && i < in->columns.count; i++)
+        HN_PUSH(arena, titles, l->sheet.titles.items[in->columns.items[i]]);
     return hn_fail(
         err, HONE_ERROR_DATA,
         "a row has %zu values%s for input '%s', which takes %s; a row is one sample, so %s",
@@ -119,8 +88,8 @@ static hone_status sort_columns(hn_arena *arena, const hn_sheet_layout *l, const
             return hn_fail(err, HONE_ERROR_DATA,
                            "the column '%.40s' %s among those of input '%s'; number them from 0, "
                            "each once",
-                           l->titles.items[column], place >= count ? "leaves a gap" : "comes twice",
-                           in->input->name);
+                           l->sheet.titles.items[column],
+                           place >= count ? "leaves a gap" : "comes twice", in->input->name);
         taken[place] = true;
         sorted[place] = column;
     }
@@ -132,16 +101,16 @@ static hone_status sort_columns(hn_arena *arena, const hn_sheet_layout *l, const
 static hone_status by_names(hn_arena *arena, hn_sheet_layout *l, const hn_model_inputs *inputs,
                             hone_error *err)
 {
-    const hn_model_input **owners = HN_ARRAY(arena, const hn_model_input *, l->width);
-    int64_t *elements = HN_ARRAY(arena, int64_t, l->width);
+    const hn_model_input **owners = HN_ARRAY(arena, const hn_model_input *, l->sheet.width);
+    int64_t *elements = HN_ARRAY(arena, int64_t, l->sheet.width);
     hn_strings spare = {0}, missing = {0};
-    for (size_t i = 0; i < l->width; i++)
-        if (!(owners[i] = hn_titled_input(arena, inputs, l->titles.items[i], &elements[i])))
-            HN_PUSH(arena, spare, l->titles.items[i]);
+    for (size_t i = 0; i < l->sheet.width; i++)
+        if (!(owners[i] = hn_titled_input(arena, inputs, l->sheet.titles.items[i], &elements[i])))
+            HN_PUSH(arena, spare, l->sheet.titles.items[i]);
     for (const hn_model_input *input = inputs->items; input < inputs->items + inputs->count;
          input++) {
         hn_sheet_input *in = NULL;
-        for (size_t i = 0; i < l->width; i++) {
+        for (size_t i = 0; i < l->sheet.width; i++) {
             if (owners[i] != input)
                 continue;
             if (!in)
@@ -161,8 +130,8 @@ static hone_status by_names(hn_arena *arena, hn_sheet_layout *l, const hn_model_
 
 static bool has_words(const hn_sheet_layout *l, size_t column)
 {
-    return hn_cell_spelling(hn_row_cell(l->rows[0], column)) == HN_WORDS &&
-           hn_cell_spelling(hn_row_cell(l->rows[l->count - 1], column)) <= HN_MISSING;
+    return hn_cell_spelling(hn_row_cell(l->sheet.rows.items[0], column)) == HN_WORDS &&
+           hn_cell_spelling(hn_row_cell(hn_last_row(&l->sheet), column)) <= HN_MISSING;
 }
 
 /* Ids and labels stand before or after the features, and remarks after them. Between them, 'class'
@@ -170,11 +139,11 @@ static bool has_words(const hn_sheet_layout *l, size_t column)
 static bool fits_features(hn_arena *arena, const hn_sheet_layout *l, bool surely,
                           hn_sheet_input *in)
 {
-    size_t first = 0, end = l->width;
-    while (first < end && hn_title_role(l->titles.items[first], surely))
+    size_t first = 0, end = l->sheet.width;
+    while (first < end && hn_title_role(l->sheet.titles.items[first], surely))
         first++;
     while (first < end &&
-           (hn_title_role(l->titles.items[end - 1], surely) ||
+           (hn_title_role(l->sheet.titles.items[end - 1], surely) ||
             (end > first + 1 && in->type->dtype != HN_STRING && has_words(l, end - 1))))
         end--;
     for (in->columns.count = 0; first < end; first++)
@@ -205,9 +174,9 @@ static bool takes_any_width(const hn_type *type)
 static bool has_features(hn_arena *arena, const hn_sheet_layout *l, const hn_model_inputs *inputs)
 {
     int64_t element;
-    for (size_t i = 0; i < l->width; i++)
-        if (!hn_titled_input(arena, inputs, l->titles.items[i], &element) &&
-            !hn_title_role(l->titles.items[i], true))
+    for (size_t i = 0; i < l->sheet.width; i++)
+        if (!hn_titled_input(arena, inputs, l->sheet.titles.items[i], &element) &&
+            !hn_title_role(l->sheet.titles.items[i], true))
             return true;
     return false;
 }
@@ -229,10 +198,10 @@ static hone_status by_titles(hn_arena *arena, hn_sheet_layout *l, const hn_model
 static bool as_one_tensor(hn_sheet_layout *l, hn_sheet_input *in)
 {
     hn_shape shape = in->type->shape;
-    int64_t count = (int64_t)(l->count * l->width);
+    int64_t count = (int64_t)(l->sheet.rows.count * l->sheet.width);
     l->is_one_tensor = shape.rank > 0 && hn_fixed_count(shape, 0) == count &&
                        fill_axes(shape, 0, count, in->dims) &&
-                       (l->width == 1 || in->dims[shape.rank - 1] == (int64_t)l->width);
+                       (l->sheet.width == 1 || in->dims[shape.rank - 1] == (int64_t)l->sheet.width);
     return l->is_one_tensor;
 }
 
@@ -247,22 +216,22 @@ static hone_status in_order(hn_arena *arena, hn_sheet_layout *l, const hn_model_
     for (size_t i = 0; fits && i < l->inputs.count; i++) {
         hn_sheet_input *in = &l->inputs.items[i];
         hn_shape shape = in->type->shape;
-        int64_t count = l->inputs.count == 1 ? (int64_t)l->width : hn_fixed_count(shape, 1);
+        int64_t count = l->inputs.count == 1 ? (int64_t)l->sheet.width : hn_fixed_count(shape, 1);
         for (int axis = 1; l->inputs.count > 1 && axis < shape.rank; axis++)
             fits = fits && hn_dim_is_fixed(shape.dims[axis]);
-        for (; count > 0 && next < l->width; count--)
+        for (; count > 0 && next < l->sheet.width; count--)
             HN_PUSH(arena, in->columns, next++);
         fits = fits && count == 0 && shape_sample(arena, in);
     }
     if (l->inputs.count == 1)
         return fits || as_one_tensor(l, l->inputs.items) ? HONE_OK
                                                          : misfit(arena, l, l->inputs.items, err);
-    if (fits && next == l->width)
+    if (fits && next == l->sheet.width)
         return HONE_OK;
     return hn_fail(err, HONE_ERROR_DATA,
                    "its %zu columns do not match the model's %zu inputs; add a header that names "
                    "each column's input, as 'x', or 'x_0', 'x_1' and so on",
-                   l->width, l->inputs.count);
+                   l->sheet.width, l->inputs.count);
 }
 
 static hone_status settle_batch(hn_arena *arena, hn_sheet_layout *l, hone_error *err)
@@ -282,33 +251,25 @@ static hone_status settle_batch(hn_arena *arena, hn_sheet_layout *l, hone_error 
         leader = in;
         l->rows_per_sample = rows;
     }
-    if (leader && l->count < l->rows_per_sample)
+    if (leader && l->sheet.rows.count < l->rows_per_sample)
         return hn_fail(err, HONE_ERROR_DATA,
-                       "it has %zu rows, and input '%s' takes batches of %zu; add rows", l->count,
-                       leader->input->name, l->rows_per_sample);
+                       "it has %zu rows, and input '%s' takes batches of %zu; add rows",
+                       l->sheet.rows.count, leader->input->name, l->rows_per_sample);
     for (size_t i = 0; i < l->inputs.count; i++)
         if (l->inputs.items[i].rank > 0 && l->inputs.items[i].dims[0] == 0)
             l->inputs.items[i].dims[0] = (int64_t)l->rows_per_sample;
     return HONE_OK;
 }
 
-hone_status hn_sheet_lay_out(hn_arena *arena, const hn_sheet *table, bool has_header,
-                             const hn_model_inputs *inputs, hn_sheet_layout *out, hone_error *err)
+hone_status hn_sheet_lay_out(hn_arena *arena, const hn_sheet *sheet, const hn_model_inputs *inputs,
+                             hn_sheet_layout *out, hone_error *err)
 {
-    *out = (hn_sheet_layout){.unit = table->is_list ? "record" : "line"};
-    size_t first = has_header;
-    if (has_header)
-        out->titles = hn_row_cells(arena, table->rows.items[0]);
-    else if (table->rows.count)
-        HN_TRY(hn_sheet_find_header(arena, table, inputs, &out->titles, &first, err));
-    if (first == table->rows.count)
+    *out = (hn_sheet_layout){.sheet = *sheet, .rows_per_sample = sheet->rows.count};
+    if (sheet->rows.count == 0)
         return hn_fail(err, HONE_ERROR_DATA, "it holds no samples%s",
-                       first ? ", only a header" : "");
-    out->rows = table->rows.items + first;
-    out->count = table->rows.count - first;
-    HN_TRY(measure(out, err));
-    HN_TRY(out->titles.count ? by_titles(arena, out, inputs, err)
-                             : in_order(arena, out, inputs, err));
-    out->rows_per_sample = out->count;
+                       sheet->titles.count ? ", only a header" : "");
+    HN_TRY(hn_sheet_measure(&out->sheet, true, err));
+    HN_TRY(sheet->titles.count ? by_titles(arena, out, inputs, err)
+                               : in_order(arena, out, inputs, err));
     return out->is_one_tensor ? HONE_OK : settle_batch(arena, out, err);
 }

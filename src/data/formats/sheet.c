@@ -1,4 +1,4 @@
-#include "data/formats/table.h"
+#include "data/formats/sheet.h"
 
 #include <csv.h>
 
@@ -43,12 +43,6 @@ static void end_row(int terminator, void *user)
     r->in_row = r->has_quoted = false;
 }
 
-/* DOS ended a file with Ctrl-Z. */
-static int is_blank(unsigned char letter)
-{
-    return letter == ' ' || letter == '\t' || letter == 0x1a;
-}
-
 static void release(void *parser)
 {
     csv_free(parser);
@@ -75,7 +69,8 @@ static bool feed(reader *r, const char *text, size_t size)
     return true;
 }
 
-bool hn_is_comment(const char *line)
+/* "# words" is one, and "#1" and "#N/A" are not. */
+static bool is_comment(const char *line)
 {
     return *line == '#' && strchr(" #\r\n", line[1]);
 }
@@ -93,7 +88,6 @@ static reader *new_reader(hn_arena *arena, char separator, hn_sheet *out)
     csv_init(&r->parser, 0);
     hn_arena_defer(arena, release, &r->parser);
     csv_set_delim(&r->parser, (unsigned char)separator);
-    csv_set_space_func(&r->parser, is_blank);
     csv_set_blk_size(&r->parser, CELL_GROWTH);
     return r;
 }
@@ -107,7 +101,7 @@ static hone_status read_rows(reader *r, const char *text, hone_error *err)
         size_t size = strcspn(text, "\r\n");
         size_t whole = size + (hn_starts_with(text + size, "\r\n") ? 2 : text[size] != 0);
         bool leads = !r->in_row && out->rows.count == 0;
-        if (leads && hn_is_comment(text)) {
+        if (leads && is_comment(text)) {
             out->comment =
                 hn_string_from(r->arena, (hn_bytes){(const uint8_t *)text + 1, size - 1});
         } else if (!leads || !is_hint(text)) {
@@ -131,8 +125,8 @@ hone_status hn_sheet_read(hn_arena *arena, const char *text, char separator, hn_
     return read_rows(new_reader(arena, separator, out), text, err);
 }
 
-/* By how many rows it cuts into the same number of cells, and then by whether the quotes are where
- * they belong. 0 unless it cuts most rows at all. */
+/* A score for a separator: how many rows it cuts into the same number of cells. Misplaced quotes
+ * lose a tie. 0 unless it cuts most rows. */
 static size_t evenness(const char *text, char separator)
 {
     hn_arena *scratch = hn_arena_new();
@@ -170,6 +164,35 @@ char hn_sheet_separator(const char *text)
     return chosen;
 }
 
+/* Spreadsheets leave empty columns at the end, which do not count. */
+hone_status hn_sheet_measure(hn_sheet *sheet, bool is_full, hone_error *err)
+{
+    const hn_sheet_row *rows = sheet->rows.items;
+    while (sheet->titles.count > 1 && !*sheet->titles.items[sheet->titles.count - 1])
+        sheet->titles.count--;
+    sheet->width = sheet->titles.count ? sheet->titles.count : 1;
+    for (size_t i = 0; !sheet->titles.count && i < sheet->rows.count; i++)
+        if (hn_row_width(rows[i]) > sheet->width && hn_row_width(rows[i]) <= rows[0].count)
+            sheet->width = hn_row_width(rows[i]);
+    for (size_t i = 0; i < sheet->rows.count; i++)
+        if (rows[i].count > sheet->width ? hn_row_width(rows[i]) > sheet->width
+                                         : is_full && rows[i].count < sheet->width)
+            return hn_fail(err, HONE_ERROR_DATA,
+                           "line %zu, which begins '%.40s', has %zu cells for %zu columns; give "
+                           "every row as many, with quotes around a cell that holds the separator",
+                           rows[i].line, rows[i].cells, rows[i].count, sheet->width);
+    return HONE_OK;
+}
+
+hn_sheet_column hn_sheet_column_at(hn_arena *arena, const hn_sheet *sheet, size_t column)
+{
+    hn_sheet_column found = {column < sheet->titles.count ? sheet->titles.items[column] : NULL,
+                             {0}};
+    for (size_t i = 0; i < sheet->rows.count; i++)
+        HN_PUSH(arena, found.cells, hn_row_cell(sheet->rows.items[i], column));
+    return found;
+}
+
 hn_strings hn_row_cells(hn_arena *arena, hn_sheet_row row)
 {
     hn_strings cells = {HN_ARRAY(arena, const char *, row.count), row.count, row.count};
@@ -185,6 +208,14 @@ const char *hn_row_cell(hn_sheet_row row, size_t column)
     while (column-- > 0)
         row.cells += strlen(row.cells) + 1;
     return row.cells;
+}
+
+size_t hn_row_width(hn_sheet_row row)
+{
+    size_t width = 0;
+    for (size_t i = 0; i < row.count; i++, row.cells += strlen(row.cells) + 1)
+        width = *row.cells ? i + 1 : width;
+    return width;
 }
 
 hn_sheet_row hn_row_of(hn_arena *arena, size_t line, hn_strings cells)
