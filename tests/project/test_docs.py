@@ -10,7 +10,7 @@ from PIL import Image
 from support import BUILD, ROOT, execute, normal, parse, save, session
 from support.decoders import tiny_decoder
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 CLASSIFIER = """g (float[batch, 3, 16, 16] image) => (float[batch, 3] logits) {
     c = Conv (image, filters)
     r = Relu (c)
