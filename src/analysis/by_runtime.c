@@ -2,7 +2,7 @@
  * the provider's table where that agrees. */
 #include "analysis/limits.h"
 #include "analysis/loading.h"
-#include "quant/qdq_nodes.h"
+#include "quant/grid.h"
 #include "runtime/catalog.h"
 #include "runtime/load_error.h"
 

@@ -6,7 +6,7 @@
 #include "ir/check.h"
 #include "ir/context.h"
 #include "measure/lookup.h"
-#include "quant/qdq_nodes.h"
+#include "quant/grid.h"
 #include "runtime/catalog.h"
 
 typedef struct {

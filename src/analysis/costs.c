@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "data/sizing.h"
+#include "data/generate/sizing.h"
 #include "infer/infer.h"
 #include "ir/clone.h"
 #include "ir/order.h"

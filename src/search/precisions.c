@@ -1,6 +1,6 @@
 /* Which precisions are worth trying, and in what form. */
 #include "os/system.h"
-#include "quant/weights.h"
+#include "quant/recipe.h"
 #include "search/steps.h"
 
 /* Shares of the time. Below these a precision cannot gain enough to be chosen. */

@@ -132,7 +132,7 @@ static void round_turn(void *context, size_t index, int worker)
     round_panel(j, hn_panel_at(j->weight, j->width, index));
 }
 
-static void each_panel(job *j, hn_turn *turn)
+static void each_panel(job *j, hn_loop_body *turn)
 {
     enum { WEIGHTS_FOR_A_WORKER = 1 << 18 };
     int workers = hn_parallel_workers(j->weight->tensor->count / WEIGHTS_FOR_A_WORKER + 1);
