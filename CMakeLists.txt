@@ -31,7 +31,10 @@ find_path(HONE_CSV_INCLUDE_DIR csv.h REQUIRED)
 find_path(HONE_STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
 target_link_libraries(PkgConfig::DEPENDENCIES INTERFACE ${HONE_CSV_LIBRARY})
 
+# The library neither prints nor handles signals, so some of src/os is the program's alone.
+file(GLOB program_sources CONFIGURE_DEPENDS cli/*.c src/os/posix/program/*.c)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+list(REMOVE_ITEM library_sources ${program_sources})
 hone_embed(library_sources hn_page_style src/commands/report/page.css)
 hone_embed(library_sources hn_page_script src/commands/report/page.js)
 add_library(libhone STATIC ${library_sources})
@@ -44,8 +47,8 @@ target_compile_definitions(libhone PRIVATE
   HONE_VERSION="${PROJECT_VERSION}" HONE_ORT_LIBRARY="${HONE_ORT_LIBRARY}")
 target_link_libraries(libhone PUBLIC PkgConfig::DEPENDENCIES Threads::Threads ${CMAKE_DL_LIBS} m)
 
-file(GLOB program_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(hone ${program_sources})
+target_include_directories(hone PRIVATE src)
 target_link_libraries(hone PRIVATE libhone)
 install(TARGETS hone)
 

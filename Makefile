@@ -23,6 +23,7 @@ all: configure
 # What the package needs to be imported from the source tree.
 python: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target hone hone_shared
+	$(PYTHON) tools/generate_keyword_types.py $(BUILD)/libhone.so python/hone/_flags.pyi
 
 wheel: $(ORT_HEADER) $(DEPS)/wheel/installed
 	$(DEPS)/wheel/bin/python tools/make_wheel.py $(BUILD)/wheel --headers $(DEPS)/include
@@ -74,7 +75,7 @@ limits: all $(DEPS)/bench/installed
 	@tools/install_packages.sh dataset-fashion-mnist fortunes
 	$(DEPS)/bench/bin/python bench/limits.py $(BUILD)/hone $(BUILD)/limits $(MODELS)
 
-lint: configure
+lint: python
 	@tools/install_packages.sh clang-format clang-tidy
 	$(PYTHON) tools/lint.py --build $(BUILD) --jobs $(JOBS)
 

@@ -1,112 +1,91 @@
-/* The hone program. A command is a table of flags and a few calls to the public API; parsing and
- * help both come from the table. */
+/* The hone program. A command is a few calls to the public API. Its flags, and their help, are the
+ * rows of src/options/table.c that name its stages. */
 #ifndef HONE_CLI_H
 #define HONE_CLI_H
 
-#include <stddef.h>
 #include <stdio.h>
 #include <time.h>
 
 #include "hone/hone.h"
+#include "options/table.h"
 
-#if defined(__GNUC__)
-#define CLI_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
-#else
-#define CLI_PRINTF(format_at, first_at)
-#endif
-
-/* Returns from the caller unless the call succeeds. */
-#define CLI_TRY(call)                 \
-    do {                              \
-        hone_status outcome = (call); \
-        if (outcome != HONE_OK)       \
-            return outcome;           \
-    } while (0)
-
-typedef enum cli_kind {
-    CLI_OPTION, /* handed to hone_options_set() under its name */
-    CLI_PREFIX, /* the same, but the value is the rest of the flag: --enable-VALUE */
-    CLI_TOGGLE, /* a switch of the options that --no-NAME turns off */
-    CLI_FILES,  /* an option that is set to each of the files that follow it */
-    CLI_OWN     /* for the program itself, which reads it with cli_value() */
-} cli_kind;
-
-typedef struct cli_flag {
-    const char *name;
-    char letter;
-    cli_kind kind;
-    const char *value; /* what help calls it; NULL for a switch */
-    const char *help;  /* NULL keeps it out of the help: it serves a spelling of another tool */
-} cli_flag;
-
-typedef struct cli_group {
-    const char *title;
-    const cli_flag *flags; /* up to one without a name */
-} cli_group;
-
-enum { CLI_MOST_GROUPS = 12, CLI_MOST_FLAGS = 96 };
+#define cli_fail(err, ...) hn_fail((err), HONE_ERROR_ARGUMENT, __VA_ARGS__)
 
 typedef struct cli_call cli_call;
 
 typedef struct cli_command {
     const char *name, *summary;
     const char *usage, *description, *examples;
-    cli_group groups[CLI_MOST_GROUPS]; /* those that every command has are added to these */
-    bool writes_model;                 /* so that its output may replace its input */
+    unsigned stages;   /* whose options it takes as flags */
+    bool writes_model; /* so that its output may replace its input */
     hone_status (*run)(cli_call *call, hone_error *err);
 } cli_command;
 
 /* One run of a command. Whatever it points to is freed after the result is printed. */
 struct cli_call {
+    hn_arena *arena;
     const cli_command *command;
-    const cli_flag *flags[CLI_MOST_FLAGS];
-    const char *values[CLI_MOST_FLAGS]; /* the last given for each flag, or NULL */
+    hn_option flags[HN_MOST_FLAGS];
+    const char *values[HN_MOST_FLAGS]; /* the last given for each flag, or NULL */
     size_t flag_count;
 
     struct cli_log *log;
     hone_options *options;
     hone_model *model, *reference;
     hone_result *result; /* stays NULL if the command prints for itself */
-    char *default_output;
+    const char *default_output;
 };
+
+/* Each command is in a file of its name. */
+extern const cli_command cli_build, cli_inspect, cli_optimize, cli_quantize, cli_eval, cli_perf,
+    cli_sys, cli_analyze, cli_compile, cli_run, cli_report, cli_config, cli_extract;
 
 /* commands.c */
 
 extern const cli_command *const cli_commands[]; /* up to NULL */
-extern const cli_group cli_common_group;
+
+/* Fails if a file that the flags name, or the default output once that is known, may not be
+ * written. */
+hone_status cli_prepare_files(const cli_call *call, hone_error *err);
+
+/* Opens the model, and the reference if there is one. */
+hone_status cli_open_model(cli_call *call, hone_error *err);
+
+/* What -o names, or else the model's path with `suffix` in place of its extension, moved to
+ * --output-dir if that is given. Call it before the work, since it may refuse that name. */
+hone_status cli_output_path(cli_call *call, const char *suffix, const char **path, hone_error *err);
+
+/* Runs or times the models of --folder, or else the one model, and writes any --csv. */
+hone_status cli_run_folder(cli_call *call, bool timed, hone_error *err);
+
+/* As JSON, if -o was given. */
+hone_status cli_save_result(const cli_call *call, hone_error *err);
 
 /* parse.c */
 
-hone_status cli_fail(hone_error *err, const char *format, ...) CLI_PRINTF(2, 3);
-hone_status cli_find_command(const char *word, const cli_command **out, hone_error *err);
+hone_status cli_find_command(hn_arena *arena, const char *word, const cli_command **out, hone_error *err);
 
 /* `words`, up to NULL, are those after the command's name. */
-hone_status cli_parse(cli_call *call, char *const *words, hone_error *err);
+hone_status cli_parse(cli_call *call, const char *const *words, hone_error *err);
 
 /* NULL unless the flag was given. */
 const char *cli_value(const cli_call *call, const char *name);
 
-void cli_set_value(cli_call *call, const char *name, const char *value); /* of a CLI_OWN flag */
+void cli_set_value(cli_call *call, const char *name, const char *value); /* of the program's own flag */
 
-/* The search for the name that a word is most likely a mistyping of. */
-typedef struct cli_guess {
-    const char *word;
-    size_t length;
-    const char *best; /* NULL while none is close */
-    size_t distance;
-} cli_guess;
+/* For a command that serves two stages: the name of a flag that was given though this one does not
+ * take it, or NULL. */
+const char *cli_flag_not_for(const cli_call *call, unsigned stage);
 
-cli_guess cli_guess_for(const char *word, size_t length);
-void cli_consider(cli_guess *g, const char *name);
-
-/* Both in any letter case. */
-bool cli_same_word(const char *a, const char *b);
-bool cli_has_extension(const char *path, const char *extension);
+static inline hn_flag_form cli_form_of(const hn_option *flag)
+{
+    return flag->type ? flag->type->flag : HN_FLAG_PLAIN;
+}
 
 /* other_tools.c */
 
 typedef struct cli_word {
-    char name[64];     /* a command, or a flag with its dashes */
+    const char *name; /* a command, or a flag with its dashes */
     const char *value; /* what would be its value, or NULL */
     bool is_second;    /* the flag has another value already */
 } cli_word;
@@ -132,18 +111,12 @@ extern const cli_command cli_winml;
 
 bool cli_is_winml(const char *word);          /* it has one dash, and more than a letter */
 const char *cli_winml_spelling(size_t index); /* NULL past the last */
-hone_status cli_parse_winml(cli_call *call, char *const *words, hone_error *err);
+hone_status cli_parse_winml(cli_call *call, const char *const *words, hone_error *err);
 
 /* completion.c and man.c */
 
-hone_status cli_print_completion(char *const *words, hone_error *err);
+hone_status cli_print_completion(const char *const *words, hone_error *err);
 void cli_print_man_page(void);
-
-/* protect.c */
-
-/* Fails if a file that the flags name, or the default output once that is known, may not be
- * written. */
-hone_status cli_prepare_files(const cli_call *call, hone_error *err);
 
 /* help.c */
 
@@ -168,30 +141,5 @@ hone_progress_fn cli_log_heartbeat; /* for anything else: a line after a long si
 
 void cli_log_written(cli_log *log, const char *path);
 void cli_log_error(cli_log *log, const char *stage, const char *message);
-
-/* watch.c */
-
-/* Until the process ends. A hang is --timeout seconds inside the runtime without a call of
- * cli_note_life(), which answers as cli_interrupted() does. */
-void cli_watch(const cli_call *call);
-hone_cancel_fn cli_note_life;
-
-/* system.c */
-
-bool cli_is_child(void); /* of another hone */
-/* From here on Ctrl-C and the like only make cli_interrupted() true. A second Ctrl-C ends the
- * program. */
-void cli_catch_signals(void);
-hone_cancel_fn cli_interrupted;
-
-/* Gives the signals back their usual effect, and dies of the one that came meanwhile, if any. */
-void cli_release_signals(void);
-
-/* If hone started this process, it ends when that one does, however that happens. */
-void cli_follow_parent(void);
-
-const char *cli_own_program(void);
-bool cli_wants_colour(void); /* on stderr */
-bool cli_exists(const char *path);
 
 #endif

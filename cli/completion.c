@@ -1,8 +1,6 @@
-/* Completion scripts for shells, from the commands' tables. */
-#include <ctype.h>
-#include <string.h>
-
-#include "commands.h"
+/* Completion scripts for shells, from the table of options. */
+#include "cli.h"
+#include "passes/capabilities.h"
 
 enum { LONGEST_LIST = 4096 };
 
@@ -35,11 +33,11 @@ static bool accepts(const char *name, const char *value)
 }
 
 /* They are the words of its help that the option takes, unless it takes any. */
-static void list_choices(const cli_flag *flag, char *list)
+static void list_choices(const hn_option *flag, char *list)
 {
     static const char letters[] = "abcdefghijklmnopqrstuvwxyz0123456789";
     *list = '\0';
-    if (flag->kind != CLI_OPTION || !flag->value || accepts(flag->name, "?"))
+    if (!flag->type || cli_form_of(flag) != HN_FLAG_PLAIN || !flag->value || accepts(flag->name, "?"))
         return;
     char seen[LONGEST_LIST] = " ";
     for (const char *at = flag->help; *at; at += *at != '\0') {
@@ -47,7 +45,7 @@ static void list_choices(const cli_flag *flag, char *list)
         char word[64], spaced[68];
         snprintf(word, sizeof word, "%.*s", size, at);
         snprintf(spaced, sizeof spaced, " %s ", word);
-        if (isalpha((unsigned char)*word) && !strstr(seen, spaced) && accepts(flag->name, word))
+        if (*word >= 'a' && !strstr(seen, spaced) && accepts(flag->name, word))
             snprintf(seen + strlen(seen), sizeof seen - strlen(seen), "%s ", word);
         at += size;
     }
@@ -64,26 +62,25 @@ static void print_hint(const char *help)
     }
 }
 
-static void print_capabilities(const shell *s, form f, const char *json)
+static void print_capabilities(const shell *s, form f)
 {
-    static const char key[] = "\"name\": \"";
     const char *prefix = f.name;
     char name[128];
     f.name = name;
     f.value = NULL;
-    for (const char *at = json; (at = strstr(at, key));) {
-        at += strlen(key);
-        snprintf(name, sizeof name, "%s-%.*s", prefix, (int)strcspn(at, "\""), at);
+    for (int i = 0; i < HN_CAP_COUNT; i++) {
+        snprintf(name, sizeof name, "%s-%s", prefix, hn_capabilities[i].name);
         for (char *mark = name; (mark = strchr(mark, '_'));)
             *mark = '-';
         s->print_form(&f);
     }
 }
 
-static void print_forms(const shell *s, const cli_command *command, const cli_group *group,
-                        const char *capabilities)
+static void print_forms(const shell *s, const cli_command *command)
 {
-    for (const cli_flag *flag = group->flags; flag && flag->name; flag++) {
+    hn_option flags[HN_MOST_FLAGS];
+    size_t count = hn_options_offered(command->stages, flags);
+    for (const hn_option *flag = flags; flag < flags + count; flag++) {
         if (!flag->help)
             continue;
         char choices[LONGEST_LIST], negated[128];
@@ -92,13 +89,13 @@ static void print_forms(const shell *s, const cli_command *command, const cli_gr
         bool takes_path =
             value && (strstr(value, "FILE") || strstr(value, "DIR") || strstr(value, "PATH"));
         form f = {command, flag->name, flag->letter, value, flag->help, choices, takes_path};
-        if (flag->kind == CLI_PREFIX) {
-            print_capabilities(s, f, capabilities);
+        if (cli_form_of(flag) == HN_FLAG_PREFIX) {
+            print_capabilities(s, f);
             continue;
         }
         s->print_form(&f);
         snprintf(negated, sizeof negated, "no-%s", flag->name);
-        if (flag->kind == CLI_TOGGLE)
+        if (cli_form_of(flag) == HN_FLAG_NEGATABLE)
             s->print_form(&(form){command, negated, .help = "the opposite", .choices = ""});
     }
 }
@@ -284,7 +281,7 @@ static const shell shells[] = {
      .tail = powershell_tail},
 };
 
-static void print_script(const shell *s, const char *capabilities)
+static void print_script(const shell *s)
 {
     fputs(s->head, stdout);
     for (const cli_command *const *command = cli_commands; *command; command++)
@@ -297,27 +294,19 @@ static void print_script(const shell *s, const char *capabilities)
     fputs(s->first_words_end, stdout);
     for (const cli_command *const *command = cli_commands; *command; command++) {
         s->begin_command(*command);
-        for (size_t i = 0; i < CLI_MOST_GROUPS; i++)
-            print_forms(s, *command, &(*command)->groups[i], capabilities);
-        print_forms(s, *command, &cli_common_group, capabilities);
+        print_forms(s, *command);
         fputs(s->command_end, stdout);
     }
     fputs(s->tail, stdout);
 }
 
-hone_status cli_print_completion(char *const *words, hone_error *err)
+hone_status cli_print_completion(const char *const *words, hone_error *err)
 {
     for (size_t i = 0; words[0] && !words[1] && i < sizeof shells / sizeof *shells; i++) {
-        if (!cli_same_word(words[0], shells[i].name))
-            continue;
-        hone_result *capabilities;
-        const char *json;
-        CLI_TRY(hone_capabilities(&capabilities, err));
-        hone_status status = hone_result_render(capabilities, HONE_FORMAT_JSON, &json, err);
-        if (status == HONE_OK)
-            print_script(&shells[i], json);
-        hone_result_free(capabilities);
-        return status;
+        if (hn_streq_nocase(words[0], shells[i].name)) {
+            print_script(&shells[i]);
+            return HONE_OK;
+        }
     }
     return cli_fail(
         err,

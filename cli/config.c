@@ -1,14 +1,7 @@
 /* hone config */
 #include "hone/config.h"
 
-#include "commands.h"
-
-static const cli_flag own_flags[] = {
-    {"model", 'm', CLI_OWN, "FILE", "a model to check the sizes against; optional"},
-    {"output", 'o', CLI_OWN, "FILE", "also write the config there"},
-    CLI_OVERWRITE_FLAG,
-    {0},
-};
+#include "cli.h"
 
 static hone_status run_config(cli_call *call, hone_error *err)
 {
@@ -19,8 +12,8 @@ static hone_status run_config(cli_call *call, hone_error *err)
                             of_this_run[i]);
     }
     if (cli_value(call, "model"))
-        CLI_TRY(cli_open_model(call, err));
-    CLI_TRY(hone_config(call->model, call->options, &call->result, err));
+        HN_TRY(cli_open_model(call, err));
+    HN_TRY(hone_config(call->model, call->options, &call->result, err));
     const char *path = cli_value(call, "output");
     return path ? hone_result_save(call->result, HONE_FORMAT_TEXT, path, err) : HONE_OK;
 }
@@ -34,13 +27,6 @@ const cli_command cli_config = {
     .examples = "  hone config model.onnx -o config.json\n"
                 "  hone config model.onnx --ep qnn --precision w8a16 -o npu.json\n"
                 "  hone config -c from_winml.json --no-compile -o config.json\n",
-    .groups = {{"Flags", own_flags},
-               {NULL, cli_build_flags},
-               {"Budget", cli_budget_flags},
-               {"Stages", cli_stage_flags},
-               {"Recipe", cli_recipe_flags},
-               {"Calibration", cli_calibration_flags},
-               {"Inputs", cli_input_flags},
-               {"Runtime", cli_runtime_flags}},
+    .stages = HN_CONFIG,
     .run = run_config,
 };

@@ -1,6 +1,4 @@
-/* Help, from the commands' tables. */
-#include <string.h>
-
+/* Help, from the table of options. */
 #include "cli.h"
 
 enum { LINE_WIDTH = 80, HELP_COLUMN = 28 };
@@ -18,36 +16,31 @@ static void print_wrapped(const char *words, int margin)
     putchar('\n');
 }
 
-static void print_flag(const cli_flag *flag)
+static void print_flag(const hn_option *flag)
 {
     int column = flag->letter ? printf("  -%c, ", flag->letter) : printf("      ");
-    column += printf("--%s%s", flag->kind == CLI_TOGGLE ? "[no-]" : "", flag->name);
+    column += printf("--%s%s", cli_form_of(flag) == HN_FLAG_NEGATABLE ? "[no-]" : "", flag->name);
     if (flag->value)
-        column += printf("%c%s", flag->kind == CLI_PREFIX ? '-' : ' ', flag->value);
+        column += printf("%c%s", cli_form_of(flag) == HN_FLAG_PREFIX ? '-' : ' ', flag->value);
     if (column + 2 > HELP_COLUMN)
         column = printf("\n") - 1;
     printf("%*s", HELP_COLUMN - column, "");
     print_wrapped(flag->help, HELP_COLUMN);
 }
 
-/* A group without a title goes on from the one before. */
-static void print_group(const cli_group *group)
-{
-    if (group->title)
-        printf("\n%s:\n", group->title);
-    for (const cli_flag *flag = group->flags; flag && flag->name; flag++) {
-        if (flag->help)
-            print_flag(flag);
-    }
-}
-
 void cli_print_help(const cli_command *command)
 {
     printf("Usage: hone %s %s\n\n", command->name, command->usage);
     print_wrapped(command->description, 0);
-    for (size_t i = 0; i < CLI_MOST_GROUPS; i++)
-        print_group(&command->groups[i]);
-    print_group(&cli_common_group);
+    hn_option flags[HN_MOST_FLAGS];
+    const char *heading = NULL;
+    for (size_t i = 0, count = hn_options_offered(command->stages, flags); i < count; i++) {
+        if (!flags[i].help)
+            continue;
+        if (flags[i].heading != heading)
+            printf("\n%s:\n", heading = flags[i].heading);
+        print_flag(&flags[i]);
+    }
     printf("\nExamples:\n%s", command->examples);
 }
 

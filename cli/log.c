@@ -1,8 +1,7 @@
 /* Messages, on stderr and in the log file, and the progress bar. */
-#include <string.h>
-#include <time.h>
-
+#include "base/escape.h"
 #include "cli.h"
+#include "os/terminal.h"
 
 typedef struct severity {
     const char *name;
@@ -16,34 +15,12 @@ static const severity severities[] = {
 };
 static const severity failure = {"error", "1;31"};
 
-/* The size of the UTF-8 character at `at`, or 0 if it is broken or would steer a terminal. */
-static size_t printable_size(const unsigned char *at)
-{
-    if (*at < 0x80)
-        return *at >= 0x20 && *at != 0x7F;
-    size_t size = *at >= 0xF5 ? 0 : *at >= 0xF0 ? 4 : *at >= 0xE0 ? 3 : *at >= 0xC2 ? 2 : 0;
-    unsigned long code = *at & (0x7FU >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((at[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (at[i] & 0x3FU);
-    }
-    bool reorders = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-    return code < 0xA0 || reorders ? 0 : size;
-}
-
 static void put_line(FILE *stream, const char *message)
 {
-    for (const unsigned char *at = (const unsigned char *)message; *at;) {
-        size_t size = printable_size(at);
-        if (size)
-            fwrite(at, 1, size, stream);
-        else
-            fprintf(stream, "\\x%02x", *at);
-        at += size ? size : 1;
-    }
-    fputc('\n', stream);
+    hn_arena *scratch = hn_arena_new();
+    fprintf(stream, "%s\n", hn_escaped(scratch, message));
     fflush(stream);
+    hn_arena_free(scratch);
 }
 
 static void erase_bar(cli_log *log)
@@ -70,7 +47,7 @@ static void show(cli_log *log, const severity *kind, const char *message)
 {
     erase_bar(log);
     log->last_line = time(NULL);
-    if (kind->colour && !log->no_colour && cli_wants_colour())
+    if (kind->colour && !log->no_colour && hn_terminal_has_colour())
         fprintf(stderr, "\033[%sm%s:\033[0m ", kind->colour, kind->name);
     else if (kind->colour)
         fprintf(stderr, "%s: ", kind->name);
@@ -105,7 +82,7 @@ void cli_log_message(void *user, hone_log_level level, const char *stage, const 
 {
     cli_log *log = user;
     record(log->file, &severities[level], stage, message);
-    if (level == HONE_LOG_WARNING && strcmp(message, log->warning) == 0)
+    if (level == HONE_LOG_WARNING && hn_streq(message, log->warning))
         return;
     if (level == HONE_LOG_WARNING)
         snprintf(log->warning, sizeof log->warning, "%s", message);

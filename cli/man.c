@@ -1,5 +1,5 @@
-/* The man page, from the commands' tables. */
-#include "commands.h"
+/* The man page, from the table of options. */
+#include "cli.h"
 
 static void print_escaped(const char *text)
 {
@@ -25,48 +25,41 @@ static void print_line(const char *before, const char *text, const char *after)
     fputs(after, stdout);
 }
 
-static void print_flags(const cli_flag *flags)
+static void print_flag(const hn_option *flag)
 {
-    for (const cli_flag *flag = flags; flag && flag->name; flag++) {
-        if (!flag->help)
-            continue;
-        puts(".TP");
-        if (flag->letter)
-            printf("\\fB\\-%c\\fR, ", flag->letter);
-        print_line(flag->kind == CLI_TOGGLE ? "\\fB\\-\\-[no\\-]" : "\\fB\\-\\-", flag->name,
-                   "\\fR");
-        if (flag->value)
-            print_line(flag->kind == CLI_PREFIX ? "\\-\\fI" : " \\fI", flag->value, "\\fR");
-        print_line("\n", flag->help, "\n");
-    }
+    puts(".TP");
+    if (flag->letter)
+        printf("\\fB\\-%c\\fR, ", flag->letter);
+    print_line(cli_form_of(flag) == HN_FLAG_NEGATABLE ? "\\fB\\-\\-[no\\-]" : "\\fB\\-\\-",
+               flag->name, "\\fR");
+    if (flag->value)
+        print_line(cli_form_of(flag) == HN_FLAG_PREFIX ? "\\-\\fI" : " \\fI", flag->value, "\\fR");
+    print_line("\n", flag->help, "\n");
 }
 
-/* Those that many commands have stand once, in sections of their own. */
-static const cli_group shared[] = {{"INPUT FLAGS", cli_input_flags},
-                                   {"RUNTIME FLAGS", cli_runtime_flags}};
+/* Flags that many commands have stand once, in sections of their own. */
+typedef enum section { OWN, OF_RUNNING, OF_ALL } section;
 
-enum { SHARED_COUNT = sizeof shared / sizeof *shared };
+static void print_flags(unsigned stages, section wanted)
+{
+    hn_option flags[HN_MOST_FLAGS];
+    for (size_t i = 0, count = hn_options_offered(stages, flags); i < count; i++) {
+        bool of_running = (stages & HN_RUNNING) && (flags[i].stages & HN_RUNNING) == HN_RUNNING;
+        section found = flags[i].stages == HN_EVERY_STAGE ? OF_ALL : of_running ? OF_RUNNING : OWN;
+        if (flags[i].help && found == wanted)
+            print_flag(&flags[i]);
+    }
+}
 
 static void print_command(const cli_command *command)
 {
     print_line(".SS hone ", command->name, " ");
     print_line("", command->usage, "\n");
     print_line("", command->description, "\n");
-    bool takes[SHARED_COUNT] = {false};
-    for (size_t i = 0; i < CLI_MOST_GROUPS; i++) {
-        size_t k = 0;
-        while (k < SHARED_COUNT && shared[k].flags != command->groups[i].flags)
-            k++;
-        if (k < SHARED_COUNT)
-            takes[k] = true;
-        else
-            print_flags(command->groups[i].flags);
-    }
+    print_flags(command->stages, OWN);
     puts(".PP");
-    for (size_t k = 0; k < SHARED_COUNT; k++) {
-        if (takes[k])
-            printf("It takes the \\fB%s\\fR.\n", shared[k].title);
-    }
+    if (command->stages & HN_RUNNING)
+        puts("It takes the \\fBFLAGS FOR INPUTS AND THE RUNTIME\\fR.");
     print_line("Examples:\n.PP\n.EX\n", command->examples, ".EE\n");
 }
 
@@ -98,11 +91,9 @@ void cli_print_man_page(void)
     for (const cli_command *const *command = cli_commands; *command; command++)
         print_command(*command);
     print_command(&cli_winml);
-    for (size_t i = 0; i < SHARED_COUNT; i++) {
-        printf(".SH %s\n", shared[i].title);
-        print_flags(shared[i].flags);
-    }
+    puts(".SH FLAGS FOR INPUTS AND THE RUNTIME");
+    print_flags(HN_RUN, OF_RUNNING);
     puts(".SH FLAGS OF EVERY COMMAND");
-    print_flags(cli_common_group.flags);
+    print_flags(HN_RUN, OF_ALL);
     fputs(ending, stdout);
 }

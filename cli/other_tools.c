@@ -1,8 +1,7 @@
 /* What the words of winml and WinMLRunner come to in hone, where hone has no flag of that name and
  * meaning. docs/migrating.md tells the same. */
-#include <string.h>
-
 #include "cli.h"
+#include "os/path.h"
 
 /* In both lists the items stand between spaces. A word is a flag, FLAG=VALUE, FLAG=.EXTENSION,
  * FLAG~PART for a value with that part, or FLAG+ for a second value. The first row that fits
@@ -160,16 +159,16 @@ static bool is_for(const row *r, const char *command)
 {
     char item[64];
     for (const char *list = r->commands; list && next_item(&list, item, sizeof item);) {
-        if (strcmp(item, command) == 0)
+        if (hn_streq(item, command))
             return true;
     }
-    return !r->commands && strcmp(command, "hone") != 0;
+    return !r->commands && !hn_streq(command, "hone");
 }
 
 /* Only WinMLRunner takes its flags in any letter case. */
 static bool is_named(const cli_word *word, const char *name)
 {
-    return cli_is_winml(name) ? cli_same_word(word->name, name) : strcmp(word->name, name) == 0;
+    return cli_is_winml(name) ? hn_streq_nocase(word->name, name) : hn_streq(word->name, name);
 }
 
 static bool has_value(const cli_word *word, char mark, const char *wanted)
@@ -179,8 +178,8 @@ static bool has_value(const cli_word *word, char mark, const char *wanted)
     if (!word->value)
         return false;
     return mark == '~'      ? strstr(word->value, wanted) != NULL
-           : *wanted == '.' ? cli_has_extension(word->value, wanted)
-                            : cli_same_word(word->value, wanted);
+           : *wanted == '.' ? hn_ends_with_nocase(word->value, wanted)
+                            : hn_streq_nocase(word->value, wanted);
 }
 
 static cli_reading find(const row *rows, const char *command, const cli_word *word)
@@ -217,9 +216,9 @@ hone_status cli_refuse_foreign(const char *command, const char *typed, const cli
 
 void cli_explain_missing_model(const char *path, hone_error *err)
 {
-    bool has_extension = cli_has_extension(path, ".onnx") || cli_has_extension(path, ".onnxtxt") ||
-                         cli_has_extension(path, ".pb") || cli_has_extension(path, ".ort");
-    if (has_extension || cli_exists(path))
+    bool has_extension = hn_ends_with_nocase(path, ".onnx") || hn_ends_with_nocase(path, ".onnxtxt") ||
+                         hn_ends_with_nocase(path, ".pb") || hn_ends_with_nocase(path, ".ort");
+    if (has_extension || hn_path_exists(path))
         return;
     size_t size = strlen(err->message);
     snprintf(err->message + size, sizeof err->message - size,

@@ -1,99 +1,33 @@
 /* From the words of a command line to options. */
-#include <ctype.h>
-#include <stdarg.h>
-#include <string.h>
-
 #include "cli.h"
 
-hone_status cli_fail(hone_error *err, const char *format, ...)
+hone_status cli_find_command(hn_arena *arena, const char *word, const cli_command **out, hone_error *err)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(err->message, sizeof err->message, format, arguments);
-    va_end(arguments);
-    return HONE_ERROR_ARGUMENT;
-}
-
-bool cli_same_word(const char *a, const char *b)
-{
-    while (*a && tolower((unsigned char)*a) == tolower((unsigned char)*b))
-        a++, b++;
-    return *a == *b;
-}
-
-bool cli_has_extension(const char *path, const char *extension)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && cli_same_word(dot, extension);
-}
-
-cli_guess cli_guess_for(const char *word, size_t length)
-{
-    return (cli_guess){word, length, NULL, length / 3 + 2};
-}
-
-void cli_consider(cli_guess *g, const char *name)
-{
-    enum { LONGEST_NAME = 31 };
-    size_t edits[LONGEST_NAME + 1], size = strlen(name);
-    if (size > LONGEST_NAME)
-        return;
-    for (size_t j = 0; j <= size; j++)
-        edits[j] = j;
-    for (size_t i = 0; i < g->length; i++) {
-        size_t diagonal = edits[0]++;
-        for (size_t j = 1; j <= size; j++) {
-            size_t replaced = diagonal + (tolower((unsigned char)g->word[i]) !=
-                                          tolower((unsigned char)name[j - 1]));
-            size_t shifted = 1 + (edits[j] < edits[j - 1] ? edits[j] : edits[j - 1]);
-            diagonal = edits[j];
-            edits[j] = replaced < shifted ? replaced : shifted;
-        }
-    }
-    bool abbreviated = g->length >= 3 && strncmp(name, g->word, g->length) == 0;
-    size_t distance = abbreviated ? 1 : edits[size];
-    if (distance < g->distance) {
-        g->best = name;
-        g->distance = distance;
-    }
-}
-
-hone_status cli_find_command(const char *word, const cli_command **out, hone_error *err)
-{
-    cli_guess nearest = cli_guess_for(word, strlen(word));
+    hn_strings names = {0};
     for (const cli_command *const *command = cli_commands; *command; command++) {
-        if (strcmp(word, (*command)->name) == 0) {
+        if (hn_streq(word, (*command)->name)) {
             *out = *command;
             return HONE_OK;
         }
-        cli_consider(&nearest, (*command)->name);
+        HN_PUSH(arena, names, (*command)->name);
     }
-    cli_word foreign = {0};
-    snprintf(foreign.name, sizeof foreign.name, "%s", word);
-    CLI_TRY(cli_refuse_foreign("hone", word, &foreign, err));
-    if (cli_has_extension(word, ".onnx"))
+    HN_TRY(cli_refuse_foreign("hone", word, &(cli_word){.name = word}, err));
+    if (hn_ends_with_nocase(word, ".onnx"))
         return cli_fail(err,
                         "a command comes before the model, as in 'hone inspect %s'; "
                         "'hone --help' lists the commands",
                         word);
-    if (nearest.best)
-        return cli_fail(err, "unknown command '%s'; did you mean '%s'?", word, nearest.best);
+    const char *nearest = hn_nearest(word, names.items, names.count);
+    if (nearest)
+        return cli_fail(err, "unknown command '%s'; did you mean '%s'?", word, nearest);
     return cli_fail(err, "unknown command '%s'; 'hone --help' lists the commands", word);
-}
-
-static void add_flags(cli_call *call, const cli_group *group)
-{
-    for (const cli_flag *flag = group->flags; flag && flag->name; flag++) {
-        if (call->flag_count < CLI_MOST_FLAGS)
-            call->flags[call->flag_count++] = flag;
-    }
 }
 
 /* flag_count if the command has no such flag. */
 static size_t index_of(const cli_call *call, const char *name)
 {
     size_t i = 0;
-    while (i < call->flag_count && strcmp(call->flags[i]->name, name) != 0)
+    while (i < call->flag_count && !hn_streq(call->flags[i].name, name))
         i++;
     return i;
 }
@@ -111,20 +45,28 @@ void cli_set_value(cli_call *call, const char *name, const char *value)
         call->values[index] = value;
 }
 
-static bool negates(const char *word, const cli_flag *flag)
+const char *cli_flag_not_for(const cli_call *call, unsigned stage)
 {
-    return flag->kind == CLI_TOGGLE && strncmp(word, "--no-", strlen("--no-")) == 0;
+    for (size_t i = 0; i < call->flag_count; i++)
+        if (call->values[i] && !(call->flags[i].stages & stage))
+            return call->flags[i].name;
+    return NULL;
+}
+
+static bool negates(const char *word, const hn_option *flag)
+{
+    return cli_form_of(flag) == HN_FLAG_NEGATABLE && hn_starts_with(word, "--no-");
 }
 
 /* `length` is that of the word up to any '='. */
-static bool spells(const char *word, size_t length, const cli_flag *flag)
+static bool spells(const char *word, size_t length, const hn_option *flag)
 {
     if (word[1] != '-')
         return length == 2 && word[1] == flag->letter;
     size_t start = strlen(negates(word, flag) ? "--no-" : "--"), end = start + strlen(flag->name);
     if (length < end || strncmp(word + start, flag->name, end - start) != 0)
         return false;
-    return length == end || (flag->kind == CLI_PREFIX && word[end] == '-');
+    return length == end || (cli_form_of(flag) == HN_FLAG_PREFIX && word[end] == '-');
 }
 
 static hone_status unknown_flag(const cli_call *call, const char *word, size_t length,
@@ -132,22 +74,21 @@ static hone_status unknown_flag(const cli_call *call, const char *word, size_t l
 {
     size_t dashes = strspn(word, "-");
     /* A guess must not be the opposite of what was meant. */
-    const char *no = strncmp(word + dashes, "no-", strlen("no-")) == 0 ? "no-" : "";
+    const char *no = hn_starts_with(word + dashes, "no-") ? "no-" : "";
     size_t start = dashes + strlen(no);
-    cli_guess nearest = cli_guess_for(word + start, length - start);
-    for (size_t i = 0; i < call->flag_count && nearest.length > 1; i++) {
-        const cli_flag *flag = call->flags[i];
-        if (!flag->help)
-            continue;
-        if (flag->kind == CLI_TOGGLE)
-            cli_consider(&nearest, flag->name);
-        else if (strncmp(flag->name, no, strlen(no)) == 0)
-            cli_consider(&nearest, flag->name + strlen(no));
+    hn_strings names = {0};
+    for (const hn_option *flag = call->flags; flag < call->flags + call->flag_count; flag++) {
+        if (flag->help && cli_form_of(flag) == HN_FLAG_NEGATABLE)
+            HN_PUSH(call->arena, names, flag->name);
+        else if (flag->help && hn_starts_with(flag->name, no))
+            HN_PUSH(call->arena, names, flag->name + strlen(no));
     }
+    const char *stem = hn_format(call->arena, "%.*s", (int)(length - start), word + start);
+    const char *nearest = strlen(stem) > 1 ? hn_nearest(stem, names.items, names.count) : NULL;
     const char *command = call->command->name;
-    if (nearest.best)
+    if (nearest)
         return cli_fail(err, "%s has no flag %.*s; did you mean --%s%s?", command, (int)length,
-                        word, no, nearest.best);
+                        word, no, nearest);
     return cli_fail(err, "%s has no flag %.*s; see 'hone %s --help'", command, (int)length, word,
                     command);
 }
@@ -168,16 +109,16 @@ static spelling spelling_of(const char *word)
 
 static bool is_value(const char *word)
 {
-    return word && (word[0] != '-' || isdigit((unsigned char)word[1]));
+    return word && (word[0] != '-' || (word[1] >= '0' && word[1] <= '9'));
 }
 
 /* Finds the value of the flag at **words, and steps *words on if that is the next word. */
-static hone_status take_value(const cli_flag *flag, spelling s, char *const **words,
+static hone_status take_value(const hn_option *flag, spelling s, const char *const **words,
                               const char **value, hone_error *err)
 {
     const char *word = **words;
     size_t name_end = 2 + strlen(flag->name);
-    bool in_name = flag->kind == CLI_PREFIX && s.name[name_end] == '-';
+    bool in_name = cli_form_of(flag) == HN_FLAG_PREFIX && s.name[name_end] == '-';
     if (s.attached && !s.is_fixed && (!flag->value || in_name))
         return cli_fail(err, "%.*s takes no value", (int)strcspn(word, "="), word);
     if (in_name)
@@ -208,15 +149,15 @@ static bool continues_list(const char *word)
 {
     const char *extension = word ? strrchr(word, '.') : NULL;
     return word && *word != '-' &&
-           !(extension && strncmp(extension, ".onnx", strlen(".onnx")) == 0);
+           !(extension && hn_starts_with(extension, ".onnx"));
 }
 
 /* `value`, and the words after *words up to the next flag or model. */
-static hone_status take_files(cli_call *call, const cli_flag *flag, const char *value,
-                              char *const **words, hone_error *err)
+static hone_status take_files(cli_call *call, const hn_option *flag, const char *value,
+                              const char *const **words, hone_error *err)
 {
     for (;; value = *++*words) {
-        CLI_TRY(hone_options_set(call->options, flag->name, value, err));
+        HN_TRY(hone_options_set(call->options, flag->name, value, err));
         if (!continues_list((*words)[1]))
             return HONE_OK;
     }
@@ -225,7 +166,7 @@ static hone_status take_files(cli_call *call, const cli_flag *flag, const char *
 static size_t find_flag(const cli_call *call, spelling s)
 {
     size_t index = 0;
-    while (index < call->flag_count && !spells(s.name, s.length, call->flags[index]))
+    while (index < call->flag_count && !spells(s.name, s.length, &call->flags[index]))
         index++;
     return index;
 }
@@ -236,17 +177,15 @@ static cli_word word_of(const cli_call *call, spelling s, const char *next)
     size_t index = find_flag(call, s);
     bool known = index < call->flag_count;
     cli_word word = {.value = s.attached ? s.attached : is_value(next) ? next : NULL};
-    if (known && s.name[1] != '-')
-        snprintf(word.name, sizeof word.name, "--%s", call->flags[index]->name);
-    else
-        snprintf(word.name, sizeof word.name, "%.*s", (int)s.length, s.name);
+    word.name = known && s.name[1] != '-' ? hn_format(call->arena, "--%s", call->flags[index].name)
+                                          : hn_format(call->arena, "%.*s", (int)s.length, s.name);
     word.is_second = known && word.value && call->values[index] &&
-                     !cli_same_word(call->values[index], word.value);
+                     !hn_streq_nocase(call->values[index], word.value);
     return word;
 }
 
 /* Turns another tool's spelling into hone's, which is empty if there is nothing to do. */
-static hone_status translate(const cli_call *call, spelling *s, char *const **words,
+static hone_status translate(const cli_call *call, spelling *s, const char *const **words,
                              hone_error *err)
 {
     const char *command = call->command->name, *typed = **words, *next = (*words)[1];
@@ -270,40 +209,36 @@ static hone_status translate(const cli_call *call, spelling *s, char *const **wo
     return HONE_OK;
 }
 
-static hone_status take_flag(cli_call *call, char *const **words, hone_error *err)
+static hone_status take_flag(cli_call *call, const char *const **words, hone_error *err)
 {
     const char *word = **words, *value = "";
     spelling s = spelling_of(word);
-    CLI_TRY(translate(call, &s, words, err));
+    HN_TRY(translate(call, &s, words, err));
     if (!s.length)
         return HONE_OK;
     size_t index = find_flag(call, s);
     if (index == call->flag_count)
         return unknown_flag(call, word, strcspn(word, "="), err);
-    const cli_flag *flag = call->flags[index];
-    CLI_TRY(take_value(flag, s, words, &value, err));
-    if (strcmp(flag->name, "model") == 0)
+    const hn_option *flag = &call->flags[index];
+    HN_TRY(take_value(flag, s, words, &value, err));
+    if (hn_streq(flag->name, "model"))
         return take_model(call, value, err);
-    call->log->no_colour |= strcmp(flag->name, "no-color") == 0;
-    call->values[index] = s.is_fixed && strcmp(value, "false") == 0 ? NULL : value;
-    if (flag->kind == CLI_FILES)
+    call->log->no_colour |= hn_streq(flag->name, "no-color");
+    call->values[index] = s.is_fixed && hn_streq(value, "false") ? NULL : value;
+    if (cli_form_of(flag) == HN_FLAG_FILES)
         return take_files(call, flag, value, words, err);
-    return flag->kind == CLI_OWN ? HONE_OK
-                                 : hone_options_set(call->options, flag->name, value, err);
+    return flag->type ? hone_options_set(call->options, flag->name, value, err) : HONE_OK;
 }
 
-hone_status cli_parse(cli_call *call, char *const *words, hone_error *err)
+hone_status cli_parse(cli_call *call, const char *const *words, hone_error *err)
 {
-    for (size_t i = 0; i < CLI_MOST_GROUPS; i++)
-        add_flags(call, &call->command->groups[i]);
-    add_flags(call, &cli_common_group);
-
+    call->flag_count = hn_options_offered(call->command->stages, call->flags);
     hone_status status = HONE_OK;
     for (bool flags_ended = false; *words && status == HONE_OK && !cli_value(call, "help");
          words++) {
         if (flags_ended || (*words)[0] != '-')
             status = take_model(call, *words, err);
-        else if (strcmp(*words, "--") == 0)
+        else if (hn_streq(*words, "--"))
             flags_ended = true;
         else
             status = take_flag(call, &words, err);

@@ -1,18 +1,5 @@
 /* hone sys */
-#include "commands.h"
-
-static const cli_flag sys_flags[] = {
-    {"list-ep", 0, CLI_OPTION, NULL, "list only the providers"},
-    {"list-device", 0, CLI_OPTION, NULL, "list only the devices that run models, NPUs first"},
-    {"compact", 0, CLI_OPTION, NULL, "print one line"},
-    {"ep", 0, CLI_OPTION, "NAME", "try only this provider, and exit 1 if it is unavailable"},
-    {"ep-options", 0, CLI_OPTION, "KEY=VALUE", "a setting to try providers with; repeatable"},
-    {"ep-library", 0, CLI_OPTION, "FILE", "a provider's plugin to try as well; repeatable"},
-    {"timeout", 0, CLI_OPTION, "SECONDS", "how long a provider may take (default: 60)"},
-    CLI_IN_PROCESS_FLAG,
-    CLI_ORT_LIB_FLAG,
-    {0},
-};
+#include "cli.h"
 
 static hone_status run_sys(cli_call *call, hone_error *err)
 {
@@ -29,6 +16,6 @@ const cli_command cli_sys = {
     .examples = "  hone sys\n"
                 "  hone sys --ep qnn\n"
                 "  hone sys --ort-lib /opt/onnxruntime/lib/libonnxruntime.so --json\n",
-    .groups = {{"Flags", sys_flags}},
+    .stages = HN_SYSTEM,
     .run = run_sys,
 };

@@ -21,6 +21,10 @@ LAYERS = (
     "measure",
     "quality",
     "quant",
+    "quant/calibrate",
+    "quant/algorithms",
+    "quant/emit",
+    "quant/quantizer",
     "analysis",
     "search",
     "options",
@@ -47,7 +51,7 @@ LAYERS = (
 EXCEPTIONS = {("base", "os/pages.h")}
 
 # All that the program may use, beside the public headers.
-FOR_THE_PROGRAM = ("base/", "os/", "options/table.h", "api/child.h")
+FOR_THE_PROGRAM = ("base/", "os/", "options/table.h", "passes/capabilities.h", "api/child.h")
 
 STANDARD_C = re.compile(
     r"(assert|complex|ctype|errno|fenv|float|inttypes|limits|locale|math|setjmp|stdalign"
@@ -58,6 +62,7 @@ STANDARD_C = re.compile(
 LIBRARIES = {
     "onnxruntime": "runtime",
     "jansson": "base",
+    "iconv.h": "base",
     "xxhash": "base",
     "sanitizer/": "base",
     "immintrin": "tensor",
@@ -77,17 +82,18 @@ TEST_IMPORT = re.compile(r"\s*(?:from|import)\s+(test_\w+)")
 
 def layer_of(path: str) -> str | None:
     """For a path from src."""
-    return next((layer for layer in LAYERS if path.startswith(f"{layer}/")), None)
+    matches = [layer for layer in LAYERS if path.startswith((f"{layer}/", f"{layer}."))]
+    return max(matches, key=len, default=None)
 
 
-def outside_problem(layer: str | None, header: str) -> str | None:
+def outside_problem(path: PurePosixPath, layer: str | None, header: str) -> str | None:
     """What is wrong with including a header that is not hone's."""
     for library, user in LIBRARIES.items():
         if header.startswith(library):
             return None if layer == user else f"only src/{user} may use {library}"
-    if layer == "os" or STANDARD_C.fullmatch(header):
+    if path.is_relative_to("src/os/posix") or STANDARD_C.fullmatch(header):
         return None
-    return "system headers belong in src/os"
+    return "system headers belong in src/os/posix"
 
 
 def include_problem(path: PurePosixPath, header: str, quoted: bool) -> str | None:
@@ -97,12 +103,12 @@ def include_problem(path: PurePosixPath, header: str, quoted: bool) -> str | Non
     if path.parts[0] != "src":
         if used and not (path.parts[0] == "cli" and header.startswith(FOR_THE_PROGRAM)):
             return f"{path.parts[0]}/ reaches src/{used} only through the public headers"
-        return None if quoted else outside_problem(None, header)
+        return None if quoted else outside_problem(path, None, header)
     layer = layer_of(str(path.relative_to("src")))
     if not layer:
         return f"{path.parent} is not a layer"
     if not used:
-        return None if header.startswith("hone/") else outside_problem(layer, header)
+        return None if header.startswith("hone/") else outside_problem(path, layer, header)
     if LAYERS.index(used) > LAYERS.index(layer) and (layer, header) not in EXCEPTIONS:
         return f"src/{layer} may not include src/{used}, which builds on it"
     return None

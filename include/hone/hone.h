@@ -21,7 +21,8 @@ typedef struct hone_result hone_result;
 /* "MAJOR.MINOR.PATCH", in static storage. */
 HONE_API const char *hone_version(void);
 
-/* Options. Wherever a call takes them, NULL means the defaults. */
+/* Options. Wherever a call takes them, NULL means the defaults. One object may serve every stage:
+ * each ignores the options that it has no use for, unless that would hide a mistake. */
 
 /* The caller owns *out, which is NULL on failure. */
 HONE_API hone_status hone_options_new(hone_options **out, hone_error *err);
@@ -31,6 +32,11 @@ HONE_API hone_status hone_options_new(hone_options **out, hone_error *err);
  * call. Both strings are copied. */
 HONE_API hone_status hone_options_set(hone_options *options, const char *name, const char *value,
                                       hone_error *err);
+
+/* For bindings: the name of the `index`th option that a stage takes, or NULL past the last. `stage`
+ * is its function's name without "hone_", or "perf_folder" for a timed hone_run_folder(). Unless it
+ * is NULL, *type gets the kind of value, such as "integer" or "paths". All is in static storage. */
+HONE_API const char *hone_stage_option(const char *stage, size_t index, const char **type);
 
 typedef enum hone_log_level {
     HONE_LOG_DEBUG = 0,

@@ -121,6 +121,7 @@ SIGNATURES = {
     "run": "!ppp",
     "run_folder": "!pbpp",
     "system": "!pp",
+    "stage_option": "spzp",
     "version": "s",
 }
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import json
 import os
 from collections.abc import Iterable, Mapping
@@ -13,15 +12,17 @@ from typing import TYPE_CHECKING, Any
 
 from _hone_native import default_runtime
 
-from . import _flags as flags
 from ._errors import ArgumentError, DataError
 from ._job import Job
+from ._keywords import check_keywords, is_of_budget, keywords
 from ._library import Handle, StrPath, call, strings
 from ._model import ONNXModel, Source, open_copy
 from ._results import BuildResult, CheckError, Format, ModelResult, Result, RunResult
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from . import _flags as flags
 
 
 class _Use(IntEnum):
@@ -32,15 +33,6 @@ class _Use(IntEnum):
 
 class _File(Structure):
     _fields_ = (("path", c_char_p), ("use", c_int), ("unnamed", c_bool))
-
-
-def check_keywords(options: Mapping[str, object], allowed: Any) -> None:
-    """The library would take any stage's option, and let it do nothing."""
-    known = allowed.__optional_keys__
-    for name in sorted(options.keys() - known):
-        nearest = difflib.get_close_matches(name, known, 1)
-        hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
-        raise TypeError(f"unexpected keyword argument {name!r}{hint}")
 
 
 def _check_files(
@@ -62,18 +54,18 @@ class _Stage:
 
     def __init__(
         self,
-        allowed: Any,
+        stage: str,
         options: Mapping[str, Any],
         *sources: Source | None,
         makes_model: bool = False,
         **files: StrPath | None,
     ) -> None:
-        check_keywords(options, allowed)
+        check_keywords(options, stage)
         for name, path in files.items():
             if not isinstance(path, str | os.PathLike | None):
                 raise TypeError(f"{name} takes a path, not {type(path).__name__}")
         self.models = [None if source is None else open_copy(source) for source in sources]
-        runs = "ort_lib" in allowed.__optional_keys__
+        runs = "ort_lib" in keywords(stage)
         if runs and options.get("ort_lib") is None:
             options = {**options, "ort_lib": default_runtime()}
         self.job = Job(options)
@@ -116,19 +108,19 @@ class _Stage:
 
 def inspect(model: Source, **options: Unpack[flags.Inspect]) -> Result:
     """Describes the inputs, outputs, operators and size."""
-    return _Stage(flags.Inspect, options, model).ask("inspect")
+    return _Stage("inspect", options, model).ask("inspect")
 
 
 def diff(model: Source, other: Source, **options: Unpack[flags.Diff]) -> Result:
     """Lists what changes from `model` to `other`. It has passed if nothing does."""
-    return _Stage(flags.Diff, options, model, other).ask("diff")
+    return _Stage("diff", options, model, other).ask("diff")
 
 
 def analyze(
     model: Source, *, output: StrPath | None = None, **options: Unpack[flags.Analyze]
 ) -> Result:
     """Says what each provider can run of the model, and which fusions it allows."""
-    return _Stage(flags.Analyze, options, model, output=output).ask("analyze", output=output)
+    return _Stage("analyze", options, model, output=output).ask("analyze", output=output)
 
 
 def optimize(
@@ -137,20 +129,20 @@ def optimize(
     """Simplifies and fuses, and proves the outcome on ONNX Runtime. `output` saves it."""
     if output is not None and (options.get("check_optim") or options.get("why")):
         raise ArgumentError("check_optim and why make a dry run, which has no output")
-    stage = _Stage(flags.Optimize, options, model, makes_model=True, output=output)
+    stage = _Stage("optimize", options, model, makes_model=True, output=output)
     return stage.change("optimize", stage.job.options, output=output)
 
 
 def capabilities() -> Result:
     """Lists what optimize() takes for `enable` and `disable`."""
-    return Result(_Stage(flags.Common, {}).run("capabilities"))
+    return Result(_Stage("capabilities", {}).run("capabilities"))
 
 
 def quantize(
     model: Source, output: StrPath | None = None, **options: Unpack[flags.Quantize]
 ) -> ModelResult:
     """Lowers the precision, calibrating on `input_data`. A missed budget raises CheckError."""
-    stage = _Stage(flags.Quantize, options, model, makes_model=True, output=output)
+    stage = _Stage("quantize", options, model, makes_model=True, output=output)
     return stage.change("quantize", stage.job.options, output=output)
 
 
@@ -163,13 +155,13 @@ def extract(
     **options: Unpack[flags.Extract],
 ) -> ModelResult:
     """Keeps only what computes the tensors `outputs` from `inputs`, by default the model's."""
-    stage = _Stage(flags.Extract, options, model, makes_model=True, output=output)
+    stage = _Stage("extract", options, model, makes_model=True, output=output)
     return stage.change("extract", *strings(inputs), *strings(outputs), output=output)
 
 
 def compile(model: Source, output: StrPath, **options: Unpack[flags.Compile]) -> Result:
     """Saves the form that the provider loads fastest. Other answers raise CheckError."""
-    result = _Stage(flags.Compile, options, model, output=output).ask("compile", os.fspath(output))
+    result = _Stage("compile", options, model, output=output).ask("compile", os.fspath(output))
     if not result.passed:
         raise CheckError(result)
     return result
@@ -177,7 +169,7 @@ def compile(model: Source, output: StrPath, **options: Unpack[flags.Compile]) ->
 
 def compilers(**options: Unpack[flags.System]) -> Result:
     """Lists the providers that compile, and which can here."""
-    return _Stage(flags.System, options).ask("compilers")
+    return _Stage("system", options).ask("compilers")
 
 
 def compare(
@@ -191,7 +183,7 @@ def compare(
     if reference is None and not options.get("reference_ep"):
         raise ArgumentError("compare needs a reference, or a reference_ep to run the model on")
     models = model, model if reference is None else reference
-    return _Stage(flags.Compare, options, *models, output=output).ask("compare", output=output)
+    return _Stage("compare", options, *models, output=output).ask("compare", output=output)
 
 
 def accuracy(
@@ -204,7 +196,7 @@ def accuracy(
     """Counts how often a classifier, and its reference, is right on labelled samples."""
     if reference is None and options.get("reference_ep"):
         reference = model
-    stage = _Stage(flags.Accuracy, options, model, reference, output=output)
+    stage = _Stage("accuracy", options, model, reference, output=output)
     return stage.ask("accuracy", output=output)
 
 
@@ -217,13 +209,13 @@ def perf(
     **options: Unpack[flags.Perf],
 ) -> Result:
     """Times the model, in turns with its reference."""
-    stage = _Stage(flags.Perf, options, model, reference, output=output, csv=csv)
+    stage = _Stage("perf", options, model, reference, output=output, csv=csv)
     return stage.ask("perf", output=output, csv=csv)
 
 
 def perf_folder(folder: StrPath, **options: Unpack[flags.PerfFolder]) -> Result:
     """Times each model of a folder in a process of its own. One that fails is a row."""
-    return _Stage(flags.PerfFolder, options).ask("run_folder", os.fspath(folder), True)
+    return _Stage("perf_folder", options).ask("run_folder", os.fspath(folder), True)
 
 
 def run(model: Source, *, output: StrPath | None = None, **options: Unpack[flags.Run]) -> RunResult:
@@ -236,7 +228,7 @@ def run(model: Source, *, output: StrPath | None = None, **options: Unpack[flags
         options["input_data"] = [data]
     if output is not None and Path(output).suffix.lower() not in (".npz", ".npy"):
         raise ArgumentError(f"output takes a name that ends in .npz or .npy, not '{output}'")
-    stage = _Stage(flags.Run, options, model, output=output)
+    stage = _Stage("run", options, model, output=output)
     result = stage.run("run", *stage.models, stage.job.options)
     if output is not None:
         call("result_save_outputs", result, output)
@@ -245,7 +237,7 @@ def run(model: Source, *, output: StrPath | None = None, **options: Unpack[flags
 
 def run_folder(folder: StrPath, **options: Unpack[flags.RunFolder]) -> Result:
     """Runs each model of a folder in a process of its own. One that fails is a row."""
-    return _Stage(flags.RunFolder, options).ask("run_folder", os.fspath(folder), False)
+    return _Stage("run_folder", options).ask("run_folder", os.fspath(folder), False)
 
 
 def report(
@@ -257,9 +249,9 @@ def report(
 ) -> Result:
     """Makes one page of charts, which is the result's `html` and goes to `output`."""
     for name, value in options.items():
-        if reference is None and name in flags.Budget.__optional_keys__ and value is not None:
+        if reference is None and is_of_budget(name) and value is not None:
             raise ArgumentError(f"{name} needs a reference to compare with")
-    stage = _Stage(flags.Report, options, model, reference, output=output)
+    stage = _Stage("report", options, model, reference, output=output)
     return stage.ask("report", output=output, form=Format.HTML)
 
 
@@ -272,12 +264,12 @@ def generate_build_config(
             raise ArgumentError(f"a config does not hold {name}; give it to the build")
     if not isinstance(options.get("input_data"), str | os.PathLike | None):
         raise DataError("a config holds only a path as input_data; give samples to the build")
-    check_keywords(options, flags.Config)
+    check_keywords(options, "config")
     return spell_out_config(onnx_path, options)
 
 
 def spell_out_config(model: Source | None, options: Mapping[str, Any]) -> dict[str, Any]:
-    return dict(json.loads(str(_Stage(flags.Build, options, model).ask("config"))))
+    return dict(json.loads(str(_Stage("build", options, model).ask("config"))))
 
 
 def build(model: Source, output_dir: StrPath, **options: Unpack[flags.Build]) -> BuildResult:
@@ -286,7 +278,7 @@ def build(model: Source, output_dir: StrPath, **options: Unpack[flags.Build]) ->
     Without `input_data` nothing is quantized unless `precision` says so.
     CheckError says that a stated precision missed its budget, or compiling changed the answers.
     """
-    stage = _Stage(flags.Build, options, model)
+    stage = _Stage("build", options, model)
     made = stage.run("build", *stage.models, os.fspath(output_dir), stage.job.options)
     result = BuildResult(made, Path(output_dir))
     if not result.passed:
@@ -296,4 +288,4 @@ def build(model: Source, output_dir: StrPath, **options: Unpack[flags.Build]) ->
 
 def system(**options: Unpack[flags.System]) -> Result:
     """Describes this machine, its ONNX Runtime and the providers at hand."""
-    return _Stage(flags.System, options).ask("system")
+    return _Stage("system", options).ask("system")

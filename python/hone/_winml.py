@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _flags as flags
 from ._errors import ArgumentError, DataError, NoRuntimeError, RunError
 from ._job import scratch_folder
+from ._keywords import check_keywords
 from ._library import StrPath
 from ._model import ONNXModel, Source
 from ._results import BuildResult
-from ._stages import build, check_keywords, spell_out_config, system
+from ._stages import build, spell_out_config, system
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from . import _flags as flags
 
 _TARGET = ("ep", "device", "ep_options", "ep_library", "threads", "config", "trust_config")
 
@@ -152,7 +154,7 @@ class AutoModel:
 
         With a `task`, the first output also goes by its usual name, such as `logits`.
         """
-        check_keywords(options, flags.Build)
+        check_keywords(options, "build")
         given: dict[str, Any] = {k: v for k, v in options.items() if v is not None}
         target = _target({name: given[name] for name in _TARGET if name in given})
         model = cls()

@@ -20,9 +20,9 @@ import cloudpickle
 from dask.delayed import Delayed
 from distributed import Client, Future
 
-from . import _flags as flags
 from . import _stages
 from ._errors import ArgumentError, RunError
+from ._keywords import check_keywords, is_of_budget
 from ._library import StrPath
 from ._model import ONNXModel, Source
 from ._results import BuildResult, ModelResult
@@ -30,6 +30,8 @@ from ._samples import InputData, each_sample, hold
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from . import _flags as flags
 
 __all__ = ["build", "quantize"]
 
@@ -43,8 +45,14 @@ _PATHS = (
     "calibration_save",
 )
 # These concern the merged model, and not what a shard gathers.
-_OF_THE_WHOLE = ("input_data", "labels", "samples", "calibration_save", "progress")
-_BUDGETS = (*flags.Budget.__optional_keys__, "max_accuracy_drop")
+_OF_THE_WHOLE = (
+    "input_data",
+    "labels",
+    "samples",
+    "calibration_save",
+    "progress",
+    "max_accuracy_drop",
+)
 _CHILD = """
 import pickle, sys
 sys.path[:] = pickle.load(sys.stdin.buffer)
@@ -125,7 +133,7 @@ def build(
         if name in ("", "..") or Path(name).name != name:
             raise ArgumentError(f"{name!r} cannot be the name of a model's folder")
         own = shared | _for_workers(overrides.get(name, {}))
-        _stages.check_keywords(own, flags.Build)
+        check_keywords(own, "build")
         folder = Path(output_dir, name).absolute()
         # Plain pickle cannot send a measure that is a lambda, or that a script defines.
         requests[name] = cloudpickle.dumps(partial(_stages.build, _anchored(model), folder, **own))
@@ -174,12 +182,12 @@ def quantize(
     A shard is whatever `input_data` takes, or a function, delayed or future that gives it. Here
     `input_data` only judges the result. A failed shard is an error, as it would skew the ranges.
     """
-    _stages.check_keywords(options, flags.Quantize)
+    check_keywords(options, "quantize")
     if isinstance(shards, str | os.PathLike | Mapping) or not (shards := list(shards)):
         raise ArgumentError("shards takes a list of at least one shard")
     if options.get("calibration_load"):
         raise ArgumentError("give shards or calibration_load, not both")
-    shared = {k: v for k, v in options.items() if k not in (*_OF_THE_WHOLE, *_BUDGETS)}
+    shared = {k: v for k, v in options.items() if k not in _OF_THE_WHOLE and not is_of_budget(k)}
     gather = partial(_gather_statistics, _for_workers(shared) | {"no_verify": True})
     is_path = isinstance(model, str | os.PathLike)
     source = _anchored(model) if is_path else _submit(client, bytes, ONNXModel(model).to_bytes())

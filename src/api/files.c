@@ -14,11 +14,9 @@ static file_list list_outputs(hn_arena *arena, const hone_file *files, size_t co
     for (size_t i = 0; i < count; i++)
         if (files[i].path && files[i].use != HONE_FILE_READ)
             HN_PUSH(arena, outputs, files[i]);
-    const char *named[] = {options->measure.trace, options->optim_config,
-                           options->calibration_save};
-    for (size_t i = 0; i < HN_COUNT(named); i++)
-        if (named[i])
-            HN_PUSH(arena, outputs, (hone_file){named[i], HONE_FILE_WRITE, false});
+    hn_strings named = hn_files_written_by(arena, options);
+    for (size_t i = 0; i < named.count; i++)
+        HN_PUSH(arena, outputs, (hone_file){named.items[i], HONE_FILE_WRITE, false});
     return outputs;
 }
 

@@ -2,9 +2,8 @@
 #ifndef HN_API_HANDLES_H
 #define HN_API_HANDLES_H
 
-#include "format/write_guard.h"
-#include "options/options.h"
-#include "views/views.h"
+#include "commands/common/bench.h"
+#include "views/view.h"
 
 struct hone_options {
     hn_arena *arena;
@@ -21,9 +20,12 @@ struct hone_model {
 
 struct hone_result {
     hn_arena *arena;
+    const char *command;
+    bool passed;
     json_t *document;
     hn_view *view;
     hn_view *csv, *html;              /* NULL where the result has no such form */
+    hn_view *outputs_csv; /* NULL unless it is of a folder, with its elements */
     const struct hn_outputs *outputs; /* NULL unless it is of a run */
     const char *config_folder;        /* where its paths start; NULL unless it is a config */
     hn_write_guard guard;             /* all that it was made from */
@@ -61,16 +63,23 @@ hone_status hn_model_settle(const hone_model *model, hone_error *err);
 
 void hn_result_clear(hone_result **result);
 
-/* A stage answers no by setting "passed" to false. */
-hone_result *hn_result_begin(const char *command, hn_view *view);
+/* One call of a public stage. */
+typedef struct hn_call {
+    const hn_options *options;
+    hn_bench *bench; /* in an arena that ends with the call */
+    hone_result *result;
+    json_t *document; /* the result's */
+} hn_call;
 
-/* Has the result guard the models, which may be NULL, and all that the options read. Gives the
- * options, with that guard for what the stage writes. */
-hn_options hn_result_guard(hone_result *made, const hone_model *model, const hone_model *reference,
-                           const hone_options *options);
+/* The result guards the models, which may be NULL, and all that the options read. */
+hn_call hn_call_begin(const char *command, hn_view *view, const hone_model *model,
+                      const hone_model *reference, const hone_options *options);
 
-/* Hands `made` to the caller, or frees it. Yields `status`. */
-hone_status hn_result_finish(hone_status status, hone_result *made, hone_result **result);
+/* Without this, the answer is yes. */
+void hn_call_answer(hn_call *call, bool passed);
+
+/* Hands the result to the caller, or frees it. Yields `status`. */
+hone_status hn_call_end(hn_call *call, hone_status status, hone_result **result);
 
 /* `changed` is NULL if the stage made no model. */
 void hn_model_replace(hone_model *model, hn_model *changed);

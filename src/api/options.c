@@ -29,6 +29,18 @@ hone_status hone_options_set(hone_options *options, const char *name, const char
     return HN_LEAVE(hn_options_set(&options->values, options->arena, name, value, err));
 }
 
+const char *hone_stage_option(const char *stage, size_t index, const char **type)
+{
+    hn_option offered[HN_MOST_FLAGS];
+    size_t count = hn_options_offered(stage ? hn_stage_named(stage) : 0, offered);
+    const hn_option *option = offered;
+    while (option < offered + count && (option->flag_only || !option->help || index-- > 0))
+        option++;
+    if (type)
+        *type = option < offered + count ? option->type->name : NULL;
+    return option < offered + count ? option->name : NULL;
+}
+
 void hone_options_set_log(hone_options *options, hone_log_fn *log, void *user)
 {
     if (!options)

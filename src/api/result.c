@@ -8,41 +8,43 @@ void hn_result_clear(hone_result **result)
         *result = NULL;
 }
 
-hone_result *hn_result_begin(const char *command, hn_view *view)
+hn_call hn_call_begin(const char *command, hn_view *view, const hone_model *model,
+                      const hone_model *reference, const hone_options *options)
 {
     hn_arena *arena = hn_arena_new();
-    hone_result *result = HN_NEW(arena, hone_result);
-    *result = (hone_result){arena, hn_document_new(arena), .view = view, .guard = {.arena = arena}};
-    hn_put_string(result->document, "command", command);
-    hn_put_bool(result->document, "passed", true);
-    return result;
-}
-
-hn_options hn_result_guard(hone_result *made, const hone_model *model, const hone_model *reference,
-                           const hone_options *options)
-{
-    hn_options guarded = *hn_options_of(options);
+    hone_result *made = HN_NEW(arena, hone_result);
+    *made = (hone_result){arena, command, .document = hn_document_new(arena), view, .guard = {.arena = arena}};
+    hn_call call = {hn_options_of(options), .result = made, made->document};
+    hn_put_string(call.document, "command", command);
+    hn_call_answer(&call, true);
     if (model)
         hn_guard_merge(&made->guard, &model->guard);
     if (reference)
         hn_guard_merge(&made->guard, &reference->guard);
-    hn_guard_options(&made->guard, &guarded);
-    guarded.guard = &made->guard;
-    return guarded;
+    hn_guard_options(&made->guard, call.options);
+    call.bench = hn_bench_new(hn_arena_new(), call.options, &made->guard);
+    return call;
 }
 
-hone_status hn_result_finish(hone_status status, hone_result *made, hone_result **result)
+void hn_call_answer(hn_call *call, bool passed)
 {
+    call->result->passed = passed;
+    hn_put_bool(call->document, "passed", passed);
+}
+
+hone_status hn_call_end(hn_call *call, hone_status status, hone_result **result)
+{
+    hn_arena_free(call->bench->arena);
     if (status == HONE_OK && result)
-        *result = made;
+        *result = call->result;
     else
-        hone_result_free(made);
+        hone_result_free(call->result);
     return status;
 }
 
 bool hone_result_passed(const hone_result *result)
 {
-    return result && hn_get_bool(result->document, "passed");
+    return result && result->passed;
 }
 
 static hone_status render(const hone_result *result, hone_format format, const char **text,
@@ -58,7 +60,7 @@ static hone_status render(const hone_result *result, hone_format format, const c
                                                  : NULL;
     if (!view)
         return hn_fail(err, HONE_ERROR_ARGUMENT, "there is no format %d for a result of %s",
-                       (int)format, hn_get_string(result->document, "command"));
+                       (int)format, result->command);
     hn_text out = {.arena = result->arena};
     view(&out, result->document);
     *text = hn_text_string(&out);

@@ -9,13 +9,17 @@ hone_status hone_run(const hone_model *model, const hone_options *options, hone_
                      hone_error *err)
 {
     HN_ENTER_STAGE(model, result, err);
-    hone_result *made = hn_result_begin("run", hn_view_run);
-    hn_outputs *outputs = HN_NEW(made->arena, hn_outputs);
-    made->outputs = outputs;
-    hn_options guarded = hn_result_guard(made, model, NULL, options);
-    hone_status status =
-        hn_run_model(made->arena, model->current, &guarded, made->document, outputs, err);
-    return HN_LEAVE(hn_result_finish(status, made, result));
+    hn_call call = hn_call_begin("run", hn_view_run, model, NULL, options);
+    hn_outputs *outputs = HN_NEW(call.result->arena, hn_outputs);
+    call.result->outputs = outputs;
+    hn_run_request request = {model->current, call.options->run, call.options->repeat, &call.options->budget};
+    hn_ran ran;
+    hone_status status = hn_run_model(call.bench, request, &ran, call.result->arena, outputs, err);
+    if (status == HONE_OK) {
+        hn_put_ran(call.document, &ran);
+        hn_call_answer(&call, ran.passed);
+    }
+    return HN_LEAVE(hn_call_end(&call, status, result));
 }
 
 hone_status hone_run_folder(const char *path, bool timed, const hone_options *options,
@@ -24,12 +28,14 @@ hone_status hone_run_folder(const char *path, bool timed, const hone_options *op
     hn_result_clear(result);
     HN_REQUIRE(path, err);
     HN_ENTER(err);
-    hone_result *made = hn_result_begin(timed ? "perf" : "run", hn_view_folder);
-    made->csv = hn_view_folder_csv;
-    hn_guard_models_at(&made->guard, path);
-    hn_options guarded = hn_result_guard(made, NULL, NULL, options);
-    hone_status status = hn_run_folder(path, timed, &guarded, made->document, err);
-    return HN_LEAVE(hn_result_finish(status, made, result));
+    hn_call call = hn_call_begin(timed ? "perf" : "run", hn_view_folder, NULL, NULL, options);
+    call.result->csv = hn_view_folder_csv;
+    call.result->outputs_csv = call.options->run.elements ? hn_view_outputs_csv : NULL;
+    hn_guard_models_at(&call.result->guard, path);
+    bool passed = false;
+    hone_status status = hn_run_folder(call.bench->arena, path, timed, call.options, call.document, &passed, err);
+    hn_call_answer(&call, passed);
+    return HN_LEAVE(hn_call_end(&call, status, result));
 }
 
 static const hn_datum *inside(const hone_datum *datum)
@@ -60,7 +66,7 @@ static hone_status save_rows_outputs(const hone_result *result, const char *path
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "the outputs of a folder go to a .csv file, not '%s'", path);
     hn_text table = {.arena = result->arena};
-    hn_view_outputs_csv(&table, result->document);
+    result->outputs_csv(&table, result->document);
     return hn_guarded_write(&result->guard, path, hn_bytes_of(hn_text_string(&table)), err);
 }
 
@@ -68,7 +74,7 @@ hone_status hone_result_save_outputs(const hone_result *result, const char *path
 {
     HN_REQUIRE(result, err);
     HN_REQUIRE(path, err);
-    if (!result->outputs && !hn_get_bool(result->document, "elements"))
+    if (!result->outputs && !result->outputs_csv)
         return hn_fail(err, HONE_ERROR_ARGUMENT, "only a result of hone_run() has outputs");
     HN_ENTER(err);
     return HN_LEAVE(result->outputs ? hn_outputs_save(result->outputs, &result->guard, path, err)

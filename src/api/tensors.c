@@ -60,10 +60,10 @@ static hone_status add_input(hone_options *options, size_t sample, const char *n
     if (hn_option_given(values, "input-data"))
         return hn_fail(err, HONE_ERROR_ARGUMENT, HN_SAMPLES_TWICE);
     hn_held_samples *held =
-        values->held_samples ? values->held_samples : HN_NEW(options->arena, hn_held_samples);
+        values->inputs.held ? values->inputs.held : HN_NEW(options->arena, hn_held_samples);
     HN_TRY(hn_held_samples_add(options->arena, held, sample, name, tensor, err));
-    values->held_samples = held;
-    values->input_data = HN_HELD_SAMPLES_NAME;
+    values->inputs.held = held;
+    values->inputs.data = HN_HELD_SAMPLES_NAME;
     return HONE_OK;
 }
 

@@ -134,9 +134,14 @@ void hn_arena_free(hn_arena *arena)
     drop_reference(arena);
 }
 
+void hn_arena_retain(hn_arena *arena)
+{
+    arena->references++;
+}
+
 void hn_arena_hold(hn_arena *arena, hn_arena *other)
 {
-    other->references++;
+    hn_arena_retain(other);
     hn_arena_defer(arena, drop_reference, other);
 }
 

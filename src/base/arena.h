@@ -20,6 +20,9 @@ hn_arena *hn_arena_new(void);
 /* Drops one reference. The last runs the deferred calls, newest first. Accepts NULL. */
 void hn_arena_free(hn_arena *arena);
 
+/* Takes one more reference. */
+void hn_arena_retain(hn_arena *arena);
+
 /* Keeps `other` alive for as long as `arena`. */
 void hn_arena_hold(hn_arena *arena, hn_arena *other);
 

@@ -10,15 +10,25 @@ json_t *hn_document_new(hn_arena *arena)
     return hn_json_own(arena, json_object());
 }
 
-const char *hn_document_print(hn_arena *arena, const json_t *document)
+static const char *print(hn_arena *arena, const json_t *document, size_t layout)
 {
-    const size_t style = JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12);
+    const size_t style = layout | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12);
     size_t size = json_dumpb(document, NULL, 0, style);
     char *text = HN_ARRAY(arena, char, size + 2);
     if (size == 0 || json_dumpb(document, text, size, style) != size)
         hn_out_of_memory();
     text[size] = '\n';
     return text;
+}
+
+const char *hn_document_print(hn_arena *arena, const json_t *document)
+{
+    return print(arena, document, JSON_INDENT(2));
+}
+
+const char *hn_document_line(hn_arena *arena, const json_t *document)
+{
+    return print(arena, document, JSON_COMPACT);
 }
 
 /* `string` itself if it is UTF-8, else a mended copy in an arena that is made on demand. */
@@ -90,6 +100,12 @@ void hn_put_int(json_t *parent, const char *key, int64_t value)
     fill(&place, json_integer(value));
 }
 
+void hn_put_int_or_null(json_t *parent, const char *key, int64_t value)
+{
+    slot place = slot_at(parent, key);
+    fill(&place, value ? json_integer(value) : json_null());
+}
+
 void hn_put_real(json_t *parent, const char *key, double value)
 {
     slot place = slot_at(parent, key);
@@ -133,9 +149,14 @@ json_t *hn_get(const json_t *object, const char *key)
     return json_is_null(value) ? NULL : value;
 }
 
+const char *hn_get_optional(const json_t *object, const char *key)
+{
+    return json_string_value(hn_get(object, key));
+}
+
 const char *hn_get_string(const json_t *object, const char *key)
 {
-    const char *string = json_string_value(hn_get(object, key));
+    const char *string = hn_get_optional(object, key);
     return string ? string : "";
 }
 

@@ -1,4 +1,4 @@
-/* Result documents: the JSON that a stage fills, and of which every report is a view.
+/* JSON documents. Stages write them with hn_put; only views and readers of files use hn_get.
  *
  * Each hn_put adds to an object under `key`, or with `key` NULL to the end of an array. The parent
  * owns what is added, so nothing here needs freeing. Strings and keys are copied; a byte in them
@@ -16,11 +16,15 @@ json_t *hn_document_new(hn_arena *arena);
 /* As indented JSON in ASCII, with a final newline. */
 const char *hn_document_print(hn_arena *arena, const json_t *document);
 
+/* The same on one line. */
+const char *hn_document_line(hn_arena *arena, const json_t *document);
+
 json_t *hn_put_object(json_t *parent, const char *key);
 json_t *hn_put_array(json_t *parent, const char *key);
 
 void hn_put_string(json_t *parent, const char *key, const char *value); /* NULL gives null */
 void hn_put_int(json_t *parent, const char *key, int64_t value);
+void hn_put_int_or_null(json_t *parent, const char *key, int64_t value); /* 0 gives null */
 void hn_put_real(json_t *parent, const char *key, double value); /* NaN and infinity give null */
 void hn_put_bool(json_t *parent, const char *key, bool value);
 
@@ -40,6 +44,7 @@ double hn_get_real(const json_t *object, const char *key);
 bool hn_get_bool(const json_t *object, const char *key);
 
 /* NULL for an absent or null member, or a NULL object. */
+const char *hn_get_optional(const json_t *object, const char *key);
 json_t *hn_get(const json_t *object, const char *key);
 
 /* Declares `item` for each element of an array, which may be NULL. */

@@ -2,7 +2,22 @@
 
 #include <math.h>
 
-#include "commands/quantize/layers.h"
+#include "commands/common/json.h"
+
+void hn_put_optimization(json_t *record, const hn_optimization *optimization)
+{
+    hn_put_rules(record, optimization->rules, NULL);
+    hn_put_left_out(record, &optimization->verification);
+    hn_put_string(record, "verification", hn_verification_names[optimization->verification.status]);
+    hn_put_bool(record, "unfinished", optimization->verification.unfinished);
+    hn_put_int(record, "rounds", optimization->rounds);
+}
+
+static void put_verdict(json_t *record, const hn_testbed *bed, const hn_verdict *verdict)
+{
+    hn_judgement judgement = hn_testbed_judgement(bed, verdict);
+    hn_put_judgement(record, "comparison", &judgement);
+}
 
 static void put_speed(json_t *record, const hn_speed *speed, hn_stage stage)
 {
@@ -16,7 +31,7 @@ void hn_put_stage_figures(json_t *record, const hn_testbed *bed, const hn_measur
 {
     const hn_stage_figures *figures = &measured->stages[stage];
     if (measured->compared && stage != HN_ORIGINAL)
-        hn_put_testbed_verdict(record, bed, &figures->verdict);
+        put_verdict(record, bed, &figures->verdict);
     if (measured->timed)
         put_speed(record, &figures->speeds[HN_MAIN_PHASE], stage);
     if (measured->timed && bed->phases.count > HN_PROMPT_PHASE)
@@ -40,7 +55,7 @@ static void put_candidate(json_t *row, const hn_testbed *bed, const hn_search_re
                           const hn_candidate *candidate)
 {
     hn_put_string(row, "name", candidate->name);
-    hn_put_string(row, "precision", hn_precision_name(candidate->plan.precision));
+    hn_put_string(row, "precision", hn_precision_names[candidate->plan.precision]);
     hn_put_bool(row, "chosen", candidate == found->chosen);
     hn_put_string(row, "outcome", candidate->outcome);
     hn_put_string(row, "problem", candidate->problem);
@@ -49,7 +64,7 @@ static void put_candidate(json_t *row, const hn_testbed *bed, const hn_search_re
         hn_put_int(row, "bytes", (int64_t)candidate->bytes);
     }
     if (candidate->judged && candidate->verdict.samples) {
-        hn_put_testbed_verdict(row, bed, &candidate->verdict);
+        put_verdict(row, bed, &candidate->verdict);
         hn_put_real(row, "budget_used", candidate->verdict.with_margin);
     }
     if (found->measured.timed && !isnan(candidate->time)) {
@@ -86,22 +101,5 @@ void hn_put_search(json_t *record, const hn_testbed *bed, const hn_search_result
         hn_put_real(shares, "convolutions", found->workload.conv);
         hn_put_real(shares, "products", found->workload.product);
         hn_put_real(shares, "thin_products", found->workload.thin);
-    }
-}
-
-void hn_explain_kept_layers(json_t *quantization, const hn_plan *plan)
-{
-    if (quantization && plan->mixing)
-        hn_put_mixing(quantization, plan->mixing);
-    const json_t *left = hn_get(quantization, "left");
-    for (size_t i = 0; i < json_array_size(left); i++) {
-        json_t *entry = json_array_get(left, i);
-        const char *name = hn_get_string(entry, "node");
-        bool for_budget = false;
-        for (size_t k = 0; plan->mixing && k < plan->mixing->kept.count; k++)
-            for_budget |= hn_streq(plan->mixing->kept.items[k].node, name);
-        if (hn_strings_has(plan->kept, name))
-            hn_put_string(entry, "reason",
-                          for_budget ? HN_KEPT_FOR_BUDGET : "measured to be faster in float");
     }
 }

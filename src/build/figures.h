@@ -4,6 +4,9 @@
 
 #include "build/make.h"
 
+/* Adds "rules", "rounds" and how they were verified. */
+void hn_put_optimization(json_t *record, const hn_optimization *optimization);
+
 /* Adds "comparison", and if it was timed "latency_ms", "speedup" and the like, with a decoder's
  * other phase under "prompt". The original has neither comparison nor speedup. */
 void hn_put_stage_figures(json_t *record, const hn_testbed *bed, const hn_measured *measured,
@@ -14,8 +17,5 @@ void hn_put_timing_conditions(json_t *record, const hn_testbed *bed, const hn_me
 
 /* Adds "candidates", "skipped", "next" and the course of the search. */
 void hn_put_search(json_t *record, const hn_testbed *bed, const hn_search_result *found);
-
-/* Says in the quantization's record why the plan's layers stay in float. */
-void hn_explain_kept_layers(json_t *quantization, const hn_plan *plan);
 
 #endif

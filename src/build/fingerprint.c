@@ -15,22 +15,25 @@ const char *hn_hash_document(hn_arena *arena, const json_t *document)
     return hn_show_hash(arena, hn_hash(text, strlen(text), 0));
 }
 
-void hn_put_file(hn_arena *arena, json_t *files, const char *name, hn_bytes content)
+hn_file_print hn_file_print_of(hn_arena *arena, const char *name, hn_bytes content)
 {
-    json_t *file = hn_put_object(files, NULL);
-    hn_put_string(file, "name", name);
-    hn_put_int(file, "bytes", (int64_t)content.size);
-    hn_put_string(file, "xxh3_64", hn_show_hash(arena, hn_hash(content.data, content.size, 0)));
+    return (hn_file_print){name, (int64_t)content.size, hn_show_hash(arena, hn_hash(content.data, content.size, 0))};
 }
 
-bool hn_file_matches(const char *path, const json_t *entry)
+void hn_put_file_print(json_t *files, hn_file_print print)
+{
+    json_t *file = hn_put_object(files, NULL);
+    hn_put_string(file, "name", print.name);
+    hn_put_int(file, "bytes", print.bytes);
+    hn_put_string(file, "xxh3_64", print.hash);
+}
+
+bool hn_file_matches(const char *path, hn_file_print print)
 {
     hn_arena *scratch = hn_arena_new();
     const hn_mapping *found;
-    bool same = hn_file_map(scratch, path, &found, NULL) == HONE_OK &&
-                (int64_t)found->bytes.size == hn_get_int(entry, "bytes") &&
-                hn_streq(hn_show_hash(scratch, hn_hash(found->bytes.data, found->bytes.size, 0)),
-                         hn_get_string(entry, "xxh3_64"));
+    bool same = hn_file_map(scratch, path, &found, NULL) == HONE_OK && (int64_t)found->bytes.size == print.bytes &&
+                hn_streq(hn_file_print_of(scratch, print.name, found->bytes).hash, print.hash);
     hn_arena_free(scratch);
     return same;
 }

@@ -11,11 +11,19 @@ const char *hn_show_hash(hn_arena *arena, uint64_t hash); /* 16 hexadecimal digi
 
 const char *hn_hash_document(hn_arena *arena, const json_t *document);
 
-/* Adds "name", "bytes" and "xxh3_64" to the array `files`. */
-void hn_put_file(hn_arena *arena, json_t *files, const char *name, hn_bytes content);
+typedef struct hn_file_print {
+    const char *name;
+    int64_t bytes;
+    const char *hash;
+} hn_file_print;
 
-/* Whether the file at `path` has the size and hash of such an entry. */
-bool hn_file_matches(const char *path, const json_t *entry);
+hn_file_print hn_file_print_of(hn_arena *arena, const char *name, hn_bytes content);
+
+/* Adds "name", "bytes" and "xxh3_64" to the array `files`. */
+void hn_put_file_print(json_t *files, hn_file_print print);
+
+/* Whether the file at `path` has that size and hash. */
+bool hn_file_matches(const char *path, hn_file_print print);
 
 /* Of the model as it is now, whatever files it came from. */
 hone_status hn_hash_model(const hn_model *model, uint64_t *out, hone_error *err);

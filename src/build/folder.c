@@ -1,8 +1,5 @@
 #include "build/folder.h"
 
-#include "base/json.h"
-#include "build/fingerprint.h"
-#include "commands/common/drop_folders.h"
 #include "format/format.h"
 #include "os/file.h"
 #include "os/lock.h"
@@ -20,18 +17,10 @@ static const char *in(const hn_build_folder *folder, const char *place, const ch
     return hn_path_join(folder->arena, place, name);
 }
 
-/* NULL unless it is as a build wrote it. */
-static json_t *read_manifest(const hn_build_folder *folder, const char *place, const char *name)
+static const hn_manifest *read_manifest(const hn_build_folder *folder, const char *place,
+                                        const char *name)
 {
-    const hn_mapping *file;
-    if (hn_file_map(folder->arena, in(folder, place, name), &file, NULL) != HONE_OK)
-        return NULL;
-    json_t *manifest = hn_json_load(folder->arena, file->bytes, JSON_ALLOW_NUL, NULL);
-    if (!json_is_object(manifest))
-        return NULL;
-    const char *checksum = hn_strdup(folder->arena, hn_get_string(manifest, "checksum"));
-    json_object_del(manifest, "checksum");
-    return hn_streq(checksum, hn_hash_document(folder->arena, manifest)) ? manifest : NULL;
+    return hn_manifest_load(folder->arena, in(folder, place, name));
 }
 
 static hone_status write_to_work(const hn_build_folder *folder, const char *name, hn_bytes content,
@@ -42,43 +31,33 @@ static hone_status write_to_work(const hn_build_folder *folder, const char *name
 
 static hone_status write_manifest(const hn_build_folder *folder, const char *name, hone_error *err)
 {
-    json_object_del(folder->manifest, "steps"); /* so that they come last */
-    hn_drop_folders(folder->manifest);
-    hn_put_shared(folder->manifest, "steps", folder->steps);
-    hn_put_string(folder->manifest, "checksum", hn_hash_document(folder->arena, folder->manifest));
-    const char *text = hn_document_print(folder->arena, folder->manifest);
-    json_object_del(folder->manifest, "checksum");
-    return write_to_work(folder, name, hn_bytes_of(text), err);
+    return write_to_work(folder, name,
+                         hn_bytes_of(hn_manifest_print(folder->arena, &folder->manifest)), err);
 }
 
-typedef HN_VEC(const json_t *) file_list;
-
-static file_list files_of(const hn_build_folder *folder, const json_t *manifest)
+/* `manifest` may be NULL. */
+static hn_file_prints files_of(const hn_build_folder *folder, const hn_manifest *manifest)
 {
-    file_list files = {0};
-    const char *name;
-    json_t *step;
-    json_object_foreach (hn_get(manifest, "steps"), name, step) {
-        HN_EACH_JSON (file, hn_get(step, "files"))
-            HN_PUSH(folder->arena, files, file);
-    }
+    hn_file_prints files = {0};
+    for (size_t i = 0; manifest && i < manifest->steps.count; i++)
+        for (size_t k = 0; k < manifest->steps.items[i].files.count; k++)
+            HN_PUSH(folder->arena, files, manifest->steps.items[i].files.items[k]);
     return files;
 }
 
-static bool is_unchanged(const hn_build_folder *folder, const char *place, const json_t *file)
+static bool is_unchanged(const hn_build_folder *folder, const char *place, hn_file_print file)
 {
-    const char *name = hn_get_string(file, "name");
-    return hn_path_name(name) == name && hn_file_matches(in(folder, place, name), file);
+    return hn_path_name(file.name) == file.name &&
+           hn_file_matches(in(folder, place, file.name), file);
 }
 
 /* With `name` NULL, under any. */
-static bool lists(const hn_build_folder *folder, const json_t *manifest, const char *name,
+static bool lists(const hn_build_folder *folder, const hn_manifest *manifest, const char *name,
                   const char *path)
 {
-    file_list files = files_of(folder, manifest);
+    hn_file_prints files = files_of(folder, manifest);
     for (size_t i = 0; i < files.count; i++)
-        if ((!name || hn_streq(name, hn_get_string(files.items[i], "name"))) &&
-            hn_file_matches(path, files.items[i]))
+        if ((!name || hn_streq(name, files.items[i].name)) && hn_file_matches(path, files.items[i]))
             return true;
     return false;
 }
@@ -129,49 +108,43 @@ hone_status hn_build_folder_check(const hn_build_folder *folder, const char *nam
     return hn_check_write(folder->guard, path, is_own(folder, name), err);
 }
 
-static bool holds_all(const hn_build_folder *folder, const char *place, const json_t *files)
+static bool holds_all(const hn_build_folder *folder, const char *place, hn_file_prints files)
 {
-    for (size_t i = 0; i < json_array_size(files); i++) {
-        if (!is_unchanged(folder, place, json_array_get(files, i)))
+    for (size_t i = 0; i < files.count; i++) {
+        if (!is_unchanged(folder, place, files.items[i]))
             return false;
     }
     return true;
 }
 
-static bool has_key(const json_t *step, const char *key)
+static bool take_step(hn_build_folder *folder, const hn_manifest *earlier, const char *name,
+                      const char *key)
 {
-    const json_t *keys = hn_get(step, "keys");
-    for (size_t i = 0; i < json_array_size(keys); i++) {
-        const char *known = json_string_value(json_array_get(keys, i));
-        if (known && hn_streq(known, key))
-            return true;
+    for (size_t i = 0; i < earlier->steps.count; i++) {
+        hn_build_step step = earlier->steps.items[i];
+        if (!hn_streq(step.name, name) || !hn_strings_has(step.keys, key))
+            continue;
+        bool published = holds_all(folder, folder->path, step.files);
+        if (!published && !holds_all(folder, folder->work, step.files))
+            return false;
+        for (size_t k = 0; published && k < step.files.count; k++)
+            HN_PUSH(folder->arena, folder->kept, step.files.items[k].name);
+        HN_PUSH(folder->arena, folder->manifest.steps, step);
+        return true;
     }
     return false;
 }
 
-static bool take_files(hn_build_folder *folder, const json_t *files)
+const hn_manifest *hn_build_folder_reuse(hn_build_folder *folder, const char *step, const char *key)
 {
-    bool published = holds_all(folder, folder->path, files);
-    if (!published && !holds_all(folder, folder->work, files))
-        return false;
-    for (size_t i = 0; published && i < json_array_size(files); i++)
-        HN_PUSH(folder->arena, folder->kept, hn_get_string(json_array_get(files, i), "name"));
-    return true;
-}
-
-json_t *hn_build_folder_reuse(hn_build_folder *folder, const char *step, const char *key)
-{
-    json_t *source = NULL;
+    const hn_manifest *source = NULL;
     for (size_t i = 0; i < HN_COUNT(folder->earlier); i++) {
-        json_t *made = hn_get(hn_get(folder->earlier[i], "steps"), step);
-        if (!source && has_key(made, key) && take_files(folder, hn_get(made, "files"))) {
+        if (!source && folder->earlier[i] && take_step(folder, folder->earlier[i], step, key))
             source = folder->earlier[i];
-            hn_put_shared(folder->steps, step, made);
-        } else {
+        else
             folder->earlier[i] = NULL;
-        }
     }
-    if (!json_object_size(folder->steps))
+    if (!folder->manifest.steps.count)
         hn_remove_tree(folder->work);
     return source;
 }
@@ -207,33 +180,38 @@ hone_status hn_build_folder_save(hn_build_folder *folder, const char *name, cons
     return HONE_OK;
 }
 
-hone_status hn_build_folder_finish(hn_build_folder *folder, const char *step, hn_strings keys,
-                                   hone_error *err)
+hone_status hn_build_folder_finish(hn_build_folder *folder, const char *step_name, hn_strings keys,
+                                   const hn_manifest **saved, hone_error *err)
 {
-    json_t *record = hn_put_object(folder->steps, step);
-    hn_put_strings(record, "keys", keys);
-    json_t *files = hn_put_array(record, "files");
+    hn_build_step step = {step_name,
+                          .keys = {HN_COPY(folder->arena, const char *, keys.items, keys.count),
+                                   keys.count, keys.count}};
     for (size_t i = 0; i < folder->fresh.count; i++) {
         const char *name = folder->fresh.items[i];
         hn_arena *scratch = hn_arena_new();
         const hn_mapping *file;
         hone_status status = hn_file_map(scratch, in(folder, folder->work, name), &file, err);
         if (status == HONE_OK)
-            hn_put_file(scratch, files, name, file->bytes);
+            HN_PUSH(folder->arena, step.files, hn_file_print_of(folder->arena, name, file->bytes));
         hn_arena_free(scratch);
         HN_TRY(status);
     }
     folder->fresh.count = 0;
-    return write_manifest(folder, HN_MANIFEST_FILE, err);
+    HN_PUSH(folder->arena, folder->manifest.steps, step);
+    HN_TRY(write_manifest(folder, HN_MANIFEST_FILE, err));
+    *saved = read_manifest(folder, folder->work, HN_MANIFEST_FILE);
+    return *saved ? HONE_OK
+                  : hn_fail(err, HONE_ERROR_IO,
+                            "cannot read the manifest that was just written to '%s'", folder->work);
 }
 
 static hone_status remove_leftovers(const hn_build_folder *folder, hn_strings wanted,
                                     hone_error *err)
 {
     const hn_write_guard careful = {0}; /* --overwrite is no reason to remove more */
-    file_list earlier = files_of(folder, read_manifest(folder, folder->work, replaced_name));
+    hn_file_prints earlier = files_of(folder, read_manifest(folder, folder->work, replaced_name));
     for (size_t i = 0; i < earlier.count; i++) {
-        const char *name = hn_get_string(earlier.items[i], "name");
+        const char *name = earlier.items[i].name;
         const char *path = in(folder, folder->path, name);
         /* A file that was edited is the user's by now. */
         if (!hn_strings_has(wanted, name) &&
@@ -261,11 +239,12 @@ static hone_status move_in(const hn_build_folder *folder, const char *name, cons
 
 /* All but the model to ship. The earlier files go first, so that no model meets another's weights.
  */
-static hone_status install_step(const hn_build_folder *folder, const json_t *files, hone_error *err)
+static hone_status install_step(const hn_build_folder *folder, hn_file_prints files,
+                                hone_error *err)
 {
     hn_strings names = {0};
-    HN_EACH_JSON (file, files) {
-        const char *name = hn_get_string(file, "name");
+    for (size_t i = 0; i < files.count; i++) {
+        const char *name = files.items[i].name;
         if (waits(folder, name) && !hn_streq(name, HN_SHIPPED_FILE))
             HN_PUSH(folder->arena, names, name);
     }
@@ -276,10 +255,11 @@ static hone_status install_step(const hn_build_folder *folder, const json_t *fil
     return HONE_OK;
 }
 
-static hone_status check_waiting(const hn_build_folder *folder, file_list files, hone_error *err)
+static hone_status check_waiting(const hn_build_folder *folder, hn_file_prints files,
+                                 hone_error *err)
 {
     for (size_t i = 0; i < files.count; i++) {
-        const char *name = hn_get_string(files.items[i], "name");
+        const char *name = files.items[i].name;
         if (waits(folder, name))
             HN_TRY(hn_build_folder_check(folder, name, err));
     }
@@ -288,19 +268,18 @@ static hone_status check_waiting(const hn_build_folder *folder, file_list files,
 
 /* Moves a finished build into place. It goes by the files alone, so the next build can take it up
  * wherever a kill left off. Meanwhile the folder has no manifest. */
-static hone_status install(const hn_build_folder *folder, const json_t *finished, hone_error *err)
+static hone_status install(const hn_build_folder *folder, const hn_manifest *finished,
+                           hone_error *err)
 {
-    file_list files = files_of(folder, finished);
+    hn_file_prints files = files_of(folder, finished);
     hn_strings names = {0};
     for (size_t i = 0; i < files.count; i++)
-        HN_PUSH(folder->arena, names, hn_get_string(files.items[i], "name"));
+        HN_PUSH(folder->arena, names, files.items[i].name);
     const char *manifest = in(folder, folder->path, HN_MANIFEST_FILE);
     if (hn_path_exists(manifest))
         HN_TRY(hn_file_move(manifest, in(folder, folder->work, replaced_name), err));
-    const char *name;
-    json_t *step;
-    json_object_foreach (hn_get(finished, "steps"), name, step) {
-        HN_TRY(install_step(folder, hn_get(step, "files"), err));
+    for (size_t i = 0; i < finished->steps.count; i++) {
+        HN_TRY(install_step(folder, finished->steps.items[i].files, err));
         HN_TRY(move_in(folder, stand_in_name, HN_SHIPPED_FILE, err));
     }
     HN_TRY(move_in(folder, HN_SHIPPED_FILE, HN_SHIPPED_FILE, err));
@@ -330,12 +309,11 @@ hone_status hn_build_folder_open(hn_build_folder *folder, bool reuses, hone_erro
             return hn_fail(err, HONE_ERROR_ARGUMENT,
                            "'%s' lies where the build keeps unfinished files; move it out", input);
     }
-    const json_t *finished = read_manifest(folder, folder->work, finished_name);
+    const hn_manifest *finished = read_manifest(folder, folder->work, finished_name);
     if (finished) {
         HN_TRY(check_waiting(folder, files_of(folder, finished), err));
         HN_TRY(install(folder, finished, err));
     }
-    folder->steps = hn_document_new(folder->arena);
     folder->earlier[0] = reuses ? read_manifest(folder, folder->work, HN_MANIFEST_FILE) : NULL;
     folder->earlier[1] = reuses ? read_manifest(folder, path, HN_MANIFEST_FILE) : NULL;
     return HONE_OK;
@@ -357,13 +335,13 @@ static bool may_link(const hn_build_folder *folder, const char *name)
     return is_model(name) && !(folder->original && hn_streq(name, folder->original));
 }
 
-static void share_space(const hn_build_folder *folder, file_list files, size_t index)
+static void share_space(const hn_build_folder *folder, hn_file_prints files, size_t index)
 {
-    const char *name = hn_get_string(files.items[index], "name");
+    const char *name = files.items[index].name;
     const char *path = in(folder, folder->work, name);
     bool shares = false;
     for (size_t i = 0; i < index && !shares; i++) {
-        const char *other = hn_get_string(files.items[i], "name");
+        const char *other = files.items[i].name;
         shares = hn_file_share(path, hn_build_folder_find(folder, other),
                                may_link(folder, name) && may_link(folder, other));
     }
@@ -377,11 +355,10 @@ hone_status hn_build_folder_publish(hn_build_folder *folder, const char *stand_i
     HN_TRY(hn_file_remove(in(folder, folder->work, stand_in_name), err));
     for (size_t i = 0; i < folder->kept.count; i++)
         HN_TRY(hn_file_remove(in(folder, folder->work, folder->kept.items[i]), err));
-    hn_put_shared(folder->manifest, "steps", folder->steps);
-    file_list files = files_of(folder, folder->manifest);
+    hn_file_prints files = files_of(folder, &folder->manifest);
     HN_TRY(check_waiting(folder, files, err));
     for (size_t i = 0; i < files.count; i++) {
-        const char *name = hn_get_string(files.items[i], "name");
+        const char *name = files.items[i].name;
         take_mode(folder, hn_build_folder_find(folder, name), name);
         if (waits(folder, name))
             share_space(folder, files, i);
@@ -395,5 +372,5 @@ hone_status hn_build_folder_publish(hn_build_folder *folder, const char *stand_i
     }
     HN_TRY(write_manifest(folder, finished_name, err));
     take_mode(folder, in(folder, folder->work, finished_name), HN_MANIFEST_FILE);
-    return install(folder, folder->manifest, err);
+    return install(folder, &folder->manifest, err);
 }

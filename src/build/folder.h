@@ -4,7 +4,7 @@
 #ifndef HN_BUILD_FOLDER_H
 #define HN_BUILD_FOLDER_H
 
-#include "base/document.h"
+#include "build/manifest.h"
 #include "format/write_guard.h"
 
 #define HN_SHIPPED_FILE "model.onnx"
@@ -16,15 +16,14 @@ typedef struct hn_build_folder {
     const char *original;        /* the name of the input's copy, or NULL */
     const hn_write_guard *guard; /* for `path` */
     hn_write_guard work_guard;   /* for `work`, where all is the build's own */
-    json_t *manifest;            /* of this build */
-    json_t *steps;               /* those that are finished */
-    json_t *earlier[2];          /* the manifests whose steps may still be reused, or NULL */
+    hn_manifest manifest; /* of this build */
+    const hn_manifest *earlier[2]; /* those whose steps may still be reused, or NULL */
     hn_strings kept;             /* files that are reused, and in `path` already */
     hn_strings fresh;            /* files of the current step */
 } hn_build_folder;
 
 /* Has the folder to itself for as long as the arena lives. Set `arena`, `path`, `original`, `guard`
- * and `manifest` first. */
+ * and the manifest's document first. */
 hone_status hn_build_folder_open(hn_build_folder *folder, bool reuses, hone_error *err);
 
 /* Whether the file at `path` is a copy of the one that an earlier build made under `name`. */
@@ -36,7 +35,7 @@ hone_status hn_build_folder_check(const hn_build_folder *folder, const char *nam
 
 /* The manifest of an earlier build that made the step under `key`, if its files are unchanged and
  * all steps before it were reused too. The step then counts as finished. Else NULL. */
-json_t *hn_build_folder_reuse(hn_build_folder *folder, const char *step, const char *key);
+const hn_manifest *hn_build_folder_reuse(hn_build_folder *folder, const char *step, const char *key);
 
 /* Where a file of this build is until it is published, or where it is to be written. */
 const char *hn_build_folder_find(const hn_build_folder *folder, const char *name);
@@ -48,9 +47,9 @@ hone_status hn_build_folder_save(hn_build_folder *folder, const char *name, cons
                                  bool external_data, hone_error *err);
 void hn_build_folder_add(hn_build_folder *folder, const char *name);
 
-/* Ends the current step, which any of `keys` finds again. */
+/* Ends the current step, which any of `keys` finds again. *saved is the manifest as its file now has it. */
 hone_status hn_build_folder_finish(hn_build_folder *folder, const char *step, hn_strings keys,
-                                   hone_error *err);
+                                   const hn_manifest **saved, hone_error *err);
 
 /* Moves all into place, and removes what only the earlier build had. Files of the same bytes share
  * their disk space where that is safe. If the model to ship needs other files, `stand_in` names a

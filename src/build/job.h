@@ -2,10 +2,8 @@
 #ifndef HN_BUILD_JOB_H
 #define HN_BUILD_JOB_H
 
-#include "build/build.h"
 #include "build/folder.h"
 #include "build/plan.h"
-#include "search/testbed.h"
 
 #define HN_CONFIG_FILE "build_config.json"
 #define HN_ANALYSIS_FILE "analyze_result.json"
@@ -17,16 +15,19 @@ typedef struct hn_build_job {
     const hn_model *original;
     hn_build_plan plan;
     hn_build_folder folder;
-    hn_page_fn *draw_page;
-    json_t *manifest;
+    json_t *manifest; /* as it is being written */
     hn_schedule schedule;
     bool may_save_statistics; /* over a file that is there */
     const char *problem;      /* why the original cannot be run, or NULL */
 
+    const hn_manifest *saved; /* by the last step, or by the earlier build that it was taken from */
+    hn_built built;           /* as that has it */
+    hn_strings reused;        /* steps */
+
     /* Once the models are made: the chosen one, not compiled, the original at the same sizes, and
-     * the options for both. */
+     * the bench for both. */
     const hn_model *chosen, *reference;
-    hn_options onward;
+    const hn_bench *bench;
 } hn_build_job;
 
 static inline const char *hn_build_file(const hn_build_job *job, const char *stage)
@@ -34,12 +35,12 @@ static inline const char *hn_build_file(const hn_build_job *job, const char *sta
     return hn_format(job->arena, "%s_%s.onnx", job->plan.name, stage);
 }
 
-static inline json_t *hn_build_stage(const hn_build_job *job, const char *stage)
+static inline bool hn_build_passed(const hn_built *built)
 {
-    return hn_get(hn_get(job->manifest, "stages"), stage);
+    return !built->misses_budget && (!built->compiled.tried || built->compiled.passed);
 }
 
-/* build_models.c */
+/* models.c */
 
 /* The key of the models that `options` give. */
 hone_status hn_build_models_key(const hn_build_job *job, const hn_options *options,
@@ -49,13 +50,7 @@ hone_status hn_build_models_key(const hn_build_job *job, const hn_options *optio
  * into the manifest. *recipe_key is that under which the recorded config would make the same. */
 hone_status hn_build_models(hn_build_job *job, const char **recipe_key, hone_error *err);
 
-/* Of a stated precision, which is obeyed all the same. */
-void hn_build_warn_of_drawbacks(const hn_build_job *job);
-
-/* What repeats the build. */
-hone_status hn_build_record_config(const hn_build_job *job, json_t *config, hone_error *err);
-
-/* build_records.c */
+/* records.c */
 
 /* Writes the model to ship, the config, the analysis and the report. */
 hone_status hn_build_records(hn_build_job *job, const json_t *config, hone_error *err);

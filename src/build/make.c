@@ -1,145 +1,124 @@
 #include "build/make.h"
 
-#include "commands/optimize/optimize.h"
-#include "commands/quantize/quantize.h"
 #include "os/system.h"
 #include "quant/scope.h"
 
-static hone_status optimize_once(hn_arena *arena, const hn_model *model, const hn_options *options,
-                                 const hn_model **out, json_t **details, hone_error *err)
+/* One run of the optimizer, in an arena of its own, which holds the outputs of every sample. */
+typedef struct {
+    hn_arena *arena;
+    hn_optimized made;
+} round_of_rewrites;
+
+static hone_status run_round(const hn_bench *bench, hn_optimize_request request, bool is_quick,
+                             round_of_rewrites *round, hone_error *err)
 {
-    hn_model *optimized;
-    *details = hn_document_new(arena);
-    HN_TRY(hn_optimize(model, options, &optimized, *details, err));
-    hn_arena_hold(arena, optimized->arena);
-    hn_model_free(optimized);
-    *out = optimized;
-    return HONE_OK;
+    hn_arena_free(round->arena);
+    round->arena = hn_arena_new();
+    hn_bench *own = hn_bench_copy(round->arena, bench);
+    request.no_verify |= is_quick;
+    own->logger.write = is_quick ? NULL : own->logger.write;
+    return hn_optimize(own, request, &round->made, err);
 }
 
-static hn_options unverified_and_quiet(hn_options options)
+static void keep_round(hn_arena *arena, const hn_optimized *round, hn_optimization *record, hn_made *made)
 {
-    options.no_verify = true;
-    options.logger.write = NULL;
-    return options;
+    hn_arena_hold(arena, round->model->arena);
+    made->optimized = round->model;
+    hn_count_rules(arena, round->changes, &record->rules);
+    for (size_t i = 0; i < round->changes.count; i++)
+        made->fired[round->changes.items[i].rule->capability] = true;
+    record->rounds++;
+}
+
+static hn_verification keep_verification(hn_arena *arena, const hn_verification *whole)
+{
+    hn_verification kept = {whole->status, .unfinished = whole->unfinished};
+    memcpy(kept.held_back, whole->held_back, sizeof kept.held_back);
+    for (size_t i = 0; i < whole->banned.count; i++) {
+        hn_change ban = whole->banned.items[i];
+        HN_PUSH(arena, kept.banned, (hn_change){ban.rule, ban.value ? hn_strdup(arena, ban.value) : NULL, ""});
+    }
+    return kept;
 }
 
 /* Sparing a node changes the graph around it, so only those are spared that would else be lost. */
-static hone_status choose_spared(hn_arena *arena, const hn_model *original, hn_options *options,
-                                 hone_error *err)
+static hone_status choose_spared(const hn_bench *bench, hn_strings excluded, hn_optimize_request *request,
+                                 round_of_rewrites *round, hone_error *err)
 {
-    hn_strings excluded = options->exclude_nodes;
-    options->exclude_nodes = (hn_strings){0};
-    if (excluded.count == 0)
-        return HONE_OK;
-    hn_arena *scratch = hn_arena_new();
-    hn_options quick = unverified_and_quiet(*options);
-    const hn_model *plain;
-    json_t *details;
-    hone_status status = optimize_once(scratch, original, &quick, &plain, &details, err);
-    for (size_t i = 0; status == HONE_OK && i < excluded.count; i++) {
-        if (hn_quant_missing_name(plain, (hn_strings){&excluded.items[i], 1, 1}))
-            HN_PUSH(arena, options->exclude_nodes, excluded.items[i]);
-    }
-    hn_arena_free(scratch);
-    return status;
+    if (excluded.count)
+        HN_TRY(run_round(bench, *request, true, round, err));
+    for (size_t i = 0; i < excluded.count; i++)
+        if (hn_quant_missing_name(round->made.model, (hn_strings){&excluded.items[i], 1, 1}))
+            HN_PUSH(bench->arena, request->spared, excluded.items[i]);
+    return HONE_OK;
 }
 
-static void add_rules(json_t *total, const json_t *more)
+static hone_status run_rounds(hn_bench *bench, const hn_options *recipe, hn_optimize_request request,
+                              round_of_rewrites *round, hn_made *made, hone_error *err)
 {
-    for (size_t i = 0; i < json_array_size(more); i++) {
-        json_t *rule = json_array_get(more, i), *known = NULL;
-        for (size_t k = 0; !known && k < json_array_size(total); k++) {
-            json_t *other = json_array_get(total, k);
-            if (hn_streq(hn_get_string(other, "rule"), hn_get_string(rule, "rule")))
-                known = other;
-        }
-        if (known)
-            hn_put_int(known, "count", hn_get_int(known, "count") + hn_get_int(rule, "count"));
-        else
-            hn_put_shared(total, NULL, rule);
-    }
-}
-
-static bool fired(const json_t *details)
-{
-    return json_array_size(hn_get(details, "rules")) > 0;
-}
-
-/* Most models are settled by the first round, so a later one is verified only if it fires. */
-static hone_status optimize_further(hn_arena *arena, const hn_options *options, hn_made *made,
-                                    bool *changed, hone_error *err)
-{
-    hn_options quick = unverified_and_quiet(*options);
-    const hn_model *model;
-    json_t *details;
-    HN_TRY(optimize_once(arena, made->optimized, &quick, &model, &details, err));
-    *changed = false;
-    if (!options->no_verify && hn_time_is_up(options->deadline))
-        return HONE_OK;
-    if (fired(details) && !options->no_verify)
-        HN_TRY(optimize_once(arena, made->optimized, options, &model, &details, err));
-    *changed = fired(details);
-    if (*changed) {
-        made->optimized = model;
-        add_rules(hn_get(made->optimization, "rules"), hn_get(details, "rules"));
+    HN_TRY(choose_spared(bench, recipe->recipe.exclude_nodes, &request, round, err));
+    HN_TRY(run_round(bench, request, false, round, err));
+    hn_optimization *record = made->optimization = HN_NEW(bench->arena, hn_optimization);
+    keep_round(bench->arena, &round->made, record, made);
+    record->verification = keep_verification(bench->arena, &round->made.verification);
+    made->verified = !request.no_verify;
+    made->banned = record->verification.banned.count > 0;
+    made->unfinished = record->verification.unfinished;
+    bench->inputs.sizes = (hn_sizes){0}; /* they are fixed now, and their names gone */
+    /* Most models are settled by the first round, so a later one is verified only if it fires. */
+    while (round->made.changes.count && !made->unfinished && record->rounds < recipe->build.max_optim_iterations) {
+        request.model = made->optimized;
+        HN_TRY(run_round(bench, request, true, round, err));
+        if (!request.no_verify && hn_time_is_up(bench->deadline))
+            break;
+        if (!request.no_verify && round->made.changes.count)
+            HN_TRY(run_round(bench, request, false, round, err));
+        if (round->made.changes.count)
+            keep_round(bench->arena, &round->made, record, made);
     }
     return HONE_OK;
 }
 
-hone_status hn_make_optimized(hn_arena *arena, const hn_model *original, const hn_testbed *bed,
-                              const hn_options *recipe, hn_made *made, hone_error *err)
+hone_status hn_make_optimized(const hn_bench *given, const hn_options *recipe, const hn_model *original,
+                              const hn_testbed *bed, hn_made *made, hone_error *err)
 {
     *made = (hn_made){0};
     if (recipe->no_optimize)
         return HONE_OK;
-    hn_options options = *recipe;
-    options.provider = recipe->provider ? recipe->provider : HN_CPU_PROVIDER;
-    options.no_verify |= bed->problem != NULL;
-    options.deadline = bed->schedule.verify;
-    options.samples = 0; /* the user's count is for the comparison that follows */
-    HN_TRY(choose_spared(arena, original, &options, err));
-    json_t *details;
-    HN_TRY(optimize_once(arena, original, &options, &made->optimized, &details, err));
-    json_t *record = made->optimization = hn_document_new(arena);
-    json_t *verification = hn_get(details, "verification");
-    hn_put_shared(record, "rules", hn_get(details, "rules"));
-    hn_put_shared(record, "banned", hn_get(verification, "banned"));
-    hn_put_shared(record, "held_back", hn_get(verification, "held_back"));
-    hn_put_string(record, "verification", hn_get_string(verification, "status"));
-    made->verified = !options.no_verify;
-    made->banned = json_array_size(hn_get(verification, "banned")) > 0;
-    made->unfinished = hn_get_bool(verification, "unfinished");
-    hn_put_bool(record, "unfinished", made->unfinished);
-    options.sizes = (hn_sizes){0}; /* they are fixed now, and their names gone */
-    int rounds = 1;
-    for (bool changed = fired(details) && !made->unfinished;
-         changed && rounds < hn_optim_iterations(&recipe->build); rounds += changed)
-        HN_TRY(optimize_further(arena, &options, made, &changed, err));
-    hn_put_int(record, "rounds", rounds);
-    HN_EACH_JSON (rule, hn_get(record, "rules")) {
-        hn_capability capability = hn_capability_find(hn_get_string(rule, "capability"));
-        if (capability != HN_CAP_COUNT)
-            made->fired[capability] = true;
-    }
-    return HONE_OK;
+    hn_bench bench = *given;
+    bench.deadline = bed->schedule.verify;
+    bench.inputs.samples = 0; /* the user's count is for the comparison that follows */
+    hn_optimize_request request = {original, recipe->optimize, .no_verify = recipe->no_verify || bed->problem};
+    request.options.why = NULL; /* these two are for `hone optimize`, where they make a dry run */
+    request.options.check_optim = false;
+    round_of_rewrites round = {0};
+    hone_status status = run_rounds(&bench, recipe, request, &round, made, err);
+    hn_arena_free(round.arena);
+    return status;
 }
 
-hone_status hn_make_quantized(hn_arena *arena, const hn_model *original, hn_testbed *bed,
-                              const hn_options *recipe, hn_made *made, hone_error *err)
+hn_quantize_job hn_quantize_job_of(const hn_bench *bench, const hn_options *recipe, const hn_model *original)
+{
+    return (hn_quantize_job){bench, {original, recipe->recipe, &recipe->budget, .no_verify = recipe->no_verify},
+                             .precision = recipe->recipe.precision};
+}
+
+hone_status hn_make_quantized(const hn_bench *bench, const hn_options *recipe, const hn_model *original,
+                              hn_testbed *bed, hn_made *made, hone_error *err)
 {
     made->quantized = NULL;
     made->quantization = NULL;
     made->layers = (hn_strings){0};
-    if (!hn_recipe_quantizes(recipe))
+    if (!hn_states_quantization(recipe))
         return HONE_OK;
-    hn_quantize_job job = {arena, original, recipe, recipe->precision, .searches = false};
+    hn_quantize_job job = hn_quantize_job_of(bench, recipe, original);
     HN_TRY(hn_quantize_plan(&job, err));
-    hn_model *model;
-    made->quantization = hn_document_new(arena);
-    HN_TRY(hn_quantize_clean(&job, hn_made_model(made, original), bed, &model, made->quantization,
-                             err));
-    made->quantized = model;
-    made->layers = job.layers;
+    hn_quantization *record = HN_NEW(bench->arena, hn_quantization);
+    HN_TRY(hn_quantize_clean(&job, hn_made_model(made, original), bed, record, err));
+    made->quantization = record;
+    made->quantized = record->model;
+    for (size_t i = 0; i < record->layers.entries.count; i++)
+        if (!record->layers.entries.items[i].reason)
+            HN_PUSH(bench->arena, made->layers, record->layers.entries.items[i].node);
     return HONE_OK;
 }

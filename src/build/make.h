@@ -5,23 +5,26 @@
 #ifndef HN_BUILD_MAKE_H
 #define HN_BUILD_MAKE_H
 
-#include "commands/common/testbed.h"
+#include "commands/optimize/optimize.h"
+#include "commands/quantize/quantize.h"
 #include "search/search.h"
 
-static inline bool hn_recipe_quantizes(const hn_options *recipe)
-{
-    return !recipe->no_quant && recipe->precision != HN_PRECISION_AUTO &&
-           recipe->precision != HN_PRECISION_FP32;
-}
+/* What the rounds of optimizing came to. */
+typedef struct hn_optimization {
+    hn_rule_counts rules;
+    hn_verification verification; /* of the first round, without its figures */
+    int rounds;
+} hn_optimization;
 
-/* Fills "optimization" with "rules", "banned", "held_back", "verification", "unfinished" and
- * "rounds". */
-hone_status hn_make_optimized(hn_arena *arena, const hn_model *original, const hn_testbed *bed,
-                              const hn_options *recipe, hn_made *made, hone_error *err);
+/* Each works in the bench's arena. */
+hone_status hn_make_optimized(const hn_bench *bench, const hn_options *recipe, const hn_model *original,
+                              const hn_testbed *bed, hn_made *made, hone_error *err);
 
-/* Goes on from `made->optimized`, or without one from the original. Fills "quantization" as
- * hn_quantize_clean() does. */
-hone_status hn_make_quantized(hn_arena *arena, const hn_model *original, hn_testbed *bed,
-                              const hn_options *recipe, hn_made *made, hone_error *err);
+/* Goes on from `made->optimized`, or without one from the original. */
+hone_status hn_make_quantized(const hn_bench *bench, const hn_options *recipe, const hn_model *original,
+                              hn_testbed *bed, hn_made *made, hone_error *err);
+
+/* Not yet planned. It borrows from the recipe. */
+hn_quantize_job hn_quantize_job_of(const hn_bench *bench, const hn_options *recipe, const hn_model *original);
 
 #endif

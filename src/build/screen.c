@@ -1,7 +1,7 @@
 #include "build/screen.h"
 
 #include "commands/common/child.h"
-#include "commands/common/target.h"
+#include "commands/perf/setups.h"
 #include "format/format.h"
 #include "os/temporary.h"
 
@@ -31,35 +31,24 @@ static void note_harmless(hn_screen *s, const hn_model *model)
 
 static const char *run_apart(hn_screen *s, hn_arena *scratch, const hn_model *model)
 {
-    hn_provider provider = s->bed->candidates.provider;
-    hn_child child;
+    hn_bench *bench = hn_bench_copy(scratch, s->bench);
     const char *folder;
-    if (!hn_child_begin(scratch, s->options, "perf", &child) ||
-        hn_temporary_folder(scratch, &folder, NULL) != HONE_OK)
+    if (!hn_can_start_child(bench) || hn_temporary_folder(scratch, &folder, NULL) != HONE_OK)
         return NULL;
     const char *path = hn_path_join(scratch, folder, "candidate.onnx");
     if (hn_model_save(model, path, (hn_save_options){.external_data = true}, NULL, NULL) != HONE_OK)
         return NULL;
-    hn_child_add(&child, "model", path);
-    hn_child_add(&child, "warmup", "0");
-    hn_child_add(&child, "iterations", "1");
-    hn_child_pass_inputs(&child);
+    bench->deadline = s->bed->schedule.confirm;
     /* Once the optimizer has fixed the sizes, the child would refuse their names. */
-    if (hn_sizes_check(&s->options->sizes, model, NULL) == HONE_OK)
-        hn_child_pass(&child, (const char *const[]){"dim", "shape", NULL});
-    if (provider.name)
-        hn_child_add(&child, "ep", provider.name);
-    if (provider.name && provider.device)
-        hn_child_add(&child, "device", provider.device);
-    hn_child_pass(&child, hn_target_runtime_flags);
-    hn_child_end end = hn_child_run(&child, patience);
-    return end.died && !end.out_of_time ? end.problem : NULL;
+    if (hn_sizes_check(&bench->inputs.sizes, model, NULL) != HONE_OK)
+        bench->inputs.sizes = (hn_sizes){0};
+    return hn_crash_in_child(bench, (hn_repeat_options){0}, path, patience);
 }
 
 const char *hn_screen_model(hn_screen *s, hn_arena *arena, const hn_model *model)
 {
     /* Off its target a model runs on the CPU as it is written, which a child would not do. */
-    if (!s->bed->phases.count || s->options->target.in_process)
+    if (!s->bed->phases.count || s->bench->children.in_process)
         return NULL;
     bool on_cpu = !s->bed->candidates.provider.name;
     if (on_cpu && s->harmless.count == 0)

@@ -3,12 +3,12 @@
 #ifndef HN_BUILD_SCREEN_H
 #define HN_BUILD_SCREEN_H
 
-#include "options/options.h"
+#include "commands/common/bench.h"
 #include "search/testbed.h"
 
 typedef struct hn_screen {
+    const hn_bench *bench;
     const hn_model *original;
-    const hn_options *options;
     const hn_testbed *bed;
     hn_map harmless; /* the kinds of operator that have run; give it its arena */
 } hn_screen;

@@ -55,17 +55,9 @@ void hn_guard_forget(hn_write_guard *guard, const char *path)
             guard->inputs.items[i] = guard->inputs.items[--guard->inputs.count];
 }
 
-bool hn_reads_from_folder(const hn_input_file *folder, const char *name)
-{
-    for (const char *const *extension = folder->extensions; extension && *extension; extension++)
-        if (hn_ends_with_nocase(name, *extension))
-            return true;
-    return false;
-}
-
 static bool is_read_from_folder(const hn_input_file *folder, const char *path)
 {
-    return hn_reads_from_folder(folder, path) && hn_path_exists(path) &&
+    return folder->reads && folder->reads(path) && hn_path_exists(path) &&
            hn_path_is_within(path, folder->path);
 }
 

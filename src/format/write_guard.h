@@ -13,13 +13,11 @@ typedef enum hn_replacing { HN_REPLACE_NAMED, HN_REPLACE_ANY, HN_REPLACE_NONE } 
 
 /* A file that the work reads. */
 typedef struct hn_input_file {
-    const char *path;              /* absolute, and it may end in a link */
-    const char *role;              /* for messages: "the samples" */
-    const char *model;             /* the file of the model that it belongs to, or NULL */
-    const char *const *extensions; /* in a folder, the files that are read; up to NULL */
+    const char *path;                /* absolute, and it may end in a link */
+    const char *role;                /* for messages: "the samples" */
+    const char *model;               /* the file of the model that it belongs to, or NULL */
+    bool (*reads)(const char *name); /* for a folder: which of its files are read */
 } hn_input_file;
-
-bool hn_reads_from_folder(const hn_input_file *folder, const char *name);
 
 typedef struct hn_write_guard {
     hn_arena *arena;

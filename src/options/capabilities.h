@@ -2,7 +2,6 @@
 #ifndef HN_OPTIONS_CAPABILITIES_H
 #define HN_OPTIONS_CAPABILITIES_H
 
-#include "base/document.h"
 #include "options/options.h"
 #include "passes/capabilities.h"
 
@@ -12,9 +11,11 @@ typedef struct hn_choices {
     hn_capability explained;      /* by "why", or HN_CAP_COUNT */
 } hn_choices;
 
-hone_status hn_choose_capabilities(const hn_options *options, hn_choices *out, hone_error *err);
+/* Fails if there is none of that name, and suggests the nearest. */
+hone_status hn_find_capability(const char *name, hn_capability *out, hone_error *err);
 
-/* Puts "capabilities": each with its level and its rules. */
-void hn_list_capabilities(json_t *result);
+/* `config` is a path or NULL, and `provider` a full name or NULL. */
+hone_status hn_choose_capabilities(const hn_optimize_options *options, const char *config,
+                                   const char *provider, const hn_logger *logger, hn_choices *out, hone_error *err);
 
 #endif

@@ -1,108 +1,201 @@
-/* What the user asks of a stage. Each field is set by the name of its command-line flag. */
+/* What the user asks for, in small structs of which each stage takes those that it needs.
+ * table.c says which option sets which field. A string that was not given is NULL. */
 #ifndef HN_OPTIONS_OPTIONS_H
 #define HN_OPTIONS_OPTIONS_H
 
 #include "base/log.h"
 #include "data/held_samples.h"
 #include "ir/sizes.h"
-#include "options/options_build.h"
-#include "options/options_measure.h"
-#include "options/options_run.h"
-#include "options/options_target.h"
-#include "os/path.h"
+#include "options/table.h"
 #include "passes/capabilities.h"
 #include "quality/budget.h"
 #include "quant/recipe.h"
 #include "runtime/catalog.h"
 
-/* An "enable" or a "disable". */
-typedef struct hn_capability_choice {
-    const char *name; /* as the user spelled it */
-    bool enabled;
-} hn_capability_choice;
+/* A switch whose default depends on other things. */
+typedef enum hn_toggle { HN_UNSAID, HN_ON, HN_OFF } hn_toggle;
 
-typedef struct hn_given {
-    const char *name, *value;
-    bool is_switch;
-} hn_given;
+/* Which runtime and provider run a model. */
+typedef struct hn_target_options {
+    const char *provider; /* a full name; NULL unless "ep" or "device" was given */
+    const char *device;   /* in lower case */
+    hn_strings settings;  /* of the provider; each is KEY=VALUE */
+    hn_strings providers; /* every one that "ep" named, in full and once */
+    bool all;             /* "all" was among them */
+    bool several;         /* the last "ep" named more than one, which few stages allow */
+    hn_strings libraries; /* of plugins */
+    hn_strings runtimes;  /* ONNX Runtime's libraries. Only perf takes more than the last. */
+    int64_t threads;      /* 0 leaves it to the runtime */
+    const char *reference_provider; /* that runs the original */
+    const char *reference_device;   /* NULL for that provider's usual one */
+} hn_target_options;
 
-/* A string that was not given is NULL. A copy by value borrows from the original. */
-// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there are few, and grouped by topic
-typedef struct hn_options {
-    hn_logger logger;
-    HN_VEC(hn_given) given; /* every setting, in order */
-    const char *program;    /* the hone program, for child processes */
-    int64_t timeout;        /* for one of those, in seconds; 0 leaves it to the stage */
-    double deadline;        /* of a build's part, by hn_wall_time(); 0 for none */
+/* The first that hone knows for the kind of device, in full. */
+const char *hn_usual_provider(const char *device);
 
-    /* The target */
-    const char *provider;  /* a full name; NULL unless "ep" or "device" was given */
-    const char *device;    /* as given, in lower case */
-    hn_strings ep_options; /* each is KEY=VALUE */
-    hn_target_choices target;
-    bool static_only; /* analyze by tables alone */
-    bool all_devices, no_information;
-    bool list_ep, list_device, compact; /* of the machine's description */
-    const char *ort_lib;
-    int64_t threads; /* 0 leaves it to the runtime */
+/* Fails if the provider of that full name is known to have no such device. */
+hone_status hn_check_device(const char *name, const char *device, hone_error *err);
 
-    /* Inputs */
+/* NULL leaves it to hone to find one. */
+static inline const char *hn_named_runtime(const hn_target_options *target)
+{
+    return target->runtimes.count ? target->runtimes.items[target->runtimes.count - 1] : NULL;
+}
+
+typedef struct hn_child_options {
+    const char *program; /* the hone program */
+    int64_t timeout;     /* in seconds; 0 leaves it to the stage */
+    bool in_process;     /* a provider works in this process, and not in a child */
+} hn_child_options;
+
+/* What a model is fed. */
+typedef struct hn_input_options {
     hn_sizes sizes;
-    const char *input_data;        /* a path, or with held_samples their name */
-    hn_held_samples *held_samples; /* from memory, so no child process can be given them */
-    const char *labels;            /* a path */
+    const char *data;      /* a path, or the name of `held` */
+    hn_held_samples *held; /* in memory, so no child process can be given them */
+    const char *labels;    /* a path */
     hn_image_options image;
     bool generate_missing; /* the inputs that the samples lack */
     int64_t seed;
     int64_t samples; /* 0 leaves it to the stage */
+} hn_input_options;
 
-    /* Optimizing */
+typedef struct hn_capability_choice {
+    hn_capability capability;
+    bool enabled;
+} hn_capability_choice;
+
+typedef struct hn_optimize_options {
     hn_level level;
     int64_t opset;                             /* 0 keeps the model's */
     HN_VEC(hn_capability_choice) capabilities; /* in the order given, so a later one wins */
-    const char *config;                        /* a path */
-    const char *optim_config;                  /* the path of one that analyze writes */
-    const char *why;                           /* a capability */
+    hn_strings left_to_runtime;                /* winml's names that stand for no capability */
     hn_strings avoid_ops;
-    bool check_optim, no_verify;
     const struct hn_rule *extra_rules; /* a table beside the built-in ones */
+    const char *why;                   /* a capability */
+    bool check_optim;
+} hn_optimize_options;
 
-    /* Quantizing and building */
+/* How to quantize. What is left at zero has a default that depends on the precision. */
+typedef struct hn_recipe_options {
     hn_precision precision;
-    hn_strings op_types, exclude_nodes;
-    hn_budget budget;
-    int64_t calibration_samples; /* the most; 0 leaves it to the stage */
-    const char *calibration_save;
-    hn_strings calibration_load;
-    bool no_optimize, no_quant, short_names;
-    hn_build_choices build;
-
-    /* Parts of the recipe. Each counts only if it was given, since its default depends on the
-     * precision and the provider. */
     hn_dtype weight_type, activation_type;
     hn_range_method method;
     double percentile;
+    hn_toggle per_channel, symmetric, bias_correction, equalization;
+    bool reduce_range, short_names;
+    bool precision_stated, method_stated, range_stated;
     int64_t block_size;
-    bool per_channel, symmetric, reduce_range, bias_correction, equalization;
+    hn_strings op_types, exclude_nodes;
+    int64_t calibration_samples; /* at most */
+    hn_strings calibration_load;
+    const char *calibration_save;
+} hn_recipe_options;
 
-    /* Evaluating */
-    const char *reference_provider; /* a full name */
-    const char *reference_device;   /* NULL for the provider's usual one */
-    bool per_layer;
+typedef enum hn_file_format { HN_FORMAT_BY_NAME, HN_FORMAT_ONNX, HN_FORMAT_ORT } hn_file_format;
 
-    /* Timing */
-    int64_t warmup;     /* -1 leaves it to the stage */
-    int64_t iterations; /* 0 leaves it to the stage */
-    hn_measure_choices measure;
-    hn_run_choices run;
+typedef struct hn_compile_options {
+    hn_file_format format;
+    bool embed, no_validate;
+} hn_compile_options;
 
-    /* Inspecting */
-    bool nodes, shapes, check, text;
+typedef HN_VEC(int64_t) hn_batch_sizes; /* each once, in the order given */
 
-    /* Saving */
-    bool external_data;
-    bool overwrite;                     /* given as false, it forbids replacing anything */
-    const struct hn_write_guard *guard; /* of the stage; NULL in a place of hone's own */
+typedef enum hn_bind_place { HN_BIND_ON_CPU, HN_BIND_ON_DEVICE } hn_bind_place;
+
+/* How often, and in which ways, a model is run. 0 leaves a number to the stage. */
+typedef struct hn_repeat_options {
+    int64_t warmup; /* here it is -1 that does so */
+    int64_t iterations, loads;
+    double duration; /* in seconds, at each batch size */
+    hn_batch_sizes batch_sizes;
+    hn_bind_place bind;
+    bool levels; /* at each level of the runtime's own optimizer */
+} hn_repeat_options;
+
+/* What perf shows or writes beside the times. */
+typedef struct hn_perf_options {
+    bool op_tracing, monitor;
+    int64_t top_k;           /* the slowest nodes to show; 0 leaves it to the view */
+    const char *save_levels; /* a folder */
+    const char *trace;       /* a file */
+} hn_perf_options;
+
+/* What "each" takes beside an option's own values. The last three are for "device". */
+#define HN_UNVARIED "default"
+#define HN_ANY_GPU "gpu-if-any"
+#define HN_FAST_GPU "gpu-high-performance"
+#define HN_FRUGAL_GPU "gpu-min-power"
+
+bool hn_is_gpu_choice(const char *name, const char *value);
+
+/* The values that one option takes in turn in a run over a folder. */
+typedef struct hn_variation {
+    const char *name;
+    hn_strings values;
+    const struct hn_variation *earlier;
+} hn_variation;
+
+typedef struct hn_run_options {
+    int64_t top;                    /* 0 leaves it to the stage */
+    bool elements;                  /* the result holds every element of each output */
+    bool every_iteration;           /* it has an entry for each, and not just for the first */
+    bool all_figures;               /* the text of a timed folder has all that its CSV has */
+    const hn_variation *variations; /* the last that "each" gave, or NULL */
+} hn_run_options;
+
+typedef struct hn_analyze_options {
+    bool static_only; /* by tables alone */
+    bool all_devices, no_information;
+    const char *optim_config; /* a file to write */
+} hn_analyze_options;
+
+typedef struct hn_system_options {
+    bool list_ep, list_device, compact;
+} hn_system_options;
+
+typedef enum hn_goal { HN_FOR_LATENCY, HN_FOR_SIZE } hn_goal;
+
+typedef struct hn_build_options {
+    hn_goal goal;
+    bool no_quant, no_compile, rebuild, trust_config;
+    bool compile_asked, no_search; /* only a config sets these two */
+    int64_t time_limit;            /* of the whole build, in seconds; 0 for none */
+    int64_t max_optim_iterations;  /* rounds of optimizing */
+} hn_build_options;
+
+typedef struct hn_given {
+    const hn_option *option;
+    const char *value;
+} hn_given;
+
+/* All of them: for the public functions, for configs, and for a build, which runs every stage. A
+ * copy by value borrows from the original. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there are few, and grouped by topic
+typedef struct hn_options {
+    hn_logger logger;
+    HN_VEC(hn_given) given; /* every setting as it was spelled, in order */
+
+    hn_target_options target;
+    hn_child_options children;
+    hn_input_options inputs;
+    hn_optimize_options optimize;
+    hn_recipe_options recipe;
+    hn_budget budget;
+    hn_compile_options compile;
+    hn_repeat_options repeat;
+    hn_perf_options perf;
+    hn_run_options run;
+    hn_analyze_options analyze;
+    hn_system_options system;
+    hn_build_options build;
+    struct {
+        bool nodes, shapes, check, text;
+    } inspect;
+
+    const char *config; /* a path */
+    bool no_optimize, no_verify, per_layer, external_data;
+    hn_toggle overwrite;
 } hn_options;
 
 extern const hn_options hn_default_options;
@@ -111,23 +204,36 @@ extern const hn_options hn_default_options;
 hone_status hn_options_set(hn_options *options, hn_arena *arena, const char *name,
                            const char *value, hone_error *err);
 
-/* A copy that may be set further, in `arena`. It still borrows the strings. */
-hn_options hn_options_copy(hn_arena *arena, const hn_options *options);
+/* The same for a value from a config, whose key `place` an error names in place of the flag. */
+hone_status hn_options_set_at(hn_options *options, hn_arena *arena, hn_given given,
+                              const char *place, hone_error *err);
 
-bool hn_option_given(const hn_options *options, const char *name);
+/* The values that set the option's field to what it is now. There are none for the default. */
+hn_strings hn_option_values(hn_arena *arena, const hn_options *options, const hn_option *option);
 
-static inline bool hn_has_budget(const hn_options *options)
+/* A copy that may be set further without changing the original. It still borrows from that. */
+hn_options hn_options_copy(const hn_options *options);
+
+/* The last value that was given, or NULL. */
+const char *hn_option_given(const hn_options *options, const char *name);
+
+static inline bool hn_stays_float(const hn_options *options)
 {
-    return hn_budget_is_stated(&options->budget);
+    return options->build.no_quant || options->recipe.precision == HN_PRECISION_FP32;
 }
 
-static inline bool hn_states_limit(const hn_options *options, hn_measure_id measure)
+/* Whether they name one precision to quantize to, and leave no search to choose it. */
+static inline bool hn_states_quantization(const hn_options *options)
 {
-    return options->budget.stated[measure];
+    return !hn_stays_float(options) && options->recipe.precision != HN_PRECISION_AUTO;
 }
 
-const char *hn_method_name(hn_range_method method);
-const char *hn_level_name(hn_level level);
-const char *hn_precision_name(hn_precision precision);
+/* A build does for a provider that has a compiler, unless told not to; for another only if a
+ * config asks. */
+bool hn_build_compiles(const hn_options *options);
+
+/* Each is indexed by the value that it names. */
+extern const char *const hn_method_names[], *const hn_level_names[], *const hn_goal_names[],
+    *const hn_bind_names[];
 
 #endif

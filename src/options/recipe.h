@@ -2,19 +2,18 @@
 #ifndef HN_OPTIONS_RECIPE_H
 #define HN_OPTIONS_RECIPE_H
 
-#include "base/document.h"
 #include "options/options.h"
 #include "quant/quantizer.h"
 
 /* The calibrated precision that --weight-type and --activation-type imply: int8 without them. */
-hn_precision hn_implied_precision(const hn_options *options);
+hn_precision hn_implied_precision(const hn_recipe_options *options);
 
 /* Fails on a flag that means nothing to `precision`, or contradicts another. For fp32 that is any
  * flag of a recipe, and *out is left alone. */
-hone_status hn_choose_recipe(const hn_options *options, hn_precision precision,
+hone_status hn_choose_recipe(const hn_recipe_options *options, const hn_target_options *target, hn_precision precision,
                              hn_quant_recipe *out, hone_error *err);
 
-static inline hn_quant_request hn_quant_request_of(const hn_options *options,
+static inline hn_quant_request hn_quant_request_of(const hn_recipe_options *options,
                                                    const hn_quant_recipe *recipe)
 {
     return (hn_quant_request){recipe, options->op_types, options->exclude_nodes,
@@ -23,8 +22,5 @@ static inline hn_quant_request hn_quant_request_of(const hn_options *options,
 
 /* Whether it multiplies bytes by signed bytes, which x86 without VNNI may saturate on. */
 bool hn_recipe_may_saturate(const hn_quant_recipe *recipe);
-
-/* Adds the settings that count for its mode. */
-void hn_put_recipe(json_t *object, const hn_quant_recipe *recipe);
 
 #endif

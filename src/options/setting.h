@@ -1,56 +1,59 @@
-/* Rows of the option tables, and the kinds of value that they take. */
+/* The types of the table's rows: how text becomes a field's value, and the value text again. */
 #ifndef HN_OPTIONS_SETTING_H
 #define HN_OPTIONS_SETTING_H
 
 #include "options/options.h"
 
-typedef struct hn_setting hn_setting;
-
-typedef struct hn_option {
-    const char *name;
-    hone_status (*set)(const hn_setting *s);
-    size_t offset;
-    int64_t least, most; /* for a number */
-} hn_option;
-
-#define HN_FIELD(member) .offset = offsetof(hn_options, member)
-
-/* Each ends at a row without a name. */
-extern const hn_option hn_target_options[], hn_measure_options[], hn_run_options[],
-    hn_build_options[], hn_budget_options[];
-
 /* One option being set. */
-struct hn_setting {
+typedef struct hn_setting {
     const hn_option *option;
     hn_options *options;
     void *field;
     hn_arena *arena;
     const char *value;
+    const char *place; /* the config's key, or NULL for a flag */
     hone_error *err;
-};
+} hn_setting;
 
+/* One option being turned back into text. */
+typedef struct hn_showing {
+    const hn_option *option;
+    const hn_options *options;
+    const void *field, *usual; /* now, and in the default options */
+    bool stated;               /* so it is shown even if it is the default */
+    hn_arena *arena;
+    hn_strings values;
+} hn_showing;
+
+/* Types for any option; see setting.c. */
+extern const hn_option_type hn_switch_type, hn_toggle_type, hn_integer_type, hn_word_type,
+    hn_text_type, hn_path_type, hn_output_type, hn_files_type, hn_libraries_type, hn_names_type,
+    hn_operators_type, hn_limit_type, hn_fraction_type, hn_percentage_type, hn_seconds_type;
+
+/* Types of one option, or a few; see particular_types.c. */
+extern const hn_option_type hn_providers_type, hn_device_type, hn_provider_settings_type,
+    hn_reference_provider_type, hn_reference_device_type, hn_dim_type, hn_shape_type,
+    hn_samples_type, hn_channels_type, hn_output_kind_type, hn_batch_sizes_type, hn_variation_type,
+    hn_capability_type, hn_rule_type, hn_config_type;
+
+/* Fails, and says what the option takes. */
 hone_status hn_refuse_setting(const hn_setting *s, const char *expected);
 
-/* Finds the value among `words`, in any letter case. */
+/* "a, b or c" */
+const char *hn_list_in_words(hn_arena *arena, hn_strings items, const char *conjunction);
+
+/* Finds the value among `words`, in any letter case. A word may be NULL. */
 hone_status hn_choose_word(const hn_setting *s, const char *const *words, size_t count, int *index);
 
-/* Reads decimal digits. Returns what follows, or NULL if there are none or too many. */
-const char *hn_read_digits(const char *text, int64_t *number);
-bool hn_read_integer(const char *text, int64_t least, int64_t most, int64_t *number);
+/* Whether the whole text is a number between the two. */
+bool hn_is_integer_between(const char *text, int64_t least, int64_t most, int64_t *number);
 
-/* Splits NAME=REST at the last '=', since a name may hold one. NULL if there is no name. */
-const char *hn_split_name(const hn_setting *s, const char **rest);
+/* Splits the value at its commas, and adds the names to the list. */
+hone_status hn_split_names(const hn_setting *s, hn_strings *names);
 
-hone_status hn_set_switch(const hn_setting *s);          /* bool */
-hone_status hn_set_string(const hn_setting *s);          /* const char * */
-hone_status hn_set_integer(const hn_setting *s);         /* int64_t */
-hone_status hn_set_fraction(const hn_setting *s);        /* double */
-hone_status hn_set_limit(const hn_setting *s);           /* double */
-hone_status hn_set_seconds(const hn_setting *s);         /* double */
-hone_status hn_set_percentage(const hn_setting *s);      /* double */
-hone_status hn_set_channel_numbers(const hn_setting *s); /* hn_channel_numbers */
-hone_status hn_add_string(const hn_setting *s);          /* hn_strings, as are the next two */
-hone_status hn_add_key_and_value(const hn_setting *s);
-hone_status hn_add_names(const hn_setting *s);
+hone_status hn_set_text(const hn_setting *s);
+hone_status hn_add_text(const hn_setting *s);
+void hn_show_text(hn_showing *s);
+void hn_show_texts(hn_showing *s);
 
 #endif

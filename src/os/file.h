@@ -2,6 +2,8 @@
 #ifndef HN_OS_FILE_H
 #define HN_OS_FILE_H
 
+#include <stdio.h>
+
 #include "os/path.h"
 #include "os/privacy.h"
 
@@ -57,5 +59,8 @@ hone_status hn_file_move(const char *from, const char *to, hone_error *err);
 
 /* A file that is not there counts as removed. */
 hone_status hn_file_remove(const char *path, hone_error *err);
+
+/* For a log, which is not written whole. The caller closes *out, which is NULL on failure. */
+hone_status hn_open_to_append(const char *path, FILE **out, hone_error *err);
 
 #endif

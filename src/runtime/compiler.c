@@ -103,3 +103,13 @@ hone_status hn_runtime_save_optimized(const hn_runtime *runtime, const hn_model 
     hn_arena_free(scratch);
     return status;
 }
+
+bool hn_cannot_save_compiled_nodes(const hone_error *why)
+{
+    return strstr(why->message, "contains compiled nodes") || strstr(why->message, "NULL EPContext node");
+}
+
+bool hn_is_provider_complaint(const char *line)
+{
+    return hn_contains_nocase(line, "invalid ") || hn_contains_nocase(line, " failed");
+}

@@ -22,4 +22,12 @@ hone_status hn_runtime_compile(const hn_runtime *runtime, const hn_model *model,
 hone_status hn_runtime_save_optimized(const hn_runtime *runtime, const hn_model *model,
                                       hn_compile_request request, hone_error *err);
 
+/* The runtime has no codes for these two, so they go by its words. */
+
+/* Whether it failed to write a model because the provider cannot save what it has compiled. */
+bool hn_cannot_save_compiled_nodes(const hone_error *why);
+
+/* Whether a line of its log says that a provider ignored a setting, or gave up on the model. */
+bool hn_is_provider_complaint(const char *line);
+
 #endif

@@ -16,8 +16,9 @@ typedef struct hn_made {
     const hn_model *quantized; /* NULL for a float plan, or if there is nothing to quantize */
     hn_strings layers;         /* that it has quantized */
 
-    struct json_t *optimization,
-        *quantization; /* the maker's records, which a search never reads */
+    /* The maker's records, which a search never reads. */
+    struct hn_optimization *optimization;
+    struct hn_quantization *quantization;
 } hn_made;
 
 static inline const hn_model *hn_made_model(const hn_made *made, const hn_model *original)

@@ -2,39 +2,12 @@
 
 #include <math.h>
 
+#include "base/escape.h"
 #include "base/unicode.h"
 
 enum { LINE_WIDTH = 80, LABEL_WIDTH = 12, COLUMN_GAP = 2, NARROWEST_COLUMN = 16 };
 
 /* Control codes, and the marks that reorder the text around them. */
-static bool is_unsafe(uint32_t code)
-{
-    return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
-           (code >= 0x2066 && code <= 0x2069);
-}
-
-static void add_escaped(hn_text *out, const char *string)
-{
-    for (hn_bytes rest = hn_bytes_of(string); rest.size > 0;) {
-        uint32_t code;
-        size_t size = hn_utf8_next(rest, &code);
-        if (size == 0)
-            hn_text_printf(out, "\\x%02x", rest.data[size++]);
-        else if (is_unsafe(code))
-            hn_text_printf(out, code < 0x80 ? "\\x%02x" : "\\u%04x", (unsigned)code);
-        else
-            hn_text_append(out, rest.data, size);
-        rest = (hn_bytes){rest.data + size, rest.size - size};
-    }
-}
-
-static const char *escaped(hn_arena *arena, const char *string)
-{
-    hn_text text = {.arena = arena};
-    add_escaped(&text, string);
-    return hn_text_string(&text);
-}
-
 /* Chinese, Japanese, Korean and emoji take two columns. */
 static bool is_wide(uint32_t code)
 {
@@ -62,7 +35,7 @@ static size_t width_of(const char *string, size_t size)
 
 size_t hn_shown_width(const hn_text *out, const char *string)
 {
-    const char *shown = escaped(out->arena, string);
+    const char *shown = hn_escaped(out->arena, string);
     return width_of(shown, strlen(shown));
 }
 
@@ -82,17 +55,17 @@ void hn_print_line(hn_text *out, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    add_escaped(out, hn_vformat(out->arena, format, arguments));
+    hn_text_add(out, hn_escaped(out->arena, hn_vformat(out->arena, format, arguments)));
     va_end(arguments);
     end_line(out);
 }
 
 static void wrap(hn_text *out, const char *lead, const char *words)
 {
-    lead = escaped(out->arena, lead);
+    lead = hn_escaped(out->arena, lead);
     hn_text_add(out, lead);
     size_t margin = width_of(lead, strlen(lead)), column = margin;
-    for (const char *at = escaped(out->arena, words); *at;) {
+    for (const char *at = hn_escaped(out->arena, words); *at;) {
         size_t size = strcspn(at, " "), spaces = strspn(at + size, " ");
         size_t width = width_of(at, size);
         if (column > margin && column + width > LINE_WIDTH) {
@@ -134,7 +107,7 @@ void hn_print_gap(hn_text *out)
 void hn_table_add(hn_table *table, const char *const *cells)
 {
     for (size_t i = 0; table->columns[i]; i++)
-        HN_PUSH(table->out->arena, table->cells, escaped(table->out->arena, cells[i]));
+        HN_PUSH(table->out->arena, table->cells, hn_escaped(table->out->arena, cells[i]));
 }
 
 static size_t cell_width(const hn_table *table, size_t index)

@@ -2,7 +2,7 @@
 #ifndef HN_VIEWS_PARTS_H
 #define HN_VIEWS_PARTS_H
 
-#include "views/views.h"
+#include "views/view.h"
 
 /* The strings of an array, between commas. */
 const char *hn_show_list(const hn_text *out, const json_t *array);

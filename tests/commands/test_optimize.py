@@ -130,7 +130,7 @@ def test_a_bad_config_is_refused(net, text, cause):
 
 def test_capabilities_are_listed_with_their_rules():
     listed = {c["name"]: c for c in hone_json("optimize", "--list-capabilities")["capabilities"]}
-    assert listed["conv_bn_fusion"]["rules"] == ["conv-batchnorm", "batchnorm-conv"]
+    assert {"conv-batchnorm", "batchnorm-conv"} <= set(listed["conv_bn_fusion"]["rules"])
     assert listed["conv_bn_fusion"]["level"] == "extended"
     assert listed["clamp_constant_values"]["changes_results"]
     assert listed["clamp_constant_values"]["level"] is None

@@ -17,6 +17,8 @@ from layering import violations
         ("src/os/posix/file.c", '"onnxruntime_c_api.h"', "only src/runtime"),
         ("src/base/text.c", "<unistd.h>", "belong in src/os"),
         ("src/base/text.c", '"os/path.h"', "may not include src/os"),
+        ("src/os/path.c", "<unistd.h>", "belong in src/os/posix"),
+        ("src/quant/algorithms/ranges.c", '"quant/emit/qdq.h"', "builds on it"),
         ("src/extra/x.c", '"base/text.h"', "not a layer"),
         ("src/commands/extra/x.c", '"base/text.h"', "not a layer"),
         ("src/commands/eval/eval.c", '"commands/report/report.h"', "builds on it"),

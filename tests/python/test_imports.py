@@ -4,6 +4,7 @@ import ast
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+import generate_keyword_types
 import pytest
 
 import hone
@@ -32,7 +33,8 @@ def import_order(sources):
 
 def test_the_package_has_no_import_cycle():
     files = Path(hone.__file__).parent.glob("*.py")
-    order = import_order({path.stem: path.read_text(encoding="utf-8") for path in files})
+    sources = {path.stem: path.read_text(encoding="utf-8") for path in files}
+    order = import_order(sources | {"_flags": generate_keyword_types.OPENING})
     assert order.index("_errors") < order.index("_results") < order.index("__init__")
 
 

@@ -1,5 +1,6 @@
 """The commands as functions."""
 
+import ast
 import itertools
 import json
 import logging
@@ -19,7 +20,7 @@ from support import ROOT, execute, fixture_provider, normal, parse, save, sessio
 from support.small_models import ENVIRONMENT, PYTHON, classifier, images, operators
 
 import hone
-from hone import _flags, _library
+from hone import _keywords, _library
 
 
 @pytest.fixture
@@ -337,33 +338,33 @@ def test_signatures_match_the_headers():
     assert {name: declared[name] for name in _library.SIGNATURES} == _library.SIGNATURES
 
 
-KEYWORDS = {
-    "analyze": [_flags.Analyze],
-    "build": [_flags.Build],
-    "compile": [_flags.Compile],
-    "config": [_flags.Config],
-    "eval": [_flags.Compare, _flags.Accuracy],
-    "extract": [_flags.Extract],
-    "inspect": [_flags.Inspect],
-    "optimize": [_flags.Optimize],
-    "perf": [_flags.Perf],
-    "quantize": [_flags.Quantize],
-    "report": [_flags.Report],
-    "run": [_flags.Run, _flags.RunFolder],
-    "sys": [_flags.System],
-}
+STAGES = {"eval": ["compare", "accuracy"], "run": ["run", "run_folder"], "sys": ["system"]}
+COMMANDS = "analyze build compile config eval extract inspect optimize perf quantize report run sys"
 # What arguments, other functions and the logging module stand for.
 OTHERWISE = {"model", "reference", "output", "csv", "folder", "mode", "diff", "inputs", "outputs"}
 OTHERWISE |= {"output_dir"}
 OTHERWISE |= {"list", "list_capabilities", "json", "quiet", "verbose", "log_file", "help"}
 
 
-@pytest.mark.parametrize("command", KEYWORDS)
+@pytest.mark.parametrize("command", COMMANDS.split())
 def test_keywords_match_the_flags(command):
     text = support.hone(command, "--help").stdout
     listed = re.findall(r"^ {2,6}(?:-\w, )?--(?:\[no-\])?([a-z]+(?:-[a-z]+)*)", text, re.MULTILINE)
-    keywords = {key for kind in KEYWORDS[command] for key in kind.__optional_keys__}
+    keywords = {
+        key for stage in STAGES.get(command, [command]) for key in _keywords.keywords(stage)
+    }
     keywords -= {"progress", "measure", "measure_limit"}  # a command takes no function
     if command == "config":  # which returns a dict, and writes no file
         keywords.add("overwrite")
     assert keywords == {flag.replace("-", "_") for flag in listed} - OTHERWISE
+
+
+def test_the_types_of_the_keywords_name_each_one(tmp_path):
+    tool, stub = ROOT / "tools" / "generate_keyword_types.py", tmp_path / "flags.pyi"
+    execute(PYTHON, tool, support.BUILD / "libhone.so", stub)
+    classes = [node for node in ast.parse(stub.read_text()).body if isinstance(node, ast.ClassDef)]
+    typed = {c.name: {f.target.id: ast.unparse(f.annotation) for f in c.body} for c in classes}
+    assert typed["Quantize"]["block_size"] == "int" and "block_size" not in typed["Optimize"]
+    for name, fields in typed.items():
+        stage = re.sub(r"(?<=.)(?=[A-Z])", "_", name).lower()
+        assert fields.keys() == _keywords.keywords(stage).keys()

@@ -1,7 +1,7 @@
 /* What the optimizer would do to the model, found by running it. */
-#include "commands/analyze/parts.h"
+#include "commands/analyze/analyze.h"
 #include "commands/optimize/optimize.h"
-#include "runtime/catalog.h"
+#include "commands/common/target.h"
 
 /* One that only a measurement can recommend, and that makes no operator, is no pattern. */
 static bool is_pattern(int capability)
@@ -12,114 +12,97 @@ static bool is_pattern(int capability)
     return info->level >= HN_LEVEL_EXTENDED || capability == HN_CAP_OPERATOR_EXPANSION;
 }
 
+/* One run of the optimizer, whose model is only looked at. */
 typedef struct {
     hn_provider provider;
     bool by_name; /* each pattern is asked for as a config would, so that it may raise the opset */
-    const char *without; /* a capability that is switched off, or NULL */
+    const hn_capability *without; /* one that is switched off, or NULL */
 
     hn_changes changes;
     hn_prepared outcome;
-} rehearsal;
+} dry_run;
 
-static hone_status rehearse(const hn_analysis *a, rehearsal *r, hone_error *err)
+static hone_status run_optimizer(const hn_bench *bench, const hn_analysis *a, dry_run *r, hone_error *err)
 {
-    hn_options options = hn_default_options;
-    options.logger = a->options->logger;
-    options.logger.write = NULL;
-    options.level = a->options->level;
-    options.static_only = !a->runtime;
-    options.ort_lib = a->runtime ? a->options->ort_lib : NULL;
-    options.provider = r->provider.name;
-    options.device = r->provider.device;
+    hn_bench *quiet = hn_bench_copy(bench->arena, bench);
+    quiet->logger.write = NULL;
+    quiet->inputs.sizes = (hn_sizes){0}; /* the model has them */
+    hn_target_narrow(quiet, r->provider);
+    hn_optimize_request request = {a->model, {.level = a->request.level}, .no_verify = true, .no_runtime = !bench->runtime};
     for (int i = 0; r->by_name && i < HN_CAP_COUNT; i++)
-        if (is_pattern(i) && hn_capabilities[i].level <= options.level)
-            HN_PUSH(a->arena, options.capabilities,
-                    (hn_capability_choice){hn_capabilities[i].name, true});
+        if (is_pattern(i) && hn_capabilities[i].level <= a->request.level)
+            HN_PUSH(bench->arena, request.options.capabilities, (hn_capability_choice){(hn_capability)i, true});
     if (r->without)
-        HN_PUSH(a->arena, options.capabilities, (hn_capability_choice){r->without, false});
-    hn_model *made;
-    HN_TRY(hn_rehearse(a->arena, a->model, &options, &made, &r->changes, err));
-    hone_status status = hn_prepared_make(a->arena, made, &r->outcome, err);
-    hn_model_free(made);
-    return status;
+        HN_PUSH(bench->arena, request.options.capabilities, (hn_capability_choice){*r->without, false});
+    hn_optimized made;
+    HN_TRY(hn_optimize(quiet, request, &made, err));
+    r->changes = made.changes;
+    return hn_prepared_make(bench->arena, made.model, &r->outcome, err);
 }
 
-static hn_provider provider_of(const hn_analysis *a, const json_t *entry)
+static hn_provider provider_of(const hn_bench *bench, const hn_provider_result *result)
 {
-    hn_provider provider = {hn_get_string(entry, "ep_type"), .settings = a->options->ep_options};
-    for (size_t i = 0; i < HN_COUNT(hn_device_kinds); i++)
-        if (hn_streq_nocase(hn_device_kinds[i], hn_get_string(entry, "device_type")))
-            provider.device = hn_device_kinds[i];
-    return provider;
+    return (hn_provider){result->name, hn_is_any_device(result->device) ? NULL : result->device, bench->target.settings};
 }
 
 /* Fixes */
 
-static bool wants_fix(const json_t *node)
+static bool wants_fix(const hn_finding *found)
 {
-    return hn_streq(hn_get_string(node, "verdict"), "partial") && !hn_get(node, "fix") &&
-           !hn_streq(hn_get_string(node, "reason"), "neighbor");
+    return found->support == HN_PARTIAL && !found->fix && found->reason != HN_REASON_NEIGHBOR;
 }
 
 /* The optimizer is the fix for an operator that it leaves none of, or none that the table minds. */
-static void suggest_optimizing(const hn_analysis *a, json_t *entry)
+static void suggest_optimizing(const hn_bench *bench, const hn_analysis *a, const hn_provider_result *result)
 {
-    hn_provider provider = provider_of(a, entry);
-    json_t *nodes = hn_get(entry, "nodes"), *node;
-    size_t i, wanting = 0;
-    json_array_foreach (nodes, i, node)
-        wanting += wants_fix(node);
-    rehearsal r = {.provider = provider};
-    if (!wanting || rehearse(a, &r, NULL) != HONE_OK)
+    hn_finding *findings = result->findings.findings;
+    size_t wanting = 0;
+    for (size_t i = 0; i < a->prepared.nodes.count; i++)
+        wanting += wants_fix(&findings[i]);
+    dry_run r = {.provider = provider_of(bench, result)};
+    if (!wanting || run_optimizer(bench, a, &r, NULL) != HONE_OK)
         return;
-    hn_provider_findings after = hn_findings_by_table(&r.outcome, provider);
-    hn_map remaining = {.arena = a->arena}, minded = {.arena = a->arena};
-    for (i = 0; i < r.outcome.nodes.count; i++) {
-        hn_bytes op = hn_bytes_of(r.outcome.nodes.items[i]->op_type);
-        *hn_map_slot(&remaining, op) = entry;
+    hn_provider_findings after = hn_findings_by_table(&r.outcome, r.provider);
+    hn_strings remaining = {0}, minded = {0};
+    for (size_t i = 0; i < r.outcome.nodes.count; i++) {
+        const char *op = r.outcome.nodes.items[i]->op_type;
+        hn_strings_add_once(bench->arena, &remaining, op);
         if (after.findings[i].support != HN_SUPPORTED && !after.findings[i].fix)
-            *hn_map_slot(&minded, op) = entry;
+            hn_strings_add_once(bench->arena, &minded, op);
     }
-    const char *fix =
-        hn_format(a->arena, "run `hone optimize --ep %s`", hn_provider_word(provider.name));
-    json_array_foreach (nodes, i, node) {
-        bool declined = hn_streq(hn_get_string(node, "reason"), "declined");
-        hn_bytes op = hn_bytes_of(hn_get_string(node, "op_type"));
-        if (wants_fix(node) && !hn_map_get(declined ? &remaining : &minded, op))
-            hn_put_string(node, "fix", fix);
+    const char *fix = hn_format(bench->arena, "run `hone optimize --ep %s`", hn_provider_word(result->name));
+    for (size_t i = 0; i < a->prepared.nodes.count; i++) {
+        bool declined = findings[i].reason == HN_REASON_DECLINED;
+        if (wants_fix(&findings[i]) && !hn_strings_has(declined ? remaining : minded, a->prepared.nodes.items[i]->op_type))
+            findings[i].fix = fix;
     }
 }
 
 /* Patterns */
 
-static json_t *begin_capability(const rehearsal *r, int capability, json_t *list)
+static hn_pattern_found pattern_of(hn_arena *arena, const dry_run *r, hn_capability capability)
 {
-    json_t *entry = hn_put_object(list, NULL);
-    hn_put_string(entry, "capability", hn_capabilities[capability].name);
-    hn_put_string(entry, "summary", hn_capabilities[capability].summary);
-    json_t *places = hn_put_array(entry, "at");
-    int64_t count = 0;
+    hn_pattern_found found = {.capability = capability};
     for (size_t i = 0; i < r->changes.count; i++) {
         const hn_change *change = &r->changes.items[i];
-        if (change->rule->capability != capability)
+        if (change->rule->capability != (int)capability)
             continue;
-        count++;
-        if (*change->node || *change->value)
-            hn_put_string(places, NULL, *change->node ? change->node : change->value);
+        found.count++;
+        if (*hn_change_place(change))
+            HN_PUSH(arena, found.places, hn_change_place(change));
     }
-    hn_put_int(entry, "count", count);
-    return entry;
+    return found;
 }
 
 /* The nodes of the operators that there would be fewer of without the capability. */
-static bool *made_by(const hn_analysis *a, const rehearsal *r, int capability)
+static bool *made_by(const hn_bench *bench, const hn_analysis *a, const dry_run *r, hn_capability capability)
 {
     const hn_prepared *s = &r->outcome;
-    bool *made = HN_ARRAY(a->arena, bool, s->nodes.count);
-    rehearsal other = {r->provider, r->by_name, .without = hn_capabilities[capability].name};
-    if (!is_pattern(capability) || rehearse(a, &other, NULL) != HONE_OK)
+    bool *made = HN_ARRAY(bench->arena, bool, s->nodes.count);
+    dry_run other = {r->provider, r->by_name, .without = &capability};
+    if (!is_pattern(capability) || run_optimizer(bench, a, &other, NULL) != HONE_OK)
         return made;
-    int64_t *gains = HN_ARRAY(a->arena, int64_t, HN_OP_COUNT);
+    int64_t *gains = HN_ARRAY(bench->arena, int64_t, HN_OP_COUNT);
     for (size_t i = 0; i < s->nodes.count; i++)
         gains[s->nodes.items[i]->op]++;
     for (size_t i = 0; i < other.outcome.nodes.count; i++)
@@ -129,102 +112,65 @@ static bool *made_by(const hn_analysis *a, const rehearsal *r, int capability)
     return made;
 }
 
-/* With its device, where the provider has an entry for several. */
-static const char *support_key(hn_arena *arena, const json_t *results, const json_t *entry)
+static hn_node_support worst_support(const hn_prepared *outcome, const bool *made, const hn_provider_findings *findings)
 {
-    const char *name = hn_get_string(entry, "ep_type");
-    HN_EACH_JSON (other, results) {
-        if (other != entry && hn_streq(hn_get_string(other, "ep_type"), name))
-            return hn_format(arena, "%s %s", name, hn_get_string(entry, "device_type"));
-    }
-    return name;
-}
-
-static void put_made(const hn_prepared *outcome, const bool *made, const json_t *results,
-                     const hn_provider_findings *surveys, json_t *entry)
-{
-    json_t *operators = hn_put_array(entry, "makes"), *support = hn_put_object(entry, "support");
-    hn_map listed = {.arena = outcome->arena};
+    hn_node_support worst = HN_SUPPORTED;
     for (size_t i = 0; i < outcome->nodes.count; i++) {
-        const char *op = outcome->nodes.items[i]->op_type;
-        if (!made[i] || hn_map_get(&listed, hn_bytes_of(op)))
-            continue;
-        *hn_map_slot(&listed, hn_bytes_of(op)) = entry;
-        hn_put_string(operators, NULL, op);
+        hn_finding found = findings->findings[i];
+        /* Open sizes are the model's, whatever is made of it. */
+        if (made[i] && found.reason != HN_REASON_DYNAMIC_SHAPE && worst != HN_UNSUPPORTED &&
+            found.support != HN_SUPPORTED && (!worst || found.support != HN_UNDECIDED))
+            worst = found.support;
     }
-    for (size_t k = 0; listed.count && k < json_array_size(results); k++) {
-        hn_node_support worst = HN_SUPPORTED;
-        for (size_t i = 0; i < outcome->nodes.count; i++) {
-            hn_finding found = surveys[k].findings[i];
-            /* Open sizes are the model's, whatever is made of it. */
-            if (made[i] && found.reason != HN_REASON_DYNAMIC_SHAPE && worst != HN_UNSUPPORTED &&
-                found.support != HN_SUPPORTED && (!worst || found.support != HN_UNDECIDED))
-                worst = found.support;
-        }
-        hn_put_string(support, support_key(outcome->arena, results, json_array_get(results, k)),
-                      hn_standing_name(worst));
-    }
+    return worst;
 }
 
 /* With `done`, only the patterns that did not fire there. */
-static void put_checks(const hn_analysis *a, const rehearsal *r, const rehearsal *done,
-                       const json_t *results, json_t *list)
+static void add_checks(const hn_bench *bench, hn_analysis *a, const dry_run *r, const dry_run *done)
 {
-    hn_provider_findings *surveys =
-        HN_ARRAY(a->arena, hn_provider_findings, json_array_size(results));
-    for (size_t k = 0; k < json_array_size(results); k++)
-        surveys[k] = hn_findings_by_table(&r->outcome, provider_of(a, json_array_get(results, k)));
+    hn_arena *arena = bench->arena;
+    hn_provider_findings *tables = HN_ARRAY(arena, hn_provider_findings, a->results.count);
+    for (size_t k = 0; k < a->results.count; k++)
+        tables[k] = hn_findings_by_table(&r->outcome, provider_of(bench, &a->results.items[k]));
     for (int i = 0; i < HN_CAP_COUNT; i++) {
         if (!hn_changes_include(&r->changes, i) ||
             (done && (!is_pattern(i) || hn_changes_include(&done->changes, i))))
             continue;
-        json_t *entry = begin_capability(r, i, list);
-        hn_put_bool(entry, "fires", !done);
-        put_made(&r->outcome, made_by(a, r, i), results, surveys, entry);
+        hn_pattern_found found = pattern_of(arena, r, (hn_capability)i);
+        found.fires = !done;
+        const bool *made = made_by(bench, a, r, found.capability);
+        for (size_t k = 0; k < r->outcome.nodes.count; k++)
+            if (made[k])
+                hn_strings_add_once(arena, &found.makes, r->outcome.nodes.items[k]->op_type);
+        found.support = HN_ARRAY(arena, hn_node_support, a->results.count);
+        for (size_t k = 0; k < a->results.count; k++)
+            found.support[k] = worst_support(&r->outcome, made, &tables[k]);
+        HN_PUSH(arena, a->checks, found);
     }
 }
 
-static hone_status check_optim(const hn_analysis *a, const rehearsal *r, bool targeted,
-                               json_t *result, hone_error *err)
+hone_status hn_find_patterns(const hn_bench *bench, hn_analysis *a, hone_error *err)
 {
-    json_t *list = hn_put_array(result, "check_optim"), *results = hn_get(result, "results");
-    put_checks(a, r, NULL, results, list);
-    if (!targeted)
-        return HONE_OK;
-    rehearsal portable = {.by_name = true};
-    HN_TRY(rehearse(a, &portable, err));
-    put_checks(a, &portable, r, results, list);
-    return HONE_OK;
-}
-
-hone_status hn_put_patterns(const hn_analysis *a, const char *only, json_t *result, hone_error *err)
-{
-    json_t *patterns = hn_put_array(result, "patterns"), *entry;
-    json_t *config = hn_put_object(result, "optim_config");
-    json_t *counts = hn_put_object(hn_get(result, "metadata"), "detected_pattern_count");
-    if (a->options->level == HN_LEVEL_NONE)
-        return HONE_OK;
-    size_t k;
-    json_array_foreach (hn_get(result, "results"), k, entry)
-        suggest_optimizing(a, entry);
-
-    rehearsal r = {{only, .device = only ? a->options->device : NULL}, .by_name = true};
+    for (size_t i = 0; i < a->results.count; i++)
+        suggest_optimizing(bench, a, &a->results.items[i]);
+    dry_run r = {{a->only, .device = a->only ? bench->target.device : NULL}, .by_name = true};
     hone_error why;
-    if (rehearse(a, &r, &why) != HONE_OK) {
-        hn_log(&a->options->logger, HONE_LOG_WARNING, "analyze",
+    if (run_optimizer(bench, a, &r, &why) != HONE_OK) {
+        hn_log(&bench->logger, HONE_LOG_WARNING, "analyze",
                "no patterns are listed, as the optimizer refuses the model: %s", why.message);
         return HONE_OK;
     }
-    for (int i = 0; i < HN_CAP_COUNT; i++) {
-        if (!is_pattern(i) || !hn_changes_include(&r.changes, i))
-            continue;
-        entry = begin_capability(&r, i, patterns);
-        hn_put_int(counts, hn_capabilities[i].name, hn_get_int(entry, "count"));
-        hn_put_bool(config, hn_capabilities[i].name, true);
-    }
-    json_t *outcome = hn_put_object(result, "optimized");
-    hn_put_string(outcome, "ep", only ? hn_provider_word(only) : NULL);
-    hn_put_int(outcome, "nodes", (int64_t)r.outcome.nodes.count);
-    hn_put_int(outcome, "opset", hn_graph_opset(r.outcome.model->graph, HN_DOMAIN_ONNX));
-    return a->options->check_optim ? check_optim(a, &r, only != NULL, result, err) : HONE_OK;
+    a->optimized = HN_COPY(bench->arena, hn_prepared, &r.outcome, 1);
+    for (int i = 0; i < HN_CAP_COUNT; i++)
+        if (is_pattern(i) && hn_changes_include(&r.changes, i))
+            HN_PUSH(bench->arena, a->patterns, pattern_of(bench->arena, &r, (hn_capability)i));
+    if (!a->request.check_optim)
+        return HONE_OK;
+    add_checks(bench, a, &r, NULL);
+    if (!a->only)
+        return HONE_OK;
+    dry_run portable = {.by_name = true};
+    HN_TRY(run_optimizer(bench, a, &portable, err));
+    add_checks(bench, a, &portable, &r);
+    return HONE_OK;
 }

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "commands/analyze/analyze.h"
 #include "base/map.h"
 #include "views/parts.h"
 

@@ -1,3 +1,5 @@
+#include "commands/build/text.h"
+
 #include "views/parts.h"
 
 static const char *show_speedup(const hn_text *out, const json_t *speedup)
@@ -119,16 +121,4 @@ void hn_view_build(hn_text *out, const json_t *result)
         hn_print_field(out, "Next", "%s", hn_get_string(next, "summary"));
     print_caveats(out, result);
     print_output(out, result, compiled);
-}
-
-/* The file itself. */
-void hn_view_config(hn_text *out, const json_t *result)
-{
-    json_t *config = hn_document_new(out->arena), *value;
-    const char *key;
-    json_object_foreach ((json_t *)result, key, value) {
-        if (!hn_streq(key, "command") && !hn_streq(key, "passed"))
-            hn_put_shared(config, key, value);
-    }
-    hn_text_add(out, hn_document_print(out->arena, config));
 }

@@ -3,18 +3,22 @@
 #include <math.h>
 
 #include "base/json.h"
+#include "base/unicode.h"
 #include "format/format.h"
+#include "os/file.h"
 #include "os/process.h"
 #include "os/system.h"
 #include "os/temporary.h"
-#include "quality/measure.h"
+
+/* The parent's side */
 
 /* The one named, else the one installed with this library. */
-static const char *find_program(hn_arena *arena, const hn_options *options)
+static const char *find_program(const hn_bench *bench)
 {
     static const char *const places[] = {"hone", "../bin/hone"};
-    if (options->program)
-        return hn_path_resolve(arena, options->program);
+    hn_arena *arena = bench->arena;
+    if (bench->children.program)
+        return hn_path_resolve(arena, bench->children.program);
     const char *library = hn_library_path(arena, (hn_any_function *)find_program);
     for (size_t i = 0; library && i < HN_COUNT(places); i++) {
         const char *path = hn_path_join(arena, hn_path_folder(arena, library), places[i]);
@@ -26,125 +30,201 @@ static const char *find_program(hn_arena *arena, const hn_options *options)
     return NULL;
 }
 
-bool hn_child_begin(hn_arena *arena, const hn_options *options, const char *command,
-                    hn_child *child)
+bool hn_can_start_child(const hn_bench *bench)
 {
-    *child = (hn_child){arena, .options = options};
-    const char *program = find_program(arena, options);
-    HN_PUSH(arena, child->words, program);
-    HN_PUSH(arena, child->words, command);
-    hn_child_add(child, "json", NULL);
-    hn_child_add(child, "quiet", NULL);
-    return program != NULL;
+    return find_program(bench) != NULL;
 }
 
-void hn_child_add(hn_child *child, const char *name, const char *value)
+hn_child_request hn_child_request_for(const hn_bench *bench, const char *job)
 {
-    HN_PUSH(child->arena, child->words,
-            hn_format(child->arena, "--%s%s%s", name, value ? "=" : "", value ? value : ""));
+    hn_child_request request = {job, .options = hn_default_options};
+    request.options.target = bench->target;
+    request.options.inputs = bench->inputs;
+    if (bench->inputs.held)
+        request.options.inputs.data = NULL;
+    return request;
 }
 
-void hn_child_pass(hn_child *child, const char *const *names)
+hone_status hn_child_give_model(const hn_bench *bench, const hn_model *model,
+                                hn_child_request *request, hone_error *err)
 {
-    for (size_t i = 0; i < child->options->given.count; i++) {
-        hn_given given = child->options->given.items[i];
-        for (const char *const *name = names; *name; name++) {
-            bool is_off = given.is_switch && hn_streq_nocase(given.value, "false");
-            if (hn_streq(*name, given.name) && !is_off)
-                hn_child_add(child, given.name, given.is_switch ? NULL : given.value);
-        }
+    request->model = model->path;
+    if (hn_model_is_saved(model))
+        return HONE_OK;
+    const char *folder;
+    HN_TRY(hn_temporary_folder(bench->arena, &folder, err));
+    request->model = hn_path_join(bench->arena, folder, "model.onnx");
+    return hn_model_save(model, request->model, (hn_save_options){0}, NULL, err);
+}
+
+/* A path need not be UTF-8, so each byte of a request's strings is written as one character. */
+static void put_bytes(hn_arena *arena, json_t *parent, const char *key, const char *bytes)
+{
+    hn_text text = {.arena = arena};
+    uint8_t code[4];
+    for (const char *at = bytes; at && *at; at++)
+        hn_text_append(&text, code, hn_utf8_encode((uint8_t)*at, code));
+    hn_put_string(parent, key, bytes ? hn_text_string(&text) : NULL);
+}
+
+static const char *get_bytes(hn_arena *arena, const json_t *string)
+{
+    if (!json_is_string(string))
+        return NULL;
+    hn_bytes rest = hn_bytes_of(json_string_value(string));
+    char *bytes = HN_ARRAY(arena, char, rest.size + 1), *end = bytes;
+    uint32_t code;
+    for (size_t size; (size = hn_utf8_next(rest, &code)); rest.data += size, rest.size -= size)
+        *end++ = (char)code;
+    return bytes;
+}
+
+static hone_status write_request(hn_arena *arena, const hn_child_request *request, const char *path,
+                                 hone_error *err)
+{
+    json_t *document = hn_document_new(arena), *options = hn_put_object(document, "options");
+    hn_put_string(document, "job", request->job);
+    put_bytes(arena, document, "model", request->model);
+    put_bytes(arena, document, "output", request->output);
+    for (const hn_option *option = NULL; (option = hn_next_option(option));) {
+        hn_strings values = hn_option_values(arena, &request->options, option);
+        json_t *list = values.count ? hn_put_array(options, option->name) : NULL;
+        for (size_t i = 0; i < values.count; i++)
+            put_bytes(arena, list, NULL, values.items[i]);
     }
+    return hn_guarded_write(NULL, path, hn_bytes_of(hn_document_print(arena, document)), err);
 }
 
-void hn_child_pass_inputs(hn_child *child)
+/* A line that a crash has cut short is no JSON, and is skipped. */
+static hn_child_end read_result(hn_arena *arena, const char *path)
 {
-    hn_child_pass(child, (const char *const[]){"input-data", "seed", "color", "layout", "resize",
-                                               "scale", "mean", "std", "generate-missing", NULL});
-}
-
-void hn_child_pass_budget(hn_child *child)
-{
-    for (int i = 0; i < HN_MEASURE_ACCURACY; i++)
-        hn_child_pass(child, (const char *const[]){hn_measures[i]->flag, NULL});
-    hn_child_pass(child, (const char *const[]){"output-kind", NULL});
-}
-
-hone_status hn_child_add_model(hn_child *child, const hn_model *model, hone_error *err)
-{
-    const char *path = model->path, *folder;
-    if (!hn_model_is_saved(model)) {
-        HN_TRY(hn_temporary_folder(child->arena, &folder, err));
-        path = hn_path_join(child->arena, folder, "model.onnx");
-        HN_TRY(hn_model_save(model, path, (hn_save_options){0}, NULL, err));
+    hn_child_end end = {0};
+    const hn_mapping *file;
+    hn_bytes rest = hn_file_map(arena, path, &file, NULL) == HONE_OK ? file->bytes : (hn_bytes){0};
+    for (const uint8_t *stop; rest.size && (stop = memchr(rest.data, '\n', rest.size));) {
+        size_t size = (size_t)(stop - rest.data) + 1;
+        const json_t *line = hn_json_load(arena, (hn_bytes){rest.data, size}, JSON_ALLOW_NUL, NULL);
+        if (hn_get(line, "message"))
+            HN_PUSH(arena, end.messages,
+                    (hn_child_message){(hone_log_level)hn_get_int(line, "level"),
+                                       hn_get_string(line, "message")});
+        end.answer = hn_get(line, "answer");
+        end.problem = hn_get_optional(line, "error");
+        rest = (hn_bytes){stop + 1, rest.size - size};
     }
-    hn_child_add(child, "model", path);
-    /* A build clears them once its model has them. */
-    if (child->options->sizes.dims.count || child->options->sizes.shapes.count)
-        hn_child_pass(child, (const char *const[]){"dim", "shape", NULL});
+    return end;
+}
+
+static hone_status run(const hn_bench *bench, const hn_child_request *request, double seconds,
+                       hn_child_end *out, hone_error *err)
+{
+    hn_arena *arena = bench->arena;
+    const char *folder; /* also for the child's own files, so that they go even if it is killed */
+    HN_TRY(hn_temporary_folder(arena, &folder, err));
+    const char *words[] = {find_program(bench), "--child", hn_path_join(arena, folder, "request"),
+                           hn_path_join(arena, folder, "result"), NULL};
+    HN_TRY(write_request(arena, request, words[2], err));
+    hn_process_end end;
+    HN_TRY(hn_process_run(arena, words, folder, seconds, &bench->logger, &end, err));
+    *out = read_result(arena, words[3]);
+    if (!end.timed_out && (out->answer || out->problem))
+        return HONE_OK;
+    out->answer = NULL;
+    out->died = true;
+    out->out_of_time = end.timed_out && hn_time_is_up(bench->deadline);
+    if (end.timed_out)
+        return hn_fail(err, HONE_ERROR_RUNTIME, "no answer in %g s; --%s allows longer", seconds,
+                       out->out_of_time ? "time-limit" : "timeout");
+    if (end.signal)
+        return hn_fail(err, HONE_ERROR_RUNTIME, "the process crashed: %s", end.signal);
+    return hn_fail(err, HONE_ERROR_RUNTIME, "the process crashed: exit status %d", end.status);
+}
+
+hn_child_end hn_child_run(const hn_bench *bench, const hn_child_request *request, double seconds)
+{
+    seconds = bench->children.timeout ? (double)bench->children.timeout : seconds;
+    if (bench->deadline > 0)
+        seconds = fmin(seconds > 0 ? seconds : INFINITY, fmax(1, bench->deadline - hn_wall_time()));
+    hn_child_end end = {0};
+    hone_error why;
+    if (run(bench, request, seconds, &end, &why) != HONE_OK)
+        end.problem = hn_strdup(bench->arena, why.message);
+    return end;
+}
+
+/* The child's side */
+
+static hone_status read_request(hn_arena *arena, const char *path, hn_child_request *out,
+                                hone_error *err)
+{
+    const hn_mapping *file;
+    HN_TRY(hn_file_map(arena, path, &file, err));
+    const json_t *document = hn_json_load(arena, file->bytes, 0, NULL);
+    *out = (hn_child_request){hn_get_string(document, "job"),
+                              get_bytes(arena, hn_get(document, "model")),
+                              get_bytes(arena, hn_get(document, "output")), hn_default_options};
+    const char *name;
+    json_t *values;
+    json_object_foreach (hn_get(document, "options"), name, values) {
+        HN_EACH_JSON (value, values)
+            HN_TRY(hn_options_set(&out->options, arena, name,
+                                  json_is_string(value) ? get_bytes(arena, value) : "", err));
+    }
     return HONE_OK;
 }
 
-void hn_child_add_provider(hn_child *child, hn_provider provider)
+static void note_message(void *result, hone_log_level level, const char *stage, const char *message)
 {
-    hn_child_add(child, "ep", provider.name);
-    if (provider.device)
-        hn_child_add(child, "device", provider.device);
-    for (size_t i = 0; i < provider.settings.count; i++)
-        hn_child_add(child, "ep-options", provider.settings.items[i]);
+    (void)stage;
+    hn_arena *scratch = hn_arena_new();
+    json_t *line = hn_document_new(scratch);
+    hn_put_int(line, "level", level);
+    hn_put_string(line, "message", message);
+    fputs(hn_document_line(scratch, line), result);
+    fflush(result);
+    hn_arena_free(scratch);
 }
 
-/* hone's own last words, which follow whatever a provider printed. */
-static const char *complaint(hn_arena *arena, hn_process_end end)
+static hone_status do_job(hn_arena *arena, const char *request_path, FILE *result,
+                          hn_child_job *(*find_job)(const char *name), json_t *answer,
+                          hone_error *err)
 {
-    static const char mark[] = "error: ";
-    const char *last = NULL;
-    for (const char *line = end.errors; line; line = strchr(line, '\n')) {
-        line += *line == '\n';
-        if (hn_starts_with(line, mark))
-            last = line + strlen(mark);
-    }
-    if (!last)
-        return NULL;
-    return hn_string_from(arena, (hn_bytes){(const uint8_t *)last, strcspn(last, "\n")});
+    hn_child_request *request = HN_NEW(arena, hn_child_request);
+    HN_TRY(read_request(arena, request_path, request, err));
+    hn_child_job *job = find_job(request->job);
+    if (!job)
+        return hn_fail(
+            err, HONE_ERROR_ARGUMENT,
+            "hone %s has no job '%s'; the program and the library must be of one version",
+            HONE_VERSION, request->job);
+    request->options.logger = (hn_logger){note_message, .user = result};
+    request->options.children.in_process = true;
+    hn_model *model = NULL;
+    if (request->model)
+        HN_TRY(hn_model_open_in(arena, request->model, &model, err));
+    return job(hn_bench_new(arena, &request->options, NULL), request, model, answer, err);
 }
 
-/* A provider may print to standard output before the document, or after it. */
-static json_t *document_in(hn_arena *arena, const char *out)
+static void close_file(void *file)
 {
-    static const char opening[] = "{\n  \"command\"";
-    const char *start = strstr(out, opening);
-    const size_t flags = JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL;
-    return start ? hn_json_load(arena, hn_bytes_of(start), flags, NULL) : NULL;
+    fclose(file);
 }
 
-hn_child_end hn_child_run(hn_child *child, double seconds)
+hone_status hn_child_serve(hn_arena *arena, const char *request_path, const char *result_path,
+                           hn_child_job *(*find_job)(const char *name), hone_error *err)
 {
-    hn_arena *arena = child->arena;
-    const hn_options *options = child->options;
-    seconds = options->timeout ? (double)options->timeout : seconds;
-    if (options->deadline > 0)
-        seconds =
-            fmin(seconds > 0 ? seconds : INFINITY, fmax(1, options->deadline - hn_wall_time()));
-    HN_PUSH(arena, child->words, NULL);
-    child->words.count--;
-    hn_process_end end;
+    FILE *result;
+    HN_TRY(hn_open_to_append(result_path, &result, err));
+    hn_arena_defer(arena, close_file, result);
+    json_t *line = hn_document_new(arena), *answer = hn_document_new(arena);
+    hn_arena *work = hn_arena_new();
     hone_error why;
-    if (hn_process_run(arena, child->words.items, seconds, &options->logger, &end, &why) != HONE_OK)
-        return (hn_child_end){.problem = hn_strdup(arena, why.message)};
-    if (end.timed_out)
-        return (hn_child_end){
-            .problem = hn_format(arena, "no answer in %g s; --%s allows longer", seconds,
-                                 hn_time_is_up(options->deadline) ? "time-limit" : "timeout"),
-            .died = true,
-            .out_of_time = hn_time_is_up(options->deadline)};
-    json_t *result = document_in(arena, end.out);
-    if (result)
-        return (hn_child_end){.result = result};
-    const char *problem = end.signal ? NULL : complaint(arena, end);
-    if (problem)
-        return (hn_child_end){.problem = problem};
-    return (hn_child_end){
-        .problem = end.signal ? hn_format(arena, "the process crashed: %s", end.signal)
-                              : hn_format(arena, "the process crashed: exit status %d", end.status),
-        .died = true};
+    if (do_job(work, request_path, result, find_job, answer, &why) == HONE_OK)
+        hn_put_shared(line, "answer", answer);
+    else
+        hn_put_string(line, "error", why.message);
+    hn_arena_free(work); /* first, since the runtime may yet log, or crash */
+    if (fputs(hn_document_line(arena, line), result) < 0 || fflush(result) != 0)
+        return hn_fail(err, HONE_ERROR_IO, "cannot write '%s'", result_path);
+    return HONE_OK;
 }

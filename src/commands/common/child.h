@@ -1,50 +1,55 @@
-/* A command of hone's run in a process of its own, for work that may crash or hang the runtime. */
+/* A job done in a process of its own, for work that may crash or hang the runtime.
+ *
+ * The child is `hone --child REQUEST RESULT`. Both files are JSON. The request has the job's name,
+ * its files and its options. The result has a line for each message, and a last line with the
+ * job's answer or its error. What the process prints is ignored. */
 #ifndef HN_COMMANDS_COMMON_CHILD_H
 #define HN_COMMANDS_COMMON_CHILD_H
 
 #include "base/document.h"
-#include "ir/model.h"
-#include "options/options.h"
-#include "runtime/runtime.h"
+#include "commands/common/bench.h"
 
-typedef struct hn_child {
-    hn_arena *arena;
-    const hn_options *options;
-    hn_strings words;
-} hn_child;
+typedef struct hn_child_request {
+    const char *job;            /* one of those in api/child.c */
+    const char *model, *output; /* paths, or NULL */
+    hn_options options;
+} hn_child_request;
+
+/* The child's side of a job. `model` is NULL if the request names none. */
+typedef hone_status hn_child_job(hn_bench *bench, const hn_child_request *request,
+                                 const hn_model *model, json_t *answer, hone_error *err);
 
 /* False if there is no hone program to run, as may be for a host of the library. The caller then
  * does the work in its own process. */
-bool hn_child_begin(hn_arena *arena, const hn_options *options, const char *command,
-                    hn_child *child);
+bool hn_can_start_child(const hn_bench *bench);
 
-/* Adds --name=value, or for a NULL value the switch --name. */
-void hn_child_add(hn_child *child, const char *name, const char *value);
+/* With the bench's target and inputs. The caller adds the other options that the job needs. */
+hn_child_request hn_child_request_for(const hn_bench *bench, const char *job);
 
-/* Hands on what the user gave for these options; `names` ends at NULL. */
-void hn_child_pass(hn_child *child, const char *const *names);
+/* Sets the request's model, which is saved to a temporary file unless its own holds it. */
+hone_status hn_child_give_model(const hn_bench *bench, const hn_model *model,
+                                hn_child_request *request, hone_error *err);
 
-/* The same for all that say what the inputs are, but for "dim" and "shape". */
-void hn_child_pass_inputs(hn_child *child);
-
-/* And for the limits and kinds that a comparison without labels can use. */
-void hn_child_pass_budget(hn_child *child);
-
-/* Adds "model", saved to a temporary file unless its own holds it, and the options' sizes. */
-hone_status hn_child_add_model(hn_child *child, const hn_model *model, hone_error *err);
-
-/* Adds "ep", "device" and "ep-options". */
-void hn_child_add_provider(hn_child *child, hn_provider provider);
+typedef struct hn_child_message {
+    hone_log_level level;
+    const char *text;
+} hn_child_message;
 
 typedef struct hn_child_end {
-    json_t *result;      /* the command's document, or NULL */
-    const char *problem; /* then why: its error, or how it died */
+    json_t *answer;      /* or NULL, */
+    const char *problem; /* and then why: its error, or how it died */
     bool died;           /* it crashed, or was stopped at the time limit */
     bool out_of_time;    /* that was the deadline, so it says nothing of the work */
+    HN_VEC(hn_child_message) messages;
 } hn_child_end;
 
-/* Waits for "timeout", or else `seconds`, but not past the deadline. What it returns lives in the
- * child's arena. */
-hn_child_end hn_child_run(hn_child *child, double seconds);
+/* Waits for "timeout", or else `seconds` unless that is 0, but not past the deadline. What it
+ * returns lives in the bench's arena. */
+hn_child_end hn_child_run(const hn_bench *bench, const hn_child_request *request, double seconds);
+
+/* The child's side of the two files. `find_job` gives NULL for a name that it does not know. Fails
+ * only if no result could be written. */
+hone_status hn_child_serve(hn_arena *arena, const char *request_path, const char *result_path,
+                           hn_child_job *(*find_job)(const char *name), hone_error *err);
 
 #endif

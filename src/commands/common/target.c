@@ -1,36 +1,48 @@
 #include "commands/common/target.h"
 
-const char *const hn_target_runtime_flags[] = {"ort-lib", "ep-library", "ep-options", "threads",
-                                               NULL};
-
-hone_status hn_target_open_runtime(hn_arena *arena, const hn_options *options,
-                                   const hn_runtime **out, hone_error *err)
+hn_provider hn_target_provider(const hn_target_options *target)
 {
-    HN_TRY(hn_runtime_open(arena, options->ort_lib, &options->logger, out, err));
-    hn_runtime_set_plugins(*out, options->target.libraries);
-    return HONE_OK;
-}
-
-hn_provider hn_target_provider(const hn_options *options)
-{
-    if (hn_is_cpu_provider(options->provider))
+    if (hn_is_cpu_provider(target->provider))
         return (hn_provider){0};
-    return (hn_provider){options->provider, options->device, options->ep_options};
+    return (hn_provider){target->provider, target->device, target->settings};
 }
 
-hn_provider hn_target_reference(const hn_options *options)
+hn_provider hn_target_reference(const hn_target_options *target)
 {
-    const char *name = options->reference_provider;
+    const char *name = target->reference_provider;
     if (hn_is_cpu_provider(name))
         return (hn_provider){0};
-    if (options->provider && hn_streq(name, options->provider))
-        return hn_target_provider(options);
+    if (target->provider && hn_streq(name, target->provider))
+        return hn_target_provider(target);
     return (hn_provider){.name = name};
 }
 
-hone_status hn_require_one_provider(const hn_options *options, hone_error *err)
+static hn_strings list_of_one(hn_arena *arena, const char *item)
 {
-    if (!options->target.several)
+    hn_strings list = {0};
+    if (item)
+        HN_PUSH(arena, list, item);
+    return list;
+}
+
+void hn_target_narrow(hn_bench *bench, hn_provider provider)
+{
+    hn_target_options *target = &bench->target;
+    target->provider = provider.name;
+    target->providers = list_of_one(bench->arena, provider.name);
+    target->device = provider.device;
+    target->settings = provider.settings;
+    target->all = target->several = false;
+}
+
+void hn_target_use_runtime(hn_bench *bench, const char *library)
+{
+    bench->target.runtimes = list_of_one(bench->arena, library);
+}
+
+hone_status hn_require_one_provider(const hn_target_options *target, hone_error *err)
+{
+    if (!target->several)
         return HONE_OK;
     return hn_fail(err, HONE_ERROR_ARGUMENT,
                    "this command works on one provider at a time; give --ep a single name");
@@ -84,62 +96,44 @@ static hone_status refuse_device(hn_arena *arena, hn_provider_infos all, const c
     return HONE_ERROR_NO_RUNTIME;
 }
 
-static hone_status choose_for_device(hn_arena *arena, hn_options *options, hn_readiness least,
-                                     hone_error *err)
+static hone_status choose_for_device(hn_bench *bench, hn_readiness least, hone_error *err)
 {
-    const hn_runtime *runtime;
-    HN_TRY(hn_target_open_runtime(arena, options, &runtime, err));
-    hn_provider_infos all = hn_runtime_list_providers(arena, runtime);
-    const char *name = first_at_hand(all, options->device, HN_PROVIDER_RUNS);
-    name = name ? name : first_at_hand(all, options->device, least);
+    hn_bench *looking = hn_bench_copy(bench->arena, bench); /* the stage may yet change its logger */
+    const char *device = bench->target.device;
+    HN_TRY(hn_bench_open(looking, err));
+    hn_provider_infos all = hn_runtime_list_providers(bench->arena, looking->runtime);
+    const char *name = first_at_hand(all, device, HN_PROVIDER_RUNS);
+    name = name ? name : first_at_hand(all, device, least);
     if (!name)
-        return refuse_device(arena, all, options->device, err);
-    options->provider = name;
-    hn_log(&options->logger, HONE_LOG_DEBUG, "runtime", "--device %s is %s", options->device, name);
+        return refuse_device(bench->arena, all, device, err);
+    bench->target.provider = name;
+    hn_log(&bench->logger, HONE_LOG_DEBUG, "runtime", "--device %s is %s", device, name);
     return HONE_OK;
 }
 
-/* As with any flag that takes one value. It allocates nothing, as the arena may be a scratch one.
- */
-static void keep_last_named(hn_options *options)
+hone_status hn_target_resolve(hn_bench *bench, hn_readiness least, hone_error *err)
 {
-    hn_target_choices *target = &options->target;
-    if (target->providers.count + target->all < 2)
-        return;
-    hn_log(&options->logger, HONE_LOG_WARNING, "runtime",
-           "this command works on one provider, so it takes the last --ep, %s",
-           hn_provider_word(options->provider));
-    const char **last = target->providers.items;
-    for (size_t i = 1; i < target->providers.count; i++)
-        if (hn_streq(target->providers.items[i], options->provider))
-            last = &target->providers.items[i];
-    target->providers = (hn_strings){last, 1, 1};
-    target->all = false;
-}
-
-hone_status hn_target_resolve(hn_arena *arena, hn_options *options, hn_readiness least,
-                              hone_error *err)
-{
-    HN_TRY(hn_require_one_provider(options, err));
-    keep_last_named(options);
-    if (hn_is_cpu_provider(options->provider)) {
-        if (options->ep_options.count)
-            return hn_fail(err, HONE_ERROR_ARGUMENT,
-                           "the CPU provider takes no --ep-options; name another with --ep");
-        if (options->target.libraries.count && !options->provider && !options->reference_provider &&
-            !options->reference_device)
-            return hn_fail(err, HONE_ERROR_ARGUMENT,
-                           "--ep-library only makes a provider known; choose it with --ep, by the "
-                           "name that `hone sys --ep-library FILE` shows");
-        return HONE_OK;
-    }
-    if (options->target.providers.count || !options->device)
-        return HONE_OK;
-    hone_status status = choose_for_device(arena, options, least, err);
+    hn_target_options *target = &bench->target;
+    HN_TRY(hn_require_one_provider(target, err));
+    if (target->providers.count + target->all > 1)
+        hn_log(&bench->logger, HONE_LOG_WARNING, "runtime",
+               "this command works on one provider, so it takes the last --ep, %s",
+               hn_provider_word(target->provider));
+    bool on_cpu = hn_is_cpu_provider(target->provider);
+    if (on_cpu && target->settings.count)
+        return hn_fail(err, HONE_ERROR_ARGUMENT,
+                       "the CPU provider takes no --ep-options; name another with --ep");
+    if (target->libraries.count && !target->provider && !target->reference_provider &&
+        !target->reference_device)
+        return hn_fail(err, HONE_ERROR_ARGUMENT,
+                       "--ep-library only makes a provider known; choose it with --ep, by the "
+                       "name that `hone sys --ep-library FILE` shows");
+    bool by_device = !on_cpu && !target->providers.count && target->device;
+    hone_status status = by_device ? choose_for_device(bench, least, err) : HONE_OK;
     if (status != HONE_OK && least != HN_PROVIDER_MISSING)
         return status;
     /* From here on it counts as named, so that resolving twice changes nothing. */
-    options->target.providers = (hn_strings){0};
-    HN_PUSH(arena, options->target.providers, options->provider);
+    if (by_device || target->providers.count)
+        hn_target_narrow(bench, (hn_provider){target->provider, target->device, target->settings});
     return HONE_OK;
 }

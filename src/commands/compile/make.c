@@ -1,5 +1,4 @@
 /* Getting the runtime to write a compiled model, past its faults. */
-#include "commands/compile/compile.h"
 #include "commands/compile/job.h"
 #include "format/format.h"
 #include "ir/clone.h"
@@ -28,7 +27,7 @@ static const char *tied_to(const hn_compile_job *j)
 {
     const hn_provider_info *info = &j->provider;
     hn_text text = {.arena = j->arena};
-    hn_text_printf(&text, "ONNX Runtime %s, ", hn_runtime_version(j->bench.runtime));
+    hn_text_printf(&text, "ONNX Runtime %s, ", hn_runtime_version(j->bench->runtime));
     if (hn_is_cpu_provider(info->name)) {
         hn_text_printf(&text, "on %s", describe_processor(j->arena));
         return hn_text_string(&text);
@@ -38,8 +37,8 @@ static const char *tied_to(const hn_compile_job *j)
         hn_text_printf(&text, " %s", info->version);
     if (info->devices.count)
         hn_text_printf(&text, ", on its %s", info->devices.items[0].kind);
-    for (size_t i = 0; i < j->options.ep_options.count; i++)
-        hn_text_printf(&text, "%s%s", i ? ", " : " with ", j->options.ep_options.items[i]);
+    for (size_t i = 0; i < j->bench->target.settings.count; i++)
+        hn_text_printf(&text, "%s%s", i ? ", " : " with ", j->bench->target.settings.items[i]);
     return hn_text_string(&text);
 }
 
@@ -47,9 +46,9 @@ static const char *tied_to(const hn_compile_job *j)
 static hone_status prepare(hn_compile_job *j, hn_model **out, hone_error *err)
 {
     static const char key[] = "hone.tied_to";
-    hn_model *copy = hn_model_clone_in(j->arena, j->original);
+    hn_model *copy = hn_model_clone_in(j->arena, j->request.model);
     const char *tie = hn_strdup(copy->arena, tied_to(j));
-    hn_put_string(j->result, "tied_to", tie);
+    hn_put_string(j->out->details, "tied_to", tie);
     size_t at = 0;
     while (at < copy->metadata.count && !hn_streq(copy->metadata.items[at].key, key))
         at++;
@@ -57,7 +56,7 @@ static hone_status prepare(hn_compile_job *j, hn_model **out, hone_error *err)
         HN_PUSH(copy->arena, copy->metadata, (hn_metadata){.key = key});
     copy->metadata.items[at].value = hn_bytes_of(tie);
     *out = copy;
-    return hn_specialize(copy, &j->options.sizes, err);
+    return hn_specialize(copy, &j->bench->inputs.sizes, err);
 }
 
 const hn_declaration *hn_open_input(const hn_model *model)
@@ -90,7 +89,7 @@ static hone_status refuse_untaken(const hn_compile_job *j, const hn_model *model
 /* Adds "contexts", and the operators that were not compiled. */
 static void put_contexts(const hn_compile_job *j, const hn_model *compiled)
 {
-    json_t *left = hn_put_object(j->result, "left_to_cpu");
+    json_t *left = hn_put_object(j->out->details, "left_to_cpu");
     int64_t contexts = 0;
     HN_EACH_NODE_DEEP (node, compiled->graph) {
         if (hn_is_context(node))
@@ -98,7 +97,7 @@ static void put_contexts(const hn_compile_job *j, const hn_model *compiled)
         else
             hn_put_one_more(left, node->op_type);
     }
-    hn_put_int(j->result, "contexts", contexts);
+    hn_put_int(j->out->details, "contexts", contexts);
 }
 
 hone_status hn_compile_read_back(const hn_compile_job *j, hn_model **made, hone_error *err)
@@ -125,7 +124,7 @@ static bool uses_domain(const hn_model *model, const char *domain)
 static hone_status ask_less(const hn_compile_job *j, hn_model *made, hone_error *err)
 {
     enum { INITIALIZERS_APART = 4 };
-    int64_t needed = j->original->ir_version;
+    int64_t needed = j->request.model->ir_version;
     if (needed < made->ir_version)
         made->ir_version = needed < INITIALIZERS_APART ? INITIALIZERS_APART : needed;
     size_t kept = 0;
@@ -155,7 +154,7 @@ static hone_status clear_stage(const hn_compile_job *j, hone_error *err)
 static hone_status make_contexts(const hn_compile_job *j, hn_model *model,
                                  hn_compile_request request, hn_model **made, hone_error *err)
 {
-    hone_status status = hn_runtime_compile(j->bench.runtime, model, request, err);
+    hone_status status = hn_runtime_compile(j->bench->runtime, model, request, err);
     if (status == HONE_OK)
         status = hn_compile_read_back(j, made, err);
     if (status != HONE_ERROR_RUNTIME || !has_subgraphs(model))
@@ -164,24 +163,24 @@ static hone_status make_contexts(const hn_compile_job *j, hn_model *model,
     hn_hoist_weights(model, HELD_BY_REFERENCE);
     hn_relay_outer_weights(model);
     request.as_written = true;
-    HN_TRY(hn_runtime_compile(j->bench.runtime, model, request, err));
+    HN_TRY(hn_runtime_compile(j->bench->runtime, model, request, err));
     return hn_compile_read_back(j, made, err);
 }
 
-static hone_status save_optimized(const hn_compile_job *j, const hn_model *model,
+static hone_status save_optimized(hn_compile_job *j, const hn_model *model,
                                   hn_compile_request request, hone_error *err)
 {
     if (!request.portable) {
         hone_error why;
-        hone_status status = hn_runtime_save_optimized(j->bench.runtime, model, request, &why);
-        if (status == HONE_OK || !strstr(why.message, "contains compiled nodes"))
+        hone_status status = hn_runtime_save_optimized(j->bench->runtime, model, request, &why);
+        if (status == HONE_OK || !hn_cannot_save_compiled_nodes(&why))
             return status == HONE_OK ? HONE_OK : hn_fail(err, status, "%s", why.message);
     }
     /* Such a provider takes its nodes after the runtime's basic rewrites, so those can be saved. */
     request.portable = true;
-    hn_put_bool(j->result, "compiles_on_load", true);
+    j->compiles_on_load = true;
     HN_TRY(clear_stage(j, err));
-    return hn_runtime_save_optimized(j->bench.runtime, model, request, err);
+    return hn_runtime_save_optimized(j->bench->runtime, model, request, err);
 }
 
 /* Whether a plugin that hone does not know has a compiler, and can save its work, shows only by
@@ -190,31 +189,30 @@ static hone_status make(hn_compile_job *j, hn_model *model, hone_error *err)
 {
     const hn_known_provider *known = hn_known_provider_named(j->provider.name);
     hn_compile_request request = {.path = j->staged,
-                                  .embed = j->options.target.embed,
-                                  .ort_format = j->ort_format,
-                                  .threads = (int)j->options.threads,
-                                  .provider = hn_target_provider(&j->options),
+                                  .embed = j->request.options.embed,
+                                  .ort_format = j->out->ort_format,
+                                  .threads = (int)j->bench->target.threads,
+                                  .provider = hn_target_provider(&j->bench->target),
                                   .portable = known && known->compiles_on_load};
     hn_model *made = NULL;
-    hn_put_bool(j->result, "compiles_on_load", false);
-    if (!j->ort_format && (!known || known->compiles)) {
+    if (!j->out->ort_format && (!known || known->compiles)) {
         hone_error why;
         hone_status status = make_contexts(j, model, request, &made, &why);
-        request.portable = status != HONE_OK && strstr(why.message, "NULL EPContext node");
+        request.portable = status != HONE_OK && hn_cannot_save_compiled_nodes(&why);
         if (status != HONE_OK && !request.portable)
             return hn_fail(err, status, "%s", why.message);
         if (status == HONE_OK && hn_compiled_for(made)) {
-            hn_put_string(j->result, "kind", "epcontext");
+            hn_put_string(j->out->details, "kind", "epcontext");
             put_contexts(j, made);
             return ask_less(j, made, err);
         }
         if (!request.portable && (known || j->provider.readiness != HN_PROVIDER_RUNS))
             return refuse_untaken(j, model, err);
     }
-    hn_put_string(j->result, "kind", "optimized");
+    hn_put_string(j->out->details, "kind", "optimized");
     hn_hoist_weights(model, HELD_BY_REFERENCE);
     HN_TRY(save_optimized(j, model, request, err));
-    if (j->ort_format)
+    if (j->out->ort_format)
         return HONE_OK;
     HN_TRY(hn_compile_read_back(j, &made, err));
     /* 1.24 writes what it folds in a subgraph twice, and then refuses its own file. */
@@ -230,6 +228,7 @@ hone_status hn_compile_make(hn_compile_job *j, hone_error *err)
     double start = hn_wall_time();
     *j->complaint.message = '\0';
     HN_TRY(make(j, model, err));
-    hn_put_real(j->result, "compile_ms", (hn_wall_time() - start) * 1000);
+    hn_put_bool(j->out->details, "compiles_on_load", j->compiles_on_load);
+    hn_put_real(j->out->details, "compile_ms", (hn_wall_time() - start) * 1000);
     return HONE_OK;
 }

@@ -1,3 +1,4 @@
+#include "commands/compile/compile.h"
 #include "views/parts.h"
 
 static void print_form(hn_text *out, const json_t *result)

@@ -1,20 +1,53 @@
-/* How far one model's outputs are from another's, and how often they are right. */
+/* `hone eval`: how far one model's outputs are from another's, and how often they are right. */
 #ifndef HN_COMMANDS_EVAL_EVAL_H
 #define HN_COMMANDS_EVAL_EVAL_H
 
-#include "base/document.h"
-#include "options/options.h"
+#include "commands/common/judgement.h"
+#include "measure/accuracy.h"
+#include "measure/layers.h"
+#include "views/view.h"
 
-hone_status hn_eval_compare(const hn_model *model, const hn_model *reference,
-                            const hn_options *options, json_t *result, hone_error *err);
+typedef struct hn_eval_request {
+    const hn_model *model, *reference; /* for accuracy the reference may be NULL */
+    const hn_budget *budget;
+    bool per_layer;
+} hn_eval_request;
 
-/* Adds only "per_layer", from the first `most_samples`. The models must take the same inputs. */
-hone_status hn_eval_layers(const hn_model *model, const hn_model *reference,
-                           const hn_options *options, size_t most_samples, json_t *result,
-                           hone_error *err);
+typedef struct hn_eval_side {
+    const hn_model *model;
+    hn_session_options options;
+    hn_accuracy accuracy;
+} hn_eval_side;
 
-/* `reference` may be NULL. */
-hone_status hn_eval_accuracy(const hn_model *model, const hn_model *reference,
-                             const hn_options *options, json_t *result, hone_error *err);
+/* All of it lives in the bench's arena. */
+typedef struct hn_evaluation {
+    const hn_budget *budget;
+    hn_eval_side tested, reference;
+    const char *input_mismatch; /* why they cannot be fed alike, so that nothing was run; or NULL */
+    hn_samples *samples;
+    bool passed;
+
+    hn_judgement judgement;
+    hn_layer_differences layers;
+    size_t layer_samples; /* 0 unless inner values were compared */
+    double drop;          /* of top-1 accuracy, in points */
+} hn_evaluation;
+
+hone_status hn_eval_compare(hn_bench *bench, hn_eval_request request, hn_evaluation *out, hone_error *err);
+hone_status hn_eval_accuracy(hn_bench *bench, hn_eval_request request, hn_evaluation *out, hone_error *err);
+
+/* Only the inner values, on the first `most_samples`. */
+hone_status hn_eval_layers(hn_bench *bench, hn_eval_request request, size_t most_samples,
+                           hn_evaluation *out, hone_error *err);
+
+/* json.c */
+
+void hn_put_comparing(json_t *result, const hn_evaluation *e);
+void hn_put_grading(json_t *result, const hn_evaluation *e);
+void hn_put_per_layer(json_t *result, const hn_evaluation *e); /* adds "per_layer" */
+
+/* text.c */
+
+hn_view hn_view_compare, hn_view_accuracy;
 
 #endif

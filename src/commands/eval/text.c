@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "commands/eval/eval.h"
 #include "views/parts.h"
 
 /* Of a long table, the layers shown before the one that matters, and in all. */

@@ -1,4 +1,4 @@
-#include "views/views.h"
+#include "commands/extract/extract.h"
 
 static void print_tensors(hn_text *out, const char *heading, const json_t *tensors)
 {

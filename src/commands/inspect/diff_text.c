@@ -1,3 +1,4 @@
+#include "commands/inspect/inspect.h"
 #include "views/figures.h"
 
 enum { MOST_LISTED = 5 };

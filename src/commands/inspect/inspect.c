@@ -202,7 +202,8 @@ static hone_status check_types(hn_arena *arena, const hn_model *inferred, hone_e
     return HONE_OK;
 }
 
-static void put_inferred(hn_arena *arena, const hn_model *model, hn_inspect_request request,
+/* Returns false if `check` finds the model invalid. */
+static bool put_inferred(hn_arena *arena, const hn_model *model, hn_inspect_request request,
                          json_t *result)
 {
     hn_model *inferred = hn_model_sized(model, request.sizes);
@@ -217,11 +218,11 @@ static void put_inferred(hn_arena *arena, const hn_model *model, hn_inspect_requ
         json_t *check = hn_put_object(result, "check");
         hn_put_bool(check, "valid", valid);
         hn_put_string(check, "problem", valid ? NULL : problem.message);
-        hn_put_bool(result, "passed", valid);
     } else if (!valid) {
         hn_log(request.logger, HONE_LOG_WARNING, "inspect", "%s", problem.message);
     }
     hn_model_free(inferred);
+    return valid || !request.check;
 }
 
 hn_model_bulk hn_summarize(const hn_model *model, const hn_sizes *sizes, json_t *result)
@@ -240,21 +241,22 @@ hn_model_bulk hn_summarize(const hn_model *model, const hn_sizes *sizes, json_t 
     return (hn_model_bulk){(double)nodes, (double)bytes, isfinite(flops) ? flops : NAN};
 }
 
-void hn_inspect(const hn_model *model, hn_inspect_request request, json_t *result)
+bool hn_inspect(const hn_model *model, hn_inspect_request request, json_t *result)
 {
     enum { MOST_ELEMENTS_SHOWN = 64 };
     hn_arena *scratch = hn_arena_new();
     hn_summarize(model, request.sizes, result);
     if (request.nodes)
         put_nodes(model, result);
-    if (request.shapes || request.check)
-        put_inferred(scratch, model, request, result);
+    bool valid =
+        !(request.shapes || request.check) || put_inferred(scratch, model, request, result);
     if (request.text) {
         hn_text text = {.arena = scratch};
         hn_model_print(&text, model, (hn_print_options){MOST_ELEMENTS_SHOWN});
         hn_put_string(result, "text", hn_text_string(&text));
     }
     hn_arena_free(scratch);
+    return valid;
 }
 
 /* Returns how many there are. */
@@ -274,7 +276,7 @@ static size_t put_changes(json_t *lists, const char *key, hn_changes changes)
     return changes.count;
 }
 
-void hn_diff(const hn_model *model, const hn_model *other, hn_inspect_request request,
+bool hn_diff(const hn_model *model, const hn_model *other, hn_inspect_request request,
              json_t *result)
 {
     hn_summarize(model, request.sizes, hn_put_object(result, "before"));
@@ -287,6 +289,6 @@ void hn_diff(const hn_model *model, const hn_model *other, hn_inspect_request re
     count += put_changes(lists, "interface", changes.interface);
     count += put_changes(lists, "nodes", changes.nodes);
     count += put_changes(lists, "weights", changes.weights);
-    hn_put_bool(result, "passed", count == 0);
     hn_arena_free(scratch);
+    return count == 0;
 }

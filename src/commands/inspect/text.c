@@ -1,3 +1,4 @@
+#include "commands/inspect/inspect.h"
 #include "views/figures.h"
 
 static void print_header(hn_text *out, const json_t *result)

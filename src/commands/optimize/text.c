@@ -1,3 +1,4 @@
+#include "commands/optimize/optimize.h"
 #include "views/parts.h"
 
 /* `only` is a capability, or NULL for all. Returns how many rules it printed. */

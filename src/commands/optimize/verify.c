@@ -1,6 +1,5 @@
 #include "commands/optimize/verify.h"
 
-#include "commands/common/bench.h"
 #include "measure/baseline.h"
 #include "measure/pins.h"
 #include "os/system.h"
@@ -10,9 +9,8 @@ enum { MOST_BANS_OF_A_RULE = 3 };
 
 typedef struct {
     hn_arena *arena;
-    const hn_runtime *runtime;
+    const hn_bench *bench;
     const hn_model *original;
-    const hn_options *options;
     hn_verification *verdict;
     hn_samples *samples;
     const hn_baseline *baseline;
@@ -25,23 +23,22 @@ typedef struct {
     const char *failure; /* why it does not run, or NULL */
     hn_comparison comparison;
     bool holds;
-} trial;
+} run_outcome;
 
 static hone_status open_samples(verifier *v, hone_error *err)
 {
-    const hn_options *options = v->options;
+    const hn_input_options *inputs = &v->bench->inputs;
     /* Every sample's outputs stay in memory, and a few tell as much as a thousand. */
-    size_t usual = options->input_data ? 8 : 0;
-    return hn_bench_open_samples(
-        &(hn_bench){v->arena, options, v->runtime}, v->original, HN_FOR_COMPARING,
-        options->samples ? (size_t)options->samples : usual, &v->samples, err);
+    size_t usual = inputs->data ? 8 : 0;
+    return hn_bench_open_samples(v->bench, v->original, HN_FOR_COMPARING,
+                                 inputs->samples ? (size_t)inputs->samples : usual, &v->samples, err);
 }
 
 static hone_status open_session(const verifier *v, hn_arena *arena, const hn_model *model,
                                 hn_session_options options, hn_session **out, hone_error *err)
 {
-    options.threads = (int)v->options->threads;
-    return hn_session_open(arena, v->runtime, model, options, out, err);
+    options.threads = (int)v->bench->target.threads;
+    return hn_session_open(arena, v->bench->runtime, model, options, out, err);
 }
 
 /* Under a deadline it takes only as many samples as leave time for a search. */
@@ -51,7 +48,7 @@ static hone_status record_baseline(verifier *v, const hn_model *reference, hone_
     hn_arena *scratch = hn_arena_new();
     hn_session *session;
     hone_status status = open_session(v, scratch, reference, HN_SESSION_LITERAL, &session, err);
-    double now = hn_wall_time(), deadline = v->options->deadline;
+    double now = hn_wall_time(), deadline = v->bench->deadline;
     if (status == HONE_OK)
         status = hn_baseline_record(v->arena, v->original, session, v->samples,
                                     deadline > 0 ? now + share * (deadline - now) : 0, &v->baseline,
@@ -75,9 +72,9 @@ static bool is_within_drift(const verifier *v, const hn_comparison *comparison)
     return true;
 }
 
-static void log_trial(const verifier *v, trial outcome)
+static void log_outcome(const verifier *v, run_outcome outcome)
 {
-    const hn_logger *logger = &v->options->logger;
+    const hn_logger *logger = &v->bench->logger;
     if (outcome.failure)
         hn_log(logger, HONE_LOG_DEBUG, "verify", "it does not run: %s", outcome.failure);
     for (size_t i = 0; !outcome.failure && i < outcome.comparison.output_count; i++) {
@@ -90,12 +87,12 @@ static void log_trial(const verifier *v, trial outcome)
     }
 }
 
-static trial try_with(const verifier *v, const hn_model *model, hn_session_options options)
+static run_outcome try_with(const verifier *v, const hn_model *model, hn_session_options options)
 {
     enum { STEPS_AHEAD = 2 };
-    size_t done = v->verdict->trials++;
-    hn_progress(&v->options->logger, "verifying", done, done + STEPS_AHEAD);
-    trial outcome = {0};
+    size_t done = v->verdict->attempts++;
+    hn_progress(&v->bench->logger, "verifying", done, done + STEPS_AHEAD);
+    run_outcome outcome = {0};
     hn_arena *scratch = hn_arena_new();
     hn_session *session;
     hone_error why;
@@ -104,21 +101,21 @@ static trial try_with(const verifier *v, const hn_model *model, hn_session_optio
         outcome.failure = hn_strdup(v->arena, why.message);
     hn_arena_free(scratch);
     outcome.holds = !outcome.failure && is_within_drift(v, &outcome.comparison);
-    log_trial(v, outcome);
+    log_outcome(v, outcome);
     return outcome;
 }
 
-static trial try_model(const verifier *v, const hn_model *model)
+static run_outcome try_model(const verifier *v, const hn_model *model)
 {
     hn_model *pinned = v->pins.count ? hn_pin_candidate(model, &v->pins) : NULL;
-    trial outcome = try_with(v, pinned ? pinned : model, HN_SESSION_LITERAL);
+    run_outcome outcome = try_with(v, pinned ? pinned : model, HN_SESSION_LITERAL);
     hn_model_free(pinned);
     return outcome;
 }
 
 static bool is_late(const verifier *v)
 {
-    return hn_time_is_up(v->options->deadline);
+    return hn_time_is_up(v->bench->deadline);
 }
 
 /* Runs the recipe again, without the banned changes and up to a number of them. */
@@ -140,7 +137,7 @@ static void ban(const verifier *v, hn_change change)
         earlier += banned->items[i].rule == change.rule;
     if (earlier >= MOST_BANS_OF_A_RULE)
         change = (hn_change){.rule = change.rule, .node = ""};
-    hn_log(&v->options->logger, HONE_LOG_WARNING, "verify",
+    hn_log(&v->bench->logger, HONE_LOG_WARNING, "verify",
            "rule '%s' changes the results%s%s%s, so it is left out %s", change.rule->name,
            change.value ? " at '" : "", change.value ? change.value : "", change.value ? "'" : "",
            change.value ? "there" : "everywhere");
@@ -158,7 +155,7 @@ static hone_status ban_a_culprit(const verifier *v, const hn_recipe *recipe,
         v->verdict->unfinished = is_late(v);
         if (v->verdict->unfinished) {
             hn_log(
-                &v->options->logger, HONE_LOG_WARNING, "verify",
+                &v->bench->logger, HONE_LOG_WARNING, "verify",
                 "the time limit ended the search for a wrong rewrite, so %zu of %zu are left out",
                 changes.count - good, changes.count);
             return remake(v, recipe, good, candidate, err);
@@ -172,13 +169,13 @@ static hone_status ban_a_culprit(const verifier *v, const hn_recipe *recipe,
 }
 
 /* Something other than a rewrite is the cause: the opset, the runtime, or chance. */
-static hone_status explain_untouched(const verifier *v, const hn_recipe *recipe, trial outcome,
+static hone_status explain_untouched(const verifier *v, const hn_recipe *recipe, run_outcome outcome,
                                      hone_error *err)
 {
     if (outcome.failure && recipe->opset)
         v->verdict->unverified =
             hn_format(v->arena, "ONNX Runtime %s cannot run the model at opset %d: %s",
-                      hn_runtime_version(v->runtime), recipe->opset, outcome.failure);
+                      hn_runtime_version(v->bench->runtime), recipe->opset, outcome.failure);
     else if (!try_model(v, v->original).holds)
         v->verdict->unverified = "the model's results differ from run to run";
     else if (recipe->opset)
@@ -197,14 +194,14 @@ static hone_status weed(const verifier *v, const hn_recipe *recipe, hn_rewritten
                         hone_error *err)
 {
     HN_TRY(remake(v, recipe, 0, candidate, err));
-    trial untouched = try_model(v, candidate->model);
+    run_outcome untouched = try_model(v, candidate->model);
     if (!untouched.holds)
         return explain_untouched(v, recipe, untouched, err);
     while (!v->verdict->unfinished) {
         HN_TRY(remake(v, recipe, SIZE_MAX, candidate, err));
         if (candidate->journal.changes.count == 0 || try_model(v, candidate->model).holds)
             return HONE_OK;
-        hn_log(&v->options->logger, HONE_LOG_INFO, "verify",
+        hn_log(&v->bench->logger, HONE_LOG_INFO, "verify",
                "the results differ; searching %zu rewrites for the cause",
                candidate->journal.changes.count);
         HN_TRY(ban_a_culprit(v, recipe, candidate, err));
@@ -212,7 +209,7 @@ static hone_status weed(const verifier *v, const hn_recipe *recipe, hn_rewritten
     return HONE_OK;
 }
 
-/* All further trials have pins, if there is anything to pin. */
+/* All further runs have pins, if there is anything to pin. */
 static bool pin(verifier *v, bool all)
 {
     const verifier plain = *v;
@@ -226,7 +223,7 @@ static bool pin(verifier *v, bool all)
 /* Whether the original disagrees with itself once the runtime sums in another order. */
 static bool drifts(verifier *v)
 {
-    trial itself = try_with(v, v->original, HN_SESSION_DEPLOYED);
+    run_outcome itself = try_with(v, v->original, HN_SESSION_DEPLOYED);
     if (itself.failure)
         return false;
     v->drift = itself.comparison;
@@ -249,7 +246,7 @@ static bool has_quiet_sigmoid(const verifier *v, const hn_comparison *comparison
 
 /* Runs the recipe, and says whether it gives the original's outputs. */
 static hone_status attempt(const verifier *v, const hn_recipe *recipe, hn_rewritten *candidate,
-                           trial *outcome, hone_error *err)
+                           run_outcome *outcome, hone_error *err)
 {
     HN_TRY(remake(v, recipe, SIZE_MAX, candidate, err));
     *outcome = try_model(v, candidate->model);
@@ -259,13 +256,13 @@ static hone_status attempt(const verifier *v, const hn_recipe *recipe, hn_rewrit
 /* In a model that amplifies rounding, a right fusion can still change the outputs. This keeps those
  * that do not, if the model is equal without any; `whole` then holds. */
 static hone_status hold_back_fusions(const verifier *v, const hn_recipe *recipe,
-                                     hn_rewritten *candidate, trial *whole, hone_error *err)
+                                     hn_rewritten *candidate, run_outcome *whole, hone_error *err)
 {
     hn_changes changes = candidate->journal.changes;
     hn_recipe modest = *recipe;
     for (int i = 0; i < HN_CAP_COUNT; i++)
         modest.enabled[i] &= hn_capabilities[i].level == HN_LEVEL_BASIC;
-    trial outcome;
+    run_outcome outcome;
     HN_TRY(attempt(v, &modest, candidate, &outcome, err));
     if (!outcome.holds)
         return remake(v, recipe, SIZE_MAX, candidate, err);
@@ -299,11 +296,11 @@ static hone_status prove(verifier *v, const hn_recipe *recipe, hn_rewritten *can
                          hone_error *err)
 {
     hn_verification *verdict = v->verdict;
-    trial whole = try_model(v, candidate->model);
+    run_outcome whole = try_model(v, candidate->model);
     bool is_chaotic = !whole.holds && !whole.failure && drifts(v);
     whole.holds = !whole.failure && is_within_drift(v, &whole.comparison);
     const verifier end_to_end = *v;
-    trial decisive = whole;
+    run_outcome decisive = whole;
     /* The outputs alone then cannot tell a right rewrite from a wrong one. */
     is_chaotic &= !whole.holds;
     if ((is_chaotic || has_quiet_sigmoid(v, &whole.comparison)) && pin(v, is_chaotic))
@@ -321,30 +318,29 @@ static hone_status prove(verifier *v, const hn_recipe *recipe, hn_rewritten *can
         return hn_fail(err, HONE_ERROR_RUNTIME,
                        "with the capabilities that change results the model does not run: %s",
                        whole.failure);
-    verdict->equivalent = decisive.holds;
+    verdict->status = decisive.holds ? HN_VERIFIED : HN_DIFFERS;
     verdict->pins = whole.holds ? 0 : v->pins.count;
     verdict->comparison = whole.comparison;
     return HONE_OK;
 }
 
-hone_status hn_verify(hn_arena *arena, const hn_runtime *runtime, const hn_model *original,
-                      const hn_recipe *recipe, const hn_options *options, hn_rewritten *candidate,
-                      hn_verification *verdict, hone_error *err)
+hone_status hn_verify(const hn_bench *bench, const hn_model *original, const hn_recipe *recipe,
+                      hn_rewritten *candidate, hn_verification *verdict, hone_error *err)
 {
-    *verdict = (hn_verification){0};
-    verifier v = {arena, runtime, original, options, .verdict = verdict};
+    *verdict = (hn_verification){.status = HN_NOT_VERIFIED};
+    verifier v = {bench->arena, bench, original, .verdict = verdict};
     hone_error why;
     hone_status status = open_samples(&v, &why);
     if (status == HONE_OK)
         status = record_baseline(&v, original, &why);
-    if (status != HONE_OK && status != HONE_ERROR_RUNTIME && options->input_data)
+    if (status != HONE_OK && status != HONE_ERROR_RUNTIME && bench->inputs.data)
         return hn_fail(err, status, "%s", why.message);
     if (status != HONE_OK) {
-        verdict->unverified = hn_format(arena, "the original does not run: %s", why.message);
+        verdict->unverified = hn_format(bench->arena, "the original does not run: %s", why.message);
         return HONE_OK;
     }
     verdict->samples = v.samples;
     status = prove(&v, recipe, candidate, err);
-    hn_progress(&options->logger, "verifying", verdict->trials, verdict->trials);
+    hn_progress(&bench->logger, "verifying", verdict->attempts, verdict->attempts);
     return status;
 }

@@ -3,7 +3,7 @@
 #define HN_COMMANDS_OPTIMIZE_VERIFY_H
 
 #include "measure/compare.h"
-#include "options/options.h"
+#include "commands/common/bench.h"
 #include "passes/optimizer.h"
 
 /* An optimized model and the changes that made it. */
@@ -12,9 +12,16 @@ typedef struct hn_rewritten {
     hn_journal journal;
 } hn_rewritten;
 
+typedef enum hn_verification_status {
+    HN_VERIFY_SKIPPED,
+    HN_NOT_VERIFIED, /* see `unverified` */
+    HN_VERIFIED,
+    HN_DIFFERS /* only where a capability that changes results fired */
+} hn_verification_status;
+
 typedef struct hn_verification {
+    hn_verification_status status;
     const char *unverified;   /* why nothing could be proved, or NULL */
-    bool equivalent;          /* false only where a capability that changes results fired */
     hn_comparison comparison; /* of the model delivered, from its inputs to its outputs */
     /* For a model that amplifies rounding: the values pinned to prove it (measure/pins.h), and how
      * far the runtime's own optimizer moves its outputs. */
@@ -23,14 +30,13 @@ typedef struct hn_verification {
     bool held_back[HN_CAP_COUNT]; /* right, but left out of such a model to keep its outputs */
     hn_changes banned;
     bool unfinished; /* the deadline came first, so the later rewrites are left out */
-    size_t trials;
+    size_t attempts;
     const hn_samples *samples;
 } hn_verification;
 
 /* `candidate` is what `recipe` makes of `original`. It is replaced if a rewrite must be left out,
- * and is the caller's to free in any case. The verdict lives in `arena`. */
-hone_status hn_verify(hn_arena *arena, const hn_runtime *runtime, const hn_model *original,
-                      const hn_recipe *recipe, const hn_options *options, hn_rewritten *candidate,
-                      hn_verification *verdict, hone_error *err);
+ * and is the caller's to free in any case. The bench must be open, and holds the verdict. */
+hone_status hn_verify(const hn_bench *bench, const hn_model *original, const hn_recipe *recipe,
+                      hn_rewritten *candidate, hn_verification *verdict, hone_error *err);
 
 #endif

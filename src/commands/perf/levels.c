@@ -4,6 +4,7 @@
 #include "format/format.h"
 #include "os/stamp.h"
 #include "os/temporary.h"
+#include "runtime/compiler.h"
 
 static const char *path_of(hn_arena *arena, const hn_model *model, const hn_setup *setup,
                            const char *folder)
@@ -56,36 +57,26 @@ static hone_status optimize(hn_arena *arena, const hn_model *model, const hn_set
     return hn_model_open_in(arena, options.save_as, out, err);
 }
 
-static void put_counts(hn_arena *arena, json_t *object, const hn_model *model)
+hone_status hn_level_graph_of(const hn_bench *bench, const hn_model *model, const hn_setup *setup,
+                              const char *folder, hn_level_graph *out, hone_error *err)
 {
-    hn_put_int(object, "nodes", (int64_t)hn_graph_count_deep(model->graph));
-    json_t *counts = hn_put_object(object, "operators");
-    HN_EACH_NODE_DEEP (node, model->graph)
-        hn_put_one_more(counts, hn_operator_name(arena, node));
-}
-
-hone_status hn_put_level(json_t *object, const hn_model *model, const hn_setup *setup,
-                         const hn_write_guard *guard, const char *folder, hone_error *err)
-{
-    hn_arena *scratch = hn_arena_new();
+    *out = (hn_level_graph){0};
+    hn_arena *arena = bench->arena, *scratch = hn_arena_new();
     hn_model *optimized = NULL;
     hone_error why;
     hone_status status = HONE_OK;
     if (optimize(scratch, model, setup, &optimized, &why) == HONE_OK) {
-        put_counts(scratch, object, optimized);
+        HN_EACH_NODE_DEEP (node, optimized->graph)
+            HN_PUSH(arena, out->operators, hn_strdup(arena, hn_operator_name(scratch, node)));
     } else {
-        hn_put_shared(object, "nodes", NULL);
-        hn_put_string(object, "error",
-                      strstr(why.message, "compiled nodes")
-                          ? "the provider compiles nodes, and the runtime cannot write such a "
-                            "graph; see `hone compile`"
-                          : why.message);
+        out->problem = hn_cannot_save_compiled_nodes(&why)
+                           ? "the provider compiles nodes, and the runtime cannot write such a graph; see `hone compile`"
+                           : hn_strdup(arena, why.message);
     }
     if (optimized && folder) {
-        const char *path = path_of(scratch, model, setup, folder);
+        out->path = path_of(arena, model, setup, folder);
         optimized->had_external_data = model->had_external_data;
-        status = hn_model_save(optimized, path, (hn_save_options){.guard = guard}, NULL, err);
-        hn_put_string(object, "path", path);
+        status = hn_model_save(optimized, out->path, (hn_save_options){.guard = bench->guard}, NULL, err);
     }
     hn_arena_free(scratch);
     return status;

@@ -17,17 +17,17 @@ typedef struct hn_setup {
 
 typedef HN_VEC(hn_setup) hn_setups;
 
-/* At least one, the level changing fastest. They borrow from `options`. */
-hone_status hn_setups_plan(hn_arena *arena, const hn_options *options, hn_setups *out,
+/* At least one, the level changing fastest. They borrow from the bench. */
+hone_status hn_setups_plan(const hn_bench *bench, const hn_repeat_options *repeat, hn_setups *out,
                            hone_error *err);
 
-/* Where providers or runtimes are compared, runs the model once on each but the CPU's in a child
- * process. One that crashes or hangs there gets a `problem`, and so cannot end the others' timing.
- */
-void hn_setups_rehearse(hn_arena *arena, const hn_options *options, const hn_model *model,
-                        hn_setups setups);
+/* Runs a saved model once in a child process. Returns how that crashed or hung, or NULL: any milder
+ * failure shows again when the model is loaded here. */
+const char *hn_crash_in_child(const hn_bench *bench, hn_repeat_options repeat, const char *path, double seconds);
 
-/* Adds "label", "runtime_version", "runtime_path", "provider", "device" and "level". */
-void hn_put_setup(json_t *object, const hn_setup *setup);
+/* Where providers or runtimes are compared, does that for each but the CPU's. One that crashes gets
+ * a `problem`, and so cannot end the others' timing. */
+void hn_setups_screen(const hn_bench *bench, const hn_repeat_options *repeat, const hn_model *model,
+                      hn_setups setups);
 
 #endif

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "commands/perf/perf.h"
 #include "views/figures.h"
 #include "views/parts.h"
 

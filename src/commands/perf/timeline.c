@@ -1,39 +1,6 @@
 #include "commands/perf/timeline.h"
 
-#include <math.h>
-
-static void put_time(json_t *entry, double time, double share, bool is_launched)
-{
-    hn_put_real(entry, "time_ms", time * 1000);
-    hn_put_real(entry, "share", share);
-    hn_put_string(entry, "timed_on", isnan(time) ? NULL : is_launched ? "device" : "host");
-}
-
-void hn_put_op_trace(json_t *object, const hn_op_trace *trace)
-{
-    hn_put_int(object, "traced_runs", trace->runs);
-    json_t *operators = hn_put_array(object, "operators");
-    for (size_t i = 0; i < trace->operators.count; i++) {
-        const hn_op_time *op = &trace->operators.items[i];
-        json_t *entry = hn_put_object(operators, NULL);
-        hn_put_string(entry, "op", op->op);
-        hn_put_string(entry, "provider", op->provider);
-        hn_put_int(entry, "nodes", (int64_t)op->nodes);
-        put_time(entry, op->time, op->share, op->is_launched);
-    }
-    json_t *nodes = hn_put_array(object, "nodes");
-    for (size_t i = 0; i < trace->nodes.count; i++) {
-        const hn_node_time *node = trace->nodes.items[i];
-        json_t *entry = hn_put_object(nodes, NULL);
-        hn_put_string(entry, "name", node->name);
-        hn_put_string(entry, "op", node->op);
-        hn_put_string(entry, "provider", node->provider);
-        hn_put_string(entry, "inputs", node->inputs);
-        hn_put_string(entry, "outputs", node->outputs);
-        hn_put_real(entry, "calls", node->calls);
-        put_time(entry, node->time, node->share, node->is_launched);
-    }
-}
+#include "base/document.h"
 
 static void write_text(const hn_timeline *timeline, const char *text)
 {

@@ -1,14 +1,10 @@
-/* The runtime's profile as part of a document, and as a timeline in the Trace Event Format, which
+/* The runtime's profile as a timeline in the Trace Event Format, which
  * Perfetto and chrome://tracing open. */
 #ifndef HN_COMMANDS_PERF_TIMELINE_H
 #define HN_COMMANDS_PERF_TIMELINE_H
 
-#include "base/document.h"
 #include "format/write_guard.h"
 #include "measure/op_trace.h"
-
-/* Adds "traced_runs", "operators" and "nodes". */
-void hn_put_op_trace(json_t *object, const hn_op_trace *trace);
 
 typedef struct hn_timeline {
     hn_draft *draft;

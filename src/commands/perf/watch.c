@@ -18,18 +18,18 @@ static void forward_once(void *user, hone_log_level level, const char *stage, co
     watch->logger.write(watch->logger.user, level, stage, message);
 }
 
-hone_status hn_watch_start(hn_arena *arena, hn_options *options, hn_perf_watch *out,
+hone_status hn_watch_start(hn_arena *arena, hn_logger *logger, bool monitor, hn_perf_watch *out,
                            hone_error *err)
 {
     *out = (hn_perf_watch){.arena = arena,
-                           .logger = options->logger,
+                           .logger = *logger,
                            .shown_at = hn_wall_time(),
                            .cpu_then = hn_cpu_time()};
-    if (options->logger.write) {
-        options->logger.write = forward_once;
-        options->logger.user = out;
+    if (logger->write) {
+        logger->write = forward_once;
+        logger->user = out;
     }
-    return options->measure.monitor ? hn_sampler_start(arena, &out->sampler, err) : HONE_OK;
+    return monitor ? hn_sampler_start(arena, &out->sampler, err) : HONE_OK;
 }
 
 void hn_watch_begin(hn_perf_watch *watch, const char *task, size_t steps)
@@ -71,32 +71,4 @@ void hn_watch_tick(void *user, double done)
     watch->shown_at = now;
     double share = ((double)watch->step + done) / (double)watch->steps;
     hn_progress(&watch->logger, line, (size_t)fmin(share * WHOLE, WHOLE - 1), WHOLE);
-}
-
-static double cpu_percent(const hn_usage_sample *from, const hn_usage_sample *to)
-{
-    return 100 * (to->cpu_time - from->cpu_time) / (to->time - from->time);
-}
-
-void hn_watch_finish(hn_perf_watch *watch, json_t *result)
-{
-    if (!watch->sampler)
-        return;
-    hn_usage_history history = hn_sampler_stop(watch->sampler);
-    const hn_usage_sample *first = history.samples, *last = first + history.count - 1;
-    json_t *monitor = hn_put_object(result, "monitor"), *samples = hn_put_array(monitor, "samples");
-    double peak_cpu = 0;
-    uint64_t peak_memory = first->memory;
-    for (const hn_usage_sample *s = first + 1; s <= last; s++) {
-        json_t *sample = hn_put_object(samples, NULL);
-        hn_put_real(sample, "time_ms", s->time * 1000);
-        hn_put_real(sample, "cpu_percent", cpu_percent(s - 1, s));
-        hn_put_int(sample, "memory_bytes", (int64_t)s->memory);
-        peak_cpu = fmax(peak_cpu, cpu_percent(s - 1, s));
-        peak_memory = s->memory > peak_memory ? s->memory : peak_memory;
-    }
-    hn_put_real(monitor, "interval_ms", history.interval * 1000);
-    hn_put_real(monitor, "mean_cpu_percent", cpu_percent(first, last));
-    hn_put_real(monitor, "peak_cpu_percent", peak_cpu);
-    hn_put_int(monitor, "peak_memory_bytes", (int64_t)peak_memory);
 }

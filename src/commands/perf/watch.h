@@ -2,8 +2,8 @@
 #ifndef HN_COMMANDS_PERF_WATCH_H
 #define HN_COMMANDS_PERF_WATCH_H
 
-#include "base/document.h"
-#include "options/options.h"
+#include "base/log.h"
+#include "base/text.h"
 #include "os/sampler.h"
 
 typedef struct hn_perf_watch {
@@ -16,9 +16,9 @@ typedef struct hn_perf_watch {
     hn_strings warnings;
 } hn_perf_watch;
 
-/* Also makes `options` log through the watch, which passes each warning on once however often a
+/* Also makes `logger` go through the watch, which passes each warning on once however often a
  * model is loaded. */
-hone_status hn_watch_start(hn_arena *arena, hn_options *options, hn_perf_watch *out,
+hone_status hn_watch_start(hn_arena *arena, hn_logger *logger, bool monitor, hn_perf_watch *out,
                            hone_error *err);
 
 /* A task is begun, taken through each of its steps, and ended. */
@@ -28,8 +28,5 @@ void hn_watch_end(hn_perf_watch *watch);
 
 /* How much of the current step is done, from 0 to 1. `user` is the watch. */
 void hn_watch_tick(void *user, double done);
-
-/* Adds "monitor", if that was asked for. */
-void hn_watch_finish(hn_perf_watch *watch, json_t *result);
 
 #endif

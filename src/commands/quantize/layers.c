@@ -1,7 +1,5 @@
 #include "commands/quantize/layers.h"
 
-#include "commands/quantize/calibrate.h"
-
 typedef struct source {
     hn_quantizer quantizer;
     hn_quantizer ranker; /* calibrated without the ranking samples */
@@ -23,13 +21,13 @@ static void list_layers(hn_layers *layers, const hn_quant_scope *scope)
 }
 
 /* On the samples that calibrated it a layer never clips, so there that error would not show. */
-static hone_status prepare_ranking(source *s, hn_arena *arena, const hn_options *options,
-                                   const hn_testbed *bed, hone_error *err)
+static hone_status prepare_ranking(source *s, const hn_quantize_job *job, const hn_testbed *bed, hone_error *err)
 {
+    hn_arena *arena = job->bench->arena;
     const hn_quantizer *quantizer = &s->quantizer;
     hn_picks fitting = bed->split.fitting, others = {0}, *ranking = &s->layers.ranking;
     *ranking = hn_picks_thin(arena, fitting, hn_ranking_sample_count(quantizer->model));
-    if (!hn_wants_calibration(options, quantizer->request.recipe) || fitting.count < 2)
+    if (!hn_wants_calibration(job) || fitting.count < 2)
         return HONE_OK;
     *ranking = hn_picks_thin(arena, *ranking, (fitting.count + 2) / 3);
     for (size_t i = 0, next = 0; i < fitting.count; i++) {
@@ -38,7 +36,7 @@ static hone_status prepare_ranking(source *s, hn_arena *arena, const hn_options 
         else
             HN_PUSH(arena, others, fitting.items[i]);
     }
-    return hn_recalibrate(arena, options, bed, others, &s->ranker, err);
+    return hn_recalibrate(job, bed, others, &s->ranker, err);
 }
 
 static hone_status quantize_some(void *user, hn_arena *arena, const bool *quantized,
@@ -57,34 +55,12 @@ static hone_status quantize_some(void *user, hn_arena *arena, const bool *quanti
     return HONE_OK;
 }
 
-hone_status hn_layers_open(const hn_quantizer *quantizer, const hn_options *options,
-                           const hn_testbed *bed, const hn_quant_scope *scope, hn_layers *out,
-                           hone_error *err)
+hone_status hn_layers_open(const hn_quantize_job *job, const hn_testbed *bed, const hn_quantizer *quantizer, const hn_quant_scope *scope, hn_layers *out, hone_error *err)
 {
     source *s = HN_NEW(scope->arena, source);
     *s = (source){*quantizer, *quantizer, {.make = quantize_some, .user = s}};
     list_layers(&s->layers, scope);
-    HN_TRY(prepare_ranking(s, scope->arena, options, bed, err));
+    HN_TRY(prepare_ranking(s, job, bed, err));
     *out = s->layers;
     return HONE_OK;
-}
-
-void hn_put_mixing(json_t *quantization, const hn_mixing *mixing)
-{
-    json_t *record = hn_put_object(quantization, "search");
-    hn_put_int(record, "layers", (int64_t)mixing->layers);
-    hn_put_int(record, "trials", (int64_t)mixing->trials);
-    hn_put_int(record, "ranking_samples", (int64_t)mixing->ranking_samples);
-    if (mixing->kept.count == 0) {
-        hn_put_real(record, "closest_cosine", mixing->closest_cosine);
-        hn_put_string(record, "closest", mixing->closest);
-        return;
-    }
-    json_t *list = hn_put_array(record, "kept");
-    for (size_t i = 0; i < mixing->kept.count; i++) {
-        json_t *object = hn_put_object(list, NULL);
-        hn_put_string(object, "node", mixing->kept.items[i].node);
-        hn_put_string(object, "op_type", mixing->kept.items[i].op_type);
-        hn_put_real(object, "sensitivity", mixing->kept.items[i].error);
-    }
 }

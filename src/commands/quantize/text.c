@@ -1,3 +1,4 @@
+#include "commands/quantize/quantize.h"
 #include "base/map.h"
 #include "views/parts.h"
 

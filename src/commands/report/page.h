@@ -2,6 +2,7 @@
 #ifndef HN_COMMANDS_REPORT_PAGE_H
 #define HN_COMMANDS_REPORT_PAGE_H
 
+#include "commands/report/report.h"
 #include "views/figures.h"
 
 /* page.css and page.js, as the build embeds them. */

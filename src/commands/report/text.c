@@ -1,6 +1,7 @@
 /* The report in words. */
 #include <math.h>
 
+#include "commands/report/report.h"
 #include "commands/report/page.h"
 
 const char *hn_part_title(const char *key)

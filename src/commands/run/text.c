@@ -1,3 +1,4 @@
+#include "commands/run/run.h"
 #include "views/parts.h"
 
 enum { MOST_SAMPLES = 8, MOST_ROWS = 8 };

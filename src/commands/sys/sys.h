@@ -1,11 +1,21 @@
-/* This machine, and the ONNX Runtime on it. */
+/* `hone sys`: this machine, and the ONNX Runtime on it. */
 #ifndef HN_COMMANDS_SYS_SYS_H
 #define HN_COMMANDS_SYS_SYS_H
 
-#include "base/document.h"
-#include "options/options.h"
+#include "commands/sys/probe.h"
+#include "views/view.h"
 
-/* The answer is no if there is no runtime, or a provider that "ep" names is unavailable. */
-void hn_report_machine(const hn_options *options, json_t *result);
+typedef struct hn_system {
+    const hn_runtime *runtime; /* or NULL, */
+    const char *problem;       /* and then why */
+    hn_provider_infos providers;
+    bool passed; /* there is a runtime, and each provider that "ep" names */
+} hn_system;
+
+hn_system hn_describe_system(hn_bench *bench);
+
+void hn_put_system(json_t *result, const hn_system *system, const hn_system_options *options);
+
+hn_view hn_view_system;
 
 #endif

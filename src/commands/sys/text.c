@@ -1,3 +1,4 @@
+#include "commands/sys/sys.h"
 #include "views/parts.h"
 
 #define DETAIL "               "

@@ -17,24 +17,20 @@ typedef struct merger {
 
 static bool is_for(const hn_config_entry *entry, const char *option)
 {
-    return hn_streq(entry->key->option, option);
+    return hn_streq(entry->key->option->name, option);
 }
 
 static bool flag_given(const merger *m, const char *option)
 {
-    return hn_option_given(m->flags, option);
+    return hn_option_given(m->flags, option) != NULL;
 }
 
-/* A refusal speaks of the key, where it would speak of the flag. */
 static hone_status set(const merger *m, hn_options *options, const hn_config_entry *entry)
 {
-    hone_error why;
-    if (hn_options_set(options, m->arena, entry->key->option, entry->value, &why) == HONE_OK)
+    hn_given given = {entry->key->option, entry->value};
+    if (hn_options_set_at(options, m->arena, given, entry->place, m->err) == HONE_OK)
         return HONE_OK;
-    const char *flag = hn_format(m->arena, "--%s ", entry->key->option);
-    bool names_flag = hn_starts_with(why.message, flag);
-    return hn_fail(m->err, HONE_ERROR_DATA, "config '%s': %s%s %s", m->config.path, entry->place,
-                   names_flag ? "" : ":", why.message + (names_flag ? strlen(flag) : 0));
+    return hn_fail(m->err, HONE_ERROR_DATA, "config '%s': %s", m->config.path, hn_message(m->err));
 }
 
 /* What the entry alone makes of the options. */
@@ -46,7 +42,7 @@ static hone_status try_alone(const merger *m, const hn_config_entry *entry, hn_o
 
 static const char *meaning(const hn_config_entry *entry, const hn_options *alone)
 {
-    return is_for(entry, "ep") && alone->provider ? alone->provider : entry->value;
+    return is_for(entry, "ep") && alone->target.provider ? alone->target.provider : entry->value;
 }
 
 /* Every value must be good, and two keys for one option must agree. */
@@ -54,14 +50,12 @@ static hone_status check_entries(const merger *m)
 {
     for (size_t i = 0; i < m->config.entries.count; i++) {
         const hn_config_entry *entry = &m->config.entries.items[i];
-        hn_key_kind kind = entry->key->kind;
-        if (kind == HN_KEY_NAMES)
-            continue;
+        hn_value_form form = entry->key->option->type->form;
         hn_options ours, theirs;
         HN_TRY(try_alone(m, entry, &ours));
-        if (kind != HN_KEY_TEXT && kind != HN_KEY_INTEGER)
+        if (form != HN_AS_TEXT && form != HN_AS_INTEGER)
             continue;
-        const hn_config_entry *last = hn_config_entry_for(&m->config, entry->key->option);
+        const hn_config_entry *last = hn_config_entry_for(&m->config, entry->key->option->name);
         HN_TRY(try_alone(m, last, &theirs));
         if (!hn_streq_nocase(meaning(entry, &ours), meaning(last, &theirs)))
             return hn_fail(m->err, HONE_ERROR_DATA,
@@ -75,49 +69,45 @@ static hone_status settle_provider(merger *m)
 {
     hn_options file;
     HN_TRY(try_alone(m, hn_config_entry_for(&m->config, "ep"), &file));
-    if (!file.provider)
+    if (!file.target.provider)
         HN_TRY(try_alone(m, hn_config_entry_for(&m->config, "device"), &file));
-    if (file.provider && flag_given(m, "ep"))
-        m->other_provider = !m->flags->provider || !hn_streq(file.provider, m->flags->provider);
-    else if (file.provider && m->flags->device)
+    if (file.target.provider && flag_given(m, "ep"))
+        m->other_provider = !m->flags->target.provider || !hn_streq(file.target.provider, m->flags->target.provider);
+    else if (file.target.provider && m->flags->target.device)
         m->other_provider =
-            hn_options_set(&file, m->arena, "device", m->flags->device, NULL) != HONE_OK;
+            hn_options_set(&file, m->arena, "device", m->flags->target.device, NULL) != HONE_OK;
     return HONE_OK;
 }
 
-static hone_status settle_precision(merger *m)
+static void settle_precision(merger *m)
 {
-    hn_options file = hn_default_options;
-    if (m->config.precision)
-        HN_TRY(hn_options_set(&file, m->arena, "precision", m->config.precision, m->err));
     /* The types refine that once they are all known. */
-    m->precision = m->config.calibrated ? HN_PRECISION_INT8 : file.precision;
-    if (m->config.quant == HN_SKIPPED || m->flags->no_quant)
+    m->precision = m->config.calibrated ? HN_PRECISION_INT8 : m->config.precision;
+    if (m->config.quant == HN_SKIPPED || m->flags->build.no_quant)
         m->precision = HN_PRECISION_FP32;
-    if (flag_given(m, "precision") && !m->flags->no_quant)
-        m->precision = m->flags->precision;
-    return HONE_OK;
+    if (flag_given(m, "precision") && !m->flags->build.no_quant)
+        m->precision = m->flags->recipe.precision;
 }
 
 static bool flags_fix_precision(const merger *m)
 {
-    return flag_given(m, "precision") || m->flags->no_quant;
+    return flag_given(m, "precision") || m->flags->build.no_quant;
 }
 
 /* A recorded recipe is built as it is, unless a flag asks for what only a search gives. */
 static bool skips_search(const merger *m)
 {
     bool reopened = flag_given(m, "goal") || flag_given(m, "time-limit") ||
-                    (flag_given(m, "precision") && m->flags->precision == HN_PRECISION_AUTO);
+                    (flag_given(m, "precision") && m->flags->recipe.precision == HN_PRECISION_AUTO);
     return m->config.search == HN_SKIPPED && !reopened;
 }
 
 static bool flag_names_pair(const merger *m, const hn_config_entry *entry)
 {
-    size_t size = hn_key_name_size(entry->key, entry->value);
+    size_t size = hn_pair_name_size(entry->key->option, entry->value);
     for (size_t i = 0; i < m->flags->given.count; i++) {
         const hn_given *given = &m->flags->given.items[i];
-        if (is_for(entry, given->name) && strncmp(given->value, entry->value, size + 1) == 0)
+        if (entry->key->option == given->option && strncmp(given->value, entry->value, size + 1) == 0)
             return true;
     }
     return false;
@@ -140,7 +130,7 @@ static bool is_beaten(const merger *m, const hn_config_entry *entry)
     bool of_provider = is_for(entry, "ep") || is_for(entry, "device") || is_for(entry, "embed") ||
                        is_for(entry, "ep-options") || is_for(entry, "ep-library");
     if ((of_provider && m->other_provider) ||
-        (is_for(entry, "input-data") && m->flags->held_samples))
+        (is_for(entry, "input-data") && m->flags->inputs.held))
         return true;
     if (flags_fix_precision(m) &&
         (!hn_key_applies(entry->key, m->precision) || contradicts_precision(m, entry)))
@@ -148,37 +138,26 @@ static bool is_beaten(const merger *m, const hn_config_entry *entry)
     /* The layers that one recipe kept in float say nothing to a new search. */
     if (m->config.origin && m->precision == HN_PRECISION_AUTO && entry->key->precisions)
         return true;
-    if (is_for(entry, "labels") && m->flags->input_data &&
+    if (is_for(entry, "labels") && m->flags->inputs.data &&
         hn_config_entry_for(&m->config, "input-data"))
         return true; /* they are those of other samples */
     if (is_for(entry, "method") && flag_given(m, "percentile"))
         return true;
     if (is_for(entry, "percentile") && flag_given(m, "method") &&
-        m->flags->method != HN_RANGE_PERCENTILE)
+        m->flags->recipe.method != HN_RANGE_PERCENTILE)
         return true;
-    return entry->key->kind == HN_KEY_PAIRS ? flag_names_pair(m, entry)
-                                            : flag_given(m, entry->key->option);
-}
-
-/* Not through hn_options_set(), which would split a node's name at its commas. */
-static void add_name(const merger *m, const char *option, const char *name)
-{
-    hn_strings *names = hn_streq(option, "op-types") ? &m->out->op_types : &m->out->exclude_nodes;
-    HN_PUSH(m->arena, *names, name);
-    HN_PUSH(m->arena, m->out->given, (hn_given){option, name, false});
+    return entry->key->option->type->form == HN_AS_PAIRS ? flag_names_pair(m, entry)
+                                            : flag_given(m, entry->key->option->name);
 }
 
 static void block_op_types(const merger *m, hn_strings blocked)
 {
-    if (m->out->op_types.count) {
-        hn_strings unlisted = hn_other_op_types(m->arena, m->out->op_types);
+    if (m->out->recipe.op_types.count) {
+        hn_strings unlisted = hn_other_op_types(m->arena, m->out->recipe.op_types);
         for (size_t i = 0; i < unlisted.count; i++)
             HN_PUSH(m->arena, blocked, unlisted.items[i]);
     }
-    hn_strings allowed = hn_other_op_types(m->arena, blocked);
-    m->out->op_types = (hn_strings){0};
-    for (size_t i = 0; i < allowed.count; i++)
-        add_name(m, "op-types", allowed.items[i]);
+    m->out->recipe.op_types = hn_other_op_types(m->arena, blocked);
 }
 
 static void note_unused(merger *m, const char *place)
@@ -209,19 +188,17 @@ static hone_status apply_entries(merger *m)
     for (size_t i = 0; i < m->config.entries.count; i++) {
         const hn_config_entry *entry = &m->config.entries.items[i];
         bool repeats = (is_for(entry, "ep") || is_for(entry, "device")) &&
-                       entry != hn_config_entry_for(&m->config, entry->key->option);
+                       entry != hn_config_entry_for(&m->config, entry->key->option->name);
         if (repeats || is_beaten(m, entry) || says_nothing(entry))
             continue;
         if (!m->trusted)
             HN_TRY(hn_check_is_data(m->arena, m->config.path, entry, m->err));
         if (!hn_key_applies(entry->key, m->precision) || cannot_saturate(m, entry))
             note_unused(m, entry->place);
-        else if (entry->key->kind != HN_KEY_NAMES)
-            HN_TRY(set(m, m->out, entry));
-        else if (entry->key->read_only)
+        else if (entry->key->role == HN_KEY_BLOCK_LIST)
             HN_PUSH(m->arena, blocked, entry->value);
         else
-            add_name(m, entry->key->option, entry->value);
+            HN_TRY(set(m, m->out, entry));
     }
     if (blocked.count)
         block_op_types(m, blocked);
@@ -230,16 +207,11 @@ static hone_status apply_entries(merger *m)
 
 static hone_status apply_flags(const merger *m)
 {
-    for (size_t i = 0; i < m->config.capabilities.count; i++) {
-        hn_capability_choice choice = m->config.capabilities.items[i];
-        HN_TRY(hn_options_set(m->out, m->arena, choice.enabled ? "enable" : "disable", choice.name,
-                              m->err));
-    }
-    for (size_t i = 0; i < m->flags->given.count; i++) {
-        const hn_given *given = &m->flags->given.items[i];
-        if (!hn_streq(given->name, "config"))
-            HN_TRY(hn_options_set(m->out, m->arena, given->name, given->value, m->err));
-    }
+    for (size_t i = 0; i < m->config.capabilities.count; i++)
+        HN_TRY(hn_options_set_at(m->out, m->arena, m->config.capabilities.items[i], NULL, m->err));
+    for (size_t i = 0; i < m->flags->given.count; i++)
+        HN_TRY(hn_options_set_at(m->out, m->arena, m->flags->given.items[i], NULL, m->err));
+    m->out->config = NULL;
     return HONE_OK;
 }
 
@@ -249,7 +221,7 @@ static const hn_given *flag_of_optimizer(const hn_options *flags)
     static const char *const names[] = {"enable", "level", "opset", "avoid-ops", "rule"};
     for (size_t i = 0; i < flags->given.count; i++) {
         for (size_t k = 0; k < HN_COUNT(names); k++) {
-            if (hn_streq(flags->given.items[i].name, names[k]))
+            if (hn_streq(flags->given.items[i].option->name, names[k]))
                 return &flags->given.items[i];
         }
     }
@@ -261,14 +233,14 @@ static hone_status apply_stages(const merger *m)
     const hn_config *config = &m->config;
     hn_options *out = m->out;
     if (!flags_fix_precision(m) && m->precision != HN_PRECISION_AUTO) {
-        hn_precision precision = config->calibrated ? hn_implied_precision(out) : m->precision;
-        HN_TRY(hn_options_set(out, m->arena, "precision", hn_precision_name(precision), m->err));
+        out->recipe.precision = config->calibrated ? hn_implied_precision(&out->recipe) : m->precision;
+        out->recipe.precision_stated = true;
     }
     bool flags_optimize = flag_of_optimizer(m->flags) || flag_given(m, "no-optimize");
     out->no_optimize |= config->optim == HN_SKIPPED && !flags_optimize;
     out->build.no_compile |= config->compile == HN_SKIPPED && !flag_given(m, "no-compile");
     out->build.compile_asked = config->compile == HN_ASKED && !m->other_provider;
-    out->target.no_validate |= config->no_validate && !flag_given(m, "no-validate");
+    out->compile.no_validate |= config->no_validate && !flag_given(m, "no-validate");
     out->build.no_search = skips_search(m);
     if (out->build.no_search && m->precision == HN_PRECISION_AUTO)
         return hn_fail(m->err, HONE_ERROR_DATA,
@@ -299,13 +271,13 @@ hone_status hn_config_apply(hn_arena *arena, const hn_options *flags, bool trust
     if (idle)
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "--%s%c%s needs the optimizer, which --no-optimize skips; drop one",
-                       idle->name, hn_streq(idle->name, "enable") ? '-' : ' ', idle->value);
-    *out = hn_options_copy(arena, flags->config ? &hn_default_options : flags);
+                       idle->option->name, hn_streq(idle->option->name, "enable") ? '-' : ' ', idle->value);
+    *out = hn_options_copy(flags->config ? &hn_default_options : flags);
     if (!flags->config)
         return HONE_OK;
     out->logger = flags->logger;
-    out->held_samples = flags->held_samples;
-    out->input_data = flags->held_samples ? flags->input_data : NULL;
+    out->inputs.held = flags->inputs.held;
+    out->inputs.data = flags->inputs.held ? flags->inputs.data : NULL;
     out->budget.custom = flags->budget.custom;
     out->budget.custom_user = flags->budget.custom_user;
     out->budget.stated[HN_MEASURE_CUSTOM] = flags->budget.stated[HN_MEASURE_CUSTOM];
@@ -314,11 +286,11 @@ hone_status hn_config_apply(hn_arena *arena, const hn_options *flags, bool trust
     HN_TRY(hn_config_read(arena, flags->config, &m.config, err));
     HN_TRY(check_entries(&m));
     HN_TRY(settle_provider(&m));
-    HN_TRY(settle_precision(&m));
+    settle_precision(&m);
     /* A record without this key is of a build that generated what its samples lacked. */
     if (m.config.origin && !hn_config_entry_for(&m.config, "generate-missing") &&
-        !flags->input_data)
-        HN_TRY(hn_options_set(out, arena, "generate-missing", "true", err));
+        !flags->inputs.data)
+        out->inputs.generate_missing = true;
     HN_TRY(apply_entries(&m));
     HN_TRY(apply_flags(&m));
     HN_TRY(apply_stages(&m));

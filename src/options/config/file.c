@@ -35,13 +35,13 @@ static hone_status fail_here(const reader *r, const char *problem)
     return fail_at(r, r->event.start_mark.line + 1, problem);
 }
 
-static const char *json_advice(const char *problem)
+/* `end` is how far the parser has read, which is just past what it did not expect. */
+static const char *json_advice(hn_bytes text, size_t end)
 {
-    if (strstr(problem, "near '/'") || strstr(problem, "near '#'"))
-        return "; JSON has no comments, but a .yaml file may, after #";
-    if (strstr(problem, "near '}'") || strstr(problem, "near ']'"))
-        return "; JSON allows no comma after the last item";
-    return "";
+    int found = end > 0 && end <= text.size ? text.data[end - 1] : 0;
+    return found == '/' || found == '#'   ? "; JSON has no comments, but a .yaml file may, after #"
+           : found == '}' || found == ']' ? "; JSON allows no comma after the last item"
+                                          : "";
 }
 
 static hone_status read_json(const reader *r, json_t *parent, const char *key)
@@ -51,7 +51,10 @@ static hone_status read_json(const reader *r, json_t *parent, const char *key)
         hn_json_load(r->arena, r->text, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &problem);
     if (!value)
         return fail_at(r, problem.line > 0 ? (size_t)problem.line : 1,
-                       hn_format(r->arena, "%s%s", problem.text, json_advice(problem.text)));
+                       hn_format(r->arena, "%s%s", problem.text,
+                                 json_error_code(&problem) == json_error_invalid_syntax
+                                     ? json_advice(r->text, (size_t)problem.position)
+                                     : ""));
     hn_put_shared(parent, key, value);
     return HONE_OK;
 }
@@ -75,7 +78,7 @@ static hone_status advance(reader *r)
     if (parser->error == YAML_READER_ERROR)
         return fail_at(r, line_of_offset(r->text, parser->problem_offset), parser->problem);
     size_t at = parser->problem_mark.line + 1;
-    if (strstr(parser->problem, "cannot start any token"))
+    if (strstr(parser->problem, "cannot start any token")) /* libyaml has no code for it */
         return fail_at(r, at,
                        "a tab or other character that YAML forbids here; indent with spaces");
     return fail_at(r, at, parser->problem);

@@ -1,5 +1,6 @@
 #include "options/config/read.h"
 
+#include "base/number.h"
 #include "options/config/file.h"
 #include "passes/winml_names.h"
 
@@ -8,6 +9,7 @@ enum { MOST_VALUES = 100000 };
 typedef struct reader {
     hn_arena *arena;
     hn_config *config;
+    hn_config_keys keys;
     hn_map seen;     /* keys, however they were spelled */
     bool no_context; /* enable_ep_context is false */
     hone_error *err;
@@ -20,21 +22,14 @@ typedef struct member {
     json_t *value;
 } member;
 
+static hn_value_form form_of(const hn_config_key *key)
+{
+    return key->option->type->form;
+}
+
 static hone_status refuse(const reader *r, const member *m, const char *expected)
 {
     return hn_fail(r->err, HONE_ERROR_DATA, "%s takes %s", m->place, expected);
-}
-
-/* Plain digits with a point, whatever the locale. */
-static const char *show_real(hn_arena *arena, double value)
-{
-    char *text = hn_format(arena, "%.15f", value);
-    char *point = text + strspn(text, "-0123456789"), *end = text + strlen(text);
-    *point = '.';
-    while (end[-1] == '0')
-        end--;
-    end[end - 1 == point ? -1 : 0] = '\0';
-    return text;
 }
 
 /* As it would be typed after a flag. NULL for what is no single value. */
@@ -44,7 +39,7 @@ static const char *show_scalar(hn_arena *arena, const json_t *value)
         return json_is_true(value) ? "true" : "false";
     if (json_is_integer(value))
         return hn_format(arena, "%lld", (long long)json_integer_value(value));
-    return json_is_real(value) ? show_real(arena, json_real_value(value))
+    return json_is_real(value) ? hn_show_real(arena, json_real_value(value))
                                : json_string_value(value);
 }
 
@@ -75,7 +70,7 @@ static const char *locate(const reader *r, const hn_config_key *key, const char 
     if (*path == '/' || !*path)
         return value;
     const char *beside = hn_path_join(r->arena, hn_path_folder(r->arena, r->config->path), path);
-    if (!hn_path_exists(beside) && (hn_path_exists(path) || key->kind == HN_KEY_PATHS))
+    if (!hn_path_exists(beside) && (hn_path_exists(path) || form_of(key) == HN_AS_PATHS))
         return value;
     return hn_format(r->arena, "%.*s%s", (int)(path - value), value, beside);
 }
@@ -84,12 +79,12 @@ static hone_status add_entry(const reader *r, const member *m, const char *value
 {
     if (!value)
         return refuse(r, m,
-                      m->key->kind == HN_KEY_NUMBERS ? "a number, or a list of numbers"
+                      form_of(m->key) == HN_AS_NUMBERS ? "a number, or a list of numbers"
                                                      : "a single value, not a list or a map");
     if (r->config->entries.count == MOST_VALUES)
         return hn_fail(r->err, HONE_ERROR_DATA, "%s is too long: a config holds at most %d values",
                        m->place, MOST_VALUES);
-    if (m->key->kind == HN_KEY_PATH || m->key->kind == HN_KEY_PATHS)
+    if (form_of(m->key) == HN_AS_PATH || form_of(m->key) == HN_AS_PATHS)
         value = locate(r, m->key, value);
     HN_PUSH(r->arena, r->config->entries, (hn_config_entry){m->key, m->place, value});
     return HONE_OK;
@@ -125,20 +120,23 @@ static hone_status read_pairs(const reader *r, const member *m)
     return HONE_OK;
 }
 
+/* A precision, or one of winml's three names. */
 static hone_status read_mode(const reader *r, const member *m)
 {
-    static const char *const modes[] = {"qdq",  "static", "rtn",  "auto", "dynamic", "fp16",
-                                        "int4", "fp32",   "int8", "w8a8", "w8a16",   "int16"};
     static const char expected[] = "auto, qdq (or static), dynamic, fp16 or int4";
-    const char *mode = json_string_value(m->value);
+    hn_config *config = r->config;
+    const char *mode = json_string_value(m->value), *modes[HN_PRECISION_COUNT + 3] = {"qdq", "static", "rtn"};
     if (!mode)
         return refuse(r, m, expected);
-    r->config->calibrated = hn_streq_nocase(mode, "qdq") || hn_streq_nocase(mode, "static");
-    for (size_t i = 0; i < HN_COUNT(modes) && !r->config->calibrated; i++) {
-        if (hn_streq_nocase(mode, modes[i]))
-            r->config->precision = hn_streq(modes[i], "rtn") ? "int4" : modes[i];
+    config->calibrated = hn_streq_nocase(mode, "qdq") || hn_streq_nocase(mode, "static");
+    for (int i = 0; i < HN_PRECISION_COUNT; i++) {
+        modes[3 + i] = hn_precision_names[i];
+        if (hn_streq_nocase(mode, hn_precision_names[i]) || (i == HN_PRECISION_INT4 && hn_streq_nocase(mode, "rtn"))) {
+            config->has_precision = true;
+            config->precision = (hn_precision)i;
+        }
     }
-    if (r->config->calibrated || r->config->precision)
+    if (config->calibrated || config->has_precision)
         return HONE_OK;
     const char *nearest = hn_nearest(mode, modes, HN_COUNT(modes));
     return hn_fail(r->err, HONE_ERROR_DATA, "%s takes %s, not '%s'%s", m->place, expected, mode,
@@ -189,28 +187,29 @@ static hone_status enter_section(reader *r, const member *m)
 
 static hone_status read_member(reader *r, const member *m)
 {
-    if (json_is_null(m->value) && m->key->kind != HN_KEY_SECTION)
-        return HONE_OK;
-    switch (m->key->kind) {
-    case HN_KEY_SECTION:
+    if (m->key->role == HN_KEY_SECTION)
         return enter_section(r, m);
-    case HN_KEY_OWN:
+    if (json_is_null(m->value))
+        return HONE_OK;
+    if (m->key->role == HN_KEY_OWN)
         return read_own_key(r, m);
-    case HN_KEY_FOREIGN:
+    if (m->key->role == HN_KEY_UNUSED) {
         HN_PUSH(r->arena, r->config->unused, m->place);
         return HONE_OK;
-    case HN_KEY_PATHS:
-    case HN_KEY_NAMES:
-    case HN_KEY_TEXTS:
+    }
+    switch (form_of(m->key)) {
+    case HN_AS_PATHS:
+    case HN_AS_NAMES:
+    case HN_AS_TEXTS:
         return read_list(r, m);
-    case HN_KEY_PAIRS:
+    case HN_AS_PAIRS:
         return read_pairs(r, m);
-    case HN_KEY_SWITCH: {
+    case HN_AS_SWITCH: {
         bool on;
         HN_TRY(read_switch(r, m, &on));
         return add_entry(r, m, on ? "true" : "false");
     }
-    case HN_KEY_NUMBERS:
+    case HN_AS_NUMBERS:
         return add_entry(r, m, show_joined(r->arena, m->value));
     default:
         return add_entry(r, m, show_scalar(r->arena, m->value));
@@ -228,8 +227,8 @@ static hone_status unknown_key(const reader *r, const char *section, const char 
 {
     hn_strings names = {0};
     const hn_config_key *elsewhere = NULL;
-    for (const hn_config_key *key = hn_config_keys; key->name; key++) {
-        if (hn_config_key_find(section, key->name))
+    for (const hn_config_key *key = r->keys.items; key < r->keys.items + r->keys.count; key++) {
+        if (hn_config_key_find(r->keys, section, key->name))
             HN_PUSH(r->arena, names, key->name);
         else if (!elsewhere && hn_streq_nocase(key->name, name))
             elsewhere = key;
@@ -252,8 +251,7 @@ static hone_status unknown_key(const reader *r, const char *section, const char 
 static hone_status read_capability(const reader *r, const char *section, const char *name,
                                    const member *m)
 {
-    hn_capability capability = hn_capability_find(name);
-    bool known = capability != HN_CAP_COUNT;
+    bool known = hn_capability_find(name) != HN_CAP_COUNT;
     const hn_winml_name *foreign = hn_winml_name_find(name);
     if (!holds_capabilities(section) || (!known && !foreign))
         return unknown_key(r, section, name, m->place);
@@ -263,8 +261,7 @@ static hone_status read_capability(const reader *r, const char *section, const c
     HN_TRY(read_switch(r, m, &enabled));
     if (known || (enabled && foreign->count))
         HN_PUSH(r->arena, r->config->capabilities,
-                (hn_capability_choice){known ? hn_capabilities[capability].name : foreign->name,
-                                       enabled});
+                (hn_given){hn_option_named(enabled ? "enable" : "disable"), name});
     else
         HN_PUSH(r->arena, r->config->unused, m->place);
     return HONE_OK;
@@ -275,7 +272,7 @@ static hone_status read_section(reader *r, const char *section, const char *plac
     const char *name;
     json_t *value;
     json_object_foreach (object, name, value) {
-        member m = {hn_config_key_find(section, name),
+        member m = {hn_config_key_find(r->keys, section, name),
                     *place ? hn_format(r->arena, "%s.%s", place, name) : name, value};
         if (!m.key) {
             HN_TRY(read_capability(r, section, name, &m));
@@ -297,7 +294,7 @@ static hone_status check_version(json_t *root, hone_error *err)
     const char *name;
     json_t *value;
     json_object_foreach (root, name, value) {
-        if (hn_config_key_find("", name) != hn_config_key_find("", "config_version"))
+        if (!hn_spells_name(name, "config_version"))
             continue;
         double version = json_number_value(value);
         if (version > HN_CONFIG_VERSION)
@@ -329,19 +326,19 @@ hone_status hn_config_read(hn_arena *arena, const char *path, hn_config *out, ho
     json_t *root;
     HN_TRY(hn_config_load(arena, path, &root, err));
     out->is_empty = json_object_size(root) == 0;
-    reader r = {arena, out, .seen = {.arena = arena}, .err = err};
+    reader r = {arena, out, hn_list_config_keys(arena), .seen = {.arena = arena}, .err = err};
     if (check_version(root, err) != HONE_OK || read_section(&r, "", "", root) != HONE_OK)
         return hn_fail(err, HONE_ERROR_DATA, "config '%s': %s", path, hn_message(err));
     if (r.no_context)
         out->compile = HN_SKIPPED;
-    out->calibrated |= !out->precision && implies_calibration(out);
+    out->calibrated |= !out->has_precision && implies_calibration(out);
     return HONE_OK;
 }
 
 const hn_config_entry *hn_config_entry_for(const hn_config *config, const char *option)
 {
     for (size_t i = config->entries.count; i-- > 0;) {
-        if (hn_streq(config->entries.items[i].key->option, option))
+        if (hn_streq(config->entries.items[i].key->option->name, option))
             return &config->entries.items[i];
     }
     return NULL;

@@ -17,10 +17,11 @@ typedef enum hn_mention { HN_UNMENTIONED, HN_SKIPPED, HN_ASKED } hn_mention;
 typedef struct hn_config {
     const char *path;
     HN_VEC(hn_config_entry) entries;
-    HN_VEC(hn_capability_choice) capabilities;
+    HN_VEC(hn_given) capabilities; /* each is an "enable" or a "disable" */
     hn_mention search, optim, quant, compile;
-    const char *precision; /* of quant.mode; NULL without one, or if the types imply it */
-    bool calibrated;       /* they do */
+    bool has_precision;     /* quant.mode names one, */
+    hn_precision precision; /* and this is it, or else auto */
+    bool calibrated;        /* the types imply the precision */
     bool no_validate, is_empty;
     hn_strings unused; /* the places of keys that hone has no use for */
     json_t *origin;    /* what a recorded build was made from, or NULL */

@@ -48,15 +48,15 @@ static bool is_risky(hn_arena *arena, const char *name, const char *value)
 hone_status hn_check_is_data(hn_arena *arena, const char *config, const hn_config_entry *entry,
                              hone_error *err)
 {
-    if (hn_streq(entry->key->option, "ep-library"))
+    if (hn_streq(entry->key->option->name, "ep-library"))
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "config '%s': %s would load a native library; add --trust-config if you "
                        "trust it, or name it yourself with --ep-library: %s",
                        config, entry->place, entry->value);
-    if (!hn_streq(entry->key->option, "ep-options"))
+    if (!hn_streq(entry->key->option->name, "ep-options"))
         return HONE_OK;
     char *name = hn_strdup(arena, entry->value);
-    size_t size = hn_key_name_size(entry->key, name);
+    size_t size = hn_pair_name_size(entry->key->option, name);
     name[size] = '\0';
     const char *value = name + size + 1;
     if (!is_risky(arena, name, value))

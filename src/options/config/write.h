@@ -10,12 +10,20 @@
 hone_status hn_config_write(hn_arena *arena, const hn_options *options, const char *folder,
                             json_t *config, hone_error *err);
 
-/* A copy of such a config, for another folder. */
-json_t *hn_config_moved(hn_arena *arena, const json_t *config, const char *from, const char *to);
+/* Only the keys that a search settles, and no paths. */
+hone_status hn_config_write_recipe(hn_arena *arena, const hn_options *options, json_t *recipe,
+                                   hone_error *err);
 
-/* The config stage: checks the options as a build would, but runs nothing. `model` may be NULL.
- * Paths start at the working folder. */
-hone_status hn_config_make(const hn_model *model, const hn_options *options, json_t *result,
-                           hone_error *err);
+/* Only the keys of the section "compile". */
+void hn_config_write_compile(hn_arena *arena, const hn_options *options, json_t *section);
+
+/* Turns a config into the record of a build, which follows such a recipe and does not search. */
+void hn_config_fix_recipe(json_t *config, json_t *recipe);
+
+/* Drops where the statistics are saved, and keeps that they are. */
+void hn_config_forget_save_path(json_t *config);
+
+/* A copy of a config, for another folder. */
+json_t *hn_config_moved(hn_arena *arena, const json_t *config, const char *from, const char *to);
 
 #endif

@@ -312,3 +312,10 @@ hone_status hn_file_remove(const char *path, hone_error *err)
         return HONE_OK;
     return hn_fail(err, HONE_ERROR_IO, "cannot remove '%s': %s", path, strerror(errno));
 }
+
+hone_status hn_open_to_append(const char *path, FILE **out, hone_error *err)
+{
+    *out = fopen(path, "ae");
+    return *out ? HONE_OK
+                : hn_fail(err, HONE_ERROR_IO, "cannot write '%s': %s", path, strerror(errno));
+}

@@ -269,9 +269,7 @@ static hone_status read_file(const char *path, hn_calibration *out, hone_error *
 {
     const hn_mapping *file;
     HN_TRY(hn_file_map(out->arena, path, &file, err));
-    hn_bytes start = {file->bytes.data, file->bytes.size < 1024 ? file->bytes.size : 1024};
-    bool is_json = start.size > 0 && memchr(start.data, '{', start.size);
-    hn_bytes text = is_json ? hn_decode_text(out->arena, file->bytes) : hn_bytes_of("[]");
+    hn_bytes text = hn_decode_text(out->arena, file->bytes);
     json_error_t problem;
     json_t *document = hn_json_load(out->arena, text, 0, &problem);
     hone_status status = document

@@ -22,18 +22,19 @@ int main(int argc, char **argv)
         return 2;
     hn_arena *arena = hn_arena_new();
     json_t *result = hn_document_new(arena);
-    hn_options options = hn_default_options;
-    options.extra_rules = faulty_rules;
-    hn_model *model, *optimized = NULL;
+    hn_optimize_request request = {.options = {HN_LEVEL_ALL, .extra_rules = faulty_rules}};
+    hn_model *model;
+    hn_optimized optimized;
     hone_error err;
-    hone_status status = hn_model_open(argv[1], &model, &err);
+    hone_status status = hn_model_open_in(arena, argv[1], &model, &err);
+    request.model = model;
     if (status == HONE_OK)
-        status = hn_optimize(model, &options, &optimized, result, &err);
-    if (status == HONE_OK)
-        status = hn_model_save(optimized, argv[2], (hn_save_options){0}, NULL, &err);
+        status = hn_optimize(hn_bench_new(arena, &hn_default_options, NULL), request, &optimized, &err);
+    if (status == HONE_OK) {
+        hn_put_optimized(result, &optimized);
+        status = hn_model_save(optimized.model, argv[2], (hn_save_options){0}, NULL, &err);
+    }
     fputs(status == HONE_OK ? hn_document_print(arena, result) : err.message, stdout);
-    hn_model_free(optimized);
-    hn_model_free(model);
     hn_arena_free(arena);
     return status != HONE_OK;
 }
