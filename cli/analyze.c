@@ -12,10 +12,11 @@ const cli_command cli_analyze = {
     .name = "analyze",
     .summary = "Say what each provider can run of a model, and what to change",
     .usage = "MODEL [--ep NAMES] [FLAGS]",
-    .description = "Calls each node supported, partial (it falls back to the CPU), unsupported or "
-                   "unknown, and lists the patterns that hone can fuse. A provider that loads here "
-                   "is asked itself; for the others hone has tables. Exits with 1 if the model "
-                   "does not load, or the provider takes none of it.",
+    .description =
+        "Marks each node as supported, partial (it falls back to the CPU), unsupported or "
+        "unknown, and lists the patterns that hone can fuse. hone asks a provider that loads here, "
+        "and uses its tables for the others. Exits with 1 if the model "
+        "does not load, or the provider takes none of it.",
     .examples = "  hone analyze model.onnx\n"
                 "  hone analyze model.onnx --ep qnn --dim batch=1\n"
                 "  hone analyze model.onnx --ep all --static\n"

@@ -14,9 +14,9 @@ const cli_command cli_build = {
     .summary = "Find the fastest model that is still right, all in one",
     .usage = "MODEL [-o DIR] [FLAGS]",
     .description = "Optimizes, quantizes and compiles a model, measures the candidates against the "
-                   "original, and keeps the fastest within the budget. Without real samples "
-                   "nothing is quantized unasked. DIR/model.onnx is the one "
-                   "to ship, and DIR/build_config.json repeats the build.",
+                   "original, and keeps the fastest within the budget. Without real samples, it "
+                   "quantizes only if you give --precision. DIR/model.onnx is the model to ship, "
+                   "and DIR/build_config.json repeats the build.",
     .examples = "  hone build model.onnx -o out --input-data samples.npz\n"
                 "  hone build model.onnx -o out --input-data samples.npz --max-kl 0.02\n"
                 "  hone build model.onnx -o out --device npu --ep qnn --precision int8\n"

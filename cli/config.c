@@ -23,7 +23,7 @@ const cli_command cli_config = {
     .summary = "Write a build config to edit and keep",
     .usage = "[MODEL] [-o FILE] [FLAGS]",
     .description = "Turns the flags of a build into a config for 'hone build -c', with the "
-                   "defaults spelled out. It runs nothing, so the provider need not be here.",
+                   "defaults spelled out. It runs nothing, so the provider need not be installed.",
     .examples = "  hone config model.onnx -o config.json\n"
                 "  hone config model.onnx --ep qnn --precision w8a16 -o npu.json\n"
                 "  hone config -c from_winml.json --no-compile -o config.json\n",

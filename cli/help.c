@@ -46,7 +46,7 @@ void cli_print_help(const cli_command *command)
 
 void cli_print_overview(FILE *stream)
 {
-    fputs("hone makes ONNX models small and fast, and proves them against the original.\n\n"
+    fputs("hone makes ONNX models small and fast, and checks them against the original.\n\n"
           "Usage: hone COMMAND [MODEL] [FLAGS]\n\nCommands:\n",
           stream);
     for (const cli_command *const *command = cli_commands; *command; command++)
@@ -58,6 +58,6 @@ void cli_print_overview(FILE *stream)
           "  hone completion bash                (or zsh, fish, powershell)\n"
           "  hone man | man -l -\n"
           "  hone --version\n\n"
-          "Exit status: 0 done; 1 ran, and the answer is no; 2 bad usage or input.\n",
+          "Exit status: 0 done; 1 a check failed; 2 bad usage or input.\n",
           stream);
 }

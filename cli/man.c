@@ -70,14 +70,14 @@ static const char ending[] =
     ".TP\n.B TMPDIR\nWhere temporary files go.\n"
     ".SH EXIT STATUS\n"
     ".TP\n.B 0\nDone.\n"
-    ".TP\n.B 1\nIt ran, and the answer is no: models differ, a budget was missed, a row failed.\n"
+    ".TP\n.B 1\nA check failed: models differ, a budget was missed, a row failed.\n"
     ".TP\n.B 2\nBad usage or input.\n"
     ".TP\n.B 130\nStopped by Ctrl\\-C.\n";
 
 void cli_print_man_page(void)
 {
     printf(".TH HONE 1 \"\" \"hone %s\" \"User Commands\"\n.nh\n.ad l\n", hone_version());
-    puts(".SH NAME\nhone \\- make ONNX models small and fast, and prove them against the original\n"
+    puts(".SH NAME\nhone \\- make ONNX models small and fast, and check them against the original\n"
          ".SH SYNOPSIS\n\\fBhone\\fR \\fICOMMAND\\fR [\\fIMODEL\\fR] [\\fIFLAGS\\fR]\n.br\n"
          "\\fBhone completion\\fR bash|zsh|fish|powershell\n.br\n"
          "\\fBhone man\\fR\n.SH DESCRIPTION\n"

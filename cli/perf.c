@@ -27,8 +27,8 @@ const cli_command cli_perf = {
     .summary = "Time a model, alone or beside another",
     .usage = "MODEL [FLAGS]",
     .description =
-        "Times loading, binding and running a model on ONNX Runtime. Whatever is compared "
-        "takes turns, and gets a speed-up with its confidence interval. To compare "
+        "Times loading, binding and running a model on ONNX Runtime. Compared models run in turns, "
+        "and get a speed-up with its confidence interval. To compare "
         "providers give --ep several names, or all; to compare runtimes repeat --ort-lib.",
     .examples = "  hone perf model.onnx --op-tracing\n"
                 "  hone perf small.onnx --reference model.onnx --batch-size 1,4,8 --csv times.csv\n"

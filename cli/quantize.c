@@ -17,8 +17,8 @@ const cli_command cli_quantize = {
     .usage = "MODEL [-o FILE] [FLAGS]",
     .description =
         "Cleans a model up, calibrates, quantizes, and measures how close it stays to "
-        "the original on samples that calibration did not see. Under a stated limit it keeps the "
-        "fewest layers in float that meet it, or exits 1. The recipe's defaults "
+        "the original on samples that calibration did not see. If you set a limit, it keeps as few "
+        "layers in float as the limit needs, or exits 1. The recipe's defaults "
         "follow --ep; accuracy is checked on that provider if it runs here, and else on the CPU.",
     .examples = "  hone quantize model.onnx --input-data samples.npz -o small.onnx\n"
                 "  hone quantize model.onnx --precision dynamic --max-kl 0.002\n"

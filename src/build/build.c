@@ -17,9 +17,7 @@ static hn_strings likely_files(const hn_build_job *job)
     const hn_options *options = &job->plan.options;
     const char *models[] = {HN_SHIPPED_FILE, hn_build_file(job, "original"),
                             options->no_optimize ? NULL : hn_build_file(job, "optimized"),
-                            hn_stays_float(options)
-                                ? NULL
-                                : hn_build_file(job, "quantized"),
+                            hn_stays_float(options) ? NULL : hn_build_file(job, "quantized"),
                             hn_build_compiles(options) ? hn_build_file(job, "compiled") : NULL};
     const char *records[] = {HN_CONFIG_FILE, HN_ANALYSIS_FILE, HN_REPORT_FILE, HN_MANIFEST_FILE,
                              options->recipe.calibration_save ? HN_STATISTICS_FILE : NULL};
@@ -106,7 +104,9 @@ static void put_request(const hn_build_job *job)
     json_t *files = hn_put_array(manifest, "input_files");
     for (size_t i = 0; *model->path && i < model->files.count; i++) {
         const hn_mapping *file = model->files.items[i];
-        hn_put_file_print(files, hn_file_print_of(job->arena, hn_path_name(i == 0 ? model->path : file->path), file->bytes));
+        hn_put_file_print(files, hn_file_print_of(job->arena,
+                                                  hn_path_name(i == 0 ? model->path : file->path),
+                                                  file->bytes));
     }
     hn_put_string(manifest, "hone_version", HONE_VERSION);
     hn_put_string(manifest, "runtime_version", job->plan.origin.runtime_version);
@@ -128,9 +128,11 @@ static bool reuse(hn_build_job *job, const char *step, const char *key)
     return true;
 }
 
-static hone_status finish(hn_build_job *job, const char *step, const char **keys, size_t count, hone_error *err)
+static hone_status finish(hn_build_job *job, const char *step, const char **keys, size_t count,
+                          hone_error *err)
 {
-    HN_TRY(hn_build_folder_finish(&job->folder, step, (hn_strings){keys, count, count}, &job->saved, err));
+    HN_TRY(hn_build_folder_finish(&job->folder, step, (hn_strings){keys, count, count}, &job->saved,
+                                  err));
     job->built = hn_manifest_read(job->arena, job->saved);
     return HONE_OK;
 }
@@ -148,7 +150,8 @@ static hone_status make_models(hn_build_job *job, hone_error *err)
     }
     HN_TRY(hn_build_models(job, &keys[1], err));
     /* What kept the original from running may be gone the next time. */
-    return finish(job, "models", keys, job->problem || job->plan.options.budget.custom ? 0 : HN_COUNT(keys), err);
+    return finish(job, "models", keys,
+                  job->problem || job->plan.options.budget.custom ? 0 : HN_COUNT(keys), err);
 }
 
 /* Of a stated precision, which is obeyed all the same. */
@@ -157,13 +160,17 @@ static void warn_of_drawbacks(const hn_options *options, const hn_built *built)
     if (!hn_states_quantization(options) || built->chosen != HN_QUANTIZED)
         return;
     hn_precision precision = options->recipe.precision;
-    const char *name = precision == HN_PRECISION_DYNAMIC ? "dynamic int8" : hn_precision_names[precision];
+    const char *name =
+        precision == HN_PRECISION_DYNAMIC ? "dynamic int8" : hn_precision_names[precision];
     if (built->is_compared && !built->within_budget && !hn_budget_is_stated(&options->budget))
-        hn_log(&options->logger, HONE_LOG_WARNING, "build", "%s misses the default budget: %s", name, built->summary);
+        hn_log(&options->logger, HONE_LOG_WARNING, "build", "%s misses the default budget: %s",
+               name, built->summary);
     if (built->slower_than_float)
-        hn_log(&options->logger, HONE_LOG_WARNING, "build", "%s is slower than the float model", name);
+        hn_log(&options->logger, HONE_LOG_WARNING, "build", "%s is slower than the float model",
+               name);
     else if (built->slower_on_prompt)
-        hn_log(&options->logger, HONE_LOG_WARNING, "build", "%s reads a prompt more slowly than the input", name);
+        hn_log(&options->logger, HONE_LOG_WARNING, "build",
+               "%s reads a prompt more slowly than the input", name);
 }
 
 static const char *chosen_file(const hn_build_job *job)
@@ -175,7 +182,8 @@ static const char *chosen_file(const hn_build_job *job)
 static hone_status open_chosen(hn_build_job *job, hone_error *err)
 {
     hn_model *model;
-    HN_TRY(hn_model_open_in(job->arena, hn_build_folder_find(&job->folder, chosen_file(job)), &model, err));
+    HN_TRY(hn_model_open_in(job->arena, hn_build_folder_find(&job->folder, chosen_file(job)),
+                            &model, err));
     hn_bench *bench = hn_bench_new(job->arena, &job->plan.options, &job->folder.work_guard);
     job->bench = bench;
     job->chosen = model;
@@ -196,7 +204,8 @@ static hone_status run_compiler(hn_build_job *job, hn_bench *bench, bool *ended,
     bench->children.timeout = bench->children.timeout ? bench->children.timeout : COMPILE_SECONDS;
     bench->deadline = job->schedule.compile;
     const char *name = hn_build_file(job, "compiled");
-    hn_compilation request = {job->chosen, hn_build_folder_find(&job->folder, name), options->compile, &options->budget};
+    hn_compilation request = {job->chosen, hn_build_folder_find(&job->folder, name),
+                              options->compile, &options->budget};
     hn_compiled compiled;
     hone_status status = hn_compile(bench, request, &compiled, err);
     if (status != HONE_OK && hn_time_is_up(bench->deadline)) {
@@ -244,8 +253,8 @@ static hone_status compile(hn_build_job *job, hone_error *err)
 static hone_status write_records(hn_build_job *job, hone_error *err)
 {
     json_t *config = hn_document_new(job->arena);
-    HN_TRY(hn_config_write(job->arena, &job->plan.options, job->folder.path, config, err));
-    hn_config_fix_recipe(config, job->built.recipe);
+    HN_TRY(hn_config_write_record(job->arena, &job->plan.options, job->built.recipe,
+                                  job->folder.path, config, err));
     hn_put_origin(config, &job->plan.origin);
     hn_put_bool(job->manifest, "passed", hn_build_passed(&job->built));
     const char *key = hn_build_key(job->arena, &job->plan, config);
@@ -255,14 +264,17 @@ static hone_status write_records(hn_build_job *job, hone_error *err)
     return finish(job, "records", &key, 1, err);
 }
 
-hone_status hn_build(hn_arena *arena, hn_build_request request, json_t *result, bool *passed, hone_error *err)
+hone_status hn_build(hn_arena *arena, hn_build_request request, json_t *result, bool *passed,
+                     hone_error *err)
 {
     double start = hn_wall_time();
     hn_build_job *job = HN_NEW(arena, hn_build_job);
     *job = (hn_build_job){arena, request.model, .manifest = result};
     const hn_options *options = &job->plan.options;
-    HN_TRY(hn_build_plan_make(arena, request.model, request.folder, request.flags, &job->plan, err));
-    job->schedule = hn_schedule_of(start, (double)options->build.time_limit, hn_build_compiles(options));
+    HN_TRY(
+        hn_build_plan_make(arena, request.model, request.folder, request.flags, &job->plan, err));
+    job->schedule =
+        hn_schedule_of(start, (double)options->build.time_limit, hn_build_compiles(options));
     HN_TRY(open_folder(job, request, err));
     put_request(job);
     HN_TRY(make_models(job, err));
@@ -272,7 +284,8 @@ hone_status hn_build(hn_arena *arena, hn_build_request request, json_t *result, 
     HN_TRY(write_records(job, err));
     hn_cancel_point(&options->logger);
     HN_TRY(save_statistics(job, err));
-    HN_TRY(hn_build_folder_publish(&job->folder, job->built.ships_alone ? NULL : chosen_file(job), err));
+    HN_TRY(hn_build_folder_publish(&job->folder, job->built.ships_alone ? NULL : chosen_file(job),
+                                   err));
 
     /* These are of this run, or may hold this machine's paths. */
     hn_put_strings(result, "reused", job->reused);

@@ -9,17 +9,15 @@
 hone_status hn_build_models_key(const hn_build_job *job, const hn_options *options,
                                 const char **key, hone_error *err)
 {
-    hn_options uncompiled = *options;
-    uncompiled.build.no_compile = true;
     json_t *config = hn_document_new(job->arena);
-    HN_TRY(hn_config_write(job->arena, &uncompiled, job->folder.path, config, err));
-    hn_config_forget_save_path(config); /* the same statistics serve for any place */
+    HN_TRY(hn_config_write_for_key(job->arena, options, job->folder.path, config, err));
     *key = hn_build_key(job->arena, &job->plan, config);
     return HONE_OK;
 }
 
-static hone_status follow_recipe(const hn_bench *bench, const hn_options *recipe, const hn_model *original,
-                                 hn_testbed *bed, hn_search_result *out, hone_error *err)
+static hone_status follow_recipe(const hn_bench *bench, const hn_options *recipe,
+                                 const hn_model *original, hn_testbed *bed, hn_search_result *out,
+                                 hone_error *err)
 {
     hn_log(&bench->logger, HONE_LOG_INFO, "build", "following the config's recipe");
     *out = (hn_search_result){.reason = "it is the config's recipe"};
@@ -29,8 +27,9 @@ static hone_status follow_recipe(const hn_bench *bench, const hn_options *recipe
     return hn_testbed_measure(bed, bench->arena, models, &out->measured, err);
 }
 
-static hone_status save_stage(hn_build_job *job, const hn_testbed *bed, const hn_search_result *found,
-                              hn_stage stage, json_t *stages, hone_error *err)
+static hone_status save_stage(hn_build_job *job, const hn_testbed *bed,
+                              const hn_search_result *found, hn_stage stage, json_t *stages,
+                              hone_error *err)
 {
     const hn_optimization *optimization = stage == HN_OPTIMIZED ? found->made.optimization : NULL;
     const hn_quantization *quantization = stage == HN_QUANTIZED ? found->made.quantization : NULL;
@@ -70,7 +69,8 @@ static void explain_kept_layers(hn_quantization *quantization, const hn_plan *pl
     }
 }
 
-static const char *reason_of(const hn_build_job *job, const hn_search_result *found, bool misses_budget)
+static const char *reason_of(const hn_build_job *job, const hn_search_result *found,
+                             bool misses_budget)
 {
     if (job->plan.preserves)
         return "the input is quantized already, and that is preserved";
@@ -83,8 +83,8 @@ static const char *reason_of(const hn_build_job *job, const hn_search_result *fo
 }
 
 /* A budget of the user's also binds a recipe that no search has judged. */
-static void put_choice(const hn_build_job *job, const hn_testbed *bed, const hn_search_result *found,
-                       hn_precision precision)
+static void put_choice(const hn_build_job *job, const hn_testbed *bed,
+                       const hn_search_result *found, hn_precision precision)
 {
     json_t *manifest = job->manifest;
     const hn_measured *measured = &found->measured;
@@ -124,8 +124,9 @@ static hone_status make_and_save(hn_arena *arena, hn_build_job *job, hn_testbed 
     job->problem = bed->problem ? hn_strdup(job->arena, bed->problem) : NULL;
     hn_search_result found;
     hn_options recipe = *options;
-    HN_TRY(options->build.no_search ? follow_recipe(bench, options, job->original, bed, &found, err)
-                                    : hn_build_search(bench, options, job->original, bed, &found, &recipe, err));
+    HN_TRY(options->build.no_search
+               ? follow_recipe(bench, options, job->original, bed, &found, err)
+               : hn_build_search(bench, options, job->original, bed, &found, &recipe, err));
     if (found.chosen && found.made.quantization)
         explain_kept_layers(found.made.quantization, &found.chosen->plan);
 

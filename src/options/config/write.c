@@ -8,14 +8,13 @@
 #include "options/setting.h"
 #include "os/path.h"
 
-static const char load_key[] = "calibration_load_path", save_key[] = "calibration_save_path";
-
 typedef struct writer {
     hn_arena *arena;
     const hn_options *options;
-    const char *folder;
+    const char *folder; /* NULL leaves out all paths */
     hn_precision precision;
     hn_config_keys keys;
+    bool for_key; /* see hn_config_write_for_key() */
 } writer;
 
 static bool holds_paths(const hn_option *option)
@@ -49,12 +48,14 @@ json_t *hn_config_moved(hn_arena *arena, const json_t *config, const char *from,
         if (!value || !key->in_table || !holds_paths(key->option))
             continue;
         if (!json_is_array(value)) {
-            hn_put_string(section, key->name, placed(arena, key->option, json_string_value(value), from, to));
+            hn_put_string(section, key->name,
+                          placed(arena, key->option, json_string_value(value), from, to));
             continue;
         }
         json_t *list = hn_put_array(section, key->name);
         HN_EACH_JSON (item, value)
-            hn_put_string(list, NULL, placed(arena, key->option, json_string_value(item), from, to));
+            hn_put_string(list, NULL,
+                          placed(arena, key->option, json_string_value(item), from, to));
     }
     return moved;
 }
@@ -74,7 +75,8 @@ static void put_list(const writer *w, const hn_option *option, json_t *section, 
             continue;
         }
         size_t size = hn_pair_name_size(option, given.value);
-        const char *name = hn_format(w->arena, "%.*s", (int)size, given.value), *value = given.value + size + 1;
+        const char *name = hn_format(w->arena, "%.*s", (int)size, given.value),
+                   *value = given.value + size + 1;
         int64_t number;
         if (option->type == &hn_dim_type && hn_is_integer_between(value, 0, INT64_MAX, &number))
             hn_put_int(list, name, number);
@@ -101,6 +103,8 @@ static void put_option(const writer *w, const hn_option *option, json_t *section
     bool is_set = given || values.count;
     if (form == HN_AS_PAIRS || (given && (form == HN_AS_PATHS || form == HN_AS_TEXTS)))
         put_list(w, option, section, key);
+    else if (given && w->for_key && option->type == &hn_output_type)
+        hn_put_bool(section, key, true);
     else if (form == HN_AS_NAMES)
         put_names(section, key, values);
     else if (is_set && form == HN_AS_INTEGER)
@@ -117,7 +121,8 @@ static void put_option(const writer *w, const hn_option *option, json_t *section
 static json_t *put_options(const writer *w, json_t *section, const char *name)
 {
     for (const hn_config_key *key = w->keys.items; key < w->keys.items + w->keys.count; key++)
-        if (key->in_table && hn_streq(key->section, name) && hn_key_applies(key, w->precision))
+        if (key->in_table && hn_streq(key->section, name) && hn_key_applies(key, w->precision) &&
+            (w->folder || !holds_paths(key->option)))
             put_option(w, key->option, section, key->name);
     return section;
 }
@@ -161,9 +166,13 @@ static void put_calibrated(const hn_quant_recipe *recipe, json_t *quant)
     hn_put_bool(quant, "bias_correction", recipe->bias_correction);
 }
 
-static hone_status put_quant(const writer *w, json_t *quant, hone_error *err)
+static hone_status put_quant(const writer *w, json_t *config, hone_error *err)
 {
     const hn_options *options = w->options;
+    hn_put_shared(config, "quant", NULL);
+    if (w->precision == HN_PRECISION_FP32)
+        return HONE_OK;
+    json_t *quant = hn_put_object(config, "quant");
     hn_put_string(quant, "mode", hn_precision_names[w->precision]);
     put_options(w, quant, "quant");
     if (w->precision == HN_PRECISION_AUTO)
@@ -195,35 +204,41 @@ void hn_config_write_compile(hn_arena *arena, const hn_options *options, json_t 
     put_provider(&options->target, ep_config);
     hn_put_bool(ep_config, "enable_ep_context", true);
     hn_put_bool(ep_config, "embed_context", options->compile.embed);
-    put_list(&(writer){arena, .options = options}, hn_option_named("ep-options"), ep_config, "provider_options");
+    put_list(&(writer){arena, .options = options}, hn_option_named("ep-options"), ep_config,
+             "provider_options");
     hn_put_bool(section, "validate", !options->compile.no_validate);
 }
 
-hone_status hn_config_write(hn_arena *arena, const hn_options *options, const char *folder,
-                            json_t *config, hone_error *err)
+/* Whole configs */
+
+static writer writer_of(hn_arena *arena, const hn_options *options, const char *folder)
 {
-    writer w = {arena, options, folder,
-                options->build.no_quant ? HN_PRECISION_FP32 : options->recipe.precision, hn_list_config_keys(arena)};
+    return (writer){arena, options, folder,
+                    options->build.no_quant ? HN_PRECISION_FP32 : options->recipe.precision,
+                    .keys = hn_list_config_keys(arena)};
+}
+
+static hone_status write_config(const writer *w, json_t *config, hone_error *err)
+{
+    const hn_options *options = w->options;
     hn_put_int(config, "config_version", HN_CONFIG_VERSION);
     hn_put_shared(config, "export", NULL); /* or winml would export the model first */
-    json_t *target = put_section(&w, config, "target"), *inputs = put_section(&w, config, "inputs");
+    json_t *target = put_section(w, config, "target"), *inputs = put_section(w, config, "inputs");
     put_provider(&options->target, target);
     hn_put_int(inputs, "seed", options->inputs.seed);
     hn_put_bool(inputs, "generate_missing", options->inputs.generate_missing);
-    put_section(&w, config, "budget");
+    put_section(w, config, "budget");
     hn_put_shared(config, "search", NULL);
     if (!options->build.no_search)
-        hn_put_string(put_section(&w, config, "search"), "goal", hn_goal_names[options->build.goal]);
+        hn_put_string(put_section(w, config, "search"), "goal", hn_goal_names[options->build.goal]);
     put_optim(options, config);
-    put_options(&w, config, "");
-    hn_put_string(config, "optim_level", hn_level_names[options->optimize.level]);
+    put_options(w, config, "");
     hn_put_int(config, "max_optim_iterations", options->build.max_optim_iterations);
-    hn_put_shared(config, "quant", NULL);
-    if (w.precision != HN_PRECISION_FP32)
-        HN_TRY(put_quant(&w, hn_put_object(config, "quant"), err));
+    hn_put_string(config, "optim_level", hn_level_names[options->optimize.level]);
+    HN_TRY(put_quant(w, config, err));
     hn_put_shared(config, "compile", NULL);
-    if (hn_build_compiles(options)) {
-        hn_config_write_compile(arena, options, hn_put_object(config, "compile"));
+    if (hn_build_compiles(options) && !w->for_key) {
+        hn_config_write_compile(w->arena, options, hn_put_object(config, "compile"));
         json_object_del(target, "provider_options");
     }
     json_object_del(config, "external_data"); /* so that it comes last */
@@ -231,36 +246,52 @@ hone_status hn_config_write(hn_arena *arena, const hn_options *options, const ch
     return HONE_OK;
 }
 
+hone_status hn_config_write(hn_arena *arena, const hn_options *options, const char *folder,
+                            json_t *config, hone_error *err)
+{
+    writer w = writer_of(arena, options, folder);
+    return write_config(&w, config, err);
+}
+
+hone_status hn_config_write_for_key(hn_arena *arena, const hn_options *options, const char *folder,
+                                    json_t *config, hone_error *err)
+{
+    writer w = writer_of(arena, options, folder);
+    w.for_key = true;
+    return write_config(&w, config, err);
+}
+
 /* The record of a build */
+
+static void put_named(const writer *w, const char *name, json_t *section)
+{
+    const hn_option *option = hn_option_named(name);
+    const char *dot = strchr(option->key, '.');
+    put_option(w, option, section, dot ? dot + 1 : option->key);
+}
 
 hone_status hn_config_write_recipe(hn_arena *arena, const hn_options *options, json_t *recipe,
                                    hone_error *err)
 {
-    static const char *const settled[] = {"optim", "optim_level", "opset", "avoid_ops", "quant"};
-    json_t *config = hn_document_new(arena);
-    HN_TRY(hn_config_write(arena, options, ".", config, err));
-    for (size_t i = 0; i < HN_COUNT(settled); i++)
-        hn_put_shared(recipe, settled[i], hn_get(config, settled[i]));
-    json_object_del(hn_get(recipe, "quant"), load_key);
-    json_object_del(hn_get(recipe, "quant"), save_key);
-    return HONE_OK;
+    writer w = writer_of(arena, options, NULL);
+    put_optim(options, recipe);
+    hn_put_string(recipe, "optim_level", hn_level_names[options->optimize.level]);
+    put_named(&w, "opset", recipe);
+    put_named(&w, "avoid-ops", recipe);
+    return put_quant(&w, recipe, err);
 }
 
-void hn_config_fix_recipe(json_t *config, json_t *recipe)
+hone_status hn_config_write_record(hn_arena *arena, const hn_options *options, json_t *recipe,
+                                   const char *folder, json_t *config, hone_error *err)
 {
-    hn_arena *scratch = hn_arena_new();
-    json_t *quant = hn_document_new(scratch);
-    hn_put_members(quant, hn_get(recipe, "quant"));
-    hn_put_shared(quant, load_key, hn_get(hn_get(config, "quant"), load_key));
-    hn_put_members(config, recipe);
-    if (hn_get(recipe, "quant"))
-        hn_put_shared(config, "quant", quant);
+    writer w = writer_of(arena, options, folder);
+    HN_TRY(write_config(&w, config, err));
     hn_put_shared(config, "search", NULL);
-    hn_arena_free(scratch);
-}
-
-void hn_config_forget_save_path(json_t *config)
-{
-    if (hn_get(hn_get(config, "quant"), save_key))
-        hn_put_bool(hn_get(config, "quant"), save_key, true);
+    hn_put_members(config, recipe);
+    if (hn_get(recipe, "quant")) {
+        json_t *quant = hn_put_object(config, "quant");
+        hn_put_members(quant, hn_get(recipe, "quant"));
+        put_named(&w, "calibration-load", quant);
+    }
+    return HONE_OK;
 }

@@ -10,6 +10,10 @@
 hone_status hn_config_write(hn_arena *arena, const hn_options *options, const char *folder,
                             json_t *config, hone_error *err);
 
+/* The same without what changes no uncompiled model: compiling, and where statistics are saved. */
+hone_status hn_config_write_for_key(hn_arena *arena, const hn_options *options, const char *folder,
+                                    json_t *config, hone_error *err);
+
 /* Only the keys that a search settles, and no paths. */
 hone_status hn_config_write_recipe(hn_arena *arena, const hn_options *options, json_t *recipe,
                                    hone_error *err);
@@ -17,11 +21,9 @@ hone_status hn_config_write_recipe(hn_arena *arena, const hn_options *options, j
 /* Only the keys of the section "compile". */
 void hn_config_write_compile(hn_arena *arena, const hn_options *options, json_t *section);
 
-/* Turns a config into the record of a build, which follows such a recipe and does not search. */
-void hn_config_fix_recipe(json_t *config, json_t *recipe);
-
-/* Drops where the statistics are saved, and keeps that they are. */
-void hn_config_forget_save_path(json_t *config);
+/* A config that follows such a recipe, as a manifest's file has it, and does not search. */
+hone_status hn_config_write_record(hn_arena *arena, const hn_options *options, json_t *recipe,
+                                   const char *folder, json_t *config, hone_error *err);
 
 /* A copy of a config, for another folder. */
 json_t *hn_config_moved(hn_arena *arena, const json_t *config, const char *from, const char *to);
