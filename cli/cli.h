@@ -63,7 +63,8 @@ hone_status cli_save_result(const cli_call *call, hone_error *err);
 
 /* parse.c */
 
-hone_status cli_find_command(hn_arena *arena, const char *word, const cli_command **out, hone_error *err);
+hone_status cli_find_command(hn_arena *arena, const char *word, const cli_command **out,
+                             hone_error *err);
 
 /* `words`, up to NULL, are those after the command's name. */
 hone_status cli_parse(cli_call *call, const char *const *words, hone_error *err);
@@ -71,7 +72,8 @@ hone_status cli_parse(cli_call *call, const char *const *words, hone_error *err)
 /* NULL unless the flag was given. */
 const char *cli_value(const cli_call *call, const char *name);
 
-void cli_set_value(cli_call *call, const char *name, const char *value); /* of the program's own flag */
+void cli_set_value(cli_call *call, const char *name,
+                   const char *value); /* of the program's own flag */
 
 /* For a command that serves two stages: the name of a flag that was given though this one does not
  * take it, or NULL. */
@@ -85,7 +87,7 @@ static inline hn_flag_form cli_form_of(const hn_option *flag)
 /* other_tools.c */
 
 typedef struct cli_word {
-    const char *name; /* a command, or a flag with its dashes */
+    const char *name;  /* a command, or a flag with its dashes */
     const char *value; /* what would be its value, or NULL */
     bool is_second;    /* the flag has another value already */
 } cli_word;

@@ -62,7 +62,8 @@ hone_status cli_output_path(cli_call *call, const char *suffix, const char **pat
     const char *model = cli_value(call, "model"), *folder = cli_value(call, "output-dir");
     const char *name = hn_path_name(model), *dot = strrchr(name, '.');
     const char *start = folder ? name : model, *end = dot ? dot : name + strlen(name);
-    *path = call->default_output = hn_format(call->arena, "%s%s%.*s%s", folder ? folder : "", folder ? "/" : "", (int)(end - start), start, suffix);
+    *path = call->default_output = hn_format(call->arena, "%s%s%.*s%s", folder ? folder : "",
+                                             folder ? "/" : "", (int)(end - start), start, suffix);
     return cli_prepare_files(call, err);
 }
 
@@ -70,7 +71,7 @@ hone_status cli_run_folder(cli_call *call, bool timed, hone_error *err)
 {
     const char *folder = cli_value(call, "folder"), *csv = cli_value(call, "csv");
     HN_TRY(hone_run_folder(folder ? folder : cli_value(call, "model"), timed, call->options,
-                            &call->result, err));
+                           &call->result, err));
     return csv ? hone_result_save(call->result, HONE_FORMAT_CSV, csv, err) : HONE_OK;
 }
 

@@ -37,7 +37,8 @@ static void list_choices(const hn_option *flag, char *list)
 {
     static const char letters[] = "abcdefghijklmnopqrstuvwxyz0123456789";
     *list = '\0';
-    if (!flag->type || cli_form_of(flag) != HN_FLAG_PLAIN || !flag->value || accepts(flag->name, "?"))
+    if (!flag->type || cli_form_of(flag) != HN_FLAG_PLAIN || !flag->value ||
+        accepts(flag->name, "?"))
         return;
     char seen[LONGEST_LIST] = " ";
     for (const char *at = flag->help; *at; at += *at != '\0') {

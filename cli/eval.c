@@ -18,7 +18,7 @@ static hone_status run_eval(cli_call *call, hone_error *err)
     HN_TRY(cli_open_model(call, err));
     const hone_model *reference = is_own_reference ? call->model : call->reference;
     HN_TRY((accuracy ? hone_accuracy : hone_compare)(call->model, reference, call->options,
-                                                      &call->result, err));
+                                                     &call->result, err));
     return cli_save_result(call, err);
 }
 

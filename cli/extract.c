@@ -29,7 +29,8 @@ static hone_status run_extract(cli_call *call, hone_error *err)
     HN_TRY(cli_open_model(call, err));
     HN_TRY(cli_output_path(call, "_part.onnx", &path, err));
     hn_strings inputs = split(call->arena, from), outputs = split(call->arena, to);
-    HN_TRY(hone_extract(call->model, inputs.items, inputs.count, outputs.items, outputs.count, &call->result, err));
+    HN_TRY(hone_extract(call->model, inputs.items, inputs.count, outputs.items, outputs.count,
+                        &call->result, err));
     return hone_model_save(call->model, path, call->options, err);
 }
 

@@ -216,7 +216,8 @@ hone_status cli_refuse_foreign(const char *command, const char *typed, const cli
 
 void cli_explain_missing_model(const char *path, hone_error *err)
 {
-    bool has_extension = hn_ends_with_nocase(path, ".onnx") || hn_ends_with_nocase(path, ".onnxtxt") ||
+    bool has_extension = hn_ends_with_nocase(path, ".onnx") ||
+                         hn_ends_with_nocase(path, ".onnxtxt") ||
                          hn_ends_with_nocase(path, ".pb") || hn_ends_with_nocase(path, ".ort");
     if (has_extension || hn_path_exists(path))
         return;

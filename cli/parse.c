@@ -1,7 +1,8 @@
 /* From the words of a command line to options. */
 #include "cli.h"
 
-hone_status cli_find_command(hn_arena *arena, const char *word, const cli_command **out, hone_error *err)
+hone_status cli_find_command(hn_arena *arena, const char *word, const cli_command **out,
+                             hone_error *err)
 {
     hn_strings names = {0};
     for (const cli_command *const *command = cli_commands; *command; command++) {
@@ -148,8 +149,7 @@ static hone_status take_model(cli_call *call, const char *word, hone_error *err)
 static bool continues_list(const char *word)
 {
     const char *extension = word ? strrchr(word, '.') : NULL;
-    return word && *word != '-' &&
-           !(extension && hn_starts_with(extension, ".onnx"));
+    return word && *word != '-' && !(extension && hn_starts_with(extension, ".onnx"));
 }
 
 /* `value`, and the words after *words up to the next flag or model. */

@@ -7,8 +7,10 @@ static hone_status run_report(cli_call *call, hone_error *err)
 {
     for (size_t i = 0; i < call->flag_count && !cli_value(call, "reference"); i++) {
         const hn_option *flag = &call->flags[i];
-        if (call->values[i] && (hn_streq(flag->heading, "Budget") || hn_streq(flag->name, "samples")))
-            return cli_fail(err, "--%s needs a model to compare with: add --reference FILE", flag->name);
+        if (call->values[i] &&
+            (hn_streq(flag->heading, "Budget") || hn_streq(flag->name, "samples")))
+            return cli_fail(err, "--%s needs a model to compare with: add --reference FILE",
+                            flag->name);
     }
     const char *path;
     HN_TRY(cli_open_model(call, err));

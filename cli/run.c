@@ -1,6 +1,6 @@
 /* hone run */
-#include "cli.h"
 #include "hone/run.h"
+#include "cli.h"
 
 static hone_status run_rows(cli_call *call, hone_error *err)
 {

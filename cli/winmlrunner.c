@@ -63,8 +63,7 @@ static size_t find_spelling(const char *word)
 bool cli_is_winml(const char *word)
 {
     bool is_verbosity = word[0] == '-' && !word[1 + strspn(word + 1, "v")];
-    return (word[0] == '-' && word[1] >= 'A' && word[2] && !is_verbosity) ||
-           hn_streq(word, "/?");
+    return (word[0] == '-' && word[1] >= 'A' && word[2] && !is_verbosity) || hn_streq(word, "/?");
 }
 
 static hone_status unknown_spelling(hn_arena *arena, const char *word, hone_error *err)
@@ -84,7 +83,8 @@ static hone_status vary(cli_call *call, group kind, const bool *given, hone_erro
     hn_text list = {.arena = call->arena};
     for (size_t i = 0; i < SPELLING_COUNT; i++) {
         if (given[i] && spellings[i].group == kind)
-            hn_text_printf(&list, "%s%c%s", list.size ? "" : varied[kind], list.size ? ',' : '=', spellings[i].meaning);
+            hn_text_printf(&list, "%s%c%s", list.size ? "" : varied[kind], list.size ? ',' : '=',
+                           spellings[i].meaning);
     }
     if (list.size && cli_value(call, varied[kind]))
         return cli_fail(err, "--%s and WinMLRunner's spellings for it cannot be mixed",
@@ -103,7 +103,8 @@ static const char *join(hn_arena *arena, const char *folder, const char *name)
 }
 
 /* A name that no file has yet. */
-static const char *new_file(hn_arena *arena, const char *folder, const char *stem, const char *extension)
+static const char *new_file(hn_arena *arena, const char *folder, const char *stem,
+                            const char *extension)
 {
     char moment[32];
     strftime(moment, sizeof moment, "%Y%m%d-%H%M%S", localtime(&(time_t){time(NULL)}));
@@ -118,7 +119,9 @@ static void name_files(cli_call *call, bool wants_csv)
     hn_arena *arena = call->arena;
     const char *base = cli_value(call, "base-folder"), *named = cli_value(call, "csv");
     if (named || wants_csv)
-        cli_set_value(call, "csv", named ? join(arena, base, named) : new_file(arena, base, "hone-perf", ".csv"));
+        cli_set_value(call, "csv",
+                      named ? join(arena, base, named)
+                            : new_file(arena, base, "hone-perf", ".csv"));
     if (cli_value(call, "debug") && !cli_value(call, "log-file"))
         cli_set_value(call, "log-file", new_file(arena, base, "hone-trace", ".log"));
 }
@@ -259,7 +262,8 @@ hone_status cli_parse_winml(cli_call *call, const char *const *words, hone_error
 static hone_status name_outputs(const cli_call *call, const char **path, hone_error *err)
 {
     const char *base = cli_value(call, "base-folder"), *own = cli_value(call, "outputs-folder");
-    *path = new_file(call->arena, own ? join(call->arena, base, own) : base, "hone-outputs", ".csv");
+    *path =
+        new_file(call->arena, own ? join(call->arena, base, own) : base, "hone-outputs", ".csv");
     return hone_prepare_files(&(hone_file){*path, HONE_FILE_WRITE, true}, 1, NULL, err);
 }
 

@@ -29,7 +29,8 @@ static hone_status optimize(hn_call *call, hone_model *model, hone_error *err)
     HN_TRY(hn_optimize(call->bench, request, &optimized, err));
     if (!options->no_verify)
         HN_TRY(hn_check_on_provider(call->bench, &options->budget, model->current,
-                                    optimized.dry_run ? model->current : optimized.model, &on_provider, err));
+                                    optimized.dry_run ? model->current : optimized.model,
+                                    &on_provider, err));
     hn_put_optimized(call->document, &optimized);
     hn_put_provider_check(call->document, &on_provider);
     hn_call_answer(call, !on_provider.misses_limit);
@@ -60,7 +61,8 @@ hone_status hone_capabilities(hone_result **result, hone_error *err)
 static hone_status quantize(hn_call *call, hone_model *model, hone_error *err)
 {
     const hn_options *options = call->options;
-    hn_quantize_request request = {model->current, options->recipe, &options->budget, options->no_optimize, options->no_verify};
+    hn_quantize_request request = {model->current, options->recipe, &options->budget,
+                                   options->no_optimize, options->no_verify};
     hn_quantized quantized;
     HN_TRY(hn_quantize(call->bench, request, &quantized, err));
     hn_put_quantized(call->document, &quantized);
@@ -82,7 +84,9 @@ hone_status hone_quantize(hone_model *model, const hone_options *options, hone_r
 static hone_status compile(hn_call *call, const hn_model *model, const char *path, hone_error *err)
 {
     hn_compiled compiled;
-    HN_TRY(hn_compile(call->bench, (hn_compilation){model, path, call->options->compile, &call->options->budget}, &compiled, err));
+    HN_TRY(hn_compile(call->bench,
+                      (hn_compilation){model, path, call->options->compile, &call->options->budget},
+                      &compiled, err));
     hn_put_string(call->document, "model", model->path);
     hn_put_string(call->document, "output", path);
     hn_put_compiled(call->document, &compiled);
@@ -116,7 +120,8 @@ hone_status hone_config(const hone_model *model, const hone_options *options, ho
     HN_ENTER(err);
     hn_call call = hn_call_begin("config", hn_view_config, model, NULL, options);
     call.result->config_folder = hn_path_absolute(call.result->arena, ".");
-    hone_status status = hn_config_make(call.bench->arena, model ? model->current : NULL, call.options, call.document, err);
+    hone_status status = hn_config_make(call.bench->arena, model ? model->current : NULL,
+                                        call.options, call.document, err);
     return HN_LEAVE(hn_call_end(&call, status, result));
 }
 
@@ -128,6 +133,7 @@ hone_status hone_build(const hone_model *model, const char *folder, const hone_o
     HN_ENTER_STAGE(model, result, err);
     hn_call call = hn_call_begin("build", hn_view_build, model, NULL, options);
     hn_build_request request = {model->current, folder, call.options, &call.result->guard};
-    hone_status status = hn_build(call.bench->arena, request, call.document, &call.result->passed, err);
+    hone_status status =
+        hn_build(call.bench->arena, request, call.document, &call.result->passed, err);
     return HN_LEAVE(hn_call_end(&call, status, result));
 }

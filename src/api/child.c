@@ -11,8 +11,11 @@ static hn_child_job *find_job(const char *name)
     static const struct {
         const char *name;
         hn_child_job *job;
-    } jobs[] = {{"probe", hn_probe_in_child}, {"analyze", hn_analyze_in_child}, {"compile", hn_compile_in_child},
-                {"run", hn_run_in_child}, {"time", hn_time_in_child}};
+    } jobs[] = {{"probe", hn_probe_in_child},
+                {"analyze", hn_analyze_in_child},
+                {"compile", hn_compile_in_child},
+                {"run", hn_run_in_child},
+                {"time", hn_time_in_child}};
     for (size_t i = 0; i < HN_COUNT(jobs); i++)
         if (hn_streq(name, jobs[i].name))
             return jobs[i].job;

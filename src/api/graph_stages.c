@@ -18,8 +18,9 @@ hone_status hone_extract(hone_model *model, const char *const *inputs, size_t in
     HN_ENTER_STAGE(model, result, err);
     hn_call call = hn_call_begin("extract", hn_view_extract, NULL, NULL, NULL);
     hn_model *part;
-    hone_status status = hn_extract(model->current, names_of(call.bench->arena, inputs, input_count),
-                                    names_of(call.bench->arena, outputs, output_count), &part, err);
+    hone_status status =
+        hn_extract(model->current, names_of(call.bench->arena, inputs, input_count),
+                   names_of(call.bench->arena, outputs, output_count), &part, err);
     if (status == HONE_OK)
         hn_put_extracted(call.document, model->current->graph, part->graph);
     hn_model_replace(model, part);

@@ -25,7 +25,7 @@ struct hone_result {
     json_t *document;
     hn_view *view;
     hn_view *csv, *html;              /* NULL where the result has no such form */
-    hn_view *outputs_csv; /* NULL unless it is of a folder, with its elements */
+    hn_view *outputs_csv;             /* NULL unless it is of a folder, with its elements */
     const struct hn_outputs *outputs; /* NULL unless it is of a run */
     const char *config_folder;        /* where its paths start; NULL unless it is a config */
     hn_write_guard guard;             /* all that it was made from */

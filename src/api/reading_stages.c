@@ -14,13 +14,16 @@ static const hn_model *model_in(const hone_model *model)
 }
 
 /* With `other`, it is a diff. */
-static hone_status inspect(hn_call *call, const hn_model *model, const hn_model *other, hone_error *err)
+static hone_status inspect(hn_call *call, const hn_model *model, const hn_model *other,
+                           hone_error *err)
 {
     const hn_options *options = call->options;
-    hn_inspect_request request = {&options->inputs.sizes, options->inspect.nodes, options->inspect.shapes,
-                                  options->inspect.check, options->inspect.text, &options->logger};
+    hn_inspect_request request = {&options->inputs.sizes,  options->inspect.nodes,
+                                  options->inspect.shapes, options->inspect.check,
+                                  options->inspect.text,   &options->logger};
     HN_TRY(hn_sizes_check(request.sizes, model, err));
-    hn_call_answer(call, other ? hn_diff(model, other, request, call->document) : hn_inspect(model, request, call->document));
+    hn_call_answer(call, other ? hn_diff(model, other, request, call->document)
+                               : hn_inspect(model, request, call->document));
     return HONE_OK;
 }
 
@@ -39,7 +42,8 @@ hone_status hone_diff(const hone_model *model, const hone_model *other, const ho
     HN_REQUIRE(other, err);
     HN_ENTER_STAGE_WITH(model, other, result, err);
     hn_call call = hn_call_begin("diff", hn_view_diff, model, other, options);
-    return HN_LEAVE(hn_call_end(&call, inspect(&call, model->current, other->current, err), result));
+    return HN_LEAVE(
+        hn_call_end(&call, inspect(&call, model->current, other->current, err), result));
 }
 
 static hone_status analyze(hn_call *call, const hn_model *model, hone_error *err)
@@ -50,7 +54,8 @@ static hone_status analyze(hn_call *call, const hn_model *model, hone_error *err
     HN_TRY(hn_plugins_exist(bench->arena, options->target.libraries, err));
     if (path)
         HN_TRY(hn_check_write(bench->guard, path, true, err));
-    hn_analyze_request request = {model, options->analyze, options->optimize.level, options->optimize.check_optim};
+    hn_analyze_request request = {model, options->analyze, options->optimize.level,
+                                  options->optimize.check_optim};
     hn_analysis analysis;
     HN_TRY(hn_analyze(bench, request, &analysis, err));
     hn_put_analysis(call->document, &analysis);
@@ -60,7 +65,8 @@ static hone_status analyze(hn_call *call, const hn_model *model, hone_error *err
     json_t *config = hn_document_new(bench->arena);
     hn_put_optim_config(config, &analysis);
     hn_put_string(call->document, "optim_config_file", path);
-    return hn_guarded_write(bench->guard, path, hn_bytes_of(hn_document_print(bench->arena, config)), err);
+    return hn_guarded_write(bench->guard, path,
+                            hn_bytes_of(hn_document_print(bench->arena, config)), err);
 }
 
 hone_status hone_analyze(const hone_model *model, const hone_options *options, hone_result **result,
@@ -71,11 +77,14 @@ hone_status hone_analyze(const hone_model *model, const hone_options *options, h
     return HN_LEAVE(hn_call_end(&call, analyze(&call, model->current, err), result));
 }
 
-static hone_status evaluate(hn_call *call, bool by_labels, const hone_model *model, const hone_model *reference, hone_error *err)
+static hone_status evaluate(hn_call *call, bool by_labels, const hone_model *model,
+                            const hone_model *reference, hone_error *err)
 {
-    hn_eval_request request = {model->current, model_in(reference), &call->options->budget, call->options->per_layer};
+    hn_eval_request request = {model->current, model_in(reference), &call->options->budget,
+                               call->options->per_layer};
     hn_evaluation evaluation;
-    HN_TRY((by_labels ? hn_eval_accuracy : hn_eval_compare)(call->bench, request, &evaluation, err));
+    HN_TRY(
+        (by_labels ? hn_eval_accuracy : hn_eval_compare)(call->bench, request, &evaluation, err));
     (by_labels ? hn_put_grading : hn_put_comparing)(call->document, &evaluation);
     hn_call_answer(call, evaluation.passed);
     return HONE_OK;
@@ -99,10 +108,14 @@ hone_status hone_accuracy(const hone_model *model, const hone_model *reference,
     return HN_LEAVE(hn_call_end(&call, evaluate(&call, true, model, reference, err), result));
 }
 
-static hone_status time_models(hn_call *call, const hn_model *model, const hn_model *reference, hone_error *err)
+static hone_status time_models(hn_call *call, const hn_model *model, const hn_model *reference,
+                               hone_error *err)
 {
     hn_timed timed;
-    HN_TRY(hn_perf(call->bench, (hn_perf_request){{model, reference}, call->options->repeat, call->options->perf}, &timed, err));
+    HN_TRY(
+        hn_perf(call->bench,
+                (hn_perf_request){{model, reference}, call->options->repeat, call->options->perf},
+                &timed, err));
     hn_put_timed(call->document, &timed);
     hn_call_answer(call, timed.passed);
     return HONE_OK;
@@ -114,7 +127,8 @@ hone_status hone_perf(const hone_model *model, const hone_model *reference,
     HN_ENTER_STAGE_WITH(model, reference, result, err);
     hn_call call = hn_call_begin("perf", hn_view_perf, model, reference, options);
     call.result->csv = hn_view_perf_csv;
-    return HN_LEAVE(hn_call_end(&call, time_models(&call, model->current, model_in(reference), err), result));
+    return HN_LEAVE(
+        hn_call_end(&call, time_models(&call, model->current, model_in(reference), err), result));
 }
 
 hone_status hone_report(const hone_model *model, const hone_model *reference,
@@ -123,8 +137,10 @@ hone_status hone_report(const hone_model *model, const hone_model *reference,
     HN_ENTER_STAGE_WITH(model, reference, result, err);
     hn_call call = hn_call_begin("report", hn_view_report, model, reference, options);
     call.result->html = hn_view_report_html;
-    hn_report_request request = {model->current, model_in(reference), &call.options->budget, .repeat = call.options->repeat};
-    hone_status status = hn_report_prepare(call.bench, reference ? request.reference : request.model, err);
+    hn_report_request request = {model->current, model_in(reference), &call.options->budget,
+                                 .repeat = call.options->repeat};
+    hone_status status =
+        hn_report_prepare(call.bench, reference ? request.reference : request.model, err);
     if (status == HONE_OK)
         hn_call_answer(&call, hn_report(call.bench, request, call.document));
     return HN_LEAVE(hn_call_end(&call, status, result));

@@ -13,7 +13,8 @@ hn_call hn_call_begin(const char *command, hn_view *view, const hone_model *mode
 {
     hn_arena *arena = hn_arena_new();
     hone_result *made = HN_NEW(arena, hone_result);
-    *made = (hone_result){arena, command, .document = hn_document_new(arena), view, .guard = {.arena = arena}};
+    *made = (hone_result){arena, command, .document = hn_document_new(arena), view,
+                          .guard = {.arena = arena}};
     hn_call call = {hn_options_of(options), .result = made, made->document};
     hn_put_string(call.document, "command", command);
     hn_call_answer(&call, true);

@@ -12,7 +12,8 @@ hone_status hone_run(const hone_model *model, const hone_options *options, hone_
     hn_call call = hn_call_begin("run", hn_view_run, model, NULL, options);
     hn_outputs *outputs = HN_NEW(call.result->arena, hn_outputs);
     call.result->outputs = outputs;
-    hn_run_request request = {model->current, call.options->run, call.options->repeat, &call.options->budget};
+    hn_run_request request = {model->current, call.options->run, call.options->repeat,
+                              &call.options->budget};
     hn_ran ran;
     hone_status status = hn_run_model(call.bench, request, &ran, call.result->arena, outputs, err);
     if (status == HONE_OK) {
@@ -33,7 +34,8 @@ hone_status hone_run_folder(const char *path, bool timed, const hone_options *op
     call.result->outputs_csv = call.options->run.elements ? hn_view_outputs_csv : NULL;
     hn_guard_models_at(&call.result->guard, path);
     bool passed = false;
-    hone_status status = hn_run_folder(call.bench->arena, path, timed, call.options, call.document, &passed, err);
+    hone_status status =
+        hn_run_folder(call.bench->arena, path, timed, call.options, call.document, &passed, err);
     hn_call_answer(&call, passed);
     return HN_LEAVE(hn_call_end(&call, status, result));
 }

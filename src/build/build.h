@@ -15,6 +15,7 @@ typedef struct hn_build_request {
 
 /* `result` is the manifest, and "output", "reused" and "not_measured" on top. Until all is done,
  * the files of an earlier build stay as they are. The folder is locked while `arena` lives. */
-hone_status hn_build(hn_arena *arena, hn_build_request request, json_t *result, bool *passed, hone_error *err);
+hone_status hn_build(hn_arena *arena, hn_build_request request, json_t *result, bool *passed,
+                     hone_error *err);
 
 #endif

@@ -17,7 +17,8 @@ const char *hn_hash_document(hn_arena *arena, const json_t *document)
 
 hn_file_print hn_file_print_of(hn_arena *arena, const char *name, hn_bytes content)
 {
-    return (hn_file_print){name, (int64_t)content.size, hn_show_hash(arena, hn_hash(content.data, content.size, 0))};
+    return (hn_file_print){name, (int64_t)content.size,
+                           hn_show_hash(arena, hn_hash(content.data, content.size, 0))};
 }
 
 void hn_put_file_print(json_t *files, hn_file_print print)
@@ -32,7 +33,8 @@ bool hn_file_matches(const char *path, hn_file_print print)
 {
     hn_arena *scratch = hn_arena_new();
     const hn_mapping *found;
-    bool same = hn_file_map(scratch, path, &found, NULL) == HONE_OK && (int64_t)found->bytes.size == print.bytes &&
+    bool same = hn_file_map(scratch, path, &found, NULL) == HONE_OK &&
+                (int64_t)found->bytes.size == print.bytes &&
                 hn_streq(hn_file_print_of(scratch, print.name, found->bytes).hash, print.hash);
     hn_arena_free(scratch);
     return same;

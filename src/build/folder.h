@@ -13,13 +13,13 @@
 typedef struct hn_build_folder {
     hn_arena *arena;
     const char *path, *work;
-    const char *original;        /* the name of the input's copy, or NULL */
-    const hn_write_guard *guard; /* for `path` */
-    hn_write_guard work_guard;   /* for `work`, where all is the build's own */
-    hn_manifest manifest; /* of this build */
+    const char *original;          /* the name of the input's copy, or NULL */
+    const hn_write_guard *guard;   /* for `path` */
+    hn_write_guard work_guard;     /* for `work`, where all is the build's own */
+    hn_manifest manifest;          /* of this build */
     const hn_manifest *earlier[2]; /* those whose steps may still be reused, or NULL */
-    hn_strings kept;             /* files that are reused, and in `path` already */
-    hn_strings fresh;            /* files of the current step */
+    hn_strings kept;               /* files that are reused, and in `path` already */
+    hn_strings fresh;              /* files of the current step */
 } hn_build_folder;
 
 /* Has the folder to itself for as long as the arena lives. Set `arena`, `path`, `original`, `guard`
@@ -35,7 +35,8 @@ hone_status hn_build_folder_check(const hn_build_folder *folder, const char *nam
 
 /* The manifest of an earlier build that made the step under `key`, if its files are unchanged and
  * all steps before it were reused too. The step then counts as finished. Else NULL. */
-const hn_manifest *hn_build_folder_reuse(hn_build_folder *folder, const char *step, const char *key);
+const hn_manifest *hn_build_folder_reuse(hn_build_folder *folder, const char *step,
+                                         const char *key);
 
 /* Where a file of this build is until it is published, or where it is to be written. */
 const char *hn_build_folder_find(const hn_build_folder *folder, const char *name);
@@ -47,7 +48,8 @@ hone_status hn_build_folder_save(hn_build_folder *folder, const char *name, cons
                                  bool external_data, hone_error *err);
 void hn_build_folder_add(hn_build_folder *folder, const char *name);
 
-/* Ends the current step, which any of `keys` finds again. *saved is the manifest as its file now has it. */
+/* Ends the current step, which any of `keys` finds again. *saved is the manifest as its file now
+ * has it. */
 hone_status hn_build_folder_finish(hn_build_folder *folder, const char *step, hn_strings keys,
                                    const hn_manifest **saved, hone_error *err);
 

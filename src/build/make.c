@@ -20,7 +20,8 @@ static hone_status run_round(const hn_bench *bench, hn_optimize_request request,
     return hn_optimize(own, request, &round->made, err);
 }
 
-static void keep_round(hn_arena *arena, const hn_optimized *round, hn_optimization *record, hn_made *made)
+static void keep_round(hn_arena *arena, const hn_optimized *round, hn_optimization *record,
+                       hn_made *made)
 {
     hn_arena_hold(arena, round->model->arena);
     made->optimized = round->model;
@@ -36,14 +37,16 @@ static hn_verification keep_verification(hn_arena *arena, const hn_verification 
     memcpy(kept.held_back, whole->held_back, sizeof kept.held_back);
     for (size_t i = 0; i < whole->banned.count; i++) {
         hn_change ban = whole->banned.items[i];
-        HN_PUSH(arena, kept.banned, (hn_change){ban.rule, ban.value ? hn_strdup(arena, ban.value) : NULL, ""});
+        HN_PUSH(arena, kept.banned,
+                (hn_change){ban.rule, ban.value ? hn_strdup(arena, ban.value) : NULL, ""});
     }
     return kept;
 }
 
 /* Sparing a node changes the graph around it, so only those are spared that would else be lost. */
-static hone_status choose_spared(const hn_bench *bench, hn_strings excluded, hn_optimize_request *request,
-                                 round_of_rewrites *round, hone_error *err)
+static hone_status choose_spared(const hn_bench *bench, hn_strings excluded,
+                                 hn_optimize_request *request, round_of_rewrites *round,
+                                 hone_error *err)
 {
     if (excluded.count)
         HN_TRY(run_round(bench, *request, true, round, err));
@@ -53,8 +56,9 @@ static hone_status choose_spared(const hn_bench *bench, hn_strings excluded, hn_
     return HONE_OK;
 }
 
-static hone_status run_rounds(hn_bench *bench, const hn_options *recipe, hn_optimize_request request,
-                              round_of_rewrites *round, hn_made *made, hone_error *err)
+static hone_status run_rounds(hn_bench *bench, const hn_options *recipe,
+                              hn_optimize_request request, round_of_rewrites *round, hn_made *made,
+                              hone_error *err)
 {
     HN_TRY(choose_spared(bench, recipe->recipe.exclude_nodes, &request, round, err));
     HN_TRY(run_round(bench, request, false, round, err));
@@ -66,7 +70,8 @@ static hone_status run_rounds(hn_bench *bench, const hn_options *recipe, hn_opti
     made->unfinished = record->verification.unfinished;
     bench->inputs.sizes = (hn_sizes){0}; /* they are fixed now, and their names gone */
     /* Most models are settled by the first round, so a later one is verified only if it fires. */
-    while (round->made.changes.count && !made->unfinished && record->rounds < recipe->build.max_optim_iterations) {
+    while (round->made.changes.count && !made->unfinished &&
+           record->rounds < recipe->build.max_optim_iterations) {
         request.model = made->optimized;
         HN_TRY(run_round(bench, request, true, round, err));
         if (!request.no_verify && hn_time_is_up(bench->deadline))
@@ -79,8 +84,9 @@ static hone_status run_rounds(hn_bench *bench, const hn_options *recipe, hn_opti
     return HONE_OK;
 }
 
-hone_status hn_make_optimized(const hn_bench *given, const hn_options *recipe, const hn_model *original,
-                              const hn_testbed *bed, hn_made *made, hone_error *err)
+hone_status hn_make_optimized(const hn_bench *given, const hn_options *recipe,
+                              const hn_model *original, const hn_testbed *bed, hn_made *made,
+                              hone_error *err)
 {
     *made = (hn_made){0};
     if (recipe->no_optimize)
@@ -88,7 +94,8 @@ hone_status hn_make_optimized(const hn_bench *given, const hn_options *recipe, c
     hn_bench bench = *given;
     bench.deadline = bed->schedule.verify;
     bench.inputs.samples = 0; /* the user's count is for the comparison that follows */
-    hn_optimize_request request = {original, recipe->optimize, .no_verify = recipe->no_verify || bed->problem};
+    hn_optimize_request request = {original, recipe->optimize,
+                                   .no_verify = recipe->no_verify || bed->problem};
     request.options.why = NULL; /* these two are for `hone optimize`, where they make a dry run */
     request.options.check_optim = false;
     round_of_rewrites round = {0};
@@ -97,14 +104,18 @@ hone_status hn_make_optimized(const hn_bench *given, const hn_options *recipe, c
     return status;
 }
 
-hn_quantize_job hn_quantize_job_of(const hn_bench *bench, const hn_options *recipe, const hn_model *original)
+hn_quantize_job hn_quantize_job_of(const hn_bench *bench, const hn_options *recipe,
+                                   const hn_model *original)
 {
-    return (hn_quantize_job){bench, {original, recipe->recipe, &recipe->budget, .no_verify = recipe->no_verify},
-                             .precision = recipe->recipe.precision};
+    return (hn_quantize_job){
+        bench,
+        {original, recipe->recipe, &recipe->budget, .no_verify = recipe->no_verify},
+        .precision = recipe->recipe.precision};
 }
 
-hone_status hn_make_quantized(const hn_bench *bench, const hn_options *recipe, const hn_model *original,
-                              hn_testbed *bed, hn_made *made, hone_error *err)
+hone_status hn_make_quantized(const hn_bench *bench, const hn_options *recipe,
+                              const hn_model *original, hn_testbed *bed, hn_made *made,
+                              hone_error *err)
 {
     made->quantized = NULL;
     made->quantization = NULL;

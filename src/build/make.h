@@ -17,14 +17,17 @@ typedef struct hn_optimization {
 } hn_optimization;
 
 /* Each works in the bench's arena. */
-hone_status hn_make_optimized(const hn_bench *bench, const hn_options *recipe, const hn_model *original,
-                              const hn_testbed *bed, hn_made *made, hone_error *err);
+hone_status hn_make_optimized(const hn_bench *given, const hn_options *recipe,
+                              const hn_model *original, const hn_testbed *bed, hn_made *made,
+                              hone_error *err);
 
 /* Goes on from `made->optimized`, or without one from the original. */
-hone_status hn_make_quantized(const hn_bench *bench, const hn_options *recipe, const hn_model *original,
-                              hn_testbed *bed, hn_made *made, hone_error *err);
+hone_status hn_make_quantized(const hn_bench *bench, const hn_options *recipe,
+                              const hn_model *original, hn_testbed *bed, hn_made *made,
+                              hone_error *err);
 
 /* Not yet planned. It borrows from the recipe. */
-hn_quantize_job hn_quantize_job_of(const hn_bench *bench, const hn_options *recipe, const hn_model *original);
+hn_quantize_job hn_quantize_job_of(const hn_bench *bench, const hn_options *recipe,
+                                   const hn_model *original);
 
 #endif

@@ -29,10 +29,12 @@ static hone_status ship(hn_build_job *job, hone_error *err)
         HN_TRY(hn_file_map(job->arena, hn_build_folder_find(folder, files.items[0]), &file, err));
         HN_TRY(hn_build_folder_write(folder, HN_SHIPPED_FILE, file->bytes, err));
     } else {
-        HN_TRY(hn_build_folder_save(folder, HN_SHIPPED_FILE, job->chosen, job->plan.options.external_data, err));
+        HN_TRY(hn_build_folder_save(folder, HN_SHIPPED_FILE, job->chosen,
+                                    job->plan.options.external_data, err));
         files = folder->fresh;
     }
-    hn_put_strings(job->manifest, "ships_with", (hn_strings){files.items + 1, .count = files.count - 1});
+    hn_put_strings(job->manifest, "ships_with",
+                   (hn_strings){files.items + 1, .count = files.count - 1});
     return HONE_OK;
 }
 
@@ -49,12 +51,14 @@ static hone_status write_analysis(hn_build_job *job, hn_bench *bench, hone_error
     hn_model shipped = *job->chosen;
     hn_analyze_request request = {&shipped, .level = optimize->level};
     /* The CPU has just run the model, so loading it again would tell nothing. */
-    request.options.static_only = hn_is_cpu_provider(bench->target.provider) || job->problem || hn_time_is_up(job->schedule.compile);
+    request.options.static_only = hn_is_cpu_provider(bench->target.provider) || job->problem ||
+                                  hn_time_is_up(job->schedule.compile);
     shipped.path = request.options.static_only ? HN_SHIPPED_FILE : shipped.path;
     hn_analysis analysis;
     HN_TRY(hn_analyze(bench, request, &analysis, err));
     hn_put_strings(job->manifest, "unsupported",
-                   hn_operators_that_are(HN_UNSUPPORTED, &analysis.prepared, &analysis.results.items[0].findings));
+                   hn_operators_that_are(HN_UNSUPPORTED, &analysis.prepared,
+                                         &analysis.results.items[0].findings));
     json_t *document = hn_document_new(bench->arena);
     hn_put_string(document, "command", "analyze");
     hn_put_bool(document, "passed", analysis.passed);
@@ -74,13 +78,19 @@ static hn_strings list_unchecked(const hn_build_job *job)
         return list;
     }
     if (!options->inputs.data)
-        HN_PUSH(arena, list, "real inputs: accuracy was checked on generated inputs only; give real ones with --input-data");
+        HN_PUSH(arena, list,
+                "real inputs: accuracy was checked on generated inputs only; give real ones with "
+                "--input-data");
     else if (built->chosen == HN_QUANTIZED && !built->held_out)
         HN_PUSH(arena, list, "unseen samples, since there were too few to keep any back");
     for (size_t i = 0; i < built->generated.count; i++)
-        HN_PUSH(arena, list, hn_format(arena, "real values of the input '%s', which was generated", built->generated.items[i]));
+        HN_PUSH(arena, list,
+                hn_format(arena, "real values of the input '%s', which was generated",
+                          built->generated.items[i]));
     for (size_t i = 0; options->inputs.data && i < built->unproven.count; i++)
-        HN_PUSH(arena, list, hn_format(arena, "the output '%s', which these samples never move", built->unproven.items[i]));
+        HN_PUSH(arena, list,
+                hn_format(arena, "the output '%s', which these samples never move",
+                          built->unproven.items[i]));
     if (built->cut_short)
         HN_PUSH(arena, list, "the other held-out samples, for lack of time");
     if (built->unfinished)
@@ -89,7 +99,9 @@ static hn_strings list_unchecked(const hn_build_job *job)
         HN_PUSH(arena, list, "whether the model compiles, for lack of time");
     if (job->plan.off_target)
         HN_PUSH(arena, list,
-                hn_format(arena, "speed and accuracy on %s, which cannot run models here; accuracy was checked on the CPU",
+                hn_format(arena,
+                          "speed and accuracy on %s, which cannot run models here; accuracy was "
+                          "checked on the CPU",
                           options->target.provider));
     else
         HN_PUSH(arena, list, "speed at other shapes, on other threads or other machines");
@@ -105,19 +117,25 @@ static void put_fact(json_t *facts, const char *label, const char *text)
     hn_put_string(fact, "text", text);
 }
 
-/* What only a build's page has: a headline if it failed, facts under that, and what is unchecked. */
+/* What only a build's page has: a headline if it failed, some facts, and what is unchecked. */
 static void put_own_facts(const hn_build_job *job, hn_strings unchecked, json_t *report)
 {
     const hn_built *built = &job->built;
     if (!hn_build_passed(built))
-        hn_put_string(report, "headline", built->misses_budget ? "What was asked for misses the budget." : "The compiled model gives other answers.");
+        hn_put_string(report, "headline",
+                      built->misses_budget ? "What was asked for misses the budget."
+                                           : "The compiled model gives other answers.");
     json_t *facts = hn_put_array(report, "facts"), *list = hn_put_array(report, "unchecked");
-    put_fact(facts, "Chosen", hn_format(job->arena, "the %s model: %s", hn_stage_names[built->chosen], built->reason));
+    put_fact(
+        facts, "Chosen",
+        hn_format(job->arena, "the %s model: %s", hn_stage_names[built->chosen], built->reason));
     if (built->next)
         put_fact(facts, "Next", built->next);
     put_fact(facts, "Target", job->plan.options.target.provider);
     for (size_t i = 0; i < unchecked.count; i++)
-        hn_put_string(list, NULL, hn_format(job->arena, "%c%s.", *unchecked.items[i] - 'a' + 'A', unchecked.items[i] + 1));
+        hn_put_string(list, NULL,
+                      hn_format(job->arena, "%c%s.", *unchecked.items[i] - 'a' + 'A',
+                                unchecked.items[i] + 1));
 }
 
 static hone_status write_report(hn_build_job *job, hn_strings unchecked, hone_error *err)
@@ -143,7 +161,8 @@ static hone_status write_report(hn_build_job *job, hn_strings unchecked, hone_er
     put_own_facts(job, unchecked, report);
     hn_text page = {.arena = job->arena};
     hn_view_report_html(&page, report);
-    return hn_build_folder_write(&job->folder, HN_REPORT_FILE, hn_bytes_of(hn_text_string(&page)), err);
+    return hn_build_folder_write(&job->folder, HN_REPORT_FILE, hn_bytes_of(hn_text_string(&page)),
+                                 err);
 }
 
 hone_status hn_build_records(hn_build_job *job, const json_t *config, hone_error *err)

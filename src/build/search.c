@@ -22,8 +22,9 @@ static hn_options *recipe_of(hn_arena *arena, const hn_options *options, const h
         all->optimize.level = HN_LEVEL_EXTENDED;
     for (int i = 0; i < HN_CAP_COUNT; i++)
         if (plan->flipped[i])
-            HN_PUSH(arena, all->optimize.capabilities,
-                    (hn_capability_choice){(hn_capability)i, hn_capabilities[i].use != HN_BY_LEVEL});
+            HN_PUSH(
+                arena, all->optimize.capabilities,
+                (hn_capability_choice){(hn_capability)i, hn_capabilities[i].use != HN_BY_LEVEL});
 
     hn_recipe_options *recipe = &all->recipe;
     recipe->precision = plan->precision;
@@ -74,14 +75,16 @@ static hone_status optimize(void *user, hn_arena *arena, const hn_plan *plan, bo
     if (!for_delivery && !hn_states_quantization(recipe))
         recipe->recipe.exclude_nodes = c->options->recipe.exclude_nodes;
     recipe->no_verify |= !for_delivery;
-    return hn_make_optimized(bench_in(arena, c, for_delivery), recipe, c->original, c->bed, made, err);
+    return hn_make_optimized(bench_in(arena, c, for_delivery), recipe, c->original, c->bed, made,
+                             err);
 }
 
 static hone_status quantize(void *user, hn_arena *arena, const hn_plan *plan, bool for_delivery,
                             hn_made *made, hone_error *err)
 {
     const context *c = user;
-    return hn_make_quantized(bench_in(arena, c, for_delivery), recipe_of(arena, c->options, plan), c->original, c->bed, made, err);
+    return hn_make_quantized(bench_in(arena, c, for_delivery), recipe_of(arena, c->options, plan),
+                             c->original, c->bed, made, err);
 }
 
 static hone_status open_layers(void *user, hn_arena *arena, const hn_plan *plan,
@@ -89,9 +92,11 @@ static hone_status open_layers(void *user, hn_arena *arena, const hn_plan *plan,
 {
     const context *c = user;
     hn_quantize_job *job = HN_NEW(arena, hn_quantize_job);
-    *job = hn_quantize_job_of(bench_in(arena, c, false), recipe_of(arena, c->options, plan), c->original);
+    *job = hn_quantize_job_of(bench_in(arena, c, false), recipe_of(arena, c->options, plan),
+                              c->original);
     HN_TRY(hn_quantize_plan(job, err));
-    return hn_quantize_layers(job, made->optimized ? made->optimized : c->original, c->bed, out, err);
+    return hn_quantize_layers(job, made->optimized ? made->optimized : c->original, c->bed, out,
+                              err);
 }
 
 static const char *screen(void *user, hn_arena *arena, const hn_model *model)
@@ -115,19 +120,20 @@ static hn_hardware hardware_of(const hn_target_options *target)
 static hn_search_request request_of(const hn_model *original, const hn_options *options)
 {
     const hn_optimize_options *rewrites = &options->optimize;
-    hn_search_request request = {.original = original,
-                                 .precision = options->build.no_quant ? HN_PRECISION_FP32 : options->recipe.precision,
-                                 .for_size = options->build.goal == HN_FOR_SIZE,
-                                 .provider = options->target.provider,
-                                 .hardware = hardware_of(&options->target),
-                                 .on_cpu_provider = hn_is_cpu_provider(options->target.provider),
-                                 .no_optimize = options->no_optimize,
-                                 .no_verify = options->no_verify,
-                                 .asks_for_rewrites = rewrites->opset || rewrites->avoid_ops.count || rewrites->extra_rules,
-                                 .level = rewrites->level,
-                                 .range_stated = options->recipe.range_stated,
-                                 .equalization_stated = options->recipe.equalization != HN_UNSAID,
-                                 .op_types_stated = options->recipe.op_types.count > 0};
+    hn_search_request request = {
+        .original = original,
+        .precision = options->build.no_quant ? HN_PRECISION_FP32 : options->recipe.precision,
+        .for_size = options->build.goal == HN_FOR_SIZE,
+        .provider = options->target.provider,
+        .hardware = hardware_of(&options->target),
+        .on_cpu_provider = hn_is_cpu_provider(options->target.provider),
+        .no_optimize = options->no_optimize,
+        .no_verify = options->no_verify,
+        .asks_for_rewrites = rewrites->opset || rewrites->avoid_ops.count || rewrites->extra_rules,
+        .level = rewrites->level,
+        .range_stated = options->recipe.range_stated,
+        .equalization_stated = options->recipe.equalization != HN_UNSAID,
+        .op_types_stated = options->recipe.op_types.count > 0};
     for (size_t i = 0; i < rewrites->capabilities.count; i++) {
         request.capability_stated[rewrites->capabilities.items[i].capability] = true;
         request.asks_for_rewrites |= rewrites->capabilities.items[i].enabled;
@@ -136,12 +142,15 @@ static hn_search_request request_of(const hn_model *original, const hn_options *
     return request;
 }
 
-hone_status hn_build_search(const hn_bench *bench, const hn_options *options, const hn_model *original,
-                            hn_testbed *bed, hn_search_result *out, hn_options *recipe, hone_error *err)
+hone_status hn_build_search(const hn_bench *bench, const hn_options *options,
+                            const hn_model *original, hn_testbed *bed, hn_search_result *out,
+                            hn_options *recipe, hone_error *err)
 {
     context c = {bench, options, original, bed, {bench, original, bed, {.arena = bench->arena}}};
     hn_search_request request = request_of(original, options);
-    HN_TRY(hn_search(bench->arena, &request, (hn_maker){&c, refusal, optimize, quantize, open_layers, screen}, bed, out, err));
+    HN_TRY(hn_search(bench->arena, &request,
+                     (hn_maker){&c, refusal, optimize, quantize, open_layers, screen}, bed, out,
+                     err));
     *recipe = *recipe_of(bench->arena, options, &out->chosen->plan);
     return HONE_OK;
 }

@@ -5,7 +5,8 @@
 #include "build/make.h"
 
 /* *recipe is the chosen candidate's. It and *out live as long as the bench's arena. */
-hone_status hn_build_search(const hn_bench *bench, const hn_options *options, const hn_model *original,
-                            hn_testbed *bed, hn_search_result *out, hn_options *recipe, hone_error *err);
+hone_status hn_build_search(const hn_bench *bench, const hn_options *options,
+                            const hn_model *original, hn_testbed *bed, hn_search_result *out,
+                            hn_options *recipe, hone_error *err);
 
 #endif

@@ -54,8 +54,7 @@ static hone_status choose_phases(const hn_bench *bench, hn_testbed *bed, hone_er
     hn_samples *samples = bed->samples;
     hn_record inputs = {0}, outputs;
     if (!bench->inputs.data || hn_samples_generated(samples).count) {
-        HN_TRY(hn_bench_timing_samples(bench,
-                                       bed->judge->setup.original, &samples, err));
+        HN_TRY(hn_bench_timing_samples(bench, bed->judge->setup.original, &samples, err));
         original->has_run = true;
         HN_TRY(hn_samples_run(samples, 0, original->session, arena, &inputs, &outputs, err));
     }
@@ -86,4 +85,3 @@ hone_status hn_build_testbed_open(const hn_bench *bench, const hn_model *origina
     bed->candidates.optimize = false;
     return HONE_OK;
 }
-

@@ -15,9 +15,11 @@ hone_status hn_find_capability(const char *name, hn_capability *out, hone_error 
         names[i] = hn_capabilities[i].name;
     const char *nearest = hn_nearest(name, names, HN_CAP_COUNT);
     if (nearest)
-        return hn_fail(err, HONE_ERROR_ARGUMENT, "there is no capability '%s'; did you mean '%s'?", name,
-                       nearest);
-    return hn_fail(err, HONE_ERROR_ARGUMENT, "there is no capability '%s'; `hone optimize --list-capabilities` lists them", name);
+        return hn_fail(err, HONE_ERROR_ARGUMENT, "there is no capability '%s'; did you mean '%s'?",
+                       name, nearest);
+    return hn_fail(err, HONE_ERROR_ARGUMENT,
+                   "there is no capability '%s'; `hone optimize --list-capabilities` lists them",
+                   name);
 }
 
 static void choose(hn_choices *choices, hn_capability capability, bool enabled)
@@ -26,8 +28,8 @@ static void choose(hn_choices *choices, hn_capability capability, bool enabled)
 }
 
 /* A build config has the capabilities in its `optim` section. */
-static hone_status read_section(hn_config_keys keys, hn_text *ignored, json_t *section, hn_choices *choices,
-                                hone_error *err)
+static hone_status read_section(hn_config_keys keys, hn_text *ignored, json_t *section,
+                                hn_choices *choices, hone_error *err)
 {
     const char *key;
     json_t *value;
@@ -53,8 +55,8 @@ static hone_status read_section(hn_config_keys keys, hn_text *ignored, json_t *s
     return HONE_OK;
 }
 
-static hone_status read_config(hn_arena *scratch, const char *path, const hn_logger *logger, hn_choices *choices,
-                               hone_error *err)
+static hone_status read_config(hn_arena *scratch, const char *path, const hn_logger *logger,
+                               hn_choices *choices, hone_error *err)
 {
     json_t *config;
     hn_text ignored = {.arena = scratch};
@@ -63,7 +65,8 @@ static hone_status read_config(hn_arena *scratch, const char *path, const hn_log
         return hn_fail(err, HONE_ERROR_DATA, "in '%s': %s", path, hn_message(err));
     if (ignored.size)
         hn_log(logger, HONE_LOG_WARNING, "optimize",
-               "the optimizer has no use for these keys of '%s': %s", path, hn_text_string(&ignored));
+               "the optimizer has no use for these keys of '%s': %s", path,
+               hn_text_string(&ignored));
     return HONE_OK;
 }
 
@@ -81,13 +84,15 @@ static void set_aside_target_capabilities(const hn_logger *logger, hn_choices *c
 }
 
 hone_status hn_choose_capabilities(const hn_optimize_options *options, const char *config,
-                                   const char *provider, const hn_logger *logger, hn_choices *out, hone_error *err)
+                                   const char *provider, const hn_logger *logger, hn_choices *out,
+                                   hone_error *err)
 {
     *out = (hn_choices){.explained = HN_CAP_COUNT};
     for (int i = 0; i < HN_CAP_COUNT; i++)
         out->enabled[i] =
             hn_capabilities[i].use == HN_BY_LEVEL && hn_capabilities[i].level <= options->level;
-    choose(out, HN_CAP_USER_RULES, options->extra_rules && options->extra_rules->capability == HN_CAP_USER_RULES);
+    choose(out, HN_CAP_USER_RULES,
+           options->extra_rules && options->extra_rules->capability == HN_CAP_USER_RULES);
     if (config) {
         hn_arena *scratch = hn_arena_new();
         hone_status status = read_config(scratch, config, logger, out, err);
@@ -95,7 +100,8 @@ hone_status hn_choose_capabilities(const hn_optimize_options *options, const cha
         HN_TRY(status);
     }
     for (size_t i = 0; i < options->capabilities.count; i++)
-        choose(out, options->capabilities.items[i].capability, options->capabilities.items[i].enabled);
+        choose(out, options->capabilities.items[i].capability,
+               options->capabilities.items[i].enabled);
     for (size_t i = 0; i < options->left_to_runtime.count; i++)
         hn_log(logger, HONE_LOG_WARNING, "optimize",
                "%s is left to ONNX Runtime, which makes it as it loads the model; `hone "

@@ -16,6 +16,7 @@ hone_status hn_find_capability(const char *name, hn_capability *out, hone_error 
 
 /* `config` is a path or NULL, and `provider` a full name or NULL. */
 hone_status hn_choose_capabilities(const hn_optimize_options *options, const char *config,
-                                   const char *provider, const hn_logger *logger, hn_choices *out, hone_error *err);
+                                   const char *provider, const hn_logger *logger, hn_choices *out,
+                                   hone_error *err);
 
 #endif

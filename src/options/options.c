@@ -2,9 +2,8 @@
 
 #include "options/setting.h"
 
-const hn_options hn_default_options = {.optimize.level = HN_LEVEL_ALL,
-                                       .repeat.warmup = -1,
-                                       .build.max_optim_iterations = 3};
+const hn_options hn_default_options = {
+    .optimize.level = HN_LEVEL_ALL, .repeat.warmup = -1, .build.max_optim_iterations = 3};
 
 hone_status hn_options_set_at(hn_options *options, hn_arena *arena, hn_given given,
                               const char *place, hone_error *err)
@@ -69,7 +68,8 @@ const char *hn_option_given(const hn_options *options, const char *name)
 bool hn_build_compiles(const hn_options *options)
 {
     const hn_known_provider *known = hn_known_provider_named(options->target.provider);
-    return !options->build.no_compile && (options->build.compile_asked || !known || known->compiles);
+    return !options->build.no_compile &&
+           (options->build.compile_asked || !known || known->compiles);
 }
 
 /* Without room, the next push moves the items and leaves the original's alone. */

@@ -233,7 +233,9 @@ static inline bool hn_states_quantization(const hn_options *options)
 bool hn_build_compiles(const hn_options *options);
 
 /* Each is indexed by the value that it names. */
-extern const char *const hn_method_names[], *const hn_level_names[], *const hn_goal_names[],
-    *const hn_bind_names[];
+extern const char *const hn_method_names[];
+extern const char *const hn_level_names[];
+extern const char *const hn_goal_names[];
+extern const char *const hn_bind_names[];
 
 #endif

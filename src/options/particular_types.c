@@ -26,7 +26,8 @@ hone_status hn_check_device(const char *name, const char *device, hone_error *er
     const hn_known_provider *known = hn_known_provider_named(name);
     if (hn_known_provider_serves(known, device))
         return HONE_OK;
-    return hn_fail(err, HONE_ERROR_ARGUMENT, "--ep %s runs on --device %s, not %s; drop one of the two", known->word,
+    return hn_fail(err, HONE_ERROR_ARGUMENT,
+                   "--ep %s runs on --device %s, not %s; drop one of the two", known->word,
                    known->devices, device);
 }
 

@@ -10,8 +10,8 @@ hn_precision hn_implied_precision(const hn_recipe_options *options);
 
 /* Fails on a flag that means nothing to `precision`, or contradicts another. For fp32 that is any
  * flag of a recipe, and *out is left alone. */
-hone_status hn_choose_recipe(const hn_recipe_options *options, const hn_target_options *target, hn_precision precision,
-                             hn_quant_recipe *out, hone_error *err);
+hone_status hn_choose_recipe(const hn_recipe_options *options, const hn_target_options *target,
+                             hn_precision precision, hn_quant_recipe *out, hone_error *err);
 
 static inline hn_quant_request hn_quant_request_of(const hn_recipe_options *options,
                                                    const hn_quant_recipe *recipe)

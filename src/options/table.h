@@ -67,6 +67,7 @@ typedef struct hn_option_type {
     hn_flag_form flag;
 } hn_option_type;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that rows are written */
 typedef struct hn_option {
     const char *name;
     unsigned stages;            /* that offer it */

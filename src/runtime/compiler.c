@@ -106,7 +106,8 @@ hone_status hn_runtime_save_optimized(const hn_runtime *runtime, const hn_model 
 
 bool hn_cannot_save_compiled_nodes(const hone_error *why)
 {
-    return strstr(why->message, "contains compiled nodes") || strstr(why->message, "NULL EPContext node");
+    return strstr(why->message, "contains compiled nodes") ||
+           strstr(why->message, "NULL EPContext node");
 }
 
 bool hn_is_provider_complaint(const char *line)

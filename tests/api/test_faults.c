@@ -198,7 +198,8 @@ static hone_status build(const char *path, const hn_model *model, const char *st
 {
     hn_arena *arena = hn_arena_new();
     const hn_write_guard guard = {.arena = arena};
-    hn_build_folder folder = {arena, path, .guard = &guard, .manifest.document = hn_document_new(arena)};
+    hn_build_folder folder = {arena, path, .guard = &guard,
+                              .manifest.document = hn_document_new(arena)};
     const char *const steps[][2] = {{"models", stage}, {"records", HN_SHIPPED_FILE}};
     const char *key = model->path;
     hone_status status = hn_build_folder_open(&folder, true, NULL);
@@ -207,7 +208,8 @@ static hone_status build(const char *path, const hn_model *model, const char *st
             continue;
         status = hn_build_folder_save(&folder, steps[i][1], model, true, NULL);
         if (status == HONE_OK)
-            status = hn_build_folder_finish(&folder, steps[i][0], (hn_strings){&key, 1, 1}, &(const hn_manifest *){NULL}, NULL);
+            status = hn_build_folder_finish(&folder, steps[i][0], (hn_strings){&key, 1, 1},
+                                            &(const hn_manifest *){NULL}, NULL);
     }
     if (status == HONE_OK)
         status = hn_build_folder_publish(&folder, stage, NULL);

@@ -1,4 +1,4 @@
-"""A child process gets a request file and leaves a result file. What it prints counts for nothing."""
+"""A child process gets a request file and leaves a result file. Its printing is ignored."""
 
 import json
 import os
@@ -43,7 +43,8 @@ def test_a_path_need_not_be_utf8(tmp_path):
 def test_every_option_of_the_inputs_reaches_a_child(tmp_path):
     model = parse("g (float[1,3,2,2] x) => (float[1,3,2,2] y) { y = Neg(x) }")
     save(model, tmp_path / "m.onnx")
-    flags = "--color bgr --scale 1/255 --mean 0.1,0.2,0.3 --std 0.3 --seed 7 --elements".split()
+    flags = ["--color", "bgr", "--scale", "1/255", "--mean", "0.1,0.2,0.3", "--std", "0.3"]
+    flags += ["--seed", "7", "--elements"]
     here = hone_json("run", tmp_path / "m.onnx", *flags)["samples"]
     apart = hone_json("-model", tmp_path / "m.onnx", "-CPU", "-TopK", 1, *flags[:-1])
     (there,) = apart["rows"][0]["runs"]

@@ -62,22 +62,23 @@ static hone_status ask_here(const hn_bench *bench, const hn_analysis *a, hn_prov
     if (info.readiness == HN_PROVIDER_MISSING ||
         (info.readiness == HN_PROVIDER_COMPILES && hn_compiled_for(a->model)))
         return ask_table(a, provider, info.problem, out, err);
-    *out = (hn_provider_result){provider.name,
-                                info.devices.count ? info.devices.items[0].kind : device_of(provider),
-                                .asked = runtime_name(bench)};
+    *out = (hn_provider_result){
+        provider.name, info.devices.count ? info.devices.items[0].kind : device_of(provider),
+        .asked = runtime_name(bench)};
     if (info.library && info.version)
         out->asked = hn_format(bench->arena, "%s with its plugin %s", out->asked, info.version);
     return hn_findings_by_runtime(&a->prepared, bench->runtime, provider, &out->findings, err);
 }
 
 hone_status hn_analyze_in_child(hn_bench *bench, const hn_child_request *request,
-                               const hn_model *model, json_t *answer, hone_error *err)
+                                const hn_model *model, json_t *answer, hone_error *err)
 {
     const hn_target_options *target = &request->options.target;
     hn_analysis a = {.request.model = model};
     hn_provider_result result;
     HN_TRY(prepare(bench, &a, err));
-    HN_TRY(ask_here(bench, &a, (hn_provider){target->provider, target->device, target->settings}, &result, err));
+    HN_TRY(ask_here(bench, &a, (hn_provider){target->provider, target->device, target->settings},
+                    &result, err));
     hn_put_string(answer, "device", result.device);
     hn_put_string(answer, "asked", result.asked);
     hn_put_string(answer, "not_asked", result.not_asked);
@@ -108,9 +109,12 @@ static hone_status read_answer(const hn_prepared *prepared, const json_t *answer
                              hn_get_bool(entry, "by_runtime")});
     if (findings.count != prepared->nodes.count)
         return hn_fail(err, HONE_ERROR_IO, "the model's file changed while it was analyzed");
-    *out = (hn_provider_result){
-        out->name, hn_get_string(answer, "device"), hn_get_optional(answer, "asked"), hn_get_optional(answer, "not_asked"),
-        {findings.items, (size_t)hn_get_int(answer, "partitions"), hn_get_optional(answer, "problem")}};
+    *out = (hn_provider_result){out->name,
+                                hn_get_string(answer, "device"),
+                                hn_get_optional(answer, "asked"),
+                                hn_get_optional(answer, "not_asked"),
+                                {findings.items, (size_t)hn_get_int(answer, "partitions"),
+                                 hn_get_optional(answer, "problem")}};
     return HONE_OK;
 }
 
@@ -130,8 +134,9 @@ static hone_status ask_child(const hn_bench *bench, const hn_analysis *a, hn_pro
     if (!end.died)
         return hn_fail(err, HONE_ERROR_NO_RUNTIME, "%s", end.problem);
     out->findings = hn_findings_by_table(&a->prepared, provider);
-    hn_findings_fail_load(&a->prepared, &out->findings,
-                     hn_format(bench->arena, "%s was loading the model: %s", provider.name, end.problem));
+    hn_findings_fail_load(
+        &a->prepared, &out->findings,
+        hn_format(bench->arena, "%s was loading the model: %s", provider.name, end.problem));
     return HONE_OK;
 }
 
@@ -156,7 +161,8 @@ static hone_status ask(const hn_bench *bench, const hn_analysis *a, const char *
     if (hn_is_cpu_provider(name) || !may_be_here(bench, name))
         return ask_here(bench, a, provider, out, err);
     if (!hn_runtime_reports_placement(bench->runtime))
-        return ask_table(a, provider, "before 1.24, ONNX Runtime does not say where nodes run", out, err);
+        return ask_table(a, provider, "before 1.24, ONNX Runtime does not say where nodes run", out,
+                         err);
     if (bench->children.in_process || !hn_can_start_child(bench))
         return ask_here(bench, a, provider, out, err);
     return ask_child(bench, a, provider, out, err);
@@ -181,7 +187,8 @@ static void add_names_in(const hn_bench *bench, hn_source source, hn_strings *na
     hn_provider_infos found = hn_probe_providers(&one);
     for (const hn_provider_info *info = found.items; info < found.items + found.count; info++) {
         if (info->readiness == HN_PROVIDER_MISSING)
-            hn_log(&bench->logger, HONE_LOG_WARNING, "analyze", "%s is left out: %s", info->name, info->problem);
+            hn_log(&bench->logger, HONE_LOG_WARNING, "analyze", "%s is left out: %s", info->name,
+                   info->problem);
         else
             hn_strings_add_once(bench->arena, names, info->name);
     }
@@ -189,7 +196,8 @@ static void add_names_in(const hn_bench *bench, hn_source source, hn_strings *na
 
 static void add_installed(const hn_bench *bench, hn_strings *names)
 {
-    hn_sources sources = bench->runtime ? hn_runtime_sources(bench->arena, bench->runtime) : (hn_sources){0};
+    hn_sources sources =
+        bench->runtime ? hn_runtime_sources(bench->arena, bench->runtime) : (hn_sources){0};
     for (size_t i = 0; i < sources.count; i++) {
         hn_source source = sources.items[i];
         const hn_known_provider *known = hn_known_provider_named(source.name);
@@ -230,7 +238,9 @@ static hone_status ask_unnamed(const hn_bench *bench, const hn_analysis *a,
     for (size_t i = asked; i < names.count; i++) {
         hn_provider_result result;
         hone_error why;
-        const char *absent = ask(bench, a, names.items[i], &result, &why) != HONE_OK ? why.message : result.not_asked;
+        const char *absent = ask(bench, a, names.items[i], &result, &why) != HONE_OK
+                                 ? why.message
+                                 : result.not_asked;
         if (absent)
             hn_log(&bench->logger, HONE_LOG_WARNING, "analyze", "%s", absent);
         else
@@ -257,12 +267,14 @@ static bool can_be_asked_for(const char *name, const char *device)
 static void add_once(hn_arena *arena, hn_provider_results *results, hn_provider_result result)
 {
     for (size_t i = 0; i < results->count; i++)
-        if (hn_streq(results->items[i].name, result.name) && hn_streq(results->items[i].device, result.device))
+        if (hn_streq(results->items[i].name, result.name) &&
+            hn_streq(results->items[i].device, result.device))
             return;
     HN_PUSH(arena, *results, result);
 }
 
-static hone_status ask_on_each_device(const hn_bench *bench, hn_analysis *a, bool any_named, hone_error *err)
+static hone_status ask_on_each_device(const hn_bench *bench, hn_analysis *a, bool any_named,
+                                      hone_error *err)
 {
     static const char *const devices[] = {"npu", "gpu", "cpu", NULL};
     for (size_t i = 0; i < HN_COUNT(devices); i++) {

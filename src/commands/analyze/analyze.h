@@ -30,8 +30,8 @@ typedef struct hn_pattern_found {
     hn_strings places;
 
     /* With "check-optim" */
-    bool fires;                /* for the provider, and not only for portable ONNX */
-    hn_strings makes;          /* operators */
+    bool fires;               /* for the provider, and not only for portable ONNX */
+    hn_strings makes;         /* operators */
     hn_node_support *support; /* of those, for each result */
 } hn_pattern_found;
 
@@ -51,7 +51,7 @@ typedef struct hn_analysis {
     const hn_prepared *optimized; /* NULL if no patterns were looked for */
 } hn_analysis;
 
-hone_status hn_analyze(hn_bench *bench, hn_analyze_request request, hn_analysis *out,
+hone_status hn_analyze(hn_bench *bench, hn_analyze_request request, hn_analysis *a,
                        hone_error *err);
 
 hn_child_job hn_analyze_in_child;

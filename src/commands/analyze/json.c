@@ -52,7 +52,9 @@ hn_strings hn_operators_that_are(hn_node_support support, const hn_prepared *pre
     for (size_t i = 0; i < prepared->nodes.count; i++) {
         const hn_node *node = prepared->nodes.items[i];
         if (findings->findings[i].support == support)
-            hn_strings_add_once(prepared->arena, &names, hn_format(prepared->arena, "OP/%s/%s", domain_of(node), node->op_type));
+            hn_strings_add_once(
+                prepared->arena, &names,
+                hn_format(prepared->arena, "OP/%s/%s", domain_of(node), node->op_type));
     }
     return names;
 }
@@ -83,7 +85,8 @@ static void put_result(const hn_prepared *prepared, const hn_provider_result *re
         counts[findings->findings[i].support]++;
     hn_put_string(entry, "ep_type", result->name);
     hn_put_string(entry, "device_type", device_type(prepared->arena, result));
-    hn_put_bool(entry, "runtime_support", !findings->problem && counts[HN_SUPPORTED] == prepared->nodes.count);
+    hn_put_bool(entry, "runtime_support",
+                !findings->problem && counts[HN_SUPPORTED] == prepared->nodes.count);
     hn_put_bool(entry, "runnable", hn_is_runnable(prepared, findings));
     hn_put_string(entry, "problem", findings->problem);
     json_t *numbers = hn_put_object(entry, "counts");
@@ -92,7 +95,8 @@ static void put_result(const hn_prepared *prepared, const hn_provider_result *re
     json_t *classification = hn_put_object(entry, "classification");
     for (hn_node_support support = 0; support < HN_NODE_SUPPORT_COUNT; support++) {
         hn_put_int(numbers, support_name(support), (int64_t)counts[support]);
-        hn_put_strings(classification, support_name(support), hn_operators_that_are(support, prepared, findings));
+        hn_put_strings(classification, support_name(support),
+                       hn_operators_that_are(support, prepared, findings));
     }
     json_t *nodes = hn_put_array(entry, "nodes");
     for (size_t i = 0; i < prepared->nodes.count; i++)
@@ -128,7 +132,8 @@ static void put_checks(const hn_analysis *a, json_t *list)
         hn_put_strings(entry, "makes", found->makes);
         json_t *support = hn_put_object(entry, "support");
         for (size_t k = 0; found->makes.count && k < a->results.count; k++)
-            hn_put_string(support, support_key(a, &a->results.items[k]), support_name(found->support[k]));
+            hn_put_string(support, support_key(a, &a->results.items[k]),
+                          support_name(found->support[k]));
     }
 }
 
@@ -143,7 +148,8 @@ static void put_metadata(const hn_analysis *a, json_t *metadata)
         hn_put_one_more(counts, a->prepared.nodes.items[i]->op_type);
     counts = hn_put_object(metadata, "detected_pattern_count");
     for (size_t i = 0; i < a->patterns.count; i++)
-        hn_put_int(counts, hn_capabilities[a->patterns.items[i].capability].name, a->patterns.items[i].count);
+        hn_put_int(counts, hn_capabilities[a->patterns.items[i].capability].name,
+                   a->patterns.items[i].count);
 }
 
 void hn_put_optim_config(json_t *config, const hn_analysis *a)

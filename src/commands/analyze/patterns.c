@@ -1,7 +1,7 @@
 /* What the optimizer would do to the model, found by running it. */
 #include "commands/analyze/analyze.h"
-#include "commands/optimize/optimize.h"
 #include "commands/common/target.h"
+#include "commands/optimize/optimize.h"
 
 /* One that only a measurement can recommend, and that makes no operator, is no pattern. */
 static bool is_pattern(int capability)
@@ -22,18 +22,22 @@ typedef struct {
     hn_prepared outcome;
 } dry_run;
 
-static hone_status run_optimizer(const hn_bench *bench, const hn_analysis *a, dry_run *r, hone_error *err)
+static hone_status run_optimizer(const hn_bench *bench, const hn_analysis *a, dry_run *r,
+                                 hone_error *err)
 {
     hn_bench *quiet = hn_bench_copy(bench->arena, bench);
     quiet->logger.write = NULL;
     quiet->inputs.sizes = (hn_sizes){0}; /* the model has them */
     hn_target_narrow(quiet, r->provider);
-    hn_optimize_request request = {a->model, {.level = a->request.level}, .no_verify = true, .no_runtime = !bench->runtime};
+    hn_optimize_request request = {
+        a->model, {.level = a->request.level}, .no_verify = true, .no_runtime = !bench->runtime};
     for (int i = 0; r->by_name && i < HN_CAP_COUNT; i++)
         if (is_pattern(i) && hn_capabilities[i].level <= a->request.level)
-            HN_PUSH(bench->arena, request.options.capabilities, (hn_capability_choice){(hn_capability)i, true});
+            HN_PUSH(bench->arena, request.options.capabilities,
+                    (hn_capability_choice){(hn_capability)i, true});
     if (r->without)
-        HN_PUSH(bench->arena, request.options.capabilities, (hn_capability_choice){*r->without, false});
+        HN_PUSH(bench->arena, request.options.capabilities,
+                (hn_capability_choice){*r->without, false});
     hn_optimized made;
     HN_TRY(hn_optimize(quiet, request, &made, err));
     r->changes = made.changes;
@@ -42,7 +46,8 @@ static hone_status run_optimizer(const hn_bench *bench, const hn_analysis *a, dr
 
 static hn_provider provider_of(const hn_bench *bench, const hn_provider_result *result)
 {
-    return (hn_provider){result->name, hn_is_any_device(result->device) ? NULL : result->device, bench->target.settings};
+    return (hn_provider){result->name, hn_is_any_device(result->device) ? NULL : result->device,
+                         bench->target.settings};
 }
 
 /* Fixes */
@@ -53,7 +58,8 @@ static bool wants_fix(const hn_finding *found)
 }
 
 /* The optimizer is the fix for an operator that it leaves none of, or none that the table minds. */
-static void suggest_optimizing(const hn_bench *bench, const hn_analysis *a, const hn_provider_result *result)
+static void suggest_optimizing(const hn_bench *bench, const hn_analysis *a,
+                               const hn_provider_result *result)
 {
     hn_finding *findings = result->findings.findings;
     size_t wanting = 0;
@@ -70,10 +76,12 @@ static void suggest_optimizing(const hn_bench *bench, const hn_analysis *a, cons
         if (after.findings[i].support != HN_SUPPORTED && !after.findings[i].fix)
             hn_strings_add_once(bench->arena, &minded, op);
     }
-    const char *fix = hn_format(bench->arena, "run `hone optimize --ep %s`", hn_provider_word(result->name));
+    const char *fix =
+        hn_format(bench->arena, "run `hone optimize --ep %s`", hn_provider_word(result->name));
     for (size_t i = 0; i < a->prepared.nodes.count; i++) {
         bool declined = findings[i].reason == HN_REASON_DECLINED;
-        if (wants_fix(&findings[i]) && !hn_strings_has(declined ? remaining : minded, a->prepared.nodes.items[i]->op_type))
+        if (wants_fix(&findings[i]) &&
+            !hn_strings_has(declined ? remaining : minded, a->prepared.nodes.items[i]->op_type))
             findings[i].fix = fix;
     }
 }
@@ -95,7 +103,8 @@ static hn_pattern_found pattern_of(hn_arena *arena, const dry_run *r, hn_capabil
 }
 
 /* The nodes of the operators that there would be fewer of without the capability. */
-static bool *made_by(const hn_bench *bench, const hn_analysis *a, const dry_run *r, hn_capability capability)
+static bool *made_by(const hn_bench *bench, const hn_analysis *a, const dry_run *r,
+                     hn_capability capability)
 {
     const hn_prepared *s = &r->outcome;
     bool *made = HN_ARRAY(bench->arena, bool, s->nodes.count);
@@ -112,7 +121,8 @@ static bool *made_by(const hn_bench *bench, const hn_analysis *a, const dry_run 
     return made;
 }
 
-static hn_node_support worst_support(const hn_prepared *outcome, const bool *made, const hn_provider_findings *findings)
+static hn_node_support worst_support(const hn_prepared *outcome, const bool *made,
+                                     const hn_provider_findings *findings)
 {
     hn_node_support worst = HN_SUPPORTED;
     for (size_t i = 0; i < outcome->nodes.count; i++) {

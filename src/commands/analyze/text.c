@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "commands/analyze/analyze.h"
 #include "base/map.h"
+#include "commands/analyze/analyze.h"
 #include "views/parts.h"
 
 enum { MOST_OPERATORS = 8, COLUMNS_PER_TABLE = 5 };

@@ -5,8 +5,11 @@
 
 hn_bench *hn_bench_new(hn_arena *arena, const hn_options *options, const hn_write_guard *guard)
 {
-    hn_bench bench = {.logger = options->logger, guard,
-                      .target = options->target, options->children, options->inputs,
+    hn_bench bench = {.logger = options->logger,
+                      guard,
+                      .target = options->target,
+                      options->children,
+                      options->inputs,
                       hn_budget_states(arena, &options->budget)};
     return hn_bench_copy(arena, &bench);
 }
@@ -24,7 +27,8 @@ hone_status hn_bench_open(hn_bench *bench, hone_error *err)
     if (bench->runtime)
         return HONE_OK;
     const hn_runtime *runtime;
-    HN_TRY(hn_runtime_open(bench->arena, hn_named_runtime(&bench->target), &bench->logger, &runtime, err));
+    HN_TRY(hn_runtime_open(bench->arena, hn_named_runtime(&bench->target), &bench->logger, &runtime,
+                           err));
     hn_runtime_set_plugins(runtime, bench->target.libraries);
     bench->runtime = runtime;
     return HONE_OK;
@@ -83,8 +87,7 @@ hone_status hn_bench_samples(const hn_bench *bench, const hn_model *model, size_
 hone_status hn_bench_timing_samples(const hn_bench *bench, const hn_model *model, hn_samples **out,
                                     hone_error *err)
 {
-    return hn_bench_open_samples(bench, model, HN_FOR_TIMING, bench->inputs.data ? 0 : 1,
-                                 out, err);
+    return hn_bench_open_samples(bench, model, HN_FOR_TIMING, bench->inputs.data ? 0 : 1, out, err);
 }
 
 const char *hn_input_mismatch(hn_arena *arena, const hn_model *model, const hn_model *reference)

@@ -84,7 +84,8 @@ void hn_put_judgement(json_t *parent, const char *key, const hn_judgement *judge
     const hn_verdict *verdict = &judgement->verdict;
     json_t *object = hn_put_object(parent, key);
     if (judgement->names_its_reference)
-        hn_put_string(object, "reference_provider", hn_provider_name(judge->setup.session.provider.name));
+        hn_put_string(object, "reference_provider",
+                      hn_provider_name(judge->setup.session.provider.name));
     hn_arena *scratch = hn_arena_new();
     const hn_budget *budget = judge->setup.budget;
     const hn_comparison *comparison = &verdict->comparison;

@@ -39,15 +39,17 @@ hone_status hn_judge_session(const hn_bench *bench, const hn_budget *budget,
                             .candidate_name = "the new model"};
     HN_TRY(hn_bench_samples(bench, original, GENERATED_SAMPLES, &setup.samples, err));
     hn_picks all = hn_picks_all(arena, hn_samples_count(setup.samples));
-    hn_verdict_request request = {bench->inputs.samples ? all : hn_picks_thin(arena, all, REAL_SAMPLES),
-                    .deadline = bench->deadline, .task = "comparing"};
+    hn_verdict_request request = {bench->inputs.samples ? all
+                                                        : hn_picks_thin(arena, all, REAL_SAMPLES),
+                                  .deadline = bench->deadline, .task = "comparing"};
     hn_judge *judge = HN_NEW(arena, hn_judge);
     hone_status status = hn_judge_open(arena, setup, judge, err);
     if (status == HONE_ERROR_RUNTIME)
         hn_explain(err, "%s; --reference-ep runs it elsewhere", hn_message(err));
     if (status == HONE_OK)
-        status = hn_judge_model(judge, arena, (hn_model_to_judge){original, .session = tested, .opaque = true},
-                            request, &out->verdict, err);
+        status = hn_judge_model(judge, arena,
+                                (hn_model_to_judge){original, .session = tested, .opaque = true},
+                                request, &out->verdict, err);
     hn_judge_close(judge);
     out->judge = status == HONE_OK ? judge : NULL;
     out->names_its_reference = true;

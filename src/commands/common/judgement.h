@@ -27,7 +27,7 @@ typedef struct hn_provider_check {
 /* For a stage that has proved `made` on the CPU, though it is for another provider: compares it
  * there too if that runs here. A provider that is not installed is no error, unless its plugin or
  * its settings were given. */
-hone_status hn_check_on_provider(const hn_bench *bench, const hn_budget *budget,
+hone_status hn_check_on_provider(const hn_bench *given, const hn_budget *budget,
                                  const hn_model *original, const hn_model *made,
                                  hn_provider_check *out, hone_error *err);
 

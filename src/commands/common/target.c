@@ -98,7 +98,8 @@ static hone_status refuse_device(hn_arena *arena, hn_provider_infos all, const c
 
 static hone_status choose_for_device(hn_bench *bench, hn_readiness least, hone_error *err)
 {
-    hn_bench *looking = hn_bench_copy(bench->arena, bench); /* the stage may yet change its logger */
+    hn_bench *looking =
+        hn_bench_copy(bench->arena, bench); /* the stage may yet change its logger */
     const char *device = bench->target.device;
     HN_TRY(hn_bench_open(looking, err));
     hn_provider_infos all = hn_runtime_list_providers(bench->arena, looking->runtime);

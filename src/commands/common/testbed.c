@@ -22,7 +22,8 @@ static hone_status open_labels(const hn_bench *bench, const hn_testbed *bed, con
     if (!bench->inputs.data)
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "accuracy is measured on labelled samples; give them with --input-data");
-    return hn_labels_open(bench->arena, bed->samples, bench->inputs.labels, &bench->logger, out, err);
+    return hn_labels_open(bench->arena, bed->samples, bench->inputs.labels, &bench->logger, out,
+                          err);
 }
 
 static hone_status run_original(hn_bench *bench, const hn_model *model, hn_provider reference,
@@ -60,9 +61,9 @@ static bool can_do_without(const hn_bench *bench, const hn_testbed *bed)
     return bed->status == HONE_ERROR_RUNTIME || bed->status == HONE_ERROR_DATA;
 }
 
-hone_status hn_testbed_open(const hn_bench *given, const hn_budget *budget, const hn_model *original,
-                            hn_provider reference, hn_sample_use use, hn_testbed *bed,
-                            hone_error *err)
+hone_status hn_testbed_open(const hn_bench *given, const hn_budget *budget,
+                            const hn_model *original, hn_provider reference, hn_sample_use use,
+                            hn_testbed *bed, hone_error *err)
 {
     hn_bench *bench = hn_bench_copy(given->arena, given);
     bed->logger = &bench->logger;

@@ -8,9 +8,9 @@
 /* Fills `bed`, which is zeroed but for its schedule. New models are loaded on the CPU, and the
  * original on `reference`. That the original cannot be run is a failure only if the user gave a
  * budget, samples or a runtime that would then go unused. It needs closing even after a failure. */
-hone_status hn_testbed_open(const hn_bench *bench, const hn_budget *budget, const hn_model *original,
-                            hn_provider reference, hn_sample_use use, hn_testbed *bed,
-                            hone_error *err);
+hone_status hn_testbed_open(const hn_bench *given, const hn_budget *budget,
+                            const hn_model *original, hn_provider reference, hn_sample_use use,
+                            hn_testbed *bed, hone_error *err);
 
 void hn_testbed_close(hn_testbed *bed); /* accepts a zeroed one */
 

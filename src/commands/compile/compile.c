@@ -51,10 +51,12 @@ static hone_status check_request(const hn_compile_job *j, hone_error *err)
 static hn_compile_job *begin(const hn_bench *bench, hn_compilation request, hn_compiled *out)
 {
     hn_arena *arena = bench->arena;
-    *out = (hn_compiled){.passed = true, .details = hn_document_new(arena),
+    *out = (hn_compiled){.passed = true,
+                         .details = hn_document_new(arena),
                          .provider = hn_provider_name(bench->target.provider),
                          .ort_format = hn_ends_with_nocase(request.path, ".ort")};
-    hn_compile_job job = {arena, hn_bench_copy(arena, bench), request, .out = out, .logger = bench->logger};
+    hn_compile_job job = {arena, hn_bench_copy(arena, bench), request, .out = out,
+                          .logger = bench->logger};
     return HN_COPY(arena, hn_compile_job, &job, 1);
 }
 
@@ -64,7 +66,8 @@ static hone_status work_here(hn_compile_job *j, hone_error *err)
     bench->logger.write = overhear;
     bench->logger.user = j;
     HN_TRY(hn_bench_open(bench, err));
-    j->provider = hn_runtime_find_provider(j->arena, bench->runtime, hn_target_provider(&bench->target));
+    j->provider =
+        hn_runtime_find_provider(j->arena, bench->runtime, hn_target_provider(&bench->target));
     if (j->provider.readiness == HN_PROVIDER_MISSING)
         return hn_fail(err, HONE_ERROR_NO_RUNTIME, "%s", j->provider.problem);
     HN_TRY(hn_compile_make(j, err));
@@ -83,7 +86,8 @@ hone_status hn_compile_in_child(hn_bench *bench, const hn_child_request *request
                                 const hn_model *model, json_t *answer, hone_error *err)
 {
     hn_compiled made;
-    hn_compilation wanted = {model, request->output, request->options.compile, &request->options.budget};
+    hn_compilation wanted = {model, request->output, request->options.compile,
+                             &request->options.budget};
     hn_compile_job *j = begin(bench, wanted, &made);
     j->staged = request->output;
     j->stage = hn_path_folder(j->arena, j->staged);
@@ -128,8 +132,9 @@ static hone_status draft_file(const hn_compile_job *j, const char *name, const c
     if (!file->bytes.size) /* the runtime starts a data file whether or not it has a use for one */
         return HONE_OK;
     const hn_write_guard *guard = j->bench->guard;
-    HN_TRY(hn_streq(target, j->request.path) ? hn_check_write(guard, target, true, err)
-                                     : hn_check_write_part(guard, target, j->request.path, err));
+    HN_TRY(hn_streq(target, j->request.path)
+               ? hn_check_write(guard, target, true, err)
+               : hn_check_write_part(guard, target, j->request.path, err));
     hn_privacy privacy = hn_privacy_join(hn_guard_privacy(guard), hn_privacy_of(j->request.path));
     HN_TRY(hn_draft_open(j->arena, target, privacy, draft, err));
     hn_draft_write(*draft, file->bytes.data, file->bytes.size);
@@ -148,8 +153,8 @@ static hone_status publish(const hn_compile_job *j, hone_error *err)
     for (size_t i = 0; i < names.count; i++) {
         if (hn_streq(names.items[i], own))
             continue;
-        const char *target =
-            hn_format(j->arena, "%.*s%s", (int)(own - j->request.path), j->request.path, names.items[i]);
+        const char *target = hn_format(j->arena, "%.*s%s", (int)(own - j->request.path),
+                                       j->request.path, names.items[i]);
         HN_TRY(draft_file(j, names.items[i], target, &drafts[count], err));
         count += drafts[count] != NULL;
     }

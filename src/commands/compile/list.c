@@ -16,7 +16,8 @@ hone_status hn_list_compilers(hn_bench *bench, json_t *result, hone_error *err)
     hn_provider_infos all = hn_probe_providers(bench);
     for (size_t i = 0; i < hn_known_provider_count && !bench->target.providers.count; i++)
         if (hn_known_providers[i].compiles && !is_listed(all, hn_known_providers[i].name))
-            HN_PUSH(bench->arena, all, hn_absent_provider(bench->arena, hn_known_providers[i].name));
+            HN_PUSH(bench->arena, all,
+                    hn_absent_provider(bench->arena, hn_known_providers[i].name));
     json_t *list = hn_put_array(result, "compilers");
     for (size_t i = 0; i < all.count; i++) {
         const hn_known_provider *known = hn_known_provider_named(all.items[i].name);

@@ -18,7 +18,8 @@ static hone_status time_loading(const hn_compile_job *j, const char *path, const
         hn_session *session;
         hone_status status =
             path ? hn_session_open_file(scratch, runtime, path, wanted, &session, err)
-                 : hn_open_as_saved(scratch, runtime, j->request.model, hn_bench_session(j->bench), &session, err);
+                 : hn_open_as_saved(scratch, runtime, j->request.model, hn_bench_session(j->bench),
+                                    &session, err);
         double seconds = status == HONE_OK ? hn_session_load_cost(session).wall : 0;
         hn_arena_free(scratch);
         HN_TRY(status);
@@ -67,7 +68,8 @@ hone_status hn_compile_validate(hn_compile_job *j, hone_error *err)
     hn_session *session;
     HN_TRY(open_result(j, &session, err));
     hn_judgement judgement = {0};
-    HN_TRY(hn_judge_session(j->bench, j->request.budget, j->request.model, session, &judgement, err));
+    HN_TRY(
+        hn_judge_session(j->bench, j->request.budget, j->request.model, session, &judgement, err));
     hn_put_judgement(j->out->details, "validation", &judgement);
     j->out->passed = j->out->validated = judgement.verdict.within;
     return HONE_OK;

@@ -8,7 +8,9 @@
 
 static hone_status check_compile_flags(const hn_options *options, hone_error *err)
 {
-    const char *flag = options->compile.embed ? "embed" : options->compile.no_validate ? "no-validate" : NULL;
+    const char *flag = options->compile.embed         ? "embed"
+                       : options->compile.no_validate ? "no-validate"
+                                                      : NULL;
     if (!flag || options->build.no_compile || hn_build_compiles(options))
         return HONE_OK;
     return hn_fail(err, HONE_ERROR_ARGUMENT,
@@ -21,11 +23,14 @@ hone_status hn_check_recipe_options(const hn_options *options, hone_error *err)
     const hn_recipe_options *wanted = &options->recipe;
     const hn_target_options *target = &options->target;
     hn_quant_recipe recipe;
-    if (options->build.no_quant && wanted->precision != HN_PRECISION_AUTO && wanted->precision != HN_PRECISION_FP32)
+    if (options->build.no_quant && wanted->precision != HN_PRECISION_AUTO &&
+        wanted->precision != HN_PRECISION_FP32)
         return hn_fail(err, HONE_ERROR_ARGUMENT, "--no-quant contradicts --precision %s; drop one",
                        hn_precision_names[wanted->precision]);
     if (options->build.no_quant || wanted->precision != HN_PRECISION_AUTO)
-        return hn_choose_recipe(wanted, target, options->build.no_quant ? HN_PRECISION_FP32 : wanted->precision, &recipe, err);
+        return hn_choose_recipe(wanted, target,
+                                options->build.no_quant ? HN_PRECISION_FP32 : wanted->precision,
+                                &recipe, err);
 
     /* Under auto a flag must suit the precisions that are tried with or without samples. */
     if (wanted->calibration_save || wanted->calibration_load.count)
@@ -48,7 +53,8 @@ hone_status hn_check_build_options(hn_arena *arena, const hn_model *model, hn_op
     options->target = bench->target;
     options->target.provider = hn_provider_name(options->target.provider);
     hn_choices choices;
-    HN_TRY(hn_choose_capabilities(&options->optimize, NULL, options->target.provider, &options->logger, &choices, err));
+    HN_TRY(hn_choose_capabilities(&options->optimize, NULL, options->target.provider,
+                                  &options->logger, &choices, err));
     HN_TRY(check_compile_flags(options, err));
     HN_TRY(hn_check_recipe_options(options, err));
     return model ? hn_sizes_check(&options->inputs.sizes, model, err) : HONE_OK;

@@ -5,7 +5,8 @@
 /* Where models part shows on few samples, and looking at every value is slow. */
 enum { LAYER_SAMPLES = 16 };
 
-static hone_status blame(const hn_evaluation *e, const hn_eval_side *side, hone_status status, hone_error *err)
+static hone_status blame(const hn_evaluation *e, const hn_eval_side *side, hone_status status,
+                         hone_error *err)
 {
     if (status == HONE_OK || side != &e->reference)
         return status;
@@ -29,14 +30,18 @@ static hone_status place_reference(const hn_bench *bench, hn_evaluation *e, hone
     return HONE_OK;
 }
 
-static hone_status begin(hn_bench *bench, hn_eval_request request, hn_evaluation *e, hone_error *err)
+static hone_status begin(hn_bench *bench, hn_eval_request request, hn_evaluation *e,
+                         hone_error *err)
 {
     HN_TRY(hn_target_resolve(bench, HN_PROVIDER_RUNS, err));
     *e = (hn_evaluation){
         request.budget,
         {request.model, .options = hn_bench_session(bench)},
-        {request.reference, .options = hn_bench_session_on(bench, hn_target_reference(&bench->target))},
-        .input_mismatch = request.reference ? hn_input_mismatch(bench->arena, request.model, request.reference) : NULL};
+        {request.reference,
+         .options = hn_bench_session_on(bench, hn_target_reference(&bench->target))},
+        .input_mismatch = request.reference
+                              ? hn_input_mismatch(bench->arena, request.model, request.reference)
+                              : NULL};
     if (request.reference && bench->target.reference_device)
         HN_TRY(blame(e, &e->reference, place_reference(bench, e, err), err));
     return HONE_OK;
@@ -47,7 +52,8 @@ static hone_status open_samples(hn_bench *bench, hn_evaluation *e, hone_error *e
 {
     HN_TRY(hn_bench_open(bench, err));
     if (hn_runtime_readiness(bench->runtime, e->tested.options.provider, err) != HN_PROVIDER_RUNS ||
-        hn_runtime_readiness(bench->runtime, e->reference.options.provider, err) != HN_PROVIDER_RUNS)
+        hn_runtime_readiness(bench->runtime, e->reference.options.provider, err) !=
+            HN_PROVIDER_RUNS)
         return HONE_ERROR_NO_RUNTIME;
     const hn_model *model = e->reference.model ? e->reference.model : e->tested.model;
     return hn_bench_samples(bench, model, HN_GENERATED_TO_COMPARE, &e->samples, err);
@@ -63,12 +69,13 @@ static hn_layer_side as_written(const hn_eval_side *s)
     return written;
 }
 
-static hone_status compare_layers(const hn_bench *bench, hn_evaluation *e, size_t most_samples, hone_error *err)
+static hone_status compare_layers(const hn_bench *bench, hn_evaluation *e, size_t most_samples,
+                                  hone_error *err)
 {
     size_t count = hn_samples_count(e->samples);
     e->layer_samples = count < most_samples ? count : most_samples;
     hn_layer_job job = {bench->runtime, as_written(&e->reference), as_written(&e->tested),
-                        e->samples, e->layer_samples, &bench->logger};
+                        e->samples,     e->layer_samples,          &bench->logger};
     return hn_layers_compare(bench->arena, &job, &e->layers, err);
 }
 
@@ -82,7 +89,8 @@ hone_status hn_eval_layers(hn_bench *bench, hn_eval_request request, size_t most
     return compare_layers(bench, e, most_samples, err);
 }
 
-static hone_status judge_outputs(const hn_bench *bench, hn_evaluation *e, hn_judge *judge, hone_error *err)
+static hone_status judge_outputs(const hn_bench *bench, hn_evaluation *e, hn_judge *judge,
+                                 hone_error *err)
 {
     hn_arena *arena = bench->arena;
     hn_judge_setup setup = {bench->runtime,
@@ -96,13 +104,15 @@ static hone_status judge_outputs(const hn_bench *bench, hn_evaluation *e, hn_jud
     HN_TRY(hn_judge_open(arena, setup, judge, err));
     judge->room = 0; /* no sample is run twice */
     hn_verdict_request request = {hn_picks_all(arena, hn_samples_count(e->samples)),
-                    .batches = hn_batch_test_for(e->budget), .task = "evaluating"};
+                                  .batches = hn_batch_test_for(e->budget), .task = "evaluating"};
     e->judgement.judge = judge;
-    return hn_judge_model(judge, arena, (hn_model_to_judge){e->tested.model, .options = e->tested.options},
-                      request, &e->judgement.verdict, err);
+    return hn_judge_model(judge, arena,
+                          (hn_model_to_judge){e->tested.model, .options = e->tested.options},
+                          request, &e->judgement.verdict, err);
 }
 
-hone_status hn_eval_compare(hn_bench *bench, hn_eval_request request, hn_evaluation *e, hone_error *err)
+hone_status hn_eval_compare(hn_bench *bench, hn_eval_request request, hn_evaluation *e,
+                            hone_error *err)
 {
     /* To pass a model without holding it to a stated limit would hide a mistake. */
     if (request.budget->stated[HN_MEASURE_ACCURACY])
@@ -130,29 +140,37 @@ typedef struct {
 
 /* The first of the models draws the inputs, and the other gets the same. */
 static hone_status run_sample(hn_evaluation *e, const running *models, size_t count,
-                              const hn_labels *labels, size_t index, hn_arena *arena, hone_error *err)
+                              const hn_labels *labels, size_t index, hn_arena *arena,
+                              hone_error *err)
 {
     hn_record inputs, outputs;
     for (const running *m = models; m < models + count; m++) {
-        hone_status status = m == models ? hn_samples_run(e->samples, index, m->session, arena, &inputs, &outputs, err)
-                                         : hn_session_run(m->session, &inputs, arena, &outputs, err);
+        hone_status status =
+            m == models
+                ? hn_samples_run(e->samples, index, m->session, arena, &inputs, &outputs, err)
+                : hn_session_run(m->session, &inputs, arena, &outputs, err);
         if (status == HONE_ERROR_RUNTIME)
             return hn_fail(err, status, "the %s fails on sample %zu: %s",
                            m->side == &e->reference ? "reference" : "model under test", index + 1,
                            hn_message(err));
         HN_TRY(status);
-        HN_TRY(blame(e, m->side, hn_accuracy_add(&m->side->accuracy, labels, index, &outputs, err), err));
+        HN_TRY(blame(e, m->side, hn_accuracy_add(&m->side->accuracy, labels, index, &outputs, err),
+                     err));
     }
     return HONE_OK;
 }
 
-static hone_status run_samples(const hn_bench *bench, hn_evaluation *e, const hn_labels *labels, hone_error *err)
+static hone_status run_samples(const hn_bench *bench, hn_evaluation *e, const hn_labels *labels,
+                               hone_error *err)
 {
     running both[] = {{.side = &e->reference}, {.side = &e->tested}};
     running *models = e->reference.model ? both : both + 1;
     size_t count = e->reference.model ? 2 : 1, samples = hn_samples_count(e->samples);
     for (running *m = models; m < models + count; m++)
-        HN_TRY(blame(e, m->side, hn_session_open(bench->arena, bench->runtime, m->side->model, m->side->options, &m->session, err), err));
+        HN_TRY(blame(e, m->side,
+                     hn_session_open(bench->arena, bench->runtime, m->side->model, m->side->options,
+                                     &m->session, err),
+                     err));
     for (size_t i = 0; i < samples; i++) {
         hn_arena *scratch = hn_arena_new();
         hone_status status = run_sample(e, models, count, labels, i, scratch, err);
@@ -163,12 +181,14 @@ static hone_status run_samples(const hn_bench *bench, hn_evaluation *e, const hn
     return HONE_OK;
 }
 
-hone_status hn_eval_accuracy(hn_bench *bench, hn_eval_request request, hn_evaluation *e, hone_error *err)
+hone_status hn_eval_accuracy(hn_bench *bench, hn_eval_request request, hn_evaluation *e,
+                             hone_error *err)
 {
     const hn_budget *budget = request.budget;
     hn_budget others = hn_budget_without_accuracy(budget);
     if (hn_budget_is_stated(&others)) /* see hn_eval_compare() */
-        return hn_fail(err, HONE_ERROR_ARGUMENT, "--%s is for --mode compare", hn_budget_flag(&others));
+        return hn_fail(err, HONE_ERROR_ARGUMENT, "--%s is for --mode compare",
+                       hn_budget_flag(&others));
     bool has_limit = budget->stated[HN_MEASURE_ACCURACY];
     if (has_limit && !request.reference)
         return hn_fail(err, HONE_ERROR_ARGUMENT,
@@ -178,7 +198,8 @@ hone_status hn_eval_accuracy(hn_bench *bench, hn_eval_request request, hn_evalua
         return HONE_OK;
     HN_TRY(open_samples(bench, e, err));
     const hn_labels *labels;
-    HN_TRY(hn_labels_open(bench->arena, e->samples, bench->inputs.labels, &bench->logger, &labels, err));
+    HN_TRY(hn_labels_open(bench->arena, e->samples, bench->inputs.labels, &bench->logger, &labels,
+                          err));
     HN_TRY(run_samples(bench, e, labels, err));
     const hn_accuracy *before = &e->reference.accuracy, *after = &e->tested.accuracy;
     if (after->labels == 0)

@@ -33,12 +33,14 @@ typedef struct hn_evaluation {
     double drop;          /* of top-1 accuracy, in points */
 } hn_evaluation;
 
-hone_status hn_eval_compare(hn_bench *bench, hn_eval_request request, hn_evaluation *out, hone_error *err);
-hone_status hn_eval_accuracy(hn_bench *bench, hn_eval_request request, hn_evaluation *out, hone_error *err);
+hone_status hn_eval_compare(hn_bench *bench, hn_eval_request request, hn_evaluation *e,
+                            hone_error *err);
+hone_status hn_eval_accuracy(hn_bench *bench, hn_eval_request request, hn_evaluation *e,
+                             hone_error *err);
 
 /* Only the inner values, on the first `most_samples`. */
 hone_status hn_eval_layers(hn_bench *bench, hn_eval_request request, size_t most_samples,
-                           hn_evaluation *out, hone_error *err);
+                           hn_evaluation *e, hone_error *err);
 
 /* json.c */
 

@@ -10,7 +10,8 @@ static void put_models(json_t *result, const hn_evaluation *e, const char *mode)
     hn_put_string(result, "model", e->tested.model->path);
     hn_put_string(result, "provider", hn_provider_name(e->tested.options.provider.name));
     hn_put_string(result, "reference", reference ? reference->path : NULL);
-    hn_put_string(result, "reference_provider", reference ? hn_provider_name(its_provider.name) : NULL);
+    hn_put_string(result, "reference_provider",
+                  reference ? hn_provider_name(its_provider.name) : NULL);
     hn_put_string(result, "reference_device", reference ? its_provider.device : NULL);
     hn_put_string(result, "input_mismatch", e->input_mismatch);
 }

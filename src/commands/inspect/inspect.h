@@ -13,7 +13,8 @@ typedef struct hn_inspect_request {
     const hn_logger *logger; /* may be NULL */
 } hn_inspect_request;
 
-/* Reads no weights, so it takes no longer for a large model. Returns false if `check` finds it invalid. */
+/* Reads no weights, so it takes no longer for a large model. Returns false if `check` finds it
+ * invalid. */
 bool hn_inspect(const hn_model *model, hn_inspect_request request, json_t *result);
 
 /* What changes from `model` to `other`. Returns whether nothing does. */

@@ -90,7 +90,8 @@ static void put_verification(json_t *object, const hn_verification *verification
         hn_put_real(object, "max_error", verification->comparison.max_error);
         hn_put_real(object, "cosine", verification->comparison.min_cosine);
         hn_put_int(object, "pinned_values", (int64_t)verification->pins);
-        hn_put_real(object, "runtime_drift", verification->runtime_drift > 0 ? verification->runtime_drift : NAN);
+        hn_put_real(object, "runtime_drift",
+                    verification->runtime_drift > 0 ? verification->runtime_drift : NAN);
     }
     hn_put_left_out(object, verification);
 }
@@ -138,7 +139,8 @@ void hn_put_capabilities(json_t *result)
         json_t *entry = hn_put_object(list, NULL);
         hn_put_string(entry, "name", info->name);
         hn_put_string(entry, "summary", info->summary);
-        hn_put_string(entry, "level", info->use == HN_BY_LEVEL ? hn_level_names[info->level] : NULL);
+        hn_put_string(entry, "level",
+                      info->use == HN_BY_LEVEL ? hn_level_names[info->level] : NULL);
         hn_put_bool(entry, "needs_provider", info->level == HN_LEVEL_ALL);
         hn_put_bool(entry, "changes_results", info->use == HN_CHANGES_RESULTS);
         json_t *names = hn_put_array(entry, "rules");

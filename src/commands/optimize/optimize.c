@@ -130,7 +130,8 @@ static hone_status run_at_needed_opset(job *j, hone_error *err)
     return HONE_OK;
 }
 
-static hone_status check_avoided(hn_arena *arena, const hn_optimize_options *options, hone_error *err)
+static hone_status check_avoided(hn_arena *arena, const hn_optimize_options *options,
+                                 hone_error *err)
 {
     for (size_t i = 0; i < options->avoid_ops.count; i++) {
         const char *name = options->avoid_ops.items[i];
@@ -183,7 +184,8 @@ static hone_status make_candidate(job *j, hone_error *err)
     const hn_target_options *target = &j->bench->target;
     hn_choices *choices = &j->out->choices;
     HN_TRY(check_avoided(j->arena, options, err));
-    HN_TRY(hn_choose_capabilities(options, j->out->request.config, target->provider, &j->bench->logger, choices, err));
+    HN_TRY(hn_choose_capabilities(options, j->out->request.config, target->provider,
+                                  &j->bench->logger, choices, err));
     if (target->runtimes.count && !j->out->request.no_runtime && !runtime_of(j))
         return hn_fail(err, j->runtime_status, "%s", j->runtime_error.message);
     HN_TRY(hn_model_check(j->original, err));
@@ -194,8 +196,8 @@ static hone_status make_candidate(job *j, hone_error *err)
         own_operators |= target->provider && choices->requested[i];
         j->recipe.insists |= choices->requested[i] || target->provider || options->opset;
     }
-    j->recipe.target = (hn_target){target->provider, target->device, own_operators,
-                                   options->avoid_ops, evaluate, j};
+    j->recipe.target = (hn_target){target->provider,   target->device, own_operators,
+                                   options->avoid_ops, evaluate,       j};
     j->recipe.logger = &j->bench->logger;
     j->recipe.kept_nodes = j->out->request.spared;
     j->recipe.sizes = &j->bench->inputs.sizes;
@@ -208,7 +210,8 @@ static hone_status make_candidate(job *j, hone_error *err)
 static hone_status verify(job *j, hone_error *err)
 {
     if (!runtime_of(j)) {
-        j->out->verification = (hn_verification){HN_NOT_VERIFIED, .unverified = hn_strdup(j->arena, j->runtime_error.message)};
+        j->out->verification = (hn_verification){
+            HN_NOT_VERIFIED, .unverified = hn_strdup(j->arena, j->runtime_error.message)};
         return HONE_OK;
     }
     hn_log(&j->bench->logger, HONE_LOG_INFO, "verify", "comparing with the original");
@@ -234,7 +237,8 @@ hone_status hn_optimize(const hn_bench *bench, hn_optimize_request request, hn_o
 {
     *out = (hn_optimized){request, bench->target.provider,
                           .dry_run = request.options.check_optim || request.options.why};
-    job j = {bench->arena, hn_bench_copy(bench->arena, bench), request.model, &request.options, .out = out};
+    job j = {bench->arena, hn_bench_copy(bench->arena, bench), request.model, &request.options,
+             .out = out};
     hone_status status = optimize(&j, err);
     hn_model_free(j.candidate.model);
     return status;

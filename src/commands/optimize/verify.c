@@ -31,7 +31,8 @@ static hone_status open_samples(verifier *v, hone_error *err)
     /* Every sample's outputs stay in memory, and a few tell as much as a thousand. */
     size_t usual = inputs->data ? 8 : 0;
     return hn_bench_open_samples(v->bench, v->original, HN_FOR_COMPARING,
-                                 inputs->samples ? (size_t)inputs->samples : usual, &v->samples, err);
+                                 inputs->samples ? (size_t)inputs->samples : usual, &v->samples,
+                                 err);
 }
 
 static hone_status open_session(const verifier *v, hn_arena *arena, const hn_model *model,
@@ -169,8 +170,8 @@ static hone_status ban_a_culprit(const verifier *v, const hn_recipe *recipe,
 }
 
 /* Something other than a rewrite is the cause: the opset, the runtime, or chance. */
-static hone_status explain_untouched(const verifier *v, const hn_recipe *recipe, run_outcome outcome,
-                                     hone_error *err)
+static hone_status explain_untouched(const verifier *v, const hn_recipe *recipe,
+                                     run_outcome outcome, hone_error *err)
 {
     if (outcome.failure && recipe->opset)
         v->verdict->unverified =

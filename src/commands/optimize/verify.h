@@ -2,8 +2,8 @@
 #ifndef HN_COMMANDS_OPTIMIZE_VERIFY_H
 #define HN_COMMANDS_OPTIMIZE_VERIFY_H
 
-#include "measure/compare.h"
 #include "commands/common/bench.h"
+#include "measure/compare.h"
 #include "passes/optimizer.h"
 
 /* An optimized model and the changes that made it. */

@@ -1,7 +1,7 @@
 /* One line for each row of a timing and each model in it, and with op-tracing one more for each
  * operator and each node. */
-#include "commands/perf/perf.h"
 #include "views/csv.h"
+#include "commands/perf/perf.h"
 #include "views/parts.h"
 #include "views/view.h"
 

@@ -4,7 +4,8 @@
 
 #include "commands/perf/perf.h"
 
-void hn_put_perf_figures(json_t *object, const hn_timed *timed, const hn_perf_row *row, size_t which)
+void hn_put_perf_figures(json_t *object, const hn_timed *timed, const hn_perf_row *row,
+                         size_t which)
 {
     const hn_benchmark_result *result = &row->results[which];
     const hn_timing *timing = &result->timing;
@@ -72,7 +73,8 @@ static void put_trace(json_t *object, const hn_op_trace *trace)
     hn_put_node_times(hn_put_array(object, "nodes"), trace, SIZE_MAX);
 }
 
-static void put_gain(json_t *object, const char *key, const hn_benchmark_result *before, const hn_benchmark_result *after)
+static void put_gain(json_t *object, const char *key, const hn_benchmark_result *before,
+                     const hn_benchmark_result *after)
 {
     hn_speedup speedup;
     hn_speed_verdict verdict = hn_benchmark_compare(before, after, &speedup);
@@ -206,7 +208,8 @@ void hn_put_timed(json_t *result, const hn_timed *timed)
         json_t *level = put_setup(levels, &timed->setups.items[i]);
         hn_put_level_graph(level, &timed->levels[i][HN_PERF_MODEL]);
         if (timed->model_count > 1)
-            hn_put_level_graph(hn_put_object(level, "reference"), &timed->levels[i][HN_PERF_REFERENCE]);
+            hn_put_level_graph(hn_put_object(level, "reference"),
+                               &timed->levels[i][HN_PERF_REFERENCE]);
     }
     if (timed->request.options.trace)
         hn_put_string(result, "trace", timed->request.options.trace);

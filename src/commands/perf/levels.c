@@ -70,13 +70,15 @@ hone_status hn_level_graph_of(const hn_bench *bench, const hn_model *model, cons
             HN_PUSH(arena, out->operators, hn_strdup(arena, hn_operator_name(scratch, node)));
     } else {
         out->problem = hn_cannot_save_compiled_nodes(&why)
-                           ? "the provider compiles nodes, and the runtime cannot write such a graph; see `hone compile`"
+                           ? "the provider compiles nodes, and the runtime cannot write such a "
+                             "graph; see `hone compile`"
                            : hn_strdup(arena, why.message);
     }
     if (optimized && folder) {
         out->path = path_of(arena, model, setup, folder);
         optimized->had_external_data = model->had_external_data;
-        status = hn_model_save(optimized, out->path, (hn_save_options){.guard = bench->guard}, NULL, err);
+        status = hn_model_save(optimized, out->path, (hn_save_options){.guard = bench->guard}, NULL,
+                               err);
     }
     hn_arena_free(scratch);
     return status;

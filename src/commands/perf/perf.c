@@ -9,7 +9,8 @@ enum { TRACE_WARMUP = 2, MOST_TRACED_RUNS = 10 };
 
 static bool wants_op_trace(const hn_perf_job *j, const hn_perf_row *r)
 {
-    return (j->request.options.op_tracing || j->request.options.trace) && r->setup->level == HN_LEVEL_ALL;
+    return (j->request.options.op_tracing || j->request.options.trace) &&
+           r->setup->level == HN_LEVEL_ALL;
 }
 
 /* Only the profiler knows a GPU's time. */
@@ -34,7 +35,8 @@ static const char *title_of(const hn_perf_job *j, const hn_perf_row *r, size_t w
     return hn_text_string(&title);
 }
 
-static hone_status trace_model(hn_perf_job *j, hn_perf_row *r, size_t which, hn_arena *scratch, hone_error *err)
+static hone_status trace_model(hn_perf_job *j, hn_perf_row *r, size_t which, hn_arena *scratch,
+                               hone_error *err)
 {
     const hn_timing *timing = &r->results[which].timing;
     int runs = (int)fmin(fmin(MOST_TRACED_RUNS, timing->iterations), fmax(3, 2 / timing->wall.p50));
@@ -42,7 +44,8 @@ static hone_status trace_model(hn_perf_job *j, hn_perf_row *r, size_t which, hn_
     hn_session *session;
     hn_op_trace *trace = HN_NEW(j->arena, hn_op_trace);
     HN_TRY(hn_op_trace_prepare(scratch, &options, err));
-    HN_TRY(hn_open_as_saved(scratch, r->setup->runtime, j->request.models[which], options, &session, err));
+    HN_TRY(hn_open_as_saved(scratch, r->setup->runtime, j->request.models[which], options, &session,
+                            err));
     HN_TRY(hn_op_trace_take(j->arena, session, r->inputs, TRACE_WARMUP, runs, trace, err));
     r->gpu_times[which] = trace->device_time;
     r->traces[which] = wants_op_trace(j, r) ? trace : NULL;
@@ -84,7 +87,8 @@ static hone_status count_levels(hn_perf_job *j, hone_error *err)
         for (size_t which = 0; which < timed->model_count; which++) {
             const char *folder = which == HN_PERF_MODEL ? j->request.options.save_levels : NULL;
             hn_level_graph *graph = &timed->levels[i][which];
-            HN_TRY(hn_level_graph_of(j->bench, j->request.models[which], &timed->setups.items[i], folder, graph, err));
+            HN_TRY(hn_level_graph_of(j->bench, j->request.models[which], &timed->setups.items[i],
+                                     folder, graph, err));
             timed->passed &= !folder || graph->path;
         }
     }
@@ -97,7 +101,8 @@ static hone_status count_levels(hn_perf_job *j, hone_error *err)
 static hone_status check_request(const hn_perf_job *j, hone_error *err)
 {
     const hn_perf_request *request = &j->request;
-    const hn_model *model = request->models[HN_PERF_MODEL], *reference = request->models[HN_PERF_REFERENCE];
+    const hn_model *model = request->models[HN_PERF_MODEL],
+                   *reference = request->models[HN_PERF_REFERENCE];
     const char *mismatch = reference ? hn_input_mismatch(j->arena, model, reference) : NULL;
     if (mismatch)
         return hn_fail(err, HONE_ERROR_MODEL, "the two cannot be timed on the same inputs: %s",
@@ -120,9 +125,11 @@ static hone_status prepare(hn_perf_job *j, hone_error *err)
     HN_TRY(hn_setups_plan(j->bench, &request->repeat, setups, err));
     HN_TRY(hn_perf_make_inputs(j, err));
     if (request->options.save_levels)
-        HN_TRY(hn_levels_check(request->models[HN_PERF_MODEL], j->bench->guard, *setups, request->options.save_levels, err));
+        HN_TRY(hn_levels_check(request->models[HN_PERF_MODEL], j->bench->guard, *setups,
+                               request->options.save_levels, err));
     if (request->options.trace)
-        HN_TRY(hn_timeline_open(j->arena, j->bench->guard, request->options.trace, &j->timeline, err));
+        HN_TRY(
+            hn_timeline_open(j->arena, j->bench->guard, request->options.trace, &j->timeline, err));
     for (size_t i = 0; i < j->out->model_count; i++)
         hn_setups_screen(j->bench, &request->repeat, request->models[i], *setups);
     return HONE_OK;
@@ -136,7 +143,8 @@ static void choose_main_rows(const hn_perf_job *j)
     timed->passed = true;
     for (const hn_perf_row *r = timed->rows; r < timed->rows + timed->row_count; r++) {
         timed->passed &= !r->problem;
-        if (!r->problem && (!timed->main || (r->setup->level == HN_LEVEL_ALL && timed->main->setup->level != HN_LEVEL_ALL)))
+        if (!r->problem && (!timed->main || (r->setup->level == HN_LEVEL_ALL &&
+                                             timed->main->setup->level != HN_LEVEL_ALL)))
             timed->main = r;
     }
     if (timed->main && (size_t)(timed->main->inputs - j->inputs) + j->batch_count < j->feed_count &&
@@ -148,7 +156,8 @@ hone_status hn_perf(const hn_bench *bench, hn_perf_request request, hn_timed *ou
 {
     request.repeat.levels |= request.options.save_levels != NULL;
     *out = (hn_timed){request, .model_count = request.models[HN_PERF_REFERENCE] ? 2 : 1};
-    hn_perf_job *j = HN_NEW(bench->arena, hn_perf_job); /* a runtime may log through it until the arena is freed */
+    hn_perf_job *j = HN_NEW(
+        bench->arena, hn_perf_job); /* a runtime may log through it until the arena is freed */
     *j = (hn_perf_job){bench->arena, hn_bench_copy(bench->arena, bench), request, .out = out};
     HN_TRY(prepare(j, err));
     HN_TRY(hn_perf_time_rows(j, err));

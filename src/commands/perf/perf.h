@@ -25,7 +25,7 @@ typedef struct hn_perf_row {
     const char *problem;
     hone_status status; /* if there is a problem */
 
-    hn_benchmark_result results[2];        /* of the model and the reference, as are the next two */
+    hn_benchmark_result results[2];  /* of the model and the reference, as are the next two */
     const hn_op_trace *traces[2];    /* NULL unless "op-tracing" asks for them */
     double gpu_times[2];             /* NaN if not known */
     const struct hn_perf_row *first; /* of those that it took turns with */
@@ -56,7 +56,8 @@ void hn_put_timed(json_t *result, const hn_timed *timed);
 
 /* Parts of that, for other results. */
 void hn_put_perf_rows(json_t *list, const hn_timed *timed);
-void hn_put_perf_figures(json_t *object, const hn_timed *timed, const hn_perf_row *row, size_t which);
+void hn_put_perf_figures(json_t *object, const hn_timed *timed, const hn_perf_row *row,
+                         size_t which);
 void hn_put_row_speedup(json_t *object, const hn_perf_row *row); /* over the reference */
 void hn_put_perf_conditions(json_t *object, const hn_timed *timed);
 void hn_put_operator_times(json_t *list, const hn_op_trace *trace);

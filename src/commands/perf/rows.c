@@ -24,7 +24,8 @@ static size_t count_free_sizes(hn_arena *arena, const hn_model *model)
 /* A model whose sizes were fixed takes only those, while its original takes any. */
 static const hn_model *choose_fed(const hn_perf_job *j)
 {
-    const hn_model *model = j->request.models[HN_PERF_MODEL], *reference = j->request.models[HN_PERF_REFERENCE];
+    const hn_model *model = j->request.models[HN_PERF_MODEL],
+                   *reference = j->request.models[HN_PERF_REFERENCE];
     if (!reference)
         return model;
     bool stricter = count_free_sizes(j->arena, model) < count_free_sizes(j->arena, reference) &&
@@ -38,14 +39,14 @@ static hone_status make_inputs(hn_perf_job *j, hone_error *err)
     hn_batch_sizes sizes = j->request.repeat.batch_sizes;
     hn_phases phases = {.count = 1};
     HN_TRY(j->out->decoder ? hn_samples_phases(j->out->samples, j->arena, &phases, err)
-                      : hn_samples_get(j->out->samples, 0, j->arena, phases.inputs, err));
+                           : hn_samples_get(j->out->samples, 0, j->arena, phases.inputs, err));
     j->feed_count = phases.count * j->batch_count;
     for (size_t i = 0; i < j->feed_count; i++) {
         const hn_record *first = &phases.inputs[i / j->batch_count];
         j->inputs[i] = *first;
         if (sizes.count)
-            HN_TRY(hn_batch_make(j->arena, j->fed, j->out->samples, first, sizes.items[i % sizes.count],
-                                 &j->inputs[i], err));
+            HN_TRY(hn_batch_make(j->arena, j->fed, j->out->samples, first,
+                                 sizes.items[i % sizes.count], &j->inputs[i], err));
     }
     return HONE_OK;
 }
@@ -56,8 +57,7 @@ hone_status hn_perf_make_inputs(hn_perf_job *j, hone_error *err)
     j->fed = choose_fed(j);
     j->batch_count = asked ? asked : 1;
     j->inputs = HN_ARRAY(j->arena, hn_record, HN_MOST_PHASES * j->batch_count);
-    HN_TRY(hn_bench_timing_samples(j->bench, j->fed, &j->out->samples,
-                                   err));
+    HN_TRY(hn_bench_timing_samples(j->bench, j->fed, &j->out->samples, err));
     j->out->decoder = hn_samples_decoder(j->out->samples);
     return make_inputs(j, err);
 }
@@ -94,8 +94,8 @@ static hone_status open_session(void *user, size_t index, hn_arena *arena, hn_se
     const hn_setup *setup = f->rows.items[index / models]->setup;
     hn_session_options options = setup->session;
     options.stop_spinning = f->rows.count * models > 1;
-    return hn_open_as_saved(arena, setup->runtime, f->job->request.models[index % models], options, out,
-                            err);
+    return hn_open_as_saved(arena, setup->runtime, f->job->request.models[index % models], options,
+                            out, err);
 }
 
 static hone_status time_group(group *f, hn_benchmark_result *results, hone_error *err)
@@ -104,16 +104,16 @@ static hone_status time_group(group *f, hn_benchmark_result *results, hone_error
     size_t count = f->rows.count * j->out->model_count;
     double seconds = j->request.repeat.duration;
     hn_benchmark benchmark = {.count = count,
-                          .open = open_session,
-                          .user = f,
-                          .inputs = f->rows.items[0]->inputs,
-                          .timing = {.warmup = (int)j->request.repeat.warmup,
-                                     .iterations = (int)j->request.repeat.iterations,
-                                     .budget = seconds > 0 ? seconds : fmax(2, (double)count),
-                                     .most = seconds > 0 ? HN_MOST_ITERATIONS : 0,
-                                     .tick = hn_watch_tick,
-                                     .user = &j->watch},
-                          .loads = (int)j->request.repeat.loads};
+                              .open = open_session,
+                              .user = f,
+                              .inputs = f->rows.items[0]->inputs,
+                              .timing = {.warmup = (int)j->request.repeat.warmup,
+                                         .iterations = (int)j->request.repeat.iterations,
+                                         .budget = seconds > 0 ? seconds : fmax(2, (double)count),
+                                         .most = seconds > 0 ? HN_MOST_ITERATIONS : 0,
+                                         .tick = hn_watch_tick,
+                                         .user = &j->watch},
+                              .loads = (int)j->request.repeat.loads};
     return hn_benchmark_run(j->arena, &benchmark, results, err);
 }
 
@@ -131,14 +131,15 @@ static void blame(group *f, const hn_benchmark_result *results, hone_status stat
         return;
     failed->status = status;
     failed->problem = hn_format(
-        j->arena, "%s%s", culprit % j->out->model_count == HN_PERF_REFERENCE ? "the reference: " : "",
-        why->message);
+        j->arena, "%s%s",
+        culprit % j->out->model_count == HN_PERF_REFERENCE ? "the reference: " : "", why->message);
 }
 
 /* `first` and every `feed_count`th row after it, `count` in all. */
 static void time_together(hn_perf_job *j, hn_perf_row *first, size_t count)
 {
-    hn_benchmark_result *results = HN_ARRAY(j->arena, hn_benchmark_result, count * j->out->model_count);
+    hn_benchmark_result *results =
+        HN_ARRAY(j->arena, hn_benchmark_result, count * j->out->model_count);
     for (;;) {
         group f = {.job = j};
         for (size_t i = 0; i < count; i++)
@@ -180,7 +181,8 @@ static void break_in_runtimes(const hn_perf_job *j)
     hn_model *model;
     if (hn_model_parse_text(hn_bytes_of(text), &model, NULL) != HONE_OK)
         return;
-    for (const hn_setup *s = j->out->setups.items; s < j->out->setups.items + j->out->setups.count; s++) {
+    for (const hn_setup *s = j->out->setups.items; s < j->out->setups.items + j->out->setups.count;
+         s++) {
         hn_session *session;
         if (s == j->out->setups.items || s->runtime != s[-1].runtime)
             hn_session_open(model->arena, s->runtime, model,
@@ -197,8 +199,12 @@ static void time_rows(hn_perf_job *j)
         const hn_setup *setup = &j->out->setups.items[i / j->feed_count];
         size_t feed = i % j->feed_count;
         const char *phase = feed < j->batch_count ? "generation" : "prompt";
-        j->out->rows[i] = (hn_perf_row){setup, &j->inputs[feed], j->out->decoder ? phase : NULL,
-                                        .problem = setup->problem, HONE_ERROR_NO_RUNTIME, .gpu_times = {NAN, NAN}};
+        j->out->rows[i] = (hn_perf_row){setup,
+                                        &j->inputs[feed],
+                                        j->out->decoder ? phase : NULL,
+                                        .problem = setup->problem,
+                                        HONE_ERROR_NO_RUNTIME,
+                                        .gpu_times = {NAN, NAN}};
     }
     if (j->out->row_count * j->out->model_count > 1)
         break_in_runtimes(j);

@@ -17,7 +17,8 @@ static hone_status open_runtimes(const hn_bench *bench, benches *all, hone_error
         HN_TRY(hn_bench_open(one, err));
         bool is_new = true;
         for (size_t k = 0; k < all->count; k++)
-            is_new &= !hn_streq(hn_runtime_path(all->items[k]->runtime), hn_runtime_path(one->runtime));
+            is_new &=
+                !hn_streq(hn_runtime_path(all->items[k]->runtime), hn_runtime_path(one->runtime));
         if (is_new)
             HN_PUSH(bench->arena, *all, one);
     }
@@ -60,11 +61,13 @@ static hone_status choose_providers(const hn_bench *bench, hn_strings *names, ho
 static hn_setup setup_of(hn_bench bench, const char *provider, hn_bind_place bind)
 {
     bench.target.provider = provider;
-    hn_setup setup = {bench.runtime, provider, "cpu", HN_LEVEL_ALL, .session = hn_bench_session(&bench)};
+    hn_setup setup = {bench.runtime, provider, "cpu", HN_LEVEL_ALL,
+                      .session = hn_bench_session(&bench)};
     setup.session.bind_on_device = bind == HN_BIND_ON_DEVICE;
     if (hn_is_cpu_provider(provider))
         return setup;
-    hn_provider_info info = hn_runtime_find_provider(bench.arena, bench.runtime, setup.session.provider);
+    hn_provider_info info =
+        hn_runtime_find_provider(bench.arena, bench.runtime, setup.session.provider);
     setup.device = info.devices.count ? info.devices.items[0].kind : NULL;
     setup.problem = info.readiness == HN_PROVIDER_RUNS ? NULL : info.problem;
     return setup;
@@ -132,17 +135,20 @@ hone_status hn_setups_plan(const hn_bench *bench, const hn_repeat_options *repea
         hn_strings providers = {0};
         HN_TRY(choose_providers(all.items[i], &providers, err));
         for (size_t k = 0; k < providers.count; k++)
-            add_levels(bench->arena, setup_of(*all.items[i], providers.items[k], repeat->bind), repeat->levels, out);
+            add_levels(bench->arena, setup_of(*all.items[i], providers.items[k], repeat->bind),
+                       repeat->levels, out);
     }
     label_all(bench->arena, all, repeat->levels, out);
     return HONE_OK;
 }
 
-const char *hn_crash_in_child(const hn_bench *bench, hn_repeat_options repeat, const char *path, double seconds)
+const char *hn_crash_in_child(const hn_bench *bench, hn_repeat_options repeat, const char *path,
+                              double seconds)
 {
     hn_child_request request = hn_child_request_for(bench, "time");
     request.model = path;
-    request.options.repeat = (hn_repeat_options){.iterations = 1, .batch_sizes = repeat.batch_sizes, repeat.bind};
+    request.options.repeat =
+        (hn_repeat_options){.iterations = 1, .batch_sizes = repeat.batch_sizes, repeat.bind};
     hn_child_end end = hn_child_run(bench, &request, seconds);
     return end.died && !end.out_of_time ? end.problem : NULL;
 }

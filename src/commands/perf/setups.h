@@ -23,7 +23,8 @@ hone_status hn_setups_plan(const hn_bench *bench, const hn_repeat_options *repea
 
 /* Runs a saved model once in a child process. Returns how that crashed or hung, or NULL: any milder
  * failure shows again when the model is loaded here. */
-const char *hn_crash_in_child(const hn_bench *bench, hn_repeat_options repeat, const char *path, double seconds);
+const char *hn_crash_in_child(const hn_bench *bench, hn_repeat_options repeat, const char *path,
+                              double seconds);
 
 /* Where providers or runtimes are compared, does that for each but the CPU's. One that crashes gets
  * a `problem`, and so cannot end the others' timing. */

@@ -21,10 +21,8 @@ static void forward_once(void *user, hone_log_level level, const char *stage, co
 hone_status hn_watch_start(hn_arena *arena, hn_logger *logger, bool monitor, hn_perf_watch *out,
                            hone_error *err)
 {
-    *out = (hn_perf_watch){.arena = arena,
-                           .logger = *logger,
-                           .shown_at = hn_wall_time(),
-                           .cpu_then = hn_cpu_time()};
+    *out = (hn_perf_watch){
+        .arena = arena, .logger = *logger, .shown_at = hn_wall_time(), .cpu_then = hn_cpu_time()};
     if (logger->write) {
         logger->write = forward_once;
         logger->user = out;

@@ -82,8 +82,9 @@ hone_status hn_calibrate(const hn_quantize_job *job, const hn_testbed *bed, hn_q
     }
     if (!files.count)
         warn_of_samples(job, bed);
-    HN_TRY(files.count ? load(calibration, files, watches, err)
-                       : gather(calibration, bench, bed, quantizer, watches, bed->split.fitting, err));
+    HN_TRY(files.count
+               ? load(calibration, files, watches, err)
+               : gather(calibration, bench, bed, quantizer, watches, bed->split.fitting, err));
     quantizer->calibration = calibration;
     made->calibration.used = true;
     made->calibration.samples = calibration->samples;
@@ -98,5 +99,6 @@ hone_status hn_recalibrate(const hn_quantize_job *job, const hn_testbed *bed, hn
     hn_arena *arena = job->bench->arena;
     hn_calibration *calibration = hn_calibration_new(arena, quantizer->model);
     quantizer->calibration = calibration;
-    return gather(calibration, job->bench, bed, quantizer, hn_quantizer_watches(arena, quantizer), picks, err);
+    return gather(calibration, job->bench, bed, quantizer, hn_quantizer_watches(arena, quantizer),
+                  picks, err);
 }

@@ -50,7 +50,8 @@ static void put_mixing(json_t *object, const hn_mixing *mixing)
         return;
     }
     json_t *list = hn_put_array(object, "kept");
-    for (const hn_kept *kept = mixing->kept.items; kept < mixing->kept.items + mixing->kept.count; kept++)
+    for (const hn_kept *kept = mixing->kept.items; kept < mixing->kept.items + mixing->kept.count;
+         kept++)
         hn_put_real(put_layer(list, kept->node, kept->op_type), "sensitivity", kept->error);
 }
 

@@ -21,7 +21,8 @@ static void list_layers(hn_layers *layers, const hn_quant_scope *scope)
 }
 
 /* On the samples that calibrated it a layer never clips, so there that error would not show. */
-static hone_status prepare_ranking(source *s, const hn_quantize_job *job, const hn_testbed *bed, hone_error *err)
+static hone_status prepare_ranking(source *s, const hn_quantize_job *job, const hn_testbed *bed,
+                                   hone_error *err)
 {
     hn_arena *arena = job->bench->arena;
     const hn_quantizer *quantizer = &s->quantizer;
@@ -55,7 +56,9 @@ static hone_status quantize_some(void *user, hn_arena *arena, const bool *quanti
     return HONE_OK;
 }
 
-hone_status hn_layers_open(const hn_quantize_job *job, const hn_testbed *bed, const hn_quantizer *quantizer, const hn_quant_scope *scope, hn_layers *out, hone_error *err)
+hone_status hn_layers_open(const hn_quantize_job *job, const hn_testbed *bed,
+                           const hn_quantizer *quantizer, const hn_quant_scope *scope,
+                           hn_layers *out, hone_error *err)
 {
     source *s = HN_NEW(scope->arena, source);
     *s = (source){*quantizer, *quantizer, {.make = quantize_some, .user = s}};

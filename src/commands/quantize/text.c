@@ -1,5 +1,5 @@
-#include "commands/quantize/quantize.h"
 #include "base/map.h"
+#include "commands/quantize/quantize.h"
 #include "views/parts.h"
 
 typedef struct group {

@@ -24,7 +24,10 @@ typedef struct {
     bool within_budget;
 } reporter;
 
-static const char *const sides[] = {"model", "reference"};
+static const char *side(size_t index)
+{
+    return index ? "reference" : "model";
+}
 
 /* For planning only: the measured time if there is one, else a guess from the model's size. */
 static double seconds_to(const reporter *r, bool run)
@@ -34,7 +37,8 @@ static double seconds_to(const reporter *r, bool run)
         hn_model_bulk bulk = r->bulks[i];
         hn_pace pace = r->request.paces[i];
         double measured = run ? pace.run : pace.load;
-        double guess = run ? bulk.flops / 3e10 + bulk.nodes * 2e-6 : bulk.bytes / 4e8 + bulk.nodes * 2e-4;
+        double guess =
+            run ? bulk.flops / 3e10 + bulk.nodes * 2e-6 : bulk.bytes / 4e8 + bulk.nodes * 2e-4;
         total += measured > 0 ? measured : guess;
         if (pace.prompt > 0) /* which is loaded and run apart */
             total += run ? pace.prompt : guess;
@@ -44,7 +48,8 @@ static double seconds_to(const reporter *r, bool run)
 
 static hn_perf_request perf_request(const reporter *r)
 {
-    hn_perf_request request = {{r->request.model, r->request.reference}, .repeat = r->request.repeat};
+    hn_perf_request request = {{r->request.model, r->request.reference},
+                               .repeat = r->request.repeat};
     request.repeat.batch_sizes = (hn_batch_sizes){0};
     request.repeat.levels = false;
     return request;
@@ -80,7 +85,8 @@ static hone_status compare_outputs(reporter *r, hn_bench *bench, hone_error *err
 static hone_status compare_layers(reporter *r, hn_bench *bench, hone_error *err)
 {
     hn_evaluation found;
-    HN_TRY(hn_eval_layers(bench, eval_request(r), r->request.seconds > 0 ? 1 : LAYER_SAMPLES, &found, err));
+    HN_TRY(hn_eval_layers(bench, eval_request(r), r->request.seconds > 0 ? 1 : LAYER_SAMPLES,
+                          &found, err));
     if (found.input_mismatch)
         return hn_fail(err, HONE_ERROR_MODEL, "%s", found.input_mismatch);
     hn_put_per_layer(r->result, &found);
@@ -102,9 +108,10 @@ static hone_status time_models(reporter *r, hn_bench *bench, hone_error *err)
     hn_put_shared(speed, "speedup", NULL);
     for (size_t i = 0; i < r->model_count; i++) {
         const hn_timing *timing = &timed.main->results[i].timing;
-        r->request.paces[i] = (hn_pace){timing->load.wall, timing->wall.p50,
-                                        timed.prompt ? timed.prompt->results[i].timing.wall.p50 : 0};
-        json_t *figures = hn_put_object(speed, sides[i]);
+        r->request.paces[i] =
+            (hn_pace){timing->load.wall, timing->wall.p50,
+                      timed.prompt ? timed.prompt->results[i].timing.wall.p50 : 0};
+        json_t *figures = hn_put_object(speed, side(i));
         hn_put_perf_figures(figures, &timed, timed.main, i);
         if (!timed.prompt)
             continue;
@@ -126,17 +133,20 @@ static hone_status trace_operators(reporter *r, hn_bench *bench, hone_error *err
     double seconds = r->request.seconds > 0 ? r->request.seconds / 10 : 2;
     hn_perf_request request = perf_request(r);
     request.options.op_tracing = true;
-    request.repeat = (hn_repeat_options){
-        .iterations = (int64_t)fmax(FEWEST_TRACED, fmin(seconds / seconds_to(r, true), MOST_TRACED)),
-        .loads = 1, .bind = request.repeat.bind};
+    request.repeat =
+        (hn_repeat_options){.iterations = (int64_t)fmax(
+                                FEWEST_TRACED, fmin(seconds / seconds_to(r, true), MOST_TRACED)),
+                            .loads = 1,
+                            .bind = request.repeat.bind};
     hn_timed timed;
     HN_TRY(hn_perf(bench, request, &timed, err));
     json_t *object = hn_put_object(r->result, "operator_time");
     hn_put_shared(object, "reference", NULL);
     for (size_t i = 0; i < r->model_count; i++)
-        hn_put_operator_times(hn_put_array(object, sides[i]), timed.main->traces[i]);
+        hn_put_operator_times(hn_put_array(object, side(i)), timed.main->traces[i]);
     hn_put_int(object, "traced_runs", timed.main->traces[HN_PERF_MODEL]->runs);
-    hn_put_node_times(hn_put_array(object, "slowest_nodes"), timed.main->traces[HN_PERF_MODEL], SLOWEST_NODES);
+    hn_put_node_times(hn_put_array(object, "slowest_nodes"), timed.main->traces[HN_PERF_MODEL],
+                      SLOWEST_NODES);
     return HONE_OK;
 }
 
@@ -152,10 +162,11 @@ static hone_status count_levels(reporter *r, hn_bench *bench, hone_error *err)
         hn_put_string(level, "level", hn_level_names[setups.items[i].level]);
         for (size_t k = 0; k < r->model_count; k++) {
             hn_level_graph graph;
-            HN_TRY(hn_level_graph_of(bench, request.models[k], &setups.items[i], NULL, &graph, err));
+            HN_TRY(
+                hn_level_graph_of(bench, request.models[k], &setups.items[i], NULL, &graph, err));
             if (graph.problem)
-                return hn_fail(err, HONE_ERROR_RUNTIME, "the %s: %s", sides[k], graph.problem);
-            hn_put_level_graph(hn_put_object(level, sides[k]), &graph);
+                return hn_fail(err, HONE_ERROR_RUNTIME, "the %s: %s", side(k), graph.problem);
+            hn_put_level_graph(hn_put_object(level, side(k)), &graph);
         }
         hn_progress(&bench->logger, "counting nodes", i + 1, setups.count);
     }
@@ -212,7 +223,8 @@ static void measure(reporter *r, const hn_bench *bench, const part *p, json_t *r
     hone_error problem;
     const char *reason = obstacle(r, p);
     if (!reason) {
-        hn_log(&bench->logger, r->request.seconds > 0 ? HONE_LOG_DEBUG : HONE_LOG_INFO, "report", "%s", p->task);
+        hn_log(&bench->logger, r->request.seconds > 0 ? HONE_LOG_DEBUG : HONE_LOG_INFO, "report",
+               "%s", p->task);
         hn_bench *own = hn_bench_copy(hn_arena_new(), bench);
         hn_target_use_runtime(own, hn_named_runtime(&bench->target));
         reason = p->measure(r, own, &problem) == HONE_OK ? NULL : problem.message;
@@ -226,7 +238,8 @@ static void measure(reporter *r, const hn_bench *bench, const part *p, json_t *r
 static const char *short_name(hn_arena *arena, const hn_model *model, const hn_model *other)
 {
     const char *name = hn_path_name(model->path);
-    if (!other || !hn_streq(name, hn_path_name(other->path)) || hn_path_same_file(model->path, other->path))
+    if (!other || !hn_streq(name, hn_path_name(other->path)) ||
+        hn_path_same_file(model->path, other->path))
         return name;
     const char *folder = hn_path_folder(arena, hn_path_absolute(arena, model->path));
     return hn_path_join(arena, hn_path_name(folder), name);
@@ -237,9 +250,12 @@ static void describe_models(reporter *r, const hn_bench *bench)
     const hn_model *models[] = {r->request.model, r->request.reference};
     const char *names[] = {r->request.model_name, r->request.reference_name};
     for (size_t i = 0; i < r->model_count; i++) {
-        json_t *summary = hn_put_object(r->result, sides[i]);
+        json_t *summary = hn_put_object(r->result, side(i));
         r->bulks[i] = hn_summarize(models[i], &bench->inputs.sizes, summary);
-        hn_put_string(summary, "name", names[i] ? names[i] : *models[i]->path ? short_name(bench->arena, models[i], models[1 - i]) : sides[i]);
+        hn_put_string(summary, "name",
+                      names[i]           ? names[i]
+                      : *models[i]->path ? short_name(bench->arena, models[i], models[1 - i])
+                                         : side(i));
     }
     if (!r->request.reference)
         hn_put_shared(r->result, "reference", NULL);
@@ -247,7 +263,8 @@ static void describe_models(reporter *r, const hn_bench *bench)
 
 bool hn_report(const hn_bench *bench, hn_report_request request, json_t *result)
 {
-    reporter r = {request, result, hn_wall_time() + request.seconds, hn_budget_without_accuracy(request.budget),
+    reporter r = {request, result, hn_wall_time() + request.seconds,
+                  hn_budget_without_accuracy(request.budget),
                   .model_count = request.reference ? 2 : 1};
     describe_models(&r, bench);
     hn_put_string(result, "provider", hn_provider_name(bench->target.provider));
@@ -257,7 +274,9 @@ bool hn_report(const hn_bench *bench, hn_report_request request, json_t *result)
     json_t *reasons = hn_put_object(result, "not_measured");
     json_t *omitted = request.is_brief ? hn_put_array(result, "omitted") : NULL;
     for (const part *p = parts; p < parts + HN_COUNT(parts); p++) {
-        bool is_known = p->measure == compare_outputs ? request.is_compared : p->measure == time_models && request.is_timed;
+        bool is_known = p->measure == compare_outputs
+                            ? request.is_compared
+                            : p->measure == time_models && request.is_timed;
         if (omitted && p->is_extra)
             hn_put_string(omitted, NULL, p->key);
         else if (!is_known)
@@ -273,7 +292,8 @@ hone_status hn_report_prepare(hn_bench *bench, const hn_model *model, hone_error
     HN_TRY(hn_target_resolve(bench, HN_PROVIDER_RUNS, err));
     if (bench->target.runtimes.count || bench->target.provider) {
         HN_TRY(hn_bench_open(bench, err));
-        if (hn_runtime_readiness(bench->runtime, hn_target_provider(&bench->target), err) != HN_PROVIDER_RUNS)
+        if (hn_runtime_readiness(bench->runtime, hn_target_provider(&bench->target), err) !=
+            HN_PROVIDER_RUNS)
             return HONE_ERROR_NO_RUNTIME;
     }
     hn_samples *samples;

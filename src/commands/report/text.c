@@ -1,8 +1,8 @@
 /* The report in words. */
 #include <math.h>
 
-#include "commands/report/report.h"
 #include "commands/report/page.h"
+#include "commands/report/report.h"
 
 const char *hn_part_title(const char *key)
 {

@@ -38,8 +38,9 @@ static hone_status run_one(hn_bench *bench, const hn_options *options, const hn_
     row made = {.figures = hn_document_new(bench->arena)};
     for (size_t i = 0; i < ran.checked.count && !made.reason; i++)
         if (!ran.checked.items[i].matches)
-            made.reason = hn_format(bench->arena, "output '%s' is not as expected: %s",
-                                    ran.checked.items[i].difference->name, ran.checked.items[i].summary);
+            made.reason =
+                hn_format(bench->arena, "output '%s' is not as expected: %s",
+                          ran.checked.items[i].difference->name, ran.checked.items[i].summary);
     hn_put_run_conditions(made.figures, &ran);
     hn_put_int(made.figures, "samples", (int64_t)hn_samples_count(ran.samples));
     hn_put_int(made.figures, "checked_outputs", (int64_t)ran.checked.count);
@@ -124,8 +125,8 @@ hone_status hn_run_in_child(hn_bench *bench, const hn_child_request *request, co
     return answer_with(run_one, bench, request, model, answer, err);
 }
 
-hone_status hn_time_in_child(hn_bench *bench, const hn_child_request *request, const hn_model *model,
-                             json_t *answer, hone_error *err)
+hone_status hn_time_in_child(hn_bench *bench, const hn_child_request *request,
+                             const hn_model *model, json_t *answer, hone_error *err)
 {
     return answer_with(time_one, bench, request, model, answer, err);
 }
@@ -139,12 +140,14 @@ static outcome try_in_child(const hn_bench *bench, const hn_folder_run *run, boo
     request.options.budget = run->options.budget;
     hn_child_end end = hn_child_run(bench, &request, USUAL_SECONDS);
     for (size_t i = 0; i < end.messages.count; i++)
-        hn_log(&bench->logger, end.messages.items[i].level == HONE_LOG_WARNING ? HONE_LOG_WARNING : HONE_LOG_DEBUG,
+        hn_log(&bench->logger,
+               end.messages.items[i].level == HONE_LOG_WARNING ? HONE_LOG_WARNING : HONE_LOG_DEBUG,
                "run", "%s: %s", run->name, end.messages.items[i].text);
     outcome made = {end.problem, .runs = hn_get(end.answer, "runs")};
     HN_EACH_JSON (entry, hn_get(end.answer, "rows"))
         HN_PUSH(bench->arena, made.rows,
-                (row){hn_get_optional(entry, "reason"), hn_get(entry, "settings"), hn_get(entry, "figures")});
+                (row){hn_get_optional(entry, "reason"), hn_get(entry, "settings"),
+                      hn_get(entry, "figures")});
     return made;
 }
 
@@ -189,7 +192,8 @@ static json_t *put_row(json_t *rows, const hn_folder_run *run, row made)
 static int64_t try_one(hn_arena *arena, const hn_folder_run *run, bool timed, json_t *rows)
 {
     /* Timing looks at no output, so those come from a run of their own. */
-    outcome made = !timed || wants_outputs(&run->options) ? attempt(arena, run, false) : (outcome){0};
+    outcome made =
+        !timed || wants_outputs(&run->options) ? attempt(arena, run, false) : (outcome){0};
     json_t *runs = made.runs;
     if (timed && !made.problem)
         made = attempt(arena, run, true);

@@ -103,7 +103,8 @@ static hn_options with_own_sizes(hn_arena *arena, const hn_options *options, con
             HN_PUSH(arena, own.given, given);
         else if (hn_options_set(&alone, arena, given.option->name, given.value, NULL) == HONE_OK &&
                  hn_sizes_check(&alone.inputs.sizes, model, NULL) == HONE_OK)
-            used[i] |= hn_options_set(&own, arena, given.option->name, given.value, NULL) == HONE_OK;
+            used[i] |=
+                hn_options_set(&own, arena, given.option->name, given.value, NULL) == HONE_OK;
     }
     hn_model_free(model);
     return own;
@@ -181,7 +182,8 @@ hone_status hn_plan_folder(hn_arena *arena, const char *path, const hn_options *
         if (is_size(options->given.items[i]) && !used[i])
             return hn_fail(err, HONE_ERROR_ARGUMENT,
                            "--%s %s suits no model of '%s'; 'hone inspect' lists a model's inputs",
-                           options->given.items[i].option->name, options->given.items[i].value, path);
+                           options->given.items[i].option->name, options->given.items[i].value,
+                           path);
     for (size_t i = 0; i < out->count; i++)
         HN_TRY(choose_data(arena, &out->items[i], err));
     return out->count ? HONE_OK : hn_fail(err, HONE_ERROR_NO_RUNTIME, "there is no GPU to run on");

@@ -64,7 +64,8 @@ static hone_status put_sample(const runner *r, hn_arena *scratch, size_t index,
             hn_log(&r->bench->logger, HONE_LOG_WARNING, "run",
                    "'%s' names %zu classes and output '%s' scores %zu, so the first of the longer "
                    "list is taken for the background",
-                   r->bench->inputs.labels, r->ranking.names.count, outputs->items[i].name, classes);
+                   r->bench->inputs.labels, r->ranking.names.count, outputs->items[i].name,
+                   classes);
     }
     if (index == 0 && r->ranking.any_shape && !ranked)
         return refuse_ranking(r, scratch, outputs, err);
@@ -148,7 +149,8 @@ static hone_status prepare(runner *r, hone_error *err)
     const hn_model *model = r->request->model;
     const char *labels = bench->inputs.labels;
     int64_t top = r->request->options.top;
-    HN_TRY(hn_bench_open_samples(bench, model, HN_FOR_TIMING, (size_t)bench->inputs.samples, &r->samples, err));
+    HN_TRY(hn_bench_open_samples(bench, model, HN_FOR_TIMING, (size_t)bench->inputs.samples,
+                                 &r->samples, err));
     r->dataset = hn_samples_dataset(r->samples);
     HN_TRY(hn_expected_open(bench->arena, model, r->dataset, &r->expected, err));
     r->tally = hn_tally_new(bench->arena, hn_model_precision(model));
@@ -176,7 +178,8 @@ hone_status hn_run_model(hn_bench *bench, hn_run_request request, hn_ran *out, h
     HN_TRY(hn_target_resolve(bench, HN_PROVIDER_RUNS, err));
     HN_TRY(hn_bench_open(bench, err));
     HN_TRY(prepare(&r, err));
-    *out = (hn_ran){request, hn_provider_name(bench->target.provider), hn_runtime_version(bench->runtime), r.samples,
+    *out = (hn_ran){request, hn_provider_name(bench->target.provider),
+                    hn_runtime_version(bench->runtime), r.samples,
                     .runs = hn_put_array(hn_document_new(bench->arena), "runs")};
     if (kept)
         *kept = (hn_outputs){.batch = r.dataset ? r.dataset->batch : 1};

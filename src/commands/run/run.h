@@ -35,9 +35,9 @@ typedef struct hn_ran {
     bool passed;
 } hn_ran;
 
-/* Unless `outputs` is NULL, it gets a copy of those in `keeper`. */
+/* Unless `kept` is NULL, it gets a copy of the outputs, in `keeper`. */
 hone_status hn_run_model(hn_bench *bench, hn_run_request request, hn_ran *out, hn_arena *keeper,
-                         hn_outputs *outputs, hone_error *err);
+                         hn_outputs *kept, hone_error *err);
 
 void hn_put_ran(json_t *result, const hn_ran *ran);
 

@@ -53,7 +53,8 @@ static hn_provider_infos probe_here(const hn_bench *bench, hn_source source)
             provider = (hn_provider){info->name, .settings = bench->target.settings};
         hone_error why;
         if (info->readiness != HN_PROVIDER_MISSING &&
-            try_small_model(bench->runtime, provider, info->readiness == HN_PROVIDER_RUNS, &why) != HONE_OK) {
+            try_small_model(bench->runtime, provider, info->readiness == HN_PROVIDER_RUNS, &why) !=
+                HONE_OK) {
             info->readiness = HN_PROVIDER_MISSING;
             info->problem = hn_format(bench->arena, "it fails on a small model: %s", why.message);
         }
@@ -63,7 +64,8 @@ static hn_provider_infos probe_here(const hn_bench *bench, hn_source source)
 
 hn_provider_info hn_absent_provider(hn_arena *arena, const char *name)
 {
-    const char *problem = hn_format(arena, "it is not installed. %s", hn_install_advice(arena, name));
+    const char *problem =
+        hn_format(arena, "it is not installed. %s", hn_install_advice(arena, name));
     return (hn_provider_info){name, .problem = problem};
 }
 
@@ -123,13 +125,14 @@ static hn_provider_info read_provider(hn_arena *arena, const json_t *entry)
     HN_EACH_JSON (device, hn_get(entry, "devices"))
         HN_PUSH(arena, info.devices,
                 (hn_device){hn_get_string(device, "kind"), hn_get_string(device, "vendor"),
-                            hn_get_string(device, "description"), hn_get_bool(device, "compile_only"),
+                            hn_get_string(device, "description"),
+                            hn_get_bool(device, "compile_only"),
                             .emulated = hn_get_bool(device, "emulated")});
     return info;
 }
 
-hone_status hn_probe_in_child(hn_bench *bench, const hn_child_request *request, const hn_model *model,
-                         json_t *answer, hone_error *err)
+hone_status hn_probe_in_child(hn_bench *bench, const hn_child_request *request,
+                              const hn_model *model, json_t *answer, hone_error *err)
 {
     (void)request, (void)model;
     HN_TRY(hn_bench_open(bench, err));
@@ -145,7 +148,8 @@ hone_status hn_probe_in_child(hn_bench *bench, const hn_child_request *request, 
 static void probe(const hn_bench *bench, hn_source source, hn_provider_infos *all)
 {
     hn_arena *arena = bench->arena;
-    if (hn_is_cpu_provider(source.name) || bench->children.in_process || !hn_can_start_child(bench)) {
+    if (hn_is_cpu_provider(source.name) || bench->children.in_process ||
+        !hn_can_start_child(bench)) {
         hn_provider_infos found = probe_here(bench, source);
         for (size_t i = 0; i < found.count; i++)
             HN_PUSH(arena, *all, found.items[i]);
@@ -158,12 +162,14 @@ static void probe(const hn_bench *bench, hn_source source, hn_provider_infos *al
     HN_EACH_JSON (entry, hn_get(end.answer, "providers"))
         HN_PUSH(arena, *all, read_provider(arena, entry));
     if (!end.answer)
-        HN_PUSH(arena, *all, (hn_provider_info){source.name, source.library, .problem = end.problem});
+        HN_PUSH(arena, *all,
+                (hn_provider_info){source.name, source.library, .problem = end.problem});
 }
 
 /* A plugin that hone does not know tells its name only once it is loaded. So if no source has that
  * name, each such plugin is tried. */
-static void probe_named(const hn_bench *bench, hn_sources sources, const char *name, hn_provider_infos *all)
+static void probe_named(const hn_bench *bench, hn_sources sources, const char *name,
+                        hn_provider_infos *all)
 {
     for (size_t i = 0; i < sources.count; i++) {
         if (hn_streq(sources.items[i].name, name)) {
@@ -177,7 +183,8 @@ static void probe_named(const hn_bench *bench, hn_sources sources, const char *n
         if (hn_source_may_have_any_name(sources.items[i]))
             probe(bench, sources.items[i], &others);
     for (size_t i = 0; i < others.count; i++)
-        if (hn_streq(others.items[i].name, name) || others.items[i].readiness == HN_PROVIDER_MISSING)
+        if (hn_streq(others.items[i].name, name) ||
+            others.items[i].readiness == HN_PROVIDER_MISSING)
             HN_PUSH(bench->arena, *all, others.items[i]);
     if (all->count == before)
         HN_PUSH(bench->arena, *all, hn_absent_provider(bench->arena, name));

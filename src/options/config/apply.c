@@ -72,7 +72,8 @@ static hone_status settle_provider(merger *m)
     if (!file.target.provider)
         HN_TRY(try_alone(m, hn_config_entry_for(&m->config, "device"), &file));
     if (file.target.provider && flag_given(m, "ep"))
-        m->other_provider = !m->flags->target.provider || !hn_streq(file.target.provider, m->flags->target.provider);
+        m->other_provider = !m->flags->target.provider ||
+                            !hn_streq(file.target.provider, m->flags->target.provider);
     else if (file.target.provider && m->flags->target.device)
         m->other_provider =
             hn_options_set(&file, m->arena, "device", m->flags->target.device, NULL) != HONE_OK;
@@ -107,7 +108,8 @@ static bool flag_names_pair(const merger *m, const hn_config_entry *entry)
     size_t size = hn_pair_name_size(entry->key->option, entry->value);
     for (size_t i = 0; i < m->flags->given.count; i++) {
         const hn_given *given = &m->flags->given.items[i];
-        if (entry->key->option == given->option && strncmp(given->value, entry->value, size + 1) == 0)
+        if (entry->key->option == given->option &&
+            strncmp(given->value, entry->value, size + 1) == 0)
             return true;
     }
     return false;
@@ -147,7 +149,7 @@ static bool is_beaten(const merger *m, const hn_config_entry *entry)
         m->flags->recipe.method != HN_RANGE_PERCENTILE)
         return true;
     return entry->key->option->type->form == HN_AS_PAIRS ? flag_names_pair(m, entry)
-                                            : flag_given(m, entry->key->option->name);
+                                                         : flag_given(m, entry->key->option->name);
 }
 
 static void block_op_types(const merger *m, hn_strings blocked)
@@ -233,7 +235,8 @@ static hone_status apply_stages(const merger *m)
     const hn_config *config = &m->config;
     hn_options *out = m->out;
     if (!flags_fix_precision(m) && m->precision != HN_PRECISION_AUTO) {
-        out->recipe.precision = config->calibrated ? hn_implied_precision(&out->recipe) : m->precision;
+        out->recipe.precision =
+            config->calibrated ? hn_implied_precision(&out->recipe) : m->precision;
         out->recipe.precision_stated = true;
     }
     bool flags_optimize = flag_of_optimizer(m->flags) || flag_given(m, "no-optimize");
@@ -271,7 +274,8 @@ hone_status hn_config_apply(hn_arena *arena, const hn_options *flags, bool trust
     if (idle)
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "--%s%c%s needs the optimizer, which --no-optimize skips; drop one",
-                       idle->option->name, hn_streq(idle->option->name, "enable") ? '-' : ' ', idle->value);
+                       idle->option->name, hn_streq(idle->option->name, "enable") ? '-' : ' ',
+                       idle->value);
     *out = hn_options_copy(flags->config ? &hn_default_options : flags);
     if (!flags->config)
         return HONE_OK;

@@ -27,12 +27,19 @@ static const hn_extra_key own_keys[] = {
     {0},
 };
 
-static hn_config_key key_at(hn_arena *arena, const char *path, hn_key_role role, const hn_option *option)
+static hn_config_key key_at(hn_arena *arena, const char *path, hn_key_role role,
+                            const hn_option *option)
 {
     const char *dot = strchr(path, '.');
-    unsigned precisions = role == HN_KEY_BLOCK_LIST ? 1U << HN_PRECISION_FP16 : option ? option->precisions : 0;
+    unsigned precisions = role == HN_KEY_BLOCK_LIST ? 1U << HN_PRECISION_FP16
+                          : option                  ? option->precisions
+                                                    : 0;
     return (hn_config_key){hn_format(arena, "%.*s", dot ? (int)(dot - path) : 0, path),
-                           dot ? dot + 1 : path, role, option, precisions, option && path == option->key};
+                           dot ? dot + 1 : path,
+                           role,
+                           option,
+                           precisions,
+                           option && path == option->key};
 }
 
 hn_config_keys hn_list_config_keys(hn_arena *arena)
@@ -44,7 +51,9 @@ hn_config_keys hn_list_config_keys(hn_arena *arena)
             HN_PUSH(arena, keys, key_at(arena, option->key, HN_KEY_OPTION, option));
     for (size_t i = 0; i < HN_COUNT(lists); i++)
         for (const hn_extra_key *key = lists[i]; key->path; key++)
-            HN_PUSH(arena, keys, key_at(arena, key->path, key->role, key->option ? hn_option_named(key->option) : NULL));
+            HN_PUSH(arena, keys,
+                    key_at(arena, key->path, key->role,
+                           key->option ? hn_option_named(key->option) : NULL));
     return keys;
 }
 

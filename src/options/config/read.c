@@ -80,7 +80,7 @@ static hone_status add_entry(const reader *r, const member *m, const char *value
     if (!value)
         return refuse(r, m,
                       form_of(m->key) == HN_AS_NUMBERS ? "a number, or a list of numbers"
-                                                     : "a single value, not a list or a map");
+                                                       : "a single value, not a list or a map");
     if (r->config->entries.count == MOST_VALUES)
         return hn_fail(r->err, HONE_ERROR_DATA, "%s is too long: a config holds at most %d values",
                        m->place, MOST_VALUES);
@@ -125,13 +125,15 @@ static hone_status read_mode(const reader *r, const member *m)
 {
     static const char expected[] = "auto, qdq (or static), dynamic, fp16 or int4";
     hn_config *config = r->config;
-    const char *mode = json_string_value(m->value), *modes[HN_PRECISION_COUNT + 3] = {"qdq", "static", "rtn"};
+    const char *mode = json_string_value(m->value),
+               *modes[HN_PRECISION_COUNT + 3] = {"qdq", "static", "rtn"};
     if (!mode)
         return refuse(r, m, expected);
     config->calibrated = hn_streq_nocase(mode, "qdq") || hn_streq_nocase(mode, "static");
     for (int i = 0; i < HN_PRECISION_COUNT; i++) {
         modes[3 + i] = hn_precision_names[i];
-        if (hn_streq_nocase(mode, hn_precision_names[i]) || (i == HN_PRECISION_INT4 && hn_streq_nocase(mode, "rtn"))) {
+        if (hn_streq_nocase(mode, hn_precision_names[i]) ||
+            (i == HN_PRECISION_INT4 && hn_streq_nocase(mode, "rtn"))) {
             config->has_precision = true;
             config->precision = (hn_precision)i;
         }

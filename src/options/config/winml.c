@@ -1,4 +1,4 @@
-/* The keys that only winml's configs have: other names for hone's options, and those without use. */
+/* The keys that only winml's configs have: other names for hone's options, and unused ones. */
 #include "options/config/keys.h"
 
 const hn_extra_key hn_winml_keys[] = {

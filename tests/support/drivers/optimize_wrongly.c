@@ -29,7 +29,8 @@ int main(int argc, char **argv)
     hone_status status = hn_model_open_in(arena, argv[1], &model, &err);
     request.model = model;
     if (status == HONE_OK)
-        status = hn_optimize(hn_bench_new(arena, &hn_default_options, NULL), request, &optimized, &err);
+        status =
+            hn_optimize(hn_bench_new(arena, &hn_default_options, NULL), request, &optimized, &err);
     if (status == HONE_OK) {
         hn_put_optimized(result, &optimized);
         status = hn_model_save(optimized.model, argv[2], (hn_save_options){0}, NULL, &err);
