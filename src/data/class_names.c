@@ -50,12 +50,12 @@ static bool read_json(hn_arena *arena, json_t *json, hn_strings *out)
     return fine;
 }
 
-/* Without what Python prints around an item of a dict. */
+/* Without what Python prints around an item of a list or a dict. */
 static const char *bare(hn_arena *arena, const char *text)
 {
-    text += strspn(text, " \t{");
+    text += strspn(text, " \t[{");
     size_t size = strlen(text);
-    while (size > 0 && strchr(" \t,}", text[size - 1]))
+    while (size > 0 && strchr(" \t,]}", text[size - 1]))
         size--;
     bool quoted = size >= 2 && text[0] == '\'' && text[size - 1] == '\'';
     return hn_string_from(arena,
@@ -106,7 +106,7 @@ static bool read_table(hn_arena *arena, const char *text, hn_strings *out)
     int64_t number;
     for (size_t i = 0; i < numbers.count; i++)
         if (!names.count || !hn_cell_integer(arena, numbers.items[i], &number) ||
-            !place(arena, number, names.items[i], out))
+            !place(arena, number, hn_trimmed(arena, names.items[i]), out))
             return false;
     return settle_numbers(numbers.count, out);
 }
@@ -129,7 +129,7 @@ static bool read_numbered(hn_arena *arena, hn_strings lines, hn_strings *out)
     return settle_numbers(found, out);
 }
 
-/* Without the spaces and quotes around it. A line that is no valid cell stays as it is, since a
+/* Without the quotes around it. A line that is no valid cell stays as it is, since a
  * class may be called ". */
 static const char *unquoted(hn_arena *arena, const char *line)
 {
@@ -152,7 +152,7 @@ hn_strings hn_class_lines(hn_arena *arena, const char *text, bool signs)
         if (!is_sign &&
             (!line[strspn(line, " \t,;\"")] || *line == '#' || hn_starts_with(line, "sep=")))
             continue;
-        line = strpbrk(line, "\" \t") ? unquoted(arena, line) : line;
+        line = hn_trimmed(arena, strchr(line, '"') ? unquoted(arena, line) : line);
         if (!is_first || hn_label_column((hn_strings){&line, 1, 1}) < 0)
             HN_PUSH(arena, classes, line);
         is_first = false;
@@ -160,16 +160,35 @@ hn_strings hn_class_lines(hn_arena *arena, const char *text, bool signs)
     return classes;
 }
 
+static hn_strings split_at_commas(hn_arena *arena, const char *line)
+{
+    hn_strings names = {0};
+    while (*line) {
+        size_t size = strcspn(line, ",");
+        HN_PUSH(arena, names, bare(arena, hn_format(arena, "%.*s", (int)size, line)));
+        line += size + (line[size] != 0);
+    }
+    return names;
+}
+
 static hn_strings read_lines(hn_arena *arena, const char *text)
 {
-    const char *start = text + strspn(text, " \t\r\n");
-    bool is_python = hn_starts_with(start, "['") || (*start == '{' && strchr(start, ':'));
-    hn_strings lines = hn_class_lines(arena, text, !is_python), numbered = {0}, table = {0};
+    char first = text[strspn(text, " \t\r\n")];
+    bool is_python = first == '{' || (first == '[' && strchr(text, '\''));
+    hn_strings lines = hn_class_lines(arena, text, !is_python);
+    hn_strings table = {0}, numbered = {0}, names = {0};
     if (!is_python && read_table(arena, text, &table))
         return table;
+    if (lines.count == 1)
+        lines = split_at_commas(arena, lines.items[0]);
     if (read_numbered(arena, lines, &numbered))
         return numbered;
-    return is_python ? (hn_strings){0} : lines;
+    for (size_t i = 0; i < lines.count; i++) {
+        const char *name = is_python ? bare(arena, lines.items[i]) : lines.items[i];
+        if (*name)
+            HN_PUSH(arena, names, name);
+    }
+    return names;
 }
 
 hone_status hn_class_names_read(hn_arena *arena, const char *path, hn_strings *out, hone_error *err)

@@ -11,14 +11,17 @@ static void index_key(hn_map *index, const char *key, const char **label)
     *slot = clash ? (void *)index : (void *)label;
 }
 
-/* The first cell that is not the number of its row, counted from 0 or from 1; else NULL. */
-static const char *first_out_of_order(hn_arena *arena, hn_strings cells)
+/* The first cell that is not the number of its row, counted from 0 or from 1; else NULL. Each of
+ * the samples' `rows` may have several labels in a run, as for its tokens. */
+static const char *first_out_of_order(hn_arena *arena, hn_strings cells, size_t rows)
 {
+    size_t each = cells.count % rows == 0 ? cells.count / rows : 1, step = 1;
     int64_t first = 0, number;
     for (size_t i = 0; i < cells.count; i++) {
         bool is_number = hn_cell_integer(arena, cells.items[i], &number);
         first = i == 0 ? is_number && number == 1 : first;
-        if (!is_number || number != first + (int64_t)i)
+        step = i == 1 && is_number && number == first ? each : step;
+        if (!is_number || number != first + (int64_t)(i / step))
             return cells.items[i];
     }
     return NULL;
@@ -43,7 +46,7 @@ static void join(hn_arena *arena, hn_strings *keys, hn_strings cells)
         int64_t number;
         const char *cell = hn_cell_integer(arena, cells.items[i], &number)
                                ? hn_format(arena, "%lld", (long long)number)
-                               : cells.items[i];
+                               : hn_trimmed(arena, cells.items[i]);
         if (is_first)
             HN_PUSH(arena, *keys, cell);
         else
@@ -103,11 +106,13 @@ static hone_status pair_only_ids(hn_arena *arena, hn_sheet_columns keys, const h
     return field_count == 1 ? try_pair(arena, key, data, field, out, err) : HONE_OK;
 }
 
+/* A sample may have several rows in a run. */
 static bool is_same_order(const pairing *pair)
 {
-    bool same = pair->ours.count == pair->theirs.count;
+    size_t each = pair->theirs.count ? pair->ours.count / pair->theirs.count : 0;
+    bool same = each > 0 && pair->ours.count == each * pair->theirs.count;
     for (size_t i = 0; same && i < pair->ours.count; i++)
-        same = hn_streq(pair->ours.items[i], pair->theirs.items[i]);
+        same = hn_streq(pair->ours.items[i], pair->theirs.items[i / each]);
     return same;
 }
 
@@ -139,7 +144,7 @@ static hone_status look_up(hn_arena *arena, const pairing *pair, hn_strings labe
 static hone_status check_order(hn_arena *arena, const hn_sheet_column *key, hn_strings labels,
                                const hn_dataset *data, hn_label_match *out, hone_error *err)
 {
-    const char *stray = first_out_of_order(arena, key->cells), *other = NULL;
+    const char *stray = first_out_of_order(arena, key->cells, data->rows), *other = NULL;
     for (size_t i = 0; i < data->fields.count; i++) {
         hn_data_field field = data->fields.items[i];
         hn_column_role role = hn_title_role(field.title, false);
@@ -328,7 +333,7 @@ static hone_status match_images(hn_arena *arena, const hn_label_table *table,
         size_t found = 0;
         (void)match_names(arena, key, table->labels, data, order, &found, NULL);
         /* Row numbers match 7.png too, so a column of file names goes first. */
-        bool counts = !first_out_of_order(arena, key->cells);
+        bool counts = !first_out_of_order(arena, key->cells, data->rows);
         found = counts && table->ids.count > 1 ? found > 0 : 2 * found;
         found += found && hn_is_image_name(key->cells.items[0]) ? 2 * data->rows : 0;
         best = found > most_found ? key : best;
@@ -338,7 +343,7 @@ static hone_status match_images(hn_arena *arena, const hn_label_table *table,
         if (match_folders(arena, &table->ids.items[i], table->labels, data, order))
             return HONE_OK;
     for (size_t i = 0; !best && i < table->ids.count; i++)
-        if (first_out_of_order(arena, table->ids.items[i].cells))
+        if (first_out_of_order(arena, table->ids.items[i].cells, data->rows))
             best = &table->ids.items[i];
     if (best)
         return match_names(arena, best, table->labels, data, order, &most_found, err);

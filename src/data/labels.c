@@ -128,7 +128,7 @@ static hone_status from_field(hn_arena *arena, const hn_dataset *data, const hn_
                chosen, titles.items[rival]);
     HN_TRY(data->read_field(data->source, (size_t)field, arena, &texts, err));
     for (size_t i = 0; i < texts.count; i++)
-        if (!*texts.items[i])
+        if (!*(texts.items[i] = hn_trimmed(arena, texts.items[i])))
             return hn_fail(err, HONE_ERROR_DATA,
                            "label %zu is empty; write -100 for an example that has none", i + 1);
     take_texts(arena, texts, labels);
@@ -153,9 +153,10 @@ static hone_status from_folders(hn_arena *arena, const hn_dataset *data, hn_labe
 
 /* Whether the lines name each class's folder once: alone, or before an explanation as in
  * "n01440764 tench". A class's number is then that of its line. */
-static bool from_class_list(hn_arena *arena, hn_strings lines, const hn_dataset *data,
+static bool from_class_list(hn_arena *arena, const hn_label_table *table, const hn_dataset *data,
                             hn_labels *labels)
 {
+    hn_strings lines = table->classes;
     hn_map places = {.arena = arena}, twice = {.arena = arena}, folders = {.arena = arena};
     for (size_t i = 0; i < lines.count; i++) {
         const char *line = lines.items[i];
@@ -171,7 +172,7 @@ static bool from_class_list(hn_arena *arena, hn_strings lines, const hn_dataset 
         *first = *first ? *first : (void *)&lines.items[i];
     }
     hn_label *items = HN_ARRAY(arena, hn_label, data->rows);
-    bool may_be_ids = true;
+    bool may_be_ids = true, has_header = table->has_header;
     for (size_t i = 0; i < data->rows; i++) {
         const char *folder = data->images[i].folder;
         const char **line = folder ? hn_map_get(&places, hn_bytes_of(folder)) : NULL;
@@ -179,9 +180,12 @@ static bool from_class_list(hn_arena *arena, hn_strings lines, const hn_dataset 
             return false;
         items[i] = (hn_label){folder, line - lines.items};
         *hn_map_slot(&folders, hn_bytes_of(folder)) = labels;
+        has_header = has_header && line != lines.items; /* a line that names a folder is none */
         may_be_ids =
             may_be_ids && !hn_streq(*line, folder) && hn_cell_spelling(folder) == HN_DIGITS;
     }
+    if (has_header) /* which would put each class one line late */
+        return false;
     /* "0,cat" may be about the first image, and not about the folder 0. */
     if ((twice.count && lines.count == data->rows) || (may_be_ids && folders.count != lines.count))
         return false;
@@ -196,7 +200,7 @@ static hone_status from_file(hn_arena *arena, const char *path, const hn_dataset
     hn_label_table table;
     hone_status status =
         hn_read_labels((hn_data_source){.arena = arena, .path = path}, &table, err);
-    if (data->images && from_class_list(arena, table.classes, data, labels))
+    if (data->images && from_class_list(arena, &table, data, labels))
         return HONE_OK;
     HN_TRY(status);
     hn_label_match *match = &labels->match;

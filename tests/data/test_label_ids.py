@@ -24,6 +24,10 @@ def rows(head, pattern, order=SHUFFLED):
     return (head + "".join(pattern.format(**f) + "\n" for f in fields)).encode()
 
 
+def named(classes):
+    return "".join(f"{NAMES[i]},{classes[LABELS[i]]}\n" for i in IN_ORDER).encode()
+
+
 def npz(**arrays):
     file = io.BytesIO()
     np.savez(file, **arrays)
@@ -66,6 +70,13 @@ CASES = {
     "title rows": (WITH_IDS, rows("My labels,\n,\nid,label\n", "{n},{y}"), None),
     "title alone": (WITH_IDS, rows("My labels,\n,\n", "{n},{y}"), None),
     "two headers": (WITH_IDS, rows("Details,Values\nlabel,id\n", "{y},{n}"), None),
+    "note with a number": (WITH_IDS, rows("version,2\nid,label\n", "{n},{y}"), None),
+    "numbered titles": (PLAIN, rows("0,1,2,label\n", "{x},{y}", IN_ORDER), None),
+    "class called path": (npz(x=X, id=NAMES), named(["grass", "path", "road"]), None),
+    "blanks": (npz(x=X, id=NAMES), named(["a", "b", "c"]).replace(b",a\n", b',"a "\n', 1), None),
+    "late comment": (WITH_IDS, BY_NUMBER + b"# end\n", None),
+    "ctrl-z": (WITH_IDS, BY_NUMBER + b"\x1a", None),
+    "no-break space": (WITH_IDS, BY_NUMBER[:-1] + b"\xa0\n", None),
     "json samples": (rows("", '{{"id": {n}, "x": [{x}]}}', IN_ORDER), BY_NUMBER, None),
     "batches": (npz(x=X.reshape(3, 4, 3), id=NUMBERS.reshape(3, 4)), BY_NUMBER, None),
     "json batches": (
@@ -117,14 +128,6 @@ CASES = {
         rows("id,label\n", "{i},{y}", IN_ORDER),
         AMBIGUOUS,
     ),
-    "two rows each": (WITH_IDS, rows("id,label\n", "{n},{y}\n{n},7", IN_ORDER), "different labels"),
-    "late comment": (
-        WITH_IDS,
-        BY_NUMBER + b"# end\n",
-        "line 14, which begins '# end', has no label",
-    ),
-    "ctrl-z": (WITH_IDS, BY_NUMBER + b"\x1a", "line 14 has a Ctrl-Z"),
-    "no-break space": (WITH_IDS, BY_NUMBER[:-1] + b"\xa0\n", "is no whole number"),
     "absent": (WITH_IDS, rows("id,label\n", "{n},{y}", IN_ORDER[1:]), "no label for the sample"),
     "twice": (WITH_IDS, BY_NUMBER + b"5,7\n", "different labels for the sample whose id is '5'"),
     "pickled ids": (npz(x=X, id=NAMES.astype(object)), BY_NUMBER, "ids of the samples cannot be"),
@@ -153,6 +156,24 @@ def test_samples(tmp_path, name):
     check(tmp_path, "g (float[B,3] x) => (float[B,3] y) { y = Relu (x) }", *CASES[name][1:])
 
 
+@pytest.mark.parametrize(
+    ("samples", "ids"), [({}, [0, 1, 2]), ({"id": np.array([9, 7, 8])}, [9, 7, 8])]
+)
+def test_each_token_may_have_a_row(tmp_path, samples, ids):
+    (tmp_path / "data").write_bytes(npz(x=X.reshape(3, 4, 3), **samples))
+    table = "id,label\n" + "".join(f"{ids[i // 4]},{y}\n" for i, y in enumerate(LABELS))
+    text = "g (float[B,4,3] x) => (float[B,4,3] y) { y = Relu (x) }"
+    check(tmp_path, text, table.encode(), None)
+
+
+def test_blanks_around_a_label_in_the_samples_make_no_new_class(tmp_path):
+    lines = [
+        f'{",".join(map(str, X[i]))},"{"abc"[y]}{" " * (i == 0)}"' for i, y in enumerate(LABELS)
+    ]
+    (tmp_path / "data").write_text("\n".join(["a,b,c,label", *lines]))
+    check(tmp_path, "g (float[B,3] x) => (float[B,3] y) { y = Relu (x) }", None, None)
+
+
 def test_a_guess_is_said(tmp_path):
     model = save(parse("g (float[B,3] x) => (float[B,3] y) { y = Relu (x) }"), tmp_path / "m.onnx")
     (tmp_path / "s.csv").write_bytes(rows("a,b,c,target,class\n", "{x},{y},{y}", IN_ORDER))
@@ -175,8 +196,12 @@ def test_a_guess_is_said(tmp_path):
         ("{y}/p{i}.png", rows("id,label\n", "{i},{y}"), "no label for the image"),
         ("{y}/p{i}.png", rows("", "{i},c{y}"), "no label for the image"),
         ("{y}/p{i}.png", b"0\n0\n1\n2\n", "no files"),
+        ("n{y}/p{i}.png", b"n0 road, street\nn1 trail, path\nn2 grass, lawn\n", None),
+        ("n{y}/p{i}.png", b"n0 trail, path\nn1 road, street\nn2 grass, lawn\n", None),
+        ("n{y}/p{i}.png", b"n0 Boeing\nn1 Airbus\nn2 Embraer 190\n", None),
+        ("n{y}/p{i}.png", b"id,name\nn0,a\nn1,b\nn2,c\n", None),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_images(tmp_path, pattern, labels, refusal):
     for i, y in enumerate(LABELS):

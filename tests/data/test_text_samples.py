@@ -78,6 +78,7 @@ GOOD = {
         ROWS,
     ),
     "unicode.txt": (FEATURES, table("a\tb\tc\r", "{a}\t{b}\t{c}", "\r").encode("utf-16"), ROWS),
+    "numbered title.csv": (FEATURES, table("Year,2024,\na,b,c\n"), ROWS),
     "latin-1.csv": ("string[N] x", "x\nKöln\n".encode("latin-1"), xs(["Köln"])),
     "big-endian.csv": ("string[N] x", "\ufeffx\n猫😀\n".encode("utf-16-be"), xs(["猫😀"])),
     "cut in a character.csv": (
@@ -202,9 +203,8 @@ BAD = {
     "stray quote.csv": (MIXED, '1,"a"b,1\n2,"c",0\n', "line 1 has a quoted cell that goes on"),
     "texts.csv": ("string[N] x", "review\ngood\n", "'review', may be a header or a sample"),
     "zero.csv": (FEATURES, "1,2,3\n4,5\0,6\n", "line 2 has a zero byte"),
-    "ctrl-z.csv": ("string[N] x", "x\na\n\x1a", "line 3 has a Ctrl-Z"),
+    "ctrl-z.csv": ("string[N] x", "x\na\n\x1ab\n", "line 3 has a Ctrl-Z"),
     "half a pair.csv": ("string[N] x", "x\na\n".encode("utf-16") + b"\0\xd8b\0", "binary data"),
-    "numbered title.csv": (FEATURES, table("Year,2024,\na,b,c\n"), "line 1 has 'Year' in column 1"),
     "cut.jsonl": (FEATURES, '{"x": [1, 2, 3]}\n\n{"x": [1, 2\n{"x": [1, 2, 3]}\n', "line 3 is not"),
     "broken.json": (FEATURES, '{\n"x": [NaN,\n2 3]}', "line 3 is not JSON"),
     "twice.json": (FEATURES, '{"x": [1, 2, 3], "x": [4, 5, 6]}', "duplicate"),

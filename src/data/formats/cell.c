@@ -13,6 +13,21 @@ static bool is_among(const char *word, const char *const *words)
     return *words != NULL;
 }
 
+const char *hn_trimmed(hn_arena *arena, const char *cell)
+{
+    static const char no_break[] = "\xc2\xa0";
+    const char *start = NULL, *end = NULL;
+    for (; *cell; cell++) {
+        if (hn_starts_with(cell, no_break)) {
+            cell++;
+        } else if (!strchr(" \t", *cell)) {
+            start = start ? start : cell;
+            end = cell + 1;
+        }
+    }
+    return !start ? "" : *end ? hn_format(arena, "%.*s", (int)(end - start), start) : start;
+}
+
 static const char *unsigned_part(const char *text)
 {
     return text + (*text == '+' || *text == '-');

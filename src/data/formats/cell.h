@@ -24,6 +24,9 @@ double hn_cell_real(hn_arena *scratch, const char *cell);
 /* Whether it spells a whole number, be it as "7", "7.0", "7,0" or "7e+00". */
 bool hn_cell_integer(hn_arena *scratch, const char *cell, int64_t *out);
 
+/* Without the blanks around it. Pasted cells often end in a no-break space, which is one too. */
+const char *hn_trimmed(hn_arena *arena, const char *cell);
+
 /* Whether they differ only in case, and in which sign stands between their words. */
 bool hn_same_title(const char *a, const char *b);
 

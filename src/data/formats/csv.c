@@ -50,6 +50,24 @@ hone_status hn_csv_samples(const hn_data_source *source, hn_dataset *out, hone_e
                    "header names that input");
 }
 
+/* Trims the cells of a file of labels, and drops its comments and empty rows. */
+static void tidy_rows(hn_arena *arena, hn_sheet *sheet)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < sheet->rows.count; i++) {
+        hn_strings cells = hn_row_cells(arena, sheet->rows.items[i]);
+        for (size_t k = 0; k < cells.count; k++)
+            cells.items[k] = hn_trimmed(arena, cells.items[k]);
+        hn_sheet_row row = hn_row_of(arena, sheet->rows.items[i].line, cells);
+        const char *first = row.cells;
+        bool is_comment = *first == '#' && hn_cell_spelling(first) == HN_WORDS &&
+                          (row.count == 1 || first[1] == ' ' || sheet->separator == ' ');
+        if (!is_comment && (hn_row_width(row) > 1 || first[strspn(first, ",;")]))
+            sheet->rows.items[kept++] = row;
+    }
+    sheet->rows.count = kept;
+}
+
 /* "my cat.jpg 3" has two cells, whatever the spaces in the name. */
 static hn_sheet_row split_at_last_space(hn_arena *arena, hn_sheet_row row)
 {
@@ -73,7 +91,10 @@ static void split_at_spaces(hn_arena *arena, const char *text, hn_sheet *sheet)
     }
     hn_sheet spaced;
     if (hn_label_column(hn_row_cells(arena, rows[0])) == 0 ||
-        hn_sheet_read(arena, text, ' ', &spaced, NULL) != HONE_OK || spaced.rows.count == 0)
+        hn_sheet_read(arena, text, ' ', &spaced, NULL) != HONE_OK)
+        return;
+    tidy_rows(arena, &spaced);
+    if (spaced.rows.count == 0)
         return;
     hn_sheet_row last = hn_last_row(&spaced);
     int64_t number;
@@ -88,12 +109,8 @@ static hone_status read_label_rows(hn_arena *arena, const char *text, hn_sheet *
                                    hone_error *err)
 {
     HN_TRY(hn_sheet_read(arena, text, hn_sheet_separator(text), out, err));
-    size_t kept = 0;
-    for (size_t i = 0; i < out->rows.count; i++)
-        if (hn_row_width(out->rows.items[i]))
-            out->rows.items[kept++] = out->rows.items[i];
-    out->rows.count = kept;
-    if (!out->separator && kept)
+    tidy_rows(arena, out);
+    if (!out->separator && out->rows.count)
         split_at_spaces(arena, text, out);
     return HONE_OK;
 }
@@ -133,8 +150,7 @@ hone_status hn_csv_labels(const hn_data_source *source, hn_label_table *out, hon
         return HONE_OK;
     }
     HN_TRY(hn_sheet_take_header(arena, &sheet, NULL, err));
-    if (sheet.titles.count > 1) /* which would put each class one line late */
-        out->classes.count = 0;
+    out->has_header = sheet.titles.count > 1 && sheet.rows.count < out->classes.count;
     if (sheet.rows.count == 0)
         return HONE_OK;
     size_t label;

@@ -12,6 +12,7 @@ typedef struct hn_label_table {
     hn_sheet_columns ids;    /* columns that say which sample each label is for */
     hn_sheet_columns others; /* ids only if the samples have a field of the same title */
     hn_strings classes;      /* the file as a list of classes; set even if it fails as a table */
+    bool has_header;         /* as a table; the first of `classes` may then be no class */
 } hn_label_table;
 
 /* Sorts columns of equal length, of which number `label` holds the labels. */

@@ -89,10 +89,10 @@ static bool takes_numbers(const hn_model_inputs *inputs)
 }
 
 /* If the data `has_values`, any row of words alone is a header. */
-static bool is_header(cell_counts c, bool has_values)
+static bool is_header(cell_counts c, const hn_model_inputs *inputs, bool has_values)
 {
-    if (c.values) /* a column may be called 2024 */
-        return c.naming && 2 * c.words > c.filled;
+    if (c.values) /* a column may be called 2024, and a wide table of labels needs a header */
+        return c.naming && (2 * c.words > c.filled || (!inputs && c.filled > 2));
     return c.naming || c.known || (c.words && !c.counting && has_values);
 }
 
@@ -102,21 +102,25 @@ static size_t count_head_rows(hn_arena *arena, const hn_sheet *sheet, const hn_m
                               bool has_values)
 {
     size_t count = 0, most_filled = 0;
-    bool is_sure = false;
+    bool is_sure = false, after_note = false;
     for (size_t i = 0; i < sheet->rows.count && i < LAST_HEADER_ROW; i++) {
         hn_sheet_row row = sheet->rows.items[i];
         cell_counts c = count_cells(arena, inputs, row);
-        /* Below the first row, a "y" at the end means yes. */
-        bool is_known =
-            c.known || (c.naming && (!i || strlen(hn_row_cell(row, row.count - 1)) != 1));
+        /* Below the first row, a "y" at the end means yes, and a class may be called "path". */
+        bool is_known = (c.known && (inputs || !i || c.known == c.filled)) ||
+                        (c.naming && (!i || strlen(hn_row_cell(row, row.count - 1)) != 1));
+        is_known = is_known && (!after_note || c.naming + c.known == c.filled);
         bool has_index = !inputs && i == 0 && !*row.cells; /* pandas gives it no title */
-        if ((has_index || is_header(c, has_values)) &&
+        if ((has_index || is_header(c, inputs, has_values)) &&
             (c.filled > most_filled || (c.filled == most_filled && is_known && !is_sure))) {
             count = i + 1;
             is_sure = is_known;
         }
-        if (c.values || c.counting)
+        bool has_number = c.values || c.counting;
+        /* A note such as "version,2" may stand above the header. */
+        if (has_number && (count || c.filled != 2 || hn_cell_spelling(row.cells) != HN_WORDS))
             break;
+        after_note |= has_number;
         most_filled = c.filled > most_filled ? c.filled : most_filled;
     }
     return count;
@@ -129,7 +133,7 @@ static hn_strings commented_header(hn_arena *arena, const hn_sheet *sheet,
     hn_sheet line;
     if (!sheet->comment || hn_sheet_read(arena, sheet->comment, sheet->separator, &line, NULL) ||
         line.rows.count == 0 || line.rows.items[0].count != sheet->rows.items[0].count ||
-        !is_header(count_cells(arena, inputs, line.rows.items[0]), has_values))
+        !is_header(count_cells(arena, inputs, line.rows.items[0]), inputs, has_values))
         return (hn_strings){0};
     return hn_row_cells(arena, line.rows.items[0]);
 }

@@ -9,6 +9,8 @@ hone_status hn_data_text(hn_arena *arena, hn_bytes file, const char **out, hone_
     if (foreign)
         return hn_fail(err, HONE_ERROR_DATA, "%s", foreign);
     hn_bytes text = hn_decode_text(arena, file);
+    if (text.size && text.data[text.size - 1] == 0x1a) /* Windows' copy ends a file so */
+        text.size--;
     *out = hn_string_from(arena, text);
     size_t size = strcspn(*out, "\x1a");
     if (size < text.size)
