@@ -169,8 +169,9 @@ typedef struct hn_given {
     const char *value;
 } hn_given;
 
-/* All of them: for the public functions, for configs, and for a build, which runs every stage. A
- * copy by value borrows from the original. */
+/* All of them: for the public functions, for configs, for a build, which runs every stage, and for
+ * a folder's runs, which vary them by name. A copy by value borrows from the original, so
+ * hn_options_copy() needs a line for each list that is not of strings. */
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there are few, and grouped by topic
 typedef struct hn_options {
     hn_logger logger;

@@ -437,6 +437,7 @@ unsigned hn_stage_named(const char *name)
         "inspect",    "diff",    "analyze",  "optimize", "quantize",    "extract",
         "compile",    "compare", "accuracy", "perf",     "perf_folder", "run",
         "run_folder", "report",  "config",   "build",    "system"};
+    _Static_assert(1 << HN_COUNT(names) == HN_WINML, "each stage before it needs its name");
     for (size_t i = 0; i < HN_COUNT(names); i++)
         if (hn_streq(name, names[i]))
             return 1U << i;

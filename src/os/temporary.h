@@ -8,6 +8,10 @@
  * arena, along with all that is in it. */
 hone_status hn_temporary_folder(hn_arena *arena, const char **path, hone_error *err);
 
+/* The same for a few small files. If that place cannot be written, as in a read-only container,
+ * the folder is made in shared memory. */
+hone_status hn_small_temporary_folder(hn_arena *arena, const char **path, hone_error *err);
+
 /* The same, hidden in the folder of `file`, which is created if need be. */
 hone_status hn_temporary_folder_beside(hn_arena *arena, const char *file, const char **path,
                                        hone_error *err);

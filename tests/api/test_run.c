@@ -57,9 +57,9 @@ static void a_folder_runs_without_the_program_too(void **state)
                      (hn_privacy){0}, &err));
     OK(hn_file_write(hn_path_join(arena, folder, "bad.onnx"), hn_bytes_of("\b"), (hn_privacy){0},
                      &err));
-    hone_options *options = options_of(NAMES("iterations", "2"));
+    hone_options *options = options_of(NAMES("iterations", "2", "labels", "for_another_stage.txt"));
+    hone_result *result;
     for (int timed = 0; timed < 2; timed++) {
-        hone_result *result;
         OK(hone_run_folder(folder, timed, options, &result, &err));
         OK(hone_result_render(result, HONE_FORMAT_CSV, &rows, &err));
         assert_true(strstr(rows, "bad.onnx,,FAILED") && strstr(rows, "good.onnxtxt,,PASSED"));
@@ -67,6 +67,11 @@ static void a_folder_runs_without_the_program_too(void **state)
         FAILS(hone_result_save_outputs(result, folder, &err), HONE_ERROR_ARGUMENT, "hone_run()");
         hone_result_free(result);
     }
+    OK(hone_options_set(options, "program", "/bin/false", &err));
+    OK(hone_run_folder(folder, false, options, &result, &err));
+    OK(hone_result_render(result, HONE_FORMAT_CSV, &rows, &err));
+    assert_non_null(strstr(rows, "it must be the program of hone"));
+    hone_result_free(result);
     hone_options_free(options);
     hn_arena_free(arena);
 }

@@ -4,7 +4,8 @@ import json
 import os
 
 import numpy as np
-from support import fixture_provider, hone, hone_json, parse, save
+import pytest
+from support import BUILD, execute, fixture_provider, hone, hone_json, parse, save
 
 RELU = "g (float[N,4] x) => (float[N,4] y) { y = Relu(x) }"
 
@@ -50,3 +51,19 @@ def test_every_option_of_the_inputs_reaches_a_child(tmp_path):
     (there,) = apart["rows"][0]["runs"]
     summary = {key: there["outputs"][0][key] for key in ("min", "max", "mean")}
     assert summary.items() <= here[0]["outputs"][0].items()
+
+
+def test_no_temporary_folder_is_needed(tmp_path):
+    save(parse(RELU), tmp_path / "m.onnx")
+    absent = {"TMPDIR": str(tmp_path / "absent")}
+    done = hone("run", "--folder", tmp_path, "--json", env=os.environ | absent)
+    assert json.loads(done.stdout)["rows"][0]["passed"]
+
+
+def test_running_out_of_memory_is_no_crash(tmp_path):
+    if b"__asan_init" in (BUILD / "hone").read_bytes():
+        pytest.skip("the sanitizer needs more address space than the limit")
+    save(parse(RELU), tmp_path / "m.onnx")
+    words = ["run", "--folder", tmp_path, "--dim", "N=120000000", "--threads", 1, "--json"]
+    done = execute("prlimit", f"--as={1500 << 20}", BUILD / "hone", *words, status=1)
+    assert json.loads(done.stdout)["rows"][0]["reason"] == "out of memory"

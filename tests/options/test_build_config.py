@@ -77,6 +77,11 @@ def test_a_record_of_another_model_is_followed_with_a_warning(tmp_path):
     assert reopened["search"]["goal"] == "latency" and reopened["quant"]["mode"] == "auto"
 
 
+def test_a_whole_number_may_be_written_as_a_real(tmp_path):
+    config = write(tmp_path, '{"inputs": {"seed": 1e15}}')
+    assert settled("-c", config)["inputs"]["seed"] == 10**15
+
+
 def test_a_written_config_builds(tmp_path):
     model, config, skips = linear(tmp_path), tmp_path / "c.json", ["--no-quant", "--no-compile"]
     target = ["--device", "cpu", "--ep", "cpu", "--precision", "fp32"]

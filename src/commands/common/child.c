@@ -120,7 +120,7 @@ static hone_status run(const hn_bench *bench, const hn_child_request *request, d
 {
     hn_arena *arena = bench->arena;
     const char *folder; /* also for the child's own files, so that they go even if it is killed */
-    HN_TRY(hn_temporary_folder(arena, &folder, err));
+    HN_TRY(hn_small_temporary_folder(arena, &folder, err));
     const char *words[] = {find_program(bench), "--child", hn_path_join(arena, folder, "request"),
                            hn_path_join(arena, folder, "result"), NULL};
     HN_TRY(write_request(arena, request, words[2], err));
@@ -137,6 +137,11 @@ static hone_status run(const hn_bench *bench, const hn_child_request *request, d
                        out->out_of_time ? "time-limit" : "timeout");
     if (end.signal)
         return hn_fail(err, HONE_ERROR_RUNTIME, "the process crashed: %s", end.signal);
+    if (!hn_path_exists(words[3])) /* which a child makes first of all */
+        return hn_fail(
+            err, HONE_ERROR_RUNTIME,
+            "'%s' ended with status %d before it began; it must be the program of hone %s",
+            words[0], end.status, HONE_VERSION);
     return hn_fail(err, HONE_ERROR_RUNTIME, "the process crashed: exit status %d", end.status);
 }
 
@@ -205,6 +210,18 @@ static hone_status do_job(hn_arena *arena, const char *request_path, FILE *resul
     return job(hn_bench_new(arena, &request->options, NULL), request, model, answer, err);
 }
 
+/* Running out of memory is the job's error too, and no crash. */
+static hone_status try_job(const char *request_path, FILE *result,
+                           hn_child_job *(*find_job)(const char *name), json_t *answer,
+                           hone_error *err)
+{
+    HN_ENTER(err);
+    hn_arena *work = hn_arena_new();
+    hone_status status = do_job(work, request_path, result, find_job, answer, err);
+    hn_arena_free(work); /* before the last line, since the runtime may yet log, or crash */
+    return HN_LEAVE(status);
+}
+
 static void close_file(void *file)
 {
     fclose(file);
@@ -217,13 +234,11 @@ hone_status hn_child_serve(hn_arena *arena, const char *request_path, const char
     HN_TRY(hn_open_to_append(result_path, &result, err));
     hn_arena_defer(arena, close_file, result);
     json_t *line = hn_document_new(arena), *answer = hn_document_new(arena);
-    hn_arena *work = hn_arena_new();
     hone_error why;
-    if (do_job(work, request_path, result, find_job, answer, &why) == HONE_OK)
+    if (try_job(request_path, result, find_job, answer, &why) == HONE_OK)
         hn_put_shared(line, "answer", answer);
     else
         hn_put_string(line, "error", why.message);
-    hn_arena_free(work); /* first, since the runtime may yet log, or crash */
     if (fputs(hn_document_line(arena, line), result) < 0 || fflush(result) != 0)
         return hn_fail(err, HONE_ERROR_IO, "cannot write '%s'", result_path);
     return HONE_OK;

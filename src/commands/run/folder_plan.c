@@ -176,6 +176,7 @@ hone_status hn_plan_folder(hn_arena *arena, const char *path, const hn_options *
     for (size_t i = 0; i < models.count; i++) {
         models.items[i].options = with_own_sizes(arena, options, models.items[i].path, used);
         models.items[i].options.run.variations = NULL;
+        models.items[i].options.inputs.labels = NULL; /* they are another stage's */
         vary(arena, &models.items[i], options->run.variations, out);
     }
     for (size_t i = 0; i < options->given.count; i++)

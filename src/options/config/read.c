@@ -1,5 +1,7 @@
 #include "options/config/read.h"
 
+#include <math.h>
+
 #include "base/number.h"
 #include "options/config/file.h"
 #include "passes/winml_names.h"
@@ -39,8 +41,11 @@ static const char *show_scalar(hn_arena *arena, const json_t *value)
         return json_is_true(value) ? "true" : "false";
     if (json_is_integer(value))
         return hn_format(arena, "%lld", (long long)json_integer_value(value));
-    return json_is_real(value) ? hn_show_real(arena, json_real_value(value))
-                               : json_string_value(value);
+    if (!json_is_real(value))
+        return json_string_value(value);
+    double real = json_real_value(value); /* 1e15 may stand for a whole number */
+    return real == floor(real) && fabs(real) < 0x1p63 ? hn_format(arena, "%lld", (long long)real)
+                                                      : hn_show_real(arena, real);
 }
 
 /* A single value as it is, or those of a list between commas. */

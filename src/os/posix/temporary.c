@@ -56,6 +56,14 @@ hone_status hn_temporary_folder(hn_arena *arena, const char **path, hone_error *
     return hn_fail(err, HONE_ERROR_IO, "%s; set TMPDIR to another place", hn_message(err));
 }
 
+hone_status hn_small_temporary_folder(hn_arena *arena, const char **path, hone_error *err)
+{
+    hone_status status = hn_temporary_folder(arena, path, err);
+    if (status != HONE_OK && make_folder(arena, "/dev/shm", "hone-XXXXXX", path, NULL) == HONE_OK)
+        return HONE_OK;
+    return status;
+}
+
 hone_status hn_temporary_folder_beside(hn_arena *arena, const char *file, const char **path,
                                        hone_error *err)
 {
