@@ -4,7 +4,10 @@
 
 #include "base/text.h"
 
-/* Control codes, those that reorder text, and bytes that are not UTF-8 become \xNN or \uNNNN. */
+/* Whether a terminal would obey the character: a control code, or a mark that reorders text. */
+bool hn_is_control(uint32_t code);
+
+/* Those characters, and bytes that are not UTF-8, become \xNN or \uNNNN. */
 const char *hn_escaped(hn_arena *arena, const char *string);
 
 #endif

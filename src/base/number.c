@@ -18,7 +18,7 @@ static long long read_exponent(hn_bytes digits)
 {
     long long exponent = 0;
     for (size_t i = 0; i < digits.size && exponent < INT32_MAX; i++)
-        if (digits.data[i] >= '0' && digits.data[i] <= '9')
+        if (hn_is_digit(digits.data[i]))
             exponent = exponent * 10 + (digits.data[i] - '0');
     return memchr(digits.data, '-', digits.size) ? -exponent : exponent;
 }
@@ -61,6 +61,12 @@ const char *hn_read_int(const char *text, int64_t *out)
     errno = 0;
     *out = strtoll(text, &end, 10);
     return errno == ERANGE ? NULL : end;
+}
+
+int64_t hn_leading_int(const char *text)
+{
+    int64_t number;
+    return text && hn_read_int(text + strspn(text, " "), &number) ? number : 0;
 }
 
 const char *hn_read_real(const char *text, double *out)

@@ -10,6 +10,9 @@
 const char *hn_read_int(const char *text, int64_t *out);
 const char *hn_read_real(const char *text, double *out);
 
+/* The integer that `text` starts with after any spaces, or 0 if there is none. Accepts NULL. */
+int64_t hn_leading_int(const char *text);
+
 /* The shortest text that reads back as the same number, such as 0.1 or 1e-07. A subnormal number
  * has up to 15 digits even where fewer would do. */
 const char *hn_show_real(hn_arena *arena, double value);

@@ -3,22 +3,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Not tolower(), whose answer depends on the host program's locale. */
-static int lower(char c)
-{
-    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-}
-
 bool hn_streq_nocase(const char *a, const char *b)
 {
-    for (; *a && lower(*a) == lower(*b); a++)
+    for (; *a && hn_lower(*a) == hn_lower(*b); a++)
         b++;
     return !*a && !*b;
 }
 
 bool hn_spells_name(const char *word, const char *name)
 {
-    while (*name && (*word == '-' ? '_' : lower(*word)) == *name)
+    while (*name && (*word == '-' ? '_' : hn_lower(*word)) == *name)
         word++, name++;
     return !*word && !*name;
 }
@@ -27,7 +21,7 @@ bool hn_contains_nocase(const char *string, const char *part)
 {
     for (;; string++) {
         size_t same = 0;
-        while (part[same] && lower(string[same]) == lower(part[same]))
+        while (part[same] && hn_lower(string[same]) == hn_lower(part[same]))
             same++;
         if (!part[same] || !*string)
             return !part[same];
@@ -121,7 +115,7 @@ static size_t edit_distance(const char *a, const char *b)
                 continue;
             }
             cost[i][j] = least(least(cost[i - 1][j], cost[i][j - 1]) + 1,
-                               cost[i - 1][j - 1] + (lower(a[i - 1]) != lower(b[j - 1])));
+                               cost[i - 1][j - 1] + (hn_lower(a[i - 1]) != hn_lower(b[j - 1])));
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
                 cost[i][j] = least(cost[i][j], cost[i - 2][j - 2] + 1);
         }

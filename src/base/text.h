@@ -28,6 +28,22 @@ static inline bool hn_streq(const char *a, const char *b)
     return strcmp(a, b) == 0;
 }
 
+/* For ASCII. The answers of <ctype.h> depend on the host program's locale. */
+static inline bool hn_is_digit(int c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static inline int hn_lower(int c)
+{
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+static inline bool hn_is_letter(int c)
+{
+    return hn_lower(c) >= 'a' && hn_lower(c) <= 'z';
+}
+
 bool hn_streq_nocase(const char *a, const char *b);
 
 /* Whether `word` is the lower-case `name` in any letter case, with hyphens or underscores. */

@@ -1,4 +1,5 @@
 /* Initializers, and the declarations of inputs, outputs and inner values. */
+#include "base/number.h"
 #include "edit/editor.h"
 
 static const char *const part_names[] = {"input", "output", "value info", "initializer"};
@@ -278,9 +279,7 @@ static bool parse_dim(hn_model *model, hn_bytes word, hn_dim *dim)
         return *text != '-';
     }
     *dim = hn_dim_const(0);
-    for (size_t i = 0; digits <= 18 && i < digits; i++)
-        dim->constant = dim->constant * 10 + (text[i] - '0');
-    return digits > 0 && digits <= 18;
+    return digits <= 18 && hn_read_int(text, &dim->constant);
 }
 
 hone_status hn_edit_parse_type(hn_model *model, hn_dtype dtype, const char *shape,

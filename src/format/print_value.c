@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/escape.h"
 #include "base/number.h"
 #include "base/unicode.h"
 #include "format/entries.h"
@@ -8,20 +9,14 @@
 #include "format/scan.h"
 #include "format/wire.h"
 
-/* What a terminal would obey instead of showing: controls, and marks that reorder text. */
-static bool is_control(uint32_t code)
-{
-    return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
-           (code >= 0x2066 && code <= 0x2069);
-}
-
 static void print_quoted(hn_printer *p, hn_bytes string, bool keep_layout)
 {
     hn_text_add(p->text, "\"");
     while (string.size) {
         uint32_t code;
         size_t size = hn_utf8_next(string, &code);
-        if (size == 0 || (is_control(code) && !(keep_layout && (code == '\n' || code == '\t')))) {
+        if (size == 0 ||
+            (hn_is_control(code) && !(keep_layout && (code == '\n' || code == '\t')))) {
             hn_text_printf(p->text, "\\x%02X", string.data[0]);
             size = 1;
         } else {

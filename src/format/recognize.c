@@ -80,9 +80,7 @@ static bool has_at(hn_bytes content, size_t offset, const char *magic, bool any_
         return false;
     for (size_t i = 0; i < size; i++) {
         uint8_t byte = content.data[offset + i];
-        if (any_case && byte >= 'A' && byte <= 'Z')
-            byte += 'a' - 'A';
-        if (byte != (uint8_t)magic[i])
+        if ((any_case ? hn_lower(byte) : byte) != (uint8_t)magic[i])
             return false;
     }
     return true;

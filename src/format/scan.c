@@ -14,14 +14,9 @@ static hn_bytes rest_from(const hn_scanner *s, size_t at)
     return (hn_bytes){s->text.data + at, s->text.size - at};
 }
 
-static bool is_digit(int c)
+static bool starts_word(int c)
 {
-    return c >= '0' && c <= '9';
-}
-
-static bool is_letter(int c)
-{
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
+    return hn_is_letter(c) || c == '_';
 }
 
 int hn_peek(hn_scanner *s)
@@ -87,14 +82,15 @@ bool hn_list_next(hn_scanner *s, char close)
 size_t hn_word_size(hn_bytes text)
 {
     size_t size = 0;
-    while (size < text.size && (is_letter(text.data[size]) || (size && is_digit(text.data[size]))))
+    while (size < text.size &&
+           (starts_word(text.data[size]) || (size && hn_is_digit(text.data[size]))))
         size++;
     return size;
 }
 
 hn_bytes hn_peek_word(hn_scanner *s)
 {
-    if (!is_letter(hn_peek(s)))
+    if (!starts_word(hn_peek(s)))
         return hn_bytes_of("");
     return (hn_bytes){s->text.data + s->at, hn_word_size(rest_from(s, s->at))};
 }
@@ -109,7 +105,7 @@ bool hn_accept_word(hn_scanner *s, const char *word)
 bool hn_at_name(hn_scanner *s)
 {
     int c = hn_peek(s);
-    return c == '"' || is_letter(c);
+    return c == '"' || starts_word(c);
 }
 
 hn_bytes hn_scan_name(hn_scanner *s)
@@ -125,9 +121,9 @@ hn_bytes hn_scan_name(hn_scanner *s)
 
 static int hex_value(int c)
 {
-    if (is_digit(c))
+    if (hn_is_digit(c))
         return c - '0';
-    return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : -1;
+    return hn_is_letter(c) && hn_lower(c) <= 'f' ? hn_lower(c) - 'a' + 10 : -1;
 }
 
 /* After a backslash, xHH is a byte and any other character stands for itself. */
@@ -170,7 +166,7 @@ typedef struct {
 
 static size_t skip_digits(const hn_scanner *s, size_t at)
 {
-    while (is_digit(char_at(s, at)))
+    while (hn_is_digit(char_at(s, at)))
         at++;
     return at;
 }
@@ -204,7 +200,7 @@ static number find_number(hn_scanner *s)
         n.end = skip_digits(s, n.end + 1);
     if ((char_at(s, n.end) | 0x20) == 'e') {
         size_t at = n.end + 1 + (char_at(s, n.end + 1) == '+' || char_at(s, n.end + 1) == '-');
-        if (is_digit(char_at(s, at)))
+        if (hn_is_digit(char_at(s, at)))
             n.end = skip_digits(s, at);
     }
     n.kind = n.end == whole_end ? HN_WHOLE_NUMBER : HN_REAL_NUMBER;

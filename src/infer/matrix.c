@@ -115,7 +115,7 @@ static bool read_subscript(const char **text, subscript *out)
         if (hn_starts_with(*text, "...") && !out->has_ellipsis) {
             out->has_ellipsis = true;
             *text += 2;
-        } else if ((c < 'a' || c > 'z') && (c < 'A' || c > 'Z')) {
+        } else if (!hn_is_letter(c)) {
             return false;
         }
         if (out->count > HN_MOST_RANK)

@@ -1,8 +1,8 @@
 #include "os/parallel.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
+#include "base/number.h"
 #include "os/system.h"
 #include "os/thread.h"
 
@@ -25,8 +25,7 @@ int hn_parallel_workers(size_t count)
 {
     if (count <= 1)
         return 1;
-    const char *asked = hn_environment("HONE_THREADS");
-    long workers = asked ? strtol(asked, NULL, 10) : 0;
+    int64_t workers = hn_leading_int(hn_environment("HONE_THREADS"));
     if (workers < 1)
         workers = hn_usable_cores();
     if (workers > MOST_WORKERS)

@@ -13,7 +13,7 @@ static const char *read_term(const char *text, const char *end, char *term)
 {
     size_t length = 0;
     for (; text && *text && *text != *end; text++) {
-        bool letter = (*text >= 'a' && *text <= 'z') || (*text >= 'A' && *text <= 'Z');
+        bool letter = hn_is_letter(*text);
         if (*text != ' ' && (!letter || length == LONGEST_TERM || strchr(term, *text)))
             return NULL;
         if (letter)

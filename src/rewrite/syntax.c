@@ -34,11 +34,6 @@ static void complain(parser *in, const char *problem)
     in->at = "";
 }
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
 static size_t word_length(const char *text)
 {
     return strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
@@ -88,7 +83,7 @@ static const char *parse_word(parser *in)
 static double parse_number(parser *in)
 {
     double sign = take(in, "-") ? -1 : 1, number = 0;
-    const char *end = is_digit(*peek(in)) ? hn_read_real(in->at, &number) : NULL;
+    const char *end = hn_is_digit(*peek(in)) ? hn_read_real(in->at, &number) : NULL;
     if (end)
         in->at = end;
     else
@@ -262,7 +257,7 @@ static hn_term *parse_bare_factor(parser *in)
 {
     hn_term *term;
     char first = *peek(in);
-    if (is_digit(first) || (first == '-' && is_digit(in->at[1]))) {
+    if (hn_is_digit(first) || (first == '-' && hn_is_digit(in->at[1]))) {
         term = new_term(in, HN_TERM_NUMBER);
         term->number = parse_number(in);
     } else if (take(in, "-")) {

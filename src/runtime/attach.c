@@ -1,6 +1,6 @@
 /* Giving a session its provider. */
-#include <stdlib.h>
 
+#include "base/number.h"
 #include "os/system.h"
 #include "runtime/ort.h"
 
@@ -79,10 +79,11 @@ static hone_status append_nnapi(const hn_runtime *runtime, OrtSessionOptions *op
 static hone_status append_old_migraphx(const hn_runtime *runtime, OrtSessionOptions *options,
                                        settings s, hone_error *err)
 {
-    char *end = NULL;
-    long device = s.keys.count ? strtol(s.values.items[0], &end, 10) : 0;
-    if (end && (s.keys.count > 1 || !hn_streq(s.keys.items[0], "device_id") || *end || device < 0 ||
-                device > INT16_MAX))
+    int64_t device = 0;
+    const char *end = s.keys.count == 1 && hn_streq(s.keys.items[0], "device_id")
+                          ? hn_read_int(s.values.items[0], &device)
+                          : NULL;
+    if (s.keys.count && (!end || *end || device < 0 || device > INT16_MAX))
         return hn_fail(err, HONE_ERROR_RUNTIME,
                        "before ONNX Runtime 1.23 its only setting is device_id, a number");
     hn_any_function *append;

@@ -1,8 +1,8 @@
 #include "runtime/device_memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 
+#include "base/number.h"
 #include "runtime/ort.h"
 
 typedef OrtStatus *ORT_API_CALL count_fn(const OrtSession *, size_t *);
@@ -32,8 +32,7 @@ static double most_in_use(const OrtApi *api, const OrtAllocator *allocator)
     OrtKeyValuePairs *statistics;
     if (hn_ort_check(api, api->AllocatorGetStats(allocator, &statistics), NULL) != HONE_OK)
         return NAN;
-    const char *text = api->GetKeyValue(statistics, "MaxInUse");
-    long long bytes = text ? strtoll(text, NULL, 10) : 0;
+    int64_t bytes = hn_leading_int(api->GetKeyValue(statistics, "MaxInUse"));
     api->ReleaseKeyValuePairs(statistics);
     return bytes > 0 ? (double)bytes : NAN;
 }

@@ -1,6 +1,6 @@
 #include "runtime/load_error.h"
 
-#include <stdlib.h>
+#include "base/number.h"
 
 #define TAG "hone_node_"
 
@@ -12,9 +12,9 @@ const char *hn_node_tag(hn_arena *arena, size_t index)
 size_t hn_tagged_node(const char *text, size_t count)
 {
     const char *tag = strstr(text, TAG);
-    char *end = NULL;
-    size_t index = tag ? (size_t)strtoull(tag + strlen(TAG), &end, 10) : SIZE_MAX;
-    return tag && *end == '_' && index < count ? index : SIZE_MAX;
+    int64_t index;
+    const char *end = tag ? hn_read_int(tag + strlen(TAG), &index) : NULL;
+    return end && *end == '_' && (uint64_t)index < count ? (size_t)index : SIZE_MAX;
 }
 
 static const char *untagged(hn_arena *arena, const char *message, hn_node *const *nodes,

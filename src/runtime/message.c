@@ -1,7 +1,6 @@
 #include "runtime/message.h"
 
-#include <stdlib.h>
-
+#include "base/number.h"
 #include "runtime/catalog.h"
 
 #define BLANKS " \t\r\n\v\f"
@@ -130,7 +129,7 @@ int64_t hn_message_ir_limit(const hone_error *refusal)
 {
     static const char limit_is[] = "max supported IR version: ";
     const char *found = strstr(refusal->message, limit_is);
-    return found ? strtol(found + strlen(limit_is), NULL, 10) : 0;
+    return found ? hn_leading_int(found + strlen(limit_is)) : 0;
 }
 
 bool hn_message_says_registered(const hone_error *refusal)

@@ -1,5 +1,5 @@
-#include <stdlib.h>
 
+#include "base/number.h"
 #include "os/system.h"
 #include "runtime/ort.h"
 
@@ -103,7 +103,7 @@ static hone_status load(hn_runtime *runtime, const char *library, hone_error *er
     HN_TRY(hn_library_function(library, "OrtGetApiBase", &entry, err));
     const OrtApiBase *base = ((const OrtApiBase *(ORT_API_CALL *)(void))entry)();
     const char *version = base->GetVersionString();
-    long minor = hn_starts_with(version, "1.") ? strtol(version + 2, NULL, 10) : ORT_API_VERSION;
+    int64_t minor = hn_starts_with(version, "1.") ? hn_leading_int(version + 2) : ORT_API_VERSION;
     /* Asking for more than it has would print to stderr. */
     runtime->api = minor < OLDEST_MINOR ? NULL : base->GetApi(OLDEST_MINOR);
     if (!runtime->api)

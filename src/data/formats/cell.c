@@ -90,9 +90,7 @@ static bool is_small(char letter)
 /* Exporters write '_' for whatever a name in a program cannot have. */
 static int folded(char letter)
 {
-    if (letter >= 'A' && letter <= 'Z')
-        return letter - 'A' + 'a';
-    return is_small(letter) || (letter & 0x80) || strchr(digits, letter) ? letter : '_';
+    return hn_is_letter(letter) || hn_is_digit(letter) || (letter & 0x80) ? hn_lower(letter) : '_';
 }
 
 bool hn_same_title(const char *a, const char *b)

@@ -88,7 +88,5 @@ const char *hn_json_cell(hn_arena *arena, const json_t *json)
         return json_is_true(json) ? "1" : "0";
     if (!json_is_real(json))
         return json_is_null(json) ? "" : NULL;
-    hn_text text = {.arena = arena};
-    hn_real_print(&text, json_real_value(json), false);
-    return hn_text_string(&text);
+    return hn_show_real(arena, json_real_value(json));
 }

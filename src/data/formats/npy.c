@@ -1,9 +1,7 @@
 #include "data/formats/npy.h"
 
-#include <ctype.h>
-#include <stdlib.h>
-
 #include "base/checked.h"
+#include "base/number.h"
 #include "base/unicode.h"
 #include "tensor/layout.h"
 
@@ -70,7 +68,7 @@ static hone_status parse_type(const char *descr, hn_array *array, hone_error *er
             "it holds pickled Python objects, which hone does not load; save an array of "
             "numbers or strings of one shape, padding rows that differ in length");
     if (*code == 'U' || *code == 'S') {
-        unsigned long characters = strtoul(code + 1, NULL, 10);
+        uint64_t characters = (uint64_t)hn_leading_int(code + 1);
         if (characters == 0 || characters > HN_LARGEST_SAMPLE)
             return damaged("its strings have no possible length", err);
         array->dtype = HN_STRING;
@@ -96,11 +94,11 @@ static hone_status parse_shape(hn_arena *arena, const char *at, hn_array *array,
     array->dims = dims;
     if (*at != '(')
         return damaged("its header has no shape", err);
-    for (at += 1 + strspn(at + 1, " "); isdigit((unsigned char)*at) && array->rank < MOST_AXES;) {
-        char *end;
-        dims[array->rank++] = strtoll(at, &end, 10);
+    at += 1 + strspn(at + 1, " ");
+    for (const char *end;
+         array->rank < MOST_AXES && hn_is_digit(*at) && (end = hn_read_int(at, &dims[array->rank]));
+         array->rank++)
         at = end + strspn(end, "L, "); /* Python 2 wrote 3L */
-    }
     size_t count, size;
     int64_t bytes;
     if (*at != ')' || !hn_tensor_measure(array->dtype, array->rank, dims, &count, &size) ||

@@ -1,4 +1,5 @@
 #include "os/system.h"
+#include "base/number.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -84,44 +85,43 @@ static const char *read_field(const char *path, const char *key, char line[LONGE
     return rest + strspn(rest, ": \t");
 }
 
+/* The number in that column of such a line, or 0. */
+static uint64_t read_number(const char *path, const char *key, int column)
+{
+    char line[LONGEST_LINE];
+    const char *at = read_field(path, key, line);
+    for (; at && column > 0; column--)
+        at = strchr(at + (*at == ' '), ' ');
+    return (uint64_t)hn_leading_int(at);
+}
+
 double hn_waiting_time(void)
 {
     hn_arena *scratch = hn_arena_new();
     hn_strings threads = {0};
     hn_folder_find(scratch, "/proc/self/task", "", &threads);
     uint64_t nanoseconds = 0;
-    for (size_t i = 0; i < threads.count; i++) {
-        char line[LONGEST_LINE], *waited;
-        const char *path = hn_path_join(scratch, threads.items[i], "schedstat");
-        (void)strtoull(read_field(path, "", line), &waited, 10);
-        nanoseconds += strtoull(waited, NULL, 10);
-    }
+    for (size_t i = 0; i < threads.count; i++)
+        nanoseconds += read_number(hn_path_join(scratch, threads.items[i], "schedstat"), "", 1);
     hn_arena_free(scratch);
     return (double)nanoseconds * 1e-9;
 }
 
-static uint64_t read_kilobytes(const char *path, const char *key)
-{
-    char line[LONGEST_LINE];
-    return strtoull(read_field(path, key, line), NULL, 10) << 10;
-}
-
 uint64_t hn_resident_memory(void)
 {
-    return read_kilobytes("/proc/self/status", "VmRSS");
+    return read_number("/proc/self/status", "VmRSS", 0) << 10;
 }
 
 uint64_t hn_peak_memory(void)
 {
-    return read_kilobytes("/proc/self/status", "VmHWM");
+    return read_number("/proc/self/status", "VmHWM", 0) << 10;
 }
 
 /* A container may be allowed less time than its processors have. */
 static int cores_by_quota(void)
 {
-    char line[LONGEST_LINE], *rest;
-    long quota = strtol(read_field("/sys/fs/cgroup/cpu.max", "", line), &rest, 10);
-    long period = strtol(rest, NULL, 10);
+    const char *path = "/sys/fs/cgroup/cpu.max";
+    uint64_t quota = read_number(path, "", 0), period = read_number(path, "", 1);
     return quota > 0 && period > 0 ? (int)((quota + period - 1) / period) : INT_MAX;
 }
 
@@ -129,10 +129,9 @@ uint64_t hn_usable_memory(void)
 {
     static const char *const limits[] = {"/sys/fs/cgroup/memory.max",
                                          "/sys/fs/cgroup/memory/memory.limit_in_bytes"};
-    uint64_t usable = read_kilobytes("/proc/meminfo", "MemTotal");
+    uint64_t usable = read_number("/proc/meminfo", "MemTotal", 0) << 10;
     for (size_t i = 0; i < HN_COUNT(limits); i++) {
-        char line[LONGEST_LINE];
-        uint64_t limit = strtoull(read_field(limits[i], "", line), NULL, 10);
+        uint64_t limit = read_number(limits[i], "", 0);
         usable = limit && limit < usable ? limit : usable;
     }
     return usable;
@@ -160,7 +159,7 @@ int hn_usable_cores(void)
         (void)snprintf(path, sizeof path,
                        "/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", i);
         const char *siblings = read_field(path, "", line);
-        CPU_SET(*siblings ? strtol(siblings, NULL, 10) : i, &cores);
+        CPU_SET(*siblings ? hn_leading_int(siblings) : i, &cores);
     }
     int count = CPU_COUNT(&cores), quota = cores_by_quota();
     return count < 1 ? 1 : count < quota ? count : quota;
@@ -183,6 +182,6 @@ hn_machine hn_machine_describe(hn_arena *arena)
         .extensions = extensions,
         .processors = CPU_COUNT(&usable),
         .cores = hn_usable_cores(),
-        .memory = read_kilobytes("/proc/meminfo", "MemTotal"),
+        .memory = read_number("/proc/meminfo", "MemTotal", 0) << 10,
     };
 }
