@@ -57,6 +57,16 @@ void hn_arena_release(hn_arena *arena, const void *memory);
          hn_vec_room((arena), (vec).items, (vec).count, &(vec).capacity, sizeof *(vec).items), \
      (void)((vec).items[(vec).count] = (__VA_ARGS__)), (void)(vec).count++)
 
+/* Keeps, in their order, the items for which `condition` holds. It sees each one's index as `i`. */
+#define HN_KEEP_IF(vec, i, condition)                 \
+    do {                                              \
+        size_t kept = 0;                              \
+        for (size_t i = 0; (i) < (vec).count; (i)++)  \
+            if (condition)                            \
+                (vec).items[kept++] = (vec).items[i]; \
+        (vec).count = kept;                           \
+    } while (0)
+
 void *hn_vec_room(hn_arena *arena, void *items, size_t count, size_t *capacity, size_t size);
 
 /* Where to jump when memory runs out. Every public function starts with HN_ENTER and

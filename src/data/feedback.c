@@ -30,20 +30,14 @@ static bool can_take(const tracer *t, const hn_model_input *input)
 
 static bool only_moves(const hn_node *node)
 {
-    static const hn_op movers[] = {
-        HN_OP_Identity, HN_OP_Cast,   HN_OP_Transpose,      HN_OP_Slice,
-        HN_OP_Split,    HN_OP_Gather, HN_OP_QuantizeLinear, HN_OP_DequantizeLinear};
-    for (size_t i = 0; i < HN_COUNT(movers); i++) {
-        if (node->op == movers[i])
-            return true;
-    }
-    return hn_op_has(node->op, HN_TRAIT_RESHAPE);
+    return hn_op_has(node->op, HN_TRAIT_RESHAPE) ||
+           HN_OP_AMONG(node->op, HN_OP_Identity, HN_OP_Cast, HN_OP_Transpose, HN_OP_Slice,
+                       HN_OP_Split, HN_OP_Gather, HN_OP_QuantizeLinear, HN_OP_DequantizeLinear);
 }
 
 static bool is_recurrent(const hn_node *node)
 {
-    return node->op == HN_OP_LSTM || node->op == HN_OP_GRU || node->op == HN_OP_RNN ||
-           node->op == HN_OP_MS_DynamicQuantizeLSTM;
+    return HN_OP_AMONG(node->op, HN_OP_LSTM, HN_OP_GRU, HN_OP_RNN, HN_OP_MS_DynamicQuantizeLSTM);
 }
 
 /* The input whose successor the output is, in an operator that carries a state by itself. */

@@ -168,23 +168,17 @@ static void set_boundary(const cut *c)
     }
 }
 
-static void prune(hn_graph *graph, uint64_t kept)
+static void prune(hn_graph *graph, uint64_t needed)
 {
     for (hn_node *node = graph->last, *earlier; node; node = earlier) {
         earlier = node->prev;
-        if (node->mark != kept)
+        if (node->mark != needed)
             hn_node_remove(node);
     }
     HN_EACH_INITIALIZER (value, graph)
         if (!value->uses && !value->is_input)
             hn_value_remove_initializer(value);
-    size_t count = 0;
-    for (size_t i = 0; i < graph->value_info.count; i++) {
-        const hn_value *value = graph->value_info.items[i].value;
-        if (!value->removed && value->producer && !value->output_count)
-            graph->value_info.items[count++] = graph->value_info.items[i];
-    }
-    graph->value_info.count = count;
+    HN_KEEP_IF(graph->value_info, i, hn_value_is_inner(graph->value_info.items[i].value));
 }
 
 static hone_status extract(cut *c, hn_strings inputs, hn_strings outputs, hone_error *err)
@@ -200,10 +194,10 @@ static hone_status extract(cut *c, hn_strings inputs, hn_strings outputs, hone_e
         HN_PUSH(c->arena, outputs, graph->outputs.items[i]->use.value->name);
     HN_TRY(look_up(c, outputs, output_for, &c->outputs, err));
     HN_TRY(look_up(c, inputs, input_for, &c->inputs, err));
-    uint64_t kept = mark_needed(c);
+    uint64_t needed = mark_needed(c);
     HN_TRY(add_needed_inputs(c, err));
     set_boundary(c);
-    prune(graph, kept);
+    prune(graph, needed);
     return hn_model_check(c->model, err);
 }
 

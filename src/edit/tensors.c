@@ -52,21 +52,12 @@ void hn_editor_index_declarations(hn_editor *e)
         index_part(e, part);
 }
 
-#define KEEP_CURRENT(e, part, list)                     \
-    do {                                                \
-        size_t kept = 0;                                \
-        for (size_t i = 0; i < (list).count; i++)       \
-            if (is_current((e), (part), i))             \
-                (list).items[kept++] = (list).items[i]; \
-        (list).count = kept;                            \
-    } while (0)
-
 void hn_editor_compact(hn_editor *e)
 {
     hn_graph *graph = e->model->graph;
-    KEEP_CURRENT(e, HONE_PART_INPUT, graph->inputs);
-    KEEP_CURRENT(e, HONE_PART_OUTPUT, graph->outputs);
-    KEEP_CURRENT(e, HONE_PART_VALUE_INFO, graph->value_info);
+    HN_KEEP_IF(graph->inputs, i, is_current(e, HONE_PART_INPUT, i));
+    HN_KEEP_IF(graph->outputs, i, is_current(e, HONE_PART_OUTPUT, i));
+    HN_KEEP_IF(graph->value_info, i, is_current(e, HONE_PART_VALUE_INFO, i));
     hn_editor_index_declarations(e);
 }
 

@@ -12,16 +12,6 @@ static void check_acyclic(hn_reader *r, const hn_graph *graph)
         hn_reject_invalid(r, "%s", cycle.message);
 }
 
-static void check_function(hn_reader *r, const hn_function *function)
-{
-    check_acyclic(r, function->body);
-    for (size_t i = 0; i < function->attr_defaults.count; i++) {
-        const hn_attr *attr = &function->attr_defaults.items[i];
-        for (size_t k = 0; hn_attr_holds_graphs(attr) && k < attr->count; k++)
-            check_acyclic(r, attr->graphs[k]);
-    }
-}
-
 static void finish(hn_reader *r)
 {
     hn_model *model = r->model;
@@ -30,8 +20,11 @@ static void finish(hn_reader *r)
         hn_reject(r, "it imports no opset, so it is truncated or was made without opset_import; "
                      "copy or export it again");
     check_acyclic(r, model->graph);
-    for (size_t i = 0; i < model->functions.count; i++)
-        check_function(r, model->functions.items[i]);
+    for (size_t i = 0; i < model->functions.count; i++) {
+        hn_graphs graphs = hn_function_graphs(r->scratch, model->functions.items[i]);
+        for (size_t k = 0; k < graphs.count; k++)
+            check_acyclic(r, graphs.items[k]);
+    }
     if (r->status == HONE_OK)
         hn_model_bind(model);
 }

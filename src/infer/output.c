@@ -6,10 +6,7 @@
 
 int hn_scope_of(const hn_infer *in, const hn_graph *graph)
 {
-    int scope = in->call ? in->call->scope : 0;
-    for (; graph->owner; graph = graph->owner->graph)
-        scope++;
-    return scope;
+    return (in->call ? in->call->scope : 0) + hn_graph_depth(graph);
 }
 
 hn_dim hn_value_dim(const hn_infer *in, const hn_value *value, int axis)

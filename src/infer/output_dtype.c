@@ -16,27 +16,6 @@ static hn_dtype named_dtype(const hn_infer *in, const char *name, hn_dtype fallb
     return number > 0 && number < HN_DTYPE_COUNT ? (hn_dtype)number : HN_UNDEFINED;
 }
 
-static hn_dtype attr_dtype(const hn_attr *attr)
-{
-    switch (attr ? attr->kind : HN_ATTR_UNDEFINED) {
-    case HN_ATTR_FLOAT:
-    case HN_ATTR_FLOATS:
-        return HN_FLOAT;
-    case HN_ATTR_INT:
-    case HN_ATTR_INTS:
-        return HN_INT64;
-    case HN_ATTR_STRING:
-    case HN_ATTR_STRINGS:
-        return HN_STRING;
-    case HN_ATTR_TENSOR:
-        return attr->count ? attr->tensors[0]->dtype : HN_UNDEFINED;
-    case HN_ATTR_SPARSE:
-        return attr->count ? attr->sparses[0]->values->dtype : HN_UNDEFINED;
-    default:
-        return HN_UNDEFINED;
-    }
-}
-
 /* The type of the one attribute with items whose name starts so. */
 static hn_dtype dtype_of_attrs(const hn_infer *in, const char *prefix)
 {
@@ -49,7 +28,7 @@ static hn_dtype dtype_of_attrs(const hn_infer *in, const char *prefix)
             return HN_UNDEFINED;
         found = attr;
     }
-    return attr_dtype(found);
+    return hn_attr_dtype(found);
 }
 
 static hn_dtype schema_dtype(const hn_infer *in, int output)
@@ -92,7 +71,7 @@ static hn_dtype cast_map_dtype(const char *target)
 
 static hn_dtype constant_dtype(const hn_node *node)
 {
-    return node->attr_count == 1 ? attr_dtype(node->attrs) : HN_UNDEFINED;
+    return node->attr_count == 1 ? hn_attr_dtype(node->attrs) : HN_UNDEFINED;
 }
 
 /* HN_UNDEFINED where the schema decides. */

@@ -74,6 +74,41 @@ hn_graph *hn_attr_graph(const hn_node *node, const char *name)
     return attr && attr->count ? attr->graphs[0] : NULL;
 }
 
+hn_dtype hn_attr_dtype(const hn_attr *attr)
+{
+    switch (attr ? attr->kind : HN_ATTR_UNDEFINED) {
+    case HN_ATTR_FLOAT:
+    case HN_ATTR_FLOATS:
+        return HN_FLOAT;
+    case HN_ATTR_INT:
+    case HN_ATTR_INTS:
+        return HN_INT64;
+    case HN_ATTR_STRING:
+    case HN_ATTR_STRINGS:
+        return HN_STRING;
+    case HN_ATTR_TENSOR:
+        return attr->count ? attr->tensors[0]->dtype : HN_UNDEFINED;
+    case HN_ATTR_SPARSE:
+        return attr->count ? attr->sparses[0]->values->dtype : HN_UNDEFINED;
+    default:
+        return HN_UNDEFINED;
+    }
+}
+
+const hn_tensor *hn_attr_as_tensor(hn_arena *arena, const hn_attr *attr)
+{
+    hn_dtype dtype = hn_attr_dtype(attr);
+    if (!dtype || attr->kind == HN_ATTR_TENSOR || attr->kind == HN_ATTR_SPARSE)
+        return NULL;
+    int rank = attr->kind >= HN_ATTR_FLOATS;
+    hn_tensor *tensor = hn_tensor_new(arena, dtype, rank, (int64_t[]){(int64_t)attr->count});
+    if (attr->count && dtype == HN_STRING)
+        memcpy(hn_tensor_strings(tensor), attr->strings, attr->count * sizeof(hn_bytes));
+    else if (attr->count)
+        memcpy(hn_tensor_data(tensor), attr->items, tensor->size);
+    return tensor;
+}
+
 static void attributes_changed(hn_node *node)
 {
     hn_graph **link = &node->subgraphs;

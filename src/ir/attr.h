@@ -48,6 +48,12 @@ hn_ints hn_attr_ints(const hn_node *node, const char *name);
 const hn_tensor *hn_attr_tensor(const hn_node *node, const char *name);
 hn_graph *hn_attr_graph(const hn_node *node, const char *name);
 
+/* The type of its elements, or HN_UNDEFINED. Accepts NULL. */
+hn_dtype hn_attr_dtype(const hn_attr *attr);
+
+/* Numbers or strings as a scalar or a vector. NULL for any other kind. */
+const hn_tensor *hn_attr_as_tensor(hn_arena *arena, const hn_attr *attr);
+
 /* Adds or replaces. `attr` and what it points to must live as long as the model. */
 void hn_attr_set(hn_node *node, hn_attr attr);
 void hn_attr_remove(hn_node *node, const char *name);

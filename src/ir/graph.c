@@ -95,6 +95,14 @@ bool hn_graph_within(const hn_graph *graph, const hn_graph *ancestor)
     return graph == ancestor;
 }
 
+int hn_graph_depth(const hn_graph *graph)
+{
+    int depth = 0;
+    for (; graph->owner; graph = graph->owner->graph)
+        depth++;
+    return depth;
+}
+
 size_t hn_graph_count_deep(const hn_graph *graph)
 {
     size_t count = 0;
@@ -294,6 +302,15 @@ void hn_node_set_output(hn_node *node, int index, hn_value *value)
     if (value)
         value->producer = node;
     node->inferred_at = 0;
+}
+
+hn_value *hn_identity_of(hn_graph *graph, hn_node *before, hn_value *value)
+{
+    hn_node *copy = hn_node_new(graph, before, HN_OP_Identity, 1, 1);
+    hn_value *made = hn_value_new(graph, hn_model_fresh_name(graph->model, value->name));
+    hn_node_set_input(copy, 0, value);
+    hn_node_set_output(copy, 0, made);
+    return made;
 }
 
 bool hn_node_is_used(const hn_node *node)

@@ -149,6 +149,9 @@ hn_graph_output *hn_graph_add_output(hn_graph *graph, hn_value *value, const hn_
 /* Whether `graph` is `ancestor` or lies within it, so that it sees its values. */
 bool hn_graph_within(const hn_graph *graph, const hn_graph *ancestor);
 
+/* How many graphs lie around it. */
+int hn_graph_depth(const hn_graph *graph);
+
 /* Nodes here and in subgraphs. */
 size_t hn_graph_count_deep(const hn_graph *graph);
 
@@ -166,6 +169,12 @@ static inline bool hn_value_is_stored(const hn_value *value)
 static inline bool hn_value_has_source(const hn_value *value)
 {
     return value->producer || value->is_input || hn_value_is_stored(value);
+}
+
+/* Whether a node makes it and it is no output: what a graph's `value_info` is for. */
+static inline bool hn_value_is_inner(const hn_value *value)
+{
+    return value->producer && !value->removed && !value->output_count;
 }
 
 /* Sets or replaces the value's stored data, and lists it among the initializers. */
@@ -218,6 +227,9 @@ static inline hn_value *hn_output(const hn_node *node, int index)
 /* Both grow the list if need be. NULL omits. */
 void hn_node_set_input(hn_node *node, int index, hn_value *value);
 void hn_node_set_output(hn_node *node, int index, hn_value *value);
+
+/* Inserts an Identity of the value, and returns its output, which has a fresh name. */
+hn_value *hn_identity_of(hn_graph *graph, hn_node *before, hn_value *value);
 
 /* Whether any output has a use. */
 bool hn_node_is_used(const hn_node *node);

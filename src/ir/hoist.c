@@ -1,14 +1,5 @@
 #include "ir/hoist.h"
 
-static hn_value *relay(hn_graph *graph, hn_node *before, hn_value *value)
-{
-    hn_node *copy = hn_node_new(graph, before, HN_OP_Identity, 1, 1);
-    hn_value *made = hn_value_new(graph, hn_model_fresh_name(graph->model, value->name));
-    hn_node_set_input(copy, 0, value);
-    hn_node_set_output(copy, 0, made);
-    return made;
-}
-
 /* A subgraph's output must be made within it, and is known only by its position. */
 static void redirect_outputs(hn_value *old, hn_value *outer)
 {
@@ -16,7 +7,7 @@ static void redirect_outputs(hn_value *old, hn_value *outer)
     for (size_t i = 0; i < graph->outputs.count; i++) {
         hn_use *use = &graph->outputs.items[i]->use;
         if (use->value == old)
-            hn_use_set(use, relay(graph, NULL, outer));
+            hn_use_set(use, hn_identity_of(graph, NULL, outer));
     }
 }
 
@@ -43,7 +34,7 @@ static void relay_to_subgraphs(hn_value *value)
         nested += use->node && use->node->graph != graph;
     if (!nested || nested < value->use_count)
         return;
-    hn_value *made = relay(graph, graph->first, value);
+    hn_value *made = hn_identity_of(graph, graph->first, value);
     hn_value_redirect_readers(value, made);
     hn_node_set_input(made->producer, 0, value);
 }

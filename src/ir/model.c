@@ -71,14 +71,9 @@ void hn_model_import(hn_model *model, const char *domain, int64_t version)
 
 static void unlist_initializers(hn_graph *graph)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < graph->inputs.count; i++) {
-        hn_declaration input = graph->inputs.items[i];
-        input.value->is_input = hn_is_required_input(input.value);
-        if (input.value->is_input)
-            graph->inputs.items[kept++] = input;
-    }
-    graph->inputs.count = kept;
+    HN_EACH_INITIALIZER (value, graph)
+        value->is_input = false;
+    HN_KEEP_IF(graph->inputs, i, graph->inputs.items[i].value->is_input);
 }
 
 void hn_model_require_ir(hn_model *model, int64_t version)
@@ -101,6 +96,18 @@ hn_function *hn_model_function(const hn_model *model, const hn_node *call)
             return function;
     }
     return NULL;
+}
+
+hn_graphs hn_function_graphs(hn_arena *arena, const hn_function *function)
+{
+    hn_graphs graphs = {0};
+    HN_PUSH(arena, graphs, function->body);
+    for (size_t i = 0; i < function->attr_defaults.count; i++) {
+        const hn_attr *attr = &function->attr_defaults.items[i];
+        for (size_t k = 0; hn_attr_holds_graphs(attr) && k < attr->count; k++)
+            HN_PUSH(arena, graphs, attr->graphs[k]);
+    }
+    return graphs;
 }
 
 const hn_attr *hn_call_attr(const hn_node *call, const hn_function *function, const char *name)

@@ -82,6 +82,10 @@ void hn_model_require_ir(hn_model *model, int64_t version);
 /* The local function that a node calls, or NULL. */
 hn_function *hn_model_function(const hn_model *model, const hn_node *call);
 
+/* Its body, then the graphs among its defaults. */
+typedef HN_VEC(hn_graph *) hn_graphs;
+hn_graphs hn_function_graphs(hn_arena *arena, const hn_function *function);
+
 /* What the function's body means by `@name`: the call's attribute, else the default, else NULL. */
 const hn_attr *hn_call_attr(const hn_node *call, const hn_function *function, const char *name);
 

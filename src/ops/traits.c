@@ -119,3 +119,10 @@ bool hn_op_has(hn_op op, unsigned traits)
 {
     return (traits_of(op) & traits) != 0;
 }
+
+bool hn_op_among(hn_op op, const hn_op *list)
+{
+    while (*list != HN_OP_UNKNOWN && *list != op)
+        list++;
+    return *list != HN_OP_UNKNOWN;
+}

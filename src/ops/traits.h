@@ -26,4 +26,9 @@ typedef enum hn_trait {
 /* Whether the operator has any of the traits. */
 bool hn_op_has(hn_op op, unsigned traits);
 
+/* Whether the operator is one of those that follow it. */
+#define HN_OP_AMONG(op, ...) hn_op_among((op), (const hn_op[]){__VA_ARGS__, HN_OP_UNKNOWN})
+
+bool hn_op_among(hn_op op, const hn_op *list); /* which ends at HN_OP_UNKNOWN */
+
 #endif

@@ -55,11 +55,10 @@ static hn_value *skip_open_clamp(hn_patch *p)
  * computed in floats. */
 static bool last_bit_matters(const hn_value *x, const hn_value *result)
 {
-    static const hn_op steps[] = {HN_OP_Cast, HN_OP_Ceil, HN_OP_Equal, HN_OP_Floor, HN_OP_Round};
     HN_EACH_USE (use, result)
-        for (size_t i = 0; use->node && i < HN_COUNT(steps); i++)
-            if (use->node->op == steps[i])
-                return true;
+        if (use->node && HN_OP_AMONG(use->node->op, HN_OP_Cast, HN_OP_Ceil, HN_OP_Equal,
+                                     HN_OP_Floor, HN_OP_Round))
+            return true;
     const hn_node *cast = hn_made_by(x, HN_OP_Cast);
     return cast && hn_input(cast, 0)->type->dtype == HN_INT64;
 }

@@ -58,8 +58,7 @@ static hn_value *in_result_type(hn_patch *p, hn_value *value)
 
 static bool masks(const hn_node *node)
 {
-    return node->op == HN_OP_Add || node->op == HN_OP_Sub || node->op == HN_OP_Where ||
-           node->op == HN_OP_Max;
+    return HN_OP_AMONG(node->op, HN_OP_Add, HN_OP_Sub, HN_OP_Where, HN_OP_Max);
 }
 
 /* The number whose addition does what selecting `fill` does, at step `index`. */
@@ -156,10 +155,9 @@ static double largest(const hn_value *value, int *budget)
     if (!node || --*budget < 0 || !hn_dtype_is_real(dtype))
         return INFINITY;
     double bound = INFINITY;
-    if (hn_op_has(node->op, HN_TRAIT_RESHAPE) || node->op == HN_OP_Cast ||
-        node->op == HN_OP_Expand || node->op == HN_OP_Slice || node->op == HN_OP_Gather ||
-        node->op == HN_OP_Transpose || node->op == HN_OP_Neg || node->op == HN_OP_Trilu ||
-        node->op == HN_OP_Tile)
+    if (hn_op_has(node->op, HN_TRAIT_RESHAPE) ||
+        HN_OP_AMONG(node->op, HN_OP_Cast, HN_OP_Expand, HN_OP_Slice, HN_OP_Gather, HN_OP_Transpose,
+                    HN_OP_Neg, HN_OP_Trilu, HN_OP_Tile))
         bound = largest(hn_input(node, 0), budget);
     else if (node->op == HN_OP_Where)
         bound = fmax(largest(hn_input(node, 1), budget), largest(hn_input(node, 2), budget));

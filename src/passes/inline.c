@@ -14,10 +14,10 @@ typedef struct callee callee;
 struct callee {
     hn_function *function;
     HN_VEC(callee *) calls, callers; /* an entry for each call */
-    HN_VEC(hn_graph *) roots;        /* its body, then the graphs among its defaults */
-    size_t pending;                  /* calls of functions that are not measured yet */
-    double size, expanded_size;      /* nodes as it stands, and with every call inlined */
-    double graph_references;         /* each copies a graph that the caller gives */
+    hn_graphs roots;
+    size_t pending;             /* calls of functions that are not measured yet */
+    double size, expanded_size; /* nodes as it stands, and with every call inlined */
+    double graph_references;    /* each copies a graph that the caller gives */
     int depth;
     hn_truth fits_opsets;
     bool needed;
@@ -42,7 +42,7 @@ static hn_bytes key_of(inliner *in, const char *domain, const char *name, const 
     in->key.size = 0;
     for (size_t i = 0; i < HN_COUNT(parts); i++)
         hn_text_append(&in->key, parts[i], strlen(parts[i]) + 1);
-    return (hn_bytes){(const uint8_t *)in->key.data, in->key.size};
+    return hn_text_bytes(&in->key);
 }
 
 static callee *callee_of(inliner *in, const hn_node *node)
@@ -52,36 +52,23 @@ static callee *callee_of(inliner *in, const hn_node *node)
     return hn_map_get(&in->by_name, key_of(in, node->domain, node->op_type, node->overload));
 }
 
-static bool holds_graphs(const hn_attr *attr)
-{
-    return attr->kind == HN_ATTR_GRAPH || attr->kind == HN_ATTR_GRAPHS;
-}
-
-static int nesting_of(const hn_graph *graph)
-{
-    int depth = 0;
-    for (; graph->owner; graph = graph->owner->graph)
-        depth++;
-    return depth;
-}
-
 static int deepest_within(const hn_graph *root)
 {
     int deepest = 0;
     HN_EACH_GRAPH (graph, root)
-        if (nesting_of(graph) > deepest)
-            deepest = nesting_of(graph);
+        if (hn_graph_depth(graph) > deepest)
+            deepest = hn_graph_depth(graph);
     return deepest;
 }
 
 static void survey_graph(inliner *in, callee *c, hn_graph *root)
 {
-    HN_PUSH(in->scratch, c->roots, root);
     c->depth += deepest_within(root) + (root != c->function->body);
     HN_EACH_NODE_DEEP (node, root) {
         c->size++;
         for (int i = 0; i < node->attr_count; i++)
-            c->graph_references += node->attrs[i].reference && holds_graphs(&node->attrs[i]);
+            c->graph_references +=
+                node->attrs[i].reference && hn_attr_holds_graphs(&node->attrs[i]);
         callee *called = callee_of(in, node);
         if (called) {
             HN_PUSH(in->scratch, c->calls, called);
@@ -100,12 +87,9 @@ static hone_status survey(inliner *in)
     }
     for (callee *c = in->callees; c < in->callees + count; c++) {
         HN_TRY(hn_graph_sort(c->function->body, in->err));
-        survey_graph(in, c, c->function->body);
-        for (size_t i = 0; i < c->function->attr_defaults.count; i++) {
-            const hn_attr *attr = &c->function->attr_defaults.items[i];
-            for (size_t k = 0; holds_graphs(attr) && k < attr->count; k++)
-                survey_graph(in, c, attr->graphs[k]);
-        }
+        c->roots = hn_function_graphs(in->scratch, c->function);
+        for (size_t i = 0; i < c->roots.count; i++)
+            survey_graph(in, c, c->roots.items[i]);
         c->pending = c->calls.count;
         c->expanded_size = c->size;
         in->budget += GROWTH * c->size;
@@ -185,7 +169,7 @@ static bool merge_opsets(inliner *in, const callee *c)
 static bool may_inline(inliner *in, const hn_node *call, callee *c)
 {
     double given = 0;
-    int depth = nesting_of(call->graph);
+    int depth = hn_graph_depth(call->graph);
     for (const hn_graph *graph = call->subgraphs; graph; graph = graph->sibling) {
         given += (double)hn_graph_count_deep(graph) + 1;
         depth = deepest_within(graph) > depth ? deepest_within(graph) : depth;
@@ -317,24 +301,16 @@ static void drop_unneeded(inliner *in)
 {
     hn_model *model = in->model;
     hn_map emptied = {.arena = in->scratch};
-    size_t kept = 0;
-    for (size_t i = 0; i < model->functions.count; i++) {
-        hn_function *function = in->callees[i].function;
-        if (in->callees[i].needed)
-            model->functions.items[kept++] = function;
-        else if (!hn_domain_newest_opset(function->domain))
-            set_domain(&emptied, function->domain, function);
-    }
-    model->functions.count = kept;
-    if (kept || !hn_opsets_version(&model->opsets, HN_DOMAIN_ONNX))
+    for (callee *c = in->callees; c < in->callees + model->functions.count; c++)
+        if (!hn_domain_newest_opset(c->function->domain))
+            set_domain(&emptied, c->function->domain, c);
+    HN_KEEP_IF(model->functions, i, in->callees[i].needed);
+    if (model->functions.count || !hn_opsets_version(&model->opsets, HN_DOMAIN_ONNX))
         return;
     HN_EACH_NODE_DEEP (node, model->graph)
         if (node->op == HN_OP_UNKNOWN)
             set_domain(&emptied, node->domain, NULL);
-    for (size_t i = 0; i < model->opsets.count; i++)
-        if (!hn_map_get(&emptied, hn_bytes_of(model->opsets.items[i].domain)))
-            model->opsets.items[kept++] = model->opsets.items[i];
-    model->opsets.count = kept;
+    HN_KEEP_IF(model->opsets, i, !hn_map_get(&emptied, hn_bytes_of(model->opsets.items[i].domain)));
 }
 
 static hone_status inline_model(inliner *in)

@@ -27,18 +27,10 @@ static bool is_complement(const hn_value *value)
 /* Whether the node writes that input into the places that something else selects. */
 static bool is_fill(const hn_node *node, int index)
 {
-    switch (node->op) {
-    case HN_OP_ConstantOfShape:
-    case HN_OP_Expand:
-    case HN_OP_Pad:
-    case HN_OP_Trilu:
-    case HN_OP_Where:
-        return true;
-    case HN_OP_Mul:
+    if (node->op == HN_OP_Mul)
         return is_complement(hn_input(node, 1 - index));
-    default:
-        return false;
-    }
+    return HN_OP_AMONG(node->op, HN_OP_ConstantOfShape, HN_OP_Expand, HN_OP_Pad, HN_OP_Trilu,
+                       HN_OP_Where);
 }
 
 /* A mask holds only zeros and huge numbers. Outside of a fill a positive one must be vast, or it

@@ -8,19 +8,7 @@ static const hn_tensor *tensor_of_constant(hn_arena *arena, const hn_node *node)
     const hn_attr *attr = node->attr_count == 1 ? &node->attrs[0] : NULL;
     if (!attr || attr->reference || attr->kind == HN_ATTR_TENSOR)
         return attr ? hn_attr_tensor(node, "value") : NULL;
-    bool ints = attr->kind == HN_ATTR_INT || attr->kind == HN_ATTR_INTS;
-    bool floats = attr->kind == HN_ATTR_FLOAT || attr->kind == HN_ATTR_FLOATS;
-    bool strings = attr->kind == HN_ATTR_STRING || attr->kind == HN_ATTR_STRINGS;
-    if (!ints && !floats && !strings)
-        return NULL;
-    int rank = attr->kind >= HN_ATTR_FLOATS;
-    hn_dtype dtype = ints ? HN_INT64 : floats ? HN_FLOAT : HN_STRING;
-    hn_tensor *tensor = hn_tensor_new(arena, dtype, rank, (int64_t[]){(int64_t)attr->count});
-    if (attr->count && strings)
-        memcpy(hn_tensor_strings(tensor), attr->strings, attr->count * sizeof(hn_bytes));
-    else if (attr->count)
-        memcpy(hn_tensor_data(tensor), attr->items, tensor->size);
-    return tensor;
+    return hn_attr_as_tensor(arena, attr);
 }
 
 static void lift_constants(hn_graph *graph)
@@ -42,13 +30,8 @@ static void own_outputs(hn_graph *graph)
 {
     for (size_t i = 0; i < graph->outputs.count; i++) {
         hn_use *use = &graph->outputs.items[i]->use;
-        if (use->value->graph == graph)
-            continue;
-        hn_node *identity = hn_node_new(graph, NULL, HN_OP_Identity, 1, 1);
-        hn_node_set_input(identity, 0, use->value);
-        const char *name = hn_model_fresh_name(graph->model, use->value->name);
-        hn_node_set_output(identity, 0, hn_value_new(graph, name));
-        hn_use_set(use, identity->outputs[0]);
+        if (use->value->graph != graph)
+            hn_use_set(use, hn_identity_of(graph, NULL, use->value));
     }
 }
 
@@ -62,18 +45,6 @@ static void claim(hn_model *model, hn_map *taken, const char **name, const void 
 }
 
 /* The main graph comes first, so its values keep their names. */
-static void separate_value_names(hn_model *model, hn_map *taken, const hn_graph *graph)
-{
-    for (size_t i = 0; i < graph->inputs.count; i++)
-        claim(model, taken, &graph->inputs.items[i].value->name, graph->inputs.items[i].value);
-    HN_EACH_INITIALIZER (value, graph)
-        claim(model, taken, &value->name, value);
-    HN_EACH_NODE (node, graph)
-        for (int i = 0; i < node->output_count; i++)
-            if (node->outputs[i])
-                claim(model, taken, &node->outputs[i]->name, node->outputs[i]);
-}
-
 static void separate_names(hn_model *model)
 {
     hn_arena *scratch = hn_arena_new();
@@ -81,7 +52,8 @@ static void separate_names(hn_model *model)
     bool nested = hn_graph_next_deep(model->graph, model->graph) != NULL;
     HN_EACH_GRAPH (graph, model->graph) {
         if (nested)
-            separate_value_names(model, &values, graph);
+            HN_EACH_VALUE (value, graph)
+                claim(model, &values, &value->name, value);
         hn_map nodes = {.arena = scratch};
         HN_EACH_NODE (node, graph)
             if (*node->name)
@@ -103,17 +75,10 @@ hone_status hn_normalize(hn_model *model, hone_error *err)
     return hn_graph_sort(model->graph, err);
 }
 
-static void drop_stale_value_info(hn_graph *graph)
+static bool still_holds(hn_declaration entry)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < graph->value_info.count; i++) {
-        hn_declaration entry = graph->value_info.items[i];
-        const hn_value *value = entry.value;
-        bool describes_a_result = value->producer && !value->removed && !value->output_count;
-        if (describes_a_result && entry.type && !hn_type_contradicts(entry.type, value->type))
-            graph->value_info.items[kept++] = entry;
-    }
-    graph->value_info.count = kept;
+    return hn_value_is_inner(entry.value) && entry.type &&
+           !hn_type_contradicts(entry.type, entry.value->type);
 }
 
 static void declare_last_axis(hn_value *value)
@@ -161,7 +126,7 @@ static bool fits_early_ir(const hn_model *model)
 void hn_denormalize(hn_model *model, int64_t ir_version)
 {
     HN_EACH_GRAPH (graph, model->graph)
-        drop_stale_value_info(graph);
+        HN_KEEP_IF(graph->value_info, i, still_holds(graph->value_info.items[i]));
     HN_EACH_GRAPH (graph, model->graph)
         declare_attention_values(graph);
     if (ir_version >= 4 || !fits_early_ir(model))

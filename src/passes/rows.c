@@ -2,7 +2,7 @@
  *
  * A classifier reads one token of its last layer, and a generator the last. All that lies between
  * that pick and the last mixing of tokens works row by row, so the pick can come first. */
-#include "passes/axes.h"
+#include "passes/region.h"
 
 /* The bounds keep the cost of a walk constant. */
 enum { MOST_NODES = 96, MOST_READERS = 8 };
@@ -12,7 +12,8 @@ typedef struct {
     int axis; /* of the rows, from the end, so that broadcasting leaves it alone */
     hn_dim rows;
     HN_VEC(hn_node *) nodes; /* each after its readers */
-    hn_map inside, picked;   /* nodes; values to their picked rows */
+    hn_map inside;           /* the same nodes */
+    hn_region picked;        /* only its counterparts, which are the picked rows */
 } stretch;
 
 static bool is_attention(const hn_node *node)
@@ -116,12 +117,12 @@ static void grow(stretch *s, const hn_value *value)
 static hn_value *pick_rows(stretch *s, hn_value *value, hn_bounds rows)
 {
     hn_patch *p = s->patch;
-    hn_value *known = hn_map_get(&s->picked, HN_KEY(value));
-    if (known || is_broadcast(s, value))
-        return known ? known : value;
+    hn_value **known = hn_region_counterpart(&s->picked, value);
+    if (*known || is_broadcast(s, value))
+        return *known ? *known : value;
     hn_bounds *bounds = hn_whole_bounds(p, value);
     bounds[hn_rank(value) + s->axis] = rows;
-    return *hn_map_slot(&s->picked, HN_KEY(value)) = hn_new_slice(p, value, bounds);
+    return *known = hn_new_slice(p, value, bounds);
 }
 
 static bool copy_for_rows(stretch *s, hn_node *node, hn_bounds rows)
@@ -131,11 +132,7 @@ static bool copy_for_rows(stretch *s, hn_node *node, hn_bounds rows)
     for (int i = 0; i < node->input_count; i++)
         if (hn_input(node, i) && follows_rows(node, i))
             hn_node_set_input(copy, i, pick_rows(s, hn_input(node, i), rows));
-    hn_value *first = hn_finish_node(s->patch, copy);
-    for (int i = 0; first && i < node->output_count; i++)
-        if (node->outputs[i])
-            *hn_map_slot(&s->picked, HN_KEY(node->outputs[i])) = i ? copy->outputs[i] : first;
-    return first != NULL;
+    return hn_region_finish_copy(&s->picked, node, copy);
 }
 
 /* The single row that the root picks. */
@@ -167,7 +164,7 @@ static hn_value *pick_first(hn_patch *p)
         return NULL;
     hn_arena *scratch = hn_scratch(p);
     stretch s = {p, axis - hn_rank(x), hn_dim_at(x, axis), .inside = {.arena = scratch},
-                 .picked = {.arena = scratch}};
+                 .picked = {p, .places = {.arena = scratch}}};
     *hn_map_slot(&s.inside, HN_KEY(p->root)) = p->root;
     grow(&s, x);
     bool pays = false;
@@ -179,7 +176,7 @@ static hn_value *pick_first(hn_patch *p)
     for (size_t i = s.nodes.count; i-- > 0;)
         if (!copy_for_rows(&s, s.nodes.items[i], rows))
             return NULL;
-    hn_value *picked = hn_map_get(&s.picked, HN_KEY(x));
+    hn_value *picked = *hn_region_counterpart(&s.picked, x);
     return hn_rank(p->result) == hn_rank(x)
                ? picked
                : hn_new_with_list(p, HN_OP_Squeeze, picked, "axes", &(int64_t){axis}, 1);

@@ -23,24 +23,16 @@ static bool is_standard(const char *domain)
     return hn_streq(hn_domain_canonical(domain), HN_DOMAIN_ONNX);
 }
 
-static void list_standard_nodes(hn_arena *arena, const hn_graph *root, node_list *nodes)
-{
-    HN_EACH_NODE_DEEP (node, root)
-        if (is_standard(node->domain))
-            HN_PUSH(arena, *nodes, node);
-}
-
 /* Those of a function, or with NULL those of the main graph. */
 static void list_nodes(const upgrader *u, const hn_function *function, node_list *nodes)
 {
+    hn_graphs roots =
+        function ? hn_function_graphs(u->scratch, function) : (hn_graphs){&u->model->graph, 1, 1};
     nodes->count = 0;
-    list_standard_nodes(u->scratch, function ? function->body : u->model->graph, nodes);
-    for (size_t i = 0; function && i < function->attr_defaults.count; i++) {
-        const hn_attr *attr = &function->attr_defaults.items[i];
-        bool has_graphs = attr->kind == HN_ATTR_GRAPH || attr->kind == HN_ATTR_GRAPHS;
-        for (size_t k = 0; has_graphs && k < attr->count; k++)
-            list_standard_nodes(u->scratch, attr->graphs[k], nodes);
-    }
+    for (size_t i = 0; i < roots.count; i++)
+        HN_EACH_NODE_DEEP (node, roots.items[i])
+            if (is_standard(node->domain))
+                HN_PUSH(u->scratch, *nodes, node);
 }
 
 /* ONNX Runtime had some operators before the standard took them over as they were. */

@@ -131,10 +131,9 @@ hone_status hn_adapt_attributes_to_inputs(const hn_step *step)
         const hn_attr *attr = hn_attr_find(step->node, name);
         if (!attr || (!attr->count && schema->inputs[i].presence == HN_OPTIONAL))
             continue;
-        if (attr->kind == HN_ATTR_INTS)
-            hn_node_set_input(step->node, i, ints(step, name, attr->ints, attr->count));
-        else if (attr->kind == HN_ATTR_FLOATS)
-            hn_node_set_input(step->node, i, floats(step, name, attr->floats, attr->count));
+        if (attr->kind == HN_ATTR_INTS || attr->kind == HN_ATTR_FLOATS)
+            hn_node_set_input(step->node, i,
+                              constant(step, name, hn_attr_as_tensor(arena_of(step), attr)));
     }
     return hn_adapt_dropped_attributes(step);
 }

@@ -8,8 +8,7 @@ static bool has_flag(const hn_engine *e, hn_rule_flag flag)
 
 static void drop_if_unused(hn_value *value)
 {
-    bool stored = value->initializer || value->sparse_initializer;
-    if (stored && !value->uses && !value->is_input)
+    if (hn_value_is_stored(value) && !value->uses && !value->is_input)
         hn_value_remove_initializer(value);
 }
 

@@ -88,12 +88,8 @@ static hone_status read_label_rows(hn_arena *arena, const char *text, hn_sheet *
                                    hone_error *err)
 {
     HN_TRY(hn_sheet_read(arena, text, hn_sheet_separator(text), out, err));
-    size_t kept = 0;
-    for (size_t i = 0; i < out->rows.count; i++)
-        if (hn_row_width(out->rows.items[i]))
-            out->rows.items[kept++] = out->rows.items[i];
-    out->rows.count = kept;
-    if (!out->separator && kept)
+    HN_KEEP_IF(out->rows, i, hn_row_width(out->rows.items[i]));
+    if (!out->separator && out->rows.count)
         split_at_spaces(arena, text, out);
     return HONE_OK;
 }

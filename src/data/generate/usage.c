@@ -156,35 +156,14 @@ static void follow_into(tracer *t, sighting s, const hn_graph *body, int index)
 
 static bool moves_elements(const hn_node *node, int index)
 {
-    switch (node->op) {
-    case HN_OP_Concat:
-    case HN_OP_Min:
-    case HN_OP_Max:
-    case HN_OP_And:
-    case HN_OP_Or:
+    if (HN_OP_AMONG(node->op, HN_OP_Concat, HN_OP_Min, HN_OP_Max, HN_OP_And, HN_OP_Or))
         return true;
-    case HN_OP_Where:
-        return index > 0;
-    case HN_OP_Transpose:
-    case HN_OP_Slice:
-    case HN_OP_Split:
-    case HN_OP_Gather:
-    case HN_OP_GatherElements:
-    case HN_OP_GatherND:
-    case HN_OP_Expand:
-    case HN_OP_Tile:
-    case HN_OP_Pad:
-    case HN_OP_Clip:
-    case HN_OP_ReduceMax:
-    case HN_OP_SequenceAt:
-    case HN_OP_ConcatFromSequence:
-    case HN_OP_OptionalGetElement:
-    case HN_OP_StringNormalizer:
-    case HN_OP_MS_Tokenizer:
-        return index == 0;
-    default:
-        return false;
-    }
+    if (index > 0)
+        return node->op == HN_OP_Where;
+    return HN_OP_AMONG(node->op, HN_OP_Transpose, HN_OP_Slice, HN_OP_Split, HN_OP_Gather,
+                       HN_OP_GatherElements, HN_OP_GatherND, HN_OP_Expand, HN_OP_Tile, HN_OP_Pad,
+                       HN_OP_Clip, HN_OP_ReduceMax, HN_OP_SequenceAt, HN_OP_ConcatFromSequence,
+                       HN_OP_OptionalGetElement, HN_OP_StringNormalizer, HN_OP_MS_Tokenizer);
 }
 
 /* Sums shift an index, and 1 - x turns a mask around. */
@@ -207,8 +186,7 @@ static void follow_sum(tracer *t, sighting s, const hn_node *node, int index)
 static void follow_through(tracer *t, sighting s, const hn_node *node, int index)
 {
     const hn_function *function = hn_model_function(node->graph->model, node);
-    bool same = node->op == HN_OP_Cast || node->op == HN_OP_CastLike ||
-                node->op == HN_OP_Identity || node->op == HN_OP_Not ||
+    bool same = HN_OP_AMONG(node->op, HN_OP_Cast, HN_OP_CastLike, HN_OP_Identity, HN_OP_Not) ||
                 hn_op_has(node->op, HN_TRAIT_RESHAPE);
     if (function) {
         s.call = node;
@@ -302,16 +280,9 @@ static void read_categories(tracer *t, const hn_node *node)
 {
     for (size_t i = 0; i < HN_COUNT(category_lists) && !t->usage.choices; i++) {
         const hn_attr *list = hn_attr_find(node, category_lists[i]);
-        if (!list || list->count == 0)
-            continue;
-        if (list->kind == HN_ATTR_STRINGS && t->dtype == HN_STRING) {
-            hn_tensor *words =
-                hn_tensor_new(t->arena, HN_STRING, 1, (int64_t[]){(int64_t)list->count});
-            memcpy(hn_tensor_strings(words), list->strings, list->count * sizeof(hn_bytes));
-            t->usage.choices = words;
-        } else if (list->kind == HN_ATTR_INTS && t->dtype != HN_STRING) {
-            t->usage.choices = hn_tensor_int64s(t->arena, list->ints, list->count);
-        }
+        if (list && list->count &&
+            list->kind == (t->dtype == HN_STRING ? HN_ATTR_STRINGS : HN_ATTR_INTS))
+            t->usage.choices = hn_attr_as_tensor(t->arena, list);
     }
     if (t->usage.choices)
         note(t, HN_ROLE_CHOICE);
