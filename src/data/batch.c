@@ -26,14 +26,12 @@ static places axes_of(hn_arena *arena, hn_model_inputs inputs, const hn_record *
     places all = {0};
     for (size_t i = 0; i < inputs.count; i++) {
         const hn_model_input *input = &inputs.items[i];
-        const hn_datum *datum = hn_record_find(sample, input->name);
-        if (!datum || datum->kind != HN_TYPE_TENSOR)
-            continue;
+        const hn_tensor *tensor = hn_record_tensor(sample, input->name);
         hn_shape shape = hn_type_leaf(input->type)->shape;
-        for (int axis = 0; axis < datum->tensor->rank; axis++) {
+        for (int axis = 0; tensor && axis < tensor->rank; axis++) {
             bool declared = shape.ranked && axis < shape.rank;
             HN_PUSH(arena, all,
-                    (place){input->name, axis, datum->tensor->dims[axis],
+                    (place){input->name, axis, tensor->dims[axis],
                             declared ? hn_dim_name(shape.dims[axis]) : NULL,
                             declared && hn_dim_is_fixed(shape.dims[axis])});
         }
@@ -82,14 +80,10 @@ int64_t hn_batch_size_of(const hn_model *model, const hn_record *inputs)
 static bool same_shapes(const hn_record *a, const hn_record *b)
 {
     for (size_t i = 0; i < a->count; i++) {
-        const hn_datum *x = &a->items[i].datum, *y = hn_record_find(b, a->items[i].name);
-        if (x->kind != HN_TYPE_TENSOR)
-            continue;
-        if (!y || y->kind != HN_TYPE_TENSOR || x->tensor->rank != y->tensor->rank)
+        const hn_datum *x = &a->items[i].datum;
+        const hn_tensor *y = hn_record_tensor(b, a->items[i].name);
+        if (x->kind == HN_TYPE_TENSOR && (!y || !hn_tensor_same_shape(x->tensor, y)))
             return false;
-        for (int axis = 0; axis < x->tensor->rank; axis++)
-            if (x->tensor->dims[axis] != y->tensor->dims[axis])
-                return false;
     }
     return true;
 }

@@ -117,10 +117,7 @@ int64_t hn_decoder_cache_length(const hn_decoder *decoder, const hn_record *samp
 static const hn_tensor *filled(hn_arena *arena, const hn_model_input *input, const int64_t *dims,
                                double value)
 {
-    hn_tensor *tensor = hn_tensor_new(arena, input->type->dtype, input->type->shape.rank, dims);
-    for (size_t i = 0; value != 0 && i < tensor->count; i++)
-        hn_tensor_set_double(tensor, i, value);
-    return tensor;
+    return hn_tensor_filled(arena, input->type->dtype, input->type->shape.rank, dims, value);
 }
 
 /* NULL if the model leaves open more than the batch and the length. */

@@ -5,6 +5,7 @@
 #include "data/convert.h"
 #include "data/formats/npz.h"
 #include "data/formats/readers.h"
+#include "tensor/walk.h"
 
 typedef struct {
     const char *name;
@@ -20,10 +21,7 @@ struct hn_expected {
 
 static size_t elements_from(const hn_array *array, int first_axis)
 {
-    size_t count = 1;
-    for (int i = first_axis; i < array->rank; i++)
-        count *= (size_t)array->dims[i];
-    return count;
+    return hn_dims_count(array->dims, first_axis, array->rank);
 }
 
 /* An array called "y" may hold labels, which a model need not get right, or its expected output.

@@ -15,37 +15,6 @@ const hn_type *hn_type_with_leaf(hn_arena *arena, const hn_type *type, const hn_
                              hn_type_with_leaf(arena, type->inner, leaf));
 }
 
-static const hn_type *declared_type(const hn_declaration *input)
-{
-    return input->type ? input->type : &hn_unknown_type;
-}
-
-static const hn_fixed_shape *fixed_shape(const hn_sizes *sizes, const char *input)
-{
-    for (size_t i = 0; i < sizes->shapes.count; i++)
-        if (hn_streq(sizes->shapes.items[i].input, input))
-            return &sizes->shapes.items[i];
-    return NULL;
-}
-
-/* A whole shape also fixes the names in it, wherever else they occur. */
-static hn_map fixed_names(hn_arena *arena, const hn_graph *graph, const hn_sizes *sizes)
-{
-    hn_map names = {.arena = arena};
-    for (size_t i = 0; i < sizes->dims.count; i++)
-        *hn_map_slot(&names, hn_bytes_of(sizes->dims.items[i].name)) = &sizes->dims.items[i].size;
-    for (size_t i = 0; i < graph->inputs.count; i++) {
-        const hn_fixed_shape *fixed = fixed_shape(sizes, graph->inputs.items[i].value->name);
-        hn_shape shape = hn_type_leaf(declared_type(&graph->inputs.items[i]))->shape;
-        for (int axis = 0; fixed && axis < shape.rank && axis < fixed->rank; axis++) {
-            const char *name = hn_dim_name(shape.dims[axis]);
-            if (name)
-                *hn_map_slot(&names, hn_bytes_of(name)) = (void *)&fixed->dims[axis];
-        }
-    }
-    return names;
-}
-
 static const hn_type *sized_type(hn_arena *arena, const hn_type *type, const hn_fixed_shape *fixed,
                                  const hn_map *names)
 {
@@ -69,13 +38,13 @@ hn_model_inputs hn_model_inputs_of(hn_arena *arena, const hn_model *model, const
 {
     static const hn_sizes none;
     sizes = sizes ? sizes : &none;
-    hn_map names = fixed_names(arena, model->graph, sizes);
+    hn_map names = hn_sizes_by_name(arena, sizes, model->graph);
     hn_model_inputs inputs = {0};
     for (size_t i = 0; i < model->graph->inputs.count; i++) {
         const hn_declaration *input = &model->graph->inputs.items[i];
         const char *name = input->value->name;
-        const hn_type *type =
-            sized_type(arena, declared_type(input), fixed_shape(sizes, name), &names);
+        const hn_type *type = sized_type(arena, input->type ? input->type : &hn_unknown_type,
+                                         hn_sizes_shape(sizes, name), &names);
         HN_PUSH(arena, inputs, (hn_model_input){name, type, hn_is_required_input(input->value)});
     }
     return inputs;

@@ -33,12 +33,6 @@ const hn_type *hn_type_leaf(const hn_type *type);
 /* The same containers around another leaf. */
 const hn_type *hn_type_with_leaf(hn_arena *arena, const hn_type *type, const hn_type *leaf);
 
-/* Some exporters write -1 for a size that may vary. */
-static inline bool hn_dim_is_fixed(hn_dim dim)
-{
-    return hn_dim_is_const(dim) && dim.constant >= 0;
-}
-
 /* The elements in the axes from `first` on, where an open one counts as 1. -1 if it overflows. */
 int64_t hn_fixed_count(hn_shape shape, int first);
 

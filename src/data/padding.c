@@ -69,9 +69,7 @@ const hn_tensor *hn_tensor_resized(hn_arena *arena, const hn_tensor *tensor, int
         return size < tensor->dims[axis] ? hn_tensor_slice(arena, tensor, axis, 0, size) : tensor;
     int64_t *dims = HN_COPY(arena, int64_t, tensor->dims, tensor->rank);
     dims[axis] = size - dims[axis];
-    hn_tensor *rest = hn_tensor_new(arena, tensor->dtype, tensor->rank, dims);
-    for (size_t i = 0; fill != 0 && i < rest->count; i++)
-        hn_tensor_set_double(rest, i, fill);
+    hn_tensor *rest = hn_tensor_filled(arena, tensor->dtype, tensor->rank, dims, fill);
     return hn_tensor_concat(arena, (const hn_tensor *const[]){tensor, rest}, 2, axis);
 }
 

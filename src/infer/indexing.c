@@ -113,9 +113,7 @@ static hone_status set_gathered(hn_infer *in, hn_shape shape, int axis)
     int count = hn_tracked_count(in, 0, shape);
     if (count == 0 || !hn_list_is_tracked(data) || !hn_list_is_tracked(indices))
         return hn_set_shape(in, 0, shape);
-    int64_t size = x.dims[axis].constant, inner = 1;
-    for (int i = axis + 1; i < x.rank; i++)
-        inner *= x.dims[i].constant;
+    int64_t size = x.dims[axis].constant, inner = hn_shape_count_from(x, axis + 1);
     hn_elements elements = {0};
     for (int i = 0; i < count; i++) {
         hn_dim index = hn_list_at(in, indices, i / inner % indices.count);
@@ -174,20 +172,6 @@ static hone_status infer_gather_nd(hn_infer *in)
     return hn_set_axes(in, 0, &axes);
 }
 
-static hone_status infer_compress(hn_infer *in)
-{
-    hn_shape x = hn_input_shape(in, 0);
-    if (!hn_attr_find(in->node, "axis"))
-        return hn_set_rank(in, 0, 1);
-    if (!x.ranked)
-        return HONE_OK;
-    int axis;
-    HN_TRY(hn_axis_attr(in, x.rank, &axis));
-    hn_axes axes = hn_axes_of(x);
-    axes.dims[axis] = hn_open_dim(in, 0, axis);
-    return hn_set_axes(in, 0, &axes);
-}
-
 /* A scalar has no coordinates by the standard, and one in ONNX Runtime. */
 static hone_status infer_non_zero(hn_infer *in)
 {
@@ -196,9 +180,12 @@ static hone_status infer_non_zero(hn_infer *in)
     return hn_set_shape(in, 0, HN_SHAPE(coordinates, hn_open_dim(in, 0, 1)));
 }
 
-static hone_status infer_top_k(hn_infer *in)
+/* Compress and TopK keep some entries of one axis. Only TopK says how many. */
+static hone_status infer_selection(hn_infer *in)
 {
     hn_shape x = hn_input_shape(in, 0);
+    if (in->node->op == HN_OP_Compress && !hn_attr_find(in->node, "axis"))
+        return hn_set_rank(in, 0, 1);
     if (!x.ranked)
         return HONE_OK;
     int axis;
@@ -244,7 +231,7 @@ static hone_status infer_one_hot(hn_infer *in)
 }
 
 hn_infer_rules hn_indexing_shapes = {
-    [HN_OP_Compress] = infer_compress,
+    [HN_OP_Compress] = infer_selection,
     [HN_OP_Gather] = infer_gather,
     [HN_OP_GatherElements] = infer_gather_elements,
     [HN_OP_GatherND] = infer_gather_nd,
@@ -255,7 +242,7 @@ hn_infer_rules hn_indexing_shapes = {
     [HN_OP_ScatterND] = hn_infer_same_shape,
     [HN_OP_Slice] = infer_slice,
     [HN_OP_TensorScatter] = hn_infer_same_shape,
-    [HN_OP_TopK] = infer_top_k,
+    [HN_OP_TopK] = infer_selection,
     [HN_OP_Unique] = infer_unique,
     [HN_OP_MS_GatherBlockQuantized] = infer_gather,
     [HN_OP_MS_GatherND] = infer_gather_nd,

@@ -22,12 +22,8 @@ hn_evaluation hn_fold_return(const hn_fold *fold, const hn_tensor *result)
 bool hn_fold_walk(const hn_fold *fold, const hn_tensor *operand, hn_walk *walk)
 {
     const hn_tensor *like = fold->expected;
-    int missing = like->rank - operand->rank;
-    if (missing < 0)
+    if (operand->rank > like->rank || !hn_fits_within(operand, like))
         return false;
-    for (int axis = 0; axis < operand->rank; axis++)
-        if (operand->dims[axis] != 1 && operand->dims[axis] != like->dims[missing + axis])
-            return false;
     hn_walk_broadcast(walk, operand->rank, operand->dims, like->rank, like->dims);
     return true;
 }

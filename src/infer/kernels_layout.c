@@ -266,20 +266,10 @@ static bool runtimes_agree_on(pad_mode mode, int64_t pad, int64_t size)
 /* The padding before each axis, or NULL. */
 static const int64_t *leading_pads(const hn_fold *fold, const hn_tensor *x, pad_mode mode)
 {
-    hn_ints pads, axes;
-    if (!hn_node_ints(fold->node, "pads", &pads) || !hn_node_ints(fold->node, "axes", &axes))
+    if (fold->expected->rank != x->rank)
         return NULL;
-    int count = hn_fold_input(fold, 3) ? axes.count : x->rank;
-    if (pads.count != 2 * count || fold->expected->rank != x->rank)
-        return NULL;
-    int64_t *before = HN_ARRAY(fold->scratch, int64_t, x->rank);
-    for (int i = 0; i < count; i++) {
-        int64_t axis = axes.count ? axes.items[i] : i;
-        if (!hn_wrap_index(&axis, x->rank))
-            return NULL;
-        before[axis] = pads.items[i];
-    }
-    for (int axis = 0; axis < x->rank; axis++) {
+    const int64_t *before = hn_pad_amounts(fold->scratch, fold->node);
+    for (int axis = 0; before && axis < x->rank; axis++) {
         int64_t size = x->dims[axis], growth = fold->expected->dims[axis] - size;
         if (!runtimes_agree_on(mode, before[axis], size) ||
             !runtimes_agree_on(mode, growth - before[axis], size))

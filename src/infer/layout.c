@@ -30,24 +30,15 @@ static hone_status infer_transpose(hn_infer *in)
     return hn_set_view(in, 0, hn_axes_shape(&axes), tracked ? &view : NULL);
 }
 
-/* The count of the elements from `axis` on, in a shape that is fixed and not empty. */
-static int block_size(hn_shape shape, int axis)
-{
-    int64_t size = 1;
-    for (int i = axis; i < shape.rank; i++)
-        size *= shape.dims[i].constant;
-    return (int)size;
-}
-
 static hone_status set_concatenated(hn_infer *in, hn_shape shape, int axis)
 {
     if (hn_tracked_count(in, 0, shape) == 0 || in->node->op != HN_OP_Concat)
         return hn_set_shape(in, 0, shape);
     hn_elements elements = {0};
-    int64_t row = block_size(shape, axis), offset = 0;
+    int64_t row = hn_shape_count_from(shape, axis), offset = 0;
     for (int k = 0; k < in->node->input_count; k++) {
         hn_list part = hn_input_list(in, k);
-        int64_t width = hn_input_dim(in, k, axis).constant * block_size(shape, axis + 1);
+        int64_t width = hn_input_dim(in, k, axis).constant * hn_shape_count_from(shape, axis + 1);
         for (int i = 0; width > 0 && hn_list_is_tracked(part) && i < part.count; i++)
             hn_elements_put(&elements, i / width * row + offset + i % width,
                             hn_list_at(in, part, i));

@@ -234,3 +234,23 @@ bool hn_node_ints(const hn_node *node, const char *name, hn_ints *out)
     }
     return true;
 }
+
+int64_t *hn_pad_amounts(hn_arena *arena, const hn_node *pad)
+{
+    int rank = pad->outputs[0]->type->shape.rank;
+    hn_ints pads, axes;
+    if (rank < 0 || !hn_node_ints(pad, "pads", &pads) || !hn_node_ints(pad, "axes", &axes))
+        return NULL;
+    int count = hn_input(pad, 3) ? axes.count : rank;
+    if (pads.count != 2 * count || (count && !pads.items))
+        return NULL;
+    int64_t *amounts = HN_ARRAY(arena, int64_t, 2 * rank);
+    for (int i = 0; i < count; i++) {
+        int axis = axes.count ? hn_axis_within(axes.items[i], rank) : i;
+        if (axis < 0)
+            return NULL;
+        amounts[axis] = pads.items[i];
+        amounts[rank + axis] = pads.items[count + i];
+    }
+    return amounts;
+}

@@ -73,4 +73,8 @@ bool hn_attr_equal(const hn_attr *a, const hn_attr *b);
  * False if it is an input and no constant. */
 bool hn_node_ints(const hn_node *node, const char *name, hn_ints *out);
 
+/* A Pad's amounts for every axis, all the fronts and then all the backs. NULL unless they are
+ * constant and the rank is known. */
+int64_t *hn_pad_amounts(hn_arena *arena, const hn_node *pad);
+
 #endif

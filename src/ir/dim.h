@@ -47,6 +47,12 @@ static inline bool hn_dim_is(hn_dim dim, int64_t value)
     return !dim.terms && dim.constant == value;
 }
 
+/* Some exporters write -1 for a size that may vary. */
+static inline bool hn_dim_is_fixed(hn_dim dim)
+{
+    return hn_dim_is_const(dim) && dim.constant >= 0;
+}
+
 /* Provably equal. */
 static inline bool hn_dim_same(hn_dim a, hn_dim b)
 {

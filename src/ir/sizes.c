@@ -104,7 +104,7 @@ static hone_status check_against_input(checker *c, const hn_fixed_shape *shape,
 
     for (int axis = 0; axis < declared.rank; axis++) {
         hn_dim dim = declared.dims[axis];
-        if (hn_dim_is_const(dim) && dim.constant >= 0 && dim.constant != shape->dims[axis])
+        if (hn_dim_is_fixed(dim) && dim.constant != shape->dims[axis])
             return fail_mismatch(
                 c, flag, input,
                 hn_format(c->arena, "whose axis %d is fixed at %" PRId64, axis, dim.constant));
@@ -158,12 +158,10 @@ static hone_status check_default(const checker *c, const hn_sizes *sizes,
         if (fixed && fixed->size != fallback->dims[axis])
             flag = fixed->flag;
     }
-    for (size_t i = 0; i < sizes->shapes.count; i++) {
-        const hn_fixed_shape *shape = &sizes->shapes.items[i];
-        hn_tensor fixed = {.rank = shape->rank, .dims = shape->dims};
-        if (hn_streq(shape->input, input->value->name) && !hn_tensor_same_shape(&fixed, fallback))
-            flag = shape_flag(c->arena, shape);
-    }
+    const hn_fixed_shape *shape = hn_sizes_shape(sizes, input->value->name);
+    if (shape &&
+        !hn_tensor_same_shape(&(hn_tensor){.rank = shape->rank, .dims = shape->dims}, fallback))
+        flag = shape_flag(c->arena, shape);
     if (!flag)
         return HONE_OK;
     return hn_fail(c->err, HONE_ERROR_ARGUMENT, "%s: input '%s' has a default of type %s", flag,
@@ -190,4 +188,30 @@ hone_status hn_sizes_check(const hn_sizes *sizes, const hn_model *model, hone_er
     hone_status status = check_all(&c, sizes);
     hn_arena_free(arena);
     return status;
+}
+
+const hn_fixed_shape *hn_sizes_shape(const hn_sizes *sizes, const char *input)
+{
+    for (size_t i = 0; i < sizes->shapes.count; i++)
+        if (hn_streq(sizes->shapes.items[i].input, input))
+            return &sizes->shapes.items[i];
+    return NULL;
+}
+
+hn_map hn_sizes_by_name(hn_arena *arena, const hn_sizes *sizes, const hn_graph *graph)
+{
+    hn_map names = {.arena = arena};
+    for (size_t i = 0; i < sizes->dims.count; i++)
+        *hn_map_slot(&names, hn_bytes_of(sizes->dims.items[i].name)) = &sizes->dims.items[i].size;
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        const hn_declaration *input = &graph->inputs.items[i];
+        const hn_fixed_shape *fixed = hn_sizes_shape(sizes, input->value->name);
+        int rank = fixed && input->type ? input->type->shape.rank : 0;
+        for (int axis = 0; axis < rank && axis < fixed->rank; axis++) {
+            const char *name = hn_dim_name(input->type->shape.dims[axis]);
+            if (name)
+                *hn_map_slot(&names, hn_bytes_of(name)) = (void *)&fixed->dims[axis];
+        }
+    }
+    return names;
 }

@@ -25,4 +25,10 @@ typedef struct hn_sizes {
  * fixed sizes and with each other. */
 hone_status hn_sizes_check(const hn_sizes *sizes, const hn_model *model, hone_error *err);
 
+/* NULL if the input's shape is not fixed. */
+const hn_fixed_shape *hn_sizes_shape(const hn_sizes *sizes, const char *input);
+
+/* From a dimension's name to its int64_t. A whole shape also fixes the names in it. */
+hn_map hn_sizes_by_name(hn_arena *arena, const hn_sizes *sizes, const hn_graph *graph);
+
 #endif

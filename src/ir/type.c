@@ -51,11 +51,6 @@ bool hn_type_identical(const hn_type *a, const hn_type *b)
     return (!a->shape.ranked && !b->shape.ranked) || hn_shape_same(a->shape, b->shape);
 }
 
-static bool is_fixed(hn_dim dim)
-{
-    return hn_dim_is_const(dim) && dim.constant >= 0;
-}
-
 bool hn_type_contradicts(const hn_type *a, const hn_type *b)
 {
     if (a->kind == HN_TYPE_UNKNOWN || b->kind == HN_TYPE_UNKNOWN)
@@ -70,19 +65,25 @@ bool hn_type_contradicts(const hn_type *a, const hn_type *b)
         return true;
     for (int i = 0; i < a->shape.rank; i++) {
         hn_dim x = a->shape.dims[i], y = b->shape.dims[i];
-        if (is_fixed(x) && is_fixed(y) && x.constant != y.constant)
+        if (hn_dim_is_fixed(x) && hn_dim_is_fixed(y) && x.constant != y.constant)
             return true;
     }
     return false;
 }
 
-int64_t hn_shape_count(hn_shape shape)
+int64_t hn_shape_count_from(hn_shape shape, int first)
 {
     int64_t count = 1;
-    for (int i = 0; i < shape.rank; i++)
-        if (!is_fixed(shape.dims[i]) || !hn_checked_mul(count, shape.dims[i].constant, &count))
+    for (int i = first; i < shape.rank; i++)
+        if (!hn_dim_is_fixed(shape.dims[i]) ||
+            !hn_checked_mul(count, shape.dims[i].constant, &count))
             return -1;
     return shape.ranked ? count : -1;
+}
+
+int64_t hn_shape_count(hn_shape shape)
+{
+    return hn_shape_count_from(shape, 0);
 }
 
 static void print_tensor(hn_text *text, const hn_type *type)

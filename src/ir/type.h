@@ -37,6 +37,12 @@ const hn_type *hn_type_of_tensor(hn_arena *arena, const hn_tensor *tensor);
 const hn_type *hn_container_type(hn_arena *arena, hn_type_kind kind, hn_dtype key,
                                  const hn_type *inner);
 
+/* Counted from the front. -1 if it is out of range, or if `rank` is. */
+static inline int hn_axis_within(int64_t axis, int rank)
+{
+    return rank < 0 || axis < -rank || axis >= rank ? -1 : (int)(axis < 0 ? axis + rank : axis);
+}
+
 /* Whether the rank and every dimension are provably equal. */
 bool hn_shape_same(hn_shape a, hn_shape b);
 
@@ -48,6 +54,9 @@ bool hn_type_contradicts(const hn_type *a, const hn_type *b);
 
 /* The number of elements, or -1 unless every dimension is a constant and the product fits. */
 int64_t hn_shape_count(hn_shape shape);
+
+/* The same for the axes from `first` on. */
+int64_t hn_shape_count_from(hn_shape shape, int first);
 
 /* In the text syntax: "seq", "map". Not for a dense tensor. */
 const char *hn_type_word(hn_type_kind kind);

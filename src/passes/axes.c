@@ -352,23 +352,3 @@ hn_value *hn_new_concat(hn_patch *p, hn_value *const *parts, size_t count, int64
     hn_attr_set_int(concat, "axis", axis);
     return hn_finish_node(p, concat);
 }
-
-int64_t *hn_pad_amounts(hn_patch *p, const hn_node *pad)
-{
-    int rank = hn_rank(pad->outputs[0]);
-    hn_ints pads, axes;
-    if (rank < 1 || !hn_node_ints(pad, "pads", &pads) || !hn_node_ints(pad, "axes", &axes))
-        return NULL;
-    int count = hn_input(pad, 3) ? axes.count : rank;
-    if (pads.count != 2 * count)
-        return NULL;
-    int64_t *amounts = HN_ARRAY(hn_scratch(p), int64_t, 2 * rank);
-    for (int i = 0; i < count; i++) {
-        int axis = axes.count ? hn_axis_within(axes.items[i], rank) : i;
-        if (axis < 0)
-            return NULL;
-        amounts[axis] = pads.items[i];
-        amounts[rank + axis] = pads.items[count + i];
-    }
-    return amounts;
-}

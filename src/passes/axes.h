@@ -76,8 +76,4 @@ hn_node *hn_new_split(hn_patch *p, hn_value *value, int axis, const int64_t *siz
 
 hn_value *hn_new_concat(hn_patch *p, hn_value *const *parts, size_t count, int64_t axis);
 
-/* A Pad's amounts for every axis, all the fronts and then all the backs, in scratch memory. NULL
- * unless they are constant and the rank is known. */
-int64_t *hn_pad_amounts(hn_patch *p, const hn_node *pad);
-
 #endif

@@ -74,8 +74,8 @@ static hn_value *leave_to_broadcasting(hn_patch *p)
 /* A negative amount cuts, which a later one cannot undo. */
 static hn_value *add_pads(hn_patch *p)
 {
-    int64_t *first = hn_pad_amounts(p, hn_bound_node(p, "inner")),
-            *second = hn_pad_amounts(p, p->root);
+    int64_t *first = hn_pad_amounts(hn_scratch(p), hn_bound_node(p, "inner")),
+            *second = hn_pad_amounts(hn_scratch(p), p->root);
     if (!first || !second)
         return NULL;
     int count = 2 * hn_rank(p->result);

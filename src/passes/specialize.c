@@ -84,33 +84,15 @@ static void revise_all(const specializer *s, revision *better)
     }
 }
 
-static void fix_name(specializer *s, const char *name, int64_t size)
+static void fix_input(const specializer *s, hn_declaration *input, const hn_fixed_shape *shape)
 {
-    *hn_map_slot(&s->sizes, hn_bytes_of(name)) = HN_COPY(s->sizes.arena, int64_t, &size, 1);
-}
-
-static void fix_input(specializer *s, hn_declaration *input, const hn_fixed_shape *shape)
-{
+    if (!shape)
+        return;
     hn_dim *dims = HN_ARRAY(s->sizes.arena, hn_dim, shape->rank);
-    for (int axis = 0; axis < shape->rank; axis++) {
+    for (int axis = 0; axis < shape->rank; axis++)
         dims[axis] = hn_dim_const(shape->dims[axis]);
-        if (input->type->shape.ranked && hn_dim_name(input->type->shape.dims[axis]))
-            fix_name(s, hn_dim_name(input->type->shape.dims[axis]), shape->dims[axis]);
-    }
     input->type = with_dims(s->model->arena, input->type, shape->rank, dims);
     input->value->declared = input->type;
-}
-
-static void apply(specializer *s, const hn_sizes *sizes)
-{
-    hn_graph *graph = s->model->graph;
-    for (size_t i = 0; i < sizes->dims.count; i++)
-        fix_name(s, sizes->dims.items[i].name, sizes->dims.items[i].size);
-    for (size_t i = 0; i < sizes->shapes.count; i++)
-        for (size_t k = 0; k < graph->inputs.count; k++)
-            if (hn_streq(graph->inputs.items[k].value->name, sizes->shapes.items[i].input))
-                fix_input(s, &graph->inputs.items[k], &sizes->shapes.items[i]);
-    revise_all(s, substitute);
 }
 
 hone_status hn_specialize(hn_model *model, const hn_sizes *sizes, hone_error *err)
@@ -121,8 +103,11 @@ hone_status hn_specialize(hn_model *model, const hn_sizes *sizes, hone_error *er
     HN_TRY(hn_graph_sort(model->graph, err));
     bool was_valid = hn_infer_model(model, NULL) == HONE_OK;
 
-    specializer s = {.model = model, .sizes = {.arena = hn_arena_new()}};
-    apply(&s, sizes);
+    specializer s = {model, hn_sizes_by_name(hn_arena_new(), sizes, model->graph)};
+    hn_declaration *inputs = model->graph->inputs.items;
+    for (size_t i = 0; i < model->graph->inputs.count; i++)
+        fix_input(&s, &inputs[i], hn_sizes_shape(sizes, inputs[i].value->name));
+    revise_all(&s, substitute);
     bool is_valid = hn_infer_model(model, err) == HONE_OK;
     revise_all(&s, correct);
     hn_arena_free(s.sizes.arena);

@@ -66,7 +66,7 @@ static int layout_carriers(hn_patch *p, const hn_node *node)
     case HN_OP_Slice:
         return hn_node_ints(node, "axes", &axes) && axes.count > 0;
     case HN_OP_Pad:
-        return hn_pad_amounts(p, node) != NULL;
+        return hn_pad_amounts(hn_scratch(p), node) != NULL;
     default:
         if (hn_op_has(node->op, HN_TRAIT_REDUCE))
             return hn_attr_int(node, "keepdims") == 1 && hn_node_ints(node, "axes", &axes);
@@ -190,7 +190,7 @@ static void move_pads(const move *m, const hn_node *pad, hn_node *copy)
 {
     hn_patch *p = m->region.patch;
     int rank = m->perm.count;
-    const int64_t *amounts = hn_pad_amounts(p, pad);
+    const int64_t *amounts = hn_pad_amounts(hn_scratch(p), pad);
     int64_t *moved = HN_ARRAY(hn_scratch(p), int64_t, 2 * rank);
     for (int i = 0; i < rank; i++) {
         moved[i] = amounts[m->perm.items[i]];

@@ -50,7 +50,7 @@ static hn_value *absorb_pad(hn_patch *p)
         return NULL;
     if (hn_starts_with(automatic, "SAME") || !pads_alike(p, fill))
         return hn_refuse(p, "%s pads in another way", p->root->op_type);
-    const int64_t *widths = hn_pad_amounts(p, pad);
+    const int64_t *widths = hn_pad_amounts(hn_scratch(p), pad);
     const int64_t *pads = widths ? joint_pads(p, widths, rank) : NULL;
     if (!pads)
         return hn_refuse(p, "%s cannot pad by these widths", p->root->op_type);

@@ -140,16 +140,6 @@ bool hn_all_are(hn_ints list, int64_t value)
     return true;
 }
 
-bool hn_fits_within(const hn_tensor *small, const hn_tensor *large)
-{
-    for (int i = 1; i <= small->rank; i++) {
-        int64_t size = small->dims[small->rank - i];
-        if (size != 1 && (i > large->rank || size != large->dims[large->rank - i]))
-            return false;
-    }
-    return true;
-}
-
 /* Ranges */
 
 static bool is_nonnegative(const hn_value *value, int depth)

@@ -16,12 +16,6 @@ static inline hn_dim hn_dim_at(const hn_value *value, int axis)
     return value->type->shape.dims[axis < 0 ? axis + hn_rank(value) : axis];
 }
 
-/* Counted from the front. -1 if it is out of range, or if `rank` is. */
-static inline int hn_axis_within(int64_t axis, int rank)
-{
-    return rank < 0 || axis < -rank || axis >= rank ? -1 : (int)(axis < 0 ? axis + rank : axis);
-}
-
 static inline hn_shape hn_shape_of(const hn_value *value)
 {
     return value->type->shape;
@@ -74,9 +68,6 @@ bool hn_lists_every_position(const hn_tensor *indices, const hn_value *data);
 
 /* Whether every value of one plain type is a value of another. */
 bool hn_dtype_holds(hn_dtype wide, hn_dtype narrow);
-
-/* Whether `small` broadcasts to the shape of `large`, apart from leading axes of size 1. */
-bool hn_fits_within(const hn_tensor *small, const hn_tensor *large);
 
 /* In scratch memory. NULL unless every dimension is a constant. */
 const int64_t *hn_fixed_dims(hn_patch *p, hn_shape shape);

@@ -150,9 +150,8 @@ static hn_operand ones(hn_patch *p, hn_shape shape)
     if (hn_shape_count(shape) < 1 || hn_shape_count(shape) > MOST_ITEMS ||
         !hn_dtype_is_plain(dtype))
         return unknown;
-    hn_tensor *tensor = hn_tensor_new(p->model->arena, dtype, shape.rank, hn_fixed_dims(p, shape));
-    for (size_t i = 0; i < tensor->count; i++)
-        hn_tensor_set_double(tensor, i, 1);
+    hn_tensor *tensor =
+        hn_tensor_filled(p->model->arena, dtype, shape.rank, hn_fixed_dims(p, shape), 1);
     return (hn_operand){.value =
                             hn_grow(p, (int64_t)tensor->size) ? hn_new_constant(p, tensor) : NULL};
 }

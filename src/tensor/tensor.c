@@ -58,6 +58,15 @@ hn_tensor *hn_tensor_scalar(hn_arena *arena, hn_dtype dtype, double value)
     return tensor;
 }
 
+hn_tensor *hn_tensor_filled(hn_arena *arena, hn_dtype dtype, int rank, const int64_t *dims,
+                            double value)
+{
+    hn_tensor *tensor = hn_tensor_new(arena, dtype, rank, dims);
+    for (size_t i = 0; value != 0 && i < tensor->count; i++)
+        hn_tensor_set_double(tensor, i, value);
+    return tensor;
+}
+
 hn_tensor *hn_tensor_int64s(hn_arena *arena, const int64_t *values, size_t count)
 {
     hn_tensor *tensor = hn_tensor_new(arena, HN_INT64, 1, (int64_t[]){(int64_t)count});
@@ -259,6 +268,16 @@ bool hn_tensor_same_shape(const hn_tensor *a, const hn_tensor *b)
     for (int i = 0; same && i < a->rank; i++)
         same = a->dims[i] == b->dims[i];
     return same;
+}
+
+bool hn_fits_within(const hn_tensor *small, const hn_tensor *large)
+{
+    for (int i = 1; i <= small->rank; i++) {
+        int64_t size = small->dims[small->rank - i];
+        if (size != 1 && (i > large->rank || size != large->dims[large->rank - i]))
+            return false;
+    }
+    return true;
 }
 
 bool hn_tensor_equal(const hn_tensor *a, const hn_tensor *b)

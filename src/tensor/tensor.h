@@ -29,6 +29,8 @@ void *hn_tensor_data(hn_tensor *fresh); /* aligned */
 hn_bytes *hn_tensor_strings(hn_tensor *fresh);
 
 hn_tensor *hn_tensor_scalar(hn_arena *arena, hn_dtype dtype, double value);
+hn_tensor *hn_tensor_filled(hn_arena *arena, hn_dtype dtype, int rank, const int64_t *dims,
+                            double value);
 hn_tensor *hn_tensor_int64s(hn_arena *arena, const int64_t *values, size_t count); /* rank 1 */
 
 /* The same elements under another shape of the same count, without a copy. */
@@ -58,6 +60,9 @@ bool hn_tensor_is_uniform(const hn_tensor *tensor);
 bool hn_tensor_is_finite(const hn_tensor *tensor);
 
 bool hn_tensor_same_shape(const hn_tensor *a, const hn_tensor *b);
+
+/* Whether `small` broadcasts to the shape of `large`, apart from leading axes of size 1. */
+bool hn_fits_within(const hn_tensor *small, const hn_tensor *large);
 
 /* Same type, shape and bits: 0 and -0 differ, and a NaN equals itself. */
 bool hn_tensor_equal(const hn_tensor *a, const hn_tensor *b);

@@ -4,6 +4,7 @@
 #include "data/formats/cell.h"
 #include "data/formats/npz.h"
 #include "data/formats/readers.h"
+#include "tensor/walk.h"
 
 typedef struct {
     const char *key;
@@ -29,10 +30,10 @@ static hone_status in_array(const column *c, hone_status status, hone_error *err
     return hn_fail(err, status, "array '%s': %s", c->key, hn_message(err));
 }
 
-static bool dims_fit(hn_shape shape, int first_axis, const int64_t *dims)
+static bool dims_fit(hn_shape shape, const int64_t *dims)
 {
-    for (int i = first_axis; i < shape.rank; i++)
-        if (hn_dim_is_fixed(shape.dims[i]) && shape.dims[i].constant != dims[i - first_axis])
+    for (int i = 0; i < shape.rank; i++)
+        if (hn_dim_is_fixed(shape.dims[i]) && shape.dims[i].constant != dims[i])
             return false;
     return true;
 }
@@ -59,7 +60,7 @@ static bool cut(hn_arena *arena, column *c)
             c->samples = (size_t)(array->dims[0] / batch);
         }
     }
-    return dims_fit(shape, 0, c->dims);
+    return dims_fit(shape, c->dims);
 }
 
 static const char *shape_string(hn_arena *arena, const hn_array *array)
@@ -113,7 +114,7 @@ static bool take_whole(columns *all)
     for (size_t i = 0; i < all->count; i++) {
         const column *c = &all->items[i];
         if (c->rank != c->array.rank ||
-            !dims_fit(hn_type_leaf(c->input->type)->shape, 0, c->array.dims))
+            !dims_fit(hn_type_leaf(c->input->type)->shape, c->array.dims))
             return false;
     }
     for (size_t i = 0; i < all->count; i++) {
@@ -147,9 +148,7 @@ static hone_status count_samples(columns *all, hn_dataset *out, hone_error *err)
 static hone_status read_column(const column *c, size_t index, hn_arena *arena,
                                const hn_tensor **out, hone_error *err)
 {
-    size_t first = c->samples > 1 ? index : 0;
-    for (int i = 0; i < c->rank; i++)
-        first *= (size_t)c->dims[i];
+    size_t first = c->samples > 1 ? index * hn_dims_count(c->dims, 0, c->rank) : 0;
     HN_TRY(hn_array_read(&c->array, first, c->rank, c->dims, arena, out, err));
     return hn_convert_data(arena, *out, hn_type_leaf(c->input->type)->dtype, out, err);
 }
