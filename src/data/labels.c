@@ -1,8 +1,8 @@
 #include "data/labels.h"
 
 #include <math.h>
-#include <stdlib.h>
 
+#include "data/convert.h"
 #include "data/formats/cell.h"
 #include "data/formats/readers.h"
 #include "data/label_match.h"
@@ -13,11 +13,6 @@ struct hn_labels {
     size_t count, per_sample, classes;
     hn_label_match match;
 };
-
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
 
 /* Names get their places among the sorted names, as scikit-learn and torchvision give them. */
 static void number_classes(hn_arena *arena, hn_labels *labels)
@@ -30,8 +25,7 @@ static void number_classes(hn_arena *arena, hn_labels *labels)
             HN_PUSH(arena, names, labels->items[i].text);
         *slot = labels;
     }
-    if (names.count > 1)
-        qsort(names.items, names.count, sizeof *names.items, by_text);
+    hn_strings_sort(&names);
     for (size_t i = 0; i < names.count; i++)
         *hn_map_slot(&places, hn_bytes_of(names.items[i])) = (void *)&names.items[i];
     for (size_t i = 0; i < labels->count; i++) {
@@ -101,8 +95,7 @@ static hone_status take_tensor(hn_arena *arena, const hn_tensor *tensor, hn_labe
     if (tensor->dtype != HN_STRING)
         return take_numbers(arena, tensor, labels, err);
     hn_strings texts = {0};
-    for (size_t i = 0; i < tensor->count; i++)
-        HN_PUSH(arena, texts, hn_string_from(arena, tensor->strings[i]));
+    hn_add_as_texts(arena, tensor, &texts);
     take_texts(arena, texts, labels);
     return HONE_OK;
 }

@@ -8,7 +8,6 @@
 #include "tensor/dtype.h"
 
 #define HN_DOMAIN_ONNX ""
-#define HN_DOMAIN_ML "ai.onnx.ml"
 #define HN_DOMAIN_MICROSOFT "com.microsoft"
 
 /* The numbers are those of AttributeProto.AttributeType. */

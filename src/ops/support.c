@@ -7,8 +7,6 @@ typedef struct {
     uint32_t inputs, outputs, types;
 } need;
 
-enum { ON_CPU = 1, ON_GPU = 2, ON_NPU = 4 };
-
 typedef enum {
     RUNS,
     EXPANDS,
@@ -19,7 +17,9 @@ typedef enum {
 /* One way to run an operator. Rows are sorted by operator. */
 typedef struct {
     uint16_t op;
-    uint8_t first_opset, last_opset, devices, kind;
+    uint8_t first_opset, last_opset;
+    uint8_t devices; /* a bit for each of device_names */
+    uint8_t kind;
     uint16_t first_need, need_count;
 } row;
 

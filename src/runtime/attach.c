@@ -1,5 +1,4 @@
 /* Giving a session its provider. */
-
 #include "base/number.h"
 #include "os/system.h"
 #include "runtime/ort.h"

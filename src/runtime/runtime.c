@@ -1,4 +1,3 @@
-
 #include "base/number.h"
 #include "os/system.h"
 #include "runtime/ort.h"
