@@ -1,4 +1,5 @@
 /* Initializers, and the declarations of inputs, outputs and inner values. */
+#include "base/number.h"
 #include "edit/editor.h"
 
 static const char *const part_names[] = {"input", "output", "value info", "initializer"};
@@ -51,21 +52,12 @@ void hn_editor_index_declarations(hn_editor *e)
         index_part(e, part);
 }
 
-#define KEEP_CURRENT(e, part, list)                     \
-    do {                                                \
-        size_t kept = 0;                                \
-        for (size_t i = 0; i < (list).count; i++)       \
-            if (is_current((e), (part), i))             \
-                (list).items[kept++] = (list).items[i]; \
-        (list).count = kept;                            \
-    } while (0)
-
 void hn_editor_compact(hn_editor *e)
 {
     hn_graph *graph = e->model->graph;
-    KEEP_CURRENT(e, HONE_PART_INPUT, graph->inputs);
-    KEEP_CURRENT(e, HONE_PART_OUTPUT, graph->outputs);
-    KEEP_CURRENT(e, HONE_PART_VALUE_INFO, graph->value_info);
+    HN_KEEP_IF(graph->inputs, i, is_current(e, HONE_PART_INPUT, i));
+    HN_KEEP_IF(graph->outputs, i, is_current(e, HONE_PART_OUTPUT, i));
+    HN_KEEP_IF(graph->value_info, i, is_current(e, HONE_PART_VALUE_INFO, i));
     hn_editor_index_declarations(e);
 }
 
@@ -278,9 +270,7 @@ static bool parse_dim(hn_model *model, hn_bytes word, hn_dim *dim)
         return *text != '-';
     }
     *dim = hn_dim_const(0);
-    for (size_t i = 0; digits <= 18 && i < digits; i++)
-        dim->constant = dim->constant * 10 + (text[i] - '0');
-    return digits > 0 && digits <= 18;
+    return digits <= 18 && hn_read_int(text, &dim->constant);
 }
 
 hone_status hn_edit_parse_type(hn_model *model, hn_dtype dtype, const char *shape,

@@ -74,6 +74,41 @@ hn_graph *hn_attr_graph(const hn_node *node, const char *name)
     return attr && attr->count ? attr->graphs[0] : NULL;
 }
 
+hn_dtype hn_attr_dtype(const hn_attr *attr)
+{
+    switch (attr ? attr->kind : HN_ATTR_UNDEFINED) {
+    case HN_ATTR_FLOAT:
+    case HN_ATTR_FLOATS:
+        return HN_FLOAT;
+    case HN_ATTR_INT:
+    case HN_ATTR_INTS:
+        return HN_INT64;
+    case HN_ATTR_STRING:
+    case HN_ATTR_STRINGS:
+        return HN_STRING;
+    case HN_ATTR_TENSOR:
+        return attr->count ? attr->tensors[0]->dtype : HN_UNDEFINED;
+    case HN_ATTR_SPARSE:
+        return attr->count ? attr->sparses[0]->values->dtype : HN_UNDEFINED;
+    default:
+        return HN_UNDEFINED;
+    }
+}
+
+const hn_tensor *hn_attr_as_tensor(hn_arena *arena, const hn_attr *attr)
+{
+    hn_dtype dtype = hn_attr_dtype(attr);
+    if (!dtype || attr->kind == HN_ATTR_TENSOR || attr->kind == HN_ATTR_SPARSE)
+        return NULL;
+    int rank = attr->kind >= HN_ATTR_FLOATS;
+    hn_tensor *tensor = hn_tensor_new(arena, dtype, rank, (int64_t[]){(int64_t)attr->count});
+    if (attr->count && dtype == HN_STRING)
+        memcpy(hn_tensor_strings(tensor), attr->strings, attr->count * sizeof(hn_bytes));
+    else if (attr->count)
+        memcpy(hn_tensor_data(tensor), attr->items, tensor->size);
+    return tensor;
+}
+
 static void attributes_changed(hn_node *node)
 {
     hn_graph **link = &node->subgraphs;
@@ -198,4 +233,24 @@ bool hn_node_ints(const hn_node *node, const char *name, hn_ints *out)
         *out = (hn_ints){items, (int)tensor->count};
     }
     return true;
+}
+
+int64_t *hn_pad_amounts(hn_arena *arena, const hn_node *pad)
+{
+    int rank = pad->outputs[0]->type->shape.rank;
+    hn_ints pads, axes;
+    if (rank < 0 || !hn_node_ints(pad, "pads", &pads) || !hn_node_ints(pad, "axes", &axes))
+        return NULL;
+    int count = hn_input(pad, 3) ? axes.count : rank;
+    if (pads.count != 2 * count || (count && !pads.items))
+        return NULL;
+    int64_t *amounts = HN_ARRAY(arena, int64_t, 2 * rank);
+    for (int i = 0; i < count; i++) {
+        int axis = axes.count ? hn_axis_within(axes.items[i], rank) : i;
+        if (axis < 0)
+            return NULL;
+        amounts[axis] = pads.items[i];
+        amounts[rank + axis] = pads.items[count + i];
+    }
+    return amounts;
 }
