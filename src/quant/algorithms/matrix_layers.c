@@ -177,15 +177,23 @@ static uint64_t fingerprint(const hn_weight *w)
     return hn_hash(samples, sizeof samples, w->inputs * 31 + w->filters);
 }
 
-static bool same_elements(const hn_weight *a, const hn_weight *b)
+/* The copy lies as [inputs, filters] and the table as [filters, inputs]. Taking a few inputs at a
+ * time uses more of each cache line of the table. */
+static bool same_elements(const hn_weight *copy, const hn_weight *table)
 {
-    enum { STRIP = 64 }; /* of filters, which stays in the cache */
-    uint32_t differences = a->inputs != b->inputs || a->filters != b->filters;
-    for (size_t first = 0; !differences && first < a->filters; first += STRIP) {
-        size_t end = first + STRIP < a->filters ? first + STRIP : a->filters;
-        for (size_t input = 0; input < a->inputs; input++)
-            for (size_t filter = first; filter < end; filter++)
-                differences |= bits_at(a, input, filter) ^ bits_at(b, input, filter);
+    enum { STRIP = 256, FEW = 4 };
+    size_t inputs = copy->inputs, filters = copy->filters;
+    const uint8_t *a = copy->tensor->data, *b = table->tensor->data;
+    uint32_t differences = inputs != table->inputs || filters != table->filters;
+    for (size_t first = 0; !differences && first < filters; first += STRIP) {
+        size_t end = first + STRIP < filters ? first + STRIP : filters;
+        for (size_t next = 0; next < inputs; next += FEW) {
+            size_t top = next + FEW <= inputs ? next : inputs - FEW; /* a table is wide enough */
+            for (size_t n = first; n < end; n++)
+                for (size_t k = 0; k < FEW; k++)
+                    differences |= hn_bits_of(hn_float_at(a, (top + k) * filters + n)) ^
+                                   hn_bits_of(hn_float_at(b, n * inputs + top + k));
+        }
     }
     return !differences;
 }

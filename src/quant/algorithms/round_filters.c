@@ -1,5 +1,6 @@
 /* Weights in 8 or 16 bits, where no filter has more than one scale. One pass measures the filters,
- * and a second rounds them to the grids that were chosen in between. */
+ * and a second rounds them to the grids that were chosen in between. Only static quantization needs
+ * the sums behind a bias, so each pass is compiled with them and without. */
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -18,7 +19,7 @@ enum { WIDE_PANEL = 256, NARROW_PANEL = 32 };
 
 typedef struct filter {
     hn_range half_range; /* of the halved weights, so that no sum of two overflows */
-    double magnitude;    /* the sum of the weights' */
+    double magnitude;    /* the sum of the weights'; without sums, 0 or NaN */
     double shift;        /* what the shifts of the inputs take from the output */
     double mean_error;   /* what rounding takes from it, on average */
     hn_grid grid;
@@ -29,21 +30,24 @@ typedef struct job {
     const hn_weight *weight;
     bool paired;        /* whether to allow for saturation */
     const float *means; /* of the inputs as the layer reads them, or NULL */
+    const float *gains; /* of the inputs, for round_row(); never NULL there */
     size_t width;       /* of a panel */
     filter *filters;
     hn_tensor *codes;
     hn_strides strides; /* of the codes */
+    void (*run_panel)(const struct job *j, hn_panel panel);
 } job;
 
 /* The kernels take a filter tap by tap, and input by input within each, and pair each weight at an
  * even place with the next. ONNX Runtime's count the places through the whole filter, and most of
  * OpenVINO's anew in each tap. The sum of either's pair counts as one more weight. That costs
  * normal weights less than half a bit, where halving the range costs a whole one. */
-HN_KERNEL void measure_loop(const job *j, hn_panel panel)
+HN_KERNEL void measure_loop(const job *j, hn_panel panel, bool with_sums)
 {
     const hn_weight *w = j->weight;
     float row[WIDE_PANEL] = {0}, previous[WIDE_PANEL] = {0};
     float low[WIDE_PANEL] = {0}, high[WIDE_PANEL] = {0};
+    float not_finite[WIDE_PANEL] = {0};
     double magnitude[WIDE_PANEL] = {0}, shift[WIDE_PANEL] = {0};
     for (size_t place = 0; place < w->taps * w->inputs; place++) {
         size_t input = place % w->inputs, channel = panel.first_input + input;
@@ -53,8 +57,11 @@ HN_KERNEL void measure_loop(const job *j, hn_panel panel)
             float half = row[i] / 2, sum = half + previous[i] * pairing;
             low[i] = hn_smaller(low[i], hn_smaller(half, sum));
             high[i] = hn_larger(high[i], hn_larger(half, sum));
-            magnitude[i] += fabsf(row[i]);
             previous[i] = half;
+            if (with_sums)
+                magnitude[i] += fabsf(row[i]);
+            else
+                not_finite[i] += half * 0;
         }
         if (w->input_shifts) {
             double amount = (double)w->input_shifts[channel] / w->input_gains[channel];
@@ -64,7 +71,7 @@ HN_KERNEL void measure_loop(const job *j, hn_panel panel)
     }
     for (size_t i = 0; i < panel.width; i++)
         j->filters[panel.first_output + i] =
-            (filter){{low[i], high[i]}, magnitude[i], .shift = shift[i]};
+            (filter){{low[i], high[i]}, magnitude[i] + not_finite[i], .shift = shift[i]};
 }
 
 HN_KERNEL void store_row(const job *j, size_t at, const int32_t *restrict codes, size_t width)
@@ -86,7 +93,7 @@ HN_KERNEL void store_row(const job *j, size_t at, const int32_t *restrict codes,
     }
 }
 
-HN_KERNEL void round_loop(const job *j, hn_panel panel)
+HN_KERNEL void round_loop(const job *j, hn_panel panel, bool with_sums)
 {
     const hn_weight *w = j->weight;
     filter *filters = j->filters + panel.first_output;
@@ -106,7 +113,8 @@ HN_KERNEL void round_loop(const job *j, hn_panel panel)
         for (size_t i = 0; i < panel.width; i++) {
             float exact = row[i] * gain[i] + zero[i];
             float code = hn_nearest_within(exact, lowest, highest);
-            error[i] += (exact - code) * mean;
+            if (with_sums)
+                error[i] += (exact - code) * mean;
             codes[i] = (int32_t)code;
         }
         store_row(j, hn_panel_offset(j->strides, panel, input, tap), codes, panel.width);
@@ -115,32 +123,22 @@ HN_KERNEL void round_loop(const job *j, hn_panel panel)
         filters[i].mean_error = (double)error[i] * filters[i].grid.scale;
 }
 
-HN_VECTORIZE(measure_panel, measure_loop, (const job *j, hn_panel panel), (j, panel))
-HN_VECTORIZE(round_panel, round_loop, (const job *j, hn_panel panel), (j, panel))
-
-static void measure_turn(void *context, size_t index, int worker)
+static void panel_turn(void *context, size_t index, int worker)
 {
     (void)worker;
     const job *j = context;
-    measure_panel(j, hn_panel_at(j->weight, j->width, index));
+    j->run_panel(j, hn_panel_at(j->weight, j->width, index));
 }
 
-static void round_turn(void *context, size_t index, int worker)
-{
-    (void)worker;
-    const job *j = context;
-    round_panel(j, hn_panel_at(j->weight, j->width, index));
-}
-
-static void each_panel(job *j, hn_loop_body *turn)
+static void each_panel(job *j)
 {
     enum { WEIGHTS_FOR_A_WORKER = 1 << 18 };
     int workers = hn_parallel_workers(j->weight->tensor->count / WEIGHTS_FOR_A_WORKER + 1);
-    hn_parallel_for(workers, hn_panel_count(j->weight, j->width), turn, j);
+    hn_parallel_for(workers, hn_panel_count(j->weight, j->width), panel_turn, j);
 }
 
-/* Measures the filters, and makes room for their codes. The caller frees `scratch`. */
-static job measure(const hn_weight *w, hn_dtype dtype, bool paired)
+/* Makes room for the codes. The caller frees `scratch`. */
+static job start_job(const hn_weight *w, hn_dtype dtype, bool paired)
 {
     job j = {w->value->graph->model->arena, hn_arena_new(), w, paired, .strides = w->strides};
     j.width = w->strides.filter == 1 ? WIDE_PANEL : NARROW_PANEL;
@@ -151,11 +149,20 @@ static job measure(const hn_weight *w, hn_dtype dtype, bool paired)
     }
     j.codes = hn_tensor_new(j.arena, dtype, w->tensor->rank, dims);
     j.filters = HN_ARRAY(j.scratch, filter, hn_weight_outputs(w));
-    each_panel(&j, measure_turn);
     return j;
 }
 
 /* Static quantization */
+
+/* The first pass until the weight has its scales, and then the second. */
+HN_KERNEL void static_loop(const job *j, hn_panel panel)
+{
+    if (j->weight->codes.scales)
+        round_loop(j, panel, true);
+    else
+        measure_loop(j, panel, true);
+}
+HN_VECTORIZE(static_panel, static_loop, (const job *j, hn_panel panel), (j, panel))
 
 /* Depthwise kernels widen to 16 bits before they multiply, as do those for unsigned weights. */
 static bool may_saturate(const hn_weight *w, hn_op op, const hn_quant_recipe *recipe)
@@ -253,14 +260,16 @@ static hn_codes choose_grids(const job *j, hn_op op, const hn_quant_recipe *reci
 void hn_round_static(hn_weight *weight, const hn_quant_recipe *recipe)
 {
     hn_op op = weight->layers.items[0]->node->op;
-    job j = measure(weight, recipe->weight_type, may_saturate(weight, op, recipe));
+    job j = start_job(weight, recipe->weight_type, may_saturate(weight, op, recipe));
+    j.run_panel = static_panel;
+    each_panel(&j);
     weight->codes = choose_grids(&j, op, recipe);
     for (size_t k = 0; k < weight->layers.count; k++) {
         hn_layer *layer = weight->layers.items[k];
         bool corrects = recipe->bias_correction && layer->bias && layer->channels;
         j.means = corrects ? input_means(j.scratch, layer) : NULL;
         if (k == 0 || corrects)
-            each_panel(&j, round_turn);
+            each_panel(&j);
         for (size_t i = 0; layer->bias && i < hn_weight_outputs(weight); i++)
             layer->bias[i] += j.filters[i].shift + (corrects ? j.filters[i].mean_error : 0);
         if (layer->bias && hn_placement_for(recipe) != HN_PLACE_INPUTS)
@@ -270,6 +279,53 @@ void hn_round_static(hn_weight *weight, const hn_quant_recipe *recipe)
 }
 
 /* Dynamic quantization */
+
+/* NaN unless the peak is finite. Rounding adds at most 1 to a pair's sum of 127. */
+HN_KERNEL float dynamic_scale(float half_peak)
+{
+    if (!isfinite(half_peak))
+        return NAN;
+    return half_peak > 0 ? hn_larger(half_peak / (INT8_MAX * 0.5F), FLT_MIN) : 1;
+}
+
+/* Both passes for a filter whose weights and codes lie in a row, as in a table. A panel would read
+ * and write those one by one. */
+HN_KERNEL void round_row(const job *j, size_t index)
+{
+    size_t count = j->weight->inputs;
+    const uint8_t *row = j->weight->tensor->data + index * count * sizeof(float);
+    const float *gains = j->gains;
+    float pairing = j->paired ? 1.0F : 0.0F;
+    int32_t peak = hn_raise_peak(0, hn_float_at(row, count - 1) * gains[count - 1] / 2);
+    for (size_t k = 0; k < count / 2; k++) {
+        float even = hn_float_at(row, 2 * k) * gains[2 * k] / 2;
+        float odd = hn_float_at(row, 2 * k + 1) * gains[2 * k + 1] / 2;
+        int32_t pair =
+            hn_raise_peak(hn_raise_peak(hn_raise_peak(0, even), odd), (even + odd) * pairing);
+        peak = pair > peak ? pair : peak;
+    }
+    float scale = j->filters[index].grid.scale = dynamic_scale(hn_float_of((uint32_t)peak));
+    float inverse = 1 / scale;
+    uint8_t *restrict out = (uint8_t *)hn_tensor_data(j->codes) + index * count;
+    for (size_t k = 0; k < count; k++)
+        out[k] = (uint8_t)hn_bits_of(hn_float_at(row, k) * gains[k] * inverse + HN_ROUNDER);
+}
+
+/* A scale depends on its filter alone, so a panel is rounded while it is still in the cache. */
+HN_KERNEL void dynamic_loop(const job *j, hn_panel panel)
+{
+    if (j->weight->transposed && j->strides.input == 1) {
+        for (size_t i = 0; i < panel.width; i++)
+            round_row(j, panel.first + i);
+        return;
+    }
+    measure_loop(j, panel, false);
+    for (filter *f = j->filters + panel.first; f < j->filters + panel.first + panel.width; f++)
+        f->grid.scale =
+            dynamic_scale(hn_larger(-f->half_range.low, f->half_range.high) + (float)f->magnitude);
+    round_loop(j, panel, false);
+}
+HN_VECTORIZE(dynamic_panel, dynamic_loop, (const job *j, hn_panel panel), (j, panel))
 
 /* Whether some 8-bit input could take a filter's sum past 32 bits. */
 static bool may_overflow(const job *j)
@@ -286,22 +342,21 @@ static bool may_overflow(const job *j)
 
 const char *hn_round_dynamic(hn_weight *weight, const hn_quant_recipe *recipe)
 {
-    job j = measure(weight, HN_INT8, recipe->reduce_range && hn_weight_products(weight));
+    job j = start_job(weight, HN_INT8, recipe->reduce_range && hn_weight_products(weight));
+    float *gains = HN_ARRAY(j.scratch, float, weight->inputs);
+    for (size_t i = 0; i < weight->inputs; i++)
+        gains[i] = weight->input_gains ? weight->input_gains[i] : 1;
+    j.gains = gains;
+    j.run_panel = dynamic_panel;
+    each_panel(&j);
     hn_tensor *scales = hn_tensor_new(j.arena, HN_FLOAT, 1, (int64_t[]){(int64_t)weight->filters});
-    bool finite = true;
-    for (size_t i = 0; i < weight->filters; i++) {
-        filter *f = &j.filters[i];
-        /* Rounding adds at most 1 to a pair's sum of 127. */
-        float half_peak = fmaxf(-f->half_range.low, f->half_range.high);
-        f->grid.scale = half_peak > 0 ? fmaxf(half_peak / (INT8_MAX * 0.5F), FLT_MIN) : 1;
-        hn_tensor_set_double(scales, i, f->grid.scale);
-        finite &= isfinite(f->magnitude) != 0;
-    }
-    if (finite)
-        each_panel(&j, round_turn);
+    for (size_t i = 0; i < weight->filters; i++)
+        hn_tensor_set_double(scales, i, j.filters[i].grid.scale);
     hn_arena_free(j.scratch);
-    if (!finite || may_overflow(&j))
-        return finite ? "its sums could overflow 32 bits" : HN_NOT_FINITE;
+    if (!hn_tensor_is_finite(scales))
+        return HN_NOT_FINITE;
+    if (may_overflow(&j))
+        return "its sums could overflow 32 bits";
     /* Unsigned codes are the same numbers about a zero point of 128. */
     uint8_t zero = recipe->mode == HN_QUANT_DYNAMIC && recipe->weight_type == HN_UINT8 ? 128 : 0;
     uint8_t *bytes = hn_tensor_data(j.codes);
