@@ -6,7 +6,6 @@
 #include "ir/check.h"
 #include "ir/context.h"
 #include "measure/lookup.h"
-#include "quant/grid.h"
 #include "runtime/catalog.h"
 
 typedef struct {
@@ -34,8 +33,7 @@ static hn_dtype quantized_type(const hn_node *node)
     return dtype_of(hn_input(x->producer, 0));
 }
 
-static hn_support_answer ask(const checker *c, const char *provider, const char *device,
-                             const hn_node *node)
+static hn_support_answer ask(const checker *c, hn_provider provider, const hn_node *node)
 {
     hn_dtype *inputs = HN_ARRAY(c->arena, hn_dtype, node->input_count);
     hn_dtype *outputs = HN_ARRAY(c->arena, hn_dtype, node->output_count);
@@ -43,9 +41,10 @@ static hn_support_answer ask(const checker *c, const char *provider, const char 
         inputs[i] = dtype_of(hn_input(node, i));
     for (int i = 0; i < node->output_count; i++)
         outputs[i] = dtype_of(hn_output(node, i));
-    return hn_support_ask(&(hn_support_query){
-        provider, device, node->domain, node->op_type, hn_graph_opset(node->graph, node->domain),
-        inputs, outputs, node->input_count, node->output_count, quantized_type(node)});
+    return hn_support_ask(
+        &(hn_support_query){provider.name, provider.device, node->domain, node->op_type,
+                            hn_graph_opset(node->graph, node->domain), inputs, outputs,
+                            node->input_count, node->output_count, quantized_type(node)});
 }
 
 static const char *describe(const checker *c, const hn_node *node, hn_support_answer answer)
@@ -165,7 +164,7 @@ static hn_finding check_for(const checker *c, hn_provider provider, hn_limits li
 {
     hn_support_answer answer = limits.fuses_gelu && is_erf_of_gelu(node)
                                    ? (hn_support_answer){.support = HN_SUPPORT_YES}
-                                   : ask(c, provider.name, provider.device, node);
+                                   : ask(c, provider, node);
     *way = answer.way;
     hn_finding found = finding_of(c, node, answer);
     if (found.support == HN_PARTIAL)

@@ -39,15 +39,10 @@ static void add_stored(hn_stored *stored, const hn_tensor *tensor)
 hn_stored hn_model_stored(const hn_model *model)
 {
     hn_stored stored = {0};
-    HN_EACH_GRAPH (graph, model->graph) {
-        HN_EACH_INITIALIZER (value, graph)
-            add_stored(&stored, hn_stored_tensor(value));
-        HN_EACH_NODE (node, graph) {
-            const hn_tensor *tensor = hn_constant(hn_output(node, 0));
-            if (tensor)
-                add_stored(&stored, tensor);
-        }
-    }
+    HN_EACH_GRAPH (graph, model->graph)
+        HN_EACH_VALUE (value, graph)
+            if (hn_stored_tensor(value))
+                add_stored(&stored, hn_stored_tensor(value));
     return stored;
 }
 
@@ -97,19 +92,15 @@ const char *hn_stored_precision(const hn_model *model, const hn_stored *stored)
 
 /* Sizes */
 
-static void declare(hn_declaration *input, const hn_type *type)
-{
-    input->type = input->value->declared = type;
-}
-
 hn_model *hn_model_sized(const hn_model *model, const hn_sizes *sizes)
 {
     hn_model *copy = hn_model_clone(model);
     if (!sizes->dims.count && !sizes->shapes.count)
         return copy;
     hn_model_inputs inputs = hn_model_inputs_of(copy->arena, copy, sizes);
+    hn_declaration *declared = copy->graph->inputs.items;
     for (size_t i = 0; i < inputs.count; i++)
-        declare(&copy->graph->inputs.items[i], inputs.items[i].type);
+        declared[i].type = declared[i].value->declared = inputs.items[i].type;
     return copy;
 }
 
@@ -140,8 +131,8 @@ static void redeclare(hn_arena *arena, hn_declaration *input, const hn_dim *dims
 {
     const hn_type *leaf = hn_type_leaf(input->type);
     hn_shape shape = {true, leaf->shape.rank, dims};
-    declare(input,
-            hn_type_with_leaf(arena, input->type, hn_tensor_type(arena, leaf->dtype, shape)));
+    input->type = input->value->declared =
+        hn_type_with_leaf(arena, input->type, hn_tensor_type(arena, leaf->dtype, shape));
 }
 
 /* False if every size is fixed. */
@@ -221,16 +212,12 @@ static hn_cost *cost_of(counter *c, const hn_node *node)
     return *slot;
 }
 
-static bool is_fixed(const counter *c, const hn_value *value)
-{
-    return !value || hn_constant(value) || c->is_fixed[value->id];
-}
-
 /* Such a node runs once, as the model loads, or is part of the operator that reads it. */
 static bool prepares_weights(const counter *c, const hn_node *node)
 {
     for (int i = 0; i < node->input_count; i++) {
-        if (!is_fixed(c, hn_input(node, i)))
+        const hn_value *value = hn_input(node, i);
+        if (value && !hn_constant(value) && !c->is_fixed[value->id])
             return false;
     }
     return node->schema && !node->subgraphs && !hn_op_has(node->op, HN_TRAIT_RANDOM);
@@ -238,7 +225,7 @@ static bool prepares_weights(const counter *c, const hn_node *node)
 
 static void push_inputs(counter *c, const hn_node *node)
 {
-    if (node->op == HN_OP_Shape || node->op == HN_OP_Size) /* which read no element */
+    if (hn_op_has(node->op, HN_TRAIT_SHAPE_ONLY))
         return;
     for (int i = 0; i < node->input_count; i++) {
         if (hn_input(node, i))

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "analysis/costs.h"
-#include "os/path.h"
+#include "quant/scope.h"
 
 typedef struct {
     hn_arena *arena;
@@ -228,11 +228,6 @@ static const char *attr_text(const differ *d, const hn_attr *attr)
     return hn_text_string(&text);
 }
 
-static const char *node_name(const hn_node *node)
-{
-    return *node->name || !hn_output(node, 0) ? node->name : hn_output(node, 0)->name;
-}
-
 static void diff_graphs(const differ *d, const hn_graph *before, const hn_graph *after);
 
 static void diff_within(const differ *d, const char *name, const hn_graph *before,
@@ -249,7 +244,7 @@ static const char *attr_change(const differ *d, const char *owner, const hn_attr
 {
     bool alike =
         a && b && a->kind == b->kind && a->count == b->count && !a->reference && !b->reference;
-    if (alike && (a->kind == HN_ATTR_GRAPH || a->kind == HN_ATTR_GRAPHS)) {
+    if (alike && hn_attr_holds_graphs(a)) {
         for (size_t i = 0; i < a->count; i++)
             diff_within(d, hn_format(d->arena, "%s/%s", owner, a->name), a->graphs[i],
                         b->graphs[i]);
@@ -319,7 +314,8 @@ static void add_attr_changes(const differ *d, hn_text *changes, const char *owne
 
 static void note_node(const differ *d, hn_change_kind kind, const hn_node *node, const char *detail)
 {
-    note(d, &d->out->nodes, kind, node_name(node), detail)->op = hn_operator_name(d->arena, node);
+    note(d, &d->out->nodes, kind, hn_quant_node_name(node), detail)->op =
+        hn_operator_name(d->arena, node);
 }
 
 static void diff_node(const differ *d, const hn_node *a, const hn_node *b)
@@ -331,50 +327,39 @@ static void diff_node(const differ *d, const hn_node *a, const hn_node *b)
         add_rewiring(d, &changes, "input", i, hn_input(a, i), hn_input(b, i));
     for (int i = 0; i < a->output_count || i < b->output_count; i++)
         add_rewiring(d, &changes, "output", i, hn_output(a, i), hn_output(b, i));
-    add_attr_changes(d, &changes, node_name(a), (attrs){a->attrs, (size_t)a->attr_count},
+    add_attr_changes(d, &changes, hn_quant_node_name(a), (attrs){a->attrs, (size_t)a->attr_count},
                      (attrs){b->attrs, (size_t)b->attr_count});
     if (changes.size)
         note_node(d, HN_PART_CHANGED, a, hn_text_string(&changes));
 }
 
-/* What pairs nodes of one operator. NULL if this node has no such key. */
-typedef const char *node_key(const differ *d, const hn_node *node);
+enum { BY_NAME = 1, BY_OUTPUT = 2 };
 
-static const char *by_output(const differ *d, const hn_node *node)
+/* What pairs nodes of one operator. NULL if this node has no such key. An empty name counts only
+ * for a node that has no output either. */
+static const char *key_of(const differ *d, int by, const hn_node *node)
 {
-    for (int i = 0; i < node->output_count; i++) {
-        if (hn_output(node, i))
-            return hn_format(d->arena, "%s %s", hn_operator_name(d->arena, node),
-                             hn_output(node, i)->name);
-    }
-    return NULL;
-}
-
-static const char *by_name(const differ *d, const hn_node *node)
-{
-    bool has_key = *node->name || !by_output(d, node);
-    return has_key ? hn_format(d->arena, "%s %s", hn_operator_name(d->arena, node), node->name)
-                   : NULL;
-}
-
-static const char *by_both(const differ *d, const hn_node *node)
-{
-    const char *output = by_output(d, node);
-    return output ? hn_format(d->arena, "%s %s", output, node->name) : NULL;
+    const hn_value *output = NULL;
+    for (int i = 0; i < node->output_count && !output; i++)
+        output = node->outputs[i];
+    if (by & BY_OUTPUT ? !output : output && !*node->name)
+        return NULL;
+    return hn_format(d->arena, "%s %s %s", hn_operator_name(d->arena, node),
+                     by & BY_OUTPUT ? output->name : "", by & BY_NAME ? node->name : "");
 }
 
 /* `partners` leads from a node of either graph to its partner. */
-static void pair_nodes(const differ *d, node_key *key_of, const hn_graph *before,
-                       const hn_graph *after, hn_map *partners)
+static void pair_nodes(const differ *d, int by, const hn_graph *before, const hn_graph *after,
+                       hn_map *partners)
 {
     hn_map offered = {.arena = d->arena};
     for (hn_node *node = after->last; node; node = node->prev) {
-        const char *key = hn_map_get(partners, HN_KEY(node)) ? NULL : key_of(d, node);
+        const char *key = hn_map_get(partners, HN_KEY(node)) ? NULL : key_of(d, by, node);
         if (key)
             *hn_map_slot(&offered, hn_bytes_of(key)) = node;
     }
     HN_EACH_NODE (node, before) {
-        const char *key = hn_map_get(partners, HN_KEY(node)) ? NULL : key_of(d, node);
+        const char *key = hn_map_get(partners, HN_KEY(node)) ? NULL : key_of(d, by, node);
         hn_node *partner = key ? hn_map_get(&offered, hn_bytes_of(key)) : NULL;
         if (partner && !hn_map_get(partners, HN_KEY(partner))) {
             *hn_map_slot(partners, HN_KEY(node)) = partner;
@@ -386,9 +371,9 @@ static void pair_nodes(const differ *d, node_key *key_of, const hn_graph *before
 static void diff_nodes(const differ *d, const hn_graph *before, const hn_graph *after)
 {
     hn_map partners = {.arena = d->arena};
-    pair_nodes(d, by_both, before, after, &partners);
-    pair_nodes(d, by_name, before, after, &partners);
-    pair_nodes(d, by_output, before, after, &partners);
+    pair_nodes(d, BY_NAME | BY_OUTPUT, before, after, &partners);
+    pair_nodes(d, BY_NAME, before, after, &partners);
+    pair_nodes(d, BY_OUTPUT, before, after, &partners);
     HN_EACH_NODE (node, before) {
         const hn_node *partner = hn_map_get(&partners, HN_KEY(node));
         if (partner)

@@ -7,15 +7,10 @@
 #include "measure/lookup.h"
 #include "ops/traits.h"
 
-static int rank_of(const hn_value *value)
-{
-    return value && value->type->shape.ranked ? value->type->shape.rank : -1;
-}
-
 /* A negative axis counts from the end. */
 static double size_of(const hn_value *value, int axis)
 {
-    int rank = rank_of(value), at = axis < 0 ? axis + rank : axis;
+    int rank = hn_value_rank(value), at = axis < 0 ? axis + rank : axis;
     if (at < 0 || at >= rank)
         return NAN;
     hn_dim dim = value->type->shape.dims[at];
@@ -24,8 +19,8 @@ static double size_of(const hn_value *value, int axis)
 
 static double elements_from(const hn_value *value, int first)
 {
-    double count = rank_of(value) < 0 ? NAN : 1;
-    for (int axis = first; axis < rank_of(value); axis++)
+    double count = hn_value_rank(value) < 0 ? NAN : 1;
+    for (int axis = first; axis < hn_value_rank(value); axis++)
         count *= size_of(value, axis);
     return count;
 }
@@ -74,7 +69,7 @@ static hn_arithmetic matrix_product(const hn_node *node, const rule *r)
 {
     const hn_value *left = hn_input(node, 0);
     int inner = -1;
-    if (rank_of(left) > 1 && hn_attr_int_or(node, "transA", 0))
+    if (hn_value_rank(left) > 1 && hn_attr_int_or(node, "transA", 0))
         inner = hn_attr_int_or(node, "transBatchA", 0) ? 0 : -2;
     return product(node, r, made_by(node) * size_of(left, inner));
 }
@@ -95,7 +90,7 @@ static const char *read_labels(const char *text, const hn_value *operand, double
             sizes[label] = size == 1 ? sizes[label] : size;
             labels--;
         }
-        while (label == '.' && axis < rank_of(operand) - labels)
+        while (label == '.' && axis < hn_value_rank(operand) - labels)
             spread *= size_of(operand, axis++);
     }
     *unlabelled = spread <= *unlabelled ? *unlabelled : spread;
@@ -139,7 +134,7 @@ static hn_arithmetic attend(double queries, double results, double keys, double 
 
 static double length_of(const hn_value *heads)
 {
-    return size_of(heads, rank_of(heads) == 4 ? 2 : 1);
+    return size_of(heads, hn_value_rank(heads) == 4 ? 2 : 1);
 }
 
 static double cached_length(const hn_node *node, int past)
@@ -156,7 +151,7 @@ static hn_arithmetic attention(const hn_node *node, const rule *r)
     double rows = size_of(query, 0) * length_of(query);
     return attend(key ? read_by(node) : made_by(node), made_by(node),
                   length_of(key ? key : query) + cached_length(node, r->weight),
-                  rows * (rank_of(query) == 4 ? size_of(query, 1) : heads));
+                  rows * (hn_value_rank(query) == 4 ? size_of(query, 1) : heads));
 }
 
 static hn_arithmetic projecting_attention(const hn_node *node, const rule *r)

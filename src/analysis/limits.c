@@ -1,8 +1,8 @@
 #include "analysis/limits.h"
 
-#include "quant/grid.h"
-
 #include <inttypes.h>
+
+#include "measure/lookup.h"
 
 bool hn_is_among(const char *list, const char *word)
 {

@@ -3,9 +3,9 @@
 #include "infer/infer.h"
 #include "ir/clone.h"
 #include "ir/order.h"
+#include "measure/lookup.h"
 #include "ops/traits.h"
 #include "passes/inline.h"
-#include "quant/grid.h"
 
 size_t hn_prepared_index(const hn_prepared *prepared, const hn_node *node)
 {

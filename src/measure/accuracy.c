@@ -25,6 +25,11 @@ typedef struct {
     size_t first, stride, count;
 } class_scores;
 
+static double score_at(class_scores scores, size_t place)
+{
+    return hn_tensor_double(scores.tensor, scores.first + place * scores.stride);
+}
+
 static bool holds_predictions(const hn_datum *datum, size_t count)
 {
     const hn_tensor *t = datum->kind == HN_TYPE_TENSOR ? datum->tensor : NULL;
@@ -94,26 +99,26 @@ static bool is_label(const hn_tensor *classes, size_t index, hn_label label)
 }
 
 /* SIZE_MAX if the class has no score. */
-static size_t place_of(class_scores b, hn_label label)
+static size_t place_of(class_scores scores, hn_label label)
 {
-    if (!b.keys)
-        return label.number >= 0 && (uint64_t)label.number < b.count ? (size_t)label.number
-                                                                     : SIZE_MAX;
-    for (size_t i = 0; i < b.count; i++)
-        if (is_label(b.keys, i, label))
+    if (!scores.keys)
+        return label.number >= 0 && (uint64_t)label.number < scores.count ? (size_t)label.number
+                                                                          : SIZE_MAX;
+    for (size_t i = 0; i < scores.count; i++)
+        if (is_label(scores.keys, i, label))
             return i;
     return SIZE_MAX;
 }
 
 /* How many classes come before the one at `place`. Of equals the first wins, as in an argmax. */
-static size_t rank_of(class_scores b, size_t place)
+static size_t rank_of(class_scores scores, size_t place)
 {
-    double own = place == SIZE_MAX ? NAN : hn_tensor_double(b.tensor, b.first + place * b.stride);
+    double own = place == SIZE_MAX ? NAN : score_at(scores, place);
     if (isnan(own))
         return SIZE_MAX;
     size_t rank = 0;
-    for (size_t i = 0; i < b.count; i++) {
-        double score = hn_tensor_double(b.tensor, b.first + i * b.stride);
+    for (size_t i = 0; i < scores.count; i++) {
+        double score = score_at(scores, i);
         rank += !(score <= own) || (score == own && i < place);
     }
     return rank;
@@ -124,27 +129,21 @@ static bool can_rank(const judged_sample *s, size_t index)
 {
     if (!s->scores)
         return false;
-    class_scores b = scores_for(s, index);
-    if (!s->predictions || b.keys)
+    class_scores scores = scores_for(s, index);
+    if (!s->predictions || scores.keys)
         return true;
     const hn_tensor *predictions = s->predictions->datum.tensor;
     return predictions->dtype != HN_STRING &&
-           rank_of(b, place_of(b, (hn_label){.number = hn_tensor_int(predictions, index)})) == 0;
-}
-
-/* Whether the model calls its classes by name, and if not how many it has; 0 if that is unknown. */
-static bool uses_names(const judged_sample *s, size_t *classes)
-{
-    class_scores b = s->scores ? scores_for(s, 0) : (class_scores){0};
-    const hn_tensor *named = s->predictions ? s->predictions->datum.tensor : b.keys;
-    *classes = b.count;
-    return named && named->dtype == HN_STRING;
+           rank_of(scores,
+                   place_of(scores, (hn_label){.number = hn_tensor_int(predictions, index)})) == 0;
 }
 
 static hone_status check_classes(const judged_sample *s, hone_error *err)
 {
-    size_t classes, named = hn_labels_classes(s->labels);
-    bool by_name = uses_names(s, &classes);
+    class_scores scores = s->scores ? scores_for(s, 0) : (class_scores){0};
+    const hn_tensor *answers = s->predictions ? s->predictions->datum.tensor : scores.keys;
+    size_t classes = scores.count, named = hn_labels_classes(s->labels);
+    bool by_name = answers && answers->dtype == HN_STRING;
     if (by_name || !named || !classes || named == classes)
         return HONE_OK;
     return hn_fail(err, HONE_ERROR_DATA,
@@ -167,18 +166,17 @@ static void count_classes(hn_accuracy *accuracy, const judged_sample *s, size_t 
 {
     const hn_tensor *classes = s->predictions ? s->predictions->datum.tensor : NULL;
     size_t answer = s->predictions ? index : 0;
-    class_scores b = s->scores ? scores_for(s, index) : (class_scores){0};
-    for (size_t i = 1; !s->predictions && i < b.count; i++) {
-        if (hn_tensor_double(b.tensor, b.first + i * b.stride) >
-            hn_tensor_double(b.tensor, b.first + answer * b.stride))
+    class_scores scores = s->scores ? scores_for(s, index) : (class_scores){0};
+    for (size_t i = 1; !s->predictions && i < scores.count; i++) {
+        if (score_at(scores, i) > score_at(scores, answer))
             answer = i;
     }
-    classes = classes ? classes : b.keys;
+    classes = classes ? classes : scores.keys;
     bool by_name = classes && classes->dtype == HN_STRING && label.text;
     accuracy->labelled[by_name ? hn_hash(label.text, strlen(label.text), 0) % HN_CLASS_SLOTS
                                : (size_t)label.number % HN_CLASS_SLOTS]++;
     accuracy->answered[slot_of(classes, answer)]++;
-    accuracy->classes = b.count;
+    accuracy->classes = scores.count;
 }
 
 static hone_status judge_label(hn_accuracy *accuracy, const judged_sample *s, size_t index,
@@ -189,14 +187,14 @@ static hone_status judge_label(hn_accuracy *accuracy, const judged_sample *s, si
         return HONE_OK;
     size_t rank = SIZE_MAX;
     if (can_rank(s, index)) {
-        class_scores b = scores_for(s, index);
-        size_t place = place_of(b, label);
-        if (place == SIZE_MAX && !s->predictions && !b.keys)
+        class_scores scores = scores_for(s, index);
+        size_t place = place_of(scores, label);
+        if (place == SIZE_MAX && !s->predictions && !scores.keys)
             return hn_fail(err, HONE_ERROR_DATA,
                            "sample %zu has the label %" PRId64
                            ", and output '%s' scores the classes 0 to %zu",
-                           s->sample + 1, label.number, s->scores->name, b.count - 1);
-        rank = rank_of(b, place);
+                           s->sample + 1, label.number, s->scores->name, scores.count - 1);
+        rank = rank_of(scores, place);
     } else {
         accuracy->unranked = true;
     }

@@ -30,12 +30,12 @@ static void tick(void *user, double done)
 /* Every other load goes backwards, so that coming first in memory favours none. */
 static hone_status open_all(progress *p, hn_arena *arena, hn_session **sessions, hone_error *err)
 {
-    const hn_benchmark *c = p->benchmark;
-    for (size_t i = 0; i < c->count; i++) {
-        size_t index = p->load % 2 ? c->count - 1 - i : i;
+    const hn_benchmark *job = p->benchmark;
+    for (size_t i = 0; i < job->count; i++) {
+        size_t index = p->load % 2 ? job->count - 1 - i : i;
         tick(p, 0);
         hn_pages_trim();
-        hone_status status = c->open(c->user, index, arena, &sessions[index], err);
+        hone_status status = job->open(job->user, index, arena, &sessions[index], err);
         p->results[index].unloadable = status != HONE_OK;
         HN_TRY(status);
     }
@@ -58,17 +58,17 @@ static hn_timing_options share_of(progress *p)
 
 static hone_status run_load(progress *p, hn_arena *own, hone_error *err)
 {
-    const hn_benchmark *c = p->benchmark;
-    hn_session **sessions = HN_ARRAY(own, hn_session *, c->count);
+    const hn_benchmark *job = p->benchmark;
+    hn_session **sessions = HN_ARRAY(own, hn_session *, job->count);
     double start = hn_wall_time();
     HN_TRY(open_all(p, own, sessions, err));
-    if (p->load == 0 && !c->loads && p->loads > FEWEST_LOADS)
+    if (p->load == 0 && !job->loads && p->loads > FEWEST_LOADS)
         p->loads =
             (int)fmax(FEWEST_LOADS, fmin(p->loads, loading_budget / (hn_wall_time() - start)));
-    hn_timing *timings = p->timings + (size_t)p->load * c->count;
+    hn_timing *timings = p->timings + (size_t)p->load * job->count;
     hone_status status =
-        hn_sessions_time(p->arena, sessions, c->count, c->inputs, share_of(p), timings, err);
-    for (size_t i = 0; i < c->count; i++) {
+        hn_sessions_time(p->arena, sessions, job->count, job->inputs, share_of(p), timings, err);
+    for (size_t i = 0; i < job->count; i++) {
         p->results[i].timing.failed = timings[i].failed;
         p->results[i].threads = hn_session_threads(sessions[i]);
         p->results[i].device_memory = hn_session_device_memory(sessions[i]);

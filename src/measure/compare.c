@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "measure/error_sums.h"
+#include "measure/lookup.h"
 
 typedef struct {
     const char *name, *mismatch;
@@ -44,19 +45,12 @@ static hn_dtype coarser(hn_dtype a, hn_dtype b)
 
 static bool quantizes_activations(const hn_node *node)
 {
-    switch (node->op) {
-    case HN_OP_QuantizeLinear:
-    case HN_OP_MS_QuantizeLinear:
+    if (hn_quantizes(node))
         return !hn_constant(hn_input(node, 0));
-    case HN_OP_DynamicQuantizeLinear:
-    case HN_OP_MS_DynamicQuantizeMatMul:
-    case HN_OP_MS_DynamicQuantizeLSTM:
-        return true;
-    case HN_OP_MS_MatMulNBits:
+    if (node->op == HN_OP_MS_MatMulNBits)
         return hn_attr_int(node, "accuracy_level") == 4;
-    default:
-        return false;
-    }
+    return HN_IS_ONE_OF(node, HN_OP_DynamicQuantizeLinear, HN_OP_MS_DynamicQuantizeMatMul,
+                        HN_OP_MS_DynamicQuantizeLSTM);
 }
 
 /* Weights that are stored narrow and cast up at once lose nothing more in a run. */
@@ -96,23 +90,13 @@ hn_tally *hn_tally_new(hn_arena *arena, hn_dtype precision)
     return tally;
 }
 
-bool hn_same_shape(const hn_tensor *a, const hn_tensor *b)
-{
-    return a->rank == b->rank &&
-           (a->rank == 0 || memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0);
-}
-
 static bool same_form(const hn_datum *a, const hn_datum *b)
 {
     if (a->kind != b->kind)
         return false;
-    return a->tensor ? a->tensor->dtype == b->tensor->dtype && hn_same_shape(a->tensor, b->tensor)
-                     : a->count == b->count;
-}
-
-static void note_mismatch(output *out, const char *mismatch)
-{
-    out->mismatch = out->mismatch ? out->mismatch : mismatch;
+    return a->tensor
+               ? a->tensor->dtype == b->tensor->dtype && hn_tensor_same_shape(a->tensor, b->tensor)
+               : a->count == b->count;
 }
 
 static void add_datum(const hn_tally *tally, output *out, const hn_datum *expected,
@@ -121,11 +105,12 @@ static void add_datum(const hn_tally *tally, output *out, const hn_datum *expect
     hn_arena *arena = tally->arena;
     if (expected->tensor)
         out->dtype = expected->tensor->dtype;
+    const char *mismatch = NULL;
     if (!same_form(expected, actual)) {
-        note_mismatch(out, hn_format(arena, "%s became %s", hn_datum_describe(arena, expected),
-                                     hn_datum_describe(arena, actual)));
+        mismatch = hn_format(arena, "%s became %s", hn_datum_describe(arena, expected),
+                             hn_datum_describe(arena, actual));
     } else if (expected->keys && !hn_tensor_equal(expected->keys, actual->keys)) {
-        note_mismatch(out, "a map has other keys");
+        mismatch = "a map has other keys";
     } else if (expected->tensor) {
         double tolerance = tolerance_of(coarser(tally->precision, out->dtype));
         hn_error_sums_add(&out->sums, expected->tensor, actual->tensor, tolerance);
@@ -133,6 +118,7 @@ static void add_datum(const hn_tally *tally, output *out, const hn_datum *expect
         for (size_t i = 0; i < expected->count; i++)
             add_datum(tally, out, &expected->items[i], &actual->items[i]);
     }
+    out->mismatch = out->mismatch ? out->mismatch : mismatch;
 }
 
 /* Runs mostly give the same outputs in the same order. */
@@ -165,8 +151,8 @@ void hn_tally_add(hn_tally *tally, const hn_record *expected, const hn_record *a
             in_place ? &actual->items[i].datum : hn_record_find(actual, entry->name);
         if (other)
             add_datum(tally, out, &entry->datum, other);
-        else
-            note_mismatch(out, "there is no output of that name");
+        else if (!out->mismatch)
+            out->mismatch = "there is no output of that name";
     }
 }
 

@@ -45,8 +45,6 @@ bool hn_comparison_meets(const hn_comparison *comparison, double min_cosine);
  * their own type. HN_UINT8 if it quantizes activations, where rounding can flip a whole step. */
 hn_dtype hn_model_precision(const hn_model *model);
 
-bool hn_same_shape(const hn_tensor *a, const hn_tensor *b);
-
 /* Pools results as they come. Outputs are paired by name. */
 typedef struct hn_tally hn_tally;
 

@@ -22,23 +22,14 @@ typedef struct {
     hn_taps reference, candidate;
 } comparer;
 
-static bool is_quantize(const hn_node *node)
-{
-    return node && (node->op == HN_OP_QuantizeLinear || node->op == HN_OP_MS_QuantizeLinear);
-}
-
-static bool is_dequantize(const hn_node *node)
-{
-    return node && (node->op == HN_OP_DequantizeLinear || node->op == HN_OP_MS_DequantizeLinear);
-}
-
 const hn_value *hn_value_as_read(const hn_value *value)
 {
     const hn_node *reader = hn_sole_reader(value);
-    if (!is_quantize(reader) || hn_input(reader, 0) != value || !hn_output(reader, 0))
+    if (!hn_quantizes(reader) || hn_input(reader, 0) != value || !hn_output(reader, 0))
         return value;
     HN_EACH_USE (use, reader->outputs[0])
-        if (is_dequantize(use->node) && use->node->graph == value->graph && hn_output(use->node, 0))
+        if (hn_dequantizes(use->node) && use->node->graph == value->graph &&
+            hn_output(use->node, 0))
             return use->node->outputs[0];
     return value;
 }
@@ -54,7 +45,7 @@ static bool is_read_by_clamp(const hn_value *value)
 /* A quantizer may clip early what the next activation would clip anyway. That is no error. */
 static bool is_clamped_early(const hn_value *a, const hn_value *b)
 {
-    return is_dequantize(a->producer) != is_dequantize(b->producer) &&
+    return hn_dequantizes(a->producer) != hn_dequantizes(b->producer) &&
            (is_read_by_clamp(a) || is_read_by_clamp(b));
 }
 
@@ -87,7 +78,7 @@ static void find_pairs(hn_arena *arena, comparer *c, const hn_model *reference,
     hn_map_node_outputs(&partners, candidate->graph);
     hn_dtype precision = hn_model_precision(reference);
     HN_EACH_NODE (node, reference->graph) {
-        for (int i = 0; i < node->output_count && !is_quantize(node); i++) {
+        for (int i = 0; i < node->output_count && !hn_quantizes(node); i++) {
             const hn_value *own = node->outputs[i];
             const hn_value *partner = own ? hn_map_get(&partners, hn_bytes_of(own->name)) : NULL;
             if (partner && !is_claimed(&claims, hn_value_as_read(own)) &&
@@ -167,7 +158,7 @@ static void compare_with_held(void *user, size_t index, const hn_tensor *tensor)
     if (!outline || (outline->dtype != tensor->dtype &&
                      !(hn_dtype_is_real(outline->dtype) && hn_dtype_is_real(tensor->dtype))))
         return; /* such as codes under the name of what they stand for */
-    if (!hn_same_shape(outline, tensor)) {
+    if (!hn_tensor_same_shape(outline, tensor)) {
         tally_tensors(p, outline, tensor);
         return;
     }
@@ -176,19 +167,15 @@ static void compare_with_held(void *user, size_t index, const hn_tensor *tensor)
     hn_arena_free(scratch);
 }
 
-static hone_status open_side(hn_arena *arena, const hn_runtime *runtime, hn_layer_side side,
-                             const hn_taps *taps, hn_session **out, hone_error *err)
-{
-    side.options.taps = taps;
-    return hn_session_open(arena, runtime, side.model, side.options, out, err);
-}
-
 static hone_status run_samples(hn_arena *arena, comparer *c, const hn_layer_job *job,
                                hone_error *err)
 {
     hn_session *reference, *candidate;
-    HN_TRY(open_side(arena, job->runtime, job->reference, &c->reference, &reference, err));
-    HN_TRY(open_side(arena, job->runtime, job->candidate, &c->candidate, &candidate, err));
+    hn_layer_side a = job->reference, b = job->candidate;
+    a.options.taps = &c->reference;
+    b.options.taps = &c->candidate;
+    HN_TRY(hn_session_open(arena, job->runtime, a.model, a.options, &reference, err));
+    HN_TRY(hn_session_open(arena, job->runtime, b.model, b.options, &candidate, err));
     for (size_t i = 0; i < job->count; i++) {
         hn_arena *scratch = c->sample_arena = hn_arena_new();
         hn_record inputs, outputs;

@@ -1,4 +1,4 @@
-/* Small questions about a graph, which comparing and judging models share. */
+/* Small questions about a graph, which comparing, quantizing and analyzing models share. */
 #ifndef HN_MEASURE_LOOKUP_H
 #define HN_MEASURE_LOOKUP_H
 
@@ -13,6 +13,23 @@ static inline bool hn_op_is_among(hn_op op, const hn_op *ops)
     while (*ops != HN_OP_UNKNOWN && *ops != op)
         ops++;
     return *ops != HN_OP_UNKNOWN;
+}
+
+/* In either domain. These accept NULL. */
+static inline bool hn_quantizes(const hn_node *node)
+{
+    return node && (node->op == HN_OP_QuantizeLinear || node->op == HN_OP_MS_QuantizeLinear);
+}
+
+static inline bool hn_dequantizes(const hn_node *node)
+{
+    return node && (node->op == HN_OP_DequantizeLinear || node->op == HN_OP_MS_DequantizeLinear);
+}
+
+/* -1 if it is not known. Accepts NULL. */
+static inline int hn_value_rank(const hn_value *value)
+{
+    return value && value->type->shape.ranked ? value->type->shape.rank : -1;
 }
 
 /* Adds the values that the graph's nodes make, by name. */

@@ -3,8 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/document.h"
 #include "base/json.h"
 #include "base/map.h"
+#include "base/number.h"
 #include "measure/timing.h"
 #include "os/file.h"
 #include "os/temporary.h"
@@ -51,21 +53,14 @@ static hn_bytes after(hn_bytes text, const char *mark)
     return (hn_bytes){0};
 }
 
-static bool begins(hn_bytes text, const char *prefix)
+/* 0 if there is none, or if it is negative or so large that sums could overflow. */
+static int64_t number_after(const char *text, const char *mark)
 {
-    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
-}
-
-static int64_t number_after(hn_bytes text, const char *mark)
-{
-    hn_bytes digits = after(text, mark);
-    int64_t number = 0;
-    for (size_t i = 0; i < digits.size && i < 18; i++) {
-        if (digits.data[i] < '0' || digits.data[i] > '9')
-            break;
-        number = number * 10 + (digits.data[i] - '0');
-    }
-    return number;
+    const char *at = strstr(text, mark);
+    int64_t number;
+    return at && hn_read_int(at + strlen(mark), &number) && number > 0 && number < INT64_MAX / 8
+               ? number
+               : 0;
 }
 
 static bool strip_suffix(hn_bytes *name, const char *suffix)
@@ -101,21 +96,22 @@ static void read_event(reader *r, hn_bytes text)
     hn_bytes name = after(text, name_mark), arguments = after(name, arguments_mark);
     if (!arguments.data)
         return;
+    const char *head = hn_string_from(r->scratch, (hn_bytes){text.data, text.size - name.size});
     name.size -= arguments.size + strlen(arguments_mark);
-    hn_span span = {.kind = begins(text, "Node\"")      ? HN_SPAN_NODE
-                            : begins(text, "Session\"") ? HN_SPAN_SESSION
-                                                        : HN_SPAN_DEVICE,
-                    .thread = number_after(text, "\"tid\" :"),
-                    .start = number_after(text, "\"ts\" :"),
-                    .duration = number_after(text, "\"dur\" :")};
+    hn_span span = {.kind = hn_starts_with(head, "Node\"")      ? HN_SPAN_NODE
+                            : hn_starts_with(head, "Session\"") ? HN_SPAN_SESSION
+                                                                : HN_SPAN_DEVICE,
+                    .thread = number_after(head, "\"tid\" :"),
+                    .start = number_after(head, "\"ts\" :"),
+                    .duration = number_after(head, "\"dur\" :")};
     event e = {.span = span, .name = name, .arguments = arguments};
     if (span.kind == HN_SPAN_SESSION ||
         (span.kind == HN_SPAN_NODE && strip_suffix(&e.name, node_suffix))) {
         HN_PUSH(r->scratch, r->events, e);
-    } else if (begins(text, "Kernel\"")) {
+    } else if (hn_starts_with(head, "Kernel\"")) {
         e.node = parent_of(arguments);
         HN_PUSH(r->scratch, r->kernels, e);
-    } else if (begins(text, "Api\"") && read_webgpu_kernel(&e)) {
+    } else if (hn_starts_with(head, "Api\"") && read_webgpu_kernel(&e)) {
         HN_PUSH(r->scratch, r->kernels, e);
     }
 }
@@ -140,26 +136,17 @@ static const char *unescaped(reader *r, hn_bytes name)
     return decoded ? hn_strdup(r->arena, decoded) : plain;
 }
 
-static const char *word_of(reader *r, const json_t *arguments, const char *key)
-{
-    const char *word = json_string_value(json_object_get(arguments, key));
-    return hn_strdup(r->arena, word ? word : "");
-}
-
 /* From [{"float": [2, 8]}, ...]. */
 static const char *shapes_of(reader *r, const json_t *arguments, const char *key)
 {
-    const json_t *tensors = json_object_get(arguments, key);
     hn_text text = {.arena = r->arena};
-    for (size_t i = 0; i < json_array_size(tensors); i++) {
-        void *member = json_object_iter(json_array_get(tensors, i));
+    HN_EACH_JSON (tensor, json_object_get(arguments, key)) {
+        void *member = json_object_iter((json_t *)tensor);
         if (!member)
             continue;
-        const json_t *dims = json_object_iter_value(member);
         hn_text_printf(&text, "%s%s[", text.size ? ", " : "", json_object_iter_key(member));
-        for (size_t axis = 0; axis < json_array_size(dims); axis++)
-            hn_text_printf(&text, "%s%lld", axis ? "," : "",
-                           (long long)json_integer_value(json_array_get(dims, axis)));
+        HN_EACH_JSON (dim, json_object_iter_value(member))
+            hn_text_printf(&text, "%s%lld", dim_at ? "," : "", (long long)json_integer_value(dim));
         hn_text_add(&text, "]");
     }
     return hn_text_string(&text);
@@ -184,12 +171,13 @@ static node_total *total_of(reader *r, const event *e)
     node_total *made = *slot = HN_NEW(r->scratch, node_total);
     made->by_run = HN_ARRAY(r->scratch, double, r->trace->runs);
     made->node = HN_NEW(r->arena, hn_node_time);
-    *made->node = (hn_node_time){.name = unescaped(r, e->name),
-                                 .op = word_of(r, arguments, "op_name"),
-                                 .provider = word_of(r, arguments, "provider"),
-                                 .inputs = shapes_of(r, arguments, "input_type_shape"),
-                                 .outputs = shapes_of(r, arguments, "output_type_shape"),
-                                 .output_rows = output_rows_of(arguments)};
+    *made->node =
+        (hn_node_time){.name = unescaped(r, e->name),
+                       .op = hn_strdup(r->arena, hn_get_string(arguments, "op_name")),
+                       .provider = hn_strdup(r->arena, hn_get_string(arguments, "provider")),
+                       .inputs = shapes_of(r, arguments, "input_type_shape"),
+                       .outputs = shapes_of(r, arguments, "output_type_shape"),
+                       .output_rows = output_rows_of(arguments)};
     made->node->is_launched = r->asynchronous && !hn_is_cpu_provider(made->node->provider);
     HN_PUSH(r->scratch, r->totals, made);
     return made;

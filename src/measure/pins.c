@@ -51,11 +51,6 @@ static bool makes_an_output(const hn_node *sigmoid)
     return false;
 }
 
-static const hn_type *type_of(hn_model *model, hn_pin pin)
-{
-    return hn_tensor_type(model->arena, pin.dtype, (hn_shape){0});
-}
-
 hn_model *hn_pin_reference(hn_arena *arena, const hn_model *model, bool all, hn_pins *pins)
 {
     hn_model *copy = hn_model_clone(model);
@@ -71,7 +66,8 @@ hn_model *hn_pin_reference(hn_arena *arena, const hn_model *model, bool all, hn_
                 continue;
             hn_pin pin = {hn_strdup(arena, value->name), value->type->dtype};
             HN_PUSH(arena, *pins, pin);
-            hn_graph_add_output(copy->graph, value, type_of(copy, pin));
+            hn_graph_add_output(copy->graph, value,
+                                hn_tensor_type(copy->arena, pin.dtype, (hn_shape){0}));
         }
     }
     return copy;
@@ -91,7 +87,8 @@ hn_model *hn_pin_candidate(const hn_model *model, const hn_pins *pins)
         hn_pin pin = pins->items[i];
         hn_value *own = hn_map_get(&values, hn_bytes_of(pin.name));
         hn_value *given = hn_value_new(graph, hn_format(copy->arena, HN_PIN_PREFIX "%s", pin.name));
-        hn_graph_add_input(graph, given, type_of(copy, pin));
+        const hn_type *type = hn_tensor_type(copy->arena, pin.dtype, (hn_shape){0});
+        hn_graph_add_input(graph, given, type);
         if (!own) { /* it was fused away, and has nothing to show */
             hn_node *identity = hn_node_new(graph, NULL, HN_OP_Identity, 1, 1);
             hn_node_set_input(identity, 0, given);
@@ -100,7 +97,7 @@ hn_model *hn_pin_candidate(const hn_model *model, const hn_pins *pins)
         } else if (own->producer) {
             hn_value_redirect_readers(own, given);
         }
-        hn_graph_add_output(graph, own, type_of(copy, pin));
+        hn_graph_add_output(graph, own, type);
     }
     return copy;
 }

@@ -19,6 +19,11 @@ static int by_value(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
+void hn_sort_numbers(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, by_value);
+}
+
 static double percentile(const double *sorted, size_t count, double share)
 {
     double rank = share * (double)(count - 1);
@@ -30,7 +35,7 @@ hn_statistics hn_statistics_of(const double *values, size_t count)
 {
     hn_arena *scratch = hn_arena_new();
     double *sorted = HN_COPY(scratch, double, values, count), sum = 0, squares = 0;
-    qsort(sorted, count, sizeof *sorted, by_value);
+    hn_sort_numbers(sorted, count);
     for (size_t i = 0; i < count; i++)
         sum += sorted[i];
     double mean = sum / (double)count;
@@ -71,7 +76,7 @@ hn_speedup hn_speedup_of(const double *before, const double *after, size_t count
     double *ratios = HN_ARRAY(scratch, double, count);
     for (size_t i = 0; i < count; i++)
         ratios[i] = after[i] > 0 ? before[i] / after[i] : 1;
-    qsort(ratios, count, sizeof *ratios, by_value);
+    hn_sort_numbers(ratios, count);
     size_t outside = outside_interval(count);
     hn_speedup result = {percentile(ratios, count, 0.5), ratios[outside],
                          ratios[count - 1 - outside]};
@@ -98,40 +103,33 @@ static uint64_t growth_since(uint64_t before)
     return now > before ? now - before : 0;
 }
 
-static hone_status run_once(const timed_session *c, hone_error *err)
+static hone_status run_once(const timed_session *one, hone_error *err)
 {
-    hone_status status = hn_binding_run(c->binding, err);
-    c->timing->failed = status != HONE_OK;
+    hone_status status = hn_binding_run(one->binding, err);
+    one->timing->failed = status != HONE_OK;
     return status;
 }
 
-static hone_status run_timed(const timer *t, timed_session *c, hone_error *err)
+static hone_status run_timed(const timer *t, timed_session *one, hone_error *err)
 {
     double cpu = hn_cpu_time(), start = hn_wall_time();
-    HN_TRY(run_once(c, err));
+    HN_TRY(run_once(one, err));
     double wall = hn_wall_time() - start;
     cpu = hn_cpu_time() - cpu;
-    HN_PUSH(t->arena, c->wall, t->options.cpu_clock && cpu > 0 ? fmin(cpu, wall) : wall);
-    HN_PUSH(t->arena, c->cpu, cpu);
+    HN_PUSH(t->arena, one->wall, t->options.cpu_clock && cpu > 0 ? fmin(cpu, wall) : wall);
+    HN_PUSH(t->arena, one->cpu, cpu);
     return HONE_OK;
 }
 
-static hone_status take_turn(const timer *t, timed_session *c, bool counts, hone_error *err)
-{
-    if (counts && t->options.settle && c->wall.items[c->wall.count - 1] < short_run)
-        HN_TRY(run_once(c, err));
-    return run_timed(t, c, err);
-}
-
 /* A session sets its memory up in its first few runs. Asking after every run would disturb them. */
-static hone_status take_turn_with_memory(const timer *t, timed_session *c, bool counts,
-                                         hone_error *err)
+static hone_status take_turn(const timer *t, timed_session *one, bool counts, hone_error *err)
 {
-    if (c->wall.count > RUNS_WITH_MEMORY)
-        return take_turn(t, c, counts, err);
-    uint64_t memory = hn_resident_memory();
-    HN_TRY(take_turn(t, c, counts, err));
-    c->timing->later_memory += growth_since(memory);
+    bool is_early = one->wall.count <= RUNS_WITH_MEMORY;
+    uint64_t memory = is_early ? hn_resident_memory() : 0;
+    if (counts && t->options.settle && one->wall.items[one->wall.count - 1] < short_run)
+        HN_TRY(run_once(one, err));
+    HN_TRY(run_timed(t, one, err));
+    one->timing->later_memory += is_early ? growth_since(memory) : 0;
     return HONE_OK;
 }
 
@@ -150,7 +148,7 @@ static hone_status run_rounds(const timer *t, int fewest, int most, double secon
         }
         for (size_t i = 0; i < t->count; i++) {
             size_t turn = *rounds % 2 ? t->count - 1 - i : i;
-            HN_TRY(take_turn_with_memory(t, &t->timed[turn], counts, err));
+            HN_TRY(take_turn(t, &t->timed[turn], counts, err));
         }
     }
     return HONE_OK;
@@ -159,19 +157,19 @@ static hone_status run_rounds(const timer *t, int fewest, int most, double secon
 static hone_status bind_and_run(const timer *t, size_t index, hn_session *session,
                                 const hn_record *inputs, hn_timing *out, hone_error *err)
 {
-    timed_session *c = &t->timed[index];
-    c->timing = out;
+    timed_session *one = &t->timed[index];
+    one->timing = out;
     *out = (hn_timing){.load = hn_session_load_cost(session), .failed = true};
     uint64_t memory = hn_resident_memory();
     double cpu = hn_cpu_time(), start = hn_wall_time();
-    HN_TRY(hn_session_bind(session, inputs, t->arena, &c->binding, err));
+    HN_TRY(hn_session_bind(session, inputs, t->arena, &one->binding, err));
     out->bind = hn_wall_time() - start;
     out->bind_cpu = hn_cpu_time() - cpu;
     out->bind_memory = growth_since(memory);
     memory = hn_resident_memory();
-    HN_TRY(run_timed(t, c, err));
-    out->first_run = c->wall.items[0];
-    out->first_run_cpu = c->cpu.items[0];
+    HN_TRY(run_timed(t, one, err));
+    out->first_run = one->wall.items[0];
+    out->first_run_cpu = one->cpu.items[0];
     out->run_memory = growth_since(memory);
     return HONE_OK;
 }
@@ -208,13 +206,13 @@ static hone_status time_all(const timer *t, hn_session *const *sessions, const h
     HN_TRY(warm_up_and_time(t, &warmup, &iterations, err));
     bool was_busy = hn_waiting_time() - waited > busy_share * (hn_cpu_time() - worked) + least_wait;
     for (size_t i = 0; i < t->count; i++) {
-        const timed_session *c = &t->timed[i];
+        const timed_session *one = &t->timed[i];
         hn_timing *timing = &out[i];
         timing->was_busy = was_busy;
         timing->warmup = warmup;
         timing->iterations = iterations;
-        timing->runs = HN_COPY(arena, double, c->wall.items + warmup, iterations);
-        timing->cpu_runs = HN_COPY(arena, double, c->cpu.items + warmup, iterations);
+        timing->runs = HN_COPY(arena, double, one->wall.items + warmup, iterations);
+        timing->cpu_runs = HN_COPY(arena, double, one->cpu.items + warmup, iterations);
         timing->wall = hn_statistics_of(timing->runs, (size_t)iterations);
         timing->cpu = hn_statistics_of(timing->cpu_runs, (size_t)iterations);
         timing->throughput = timing->wall.mean > 0 ? 1 / timing->wall.mean : 0;

@@ -6,6 +6,8 @@
 
 #define HN_MOST_ITERATIONS 10000000
 
+void hn_sort_numbers(double *values, size_t count); /* the smallest first */
+
 typedef struct hn_statistics {
     double mean, min, max, std, p50, p90, p95, p99;
 } hn_statistics;

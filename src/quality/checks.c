@@ -37,22 +37,22 @@ static void add_kind(chooser *c, const hn_judged_value *judged, hn_kind kind, co
  * by its own values. False if none could be a probability. */
 static bool add_squashed(chooser *c, const hn_judged_value *judged, hn_kind *kind)
 {
-    const hn_value_stats *p = &judged->stats;
-    size_t columns = p->columns ? p->columns : 1, bounded = 0, saturated = 0;
+    const hn_value_stats *stats = &judged->stats;
+    size_t columns = stats->columns ? stats->columns : 1, bounded = 0, saturated = 0;
     bool *probable = HN_ARRAY(c->arena, bool, columns), *graded = HN_ARRAY(c->arena, bool, columns);
     for (size_t i = 0; i < columns; i++) {
-        const hn_column *column = hn_stats_column(p, i, columns);
+        const hn_column *column = hn_stats_column(stats, i, columns);
         bounded += probable[i] = column->in_unit;
         saturated += column->saturated;
         graded[i] = !column->saturated;
     }
     if (!bounded)
         return false;
-    *kind = saturated || p->one_number ? HN_KIND_PROBABILITIES : HN_KIND_QUANTITY;
+    *kind = saturated || stats->one_number ? HN_KIND_PROBABILITIES : HN_KIND_QUANTITY;
     add_kind(c, judged, HN_KIND_PROBABILITIES, bounded < columns ? probable : NULL);
     if (saturated < columns)
         add_kind(c, judged, HN_KIND_QUANTITY, saturated ? graded : NULL);
-    else if (p->one_number)
+    else if (stats->one_number)
         add(c, judged, HN_MEASURE_RANK, NULL);
     return true;
 }
@@ -62,14 +62,14 @@ static hn_kind add_unbounded(chooser *c, const hn_judged_value *judged)
 {
     const double widest_logits = 50, rare = 0.1;
     const size_t most_labels = 10000; /* more are a vocabulary */
-    const hn_value_stats *p = &judged->stats;
-    bool is_wide = p->columns >= HN_WIDE_OUTPUT,
-         may_be_logits = p->columns > 1 && p->row_spread < widest_logits;
+    const hn_value_stats *stats = &judged->stats;
+    bool is_wide = stats->columns >= HN_WIDE_OUTPUT,
+         may_be_logits = stats->columns > 1 && stats->row_spread < widest_logits;
     if (is_wide && judged->origin.normalized) {
         add_kind(c, judged, HN_KIND_EMBEDDING, NULL);
         return HN_KIND_EMBEDDING;
     }
-    bool peaked = p->top_varies && p->peak >= fmax(0.15, 1.3 / (double)p->columns);
+    bool peaked = stats->top_varies && stats->peak >= fmax(0.15, 1.3 / (double)stats->columns);
     hn_kind kind = may_be_logits && (peaked || judged->is_ranked) ? HN_KIND_CLASSES
                    : is_wide                                      ? HN_KIND_EMBEDDING
                                                                   : HN_KIND_QUANTITY;
@@ -82,8 +82,8 @@ static hn_kind add_unbounded(chooser *c, const hn_judged_value *judged)
         add_kind(c, judged, HN_KIND_EMBEDDING, NULL);
     if (kind != HN_KIND_CLASSES && may_be_logits && judged->origin.linear)
         add_kind(c, judged, HN_KIND_CLASSES, NULL);
-    if (!judged->is_ranked && judged->origin.linear && p->columns <= most_labels &&
-        p->positives > 0 && p->positives < rare && p->overall.size < widest_logits)
+    if (!judged->is_ranked && judged->origin.linear && stats->columns <= most_labels &&
+        stats->positives > 0 && stats->positives < rare && stats->overall.size < widest_logits)
         add_kind(c, judged, HN_KIND_PROBABILITIES, NULL);
     return kind;
 }

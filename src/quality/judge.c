@@ -55,10 +55,10 @@ hn_row_matrix hn_judge_matrix(const hn_judge *judge, hn_arena *arena, const hn_j
 static const hn_value *counterpart(const hn_judge *judge, const hn_dataflow *flow,
                                    const hn_output_role *output, const hn_judged_value *feeder)
 {
-    const hn_value *named = hn_dataflow_value(flow, feeder->feeder.value->name);
+    const hn_value *named = hn_map_get(&flow->values, hn_bytes_of(feeder->feeder.value->name));
     if (named)
         return hn_value_as_read(named);
-    const hn_value *theirs = hn_dataflow_value(flow, output->own.name);
+    const hn_value *theirs = hn_map_get(&flow->values, hn_bytes_of(output->own.name));
     if (!theirs)
         return NULL;
     hn_feeders ours = hn_deciding_floats(judge->flow, output->own.feeder.value);

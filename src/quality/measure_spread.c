@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "measure/timing.h"
 #include "quality/measure.h"
 
 static double squared_error(double e, double a)
@@ -52,12 +53,6 @@ static hone_status add_embedding(hn_sums *sums, const hn_measure_input *run)
     return HONE_OK;
 }
 
-static int largest_first(const void *a, const void *b)
-{
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x < y) - (x > y);
-}
-
 /* The worst hundredth of the samples may be off by three times the limit. */
 static void finish_embedding(const hn_sums *sums, hn_reading *reading)
 {
@@ -67,8 +62,8 @@ static void finish_embedding(const hn_sums *sums, hn_reading *reading)
     double *losses = HN_ARRAY(scratch, double, count + 1);
     for (size_t i = 0; i < count; i++)
         losses[i] = sums->samples.items[i].sum / fmax(1, sums->samples.items[i].weight);
-    qsort(losses, count, sizeof *losses, largest_first);
-    double tail = sqrt(losses[count ? (count - 1) / 100 : 0]) / tail_allowance;
+    hn_sort_numbers(losses, count);
+    double tail = sqrt(losses[count ? count - 1 - (count - 1) / 100 : 0]) / tail_allowance;
     hn_arena_free(scratch);
     hn_reading_set(reading, sums, fmax(sqrt(hn_mean_loss(sums)), tail));
 }

@@ -36,12 +36,11 @@ static bool gathers(const hn_node *node)
 
 static bool only_moves(const hn_node *node)
 {
-    return hn_op_has(node->op, HN_TRAIT_RESHAPE) || gathers(node) ||
+    return hn_op_has(node->op, HN_TRAIT_RESHAPE) || gathers(node) || hn_quantizes(node) ||
+           hn_dequantizes(node) ||
            HN_IS_ONE_OF(node, HN_OP_Identity, HN_OP_Cast, HN_OP_CastLike, HN_OP_Dropout,
                         HN_OP_Transpose, HN_OP_Slice, HN_OP_Split, HN_OP_Concat, HN_OP_Expand,
-                        HN_OP_Tile, HN_OP_Pad, HN_OP_DepthToSpace, HN_OP_QuantizeLinear,
-                        HN_OP_DequantizeLinear, HN_OP_MS_QuantizeLinear, HN_OP_MS_DequantizeLinear,
-                        HN_OP_ML_ZipMap);
+                        HN_OP_Tile, HN_OP_Pad, HN_OP_DepthToSpace, HN_OP_ML_ZipMap);
 }
 
 static bool averages(const hn_node *node)
@@ -99,14 +98,14 @@ static bool is_in_tail(const hn_dataflow *flow, const hn_node *node)
 
 /* The forward pass */
 
-static bool has_unknown_size(const hn_value *value)
+/* -1 if there is none. */
+static int first_unknown_axis(hn_shape shape)
 {
-    hn_shape shape = value->type->shape;
     for (int i = 0; i < shape.rank; i++) {
         if (hn_dim_has_unknown(shape.dims[i]))
-            return true;
+            return i;
     }
-    return false;
+    return -1;
 }
 
 static void inherit(const hn_dataflow *flow, facts *made, const hn_value *from)
@@ -136,7 +135,7 @@ static void trace_graph(hn_dataflow *flow, const hn_graph *graph, size_t *clock)
                 inherit(flow, &made, inner->outputs.items[i]->use.value);
         }
         if (hn_op_has(node->op, HN_TRAIT_SHAPE_ONLY))
-            made.is_data = made.selector && has_unknown_size(hn_input(node, 0));
+            made.is_data = made.selector && first_unknown_axis(hn_input(node, 0)->type->shape) >= 0;
         if (made.is_data && selects(node))
             made = (facts){true, node, ++*clock};
         for (int i = 0; i < node->output_count; i++) {
@@ -164,11 +163,6 @@ const hn_dataflow *hn_dataflow_new(hn_arena *arena, const hn_model *model)
         *hn_map_slot(&flow->values, hn_bytes_of(value->name)) = value;
     }
     return flow;
-}
-
-const hn_value *hn_dataflow_value(const hn_dataflow *flow, const char *name)
-{
-    return hn_map_get(&flow->values, hn_bytes_of(name));
 }
 
 /* Walking back */
@@ -331,10 +325,8 @@ static int find_row_axis(const hn_node *selector, hn_shape shape)
         if (hn_dim_same(shape.dims[i], picks.dims[axis]))
             return i;
     }
-    for (int i = 0; i < shape.rank; i++) {
-        if (hn_dim_has_unknown(shape.dims[i]))
-            return i;
-    }
+    if (first_unknown_axis(shape) >= 0)
+        return first_unknown_axis(shape);
     if (!shape.ranked)
         return 0;
     /* Detections are often padded to a fixed number. */

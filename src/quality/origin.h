@@ -40,14 +40,11 @@ typedef struct hn_dataflow {
     hn_arena *arena;
     hn_model *model;              /* an inferred copy */
     struct hn_value_facts *facts; /* by value id */
-    hn_map values;
-    size_t value_ids; /* values that are added later have no facts */
+    hn_map values;                /* by name: the outputs of the main graph and of its nodes */
+    size_t value_ids;             /* values that are added later have no facts */
 } hn_dataflow;
 
 const hn_dataflow *hn_dataflow_new(hn_arena *arena, const hn_model *model);
-
-/* A graph output, or a value that a node of the main graph makes. NULL if there is none. */
-const hn_value *hn_dataflow_value(const hn_dataflow *flow, const char *name);
 
 hn_origin hn_origin_of(const hn_dataflow *flow, const hn_value *value);
 

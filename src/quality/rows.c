@@ -13,6 +13,7 @@ static const double label_step = 1e3;
 
 typedef struct member {
     const hn_judged_value *judged;
+    hn_row_count *count;         /* where its result goes */
     const hn_tensor *tensors[2]; /* expected and actual */
     hn_row_matrix sides[2];
 } member;
@@ -43,11 +44,12 @@ static bool differ_only_in_rows(const hn_tensor *a, const hn_tensor *b, int axis
     return true;
 }
 
-static bool join(table *t, const hn_judged_value *judged, const hn_record *expected,
-                 const hn_record *actual)
+static bool join(table *t, const hn_judged_value *judged, hn_row_count *count,
+                 const hn_record *expected, const hn_record *actual)
 {
-    member m = {judged, .tensors = {hn_record_tensor(expected, judged->name),
-                                    hn_record_tensor(actual, judged->name)}};
+    member m = {judged, count,
+                .tensors = {hn_record_tensor(expected, judged->name),
+                            hn_record_tensor(actual, judged->name)}};
     if (!differ_only_in_rows(m.tensors[0], m.tensors[1], judged->origin.row_axis))
         return false;
     for (int side = 0; side < 2; side++) {
@@ -178,33 +180,27 @@ static const hn_tensor *matched_rows(const table *t, const member *m, int side)
     return made;
 }
 
-static hn_row_count count_as_one(const char *name, const hn_record *expected,
-                                 const hn_record *actual)
-{
-    const hn_tensor *a = hn_record_tensor(expected, name), *b = hn_record_tensor(actual, name);
-    return (hn_row_count){1, !a || !b || !hn_tensor_equal(a, b)};
-}
-
 void hn_match_rows(hn_arena *arena, const hn_output_role *outputs, size_t count,
                    hn_record *expected, hn_record *actual, hn_row_count *counts)
 {
     bool *done = HN_ARRAY(arena, bool, count);
     for (size_t first = 0; first < count; first++) {
         const hn_node *selector = outputs[first].own.origin.selector;
+        if (!selector || done[first])
+            continue;
         table t = {.arena = arena};
-        HN_VEC(size_t) joined = {0};
-        for (size_t i = first; selector && !done[first] && i < count; i++) {
-            if (!done[i] && outputs[i].own.origin.selector == selector &&
-                join(&t, &outputs[i].own, expected, actual))
-                HN_PUSH(arena, joined, i);
+        for (size_t i = first; i < count; i++)
+            if (!done[i] && outputs[i].own.origin.selector == selector)
+                done[i] = join(&t, &outputs[i].own, &counts[i], expected, actual);
+        if (!t.members.count) { /* the whole output counts as one row */
+            const hn_tensor *a = hn_record_tensor(expected, outputs[first].own.name);
+            const hn_tensor *b = hn_record_tensor(actual, outputs[first].own.name);
+            counts[first] = (hn_row_count){1, !a || !b || !hn_tensor_equal(a, b)};
+            continue;
         }
-        if (selector && !done[first] && !joined.count)
-            counts[first] = count_as_one(outputs[first].own.name, expected, actual);
-        hn_row_count found = joined.count ? match(&t) : (hn_row_count){0};
-        for (size_t i = 0; i < joined.count; i++) {
-            const member *m = &t.members.items[i];
-            done[joined.items[i]] = true;
-            counts[joined.items[i]] = found;
+        hn_row_count found = match(&t);
+        for (const member *m = t.members.items; m < t.members.items + t.members.count; m++) {
+            *m->count = found;
             *expected = hn_record_with(arena, expected, m->judged->name, matched_rows(&t, m, 0));
             *actual = hn_record_with(arena, actual, m->judged->name, matched_rows(&t, m, 1));
         }

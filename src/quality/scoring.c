@@ -78,7 +78,7 @@ static const char *read_judged(const hn_scoring *s, const hn_check *check,
         return NULL;
     if (!a)
         return hn_format(s->arena, "%s has no value '%s'", s->judge->setup.candidate_name, name);
-    if (!hn_same_shape(e, a))
+    if (!hn_tensor_same_shape(e, a))
         return hn_format(s->arena, "'%s' has another shape", name);
     hn_judged_value rows = {.column_axis = 1};
     const hn_judged_value *as = judged->origin.selector ? &rows : judged;

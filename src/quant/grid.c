@@ -3,7 +3,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { CHUNK = 1024 };
+#include "quant/floats.h"
 
 int32_t hn_lowest_code(hn_dtype dtype)
 {
@@ -37,25 +37,14 @@ bool hn_grid_of_node(const hn_node *node, hn_grid *grid)
     return true;
 }
 
-static size_t read_chunk(const hn_tensor *tensor, size_t first, float *chunk)
-{
-    size_t count = tensor->count - first < CHUNK ? tensor->count - first : CHUNK;
-    hn_tensor_read_floats(tensor, first, count, chunk);
-    return count;
-}
-
 hn_range hn_tensor_range(const hn_tensor *tensor)
 {
     hn_range range = {0, 0};
-    float chunk[CHUNK];
-    for (size_t first = 0; first < tensor->count; first += CHUNK) {
-        size_t count = read_chunk(tensor, first, chunk);
-        for (size_t i = 0; i < count; i++) {
-            if (isnan(chunk[i]))
-                return (hn_range){NAN, NAN};
-            range.low = chunk[i] < range.low ? chunk[i] : range.low;
-            range.high = chunk[i] > range.high ? chunk[i] : range.high;
-        }
+    for (size_t i = 0; i < tensor->count; i++) {
+        float value = hn_float_at(tensor->data, i);
+        if (isnan(value))
+            return (hn_range){NAN, NAN};
+        range = (hn_range){hn_smaller(value, range.low), hn_larger(value, range.high)};
     }
     return range;
 }
@@ -64,14 +53,10 @@ hn_tensor *hn_grid_encode(hn_arena *arena, hn_grid grid, const hn_tensor *tensor
 {
     hn_tensor *codes = hn_tensor_new(arena, grid.dtype, tensor->rank, tensor->dims);
     long lowest = hn_lowest_code(grid.dtype), highest = hn_highest_code(grid.dtype);
-    float chunk[CHUNK];
-    for (size_t first = 0; first < tensor->count; first += CHUNK) {
-        size_t count = read_chunk(tensor, first, chunk);
-        for (size_t i = 0; i < count; i++) {
-            long code = lrintf(chunk[i] / grid.scale) + grid.zero_point;
-            code = code < lowest ? lowest : code;
-            hn_tensor_set_int(codes, first + i, code > highest ? highest : code);
-        }
+    for (size_t i = 0; i < tensor->count; i++) {
+        long code = lrintf(hn_float_at(tensor->data, i) / grid.scale) + grid.zero_point;
+        code = code < lowest ? lowest : code;
+        hn_tensor_set_int(codes, i, code > highest ? highest : code);
     }
     return codes;
 }

@@ -2,7 +2,7 @@
 #ifndef HN_QUANT_GRID_H
 #define HN_QUANT_GRID_H
 
-#include "ir/model.h"
+#include "measure/lookup.h"
 
 /* Finite, with low <= 0 <= high. Both are 0 for a value that held nothing else. */
 typedef struct hn_range {
@@ -23,23 +23,13 @@ int32_t hn_highest_code(hn_dtype dtype);
 /* The finest grid that spans the range and holds 0 exactly. */
 hn_grid hn_grid_over(hn_range range, hn_dtype dtype, bool symmetric);
 
-/* In either domain. These accept NULL. */
-static inline bool hn_quantizes(const hn_node *node)
-{
-    return node && (node->op == HN_OP_QuantizeLinear || node->op == HN_OP_MS_QuantizeLinear);
-}
-
-static inline bool hn_dequantizes(const hn_node *node)
-{
-    return node && (node->op == HN_OP_DequantizeLinear || node->op == HN_OP_MS_DequantizeLinear);
-}
-
 /* The grid of a QuantizeLinear or DequantizeLinear, if it has a single, constant one. */
 bool hn_grid_of_node(const hn_node *node, hn_grid *grid);
 
-/* Of a float tensor, widened to hold 0. Both ends are NaN if an element is. */
+/* Of a float32 tensor, widened to hold 0. Both ends are NaN if an element is. */
 hn_range hn_tensor_range(const hn_tensor *tensor);
 
+/* The codes of a float32 tensor. */
 hn_tensor *hn_grid_encode(hn_arena *arena, hn_grid grid, const hn_tensor *tensor);
 
 #endif

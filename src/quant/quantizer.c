@@ -112,10 +112,9 @@ static hone_status raise_opset(hn_model *model, int needed, hone_error *err)
 
 static hone_status convert_qlinear(hn_model *model, hn_quant_scope *converted, hone_error *err)
 {
-    int opset = hn_qlinear_opset(model);
-    if (opset == 0)
+    if (!hn_has_qlinear(model))
         return HONE_OK;
-    HN_TRY(raise_opset(model, opset, err));
+    HN_TRY(raise_opset(model, 13, err)); /* for scales by channel */
     hn_qlinear_to_qdq(model, converted);
     infer(model);
     return HONE_OK;

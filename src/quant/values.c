@@ -21,20 +21,3 @@ size_t hn_count_data_uses(const hn_value *value)
         count += hn_reads_data(use);
     return count;
 }
-
-hn_values hn_model_values(hn_arena *arena, const hn_model *model)
-{
-    hn_values values = {0};
-    HN_EACH_GRAPH (graph, model->graph) {
-        for (size_t i = 0; i < graph->inputs.count; i++)
-            HN_PUSH(arena, values, graph->inputs.items[i].value);
-        HN_EACH_INITIALIZER (value, graph)
-            if (!value->is_input)
-                HN_PUSH(arena, values, value);
-        HN_EACH_NODE (node, graph)
-            for (int i = 0; i < node->output_count; i++)
-                if (node->outputs[i])
-                    HN_PUSH(arena, values, node->outputs[i]);
-    }
-    return values;
-}

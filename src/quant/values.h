@@ -18,7 +18,4 @@ bool hn_is_row(const hn_value *value, size_t count);
 bool hn_reads_data(const hn_use *use);
 size_t hn_count_data_uses(const hn_value *value);
 
-/* Graph by graph, from the outside in: inputs, initializers, then the outputs of nodes. */
-hn_values hn_model_values(hn_arena *arena, const hn_model *model);
-
 #endif

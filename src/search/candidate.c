@@ -221,7 +221,8 @@ static const double *savings_of(const hn_search_state *s, hn_arena *arena, const
     size_t count = layers->all.count;
     double *savings = HN_ARRAY(arena, double, count);
     for (size_t i = 0; i < count; i++) {
-        const hn_workload_node *layer = hn_workload_find(workload, layers->all.items[i]->node);
+        const hn_workload_node *layer =
+            hn_map_get(&workload->by_name, hn_bytes_of(layers->all.items[i]->node));
         double share = 1 / (double)count;
         if (layer && workload->weights)
             share = (1 - by_size) * layer->share +

@@ -1,7 +1,6 @@
 /* The course of a search, from the input to the best candidate. */
 #include <math.h>
 
-#include "search/speed.h"
 #include "search/steps.h"
 
 /* The most that tuning has been seen to gain, with and without convolutions to lay out. */
@@ -51,7 +50,7 @@ static hone_status add_input(hn_search_state *s, hone_error *err)
 
 /* Rewrites are not verified, as each candidate is compared with the input anyway. Only if the first
  * one differs are they verified, and if one is wrong, then in all candidates. */
-static hn_candidate *verify_if_need_be(hn_search_state *s, hn_candidate *plain)
+static hn_candidate *verify_if_different(hn_search_state *s, hn_candidate *plain)
 {
     (void)hn_candidate_passes(s, plain);
     if (!plain->judged || plain->verdict.comparison.equivalent || s->request->no_verify)
@@ -77,7 +76,7 @@ static hone_status add_optimized(hn_search_state *s, hone_error *err)
     if (plain->problem)
         return report_problem(plain, err);
     if (s->bed->judge)
-        plain = verify_if_need_be(s, plain);
+        plain = verify_if_different(s, plain);
     if (plain->problem && s->request->asks_for_rewrites)
         return report_problem(plain, err);
     if (s->bed->judge && !is_acceptable(s, plain))
@@ -204,9 +203,13 @@ static hn_candidate *improve_for_size(hn_search_state *s, hn_candidate *candidat
     if (mixed != candidate)
         hn_candidate_drop(s, candidate, NULL);
     offer_as_best(s, mixed);
-    hn_plans smaller = hn_smaller_plans(s, &mixed->plan);
-    for (size_t i = 0; i < smaller.count && mixed == hn_best(s) && hn_search_goes_on(s); i++) {
-        hn_candidate *other = hn_candidate_make(s, smaller.items[i], mixed);
+    static const int larger_blocks[] = {128, 64}; /* the smallest file first */
+    hn_plan plan = mixed->plan;
+    for (size_t i = 0; plan.precision == HN_PRECISION_INT4 && i < HN_COUNT(larger_blocks) &&
+                       mixed == hn_best(s) && hn_search_goes_on(s);
+         i++) {
+        plan.block_size = larger_blocks[i];
+        hn_candidate *other = hn_candidate_make(s, plan, mixed);
         offer_as_best(s, other);
         hn_candidate_drop(s, other, NULL);
     }

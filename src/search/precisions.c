@@ -65,7 +65,7 @@ static bool should_quantize_tables(const hn_search_state *s)
 {
     const hn_workload *workload = &s->found->workload;
     for (size_t i = 0; i < workload->nodes.count; i++) {
-        if (workload->nodes.items[i]->use == HN_CONV_WEIGHTS)
+        if (workload->nodes.items[i]->kind == HN_LAYER_CONVOLUTION)
             return false;
     }
     return s->request->on_cpu_provider && !s->request->op_types_stated &&
@@ -132,18 +132,6 @@ hn_plans hn_more_accurate_plans(hn_search_state *s, const hn_plan *plan)
     if (is_calibrated(plan->precision)) {
         wider.percentile = true;
         HN_PUSH(s->arena, plans, wider);
-    }
-    return plans;
-}
-
-hn_plans hn_smaller_plans(hn_search_state *s, const hn_plan *plan)
-{
-    static const int blocks[] = {128, 64};
-    hn_plans plans = {0};
-    for (size_t i = 0; plan->precision == HN_PRECISION_INT4 && i < HN_COUNT(blocks); i++) {
-        hn_plan coarser = *plan;
-        coarser.block_size = blocks[i];
-        HN_PUSH(s->arena, plans, coarser);
     }
     return plans;
 }

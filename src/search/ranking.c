@@ -52,7 +52,7 @@ static hone_status rank(search *s, size_t count)
     while (s->ranked.count < count) {
         group worst = take_worst(s);
         if (worst.count == 1) {
-            HN_PUSH(s->arena, s->ranked, (hn_ranked_layer){worst.first, worst.error});
+            HN_PUSH(s->arena, s->ranked, worst.first);
             continue;
         }
         for (size_t part = 0; part < PARTS; part++) {
@@ -74,7 +74,7 @@ static hone_status try_keeping(search *s, size_t count, size_t excepted, bool *m
     for (size_t i = 0; i < s->problem->layer_count; i++)
         s->quantized[i] = true;
     for (size_t i = 0; i < count; i++)
-        s->quantized[s->ranked.items[i].layer] = i == excepted;
+        s->quantized[s->ranked.items[i]] = i == excepted;
     return s->problem->meets(s->problem->user, s->quantized, meets, s->err);
 }
 
@@ -101,7 +101,7 @@ static hone_status prune(search *s, size_t *count)
         HN_TRY(try_keeping(s, *count, i, &meets));
         failures += !meets;
         if (meets) {
-            hn_ranked_layer *excepted = &s->ranked.items[i];
+            size_t *excepted = &s->ranked.items[i];
             memmove(excepted, excepted + 1, (--*count - i) * sizeof *excepted);
         }
     }

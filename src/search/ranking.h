@@ -14,12 +14,7 @@ typedef struct hn_ranking_problem {
     void *user;
 } hn_ranking_problem;
 
-typedef struct hn_ranked_layer {
-    size_t layer;
-    double error; /* of quantizing it alone */
-} hn_ranked_layer;
-
-typedef HN_VEC(hn_ranked_layer) hn_ranked_layers;
+typedef HN_VEC(size_t) hn_ranked_layers; /* their indices */
 
 /* The most sensitive come first. All layers are kept if no other choice was found to meet the
  * budget. A few sensitive layers among n cost O(log n) calls each, and any search O(n). */

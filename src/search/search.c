@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "os/system.h"
-#include "search/speed.h"
 #include "search/steps.h"
 
 /* A sample that gives a single answer shows less than one of many tokens or pixels. */

@@ -1,8 +1,8 @@
-#include "search/speed.h"
-
+/* Which of two candidates is faster. */
 #include <math.h>
 
 #include "os/system.h"
+#include "search/steps.h"
 
 enum { FEWEST_ROUNDS = 6, USUAL_ROUNDS = 9, MOST_ROUNDS = 48 };
 

@@ -1,5 +1,4 @@
 /* The choices that only a measurement can make. */
-#include "search/speed.h"
 #include "search/steps.h"
 
 /* What is known of a tunable capability. One that is not listed is always tried. */
@@ -96,50 +95,33 @@ static hn_candidate *try_flip(hn_search_state *s, hn_candidate *current, const h
     return faster;
 }
 
-static hint hint_of(hn_capability capability)
-{
-    for (size_t i = 0; i < HN_COUNT(hints); i++) {
-        if (hints[i].capability == capability)
-            return hints[i];
-    }
-    return (hint){.capability = capability, .per_precision = true};
-}
-
 static hn_candidate *try_flips(hn_search_state *s, hn_candidate *candidate, bool exact,
                                const hn_candidate *after)
 {
+    bool seen[HN_CAP_COUNT] = {0};
     for (size_t i = 0; i < HN_COUNT(hints) + HN_CAP_COUNT; i++) {
-        bool listed = i < HN_COUNT(hints);
-        hint h = listed ? hints[i] : hint_of((hn_capability)(i - HN_COUNT(hints)));
+        hint h = i < HN_COUNT(hints)
+                     ? hints[i]
+                     : (hint){NULL, (hn_capability)(i - HN_COUNT(hints)), .per_precision = true};
         const hn_capability_info *info = &hn_capabilities[h.capability];
-        if (!info->tunable || (!listed && h.op_types) || exact == (info->use == HN_CHANGES_RESULTS))
-            continue;
-        if (!after || h.per_precision || after->plan.flipped[h.capability])
+        if (!seen[h.capability] && info->tunable && exact == (info->use != HN_CHANGES_RESULTS) &&
+            (!after || h.per_precision || after->plan.flipped[h.capability]))
             candidate = try_flip(s, candidate, &h);
+        seen[h.capability] = true;
     }
     return candidate;
 }
 
-static bool is_small_product(const hn_workload_node *layer)
-{
-    enum { FEWEST_WEIGHTS = 64 * 64 };
-    return layer->use == HN_PRODUCT_WEIGHTS && layer->weights < FEWEST_WEIGHTS;
-}
-
-static bool is_narrow(const hn_workload_node *layer)
-{
-    return layer->is_narrow;
-}
-
-/* Converting a layer's input can take longer than integers save. */
-static hn_candidate *try_in_float(hn_search_state *s, hn_candidate *current,
-                                  bool (*matches)(const hn_workload_node *))
+/* Converting a layer's input can take longer than integers save. This tries the small layers of one
+ * kind in float. */
+static hn_candidate *try_in_float(hn_search_state *s, hn_candidate *current, hn_layer_kind kind)
 {
     hn_strings names = {0};
     double share = 0;
     for (size_t i = 0; i < s->found->workload.nodes.count; i++) {
         const hn_workload_node *layer = s->found->workload.nodes.items[i];
-        if (matches(layer) && hn_strings_has(current->made.layers, layer->name)) {
+        if (layer->kind == kind && layer->is_small &&
+            hn_strings_has(current->made.layers, layer->name)) {
             HN_PUSH(s->arena, names, layer->name);
             share += layer->share;
         }
@@ -157,8 +139,8 @@ hn_candidate *hn_tune_exact(hn_search_state *s, hn_candidate *candidate, const h
         return candidate;
     candidate = try_flips(s, candidate, true, after);
     if (candidate->made.quantized && hn_chooses_precision(s)) {
-        candidate = try_in_float(s, candidate, is_narrow);
-        candidate = try_in_float(s, candidate, is_small_product);
+        candidate = try_in_float(s, candidate, HN_LAYER_CONVOLUTION);
+        candidate = try_in_float(s, candidate, HN_LAYER_PRODUCT);
     }
     return candidate;
 }

@@ -5,7 +5,8 @@
 #include "measure/op_trace.h"
 #include "quant/scope.h"
 
-enum { MOST_THIN_ROWS = 16, MOST_NARROW_CHANNELS = 4, WARMUP_RUNS = 1, COUNTED_RUNS = 3 };
+enum { MOST_THIN_ROWS = 16, WARMUP_RUNS = 1, COUNTED_RUNS = 3 };
+enum { FEW_CHANNELS = 4, FEW_WEIGHTS = 64 * 64 }; /* for which integer kernels gain little */
 
 /* The quantizers see through a Cast or Transpose of a weight too. */
 static const hn_tensor *weight_at(const hn_node *node, int index)
@@ -18,36 +19,26 @@ static const hn_tensor *weight_at(const hn_node *node, int index)
     return tensor && hn_dtype_is_real(tensor->dtype) && tensor->rank >= 2 ? tensor : NULL;
 }
 
-static hn_weight_use use_of(const hn_node *node, const hn_tensor **weight)
-{
-    *weight = weight_at(node, 1) ? weight_at(node, 1) : weight_at(node, 0);
-    if (!*weight)
-        return HN_NO_WEIGHTS;
-    if (node->op == HN_OP_Conv || node->op == HN_OP_ConvTranspose)
-        return HN_CONV_WEIGHTS;
-    if (node->op == HN_OP_MatMul || node->op == HN_OP_Gemm || node->op == HN_OP_MS_Attention)
-        return HN_PRODUCT_WEIGHTS;
-    return node->op == HN_OP_Gather ? HN_TABLE_WEIGHTS : HN_NO_WEIGHTS;
-}
-
 static void add_node(hn_arena *arena, hn_workload *workload, const hn_node *node)
 {
     const char *name = hn_strdup(arena, hn_quant_node_name(node));
     void **slot = hn_map_slot(&workload->by_name, hn_bytes_of(name));
     if (*slot)
         return;
-    const hn_tensor *weight;
     hn_workload_node *entry = *slot = HN_NEW(arena, hn_workload_node);
-    *entry =
-        (hn_workload_node){name, hn_strdup(arena, node->op_type), .use = use_of(node, &weight)};
+    *entry = (hn_workload_node){name, .op_type = hn_strdup(arena, node->op_type)};
     HN_PUSH(arena, workload->nodes, entry);
-    if (entry->use == HN_NO_WEIGHTS)
+    const hn_tensor *weight = weight_at(node, 1) ? weight_at(node, 1) : weight_at(node, 0);
+    hn_layer_kind kind = hn_layer_kind_of(node->op);
+    if (!weight || kind == HN_LAYER_NONE || kind == HN_LAYER_NORMALIZATION)
         return;
+    entry->kind = kind == HN_LAYER_ATTENTION ? HN_LAYER_PRODUCT : kind;
     entry->weights = weight->count;
-    entry->is_narrow = node->op == HN_OP_Conv && hn_attr_int_or(node, "group", 1) == 1 &&
-                       weight->dims[1] <= MOST_NARROW_CHANNELS;
+    entry->is_small = node->op == HN_OP_Conv
+                          ? hn_attr_int_or(node, "group", 1) == 1 && weight->dims[1] <= FEW_CHANNELS
+                          : entry->kind == HN_LAYER_PRODUCT && weight->count < FEW_WEIGHTS;
     workload->weights += entry->weights;
-    workload->table_weights += entry->use == HN_TABLE_WEIGHTS ? entry->weights : 0;
+    workload->table_weights += entry->kind == HN_LAYER_LOOKUP ? entry->weights : 0;
 }
 
 static bool profile(hn_arena *scratch, hn_workload *workload, const hn_runtime *runtime,
@@ -68,7 +59,7 @@ static bool profile(hn_arena *scratch, hn_workload *workload, const hn_runtime *
         if (!entry)
             continue;
         entry->share += timed->share;
-        entry->is_thin = entry->use == HN_PRODUCT_WEIGHTS && timed->output_rows <= MOST_THIN_ROWS;
+        entry->is_thin = entry->kind == HN_LAYER_PRODUCT && timed->output_rows <= MOST_THIN_ROWS;
     }
     return trace.time > 0;
 }
@@ -89,8 +80,8 @@ hn_workload hn_workload_of(hn_arena *arena, const hn_runtime *runtime, const hn_
         hn_workload_node *entry = workload.nodes.items[i];
         if (!workload.profiled)
             entry->share = entry->weights ? (double)entry->weights / (double)workload.weights : 0;
-        workload.conv += entry->use == HN_CONV_WEIGHTS ? entry->share : 0;
-        workload.product += entry->use == HN_PRODUCT_WEIGHTS ? entry->share : 0;
+        workload.conv += entry->kind == HN_LAYER_CONVOLUTION ? entry->share : 0;
+        workload.product += entry->kind == HN_LAYER_PRODUCT ? entry->share : 0;
         workload.thin += entry->is_thin ? entry->share : 0;
     }
     return workload;
@@ -104,9 +95,4 @@ double hn_workload_share(const hn_workload *workload, const char *op_types)
         share += hn_is_among(op_types, entry->op_type) ? entry->share : 0;
     }
     return share;
-}
-
-const hn_workload_node *hn_workload_find(const hn_workload *workload, const char *name)
-{
-    return hn_map_get(&workload->by_name, hn_bytes_of(name));
 }

@@ -2,27 +2,21 @@
 #ifndef HN_SEARCH_WORKLOAD_H
 #define HN_SEARCH_WORKLOAD_H
 
+#include "quant/layer.h"
 #include "runtime/session.h"
-
-typedef enum hn_weight_use {
-    HN_NO_WEIGHTS,
-    HN_CONV_WEIGHTS,
-    HN_PRODUCT_WEIGHTS,
-    HN_TABLE_WEIGHTS
-} hn_weight_use;
 
 typedef struct hn_workload_node {
     const char *name, *op_type;
-    hn_weight_use use; /* only float weights count */
-    uint64_t weights;  /* their count */
-    bool is_thin;      /* a product of so few rows that reading its weights is the work */
-    bool is_narrow;    /* a convolution over so few channels that integer kernels idle */
-    double share;      /* of the time */
+    hn_layer_kind kind; /* a convolution, product or lookup with float weights; else none */
+    uint64_t weights;   /* the count of those */
+    bool is_thin;       /* a product of so few rows that reading its weights is the work */
+    bool is_small;      /* few channels in a convolution, or few weights in a product */
+    double share;       /* of the time */
 } hn_workload_node;
 
 typedef struct hn_workload {
     HN_VEC(hn_workload_node *) nodes;
-    hn_map by_name;
+    hn_map by_name;             /* of the nodes */
     bool profiled;              /* else the shares are those of the weights */
     double conv, product, thin; /* shares of the time */
     uint64_t weights, table_weights;
@@ -35,8 +29,5 @@ hn_workload hn_workload_of(hn_arena *arena, const hn_runtime *runtime, const hn_
 
 /* Of the time. `op_types` are words between spaces. */
 double hn_workload_share(const hn_workload *workload, const char *op_types);
-
-/* NULL if there is no such node. */
-const hn_workload_node *hn_workload_find(const hn_workload *workload, const char *name);
 
 #endif

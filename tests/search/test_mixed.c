@@ -63,7 +63,7 @@ static void one_sensitive_layer_is_found_quickly_wherever_it_is(void **state)
         m.ranked_as[sensitive] = m.judged_as[sensitive] = 1e5;
         hn_ranked_layers kept = search(*state, &m);
         assert_int_equal(kept.count, 1);
-        assert_int_equal(kept.items[0].layer, sensitive);
+        assert_int_equal(kept.items[0], sensitive);
         assert_true(m.calls <= 15);
     }
 }
@@ -75,7 +75,7 @@ static void exactly_the_worst_are_kept_for_any_budget(void **state)
         hn_ranked_layers kept = search(*state, &m);
         assert_int_equal(kept.count, LAYERS - affordable);
         for (size_t i = 0; i < kept.count; i++)
-            assert_int_equal((size_t)m.judged_as[kept.items[i].layer], LAYERS - i);
+            assert_int_equal((size_t)m.judged_as[kept.items[i]], LAYERS - i);
         assert_true(m.calls <= 2 * (size_t)LAYERS);
     }
 }
@@ -87,7 +87,7 @@ static void a_layer_that_only_seems_sensitive_is_given_back(void **state)
     m.ranked_as[42] = m.judged_as[42] = 1e5;
     hn_ranked_layers kept = search(*state, &m);
     assert_int_equal(kept.count, 1);
-    assert_int_equal(kept.items[0].layer, 42);
+    assert_int_equal(kept.items[0], 42);
 }
 
 int main(void)

@@ -6,8 +6,8 @@
 #include "quant/algorithms/equalize_gains.h"
 
 #include <math.h>
-#include <stdlib.h>
 
+#include "measure/timing.h"
 #include "quant/algorithms/panel.h"
 #include "quant/calibrate/channels.h"
 
@@ -221,21 +221,17 @@ static void set_extremes(noise_model *m, float *shifts)
     m->shifts = shifts;
 }
 
-static int compare_floats(const void *a, const void *b)
-{
-    float x = *(const float *)a, y = *(const float *)b;
-    return (x > y) - (x < y);
-}
-
 /* Raises sizes to a share of their median, and divides them by it. */
 static void normalize(hn_arena *arena, float *sizes, size_t count, float least)
 {
-    float *sorted = HN_COPY(arena, float, sizes, count);
-    qsort(sorted, count, sizeof *sorted, compare_floats);
+    double *sorted = HN_ARRAY(arena, double, count);
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = sizes[i];
+    hn_sort_numbers(sorted, count);
     size_t zeros = 0;
     while (zeros < count - 1 && sorted[zeros] == 0)
         zeros++;
-    float median = sorted[(zeros + count) / 2];
+    float median = (float)sorted[(zeros + count) / 2];
     for (size_t i = 0; i < count; i++)
         sizes[i] = median > 0 ? fminf(fmaxf(sizes[i] / median, least), 0x1p12F) : 1;
 }

@@ -27,9 +27,9 @@ typedef struct analysis {
 #define FILL (-1e4F)       /* the mildest in use for padding */
 #define WINDOW_FILL (-100) /* enough before a Softmax, and what windowed attention uses */
 
-static facts *facts_of(const analysis *e, const hn_value *value)
+static facts *facts_of(const analysis *a, const hn_value *value)
 {
-    return &e->values[value->id];
+    return &a->values[value->id];
 }
 
 static bool holds_fill(const hn_tensor *tensor, float fill)
@@ -41,9 +41,9 @@ static bool holds_fill(const hn_tensor *tensor, float fill)
            (range.low <= fill && range.high < range.low / -100);
 }
 
-static bool is_masked(analysis *e, const hn_value *value)
+static bool is_masked(analysis *a, const hn_value *value)
 {
-    facts *f = facts_of(e, value);
+    facts *f = facts_of(a, value);
     if (!f->scanned)
         f->masked |= holds_fill(hn_constant(value), FILL);
     f->scanned = true;
@@ -64,7 +64,7 @@ static bool feeds_softmax(const hn_node *node)
     return false;
 }
 
-static bool masks_scores(const analysis *e, const hn_node *node, origin result)
+static bool masks_scores(const analysis *a, const hn_node *node, origin result)
 {
     bool combines = node->op == HN_OP_Add || node->op == HN_OP_Sub || node->op == HN_OP_Where;
     if (!combines || result != WEIGHTS || !feeds_softmax(node))
@@ -72,7 +72,7 @@ static bool masks_scores(const analysis *e, const hn_node *node, origin result)
     for (int i = node->op == HN_OP_Where; i < node->input_count; i++) {
         const hn_value *operand = hn_input(node, i);
         if (hn_constant(operand) ? holds_fill(hn_constant(operand), WINDOW_FILL)
-                                 : facts_of(e, operand)->origin < WEIGHTS)
+                                 : facts_of(a, operand)->origin < WEIGHTS)
             return true;
     }
     return false;
@@ -84,29 +84,29 @@ static bool is_product(const hn_node *node)
     return kind == HN_LAYER_CONVOLUTION || kind == HN_LAYER_PRODUCT;
 }
 
-static bool passes_mask_on(analysis *e, const hn_node *node)
+static bool passes_mask_on(analysis *a, const hn_node *node)
 {
     if (node->op == HN_OP_ConstantOfShape)
         return holds_fill(hn_attr_tensor(node, "value"), FILL);
     if (is_product(node)) /* a bias can switch classes off */
-        return hn_input(node, 2) && is_masked(e, hn_input(node, 2));
+        return hn_input(node, 2) && is_masked(a, hn_input(node, 2));
     bool passes = hn_op_has(node->op, HN_TRAIT_BROADCAST) || node->op == HN_OP_Cast ||
                   node->op == HN_OP_Concat || node->op == HN_OP_Trilu || node->op == HN_OP_Pad ||
                   hn_role_of(node).kind == HN_ROLE_MOVE;
     bool masked = false;
     for (int i = 0; passes && i < node->input_count; i++)
-        masked |= hn_input(node, i) && is_masked(e, hn_input(node, i));
+        masked |= hn_input(node, i) && is_masked(a, hn_input(node, i));
     return masked;
 }
 
-static origin origin_of(const analysis *e, const hn_node *node)
+static origin origin_of(const analysis *a, const hn_node *node)
 {
     if (hn_op_has(node->op, HN_TRAIT_SHAPE_ONLY))
         return SIZES;
     origin most = CONSTANTS;
     for (int i = 0; i < node->input_count; i++) {
-        if (hn_input(node, i) && facts_of(e, hn_input(node, i))->origin > most)
-            most = facts_of(e, hn_input(node, i))->origin;
+        if (hn_input(node, i) && facts_of(a, hn_input(node, i))->origin > most)
+            most = facts_of(a, hn_input(node, i))->origin;
     }
     /* Embeddings, learned or made of sines, turn indices into a signal. */
     const hn_value *first = hn_input(node, 0);
@@ -124,40 +124,40 @@ static bool is_index_type(hn_dtype dtype)
     return dtype == HN_INT64 || dtype == HN_INT32 || dtype == HN_BOOL;
 }
 
-static void look_forward(analysis *e, const hn_node *node)
+static void look_forward(analysis *a, const hn_node *node)
 {
-    origin result = origin_of(e, node);
-    bool masked = passes_mask_on(e, node) || masks_scores(e, node, result);
+    origin result = origin_of(a, node);
+    bool masked = passes_mask_on(a, node) || masks_scores(a, node, result);
     bool sums_codes = node->op == HN_OP_MatMulInteger || node->op == HN_OP_ConvInteger;
     for (int i = 0; i < node->output_count; i++) {
         const hn_value *output = node->outputs[i];
         if (!output)
             continue;
         bool counts = is_index_type(output->type->dtype) && !sums_codes && result > INDICES;
-        facts_of(e, output)->origin = counts ? INDICES : result;
-        facts_of(e, output)->masked = masked && !is_index_type(output->type->dtype);
+        facts_of(a, output)->origin = counts ? INDICES : result;
+        facts_of(a, output)->masked = masked && !is_index_type(output->type->dtype);
     }
 }
 
 /* Whether rounding to a grid could turn the value into 0, or nearly. */
-static bool nears_zero(const analysis *e, const hn_value *value)
+static bool nears_zero(const analysis *a, const hn_value *value)
 {
     enum { FEWEST_STEPS = 8 };
-    const hn_observed *observed = hn_calibration_find(e->calibration, value->name);
+    const hn_observed *observed = hn_calibration_find(a->calibration, value->name);
     if (!observed)
         return false;
     float low = observed->extremes.min, high = observed->extremes.max;
-    float step = ldexpf(fmaxf(-low, high), -hn_dtype_bits(e->recipe->activation_type));
+    float step = ldexpf(fmaxf(-low, high), -hn_dtype_bits(a->recipe->activation_type));
     return fmaxf(low, -high) < FEWEST_STEPS * step;
 }
 
-static bool use_controls(const analysis *e, const hn_use *use)
+static bool use_controls(const analysis *a, const hn_use *use)
 {
     const hn_node *node = use->node;
     if (!node || node->subgraphs || !hn_output(node, 0) || is_product(node))
         return false;
     ptrdiff_t index = use - node->inputs;
-    const facts *result = facts_of(e, node->outputs[0]);
+    const facts *result = facts_of(a, node->outputs[0]);
     switch (node->op) {
     case HN_OP_Equal:
     case HN_OP_NonZero:
@@ -168,17 +168,17 @@ static bool use_controls(const analysis *e, const hn_use *use)
     case HN_OP_Resize:
         return index > 0 || result->controls;
     case HN_OP_Div:
-        return (index == 1 && nears_zero(e, use->value)) || result->controls;
+        return (index == 1 && nears_zero(a, use->value)) || result->controls;
     case HN_OP_Log:
     case HN_OP_Reciprocal:
-        return nears_zero(e, use->value) || result->controls;
+        return nears_zero(a, use->value) || result->controls;
     default:
         return (result->controls && node->output_count == 1) ||
-               (result->masked && facts_of(e, use->value)->origin < WEIGHTS);
+               (result->masked && facts_of(a, use->value)->origin < WEIGHTS);
     }
 }
 
-static void look_back(analysis *e, const hn_value *value)
+static void look_back(analysis *a, const hn_value *value)
 {
     if (value->type->dtype != HN_FLOAT || !(value->producer || value->is_input))
         return;
@@ -186,16 +186,16 @@ static void look_back(analysis *e, const hn_value *value)
     HN_EACH_USE (use, value) {
         if (!hn_reads_data(use))
             continue;
-        controls = use_controls(e, use);
+        controls = use_controls(a, use);
         if (!controls)
             return;
     }
-    facts_of(e, value)->controls = controls;
+    facts_of(a, value)->controls = controls;
 }
 
-static const char *why_exact(const analysis *e, const hn_value *value)
+static const char *why_exact(const analysis *a, const hn_value *value)
 {
-    const facts *f = facts_of(e, value);
+    const facts *f = facts_of(a, value);
     if (f->masked)
         return "it handles a mask";
     if (f->controls)
@@ -207,21 +207,23 @@ static const char *why_exact(const analysis *e, const hn_value *value)
 
 const char *const *hn_find_exact_values(const hn_quant_job *job)
 {
-    analysis e = {job->recipe, job->calibration,
+    analysis a = {job->recipe, job->calibration,
                   HN_ARRAY(job->arena, facts, job->model->value_ids)};
-    hn_values values = hn_model_values(job->arena, job->model);
-    for (size_t i = 0; i < values.count; i++) {
-        const hn_value *value = values.items[i];
-        origin signal = value->graph->owner ? WEIGHTS : INPUTS;
-        if (value->is_input)
-            facts_of(&e, value)->origin = is_index_type(value->type->dtype) ? INDICES : signal;
+    hn_values values = {0};
+    HN_EACH_GRAPH (graph, job->model->graph) {
+        origin signal = graph->owner ? WEIGHTS : INPUTS;
+        HN_EACH_VALUE (value, graph) {
+            HN_PUSH(job->arena, values, value);
+            if (value->is_input)
+                facts_of(&a, value)->origin = is_index_type(value->type->dtype) ? INDICES : signal;
+        }
     }
     HN_EACH_NODE_DEEP (node, job->model->graph)
-        look_forward(&e, node);
+        look_forward(&a, node);
     const char **reasons = HN_ARRAY(job->arena, const char *, job->model->value_ids);
     for (size_t i = values.count; i-- > 0;) {
-        look_back(&e, values.items[i]);
-        reasons[values.items[i]->id] = why_exact(&e, values.items[i]);
+        look_back(&a, values.items[i]);
+        reasons[values.items[i]->id] = why_exact(&a, values.items[i]);
     }
     return reasons;
 }

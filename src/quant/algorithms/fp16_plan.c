@@ -174,24 +174,24 @@ typedef struct input_facts {
 
 static input_facts facts_of_inputs(planner *p, const hn_node *node)
 {
-    input_facts s = {0};
+    input_facts inputs = {0};
     for (int i = 0; i < node->input_count; i++) {
         const hn_value *value = hn_input(node, i);
         if (!hn_is_float32(value) || (node->op == HN_OP_Resize && i > 0))
             continue;
         if (hn_constant(value)) {
-            s.unfit_constant |= !constant_fits(p, &node->inputs[i]);
+            inputs.unfit_constant |= !constant_fits(p, &node->inputs[i]);
             continue;
         }
         fact *f = &p->facts[value->id];
         if (!value->producer && was_seen_out_of_range(p, value))
             f->extent = WIDE;
-        s.activations++;
-        s.from_integers += f->from_integers;
-        s.wide += f->extent == WIDE;
-        s.inverse += f->extent == INVERSE;
+        inputs.activations++;
+        inputs.from_integers += f->from_integers;
+        inputs.wide += f->extent == WIDE;
+        inputs.inverse += f->extent == INVERSE;
     }
-    return s;
+    return inputs;
 }
 
 /* Whether the node makes floats without reading any: from integers, a shape, or constants that it
@@ -204,12 +204,13 @@ static bool makes_first_floats(const hn_node *node)
 }
 
 /* A product of positions and frequencies is no layer. */
-static bool is_from_integers(const hn_node *node, input_facts s)
+static bool is_from_integers(const hn_node *node, input_facts inputs)
 {
     const hn_tensor *weight = hn_constant(hn_input(node, 1));
     if (hn_quant_has_weights(node) || (role_of(node) == LAYER && weight && weight->rank >= 2))
         return false;
-    return s.activations ? s.from_integers == s.activations : makes_first_floats(node);
+    return inputs.activations ? inputs.from_integers == inputs.activations
+                              : makes_first_floats(node);
 }
 
 static bool makes_wide_floats(const hn_node *node)
@@ -232,21 +233,21 @@ static bool inverts(const hn_node *node)
            (exponent && exponent->count == 1 && hn_tensor_double(exponent, 0) < 0);
 }
 
-static extent extent_of_result(const planner *p, const hn_node *node, input_facts s,
+static extent extent_of_result(const planner *p, const hn_node *node, input_facts inputs,
                                bool from_integers)
 {
     role r = role_of(node);
-    if (r == BOUNDED || r == SENSITIVE || (r == LAYER && !from_integers && !s.unfit_constant))
+    if (r == BOUNDED || r == SENSITIVE || (r == LAYER && !from_integers && !inputs.unfit_constant))
         return FITS;
     if (inverts(node))
         return INVERSE;
-    if (r == GROWING || s.unfit_constant || makes_wide_floats(node))
+    if (r == GROWING || inputs.unfit_constant || makes_wide_floats(node))
         return WIDE;
     bool normalizes = node->op == HN_OP_Div ? p->facts[hn_input(node, 1)->id].extent == WIDE
-                                            : node->op == HN_OP_Mul && s.inverse == 1;
-    if (normalizes && s.activations == 2 && !from_integers)
+                                            : node->op == HN_OP_Mul && inputs.inverse == 1;
+    if (normalizes && inputs.activations == 2 && !from_integers)
         return FITS;
-    return s.wide ? WIDE : s.inverse ? INVERSE : FITS;
+    return inputs.wide ? WIDE : inputs.inverse ? INVERSE : FITS;
 }
 
 /* Whether a MatMul reads the value, perhaps scaled first. */
@@ -275,7 +276,7 @@ static bool rotates_batch_of_product(const hn_node *node)
     return perm.count > 2 && reaches_product(hn_output(node, 0), 2);
 }
 
-static const char *own_obstacle(const hn_node *node, input_facts s, bool seen_wide)
+static const char *own_obstacle(const hn_node *node, input_facts inputs, bool seen_wide)
 {
     role r = role_of(node);
     if (r == SENSITIVE || r == ROUNDING)
@@ -286,23 +287,23 @@ static const char *own_obstacle(const hn_node *node, input_facts s, bool seen_wi
         return "it has no float16 version that runtimes support";
     if (rotates_batch_of_product(node))
         return "ONNX Runtime cannot load it in float16 before a MatMul";
-    if (s.unfit_constant)
+    if (inputs.unfit_constant)
         return "one of its constants is outside float16's range";
     return seen_wide ? "in calibration its result left float16's range" : NULL;
 }
 
 static void look_forward(planner *p, const hn_node *node)
 {
-    input_facts s = facts_of_inputs(p, node);
-    bool from_integers = is_from_integers(node, s), seen_wide = false;
-    extent result = extent_of_result(p, node, s, from_integers);
+    input_facts inputs = facts_of_inputs(p, node);
+    bool from_integers = is_from_integers(node, inputs), seen_wide = false;
+    extent result = extent_of_result(p, node, inputs, from_integers);
     for (int i = 0; i < node->output_count; i++) {
         const hn_value *output = hn_output(node, i);
         if (!hn_is_float32(output))
             continue;
         bool wide = was_seen_out_of_range(p, output);
         /* A fused normalization also hands on the sum that it normalized. */
-        wide |= i > 0 && role_of(node) == BOUNDED && s.wide;
+        wide |= i > 0 && role_of(node) == BOUNDED && inputs.wide;
         p->facts[output->id].extent = wide && result == FITS ? WIDE : result;
         p->facts[output->id].from_integers = from_integers;
         seen_wide |= wide;
@@ -310,11 +311,12 @@ static void look_forward(planner *p, const hn_node *node)
     const hn_value *first = hn_output(node, 0);
     if (!first)
         return;
-    const char *obstacle = from_integers ? NULL : own_obstacle(node, s, seen_wide);
-    if (s.activations > 0 && !hn_op_has(node->op, HN_TRAIT_SHAPE_ONLY))
+    const char *obstacle = from_integers ? NULL : own_obstacle(node, inputs, seen_wide);
+    if (inputs.activations > 0 && !hn_op_has(node->op, HN_TRAIT_SHAPE_ONLY))
         p->facts[first->id].reason = obstacle;
-    p->plan.computes_half[first->id] = !from_integers && !obstacle && !s.wide && !s.inverse &&
-                                       result == FITS && !hn_quant_exclusion(p->scope, node);
+    p->plan.computes_half[first->id] = !from_integers && !obstacle && !inputs.wide &&
+                                       !inputs.inverse && result == FITS &&
+                                       !hn_quant_exclusion(p->scope, node);
 }
 
 static bool needs_every_digit(const planner *p, const hn_use *use)
@@ -402,12 +404,10 @@ static void record(planner *p, const hn_node *node)
 
 void hn_add_fp16_watches(hn_arena *arena, const hn_model *model, hn_watches *watches)
 {
-    hn_values values = hn_model_values(arena, model);
-    for (size_t i = 0; i < values.count; i++) {
-        const hn_value *value = values.items[i];
-        if (hn_is_float32(value) && !hn_constant(value) && value->use_count > 0)
-            HN_PUSH(arena, *watches, (hn_watch){.name = value->name});
-    }
+    HN_EACH_GRAPH (graph, model->graph)
+        HN_EACH_VALUE (value, graph)
+            if (hn_is_float32(value) && !hn_constant(value) && value->use_count > 0)
+                HN_PUSH(arena, *watches, (hn_watch){.name = value->name});
 }
 
 hn_fp16_plan hn_plan_fp16(const hn_quant_job *job)

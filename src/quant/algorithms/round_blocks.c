@@ -143,7 +143,7 @@ static void store(const conversion *c, size_t first, size_t count, size_t block,
     }
 }
 
-static void panel_turn(void *context, size_t index, int worker)
+static void round_panel(void *context, size_t index, int worker)
 {
     const conversion *c = context;
     tile *t = &c->tiles[worker];
@@ -188,7 +188,7 @@ const char *hn_round_blocks(hn_weight *weight)
                     .zero_points = hn_tensor_data(zeros),
                     .scales = hn_tensor_data(scales),
                     .tiles = HN_ARRAY(scratch, tile, workers)};
-    hn_parallel_for(workers, panels, panel_turn, &c);
+    hn_parallel_for(workers, panels, round_panel, &c);
     hn_arena_free(scratch);
     if (!hn_tensor_is_finite(scales))
         return HN_NOT_FINITE;

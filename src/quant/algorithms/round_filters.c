@@ -123,7 +123,7 @@ HN_KERNEL void round_loop(const job *j, hn_panel panel, bool with_sums)
         filters[i].mean_error = (double)error[i] * filters[i].grid.scale;
 }
 
-static void panel_turn(void *context, size_t index, int worker)
+static void run_one_panel(void *context, size_t index, int worker)
 {
     (void)worker;
     const job *j = context;
@@ -134,7 +134,7 @@ static void each_panel(job *j)
 {
     enum { WEIGHTS_FOR_A_WORKER = 1 << 18 };
     int workers = hn_parallel_workers(j->weight->tensor->count / WEIGHTS_FOR_A_WORKER + 1);
-    hn_parallel_for(workers, hn_panel_count(j->weight, j->width), panel_turn, j);
+    hn_parallel_for(workers, hn_panel_count(j->weight, j->width), run_one_panel, j);
 }
 
 /* Makes room for the codes. The caller frees `scratch`. */

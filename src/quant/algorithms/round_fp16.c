@@ -43,7 +43,7 @@ typedef struct conversion {
     uint16_t *halves;
 } conversion;
 
-static void chunk_turn(void *context, size_t index, int worker)
+static void convert_chunk(void *context, size_t index, int worker)
 {
     (void)worker;
     const conversion *c = context;
@@ -58,6 +58,6 @@ const hn_tensor *hn_tensor_to_float16(hn_arena *arena, const hn_tensor *tensor)
     hn_tensor *result = hn_tensor_new(arena, HN_FLOAT16, tensor->rank, tensor->dims);
     conversion c = {tensor, hn_tensor_data(result)};
     size_t chunks = (tensor->count + CHUNK - 1) / CHUNK;
-    hn_parallel_for(hn_parallel_workers(chunks), chunks, chunk_turn, &c);
+    hn_parallel_for(hn_parallel_workers(chunks), chunks, convert_chunk, &c);
     return result;
 }

@@ -8,6 +8,11 @@
 
 #define OUTSIDE "it does not lie between quantized layers; --op-types can ask for it"
 
+/* The body must not use `break`. */
+#define EACH_OPERAND(operand, step)                                                      \
+    for (int operand##_at = 0; operand##_at < (step)->node->input_count; operand##_at++) \
+        for (hn_value *operand = hn_step_operand(step, operand##_at); operand; operand = NULL)
+
 hn_value *hn_step_operand(const hn_plan_step *step, int index)
 {
     hn_value *value = hn_input(step->node, index);
@@ -134,11 +139,9 @@ static bool rounds_an_input_away(const hn_static_plan *plan, const hn_node *conc
 static const char *why_values_stay(const hn_static_plan *plan, const hn_plan_step *step)
 {
     const char *reason = NULL;
-    for (int i = 0; i < step->node->input_count && !reason; i++) {
-        const hn_value *operand = hn_step_operand(step, i);
-        if (operand && !(reason = plan->why_exact[operand->id]))
+    EACH_OPERAND (operand, step)
+        if (!reason && !(reason = plan->why_exact[operand->id]))
             reason = why_no_grid(plan, operand);
-    }
     for (int i = 0; i < step->node->output_count && !reason; i++) {
         const hn_value *result = result_of(step, i);
         if (!result)
@@ -155,11 +158,9 @@ static const char *why_values_stay(const hn_static_plan *plan, const hn_plan_ste
 
 static bool is_quantized_already(const hn_plan_step *step)
 {
-    for (int i = 0; i < step->node->input_count; i++) {
-        const hn_value *operand = hn_step_operand(step, i);
-        if (operand && !hn_dequantizes(operand->producer))
+    EACH_OPERAND (operand, step)
+        if (!hn_dequantizes(operand->producer))
             return false;
-    }
     return hn_quantizes(hn_sole_reader(step->node->outputs[0]));
 }
 
@@ -199,9 +200,8 @@ static const char *describe_layer(const hn_static_plan *plan, hn_plan_step *step
 static bool continues_region(const hn_static_plan *plan, const hn_plan_step *step)
 {
     bool follows = false;
-    for (int i = 0; i < step->node->input_count; i++) {
-        const hn_value *operand = hn_step_operand(step, i);
-        if (!operand || hn_constant(operand))
+    EACH_OPERAND (operand, step) {
+        if (hn_constant(operand))
             continue;
         const hn_value_plan *planned = hn_plan_of(plan, operand);
         if (!planned->made && !planned->read)
@@ -247,10 +247,8 @@ static void set_chosen(hn_static_plan *plan, hn_plan_step *step, bool chosen)
 
 static void mark_operands(hn_static_plan *plan, const hn_plan_step *step)
 {
-    for (int i = 0; i < step->node->input_count; i++) {
-        if (hn_step_operand(step, i))
-            hn_plan_of(plan, hn_step_operand(step, i))->read = true;
-    }
+    EACH_OPERAND (operand, step)
+        hn_plan_of(plan, operand)->read = true;
 }
 
 static void choose(hn_static_plan *plan, hn_plan_step *step)
@@ -367,10 +365,8 @@ void hn_assign_grids(hn_static_plan *plan)
     for (hn_plan_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         if (!step->chosen)
             continue;
-        for (int i = 0; i < step->node->input_count; i++) {
-            if (hn_step_operand(step, i))
-                grid_of(plan, hn_step_operand(step, i));
-        }
+        EACH_OPERAND (operand, step)
+            grid_of(plan, operand);
         for (int i = 0; i < step->node->output_count; i++) {
             const hn_value *result = result_of(step, i);
             if (keeps_grid(plan, step))
@@ -394,12 +390,10 @@ static void watch_step(const hn_static_plan *plan, const hn_plan_step *step, hn_
 {
     const hn_quant_recipe *recipe = plan->recipe;
     hn_watch range = {.histogram = recipe->method != HN_RANGE_MINMAX};
-    for (int i = 0; i < step->node->input_count; i++) {
-        const hn_value *operand = hn_step_operand(step, i);
-        if (operand && !hn_constant(operand)) {
-            range.name = range_source(plan, operand)->name;
+    EACH_OPERAND (operand, step) {
+        range.name = range_source(plan, operand)->name;
+        if (!hn_constant(operand))
             HN_PUSH(plan->arena, *watches, range);
-        }
     }
     for (int i = 0; i < step->node->output_count; i++) {
         range.name = range_source(plan, result_of(step, i))->name;

@@ -58,7 +58,7 @@ hn_observed *hn_calibration_entry(hn_calibration *calibration, const char *name)
     return *slot;
 }
 
-hn_channels *hn_observed_channels(const hn_observed *observed, int axis)
+static hn_channels *channels_along(const hn_observed *observed, int axis)
 {
     for (size_t i = 0; i < observed->channels.count; i++)
         if (observed->channels.items[i].axis == axis)
@@ -81,9 +81,8 @@ hn_watch hn_watch_channels(const hn_layer *layer)
 const hn_channels *hn_calibration_channels(const hn_calibration *calibration, const hn_layer *layer)
 {
     const hn_observed *observed = hn_calibration_find(calibration, layer->x->name);
-    const hn_channels *channels = observed && layer->has_channels
-                                      ? hn_observed_channels(observed, layer->channel_axis)
-                                      : NULL;
+    const hn_channels *channels =
+        observed && layer->has_channels ? channels_along(observed, layer->channel_axis) : NULL;
     size_t count = layer->weight->groups * layer->weight->inputs;
     return channels && channels->count == count ? channels : NULL;
 }
@@ -99,7 +98,7 @@ hone_status hn_calibration_covers(const hn_calibration *calibration, hn_watches 
             lacking = "range";
         else if (watch->histogram && !observed->histogram)
             lacking = "histogram";
-        else if (watch->channels && !hn_observed_channels(observed, watch->axis))
+        else if (watch->channels && !channels_along(observed, watch->axis))
             lacking = "figures by channel";
         if (lacking)
             return hn_fail(err, HONE_ERROR_DATA,
@@ -124,7 +123,7 @@ static void merge_observed(hn_arena *arena, hn_observed *into, const hn_observed
     size_t kept = 0;
     for (size_t i = 0; i < into->channels.count; i++) {
         hn_channels channels = into->channels.items[i];
-        const hn_channels *more = hn_observed_channels(other, channels.axis);
+        const hn_channels *more = channels_along(other, channels.axis);
         if (more) {
             hn_channels_merge(arena, &channels, more);
             into->channels.items[kept++] = channels;
@@ -138,9 +137,10 @@ static void start_watch(hn_calibration *calibration, hn_watch watch)
     hn_observed *observed = hn_calibration_entry(calibration, watch.name);
     if (watch.histogram && !observed->histogram) {
         observed->histogram = HN_NEW(calibration->arena, hn_histogram);
-        hn_histogram_clear(observed->histogram);
+        observed->histogram->positive.exponent = HN_FINEST_BINS;
+        observed->histogram->negative.exponent = HN_FINEST_BINS;
     }
-    if (watch.channels && !hn_observed_channels(observed, watch.axis))
+    if (watch.channels && !channels_along(observed, watch.axis))
         HN_PUSH(calibration->arena, observed->channels, (hn_channels){.axis = watch.axis});
 }
 

@@ -72,9 +72,6 @@ hone_status hn_calibration_covers(const hn_calibration *calibration, hn_watches 
 /* The statistics of a value, made empty if it has none yet. */
 hn_observed *hn_calibration_entry(hn_calibration *calibration, const char *name);
 
-/* NULL if there are none along that axis. */
-hn_channels *hn_observed_channels(const hn_observed *observed, int axis);
-
 /* Extremes and histograms come out as one pass over all the samples gives them. A value that both
  * have keeps only the kinds of statistics that both have. */
 void hn_calibration_merge(hn_calibration *into, const hn_calibration *other);

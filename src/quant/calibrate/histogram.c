@@ -1,30 +1,29 @@
 #include "quant/calibrate/histogram.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/arena.h"
 #include "os/parallel.h"
 #include "quant/floats.h"
 
-enum { TURN = 1 << 18, BLOCK = 512 };
+enum { CHUNK = 1 << 18, BLOCK = 512 };
 
-static size_t turns_for(size_t count)
+static size_t chunks_for(size_t count)
 {
-    return (count + TURN - 1) / TURN;
+    return (count + CHUNK - 1) / CHUNK;
 }
 
-static size_t turn_size(size_t count, size_t turn)
+static size_t chunk_size(size_t count, size_t chunk)
 {
-    return count - turn * TURN < TURN ? count - turn * TURN : TURN;
+    return count - chunk * CHUNK < CHUNK ? count - chunk * CHUNK : CHUNK;
 }
 
 static int workers_for(size_t count, int threads)
 {
-    size_t whole_turns = count / TURN;
-    if (threads < 2 || whole_turns < 2)
+    size_t whole_chunks = count / CHUNK;
+    if (threads < 2 || whole_chunks < 2)
         return 1;
-    return whole_turns < (size_t)threads ? (int)whole_turns : threads;
+    return whole_chunks < (size_t)threads ? (int)whole_chunks : threads;
 }
 
 /* Floats are compared as integers, which compilers vectorize without being allowed to ignore NaN.
@@ -89,24 +88,24 @@ void hn_extremes_merge(hn_extremes *into, hn_extremes other)
 typedef struct {
     const float *values;
     size_t count;
-    hn_extremes *results; /* of each turn */
+    hn_extremes *results; /* of each chunk */
 } scanning;
 
-static void scan_turn(void *context, size_t turn, int worker)
+static void scan_chunk(void *context, size_t chunk, int worker)
 {
     (void)worker;
     const scanning *s = context;
-    scan(s->values + turn * TURN, turn_size(s->count, turn), &s->results[turn]);
+    scan(s->values + chunk * CHUNK, chunk_size(s->count, chunk), &s->results[chunk]);
 }
 
 hn_extremes hn_extremes_of(const float *values, size_t count, int threads)
 {
     hn_arena *scratch = hn_arena_new();
-    size_t turns = turns_for(count);
-    scanning s = {values, count, HN_ARRAY(scratch, hn_extremes, turns)};
-    hn_parallel_for(workers_for(count, threads), turns, scan_turn, &s);
+    size_t chunks = chunks_for(count);
+    scanning s = {values, count, HN_ARRAY(scratch, hn_extremes, chunks)};
+    hn_parallel_for(workers_for(count, threads), chunks, scan_chunk, &s);
     hn_extremes all = hn_extremes_empty();
-    for (size_t i = 0; i < turns; i++)
+    for (size_t i = 0; i < chunks; i++)
         hn_extremes_merge(&all, s.results[i]);
     hn_arena_free(scratch);
     return all;
@@ -158,16 +157,11 @@ HN_VECTORIZE(tally, tally_loop,
              (const float *values, size_t count, const counting *c, uint64_t *slots),
              (values, count, c, slots))
 
-static void tally_turn(void *context, size_t turn, int worker)
+static void tally_chunk(void *context, size_t chunk, int worker)
 {
     const counting *c = context;
-    tally(c->values + turn * TURN, turn_size(c->count, turn), c, c->slots + (size_t)worker * SLOTS);
-}
-
-void hn_histogram_clear(hn_histogram *histogram)
-{
-    memset(histogram, 0, sizeof *histogram);
-    histogram->positive.exponent = histogram->negative.exponent = HN_FINEST_BINS;
+    tally(c->values + chunk * CHUNK, chunk_size(c->count, chunk), c,
+          c->slots + (size_t)worker * SLOTS);
 }
 
 /* Where a bin ends up once the exponent has grown by `growth`. */
@@ -203,7 +197,7 @@ void hn_histogram_add(hn_histogram *histogram, const float *values, size_t count
     counting c = {values, count, make_room(&histogram->positive, extremes.max),
                   make_room(&histogram->negative, -extremes.unmasked_min),
                   HN_ARRAY(scratch, uint64_t, (size_t)workers * SLOTS)};
-    hn_parallel_for(workers, turns_for(count), tally_turn, &c);
+    hn_parallel_for(workers, chunks_for(count), tally_chunk, &c);
     for (int worker = 0; worker < workers; worker++) {
         const uint64_t *slots = c.slots + (size_t)worker * SLOTS;
         for (size_t i = 0; i < HN_BINS; i++) {

@@ -15,10 +15,11 @@ typedef struct hn_extremes {
     uint64_t not_finite; /* NaNs and infinities */
 } hn_extremes;
 
-/* `threads` is the most that a large array may take. */
 hn_extremes hn_extremes_empty(void);
-hn_extremes hn_extremes_of(const float *values, size_t count, int threads);
 void hn_extremes_merge(hn_extremes *into, hn_extremes other);
+
+/* `threads` is the most that a large array may take. */
+hn_extremes hn_extremes_of(const float *values, size_t count, int threads);
 
 enum { HN_BINS = 2048, HN_FINEST_BINS = -100, HN_COARSEST_BINS = 117 };
 
@@ -29,13 +30,11 @@ typedef struct hn_bins {
     uint64_t counts[HN_BINS];
 } hn_bins;
 
-/* Of the finite elements above HN_MASK_FILL. */
+/* Of the finite elements above HN_MASK_FILL. An empty one has HN_FINEST_BINS as exponents. */
 typedef struct hn_histogram {
     uint64_t zeros; /* apart, since ReLU and padding make a spike of them */
     hn_bins positive, negative;
 } hn_histogram;
-
-void hn_histogram_clear(hn_histogram *histogram);
 
 /* `extremes` are those of the same values. */
 void hn_histogram_add(hn_histogram *histogram, const float *values, size_t count,

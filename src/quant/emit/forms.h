@@ -31,8 +31,8 @@ void hn_emit_fp16(const hn_quant_job *job, hn_fp16_plan plan);
 bool hn_emit_plain_weights(hn_model *model, const hn_quant_scope *scope, hn_quant_mode mode);
 
 /* Replaces QLinearConv and the like by float operators in QDQ form, with the same integers and
- * scales, and records them as quantized. That needs hn_qlinear_opset(), which is 0 for none. */
+ * scales, and records them as quantized. That needs opset 13. */
 void hn_qlinear_to_qdq(hn_model *model, hn_quant_scope *scope);
-int hn_qlinear_opset(const hn_model *model);
+bool hn_has_qlinear(const hn_model *model);
 
 #endif

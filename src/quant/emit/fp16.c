@@ -5,14 +5,12 @@
 #include "quant/emit/nodes.h"
 #include "quant/values.h"
 
-typedef HN_VEC(hn_use *) uses;
-
 /* A float32 value, and its uses by the type that they want. Those that take either are in neither
  * list. */
 typedef struct sorted_uses {
     hn_value *value;
     bool made_half, stored_half;
-    uses halves, floats;
+    hn_uses halves, floats;
 } sorted_uses;
 
 static sorted_uses sort_uses(const hn_quant_job *job, hn_fp16_plan plan, hn_value *value)
@@ -33,7 +31,7 @@ static sorted_uses sort_uses(const hn_quant_job *job, hn_fp16_plan plan, hn_valu
     return u;
 }
 
-static void redirect(uses list, hn_value *value)
+static void redirect(hn_uses list, hn_value *value)
 {
     for (size_t i = 0; i < list.count; i++)
         hn_use_set(list.items[i], value);
@@ -80,12 +78,6 @@ static void convert_constant(const sorted_uses *u)
     retype(u);
 }
 
-/* A Cast that only float16 nodes read can make that type itself. */
-static bool can_cast_directly(const sorted_uses *u)
-{
-    return hn_made_by(u->value, HN_OP_Cast) && u->floats.count == 0;
-}
-
 static void convert(const sorted_uses *u)
 {
     hn_value *value = u->value;
@@ -95,7 +87,8 @@ static void convert(const sorted_uses *u)
         retype(u);
     } else if (hn_constant(value) && (u->halves.count || u->stored_half)) {
         convert_constant(u);
-    } else if (u->halves.count && can_cast_directly(u)) {
+    } else if (u->halves.count && !u->floats.count && hn_made_by(value, HN_OP_Cast)) {
+        /* A Cast that only float16 nodes read can make that type itself. */
         hn_attr_set_int(value->producer, "to", HN_FLOAT16);
         retype(u);
     } else if (u->halves.count) {
@@ -118,11 +111,11 @@ static void update_declarations(const hn_model *model)
 
 void hn_emit_fp16(const hn_quant_job *job, hn_fp16_plan plan)
 {
-    hn_values values = hn_model_values(job->arena, job->model);
     HN_VEC(sorted_uses) all = {0};
-    for (size_t i = 0; i < values.count; i++)
-        if (hn_is_float32(values.items[i]))
-            HN_PUSH(job->arena, all, sort_uses(job, plan, values.items[i]));
+    HN_EACH_GRAPH (graph, job->model->graph)
+        HN_EACH_VALUE (value, graph)
+            if (hn_is_float32(value))
+                HN_PUSH(job->arena, all, sort_uses(job, plan, value));
     for (size_t i = 0; i < all.count; i++)
         convert(&all.items[i]);
     update_declarations(job->model);

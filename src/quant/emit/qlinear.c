@@ -36,23 +36,17 @@ static const form *form_of(const hn_node *node)
     return NULL;
 }
 
-int hn_qlinear_opset(const hn_model *model)
+bool hn_has_qlinear(const hn_model *model)
 {
-    HN_EACH_NODE_DEEP (node, model->graph) {
+    HN_EACH_NODE_DEEP (node, model->graph)
         if (form_of(node))
-            return 13; /* for scales by channel */
-    }
-    return 0;
+            return true;
+    return false;
 }
 
 static int operand_count(const hn_node *node, const form *f)
 {
     return f->operands ? f->operands : (node->input_count - f->first) / 3;
-}
-
-static int rank_of(const hn_value *value)
-{
-    return value->type->shape.ranked ? value->type->shape.rank : -1;
 }
 
 static bool is_single(const hn_value *scale)
@@ -64,7 +58,8 @@ static bool is_single(const hn_value *scale)
 static bool softmax_flattens(const hn_node *node)
 {
     int64_t axis = hn_attr_int(node, "axis");
-    return hn_attr_int(node, "opset") < 13 && axis != -1 && axis != rank_of(hn_input(node, 0)) - 1;
+    return hn_attr_int(node, "opset") < 13 && axis != -1 &&
+           axis != hn_value_rank(hn_input(node, 0)) - 1;
 }
 
 static const char *obstacle(const hn_node *node, const form *f)
@@ -76,13 +71,13 @@ static const char *obstacle(const hn_node *node, const form *f)
         if (!hn_input(node, f->first + 3 * i) || !scale || scale->type->dtype != HN_FLOAT)
             return "its scales are not float32";
         bool is_weight = i == 1 && (f->bias || f->to == HN_OP_MatMul);
-        if (!is_single(scale) && (!is_weight || rank_of(scale) != 1))
+        if (!is_single(scale) && (!is_weight || hn_value_rank(scale) != 1))
             return "its scales vary along an axis that DequantizeLinear cannot name";
     }
     const hn_value *result = hn_input(node, f->result);
     if (result && !is_single(result))
         return "its result has several scales";
-    if (hn_attr_int(node, "channels_last") && rank_of(hn_input(node, 0)) < 3)
+    if (hn_attr_int(node, "channels_last") && hn_value_rank(hn_input(node, 0)) < 3)
         return "its channels come last, and its rank is not known";
     return NULL;
 }
@@ -109,7 +104,7 @@ static hn_value *shaped_like(hn_value *value, const hn_value *other)
 static int filter_axis(const hn_node *node, const form *f)
 {
     if (f->to == HN_OP_MatMul)
-        return rank_of(hn_input(node, 3)) == 2 ? 1 : -1;
+        return hn_value_rank(hn_input(node, 3)) == 2 ? 1 : -1;
     return f->to == HN_OP_Gemm && hn_attr_int(node, "transB") == 0;
 }
 
@@ -126,14 +121,11 @@ static hn_value *dequantize_operand(hn_node *node, const form *f, int index)
 static hn_value *times(hn_node *node, hn_value *a, hn_value *b)
 {
     const hn_tensor *x = hn_constant(a), *y = hn_constant(b);
-    if (!x || !y) {
-        hn_value *product = hn_make_value(node->graph, b, "product");
-        product->type = b->type;
-        return hn_insert_node(hn_place_before(node), HN_OP_Mul, a, b, product);
-    }
-    hn_value *value = hn_make_scaled(b, "product", y, hn_tensor_double(x, 0));
-    value->type = b->type;
-    return value;
+    hn_value *product = x && y ? hn_make_scaled(b, "product", y, hn_tensor_double(x, 0))
+                               : hn_insert_node(hn_place_before(node), HN_OP_Mul, a, b,
+                                                hn_make_value(node->graph, b, "product"));
+    product->type = b->type;
+    return product;
 }
 
 /* QGemm adds its bias to the integer sums, so alpha scales that too. */
@@ -148,7 +140,7 @@ static hn_value *dequantize_bias(hn_node *node, const form *f)
         hn_drop_constant(gain);
         hn_drop_constant(unscaled);
     }
-    hn_scaling scaling = {scale, NULL, rank_of(codes) == 1 ? 0 : -1};
+    hn_scaling scaling = {scale, NULL, hn_value_rank(codes) == 1 ? 0 : -1};
     return hn_insert_dequantize(hn_place_before(node), codes, scaling, codes);
 }
 
@@ -161,7 +153,7 @@ static hn_value *insert_unary(hn_node *before, hn_op op, hn_value *input, const 
 /* Moves the channels from the last axis to the second, or back. */
 static hn_value *move_channels(hn_node *node, hn_value *value, bool to_last)
 {
-    int rank = rank_of(hn_input(node, 0));
+    int rank = hn_value_rank(hn_input(node, 0));
     int64_t *perm = HN_ARRAY(node->graph->model->arena, int64_t, rank);
     for (int i = 1; i < rank; i++)
         perm[i] = 1 + (i - 1 + (to_last ? 1 : rank - 2)) % (rank - 1);

@@ -1,7 +1,5 @@
 #include "quant/emit/short_names.h"
 
-#include "quant/values.h"
-
 static bool converts(const hn_node *node)
 {
     return node && (node->op == HN_OP_QuantizeLinear || node->op == HN_OP_DequantizeLinear);
@@ -11,10 +9,10 @@ static bool is_internal(const hn_value *value)
 {
     if (!value || value->is_input || value->output_count || value->graph->owner)
         return false;
-    const hn_node *maker = value->producer;
-    if (maker)
-        return maker->op == HN_OP_QuantizeLinear ||
-               (converts(maker) && hn_input(maker, 0) && hn_input(maker, 0)->initializer);
+    const hn_node *producer = value->producer;
+    if (producer)
+        return producer->op == HN_OP_QuantizeLinear ||
+               (converts(producer) && hn_input(producer, 0) && hn_input(producer, 0)->initializer);
     HN_EACH_USE (use, value)
         if (!converts(use->node))
             return false;
@@ -35,9 +33,9 @@ static void shorten(hn_value *value, const hn_map *taken, size_t *next)
 void hn_shorten_names(hn_model *model)
 {
     hn_map taken = {.arena = hn_arena_new()};
-    hn_values values = hn_model_values(taken.arena, model);
-    for (size_t i = 0; i < values.count; i++)
-        *hn_map_slot(&taken, hn_bytes_of(values.items[i]->name)) = values.items[i];
+    HN_EACH_GRAPH (graph, model->graph)
+        HN_EACH_VALUE (value, graph)
+            *hn_map_slot(&taken, hn_bytes_of(value->name)) = value;
     size_t next = 0;
     HN_EACH_INITIALIZER (value, model->graph)
         shorten(value, &taken, &next);
