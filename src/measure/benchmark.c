@@ -81,35 +81,27 @@ static const hn_timing *timing_of(const progress *p, int load, size_t index)
     return &p->timings[(size_t)load * p->benchmark->count + index];
 }
 
+/* Sets a field of `out` to its median over the loads. */
+#define TAKE_MEDIAN(type, field)                                           \
+    do {                                                                   \
+        double values[HN_MOST_LOADS];                                      \
+        for (int load = 0; load < p->loads; load++)                        \
+            values[load] = (double)timing_of(p, load, index)->field;       \
+        out->field = (type)hn_statistics_of(values, (size_t)p->loads).p50; \
+    } while (0)
+
 static void take_medians(const progress *p, size_t index, hn_timing *out)
 {
-    enum { FIGURES = 10 };
-    double by_figure[FIGURES][HN_MOST_LOADS], medians[FIGURES];
-    for (int load = 0; load < p->loads; load++) {
-        const hn_timing *t = timing_of(p, load, index);
-        const double figures[FIGURES] = {t->load.wall,
-                                         t->load.cpu,
-                                         (double)t->load.memory,
-                                         t->bind,
-                                         t->bind_cpu,
-                                         (double)t->bind_memory,
-                                         t->first_run,
-                                         t->first_run_cpu,
-                                         (double)t->run_memory,
-                                         (double)t->later_memory};
-        for (int i = 0; i < FIGURES; i++)
-            by_figure[i][load] = figures[i];
-    }
-    for (int i = 0; i < FIGURES; i++)
-        medians[i] = hn_statistics_of(by_figure[i], (size_t)p->loads).p50;
-    *out = (hn_timing){.load = {medians[0], medians[1], (uint64_t)medians[2]},
-                       .bind = medians[3],
-                       .bind_cpu = medians[4],
-                       .bind_memory = (uint64_t)medians[5],
-                       .first_run = medians[6],
-                       .first_run_cpu = medians[7],
-                       .run_memory = (uint64_t)medians[8],
-                       .later_memory = (uint64_t)medians[9]};
+    TAKE_MEDIAN(double, load.wall);
+    TAKE_MEDIAN(double, load.cpu);
+    TAKE_MEDIAN(uint64_t, load.memory);
+    TAKE_MEDIAN(double, bind);
+    TAKE_MEDIAN(double, bind_cpu);
+    TAKE_MEDIAN(uint64_t, bind_memory);
+    TAKE_MEDIAN(double, first_run);
+    TAKE_MEDIAN(double, first_run_cpu);
+    TAKE_MEDIAN(uint64_t, run_memory);
+    TAKE_MEDIAN(uint64_t, later_memory);
 }
 
 static void combine_loads(const progress *p, size_t index, hn_arena *arena,

@@ -74,10 +74,8 @@ static hn_dtype node_precision(const hn_node *node, hn_dtype precision)
 hn_dtype hn_model_precision(const hn_model *model)
 {
     hn_dtype precision = HN_DOUBLE;
-    HN_EACH_NODE_DEEP (node, model->graph)
-        precision = node_precision(node, precision);
-    for (size_t i = 0; i < model->functions.count; i++)
-        HN_EACH_NODE_DEEP (node, model->functions.items[i]->body)
+    for (size_t i = 0; i <= model->functions.count; i++)
+        HN_EACH_NODE_DEEP (node, hn_model_body(model, i))
             precision = node_precision(node, precision);
     return precision;
 }

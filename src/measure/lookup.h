@@ -32,6 +32,12 @@ static inline int hn_value_rank(const hn_value *value)
     return value && value->type->shape.ranked ? value->type->shape.rank : -1;
 }
 
+/* Index 0 gives the main graph, and 1 to functions.count the bodies of the functions. */
+static inline const hn_graph *hn_model_body(const hn_model *model, size_t index)
+{
+    return index ? model->functions.items[index - 1]->body : model->graph;
+}
+
 /* Adds the values that the graph's nodes make, by name. */
 static inline void hn_map_node_outputs(hn_map *map, const hn_graph *graph)
 {

@@ -2,25 +2,19 @@
 
 #include <math.h>
 
+#include "measure/lookup.h"
 #include "ops/traits.h"
 
 enum { STEPS_AFTER_PROMPT = 8, FEWEST_DRAWN = 15, MOST_DRAWN = 47, STATE_RUNS = 4 };
 
-static bool graph_draws_noise(const hn_graph *graph)
-{
-    HN_EACH_NODE_DEEP (node, graph)
-        if (hn_op_has(node->op, HN_TRAIT_RANDOM) &&
-            (node->op != HN_OP_Dropout || hn_input(node, 2)))
-            return true;
-    return false;
-}
-
 bool hn_draws_noise(const hn_model *model)
 {
-    bool draws = graph_draws_noise(model->graph);
-    for (size_t i = 0; i < model->functions.count; i++)
-        draws |= graph_draws_noise(model->functions.items[i]->body);
-    return draws;
+    for (size_t i = 0; i <= model->functions.count; i++)
+        HN_EACH_NODE_DEEP (node, hn_model_body(model, i))
+            if (hn_op_has(node->op, HN_TRAIT_RANDOM) &&
+                (node->op != HN_OP_Dropout || hn_input(node, 2)))
+                return true;
+    return false;
 }
 
 hn_runner hn_runner_new(const hn_runtime *runtime, const hn_model *model,

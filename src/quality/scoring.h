@@ -8,7 +8,7 @@ typedef struct hn_scoring {
     hn_judge *judge;
     hn_arena *arena;
     hn_runner *candidate;
-    bool of_samples; /* else the inputs are made of them, and have no labels */
+    bool of_samples; /* false for batches and padded copies, which have no labels */
     hn_tally *tally;
     hn_sums *sums; /* by check, as is the next */
     const char **problems;

@@ -20,10 +20,9 @@ typedef struct hn_value_stats {
     hn_column overall; /* stands in where the number of columns is another */
     bool informative;  /* it is not constant, empty or NaN throughout */
 
-    double variance;        /* of a row, summed over its columns; never 0 */
-    double pooled_variance; /* the same of an example's mean row; 0 unless those are of tokens */
-    bool one_row;
-    bool one_number; /* for each example, as the former */
+    double variance;          /* of a row, summed over its columns; never 0 */
+    double pooled_variance;   /* the same of an example's mean row; 0 unless those are of tokens */
+    bool one_row, one_number; /* for each example */
 
     bool sums_to_one, is_log; /* of probabilities, along the rows */
     double row_spread;        /* the mean standard deviation within a row */

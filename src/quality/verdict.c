@@ -5,7 +5,7 @@
 #include "os/system.h"
 #include "quality/scoring.h"
 
-/* More samples would not change it. A model that runs quickly is given them all the same. */
+/* Whether more samples would not change the verdict. A quick model gets all of them anyway. */
 static bool is_clear(const hn_scoring *scoring, double started)
 {
     const double quick_seconds = 10;
@@ -16,7 +16,7 @@ static bool is_clear(const hn_scoring *scoring, double started)
     return verdict.used + doubt < 1 || verdict.used - doubt > 1;
 }
 
-/* Gives how many it took. */
+/* Counts the samples in *taken, as it may stop early. */
 static hone_status add_samples(hn_scoring *scoring, hn_picks picks, hn_verdict_request request,
                                size_t *taken, hone_error *err)
 {

@@ -1,6 +1,4 @@
 /* Why each candidate was not chosen, and what the next one would gain. */
-#include <math.h>
-
 #include "search/steps.h"
 
 #define EACH_CANDIDATE(c, s)                                                                    \

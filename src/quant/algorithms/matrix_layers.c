@@ -126,9 +126,8 @@ static void list_layers(hn_arena *arena, const hn_graph *graph, hn_quant_mode mo
 hn_layer_list hn_list_matrix_layers(hn_arena *arena, const hn_model *model, hn_quant_mode mode)
 {
     hn_layer_list layers = {0};
-    list_layers(arena, model->graph, mode, &layers);
-    for (size_t i = 0; i < model->functions.count; i++)
-        list_layers(arena, model->functions.items[i]->body, mode, &layers);
+    for (size_t i = 0; i <= model->functions.count; i++)
+        list_layers(arena, hn_model_body(model, i), mode, &layers);
     return layers;
 }
 

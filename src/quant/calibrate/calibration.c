@@ -51,7 +51,7 @@ hn_observed *hn_calibration_entry(hn_calibration *calibration, const char *name)
     hn_arena *arena = calibration->arena;
     void **slot = hn_map_slot(&calibration->by_name, hn_bytes_of(name));
     if (!*slot) {
-        hn_observed fresh = {.name = hn_strdup(arena, name), .extremes = hn_extremes_empty()};
+        hn_observed fresh = {.name = hn_strdup(arena, name), .extremes = HN_NO_EXTREMES};
         *slot = HN_COPY(arena, hn_observed, &fresh, 1);
         HN_PUSH(arena, calibration->values, *slot);
     }

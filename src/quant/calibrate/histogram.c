@@ -71,11 +71,6 @@ HN_KERNEL void scan_loop(const float *values, size_t count, hn_extremes *out)
 HN_VECTORIZE(scan, scan_loop, (const float *values, size_t count, hn_extremes *out),
              (values, count, out))
 
-hn_extremes hn_extremes_empty(void)
-{
-    return (hn_extremes){.min = INFINITY, .max = -INFINITY, .unmasked_min = INFINITY};
-}
-
 void hn_extremes_merge(hn_extremes *into, hn_extremes other)
 {
     into->min = fminf(into->min, other.min);
@@ -104,7 +99,7 @@ hn_extremes hn_extremes_of(const float *values, size_t count, int threads)
     size_t chunks = chunks_for(count);
     scanning s = {values, count, HN_ARRAY(scratch, hn_extremes, chunks)};
     hn_parallel_for(workers_for(count, threads), chunks, scan_chunk, &s);
-    hn_extremes all = hn_extremes_empty();
+    hn_extremes all = HN_NO_EXTREMES;
     for (size_t i = 0; i < chunks; i++)
         hn_extremes_merge(&all, s.results[i]);
     hn_arena_free(scratch);

@@ -2,6 +2,7 @@
 #ifndef HN_QUANT_CALIBRATE_HISTOGRAM_H
 #define HN_QUANT_CALIBRATE_HISTOGRAM_H
 
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,7 +16,8 @@ typedef struct hn_extremes {
     uint64_t not_finite; /* NaNs and infinities */
 } hn_extremes;
 
-hn_extremes hn_extremes_empty(void);
+#define HN_NO_EXTREMES ((hn_extremes){.min = INFINITY, .max = -INFINITY, .unmasked_min = INFINITY})
+
 void hn_extremes_merge(hn_extremes *into, hn_extremes other);
 
 /* `threads` is the most that a large array may take. */
