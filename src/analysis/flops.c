@@ -6,11 +6,12 @@
 
 #include "measure/lookup.h"
 #include "ops/traits.h"
+#include "rewrite/facts.h"
 
 /* A negative axis counts from the end. */
 static double size_of(const hn_value *value, int axis)
 {
-    int rank = hn_value_rank(value), at = axis < 0 ? axis + rank : axis;
+    int rank = hn_rank(value), at = axis < 0 ? axis + rank : axis;
     if (at < 0 || at >= rank)
         return NAN;
     hn_dim dim = value->type->shape.dims[at];
@@ -19,8 +20,8 @@ static double size_of(const hn_value *value, int axis)
 
 static double elements_from(const hn_value *value, int first)
 {
-    double count = hn_value_rank(value) < 0 ? NAN : 1;
-    for (int axis = first; axis < hn_value_rank(value); axis++)
+    double count = hn_rank(value) < 0 ? NAN : 1;
+    for (int axis = first; axis < hn_rank(value); axis++)
         count *= size_of(value, axis);
     return count;
 }
@@ -69,7 +70,7 @@ static hn_arithmetic matrix_product(const hn_node *node, const rule *r)
 {
     const hn_value *left = hn_input(node, 0);
     int inner = -1;
-    if (hn_value_rank(left) > 1 && hn_attr_int_or(node, "transA", 0))
+    if (hn_rank(left) > 1 && hn_attr_int_or(node, "transA", 0))
         inner = hn_attr_int_or(node, "transBatchA", 0) ? 0 : -2;
     return product(node, r, made_by(node) * size_of(left, inner));
 }
@@ -90,7 +91,7 @@ static const char *read_labels(const char *text, const hn_value *operand, double
             sizes[label] = size == 1 ? sizes[label] : size;
             labels--;
         }
-        while (label == '.' && axis < hn_value_rank(operand) - labels)
+        while (label == '.' && axis < hn_rank(operand) - labels)
             spread *= size_of(operand, axis++);
     }
     *unlabelled = spread <= *unlabelled ? *unlabelled : spread;
@@ -134,7 +135,7 @@ static hn_arithmetic attend(double queries, double results, double keys, double 
 
 static double length_of(const hn_value *heads)
 {
-    return size_of(heads, hn_value_rank(heads) == 4 ? 2 : 1);
+    return size_of(heads, hn_rank(heads) == 4 ? 2 : 1);
 }
 
 static double cached_length(const hn_node *node, int past)
@@ -151,7 +152,7 @@ static hn_arithmetic attention(const hn_node *node, const rule *r)
     double rows = size_of(query, 0) * length_of(query);
     return attend(key ? read_by(node) : made_by(node), made_by(node),
                   length_of(key ? key : query) + cached_length(node, r->weight),
-                  rows * (hn_value_rank(query) == 4 ? size_of(query, 1) : heads));
+                  rows * (hn_rank(query) == 4 ? size_of(query, 1) : heads));
 }
 
 static hn_arithmetic projecting_attention(const hn_node *node, const rule *r)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "measure/lookup.h"
+#include "rewrite/facts.h"
 
 bool hn_is_among(const char *list, const char *word)
 {
@@ -157,14 +158,6 @@ static hn_finding check_attributes(const check *c)
     return found;
 }
 
-static hn_finding check_one_output(const check *c)
-{
-    for (int i = 1; i < c->node->output_count; i++)
-        if (hn_output(c->node, i))
-            return broken(HN_REASON_ATTRIBUTE, "it gives only the first output");
-    return met;
-}
-
 static hn_finding check_source(const check *c, const hn_value *value)
 {
     if (value->producer && hn_is_among(c->limit->words, value->producer->op_type))
@@ -186,7 +179,9 @@ static hn_finding check_limit(const check *c)
     case HN_LIMIT_ZERO:
         return check_named_inputs(c);
     case HN_LIMIT_ONE_OUTPUT:
-        return check_one_output(c);
+        return hn_has_output_from(c->node, 1)
+                   ? broken(HN_REASON_ATTRIBUTE, "it gives only the first output")
+                   : met;
     case HN_LIMIT_FED_BY:
         return check_first(c, check_source);
     case HN_LIMIT_TYPES:

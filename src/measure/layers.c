@@ -88,20 +88,19 @@ static void find_pairs(hn_arena *arena, comparer *c, const hn_model *reference,
     }
 }
 
+static size_t common_divisor(size_t a, size_t b)
+{
+    return b ? common_divisor(b, a % b) : a;
+}
+
 /* At least `least`, and without a factor in common with `count`, so that steps of it do not keep
  * meeting the same channel. */
 static size_t uneven_step(size_t least, size_t count)
 {
-    for (size_t step = least;; step++) {
-        size_t a = step, b = count;
-        while (b) {
-            size_t rest = a % b;
-            a = b;
-            b = rest;
-        }
-        if (a == 1)
-            return step;
-    }
+    size_t step = least;
+    while (common_divisor(step, count) != 1)
+        step++;
+    return step;
 }
 
 static size_t steps_over(size_t count, size_t step)

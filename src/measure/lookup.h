@@ -26,12 +26,6 @@ static inline bool hn_dequantizes(const hn_node *node)
     return node && (node->op == HN_OP_DequantizeLinear || node->op == HN_OP_MS_DequantizeLinear);
 }
 
-/* -1 if it is not known. Accepts NULL. */
-static inline int hn_value_rank(const hn_value *value)
-{
-    return value && value->type->shape.ranked ? value->type->shape.rank : -1;
-}
-
 /* Index 0 gives the main graph, and 1 to functions.count the bodies of the functions. */
 static inline const hn_graph *hn_model_body(const hn_model *model, size_t index)
 {

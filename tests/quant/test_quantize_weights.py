@@ -49,12 +49,25 @@ def test_a_tied_table_is_stored_once(tmp_path, precision, head):
     assert not moved & {t.name for t in loaded.initializer}
 
 
-def test_a_projection_that_differs_from_the_table_in_one_weight_is_not_tied(tmp_path):
-    table, ones = normal(100, 32), np.ones(32, np.float32)
+@pytest.mark.parametrize("width", [32, 35])
+def test_a_projection_that_differs_from_the_table_in_one_weight_is_not_tied(tmp_path, width):
+    table, ones = normal(100, width), np.ones(width, np.float32)
     copy = table.T.copy()
-    copy[31, 98] = 40
+    copy[-1, 98] = 40
     model = parse(TIED % "y = MatMul(h, copy)", table=table, copy=copy, gain=ones, shift=ones)
     assert error(model, quantize(tmp_path, model, "--no-verify")[1], ids=IDS) < 0.025
+
+
+def test_the_last_weight_of_a_row_of_odd_length_counts(tmp_path):
+    text = """g (int64[N] i) => (float[N,17] a, float[N,17] b) {
+        a = Gather(peaked, i)  b = Gather(broken, i)
+    }"""
+    peaked, broken = normal(64, 17), normal(64, 17, seed=1)
+    peaked[:, -1], broken[5, -1] = 40, np.nan
+    found, out = quantize(tmp_path, parse(text, peaked=peaked, broken=broken), "--no-verify")
+    assert "NaN" in reasons(found)["b"]
+    rows = session(out).run(["a"], {"i": np.arange(64)})[0]
+    assert 0 < np.abs(rows - peaked).max() <= 40 / 127 / 2 * 1.001
 
 
 @pytest.mark.parametrize("precision", LIMITS)

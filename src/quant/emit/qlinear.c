@@ -1,6 +1,7 @@
 /* Models in operator form (QLinearConv and the like) as QDQ, which every provider reads. */
 #include "quant/emit/forms.h"
 #include "quant/emit/nodes.h"
+#include "rewrite/facts.h"
 
 /* Each operand is three inputs in a row: codes, scale and zero point. */
 typedef struct form {
@@ -58,8 +59,7 @@ static bool is_single(const hn_value *scale)
 static bool softmax_flattens(const hn_node *node)
 {
     int64_t axis = hn_attr_int(node, "axis");
-    return hn_attr_int(node, "opset") < 13 && axis != -1 &&
-           axis != hn_value_rank(hn_input(node, 0)) - 1;
+    return hn_attr_int(node, "opset") < 13 && axis != -1 && axis != hn_rank(hn_input(node, 0)) - 1;
 }
 
 static const char *obstacle(const hn_node *node, const form *f)
@@ -71,13 +71,13 @@ static const char *obstacle(const hn_node *node, const form *f)
         if (!hn_input(node, f->first + 3 * i) || !scale || scale->type->dtype != HN_FLOAT)
             return "its scales are not float32";
         bool is_weight = i == 1 && (f->bias || f->to == HN_OP_MatMul);
-        if (!is_single(scale) && (!is_weight || hn_value_rank(scale) != 1))
+        if (!is_single(scale) && (!is_weight || hn_rank(scale) != 1))
             return "its scales vary along an axis that DequantizeLinear cannot name";
     }
     const hn_value *result = hn_input(node, f->result);
     if (result && !is_single(result))
         return "its result has several scales";
-    if (hn_attr_int(node, "channels_last") && hn_value_rank(hn_input(node, 0)) < 3)
+    if (hn_attr_int(node, "channels_last") && hn_rank(hn_input(node, 0)) < 3)
         return "its channels come last, and its rank is not known";
     return NULL;
 }
@@ -104,7 +104,7 @@ static hn_value *shaped_like(hn_value *value, const hn_value *other)
 static int filter_axis(const hn_node *node, const form *f)
 {
     if (f->to == HN_OP_MatMul)
-        return hn_value_rank(hn_input(node, 3)) == 2 ? 1 : -1;
+        return hn_rank(hn_input(node, 3)) == 2 ? 1 : -1;
     return f->to == HN_OP_Gemm && hn_attr_int(node, "transB") == 0;
 }
 
@@ -140,7 +140,7 @@ static hn_value *dequantize_bias(hn_node *node, const form *f)
         hn_drop_constant(gain);
         hn_drop_constant(unscaled);
     }
-    hn_scaling scaling = {scale, NULL, hn_value_rank(codes) == 1 ? 0 : -1};
+    hn_scaling scaling = {scale, NULL, hn_rank(codes) == 1 ? 0 : -1};
     return hn_insert_dequantize(hn_place_before(node), codes, scaling, codes);
 }
 
@@ -153,7 +153,7 @@ static hn_value *insert_unary(hn_node *before, hn_op op, hn_value *input, const 
 /* Moves the channels from the last axis to the second, or back. */
 static hn_value *move_channels(hn_node *node, hn_value *value, bool to_last)
 {
-    int rank = hn_value_rank(hn_input(node, 0));
+    int rank = hn_rank(hn_input(node, 0));
     int64_t *perm = HN_ARRAY(node->graph->model->arena, int64_t, rank);
     for (int i = 1; i < rank; i++)
         perm[i] = 1 + (i - 1 + (to_last ? 1 : rank - 2)) % (rank - 1);
