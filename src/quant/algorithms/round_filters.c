@@ -1,6 +1,7 @@
 /* Weights in 8 or 16 bits, where no filter has more than one scale. One pass measures the filters,
  * and a second rounds them to the grids that were chosen in between. Only static quantization needs
- * the sums behind a bias, so each pass is compiled with them and without. */
+ * zero points, clamping and the sums behind a bias, so each pass is compiled with those and
+ * without. */
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -19,7 +20,8 @@ enum { WIDE_PANEL = 256, NARROW_PANEL = 32 };
 
 typedef struct filter {
     hn_range half_range; /* of the halved weights, so that no sum of two overflows */
-    double magnitude;    /* the sum of the weights'; without sums, 0 or NaN */
+    int32_t half_peak;   /* in its place for dynamic: the bits of the largest magnitude */
+    double magnitude;    /* the sum of the weights' */
     double shift;        /* what the shifts of the inputs take from the output */
     double mean_error;   /* what rounding takes from it, on average */
     hn_grid grid;
@@ -42,12 +44,12 @@ typedef struct job {
  * even place with the next. ONNX Runtime's count the places through the whole filter, and most of
  * OpenVINO's anew in each tap. The sum of either's pair counts as one more weight. That costs
  * normal weights less than half a bit, where halving the range costs a whole one. */
-HN_KERNEL void measure_loop(const job *j, hn_panel panel, bool with_sums)
+HN_KERNEL void measure_loop(const job *j, hn_panel panel, bool is_static)
 {
     const hn_weight *w = j->weight;
     float row[WIDE_PANEL] = {0}, previous[WIDE_PANEL] = {0};
     float low[WIDE_PANEL] = {0}, high[WIDE_PANEL] = {0};
-    float not_finite[WIDE_PANEL] = {0};
+    int32_t peak[WIDE_PANEL] = {0};
     double magnitude[WIDE_PANEL] = {0}, shift[WIDE_PANEL] = {0};
     for (size_t place = 0; place < w->taps * w->inputs; place++) {
         size_t input = place % w->inputs, channel = panel.first_input + input;
@@ -55,13 +57,14 @@ HN_KERNEL void measure_loop(const job *j, hn_panel panel, bool with_sums)
         float pairing = j->paired && (place % 2 || input % 2) ? 1.0F : 0.0F;
         for (size_t i = 0; i < panel.width; i++) {
             float half = row[i] / 2, sum = half + previous[i] * pairing;
-            low[i] = hn_smaller(low[i], hn_smaller(half, sum));
-            high[i] = hn_larger(high[i], hn_larger(half, sum));
             previous[i] = half;
-            if (with_sums)
+            if (is_static) {
+                low[i] = hn_smaller(low[i], hn_smaller(half, sum));
+                high[i] = hn_larger(high[i], hn_larger(half, sum));
                 magnitude[i] += fabsf(row[i]);
-            else
-                not_finite[i] += half * 0;
+            } else {
+                peak[i] = hn_raise_peak(hn_raise_peak(peak[i], half), sum);
+            }
         }
         if (w->input_shifts) {
             double amount = (double)w->input_shifts[channel] / w->input_gains[channel];
@@ -71,7 +74,7 @@ HN_KERNEL void measure_loop(const job *j, hn_panel panel, bool with_sums)
     }
     for (size_t i = 0; i < panel.width; i++)
         j->filters[panel.first_output + i] =
-            (filter){{low[i], high[i]}, magnitude[i] + not_finite[i], .shift = shift[i]};
+            (filter){{low[i], high[i]}, peak[i], magnitude[i], .shift = shift[i]};
 }
 
 HN_KERNEL void store_row(const job *j, size_t at, const int32_t *restrict codes, size_t width)
@@ -93,7 +96,7 @@ HN_KERNEL void store_row(const job *j, size_t at, const int32_t *restrict codes,
     }
 }
 
-HN_KERNEL void round_loop(const job *j, hn_panel panel, bool with_sums)
+HN_KERNEL void round_loop(const job *j, hn_panel panel, bool is_static)
 {
     const hn_weight *w = j->weight;
     filter *filters = j->filters + panel.first_output;
@@ -111,11 +114,11 @@ HN_KERNEL void round_loop(const job *j, hn_panel panel, bool with_sums)
         hn_panel_read(w, panel, input, tap, row);
         float mean = j->means ? j->means[panel.first_input + input] : 0;
         for (size_t i = 0; i < panel.width; i++) {
-            float exact = row[i] * gain[i] + zero[i];
-            float code = hn_nearest_within(exact, lowest, highest);
-            if (with_sums)
+            float exact = is_static ? row[i] * gain[i] + zero[i] : row[i] * gain[i];
+            float code = is_static ? hn_nearest_within(exact, lowest, highest) : exact;
+            if (is_static)
                 error[i] += (exact - code) * mean;
-            codes[i] = (int32_t)code;
+            codes[i] = (int32_t)(hn_bits_of(code + HN_ROUNDER) - hn_bits_of(HN_ROUNDER));
         }
         store_row(j, hn_panel_offset(j->strides, panel, input, tap), codes, panel.width);
     }
@@ -281,11 +284,11 @@ void hn_round_static(hn_weight *weight, const hn_quant_recipe *recipe)
 /* Dynamic quantization */
 
 /* NaN unless the peak is finite. Rounding adds at most 1 to a pair's sum of 127. */
-HN_KERNEL float dynamic_scale(float half_peak)
+HN_KERNEL float dynamic_scale(int32_t half_peak)
 {
-    if (!isfinite(half_peak))
+    if (half_peak >= HN_INFINITY_BITS)
         return NAN;
-    return half_peak > 0 ? hn_larger(half_peak / (INT8_MAX * 0.5F), FLT_MIN) : 1;
+    return half_peak ? hn_larger(hn_float_of((uint32_t)half_peak) / (INT8_MAX * 0.5F), FLT_MIN) : 1;
 }
 
 /* Both passes for a filter whose weights and codes lie in a row, as in a table. A panel would read
@@ -304,7 +307,7 @@ HN_KERNEL void round_row(const job *j, size_t index)
             hn_raise_peak(hn_raise_peak(hn_raise_peak(0, even), odd), (even + odd) * pairing);
         peak = pair > peak ? pair : peak;
     }
-    float scale = j->filters[index].grid.scale = dynamic_scale(hn_float_of((uint32_t)peak));
+    float scale = j->filters[index].grid.scale = dynamic_scale(peak);
     float inverse = 1 / scale;
     uint8_t *restrict out = (uint8_t *)hn_tensor_data(j->codes) + index * count;
     for (size_t k = 0; k < count; k++)
@@ -321,8 +324,7 @@ HN_KERNEL void dynamic_loop(const job *j, hn_panel panel)
     }
     measure_loop(j, panel, false);
     for (filter *f = j->filters + panel.first; f < j->filters + panel.first + panel.width; f++)
-        f->grid.scale =
-            dynamic_scale(hn_larger(-f->half_range.low, f->half_range.high) + (float)f->magnitude);
+        f->grid.scale = dynamic_scale(f->half_peak);
     round_loop(j, panel, false);
 }
 HN_VECTORIZE(dynamic_panel, dynamic_loop, (const job *j, hn_panel panel), (j, panel))
