@@ -1,5 +1,4 @@
 /* Findings that need neither a runtime nor a device. */
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "analysis/limits.h"
@@ -87,7 +86,7 @@ static void add_flag(hn_text *flags, const char *flag, const char *name)
 {
     bool is_plain = true;
     for (const char *at = name; *at; at++)
-        is_plain &= isalnum((unsigned char)*at) || strchr("_-./:+", *at);
+        is_plain &= hn_is_letter(*at) || hn_is_digit(*at) || strchr("_-./:+", *at);
     hn_text_printf(flags, " --%s %s", flag, is_plain ? "" : "'");
     for (const char *at = name; *at; at++)
         hn_text_append(flags, *at == '\'' ? "'\\''" : at, *at == '\'' ? strlen("'\\''") : 1);

@@ -1,7 +1,6 @@
 /* A size that is not known is NaN, which spoils whatever is computed from it. */
 #include "analysis/flops.h"
 
-#include <ctype.h>
 #include <math.h>
 
 #include "measure/lookup.h"
@@ -82,11 +81,11 @@ static const char *read_labels(const char *text, const hn_value *operand, double
     size_t length = strcspn(text, ",-");
     int labels = 0, axis = 0;
     for (size_t i = 0; i < length; i++)
-        labels += isalpha((unsigned char)text[i]) != 0;
+        labels += hn_is_letter(text[i]);
     double spread = 1;
     for (size_t i = 0; i < length; i++) {
         unsigned char label = (unsigned char)text[i];
-        if (label <= 'z' && isalpha(label)) {
+        if (hn_is_letter(text[i])) {
             double size = size_of(operand, axis++);
             sizes[label] = size == 1 ? sizes[label] : size;
             labels--;

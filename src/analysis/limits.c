@@ -5,15 +5,6 @@
 #include "measure/lookup.h"
 #include "rewrite/facts.h"
 
-bool hn_is_among(const char *list, const char *word)
-{
-    size_t size = strlen(word);
-    for (const char *at = list; size && (at = strstr(at, word)); at += size)
-        if ((at == list || at[-1] == ' ') && (at[size] == ' ' || !at[size]))
-            return true;
-    return false;
-}
-
 typedef struct {
     const hn_prepared *prepared;
     hn_arena *arena;

@@ -19,9 +19,6 @@ typedef enum hn_limit_kind {
     HN_LIMIT_NO_TYPES /* no input or output is among `words` */
 } hn_limit_kind;
 
-/* Lists are words between spaces. */
-bool hn_is_among(const char *list, const char *word);
-
 typedef struct hn_limit {
     const char *operators; /* NULL for all */
     hn_limit_kind kind;

@@ -10,6 +10,15 @@ bool hn_streq_nocase(const char *a, const char *b)
     return !*a && !*b;
 }
 
+bool hn_is_among(const char *list, const char *word)
+{
+    size_t size = strlen(word);
+    for (const char *at = list; size && (at = strstr(at, word)); at += size)
+        if ((at == list || at[-1] == ' ') && (at[size] == ' ' || !at[size]))
+            return true;
+    return false;
+}
+
 bool hn_spells_name(const char *word, const char *name)
 {
     while (*name && (*word == '-' ? '_' : hn_lower(*word)) == *name)

@@ -46,6 +46,9 @@ static inline bool hn_is_letter(int c)
 
 bool hn_streq_nocase(const char *a, const char *b);
 
+/* Whether `word` is in the `list`, whose words have spaces between them. */
+bool hn_is_among(const char *list, const char *word);
+
 /* Whether `word` is the lower-case `name` in any letter case, with hyphens or underscores. */
 bool hn_spells_name(const char *word, const char *name);
 

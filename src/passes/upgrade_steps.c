@@ -138,19 +138,10 @@ static const struct {
     {29, hn_adapt_hamming_window, "HammingWindow"},
 };
 
-static bool has_word(const char *words, const char *word)
-{
-    size_t length = strlen(word);
-    for (const char *at = strstr(words, word); at; at = strstr(at + 1, word))
-        if ((at == words || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0'))
-            return true;
-    return false;
-}
-
 hn_adapter *hn_adapter_find(hn_op op, int opset)
 {
     for (size_t i = 0; i < HN_COUNT(steps); i++)
-        if (steps[i].opset == opset && has_word(steps[i].operators, hn_op_name(op)))
+        if (steps[i].opset == opset && hn_is_among(steps[i].operators, hn_op_name(op)))
             return steps[i].adapter;
     return NULL;
 }

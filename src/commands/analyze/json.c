@@ -1,4 +1,3 @@
-#include <ctype.h>
 
 #include "commands/analyze/analyze.h"
 
@@ -73,7 +72,7 @@ static const char *device_type(hn_arena *arena, const hn_provider_result *result
 {
     char *device = hn_strdup(arena, result->device);
     for (char *letter = device; *letter; letter++)
-        *letter = (char)toupper((unsigned char)*letter);
+        *letter = (char)(hn_is_letter(*letter) ? hn_lower(*letter) - 'a' + 'A' : *letter);
     return device;
 }
 
