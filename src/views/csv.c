@@ -15,15 +15,13 @@ static void begin_cell(hn_csv *csv)
 void hn_csv_text(hn_csv *csv, const char *text)
 {
     begin_cell(csv);
-    hn_text line = {.arena = csv->out->arena};
-    hn_print_line(&line, "%s", text);
-    const char *shown = hn_text_string(&line);
+    const char *shown = hn_as_printed(csv->out, text);
     char first = shown[strspn(shown, " ")];
     bool is_formula = first && strchr("=+-@", first);
     /* Spreadsheets in some locales split at semicolons. */
     const char *quote = is_formula || strpbrk(shown, "\",;") ? "\"" : "";
     hn_text_printf(csv->out, "%s%s", quote, is_formula ? "'" : "");
-    for (const char *at = shown; *at && *at != '\n'; at++) {
+    for (const char *at = shown; *at; at++) {
         hn_text_append(csv->out, at, 1);
         if (*at == '"')
             hn_text_append(csv->out, at, 1);
@@ -52,4 +50,33 @@ void hn_csv_end_row(hn_csv *csv)
 {
     hn_text_add(csv->out, "\r\n");
     csv->in_row = false;
+}
+
+const char *hn_column_title(const hn_text *out, const char *column)
+{
+    const char *sign = strchr(column, '='), *dot = strrchr(column, '.');
+    if (sign)
+        return hn_format(out->arena, "%.*s", (int)(sign - column), column);
+    return dot ? dot + 1 : column;
+}
+
+const json_t *hn_column_value(const json_t *record, const char *column)
+{
+    const char *sign = strchr(column, '=');
+    return hn_find(record, sign ? sign + 1 : column);
+}
+
+void hn_csv_columns(hn_csv *csv, const json_t *record, const char *const *columns)
+{
+    for (; *columns; columns++) {
+        const json_t *value = hn_column_value(record, *columns);
+        if (!record)
+            hn_csv_text(csv, hn_column_title(csv->out, *columns));
+        else if (json_is_number(value))
+            hn_csv_number(csv, json_number_value(value));
+        else if (json_is_boolean(value))
+            hn_csv_text(csv, json_is_true(value) ? "true" : "false");
+        else
+            hn_csv_text(csv, hn_show_plain(csv->out, value));
+    }
 }

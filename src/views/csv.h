@@ -2,7 +2,7 @@
 #ifndef HN_VIEWS_CSV_H
 #define HN_VIEWS_CSV_H
 
-#include "base/text.h"
+#include "base/document.h"
 
 typedef struct hn_csv {
     hn_text *out;
@@ -15,5 +15,12 @@ void hn_csv_text(hn_csv *csv, const char *text);
 void hn_csv_number(hn_csv *csv, double number);      /* NaN leaves the cell empty */
 void hn_csv_digits(hn_csv *csv, const char *number); /* one that hone has spelled itself */
 void hn_csv_end_row(hn_csv *csv);
+
+/* A column is "title=path", or only the path of a member, whose last key is then the title. */
+const char *hn_column_title(const hn_text *out, const char *column);
+const json_t *hn_column_value(const json_t *record, const char *column);
+
+/* A cell for each column, up to a NULL. Without a record, their titles. */
+void hn_csv_columns(hn_csv *csv, const json_t *record, const char *const *columns);
 
 #endif

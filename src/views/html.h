@@ -1,22 +1,23 @@
-/* HTML in which any name stays text. */
+/* HTML from templates, in which any name stays text. */
 #ifndef HN_VIEWS_HTML_H
 #define HN_VIEWS_HTML_H
 
 #include "views/layout.h"
 
 /* One element that holds text. `tag` may go on with attributes, as in "p class=note". */
-void hn_html_text(hn_text *out, const char *tag, const char *format, ...) HN_PRINTF(3, 4);
+void hn_html_text(hn_text *out, const char *tag, const json_t *record, const char *format, ...)
+    HN_PRINTF(4, 5);
 
 /* A term and its description, for a <dl>. */
-void hn_html_fact(hn_text *out, const char *label, const char *format, ...) HN_PRINTF(3, 4);
+void hn_html_fact(hn_text *out, const char *label, const json_t *record, const char *format, ...)
+    HN_PRINTF(4, 5);
 
-/* A table is begun with its titles, between bars; one that starts with '#' heads figures. Rows and
- * cells end where the next begins. */
-void hn_html_table(hn_text *out, const char *titles);
-void hn_html_row(hn_text *out, const char *class_name, const char *heading);
-void hn_html_cell(hn_text *out, const char *text);
-void hn_html_figure(hn_text *out, const char *shown);
-void hn_html_value(hn_text *out, double value, const char *shown); /* a figure for a chart */
+/* Titles and cells are as for a table of text, but are written at once. Rows and cells end where
+ * the next begins. `class_name` may be NULL. */
+hn_table hn_html_table(hn_text *out, const char *titles);
+void hn_html_row(const hn_table *table, const char *class_name, const json_t *record,
+                 const char *cells, ...) HN_PRINTF(4, 5);
+void hn_html_value(hn_text *out, double value, const char *shown); /* one more cell, for a chart */
 void hn_html_table_end(hn_text *out);
 
 #endif

@@ -1,13 +1,10 @@
 #include "views/layout.h"
 
-#include <math.h>
-
 #include "base/escape.h"
 #include "base/unicode.h"
 
 enum { LINE_WIDTH = 80, LABEL_WIDTH = 12, COLUMN_GAP = 2, NARROWEST_COLUMN = 16 };
 
-/* Control codes, and the marks that reorder the text around them. */
 /* Chinese, Japanese, Korean and emoji take two columns. */
 static bool is_wide(uint32_t code)
 {
@@ -33,6 +30,15 @@ static size_t width_of(const char *string, size_t size)
     return width;
 }
 
+const char *hn_as_printed(const hn_text *out, const char *string)
+{
+    const char *shown = hn_escaped(out->arena, string);
+    size_t size = strlen(shown);
+    while (size > 0 && shown[size - 1] == ' ')
+        size--;
+    return hn_string_from(out->arena, (hn_bytes){(const uint8_t *)shown, size});
+}
+
 size_t hn_shown_width(const hn_text *out, const char *string)
 {
     const char *shown = hn_escaped(out->arena, string);
@@ -51,13 +57,21 @@ static void end_line(hn_text *out)
     hn_text_add(out, "\n");
 }
 
-void hn_print_line(hn_text *out, const char *format, ...)
+void hn_print_line(hn_text *out, const json_t *record, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    hn_text_add(out, hn_escaped(out->arena, hn_vformat(out->arena, format, arguments)));
+    hn_text_printf(out, "%s\n", hn_as_printed(out, hn_vshow(out, record, format, arguments)));
     va_end(arguments);
-    end_line(out);
+}
+
+void hn_print_heading(hn_text *out, const json_t *record, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    hn_print_gap(out);
+    hn_print_line(out, NULL, "%s", hn_vshow(out, record, format, arguments));
+    va_end(arguments);
 }
 
 static void wrap(hn_text *out, const char *lead, const char *words)
@@ -80,21 +94,21 @@ static void wrap(hn_text *out, const char *lead, const char *words)
     end_line(out);
 }
 
-void hn_print_wrapped(hn_text *out, const char *lead, const char *format, ...)
+void hn_print_wrapped(hn_text *out, const char *lead, const json_t *record, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    wrap(out, lead, hn_vformat(out->arena, format, arguments));
+    wrap(out, lead, hn_vshow(out, record, format, arguments));
     va_end(arguments);
 }
 
-void hn_print_field(hn_text *out, const char *label, const char *format, ...)
+void hn_print_field(hn_text *out, const char *label, const json_t *record, const char *format, ...)
 {
     const char *lead = hn_format(out->arena, "%-*s ", LABEL_WIDTH,
                                  *label ? hn_format(out->arena, "%s:", label) : "");
     va_list arguments;
     va_start(arguments, format);
-    wrap(out, lead, hn_vformat(out->arena, format, arguments));
+    wrap(out, lead, hn_vshow(out, record, format, arguments));
     va_end(arguments);
 }
 
@@ -104,10 +118,33 @@ void hn_print_gap(hn_text *out)
         hn_text_add(out, "\n");
 }
 
-void hn_table_add(hn_table *table, const char *const *cells)
+void hn_table_cell(hn_table *table, const char *text)
 {
+    HN_PUSH(table->out->arena, table->cells, hn_escaped(table->out->arena, text));
+}
+
+hn_table hn_table_new(hn_text *out, const char *titles)
+{
+    char *columns = HN_ARRAY(out->arena, char, strlen(titles) + 2);
+    hn_table table = {.out = out, .columns = columns};
+    do {
+        *columns++ = *titles == '#' ? 'r' : 'l';
+        titles += *titles == '#';
+        size_t size = strcspn(titles, "|");
+        hn_table_cell(&table, hn_format(out->arena, "%.*s", (int)size, titles));
+        titles += size;
+    } while (*titles++);
+    return table;
+}
+
+void hn_table_row(hn_table *table, const json_t *record, const char *cells, ...)
+{
+    va_list arguments;
+    va_start(arguments, cells);
+    hn_strings filled = hn_vshow_cells(table->out, record, cells, arguments);
+    va_end(arguments);
     for (size_t i = 0; table->columns[i]; i++)
-        HN_PUSH(table->out->arena, table->cells, hn_escaped(table->out->arena, cells[i]));
+        hn_table_cell(table, i < filled.count ? filled.items[i] : "");
 }
 
 static size_t cell_width(const hn_table *table, size_t index)
@@ -155,46 +192,9 @@ void hn_table_print(const hn_table *table)
     }
 }
 
-const char *hn_show_count(const hn_text *out, int64_t count)
+void hn_table_print_apart(const hn_table *table)
 {
-    if (count < 1000)
-        return hn_format(out->arena, "%lld", (long long)count);
-    return hn_format(out->arena, "%s,%03d", hn_show_count(out, count / 1000), (int)(count % 1000));
-}
-
-const char *hn_show_plural(const hn_text *out, int64_t n, const char *noun)
-{
-    return hn_format(out->arena, "%s %s%s", hn_show_count(out, n), noun, n == 1 ? "" : "s");
-}
-
-const char *hn_show_model(const char *path)
-{
-    return *path ? path : "in memory";
-}
-
-const char *hn_show_bytes(const hn_text *out, int64_t bytes)
-{
-    return hn_format_bytes(out->arena, bytes > 0 ? (uint64_t)bytes : 0);
-}
-
-const char *hn_show_milliseconds(const hn_text *out, double time)
-{
-    if (isnan(time))
-        return "-";
-    if (time >= 999.5)
-        return hn_format(out->arena, "%.2f s", time / 1000);
-    if (time < 0.9995)
-        return hn_format(out->arena, "%.*f us", time < 0.09995 ? 1 : 0, time * 1000);
-    return hn_format(out->arena, "%.*f ms", time < 9.995 ? 2 : time < 99.95 ? 1 : 0, time);
-}
-
-const char *hn_show_rounded(const hn_text *out, double value)
-{
-    return isnan(value) ? "-" : hn_format(out->arena, "%.3g", value);
-}
-
-const char *hn_show_cosine(const hn_text *out, double cosine)
-{
-    /* The allowance keeps the last bits of a sum from showing equal outputs as 0.99999. */
-    return isnan(cosine) ? "-" : hn_format(out->arena, "%.5f", floor(cosine * 1e5 + 1e-6) / 1e5);
+    hn_print_gap(table->out);
+    hn_table_print(table);
+    hn_print_gap(table->out);
 }

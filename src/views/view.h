@@ -3,7 +3,6 @@
 #ifndef HN_VIEWS_VIEW_H
 #define HN_VIEWS_VIEW_H
 
-#include "base/document.h"
 #include "views/layout.h"
 
 typedef void hn_view(hn_text *out, const json_t *result);

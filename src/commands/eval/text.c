@@ -11,17 +11,16 @@ static bool print_models(hn_text *out, const json_t *result)
 {
     const char *provider = hn_get_string(result, "provider");
     const char *other = hn_get_string(result, "reference_provider");
-    bool plain =
+    bool all_on_cpu =
         hn_streq(provider, "CPUExecutionProvider") && (!*other || hn_streq(other, provider));
-    hn_print_field(out, "Model", "%s%s%s", hn_show_model(hn_get_string(result, "model")),
-                   plain ? "" : " on ", plain ? "" : provider);
+    hn_print_field(out, "Model", result, "{model|in memory}%s",
+                   all_on_cpu ? "" : hn_show(out, result, " on {provider}"));
     if (*other)
-        hn_print_field(out, "Reference", "%s%s%s",
-                       hn_show_model(hn_get_string(result, "reference")), plain ? "" : " on ",
-                       plain ? "" : other);
+        hn_print_field(out, "Reference", result, "{reference|in memory}%s",
+                       all_on_cpu ? "" : hn_show(out, result, " on {reference_provider}"));
     if (!hn_get(result, "input_mismatch"))
         return true;
-    hn_print_field(out, "Result", "the models differ: %s", hn_get_string(result, "input_mismatch"));
+    hn_print_field(out, "Result", result, "the models differ: {input_mismatch}");
     return false;
 }
 
@@ -34,58 +33,44 @@ static size_t first_without(const json_t *layers, const char *verdict)
     return i;
 }
 
-static void add_layer(hn_table *table, const json_t *layer)
-{
-    const hn_text *out = table->out;
-    double sqnr = hn_get_real(layer, "sqnr_db");
-    double cosine = hn_get_real(layer, json_object_get(layer, "cosine") ? "cosine" : "equal_share");
-    HN_ROW(table, hn_get_string(layer, "name"), hn_get_string(layer, "op_type"),
-           hn_show_rounded(out, hn_get_real(layer, "max_error")), hn_show_cosine(out, cosine),
-           isnan(sqnr) ? "-" : hn_format(out->arena, "%.1f dB", sqnr));
-}
-
 static void print_layer_table(hn_text *out, const json_t *layers, size_t focus)
 {
     size_t count = json_array_size(layers), first = 0;
     if (count > MOST_LAYERS && focus > LAYERS_BEFORE)
         first = focus - LAYERS_BEFORE < count - MOST_LAYERS ? focus - LAYERS_BEFORE
                                                             : count - MOST_LAYERS;
-    hn_table table = {.out = out, .columns = "llrrr"};
-    HN_ROW(&table, "Value", "Operator", "Max error", "Cosine", "SQNR");
-    for (size_t i = first; i < count && i < first + MOST_LAYERS; i++)
-        add_layer(&table, json_array_get(layers, i));
-    hn_print_gap(out);
-    hn_table_print(&table);
-    hn_print_gap(out);
+    hn_table table = hn_table_new(out, "Value|Operator|#Max error|#Cosine|#SQNR");
+    for (size_t i = first; i < count && i < first + MOST_LAYERS; i++) {
+        const json_t *layer = json_array_get(layers, i);
+        const char *key = json_object_get(layer, "cosine") ? "cosine" : "equal_share";
+        hn_table_row(&table, layer, "{name}|{op_type}|{max_error:rounded}|%s|{sqnr_db:db}",
+                     hn_show_cosine(out, hn_get_real(layer, key)));
+    }
+    hn_table_print_apart(&table);
     if (count > MOST_LAYERS)
-        hn_print_field(out, "Shown", "values %zu to %zu of %zu; --json gives them all", first + 1,
-                       first + MOST_LAYERS, count);
+        hn_print_field(out, "Shown", NULL, "values %zu to %zu of %zu; --json gives them all",
+                       first + 1, first + MOST_LAYERS, count);
 }
 
-static void print_parting(hn_text *out, const char *label, const json_t *layer, const char *how)
-{
-    const char *node = hn_get_string(layer, "node"), *mismatch = hn_get_string(layer, "mismatch");
-    hn_print_field(out, label, "at '%s', from %s%s: %s", hn_get_string(layer, "name"),
-                   hn_get_string(layer, "op_type"),
-                   *node ? hn_format(out->arena, " '%s'", node) : "", *mismatch ? mismatch : how);
-}
+#define AT_LAYER "at '{name}', from {op_type}{node? '{node}'}: "
 
 static void print_layers(hn_text *out, const json_t *layers)
 {
     size_t count = json_array_size(layers), different = first_without(layers, "within_rounding");
     size_t beyond = first_without(layers, "within_budget");
     if (count == 0) {
-        hn_print_field(out, "Layers", "the models have no tensor of the same name");
+        hn_print_field(out, "Layers", NULL, "the models have no tensor of the same name");
         return;
     }
     print_layer_table(out, layers, beyond < count ? beyond : different);
     if (different < beyond)
-        print_parting(out, "Drifts", json_array_get(layers, different),
-                      "the first to differ by more than rounding");
+        hn_print_field(out, "Drifts", json_array_get(layers, different),
+                       AT_LAYER "{mismatch|the first to differ by more than rounding}");
     if (beyond < count)
-        print_parting(out, "Parts", json_array_get(layers, beyond), "the first beyond the budget");
+        hn_print_field(out, "Parts", json_array_get(layers, beyond),
+                       AT_LAYER "{mismatch|the first beyond the budget}");
     else
-        hn_print_field(out, "Layers", "%s of the same name, none beyond %s",
+        hn_print_field(out, "Layers", NULL, "%s of the same name, none beyond %s",
                        hn_show_plural(out, (int64_t)count, "value"),
                        different < count ? "the budget" : "rounding");
 }
@@ -94,50 +79,41 @@ void hn_view_compare(hn_text *out, const json_t *result)
 {
     if (!print_models(out, result))
         return;
-    const json_t *comparison = hn_get(result, "comparison"), *inner = hn_get(result, "per_layer");
-    if (inner)
-        print_layers(out, hn_get(inner, "layers"));
+    const json_t *comparison = hn_get(result, "comparison");
+    if (hn_get(result, "per_layer"))
+        print_layers(out, hn_find(result, "per_layer.layers"));
     hn_print_differences(out, comparison);
-    hn_print_field(out, "Result", "the models %s: %s",
-                   hn_get_bool(result, "passed") ? "agree" : "differ",
+    hn_print_field(out, "Result", result, "the models {passed?agree|differ}: %s",
                    hn_show_closeness(out, comparison));
-}
-
-static const char *show_percent(const hn_text *out, double percent)
-{
-    return isnan(percent) ? "-" : hn_format(out->arena, "%.2f%%", percent);
 }
 
 static void add_accuracy(hn_table *table, const char *title, const json_t *accuracy)
 {
-    const hn_text *out = table->out;
     if (accuracy)
-        HN_ROW(table, title, hn_get_string(accuracy, "output"),
-               hn_format(out->arena, "%s of %s",
-                         hn_show_count(out, hn_get_int(accuracy, "correct")),
-                         hn_show_count(out, hn_get_int(accuracy, "labels"))),
-               show_percent(out, hn_get_real(accuracy, "top1")),
-               show_percent(out, hn_get_real(accuracy, "top5")));
+        hn_table_row(table, accuracy,
+                     "%s|{output}|{correct:count} of {labels:count}|"
+                     "{top1?{top1:.2f}%%|-}|{top5?{top5:.2f}%%|-}",
+                     title);
 }
 
 void hn_view_accuracy(hn_text *out, const json_t *result)
 {
     if (!print_models(out, result))
         return;
-    hn_table table = {.out = out, .columns = "llrrr"};
-    HN_ROW(&table, "", "Output", "Right", "Top-1", "Top-5");
+    hn_table table = hn_table_new(out, "|Output|#Right|#Top-1|#Top-5");
     add_accuracy(&table, "Model", hn_get(result, "accuracy"));
     add_accuracy(&table, "Reference", hn_get(result, "reference_accuracy"));
     hn_print_gap(out);
     hn_table_print(&table);
-    double drop = hn_get_real(result, "drop"), allowed = hn_get_real(result, "max_drop");
+    double drop = hn_get_real(result, "drop");
     if (isnan(drop))
         return;
-    const char *verdict = hn_format(out->arena, ", %s the allowed drop of %.10g",
-                                    hn_get_bool(result, "passed") ? "within" : "beyond", allowed);
-    hn_print_gap(out);
     const char *change = drop == 0 ? "is unchanged"
                                    : hn_format(out->arena, "%s %.2f points",
                                                drop < 0 ? "rises" : "drops", fabs(drop));
-    hn_print_field(out, "Result", "top-1 accuracy %s%s", change, isnan(allowed) ? "" : verdict);
+    hn_print_gap(out);
+    hn_print_field(out, "Result", result,
+                   "top-1 accuracy %s"
+                   "{max_drop?, {passed?within|beyond} the allowed drop of {max_drop:.10g}}",
+                   change);
 }

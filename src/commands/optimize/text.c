@@ -1,21 +1,14 @@
 #include "commands/optimize/optimize.h"
 #include "views/parts.h"
 
-/* `only` is a capability, or NULL for all. Returns how many rules it printed. */
-static size_t print_dry_run(hn_text *out, const json_t *result, const char *only)
+static void print_dry_run(hn_text *out, const json_t *rules, const char *if_none)
 {
-    size_t i, printed = 0;
-    json_t *rule;
-    json_array_foreach (hn_get(result, "rules"), i, rule) {
-        if (only && !hn_streq(only, hn_get_string(rule, "capability")))
-            continue;
-        hn_print_line(out, "  %s: %s, %s", hn_get_string(rule, "capability"),
-                      hn_get_string(rule, "rule"),
-                      hn_show_plural(out, hn_get_int(rule, "count"), "time"));
+    HN_EACH_JSON (rule, rules) {
+        hn_print_line(out, rule, "  {capability}: {rule}, {count:#time}");
         hn_print_places(out, rule);
-        printed++;
     }
-    return printed;
+    if (json_array_size(rules) == 0)
+        hn_print_line(out, NULL, "  %s", if_none);
 }
 
 static bool misses_alike(const json_t *a, const json_t *b)
@@ -32,86 +25,67 @@ static void print_misses(hn_text *out, const json_t *misses)
         next = first + 1;
         while (next < json_array_size(misses) && misses_alike(miss, json_array_get(misses, next)))
             next++;
-        hn_print_wrapped(out, "  ", "%s, at %s", hn_get_string(miss, "rule"),
-                         hn_get_string(miss, "node"));
+        hn_print_wrapped(out, "  ", miss, "{rule}, at {node}");
         if (next - first > 1)
-            hn_print_line(out, "  and at %zu more, which --json lists", next - first - 1);
-        hn_print_wrapped(out, "      ", "%s", hn_get_string(miss, "reason"));
+            hn_print_line(out, NULL, "  and at %zu more, which --json lists", next - first - 1);
+        hn_print_wrapped(out, "      ", miss, "{reason}");
     }
+    if (json_array_size(misses) == 0)
+        hn_print_line(out, NULL, "  nowhere");
 }
 
-static void print_why(hn_text *out, const json_t *result)
+static void print_why(hn_text *out, const json_t *why, const json_t *rules)
 {
-    const json_t *why = hn_get(result, "why"), *misses = hn_get(why, "misses");
-    const char *capability = hn_get_string(why, "capability");
-    hn_print_wrapped(out, "", "%s: %s.", capability, hn_get_string(why, "summary"));
+    hn_print_wrapped(out, "", why, "{capability}: {summary}.");
     if (!hn_get_bool(why, "enabled")) {
-        hn_print_wrapped(out, "", "It is off with these options: pass %s",
-                         hn_get_string(why, "needs"));
+        hn_print_wrapped(out, "", why, "It is off with these options: pass {needs}");
         return;
     }
-    hn_print_gap(out);
-    hn_print_line(out, "Where it fires:");
-    if (print_dry_run(out, result, capability) == 0)
-        hn_print_line(out, "  nowhere");
-    hn_print_gap(out);
-    hn_print_line(out, "Where it comes close:");
-    print_misses(out, misses);
-    if (json_array_size(misses) == 0)
-        hn_print_line(out, "  nowhere");
+    const json_t *by_capability = hn_group_by(out, rules, "{capability}");
+    hn_print_heading(out, NULL, "Where it fires:");
+    print_dry_run(out, hn_get(by_capability, hn_get_string(why, "capability")), "nowhere");
+    hn_print_heading(out, NULL, "Where it comes close:");
+    print_misses(out, hn_get(why, "misses"));
 }
 
-static void print_rules(hn_text *out, const json_t *result)
+static void print_rules(hn_text *out, const json_t *rules)
 {
-    hn_table table = {.out = out, .columns = "llr"};
-    HN_ROW(&table, "Rule", "Capability", "Times");
-    size_t i;
-    json_t *rule;
-    json_array_foreach (hn_get(result, "rules"), i, rule)
-        HN_ROW(&table, hn_get_string(rule, "rule"), hn_get_string(rule, "capability"),
-               hn_show_count(out, hn_get_int(rule, "count")));
-    if (i > 0)
+    hn_table table = hn_table_new(out, "Rule|Capability|#Times");
+    HN_EACH_JSON (rule, rules)
+        hn_table_row(&table, rule, "{rule}|{capability}|{count:count}");
+    if (json_array_size(rules))
         hn_table_print(&table);
 }
 
 static void print_verification(hn_text *out, const json_t *verification)
 {
     const char *status = hn_get_string(verification, "status");
-    const char *error = hn_show_rounded(out, hn_get_real(verification, "max_error"));
-    const char *samples = hn_show_plural(out, hn_get_int(verification, "samples"), "sample");
-    if (hn_streq(status, "verified") && hn_get_int(verification, "pinned_values"))
-        hn_print_wrapped(
-            out, "Verified in stretches: ",
-            "this model amplifies rounding. ONNX Runtime's own optimizer moves its "
-            "outputs by up to %s, and these rewrites by %s. With %s held to the "
-            "original's, all agree on %s",
-            hn_show_rounded(out, hn_get_real(verification, "runtime_drift")), error,
-            hn_show_plural(out, hn_get_int(verification, "pinned_values"), "inner value"), samples);
+    if (hn_streq(status, "verified") && hn_has(verification, "pinned_values"))
+        hn_print_wrapped(out, "Verified in stretches: ", verification,
+                         "this model amplifies rounding. ONNX Runtime's own optimizer moves its "
+                         "outputs by up to {runtime_drift:rounded}, and these rewrites by "
+                         "{max_error:rounded}. With {pinned_values:#inner value} held to the "
+                         "original's, all agree on {samples:#sample}");
     else if (hn_streq(status, "verified"))
-        hn_print_wrapped(out, "Verified: ", "the largest output difference is %s, on %s", error,
-                         samples);
-    else if (hn_streq(status, "differs"))
-        hn_print_wrapped(out, "Results differ, as asked: ", "by up to %s (cosine %s), on %s", error,
-                         hn_show_cosine(out, hn_get_real(verification, "cosine")), samples);
-    else
-        hn_print_wrapped(out, "Not verified: ", "%s",
-                         hn_streq(status, "skipped") ? "--no-verify was given"
-                                                     : hn_get_string(verification, "reason"));
-    size_t i;
-    json_t *ban, *name;
-    json_array_foreach (hn_get(verification, "held_back"), i, name)
         hn_print_wrapped(
-            out, "Held back: ",
+            out, "Verified: ", verification,
+            "the largest output difference is {max_error:rounded}, on {samples:#sample}");
+    else if (hn_streq(status, "differs"))
+        hn_print_wrapped(
+            out, "Results differ, as asked: ", verification,
+            "by up to {max_error:rounded} (cosine {cosine:cosine}), on {samples:#sample}");
+    else if (hn_streq(status, "skipped"))
+        hn_print_line(out, NULL, "Not verified: --no-verify was given");
+    else
+        hn_print_wrapped(out, "Not verified: ", verification, "{reason}");
+    HN_EACH_JSON (name, hn_get(verification, "held_back"))
+        hn_print_wrapped(
+            out, "Held back: ", NULL,
             "%s is right, but this model amplifies its rounding; ask for it by name to get it",
             json_string_value(name));
-    json_array_foreach (hn_get(verification, "banned"), i, ban) {
-        const char *rule = hn_get_string(ban, "rule");
-        if (hn_get(ban, "value"))
-            hn_print_wrapped(out, "Left out: ", "%s at '%s', which changed the results", rule,
-                             hn_get_string(ban, "value"));
-        else
-            hn_print_wrapped(out, "Left out: ", "%s everywhere else", rule);
-    }
+    HN_EACH_JSON (ban, hn_get(verification, "banned"))
+        hn_print_wrapped(out, "Left out: ", ban,
+                         "{rule} {value?at '{value}', which changed the results|everywhere else}");
 }
 
 static void print_totals(hn_text *out, const json_t *result)
@@ -120,79 +94,53 @@ static void print_totals(hn_text *out, const json_t *result)
     long long before = hn_get_int(nodes, "before"), after = hn_get_int(nodes, "after");
     long long permille =
         before ? ((after > before ? after - before : before - after) * 2000 / before + 1) / 2 : 0;
-    hn_print_line(out, "Nodes: %lld -> %lld (%lld.%lld%% %s)", before, after, permille / 10,
-                  permille % 10, after > before ? "increase" : "reduction");
-    before = hn_get_int(opset, "before");
-    after = hn_get_int(opset, "after");
-    if (before != after)
-        hn_print_line(out, "Opset: %lld -> %lld%s%s", before, after,
-                      hn_get(opset, "raised_for") ? ", for " : "",
-                      hn_get_string(opset, "raised_for"));
-    const json_t *lacking = hn_get(result, "lacking_operators");
-    if (json_array_size(lacking))
-        hn_print_wrapped(out, "The target lacks: ", "%s; `hone analyze` says where",
-                         hn_show_list(out, lacking));
+    hn_print_heading(out, nodes, "Nodes: {before} -> {after} (%lld.%lld%% %s)", permille / 10,
+                     permille % 10, after > before ? "increase" : "reduction");
+    if (hn_get_int(opset, "before") != hn_get_int(opset, "after"))
+        hn_print_line(out, opset, "Opset: {before} -> {after}{raised_for?, for {raised_for}}");
+    if (hn_has(result, "lacking_operators"))
+        hn_print_wrapped(out, "The target lacks: ", result,
+                         "{lacking_operators}; `hone analyze` says where");
 }
 
 void hn_view_optimize(hn_text *out, const json_t *result)
 {
+    const json_t *rules = hn_get(result, "rules");
     if (hn_get(result, "why")) {
-        print_why(out, result);
+        print_why(out, hn_get(result, "why"), rules);
     } else if (hn_get_bool(result, "dry_run")) {
-        hn_print_line(out, "What would fire:");
-        if (print_dry_run(out, result, NULL) == 0)
-            hn_print_line(out, "  nothing");
-        hn_print_gap(out);
+        hn_print_line(out, NULL, "What would fire:");
+        print_dry_run(out, rules, "nothing");
         print_totals(out, result);
     } else {
-        print_rules(out, result);
-        hn_print_gap(out);
+        print_rules(out, rules);
         print_totals(out, result);
         print_verification(out, hn_get(result, "verification"));
         hn_print_on_provider(out, result);
     }
 }
 
-static void print_group(hn_text *out, const json_t *result, const char *heading, const char *level,
-                        bool changes_results)
+static void print_group(hn_text *out, const char *heading, const json_t *capabilities)
 {
-    hn_print_gap(out);
-    hn_print_line(out, "%s", heading);
-    size_t i;
-    json_t *entry;
-    json_array_foreach (hn_get(result, "capabilities"), i, entry)
-        if (hn_streq(hn_get_string(entry, "level"), level) &&
-            hn_get_bool(entry, "changes_results") == changes_results)
-            hn_print_wrapped(out, hn_format(out->arena, "  %-35s", hn_get_string(entry, "name")),
-                             "%s", hn_get_string(entry, "summary"));
-}
-
-static void print_winml_names(hn_text *out, json_t *names)
-{
-    hn_print_gap(out);
-    hn_print_line(out, "winml's other names, and what makes those rewrites here:");
-    const char *name;
-    json_t *entry;
-    json_object_foreach (names, name, entry) {
-        const char *own = hn_show_list(out, hn_get(entry, "made_by"));
-        const char *advice = hn_get_string(entry, "advice");
-        hn_print_wrapped(out, hn_format(out->arena, "  %-38s", name), "%s%s",
-                         *own      ? own
-                         : *advice ? "nothing; "
-                                   : "the runtime, as it loads",
-                         advice);
-    }
+    hn_print_heading(out, NULL, "%s", heading);
+    HN_EACH_JSON (entry, capabilities)
+        hn_print_wrapped(out, hn_format(out->arena, "  %-35s", hn_get_string(entry, "name")), entry,
+                         "{summary}");
 }
 
 void hn_view_capabilities(hn_text *out, const json_t *result)
 {
-    print_group(out, result, "From --level basic on:", "basic", false);
-    print_group(out, result, "From --level extended on:", "extended", false);
-    print_group(out, result, "At --level all, with --ep:", "all", false);
-    print_group(out, result, "On request, and most only with --ep:", "", false);
-    print_group(out, result, "On request, since they change results:", "", true);
-    print_winml_names(out, hn_get(result, "winml_names"));
-    hn_print_gap(out);
-    hn_print_wrapped(out, "",
+    const json_t *groups =
+        hn_group_by(out, hn_get(result, "capabilities"), "{level|{changes_results?inexact|exact}}");
+    print_group(out, "From --level basic on:", hn_get(groups, "basic"));
+    print_group(out, "From --level extended on:", hn_get(groups, "extended"));
+    print_group(out, "At --level all, with --ep:", hn_get(groups, "all"));
+    print_group(out, "On request, and most only with --ep:", hn_get(groups, "exact"));
+    print_group(out, "On request, since they change results:", hn_get(groups, "inexact"));
+    hn_print_heading(out, NULL, "winml's other names, and what makes those rewrites here:");
+    HN_EACH_MEMBER (name, entry, hn_get(result, "winml_names"))
+        hn_print_wrapped(out, hn_format(out->arena, "  %-38s", name), entry,
+                         "{made_by|{advice?nothing; |the runtime, as it loads}}{advice}");
+    hn_print_heading(out, NULL,
                      "Switch one with --enable-NAME or --disable-NAME, or in a config file.");
 }

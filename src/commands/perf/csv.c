@@ -2,131 +2,74 @@
  * operator and each node. */
 #include "views/csv.h"
 #include "commands/perf/perf.h"
-#include "views/parts.h"
-#include "views/view.h"
 
-typedef enum source {
-    ROW,
-    FIGURES,
-    LATENCY,
-    CPU,
-    SPEEDUP,
-    OVER_FIRST,
-    TRACED,
-    RESULT,
-    SOURCES
-} source;
+/* Of a line, "figures" are those of its model, and "own" is what holds that model's speed-ups. */
+static const char *const columns[] = {
+    /* What was timed */
+    "kind", "role", "figures.path", "row.runtime_version", "row.provider", "row.device",
+    "row.level", "row.batch_size", "row.threads", "row.bind", "figures.loads", "figures.warmup",
+    "figures.iterations",
+    /* Starting */
+    "figures.load_ms", "figures.load_cpu_ms", "figures.load_memory_bytes", "figures.bind_ms",
+    "figures.bind_cpu_ms", "figures.bind_memory_bytes", "figures.first_run_ms",
+    "figures.first_run_cpu_ms", "figures.run_memory_bytes",
+    /* Running */
+    "mean_ms=figures.latency_ms.mean", "min_ms=figures.latency_ms.min",
+    "max_ms=figures.latency_ms.max", "std_ms=figures.latency_ms.std",
+    "p50_ms=figures.latency_ms.p50", "p90_ms=figures.latency_ms.p90",
+    "p95_ms=figures.latency_ms.p95", "p99_ms=figures.latency_ms.p99", "cpu_ms=figures.cpu_ms.mean",
+    "figures.evaluate_memory_bytes", "figures.gpu_ms", "figures.gpu_memory_bytes",
+    "figures.runs_per_second", "figures.samples_per_second",
+    /* The outcome */
+    "speedup=own.speedup.median", "speedup_low=own.speedup.low", "speedup_high=own.speedup.high",
+    "own.speedup.verdict", "over_first=own.over_first.median", "over_first_low=own.over_first.low",
+    "over_first_high=own.over_first.high", "over_first_verdict=own.over_first.verdict", "row.error",
+    /* An operator or a node */
+    "node=traced.name", "traced.op", "op_provider=traced.provider", "traced.time_ms",
+    "traced.share",
+    /* Conditions */
+    "row.busy", "result.guessed", "result.generated", "row.phase", NULL};
 
-typedef struct column {
-    source source;
-    const char *title;
-    const char *key; /* NULL if it is the title */
-} column;
-
-static const column columns[] = {
-    {FIGURES, .title = "path"},
-    {ROW, .title = "runtime_version"},
-    {ROW, .title = "provider"},
-    {ROW, .title = "device"},
-    {ROW, .title = "level"},
-    {ROW, .title = "batch_size"},
-    {ROW, .title = "threads"},
-    {ROW, .title = "bind"},
-    {FIGURES, .title = "loads"},
-    {FIGURES, .title = "warmup"},
-    {FIGURES, .title = "iterations"},
-    {FIGURES, .title = "load_ms"},
-    {FIGURES, .title = "load_cpu_ms"},
-    {FIGURES, .title = "load_memory_bytes"},
-    {FIGURES, .title = "bind_ms"},
-    {FIGURES, .title = "bind_cpu_ms"},
-    {FIGURES, .title = "bind_memory_bytes"},
-    {FIGURES, .title = "first_run_ms"},
-    {FIGURES, .title = "first_run_cpu_ms"},
-    {FIGURES, .title = "run_memory_bytes"},
-    {LATENCY, "mean_ms", "mean"},
-    {LATENCY, "min_ms", "min"},
-    {LATENCY, "max_ms", "max"},
-    {LATENCY, "std_ms", "std"},
-    {LATENCY, "p50_ms", "p50"},
-    {LATENCY, "p90_ms", "p90"},
-    {LATENCY, "p95_ms", "p95"},
-    {LATENCY, "p99_ms", "p99"},
-    {CPU, "cpu_ms", "mean"},
-    {FIGURES, .title = "evaluate_memory_bytes"},
-    {FIGURES, .title = "gpu_ms"},
-    {FIGURES, .title = "gpu_memory_bytes"},
-    {FIGURES, .title = "runs_per_second"},
-    {FIGURES, .title = "samples_per_second"},
-    {SPEEDUP, "speedup", "median"},
-    {SPEEDUP, "speedup_low", "low"},
-    {SPEEDUP, "speedup_high", "high"},
-    {SPEEDUP, .title = "verdict"},
-    {OVER_FIRST, "over_first", "median"},
-    {OVER_FIRST, "over_first_low", "low"},
-    {OVER_FIRST, "over_first_high", "high"},
-    {OVER_FIRST, "over_first_verdict", "verdict"},
-    {ROW, .title = "error"},
-    {TRACED, "node", "name"},
-    {TRACED, .title = "op"},
-    {TRACED, "op_provider", "provider"},
-    {TRACED, .title = "time_ms"},
-    {TRACED, .title = "share"},
-    {ROW, .title = "busy"},
-    {RESULT, .title = "guessed"},
-    {RESULT, .title = "generated"},
-    {ROW, .title = "phase"},
-};
-
-static void add_line(hn_csv *csv, const char *kind, const char *role, const json_t *const *sources)
+static json_t *new_line(const hn_csv *csv, const char *kind, const char *role, const json_t *row)
 {
-    hn_csv_text(csv, kind);
-    hn_csv_text(csv, role);
-    for (const column *c = columns; c < columns + HN_COUNT(columns); c++) {
-        const char *key = c->key ? c->key : c->title;
-        const json_t *value = hn_get(sources[c->source], key);
-        if (json_is_string(value))
-            hn_csv_text(csv, json_string_value(value));
-        else if (json_is_array(value))
-            hn_csv_text(csv, hn_show_list(csv->out, value));
-        else if (json_is_boolean(value))
-            hn_csv_text(csv, json_is_true(value) ? "true" : "false");
-        else
-            hn_csv_number(csv, hn_get_real(sources[c->source], key));
-    }
+    json_t *line = hn_document_new(csv->out->arena);
+    hn_put_string(line, "kind", kind);
+    hn_put_string(line, "role", role);
+    hn_put_shared(line, "row", (json_t *)row);
+    return line;
+}
+
+static void add_line(hn_csv *csv, const json_t *line)
+{
+    hn_csv_columns(csv, line, columns);
     hn_csv_end_row(csv);
 }
 
-static void add_traced(hn_csv *csv, const char *kind, const char *role, const json_t *row,
-                       const json_t *entries)
+static void add_traced(hn_csv *csv, json_t *line, const json_t *entries)
 {
-    for (size_t i = 0; i < json_array_size(entries); i++)
-        add_line(csv, kind, role,
-                 (const json_t *[SOURCES]){[ROW] = row, [TRACED] = json_array_get(entries, i)});
+    HN_EACH_JSON (entry, entries) {
+        hn_put_shared(line, "traced", (json_t *)entry);
+        add_line(csv, line);
+    }
 }
 
 static void add_model(hn_csv *csv, const json_t *result, const json_t *row, const char *role)
 {
-    const json_t *figures = hn_get(row, role), *own = hn_streq(role, "model") ? row : figures;
-    add_line(csv, "timing", role,
-             (const json_t *[SOURCES]){row, figures, hn_get(figures, "latency_ms"),
-                                       hn_get(figures, "cpu_ms"), hn_get(own, "speedup"),
-                                       hn_get(own, "over_first"), [RESULT] = result});
-    add_traced(csv, "operator", role, row, hn_get(own, "operators"));
-    add_traced(csv, "node", role, row, hn_get(own, "nodes"));
+    const json_t *own = hn_streq(role, "model") ? row : hn_get(row, role);
+    json_t *line = new_line(csv, "timing", role, row);
+    hn_put_shared(line, "figures", hn_get(row, role));
+    hn_put_shared(line, "own", (json_t *)own);
+    hn_put_shared(line, "result", (json_t *)result);
+    add_line(csv, line);
+    add_traced(csv, new_line(csv, "operator", role, row), hn_get(own, "operators"));
+    add_traced(csv, new_line(csv, "node", role, row), hn_get(own, "nodes"));
 }
 
 void hn_view_perf_csv(hn_text *out, const json_t *result)
 {
     hn_csv csv = {.out = out};
-    hn_csv_text(&csv, "kind");
-    hn_csv_text(&csv, "role");
-    for (size_t i = 0; i < HN_COUNT(columns); i++)
-        hn_csv_text(&csv, columns[i].title);
-    hn_csv_end_row(&csv);
-    const json_t *rows = hn_get(result, "rows");
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
+    add_line(&csv, NULL);
+    HN_EACH_JSON (row, hn_get(result, "rows")) {
         add_model(&csv, result, row, "model");
         if (hn_get(row, "reference"))
             add_model(&csv, result, row, "reference");

@@ -1,7 +1,6 @@
 #include <math.h>
 
 #include "commands/perf/perf.h"
-#include "views/figures.h"
 #include "views/parts.h"
 
 enum { MOST_OPERATORS = 12, MOST_NODES = 10 };
@@ -9,24 +8,9 @@ enum { MOST_OPERATORS = 12, MOST_NODES = 10 };
 /* In columns. */
 enum { NODE_AND_OPERATOR = 59, WIDEST_OPERATOR = 24, CHART_WIDTH = 60, LONG_LABEL = 21 };
 
-static const char *show_time(const hn_text *out, const json_t *object, const char *key)
+static const char *show_throughput(const hn_text *out, const json_t *figures)
 {
-    return hn_show_milliseconds(out, hn_get_real(object, key));
-}
-
-static const char *show_latency(const hn_text *out, const json_t *figures, const char *key)
-{
-    return show_time(out, hn_get(figures, "latency_ms"), key);
-}
-
-static const char *show_memory(const hn_text *out, const json_t *object, const char *key)
-{
-    return hn_get(object, key) ? hn_show_bytes(out, hn_get_int(object, key)) : "-";
-}
-
-static const char *show_rate(const hn_text *out, const json_t *figures, const char *key)
-{
-    double rate = hn_get_real(figures, key);
+    double rate = hn_get_real(figures, "samples_per_second");
     if (isnan(rate))
         return "-";
     return rate < 99.95 ? hn_format(out->arena, "%.*f", rate < 9.995 ? 2 : 1, rate)
@@ -44,46 +28,10 @@ static const char *show_interval(const hn_text *out, const json_t *speedup, cons
 
 static const char *show_verdict(const hn_text *out, const json_t *speedup)
 {
-    if (!speedup)
-        return "";
-    if (hn_streq(hn_get_string(speedup, "verdict"), "too few runs"))
+    if (!speedup || hn_streq(hn_get_string(speedup, "verdict"), "too few runs"))
         return hn_show_speedup(out, speedup);
     return hn_format(out->arena, "%s (%s)", hn_show_speedup(out, speedup),
                      show_interval(out, speedup, "-"));
-}
-
-static void print_table(hn_table *table)
-{
-    hn_print_gap(table->out);
-    hn_table_print(table);
-    hn_print_gap(table->out);
-}
-
-/* One row */
-
-static void add_stages(hn_table *table, const char *title, const json_t *f, bool gpu)
-{
-    const hn_text *out = table->out;
-    HN_ROW(table, title, "Wall time", "CPU time", "Memory", gpu ? "GPU time" : "",
-           gpu ? "GPU memory" : "");
-    HN_ROW(table, "Load", show_time(out, f, "load_ms"), show_time(out, f, "load_cpu_ms"),
-           show_memory(out, f, "load_memory_bytes"), "", "");
-    HN_ROW(table, "Bind", show_time(out, f, "bind_ms"), show_time(out, f, "bind_cpu_ms"),
-           show_memory(out, f, "bind_memory_bytes"), "", "");
-    HN_ROW(table, "First run", show_time(out, f, "first_run_ms"),
-           show_time(out, f, "first_run_cpu_ms"), show_memory(out, f, "run_memory_bytes"), "", "");
-    HN_ROW(table, "Evaluate", show_latency(out, f, "p50"),
-           show_time(out, hn_get(f, "cpu_ms"), "p50"), show_memory(out, f, "evaluate_memory_bytes"),
-           gpu ? show_time(out, f, "gpu_ms") : "",
-           gpu ? show_memory(out, f, "gpu_memory_bytes") : "");
-}
-
-static void add_spread(hn_table *table, const char *title, const json_t *f)
-{
-    const hn_text *out = table->out;
-    HN_ROW(table, title, show_latency(out, f, "min"), show_latency(out, f, "p50"),
-           show_latency(out, f, "p90"), show_latency(out, f, "p95"), show_latency(out, f, "p99"),
-           show_latency(out, f, "max"));
 }
 
 static bool has_gpu_figures(const json_t *figures)
@@ -91,35 +39,56 @@ static bool has_gpu_figures(const json_t *figures)
     return hn_get(figures, "gpu_ms") || hn_get(figures, "gpu_memory_bytes");
 }
 
-static void print_summary(hn_text *out, const char *label, const json_t *row, const json_t *f)
+/* One row */
+
+static void add_stages(hn_table *table, const char *title, const json_t *figures)
 {
-    long long batch = hn_get_int(row, "batch_size");
-    const char *unit =
-        batch > 1 ? hn_format(out->arena, "samples/s in batches of %lld", batch) : "runs/s";
-    hn_print_field(out, label, "%s %s (mean %s, std %s)", show_rate(out, f, "samples_per_second"),
-                   unit, show_latency(out, f, "mean"), show_latency(out, f, "std"));
+    bool gpu = has_gpu_figures(figures);
+    hn_table_row(table, NULL, "%s|Wall time|CPU time|Memory|%s|%s", title, gpu ? "GPU time" : "",
+                 gpu ? "GPU memory" : "");
+    hn_table_row(table, figures, "Load|{load_ms:ms}|{load_cpu_ms:ms}|{load_memory_bytes:bytes}");
+    hn_table_row(table, figures, "Bind|{bind_ms:ms}|{bind_cpu_ms:ms}|{bind_memory_bytes:bytes}");
+    hn_table_row(table, figures,
+                 "First run|{first_run_ms:ms}|{first_run_cpu_ms:ms}|{run_memory_bytes:bytes}");
+    hn_table_row(table, figures,
+                 "Evaluate|{latency_ms.p50:ms}|{cpu_ms.p50:ms}|{evaluate_memory_bytes:bytes}|%s|%s",
+                 gpu ? hn_show(table->out, figures, "{gpu_ms:ms}") : "",
+                 gpu ? hn_show(table->out, figures, "{gpu_memory_bytes:bytes}") : "");
+}
+
+static void add_spread(hn_table *table, const char *title, const json_t *figures)
+{
+    hn_table_row(table, hn_get(figures, "latency_ms"),
+                 "%s|{min:ms}|{p50:ms}|{p90:ms}|{p95:ms}|{p99:ms}|{max:ms}", title);
+}
+
+static void print_throughput(hn_text *out, const char *label, const json_t *row,
+                             const json_t *figures)
+{
+    bool is_batched = hn_get_int(row, "batch_size") > 1;
+    hn_print_field(
+        out, label, figures, "%s %s (mean {latency_ms.mean:ms}, std {latency_ms.std:ms})",
+        show_throughput(out, figures),
+        is_batched ? hn_show(out, row, "samples/s in batches of {batch_size}") : "runs/s");
 }
 
 static void print_lone_row(hn_text *out, const json_t *row)
 {
     const json_t *model = hn_get(row, "model"), *reference = hn_get(row, "reference");
     hn_table stages = {.out = out, .columns = "lrrrrr"};
-    add_stages(&stages, reference ? "Model" : "", model, has_gpu_figures(model));
-    if (reference) {
-        HN_ROW(&stages, "", "", "", "", "", "");
-        add_stages(&stages, "Reference", reference, has_gpu_figures(reference));
-    }
-    print_table(&stages);
-
-    hn_table spread = {.out = out, .columns = "lrrrrrr"};
-    HN_ROW(&spread, "", "Min", "Median", "p90", "p95", "p99", "Max");
+    hn_table spread = hn_table_new(out, "|#Min|#Median|#p90|#p95|#p99|#Max");
+    add_stages(&stages, reference ? "Model" : "", model);
     add_spread(&spread, reference ? "Model" : "Latency", model);
-    if (reference)
+    if (reference) {
+        hn_table_row(&stages, NULL, "|");
+        add_stages(&stages, "Reference", reference);
         add_spread(&spread, "Reference", reference);
-    print_table(&spread);
-    print_summary(out, reference ? "Model" : "Throughput", row, model);
+    }
+    hn_table_print_apart(&stages);
+    hn_table_print_apart(&spread);
+    print_throughput(out, reference ? "Model" : "Throughput", row, model);
     if (reference)
-        print_summary(out, "Reference", row, reference);
+        print_throughput(out, "Reference", row, reference);
 }
 
 /* Several rows */
@@ -136,83 +105,80 @@ static bool varies(const json_t *rows, const char *key)
 
 static const char *label_of(const hn_text *out, const json_t *rows, const json_t *row)
 {
-    const char *label = hn_get_string(row, "label");
+    hn_text label = {.arena = out->arena};
+    hn_text_add(&label, hn_get_string(row, "label"));
     if (varies(rows, "phase"))
-        label =
-            hn_format(out->arena, "%s%s%s", label, *label ? ", " : "", hn_get_string(row, "phase"));
-    if (!varies(rows, "batch_size"))
-        return label;
-    return hn_format(out->arena, "%s%sbatch %lld", label, *label ? ", " : "",
-                     (long long)hn_get_int(row, "batch_size"));
+        hn_join(&label, ", ", row, "{phase}");
+    if (varies(rows, "batch_size"))
+        hn_join(&label, ", ", row, "batch {batch_size|0}");
+    return hn_text_string(&label);
 }
 
 static const char *show_nodes(const hn_text *out, const json_t *result, const json_t *row)
 {
     HN_EACH_JSON (level, hn_get(result, "levels"))
         if (json_equal(hn_get(level, "label"), hn_get(row, "label")))
-            return hn_get(level, "nodes") ? hn_show_count(out, hn_get_int(level, "nodes")) : "-";
+            return hn_show(out, level, "{nodes:count}");
     return "";
 }
 
 static void print_costs(hn_text *out, const json_t *result, const json_t *rows)
 {
-    hn_table table = {.out = out, .columns = "lrrrrrr"}, gpu = {.out = out, .columns = "lrr"};
-    HN_ROW(&table, "", "Load", "Bind", "First run", "CPU/run", "Memory",
-           hn_get(result, "levels") ? "Nodes" : "");
-    HN_ROW(&gpu, "", "GPU time", "GPU memory");
+    hn_table table = hn_table_new(
+        out, hn_show(out, result, "|#Load|#Bind|#First run|#CPU/run|#Memory|#{levels?Nodes}"));
+    hn_table gpu = hn_table_new(out, "|#GPU time|#GPU memory");
     bool any_gpu = false;
     HN_EACH_JSON (row, rows) {
         const json_t *f = hn_get(row, "model");
         if (!f)
             continue;
+        const char *label = label_of(out, rows, row);
         int64_t memory = hn_get_int(f, "load_memory_bytes") + hn_get_int(f, "bind_memory_bytes") +
                          hn_get_int(f, "run_memory_bytes") + hn_get_int(f, "evaluate_memory_bytes");
-        HN_ROW(&table, label_of(out, rows, row), show_time(out, f, "load_ms"),
-               show_time(out, f, "bind_ms"), show_time(out, f, "first_run_ms"),
-               show_time(out, hn_get(f, "cpu_ms"), "p50"), hn_show_bytes(out, memory),
-               show_nodes(out, result, row));
+        hn_table_row(&table, f,
+                     "%s|{load_ms:ms}|{bind_ms:ms}|{first_run_ms:ms}|{cpu_ms.p50:ms}|%s|%s", label,
+                     hn_show_bytes(out, (double)memory), show_nodes(out, result, row));
         any_gpu |= has_gpu_figures(f);
         if (has_gpu_figures(f))
-            HN_ROW(&gpu, label_of(out, rows, row), show_time(out, f, "gpu_ms"),
-                   show_memory(out, f, "gpu_memory_bytes"));
+            hn_table_row(&gpu, f, "%s|{gpu_ms:ms}|{gpu_memory_bytes:bytes}", label);
     }
-    print_table(&table);
+    hn_table_print_apart(&table);
     if (any_gpu)
-        print_table(&gpu);
+        hn_table_print_apart(&gpu);
 }
 
 static void print_speeds(hn_text *out, const json_t *rows)
 {
-    const char *baseline = NULL;
-    bool compared = false, roomy = true;
+    const json_t *baseline = NULL;
+    bool compared = false, has_room = true;
     HN_EACH_JSON (row, rows) {
-        roomy &= strlen(label_of(out, rows, row)) < LONG_LABEL;
-        compared |= hn_get(row, "over_first") != NULL;
+        has_room &= strlen(label_of(out, rows, row)) < LONG_LABEL;
+        compared |= hn_has(row, "over_first");
         if (!baseline && hn_get(row, "model"))
-            baseline = hn_get_string(row, "label");
+            baseline = row;
     }
     hn_table table = {.out = out, .columns = "lrrrl"};
-    HN_ROW(&table, "", "Median", roomy ? "p95" : "", "Samples/s",
-           compared ? hn_format(out->arena, "Against %s", baseline) : "");
+    hn_table_row(&table, NULL, "|Median|%s|Samples/s|%s", has_room ? "p95" : "",
+                 compared ? hn_show(out, baseline, "Against {label}") : "");
     HN_EACH_JSON (row, rows) {
         const json_t *f = hn_get(row, "model");
-        HN_ROW(&table, label_of(out, rows, row), show_latency(out, f, "p50"),
-               roomy ? show_latency(out, f, "p95") : "", show_rate(out, f, "samples_per_second"),
-               f ? show_verdict(out, hn_get(row, "over_first")) : "FAILED");
+        hn_table_row(&table, f, "%s|{latency_ms.p50:ms}|%s|%s|%s", label_of(out, rows, row),
+                     has_room ? hn_show(out, f, "{latency_ms.p95:ms}") : "",
+                     show_throughput(out, f),
+                     f ? show_verdict(out, hn_get(row, "over_first")) : "FAILED");
     }
-    print_table(&table);
+    hn_table_print_apart(&table);
 }
 
 static void print_speedups(hn_text *out, const json_t *rows)
 {
-    hn_table table = {.out = out, .columns = "lrrl"};
-    HN_ROW(&table, "", "Model", "Reference", "The model is");
+    hn_table table = hn_table_new(out, "|#Model|#Reference|The model is");
     HN_EACH_JSON (row, rows)
         if (hn_get(row, "speedup"))
-            HN_ROW(&table, label_of(out, rows, row), show_latency(out, hn_get(row, "model"), "p50"),
-                   show_latency(out, hn_get(row, "reference"), "p50"),
-                   show_verdict(out, hn_get(row, "speedup")));
-    print_table(&table);
+            hn_table_row(&table, row,
+                         "%s|{model.latency_ms.p50:ms}|{reference.latency_ms.p50:ms}|%s",
+                         label_of(out, rows, row), show_verdict(out, hn_get(row, "speedup")));
+    hn_table_print_apart(&table);
 }
 
 /* Rows that fail alike, as those of a missing provider do, are explained once. */
@@ -222,7 +188,7 @@ static void print_failures(hn_text *out, const json_t *result, const json_t *row
     HN_EACH_JSON (row, rows) {
         const char *error = hn_get_string(row, "error");
         if (*error && !hn_streq(error, last))
-            hn_print_field(out, "Failed", "%s: %s", label_of(out, rows, row), error);
+            hn_print_field(out, "Failed", row, "%s: {error}", label_of(out, rows, row));
         last = *error ? error : last;
     }
     HN_EACH_JSON (level, hn_get(result, "levels")) {
@@ -230,7 +196,7 @@ static void print_failures(hn_text *out, const json_t *result, const json_t *row
         HN_EACH_JSON (row, rows)
             error = hn_streq(error, hn_get_string(row, "error")) ? "" : error;
         if (*error && !hn_streq(error, last))
-            hn_print_field(out, "No graph", "%s: %s", hn_get_string(level, "label"), error);
+            hn_print_field(out, "No graph", level, "{label}: {error}");
         last = *error ? error : last;
     }
 }
@@ -242,11 +208,6 @@ static const char *show_bar(const hn_text *out, double share)
     static const char bar[] = "####################";
     return share > 0 ? hn_format(out->arena, "%.*s", (int)lround(share * (sizeof bar - 1)), bar)
                      : "";
-}
-
-static const char *show_share(const hn_text *out, double share)
-{
-    return isnan(share) ? "-" : hn_show_percent(out, share, 1);
 }
 
 static bool is_inside_character(char byte)
@@ -278,6 +239,7 @@ static const char *show_operator(const hn_text *out, const json_t *row, const js
                      left ? " (CPU)" : "");
 }
 
+/* One row for the entries after the first `shown`. */
 static void add_rest(hn_table *table, const json_t *entries, size_t shown)
 {
     const hn_text *out = table->out;
@@ -289,69 +251,67 @@ static void add_rest(hn_table *table, const json_t *entries, size_t shown)
         share += fmax(0, hn_get_real(json_array_get(entries, i), "share"));
     }
     if (json_array_size(entries) > shown)
-        HN_ROW(table, hn_format(out->arena, "%zu more", json_array_size(entries) - shown), "",
-               hn_show_milliseconds(out, time), show_share(out, share), "");
+        hn_table_row(table, NULL, "%s more||%s|%s",
+                     hn_format(out->arena, "%zu", json_array_size(entries) - shown),
+                     hn_show_milliseconds(out, time), hn_show_share(out, share));
 }
 
 static void explain_times(hn_text *out, const json_t *row, const json_t *nodes)
 {
-    bool on_device = false, unknown = false;
-    HN_EACH_JSON (node, nodes) {
-        on_device |= hn_streq(hn_get_string(node, "timed_on"), "device");
-        unknown |= !hn_get(node, "timed_on");
-    }
-    if (!on_device && !unknown)
-        return;
-    hn_print_gap(out);
-    if (on_device)
-        hn_print_wrapped(out, "", "The times of %s are those of its kernels on the device.%s",
-                         hn_get_string(row, "provider"),
-                         unknown ? " A node for which it reports no kernel has no time." : "");
-    else
-        hn_print_wrapped(out, "",
-                         "%s only launches its nodes, and this build of it does not report how "
-                         "long the device takes for them, so they have no times.",
-                         hn_get_string(row, "provider"));
+    const json_t *places = hn_group_by(out, nodes, "{timed_on|unknown}");
+    if (hn_has(places, "device"))
+        hn_print_wrapped(
+            out, "", row, "The times of {provider} are those of its kernels on the device.%s",
+            hn_has(places, "unknown") ? " A node for which it reports no kernel has no time." : "");
+    else if (hn_has(places, "unknown"))
+        hn_print_wrapped(out, "", row,
+                         "{provider} only launches its nodes, and this build of it does not report "
+                         "how long the device takes for them, so they have no times.");
 }
 
-static void print_op_trace(hn_text *out, const char *title, const json_t *row, const json_t *traced)
+static void print_operator_times(hn_text *out, const json_t *row, const json_t *operators)
 {
-    const json_t *operators = hn_get(traced, "operators"), *nodes = hn_get(traced, "nodes");
-    if (!operators)
-        return;
-    hn_print_gap(out);
-    if (!json_array_size(operators)) {
-        hn_print_wrapped(out, "", "The runtime has no node left to run in %s.", title);
-        return;
-    }
-    hn_print_wrapped(out, "", "Where a run of %s goes, over %s under the profiler:", title,
-                     hn_show_plural(out, hn_get_int(traced, "traced_runs"), "run"));
-    hn_table by_op = {.out = out, .columns = "lrrrl"}, by_node = {.out = out, .columns = "llrr"};
-    HN_ROW(&by_op, "Operator", "Nodes", "Time", "Share", "");
-    for (size_t i = 0; i < json_array_size(operators) && i < MOST_OPERATORS; i++) {
-        const json_t *op = json_array_get(operators, i);
-        HN_ROW(&by_op, show_operator(out, row, op), hn_show_count(out, hn_get_int(op, "nodes")),
-               show_time(out, op, "time_ms"), show_share(out, hn_get_real(op, "share")),
-               show_bar(out, hn_get_real(op, "share")));
-    }
-    add_rest(&by_op, operators, MOST_OPERATORS);
-    print_table(&by_op);
+    hn_table table = hn_table_new(out, "Operator|#Nodes|#Time|#Share|");
+    HN_EACH_JSON (op, operators)
+        if (op_at < MOST_OPERATORS)
+            hn_table_row(&table, op, "%s|{nodes:count}|{time_ms:ms}|{share:share}|%s",
+                         show_operator(out, row, op), show_bar(out, hn_get_real(op, "share")));
+    add_rest(&table, operators, MOST_OPERATORS);
+    hn_table_print_apart(&table);
+}
+
+static void print_node_times(hn_text *out, const json_t *row, const json_t *nodes)
+{
     size_t most = hn_get(row, "top_k") ? (size_t)hn_get_int(row, "top_k") : MOST_NODES;
     size_t room = NODE_AND_OPERATOR - strlen("Operator");
     for (size_t i = 0; i < json_array_size(nodes) && i < most; i++) {
         size_t left = NODE_AND_OPERATOR - strlen(show_operator(out, row, json_array_get(nodes, i)));
         room = left < room ? left : room;
     }
-    HN_ROW(&by_node, "Node", "Operator", "Time", "Share");
-    for (size_t i = 0; i < json_array_size(nodes) && i < most; i++) {
-        const json_t *node = json_array_get(nodes, i);
-        HN_ROW(&by_node, shortened(out, hn_get_string(node, "name"), room),
-               show_operator(out, row, node), show_time(out, node, "time_ms"),
-               show_share(out, hn_get_real(node, "share")));
+    hn_table table = hn_table_new(out, "Node|Operator|#Time|#Share");
+    HN_EACH_JSON (node, nodes)
+        if (node_at < most)
+            hn_table_row(&table, node, "%s|%s|{time_ms:ms}|{share:share}",
+                         shortened(out, hn_get_string(node, "name"), room),
+                         show_operator(out, row, node));
+    add_rest(&table, nodes, most);
+    hn_table_print_apart(&table);
+}
+
+static void print_op_trace(hn_text *out, const char *title, const json_t *row, const json_t *traced)
+{
+    if (!hn_get(traced, "operators"))
+        return;
+    hn_print_gap(out);
+    if (!hn_has(traced, "operators")) {
+        hn_print_wrapped(out, "", NULL, "The runtime has no node left to run in %s.", title);
+        return;
     }
-    add_rest(&by_node, nodes, most);
-    print_table(&by_node);
-    explain_times(out, row, nodes);
+    hn_print_wrapped(out, "", traced,
+                     "Where a run of %s goes, over {traced_runs:#run} under the profiler:", title);
+    print_operator_times(out, row, hn_get(traced, "operators"));
+    print_node_times(out, row, hn_get(traced, "nodes"));
+    explain_times(out, row, hn_get(traced, "nodes"));
 }
 
 static void print_op_traces(hn_text *out, const json_t *rows)
@@ -368,10 +328,11 @@ static void print_op_traces(hn_text *out, const json_t *rows)
 /* The monitor */
 
 /* Each mark is the highest of the samples that it stands for. */
-static const char *show_chart(const hn_text *out, const json_t *samples, const char *key,
-                              double top)
+static const char *show_chart(const hn_text *out, const json_t *monitor, const char *key)
 {
     static const char *const marks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    const json_t *samples = hn_get(monitor, "samples");
+    double top = hn_get_real(monitor, hn_format(out->arena, "peak_%s", key));
     size_t count = json_array_size(samples), width = count < CHART_WIDTH ? count : CHART_WIDTH;
     hn_text chart = {.arena = out->arena};
     for (size_t x = 0; x < width; x++) {
@@ -385,85 +346,70 @@ static const char *show_chart(const hn_text *out, const json_t *samples, const c
 
 static void print_monitor(hn_text *out, const json_t *monitor)
 {
-    const json_t *samples = hn_get(monitor, "samples");
-    double cpu = hn_get_real(monitor, "peak_cpu_percent");
-    hn_print_field(out, "CPU use", "%s", show_chart(out, samples, "cpu_percent", cpu));
-    hn_print_field(out, "", "%.0f%% on average and %.0f%% at most, where a core is 100%%",
-                   hn_get_real(monitor, "mean_cpu_percent"), cpu);
-    hn_print_field(
-        out, "Memory use", "%s",
-        show_chart(out, samples, "memory_bytes", hn_get_real(monitor, "peak_memory_bytes")));
+    hn_print_field(out, "CPU use", NULL, "%s", show_chart(out, monitor, "cpu_percent"));
+    hn_print_field(out, "", monitor,
+                   "{mean_cpu_percent:.0f}%% on average and {peak_cpu_percent:.0f}%% at most, "
+                   "where a core is 100%%");
+    hn_print_field(out, "Memory use", NULL, "%s", show_chart(out, monitor, "memory_bytes"));
 }
 
+/* The whole result */
+
 /* The values that the timed rows have, each once. */
-static const char *show_each(const hn_text *out, const json_t *rows, const char *key)
+static const char *show_each(const hn_text *out, const json_t *rows, const char *value)
 {
-    json_t *seen = hn_document_new(out->arena);
     hn_text list = {.arena = out->arena};
-    HN_EACH_JSON (row, rows) {
-        const char *value = hn_get_string(row, key);
-        if (hn_get(seen, value) || hn_get(row, "error"))
-            continue;
-        hn_put_bool(seen, value, true);
-        hn_text_printf(&list, "%s%s", list.size ? " and " : "", value);
-    }
+    const json_t *timed = hn_get(hn_group_by(out, rows, "{error?failed|timed}"), "timed");
+    HN_EACH_MEMBER (text, group, hn_group_by(out, timed, value))
+        hn_join(&list, " and ", NULL, "%s", text);
     return hn_text_string(&list);
 }
 
-static void print_phases(hn_text *out, const json_t *result)
+static void print_runs(hn_text *out, const json_t *model, const json_t *rows)
 {
-    const json_t *prompt = hn_get(result, "prompt");
-    if (hn_streq(hn_get_string(result, "phase"), "generation"))
-        hn_print_field(out, "Generation", "one token after %s in the cache",
-                       hn_show_count(out, hn_get_int(result, "cached_tokens")));
-    if (prompt)
-        hn_print_field(out, "Prompt", "%s on an empty cache",
-                       hn_show_plural(out, hn_get_int(prompt, "tokens"), "token"));
-}
-
-static void print_conditions(hn_text *out, const json_t *result, const json_t *rows)
-{
-    const json_t *model = hn_get(result, "model"), *reference = hn_get(result, "reference");
-    hn_print_field(out, "Model", "%s", hn_show_model(hn_get_string(model, "path")));
-    if (reference)
-        hn_print_field(out, "Reference", "%s", hn_show_model(hn_get_string(reference, "path")));
-    json_t *shown = hn_document_new(out->arena);
-    hn_put_string(shown, "runtime_version", show_each(out, rows, "runtime_version"));
-    hn_put_string(shown, "provider", show_each(out, rows, "provider"));
-    static const char *const keys[] = {"threads", "inputs", "guessed", "clock", "busy"};
-    for (size_t i = 0; i < HN_COUNT(keys); i++)
-        hn_put_shared(shown, keys[i], hn_get(result, keys[i]));
-    hn_print_timed_on(out, shown);
-    if (hn_streq(hn_get_string(json_array_get(rows, 0), "bind"), "device"))
-        hn_print_field(out, "", "bound on the device");
-    if (json_array_size(hn_get(result, "generated")))
-        hn_print_field(out, "Generated", "%s, which the samples lack",
-                       hn_show_list(out, hn_get(result, "generated")));
-    print_phases(out, result);
-
-    int64_t fewest = INT64_MAX, most = 0, loads = hn_get_int(model, "loads");
+    int64_t fewest = INT64_MAX, most = 0;
     HN_EACH_JSON (row, rows) {
         int64_t runs = hn_get_int(hn_get(row, "model"), "iterations");
         fewest = runs && runs < fewest ? runs : fewest;
         most = runs > most ? runs : most;
     }
-    const char *spread =
-        loads > 1 ? hn_format(out->arena, " in each of %lld loads", (long long)loads) : "";
     if (fewest < most)
-        hn_print_field(out, "Runs", "%s to %s a row, after warming up", hn_show_count(out, fewest),
-                       hn_show_count(out, most));
+        hn_print_field(out, "Runs", NULL, "%s to %s a row, after warming up",
+                       hn_show_count(out, fewest), hn_show_count(out, most));
     else
-        hn_print_field(out, "Runs", "%s, after %s to warm up%s", hn_show_count(out, most),
-                       hn_show_count(out, hn_get_int(model, "warmup")), spread);
+        hn_print_field(
+            out, "Runs", model, "%s, after {warmup:count} to warm up%s", hn_show_count(out, most),
+            hn_get_int(model, "loads") > 1 ? hn_show(out, model, " in each of {loads} loads") : "");
+}
+
+static void print_conditions(hn_text *out, const json_t *result, const json_t *rows)
+{
+    hn_print_field(out, "Model", result, "{model.path|in memory}");
+    if (hn_get(result, "reference"))
+        hn_print_field(out, "Reference", result, "{reference.path|in memory}");
+    json_t *all_rows = hn_document_new(out->arena);
+    hn_put_members(all_rows, (json_t *)result);
+    hn_put_string(all_rows, "runtime_version", show_each(out, rows, "{runtime_version}"));
+    hn_put_string(all_rows, "provider", show_each(out, rows, "{provider}"));
+    hn_print_timed_on(out, all_rows);
+    if (hn_streq(hn_get_string(json_array_get(rows, 0), "bind"), "device"))
+        hn_print_field(out, "", NULL, "bound on the device");
+    if (hn_has(result, "generated"))
+        hn_print_field(out, "Generated", result, "{generated}, which the samples lack");
+    if (hn_streq(hn_get_string(result, "phase"), "generation"))
+        hn_print_field(out, "Generation", result,
+                       "one token after {cached_tokens:count} in the cache");
+    if (hn_get(result, "prompt"))
+        hn_print_field(out, "Prompt", result, "{prompt.tokens:#token} on an empty cache");
+    print_runs(out, hn_get(result, "model"), rows);
 }
 
 static void print_result(hn_text *out, const json_t *speedup)
 {
-    const char *verdict = hn_get_string(speedup, "verdict");
-    if (hn_streq(verdict, "too few runs"))
-        hn_print_field(out, "Result", "too few runs to tell; give --iterations 6 or more");
+    if (hn_streq(hn_get_string(speedup, "verdict"), "too few runs"))
+        hn_print_field(out, "Result", NULL, "too few runs to tell; give --iterations 6 or more");
     else
-        hn_print_field(out, "Result", "%s (95%% interval: %s)", hn_show_speedup(out, speedup),
+        hn_print_field(out, "Result", NULL, "%s (95%% interval: %s)", hn_show_speedup(out, speedup),
                        show_interval(out, speedup, " to "));
 }
 
@@ -474,7 +420,7 @@ static void print_doubt(hn_text *out, const json_t *rows)
         vague |= hn_speedup_is_vague(hn_get(row, "speedup")) ||
                  hn_speedup_is_vague(hn_get(row, "over_first"));
     if (vague)
-        hn_print_field(out, "Note",
+        hn_print_field(out, "Note", NULL,
                        "the runs vary so much that a real difference could hide in the interval; "
                        "time for longer, or on a quieter machine");
 }
@@ -495,16 +441,16 @@ void hn_view_perf(hn_text *out, const json_t *result)
     print_failures(out, result, rows);
     if (hn_get(result, "monitor"))
         print_monitor(out, hn_get(result, "monitor"));
-    hn_print_field(out, "Peak memory", "%s", show_memory(out, result, "peak_memory_bytes"));
+    hn_print_field(out, "Peak memory", result, "{peak_memory_bytes:bytes}");
     if (lone && speedup)
         print_result(out, speedup);
     print_doubt(out, rows);
     print_op_traces(out, rows);
     HN_EACH_JSON (level, hn_get(result, "levels"))
         if (hn_get(level, "path"))
-            hn_print_field(out, "Saved", "%s", hn_get_string(level, "path"));
+            hn_print_field(out, "Saved", level, "{path}");
     if (hn_get(result, "trace"))
-        hn_print_field(out, "Trace", "%s, which Perfetto opens", hn_get_string(result, "trace"));
-    while (out->size > 1 && out->data[out->size - 2] == '\n')
+        hn_print_field(out, "Trace", result, "{trace}, which Perfetto opens");
+    while (out->size > 1 && out->data[out->size - 2] == '\n') /* no gap at the end */
         out->data[--out->size] = '\0';
 }

@@ -80,4 +80,7 @@ void hn_put_quantization(json_t *object, const hn_quantization *made);
 
 hn_view hn_view_quantize;
 
+/* The recipe, what was "quantized", what was "left" and why, and what the range assumes. */
+void hn_print_quantization(hn_text *out, const json_t *record);
+
 #endif

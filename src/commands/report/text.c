@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "commands/report/page.h"
-#include "commands/report/report.h"
 
 const char *hn_part_title(const char *key)
 {
@@ -17,15 +16,9 @@ const char *hn_part_title(const char *key)
     return key;
 }
 
-double hn_median_latency(const json_t *timings, const char *side)
-{
-    return hn_get_real(hn_get(hn_get(timings, side), "latency_ms"), "p50");
-}
-
 static const char *size_change(const hn_text *out, const json_t *result)
 {
-    double ratio = hn_get_real(hn_get(result, "model"), "bytes") /
-                   hn_get_real(hn_get(result, "reference"), "bytes");
+    double ratio = hn_find_real(result, "model.bytes") / hn_find_real(result, "reference.bytes");
     if (!(fabs(ratio - 1) >= 0.01))
         return "about the same size";
     if (ratio >= 2)
@@ -36,9 +29,8 @@ static const char *size_change(const hn_text *out, const json_t *result)
 
 static const char *gains(const hn_text *out, const json_t *result)
 {
-    const json_t *speedup = hn_get(hn_get(result, "speed"), "speedup");
-    const char *speed = speedup ? hn_show_speedup(out, speedup) : "",
-               *size = size_change(out, result);
+    const char *speed = hn_show_speedup(out, hn_find(result, "speed.speedup"));
+    const char *size = size_change(out, result);
     if (hn_streq(speed, "no difference"))
         return hn_format(out->arena, "%s and not measurably faster", size);
     bool is_known = strstr(speed, "faster") || strstr(speed, "slower");
@@ -49,63 +41,59 @@ const char *hn_show_headline(const hn_text *out, const json_t *result)
 {
     if (hn_get(result, "headline"))
         return hn_get_string(result, "headline");
-    if (!hn_get(result, "reference")) {
-        const char *size = hn_show_bytes(out, hn_get_int(hn_get(result, "model"), "bytes"));
-        double time = hn_median_latency(hn_get(result, "speed"), "model");
-        if (isnan(time))
-            return hn_format(out->arena, "The model takes %s, and could not be timed.", size);
-        return hn_format(out->arena, "The model takes %s and runs in %s.", size,
-                         hn_show_milliseconds(out, time));
-    }
-    const json_t *comparison = hn_get(result, "comparison");
-    if (hn_get_bool(comparison, "within_budget"))
+    if (!hn_get(result, "reference"))
+        return hn_show(
+            out, result,
+            "The model takes {model.bytes:bytes}{speed.model.latency_ms.p50? and runs in "
+            "{speed.model.latency_ms.p50:ms}|, and could not be timed}.");
+    if (hn_has(result, "comparison.within_budget"))
         return hn_format(out->arena, "The model is %s, with outputs within budget.",
                          gains(out, result));
-    return hn_format(out->arena, "The outputs %s. The model is %s.",
-                     comparison ? "differ beyond the budget" : "could not be compared",
-                     gains(out, result));
+    return hn_show(
+        out, result,
+        "The outputs {comparison?differ beyond the budget|could not be compared}. The model is %s.",
+        gains(out, result));
 }
 
 static const char *show_times(const hn_text *out, const json_t *reference, const json_t *model,
                               const json_t *speedup)
 {
+    const char *time = hn_show(out, model, "{latency_ms.p50:ms}");
     if (!reference)
-        return hn_show_latency(out, model);
-    return hn_format(out->arena, "%s -> %s: %s", hn_show_latency(out, reference),
-                     hn_show_latency(out, model), hn_show_speedup(out, speedup));
+        return time;
+    return hn_show(out, reference, "{latency_ms.p50:ms} -> %s: %s", time,
+                   hn_show_speedup(out, speedup));
 }
 
 static void print_latency(hn_text *out, const json_t *speed)
 {
     const json_t *model = hn_get(speed, "model"), *reference = hn_get(speed, "reference");
-    const json_t *prompt = hn_get(model, "prompt"), *generated = hn_get(speed, "generated");
-    hn_print_field(out, "Latency", "%s%s%s",
-                   show_times(out, reference, model, hn_get(speed, "speedup")),
-                   prompt ? " for each token generated" : "",
-                   json_array_size(hn_get(speed, "guessed")) ? ", at a guessed shape" : "");
+    const json_t *prompt = hn_get(model, "prompt");
+    hn_print_field(out, "Latency", speed,
+                   "%s{model.prompt? for each token generated}{guessed?, at a guessed shape}",
+                   show_times(out, reference, model, hn_get(speed, "speedup")));
     if (prompt)
         hn_print_field(
-            out, "", "%s for the prompt",
+            out, "", NULL, "%s for the prompt",
             show_times(out, hn_get(reference, "prompt"), prompt, hn_get(prompt, "speedup")));
-    if (json_array_size(generated))
-        hn_print_field(out, "", "with %s generated", hn_show_list(out, generated));
-    if (hn_get_bool(speed, "busy"))
-        hn_print_field(out, "", "%s", hn_show_busy(speed));
+    if (hn_has(speed, "generated"))
+        hn_print_field(out, "", speed, "with {generated} generated");
+    if (hn_has(speed, "busy"))
+        hn_print_field(out, "", NULL, "%s", hn_show_busy(speed));
 }
 
 /* Parts that have the same reason share a line. */
-static void print_left_out(hn_text *out, json_t *reasons)
+static void print_left_out(hn_text *out, const json_t *reasons)
 {
-    json_t *parts = hn_document_new(out->arena), *value;
-    const char *key, *label = "Left out";
-    json_object_foreach (reasons, key, value) {
+    json_t *parts = hn_document_new(out->arena);
+    HN_EACH_MEMBER (key, value, reasons) {
         const char *reason = json_string_value(value);
-        json_t *titles =
-            hn_get(parts, reason) ? hn_get(parts, reason) : hn_put_array(parts, reason);
-        hn_put_string(titles, NULL, hn_part_title(key));
+        json_t *titles = hn_get(parts, reason);
+        hn_put_string(titles ? titles : hn_put_array(parts, reason), NULL, hn_part_title(key));
     }
-    json_object_foreach (parts, key, value) {
-        hn_print_field(out, label, "%s: %s", hn_show_list(out, value), key);
+    const char *label = "Left out";
+    HN_EACH_MEMBER (reason, titles, parts) {
+        hn_print_field(out, label, NULL, "%s: %s", hn_show_plain(out, titles), reason);
         label = "";
     }
 }
@@ -114,16 +102,17 @@ void hn_view_report(hn_text *out, const json_t *result)
 {
     const json_t *model = hn_get(result, "model"), *reference = hn_get(result, "reference");
     const json_t *comparison = hn_get(result, "comparison");
-    hn_print_field(out, "Model", "%s", hn_get_string(model, "name"));
+    hn_print_field(out, "Model", model, "{name}");
     if (reference)
-        hn_print_field(out, "Reference", "%s", hn_get_string(reference, "name"));
+        hn_print_field(out, "Reference", reference, "{name}");
     for (const hn_figure *f = hn_model_figures; f->label; f++)
-        hn_print_field(out, f->label, "%s%s%s", reference ? hn_show_figure(out, f, reference) : "",
-                       reference ? " -> " : "", hn_show_figure(out, f, model));
+        hn_print_field(out, f->label, result, "%s{reference? -> }%s",
+                       reference ? hn_show_figure(out, f, reference) : "",
+                       hn_show_figure(out, f, model));
     if (hn_get(result, "speed"))
         print_latency(out, hn_get(result, "speed"));
     if (comparison)
-        hn_print_field(out, "Closeness", "%s", hn_show_closeness(out, comparison));
+        hn_print_field(out, "Closeness", NULL, "%s", hn_show_closeness(out, comparison));
     print_left_out(out, hn_get(result, "not_measured"));
-    hn_print_field(out, "Result", "%s", hn_show_headline(out, result));
+    hn_print_field(out, "Result", NULL, "%s", hn_show_headline(out, result));
 }

@@ -31,8 +31,7 @@ static void add_element(walk *w, const char *key, const json_t *value)
     if (json_is_real(value))
         add_real(w, json_real_value(value));
     else if (json_is_integer(value))
-        hn_csv_digits(csv,
-                      hn_format(csv->out->arena, "%lld", (long long)json_integer_value(value)));
+        hn_csv_digits(csv, hn_show_plain(csv->out, value));
     else if (json_is_string(value)) /* of a number, "-inf" is no formula */
         (w->is_text ? hn_csv_text : hn_csv_digits)(csv, json_string_value(value));
     else
@@ -40,20 +39,14 @@ static void add_element(walk *w, const char *key, const json_t *value)
     hn_csv_end_row(csv);
 }
 
-static void add_value(walk *w, json_t *value)
+static void add_value(walk *w, const json_t *value)
 {
-    size_t i;
-    const char *key;
-    json_t *part;
-    if (json_is_array(value)) {
-        json_array_foreach (value, i, part)
-            add_value(w, part);
-    } else if (json_is_object(value)) {
-        json_object_foreach (value, key, part)
-            add_element(w, key, part);
-    } else if (value) {
+    HN_EACH_JSON (item, value)
+        add_value(w, item);
+    HN_EACH_MEMBER (key, member, value)
+        add_element(w, key, member);
+    if (value && !json_is_array(value) && !json_is_object(value))
         add_element(w, "", value);
-    }
 }
 
 void hn_view_outputs_csv(hn_text *out, const json_t *result)
