@@ -2,29 +2,21 @@
 
 #include "commands/analyze/analyze.h"
 
-static const char *support_name(hn_node_support support)
-{
-    static const char *const names[] = {"supported", "partial", "unsupported", "unknown"};
-    return names[support];
-}
+static const char *const support_names[] = {"supported", "partial", "unsupported", "unknown"};
 
-static const char *reason_name(hn_support_reason reason)
-{
-    static const char *const names[] = {[HN_REASON_NONE] = NULL,
-                                        [HN_REASON_OPERATOR] = "operator",
-                                        [HN_REASON_OPSET] = "opset",
-                                        [HN_REASON_TYPE] = "type",
-                                        [HN_REASON_MISSING_QDQ] = "missing_qdq",
-                                        [HN_REASON_RANK] = "rank",
-                                        [HN_REASON_DYNAMIC_SHAPE] = "dynamic_shape",
-                                        [HN_REASON_CONSTANT] = "constant",
-                                        [HN_REASON_ATTRIBUTE] = "attribute",
-                                        [HN_REASON_NEIGHBOR] = "neighbor",
-                                        [HN_REASON_BOUNDARY] = "boundary",
-                                        [HN_REASON_DECLINED] = "declined",
-                                        [HN_REASON_LOAD] = "load"};
-    return names[reason];
-}
+static const char *const reason_names[] = {[HN_REASON_NONE] = NULL,
+                                           [HN_REASON_OPERATOR] = "operator",
+                                           [HN_REASON_OPSET] = "opset",
+                                           [HN_REASON_TYPE] = "type",
+                                           [HN_REASON_MISSING_QDQ] = "missing_qdq",
+                                           [HN_REASON_RANK] = "rank",
+                                           [HN_REASON_DYNAMIC_SHAPE] = "dynamic_shape",
+                                           [HN_REASON_CONSTANT] = "constant",
+                                           [HN_REASON_ATTRIBUTE] = "attribute",
+                                           [HN_REASON_NEIGHBOR] = "neighbor",
+                                           [HN_REASON_BOUNDARY] = "boundary",
+                                           [HN_REASON_DECLINED] = "declined",
+                                           [HN_REASON_LOAD] = "load"};
 
 static const char *domain_of(const hn_node *node)
 {
@@ -38,8 +30,8 @@ static void put_node(const hn_node *node, hn_finding found, json_t *entry)
     hn_put_string(entry, "op_type", node->op_type);
     hn_put_string(entry, "domain", domain_of(node));
     hn_put_string(entry, "subgraph", node->graph->owner ? node->graph->name : NULL);
-    hn_put_string(entry, "verdict", support_name(found.support));
-    hn_put_string(entry, "reason", reason_name(found.reason));
+    hn_put_string(entry, "verdict", support_names[found.support]);
+    hn_put_string(entry, "reason", reason_names[found.reason]);
     hn_put_string(entry, "detail", found.detail);
     hn_put_string(entry, "fix", found.fix);
     hn_put_string(entry, "source", found.by_runtime ? "runtime" : "table");
@@ -94,8 +86,8 @@ static void put_result(const hn_prepared *prepared, const hn_provider_result *re
     put_source(result, hn_put_object(entry, "source"));
     json_t *classification = hn_put_object(entry, "classification");
     for (hn_node_support support = 0; support < HN_NODE_SUPPORT_COUNT; support++) {
-        hn_put_int(numbers, support_name(support), (int64_t)counts[support]);
-        hn_put_strings(classification, support_name(support),
+        hn_put_int(numbers, support_names[support], (int64_t)counts[support]);
+        hn_put_strings(classification, support_names[support],
                        hn_operators_that_are(support, prepared, findings));
     }
     json_t *nodes = hn_put_array(entry, "nodes");
@@ -133,7 +125,7 @@ static void put_checks(const hn_analysis *a, json_t *list)
         json_t *support = hn_put_object(entry, "support");
         for (size_t k = 0; found->makes.count && k < a->results.count; k++)
             hn_put_string(support, support_key(a, &a->results.items[k]),
-                          support_name(found->support[k]));
+                          support_names[found->support[k]]);
     }
 }
 
