@@ -1,7 +1,6 @@
 #include "hone/run.h"
 
 #include "api/handles.h"
-#include "commands/run/folder_text.h"
 #include "commands/run/run.h"
 #include "options/guard.h"
 

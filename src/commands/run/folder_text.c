@@ -1,6 +1,5 @@
 /* A run over a folder: a row for each model. */
-#include "commands/run/folder_text.h"
-
+#include "commands/run/run.h"
 #include "views/csv.h"
 
 #define FIGURES "%8s %8s %9s %8s %9s"

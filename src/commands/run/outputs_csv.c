@@ -1,6 +1,6 @@
 /* The outputs of a run over a folder: a line for each element. */
 #include "base/number.h"
-#include "commands/run/folder_text.h"
+#include "commands/run/run.h"
 #include "tensor/dtype.h"
 #include "views/csv.h"
 

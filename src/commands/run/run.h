@@ -61,6 +61,9 @@ hn_child_job hn_run_in_child, hn_time_in_child;
 
 /* text.c, folder_text.c and outputs_csv.c */
 
-hn_view hn_view_run, hn_view_folder, hn_view_folder_csv;
+hn_view hn_view_run, hn_view_folder, hn_view_folder_csv, hn_view_outputs_csv;
+
+/* The values that tell a model's rows apart: "cpu rgb", or with `named`, "device=cpu color=rgb". */
+const char *hn_show_settings(const hn_text *out, const json_t *row, bool named);
 
 #endif
