@@ -60,6 +60,13 @@ json_t *hn_config_moved(hn_arena *arena, const json_t *config, const char *from,
     return moved;
 }
 
+static writer writer_of(hn_arena *arena, const hn_options *options, const char *folder)
+{
+    return (writer){arena, options, folder,
+                    options->build.no_quant ? HN_PRECISION_FP32 : options->recipe.precision,
+                    .keys = hn_list_config_keys(arena)};
+}
+
 /* Any key */
 
 static void put_list(const writer *w, const hn_option *option, json_t *section, const char *key)
@@ -204,19 +211,13 @@ void hn_config_write_compile(hn_arena *arena, const hn_options *options, json_t 
     put_provider(&options->target, ep_config);
     hn_put_bool(ep_config, "enable_ep_context", true);
     hn_put_bool(ep_config, "embed_context", options->compile.embed);
-    put_list(&(writer){arena, .options = options}, hn_option_named("ep-options"), ep_config,
-             "provider_options");
+    writer w = writer_of(arena, options, NULL);
+    put_list(&w, hn_option_named("ep-options"), ep_config, "provider_options");
     hn_put_bool(section, "validate", !options->compile.no_validate);
+    put_options(&w, section, "compile");
 }
 
 /* Whole configs */
-
-static writer writer_of(hn_arena *arena, const hn_options *options, const char *folder)
-{
-    return (writer){arena, options, folder,
-                    options->build.no_quant ? HN_PRECISION_FP32 : options->recipe.precision,
-                    .keys = hn_list_config_keys(arena)};
-}
 
 static hone_status write_config(const writer *w, json_t *config, hone_error *err)
 {
