@@ -237,9 +237,10 @@ bool hn_node_ints(const hn_node *node, const char *name, hn_ints *out)
 
 int64_t *hn_pad_amounts(hn_arena *arena, const hn_node *pad)
 {
-    int rank = pad->outputs[0]->type->shape.rank;
+    hn_shape shape = pad->outputs[0]->type->shape;
+    int rank = shape.rank;
     hn_ints pads, axes;
-    if (rank < 0 || !hn_node_ints(pad, "pads", &pads) || !hn_node_ints(pad, "axes", &axes))
+    if (!shape.ranked || !hn_node_ints(pad, "pads", &pads) || !hn_node_ints(pad, "axes", &axes))
         return NULL;
     int count = hn_input(pad, 3) ? axes.count : rank;
     if (pads.count != 2 * count || (count && !pads.items))
