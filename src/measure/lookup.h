@@ -3,17 +3,10 @@
 #define HN_MEASURE_LOOKUP_H
 
 #include "ir/model.h"
+#include "ops/traits.h"
 
 /* Whether the node, which may be NULL, has one of these operators. */
-#define HN_IS_ONE_OF(node, ...) \
-    ((node) && hn_op_is_among((node)->op, (const hn_op[]){__VA_ARGS__, HN_OP_UNKNOWN}))
-
-static inline bool hn_op_is_among(hn_op op, const hn_op *ops)
-{
-    while (*ops != HN_OP_UNKNOWN && *ops != op)
-        ops++;
-    return *ops != HN_OP_UNKNOWN;
-}
+#define HN_IS_ONE_OF(node, ...) ((node) && HN_OP_AMONG((node)->op, __VA_ARGS__))
 
 /* In either domain. These accept NULL. */
 static inline bool hn_quantizes(const hn_node *node)
