@@ -82,11 +82,12 @@ typedef struct hn_recipe_options {
     hn_dtype weight_type, activation_type;
     hn_range_method method;
     double percentile;
-    hn_toggle per_channel, symmetric, bias_correction, equalization;
+    hn_toggle per_channel, symmetric, bias_correction, equalization, gptq, wide_head;
+    hn_activation_scale activation_scale;
     bool reduce_range, short_names;
-    bool precision_stated, method_stated, range_stated;
+    bool precision_stated, method_stated, range_stated, scale_stated;
     int64_t block_size;
-    hn_strings op_types, exclude_nodes;
+    hn_strings op_types, exclude_nodes, wide_nodes;
     int64_t calibration_samples; /* at most */
     hn_strings calibration_load;
     const char *calibration_save;
@@ -195,7 +196,7 @@ typedef struct hn_options {
     } inspect;
 
     const char *config; /* a path */
-    bool no_optimize, no_verify, per_layer, external_data;
+    bool freeze_weights, no_optimize, no_verify, per_layer, external_data;
     hn_toggle overwrite;
 } hn_options;
 
@@ -234,7 +235,7 @@ static inline bool hn_states_quantization(const hn_options *options)
 bool hn_build_compiles(const hn_options *options);
 
 /* Each is indexed by the value that it names. */
-extern const char *const hn_method_names[];
+extern const char *const hn_method_names[], *const hn_activation_scale_names[];
 extern const char *const hn_level_names[];
 extern const char *const hn_goal_names[];
 extern const char *const hn_bind_names[];

@@ -5,7 +5,7 @@
 
 typedef struct precision_info {
     hn_quant_mode mode;
-    int weight_bits, activation_bits; /* for HN_QUANT_STATIC */
+    int weight_bits, activation_bits; /* where the mode has a choice */
 } precision_info;
 
 static const precision_info precisions[] = {
@@ -15,7 +15,8 @@ static const precision_info precisions[] = {
     [HN_PRECISION_INT16] = {HN_QUANT_STATIC, 16, 16},
     [HN_PRECISION_DYNAMIC] = {.mode = HN_QUANT_DYNAMIC},
     [HN_PRECISION_FP16] = {.mode = HN_QUANT_FP16},
-    [HN_PRECISION_INT4] = {.mode = HN_QUANT_INT4},
+    [HN_PRECISION_INT4] = {HN_QUANT_BLOCKS, 4},
+    [HN_PRECISION_W8] = {HN_QUANT_BLOCKS, 8},
 };
 
 static int bits_of(hn_dtype type)
@@ -105,6 +106,7 @@ static hone_status choose_static(const hn_recipe_options *options, hn_precision 
     take_toggle(options->per_channel, &recipe->per_channel);
     take_toggle(options->symmetric, &recipe->symmetric);
     take_toggle(options->bias_correction, &recipe->bias_correction);
+    recipe->mixes_widths = options->wide_nodes.count > 0;
     return hn_static_check_recipe(recipe, err);
 }
 
@@ -132,7 +134,11 @@ hone_status hn_choose_recipe(const hn_recipe_options *options, const hn_target_o
     *out = (hn_quant_recipe){
         .mode = precisions[precision].mode,
         .provider = target->provider ? target->provider : HN_CPU_PROVIDER,
-        .equalization = precision == HN_PRECISION_DYNAMIC || precision == HN_PRECISION_INT4,
+        .equalization = precision != HN_PRECISION_FP16,
+        .activation_scale = options->activation_scale,
+        .gptq = precision == HN_PRECISION_DYNAMIC || precision == HN_PRECISION_INT4,
+        .weight_bits = precisions[precision].weight_bits,
+        .wide_head = precision == HN_PRECISION_INT4,
         .block_size = options->block_size ? (int)options->block_size : HN_DEFAULT_BLOCK_SIZE};
     if (out->mode == HN_QUANT_STATIC)
         HN_TRY(choose_static(options, precision, out, err));
@@ -144,8 +150,10 @@ hone_status hn_choose_recipe(const hn_recipe_options *options, const hn_target_o
         HN_TRY(check_width("weight-type", options->weight_type, 8, precision, err));
         out->weight_type = options->weight_type;
     }
-    if (out->mode == HN_QUANT_INT4)
-        HN_TRY(hn_int4_check_block_size(out->block_size, err));
+    if (out->mode == HN_QUANT_BLOCKS)
+        HN_TRY(hn_check_block_size(out->block_size, err));
     take_toggle(options->equalization, &out->equalization);
+    take_toggle(options->gptq, &out->gptq);
+    take_toggle(options->wide_head, &out->wide_head);
     return choose_range(options, out, err);
 }

@@ -17,6 +17,7 @@ static inline hn_quant_request hn_quant_request_of(const hn_recipe_options *opti
                                                    const hn_quant_recipe *recipe)
 {
     return (hn_quant_request){recipe, options->op_types, options->exclude_nodes,
+                              options->wide_nodes,
                               options->calibration_save && !options->calibration_load.count};
 }
 

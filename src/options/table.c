@@ -42,12 +42,15 @@ enum {
     AUTO = 1 << HN_PRECISION_AUTO,
     DYNAMIC = 1 << HN_PRECISION_DYNAMIC,
     INT4 = 1 << HN_PRECISION_INT4,
-    INTEGERS = AUTO | CALIBRATED | DYNAMIC | INT4,
+    BLOCKS = INT4 | 1 << HN_PRECISION_W8,
+    NARROW = INT4 | 1 << HN_PRECISION_INT8 | 1 << HN_PRECISION_W8A8,
+    INTEGERS = AUTO | CALIBRATED | DYNAMIC | BLOCKS,
     QUANTIZED = INTEGERS | 1 << HN_PRECISION_FP16,
 };
 
 const char *const hn_level_names[] = {"none", "basic", "extended", "all"};
-const char *const hn_method_names[] = {"minmax", "entropy", "percentile"};
+const char *const hn_method_names[] = {"minmax", "entropy", "percentile", "mse"};
+const char *const hn_activation_scale_names[] = {"token", "fixed", "tensor"};
 const char *const hn_goal_names[] = {"latency", "size"};
 const char *const hn_bind_names[] = {"cpu", "device"};
 static const char *const formats[] = {NULL, "onnx", "ort"};
@@ -101,12 +104,12 @@ static const hn_option table[] = {
      "let the config load libraries and set any provider option"},
     {"precision", BUILDING, STATED(recipe.precision_stated),
      WORD(recipe.precision, hn_precision_names), "P",
-     "auto (the default) measures which is best; or fp32, int8, w8a16, int16, dynamic, fp16 or "
-     "int4",
+     "auto (the default) measures which is best; or fp32, int8, w8a16, int16, dynamic, fp16, "
+     "w8 or int4",
      'p'},
     {"precision", HN_QUANTIZE,
      .help = "calibrated: int8 (the default; also w8a8), w8a16 or int16. Needing no data: dynamic, "
-             "fp16 or int4"},
+             "fp16, w8 or int4"},
     {"goal", BUILDING, WORD(build.goal, hn_goal_names), "GOAL", "latency (the default) or size",
      .key = "search.goal"},
     {"time-limit", BUILDING, INTEGER(build.time_limit, 1, 1000000), "SECONDS",
@@ -232,7 +235,7 @@ static const hn_option table[] = {
     {"activation-type", QUANTIZING, WORD(recipe.activation_type, integer_types), "T",
      "int8, uint8, int16 or uint16", .key = "quant.activation_type", CALIBRATED},
     {"method", QUANTIZING, STATED(recipe.method_stated), WORD(recipe.method, hn_method_names),
-     "NAME", "how ranges are chosen: minmax, entropy or percentile",
+     "NAME", "how ranges are chosen: minmax, entropy, percentile or mse",
      .key = "quant.calibration_method", CALIBRATED},
     {"percentile", QUANTIZING, .least = 50, REAL(percentage, recipe.percentile), "P",
      "the share of values that --method percentile keeps", .key = "quant.percentile", CALIBRATED},
@@ -249,7 +252,20 @@ static const hn_option table[] = {
      "keep int8 sums from saturating on x86 without VNNI (automatic on such a machine)",
      .key = "quant.reduce_range", AUTO | CALIBRATED | DYNAMIC},
     {"block-size", QUANTIZING, INTEGER(recipe.block_size, 1, INT32_MAX), "N",
-     "int4 weights that share a scale (default: 32)", .key = "quant.block_size", INT4},
+     "weights that share a scale in int4 and w8 (default: 32)", .key = "quant.block_size", BLOCKS},
+    {"activation-scale", QUANTIZING, STATED(recipe.scale_stated),
+     WORD(recipe.activation_scale, hn_activation_scale_names), "NAME",
+     "in dynamic int8: a scale for each token (the default), fixed where it can be, or one for the "
+     "tensor",
+     .key = "quant.activation_scale", DYNAMIC},
+    {"gptq", QUANTIZING, TOGGLE(recipe.gptq),
+     "let later weights make up for the rounding of earlier ones", .key = "quant.gptq",
+     AUTO | DYNAMIC | INT4},
+    {"wide-head", QUANTIZING, TOGGLE(recipe.wide_head),
+     "in int4, keep 8 bits for the projection onto the vocabulary", .key = "quant.wide_head", INT4},
+    {"wide-nodes", QUANTIZING, LIST(names, recipe.wide_nodes), "A,B",
+     "give these nodes 8-bit weights in int4, or 16-bit activations in int8",
+     .key = "quant.wide_nodes", NARROW},
     {"op-types", QUANTIZING, LIST(names, recipe.op_types), "A,B", "quantize only these operators",
      .key = "quant.op_types_to_quantize", QUANTIZED},
     {"exclude-nodes", QUANTIZING, LIST(names, recipe.exclude_nodes), "A,B",

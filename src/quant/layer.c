@@ -112,7 +112,7 @@ static const char *find_weight(hn_arena *arena, hn_layer *layer, hn_quant_mode m
     const hn_tensor *tensor = hn_constant(value);
     if (!tensor)
         return why_not_constant(layer);
-    if (tensor->dtype != HN_FLOAT && !(tensor->dtype == HN_FLOAT16 && mode == HN_QUANT_INT4))
+    if (tensor->dtype != HN_FLOAT && !(tensor->dtype == HN_FLOAT16 && mode == HN_QUANT_BLOCKS))
         return "its weight is not float32";
     if (mode != HN_QUANT_STATIC && (tensor->rank != 2 || tensor->count == 0))
         return "its weight is not a matrix";

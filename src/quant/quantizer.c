@@ -152,7 +152,11 @@ hone_status hn_quantizer_open(hn_arena *arena, const hn_model *model, hn_quant_r
 
 hn_quant_scope hn_quantizer_scope(hn_arena *arena, const hn_quantizer *quantizer)
 {
-    return hn_quant_scope_new(arena, quantizer->request.op_types, quantizer->request.exclude_nodes);
+    const hn_quant_request *request = &quantizer->request;
+    hn_quant_scope scope = hn_quant_scope_new(arena, request->op_types, request->exclude_nodes);
+    for (size_t i = 0; i < request->wide_nodes.count; i++)
+        hn_quant_widen(&scope, request->wide_nodes.items[i]);
+    return scope;
 }
 
 static void watch_static(hn_quant_scope scope, const hn_model *model, const hn_quant_recipe *recipe,
@@ -200,8 +204,8 @@ hone_status hn_quantizer_run(const hn_quantizer *quantizer, hn_quant_scope *scop
     const hn_quant_recipe *recipe = quantizer->request.recipe;
     if (recipe->mode == HN_QUANT_STATIC)
         HN_TRY(hn_static_check_recipe(recipe, err));
-    if (recipe->mode == HN_QUANT_INT4)
-        HN_TRY(hn_int4_check_block_size(recipe->block_size, err));
+    if (recipe->mode == HN_QUANT_BLOCKS)
+        HN_TRY(hn_check_block_size(recipe->block_size, err));
     *out = hn_model_clone_in(scope->arena, quantizer->model);
     infer(*out);
     hn_model_require_ir(*out, 4); /* so that a constant need not be declared as an input */

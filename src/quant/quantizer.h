@@ -12,8 +12,8 @@
 
 typedef struct hn_quant_request {
     const hn_quant_recipe *recipe;
-    hn_strings op_types, exclude_nodes; /* as the user gave them */
-    bool saves_statistics;              /* so they must serve other recipes too */
+    hn_strings op_types, exclude_nodes, wide_nodes; /* as the user gave them */
+    bool saves_statistics;                          /* so they must serve other recipes too */
 } hn_quant_request;
 
 /* All that it takes to quantize one model any number of times. */

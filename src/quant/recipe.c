@@ -6,7 +6,7 @@
 #include "os/system.h"
 
 const char *const hn_precision_names[HN_PRECISION_COUNT] = {
-    "auto", "fp32", "int8", "w8a8", "w8a16", "int16", "dynamic", "fp16", "int4"};
+    "auto", "fp32", "int8", "w8a8", "w8a16", "int16", "dynamic", "fp16", "int4", "w8"};
 
 typedef struct target {
     const char *provider; /* without "ExecutionProvider" */
@@ -141,7 +141,7 @@ int hn_recipe_opset(const hn_quant_recipe *recipe)
     return recipe->per_channel ? 13 : 12;
 }
 
-hone_status hn_int4_check_block_size(int64_t block_size, hone_error *err)
+hone_status hn_check_block_size(int64_t block_size, hone_error *err)
 {
     if (block_size >= HN_SMALLEST_BLOCK && block_size <= HN_LARGEST_BLOCK &&
         (block_size & (block_size - 1)) == 0)

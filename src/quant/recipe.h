@@ -16,6 +16,7 @@ typedef enum hn_precision {
     HN_PRECISION_DYNAMIC,
     HN_PRECISION_FP16,
     HN_PRECISION_INT4,
+    HN_PRECISION_W8,
     HN_PRECISION_COUNT
 } hn_precision;
 
@@ -25,14 +26,22 @@ typedef enum hn_quant_mode {
     HN_QUANT_STATIC,  /* QuantizeLinear and DequantizeLinear, with calibrated ranges */
     HN_QUANT_DYNAMIC, /* int8 weights; activations are quantized as the model runs */
     HN_QUANT_FP16,
-    HN_QUANT_INT4 /* weights alone, in blocks */
+    HN_QUANT_BLOCKS /* weights alone, in blocks */
 } hn_quant_mode;
 
 typedef enum hn_range_method {
     HN_RANGE_MINMAX,
     HN_RANGE_ENTROPY,
-    HN_RANGE_PERCENTILE
+    HN_RANGE_PERCENTILE,
+    HN_RANGE_MSE
 } hn_range_method;
+
+/* What shares a scale in the activations of dynamic int8. */
+typedef enum hn_activation_scale {
+    HN_SCALE_TOKEN,
+    HN_SCALE_FIXED, /* a calibrated one where the activation is bounded, and else as above */
+    HN_SCALE_TENSOR /* which makes an answer depend on the rest of its batch */
+} hn_activation_scale;
 
 typedef struct hn_quant_recipe {
     hn_quant_mode mode;
@@ -49,10 +58,16 @@ typedef struct hn_quant_recipe {
     hn_range_method method;
     double percentile;
     bool bias_correction;
+    bool mixes_widths; /* some nodes may get 16-bit activations, though `activation_type` has 8 */
 
     bool equalization; /* for every mode but HN_QUANT_FP16 */
 
-    int block_size; /* for HN_QUANT_INT4 */
+    hn_activation_scale activation_scale; /* for HN_QUANT_DYNAMIC */
+    bool gptq;                            /* for that and HN_QUANT_BLOCKS */
+
+    /* For HN_QUANT_BLOCKS */
+    int block_size, weight_bits;
+    bool wide_head; /* the projection onto the vocabulary gets 8 bits */
 } hn_quant_recipe;
 
 /* The lowest opset that can express the recipe. */
@@ -64,7 +79,7 @@ bool hn_machine_saturates(void);
 enum { HN_SMALLEST_BLOCK = 16, HN_DEFAULT_BLOCK_SIZE = 32, HN_LARGEST_BLOCK = 256 };
 
 /* Fails unless it is a power of two in that range. */
-hone_status hn_int4_check_block_size(int64_t block_size, hone_error *err);
+hone_status hn_check_block_size(int64_t block_size, hone_error *err);
 
 /* The rest is for HN_QUANT_STATIC. */
 

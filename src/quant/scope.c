@@ -38,7 +38,10 @@ hone_status hn_quant_check_name(const hn_model *model, const char *name, hone_er
 
 hn_quant_scope hn_quant_scope_new(hn_arena *arena, hn_strings op_types, hn_strings exclude_nodes)
 {
-    hn_quant_scope scope = {.arena = arena, .op_types = op_types, .excluded = {.arena = arena}};
+    hn_quant_scope scope = {.arena = arena,
+                            .op_types = op_types,
+                            .excluded = {.arena = arena},
+                            .wide = {.arena = arena}};
     for (size_t i = 0; i < exclude_nodes.count; i++)
         hn_quant_exclude(&scope, exclude_nodes.items[i], "named in --exclude-nodes");
     return scope;
@@ -47,6 +50,16 @@ hn_quant_scope hn_quant_scope_new(hn_arena *arena, hn_strings op_types, hn_strin
 void hn_quant_exclude(hn_quant_scope *scope, const char *node, const char *reason)
 {
     *hn_map_slot(&scope->excluded, hn_bytes_of(node)) = (void *)reason;
+}
+
+void hn_quant_widen(hn_quant_scope *scope, const char *node)
+{
+    *hn_map_slot(&scope->wide, hn_bytes_of(node)) = (void *)node;
+}
+
+bool hn_quant_is_wide(const hn_quant_scope *scope, const hn_node *node)
+{
+    return hn_map_get(&scope->wide, hn_bytes_of(hn_quant_node_name(node))) != NULL;
 }
 
 bool hn_quant_is_listed(const hn_quant_scope *scope, const hn_node *node)

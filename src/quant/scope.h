@@ -18,7 +18,7 @@ typedef struct hn_quant_entry {
 typedef struct hn_quant_scope {
     hn_arena *arena;
     hn_strings op_types; /* empty allows all */
-    hn_map excluded;
+    hn_map excluded, wide;
     HN_VEC(hn_quant_entry) entries;
     size_t quantized;
 } hn_quant_scope;
@@ -45,6 +45,11 @@ hn_quant_scope hn_quant_scope_new(hn_arena *arena, hn_strings op_types, hn_strin
 
 /* Both strings must outlive the scope. */
 void hn_quant_exclude(hn_quant_scope *scope, const char *node, const char *reason);
+
+/* Gives the node twice the bits: 8-bit weights among 4-bit ones, or 16-bit activations among 8-bit
+ * ones. The name must outlive the scope. */
+void hn_quant_widen(hn_quant_scope *scope, const char *node);
+bool hn_quant_is_wide(const hn_quant_scope *scope, const hn_node *node);
 
 /* Whether --op-types names the node's operator. */
 bool hn_quant_is_listed(const hn_quant_scope *scope, const hn_node *node);

@@ -6,7 +6,7 @@
 static void put_recipe(json_t *object, const hn_quant_recipe *recipe)
 {
     hn_put_string(object, "provider", recipe->provider);
-    if (recipe->mode == HN_QUANT_INT4)
+    if (recipe->mode == HN_QUANT_BLOCKS)
         hn_put_int(object, "block_size", recipe->block_size);
     if (recipe->mode != HN_QUANT_STATIC)
         return;

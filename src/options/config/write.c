@@ -198,7 +198,7 @@ static hone_status put_quant(const writer *w, json_t *config, hone_error *err)
     if (recipe.mode == HN_QUANT_STATIC)
         put_calibrated(&recipe, quant);
     /* The default goes by the machine, which only the record of a build should hold on to. */
-    if (recipe.mode == HN_QUANT_INT4)
+    if (recipe.mode == HN_QUANT_BLOCKS)
         hn_put_int(quant, "block_size", recipe.block_size);
     else if (options->build.no_search)
         hn_put_bool(quant, "reduce_range", recipe.reduce_range);

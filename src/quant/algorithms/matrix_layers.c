@@ -250,7 +250,7 @@ hn_layer_list hn_choose_matrix_layers(const hn_quant_job *job)
     for (size_t i = 0; i < layers.count; i++)
         if (!layers.items[i]->reason && layers.items[i]->kind == HN_LAYER_LOOKUP)
             layers.items[i]->weight->filter_axis = 0; /* Gather takes rows */
-    if (job->recipe->mode == HN_QUANT_INT4)
+    if (job->recipe->mode == HN_QUANT_BLOCKS)
         choose_blocks(layers, (size_t)job->recipe->block_size);
     return layers;
 }

@@ -133,7 +133,7 @@ bool hn_emit_plain_weights(hn_model *model, const hn_quant_scope *scope, hn_quan
             hn_layer_kind_of(node->op) == HN_LAYER_PRODUCT && !hn_quant_exclusion(scope, node);
         if (node->op == HN_OP_Cast) {
             changed |= fold_cast(node, scope, mode);
-        } else if (wanted && mode != HN_QUANT_INT4 && computes_in_float16(node)) {
+        } else if (wanted && mode != HN_QUANT_BLOCKS && computes_in_float16(node)) {
             widen_product(&widened, node);
             changed = true;
         } else if (wanted && has_weight_on_left(node)) {
