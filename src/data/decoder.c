@@ -1,5 +1,7 @@
 #include "data/decoder.h"
 
+#include <math.h>
+
 #include "data/generate/usage.h"
 #include "infer/infer.h"
 #include "ir/clone.h"
@@ -235,6 +237,49 @@ hn_record hn_decoder_window(hn_arena *arena, const hn_decoder *decoder, const hn
         window = hn_record_with(arena, &window, decoder->mask.input->name,
                                 hn_tensor_resized(arena, mask, 1, length, decoder->mask.shown));
     return first > 0 ? with_branch(arena, decoder, &window, true) : window;
+}
+
+/* Turns the logits into weights. */
+static int64_t draw_token(float *logits, size_t count, uint64_t random)
+{
+    float top = -INFINITY;
+    double total = 0;
+    for (size_t i = 0; i < count; i++)
+        top = logits[i] > top ? logits[i] : top;
+    for (size_t i = 0; i < count; i++)
+        total += logits[i] = expf(logits[i] - top);
+    double rest = total * ldexp((double)(random >> 11), -53);
+    size_t token = 0;
+    while (token + 1 < count && (rest -= logits[token]) > 0)
+        token++;
+    return (int64_t)token;
+}
+
+const int64_t *hn_decoder_draw(hn_arena *arena, const hn_decoder *decoder, const hn_record *sample,
+                               const hn_record *outputs, uint64_t seed)
+{
+    const hn_tensor *logits = NULL;
+    for (size_t i = 0; i < outputs->count && !logits; i++) {
+        const hn_tensor *tensor = hn_record_tensor(outputs, outputs->items[i].name);
+        if (tensor && tensor->count && tensor->rank >= 2 && hn_dtype_is_real(tensor->dtype) &&
+            !hn_feedback_find(decoder->cache, outputs->items[i].name))
+            logits = tensor;
+    }
+    const hn_tensor *tokens = hn_record_tensor(sample, decoder->tokens->name);
+    if (!logits || !hn_dtype_is_integer(tokens->dtype) || logits->dims[0] != tokens->dims[0])
+        return NULL;
+    size_t rows = (size_t)logits->dims[0], width = (size_t)logits->dims[logits->rank - 1];
+    size_t known = decoder->vocabulary && (size_t)decoder->vocabulary < width
+                       ? (size_t)decoder->vocabulary
+                       : width;
+    int64_t *drawn = HN_ARRAY(arena, int64_t, rows);
+    float *last = HN_ARRAY(arena, float, width);
+    for (size_t row = 0; row < rows; row++) {
+        hn_tensor_read_floats(logits, (row + 1) * (logits->count / rows) - width, width, last);
+        drawn[row] = draw_token(last, known, hn_hash(&row, sizeof row, seed));
+    }
+    hn_arena_release(arena, last);
+    return drawn;
 }
 
 hn_record hn_decoder_append(hn_arena *arena, const hn_decoder *decoder, const hn_record *sample,

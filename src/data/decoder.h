@@ -39,6 +39,11 @@ hn_record hn_decoder_trim(hn_arena *arena, const hn_decoder *decoder, const hn_r
 hn_record hn_decoder_window(hn_arena *arena, const hn_decoder *decoder, const hn_record *sample,
                             int64_t first, int64_t end);
 
+/* A next token for each row of the sample, drawn by the scores among its outputs. The likeliest
+ * would make a text that repeats itself. NULL if no output scores the tokens. */
+const int64_t *hn_decoder_draw(hn_arena *arena, const hn_decoder *decoder, const hn_record *sample,
+                               const hn_record *outputs, uint64_t seed);
+
 /* With one more token in each row. NULL repeats the last. */
 hn_record hn_decoder_append(hn_arena *arena, const hn_decoder *decoder, const hn_record *sample,
                             const int64_t *tokens);

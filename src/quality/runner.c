@@ -113,50 +113,6 @@ static hone_status take_step(recorder *r, hn_record inputs, bool continues)
     return HONE_OK;
 }
 
-static int64_t draw_token(const double *logits, size_t count, uint64_t random)
-{
-    double top = -INFINITY, total = 0;
-    for (size_t i = 0; i < count; i++)
-        top = logits[i] > top ? logits[i] : top;
-    for (size_t i = 0; i < count; i++)
-        total += exp(logits[i] - top);
-    double rest = total * ldexp((double)(random >> 11), -53);
-    size_t token = 0;
-    while (token + 1 < count && (rest -= exp(logits[token] - top)) > 0)
-        token++;
-    return (int64_t)token;
-}
-
-/* By their probabilities, since the likeliest make a text that repeats itself and hides errors.
- * NULL if no output scores the tokens. */
-static const int64_t *draw_tokens(const recorder *r, size_t sample, int64_t place)
-{
-    const hn_decoder *decoder = r->stepping.decoder;
-    const hn_tensor *logits = NULL;
-    for (size_t i = 0; i < r->outputs.count && !logits; i++) {
-        const hn_entry *output = &r->outputs.items[i];
-        const hn_tensor *tensor = hn_record_tensor(&r->outputs, output->name);
-        if (tensor && tensor->count && tensor->rank >= 2 && hn_dtype_is_real(tensor->dtype) &&
-            !hn_feedback_find(r->stepping.feedback, output->name))
-            logits = tensor;
-    }
-    const hn_tensor *tokens = hn_record_tensor(&r->episode->whole, decoder->tokens->name);
-    if (!logits || !hn_dtype_is_integer(tokens->dtype) || logits->dims[0] != tokens->dims[0])
-        return NULL;
-    size_t rows = (size_t)logits->dims[0], width = (size_t)logits->dims[logits->rank - 1];
-    size_t known = decoder->vocabulary && (size_t)decoder->vocabulary < width
-                       ? (size_t)decoder->vocabulary
-                       : width;
-    int64_t *drawn = HN_ARRAY(r->latest, int64_t, rows);
-    double *last = HN_ARRAY(r->latest, double, width);
-    for (size_t row = 0; row < rows; row++) {
-        const uint64_t identity[] = {sample, (uint64_t)place, row};
-        hn_tensor_read_doubles(logits, (row + 1) * (logits->count / rows) - width, width, last);
-        drawn[row] = draw_token(last, known, hn_hash(identity, sizeof identity, 0));
-    }
-    return drawn;
-}
-
 static hone_status read_tokens(recorder *r, hn_record sample)
 {
     const hn_decoder *decoder = r->stepping.decoder;
@@ -178,7 +134,9 @@ static hone_status write_tokens(recorder *r, hn_record text, size_t index)
     int64_t count = (int64_t)fmax(FEWEST_DRAWN, fmin(MOST_DRAWN, (double)cached));
     HN_TRY(take_step(r, text, false));
     for (int64_t i = 0; i < count; i++) {
-        hn_record longer = hn_decoder_append(r->arena, decoder, &text, draw_tokens(r, index, i));
+        const int64_t *tokens = hn_decoder_draw(r->latest, decoder, &text, &r->outputs,
+                                                index * MOST_DRAWN + (uint64_t)i);
+        hn_record longer = hn_decoder_append(r->arena, decoder, &text, tokens);
         int64_t end = hn_decoder_token_count(decoder, &longer);
         hn_step step = {hn_decoder_window(r->arena, decoder, &longer, end - 1, end),
                         .continues = true};

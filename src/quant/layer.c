@@ -197,6 +197,25 @@ void hn_layer_ensure_bias(hn_arena *arena, hn_layer *layer)
         layer->bias = HN_ARRAY(arena, double, hn_weight_outputs(layer->weight));
 }
 
+hn_node_input hn_bias_of(const hn_layer *layer)
+{
+    const hn_value *product = layer->node->outputs[0];
+    hn_node *reader = hn_sole_reader(product);
+    hn_node_input bias = {reader, 1};
+    if (layer->addend)
+        bias = (hn_node_input){layer->node, 2};
+    else if (!reader || layer->kind != HN_LAYER_PRODUCT)
+        return (hn_node_input){0};
+    else if (reader->op == HN_OP_Add)
+        bias.index = hn_input(reader, 0) == product;
+    else if (reader->op == HN_OP_MS_SkipLayerNormalization)
+        bias.index = 4;
+    else if (reader->op != HN_OP_MS_BiasGelu && reader->op != HN_OP_MS_FastGelu)
+        return (hn_node_input){0};
+    bool is_row = hn_is_row(hn_input(bias.node, bias.index), layer->weight->filters);
+    return is_row ? bias : (hn_node_input){0};
+}
+
 void hn_share_weights(hn_arena *arena, hn_layer_list layers)
 {
     hn_map shared = {.arena = arena};

@@ -19,6 +19,9 @@ typedef struct hn_codes {
     const hn_tensor *values, *scales, *zero_points;
 } hn_codes;
 
+/* Inputs of a weight, in rising order, that are multiplied in float. Their codes are 0. */
+typedef HN_VEC(int64_t) hn_float_inputs;
+
 /* A constant, seen as filters that each sum over some inputs. The rows of an embedding are its
  * filters, so a table and the output projection tied to it are one weight. */
 typedef struct hn_weight {
@@ -36,10 +39,15 @@ typedef struct hn_weight {
     /* From smoothing, and Gemm's alpha: the layer reads (x - shift) / gain, and each weight is
      * multiplied by the gains of its input and its filter. Each may be NULL. */
     const float *input_gains, *input_shifts, *filter_gains;
-    /* Of each channel of x, from hn_profile_inputs(). All are finite, or both are NULL. */
-    const float *input_mean_squares, *input_peaks;
 
-    size_t block_size; /* how many inputs of a filter share a scale; 0 for all */
+    /* For dynamic int8 and blocks. */
+    const struct hn_profile *profile; /* of what its products read, or NULL */
+    hn_float_inputs float_inputs;
+    bool corrects_bias;       /* its products add `bias_change`, */
+    const float *bias_change; /* for the shifts and the mean error of the codes; by filter */
+    size_t block_size;        /* how many inputs of a filter share a scale; 0 for all */
+    int block_bits;
+
     hn_codes codes;
     hn_map emitted; /* by role: the values that the emitters have made of it */
 } hn_weight;
@@ -68,12 +76,18 @@ struct hn_layer {
     struct hn_smoothing *smoothing;     /* of x, or NULL */
 
     /* Only static quantization changes a bias, and rounds it. */
-    double *bias;      /* for each filter, or NULL */
-    hn_node *bias_add; /* the Add that gives a MatMul its bias, or NULL */
-    bool may_add_bias; /* if it has none */
-    bool keeps_addend; /* a Gemm's C that is no bias, and becomes an Add */
-    hn_grid input_grid;
+    double *bias;        /* for each filter, or NULL */
+    hn_node *bias_add;   /* the Add that gives a MatMul its bias, or NULL */
+    bool may_add_bias;   /* if it has none */
+    bool keeps_addend;   /* a Gemm's C that is no bias, and becomes an Add */
     hn_codes bias_codes; /* empty for a bias that stays float */
+
+    /* With a scale for each token, the grid is that of a token over its peak. The peak is its
+     * largest magnitude, or if `one_sided` its largest element, but at least `least_peak`. */
+    hn_activation_scale input_scale;
+    hn_grid input_grid;
+    bool one_sided;
+    float least_peak;
 };
 
 hn_layer_kind hn_layer_kind_of(hn_op op);
@@ -94,6 +108,21 @@ const char *hn_layer_read_bias(hn_arena *arena, hn_layer *layer, bool takes_add)
 
 /* Gives it a bias of zeros if it has none and may have one. */
 void hn_layer_ensure_bias(hn_arena *arena, hn_layer *layer);
+
+/* An input of a node, which may be omitted. `node` is NULL for none. */
+typedef struct hn_node_input {
+    hn_node *node;
+    int index;
+} hn_node_input;
+
+/* NULL unless there is such an input, and it is a constant. */
+static inline const hn_tensor *hn_constant_at(hn_node_input input)
+{
+    return input.node ? hn_constant(hn_input(input.node, input.index)) : NULL;
+}
+
+/* Where a constant is added to each output of a product, and to nothing else. */
+hn_node_input hn_bias_of(const hn_layer *layer);
 
 /* Layers without a reason get one weight if they read one constant in one way, without gains. */
 void hn_share_weights(hn_arena *arena, hn_layer_list layers);

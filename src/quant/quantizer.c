@@ -5,6 +5,7 @@
 #include "ir/order.h"
 #include "passes/upgrade.h"
 #include "quant/algorithms/matrix_layers.h"
+#include "quant/algorithms/outliers.h"
 #include "quant/algorithms/rounding.h"
 #include "quant/algorithms/smoothing.h"
 #include "quant/emit/forms.h"
@@ -26,44 +27,34 @@ static void quantize_static(hn_quant_job job)
 }
 
 /* If that fails, all of its layers stay. */
-static void round_matrix(hn_weight *weight, const hn_quant_recipe *recipe)
+static void round_matrix(const hn_quant_job *job, hn_weight *weight)
 {
-    const char *reason =
-        weight->block_size ? hn_round_blocks(weight) : hn_round_dynamic(weight, recipe);
+    const char *reason = hn_round_matrix(job->arena, weight, job->recipe);
     for (size_t i = 0; i < weight->layers.count; i++)
         weight->layers.items[i]->reason = reason;
 }
 
-/* Dynamic int8 and int4, which differ only in the block sizes of their weights. */
+/* Dynamic int8 and blocks, which differ only in the forms of their weights. */
 static void quantize_matrices(hn_quant_job job)
 {
     hn_layer_list layers = hn_choose_matrix_layers(&job);
-    hn_profile_inputs(&job, layers);
-    if (job.recipe->equalization)
-        hn_smooth_outliers(&job, layers);
+    hn_product_groups groups = hn_profile_products(&job, layers);
+    for (size_t i = 0; i < groups.count; i++)
+        hn_prepare_inputs(&job, &groups.items[i]);
     for (size_t i = 0; i < layers.count; i++) {
         const hn_layer *layer = layers.items[i];
         if (!layer->reason && !layer->weight->codes.values)
-            round_matrix(layer->weight, job.recipe);
+            round_matrix(&job, layer->weight);
         hn_quant_record(job.scope, layer->node, layer->reason);
     }
-    hn_emit_smoothing(layers);
-    hn_map activations = {.arena = job.arena};
-    for (size_t i = 0; i < layers.count; i++) {
-        const hn_layer *layer = layers.items[i];
-        if (!layer->reason && layer->weight->block_size)
-            hn_emit_blocked(layer);
-        else if (!layer->reason)
-            hn_emit_dynamic(layer, &activations);
-    }
+    hn_emit_matrices(&job, layers);
 }
 
 static bool covers(hn_quant_mode mode, const char *op_type)
 {
     for (hn_op op = HN_OP_UNKNOWN + 1; op < HN_OP_COUNT; op++) {
-        bool covered = mode == HN_QUANT_STATIC
-                           ? hn_role_of_op(op).kind != HN_ROLE_NONE
-                           : mode == HN_QUANT_FP16 || hn_matrix_mode_covers(mode, op);
+        bool covered = mode == HN_QUANT_STATIC ? hn_role_of_op(op).kind != HN_ROLE_NONE
+                                               : mode == HN_QUANT_FP16 || hn_matrix_mode_covers(op);
         if (covered && hn_streq_nocase(hn_op_name(op), op_type))
             return true;
     }
@@ -86,8 +77,8 @@ hone_status hn_quantizer_check(hn_quant_request request, hone_error *err)
             return hn_fail(
                 err, HONE_ERROR_ARGUMENT,
                 "--op-types: there is no operator '%s'; 'hone inspect' lists the model's", name);
-        return hn_fail(err, HONE_ERROR_ARGUMENT, "--op-types: %s, not '%s'",
-                       hn_matrix_mode_coverage(mode), name);
+        return hn_fail(err, HONE_ERROR_ARGUMENT, "--op-types: %s, not '%s'", HN_MATRIX_COVERAGE,
+                       name);
     }
     return HONE_OK;
 }
@@ -166,14 +157,18 @@ static void watch_static(hn_quant_scope scope, const hn_model *model, const hn_q
     hn_add_static_watches(&plan, watches);
 }
 
-/* The same for dynamic int8 and int4, so that one file of statistics serves both. */
-static void watch_matrices(hn_arena *arena, const hn_model *model, hn_watches *watches)
+/* The same for dynamic int8 and blocks, so that one file of statistics serves both. */
+static void watch_matrices(hn_arena *arena, const hn_model *model, const hn_quant_recipe *recipe,
+                           hn_watches *watches)
 {
-    hn_layer_list layers = hn_list_matrix_layers(arena, model, HN_QUANT_DYNAMIC);
+    hn_layer_list layers = hn_list_matrix_layers(arena, model, recipe);
     for (size_t i = 0; i < layers.count; i++) {
         const hn_layer *layer = layers.items[i];
-        if (!layer->reason && layer->has_channels && layer->channel_axis == -1)
-            HN_PUSH(arena, *watches, hn_watch_channels(layer));
+        if (layer->reason || !layer->has_channels || layer->channel_axis != -1)
+            continue;
+        hn_watch watch = hn_watch_channels(layer);
+        watch.moments = recipe->gptq ? layer->weight->inputs : 0;
+        HN_PUSH(arena, *watches, watch);
     }
 }
 
@@ -187,7 +182,7 @@ hn_watches hn_quantizer_watches(hn_arena *arena, const hn_quantizer *quantizer)
     else if (recipe.mode == HN_QUANT_FP16)
         hn_add_fp16_watches(arena, model, &watches);
     else
-        watch_matrices(arena, model, &watches);
+        watch_matrices(arena, model, &recipe, &watches);
     /* A file of statistics is to serve other exclusions and settings too. */
     if (recipe.mode == HN_QUANT_STATIC && quantizer->request.saves_statistics) {
         recipe.method = HN_RANGE_ENTROPY;

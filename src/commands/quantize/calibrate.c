@@ -15,7 +15,8 @@ bool hn_wants_calibration(const hn_quantize_job *job)
         return true;
     if (job->recipe.mode == HN_QUANT_FP16)
         return has_data || !job->request.no_verify;
-    return has_data && (job->recipe.mode == HN_QUANT_BLOCKS || job->recipe.equalization);
+    return has_data && (job->recipe.mode == HN_QUANT_BLOCKS || job->recipe.equalization ||
+                        job->recipe.gptq || job->recipe.activation_scale == HN_SCALE_FIXED);
 }
 
 static void report_progress(void *logger, size_t done, size_t total)
@@ -34,6 +35,8 @@ static hone_status gather(hn_calibration *calibration, const hn_bench *bench, co
                               .samples = bed->samples,
                               .indices = picks.items,
                               .count = picks.count,
+                              .writes_texts = bed->real_samples &&
+                                              quantizer->request.recipe->mode != HN_QUANT_FP16,
                               .threads = (int)bench->target.threads,
                               .progress = report_progress,
                               .user = &logger};

@@ -1,38 +1,48 @@
 #include "quant/algorithms/matrix_layers.h"
 
 #include "ops/traits.h"
-#include "quant/floats.h"
+#include "quant/algorithms/panel.h"
+#include "quant/algorithms/rounding.h"
+#include "quant/calibrate/calibration.h"
 
 /* Below this width a row's scale outweighs what narrowing it saves. */
 enum { NARROWEST_TABLE = 16 };
 
-bool hn_matrix_mode_covers(hn_quant_mode mode, hn_op op)
+bool hn_matrix_mode_covers(hn_op op)
 {
     hn_layer_kind kind = hn_layer_kind_of(op);
-    return kind == HN_LAYER_PRODUCT || kind == HN_LAYER_LOOKUP ||
-           (kind == HN_LAYER_ATTENTION && mode == HN_QUANT_DYNAMIC);
+    return kind == HN_LAYER_PRODUCT || kind == HN_LAYER_LOOKUP || kind == HN_LAYER_ATTENTION;
 }
 
-const char *hn_matrix_mode_coverage(hn_quant_mode mode)
+/* A mask of one axis holds each row's length, or else its start and its end. */
+static bool holds_lengths(const hn_node *attention, const hn_value *mask)
 {
-    return mode == HN_QUANT_DYNAMIC
-               ? "dynamic quantization covers MatMul, Gemm, Gather and Attention"
-               : "int4 covers MatMul, Gemm and Gather";
+    hn_shape rows = hn_input(attention, 0)->type->shape;
+    return hn_made_by(mask, HN_OP_MS_EmbedLayerNormalization) ||
+           hn_made_by(mask, HN_OP_ReduceSum) ||
+           (rows.rank > 0 && hn_dim_same(mask->type->shape.dims[0], rows.dims[0]));
 }
 
-/* QAttention lacks these features. */
-static const char *attention_obstacle(const hn_node *node)
+/* It becomes a QAttention with one scale for the tensor, and else a product and a
+ * MultiHeadAttention.
+ */
+static const char *attention_obstacle(const hn_node *node, const hn_quant_recipe *recipe)
 {
     hn_ints sizes = hn_attr_ints(node, "qkv_hidden_sizes");
     for (int i = 1; i < sizes.count; i++)
         if (sizes.items[i] != sizes.items[0])
-            return "its queries and values differ in size, which QAttention does not allow";
-    if (hn_input(node, 5))
-        return "it has an attention bias, which QAttention does not take";
+            return "its queries and values differ in size";
     if (hn_input(node, 6) || hn_attr_int(node, "past_present_share_buffer") ||
         hn_attr_int(node, "do_rotary"))
-        return "it rotates its keys or shares its cache, which QAttention does not do";
-    return NULL;
+        return "it rotates its keys or shares its cache";
+    if (recipe->activation_scale == HN_SCALE_TENSOR)
+        return hn_input(node, 5) ? "it has an attention bias, which QAttention does not take"
+                                 : NULL;
+    const hn_value *mask = hn_input(node, 3);
+    int rank = mask ? mask->type->shape.rank : 2;
+    if (rank == 2 || rank == 3 || (rank == 1 && holds_lengths(node, mask)))
+        return NULL;
+    return "MultiHeadAttention may not take its mask; --activation-scale tensor does";
 }
 
 /* Whether the value, perhaps under another shape, multiplies an activation. */
@@ -93,9 +103,9 @@ static const char *lookup_obstacle(const hn_node *node, const hn_weight *table)
     return holds_codes(node, table->tensor) ? "its table holds indices or a mask" : NULL;
 }
 
-static hn_layer *describe(hn_arena *arena, hn_node *node, hn_quant_mode mode)
+static hn_layer *describe(hn_arena *arena, hn_node *node, const hn_quant_recipe *recipe)
 {
-    hn_layer *layer = hn_layer_new(arena, node, mode);
+    hn_layer *layer = hn_layer_new(arena, node, recipe->mode);
     if (layer->reason)
         return layer;
     /* The integer kernels take [inputs, filters], however the node read it. */
@@ -103,31 +113,30 @@ static hn_layer *describe(hn_arena *arena, hn_node *node, hn_quant_mode mode)
     if (layer->kind == HN_LAYER_LOOKUP)
         layer->reason = lookup_obstacle(node, layer->weight);
     if (layer->kind == HN_LAYER_ATTENTION)
-        layer->reason = attention_obstacle(node);
+        layer->reason = attention_obstacle(node, recipe);
     return layer;
 }
 
-static void list_layers(hn_arena *arena, const hn_graph *graph, hn_quant_mode mode,
+static void list_layers(hn_arena *arena, const hn_graph *graph, const hn_quant_recipe *recipe,
                         hn_layer_list *layers)
 {
     HN_EACH_NODE_DEEP (node, graph) {
         bool has_weights = hn_quant_has_weights(node) && !hn_matrix_transposed_by(node);
-        bool covered =
-            hn_matrix_mode_covers(mode, node->op) && (has_weights || node->op != HN_OP_Gather);
-        hn_layer left = {.node = node,
-                         .reason = covered ? HN_IN_FUNCTION : hn_matrix_mode_coverage(mode)};
+        bool covered = hn_matrix_mode_covers(node->op) && (has_weights || node->op != HN_OP_Gather);
+        hn_layer left = {.node = node, .reason = covered ? HN_IN_FUNCTION : HN_MATRIX_COVERAGE};
         if (covered && !graph->function)
-            HN_PUSH(arena, *layers, describe(arena, node, mode));
+            HN_PUSH(arena, *layers, describe(arena, node, recipe));
         else if (covered || has_weights)
             HN_PUSH(arena, *layers, HN_COPY(arena, hn_layer, &left, 1));
     }
 }
 
-hn_layer_list hn_list_matrix_layers(hn_arena *arena, const hn_model *model, hn_quant_mode mode)
+hn_layer_list hn_list_matrix_layers(hn_arena *arena, const hn_model *model,
+                                    const hn_quant_recipe *recipe)
 {
     hn_layer_list layers = {0};
     for (size_t i = 0; i <= model->functions.count; i++)
-        list_layers(arena, hn_model_body(model, i), mode, &layers);
+        list_layers(arena, hn_model_body(model, i), recipe, &layers);
     return layers;
 }
 
@@ -162,8 +171,7 @@ static void leave_needed_tables(hn_arena *arena, hn_layer_list layers)
 
 static uint32_t bits_at(const hn_weight *w, size_t input, size_t filter)
 {
-    size_t at = filter * w->strides.filter + input * w->strides.input;
-    return hn_bits_of(hn_float_at(w->tensor->data, at));
+    return hn_bits_of(hn_matrix_at(w, input, filter));
 }
 
 /* The same for a float32 matrix and its transposed copy. */
@@ -216,31 +224,68 @@ static void tie_copies(hn_arena *arena, hn_layer_list layers)
     }
 }
 
-/* Two kinds of small layers would lose much in 4 bits, and save next to nothing. The errors of a
- * table, such as that of positions, reach every token, so it keeps 8 bits. Nothing averages out
- * those of a classifier or a router, so it stays in float. */
-static void choose_blocks(hn_layer_list layers, size_t block_size)
+/* The projection onto the vocabulary has an output for each row of the largest table. It is a small
+ * part of a large model, and nothing after it averages out its errors. */
+static bool is_head(const hn_weight *w, size_t vocabulary)
 {
-    const double small_table = 0.02, small_head = 0.001; /* as shares of all weights */
+    enum { FEWEST_WORDS = 4096 };
+    return hn_weight_products(w) && w->filters == vocabulary && vocabulary >= FEWEST_WORDS &&
+           w->filters > 4 * w->inputs;
+}
+
+/* On a CPU, a product of bytes with a scale for each token reads a prompt three times as fast as
+ * one of 8-bit blocks. Without statistics it would be far less accurate. */
+static bool prefers_filters(const hn_quant_job *job, const hn_weight *w)
+{
+    bool measured = false;
+    for (size_t i = 0; i < w->layers.count; i++)
+        measured |= hn_calibration_channels(job->calibration, w->layers.items[i]) != NULL;
+    return measured && hn_may_run_on_cpu(job->recipe) && w->tensor->dtype == HN_FLOAT &&
+           w->inputs <= HN_SAFE_INPUTS;
+}
+
+/* The errors of a small table, such as that of positions, reach every token, so it keeps 8 bits. */
+static void choose_form(const hn_quant_job *job, hn_weight *w, double share, size_t vocabulary)
+{
+    const double small_table = 0.02;
+    bool wide_head = job->recipe->wide_head && is_head(w, vocabulary);
+    bool wide = job->recipe->weight_bits == 8 || wide_head;
+    for (size_t i = 0; i < w->layers.count; i++)
+        wide |= hn_quant_is_wide(job->scope, w->layers.items[i]->node);
+    bool by_filter = hn_weight_products(w)
+                         ? wide_head && prefers_filters(job, w)
+                         : w->tensor->dtype == HN_FLOAT && (wide || share < small_table);
+    w->block_size = by_filter ? 0 : (size_t)job->recipe->block_size;
+    w->block_bits = by_filter ? 0 : wide ? 8 : 4;
+}
+
+/* Nothing averages out the errors of a small classifier or router, so it stays in float. */
+static void choose_blocks(const hn_quant_job *job, hn_layer_list layers)
+{
+    const double small_head = 0.001; /* as a share of all weights */
     const size_t few_outputs = 16;
     double total = 0;
-    for (size_t i = 0; i < layers.count; i++)
-        total += layers.items[i]->weight ? (double)layers.items[i]->weight->tensor->count : 0;
+    size_t vocabulary = 0;
+    for (size_t i = 0; i < layers.count; i++) {
+        const hn_weight *w = layers.items[i]->weight;
+        total += w ? (double)w->tensor->count : 0;
+        if (w && layers.items[i]->kind == HN_LAYER_LOOKUP && w->filters > vocabulary)
+            vocabulary = w->filters;
+    }
     for (size_t i = 0; i < layers.count; i++) {
         hn_weight *w = layers.items[i]->weight;
         if (layers.items[i]->reason)
             continue;
-        double count = (double)w->tensor->count;
-        if (!w->lookups && w->filters <= few_outputs && count < small_head * total)
+        double share = (double)w->tensor->count / total;
+        if (!w->lookups && w->filters <= few_outputs && share < small_head)
             layers.items[i]->reason = "it has few outputs, and too few weights to save anything";
-        if (hn_weight_products(w) || w->tensor->dtype != HN_FLOAT || count >= small_table * total)
-            w->block_size = block_size;
+        choose_form(job, w, share, vocabulary);
     }
 }
 
 hn_layer_list hn_choose_matrix_layers(const hn_quant_job *job)
 {
-    hn_layer_list layers = hn_list_matrix_layers(job->arena, job->model, job->recipe->mode);
+    hn_layer_list layers = hn_list_matrix_layers(job->arena, job->model, job->recipe);
     for (size_t i = 0; i < layers.count; i++)
         if (!layers.items[i]->reason)
             layers.items[i]->reason = hn_quant_exclusion(job->scope, layers.items[i]->node);
@@ -251,6 +296,6 @@ hn_layer_list hn_choose_matrix_layers(const hn_quant_job *job)
         if (!layers.items[i]->reason && layers.items[i]->kind == HN_LAYER_LOOKUP)
             layers.items[i]->weight->filter_axis = 0; /* Gather takes rows */
     if (job->recipe->mode == HN_QUANT_BLOCKS)
-        choose_blocks(layers, (size_t)job->recipe->block_size);
+        choose_blocks(job, layers);
     return layers;
 }

@@ -1,244 +1,231 @@
-/* A few large channels in a layer's input cost twice: they coarsen the one scale of a dynamically
- * quantized activation, and they magnify the errors of the weights that they meet. */
+#include "quant/algorithms/outliers.h"
+
 #include <math.h>
 
 #include "ops/traits.h"
+#include "quant/algorithms/input_noise.h"
 #include "quant/algorithms/rounding.h"
-#include "quant/algorithms/smoothing.h"
 #include "quant/calibrate/calibration.h"
-#include "quant/floats.h"
 #include "quant/values.h"
 
-/* By how much the expected squared error must fall: where a normalization's constants can take the
- * change, and where it costs a Mul at run time. */
-#define FREE_BENEFIT 1.1
-#define PAID_BENEFIT 1.5
+/* By what factor the expected noise must fall: for any change, and for each node that it adds. */
+#define LEAST_BENEFIT 1.05
+#define NODE_BENEFIT 1.25
 
-enum { LANES = 16 };
+/* A fixed scale may raise the noise by this factor. Its range has a margin for other samples. */
+#define FIXED_NOISE 2.0
+#define FIXED_MARGIN 1.1F
+enum { FEWEST_ROWS_TO_FIX = 256 };
 
-/* Looks through a reshape, and through an Add behind a Mul. The constants show that the reshape
- * keeps the channels. `only_feeds_x` says whether nothing else depends on them. */
-static hn_affine affine_behind(const hn_value *x, size_t channels, bool *only_feeds_x)
+/* The layers of the group that read what `layer` reads. */
+static hn_layer_list readers_like(hn_arena *arena, hn_layer_list layers, const hn_layer *layer)
 {
-    *only_feeds_x = true;
-    if (x->producer && hn_op_has(x->producer->op, HN_TRAIT_RESHAPE)) {
-        x = hn_input(x->producer, 0);
-        *only_feeds_x = hn_count_data_uses(x) == 1;
-    }
-    hn_node *add = hn_made_by(x, HN_OP_Add);
-    if (hn_made_by(x, HN_OP_SimplifiedLayerNormalization))
-        return (hn_affine){0}; /* only static quantization smooths into it */
-    if (!add)
-        return hn_affine_of(x, channels);
-    int shift = !hn_is_row(hn_input(add, 0), channels);
-    x = hn_input(add, !shift);
-    if (!hn_is_row(hn_input(add, shift), channels) || !hn_made_by(x, HN_OP_Mul))
-        return (hn_affine){0};
-    *only_feeds_x &= hn_count_data_uses(x) == 1;
-    return (hn_affine){hn_affine_of(x, channels).gain, {add, shift}};
+    hn_layer_list readers = {0};
+    for (size_t i = 0; i < layers.count; i++)
+        if (layers.items[i]->x == layer->x)
+            HN_PUSH(arena, readers, layers.items[i]);
+    return readers;
 }
 
-static void profile_input(const hn_quant_job *job, const hn_layer *layer)
+static hn_smoothing smoothing_for(hn_layer_list readers, bool centres)
 {
-    /* Other samples may use a channel that looks idle, so each gets a share of the average. */
-    const double idle_share = 0.1, usual_peak = 3, largest_square = 1e30;
-    size_t count = layer->weight->inputs;
-    const hn_channels *seen = hn_calibration_channels(job->calibration, layer);
-    bool only_feeds_x;
-    hn_affine affine = affine_behind(layer->x, count, &only_feeds_x);
-    const hn_tensor *gains = hn_constant_at(affine.gain), *shifts = hn_constant_at(affine.shift);
-    if (!seen && !gains)
-        return;
-    float *mean_squares = HN_ARRAY(job->arena, float, count);
-    float *peaks = HN_ARRAY(job->arena, float, count);
-    double average = 0;
-    for (size_t i = 0; i < count; i++) {
-        double gain = gains ? hn_tensor_double(gains, i) : 0;
-        double mean = shifts ? hn_tensor_double(shifts, i) : 0;
-        double square = seen ? hn_channel_mean_square(seen, i) : gain * gain + mean * mean;
-        if (!(square < largest_square))
-            return;
-        mean_squares[i] = (float)square;
-        peaks[i] = seen ? fmaxf(-seen->lows[i], seen->highs[i])
-                        : (float)(usual_peak * fabs(gain) + fabs(mean));
-        average += mean_squares[i] / (double)count;
-    }
-    for (size_t i = 0; i < count; i++)
-        mean_squares[i] += (float)(average * idle_share);
-    layer->weight->input_mean_squares = mean_squares;
-    layer->weight->input_peaks = peaks;
+    bool folds;
+    hn_affine affine = hn_affine_behind(readers.items[0], &folds);
+    folds &= affine.gain.node && hn_count_data_uses(readers.items[0]->x) == readers.count &&
+             (!centres || affine.shift.node);
+    return folds ? (hn_smoothing){.fold = affine} : (hn_smoothing){.needs_mul = true};
 }
 
-void hn_profile_inputs(const hn_quant_job *job, hn_layer_list layers)
+static bool has_biases(hn_layer_list layers)
 {
-    for (size_t i = 0; i < layers.count; i++) {
-        const hn_layer *layer = layers.items[i];
-        if (!layer->reason && layer->has_channels && layer->channel_axis == -1 &&
-            hn_weight_products(layer->weight) == 1)
-            profile_input(job, layer);
-    }
+    for (size_t i = 0; i < layers.count; i++)
+        if (!hn_bias_of(layers.items[i]).node)
+            return false;
+    return true;
 }
 
-HN_KERNEL float sum_of_squares(const uint8_t *floats, size_t count)
+/* Its noise, raised for the nodes that it adds. */
+static double cost_of(hn_arena *arena, hn_layer_list layers, const hn_treatment *t)
 {
-    float lanes[LANES] = {0}, sum = 0;
-    size_t i = 0;
-    for (; i + LANES <= count; i += LANES)
-        for (size_t j = 0; j < LANES; j++)
-            lanes[j] += hn_float_at(floats, i + j) * hn_float_at(floats, i + j);
-    for (; i < count; i++)
-        sum += hn_float_at(floats, i) * hn_float_at(floats, i);
-    for (size_t j = 0; j < LANES; j++)
-        sum += lanes[j];
-    return sum;
+    bool centres = t->shifts != NULL;
+    bool needs_mul = smoothing_for(readers_like(arena, layers, layers.items[0]), centres).needs_mul;
+    int nodes =
+        needs_mul * (1 + centres) + (centres && !has_biases(layers)) + (t->float_inputs.count > 0);
+    return hn_expected_noise(t) * (t->gains ? LEAST_BENEFIT * pow(NODE_BENEFIT, nodes) : 1);
 }
 
-/* For each input of a float32 matrix, the sum of its weights' squares. */
-HN_KERNEL void energies_loop(const hn_weight *w, float *restrict energies)
+/* A table's rows need all their codes, and QAttention takes no float part. */
+static bool may_keep_floats(hn_layer_list layers, const hn_treatment *t)
 {
-    const uint8_t *data = w->tensor->data;
-    size_t inputs = w->inputs, filters = w->filters;
-    for (size_t k = 0; !w->transposed && k < inputs; k++)
-        energies[k] = sum_of_squares(data + k * filters * sizeof(float), filters);
-    for (size_t n = 0; w->transposed && n < filters; n++)
-        for (size_t k = 0; k < inputs; k++)
-            energies[k] += hn_float_at(data, n * inputs + k) * hn_float_at(data, n * inputs + k);
-}
-HN_VECTORIZE(sum_energies, energies_loop, (const hn_weight *w, float *energies), (w, energies))
-
-/* For each channel of an activation. */
-typedef struct sizes {
-    const float *mean_squares, *peaks;
-    double *energies; /* of its weights, in all the layers that read it */
-    size_t channels;
-} sizes;
-
-static double gain_under(const sizes *s, size_t channel, double ceiling)
-{
-    return fmax(s->peaks[channel] / ceiling, 1);
+    for (size_t i = 0; i < layers.count; i++)
+        if (layers.items[i]->weight->lookups || layers.items[i]->kind != HN_LAYER_PRODUCT)
+            return false;
+    return t->rounding != HN_ROUNDS_NO_INPUT && t->profile->rows > 0;
 }
 
-/* The outputs' squared error, up to a factor, once no channel exceeds `ceiling`. Rounding the
- * inputs adds their step times the weights. Rounding the weights adds their step times the inputs.
- * That step follows a filter's largest weight: about 4 deviations, or one that a gain enlarged. */
-static double expected_error(const sizes *s, double ceiling)
+static hn_treatment best_treatment(const hn_quant_job *job, hn_layer_list layers,
+                                   hn_treatment plain, hn_input_rounding rounding)
 {
-    const double usual_peak = 4;
-    double weights = 0, inputs = 0, steps = 0;
-    for (size_t i = 0; i < s->channels; i++) {
-        double gain = gain_under(s, i, ceiling), square = gain * gain;
-        weights += s->energies[i] * square;
-        inputs += s->mean_squares[i] / square;
-        steps += s->energies[i] * (usual_peak * usual_peak / (double)s->channels + square - 1);
-    }
-    return ceiling * ceiling * weights + inputs * steps;
-}
-
-/* Tries ceilings between the highest peak and the average one. Returns by what factor the best of
- * them lowers the error. */
-static double clip_peaks(const sizes *s, float *gains)
-{
-    const int steps = 16;
-    double highest = 0, average = 0;
-    for (size_t i = 0; i < s->channels; i++) {
-        highest = fmax(highest, s->peaks[i]);
-        average += s->peaks[i] / (double)s->channels;
-    }
-    double before = expected_error(s, highest), best = highest, least = before;
-    for (int i = 1; i <= steps; i++) {
-        double ceiling = highest * pow(average / highest, (double)i / steps);
-        double error = expected_error(s, ceiling);
-        if (error < least) {
-            least = error;
-            best = ceiling;
+    plain.rounding = rounding;
+    hn_treatment best = plain, centred = plain;
+    centred.shifts = plain.profile->means;
+    centred.corrects_bias = true;
+    double least = cost_of(job->arena, layers, &plain);
+    for (int i = 0; job->recipe->equalization && i < 2 + 2 * may_keep_floats(layers, &plain); i++) {
+        hn_treatment other =
+            (i < 2 ? hn_with_gains : hn_with_float_inputs)(job->arena, i % 2 ? centred : plain);
+        double cost = cost_of(job->arena, layers, &other);
+        if (cost < least) {
+            least = cost;
+            best = other;
         }
     }
-    for (size_t i = 0; i < s->channels; i++)
-        gains[i] = (float)gain_under(s, i, best);
-    return before / least;
+    return best;
 }
 
-/* Where only the weights are rounded, the error is about their energy times that of the inputs.
- * That is least with gains of the fourth root of each channel's share of the two. */
-static double balance_energies(const sizes *s, float *gains)
+static const hn_node *source_of(const hn_value *x)
 {
-    double inputs = 0, weights = 0, inputs_after = 0, weights_after = 0;
-    for (size_t i = 0; i < s->channels; i++) {
-        inputs += s->mean_squares[i];
-        weights += s->energies[i];
-    }
-    for (size_t i = 0; i < s->channels; i++) {
-        double energy = fmax(s->energies[i] / weights, 0.25 / (double)s->channels);
-        double square = sqrt(s->mean_squares[i] / inputs / energy);
-        gains[i] = (float)sqrt(square);
-        inputs_after += s->mean_squares[i] / square;
-        weights_after += s->energies[i] * square;
-    }
-    return inputs * weights / (inputs_after * weights_after);
+    while (x->producer &&
+           (hn_op_has(x->producer->op, HN_TRAIT_RESHAPE) || x->producer->op == HN_OP_Transpose))
+        x = hn_input(x->producer, 0);
+    return x->producer;
 }
 
-static bool is_even(const float *peaks, size_t count)
+/* Whether no input of the model can make it much larger than calibration saw it. Attention gives a
+ * weighted mean of values that stem from a normalization. */
+static bool is_bounded(const hn_value *x, int steps)
 {
-    double highest = 0, sum = 0;
-    for (size_t i = 0; i < count; i++) {
-        highest = fmax(highest, peaks[i]);
-        sum += peaks[i];
+    const hn_node *node = source_of(x);
+    switch (node ? node->op : HN_OP_UNKNOWN) {
+    case HN_OP_LayerNormalization:
+    case HN_OP_RMSNormalization:
+    case HN_OP_SimplifiedLayerNormalization:
+    case HN_OP_MS_SkipLayerNormalization:
+    case HN_OP_MS_SkipSimplifiedLayerNormalization:
+    case HN_OP_MS_EmbedLayerNormalization:
+        return x->producer != node || x == node->outputs[0];
+    case HN_OP_Attention:
+    case HN_OP_MS_Attention:
+    case HN_OP_MS_MultiHeadAttention:
+    case HN_OP_MS_GroupQueryAttention:
+    case HN_OP_Sigmoid:
+    case HN_OP_Tanh:
+        return true;
+    case HN_OP_MatMul:
+        return hn_made_by(hn_input(node, 0), HN_OP_Softmax) && !hn_constant(hn_input(node, 1));
+    case HN_OP_Add:
+    case HN_OP_Mul:
+        return steps > 0 && hn_constant(hn_input(node, 1)) &&
+               is_bounded(hn_input(node, 0), steps - 1);
+    default:
+        return false;
     }
-    return highest * (double)count <= sqrt(FREE_BENEFIT) * sum;
 }
 
-/* NULL if smoothing does not pay. A weight that is not finite makes the benefit NaN. */
-static const float *choose_gains(hn_arena *arena, hn_layer_list readers, double benefit)
+static bool may_fix_scale(const hn_quant_job *job, const hn_product_group *group)
 {
-    const hn_weight *first = readers.items[0]->weight;
-    sizes s = {first->input_mean_squares, first->input_peaks,
-               HN_ARRAY(arena, double, first->inputs), first->inputs};
-    if (is_even(s.peaks, s.channels))
-        return NULL;
-    for (size_t j = 0; j < readers.count; j++) {
-        float *energies = HN_ARRAY(arena, float, s.channels);
-        sum_energies(readers.items[j]->weight, energies);
-        for (size_t i = 0; i < s.channels; i++)
-            s.energies[i] += energies[i];
+    for (size_t i = 0; i < group->layers.count; i++) {
+        const hn_layer *layer = group->layers.items[i];
+        if (!is_bounded(layer->x, 2) || !hn_calibration_channels(job->calibration, layer))
+            return false;
     }
-    float *gains = HN_ARRAY(arena, float, s.channels);
-    double expected = first->block_size ? balance_energies(&s, gains) : clip_peaks(&s, gains);
-    return expected > benefit ? gains : NULL;
+    return group->profile->rows >= FEWEST_ROWS_TO_FIX;
 }
 
-static void smooth(const hn_quant_job *job, hn_layer_list readers)
+/* The least that an activation function can give, or minus infinity. */
+static double lower_bound(const hn_value *x)
 {
-    const hn_layer *first = readers.items[0];
-    bool folds;
-    hn_affine affine = affine_behind(first->x, first->weight->inputs, &folds);
-    folds &= affine.gain.node && hn_count_data_uses(first->x) == readers.count;
-    const float *gains = choose_gains(job->arena, readers, folds ? FREE_BENEFIT : PAID_BENEFIT);
-    if (gains)
-        hn_set_smoothing(job->arena, readers, gains, NULL,
-                         folds ? (hn_smoothing){.fold = affine}
-                               : (hn_smoothing){.needs_mul = true});
+    const hn_node *node = source_of(x);
+    switch (node ? node->op : HN_OP_UNKNOWN) {
+    case HN_OP_Relu:
+    case HN_OP_Sigmoid:
+    case HN_OP_Softmax:
+        return 0;
+    case HN_OP_Gelu:
+    case HN_OP_MS_Gelu:
+    case HN_OP_MS_BiasGelu:
+    case HN_OP_MS_FastGelu:
+        return -0.171;
+    case HN_OP_MS_QuickGelu:
+        return hn_attr_float(node, "alpha") > 0 ? -0.279 / hn_attr_float(node, "alpha") : -INFINITY;
+    case HN_OP_HardSwish:
+        return -0.375;
+    default:
+        return -INFINITY;
+    }
+}
+
+/* What cannot go far below 0 gets most of the grid for its positive side, and needs no Abs. Its
+ * peak has a floor, so that the lowest value always fits. */
+static void scale_by_token(hn_layer *layer, const hn_treatment *t)
+{
+    const double unknown_peak = 3, floor_share = 0.5, most_below = 0.5, least_peak = 1e-20;
+    double bound = lower_bound(layer->x), low = t->gains ? 0 : bound;
+    for (size_t i = 0; t->gains && i < t->profile->count; i++)
+        low = fmin(low, (bound - (t->shifts ? t->shifts[i] : 0)) / t->gains[i]);
+    double below = -low / (floor_share * (t->energies ? hn_usual_peak(t) : unknown_peak));
+    layer->one_sided = below < most_below;
+    int32_t zero = layer->one_sided ? (int32_t)ceil(UINT8_MAX * below / (1 + below)) : 128;
+    layer->input_grid = (hn_grid){HN_UINT8, 1.0F / (float)(UINT8_MAX - zero), zero};
+    double floor = layer->one_sided && zero ? -low * (UINT8_MAX - zero) / zero : 0;
+    layer->least_peak = (float)fmax(floor, least_peak);
 }
 
 /* Its rounding must not fail, which it might with more inputs. */
-static bool can_smooth(const hn_layer *layer)
+static bool can_treat(const hn_product_group *group)
 {
-    return !layer->reason && layer->has_channels && layer->weight->input_peaks &&
-           layer->weight->tensor->dtype == HN_FLOAT && layer->weight->inputs <= HN_SAFE_INPUTS;
+    for (size_t i = 0; i < group->layers.count; i++)
+        if (group->layers.items[i]->weight->tensor->dtype != HN_FLOAT)
+            return false;
+    return group->profile && group->profile->count <= HN_SAFE_INPUTS;
 }
 
-void hn_smooth_outliers(const hn_quant_job *job, hn_layer_list layers)
+/* It has no energies if nothing is known. */
+static hn_treatment choose_treatment(const hn_quant_job *job, const hn_product_group *group,
+                                     hn_activation_scale *scale)
 {
-    hn_map by_input = {.arena = job->arena};
-    hn_layer_list *groups = HN_ARRAY(job->arena, hn_layer_list, layers.count), *end = groups;
-    for (size_t i = 0; i < layers.count; i++) {
-        hn_layer *layer = layers.items[i];
-        if (!can_smooth(layer))
-            continue;
-        const uintptr_t key[] = {(uintptr_t)layer->x, layer->weight->inputs};
-        void **slot = hn_map_slot(&by_input, HN_KEY(key));
-        hn_layer_list *readers = *slot = *slot ? *slot : end++;
-        HN_PUSH(job->arena, *readers, layer);
+    hn_layer_list layers = group->layers;
+    hn_activation_scale wanted = job->recipe->activation_scale;
+    *scale = wanted == HN_SCALE_TENSOR ? wanted : HN_SCALE_TOKEN;
+    hn_treatment plain = {group->profile, .energies = can_treat(group)
+                                                          ? hn_input_energies(job->arena, layers)
+                                                          : NULL};
+    if (!plain.energies)
+        return plain;
+    plain.corrects_bias = group->profile->rows > 0 && has_biases(layers);
+    hn_treatment best = best_treatment(job, layers, plain,
+                                       layers.items[0]->weight->block_size ? HN_ROUNDS_NO_INPUT
+                                       : wanted == HN_SCALE_TENSOR         ? HN_ROUNDS_AS_A_WHOLE
+                                                                           : HN_ROUNDS_BY_TOKEN);
+    if (wanted != HN_SCALE_FIXED || !may_fix_scale(job, group))
+        return best;
+    hn_treatment fixed = best_treatment(job, layers, plain, HN_ROUNDS_AS_A_WHOLE);
+    if (!(hn_expected_noise(&fixed) < FIXED_NOISE * hn_expected_noise(&best)))
+        return best;
+    *scale = HN_SCALE_FIXED;
+    return fixed;
+}
+
+void hn_prepare_inputs(const hn_quant_job *job, const hn_product_group *group)
+{
+    hn_activation_scale scale;
+    hn_treatment t = choose_treatment(job, group, &scale);
+    for (size_t i = 0; i < group->layers.count; i++) {
+        hn_layer *layer = group->layers.items[i];
+        if (t.gains && !layer->smoothing) {
+            hn_layer_list readers = readers_like(job->arena, group->layers, layer);
+            hn_set_smoothing(job->arena, readers, t.gains, t.shifts,
+                             smoothing_for(readers, t.shifts != NULL));
+        }
+        layer->weight->float_inputs = t.float_inputs;
+        layer->weight->corrects_bias = t.corrects_bias;
+        layer->input_scale = scale;
+        if (scale == HN_SCALE_TOKEN) {
+            scale_by_token(layer, &t);
+        } else if (scale == HN_SCALE_FIXED) {
+            hn_range seen = hn_treated_range(&t);
+            layer->input_grid = hn_grid_over(
+                (hn_range){seen.low * FIXED_MARGIN, seen.high * FIXED_MARGIN}, HN_UINT8, false);
+        }
     }
-    for (const hn_layer_list *readers = groups; readers < end; readers++)
-        smooth(job, *readers);
 }

@@ -30,6 +30,12 @@ HN_KERNEL size_t hn_panel_offset(hn_strides strides, hn_panel panel, size_t inpu
     return panel.group * strides.group + panel.first * strides.filter + input * strides.input + tap;
 }
 
+/* Of a float32 matrix, without its gains. */
+static inline float hn_matrix_at(const hn_weight *w, size_t input, size_t filter)
+{
+    return hn_float_at(w->tensor->data, filter * w->strides.filter + input * w->strides.input);
+}
+
 /* A panel's rows lie too far apart for the processor to fetch the next one by itself. */
 HN_KERNEL void hn_prefetch(const uint8_t *data, size_t size)
 {

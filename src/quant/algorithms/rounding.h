@@ -17,11 +17,12 @@ void hn_round_static(hn_weight *weight, const hn_quant_recipe *recipe);
  * Returns why that cannot be done, or NULL. */
 const char *hn_round_dynamic(hn_weight *weight, const hn_quant_recipe *recipe);
 
-/* The same for a float32 or float16 matrix in 4 bits, with the scale and zero point of least
- * squared error for each block. As MatMulNBits takes them: values uint8 [filters, blocks,
- * block_size / 2], scales [filters, blocks], zero points uint8 [filters, (blocks + 1) / 2]. A byte
- * holds its first code in the low bits. */
-const char *hn_round_blocks(hn_weight *weight);
+/* The same by the weight's own settings: by filter or in blocks, with GPTQ if its profile has
+ * moments, and with its `bias_change`, which lives in `arena`. A matrix in blocks may be float16.
+ * Blocks are as MatMulNBits takes them: values uint8 [filters, blocks, bytes], scales [filters,
+ * blocks], and for 4 bits zero points uint8 [filters, (blocks + 1) / 2]. A byte holds its first
+ * code in the low bits. */
+const char *hn_round_matrix(hn_arena *arena, hn_weight *weight, const hn_quant_recipe *recipe);
 
 /* Of a float32 tensor: the largest finite magnitude, or 0. */
 float hn_largest_finite(const hn_tensor *tensor);

@@ -6,12 +6,6 @@
 #include "quant/layer.h"
 #include "quant/scope.h"
 
-/* An input of a node, which may be omitted. `node` is NULL for none. */
-typedef struct hn_node_input {
-    hn_node *node;
-    int index;
-} hn_node_input;
-
 /* x = something * gain + shift, with constants that have an entry for each channel. */
 typedef struct hn_affine {
     hn_node_input gain, shift;
@@ -25,25 +19,12 @@ typedef struct hn_smoothing {
     hn_value *result; /* what the readers read, once it is emitted */
 } hn_smoothing;
 
-/* NULL unless there is such an input, and it is a constant. */
-static inline const hn_tensor *hn_constant_at(hn_node_input input)
-{
-    return input.node ? hn_constant(hn_input(input.node, input.index)) : NULL;
-}
-
 /* Of the normalization or Mul that makes x. It has no gain if there is no such node. */
 hn_affine hn_affine_of(const hn_value *x, size_t channels);
 
 /* Records a choice in the layers that read the activation. `shifts` may be NULL. */
 void hn_set_smoothing(hn_arena *arena, hn_layer_list readers, const float *gains,
                       const float *shifts, hn_smoothing smoothing);
-
-/* For dynamic int8 and int4. Notes the sizes of the input's channels in each weight that one
- * product reads: as calibration saw them, or else estimated from the normalization before it. */
-void hn_profile_inputs(const hn_quant_job *job, hn_layer_list layers);
-
-/* Smooths where those sizes say that it pays. From then on these layers must be quantized. */
-void hn_smooth_outliers(const hn_quant_job *job, hn_layer_list layers);
 
 /* For static quantization, before the grids are assigned. Smooths where that promises less noise,
  * into the layer before if it can (cross-layer equalization). Channels are centered too, where

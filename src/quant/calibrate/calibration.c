@@ -1,6 +1,7 @@
 #include "quant/calibrate/calibration.h"
 
 #include "os/parallel.h"
+#include "quant/calibrate/texts.h"
 #include "quant/layer.h"
 
 static uint64_t hash_string(const char *string, uint64_t hash)
@@ -58,6 +59,13 @@ hn_observed *hn_calibration_entry(hn_calibration *calibration, const char *name)
     return *slot;
 }
 
+void hn_calibration_forget(hn_calibration *calibration, const char *name)
+{
+    void **slot = hn_map_slot(&calibration->by_name, hn_bytes_of(name));
+    HN_KEEP_IF(calibration->values, i, calibration->values.items[i] != *slot);
+    *slot = NULL;
+}
+
 static hn_channels *channels_along(const hn_observed *observed, int axis)
 {
     for (size_t i = 0; i < observed->channels.count; i++)
@@ -87,19 +95,24 @@ const hn_channels *hn_calibration_channels(const hn_calibration *calibration, co
     return channels && channels->count == count ? channels : NULL;
 }
 
+const char *hn_calibration_lack(const hn_calibration *calibration, const hn_watch *watch)
+{
+    const hn_observed *observed = hn_map_get(&calibration->by_name, hn_bytes_of(watch->name));
+    if (!observed)
+        return "range";
+    if (watch->histogram && !observed->histogram)
+        return "histogram";
+    if (watch->channels && !channels_along(observed, watch->axis))
+        return "figures by channel";
+    return watch->moments && !observed->moments ? "second moments" : NULL;
+}
+
 hone_status hn_calibration_covers(const hn_calibration *calibration, hn_watches watches,
                                   hone_error *err)
 {
     for (size_t i = 0; i < watches.count; i++) {
         const hn_watch *watch = &watches.items[i];
-        const hn_observed *observed = hn_map_get(&calibration->by_name, hn_bytes_of(watch->name));
-        const char *lacking = NULL;
-        if (!observed)
-            lacking = "range";
-        else if (watch->histogram && !observed->histogram)
-            lacking = "histogram";
-        else if (watch->channels && !channels_along(observed, watch->axis))
-            lacking = "figures by channel";
+        const char *lacking = hn_calibration_lack(calibration, watch);
         if (lacking)
             return hn_fail(err, HONE_ERROR_DATA,
                            "the saved statistics have no %s for '%s'; save each file with the "
@@ -120,6 +133,10 @@ static void merge_observed(hn_arena *arena, hn_observed *into, const hn_observed
     } else {
         into->histogram = NULL;
     }
+    if (into->moments && other->moments && into->moments->count == other->moments->count)
+        hn_moments_merge(into->moments, other->moments);
+    else
+        into->moments = NULL;
     size_t kept = 0;
     for (size_t i = 0; i < into->channels.count; i++) {
         hn_channels channels = into->channels.items[i];
@@ -142,26 +159,33 @@ static void start_watch(hn_calibration *calibration, hn_watch watch)
     }
     if (watch.channels && !channels_along(observed, watch.axis))
         HN_PUSH(calibration->arena, observed->channels, (hn_channels){.axis = watch.axis});
+    if (watch.moments && !observed->moments)
+        observed->moments = hn_moments_new(calibration->arena, watch.moments);
 }
 
-void hn_calibration_merge(hn_calibration *into, const hn_calibration *other)
+void hn_calibration_merge(hn_calibration *into, hn_calibration *other)
 {
     for (size_t i = 0; i < other->values.count; i++) {
         const hn_observed *more = other->values.items[i];
         if (!hn_map_get(&into->by_name, hn_bytes_of(more->name))) {
-            start_watch(into, (hn_watch){.name = more->name, .histogram = more->histogram != NULL});
+            start_watch(into, (hn_watch){.name = more->name,
+                                         .histogram = more->histogram != NULL,
+                                         .moments = more->moments ? more->moments->count : 0});
             for (size_t k = 0; k < more->channels.count; k++)
                 start_watch(into, (hn_watch){.name = more->name,
                                              .channels = true,
                                              .axis = more->channels.items[k].axis});
         }
         merge_observed(into->arena, hn_calibration_entry(into, more->name), more);
+        if (more->moments) /* so that they are never all in memory twice */
+            hn_arena_release(other->arena, more->moments->products);
     }
     into->samples += other->samples;
 }
 
 typedef struct {
     hn_calibration *seen;
+    hn_arena *running;
     int threads;
 } observer;
 
@@ -183,32 +207,43 @@ static void observe(void *user, size_t index, const hn_tensor *tensor)
         hn_histogram_add(observed->histogram, values, tensor->count, extremes, o->threads);
     for (size_t i = 0; i < observed->channels.count; i++)
         hn_channels_add(o->seen->arena, &observed->channels.items[i], tensor);
+    if (observed->moments)
+        hn_moments_add(o->running, observed->moments, tensor, o->threads);
     hn_arena_free(scratch);
 }
 
 static hone_status run_samples(hn_arena *arena, hn_calibration *seen, const hn_calibration_job *job,
                                hone_error *err)
 {
-    observer o = {seen, job->threads > 0 ? job->threads : hn_parallel_workers(SIZE_MAX)};
+    observer o = {seen, arena, job->threads > 0 ? job->threads : hn_parallel_workers(SIZE_MAX)};
     hn_taps taps = {.see = observe, .user = &o};
     for (size_t i = 0; i < seen->values.count; i++)
         HN_PUSH(arena, taps.names, seen->values.items[i]->name);
     hn_session_options options = HN_SESSION_LITERAL;
     options.threads = job->threads;
     options.taps = &taps;
+    /* The runtime's threads would spin on the cores that the taps work on. */
+    options.entries = (const char *const[]){"session.intra_op.allow_spinning", "0", NULL};
     hn_session *session;
     HN_TRY(hn_session_open(arena, job->runtime, job->model, options, &session, err));
+    hn_seeds seeds = {0};
     for (; seen->samples < job->count; seen->samples++) {
         size_t index = job->indices ? job->indices[seen->samples] : seen->samples;
         hn_arena *scratch = hn_arena_new();
         hn_record inputs, outputs;
         hone_status status =
             hn_samples_run(job->samples, index, session, scratch, &inputs, &outputs, err);
+        if (status == HONE_OK && job->writes_texts)
+            hn_seeds_add(arena, &seeds, job->samples, &inputs);
         hn_arena_free(scratch);
         HN_TRY(status);
         if (job->progress)
             job->progress(job->user, seen->samples + 1, job->count);
     }
+    hn_write_texts(&seeds, job->samples, session);
+    for (size_t i = 0; i < seen->values.count; i++)
+        if (seen->values.items[i]->moments)
+            hn_moments_flush(seen->values.items[i]->moments, o.threads);
     return HONE_OK;
 }
 

@@ -6,6 +6,7 @@
 #include "format/write_guard.h"
 #include "quant/calibrate/channels.h"
 #include "quant/calibrate/histogram.h"
+#include "quant/calibrate/moments.h"
 
 struct hn_layer;
 
@@ -15,6 +16,7 @@ typedef struct hn_watch {
     bool histogram; /* which the entropy and percentile methods need */
     bool channels;  /* statistics for each entry of `axis` */
     int axis;       /* negative counts from the end */
+    size_t moments; /* of the last axis, which has this many channels; 0 for none */
 } hn_watch;
 
 typedef HN_VEC(hn_watch) hn_watches;
@@ -24,6 +26,7 @@ typedef struct hn_observed {
     hn_extremes extremes;
     hn_histogram *histogram; /* NULL unless it was asked for */
     HN_VEC(hn_channels) channels;
+    hn_moments *moments; /* NULL unless they were asked for */
 } hn_observed;
 
 typedef struct hn_calibration {
@@ -44,7 +47,8 @@ typedef struct hn_calibration_job {
     hn_samples *samples;
     const size_t *indices; /* of the samples to run; NULL for 0, 1, 2, ... */
     size_t count;
-    int threads;                                             /* 0: one for each usable core */
+    bool writes_texts; /* a decoder may add texts of its own to the samples; see texts.h */
+    int threads;       /* 0: one for each usable core */
     void (*progress)(void *user, size_t done, size_t total); /* may be NULL */
     void *user;
 } hn_calibration_job;
@@ -65,6 +69,9 @@ hn_watch hn_watch_channels(const struct hn_layer *layer);
 const hn_channels *hn_calibration_channels(const hn_calibration *calibration,
                                            const struct hn_layer *layer);
 
+/* What the watch asks for and the statistics lack, in words; or NULL. */
+const char *hn_calibration_lack(const hn_calibration *calibration, const hn_watch *watch);
+
 /* For statistics from files: fails on the first watch that they cannot answer. */
 hone_status hn_calibration_covers(const hn_calibration *calibration, hn_watches watches,
                                   hone_error *err);
@@ -72,9 +79,12 @@ hone_status hn_calibration_covers(const hn_calibration *calibration, hn_watches 
 /* The statistics of a value, made empty if it has none yet. */
 hn_observed *hn_calibration_entry(hn_calibration *calibration, const char *name);
 
+/* So that the next run starts afresh on that value. */
+void hn_calibration_forget(hn_calibration *calibration, const char *name);
+
 /* Extremes and histograms come out as one pass over all the samples gives them. A value that both
- * have keeps only the kinds of statistics that both have. */
-void hn_calibration_merge(hn_calibration *into, const hn_calibration *other);
+ * have keeps only the kinds of statistics that both have. Afterwards `other` can only be freed. */
+void hn_calibration_merge(hn_calibration *into, hn_calibration *other);
 
 /* As versioned JSON, which loads back exactly. */
 hone_status hn_calibration_save(const hn_calibration *calibration, const hn_write_guard *guard,

@@ -8,9 +8,10 @@
 #include "base/json.h"
 #include "base/unicode.h"
 #include "quant/calibrate/calibration.h"
+#include "quant/floats.h"
 
 static const char format_name[] = "hone-calibration";
-enum { VERSION = 1, LARGEST_AXIS = 1 << 16 };
+enum { VERSION = 2, LARGEST_AXIS = 1 << 16 };
 
 /* Far above any real count, and low enough that thousands of them add up without overflow. */
 static const json_int_t largest_count = (json_int_t)1 << 50;
@@ -74,6 +75,23 @@ static void put_channels(json_t *json, const hn_channels *channels)
     }
 }
 
+/* There are millions, so they are one string: the bits of each float, in hexadecimal. */
+enum { DIGITS = 8 };
+static const char digits[] = "0123456789abcdef";
+
+static void put_moments(hn_arena *arena, json_t *json, const hn_moments *moments)
+{
+    hn_put_int(json, "rows", (int64_t)moments->rows);
+    json_t *means = hn_put_array(json, "means");
+    for (size_t i = 0; i < moments->count; i++)
+        hn_put_real(means, NULL, moments->means[i]);
+    size_t size = hn_moments_size(moments->count) * DIGITS;
+    char *text = HN_ARRAY(arena, char, size + 1);
+    for (size_t i = 0; i < size; i++)
+        text[i] = digits[hn_bits_of(moments->products[i / DIGITS]) << i % DIGITS * 4 >> 28];
+    hn_put_string(json, "products", text);
+}
+
 static json_t *observed_as_json(hn_arena *arena, const hn_observed *observed)
 {
     json_t *json = hn_document_new(arena);
@@ -90,6 +108,8 @@ static json_t *observed_as_json(hn_arena *arena, const hn_observed *observed)
     json_t *channels = hn_put_array(json, "channels");
     for (size_t i = 0; i < observed->channels.count; i++)
         put_channels(hn_put_object(channels, NULL), &observed->channels.items[i]);
+    if (observed->moments)
+        put_moments(arena, hn_put_object(json, "moments"), observed->moments);
     return json;
 }
 
@@ -213,6 +233,27 @@ static bool read_channels(hn_arena *arena, json_t *json, hn_channels *out)
     return read_count(elements, &out->elements) && (out->elements > 0) == (count > 0);
 }
 
+static bool read_moments(hn_arena *arena, const json_t *json, hn_moments **out)
+{
+    if (!json)
+        return true;
+    const json_t *means = json_object_get(json, "means");
+    const char *text = json_string_value(json_object_get(json, "products"));
+    size_t count = json_array_size(means), size = count ? hn_moments_size(count) * DIGITS : 0;
+    if (!text || !size || strspn(text, digits) != size || text[size])
+        return false;
+    hn_moments *moments = *out = hn_moments_new(arena, count);
+    uint32_t bits = 0;
+    for (size_t i = 0; i < size; i++) {
+        bits = bits << 4 | (uint32_t)(text[i] <= '9' ? text[i] - '0' : text[i] - 'a' + 10);
+        moments->products[i / DIGITS] = hn_float_of(bits);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!read_number(json_array_get(means, i), -FLT_MAX, FLT_MAX, &moments->means[i]))
+            return false;
+    return read_count(json_object_get(json, "rows"), &moments->rows);
+}
+
 static bool read_extremes(const json_t *json, hn_extremes *e)
 {
     return read_float(json_object_get(json, "min"), &e->min) &&
@@ -239,6 +280,7 @@ static bool read_observed(hn_calibration *calibration, const json_t *json)
         HN_PUSH(arena, observed->channels, one);
     }
     return calibration->values.count > known && read_extremes(json, &observed->extremes) &&
+           read_moments(arena, json_object_get(json, "moments"), &observed->moments) &&
            read_histogram(arena, json_object_get(json, "histogram"), &observed->histogram);
 }
 

@@ -1,6 +1,5 @@
-/* Weights in blocks of 4 bits. Activations stay float. */
-#include "quant/emit/forms.h"
-#include "quant/emit/nodes.h"
+/* Weights in blocks of 4 or 8 bits, as ONNX Runtime's MatMulNBits or GatherBlockQuantized. */
+#include "quant/emit/products.h"
 
 enum { BITS = 4, LARGEST_CODE = 15 };
 
@@ -26,34 +25,28 @@ static const hn_tensor *as_uint4(hn_arena *arena, const hn_tensor *bytes, size_t
     return codes;
 }
 
-static hn_value *int64s(const hn_value *base, const char *role, const int64_t *items, size_t count)
-{
-    return hn_make_constant(base, role, hn_tensor_int64s(base->graph->model->arena, items, count));
-}
-
 static hn_node *block_operator(const hn_layer *layer, hn_op op, hn_value *a, hn_value *b,
                                hn_scaling scaling)
 {
     hn_model_import(layer->node->graph->model, HN_DOMAIN_MICROSOFT, 1);
     hn_node *node = hn_insert_before(layer->node, "packed", op, a, b)->producer;
-    hn_node_set_input(node, 2, scaling.scale);
-    hn_node_set_input(node, 3, scaling.zero_point);
+    hn_set_more_inputs(node, 2, (hn_value *[]){scaling.scale, scaling.zero_point}, 2);
     hn_attr_set_int(node, "block_size", (int64_t)layer->weight->block_size);
     return node;
 }
 
-static void emit_product(const hn_layer *layer)
+hn_emitted hn_blocked_product(const hn_layer *layer)
 {
     hn_weight *w = layer->weight;
     hn_scaling scaling;
     hn_value *values = hn_weight_codes(w, &scaling);
     /* ONNX Runtime 1.24 ignores zero points that a subgraph takes from outside. */
-    if (scaling.zero_point->graph != layer->node->graph)
+    if (scaling.zero_point && scaling.zero_point->graph != layer->node->graph)
         scaling.zero_point =
             hn_make_constant(layer->node->outputs[0], "zero_point", w->codes.zero_points);
     hn_node *node =
         block_operator(layer, HN_OP_MS_MatMulNBits, hn_layer_input(layer), values, scaling);
-    hn_attr_set_int(node, "bits", BITS);
+    hn_attr_set_int(node, "bits", w->block_bits);
     hn_attr_set_int(node, "K", (int64_t)w->inputs);
     hn_attr_set_int(node, "N", (int64_t)w->filters);
     hn_attr_set_int(node, "accuracy_level", INT8_ACCURACY);
@@ -61,23 +54,13 @@ static void emit_product(const hn_layer *layer)
     if (layer->alpha != 1)
         y = hn_insert_before(layer->node, "scaled", HN_OP_Mul, y,
                              hn_make_scalar(y, "alpha", w->tensor->dtype, layer->alpha));
-    hn_replace_layer(layer, node, y);
-}
-
-/* The first `count` along a negative axis. */
-static hn_value *trimmed(hn_node *place, hn_value *x, int64_t axis, int64_t count)
-{
-    hn_value *y = hn_insert_before(place, "trimmed", HN_OP_Slice, x, NULL);
-    hn_node_set_input(y->producer, 1, int64s(y, "start", (int64_t[]){0}, 1));
-    hn_node_set_input(y->producer, 2, int64s(y, "end", &count, 1));
-    hn_node_set_input(y->producer, 3, int64s(y, "axis", &axis, 1));
-    return y;
+    return (hn_emitted){node, y};
 }
 
 /* To the shape `lead`, and then one or two sizes more; `last` is 0 for one. */
 static hn_value *reshaped(hn_node *place, hn_value *x, hn_value *lead, int64_t first, int64_t last)
 {
-    hn_value *tail = int64s(x, "sizes", (int64_t[]){first, last}, last ? 2 : 1);
+    hn_value *tail = hn_make_int64s(x, "sizes", (int64_t[]){first, last}, last ? 2 : 1);
     hn_value *shape = hn_insert_before(place, "shape", HN_OP_Concat, lead, tail);
     return hn_insert_before(place, "shaped", HN_OP_Reshape, x, hn_with_int(shape, "axis", 0));
 }
@@ -104,22 +87,38 @@ static hn_value *unpacked_rows(const hn_layer *layer, hn_value *table, hn_value 
     return hn_insert_before(layer->node, "codes", HN_OP_Gather, table, indices);
 }
 
+/* The layer's rows as blocks of floats, less their zero points. */
+static hn_value *centred_blocks(const hn_layer *layer, hn_value *lead, int64_t blocks, int64_t size)
+{
+    hn_node *node = layer->node;
+    hn_weight *w = layer->weight;
+    hn_scaling scaling;
+    hn_value *values = hn_weight_codes(w, &scaling);
+    if (w->block_bits == 8) {
+        hn_value *rows = hn_insert_before(node, "rows", HN_OP_Gather, values, layer->x);
+        hn_value *codes = hn_insert_before(node, "codes", HN_OP_Cast, rows, NULL);
+        return hn_insert_before(node, "centered", HN_OP_Sub,
+                                hn_with_int(codes, "to", w->tensor->dtype),
+                                hn_make_scalar(codes, "zero", w->tensor->dtype, INT8_MAX + 1));
+    }
+    hn_value *table = codes_of_bytes(w, values);
+    hn_value *codes = reshaped(node, unpacked_rows(layer, table, values), lead, blocks, size);
+    hn_value *zeros = reshaped(node, unpacked_rows(layer, table, scaling.zero_point), lead,
+                               blocks + blocks % 2, 1);
+    if (blocks % 2)
+        zeros = hn_insert_slice(node, zeros, -2, 0, blocks);
+    return hn_insert_before(node, "centered", HN_OP_Sub, codes, zeros);
+}
+
 /* A table that is a product's weight too stays in that form alone, and standard operators unpack
  * the few rows that are looked up. */
 static hn_value *look_up_in_bytes(const hn_layer *layer, int64_t blocks, int64_t size)
 {
     hn_node *node = layer->node;
-    hn_scaling scaling;
-    hn_value *values = hn_weight_codes(layer->weight, &scaling);
-    hn_value *table = codes_of_bytes(layer->weight, values);
     hn_value *lead = hn_insert_before(node, "lead", HN_OP_Shape, layer->x, NULL);
-    hn_value *codes = reshaped(node, unpacked_rows(layer, table, values), lead, blocks, size);
-    hn_value *zeros = reshaped(node, unpacked_rows(layer, table, scaling.zero_point), lead,
-                               blocks + blocks % 2, 1);
-    if (blocks % 2)
-        zeros = trimmed(node, zeros, -2, blocks);
-    hn_value *steps = hn_insert_before(node, "steps", HN_OP_Gather, scaling.scale, layer->x);
-    hn_value *y = hn_insert_before(node, "centered", HN_OP_Sub, codes, zeros);
+    hn_value *y = centred_blocks(layer, lead, blocks, size);
+    hn_value *scales = hn_weight_constant(layer->weight, "scale", layer->weight->codes.scales);
+    hn_value *steps = hn_insert_before(node, "steps", HN_OP_Gather, scales, layer->x);
     y = hn_insert_before(node, "scaled", HN_OP_Mul, y, reshaped(node, steps, lead, blocks, 1));
     return reshaped(node, y, lead, blocks * size, 0);
 }
@@ -143,22 +142,13 @@ static hn_value *look_up_in_uint4(const hn_layer *layer, int64_t blocks, int64_t
     return hn_output(node, 0);
 }
 
-static void emit_lookup(const hn_layer *layer)
+hn_emitted hn_blocked_lookup(const hn_layer *layer)
 {
     const hn_weight *w = layer->weight;
     int64_t blocks = w->codes.scales->dims[1], size = (int64_t)w->block_size;
-    hn_value *y =
-        (hn_weight_products(w) ? look_up_in_bytes : look_up_in_uint4)(layer, blocks, size);
-    hn_node *core = y->producer;
-    if (w->inputs % w->block_size)
-        y = trimmed(layer->node, y, -1, (int64_t)w->inputs);
-    hn_replace_layer(layer, core, y);
-}
-
-void hn_emit_blocked(const hn_layer *layer)
-{
-    if (layer->kind == HN_LAYER_LOOKUP)
-        emit_lookup(layer);
-    else
-        emit_product(layer);
+    bool in_bytes = hn_weight_products(w) || w->block_bits == 8;
+    hn_value *y = (in_bytes ? look_up_in_bytes : look_up_in_uint4)(layer, blocks, size);
+    if (w->inputs % w->block_size == 0)
+        return (hn_emitted){y->producer, y};
+    return (hn_emitted){y->producer, hn_insert_slice(layer->node, y, -1, 0, (int64_t)w->inputs)};
 }

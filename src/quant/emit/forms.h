@@ -10,16 +10,8 @@
  * plan must have its grids, and its layers their codes. */
 void hn_emit_qdq(const hn_static_plan *plan, const hn_model *model);
 
-/* Divides the inputs of smoothed layers, before the next two forms replace the layers. */
-void hn_emit_smoothing(hn_layer_list layers);
-
-/* A layer with 8-bit codes in standard ONNX, in the form that ONNX Runtime fuses into one integer
- * kernel. `activations` starts empty, and lets the layers share what quantizes their input. */
-void hn_emit_dynamic(const hn_layer *layer, hn_map *activations);
-
-/* A layer with codes in blocks, as ONNX Runtime's MatMulNBits or GatherBlockQuantized. A lookup
- * that shares its table with a product becomes standard operators. */
-void hn_emit_blocked(const hn_layer *layer);
+/* Dynamic int8 and blocks, for each layer without a reason. */
+void hn_emit_matrices(const hn_quant_job *job, hn_layer_list layers);
 
 /* Half precision inside a model whose inputs and outputs stay float32. */
 void hn_emit_fp16(const hn_quant_job *job, hn_fp16_plan plan);

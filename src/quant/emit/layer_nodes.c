@@ -1,6 +1,5 @@
-/* What the forms of a layer have in common: its constants, its smoothing, its input and addend. */
+/* What the forms of a layer have in common: its constants, its smoothing and its input. */
 #include "quant/algorithms/smoothing.h"
-#include "quant/emit/forms.h"
 #include "quant/emit/nodes.h"
 
 hn_value *hn_weight_constant(hn_weight *weight, const char *role, const hn_tensor *tensor)
@@ -15,7 +14,8 @@ hn_value *hn_weight_codes(hn_weight *weight, hn_scaling *scaling)
 {
     hn_value *values = hn_weight_constant(weight, "quantized", weight->codes.values);
     scaling->scale = hn_weight_constant(weight, "scale", weight->codes.scales);
-    scaling->zero_point = hn_weight_constant(weight, "zero_point", weight->codes.zero_points);
+    const hn_tensor *zeros = weight->codes.zero_points;
+    scaling->zero_point = zeros ? hn_weight_constant(weight, "zero_point", zeros) : NULL;
     scaling->axis = weight->filter_axis;
     return values;
 }
@@ -54,51 +54,9 @@ void hn_fold_smoothing(const hn_layer *layer, bool is_static)
     smoothing->result = layer->x;
 }
 
-static hn_value *inverse_gains(const hn_value *base, const hn_weight *weight)
-{
-    return hn_make_constant(base, "smoothing", hn_smoothed_row(weight, NULL, NULL));
-}
-
-void hn_emit_smoothing(hn_layer_list layers)
-{
-    for (size_t i = 0; i < layers.count; i++) {
-        hn_layer *layer = layers.items[i];
-        if (!layer->smoothing)
-            continue;
-        hn_fold_smoothing(layer, false);
-        if (!layer->smoothing->result)
-            layer->smoothing->result = hn_insert_after(layer->x, "smoothed", HN_OP_Mul,
-                                                       inverse_gains(layer->x, layer->weight));
-        layer->x = layer->smoothing->result;
-    }
-}
-
 hn_value *hn_layer_input(const hn_layer *layer)
 {
     if (layer->channel_axis != 0)
         return layer->x;
     return hn_insert_before(layer->node, "input", HN_OP_Transpose, layer->x, NULL);
-}
-
-static hn_value *addend_times_beta(const hn_layer *layer)
-{
-    hn_value *addend = layer->addend;
-    if (layer->beta == 1)
-        return addend;
-    if (hn_constant(addend))
-        return hn_make_scaled(addend, "scaled", hn_constant(addend), layer->beta);
-    hn_value *beta = hn_make_scalar(addend, "beta", layer->weight->tensor->dtype, layer->beta);
-    return hn_insert_before(layer->node, "bias", HN_OP_Mul, addend, beta);
-}
-
-void hn_replace_layer(const hn_layer *layer, hn_node *core, hn_value *y)
-{
-    hn_node *node = layer->node;
-    if (layer->kind == HN_LAYER_PRODUCT && layer->addend)
-        y = hn_insert_before(node, "biased", HN_OP_Add, y, addend_times_beta(layer));
-    if (layer->kind == HN_LAYER_LOOKUP && layer->weight->input_gains)
-        y = hn_insert_before(node, "restored", HN_OP_Mul, y, inverse_gains(y, layer->weight));
-    core->name = *node->name ? node->name : core->name;
-    core->extra = node->extra;
-    hn_replace_node(node, y);
 }

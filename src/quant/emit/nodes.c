@@ -23,6 +23,11 @@ hn_value *hn_make_scalar(const hn_value *base, const char *role, hn_dtype dtype,
     return hn_make_constant(base, role, hn_tensor_scalar(base->graph->model->arena, dtype, number));
 }
 
+hn_value *hn_make_int64s(const hn_value *base, const char *role, const int64_t *items, size_t count)
+{
+    return hn_make_constant(base, role, hn_tensor_int64s(base->graph->model->arena, items, count));
+}
+
 hn_value *hn_make_scaled(const hn_value *base, const char *role, const hn_tensor *tensor,
                          double factor)
 {
@@ -67,6 +72,30 @@ hn_value *hn_with_int(hn_value *output, const char *name, int64_t number)
 {
     hn_attr_set_int(output->producer, name, number);
     return output;
+}
+
+hn_value *hn_insert_slice(hn_node *place, hn_value *x, int64_t axis, int64_t start, int64_t end)
+{
+    hn_value *y = hn_insert_before(place, "part", HN_OP_Slice, x, NULL);
+    hn_node_set_input(y->producer, 1, hn_make_int64s(y, "start", &start, 1));
+    hn_node_set_input(y->producer, 2, hn_make_int64s(y, "end", &end, 1));
+    hn_node_set_input(y->producer, 3, hn_make_int64s(y, "axis", &axis, 1));
+    return y;
+}
+
+void hn_set_axis(hn_node *node, int64_t axis)
+{
+    if (hn_schema_attr(node->schema, "axes"))
+        hn_attr_set_ints(node, "axes", &axis, 1);
+    else
+        hn_node_set_input(node, 1, hn_make_int64s(node->outputs[0], "axes", &axis, 1));
+}
+
+void hn_set_more_inputs(hn_node *node, int first, hn_value *const *inputs, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (inputs[i])
+            hn_node_set_input(node, first + i, inputs[i]);
 }
 
 void hn_copy_attributes(const hn_node *from, hn_node *to)

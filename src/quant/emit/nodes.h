@@ -13,6 +13,9 @@ hn_value *hn_make_value(hn_graph *graph, const hn_value *base, const char *role)
 hn_value *hn_make_constant(const hn_value *base, const char *role, const hn_tensor *tensor);
 hn_value *hn_make_scalar(const hn_value *base, const char *role, hn_dtype dtype, double number);
 
+hn_value *hn_make_int64s(const hn_value *base, const char *role, const int64_t *items,
+                         size_t count);
+
 /* A copy of a real tensor, multiplied. */
 hn_value *hn_make_scaled(const hn_value *base, const char *role, const hn_tensor *tensor,
                          double factor);
@@ -42,6 +45,15 @@ hn_value *hn_insert_after(hn_value *a, const char *role, hn_op op, hn_value *b);
 
 /* Sets an attribute of the node that makes `output`, and returns `output`. */
 hn_value *hn_with_int(hn_value *output, const char *name, int64_t number);
+
+/* A Slice along one axis, before `place`. */
+hn_value *hn_insert_slice(hn_node *place, hn_value *x, int64_t axis, int64_t start, int64_t end);
+
+/* Gives `axes` to a reduction or an Unsqueeze, as an attribute or an input by its opset. */
+void hn_set_axis(hn_node *node, int64_t axis);
+
+/* The inputs from `first` on. Those that are NULL are omitted. */
+void hn_set_more_inputs(hn_node *node, int first, hn_value *const *inputs, int count);
 
 /* Those that the operator of `to` has too. */
 void hn_copy_attributes(const hn_node *from, hn_node *to);
@@ -92,9 +104,5 @@ void hn_fold_smoothing(const hn_layer *layer, bool is_static);
 
 /* x, with a Transpose put behind it if the layer has one built in. */
 hn_value *hn_layer_input(const hn_layer *layer);
-
-/* Replaces the layer by `y`, after adding a product's addend, or taking the gains of a tied product
- * out of a lookup's rows. The node `core` takes the layer's name. */
-void hn_replace_layer(const hn_layer *layer, hn_node *core, hn_value *y);
 
 #endif
