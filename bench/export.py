@@ -15,7 +15,7 @@ import transformers
 from huggingface_hub import hf_hub_download
 from subjects import Part
 
-TOKENS, PAST = 128, 63
+TOKENS, PAST, PROMPT = 128, 63, 64
 Batch = dict[str, Any]
 Sampler = Callable[[int, Part], Batch]
 
@@ -59,6 +59,31 @@ def texts(source: str) -> Sampler:
     return lambda count, part: dict(
         tokenizer(inputs.prose(count, part), return_tensors="np", **fitted)
     )
+
+
+def prompts(source: str) -> Sampler:
+    """Of PROMPT tokens each, so that none is padded."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(source)
+
+    def sample(count: int, part: Part) -> Batch:
+        rows = tokenizer(inputs.prose(2 * count, part)).input_ids
+        ids = np.array([row[:PROMPT] for row in rows if len(row) >= PROMPT][:count])
+        return {"input_ids": ids, "attention_mask": np.ones_like(ids)}
+
+    return sample
+
+
+def write_prompt_reader(model: Any, example: Batch, path: Path) -> None:
+    """A decoder without a cache, which gives the logits after every token of a prompt."""
+
+    def call(ids: Any, mask: Any) -> Any:
+        # Spelled out, since transformers 4 builds it in a way that cannot be traced.
+        places = torch.arange(ids.shape[1])
+        hidden = (places > places[:, None]) | (mask[:, None, None] == 0)
+        bias = hidden * torch.finfo(torch.float32).min
+        return model(ids, attention_mask=bias, use_cache=False).logits
+
+    write_onnx(model, call, example, ["logits"], path)
 
 
 def resnet(source: str, path: Path) -> Sampler:

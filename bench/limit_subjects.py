@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import export
-import inputs
 import limit_inputs
 import numpy as np
 import torch
@@ -75,23 +74,10 @@ def overlap(a: Array, b: Array) -> Array:
 
 
 def decoder(path: Path) -> Samples:
-    source, tokens = "distilbert/distilgpt2", 64
+    source = "distilbert/distilgpt2"
     model = transformers.AutoModelForCausalLM.from_pretrained(source, attn_implementation="eager")
-    tokenizer = transformers.AutoTokenizer.from_pretrained(source)
-
-    def sample(count: int, part: Part) -> Batch:
-        rows = tokenizer(inputs.prose(2 * count, part)).input_ids
-        ids = np.array([row[:tokens] for row in rows if len(row) >= tokens][:count])
-        return {"input_ids": ids, "attention_mask": np.ones_like(ids)}
-
-    def call(ids: Any, mask: Any) -> Any:
-        # Spelled out, since transformers 4 builds it in a way that cannot be traced.
-        places = torch.arange(ids.shape[1])
-        hidden = (places > places[:, None]) | (mask[:, None, None] == 0)
-        bias = hidden * torch.finfo(torch.float32).min
-        return model(ids, attention_mask=bias, use_cache=False).logits
-
-    export.write_onnx(model, call, sample(2, Part.CALIBRATION), ["logits"], path)
+    sample = export.prompts(source)
+    export.write_prompt_reader(model, sample(2, Part.CALIBRATION), path)
     return sample(CALIBRATION, Part.CALIBRATION), sample(48, Part.HELD_OUT)
 
 

@@ -51,6 +51,11 @@ def count_nodes(graph: onnx.GraphProto) -> int:
     return sum(node.op_type != "Constant" for node in graph.node) + sum(map(count_nodes, inner))
 
 
+def size(model: Path) -> int:
+    """With the files of its weights."""
+    return sum(file.stat().st_size for file in model.parent.glob(f"{model.name}*"))
+
+
 def describe(model: Path, folder: Path, truth: dict[Part, Answers]) -> dict[str, Any]:
     try:
         given = answers(model, folder)
@@ -59,7 +64,7 @@ def describe(model: Path, folder: Path, truth: dict[Part, Answers]) -> dict[str,
         }
         return {
             "nodes": count_nodes(onnx.load(model, load_external_data=False).graph),
-            "bytes": sum(file.stat().st_size for file in model.parent.glob(f"{model.name}*")),
+            "bytes": size(model),
             "cosine": min(cosine(a, b) for a, b in pairs[Part.HELD_OUT]),
             "foreign_cosine": min(cosine(a, b) for a, b in pairs[Part.FOREIGN]),
             "error": max(float(np.abs(a - b).max()) for a, b in pairs[Part.HELD_OUT]),

@@ -15,12 +15,12 @@ from subjects import Subject
 MATRIX_PRODUCTS = ["MatMul", "Gemm", "Attention", "Gather", "EmbedLayerNormalization"]
 
 
-def feeds(path: Path) -> Iterator[dict[str, Any]]:
+def feeds(path: Path, batch: int = 1) -> Iterator[dict[str, Any]]:
     import numpy as np
 
     arrays = dict(np.load(path))
-    for index in range(len(next(iter(arrays.values())))):
-        yield {name: array[index : index + 1] for name, array in arrays.items()}
+    for index in range(0, len(next(iter(arrays.values()))), batch):
+        yield {name: array[index : index + batch] for name, array in arrays.items()}
 
 
 def needs_reduced_range() -> bool:

@@ -19,6 +19,8 @@ import subjects
 import tables
 
 HERE = Path(__file__).resolve().parent
+# Olive sends a heartbeat before it reads its own switch, unless it takes this for CI.
+NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1", "OLIVE_DISABLE_TELEMETRY": "1", "CI": "1"}
 Command = list[str | Path]
 
 
@@ -81,8 +83,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := {*arguments.names} - {*subjects.SUBJECTS}:
         parser.error(f"no model {', '.join(unknown)}; there are {', '.join(subjects.SUBJECTS)}")
-    # Olive sends a heartbeat before it reads its own switch, unless it takes this for CI.
-    os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "OLIVE_DISABLE_TELEMETRY": "1", "CI": "1"}
+    os.environ |= NO_TELEMETRY
     hone, folder = arguments.hone.resolve(), arguments.folder.resolve()
     for name in arguments.names or subjects.SUBJECTS:
         rows = race(hone, subjects.SUBJECTS[name], folder / name)

@@ -42,6 +42,11 @@ def original(folder: Path) -> Path:
     return folder / "original.onnx"
 
 
+def checkpoint(folder: Path) -> Path:
+    """The original as transformers saves it, for a tool that works on PyTorch's modules."""
+    return folder / "checkpoint"
+
+
 class Part(Enum):
     """A set of samples, and its size."""
 

@@ -12,8 +12,8 @@ PACKAGES = ("onnxruntime", "onnx", "onnxsim", "onnxslim", "onnxscript", "olive-a
 BUDGET = 0.99
 
 
-def table(head: list[str], rows: Iterable[list[str]]) -> str:
-    lines = [head, ["---"] + ["--:"] * (len(head) - 1), *rows]
+def table(head: list[str], rows: Iterable[list[str]], text_columns: int = 1) -> str:
+    lines = [head, ["---"] * text_columns + ["--:"] * (len(head) - text_columns), *rows]
     return "\n".join("| " + " | ".join(line) + " |" for line in lines)
 
 
@@ -53,9 +53,17 @@ def best(rows: Rows, tools: Iterable[str]) -> str:
     return gain if tool.startswith("hone") else f"{gain}, {tool}"
 
 
-def page(results: dict[str, Rows], machine: dict[str, Any]) -> str:
+def setting(machine: dict[str, Any]) -> str:
+    """The processor and the versions, from the answer of `hone sys`."""
     cpu = machine["cpu"]
     versions = ", ".join(f"{package} {version(package)}" for package in PACKAGES)
+    return (
+        f"{cpu['name']}, {cpu['cores']} cores ({', '.join(cpu['extensions'])}); "
+        f"hone {machine['hone_version']}, {versions}."
+    )
+
+
+def page(results: dict[str, Rows], machine: dict[str, Any]) -> str:
     contests = (
         ["hone build"],
         peers.OPTIMIZERS | peers.QUANTIZERS,
@@ -67,8 +75,7 @@ def page(results: dict[str, Rows], machine: dict[str, Any]) -> str:
         ([name, *(best(rows, tools) for tools in contests)] for name, rows in results.items()),
     )
     parts = [
-        f"{cpu['name']}, {cpu['cores']} cores ({', '.join(cpu['extensions'])}); "
-        f"hone {machine['hone_version']}, {versions}.",
+        setting(machine),
         f"Speed-up over the original on one thread / on two, at a cosine of {BUDGET} or more:",
         summary,
         *(section(name, rows) for name, rows in results.items()),
