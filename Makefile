@@ -15,7 +15,7 @@ CMAKE_FLAGS += -DHONE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug
 export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/support/leaks.supp:print_suppressions=0
 endif
 
-.PHONY: all python wheel notebook lab demo test fuzz bench limits lint packages configure clean
+.PHONY: all python wheel notebook lab demo test fuzz bench bench-decoder limits lint packages configure clean
 
 all: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target hone
@@ -69,6 +69,10 @@ fuzz: $(ORT_HEADER) $(DEPS)/venv/installed
 bench: all $(DEPS)/bench/installed
 	@tools/install_packages.sh espeak-ng
 	$(DEPS)/bench/bin/python bench/run.py $(BUILD)/hone $(BUILD)/bench $(MODELS)
+
+# RECIPES names the recipes or the tools to measure, or is "all".
+bench-decoder: all $(DEPS)/bench/installed
+	$(DEPS)/bench/bin/python bench/decoder.py $(BUILD)/hone $(BUILD)/bench/decoder $(RECIPES)
 
 # The experiment behind the default limits.
 limits: all $(DEPS)/bench/installed
