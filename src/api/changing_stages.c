@@ -25,6 +25,7 @@ static hone_status optimize(hn_call *call, hone_model *model, hone_error *err)
                                    options->recipe.exclude_nodes, .no_verify = options->no_verify};
     hn_optimized optimized;
     hn_provider_check on_provider = {0};
+    HN_TRY(hn_call_freeze(call, &request.model, err));
     HN_TRY(hn_target_resolve(call->bench, HN_PROVIDER_MISSING, err));
     HN_TRY(hn_optimize(call->bench, request, &optimized, err));
     if (!options->no_verify)
@@ -64,6 +65,7 @@ static hone_status quantize(hn_call *call, hone_model *model, hone_error *err)
     hn_quantize_request request = {model->current, options->recipe, &options->budget,
                                    options->no_optimize, options->no_verify};
     hn_quantized quantized;
+    HN_TRY(hn_call_freeze(call, &request.model, err));
     HN_TRY(hn_quantize(call->bench, request, &quantized, err));
     hn_put_quantized(call->document, &quantized);
     hn_call_answer(call, quantized.passed);
@@ -84,9 +86,10 @@ hone_status hone_quantize(hone_model *model, const hone_options *options, hone_r
 static hone_status compile(hn_call *call, const hn_model *model, const char *path, hone_error *err)
 {
     hn_compiled compiled;
-    HN_TRY(hn_compile(call->bench,
-                      (hn_compilation){model, path, call->options->compile, &call->options->budget},
-                      &compiled, err));
+    HN_TRY(hn_call_freeze(call, &model, err));
+    hn_compilation request = {model, path, call->options->compile, &call->options->budget};
+    HN_TRY(hn_suggest_freezing(&call->freezing, hn_compile(call->bench, request, &compiled, err),
+                               err));
     hn_put_string(call->document, "model", model->path);
     hn_put_string(call->document, "output", path);
     hn_put_compiled(call->document, &compiled);

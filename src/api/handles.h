@@ -2,8 +2,7 @@
 #ifndef HN_API_HANDLES_H
 #define HN_API_HANDLES_H
 
-#include "commands/common/bench.h"
-#include "views/view.h"
+#include "commands/common/freeze.h"
 
 struct hone_options {
     hn_arena *arena;
@@ -69,11 +68,19 @@ typedef struct hn_call {
     hn_bench *bench; /* in an arena that ends with the call */
     hone_result *result;
     json_t *document; /* the result's */
+    hn_freezing freezing;
 } hn_call;
 
 /* The result guards the models, which may be NULL, and all that the options read. */
 hn_call hn_call_begin(const char *command, hn_view *view, const hone_model *model,
                       const hone_model *reference, const hone_options *options);
+
+/* For a stage that has "freeze-weights": *model becomes the one to work on, until the call ends.
+ * The result says what was frozen, or that the option would help. */
+hone_status hn_call_freeze(hn_call *call, const hn_model **model, hone_error *err);
+
+/* For a stage that lacks it: the result only says that it would help. */
+void hn_call_suggest_freezing(hn_call *call, const hn_model *model);
 
 /* Without this, the answer is yes. */
 void hn_call_answer(hn_call *call, bool passed);

@@ -24,6 +24,8 @@ static hone_status inspect(hn_call *call, const hn_model *model, const hn_model 
     HN_TRY(hn_sizes_check(request.sizes, model, err));
     hn_call_answer(call, other ? hn_diff(model, other, request, call->document)
                                : hn_inspect(model, request, call->document));
+    if (!other && !options->inspect.text) /* which is for a parser to read */
+        hn_call_suggest_freezing(call, model);
     return HONE_OK;
 }
 
@@ -54,6 +56,7 @@ static hone_status analyze(hn_call *call, const hn_model *model, hone_error *err
     HN_TRY(hn_plugins_exist(bench->arena, options->target.libraries, err));
     if (path)
         HN_TRY(hn_check_write(bench->guard, path, true, err));
+    HN_TRY(hn_call_freeze(call, &model, err));
     hn_analyze_request request = {model, options->analyze, options->optimize.level,
                                   options->optimize.check_optim};
     hn_analysis analysis;
@@ -112,6 +115,7 @@ static hone_status time_models(hn_call *call, const hn_model *model, const hn_mo
                                hone_error *err)
 {
     hn_timed timed;
+    HN_TRY(hn_call_freeze(call, &model, err));
     HN_TRY(
         hn_perf(call->bench,
                 (hn_perf_request){{model, reference}, call->options->repeat, call->options->perf},
@@ -141,8 +145,10 @@ hone_status hone_report(const hone_model *model, const hone_model *reference,
                                  .repeat = call.options->repeat};
     hone_status status =
         hn_report_prepare(call.bench, reference ? request.reference : request.model, err);
-    if (status == HONE_OK)
+    if (status == HONE_OK) {
         hn_call_answer(&call, hn_report(call.bench, request, call.document));
+        hn_call_suggest_freezing(&call, request.model);
+    }
     return HN_LEAVE(hn_call_end(&call, status, result));
 }
 

@@ -27,6 +27,21 @@ hn_call hn_call_begin(const char *command, hn_view *view, const hone_model *mode
     return call;
 }
 
+hone_status hn_call_freeze(hn_call *call, const hn_model **model, hone_error *err)
+{
+    HN_TRY(
+        hn_plan_freezing(call->bench, *model, call->options->freeze_weights, &call->freezing, err));
+    hn_put_freezing(call->document, &call->freezing);
+    *model = hn_frozen_model(call->bench->arena, *model, &call->freezing);
+    return HONE_OK;
+}
+
+void hn_call_suggest_freezing(hn_call *call, const hn_model *model)
+{
+    (void)hn_plan_freezing(call->bench, model, false, &call->freezing, NULL);
+    hn_put_freezing(call->document, &call->freezing);
+}
+
 void hn_call_answer(hn_call *call, bool passed)
 {
     call->result->passed = passed;
@@ -64,6 +79,8 @@ static hone_status render(const hone_result *result, hone_format format, const c
                        (int)format, result->command);
     hn_text out = {.arena = result->arena};
     view(&out, result->document);
+    if (format == HONE_FORMAT_TEXT)
+        hn_view_freezing(&out, result->document);
     *text = hn_text_string(&out);
     return HONE_OK;
 }

@@ -273,6 +273,10 @@ hone_status hn_build(hn_arena *arena, hn_build_request request, json_t *result, 
     const hn_options *options = &job->plan.options;
     HN_TRY(
         hn_build_plan_make(arena, request.model, request.folder, request.flags, &job->plan, err));
+    hn_freezing freezing = job->plan.freezing;
+    /* Freezing is otherwise the optimizer's first step, so that its gain shows in the figures. */
+    if (options->no_optimize)
+        job->original = hn_frozen_model(arena, request.model, &freezing);
     job->schedule =
         hn_schedule_of(start, (double)options->build.time_limit, hn_build_compiles(options));
     HN_TRY(open_folder(job, request, err));
@@ -280,7 +284,7 @@ hone_status hn_build(hn_arena *arena, hn_build_request request, json_t *result, 
     HN_TRY(make_models(job, err));
     warn_of_drawbacks(options, &job->built);
     HN_TRY(open_chosen(job, err));
-    HN_TRY(compile(job, err));
+    HN_TRY(hn_suggest_freezing(&freezing, compile(job, err), err));
     HN_TRY(write_records(job, err));
     hn_cancel_point(&options->logger);
     HN_TRY(save_statistics(job, err));
@@ -291,6 +295,9 @@ hone_status hn_build(hn_arena *arena, hn_build_request request, json_t *result, 
     hn_put_strings(result, "reused", job->reused);
     hn_put_string(result, "output", hn_path_join(arena, request.folder, HN_SHIPPED_FILE));
     hn_put_string(result, "not_measured", job->problem);
+    if (job->built.chosen == HN_ORIGINAL && !options->no_optimize && freezing.asked)
+        freezing.names.count = 0; /* no optimized model was good enough to ship */
+    hn_put_freezing(result, &freezing);
     *passed = hn_build_passed(&job->built);
     return HONE_OK;
 }

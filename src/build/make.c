@@ -1,5 +1,6 @@
 #include "build/make.h"
 
+#include "commands/common/freeze.h"
 #include "os/system.h"
 #include "quant/scope.h"
 
@@ -94,7 +95,11 @@ hone_status hn_make_optimized(const hn_bench *given, const hn_options *recipe,
     hn_bench bench = *given;
     bench.deadline = bed->schedule.verify;
     bench.inputs.samples = 0; /* the user's count is for the comparison that follows */
-    hn_optimize_request request = {original, recipe->optimize,
+    hn_freezing freezing = {0};
+    if (recipe->freeze_weights)
+        HN_TRY(hn_plan_freezing(&bench, original, true, &freezing, err));
+    hn_optimize_request request = {hn_frozen_model(bench.arena, original, &freezing),
+                                   recipe->optimize,
                                    .no_verify = recipe->no_verify || bed->problem};
     request.options.why = NULL; /* these two are for `hone optimize`, where they make a dry run */
     request.options.check_optim = false;

@@ -221,6 +221,7 @@ hone_status hn_build_plan_make(hn_arena *arena, const hn_model *model, const cha
     hn_bench *bench = hn_bench_new(arena, options, NULL);
     HN_TRY(find_target(bench, out, err));
     HN_TRY(check_sizes_are_fixed(arena, model, options, err));
+    HN_TRY(hn_plan_freezing(bench, model, options->freeze_weights, &out->freezing, err));
     HN_TRY(hash_inputs(bench, model, folder, out, err));
     if (recorded && options->build.no_search)
         warn_of_changes(bench, &out->origin, recorded);

@@ -2,8 +2,7 @@
 #ifndef HN_BUILD_PLAN_H
 #define HN_BUILD_PLAN_H
 
-#include "base/document.h"
-#include "options/options.h"
+#include "commands/common/freeze.h"
 
 /* What the models depend on beside the config: versions, and hashes of the inputs. A hash is NULL
  * where there is no such input. */
@@ -18,6 +17,7 @@ typedef struct hn_build_plan {
     bool config_is_record;  /* of an earlier build */
     bool preserves;         /* the input is quantized already, and stays as it is in that */
     const char *off_target; /* why the provider cannot run models here, or NULL */
+    hn_freezing freezing;
     hn_build_origin origin;
     json_t *facts; /* that, and all else outside the config that an outcome depends on; for keys */
 } hn_build_plan;

@@ -43,6 +43,7 @@ struct hn_model {
     const char *path;                 /* that it was opened by, or "" */
     HN_VEC(const hn_mapping *) files; /* that file, then those of its external data */
     bool had_external_data;
+    bool differs_from_file; /* though it still goes by that path */
 
     size_t value_ids;
     uint64_t clock;
@@ -96,7 +97,8 @@ void hn_model_reserve_name(hn_model *model, const char *name);
 /* Whether the file at its path still holds it. */
 static inline bool hn_model_is_saved(const hn_model *model)
 {
-    return *model->path && model->files.count && hn_mapping_is_current(model->files.items[0]);
+    return *model->path && !model->differs_from_file && model->files.count &&
+           hn_mapping_is_current(model->files.items[0]);
 }
 
 /* Whether a caller must feed the graph input, since it has no default. */

@@ -55,6 +55,22 @@ def test_optimize_leaves_its_input_and_proves_its_output():
     assert again == result and again.model.to_bytes() == result.model.to_bytes()
 
 
+def test_freezing_weights_leaves_the_given_model(tmp_path):
+    proto = parse(
+        "g (float[N,4] x, float[4,4] w) => (float[N,4] y) { y = MatMul(x, w) }", w=normal(4, 4)
+    )
+    model = hone.ONNXModel(proto)
+    assert hone.inspect(model)["weights_as_inputs"] == 1
+    assert hone.compile(model, tmp_path / "c.onnx", freeze_weights=True)["frozen_inputs"] == ["w"]
+    result = hone.optimize(model, freeze_weights=True)
+    assert [value.name for value in result.model.model.graph.input] == ["x"]
+    assert [value.name for value in model.model.graph.input] == ["x", "w"]
+    fed = hone.optimize(
+        model, freeze_weights=True, input_data=[{"x": normal(1, 4), "w": normal(4, 4)}]
+    )
+    assert fed["frozen_inputs"] == []
+
+
 def test_a_rule_and_a_config_in_memory():
     result = hone.optimize(classifier(), level="none", rule=["Relu(x) -> Max(x, 0)"])
     assert "Max" in operators(result.model) and "Relu" not in operators(result.model)

@@ -1,6 +1,8 @@
 /* The report as one page of HTML: its frame, verdict and tables. */
 #include "commands/report/page.h"
 
+#include "commands/common/freeze.h"
+
 #include "views/html.h"
 
 #define ARROW " \xe2\x86\x92 "
@@ -88,6 +90,9 @@ static void add_facts(hn_text *out, const json_t *result)
         hn_html_fact(out, "Reference", result, "{reference.name}");
     HN_EACH_JSON (fact, hn_get(result, "facts"))
         hn_html_fact(out, hn_get_string(fact, "label"), fact, "{text}");
+    const char *hint = hn_show_freezing_hint(out, result);
+    if (hint)
+        hn_html_fact(out, "Hint", NULL, "%s", hint);
     if (hn_has(result, "unchecked"))
         hn_html_text(out, "dt", NULL, "Not checked");
     HN_EACH_JSON (item, hn_get(result, "unchecked"))
