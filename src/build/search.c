@@ -1,6 +1,7 @@
 #include "build/search.h"
 
 #include "build/screen.h"
+#include "passes/defaults.h"
 
 /* What the search's callbacks work with. */
 typedef struct context {
@@ -138,6 +139,7 @@ static hn_search_request request_of(const hn_model *original, const hn_options *
         request.capability_stated[rewrites->capabilities.items[i].capability] = true;
         request.asks_for_rewrites |= rewrites->capabilities.items[i].enabled;
     }
+    request.asks_for_rewrites |= options->freeze_weights && hn_lists_weights(original);
     request.asks_for_rewrites &= !options->no_optimize;
     return request;
 }
