@@ -8,6 +8,7 @@
 #include "quant/algorithms/rounding.h"
 #include "quant/algorithms/smoothing.h"
 #include "quant/emit/forms.h"
+#include "quant/emit/recurrent.h"
 
 static void quantize_static(hn_quant_job job)
 {
@@ -64,7 +65,7 @@ static bool covers(hn_quant_mode mode, const char *op_type)
         bool covered = mode == HN_QUANT_STATIC
                            ? hn_role_of_op(op).kind != HN_ROLE_NONE
                            : mode == HN_QUANT_FP16 || hn_matrix_mode_covers(mode, op);
-        if (covered && hn_streq_nocase(hn_op_name(op), op_type))
+        if ((covered || hn_is_recurrent(op)) && hn_streq_nocase(hn_op_name(op), op_type))
             return true;
     }
     return false;
@@ -217,6 +218,8 @@ hone_status hn_quantizer_run(const hn_quantizer *quantizer, hn_quant_scope *scop
         hn_emit_fp16(&job, hn_plan_fp16(&job));
     else
         quantize_matrices(job);
+    if (recipe->mode != HN_QUANT_FP16)
+        hn_quantize_recurrent(&job);
     hn_arena_free(job.arena);
     return HONE_OK;
 }

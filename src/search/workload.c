@@ -3,6 +3,7 @@
 #include "analysis/limits.h"
 #include "ir/clone.h"
 #include "measure/op_trace.h"
+#include "quant/algorithms/recurrent_layers.h"
 #include "quant/scope.h"
 
 enum { MOST_THIN_ROWS = 16, WARMUP_RUNS = 1, COUNTED_RUNS = 3 };
@@ -29,14 +30,15 @@ static void add_node(hn_arena *arena, hn_workload *workload, const hn_node *node
     *entry = (hn_workload_node){name, .op_type = hn_strdup(arena, node->op_type)};
     HN_PUSH(arena, workload->nodes, entry);
     const hn_tensor *weight = weight_at(node, 1) ? weight_at(node, 1) : weight_at(node, 0);
-    hn_layer_kind kind = hn_layer_kind_of(node->op);
+    const hn_tensor *recurrence = hn_is_recurrent(node->op) ? weight_at(node, 2) : NULL;
+    hn_layer_kind kind = recurrence ? HN_LAYER_PRODUCT : hn_layer_kind_of(node->op);
     if (!weight || kind == HN_LAYER_NONE || kind == HN_LAYER_NORMALIZATION)
         return;
     entry->kind = kind == HN_LAYER_ATTENTION ? HN_LAYER_PRODUCT : kind;
-    entry->weights = weight->count;
+    entry->weights = weight->count + (recurrence ? recurrence->count : 0);
     entry->is_small = node->op == HN_OP_Conv
                           ? hn_attr_int_or(node, "group", 1) == 1 && weight->dims[1] <= FEW_CHANNELS
-                          : entry->kind == HN_LAYER_PRODUCT && weight->count < FEW_WEIGHTS;
+                          : entry->kind == HN_LAYER_PRODUCT && entry->weights < FEW_WEIGHTS;
     workload->weights += entry->weights;
     workload->table_weights += entry->kind == HN_LAYER_LOOKUP ? entry->weights : 0;
 }
@@ -59,7 +61,9 @@ static bool profile(hn_arena *scratch, hn_workload *workload, const hn_runtime *
         if (!entry)
             continue;
         entry->share += timed->share;
-        entry->is_thin = entry->kind == HN_LAYER_PRODUCT && timed->output_rows <= MOST_THIN_ROWS;
+        entry->is_thin =
+            entry->kind == HN_LAYER_PRODUCT && timed->output_rows <= MOST_THIN_ROWS &&
+            !hn_is_among("LSTM GRU RNN", entry->op_type); /* which int4 does not speed up */
     }
     return trace.time > 0;
 }

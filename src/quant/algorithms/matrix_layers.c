@@ -1,6 +1,7 @@
 #include "quant/algorithms/matrix_layers.h"
 
 #include "ops/traits.h"
+#include "quant/algorithms/recurrent_layers.h"
 #include "quant/floats.h"
 
 /* Below this width a row's scale outweighs what narrowing it saves. */
@@ -118,7 +119,7 @@ static void list_layers(hn_arena *arena, const hn_graph *graph, hn_quant_mode mo
                          .reason = covered ? HN_IN_FUNCTION : hn_matrix_mode_coverage(mode)};
         if (covered && !graph->function)
             HN_PUSH(arena, *layers, describe(arena, node, mode));
-        else if (covered || has_weights)
+        else if (covered || (has_weights && !hn_is_recurrent(node->op)))
             HN_PUSH(arena, *layers, HN_COPY(arena, hn_layer, &left, 1));
     }
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "quant/algorithms/ranges.h"
+#include "quant/algorithms/recurrent_layers.h"
 #include "quant/algorithms/smoothing.h"
 #include "quant/values.h"
 
@@ -421,7 +422,7 @@ void hn_add_static_watches(const hn_static_plan *plan, hn_watches *watches)
 static void record(const hn_static_plan *plan, const hn_plan_step *step)
 {
     bool computes = step->role.kind == HN_ROLE_COMPUTE || step->role.kind == HN_ROLE_LAYER;
-    bool notable = hn_quant_has_weights(step->node) ||
+    bool notable = (hn_quant_has_weights(step->node) && !hn_is_recurrent(step->node->op)) ||
                    (step->role.kind == HN_ROLE_LAYER && step->role.has_kernel) ||
                    (plan->placement == HN_PLACE_EVERYWHERE && computes &&
                     step->node->outputs[0]->type->dtype == HN_FLOAT);
