@@ -9,6 +9,7 @@
 #include "quant/algorithms/rounding.h"
 #include "quant/algorithms/smoothing.h"
 #include "quant/emit/forms.h"
+#include "quant/emit/recurrent.h"
 
 static void quantize_static(hn_quant_job job)
 {
@@ -55,7 +56,7 @@ static bool covers(hn_quant_mode mode, const char *op_type)
     for (hn_op op = HN_OP_UNKNOWN + 1; op < HN_OP_COUNT; op++) {
         bool covered = mode == HN_QUANT_STATIC ? hn_role_of_op(op).kind != HN_ROLE_NONE
                                                : mode == HN_QUANT_FP16 || hn_matrix_mode_covers(op);
-        if (covered && hn_streq_nocase(hn_op_name(op), op_type))
+        if ((covered || hn_is_recurrent(op)) && hn_streq_nocase(hn_op_name(op), op_type))
             return true;
     }
     return false;
@@ -71,7 +72,7 @@ hone_status hn_quantizer_check(hn_quant_request request, hone_error *err)
         if (mode == HN_QUANT_STATIC)
             return hn_fail(err, HONE_ERROR_ARGUMENT,
                            "--op-types: static quantization does not cover '%s'; it covers Conv, "
-                           "Gemm, MatMul, and arithmetic, pooling, normalization and layout",
+                           "Gemm, MatMul, LSTM, GRU, RNN, and arithmetic, pooling, normalization and layout",
                            name);
         if (mode == HN_QUANT_FP16)
             return hn_fail(
@@ -212,6 +213,8 @@ hone_status hn_quantizer_run(const hn_quantizer *quantizer, hn_quant_scope *scop
         hn_emit_fp16(&job, hn_plan_fp16(&job));
     else
         quantize_matrices(job);
+    if (recipe->mode != HN_QUANT_FP16)
+        hn_quantize_recurrent(&job);
     hn_arena_free(job.arena);
     return HONE_OK;
 }

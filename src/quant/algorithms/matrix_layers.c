@@ -2,6 +2,7 @@
 
 #include "ops/traits.h"
 #include "quant/algorithms/panel.h"
+#include "quant/algorithms/recurrent_layers.h"
 #include "quant/algorithms/rounding.h"
 #include "quant/calibrate/calibration.h"
 
@@ -126,7 +127,7 @@ static void list_layers(hn_arena *arena, const hn_graph *graph, const hn_quant_r
         hn_layer left = {.node = node, .reason = covered ? HN_IN_FUNCTION : HN_MATRIX_COVERAGE};
         if (covered && !graph->function)
             HN_PUSH(arena, *layers, describe(arena, node, recipe));
-        else if (covered || has_weights)
+        else if (covered || (has_weights && !hn_is_recurrent(node->op)))
             HN_PUSH(arena, *layers, HN_COPY(arena, hn_layer, &left, 1));
     }
 }
