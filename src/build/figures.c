@@ -73,6 +73,7 @@ static void put_candidate(json_t *row, const hn_testbed *bed, const hn_search_re
         hn_put_real(hn_put_object(row, "speedup"), "median", 1 / candidate->time);
     }
     hn_put_strings(row, "kept_in_float", candidate->plan.kept);
+    hn_put_strings(row, "wide_nodes", candidate->plan.wide);
 }
 
 void hn_put_search(json_t *record, const hn_testbed *bed, const hn_search_result *found)

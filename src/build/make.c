@@ -119,8 +119,8 @@ hn_quantize_job hn_quantize_job_of(const hn_bench *bench, const hn_options *reci
 }
 
 hone_status hn_make_quantized(const hn_bench *bench, const hn_options *recipe,
-                              const hn_model *original, hn_testbed *bed, hn_made *made,
-                              hone_error *err)
+                              const hn_model *original, hn_testbed *bed,
+                              struct hn_calibration *shared, hn_made *made, hone_error *err)
 {
     made->quantized = NULL;
     made->quantization = NULL;
@@ -128,11 +128,13 @@ hone_status hn_make_quantized(const hn_bench *bench, const hn_options *recipe,
     if (!hn_states_quantization(recipe))
         return HONE_OK;
     hn_quantize_job job = hn_quantize_job_of(bench, recipe, original);
+    job.shared = shared;
     HN_TRY(hn_quantize_plan(&job, err));
     hn_quantization *record = HN_NEW(bench->arena, hn_quantization);
     HN_TRY(hn_quantize_clean(&job, hn_made_model(made, original), bed, record, err));
     made->quantization = record;
     made->quantized = record->model;
+    made->would_grow = record->grown_bytes > 0;
     for (size_t i = 0; i < record->layers.entries.count; i++)
         if (!record->layers.entries.items[i].reason)
             HN_PUSH(bench->arena, made->layers, record->layers.entries.items[i].node);

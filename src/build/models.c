@@ -22,7 +22,7 @@ static hone_status follow_recipe(const hn_bench *bench, const hn_options *recipe
     hn_log(&bench->logger, HONE_LOG_INFO, "build", "following the config's recipe");
     *out = (hn_search_result){.reason = "it is the config's recipe"};
     HN_TRY(hn_make_optimized(bench, recipe, original, bed, &out->made, err));
-    HN_TRY(hn_make_quantized(bench, recipe, original, bed, &out->made, err));
+    HN_TRY(hn_make_quantized(bench, recipe, original, bed, NULL, &out->made, err));
     const hn_model *models[] = {original, out->made.optimized, out->made.quantized};
     return hn_testbed_measure(bed, bench->arena, models, &out->measured, err);
 }

@@ -2,6 +2,7 @@
 
 #include "build/screen.h"
 #include "passes/defaults.h"
+#include "quant/calibrate/calibration.h"
 
 /* What the search's callbacks work with. */
 typedef struct context {
@@ -10,12 +11,23 @@ typedef struct context {
     const hn_model *original;
     hn_testbed *bed;
     hn_screen screen;
+    hn_calibration *statistics; /* which the candidates share */
 } context;
+
+/* With auto, these are for whichever precision has a use for them. */
+static void drop_idle_settings(hn_recipe_options *recipe, hn_precision precision)
+{
+    if (recipe->precision != HN_PRECISION_AUTO || precision == HN_PRECISION_DYNAMIC)
+        return;
+    recipe->float_channels = HN_UNSAID;
+    if (precision != HN_PRECISION_INT4)
+        recipe->gptq = HN_UNSAID;
+}
 
 /* The user's options, with the plan's choices on top. */
 static hn_options *recipe_of(hn_arena *arena, const hn_options *options, const hn_plan *plan)
 {
-    static const char *const with_tables[] = {"MatMul", "Gemm", "Gather"};
+    static const char *const with_tables[] = {"MatMul", "Gemm", "Gather", "LSTM", "GRU", "RNN"};
     hn_options *all = HN_NEW(arena, hn_options);
     *all = hn_options_copy(options);
     all->no_optimize |= plan->untouched;
@@ -28,6 +40,7 @@ static hn_options *recipe_of(hn_arena *arena, const hn_options *options, const h
                 (hn_capability_choice){(hn_capability)i, hn_capabilities[i].use != HN_BY_LEVEL});
 
     hn_recipe_options *recipe = &all->recipe;
+    drop_idle_settings(recipe, plan->precision);
     recipe->precision = plan->precision;
     recipe->short_names |= plan->short_names;
     if (plan->range != HN_USUAL_RANGE)
@@ -38,6 +51,14 @@ static hn_options *recipe_of(hn_arena *arena, const hn_options *options, const h
     }
     if (plan->unequalized)
         recipe->equalization = HN_OFF;
+    if (plan->no_float_channels)
+        recipe->float_channels = HN_OFF;
+    if (plan->scale != HN_SCALE_TOKEN) {
+        recipe->activation_scale = plan->scale;
+        recipe->scale_stated = true;
+    }
+    for (size_t i = 0; i < plan->wide.count; i++)
+        HN_PUSH(arena, recipe->wide_nodes, plan->wide.items[i]);
     if (plan->block_size)
         recipe->block_size = plan->block_size;
     for (size_t i = 0; plan->quantizes_tables && i < HN_COUNT(with_tables); i++)
@@ -62,6 +83,7 @@ static const char *refusal(void *user, hn_arena *arena, hn_precision precision)
     const context *c = user;
     hn_quantize_job job = hn_quantize_job_of(bench_in(arena, c, false), c->options, c->original);
     job.precision = precision;
+    drop_idle_settings(&job.request.options, precision);
     job.request.no_verify = false;
     hone_error why;
     return hn_quantize_plan(&job, &why) == HONE_OK ? NULL : hn_strdup(arena, why.message);
@@ -85,19 +107,20 @@ static hone_status quantize(void *user, hn_arena *arena, const hn_plan *plan, bo
 {
     const context *c = user;
     return hn_make_quantized(bench_in(arena, c, for_delivery), recipe_of(arena, c->options, plan),
-                             c->original, c->bed, made, err);
+                             c->original, c->bed, for_delivery ? NULL : c->statistics, made, err);
 }
 
 static hone_status open_layers(void *user, hn_arena *arena, const hn_plan *plan,
-                               const hn_made *made, hn_layers *out, hone_error *err)
+                               const hn_made *made, bool widens, hn_layers *out, hone_error *err)
 {
     const context *c = user;
     hn_quantize_job *job = HN_NEW(arena, hn_quantize_job);
     *job = hn_quantize_job_of(bench_in(arena, c, false), recipe_of(arena, c->options, plan),
                               c->original);
+    job->shared = c->statistics;
     HN_TRY(hn_quantize_plan(job, err));
-    return hn_quantize_layers(job, made->optimized ? made->optimized : c->original, c->bed, out,
-                              err);
+    return hn_quantize_layers(job, made->optimized ? made->optimized : c->original, widens, c->bed,
+                              out, err);
 }
 
 static const char *screen(void *user, hn_arena *arena, const hn_model *model)
@@ -134,6 +157,8 @@ static hn_search_request request_of(const hn_model *original, const hn_options *
         .level = rewrites->level,
         .range_stated = options->recipe.range_stated,
         .equalization_stated = options->recipe.equalization != HN_UNSAID,
+        .scale_stated = options->recipe.scale_stated,
+        .float_channels_stated = options->recipe.float_channels != HN_UNSAID,
         .op_types_stated = options->recipe.op_types.count > 0};
     for (size_t i = 0; i < rewrites->capabilities.count; i++) {
         request.capability_stated[rewrites->capabilities.items[i].capability] = true;
@@ -148,7 +173,12 @@ hone_status hn_build_search(const hn_bench *bench, const hn_options *options,
                             const hn_model *original, hn_testbed *bed, hn_search_result *out,
                             hn_options *recipe, hone_error *err)
 {
-    context c = {bench, options, original, bed, {bench, original, bed, {.arena = bench->arena}}};
+    context c = {bench,
+                 options,
+                 original,
+                 bed,
+                 {bench, original, bed, {.arena = bench->arena}},
+                 hn_calibration_new(bench->arena, original)};
     hn_search_request request = request_of(original, options);
     HN_TRY(hn_search(bench->arena, &request,
                      (hn_maker){&c, refusal, optimize, quantize, open_layers, screen}, bed, out,

@@ -77,6 +77,15 @@ int64_t hn_batch_size_of(const hn_model *model, const hn_record *inputs)
     return size;
 }
 
+bool hn_batch_is_single(const hn_model_inputs *inputs, const hn_record *sample)
+{
+    hn_arena *scratch = hn_arena_new();
+    const place *batch = find_batch(axes_of(scratch, *inputs, sample));
+    bool is_single = batch && batch->fixed && batch->size == 1;
+    hn_arena_free(scratch);
+    return is_single;
+}
+
 static bool same_shapes(const hn_record *a, const hn_record *b)
 {
     for (size_t i = 0; i < a->count; i++) {

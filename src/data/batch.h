@@ -7,6 +7,9 @@
 /* How many examples the inputs hold, or 0 if the model has no such axis. */
 int64_t hn_batch_size_of(const hn_model *model, const hn_record *inputs);
 
+/* Whether the model takes no more than one example at a time. */
+bool hn_batch_is_single(const hn_model_inputs *inputs, const hn_record *sample);
+
 /* Inputs that hold `size` examples: those of `first` and of the later samples that are shaped like
  * it, and over again if they run out. Inputs without a batch dimension are the first's. Fails if
  * the model's batch is fixed at another size. */

@@ -82,7 +82,8 @@ typedef struct hn_recipe_options {
     hn_dtype weight_type, activation_type;
     hn_range_method method;
     double percentile;
-    hn_toggle per_channel, symmetric, bias_correction, equalization, gptq, wide_head;
+    hn_toggle per_channel, symmetric, bias_correction, equalization;
+    hn_toggle gptq, float_channels, wide_head;
     hn_activation_scale activation_scale;
     bool reduce_range, short_names;
     bool precision_stated, method_stated, range_stated, scale_stated;

@@ -136,6 +136,7 @@ hone_status hn_choose_recipe(const hn_recipe_options *options, const hn_target_o
         .provider = target->provider ? target->provider : HN_CPU_PROVIDER,
         .equalization = precision != HN_PRECISION_FP16,
         .activation_scale = options->activation_scale,
+        .float_channels = precision == HN_PRECISION_DYNAMIC,
         .gptq = precision == HN_PRECISION_DYNAMIC || precision == HN_PRECISION_INT4,
         .weight_bits = precisions[precision].weight_bits,
         .wide_head = precision == HN_PRECISION_INT4,
@@ -154,6 +155,12 @@ hone_status hn_choose_recipe(const hn_recipe_options *options, const hn_target_o
         HN_TRY(hn_check_block_size(out->block_size, err));
     take_toggle(options->equalization, &out->equalization);
     take_toggle(options->gptq, &out->gptq);
+    if (out->mode == HN_QUANT_DYNAMIC)
+        take_toggle(options->float_channels, &out->float_channels);
+    if (options->float_channels == HN_ON && !out->equalization)
+        return hn_fail(
+            err, HONE_ERROR_ARGUMENT,
+            "--float-channels needs the gains that --no-equalization leaves out; drop one");
     take_toggle(options->wide_head, &out->wide_head);
     return choose_range(options, out, err);
 }

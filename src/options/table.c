@@ -261,6 +261,9 @@ static const hn_option table[] = {
      "in dynamic int8: a scale for each token (the default), fixed where it can be, or one for the "
      "tensor",
      .key = "quant.activation_scale", DYNAMIC},
+    {"float-channels", QUANTIZING, TOGGLE(recipe.float_channels),
+     "in dynamic int8, multiply the few largest channels in float", .key = "quant.float_channels",
+     AUTO | DYNAMIC},
     {"gptq", QUANTIZING, TOGGLE(recipe.gptq),
      "let later weights make up for the rounding of earlier ones", .key = "quant.gptq",
      AUTO | DYNAMIC | INT4},

@@ -234,7 +234,7 @@ static hone_status read_samples(batch_tester *t)
     return HONE_OK;
 }
 
-static hone_status try_all(batch_tester *t, hn_batch_test test, hn_verdict *verdict)
+static hone_status try_all(batch_tester *t, hn_verdict *verdict)
 {
     hn_batch_findings *found = &verdict->batches;
     HN_TRY(read_samples(t));
@@ -245,7 +245,7 @@ static hone_status try_all(batch_tester *t, hn_batch_test test, hn_verdict *verd
                       hn_verdict_words(t->arena, verdict), verdict->within ? "but" : "and");
         verdict->within = false;
     }
-    if (test == HN_BATCH_DEPENDENCE || !verdict->within)
+    if (!verdict->within)
         return HONE_OK;
     bool pads = length_of(t, t->samples) > 0;
     HN_TRY(
@@ -264,13 +264,11 @@ hone_status hn_try_batches(hn_judge *judge, hn_arena *arena, hn_runner *candidat
     hone_error why;
     batch_tester t = {judge,      arena, hn_arena_new(), candidate, .deadline = request.deadline,
                       .err = &why};
-    size_t most = request.batches == HN_BATCH_DEPENDENCE ? 2
-                  : judge->stepping.decoder              ? MOST_SAMPLES / 2
-                                                         : MOST_SAMPLES;
+    size_t most = judge->stepping.decoder ? MOST_SAMPLES / 2 : MOST_SAMPLES;
     t.inputs = hn_samples_inputs(judge->setup.samples);
     t.picks = hn_picks_thin(t.scratch,
                             hn_picks_all(t.scratch, hn_samples_count(judge->setup.samples)), most);
-    hone_status status = try_all(&t, request.batches, verdict);
+    hone_status status = try_all(&t, verdict);
     hn_arena_free(t.scratch);
     return status == HONE_OK ? status : hn_fail(err, status, "%s", why.message);
 }

@@ -14,8 +14,8 @@ typedef struct hn_model_to_judge {
 
 typedef enum hn_batch_test {
     HN_NO_BATCHES,
-    HN_BATCH_DEPENDENCE, /* only whether an answer depends on the others in its batch */
-    HN_ALL_BATCHES       /* also the budget, in batches and with other padding */
+    HN_ALL_BATCHES /* whether an answer depends on its batch; the budget in batches and with padding
+                    */
 } hn_batch_test;
 
 /* For a final verdict. A measure of the whole model is one of the samples as they came: a cosine,

@@ -63,7 +63,8 @@ typedef struct hn_quant_recipe {
     bool equalization; /* for every mode but HN_QUANT_FP16 */
 
     hn_activation_scale activation_scale; /* for HN_QUANT_DYNAMIC */
-    bool gptq;                            /* for that and HN_QUANT_BLOCKS */
+    bool float_channels; /* for that too: the few that add most noise are multiplied in float */
+    bool gptq;           /* for that and HN_QUANT_BLOCKS */
 
     /* For HN_QUANT_BLOCKS */
     int block_size, weight_bits;

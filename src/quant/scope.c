@@ -20,7 +20,8 @@ const char *hn_quant_missing_name(const hn_model *model, hn_strings names)
     return found < names.count ? names.items[found] : NULL;
 }
 
-hone_status hn_quant_check_name(const hn_model *model, const char *name, hone_error *err)
+hone_status hn_quant_check_name(const hn_model *model, const char *flag, const char *name,
+                                hone_error *err)
 {
     if (!hn_quant_missing_name(model, (hn_strings){&name, 1, 1}))
         return HONE_OK;
@@ -29,7 +30,7 @@ hone_status hn_quant_check_name(const hn_model *model, const char *name, hone_er
     HN_EACH_NODE_DEEP (node, model->graph)
         HN_PUSH(scratch, all, hn_quant_node_name(node));
     const char *nearest = hn_nearest(name, all.items, all.count);
-    hn_explain(err, "--exclude-nodes: the model has no node '%s'; %s", name,
+    hn_explain(err, "%s: the model has no node '%s'; %s", flag, name,
                nearest ? hn_format(scratch, "did you mean '%s'?", nearest)
                        : "'hone inspect --nodes' lists them");
     hn_arena_free(scratch);

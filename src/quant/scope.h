@@ -39,7 +39,8 @@ const char *hn_quant_node_name(const hn_node *node);
 const char *hn_quant_missing_name(const hn_model *model, hn_strings names);
 
 /* Fails unless a node goes by the name, and suggests the nearest. */
-hone_status hn_quant_check_name(const hn_model *model, const char *name, hone_error *err);
+hone_status hn_quant_check_name(const hn_model *model, const char *flag, const char *name,
+                                hone_error *err);
 
 hn_quant_scope hn_quant_scope_new(hn_arena *arena, hn_strings op_types, hn_strings exclude_nodes);
 

@@ -95,7 +95,9 @@ void hn_candidate_finish(hn_search_state *s, hn_candidate *candidate)
     candidate->is_empty =
         candidate->status == HONE_OK && !hn_is_float(candidate) && !candidate->made.quantized;
     if (candidate->is_empty)
-        candidate->status = hn_fail(&why, HONE_ERROR_DATA, "there is nothing to quantize");
+        candidate->status = hn_fail(&why, HONE_ERROR_DATA, "%s",
+                                    candidate->made.would_grow ? "it would be larger than the input"
+                                                               : "there is nothing to quantize");
     if (candidate->status != HONE_OK) {
         hn_candidate_fail(s, candidate, why.message);
         return;
@@ -182,13 +184,8 @@ bool hn_verdict_allows(const hn_search_state *s, const hn_candidate *candidate,
 
 static void judge(hn_search_state *s, hn_candidate *candidate)
 {
-    bool *tried = &s->batch_tested[candidate->plan.precision];
-    bool tests_batch = !*tried && !hn_is_float(candidate) && hn_chooses_precision(s) &&
-                       !hn_budget_is_stated(s->bed->budget);
-    *tried = true;
     hone_error why;
     candidate->judged = hn_testbed_try(s->bed, s->arena, to_judge_of(s, candidate), true,
-                                       tests_batch ? HN_BATCH_DEPENDENCE : HN_NO_BATCHES,
                                        &candidate->verdict, &why) == HONE_OK;
     if (candidate->judged)
         hn_log(s->bed->logger, HONE_LOG_DEBUG, "search", "%s uses %.0f%% of the budget: %s",
@@ -234,23 +231,25 @@ static const double *savings_of(const hn_search_state *s, hn_arena *arena, const
     return savings;
 }
 
-hn_candidate *hn_candidate_mix(hn_search_state *s, const hn_candidate *whole, double to_beat)
+hn_candidate *hn_candidate_mix(hn_search_state *s, const hn_candidate *whole,
+                               const hn_candidate *safe, double to_beat)
 {
     if (!hn_search_goes_on(s))
         return NULL;
-    hn_log(s->bed->logger, HONE_LOG_INFO, "search", "%s needs some layers in float; ranking them",
-           hn_precision_words(whole->plan.precision));
+    bool widens = !hn_is_float(safe);
+    hn_log(s->bed->logger, HONE_LOG_INFO, "search", "%s needs some layers in %s; ranking them",
+           hn_precision_words(whole->plan.precision), hn_precision_words(safe->plan.precision));
     hn_arena *scratch = hn_arena_new();
     hn_mixing *mixing = HN_NEW(s->arena, hn_mixing);
     hn_layers layers;
     hone_error why;
-    hone_status status =
-        s->maker.open_layers(s->maker.user, scratch, &whole->plan, &whole->made, &layers, &why);
+    hone_status status = s->maker.open_layers(s->maker.user, scratch, &whole->plan, &whole->made,
+                                              widens, &layers, &why);
     if (status == HONE_OK) {
         hn_mixing_goal goal = {&whole->verdict,
                                s->keeps_margin,
                                savings_of(s, scratch, &layers),
-                               hn_candidate_cost(s, s->plain),
+                               hn_candidate_cost(s, safe),
                                hn_candidate_cost(s, whole),
                                to_beat};
         status = hn_mix(s->bed, s->arena, &layers, goal, mixing, &why);
@@ -263,9 +262,10 @@ hn_candidate *hn_candidate_mix(hn_search_state *s, const hn_candidate *whole, do
     hn_strings names = {0};
     for (size_t i = 0; i < mixing->kept.count; i++)
         HN_PUSH(s->arena, names, mixing->kept.items[i].node);
-    hn_plan plan = hn_plan_keeping(s->arena, whole->plan, names);
-    for (size_t i = 0; whole->plan.mixing && i < whole->plan.mixing->kept.count; i++)
-        HN_PUSH(s->arena, mixing->kept, whole->plan.mixing->kept.items[i]);
+    hn_plan plan = hn_plan_keeping(s->arena, whole->plan, names, widens);
+    const hn_mixing *earlier = whole->plan.mixing;
+    for (size_t i = 0; earlier && earlier->widens == widens && i < earlier->kept.count; i++)
+        HN_PUSH(s->arena, mixing->kept, earlier->kept.items[i]);
     plan.mixing = mixing;
     hn_candidate *mixed = hn_candidate_make(s, plan, whole);
     if (hn_candidate_passes(s, mixed))

@@ -24,7 +24,6 @@ typedef struct hn_search_state {
     const char *no_evidence; /* why the samples cannot judge a lossy model, or NULL */
     bool verifies;           /* each optimized model, since a rewrite was found wrong */
     bool keeps_margin;
-    bool batch_tested[HN_PRECISION_COUNT];
 
     hn_made verified; /* `plain`'s models, once they are verified */
     HN_VEC(hn_slight_gain) slight_gains;
@@ -99,8 +98,9 @@ bool hn_candidate_passes(hn_search_state *s, hn_candidate *candidate);
 /* What the goal counts: its time or its bytes. */
 double hn_candidate_cost(const hn_search_state *s, const hn_candidate *candidate);
 
-/* `whole` misses the budget. Gives a candidate that keeps it with layers in float, or NULL if none
- * was found that promises a cost below `to_beat`. */
-hn_candidate *hn_candidate_mix(hn_search_state *s, const hn_candidate *whole, double to_beat);
+/* `whole` misses the budget. Gives a candidate that keeps it with some layers as in `safe`, which
+ * is `plain` or has twice the bits. NULL if none was found that promises a cost below `to_beat`. */
+hn_candidate *hn_candidate_mix(hn_search_state *s, const hn_candidate *whole,
+                               const hn_candidate *safe, double to_beat);
 
 #endif

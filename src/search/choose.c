@@ -132,35 +132,6 @@ static void offer_as_best(hn_search_state *s, hn_candidate *candidate)
         hn_make_best(s, candidate);
 }
 
-/* The first other setting that keeps the budget, else the candidate that comes closest. */
-static hn_candidate *try_more_accurate(hn_search_state *s, hn_candidate *candidate)
-{
-    hn_plans plans = hn_more_accurate_plans(s, &candidate->plan);
-    for (size_t i = 0;
-         i < plans.count && !hn_candidate_passes(s, candidate) && hn_search_goes_on(s); i++) {
-        hn_candidate *other = hn_candidate_make(s, plans.items[i], candidate);
-        other->time = candidate->time; /* only its scales differ */
-        bool closer =
-            hn_candidate_passes(s, other) ||
-            (other->judged && other->verdict.with_margin < candidate->verdict.with_margin);
-        hn_candidate_drop(s, closer ? candidate : other, NULL);
-        candidate = closer ? other : candidate;
-    }
-    return candidate;
-}
-
-/* NULL if it cannot be brought within the budget at a cost below `to_beat`. */
-static hn_candidate *keep_layers_in_float(hn_search_state *s, hn_candidate *candidate,
-                                          double to_beat)
-{
-    if (hn_candidate_passes(s, candidate))
-        return candidate;
-    hn_candidate_unload(candidate);
-    hn_candidate *mixed = candidate->problem ? NULL : hn_candidate_mix(s, candidate, to_beat);
-    hn_candidate_time(s, mixed);
-    return mixed && !mixed->problem ? mixed : NULL;
-}
-
 /* Tuning comes before the budget, as it changes which layers there are. Under a time limit it comes
  * after, so that there is soon something to deliver. */
 static hn_candidate *improve_for_speed(hn_search_state *s, hn_candidate *candidate,
@@ -171,8 +142,8 @@ static hn_candidate *improve_for_speed(hn_search_state *s, hn_candidate *candida
         candidate = hn_tune_exact(s, candidate, after);
     double to_beat = hn_best(s)->time / (hn_is_float(hn_best(s)) ? HN_GAIN_LOSSY : 1);
     if (!hn_candidate_passes(s, candidate) && candidate->time < to_beat) {
-        candidate = try_more_accurate(s, candidate);
-        hn_candidate *mixed = keep_layers_in_float(s, candidate, to_beat);
+        candidate = hn_try_more_accurate(s, candidate);
+        hn_candidate *mixed = hn_keep_sensitive_layers(s, candidate, to_beat);
         if (!mixed)
             return candidate;
         if (mixed != candidate)
@@ -195,9 +166,9 @@ static hn_candidate *improve_for_size(hn_search_state *s, hn_candidate *candidat
         candidate->outcome = "slower than the input";
         return candidate;
     }
-    candidate = try_more_accurate(s, candidate);
+    candidate = hn_try_more_accurate(s, candidate);
     double to_beat = (double)hn_best(s)->bytes / least_size_gain;
-    hn_candidate *mixed = keep_layers_in_float(s, candidate, to_beat);
+    hn_candidate *mixed = hn_keep_sensitive_layers(s, candidate, to_beat);
     if (!mixed)
         return candidate;
     if (mixed != candidate)
@@ -237,7 +208,7 @@ static hn_candidate *take_most_promising(const hn_search_state *s, candidates *w
 static bool may_be_best(const hn_search_state *s, const hn_candidate *candidate)
 {
     const hn_candidate *best = hn_best(s);
-    if (hn_lacks_evidence(s, candidate) || candidate->verdict.batches.depends)
+    if (hn_lacks_evidence(s, candidate))
         return false;
     if (s->request->for_size)
         return !hn_is_float(candidate) && (candidate == best || candidate->bytes < best->bytes);
@@ -335,20 +306,27 @@ static void prefer_smaller_input(hn_search_state *s)
 static hone_status use_usual_recipe(hn_search_state *s, hone_error *err)
 {
     hn_plans plans = hn_search_precisions(s);
-    hn_candidate *closest = NULL;
+    hn_candidate *closest = NULL, *narrower = NULL;
     for (size_t i = 0; i < plans.count && hn_search_goes_on(s); i++) {
         hn_candidate *candidate = hn_candidate_make(s, plans.items[i], s->plain);
         if (candidate->status == HONE_ERROR_ARGUMENT)
             return report_problem(candidate, err);
         if (candidate->problem || hn_lacks_evidence(s, candidate))
             continue;
-        closest = candidate = try_more_accurate(s, candidate);
+        narrower = closest;
+        closest = candidate = hn_try_more_accurate(s, candidate);
         if (hn_candidate_passes(s, candidate))
             break;
     }
-    hn_candidate *passing = closest ? keep_layers_in_float(s, closest, INFINITY) : NULL;
-    if (passing)
-        hn_make_best(s, passing);
+    hn_candidate *passing = closest ? hn_keep_layers_in_float(s, closest, INFINITY) : NULL;
+    if (!passing)
+        return HONE_OK;
+    hn_make_best(s, passing);
+    bool may_mix = passing == closest && narrower && !narrower->problem &&
+                   hn_wider_precision(s, narrower->plan.precision) == passing->plan.precision;
+    hn_candidate *mixed = may_mix ? hn_candidate_mix(s, narrower, passing, INFINITY) : NULL;
+    if (mixed)
+        hn_make_best(s, mixed);
     return HONE_OK;
 }
 
@@ -356,10 +334,10 @@ static hone_status use_usual_recipe(hn_search_state *s, hone_error *err)
 static hn_candidate *meet_users_budget(hn_search_state *s, hn_candidate *candidate)
 {
     bool meets = candidate->verdict.within;
-    hn_candidate *passing = keep_layers_in_float(s, candidate, INFINITY);
+    hn_candidate *passing = hn_keep_layers_in_float(s, candidate, INFINITY);
     s->keeps_margin = passing != NULL;
     if (!passing && !meets)
-        passing = keep_layers_in_float(s, candidate, INFINITY);
+        passing = hn_keep_layers_in_float(s, candidate, INFINITY);
     return passing ? passing : candidate;
 }
 

@@ -68,7 +68,7 @@ static hone_status judge(const mixer *m, hn_arena *scratch, const bool *quantize
     to_judge.options.any_placement |= for_ranking;
     to_judge.options.prepack &= !for_ranking; /* which takes longer than a few samples */
     if (!for_ranking)
-        return hn_testbed_try(m->bed, scratch, to_judge, m->goal.margin, HN_NO_BATCHES, out, err);
+        return hn_testbed_try(m->bed, scratch, to_judge, m->goal.margin, out, err);
     return hn_judge_model(m->bed->judge, scratch, to_judge, request, out, err);
 }
 
@@ -182,7 +182,7 @@ hone_status hn_mix(hn_testbed *bed, hn_arena *arena, const hn_layers *layers, hn
                    hn_mixing *out, hone_error *err)
 {
     size_t count = layers->all.count;
-    *out = (hn_mixing){count, .ranking_samples = layers->ranking.count};
+    *out = (hn_mixing){count, .ranking_samples = layers->ranking.count, .widens = layers->widens};
     mixer m = {bed, arena, layers, goal, out, .errors = HN_ARRAY(arena, double, count)};
     note_closest(&m, goal.whole);
     if (count < 2)

@@ -1,5 +1,5 @@
 /* Mixed precision: meeting the budget by keeping in float the layers that add the most error for
- * what they save. Both `build` and `quantize` go through here. */
+ * what they save, or by giving them more bits. Both `build` and `quantize` go through here. */
 #ifndef HN_SEARCH_MIXED_H
 #define HN_SEARCH_MIXED_H
 
@@ -10,6 +10,7 @@
 typedef struct hn_layers {
     HN_VEC(const hn_quant_entry *) all;
     hn_picks ranking; /* some of the fitting samples */
+    bool widens; /* a layer that is kept gets twice the bits; for ranking it is still in float */
     /* `quantized` has an entry for each layer. For ranking, the statistics are those of the other
      * samples. *out lives in `arena`, and is NULL if nothing came to be quantized. */
     hone_status (*make)(void *user, hn_arena *arena, const bool *quantized, bool for_ranking,
@@ -33,6 +34,7 @@ typedef struct hn_kept {
 
 typedef struct hn_mixing {
     size_t layers, trials, ranking_samples;
+    bool widens;
     HN_VEC(hn_kept) kept; /* the most sensitive first; empty if no choice keeps the budget */
     /* Of the choice that came nearest to the budget. */
     double closest_cosine;

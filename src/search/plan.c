@@ -23,6 +23,13 @@ const char *hn_plan_name(hn_arena *arena, const hn_plan *plan)
     hn_text_printf(&name, "%s%s%s", plan->range == HN_FULL_RANGE ? ", full range" : "",
                    plan->percentile ? ", percentile" : "",
                    plan->unequalized ? ", no equalization" : "");
+    hn_text_printf(&name, "%s%s", plan->no_float_channels ? ", no float channels" : "",
+                   plan->scale == HN_SCALE_FIXED    ? ", fixed scales"
+                   : plan->scale == HN_SCALE_TENSOR ? ", one scale for each tensor"
+                                                    : "");
+    if (plan->wide.count)
+        hn_text_printf(&name, ", %zu wide layer%s", plan->wide.count,
+                       plan->wide.count == 1 ? "" : "s");
     if (plan->block_size)
         hn_text_printf(&name, ", blocks of %d", plan->block_size);
     if (plan->kept.count)
@@ -31,14 +38,14 @@ const char *hn_plan_name(hn_arena *arena, const hn_plan *plan)
     return hn_text_string(&name);
 }
 
-hn_plan hn_plan_keeping(hn_arena *arena, hn_plan plan, hn_strings layers)
+hn_plan hn_plan_keeping(hn_arena *arena, hn_plan plan, hn_strings layers, bool widens)
 {
-    hn_strings all = {0};
-    for (size_t i = 0; i < plan.kept.count; i++)
-        HN_PUSH(arena, all, plan.kept.items[i]);
+    hn_strings all = {0}, *kept = widens ? &plan.wide : &plan.kept;
+    for (size_t i = 0; i < kept->count; i++)
+        HN_PUSH(arena, all, kept->items[i]);
     for (size_t i = 0; i < layers.count; i++)
         HN_PUSH(arena, all, hn_strdup(arena, layers.items[i]));
-    plan.kept = all;
+    *kept = all;
     return plan;
 }
 

@@ -86,6 +86,8 @@ static hn_plan first_plan(hn_search_state *s, hn_precision precision)
     plan.precision = precision;
     plan.range = may_take_full_range(s, precision) ? HN_REDUCED_RANGE : HN_USUAL_RANGE;
     plan.quantizes_tables = precision == HN_PRECISION_INT8 && should_quantize_tables(s);
+    plan.no_float_channels = precision == HN_PRECISION_DYNAMIC && !s->request->for_size &&
+                             !s->request->float_channels_stated;
     plan.short_names = is_calibrated(precision) && names_add_size(s);
     return plan;
 }
@@ -119,6 +121,17 @@ hn_plans hn_search_precisions(hn_search_state *s)
     return plans;
 }
 
+hn_precision hn_wider_precision(hn_search_state *s, hn_precision precision)
+{
+    hn_precision wider = precision == HN_PRECISION_INT4 ? HN_PRECISION_W8
+                         : precision == HN_PRECISION_INT8 && s->request->hardware == HN_ON_NPU
+                             ? HN_PRECISION_W8A16
+                             : HN_PRECISION_AUTO;
+    return wider == HN_PRECISION_AUTO || s->maker.refusal(s->maker.user, s->arena, wider)
+               ? HN_PRECISION_AUTO
+               : wider;
+}
+
 hn_plans hn_more_accurate_plans(hn_search_state *s, const hn_plan *plan)
 {
     hn_plans plans = {0};
@@ -127,6 +140,10 @@ hn_plans hn_more_accurate_plans(hn_search_state *s, const hn_plan *plan)
     hn_plan wider = *plan;
     if (may_take_full_range(s, plan->precision)) {
         wider.range = HN_FULL_RANGE;
+        HN_PUSH(s->arena, plans, wider);
+    }
+    if (plan->no_float_channels) {
+        wider.no_float_channels = false;
         HN_PUSH(s->arena, plans, wider);
     }
     if (is_calibrated(plan->precision)) {

@@ -115,7 +115,7 @@ static hn_candidate *mix_again(hn_search_state *s, hn_candidate *rejected)
     rejected->made = s->found->made;
     s->input->store = hn_arena_new();
     double to_beat = is_stated ? INFINITY : hn_candidate_cost(s, s->plain) / HN_GAIN_LOSSY;
-    hn_candidate *mixed = hn_candidate_mix(s, rejected, to_beat);
+    hn_candidate *mixed = hn_candidate_mix(s, rejected, s->plain, to_beat);
     hn_candidate_time(s, mixed);
     free_candidates(s);
     return mixed && !mixed->problem && hn_candidate_cost(s, mixed) < to_beat ? mixed : NULL;

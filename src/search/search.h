@@ -15,6 +15,7 @@ typedef struct hn_made {
 
     const hn_model *quantized; /* NULL for a float plan, or if there is nothing to quantize */
     hn_strings layers;         /* that it has quantized */
+    bool would_grow;           /* so there is no quantized model */
 
     /* The maker's records, which a search never reads. */
     struct hn_optimization *optimization;
@@ -37,7 +38,7 @@ typedef struct hn_maker {
     hone_status (*quantize)(void *user, hn_arena *arena, const hn_plan *plan, bool for_delivery,
                             hn_made *made, hone_error *err);
     hone_status (*open_layers)(void *user, hn_arena *arena, const hn_plan *plan,
-                               const hn_made *made, hn_layers *out, hone_error *err);
+                               const hn_made *made, bool widens, hn_layers *out, hone_error *err);
     /* Runs the model in another process. Gives how it crashed, or NULL. */
     const char *(*screen)(void *user, hn_arena *arena, const hn_model *model);
 } hn_maker;
@@ -59,7 +60,7 @@ typedef struct hn_search_request {
     bool no_optimize, no_verify, asks_for_rewrites;
     hn_level level;
     bool capability_stated[HN_CAP_COUNT];
-    bool range_stated, equalization_stated, op_types_stated;
+    bool range_stated, equalization_stated, op_types_stated, scale_stated, float_channels_stated;
 } hn_search_request;
 
 typedef struct hn_candidate {

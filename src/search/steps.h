@@ -20,8 +20,21 @@ typedef HN_VEC(hn_plan) hn_plans;
  * are noted as skipped. */
 hn_plans hn_search_precisions(hn_search_state *s);
 
-/* Other settings that may keep the budget at no cost, for a plan that misses it. */
+/* The precision with twice the bits that its layers can be mixed with, or else auto. */
+hn_precision hn_wider_precision(hn_search_state *s, hn_precision precision);
+
+/* Other settings that may keep the budget at little cost, for a plan that misses it. */
 hn_plans hn_more_accurate_plans(hn_search_state *s, const hn_plan *plan);
+
+/* recover.c. Each is for a candidate that misses the budget. */
+
+/* The first other setting that keeps it, else the candidate that comes closest. */
+hn_candidate *hn_try_more_accurate(hn_search_state *s, hn_candidate *candidate);
+
+/* These two give NULL if it cannot be brought within the budget at a cost below `to_beat`. The
+ * second first tries layers with twice the bits. */
+hn_candidate *hn_keep_layers_in_float(hn_search_state *s, hn_candidate *candidate, double to_beat);
+hn_candidate *hn_keep_sensitive_layers(hn_search_state *s, hn_candidate *candidate, double to_beat);
 
 /* speed.c */
 

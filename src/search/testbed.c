@@ -27,9 +27,9 @@ static hn_picks fitted_of(const hn_testbed *bed)
 }
 
 hone_status hn_testbed_try(hn_testbed *bed, hn_arena *arena, hn_model_to_judge to_judge,
-                           bool margin, hn_batch_test batches, hn_verdict *out, hone_error *err)
+                           bool margin, hn_verdict *out, hone_error *err)
 {
-    hn_verdict_request request = {bed->split.judging, .batches = batches, .task = "comparing"};
+    hn_verdict_request request = {bed->split.judging, .task = "comparing"};
     if (margin && request.picks.count < ENOUGH_FOR_A_MARGIN)
         request.fitted =
             hn_picks_thin(arena, fitted_of(bed), ENOUGH_FOR_A_MARGIN - request.picks.count);

@@ -37,7 +37,7 @@ bool hn_testbed_counts_cpu_time(const hn_testbed *bed, const hn_session *session
 
 /* On the judging samples. If those are few, fitted ones help to find the `margin`. */
 hone_status hn_testbed_try(hn_testbed *bed, hn_arena *arena, hn_model_to_judge to_judge,
-                           bool margin, hn_batch_test batches, hn_verdict *out, hone_error *err);
+                           bool margin, hn_verdict *out, hone_error *err);
 
 /* On as many held-out samples as the verdict needs, in batches, and with padding. `like_eval` adds
  * the fitted samples, so that the verdict holds on all that the user gave. */

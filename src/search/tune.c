@@ -1,4 +1,5 @@
 /* The choices that only a measurement can make. */
+#include "data/batch.h"
 #include "search/steps.h"
 
 /* What is known of a tunable capability. One that is not listed is always tried. */
@@ -6,7 +7,7 @@ typedef struct hint {
     const char *op_types; /* whose time it can save */
     hn_capability capability;
     bool per_precision; /* it pays in one precision and not in another */
-    bool for_floats;
+    bool for_floats;    /* for convolutions in float */
 } hint;
 
 #define GELUS "Gelu BiasGelu FastGelu Erf"
@@ -32,7 +33,7 @@ static const double least_share = 0.02;
 /* Merged products help with several threads or with few rows. Otherwise their Split costs more. */
 static bool may_gain(const hn_search_state *s, const hn_candidate *candidate, const hint *h)
 {
-    if (h->for_floats && candidate->plan.precision != HN_PRECISION_FP32)
+    if (h->for_floats && !hn_keeps_float_convolutions(candidate->plan.precision))
         return false;
     if (!s->found->workload.profiled || !h->op_types)
         return true;
@@ -129,7 +130,7 @@ static hn_candidate *try_in_float(hn_search_state *s, hn_candidate *current, hn_
     if (share < least_share / 2 || names.count == current->made.layers.count ||
         !hn_search_goes_on(s))
         return current;
-    hn_plan plan = hn_plan_keeping(s->arena, current->plan, names);
+    hn_plan plan = hn_plan_keeping(s->arena, current->plan, names, false);
     return keep_faster(s, current, hn_candidate_make(s, plan, current), true);
 }
 
@@ -145,6 +146,18 @@ hn_candidate *hn_tune_exact(hn_search_state *s, hn_candidate *candidate, const h
     return candidate;
 }
 
+/* A plan that saves no node is not even listed. */
+static hn_candidate *keep_if_simpler(hn_search_state *s, hn_candidate *current, hn_plan plan)
+{
+    hn_candidate *candidate = hn_candidate_make(s, plan, current);
+    if (!candidate->problem && candidate->nodes >= current->nodes) {
+        s->found->candidates.count--;
+        hn_candidate_free(candidate);
+        return current;
+    }
+    return keep_faster(s, current, candidate, false);
+}
+
 /* Equalization costs a Mul wherever no constant can take it up. */
 static hn_candidate *try_unequalized(hn_search_state *s, hn_candidate *current)
 {
@@ -156,13 +169,21 @@ static hn_candidate *try_unequalized(hn_search_state *s, hn_candidate *current)
         return current;
     hn_plan plan = current->plan;
     plan.unequalized = true;
-    hn_candidate *candidate = hn_candidate_make(s, plan, current);
-    if (!candidate->problem && candidate->nodes >= current->nodes) {
-        s->found->candidates.count--;
-        hn_candidate_free(candidate);
+    return keep_if_simpler(s, current, plan);
+}
+
+/* Finding each token's scale takes some passes over the activations. A single scale makes an answer
+ * depend on its batch, so that is only for a model that takes no batch. */
+static hn_candidate *try_scale(hn_search_state *s, hn_candidate *current, hn_activation_scale scale)
+{
+    if (current->plan.precision != HN_PRECISION_DYNAMIC || s->request->scale_stated ||
+        (scale == HN_SCALE_TENSOR && !hn_batch_is_single(hn_samples_inputs(s->bed->samples),
+                                                         &s->bed->phases.inputs[HN_MAIN_PHASE])) ||
+        !hn_search_goes_on(s))
         return current;
-    }
-    return keep_faster(s, current, candidate, false);
+    hn_plan plan = current->plan;
+    plan.scale = scale;
+    return keep_if_simpler(s, current, plan);
 }
 
 /* Changes that each gained too little to count may do so together. Of the approximations, which
@@ -198,6 +219,7 @@ hn_candidate *hn_tune_inexact(hn_search_state *s, hn_candidate *candidate,
     if (!s->timed || exact_was_asked || s->no_evidence || s->request->for_size ||
         !hn_candidate_passes(s, candidate))
         return candidate;
+    candidate = try_scale(s, try_scale(s, candidate, HN_SCALE_FIXED), HN_SCALE_TENSOR);
     candidate = try_flips(s, candidate, false, after);
     return try_unequalized(s, try_slight_gains(s, candidate));
 }

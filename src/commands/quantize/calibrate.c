@@ -24,23 +24,50 @@ static void report_progress(void *logger, size_t done, size_t total)
     hn_progress(logger, "calibrating", done, total);
 }
 
-static hone_status gather(hn_calibration *calibration, const hn_bench *bench, const hn_testbed *bed,
-                          const hn_quantizer *quantizer, hn_watches watches, hn_picks picks,
-                          hone_error *err)
+static bool is_for_matrices(const hn_quantize_job *job)
 {
-    hn_logger logger = bench->logger;
-    hn_calibration_job job = {.runtime = bed->runtime,
+    return job->recipe.mode == HN_QUANT_DYNAMIC || job->recipe.mode == HN_QUANT_BLOCKS;
+}
+
+/* A limit on the samples is there to save time, so a decoder's own texts are then short too. */
+static int text_steps(const hn_quantize_job *job, const hn_testbed *bed)
+{
+    enum { USUAL = 48, FEW = 8 };
+    if (!bed->real_samples || job->recipe.mode == HN_QUANT_FP16)
+        return 0;
+    return job->request.options.calibration_samples ? FEW : USUAL;
+}
+
+static hone_status gather(hn_calibration *calibration, const hn_quantize_job *job,
+                          const hn_testbed *bed, const hn_quantizer *quantizer, hn_watches watches,
+                          hn_picks picks, hone_error *err)
+{
+    hn_logger logger = job->bench->logger;
+    hn_calibration_job run = {.runtime = bed->runtime,
                               .model = quantizer->model,
                               .watches = watches,
                               .samples = bed->samples,
                               .indices = picks.items,
                               .count = picks.count,
-                              .writes_texts = bed->real_samples &&
-                                              quantizer->request.recipe->mode != HN_QUANT_FP16,
-                              .threads = (int)bench->target.threads,
+                              .trims_padding = is_for_matrices(job),
+                              .text_steps = text_steps(job, bed),
+                              .threads = (int)job->bench->target.threads,
                               .progress = report_progress,
                               .user = &logger};
-    return hn_calibration_run(calibration, &job, err);
+    return hn_calibration_run(calibration, &run, err);
+}
+
+/* Candidates mostly have the same values, and these statistics take long to gather. */
+static hone_status share(const hn_quantize_job *job, const hn_testbed *bed, hn_quantizer *quantizer,
+                         hn_watches watches, hone_error *err)
+{
+    quantizer->calibration = job->shared;
+    HN_KEEP_IF(watches, i, hn_calibration_lack(job->shared, &watches.items[i]));
+    for (size_t i = 0; i < watches.count; i++)
+        hn_calibration_forget(job->shared, watches.items[i].name);
+    return watches.count
+               ? gather(job->shared, job, bed, quantizer, watches, bed->split.fitting, err)
+               : HONE_OK;
 }
 
 static void warn_of_samples(const hn_quantize_job *job, const hn_testbed *bed)
@@ -54,12 +81,29 @@ static void warn_of_samples(const hn_quantize_job *job, const hn_testbed *bed)
                "the only sample both calibrates and judges, so the result looks better than it is");
 }
 
-static hone_status load(hn_calibration *calibration, hn_strings paths, hn_watches watches,
+/* Without second moments there is no GPTQ, which is an error only if the user asked for it. */
+static hone_status load(hn_calibration *calibration, const hn_quantize_job *job, hn_watches watches,
                         hone_error *err)
 {
+    hn_strings paths = job->request.options.calibration_load;
     for (size_t i = 0; i < paths.count; i++)
         HN_TRY(hn_calibration_load(calibration, paths.items[i], err));
+    for (size_t i = 0; job->request.options.gptq != HN_ON && i < watches.count; i++)
+        watches.items[i].moments = 0;
     return hn_calibration_covers(calibration, watches, err);
+}
+
+hone_status hn_check_statistics(const hn_quantize_job *job, hone_error *err)
+{
+    const hn_recipe_options *options = &job->request.options;
+    const char *flag = options->gptq == HN_ON                        ? "--gptq"
+                       : options->float_channels == HN_ON            ? "--float-channels"
+                       : options->activation_scale == HN_SCALE_FIXED ? "--activation-scale fixed"
+                                                                     : NULL;
+    if (!flag || job->bench->inputs.data || options->calibration_load.count)
+        return HONE_OK;
+    return hn_fail(err, HONE_ERROR_ARGUMENT,
+                   "%s needs samples; give them with --input-data, or drop it", flag);
 }
 
 hone_status hn_calibrate(const hn_quantize_job *job, const hn_testbed *bed, hn_quantizer *quantizer,
@@ -83,13 +127,17 @@ hone_status hn_calibrate(const hn_quantize_job *job, const hn_testbed *bed, hn_q
                        "cannot run the model to calibrate it (--precision dynamic need not): %s",
                        bed->problem);
     }
+    if (job->shared && is_for_matrices(job) && !files.count && !save_path)
+        return share(job, bed, quantizer, watches, err);
     if (!files.count)
         warn_of_samples(job, bed);
     HN_TRY(files.count
-               ? load(calibration, files, watches, err)
-               : gather(calibration, bench, bed, quantizer, watches, bed->split.fitting, err));
+               ? load(calibration, job, watches, err)
+               : gather(calibration, job, bed, quantizer, watches, bed->split.fitting, err));
     quantizer->calibration = calibration;
     made->calibration.used = true;
+    for (size_t i = 0; i < calibration->values.count; i++)
+        made->used_gptq |= job->recipe.gptq && calibration->values.items[i]->moments;
     made->calibration.samples = calibration->samples;
     made->calibration.files = files.count;
     made->calibration.source = files.count ? NULL : bed->samples;
@@ -102,6 +150,6 @@ hone_status hn_recalibrate(const hn_quantize_job *job, const hn_testbed *bed, hn
     hn_arena *arena = job->bench->arena;
     hn_calibration *calibration = hn_calibration_new(arena, quantizer->model);
     quantizer->calibration = calibration;
-    return gather(calibration, job->bench, bed, quantizer, hn_quantizer_watches(arena, quantizer),
-                  picks, err);
+    return gather(calibration, job, bed, quantizer, hn_quantizer_watches(arena, quantizer), picks,
+                  err);
 }

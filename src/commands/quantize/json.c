@@ -3,11 +3,17 @@
 #include "options/recipe.h"
 
 /* Only the settings that count for its mode. */
-static void put_recipe(json_t *object, const hn_quant_recipe *recipe)
+static void put_recipe(json_t *object, const hn_quantization *made)
 {
+    const hn_quant_recipe *recipe = &made->recipe;
     hn_put_string(object, "provider", recipe->provider);
     if (recipe->mode == HN_QUANT_BLOCKS)
         hn_put_int(object, "block_size", recipe->block_size);
+    if (recipe->mode == HN_QUANT_DYNAMIC)
+        hn_put_string(object, "activation_scale",
+                      hn_activation_scale_names[recipe->activation_scale]);
+    if (recipe->mode == HN_QUANT_DYNAMIC || recipe->mode == HN_QUANT_BLOCKS)
+        hn_put_bool(object, "gptq", made->used_gptq);
     if (recipe->mode != HN_QUANT_STATIC)
         return;
     hn_put_string(object, "weight_type", hn_dtype_name(recipe->weight_type));
@@ -49,7 +55,7 @@ static void put_mixing(json_t *object, const hn_mixing *mixing)
         hn_put_string(object, "closest", mixing->closest);
         return;
     }
-    json_t *list = hn_put_array(object, "kept");
+    json_t *list = hn_put_array(object, mixing->widens ? "widened" : "kept");
     for (const hn_kept *kept = mixing->kept.items; kept < mixing->kept.items + mixing->kept.count;
          kept++)
         hn_put_real(put_layer(list, kept->node, kept->op_type), "sensitivity", kept->error);
@@ -68,7 +74,7 @@ static void put_entries(const hn_quant_scope *scope, json_t *done, json_t *left)
 void hn_put_quantization(json_t *object, const hn_quantization *made)
 {
     hn_put_string(object, "precision", hn_precision_names[made->precision]);
-    put_recipe(hn_put_object(object, "recipe"), &made->recipe);
+    put_recipe(hn_put_object(object, "recipe"), made);
     if (hn_recipe_may_saturate(&made->recipe))
         hn_put_bool(object, "reduce_range", made->recipe.reduce_range);
     if (made->calibration.used)
@@ -86,6 +92,8 @@ void hn_put_quantized(json_t *result, const hn_quantized *quantized)
 {
     hn_put_quantization(result, &quantized->made);
     hn_put_size(hn_put_object(result, "before"), quantized->original);
+    if (quantized->made.grown_bytes)
+        hn_put_int(result, "refused_bytes", (int64_t)quantized->made.grown_bytes);
     if (!quantized->made.model)
         return;
     hn_put_size(hn_put_object(result, "after"), quantized->made.model);

@@ -28,7 +28,9 @@ static hone_status prepare_ranking(source *s, const hn_quantize_job *job, const 
     const hn_quantizer *quantizer = &s->quantizer;
     hn_picks fitting = bed->split.fitting, others = {0}, *ranking = &s->layers.ranking;
     *ranking = hn_picks_thin(arena, fitting, hn_ranking_sample_count(quantizer->model));
-    if (!hn_wants_calibration(job) || fitting.count < 2)
+    bool clips =
+        job->recipe.mode == HN_QUANT_STATIC || job->recipe.activation_scale == HN_SCALE_FIXED;
+    if (!clips || !hn_wants_calibration(job) || fitting.count < 2)
         return HONE_OK;
     *ranking = hn_picks_thin(arena, *ranking, (fitting.count + 2) / 3);
     for (size_t i = 0, next = 0; i < fitting.count; i++) {
@@ -47,7 +49,9 @@ static hone_status quantize_some(void *user, hn_arena *arena, const bool *quanti
     const hn_quantizer *quantizer = for_ranking ? &s->ranker : &s->quantizer;
     hn_quant_scope scope = hn_quantizer_scope(arena, quantizer);
     for (size_t i = 0; i < s->layers.all.count; i++) {
-        if (!quantized[i])
+        if (!quantized[i] && s->layers.widens && !for_ranking)
+            hn_quant_widen(&scope, s->layers.all.items[i]->node);
+        else if (!quantized[i])
             hn_quant_exclude(&scope, s->layers.all.items[i]->node, HN_KEPT_FOR_BUDGET);
     }
     hn_model *model;
@@ -57,11 +61,11 @@ static hone_status quantize_some(void *user, hn_arena *arena, const bool *quanti
 }
 
 hone_status hn_layers_open(const hn_quantize_job *job, const hn_testbed *bed,
-                           const hn_quantizer *quantizer, const hn_quant_scope *scope,
+                           const hn_quantizer *quantizer, const hn_quant_scope *scope, bool widens,
                            hn_layers *out, hone_error *err)
 {
     source *s = HN_NEW(scope->arena, source);
-    *s = (source){*quantizer, *quantizer, {.make = quantize_some, .user = s}};
+    *s = (source){*quantizer, *quantizer, {.widens = widens, .make = quantize_some, .user = s}};
     list_layers(&s->layers, scope);
     HN_TRY(prepare_ranking(s, job, bed, err));
     *out = s->layers;

@@ -6,7 +6,7 @@
 
 /* The layers are those that hn_quantizer_run() quantized in `scope`. */
 hone_status hn_layers_open(const hn_quantize_job *job, const hn_testbed *bed,
-                           const hn_quantizer *quantizer, const hn_quant_scope *scope,
+                           const hn_quantizer *quantizer, const hn_quant_scope *scope, bool widens,
                            hn_layers *out, hone_error *err);
 
 #endif

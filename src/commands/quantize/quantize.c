@@ -3,6 +3,7 @@
 #include "commands/common/target.h"
 #include "commands/optimize/optimize.h"
 #include "commands/quantize/layers.h"
+#include "format/format.h"
 #include "options/recipe.h"
 #include "quant/emit/short_names.h"
 #include "quant/recipe.h"
@@ -20,6 +21,7 @@ hone_status hn_quantize_plan(hn_quantize_job *job, hone_error *err)
                        "--%s needs the comparison that --no-verify skips; drop one", judged);
     HN_TRY(hn_choose_recipe(&request->options, &job->bench->target, job->precision, &job->recipe,
                             err));
+    HN_TRY(hn_check_statistics(job, err));
     const char *caveat =
         job->recipe.mode == HN_QUANT_STATIC ? hn_static_caveat(&job->recipe) : NULL;
     if (caveat)
@@ -47,16 +49,15 @@ static void log_entries(const hn_logger *logger, const hn_quant_scope *scope, co
 }
 
 /* A name may be the original's, or one from an earlier report, which are the optimized model's. */
-static hone_status check_exclusions(const hn_quantize_job *job, const hn_model *clean,
-                                    hone_error *err)
+static hone_status check_names(const hn_quantize_job *job, const hn_model *clean, const char *flag,
+                               hn_strings names, hone_error *err)
 {
-    const char *lost = hn_quant_missing_name(clean, job->request.options.exclude_nodes);
+    const char *lost = hn_quant_missing_name(clean, names);
     if (!lost)
         return HONE_OK;
-    HN_TRY(hn_quant_check_name(job->request.model, lost, err));
+    HN_TRY(hn_quant_check_name(job->request.model, flag, lost, err));
     return hn_fail(err, HONE_ERROR_ARGUMENT,
-                   "--exclude-nodes: optimizing did away with node '%s'; drop it, or add "
-                   "--no-optimize",
+                   "%s: optimizing did away with node '%s'; drop it, or add --no-optimize", flag,
                    lost);
 }
 
@@ -75,13 +76,14 @@ static hone_status quantize_all(const hn_quantize_job *job, const hn_model *clea
     return hn_quantizer_run(quantizer, &out->layers, &out->model, err);
 }
 
-hone_status hn_quantize_layers(const hn_quantize_job *job, const hn_model *clean,
+hone_status hn_quantize_layers(hn_quantize_job *job, const hn_model *clean, bool widens,
                                const hn_testbed *bed, hn_layers *out, hone_error *err)
 {
     hn_quantizer quantizer;
     hn_quantization all;
+    job->recipe.mixes_widths |= widens && job->recipe.mode == HN_QUANT_STATIC;
     HN_TRY(quantize_all(job, clean, bed, &quantizer, &all, err));
-    return hn_layers_open(job, bed, &quantizer, &all.layers, out, err);
+    return hn_layers_open(job, bed, &quantizer, &all.layers, widens, out, err);
 }
 
 /* Another provider's QDQ is run as it is written, so that the faults of the CPU's integer kernels
@@ -123,7 +125,7 @@ static hone_status meet_budget(hn_quantize_job *job, hn_testbed *bed, const hn_q
     do
         status =
             hn_testbed_try(bed, arena, (hn_model_to_judge){made->model, .options = bed->candidates},
-                           goal.margin, HN_NO_BATCHES, &verdict, &why);
+                           goal.margin, &verdict, &why);
     while (moves_to_cpu(job, bed, status, &why));
     if (status != HONE_OK)
         return hn_fail(err, status, "%s", why.message);
@@ -133,7 +135,7 @@ static hone_status meet_budget(hn_quantize_job *job, hn_testbed *bed, const hn_q
            "the budget is missed, so looking for layers to keep in float");
     hn_layers layers;
     hn_mixing *mixing = HN_NEW(arena, hn_mixing);
-    HN_TRY(hn_layers_open(job, bed, quantizer, &made->layers, &layers, err));
+    HN_TRY(hn_layers_open(job, bed, quantizer, &made->layers, false, &layers, err));
     /* The provider took its share of the whole, and may take none of a model with fewer layers. */
     bed->candidates.any_placement = true;
     status = hn_mix(bed, arena, &layers, goal, mixing, err);
@@ -148,10 +150,19 @@ static hone_status meet_budget(hn_quantize_job *job, hn_testbed *bed, const hn_q
     return hn_quantizer_run(quantizer, &made->layers, &made->model, err);
 }
 
+/* By more than a block of a disk. An accelerator needs its form of the model at any size. */
+static bool has_grown(const hn_quantize_job *job, const hn_quantization *made)
+{
+    enum { BLOCK = 4096 };
+    return hn_may_run_on_cpu(&job->recipe) && !made->converted.quantized &&
+           hn_model_encoded_size(made->model) > hn_model_encoded_size(job->request.model) + BLOCK;
+}
+
 hone_status hn_quantize_clean(hn_quantize_job *job, const hn_model *clean, hn_testbed *bed,
                               hn_quantization *out, hone_error *err)
 {
-    HN_TRY(check_exclusions(job, clean, err));
+    HN_TRY(check_names(job, clean, "--exclude-nodes", job->request.options.exclude_nodes, err));
+    HN_TRY(check_names(job, clean, "--wide-nodes", job->request.options.wide_nodes, err));
     if (job->searches && hn_split_is_biased(&bed->split))
         return hn_fail(err, HONE_ERROR_DATA,
                        "a budget is judged on samples that the model was not fitted to, so it "
@@ -160,7 +171,7 @@ hone_status hn_quantize_clean(hn_quantize_job *job, const hn_model *clean, hn_te
     HN_TRY(quantize_all(job, clean, bed, &quantizer, out, err));
     if (job->searches && out->layers.quantized)
         HN_TRY(meet_budget(job, bed, &quantizer, out, err));
-    if (job->request.options.short_names)
+    if (job->request.options.short_names || has_grown(job, out))
         hn_shorten_names(out->model);
     out->opset = hn_graph_opset(out->model->graph, HN_DOMAIN_ONNX);
     out->original_opset = hn_graph_opset(job->request.model->graph, HN_DOMAIN_ONNX);
@@ -168,6 +179,10 @@ hone_status hn_quantize_clean(hn_quantize_job *job, const hn_model *clean, hn_te
     log_entries(&job->bench->logger, &out->layers, "quantized");
     if (out->layers.quantized + out->converted.quantized == 0)
         out->model = NULL;
+    if (out->model && has_grown(job, out)) {
+        out->grown_bytes = hn_model_encoded_size(out->model);
+        out->model = NULL;
+    }
     return HONE_OK;
 }
 
@@ -175,8 +190,11 @@ hone_status hn_quantize_clean(hn_quantize_job *job, const hn_model *clean, hn_te
 static hn_strings nodes_to_spare(const hn_quantize_job *job)
 {
     hn_strings names = {0}, excluded = job->request.options.exclude_nodes;
+    hn_strings wide = job->request.options.wide_nodes;
     for (size_t i = 0; i < excluded.count; i++)
         HN_PUSH(job->bench->arena, names, excluded.items[i]);
+    for (size_t i = 0; i < wide.count; i++)
+        HN_PUSH(job->bench->arena, names, wide.items[i]);
     if (job->recipe.mode != HN_QUANT_FP16)
         return names;
     HN_EACH_NODE_DEEP (node, job->request.model->graph)
@@ -282,7 +300,7 @@ hone_status hn_quantize(hn_bench *bench, hn_quantize_request request, hn_quantiz
     if (job.precision == HN_PRECISION_AUTO || job.precision == HN_PRECISION_FP32)
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "--precision %s is for 'hone build'; quantize takes int8, w8a8, w8a16, "
-                       "int16, dynamic, fp16 or int4",
+                       "int16, dynamic, fp16, w8 or int4",
                        hn_precision_names[job.precision]);
     HN_TRY(hn_quantize_plan(&job, err));
     hn_testbed bed = {0};

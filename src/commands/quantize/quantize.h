@@ -24,10 +24,12 @@ typedef struct hn_quantization {
         size_t samples, files;
         const hn_samples *source; /* NULL if the statistics came from files */
     } calibration;
+    bool used_gptq;
     const hn_mixing *mixing;          /* the search for layers to keep in float, or NULL */
     hn_quant_scope layers, converted; /* the latter were QLinear nodes, and are now QDQ */
     int64_t opset, original_opset;
-    hn_model *model; /* NULL if there is nothing to quantize */
+    hn_model *model;      /* NULL if there is nothing to quantize, or if it would grow: */
+    uint64_t grown_bytes; /* then to this size; else 0 */
 } hn_quantization;
 
 /* All of it lives in the bench's arena. */
@@ -52,6 +54,8 @@ typedef struct hn_quantize_job {
     hn_precision precision;
     bool searches; /* for layers to keep in float, should the budget be missed */
 
+    struct hn_calibration *shared; /* statistics that other jobs on like models use too, or NULL */
+
     hn_quant_recipe recipe; /* from hn_quantize_plan() */
 
     /* hn_quantize() checks on the provider if that is here, and on the CPU if it then refuses. */
@@ -67,8 +71,9 @@ hone_status hn_quantize_plan(hn_quantize_job *job, hone_error *err);
 hone_status hn_quantize_clean(hn_quantize_job *job, const hn_model *clean, hn_testbed *bed,
                               hn_quantization *out, hone_error *err);
 
-/* The layers that it would quantize. They live as long as the job and its bench. */
-hone_status hn_quantize_layers(const hn_quantize_job *job, const hn_model *clean,
+/* The layers that it would quantize. They live as long as the job and its bench. With `widens`, a
+ * layer that is kept gets twice the bits, and not floats. */
+hone_status hn_quantize_layers(hn_quantize_job *job, const hn_model *clean, bool widens,
                                const hn_testbed *bed, hn_layers *out, hone_error *err);
 
 /* json.c */

@@ -16,6 +16,7 @@ static void print_recipe(hn_text *out, const json_t *record)
     const json_t *recipe = hn_get(record, "recipe"), *calibration = hn_get(record, "calibration");
     hn_print_field(out, "Precision", recipe,
                    "%s for {provider}{block_size?, in blocks of {block_size}}"
+                   "{activation_scale?, activation scale: {activation_scale}}{gptq?, GPTQ}"
                    "{weight_type?: {weight_type} weights per {per_channel?channel|tensor}, "
                    "{symmetric?symmetric }{activation_type} activations"
                    "{bias_correction?, bias correction}{equalization?, equalization}}",
@@ -30,11 +31,12 @@ static void print_recipe(hn_text *out, const json_t *record)
 static void print_kept(hn_text *out, const json_t *search)
 {
     enum { MOST_NAMES = 8 };
-    const json_t *kept = hn_get(search, "kept");
+    const json_t *kept = hn_get(search, hn_get(search, "widened") ? "widened" : "kept");
     size_t count = json_array_size(kept);
     if (count == 0)
         return;
-    hn_print_field(out, "Budget", search, "met with %zu of {layers:#layer} in float%s:", count,
+    hn_print_field(out, "Budget", search,
+                   "met with %zu of {layers:#layer} {widened?at twice the bits|in float}%s:", count,
                    count > 1 ? ", the most sensitive first" : "");
     for (size_t i = 0; i < count && i < MOST_NAMES; i++)
         hn_print_field(out, "", json_array_get(kept, i), "{node}");
@@ -78,7 +80,9 @@ void hn_view_quantize(hn_text *out, const json_t *result)
 {
     hn_print_quantization(out, result);
     if (!hn_get(result, "after")) {
-        hn_print_field(out, "Result", NULL, "nothing to quantize, so no model was made");
+        hn_print_field(out, "Result", result,
+                       "{refused_bytes?it would grow from {before.bytes:bytes} to "
+                       "{refused_bytes:bytes}|nothing to quantize}, so no model was made");
         return;
     }
     if (hn_get_int(result, "original_opset") != hn_get_int(result, "opset"))

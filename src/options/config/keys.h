@@ -4,7 +4,7 @@
 
 #include "options/options.h"
 
-enum { HN_CONFIG_VERSION = 1 };
+enum { HN_CONFIG_VERSION = 2 };
 
 typedef enum hn_key_role {
     HN_KEY_OPTION,

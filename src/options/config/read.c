@@ -128,7 +128,7 @@ static hone_status read_pairs(const reader *r, const member *m)
 /* A precision, or one of winml's three names. */
 static hone_status read_mode(const reader *r, const member *m)
 {
-    static const char expected[] = "auto, qdq (or static), dynamic, fp16 or int4";
+    static const char expected[] = "auto, qdq (or static), dynamic, fp16, w8 or int4";
     hn_config *config = r->config;
     const char *mode = json_string_value(m->value),
                *modes[HN_PRECISION_COUNT + 3] = {"qdq", "static", "rtn"};
@@ -156,9 +156,8 @@ static hone_status read_own_key(reader *r, const member *m)
     if (hn_streq(name, "mode"))
         return read_mode(r, m);
     if (hn_streq(name, "rtn_bits"))
-        return json_number_value(m->value) == 4
-                   ? HONE_OK
-                   : refuse(r, m, "only 4; for 8 bits the mode is dynamic");
+        return json_number_value(m->value) == 4 ? HONE_OK
+                                                : refuse(r, m, "only 4; for 8 bits the mode is w8");
     if (hn_streq(name, "origin"))
         r->config->origin = m->value;
     if (!*m->key->section)
@@ -296,14 +295,14 @@ static hone_status read_section(reader *r, const char *section, const char *plac
 }
 
 /* Comes first, since a newer config may have keys that would be unknown. */
-static hone_status check_version(json_t *root, hone_error *err)
+static hone_status read_version(json_t *root, double *out, hone_error *err)
 {
     const char *name;
     json_t *value;
     json_object_foreach (root, name, value) {
         if (!hn_spells_name(name, "config_version"))
             continue;
-        double version = json_number_value(value);
+        double version = *out = json_number_value(value);
         if (version > HN_CONFIG_VERSION)
             return hn_fail(err, HONE_ERROR_DATA,
                            "it is of version %g, and hone %s reads up to version %d; use a newer "
@@ -327,6 +326,22 @@ static bool implies_calibration(const hn_config *config)
     return false;
 }
 
+/* Version 2 changed these defaults, and a recorded recipe must stay what it was. */
+static void add_defaults_of_version_1(const reader *r)
+{
+    static const char *const defaults[][2] = {{"activation_scale", "tensor"},
+                                              {"float_channels", "false"},
+                                              {"gptq", "false"},
+                                              {"wide_head", "false"}};
+    hn_precision precision = r->config->precision;
+    for (size_t i = 0; precision != HN_PRECISION_AUTO && i < HN_COUNT(defaults); i++) {
+        const hn_config_key *key = hn_config_key_find(r->keys, "quant", defaults[i][0]);
+        if (hn_key_applies(key, precision) && !hn_config_entry_for(r->config, key->option->name))
+            HN_PUSH(r->arena, r->config->entries,
+                    (hn_config_entry){key, key->option->key, defaults[i][1]});
+    }
+}
+
 hone_status hn_config_read(hn_arena *arena, const char *path, hn_config *out, hone_error *err)
 {
     *out = (hn_config){.path = path};
@@ -334,8 +349,11 @@ hone_status hn_config_read(hn_arena *arena, const char *path, hn_config *out, ho
     HN_TRY(hn_config_load(arena, path, &root, err));
     out->is_empty = json_object_size(root) == 0;
     reader r = {arena, out, hn_list_config_keys(arena), .seen = {.arena = arena}, .err = err};
-    if (check_version(root, err) != HONE_OK || read_section(&r, "", "", root) != HONE_OK)
+    double version = 0;
+    if (read_version(root, &version, err) != HONE_OK || read_section(&r, "", "", root) != HONE_OK)
         return hn_fail(err, HONE_ERROR_DATA, "config '%s': %s", path, hn_message(err));
+    if (version == 1)
+        add_defaults_of_version_1(&r);
     if (r.no_context)
         out->compile = HN_SKIPPED;
     out->calibrated |= !out->has_precision && implies_calibration(out);

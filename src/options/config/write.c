@@ -197,6 +197,9 @@ static hone_status put_quant(const writer *w, json_t *config, hone_error *err)
     hn_put_bool(quant, "equalization", recipe.equalization);
     if (recipe.mode == HN_QUANT_STATIC)
         put_calibrated(&recipe, quant);
+    if (recipe.mode == HN_QUANT_DYNAMIC && options->build.no_search)
+        hn_put_string(quant, "activation_scale",
+                      hn_activation_scale_names[recipe.activation_scale]);
     /* The default goes by the machine, which only the record of a build should hold on to. */
     if (recipe.mode == HN_QUANT_BLOCKS)
         hn_put_int(quant, "block_size", recipe.block_size);

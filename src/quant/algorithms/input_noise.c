@@ -122,14 +122,6 @@ double hn_expected_noise(const hn_treatment *t)
     return step * step * all.energy + inputs * weight_steps;
 }
 
-static float *peaks_of(hn_arena *arena, const hn_treatment *t)
-{
-    float *peaks = HN_ARRAY(arena, float, t->profile->count);
-    for (size_t i = 0; i < t->profile->count; i++)
-        peaks[i] = (float)channel_of(t, i).peak;
-    return peaks;
-}
-
 /* For normal values the noise is least with gains of sqrt(deviation / size of the weights). The
  * coarser the scale of the activation, the more a channel's peak counts beside its deviation. The
  * exponents were measured on two decoders and an encoder. */
@@ -144,7 +136,9 @@ hn_treatment hn_with_gains(hn_arena *arena, hn_treatment treatment)
     const double of_spread = exponents[treatment.rounding].spread, widest = 0x1p12;
     size_t count = treatment.profile->count;
     treatment.gains = NULL;
-    float *gains = peaks_of(arena, &treatment);
+    float *gains = HN_ARRAY(arena, float, count);
+    for (size_t i = 0; i < count; i++)
+        gains[i] = (float)channel_of(&treatment, i).peak;
     double peak = hn_median_size(gains, count), energy = hn_median_size(treatment.energies, count);
     bool by_variance = treatment.rounding == HN_ROUNDS_NO_INPUT && treatment.corrects_bias;
     for (size_t i = 0; i < count; i++) {
@@ -167,21 +161,26 @@ hn_treatment hn_with_gains(hn_arena *arena, hn_treatment treatment)
     return treatment;
 }
 
+/* No gain helps a channel whose elements and weights are both large. */
 hn_treatment hn_with_float_inputs(hn_arena *arena, hn_treatment treatment)
 {
-    const double far_above = 8;
+    const double far_above = 3;
     size_t count = treatment.profile->count, most = count / INPUTS_FOR_ONE_IN_FLOAT;
     treatment.gains = NULL;
-    float *peaks = peaks_of(arena, &treatment);
-    double least = far_above * hn_median_size(peaks, count);
+    float *sizes = HN_ARRAY(arena, float, count);
+    for (size_t i = 0; i < count; i++) {
+        channel c = channel_of(&treatment, i);
+        sizes[i] = (float)sqrt(c.peak * sqrt(c.square) * c.energy);
+    }
+    double least = far_above * hn_median_size(sizes, count);
     for (size_t taken = 0; taken < most && taken < MOST_FLOAT_INPUTS; taken++) {
         size_t top = 0;
         for (size_t i = 0; i < count; i++)
-            top = peaks[i] > peaks[top] ? i : top;
-        peaks[top] = peaks[top] > least ? -1 : peaks[top];
+            top = sizes[i] > sizes[top] ? i : top;
+        sizes[top] = sizes[top] > least ? -1 : sizes[top];
     }
     for (size_t i = 0; i < count; i++)
-        if (peaks[i] < 0)
+        if (sizes[i] < 0)
             HN_PUSH(arena, treatment.float_inputs, (int64_t)i);
     return hn_with_gains(arena, treatment);
 }

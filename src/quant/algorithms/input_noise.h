@@ -31,7 +31,7 @@ const float *hn_input_energies(hn_arena *arena, hn_layer_list layers);
 /* With gains that suit the rest of it. */
 hn_treatment hn_with_gains(hn_arena *arena, hn_treatment treatment);
 
-/* The same, with the few channels in float whose peaks are far above the others'. */
+/* The same, with the few channels in float that add far more noise than the others. */
 hn_treatment hn_with_float_inputs(hn_arena *arena, hn_treatment treatment);
 
 /* The expected squared error of the outputs, up to a factor. */

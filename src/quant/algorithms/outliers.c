@@ -49,18 +49,19 @@ static double cost_of(hn_arena *arena, hn_layer_list layers, const hn_treatment 
 {
     bool centres = t->shifts != NULL;
     bool needs_mul = smoothing_for(readers_like(arena, layers, layers.items[0]), centres).needs_mul;
-    int nodes =
-        needs_mul * (1 + centres) + (centres && !has_biases(layers)) + (t->float_inputs.count > 0);
-    return hn_expected_noise(t) * (t->gains ? LEAST_BENEFIT * pow(NODE_BENEFIT, nodes) : 1);
+    int nodes = needs_mul * (1 + centres) + (centres && !has_biases(layers));
+    int changes = (t->gains != NULL) + (t->float_inputs.count > 0);
+    return hn_expected_noise(t) * pow(LEAST_BENEFIT, changes) *
+           pow(NODE_BENEFIT, t->gains ? nodes : 0);
 }
 
 /* A table's rows need all their codes, and QAttention takes no float part. */
-static bool may_keep_floats(hn_layer_list layers, const hn_treatment *t)
+static bool may_keep_floats(const hn_quant_job *job, hn_layer_list layers, const hn_treatment *t)
 {
     for (size_t i = 0; i < layers.count; i++)
         if (layers.items[i]->weight->lookups || layers.items[i]->kind != HN_LAYER_PRODUCT)
             return false;
-    return t->rounding != HN_ROUNDS_NO_INPUT && t->profile->rows > 0;
+    return job->recipe->float_channels && t->profile->rows > 0;
 }
 
 static hn_treatment best_treatment(const hn_quant_job *job, hn_layer_list layers,
@@ -71,7 +72,8 @@ static hn_treatment best_treatment(const hn_quant_job *job, hn_layer_list layers
     centred.shifts = plain.profile->means;
     centred.corrects_bias = true;
     double least = cost_of(job->arena, layers, &plain);
-    for (int i = 0; job->recipe->equalization && i < 2 + 2 * may_keep_floats(layers, &plain); i++) {
+    for (int i = 0; job->recipe->equalization && i < 2 + 2 * may_keep_floats(job, layers, &plain);
+         i++) {
         hn_treatment other =
             (i < 2 ? hn_with_gains : hn_with_float_inputs)(job->arena, i % 2 ? centred : plain);
         double cost = cost_of(job->arena, layers, &other);

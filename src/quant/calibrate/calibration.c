@@ -212,6 +212,35 @@ static void observe(void *user, size_t index, const hn_tensor *tensor)
     hn_arena_free(scratch);
 }
 
+static hn_mask mask_of(const hn_calibration_job *job)
+{
+    const hn_graph *graph = job->model->graph;
+    hn_mask mask = {0};
+    for (size_t i = 0; job->trims_padding && !mask.input && i < graph->inputs.count; i++) {
+        const hn_value *value = graph->inputs.items[i].value;
+        const hn_model_input *input =
+            hn_model_inputs_find(hn_samples_inputs(job->samples), value->name);
+        mask = input ? hn_mask_of(input, value) : mask;
+    }
+    return mask;
+}
+
+/* False if the sample has no padding to cut, or does not run without it. */
+static bool run_trimmed(hn_arena *arena, const hn_calibration_job *job, hn_mask mask, size_t index,
+                        hn_session *session, hn_record *inputs)
+{
+    const hn_decoder *decoder = hn_samples_decoder(job->samples);
+    if (!mask.input || hn_samples_get(job->samples, index, arena, inputs, NULL) != HONE_OK ||
+        (decoder && hn_decoder_cache_length(decoder, inputs) > 0))
+        return false;
+    int64_t length = hn_unpadded_length(mask, inputs);
+    if (length == 0 || length == hn_mask_tensor(mask, inputs)->dims[1])
+        return false;
+    hn_record outputs;
+    *inputs = hn_pad_to(arena, hn_samples_inputs(job->samples), mask, inputs, length);
+    return hn_session_run(session, inputs, arena, &outputs, NULL) == HONE_OK;
+}
+
 static hone_status run_samples(hn_arena *arena, hn_calibration *seen, const hn_calibration_job *job,
                                hone_error *err)
 {
@@ -227,20 +256,23 @@ static hone_status run_samples(hn_arena *arena, hn_calibration *seen, const hn_c
     hn_session *session;
     HN_TRY(hn_session_open(arena, job->runtime, job->model, options, &session, err));
     hn_seeds seeds = {0};
+    hn_mask mask = mask_of(job);
     for (; seen->samples < job->count; seen->samples++) {
         size_t index = job->indices ? job->indices[seen->samples] : seen->samples;
         hn_arena *scratch = hn_arena_new();
         hn_record inputs, outputs;
         hone_status status =
-            hn_samples_run(job->samples, index, session, scratch, &inputs, &outputs, err);
-        if (status == HONE_OK && job->writes_texts)
+            run_trimmed(scratch, job, mask, index, session, &inputs)
+                ? HONE_OK
+                : hn_samples_run(job->samples, index, session, scratch, &inputs, &outputs, err);
+        if (status == HONE_OK && job->text_steps)
             hn_seeds_add(arena, &seeds, job->samples, &inputs);
         hn_arena_free(scratch);
         HN_TRY(status);
         if (job->progress)
             job->progress(job->user, seen->samples + 1, job->count);
     }
-    hn_write_texts(&seeds, job->samples, session);
+    hn_write_texts(&seeds, job->samples, job->text_steps, session);
     for (size_t i = 0; i < seen->values.count; i++)
         if (seen->values.items[i]->moments)
             hn_moments_flush(seen->values.items[i]->moments, o.threads);

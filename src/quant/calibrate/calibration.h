@@ -47,8 +47,9 @@ typedef struct hn_calibration_job {
     hn_samples *samples;
     const size_t *indices; /* of the samples to run; NULL for 0, 1, 2, ... */
     size_t count;
-    bool writes_texts; /* a decoder may add texts of its own to the samples; see texts.h */
-    int threads;       /* 0: one for each usable core */
+    bool trims_padding; /* which no layer needs to be exact on */
+    int text_steps;     /* how long the texts are that a decoder may add; see texts.h */
+    int threads;        /* 0: one for each usable core */
     void (*progress)(void *user, size_t done, size_t total); /* may be NULL */
     void *user;
 } hn_calibration_job;

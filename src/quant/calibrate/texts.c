@@ -3,7 +3,7 @@
 #include "data/batch.h"
 
 /* A batch takes little longer than one text, since reading the weights is most of the work. */
-enum { MOST_TEXTS = 64, FEWEST_TEXTS = 16, STEPS = 48, ENOUGH_TOKENS = 2048 };
+enum { MOST_TEXTS = 64, FEWEST_TEXTS = 16, ENOUGH_TOKENS = 2048 };
 
 void hn_seeds_add(hn_arena *arena, hn_seeds *seeds, const hn_samples *samples,
                   const hn_record *inputs)
@@ -44,16 +44,17 @@ static bool next_inputs(hn_arena *arena, const hn_decoder *decoder, hn_record *t
     return true;
 }
 
-static void write_text(const hn_decoder *decoder, hn_record text, uint64_t number,
+static void write_text(const hn_decoder *decoder, hn_record text, size_t number, int steps,
                        hn_session *session)
 {
     hn_arena *arena = hn_arena_new(), *previous = NULL;
     hn_record inputs = text, outputs;
     bool goes_on = true;
-    for (uint64_t step = 0; goes_on && step < STEPS; step++) {
+    for (int step = 0; goes_on && step < steps; step++) {
         hn_arena *latest = hn_arena_new();
-        goes_on = hn_session_run(session, &inputs, latest, &outputs, NULL) == HONE_OK &&
-                  next_inputs(arena, decoder, &text, &outputs, number * STEPS + step, &inputs);
+        goes_on =
+            hn_session_run(session, &inputs, latest, &outputs, NULL) == HONE_OK &&
+            next_inputs(arena, decoder, &text, &outputs, number << 16 | (size_t)step, &inputs);
         hn_arena_free(previous);
         previous = latest;
     }
@@ -61,7 +62,8 @@ static void write_text(const hn_decoder *decoder, hn_record text, uint64_t numbe
     hn_arena_free(arena);
 }
 
-void hn_write_texts(const hn_seeds *seeds, const hn_samples *samples, hn_session *session)
+void hn_write_texts(const hn_seeds *seeds, const hn_samples *samples, int steps,
+                    hn_session *session)
 {
     size_t given = seeds->prompts.count;
     if (given == 0 || seeds->tokens >= ENOUGH_TOKENS)
@@ -75,9 +77,9 @@ void hn_write_texts(const hn_seeds *seeds, const hn_samples *samples, hn_session
         prompts[i] = seeds->prompts.items[i % given];
     const hn_decoder *decoder = hn_samples_decoder(samples);
     if (hn_batch_join(arena, hn_samples_inputs(samples), prompts, count, &batch))
-        write_text(decoder, batch, 0, session);
+        write_text(decoder, batch, 0, steps, session);
     else
         for (size_t i = 0; i < FEWEST_TEXTS; i++)
-            write_text(decoder, prompts[i], i, session);
+            write_text(decoder, prompts[i], i, steps, session);
     hn_arena_free(arena);
 }

@@ -19,6 +19,7 @@ void hn_seeds_add(hn_arena *arena, hn_seeds *seeds, const hn_samples *samples,
 
 /* Runs the session on such texts, unless the samples had tokens enough. A text ends where the model
  * fails, as it may at its last position. */
-void hn_write_texts(const hn_seeds *seeds, const hn_samples *samples, hn_session *session);
+void hn_write_texts(const hn_seeds *seeds, const hn_samples *samples, int steps,
+                    hn_session *session);
 
 #endif

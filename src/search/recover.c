@@ -1,0 +1,64 @@
+/* Bringing a candidate that misses the budget within it. */
+#include <math.h>
+
+#include "search/steps.h"
+
+hn_candidate *hn_try_more_accurate(hn_search_state *s, hn_candidate *candidate)
+{
+    hn_plans plans = hn_more_accurate_plans(s, &candidate->plan);
+    for (size_t i = 0;
+         i < plans.count && !hn_candidate_passes(s, candidate) && hn_search_goes_on(s); i++) {
+        hn_candidate *other = hn_candidate_make(s, plans.items[i], candidate);
+        if (other->nodes == candidate->nodes) /* only its scales differ */
+            other->time = candidate->time;
+        bool closer =
+            hn_candidate_passes(s, other) ||
+            (other->judged && other->verdict.with_margin < candidate->verdict.with_margin);
+        hn_candidate_time(s, closer ? other : NULL);
+        hn_candidate_drop(s, closer ? candidate : other, NULL);
+        candidate = closer ? other : candidate;
+    }
+    return candidate;
+}
+
+static hn_candidate *mix(hn_search_state *s, hn_candidate *candidate, const hn_candidate *safe,
+                         double to_beat)
+{
+    hn_candidate_unload(candidate);
+    hn_candidate *mixed = candidate->problem ? NULL : hn_candidate_mix(s, candidate, safe, to_beat);
+    hn_candidate_time(s, mixed);
+    return mixed && !mixed->problem ? mixed : NULL;
+}
+
+hn_candidate *hn_keep_layers_in_float(hn_search_state *s, hn_candidate *candidate, double to_beat)
+{
+    return hn_candidate_passes(s, candidate) ? candidate : mix(s, candidate, s->plain, to_beat);
+}
+
+hn_candidate *hn_keep_sensitive_layers(hn_search_state *s, hn_candidate *candidate, double to_beat)
+{
+    hn_plan plan = candidate->plan;
+    plan.precision = hn_wider_precision(s, plan.precision);
+    if (hn_candidate_passes(s, candidate) || candidate->problem ||
+        plan.precision == HN_PRECISION_AUTO || !hn_search_goes_on(s))
+        return hn_keep_layers_in_float(s, candidate, to_beat);
+    hn_candidate *wide = hn_candidate_make(s, plan, candidate);
+    hn_candidate_time(s, wide);
+    bool is_cheap = !wide->problem && hn_candidate_cost(s, wide) < to_beat;
+    hn_candidate *found;
+    if (!hn_candidate_passes(s, wide)) {
+        found = hn_keep_layers_in_float(s, is_cheap ? wide : candidate, to_beat);
+    } else if (hn_candidate_cost(s, wide) >= hn_candidate_cost(s, s->plain)) {
+        found = hn_keep_layers_in_float(s, candidate, to_beat);
+    } else {
+        hn_candidate_unload(wide);
+        found = mix(s, candidate, wide, fmin(to_beat, hn_candidate_cost(s, wide)));
+        if (is_cheap && (!found || hn_candidate_cost(s, wide) <= hn_candidate_cost(s, found))) {
+            if (found)
+                hn_candidate_drop(s, found, NULL);
+            return wide;
+        }
+    }
+    hn_candidate_drop(s, wide, NULL);
+    return found;
+}
