@@ -51,7 +51,10 @@ static const char *quantized_precision(const hn_node *node)
 {
     static const struct {
         const char *prefix, *precision;
-    } signs[] = {{"DynamicQuantize", "dynamic"}, {"QLinear", "int8"}, {"QGemm", "int8"}};
+    } signs[] = {{"DynamicQuantize", "dynamic"},
+                 {"MatMulInteger", "dynamic"},
+                 {"QLinear", "int8"},
+                 {"QGemm", "int8"}};
     for (size_t i = 0; i < HN_COUNT(signs); i++) {
         if (hn_starts_with(node->op_type, signs[i].prefix))
             return signs[i].precision;

@@ -75,10 +75,12 @@ def test_a_budget_binds_a_recipe_that_is_not_searched_for(tmp_path):
 
 
 def test_the_usual_budget_binds_auto_but_only_warns_of_a_stated_precision(tmp_path):
-    text = "g (float[N,64] x) => (float[N,16] y) { h = Add(x, spike) y = MatMul(h, w) }"
-    w, spike = normal(64, 16), np.zeros(64, np.float32)
-    w[0], spike[0] = 0, 1e4  # it sets the step, which then flattens the inputs that count
-    source = save(parse(text, w=w, spike=spike), tmp_path / "m.onnx")
+    text = """g (float[N,64] x) => (float[N,16] y) <int64[1] first = {0}> {
+        common = Gather<axis = 1>(x, first)  large = Mul(common, spike)
+        h = Add(x, large)  y = MatMul(h, w) }"""
+    w = normal(64, 16)
+    w -= w.mean(0)  # it cancels what all channels share, which sets the step
+    source = save(parse(text, w=w, spike=np.float32(1e4)), tmp_path / "m.onnx")
     assert "misses the budget" in hone_json("build", source, *real(tmp_path), *TIMING)["reason"]
     done = hone("build", source, "--precision", "dynamic", *QUICK)
     assert "warning: dynamic int8 misses" in done.stderr and "quantized model" in done.stdout

@@ -27,7 +27,7 @@ def test_the_winner_is_confirmed_on_all_that_is_held_out_and_eval_agrees(tmp_pat
     found = build(tmp_path, classifier(), *samples, "--goal", "size")
     comparison = found["stages"]["quantized"]["comparison"]
     assert comparison["samples"] == 1000 - 128 and comparison["in_batches"]
-    assert rows(found, "dynamic")[0]["outcome"] == "depends on its batch"
+    assert not comparison["depends_on_batch"]
     hone("eval", tmp_path / "out" / "model.onnx", "--reference", tmp_path / "m.onnx", *samples)
 
 

@@ -58,7 +58,7 @@ def test_the_default_is_int8_on_a_clean_graph(folder):
         ("--input-data data.npz --samples 2", 1, 1, None),
         ("--input-data data.npz --samples 1", 1, 1, "both calibrates and judges"),
         ("--samples 11", 9, 2, "random inputs"),
-        ("--precision dynamic --input-data data.npz --no-equalization", None, 16, None),
+        ("--precision dynamic --input-data data.npz --no-equalization --no-gptq", None, 16, None),
     ],
 )
 def test_how_samples_are_shared(folder, flags, calibrating, judging, warning):
@@ -128,7 +128,12 @@ def test_nothing_to_quantize(tmp_path, precision):
         ("quantize --precision dynamic --method entropy", "--method is for int8"),
         ("quantize --precision fp16 --no-per-channel", "--per-channel is for"),
         ("quantize --precision int4 --reduce-range", "nothing else saturates"),
-        ("quantize --block-size 64", "--block-size is for int4, not int8"),
+        ("quantize --block-size 64", "--block-size is for int4 and w8, not int8"),
+        ("quantize --precision w8 --gptq", "--gptq is for dynamic and int4, not w8"),
+        ("quantize --precision int4 --gptq", "--gptq needs samples"),
+        ("quantize --precision dynamic --activation-scale fixed", "fixed needs samples"),
+        ("quantize --precision dynamic --float-channels --no-equalization", "drop one"),
+        ("quantize --precision int4 --wide-nodes haed", "--wide-nodes: the model has no node"),
         ("quantize --precision int4 --block-size 48", "not 48"),
         ("quantize --precision int8 --weight-type int16", "is int8 or uint8, not int16"),
         ("quantize --method minmax --percentile 99", "is for --method percentile"),

@@ -87,7 +87,7 @@ def test_a_written_config_builds(tmp_path):
     target = ["--device", "cpu", "--ep", "cpu", "--precision", "fp32"]
     hone("config", "-m", model, *target, *skips, "-o", config)
     written = json.loads(config.read_text())
-    assert (written["config_version"], written["quant"], written["compile"]) == (1, None, None)
+    assert (written["config_version"], written["quant"], written["compile"]) == (2, None, None)
     found = hone_json("build", "-c", config, "-m", model, *skips, *TIMING)
     assert found["passed"] and "quantized" not in found["stages"]
 
@@ -178,7 +178,7 @@ def test_yaml_as_windows_saves_it_and_in_any_letter_case(tmp_path):
         ({"quant": True}, "null to skip"),
         ({"quant": {"samples": 4}, "inputs": {"samples": 5}}, "make them agree"),
         ({"search": None}, "nothing would choose the precision"),
-        ({"config_version": 2, "novel": 1}, "use a newer hone"),
+        ({"config_version": 3, "novel": 1}, "use a newer hone"),
         ({"inputs": {"data": "absent.npz"}}, "--input-data"),
         (
             {"quant": {"mode": "qdq", "calibration_save_path": "net.onnx"}},

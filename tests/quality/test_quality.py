@@ -224,7 +224,8 @@ def test_no_answer_may_depend_on_its_batch_unless_a_limit_is_stated(tmp_path):
 
     def dynamic(source, *flags, status=0):
         command = words(tmp_path, source, source)
-        hone("quantize", tmp_path / "a.onnx", "--precision", "dynamic", "-o", tmp_path / "b.onnx")
+        recipe = "--precision", "dynamic", "--activation-scale", "tensor"
+        hone("quantize", tmp_path / "a.onnx", *recipe, "-o", tmp_path / "b.onnx")
         return hone_json(*command, *flags, status=status)["comparison"]
 
     assert "depends on the others in its batch" in dynamic(model, status=1)["summary"]

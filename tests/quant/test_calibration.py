@@ -169,13 +169,13 @@ def test_a_version_1_file_loads(lab):
     result = lab.run(watches=WATCHES[:1], load=[str(lab.folder / "old.json")])
     assert result["ranges"]["x"][0] == [-0.5, 3]
     assert result["ranges"]["100%"] == []
-    assert (lab.folder / "out.json").read_text() == VERSION_1
+    assert (lab.folder / "out.json").read_text() == VERSION_1.replace('"version":1', '"version":2')
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version":1', '"version":2', "of version 2, and this hone reads up to 1"),
+        ('"version":1', '"version":3', "of version 3, and this hone reads up to 2"),
         ("hone-calibration", "other", "not a file that --calibration-save wrote"),
         ("\n]}", "", "cut short"),
         ('"exponent":0', '"exponent":999', "entry 1 of its values is damaged"),

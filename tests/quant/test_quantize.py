@@ -9,13 +9,17 @@ from support import hone, hone_json, normal, parse, save, session
 from support.quantizing import counts, error, quantize, stored
 
 LINEAR = "g (float[N,K] x) => (float[N,M] y) { [layer] y = MatMul(x, w) }"
+ONE_SCALE = "--activation-scale", "tensor"
 
 
 def assert_close(original, quantized, **inputs):
     assert error(original, quantized, **inputs) < 0.025
 
 
-def test_every_form_of_gemm(tmp_path):
+@pytest.mark.parametrize(
+    ("scale", "finder"), [("token", "Abs"), ("tensor", "DynamicQuantizeLinear")]
+)
+def test_every_form_of_gemm(tmp_path, scale, finder):
     text = """g (float[5,48] x, float[48,5] t, float[5,1] c)
         => (float[5,70] y1, float[5,70] y2, float[5,70] y3, float[5,70] y4, float[5,70] y5) {
         y1 = Gemm<transB = 1>(x, rows, b)
@@ -25,8 +29,8 @@ def test_every_form_of_gemm(tmp_path):
         y5 = Gemm<transA = 1>(t, w)
     }"""
     model = parse(text, rows=normal(70, 48), w=normal(48, 70, seed=1), b=normal(70, scale=4))
-    _, out = quantize(tmp_path, model, "--no-verify")
-    assert counts(out)["MatMulInteger"] == 5 and counts(out)["DynamicQuantizeLinear"] == 2
+    _, out = quantize(tmp_path, model, "--no-verify", "--activation-scale", scale)
+    assert counts(out)["MatMulInteger"] == 5 and counts(out)[finder] == 2
     matrices = [t for t in out.graph.initializer if len(t.dims) == 2]
     assert [t.data_type for t in matrices] == [onnx.TensorProto.INT8] * 2
     assert_close(model, out, x=normal(5, 48), t=normal(48, 5, seed=2), c=normal(5, 1, seed=3))
@@ -45,7 +49,7 @@ def test_a_square_weight_read_both_ways_and_one_behind_a_transpose(tmp_path):
     assert_close(model, out, x=normal(3, 32, seed=1))
 
 
-def test_the_runtime_fuses_each_product_with_its_bias(tmp_path):
+def test_with_one_scale_the_runtime_fuses_each_product_with_its_bias(tmp_path):
     text = """g (float[N,4,32] x, float[N,32] u) => (float[N,4,32] y, float[N,16] z) {
         p = MatMul(x, a)  q = Add(p, bias)
         r = MatMul(x, b)  s = Add(bias, r)
@@ -53,7 +57,8 @@ def test_the_runtime_fuses_each_product_with_its_bias(tmp_path):
         z = Gemm<transB = 1, alpha = 2.0, beta = 0.5>(u, c, d)
     }"""
     weights = {"a": normal(32, 32), "b": normal(32, 32, seed=1), "c": normal(16, 32)}
-    _, out = quantize(tmp_path, parse(text, bias=normal(32), d=normal(16), **weights))
+    model = parse(text, bias=normal(32), d=normal(16), **weights)
+    _, out = quantize(tmp_path, model, *ONE_SCALE)
     options = ort.SessionOptions()
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
     options.optimized_model_filepath = str(tmp_path / "fused.onnx")
@@ -72,7 +77,7 @@ def test_each_weight_is_within_half_a_step_and_no_pair_can_saturate(tmp_path, tr
     w[:, 0], w[:, 1], w[:, 2], w[:, 3] = 0, 1, -3e38, 1e-42
     text = f"g (float[N,67] x) => (float[N,300] y) {{ y = Gemm<transB = {transposed}>(x, w) }}"
     model = parse(text, w=w.T.copy() if transposed else w)
-    found, out = quantize(tmp_path, model, "--reduce-range", "--no-verify")
+    found, out = quantize(tmp_path, model, "--reduce-range", "--no-verify", *ONE_SCALE)
     values, scales = stored(out, "w_quantized").astype(int), stored(out, "w_scale").astype(float)
     assert found["reduce_range"] and (scales > 0).all()
     assert (np.abs(values * scales - w) <= 0.5001 * scales).all()
@@ -88,18 +93,18 @@ def test_the_largest_activations_and_weights_do_not_saturate(tmp_path):
 
 
 def test_inside_branches(tmp_path):
-    text = """g (float[N,32] x, bool c) => (float[N,32] y, float[N,32] z) {
-        y = If(c) <then_branch = t () => (float[N,32] r) { r = MatMul(x, outer) },
-                   else_branch = e () => (float[N,32] s) { s = MatMul(x, inner) }>
+    text = """g (float[N,64] x, bool c) => (float[N,64] y, float[N,64] z) {
+        y = If(c) <then_branch = t () => (float[N,64] r) { r = MatMul(x, outer) },
+                   else_branch = e () => (float[N,64] s) { s = MatMul(x, inner) }>
         z = MatMul(y, outer)
     }"""
-    model = parse(text, outer=normal(32, 32))
+    model = parse(text, outer=normal(64, 64))
     branch = onnx.helper.get_node_attr_value(model.graph.node[0], "else_branch")
-    branch.initializer.append(numpy_helper.from_array(normal(32, 32, seed=1), "inner"))
+    branch.initializer.append(numpy_helper.from_array(normal(64, 64, seed=1), "inner"))
     _, out = quantize(tmp_path, model)
     assert counts(out)["MatMulInteger"] == 3 and out.ByteSize() < model.ByteSize() / 2
     for c in (True, False):
-        assert_close(model, out, x=normal(3, 32, seed=2), c=np.array(c))
+        assert_close(model, out, x=normal(3, 64, seed=2), c=np.array(c))
 
 
 def test_an_old_opset_is_raised(tmp_path):

@@ -1,4 +1,4 @@
-"""Embeddings, fused attention and smoothing in dynamic int8, and all of int4."""
+"""Embeddings, fused attention and smoothing in dynamic int8, and weights in blocks."""
 
 import os
 
@@ -15,7 +15,7 @@ TIED = """g (int64[N,S] ids) => (float[N,S,D] rows, float[N,S,100] y) {
     h = LayerNormalization(rows, gain, shift)
     %s
 }"""
-LIMITS = {"dynamic": 0.025, "int4": 0.11}
+LIMITS = {"dynamic": 0.025, "int4": 0.11, "w8": 0.025}
 
 
 def with_outliers(count):
@@ -95,7 +95,15 @@ def test_tables_that_must_stay(tmp_path, precision):
     assert all(cause in reasons(found)[n] for n, cause in (causes | {"h": "another"}).items())
 
 
-def test_attention_with_packed_weights(tmp_path):
+@pytest.mark.parametrize(
+    ("precision", "flags", "fused"),
+    [
+        ("dynamic", ["--activation-scale", "tensor"], {"QAttention": 2, "Attention": 1}),
+        ("dynamic", [], {"MultiHeadAttention": 3}),
+        ("w8", [], {"MultiHeadAttention": 3}),
+    ],
+)
+def test_attention_with_packed_weights(tmp_path, precision, flags, fused):
     text = """g (float[2,5,32] x, int32[2,5] mask, float[2,2,4,3,8] past, float[2,4,5,5] bias)
         => (float[2,5,32] a, float[2,5,32] b, float[2,2,4,8,8] present, float[2,5,32] c) {
         a = com.microsoft.Attention<num_heads = 4, scale = 0.2>(x, w, shift, mask)
@@ -104,8 +112,9 @@ def test_attention_with_packed_weights(tmp_path):
         c = com.microsoft.Attention<num_heads = 4>(x, w, shift, "", "", bias)
     }"""
     model = parse(text, w=normal(32, 96, scale=0.15), shift=normal(96, scale=0.3))
-    found, out = quantize(tmp_path, model, "--no-verify")
-    assert counts(out)["QAttention"] == 2 and "attention bias" in reasons(found)["c"]
+    found, out = quantize(tmp_path, model, "--no-verify", *flags, precision=precision)
+    assert {op: count for op, count in counts(out).items() if "Attention" in op} == fused
+    assert "attention bias" in reasons(found)["c"] if flags else not found["left"]
     mask = np.int32([[1, 1, 1, 0, 0], [0, 1, 1, 1, 1]])
     others = {"past": normal(2, 2, 4, 3, 8), "bias": normal(2, 4, 5, 5)}
     assert error(model, out, x=normal(2, 5, 32, seed=1), mask=mask, **others) < 0.025
@@ -193,8 +202,9 @@ def test_ragged_zero_constant_and_extreme_blocks(tmp_path, transposed):
     assert (np.linalg.norm(got[:67] - exact, axis=0) <= 0.12 * np.linalg.norm(exact, axis=0)).all()
 
 
+@pytest.mark.parametrize("precision", ["int4", "w8"])
 @pytest.mark.parametrize("dtype", ["float", "float16"])
-def test_int4_in_every_form_of_product_and_lookup(tmp_path, dtype):
+def test_blocks_in_every_form_of_product_and_lookup(tmp_path, dtype, precision):
     text = """g (T[5,80] x, T[80,5] t, T[5,1] c, bool k, int64[2,4] ids)
         => (T[5,100] y1, T[5,100] y2, T[5,33] y3, T[5,33] y4, T[2,4,80] y5) {
         y1 = Gemm<transB = 1>(x, rows, b)
@@ -215,13 +225,13 @@ def test_int4_in_every_form_of_product_and_lookup(tmp_path, dtype):
     }
     arrays = {n: normal(*s, seed=i).astype(kind) for i, (n, s) in enumerate(shapes.items())}
     model = parse(text, **{name: arrays.pop(name) for name in ("rows", "w", "b")})
-    found, out = int4(tmp_path, model, "--no-verify")
+    found, out = quantize(tmp_path, model, "--no-verify", precision=precision)
     assert counts(out)["MatMulNBits"] == 5 and not counts(out)["GatherBlockQuantized"]
     assert not found["left"] and sum(len(t.dims) == 3 for t in out.graph.initializer) == 2
     for branch in next(node for node in out.graph.node if node.op_type == "If").attribute:
-        assert branch.g.node[-1].input[3] in {t.name for t in branch.g.initializer}  # the same
+        assert set(branch.g.node[-1].input[3:]) <= {t.name for t in branch.g.initializer}
     for k in (True, False):
-        assert error(model, out, k=np.array(k), ids=IDS, **arrays) < 0.11
+        assert error(model, out, k=np.array(k), ids=IDS, **arrays) < LIMITS[precision]
 
 
 def test_int4_spares_what_is_too_small_to_matter_or_not_finite(tmp_path):

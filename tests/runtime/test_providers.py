@@ -109,7 +109,7 @@ def test_eval_runs_each_side_on_its_own_provider(model):
     hone("eval", model, *fault("wrong_answers"), "--reference-ep", fixture.NAME)
 
 
-@pytest.mark.parametrize("stage", [("optimize",), ("quantize", "--precision", "dynamic")])
+@pytest.mark.parametrize("stage", [("optimize",), ("quantize", "--precision", "w8")])
 def test_a_stage_checks_its_model_on_the_provider(model, stage):
     right = hone_json(*stage, model, *FLAGS)["on_provider"]
     assert right["provider"] == fixture.NAME and right["comparison"]["cosine"] > 0.99
@@ -125,7 +125,7 @@ def test_a_stage_checks_its_model_on_the_provider(model, stage):
 
 
 def test_the_verdict_of_quantize_is_the_providers(model):
-    words = ("quantize", model, "--precision", "dynamic")
+    words = ("quantize", model, "--precision", "dynamic", "--activation-scale", "tensor")
     found = hone_json(*words, *fault("wrong_answers"))
     assert found["checked_on"] == fixture.NAME and found["comparison"]["cosine"] < -0.99
     assert f"Checked on:  {fixture.NAME}\n" in hone(*words, *FLAGS).stdout

@@ -130,7 +130,8 @@ def test_the_goal_of_size_takes_the_smallest_that_is_not_slower(tmp_path):
     found = build(
         tmp_path, tied(), "--goal", "size", "--min-cosine", 0.99, *data(tmp_path, ids=ids)
     )
-    assert {row["precision"] for row in rows(found)} == {"fp32", "dynamic", "int8", "int4", "fp16"}
+    tried = {row["precision"] for row in rows(found)} - {"w8"}  # that is only if int4 misses
+    assert tried == {"fp32", "dynamic", "int8", "int4", "fp16"}
     winner, input_bytes = chosen(found), rows(found)[0]["bytes"]
     fitting = [row["bytes"] for row in rows(found) if row.get("budget_used", 2) <= 1]
     some_lag = any(row["outcome"] == "slower than the input" for row in rows(found))

@@ -113,8 +113,8 @@ double hn_expected_noise(const hn_treatment *t)
 {
     channel all = mean_channel(t);
     double inputs = t->corrects_bias ? all.variance : all.square;
-    if (t->rounding == HN_ROUNDS_NO_INPUT)
-        return inputs * all.energy;
+    if (t->rounding == HN_ROUNDS_BY_BLOCK)
+        return (inputs + ldexp(all.square, 2 * (t->block_bits - 8))) * all.energy;
     double bulk = 2 * PEAK_SQUARE * all.energy, weight_steps = bulk;
     for (size_t i = 0; i < t->profile->count; i++)
         weight_steps += fmax(channel_of(t, i).energy - bulk, 0);
@@ -129,10 +129,11 @@ hn_treatment hn_with_gains(hn_arena *arena, hn_treatment treatment)
 {
     static const struct {
         double peak, spread;
-    } exponents[] = {[HN_ROUNDS_NO_INPUT] = {0, 0.5},
+    } exponents[] = {[HN_ROUNDS_BY_BLOCK] = {0, 0.5},
                      [HN_ROUNDS_BY_TOKEN] = {0.5, 0.5},
                      [HN_ROUNDS_AS_A_WHOLE] = {1, 0.65}};
-    const double of_peak = exponents[treatment.rounding].peak, idle_peak = 0.3, least_energy = 0.25;
+    const double of_peak = exponents[treatment.rounding].peak, idle_peak = 0.3,
+                 least_energy = 0x1p-8;
     const double of_spread = exponents[treatment.rounding].spread, widest = 0x1p12;
     size_t count = treatment.profile->count;
     treatment.gains = NULL;
@@ -140,7 +141,7 @@ hn_treatment hn_with_gains(hn_arena *arena, hn_treatment treatment)
     for (size_t i = 0; i < count; i++)
         gains[i] = (float)channel_of(&treatment, i).peak;
     double peak = hn_median_size(gains, count), energy = hn_median_size(treatment.energies, count);
-    bool by_variance = treatment.rounding == HN_ROUNDS_NO_INPUT && treatment.corrects_bias;
+    bool by_variance = treatment.rounding == HN_ROUNDS_BY_BLOCK && treatment.corrects_bias;
     for (size_t i = 0; i < count; i++) {
         channel c = channel_of(&treatment, i);
         double spread = pow(by_variance ? c.variance : c.square, (1 - of_peak) / 2) *

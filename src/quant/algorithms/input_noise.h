@@ -9,7 +9,7 @@
 #include "quant/algorithms/profile.h"
 
 typedef enum hn_input_rounding {
-    HN_ROUNDS_NO_INPUT, /* or in blocks, which adds little */
+    HN_ROUNDS_BY_BLOCK,
     HN_ROUNDS_BY_TOKEN,
     HN_ROUNDS_AS_A_WHOLE
 } hn_input_rounding;
@@ -21,6 +21,7 @@ typedef struct hn_treatment {
     const float *energies; /* by channel: the sum of its weights' squares */
     hn_input_rounding rounding;
     bool corrects_bias;
+    int block_bits; /* of the weights; the inputs have 8 */
     const float *gains, *shifts;
     hn_float_inputs float_inputs;
 } hn_treatment;

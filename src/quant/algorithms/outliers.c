@@ -194,9 +194,10 @@ static hn_treatment choose_treatment(const hn_quant_job *job, const hn_product_g
                                                           : NULL};
     if (!plain.energies)
         return plain;
+    plain.block_bits = layers.items[0]->weight->block_bits;
     plain.corrects_bias = group->profile->rows > 0 && has_biases(layers);
     hn_treatment best = best_treatment(job, layers, plain,
-                                       layers.items[0]->weight->block_size ? HN_ROUNDS_NO_INPUT
+                                       layers.items[0]->weight->block_size ? HN_ROUNDS_BY_BLOCK
                                        : wanted == HN_SCALE_TENSOR         ? HN_ROUNDS_AS_A_WHOLE
                                                                            : HN_ROUNDS_BY_TOKEN);
     if (wanted != HN_SCALE_FIXED || !may_fix_scale(job, group))

@@ -38,7 +38,8 @@ const hn_tensor *hn_smoothed_row(const hn_weight *weight, const hn_tensor *row, 
 static void fold(const hn_weight *weight, hn_node_input at, const float *shifts, const char *role)
 {
     const hn_tensor *row = hn_smoothed_row(weight, hn_constant_at(at), shifts);
-    const hn_value *base = role ? at.node->outputs[0] : hn_input(at.node, at.index);
+    const hn_value *old = hn_input(at.node, at.index),
+                   *base = role || !old ? at.node->outputs[0] : old;
     hn_replace_input(at.node, at.index, hn_make_constant(base, role ? role : "smoothed", row));
 }
 

@@ -22,7 +22,7 @@ static hn_watches watches_of(hn_arena *arena, const json_t *list)
         HN_PUSH(arena, watches,
                 (hn_watch){json_string_value(json_array_get(watch, 0)),
                            json_is_true(json_array_get(watch, 1)), json_is_integer(axis),
-                           (int)json_integer_value(axis)});
+                           .axis = (int)json_integer_value(axis)});
     }
     return watches;
 }
