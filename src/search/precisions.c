@@ -1,4 +1,6 @@
 /* Which precisions are worth trying, and in what form. */
+#include <math.h>
+
 #include "os/system.h"
 #include "quant/recipe.h"
 #include "search/steps.h"
@@ -22,6 +24,16 @@ static const char *too_little(hn_search_state *s, const char *what, double share
     return hn_format(s->arena, "%s take only %.0f%% of the time", what, 100 * share);
 }
 
+/* The profile is of the graph as it is written. The runtime's optimizer can make convolutions and
+ * what lies between them several times faster, but not products, so their share of a real run is
+ * larger. */
+static double share_of_products(const hn_search_state *s)
+{
+    const hn_workload *workload = &s->found->workload;
+    double real = s->input->latency[HN_MAIN_PHASE];
+    return workload->product * (real > 0 ? fmax(workload->seconds / real, 1) : 1);
+}
+
 static const char *why_no_faster(hn_search_state *s, hn_precision precision)
 {
     const hn_workload *workload = &s->found->workload;
@@ -32,8 +44,8 @@ static const char *why_no_faster(hn_search_state *s, hn_precision precision)
         return NULL;
     if (precision == HN_PRECISION_INT4 && workload->thin < least_thin_share)
         return too_little(s, "it speeds up products of few rows, and those", workload->thin);
-    if (precision == HN_PRECISION_DYNAMIC && workload->product < least_share)
-        return too_little(s, "products with weights", workload->product);
+    if (precision == HN_PRECISION_DYNAMIC && share_of_products(s) < least_share)
+        return too_little(s, "products with weights", share_of_products(s));
     if (workload->product + workload->conv < least_share)
         return too_little(s, "layers with weights", workload->product + workload->conv);
     return NULL;

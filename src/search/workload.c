@@ -65,6 +65,7 @@ static bool profile(hn_arena *scratch, hn_workload *workload, const hn_runtime *
             entry->kind == HN_LAYER_PRODUCT && timed->output_rows <= MOST_THIN_ROWS &&
             !hn_is_among("LSTM GRU RNN", entry->op_type); /* which int4 does not speed up */
     }
+    workload->seconds = trace.time;
     return trace.time > 0;
 }
 

@@ -18,6 +18,7 @@ typedef struct hn_workload {
     HN_VEC(hn_workload_node *) nodes;
     hn_map by_name;             /* of the nodes */
     bool profiled;              /* else the shares are those of the weights */
+    double seconds;             /* of the profiled run */
     double conv, product, thin; /* shares of the time */
     uint64_t weights, table_weights;
 } hn_workload;
