@@ -100,7 +100,7 @@ hone_status hn_calibration_covers(const hn_calibration *calibration, hn_watches 
             lacking = "histogram";
         else if (watch->channels && !channels_along(observed, watch->axis))
             lacking = "figures by channel";
-        if (lacking)
+        if (lacking && !watch->optional)
             return hn_fail(err, HONE_ERROR_DATA,
                            "the saved statistics have no %s for '%s'; save each file with the "
                            "precision and method that it will be used for",

@@ -15,6 +15,7 @@ typedef struct hn_watch {
     bool histogram; /* which the entropy and percentile methods need */
     bool channels;  /* statistics for each entry of `axis` */
     int axis;       /* negative counts from the end */
+    bool optional;  /* saved statistics may lack it */
 } hn_watch;
 
 typedef HN_VEC(hn_watch) hn_watches;
