@@ -39,7 +39,8 @@ typedef struct hn_weight {
     /* Of each channel of x, from hn_profile_inputs(). All are finite, or both are NULL. */
     const float *input_mean_squares, *input_peaks;
 
-    size_t block_size; /* how many inputs of a filter share a scale; 0 for all */
+    size_t block_size;    /* how many inputs of a filter share a scale; 0 for all */
+    bool rounded_at_load; /* by a QuantizeLinear, so each code must be the nearest */
     hn_codes codes;
     hn_map emitted; /* by role: the values that the emitters have made of it */
 } hn_weight;
