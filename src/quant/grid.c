@@ -25,6 +25,17 @@ hn_grid hn_grid_over(hn_range range, hn_dtype dtype, bool symmetric)
     return (hn_grid){dtype, (float)scale, lowest + offset};
 }
 
+hn_dtype hn_wide_type(hn_dtype dtype)
+{
+    return hn_dtype_is_signed(dtype) ? HN_INT16 : HN_UINT16;
+}
+
+hn_grid hn_grid_widened(hn_grid grid)
+{
+    return (hn_grid){hn_wide_type(grid.dtype), fmaxf(grid.scale / 256, FLT_MIN),
+                     grid.zero_point * 256};
+}
+
 bool hn_grid_of_node(const hn_node *node, hn_grid *grid)
 {
     const hn_tensor *scale = hn_constant(hn_input(node, 1)), *zero = hn_constant(hn_input(node, 2));

@@ -23,6 +23,12 @@ int32_t hn_highest_code(hn_dtype dtype);
 /* The finest grid that spans the range and holds 0 exactly. */
 hn_grid hn_grid_over(hn_range range, hn_dtype dtype, bool symmetric);
 
+/* Of a grid of 8 bits: one of 16 that holds each of its numbers exactly. */
+hn_grid hn_grid_widened(hn_grid grid);
+
+/* The type of 16 bits with the same signedness. */
+hn_dtype hn_wide_type(hn_dtype dtype);
+
 /* The grid of a QuantizeLinear or DequantizeLinear, if it has a single, constant one. */
 bool hn_grid_of_node(const hn_node *node, hn_grid *grid);
 

@@ -45,7 +45,8 @@ static const target *target_of(const char *provider)
 
 static bool is_wide(const hn_quant_recipe *recipe)
 {
-    return hn_dtype_bits(recipe->weight_type) == 16 || hn_dtype_bits(recipe->activation_type) == 16;
+    return hn_dtype_bits(recipe->weight_type) == 16 ||
+           hn_dtype_bits(recipe->activation_type) == 16 || recipe->mixes_widths;
 }
 
 static bool is_for(const char *provider, const char *name)
@@ -88,7 +89,7 @@ hn_quant_recipe hn_static_defaults(const char *provider, int weight_bits, int ac
         .activation_type = activation_bits == 16 ? wide : narrow,
         .per_channel = !t->per_tensor,
         .symmetric = t->symmetric,
-        .method = HN_RANGE_MINMAX,
+        .method = HN_RANGE_MSE,
         .percentile = 99.999,
         .bias_correction = true,
         .equalization = true,
@@ -99,7 +100,7 @@ hone_status hn_static_check_recipe(const hn_quant_recipe *recipe, hone_error *er
 {
     bool plain_int8 =
         recipe->weight_type == HN_INT8 && recipe->activation_type == HN_INT8 && recipe->symmetric;
-    if (hn_placement_for(recipe) == HN_PLACE_INPUTS && !plain_int8)
+    if (hn_placement_for(recipe) == HN_PLACE_INPUTS && (!plain_int8 || recipe->mixes_widths))
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "%s takes only symmetric int8 weights and activations; use --precision int8 "
                        "with its defaults",
@@ -110,7 +111,7 @@ hone_status hn_static_check_recipe(const hn_quant_recipe *recipe, hone_error *er
 const char *hn_static_caveat(const hn_quant_recipe *recipe)
 {
     const target *t = target_of(recipe->provider);
-    bool xnnpack_takes = recipe->weight_type == recipe->activation_type &&
+    bool xnnpack_takes = recipe->weight_type == recipe->activation_type && !recipe->mixes_widths &&
                          (recipe->weight_type == HN_INT8 ||
                           (recipe->weight_type == HN_UINT8 && !recipe->per_channel));
     if (is_for(recipe->provider, "Xnnpack") && !xnnpack_takes)

@@ -147,15 +147,16 @@ def test_ranges(lab):
     watches = [[name, True, None] for name in cases]
     ranges = lab.run(model, x=np.stack(list(cases.values()))[None], watches=watches)["ranges"]
 
-    minmax, entropy, percentile = ranges["tailed"]
+    minmax, entropy, percentile, mse = ranges["tailed"]
     assert minmax == [tailed.min(), tailed.max()]
     assert percentile[1] == pytest.approx(np.percentile(np.abs(tailed), 99.9), rel=0.005)
     assert percentile[1] * 1.2 < entropy[1] == -entropy[0] < 0.9 * np.abs(tailed).max()
-    assert ranges["zeros"] == [[0, 0]] * 3
+    assert minmax[0] <= mse[0] < entropy[0] and entropy[1] < mse[1] <= minmax[1]
+    assert ranges["zeros"] == [[0, 0]] * 4
     assert ranges["void"] == []
     assert ranges["masked"] == ranges["infinite"]
     assert ranges["masked"][0] == [bell[~hidden].min(), bell[~hidden].max()]
-    for method in range(3):
+    for method in range(4):
         assert ranges["constant"][method] == [0, 5.5]
         assert ranges["spike"][method][1] > 0.9 * cases["spike"].max()
         assert ranges["offset"][method][1] > 101.5

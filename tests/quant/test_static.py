@@ -206,12 +206,13 @@ def test_tensorrt_gets_symmetric_inputs_and_float_biases(tmp_path):
 
 def test_awkward_weights_and_biases(tmp_path):
     text = """g (float[N,4,4,4] x, float[N,4,4,4] loud) => (float[N,6,2,2] y1, float[N,6,2,2] y2,
-        float[N,2,4,4] y3, float[N,2,4,4] y4, float[N,2,4,4] y5) {
+        float[N,2,4,4] y3, float[N,2,4,4] y4, float[N,2,4,4] y5, float[N] later) {
         [quiet_reader] y1 = Conv(x, w, b)
         [loud_reader] y2 = Conv(loud, w, b)
         y3 = Conv(x, minute, b2)
         nothing = Conv(x, zeros)
         y4 = Conv(nothing, minute, b2)
+        later = Einsum<equation = "nchw,nchw,ndij->n">(y3, y4, y2)
         [broken] infinite = Conv(x, bad)
         y5 = Tanh(infinite)
     }"""
@@ -245,7 +246,8 @@ def test_branches_and_parts_that_are_quantized_already(tmp_path):
     }"""
     model = parse(text, w=normal(16, 16), stored=normal(16, 16, scale=15).astype(np.int8))
     q = Quantized(tmp_path, model, {"x": normal(8, 16)})
-    assert q.left == {"done": "quantized already", "unseen": "no calibration sample reached it"}
+    unseen = "no calibration sample reached it; it shares rounded weights"
+    assert q.left == {"done": "quantized already", "unseen": unseen}
     assert q.node("new").input[0] == "real" and q.reads_integers("inner")
     assert q.fused_ops()["MatMul"] <= 2 and q.error(fused=[False]) < 0.025
 
@@ -275,7 +277,10 @@ def saturates():
 
 
 def bright_convolutions():
-    """Large weights and inputs, for each kind of kernel that ONNX Runtime has."""
+    """Large weights and inputs, for each kind of kernel that ONNX Runtime has.
+
+    An Einsum reads each result too, so that none of them is a head.
+    """
     kinds = [(3, 16, 3, 1), (5, 7, 2, 1), (16, 32, 3, 1), (8, 16, 1, 1), (6, 4, 3, 2), (3, 6, 3, 3)]
     kinds += [(16, 16, 3, 16), (5, 5, 3, 5)]
     rng = np.random.default_rng(0)
@@ -285,15 +290,18 @@ def bright_convolutions():
         weights[f"w{i}"] = rng.uniform(-0.6, 1, shape).astype(np.float32)
         data[f"x{i}"] = rng.uniform(0.9, 1, (2, inputs, 5, 5)).astype(np.float32)
         lines.append(f"[conv{i}] y{i} = Conv<group = {groups}>(x{i}, w{i})")
+        lines.append(f'z{i} = Einsum<equation = "nchw->n">(y{i})')
     inputs = ", ".join(f"float[N,{kind[0]},5,5] x{i}" for i, kind in enumerate(kinds))
     outputs = ", ".join(f"float[N,{kind[1]},?,?] y{i}" for i, kind in enumerate(kinds))
+    outputs += "".join(f", float[N] z{i}" for i in range(len(kinds)))
     return parse(f"g ({inputs}) => ({outputs}) {{ {' '.join(lines)} }}", **weights), data
 
 
 def largest_disagreement(q):
     """Between integer kernels and float arithmetic on the same codes, in steps of the output."""
-    written, fused = (session(q.model, optimize).run(None, q.data) for optimize in (False, True))
-    steps = [q.stored[q.producers[output.name].input[1]] for output in q.model.graph.output]
+    names = [output.name for output in q.model.graph.output if output.name.startswith("y")]
+    written, fused = (session(q.model, optimize).run(names, q.data) for optimize in (False, True))
+    steps = [q.stored[q.producers[name].input[1]] for name in names]
     return max(np.abs(a - b).max() / step for a, b, step in zip(written, fused, steps, strict=True))
 
 

@@ -16,7 +16,7 @@ class Quantized:
     """A model after `hone quantize`, calibrated on `data`. The graph is taken as it is written."""
 
     def __init__(self, folder, original, data, *flags):
-        self.folder, self.original, self.data = folder, original, data
+        self.folder, self.original, self.data, self.flags = folder, original, data, flags
         np.savez(folder / "data.npz", **data)
         words = [save(original, folder / "m.onnx"), "--input-data", folder / "data.npz", *flags]
         self.report = hone_json(

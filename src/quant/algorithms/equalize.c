@@ -19,6 +19,8 @@ typedef struct activation {
     hn_layer_list readers;
     bool read_by_others;
     int axis;
+    size_t wide_readers;
+    const hn_quant_recipe *recipe; /* of the narrowest grid that it lies on */
 
     /* What can divide the channels at no cost, if anything; and the values on the way from it. */
     hn_layer *source;
@@ -26,13 +28,12 @@ typedef struct activation {
     hn_values path;
 } activation;
 
-/* Gains for weights that several layers share would store them once for each. */
 static hn_layer *adjustable_layer(const hn_static_plan *plan, const hn_node *node)
 {
     const hn_plan_step *step =
         node && hn_output(node, 0) ? hn_plan_of(plan, node->outputs[0])->step : NULL;
-    return step && step->chosen && step->layer && hn_input(node, 1)->use_count == 1 ? step->layer
-                                                                                    : NULL;
+    return step && step->chosen && step->layer && hn_may_take_gains(plan, step->layer) ? step->layer
+                                                                                       : NULL;
 }
 
 static void find_readers(const hn_static_plan *plan, activation *a)
@@ -40,11 +41,16 @@ static void find_readers(const hn_static_plan *plan, activation *a)
     HN_EACH_USE (use, a->value) {
         hn_layer *layer = adjustable_layer(plan, use->node);
         if (layer && use == use->node->inputs && layer->channels &&
-            layer->channel_axis == a->axis && use->node->graph == a->value->graph)
+            layer->channel_axis == a->axis && use->node->graph == a->value->graph) {
             HN_PUSH(plan->arena, a->readers, layer);
-        else
+            a->wide_readers += hn_plan_of(plan, use->node->outputs[0])->step->wide;
+        } else {
             a->read_by_others |= hn_reads_data(use);
+        }
     }
+    const hn_value_plan *planned = hn_plan_of(plan, a->value);
+    bool wide = a->wide_readers == a->readers.count && (!planned->made || planned->step->wide);
+    a->recipe = wide ? plan->wide_recipe : plan->recipe;
 }
 
 /* Whether a positive gain for each channel of the input comes out as the same gain. */
@@ -110,7 +116,7 @@ static void find_source(const hn_static_plan *plan, activation *a)
         a->affine = affine;
 }
 
-static void fold_into_layer(hn_arena *arena, hn_layer *layer, const float *gains)
+void hn_divide_filters(hn_arena *arena, hn_layer *layer, const float *gains)
 {
     hn_weight *w = layer->weight;
     float *inverse = HN_ARRAY(arena, float, hn_weight_outputs(w));
@@ -124,11 +130,11 @@ static void fold_into_layer(hn_arena *arena, hn_layer *layer, const float *gains
 
 static void apply(const hn_static_plan *plan, const activation *a, hn_balance balance, bool folds)
 {
-    const hn_quant_recipe *recipe = plan->recipe;
+    const hn_quant_recipe *recipe = a->recipe;
     hn_set_smoothing(plan->arena, a->readers, balance.gains, balance.shifts,
                      (hn_smoothing){a->affine, .needs_mul = !folds});
     if (a->source)
-        fold_into_layer(plan->arena, a->source, balance.gains);
+        hn_divide_filters(plan->arena, a->source, balance.gains);
     for (size_t i = 0; folds && i < a->path.count; i++) {
         hn_plan_of(plan, a->path.items[i])->equalized = true;
         hn_plan_of(plan, a->path.items[i])->range = balance.range;
@@ -144,16 +150,16 @@ static hn_balance choose_balance(const hn_static_plan *plan, const activation *a
     /* The elements of one sample are neither all alike nor independent. */
     double samples = fmax((double)plan->calibration->samples, 1);
     double elements = (double)a->readers.items[0]->channels->elements;
-    hn_activation seen = {a->readers, a->source, hn_range_of(observed, plan->recipe),
+    hn_activation seen = {a->readers, a->source, hn_stated_range_of(observed, a->recipe),
                           sqrt(samples * elements)};
     bool may_center = !a->source && (!folds || a->affine.shift.node), centers_free = folds;
     for (size_t i = 0; i < a->readers.count; i++) {
         may_center &= a->readers.items[i]->bias || a->readers.items[i]->may_add_bias;
         centers_free &= a->readers.items[i]->bias != NULL;
     }
-    hn_balance best = hn_find_balance(plan->arena, &seen, plan->recipe, false);
+    hn_balance best = hn_find_balance(plan->arena, &seen, a->recipe, false);
     if (may_center) {
-        hn_balance centered = hn_find_balance(plan->arena, &seen, plan->recipe, true);
+        hn_balance centered = hn_find_balance(plan->arena, &seen, a->recipe, true);
         if (centered.noise < best.noise * (centers_free ? 1 : WORTH_A_NODE))
             best = centered;
     }
@@ -170,7 +176,9 @@ static void equalize(hn_static_plan *plan, activation *a)
     if (!a->read_by_others)
         find_source(plan, a);
     bool is_float = !hn_plan_of(plan, a->value)->made && !hn_dequantizes(a->value->producer);
-    bool may_insert = is_float && a->axis == -1 && plan->placement != HN_PLACE_EVERYWHERE;
+    bool one_width = a->wide_readers == 0 || a->wide_readers == a->readers.count;
+    bool may_insert =
+        is_float && one_width && a->axis == -1 && plan->placement != HN_PLACE_EVERYWHERE;
     bool folds = a->source || a->affine.gain.node;
     if (!folds && !may_insert)
         return;

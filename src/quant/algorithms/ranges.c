@@ -1,4 +1,4 @@
-/* Both methods that clip look for one magnitude, in the histogram of all that is not 0. Zero is
+/* Entropy and percentile look for one magnitude, in the histogram of all that is not 0. Zero is
  * exact in any range, so however many there are, they have no say. */
 #include "quant/algorithms/ranges.h"
 
@@ -118,13 +118,24 @@ static double clipping_magnitude(const hn_histogram *histogram, hn_range seen,
     return edge * width;
 }
 
-hn_range hn_range_of(const hn_observed *observed, const hn_quant_recipe *recipe)
+hn_range hn_range_of(const hn_observed *observed, const hn_observed *addend,
+                     const hn_quant_recipe *recipe)
 {
     hn_extremes e = observed->extremes;
     float low = e.max < largest_score ? e.unmasked_min : e.min;
     hn_range seen = {fminf(low, 0), fmaxf(e.max, 0)};
     if (recipe->method == HN_RANGE_MINMAX || !observed->histogram || low < e.unmasked_min)
         return seen;
+    if (recipe->method == HN_RANGE_MSE)
+        return hn_least_error_range(observed, seen, addend, recipe);
     double limit = clipping_magnitude(observed->histogram, seen, recipe);
     return (hn_range){(float)fmax(seen.low, -limit), (float)fmin(seen.high, limit)};
+}
+
+hn_range hn_stated_range_of(const hn_observed *observed, const hn_quant_recipe *recipe)
+{
+    hn_quant_recipe stated = *recipe;
+    if (stated.method == HN_RANGE_MSE)
+        stated.method = HN_RANGE_MINMAX;
+    return hn_range_of(observed, NULL, &stated);
 }

@@ -31,6 +31,7 @@ typedef struct job {
     hn_arena *arena, *scratch;
     const hn_weight *weight;
     bool paired;        /* whether to allow for saturation */
+    bool by_kernel;     /* whether to round with round_kernels() */
     const float *means; /* of the inputs as the layer reads them, or NULL */
     const float *gains; /* of the inputs, for round_row(); never NULL there */
     size_t width;       /* of a panel */
@@ -157,10 +158,72 @@ static job start_job(const hn_weight *w, hn_dtype dtype, bool paired)
 
 /* Static quantization */
 
+enum { MOST_TAPS = 128 };
+
+/* Neighbouring pixels are alike, so the errors of a kernel's taps mostly act as their sum. While
+ * that is over half a step, the tap that is nearest to a tie goes to its other neighbour. No error
+ * reaches a whole step, so a pair's sum stays within 128. Returns the sum. */
+static float round_kernel(const float *exact, float *codes, size_t taps, float lowest,
+                          float highest)
+{
+    float sum = 0;
+    for (size_t tap = 0; tap < taps; tap++) {
+        codes[tap] = hn_nearest_within(exact[tap], lowest, highest);
+        sum += exact[tap] - codes[tap];
+    }
+    while (fabsf(sum) > 0.5F) {
+        float way = sum > 0 ? 1.0F : -1.0F, end = sum > 0 ? highest : lowest, largest = 0.01F;
+        size_t chosen = taps;
+        for (size_t tap = 0; tap < taps; tap++) {
+            float error = (exact[tap] - codes[tap]) * way;
+            if (error > largest && codes[tap] != end) {
+                largest = error;
+                chosen = tap;
+            }
+        }
+        if (chosen == taps)
+            break;
+        codes[chosen] += way;
+        sum -= way;
+    }
+    return sum;
+}
+
+/* In place of round_loop(), for a Conv with 8-bit weights. */
+static void round_kernels(const job *j, hn_panel panel)
+{
+    const hn_weight *w = j->weight;
+    filter *filters = j->filters + panel.first_output;
+    float rows[MOST_TAPS][NARROW_PANEL] = {{0}}, exact[MOST_TAPS], codes[MOST_TAPS];
+    float lowest = (float)hn_lowest_code(j->codes->dtype);
+    float highest = (float)hn_highest_code(j->codes->dtype);
+    for (size_t i = 0; i < panel.width; i++)
+        filters[i].mean_error = 0;
+    for (size_t input = 0; input < w->inputs; input++) {
+        for (size_t tap = 0; tap < w->taps; tap++)
+            hn_panel_read(w, panel, input, tap, rows[tap]);
+        double mean = j->means ? j->means[panel.first_input + input] : 0;
+        uint8_t *out = hn_tensor_data(j->codes);
+        out += hn_panel_offset(j->strides, panel, input, 0);
+        for (size_t i = 0; i < panel.width; i++) {
+            hn_grid grid = filters[i].grid;
+            float gain = 1 / grid.scale;
+            for (size_t tap = 0; tap < w->taps; tap++)
+                exact[tap] = rows[tap][i] * gain + (float)grid.zero_point;
+            filters[i].mean_error +=
+                round_kernel(exact, codes, w->taps, lowest, highest) * mean * grid.scale;
+            for (size_t tap = 0; tap < w->taps; tap++)
+                out[i * j->strides.filter + tap] = (uint8_t)(int32_t)codes[tap];
+        }
+    }
+}
+
 /* The first pass until the weight has its scales, and then the second. */
 HN_KERNEL void static_loop(const job *j, hn_panel panel)
 {
-    if (j->weight->codes.scales)
+    if (j->weight->codes.scales && j->by_kernel)
+        round_kernels(j, panel);
+    else if (j->weight->codes.scales)
         round_loop(j, panel, true);
     else
         measure_loop(j, panel, true);
@@ -171,13 +234,16 @@ HN_VECTORIZE(static_panel, static_loop, (const job *j, hn_panel panel), (j, pane
 static bool may_saturate(const hn_weight *w, hn_op op, const hn_quant_recipe *recipe)
 {
     bool depthwise = op == HN_OP_Conv && w->groups > 1 && w->inputs == 1 && w->filters == 1;
-    return recipe->reduce_range && recipe->weight_type == HN_INT8 &&
-           hn_dtype_bits(recipe->activation_type) == 8 && !depthwise;
+    bool narrow = false;
+    for (size_t i = 0; i < w->layers.count; i++)
+        narrow |= hn_dtype_bits(w->layers.items[i]->input_grid.dtype) == 8;
+    return recipe->reduce_range && recipe->weight_type == HN_INT8 && narrow && !depthwise;
 }
 
 /* The scale below which a layer's sum for the filter could overflow, or its bias's scale vanish. */
-static double least_scale(const hn_layer *layer, const filter *f, size_t index, bool is_8_bit)
+static double least_scale(const hn_layer *layer, const filter *f, size_t index, hn_dtype dtype)
 {
+    bool is_8_bit = hn_dtype_bits(dtype) + hn_dtype_bits(layer->input_grid.dtype) == 16;
     double input_scale = layer->input_grid.scale;
     double bias = layer->bias ? fabs(layer->bias[index] + f->shift) / input_scale : 0;
     double sum = bias + (is_8_bit ? f->magnitude * UINT8_MAX : 0);
@@ -188,8 +254,6 @@ static double least_scale(const hn_layer *layer, const filter *f, size_t index, 
 static hn_grid choose_grid(const job *j, size_t first, size_t count, bool symmetric,
                            const hn_quant_recipe *recipe)
 {
-    bool is_8_bit =
-        hn_dtype_bits(recipe->weight_type) + hn_dtype_bits(recipe->activation_type) == 16;
     bool biased = false;
     hn_range range = {0, 0};
     double least = FLT_MIN;
@@ -198,7 +262,7 @@ static hn_grid choose_grid(const job *j, size_t first, size_t count, bool symmet
         range.high = fmaxf(range.high, fminf(2 * j->filters[i].half_range.high, FLT_MAX));
         for (size_t k = 0; k < j->weight->layers.count; k++) {
             const hn_layer *layer = j->weight->layers.items[k];
-            least = fmax(least, least_scale(layer, &j->filters[i], i, is_8_bit));
+            least = fmax(least, least_scale(layer, &j->filters[i], i, recipe->weight_type));
             biased |= layer->bias && layer->bias[i] != 0;
         }
     }
@@ -264,6 +328,8 @@ void hn_round_static(hn_weight *weight, const hn_quant_recipe *recipe)
 {
     hn_op op = weight->layers.items[0]->node->op;
     job j = start_job(weight, recipe->weight_type, may_saturate(weight, op, recipe));
+    j.by_kernel = op == HN_OP_Conv && weight->taps > 1 && weight->taps <= MOST_TAPS &&
+                  hn_dtype_bits(recipe->weight_type) == 8 && !weight->rounded_at_load;
     j.run_panel = static_panel;
     each_panel(&j);
     weight->codes = choose_grids(&j, op, recipe);

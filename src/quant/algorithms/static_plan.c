@@ -37,10 +37,11 @@ static float gate_beta(const hn_node *node)
     return node->op == HN_OP_HardSwish ? 0.5F : hn_attr_float(node, "beta");
 }
 
-hn_gate hn_gate_of(const hn_static_plan *plan, const hn_node *node)
+hn_gate hn_gate_of(const hn_static_plan *plan, const hn_plan_step *step)
 {
-    hn_dtype dtype = plan->recipe->activation_type;
-    hn_grid slope = hn_plan_of(plan, hn_input(node, 0))->grid;
+    const hn_node *node = step->node;
+    hn_dtype dtype = hn_step_recipe(plan, step)->activation_type;
+    hn_grid slope = hn_plan_of(plan, hn_input(node, 0))->grids[step->wide];
     slope.scale *= gate_alpha(node);
     float beta = gate_beta(node);
     hn_grid offset = hn_grid_over((hn_range){fminf(beta, 0), fmaxf(beta, 0)}, dtype, false);
@@ -105,30 +106,66 @@ static const char *why_no_grid(const hn_static_plan *plan, const hn_value *value
     return NULL;
 }
 
-static bool gives_integers(const hn_static_plan *plan, const hn_plan_step *step)
+static bool provider_rounds_result(const hn_static_plan *plan, const hn_plan_step *step)
 {
     bool product = hn_layer_kind_of(step->node->op) == HN_LAYER_PRODUCT;
     return plan->placement == HN_PLACE_EVERYWHERE ||
            (plan->placement == HN_PLACE_KERNELS && !product);
 }
 
-static hn_range observed_range(const hn_static_plan *plan, const hn_value *value)
+hn_range hn_whole_range(const hn_static_plan *plan, const hn_value *value)
 {
     if (hn_constant(value))
         return hn_tensor_range(hn_constant(value));
-    return hn_range_of(statistics_of(plan, value), plan->recipe);
+    const hn_observed *observed = statistics_of(plan, value);
+    /* A head's result is watched itself, even where it takes no range. */
+    observed = observed ? observed : hn_calibration_find(plan->calibration, value->name);
+    return observed ? hn_stated_range_of(observed, plan->recipe) : (hn_range){0, 0};
+}
+
+/* The statistics of the addend, if the value serves only in Relu(value + addend). */
+static const hn_observed *addend_before_relu(const hn_static_plan *plan, const hn_value *value)
+{
+    const hn_node *add = hn_sole_reader(value);
+    if (!add || add->op != HN_OP_Add || !HN_IS_ONE_OF(hn_sole_reader(add->outputs[0]), HN_OP_Relu))
+        return NULL;
+    return hn_calibration_find(plan->calibration, hn_input(add, hn_input(add, 0) == value)->name);
+}
+
+static bool is_output(const hn_value *value)
+{
+    HN_EACH_USE (use, value)
+        if (!use->node)
+            return true;
+    return false;
+}
+
+/* In an output each element counts on its own, however rare its size is. */
+static hn_range chosen_range(const hn_static_plan *plan, const hn_value *value,
+                             const hn_quant_recipe *recipe)
+{
+    const hn_value_plan *planned = hn_plan_of(plan, value);
+    if (planned->equalized)
+        return planned->range;
+    if (hn_constant(value))
+        return hn_tensor_range(hn_constant(value));
+    if (planned->in_tail || is_output(range_source(plan, value)) ||
+        (planned->step && planned->step->ends))
+        return hn_stated_range_of(statistics_of(plan, value), recipe);
+    return hn_range_of(statistics_of(plan, value), addend_before_relu(plan, value), recipe);
 }
 
 /* A detector that joins its boxes to its scores would round every score to 0. */
-static bool rounds_an_input_away(const hn_static_plan *plan, const hn_node *concat)
+static bool rounds_an_input_away(const hn_static_plan *plan, const hn_plan_step *joins)
 {
     enum { FEWEST_STEPS = 4 };
+    const hn_node *concat = joins->node;
     if (!plan->calibration)
         return false;
-    hn_range whole = observed_range(plan, concat->outputs[0]);
-    float step = hn_grid_over(whole, plan->recipe->activation_type, false).scale;
+    hn_range whole = hn_whole_range(plan, concat->outputs[0]);
+    float step = hn_grid_over(whole, hn_step_recipe(plan, joins)->activation_type, false).scale;
     for (int i = 0; i < concat->input_count; i++) {
-        hn_range part = observed_range(plan, hn_input(concat, i));
+        hn_range part = hn_whole_range(plan, hn_input(concat, i));
         if (!hn_constant(hn_input(concat, i)) && part.high > part.low &&
             part.high - part.low < FEWEST_STEPS * step)
             return true;
@@ -146,13 +183,15 @@ static const char *why_values_stay(const hn_static_plan *plan, const hn_plan_ste
         const hn_value *result = result_of(step, i);
         if (!result)
             return "it omits an output";
-        if (!step->layer || gives_integers(plan, step))
+        if (!step->layer || step->rounds_result)
             reason = plan->why_exact[result->id];
-        if (!reason && gives_integers(plan, step))
+        if (!reason && step->rounds_result)
             reason = why_no_grid(plan, result);
     }
-    if (!reason && step->node->op == HN_OP_Concat && rounds_an_input_away(plan, step->node))
+    if (!reason && step->node->op == HN_OP_Concat && rounds_an_input_away(plan, step))
         return "its inputs differ too much in range";
+    if (!reason && hn_joins_unlike(plan, step))
+        return HN_UNLIKE;
     return reason;
 }
 
@@ -217,6 +256,8 @@ static const char *find_obstacle(const hn_static_plan *plan, hn_plan_step *step)
 {
     if (step->role.kind == HN_ROLE_NONE || !hn_output(step->node, 0))
         return "static quantization does not cover this operator";
+    if (hn_matrix_transposed_by(step->node))
+        return "it only turns a weight";
     const char *reason = hn_quant_exclusion(plan->scope, step->node);
     /* A clamp becomes the saturation of the node before it, even if --op-types omits it. */
     if (step->role.kind == HN_ROLE_CLAMP && hn_plan_of(plan, hn_input(step->node, 0))->made &&
@@ -226,6 +267,8 @@ static const char *find_obstacle(const hn_static_plan *plan, hn_plan_step *step)
         reason = describe_layer(plan, step);
     if (reason)
         return reason;
+    if (step->layer && step->layer->bias_add && plan->recipe->mixes_widths)
+        step->wide |= hn_quant_is_wide(plan->scope, step->layer->bias_add);
     if (!step->layer && is_quantized_already(step))
         return "quantized already";
     if (!is_wanted(plan, step)) {
@@ -241,8 +284,9 @@ static const char *find_obstacle(const hn_static_plan *plan, hn_plan_step *step)
 static void set_chosen(hn_static_plan *plan, hn_plan_step *step, bool chosen)
 {
     step->chosen = chosen;
+    bool made = chosen && step->rounds_result && !step->rescaling.gains;
     for (int i = 0; i < step->node->output_count; i++)
-        hn_plan_of(plan, result_of(step, i))->made = chosen && gives_integers(plan, step);
+        hn_plan_of(plan, result_of(step, i))->made = made;
 }
 
 static void mark_operands(hn_static_plan *plan, const hn_plan_step *step)
@@ -253,16 +297,26 @@ static void mark_operands(hn_static_plan *plan, const hn_plan_step *step)
 
 static void choose(hn_static_plan *plan, hn_plan_step *step)
 {
+    step->rounds_result = provider_rounds_result(plan, step);
+    step->wide = plan->recipe->mixes_widths && hn_quant_is_wide(plan->scope, step->node);
     step->reason = find_obstacle(plan, step);
-    if (step->reason)
+    step->decided = true;
+    step->chosen = !step->reason;
+    hn_plan_head_or_tail(plan, step);
+    if (step->reason) {
+        step->chosen = false;
         return;
+    }
     set_chosen(plan, step, true);
     if (is_wanted(plan, step))
         mark_operands(plan, step);
     if (step->layer)
         HN_PUSH(plan->arena, plan->layers, step->layer);
-    if (step->layer && step->layer->bias_add)
-        hn_plan_of(plan, hn_layer_result(step->layer))->step->is_bias = true;
+    if (step->layer && step->layer->bias_add) {
+        hn_plan_step *add = hn_plan_of(plan, hn_layer_result(step->layer))->step;
+        add->is_bias = true;
+        add->wide = step->wide;
+    }
 }
 
 /* What leads to no further layer is more exact in float, and no slower. MaxPool and folded clamps
@@ -286,12 +340,58 @@ static void trim_regions(hn_static_plan *plan)
     }
 }
 
+/* The user hears of no move or clamp unless it reads a table, so they follow their neighbours. */
+static bool follows_neighbours(const hn_plan_step *step)
+{
+    return step->chosen && !hn_quant_has_weights(step->node) &&
+           (step->role.kind == HN_ROLE_MOVE || step->role.kind == HN_ROLE_CLAMP);
+}
+
+static bool has_wide_reader(const hn_static_plan *plan, const hn_node *node)
+{
+    for (int i = 0; i < node->output_count; i++) {
+        HN_EACH_USE (use, node->outputs[i]) {
+            const hn_value *result = use->node ? hn_output(use->node, 0) : NULL;
+            const hn_plan_step *reader = result ? hn_plan_of(plan, result)->step : NULL;
+            if (reader && reader->chosen && reader->wide)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Moves keep the width in which their input is made. If that is float, their readers decide. */
+static void spread_widths(hn_static_plan *plan)
+{
+    bool *from_float = HN_ARRAY(plan->arena, bool, plan->step_count);
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < plan->step_count; i++) {
+            hn_plan_step *step = &plan->steps[i];
+            if (!follows_neighbours(step))
+                continue;
+            const hn_value_plan *input = hn_plan_of(plan, hn_input(step->node, 0));
+            from_float[i] = !input->made || from_float[input->step - plan->steps];
+            step->wide |= input->made && input->step->wide;
+        }
+        for (size_t i = plan->step_count; pass == 0 && i-- > 0;)
+            plan->steps[i].wide |= from_float[i] && has_wide_reader(plan, plan->steps[i].node);
+    }
+}
+
+static const hn_quant_recipe *widened(hn_arena *arena, const hn_quant_recipe *recipe)
+{
+    hn_quant_recipe *wide = HN_COPY(arena, hn_quant_recipe, recipe, 1);
+    wide->activation_type = hn_wide_type(recipe->activation_type);
+    return wide;
+}
+
 hn_static_plan hn_plan_static(const hn_quant_job *job)
 {
     size_t nodes = hn_graph_count_deep(job->model->graph);
     hn_static_plan plan = {.arena = job->arena,
                            .scope = job->scope,
                            .recipe = job->recipe,
+                           .wide_recipe = widened(job->arena, job->recipe),
                            .calibration = job->calibration,
                            .placement = hn_placement_for(job->recipe),
                            .steps = HN_ARRAY(job->arena, hn_plan_step, nodes),
@@ -306,18 +406,21 @@ hn_static_plan hn_plan_static(const hn_quant_job *job)
         }
     }
     find_clamped_values(&plan);
+    hn_find_heads(&plan);
     for (size_t i = 0; i < plan.step_count; i++) {
         if (!plan.steps[i].is_bias)
             choose(&plan, &plan.steps[i]);
     }
     trim_regions(&plan);
+    spread_widths(&plan);
+    hn_choose_storage(&plan, job->model);
     return plan;
 }
 
 /* Two grids on one value would be merged by the runtime, under the biases that rely on them. */
-static bool find_existing_grid(const hn_static_plan *plan, const hn_value *value, hn_grid *grid)
+static bool find_existing_grid(const hn_static_plan *plan, const hn_value *value, hn_dtype dtype,
+                               hn_grid *grid)
 {
-    hn_dtype dtype = plan->recipe->activation_type;
     if (hn_dequantizes(value->producer))
         return hn_grid_of_node(value->producer, grid) && grid->dtype == dtype;
     HN_EACH_USE (use, range_source(plan, value)) {
@@ -327,17 +430,22 @@ static bool find_existing_grid(const hn_static_plan *plan, const hn_value *value
     return false;
 }
 
-static hn_grid grid_of(const hn_static_plan *plan, const hn_value *value)
+/* The one on which the step reads or makes the value. */
+static hn_grid grid_of(const hn_static_plan *plan, const hn_plan_step *step, const hn_value *value)
 {
+    const hn_quant_recipe *recipe = hn_step_recipe(plan, step);
     hn_value_plan *planned = hn_plan_of(plan, value);
-    if (planned->grid.dtype != HN_UNDEFINED || find_existing_grid(plan, value, &planned->grid))
-        return planned->grid;
-    hn_range range = planned->equalized ? planned->range : observed_range(plan, value);
+    hn_grid *grid = &planned->grids[step->wide];
+    if (grid->dtype != HN_UNDEFINED ||
+        find_existing_grid(plan, value, recipe->activation_type, grid))
+        return *grid;
+    if (step->wide && planned->made && !planned->step->wide)
+        return *grid = hn_grid_widened(planned->grids[0]);
+    hn_range range = chosen_range(plan, value, recipe);
     const hn_node *reader = hn_sole_reader(value);
     if (reader && reader->op == HN_OP_HardSwish)
         range.low = fmaxf(range.low, -3); /* below which it gives 0 */
-    planned->grid = hn_grid_over(range, plan->recipe->activation_type, plan->recipe->symmetric);
-    return planned->grid;
+    return *grid = hn_grid_over(range, recipe->activation_type, recipe->symmetric);
 }
 
 static bool keeps_grid(const hn_static_plan *plan, const hn_plan_step *step)
@@ -366,21 +474,24 @@ void hn_assign_grids(hn_static_plan *plan)
         if (!step->chosen)
             continue;
         EACH_OPERAND (operand, step)
-            grid_of(plan, operand);
+            grid_of(plan, step, operand);
         for (int i = 0; i < step->node->output_count; i++) {
             const hn_value *result = result_of(step, i);
+            hn_grid *grid = &hn_plan_of(plan, result)->grids[step->wide];
             if (keeps_grid(plan, step))
-                hn_plan_of(plan, result)->grid = grid_of(plan, hn_input(step->node, 0));
+                *grid = grid_of(plan, step, hn_input(step->node, 0));
             else if (step->node->op == HN_OP_HardSigmoid && hn_step_is_decomposed(plan, step))
-                hn_plan_of(plan, result)->grid = hn_gate_of(plan, step->node).unit;
+                *grid = hn_gate_of(plan, step).unit;
             else if (hn_plan_of(plan, result)->made)
-                grid_of(plan, result);
+                grid_of(plan, step, result);
         }
-    }
-    for (size_t i = 0; i < plan->layers.count; i++) {
-        hn_layer *layer = plan->layers.items[i];
+        hn_layer *layer = step->layer;
+        if (!layer)
+            continue;
         if (!layer->smoothing || !layer->smoothing->needs_mul)
-            layer->input_grid = grid_of(plan, layer->x);
+            layer->input_grid = grid_of(plan, step, layer->x);
+        layer->weight->rounded_at_load =
+            hn_plan_of(plan, layer->weight->value)->storage == HN_STORE_FLOATS;
         if (needs_bias(plan, layer))
             hn_layer_ensure_bias(plan->arena, layer);
     }
@@ -415,6 +526,7 @@ void hn_add_static_watches(const hn_static_plan *plan, hn_watches *watches)
         else if (step->node->op == HN_OP_Log && x->type->dtype == HN_FLOAT && !hn_constant(x))
             HN_PUSH(plan->arena, *watches, (hn_watch){.name = x->name});
     }
+    hn_add_head_watches(plan, watches);
 }
 
 /* Moves and clamps follow their neighbours, so they go unmentioned. */

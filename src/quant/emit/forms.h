@@ -24,7 +24,11 @@ void hn_emit_blocked(const hn_layer *layer);
 /* Half precision inside a model whose inputs and outputs stay float32. */
 void hn_emit_fp16(const hn_quant_job *job, hn_fp16_plan plan);
 
-/* The other two prepare a model, before anything is chosen. */
+/* The others prepare a model, before anything is chosen. */
+
+/* For static quantization. Replaces a product's weight that is a transposed copy of an embedding
+ * table by a Transpose of the table. The model stays inferred. */
+void hn_tie_transposed_tables(const hn_quant_job *job);
 
 /* Rewrites the layers that the scope allows so that their weight is a float32 constant, on the
  * right, as the integer kernels want it. Layers keep their names. Returns whether any changed. */

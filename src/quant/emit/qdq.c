@@ -5,13 +5,15 @@
 #include "ir/order.h"
 #include "quant/algorithms/smoothing.h"
 #include "quant/emit/forms.h"
-#include "quant/emit/nodes.h"
+#include "quant/emit/from_codes.h"
 
 typedef struct emitter {
     const hn_static_plan *plan;
     hn_arena *arena;    /* the model's */
-    hn_map dequantized; /* from a value and a graph to what is read there in its place */
-    hn_values products; /* the results of layers that give floats */
+    hn_map dequantized; /* from a value, a graph and a width to what is read in its place */
+    hn_map codes;       /* from a constant and a width to its codes */
+    HN_VEC(hn_rounded_constant) rounded; /* those that are to be stored only as codes */
+    hn_values products;                  /* the results of layers that give floats */
 } emitter;
 
 static hn_scaling scaling_of(const hn_value *base, hn_grid grid)
@@ -31,11 +33,22 @@ static hn_value *insert_pair(hn_place place, hn_value *real, hn_scaling scaling,
     return hn_insert_scaling(place, HN_OP_DequantizeLinear, codes, scaling, output);
 }
 
-static hn_value *insert_constant(emitter *e, hn_place place, const hn_value *base,
-                                 const hn_tensor *tensor, hn_grid grid)
+static hn_value *encode(emitter *e, const hn_value *base, const hn_tensor *tensor, hn_grid grid)
 {
-    hn_value *codes = hn_make_constant(base, "quantized", hn_grid_encode(e->arena, grid, tensor));
-    return hn_insert_dequantize(place, codes, scaling_of(base, grid), base);
+    return hn_make_constant(base, "quantized", hn_grid_encode(e->arena, grid, tensor));
+}
+
+static hn_value *insert_constant(emitter *e, hn_place place, hn_value *value, hn_grid grid)
+{
+    hn_scaling scaling = scaling_of(value, grid);
+    const uintptr_t key[] = {(uintptr_t)value, (uintptr_t)grid.dtype};
+    void **codes = hn_map_slot(&e->codes, HN_KEY(key));
+    if (!*codes)
+        *codes = encode(e, value, hn_constant(value), grid);
+    if (hn_plan_of(e->plan, value)->storage == HN_STORE_CODES)
+        HN_PUSH(e->plan->arena, e->rounded,
+                (hn_rounded_constant){value, *codes, scaling, .weight = NULL});
+    return hn_insert_dequantize(place, *codes, scaling, value);
 }
 
 static bool is_on_grid(const hn_value *value, hn_grid grid)
@@ -45,20 +58,25 @@ static bool is_on_grid(const hn_value *value, hn_grid grid)
            own.dtype == grid.dtype;
 }
 
-/* The runtime fuses no nodes across the edge of a subgraph, so each graph gets its own. */
-static hn_value *dequantized(emitter *e, hn_node *reader, hn_value *value)
+/* The runtime fuses no nodes across the edge of a subgraph, so each graph gets its own. A value
+ * that is made in the other width gets a second pair. QNN's provider takes the DequantizeLinear and
+ * QuantizeLinear in the middle as one conversion. */
+static hn_value *dequantized(emitter *e, const hn_plan_step *step, hn_value *value)
 {
+    hn_node *reader = step->node;
     const hn_value_plan *planned = hn_plan_of(e->plan, value);
-    if (value->graph == reader->graph && (planned->made || is_on_grid(value, planned->grid)))
+    hn_grid grid = planned->grids[step->wide];
+    if (value->graph == reader->graph &&
+        (planned->made ? planned->step->wide == step->wide : is_on_grid(value, grid)))
         return value;
-    const uintptr_t key[] = {(uintptr_t)value, (uintptr_t)reader->graph};
+    const uintptr_t key[] = {(uintptr_t)value, (uintptr_t)reader->graph, step->wide};
     void **slot = hn_map_slot(&e->dequantized, HN_KEY(key));
     if (*slot)
         return *slot;
     hn_place place = hn_place_before(reader);
-    if (hn_constant(value))
-        return *slot = insert_constant(e, place, value, hn_constant(value), planned->grid);
-    return *slot = insert_pair(place, value, scaling_of(value, planned->grid), value, NULL);
+    if (hn_constant(value) && planned->storage != HN_STORE_FLOATS)
+        return *slot = insert_constant(e, place, value, grid);
+    return *slot = insert_pair(place, value, scaling_of(value, grid), value, NULL);
 }
 
 static void quantize_result(emitter *e, hn_value *value)
@@ -67,7 +85,7 @@ static void quantize_result(emitter *e, hn_value *value)
     if (!planned->made || hn_quantizes(hn_sole_reader(value)))
         return;
     hn_place place = hn_place_after(value->producer);
-    hn_scaling scaling = scaling_of(value, planned->grid);
+    hn_scaling scaling = scaling_of(value, planned->grids[planned->step->wide]);
     insert_pair(place, hn_detach_output(value, "real"), scaling, value, value);
 }
 
@@ -137,18 +155,66 @@ static void attach_bias(const hn_layer *layer, hn_value *bias)
     }
 }
 
-static void emit_layer(emitter *e, const hn_layer *layer)
+static hn_value *insert_weight(emitter *e, const hn_layer *layer)
 {
+    hn_weight *w = layer->weight;
+    hn_place place = hn_place_before(layer->node);
+    hn_value *floats = hn_input(layer->node, 1);
+    hn_scaling scaling = {hn_weight_constant(w, "scale", w->codes.scales),
+                          hn_weight_constant(w, "zero_point", w->codes.zero_points),
+                          w->filter_axis};
+    if (w->rounded_at_load)
+        return insert_pair(place, hn_insert_gains(place, HN_OP_Mul, w, floats), scaling, w->value,
+                           NULL);
+    hn_value *codes = hn_weight_constant(w, "quantized", w->codes.values);
+    if (hn_plan_of(e->plan, w->value)->storage == HN_STORE_CODES && layer->alpha != 0)
+        HN_PUSH(e->plan->arena, e->rounded,
+                (hn_rounded_constant){w->value, codes, scaling, w, floats != w->value});
+    return hn_insert_dequantize(place, codes, scaling, w->value);
+}
+
+/* A constant that broadcasts along the channels of the layer's result. */
+static hn_value *by_filter(emitter *e, const hn_layer *layer, const char *role,
+                           const float *numbers)
+{
+    const hn_weight *w = layer->weight;
+    int rank = layer->kind == HN_LAYER_CONVOLUTION ? w->tensor->rank - 1 : 1;
+    int64_t *dims = HN_ARRAY(e->plan->arena, int64_t, (size_t)rank);
+    for (int i = 0; i < rank; i++)
+        dims[i] = i == 0 ? (int64_t)hn_weight_outputs(w) : 1;
+    hn_tensor *tensor = hn_tensor_new(e->arena, HN_FLOAT, rank, dims);
+    for (size_t i = 0; i < tensor->count; i++)
+        hn_tensor_set_double(tensor, i, numbers[i]);
+    return hn_make_constant(hn_layer_result(layer), role, tensor);
+}
+
+static void undo_rescaling(emitter *e, const hn_plan_step *step, hn_value *result)
+{
+    hn_rescaling r = step->rescaling;
+    hn_value *gains = by_filter(e, step->layer, "gains", r.gains);
+    hn_value *shifts = r.shifts ? by_filter(e, step->layer, "offsets", r.shifts) : NULL;
+    hn_place place = hn_place_after(result->producer);
+    hn_value *y = hn_detach_output(result, "rescaled");
+    if (step->rounds_result)
+        y = insert_pair(place, y, scaling_of(y, r.grid), y, NULL);
+    y = hn_insert_node(place, HN_OP_Mul, y, gains,
+                       shifts ? hn_make_value(place.graph, result, "centered") : result);
+    if (shifts)
+        hn_insert_node(place, HN_OP_Add, y, shifts, result);
+}
+
+static void emit_layer(emitter *e, const hn_plan_step *step)
+{
+    const hn_layer *layer = step->layer;
     hn_node *node = layer->node;
     hn_value *result = hn_layer_result(layer);
     bool needs_mul = layer->smoothing && layer->smoothing->needs_mul;
-    hn_replace_input(node, 0, needs_mul ? smoothed(layer) : dequantized(e, node, layer->x));
-    hn_scaling scaling;
-    hn_value *codes = hn_weight_codes(layer->weight, &scaling);
-    hn_replace_input(
-        node, 1, hn_insert_dequantize(hn_place_before(node), codes, scaling, layer->weight->value));
+    hn_replace_input(node, 0, needs_mul ? smoothed(layer) : dequantized(e, step, layer->x));
+    hn_replace_input(node, 1, insert_weight(e, layer));
     if (layer->bias)
         attach_bias(layer, insert_bias(e, layer));
+    if (step->rescaling.gains)
+        undo_rescaling(e, step, result);
     quantize_result(e, result);
     if (e->plan->placement == HN_PLACE_KERNELS && !hn_plan_of(e->plan, result)->made)
         HN_PUSH(e->plan->arena, e->products, result);
@@ -173,25 +239,29 @@ static bool saturation_clamps(const hn_node *clamp, hn_grid grid)
            hn_highest_code(grid.dtype) - grid.zero_point - slack <= high / grid.scale;
 }
 
-static bool fold_clamp(emitter *e, hn_node *clamp)
+static bool fold_clamp(emitter *e, const hn_plan_step *step)
 {
+    hn_node *clamp = step->node;
     hn_value *input = hn_input(clamp, 0);
     const hn_value_plan *planned = hn_plan_of(e->plan, input);
-    if (!planned->made || !planned->clamped || !saturation_clamps(clamp, planned->grid))
+    if (!planned->made || !planned->clamped || planned->step->wide != step->wide ||
+        !saturation_clamps(clamp, planned->grids[step->wide]))
         return false;
     hn_replace_node(clamp, input);
     return true;
 }
 
-static void decompose_gate(emitter *e, hn_node *node)
+static void decompose_gate(emitter *e, const hn_plan_step *step)
 {
-    hn_gate grids = hn_gate_of(e->plan, node);
+    hn_node *node = step->node;
+    hn_gate grids = hn_gate_of(e->plan, step);
     hn_place place = hn_place_before(node);
-    hn_value *y = node->outputs[0], *x = dequantized(e, node, hn_input(node, 0));
+    hn_value *y = node->outputs[0], *x = dequantized(e, step, hn_input(node, 0));
     hn_value *codes = hn_input(x->producer, 0), *slope = hn_make_value(place.graph, y, "slope");
     hn_insert_scaling(place, HN_OP_DequantizeLinear, codes, scaling_of(slope, grids.slope), slope);
     const hn_tensor *beta = hn_tensor_scalar(e->arena, HN_FLOAT, grids.beta);
-    hn_value *offset = insert_constant(e, place, y, beta, grids.offset);
+    hn_value *offset = hn_insert_dequantize(place, encode(e, y, beta, grids.offset),
+                                            scaling_of(y, grids.offset), y);
     hn_value *line =
         hn_insert_node(place, HN_OP_Add, slope, offset, hn_make_value(place.graph, y, "line"));
     hn_scaling unit = scaling_of(line, grids.unit);
@@ -209,15 +279,15 @@ static void decompose_gate(emitter *e, hn_node *node)
 static void emit_node(emitter *e, const hn_plan_step *step)
 {
     hn_node *node = step->node;
-    if (step->role.kind == HN_ROLE_CLAMP && fold_clamp(e, node))
+    if (step->role.kind == HN_ROLE_CLAMP && fold_clamp(e, step))
         return;
     if (hn_step_is_decomposed(e->plan, step)) {
-        decompose_gate(e, node);
+        decompose_gate(e, step);
         return;
     }
     for (int i = 0; i < node->input_count; i++) {
         if (hn_step_operand(step, i))
-            hn_replace_input(node, i, dequantized(e, node, hn_input(node, i)));
+            hn_replace_input(node, i, dequantized(e, step, hn_input(node, i)));
     }
     for (int i = 0; i < node->output_count; i++)
         quantize_result(e, node->outputs[i]);
@@ -250,7 +320,8 @@ static void separate_product(hn_value *result)
 
 void hn_emit_qdq(const hn_static_plan *plan, const hn_model *model)
 {
-    emitter e = {plan, model->arena, .dequantized = {.arena = plan->arena}};
+    emitter e = {plan, model->arena, .dequantized = {.arena = plan->arena},
+                 .codes = {.arena = plan->arena}};
     const hn_plan_step *end = plan->steps + plan->step_count;
     for (size_t i = 0; i < plan->layers.count; i++)
         hn_fold_smoothing(plan->layers.items[i], true);
@@ -262,10 +333,12 @@ void hn_emit_qdq(const hn_static_plan *plan, const hn_model *model)
     }
     for (const hn_plan_step *step = plan->steps; step < end; step++) {
         if (step->chosen && step->layer)
-            emit_layer(&e, step->layer);
+            emit_layer(&e, step);
         else if (step->chosen)
             emit_node(&e, step);
     }
+    for (size_t i = 0; i < e.rounded.count; i++)
+        hn_compute_from_codes(e.rounded.items[i]);
     for (size_t i = 0; i < e.products.count; i++)
         separate_product(e.products.items[i]);
     /* A decomposed gate reads its input's codes, and perhaps nothing reads their floats. */

@@ -5,7 +5,7 @@ const bool fuzz_reads_words = true;
 
 void fuzz(hn_arena *arena, hn_bytes input)
 {
-    static const char *const methods[] = {"minmax", "entropy", "percentile"};
+    static const char *const methods[] = {"minmax", "entropy", "percentile", "mse"};
     const char *statistics = fuzz_file(arena, "statistics.json", input);
     const fuzz_setting settings[] = {
         {"method", methods[input.size % HN_COUNT(methods)]},

@@ -22,7 +22,7 @@ static hn_watches watches_of(hn_arena *arena, const json_t *list)
         HN_PUSH(arena, watches,
                 (hn_watch){json_string_value(json_array_get(watch, 0)),
                            json_is_true(json_array_get(watch, 1)), json_is_integer(axis),
-                           (int)json_integer_value(axis)});
+                           (int)json_integer_value(axis), .optional = false});
     }
     return watches;
 }
@@ -55,10 +55,10 @@ static json_t *ranges_of(const hn_calibration *calibration)
         const char *name = calibration->values.items[i]->name;
         const hn_observed *observed = hn_calibration_find(calibration, name);
         json_t *ranges = json_array();
-        for (int method = HN_RANGE_MINMAX; observed && method <= HN_RANGE_PERCENTILE; method++) {
+        for (int method = HN_RANGE_MINMAX; observed && method <= HN_RANGE_MSE; method++) {
             hn_quant_recipe recipe = {
                 .activation_type = HN_UINT8, .method = method, .percentile = 99.9};
-            hn_range range = hn_range_of(observed, &recipe);
+            hn_range range = hn_range_of(observed, NULL, &recipe);
             json_array_append_new(ranges, json_pack("[ff]", range.low, range.high));
         }
         json_object_set_new(all, name, ranges);
