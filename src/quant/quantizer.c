@@ -13,6 +13,7 @@ static void quantize_static(hn_quant_job job)
 {
     static const hn_calibration nothing_seen = {0};
     job.calibration = job.calibration ? job.calibration : &nothing_seen;
+    hn_tie_transposed_tables(&job);
     hn_static_plan plan = hn_plan_static(&job);
     hn_record_static_plan(&plan, job.model);
     if (job.recipe->equalization)
