@@ -1,6 +1,7 @@
 """Bias correction, equalization and smoothing each lessen the error that they are meant for."""
 
 import numpy as np
+import pytest
 from support import normal, parse
 from support.qdq import FLOAT_LAYERS, Quantized
 
@@ -77,3 +78,36 @@ def test_smoothing_heeds_every_filter_that_shares_a_scale(tmp_path):
     model = parse("g (float[N,16] x) => (float[N,640] y) { y = MatMul(x, w) }", w=w)
     plain = Quantized(tmp_path, model, {"x": x}, "--no-per-channel", "--no-equalization").error()
     assert Quantized(tmp_path, model, {"x": x}, "--no-per-channel").error() <= plain
+
+
+def residual_network(outputs="", join="Relu"):
+    text = f"""g (float[N,4,8,8] x) => (float[N,4,4,4] y {outputs}) {{
+        c0 = Conv(x, into, b)  r0 = Relu(c0)
+        p = MaxPool<kernel_shape = [2,2], strides = [2,2]>(r0)
+        h = Conv(p, out_of)  c1 = Conv(h, again)  s1 = Add(p, c1)  r1 = {join}(s1)
+        c2 = Conv<group = 16>(r1, depthwise)  s2 = Add(c2, r1)
+        y = Conv(s2, last)
+    }}"""
+    sizes = np.geomspace(0.03, 30, 16, dtype=np.float32)[:, None, None]
+    weights = {name: normal(16, 4, 1, 1, seed=len(name)) for name in ("into", "again")}
+    weights = {name: w * sizes[:, None] for name, w in weights.items()}
+    weights["out_of"] = normal(4, 16, 1, 1, scale=0.1) / sizes
+    weights |= {"last": normal(4, 16, 1, 1, seed=1) / sizes, "depthwise": normal(16, 1, 1, 1)}
+    return parse(text, b=normal(16) * sizes.ravel(), **weights)
+
+
+def test_a_residual_stream_is_equalized_as_a_whole(tmp_path):
+    model, data = residual_network(), {"x": normal(64, 4, 8, 8)}
+    unseen = {"x": normal(8, 4, 8, 8, seed=1)}
+    plain = Quantized(tmp_path, model, data, "--no-equalization")
+    assert plain.error(unseen) > 0.3
+    q = Quantized(tmp_path, model, data)
+    assert q.ops == plain.ops and q.fused_ops()["QLinearAdd"] == 2 and q.error(unseen) < 0.08
+
+
+@pytest.mark.parametrize("leak", [{"outputs": ", float[N,16,4,4] r1"}, {"join": "HardSwish"}])
+def test_a_stream_that_others_read_keeps_its_numbers(tmp_path, leak):
+    data = {"x": normal(16, 4, 8, 8)}
+    q = Quantized(tmp_path, residual_network(**leak), data, "--precision", "int16")
+    assert not any("equalized" in name for name in q.producers if name[0] in "rsp")
+    assert q.error(fused=[False]) < 0.02

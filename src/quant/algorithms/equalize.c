@@ -1,6 +1,4 @@
 /* Smoothing for static quantization: which activations get gains, and what takes them. */
-#include <math.h>
-
 #include "ops/traits.h"
 #include "quant/algorithms/equalize_gains.h"
 #include "quant/algorithms/ranges.h"
@@ -116,14 +114,16 @@ static void find_source(const hn_static_plan *plan, activation *a)
         a->affine = affine;
 }
 
-void hn_divide_filters(hn_arena *arena, hn_layer *layer, const float *gains)
+void hn_rescale_filters(hn_arena *arena, hn_layer *layer, const float *gains, const float *shifts)
 {
+    if (shifts)
+        hn_layer_ensure_bias(arena, layer);
     hn_weight *w = layer->weight;
     float *inverse = HN_ARRAY(arena, float, hn_weight_outputs(w));
     for (size_t i = 0; i < hn_weight_outputs(w); i++) {
         inverse[i] = (w->filter_gains ? w->filter_gains[i] : 1) / gains[i];
         if (layer->bias)
-            layer->bias[i] /= gains[i];
+            layer->bias[i] = (layer->bias[i] - (shifts ? shifts[i] : 0)) / gains[i];
     }
     w->filter_gains = inverse;
 }
@@ -134,7 +134,7 @@ static void apply(const hn_static_plan *plan, const activation *a, hn_balance ba
     hn_set_smoothing(plan->arena, a->readers, balance.gains, balance.shifts,
                      (hn_smoothing){a->affine, .needs_mul = !folds});
     if (a->source)
-        hn_divide_filters(plan->arena, a->source, balance.gains);
+        hn_rescale_filters(plan->arena, a->source, balance.gains, NULL);
     for (size_t i = 0; folds && i < a->path.count; i++) {
         hn_plan_of(plan, a->path.items[i])->equalized = true;
         hn_plan_of(plan, a->path.items[i])->range = balance.range;
@@ -147,11 +147,8 @@ static void apply(const hn_static_plan *plan, const activation *a, hn_balance ba
 static hn_balance choose_balance(const hn_static_plan *plan, const activation *a, bool folds)
 {
     const hn_observed *observed = hn_calibration_find(plan->calibration, a->value->name);
-    /* The elements of one sample are neither all alike nor independent. */
-    double samples = fmax((double)plan->calibration->samples, 1);
-    double elements = (double)a->readers.items[0]->channels->elements;
-    hn_activation seen = {a->readers, a->source, hn_stated_range_of(observed, a->recipe),
-                          sqrt(samples * elements)};
+    hn_activation seen = {a->readers, a->readers.items[0]->channels, a->source,
+                          hn_stated_range_of(observed, a->recipe), plan->calibration->samples};
     bool may_center = !a->source && (!folds || a->affine.shift.node), centers_free = folds;
     for (size_t i = 0; i < a->readers.count; i++) {
         may_center &= a->readers.items[i]->bias || a->readers.items[i]->may_add_bias;
@@ -197,4 +194,5 @@ void hn_equalize(hn_static_plan *plan)
         *hn_map_slot(&seen, HN_KEY(layer->x)) = layer;
         equalize(plan, &(activation){.value = layer->x, .axis = layer->channel_axis});
     }
+    hn_equalize_streams(plan);
 }

@@ -29,6 +29,7 @@ typedef struct noise_model {
     const hn_activation *activation;
     const hn_quant_recipe *recipe;
     size_t count; /* of channels */
+    double draws; /* how many independent elements of each channel calibration saw */
     const float *shifts;
     float *lows, *highs;           /* after the shifts */
     float *low_tails, *high_tails; /* how far beyond them a new extreme tends to lie */
@@ -145,7 +146,7 @@ static double weight_noise(const hn_layer *layer, const hn_quant_recipe *recipe)
  * exponentially. Gains that stretch every channel to the ends of the grid make that count. */
 static double overshoot(const noise_model *m, double tail, double room)
 {
-    return tail > 0 ? 12 * 2 * tail * tail * exp(-room / tail) / m->activation->draws : 0;
+    return tail > 0 ? 12 * 2 * tail * tail * exp(-room / tail) / m->draws : 0;
 }
 
 static double activation_noise(const noise_model *m, const float *gains, hn_range range)
@@ -174,12 +175,12 @@ static hn_balance assess(const noise_model *m, const float *gains)
         seen.low = fminf(seen.low, m->lows[i] / gains[i]);
         seen.high = fmaxf(seen.high, m->highs[i] / gains[i]);
     }
-    hn_balance best = {gains, m->shifts, seen, INFINITY};
+    hn_balance best = {gains, m->shifts, seen, INFINITY, 1};
     for (size_t i = 0; i < HN_COUNT(MARGINS); i++) {
         hn_range range = {seen.low * MARGINS[i], seen.high * MARGINS[i]};
         double noise = isfinite(range.high - range.low) ? activation_noise(m, gains, range) : NAN;
         if (noise < best.noise)
-            best = (hn_balance){gains, m->shifts, range, noise};
+            best = (hn_balance){gains, m->shifts, range, noise, MARGINS[i]};
     }
     for (size_t i = 0; i < m->activation->readers.count; i++) {
         hn_layer reader = *m->activation->readers.items[i];
@@ -206,7 +207,7 @@ static void describe_source(noise_model *m, const hn_layer *source)
 
 static void set_extremes(noise_model *m, float *shifts)
 {
-    const hn_channels *channels = m->activation->readers.items[0]->channels;
+    const hn_channels *channels = m->activation->channels;
     hn_range range = m->activation->range;
     for (size_t i = 0; i < m->count; i++) {
         float low = fminf(fmaxf(channels->lows[i], range.low), range.high);
@@ -271,7 +272,7 @@ static hn_balance search(noise_model *m, bool centered)
     normalize(m->arena, weights, m->count, LEAST_WEIGHT);
     try_exponents(m, spreads, weights, &best);
     for (size_t i = 0; i < m->count; i++)
-        spreads[i] = (float)sqrt(variance_of(m->activation->readers.items[0]->channels, i));
+        spreads[i] = (float)sqrt(variance_of(m->activation->channels, i));
     normalize(m->arena, spreads, m->count, LEAST_SPREAD);
     try_exponents(m, spreads, weights, &best);
     if (m->source_peaks) {
@@ -287,11 +288,15 @@ hn_balance hn_find_balance(hn_arena *arena, const hn_activation *activation,
                            const hn_quant_recipe *recipe, bool centered)
 {
     hn_arena *scratch = hn_arena_new();
-    size_t count = activation->readers.items[0]->channels->count;
+    size_t count = activation->channels->count;
+    /* The elements of one sample are neither all alike nor independent. */
+    double draws =
+        sqrt(fmax((double)activation->samples, 1) * (double)activation->channels->elements);
     noise_model m = {.arena = scratch,
                      .activation = activation,
                      .recipe = recipe,
                      .count = count,
+                     .draws = draws,
                      .lows = HN_ARRAY(scratch, float, count),
                      .highs = HN_ARRAY(scratch, float, count),
                      .low_tails = HN_ARRAY(scratch, float, count),

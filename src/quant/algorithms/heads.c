@@ -166,13 +166,10 @@ void hn_add_head_watches(const hn_static_plan *plan, hn_watches *watches)
 static const hn_channels *result_channels(const hn_static_plan *plan, const hn_plan_step *step)
 {
     const hn_observed *observed = hn_calibration_find(plan->calibration, result_of(step)->name);
-    for (size_t i = 0; observed && i < observed->channels.count; i++) {
-        const hn_channels *channels = &observed->channels.items[i];
-        if (channels->axis == result_axis(step->node) && channels->count > 0 &&
-            (!step->layer || channels->count == hn_weight_outputs(step->layer->weight)))
-            return channels;
-    }
-    return NULL;
+    const hn_channels *channels = hn_observed_channels(observed, result_axis(step->node));
+    if (channels && step->layer && channels->count != hn_weight_outputs(step->layer->weight))
+        return NULL;
+    return channels;
 }
 
 static bool holds_logits(const hn_value *value, int steps)
@@ -235,15 +232,6 @@ static hn_rescaling find_rescaling(hn_arena *arena, const hn_channels *channels,
     return any ? found : (hn_rescaling){0};
 }
 
-static void rescale(hn_arena *arena, hn_layer *layer, hn_rescaling rescaling)
-{
-    if (rescaling.shifts)
-        hn_layer_ensure_bias(arena, layer);
-    for (size_t i = 0; rescaling.shifts && i < hn_weight_outputs(layer->weight); i++)
-        layer->bias[i] -= rescaling.shifts[i];
-    hn_divide_filters(arena, layer, rescaling.gains);
-}
-
 /* The CPU runs a Conv in float unless its result is rounded. For a light head that is worth it: the
  * result is finer, and may pass all that calibration saw, as a rare detection does. */
 static void spare_light_head(hn_static_plan *plan, hn_plan_step *step)
@@ -284,7 +272,7 @@ static bool plan_head(hn_static_plan *plan, hn_plan_step *step)
         return false;
     if (layer && hn_may_take_gains(plan, layer) && !layer->keeps_addend) {
         step->rescaling = rescaling;
-        rescale(plan->arena, layer, rescaling);
+        hn_rescale_filters(plan->arena, layer, rescaling.gains, rescaling.shifts);
     } else if (layer && filters_share_a_scale(plan, layer)) {
         step->reason = HN_UNLIKE;
     } else {

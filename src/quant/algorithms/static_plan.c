@@ -123,13 +123,19 @@ hn_range hn_whole_range(const hn_static_plan *plan, const hn_value *value)
     return observed ? hn_stated_range_of(observed, plan->recipe) : (hn_range){0, 0};
 }
 
-/* The statistics of the addend, if the value serves only in Relu(value + addend). */
-static const hn_observed *addend_before_relu(const hn_static_plan *plan, const hn_value *value)
+const hn_channels *hn_observed_channels(const hn_observed *observed, int axis)
+{
+    for (size_t i = 0; observed && i < observed->channels.count; i++)
+        if (observed->channels.items[i].axis == axis && observed->channels.items[i].count > 0)
+            return &observed->channels.items[i];
+    return NULL;
+}
+
+const hn_value *hn_addend_before_relu(const hn_value *value)
 {
     const hn_node *add = hn_sole_reader(value);
-    if (!add || add->op != HN_OP_Add || !HN_IS_ONE_OF(hn_sole_reader(add->outputs[0]), HN_OP_Relu))
-        return NULL;
-    return hn_calibration_find(plan->calibration, hn_input(add, hn_input(add, 0) == value)->name);
+    const hn_node *next = add && add->op == HN_OP_Add ? hn_sole_reader(add->outputs[0]) : NULL;
+    return next && next->op == HN_OP_Relu ? hn_input(add, hn_input(add, 0) == value) : NULL;
 }
 
 static bool is_output(const hn_value *value)
@@ -152,7 +158,10 @@ static hn_range chosen_range(const hn_static_plan *plan, const hn_value *value,
     if (planned->in_tail || is_output(range_source(plan, value)) ||
         (planned->step && planned->step->ends))
         return hn_stated_range_of(statistics_of(plan, value), recipe);
-    return hn_range_of(statistics_of(plan, value), addend_before_relu(plan, value), recipe);
+    const hn_value *addend = hn_addend_before_relu(value);
+    return hn_range_of(statistics_of(plan, value),
+                       addend ? hn_calibration_find(plan->calibration, addend->name) : NULL,
+                       recipe);
 }
 
 /* A detector that joins its boxes to its scores would round every score to 0. */
@@ -527,6 +536,8 @@ void hn_add_static_watches(const hn_static_plan *plan, hn_watches *watches)
             HN_PUSH(plan->arena, *watches, (hn_watch){.name = x->name});
     }
     hn_add_head_watches(plan, watches);
+    if (plan->recipe->equalization)
+        hn_add_stream_watches(plan, watches);
 }
 
 /* Moves and clamps follow their neighbours, so they go unmentioned. */

@@ -107,6 +107,12 @@ hn_gate hn_gate_of(const hn_static_plan *plan, const hn_plan_step *step);
 /* As hn_stated_range_of() gives it. It is empty for a value that was not observed. */
 hn_range hn_whole_range(const hn_static_plan *plan, const hn_value *value);
 
+/* NULL unless there are figures for that axis. Accepts NULL. */
+const hn_channels *hn_observed_channels(const hn_observed *observed, int axis);
+
+/* The addend, if the value serves only in Relu(value + addend); else NULL. */
+const hn_value *hn_addend_before_relu(const hn_value *value);
+
 /* In heads.c */
 
 /* Sets `ends`, `is_head`, `in_tail` and `spare_work`, whatever the scope excludes. */
@@ -132,7 +138,12 @@ bool hn_may_take_gains(const hn_static_plan *plan, const hn_layer *layer);
 
 /* In equalize.c */
 
-/* Divides each filter, and its bias, by a gain. */
-void hn_divide_filters(hn_arena *arena, hn_layer *layer, const float *gains);
+/* Makes the layer compute (y - shifts) / gains. `shifts` must be NULL if it can have no bias. */
+void hn_rescale_filters(hn_arena *arena, hn_layer *layer, const float *gains, const float *shifts);
+
+/* In equalize_streams.c */
+
+void hn_add_stream_watches(const hn_static_plan *plan, hn_watches *watches);
+void hn_equalize_streams(const hn_static_plan *plan);
 
 #endif

@@ -42,10 +42,12 @@ void hn_tie_transposed_tables(const hn_quant_job *job)
     }
     HN_EACH_NODE_DEEP (node, job->model->graph) {
         hn_value *copy = hn_layer_kind_of(node->op) == HN_LAYER_PRODUCT ? hn_input(node, 1) : NULL;
+        if (!copy || copy->producer)
+            continue;
         bool is_table = false;
         for (size_t i = 0; i < tables.count; i++)
             is_table |= tables.items[i] == copy;
-        for (size_t i = 0; !is_table && i < tables.count && matrix_of(copy) && !copy->producer; i++)
+        for (size_t i = 0; !is_table && i < tables.count && matrix_of(copy); i++)
             if (hn_graph_within(copy->graph, tables.items[i]->graph) &&
                 is_transposed(matrix_of(copy), matrix_of(tables.items[i])))
                 tie(copy, tables.items[i]);
