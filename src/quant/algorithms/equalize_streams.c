@@ -188,7 +188,7 @@ static hn_balance find_balance(const hn_static_plan *plan, const stream *s, cons
         hn_channels_merge(plan->arena, &merged, channels);
     }
     hn_range range = {0, 0};
-    for (size_t k = 0; k < count; k++) {
+    for (size_t k = 0; k < merged.count; k++) {
         for (size_t i = 0; i < s->values.count; i++) {
             merged.lows[k] = fminf(merged.lows[k], extents[i].lows[k]);
             merged.highs[k] = fmaxf(merged.highs[k], extents[i].highs[k]);

@@ -55,10 +55,12 @@ static side side_of(const hn_bins *bins, double extreme, double typical)
 static void allow_for_relu(side *low, const hn_observed *x, const hn_observed *addend,
                            double typical)
 {
-    double repeats = (double)x->extremes.elements / (double)addend->extremes.elements;
+    double repeats = fmax((double)x->extremes.elements / (double)addend->extremes.elements, 1);
     side excess = side_of(&addend->histogram->positive, low->extreme, typical);
     for (int end = 0; end < ENDS; end++)
-        low->clipping[end] = fmin(low->clipping[end], excess.clipping[end] * fmax(repeats, 1));
+        low->clipping[end] = fmin(low->clipping[end], excess.clipping[end] * repeats);
+    /* Nor does rounding a negative x matter, unless the addend is larger. */
+    low->weight = fmin(low->weight, excess.weight * repeats);
 }
 
 hn_range hn_least_error_range(const hn_observed *observed, hn_range seen, const hn_observed *addend,

@@ -37,7 +37,7 @@ void hn_tie_transposed_tables(const hn_quant_job *job)
     hn_values tables = {0};
     HN_EACH_NODE_DEEP (node, job->model->graph) {
         hn_value *table = node->op == HN_OP_Gather ? hn_input(node, 0) : NULL;
-        if (matrix_of(table) && !table->producer && hn_quant_has_weights(node))
+        if (table && !table->producer && matrix_of(table) && hn_quant_has_weights(node))
             HN_PUSH(job->arena, tables, table);
     }
     HN_EACH_NODE_DEEP (node, job->model->graph) {
