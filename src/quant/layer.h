@@ -48,6 +48,7 @@ typedef struct hn_weight {
     size_t block_size;        /* how many inputs of a filter share a scale; 0 for all */
     int block_bits;
 
+    bool rounded_at_load; /* by a QuantizeLinear, so each code must be the nearest */
     hn_codes codes;
     hn_map emitted; /* by role: the values that the emitters have made of it */
 } hn_weight;

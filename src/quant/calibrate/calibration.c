@@ -113,7 +113,7 @@ hone_status hn_calibration_covers(const hn_calibration *calibration, hn_watches 
     for (size_t i = 0; i < watches.count; i++) {
         const hn_watch *watch = &watches.items[i];
         const char *lacking = hn_calibration_lack(calibration, watch);
-        if (lacking)
+        if (lacking && !watch->optional)
             return hn_fail(err, HONE_ERROR_DATA,
                            "the saved statistics have no %s for '%s'; save each file with the "
                            "precision and method that it will be used for",

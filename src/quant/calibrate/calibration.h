@@ -17,6 +17,7 @@ typedef struct hn_watch {
     bool channels;  /* statistics for each entry of `axis` */
     int axis;       /* negative counts from the end */
     size_t moments; /* of the last axis, which has this many channels; 0 for none */
+    bool optional;  /* saved statistics may lack it */
 } hn_watch;
 
 typedef HN_VEC(hn_watch) hn_watches;
