@@ -39,6 +39,7 @@ static void round_matrix(const hn_quant_job *job, hn_weight *weight)
 /* Dynamic int8 and blocks, which differ only in the forms of their weights. */
 static void quantize_matrices(hn_quant_job job)
 {
+    hn_tie_transposed_tables(&job);
     hn_layer_list layers = hn_choose_matrix_layers(&job);
     hn_product_groups groups = hn_profile_products(&job, layers);
     for (size_t i = 0; i < groups.count; i++)
@@ -71,10 +72,11 @@ hone_status hn_quantizer_check(hn_quant_request request, hone_error *err)
         if (covers(mode, name))
             continue;
         if (mode == HN_QUANT_STATIC)
-            return hn_fail(err, HONE_ERROR_ARGUMENT,
-                           "--op-types: static quantization does not cover '%s'; it covers Conv, "
-                           "Gemm, MatMul, LSTM, GRU, RNN, and arithmetic, pooling, normalization and layout",
-                           name);
+            return hn_fail(
+                err, HONE_ERROR_ARGUMENT,
+                "--op-types: static quantization does not cover '%s'; it covers Conv, "
+                "Gemm, MatMul, LSTM, GRU, RNN, and arithmetic, pooling, normalization and layout",
+                name);
         if (mode == HN_QUANT_FP16)
             return hn_fail(
                 err, HONE_ERROR_ARGUMENT,

@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 from support import normal, parse
-from support.chains import chain
+from support.chains import chain, rotation
 from support.searching import assert_repeats, build, chosen, data, rows
 
 
@@ -33,9 +33,8 @@ def test_int4_gives_its_sensitive_layer_8_bits(tmp_path):
 
 
 def test_an_npu_gets_16_bits_only_where_it_needs_them(tmp_path):
-    model = chain(
-        4, set(), tail="[up] u = Add(last, far)  [down] y = Sub(u, far)", far=normal(32, scale=60)
-    )
+    tail = "[up] u = Add(last, far)  [down] d = Sub(u, far)  [head] y = MatMul(d, out)"
+    model = chain(3, set(), tail=tail, far=normal(32, scale=60), out=rotation(9))
     flags = "--no-compile", "--no-optimize", "--ep", "qnn", *data(tmp_path, x=normal(256, 32))
     found = build(tmp_path, model, *flags)
     winner = chosen(found)

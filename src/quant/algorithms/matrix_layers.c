@@ -1,7 +1,6 @@
 #include "quant/algorithms/matrix_layers.h"
 
 #include "ops/traits.h"
-#include "quant/algorithms/panel.h"
 #include "quant/algorithms/recurrent_layers.h"
 #include "quant/algorithms/rounding.h"
 #include "quant/calibrate/calibration.h"
@@ -170,61 +169,6 @@ static void leave_needed_tables(hn_arena *arena, hn_layer_list layers)
     }
 }
 
-static uint32_t bits_at(const hn_weight *w, size_t input, size_t filter)
-{
-    return hn_bits_of(hn_matrix_at(w, input, filter));
-}
-
-/* The same for a float32 matrix and its transposed copy. */
-static uint64_t fingerprint(const hn_weight *w)
-{
-    enum { SAMPLES = 16 };
-    uint32_t samples[SAMPLES];
-    for (size_t i = 0; i < SAMPLES; i++)
-        samples[i] = bits_at(w, i * w->inputs / SAMPLES, i * w->filters / SAMPLES);
-    return hn_hash(samples, sizeof samples, w->inputs * 31 + w->filters);
-}
-
-/* The copy lies as [inputs, filters] and the table as [filters, inputs]. Taking a few inputs at a
- * time uses more of each cache line of the table. */
-static bool same_elements(const hn_weight *copy, const hn_weight *table)
-{
-    enum { STRIP = 256, FEW = 4 };
-    size_t inputs = copy->inputs, filters = copy->filters;
-    const uint8_t *a = copy->tensor->data, *b = table->tensor->data;
-    uint32_t differences = inputs != table->inputs || filters != table->filters;
-    for (size_t first = 0; !differences && first < filters; first += STRIP) {
-        size_t end = first + STRIP < filters ? first + STRIP : filters;
-        for (size_t next = 0; next < inputs; next += FEW) {
-            size_t top = next + FEW <= inputs ? next : inputs - FEW; /* a table is wide enough */
-            for (size_t n = first; n < end; n++)
-                for (size_t k = 0; k < FEW; k++)
-                    differences |= hn_bits_of(hn_float_at(a, (top + k) * filters + n)) ^
-                                   hn_bits_of(hn_float_at(b, n * inputs + top + k));
-        }
-    }
-    return !differences;
-}
-
-/* Exporters store the projection that is tied to a table as a transposed copy. */
-static void tie_copies(hn_arena *arena, hn_layer_list layers)
-{
-    hn_map tables = {.arena = arena};
-    for (size_t i = 0; i < layers.count; i++) {
-        hn_layer *layer = layers.items[i];
-        if (layer->reason || layer->weight->tensor->dtype != HN_FLOAT)
-            continue;
-        uint64_t key = fingerprint(layer->weight);
-        hn_weight *table = hn_map_get(&tables, HN_KEY(key));
-        if (layer->kind == HN_LAYER_LOOKUP && !table)
-            *hn_map_slot(&tables, HN_KEY(key)) = layer->weight;
-        else if (table && !layer->weight->transposed &&
-                 hn_graph_within(layer->node->graph, table->value->graph) &&
-                 same_elements(layer->weight, table))
-            layer->weight = table;
-    }
-}
-
 /* The projection onto the vocabulary has an output for each row of the largest table. It is a small
  * part of a large model, and nothing after it averages out its errors. */
 static bool is_head(const hn_weight *w, size_t vocabulary)
@@ -291,7 +235,6 @@ hn_layer_list hn_choose_matrix_layers(const hn_quant_job *job)
         if (!layers.items[i]->reason)
             layers.items[i]->reason = hn_quant_exclusion(job->scope, layers.items[i]->node);
     leave_needed_tables(job->arena, layers);
-    tie_copies(job->arena, layers);
     hn_share_weights(job->arena, layers);
     for (size_t i = 0; i < layers.count; i++)
         if (!layers.items[i]->reason && layers.items[i]->kind == HN_LAYER_LOOKUP)

@@ -18,7 +18,7 @@ void hn_emit_fp16(const hn_quant_job *job, hn_fp16_plan plan);
 
 /* The others prepare a model, before anything is chosen. */
 
-/* For static quantization. Replaces a product's weight that is a transposed copy of an embedding
+/* Replaces a product's weight that is a transposed copy of an embedding
  * table by a Transpose of the table. The model stays inferred. */
 void hn_tie_transposed_tables(const hn_quant_job *job);
 
