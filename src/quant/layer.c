@@ -133,6 +133,7 @@ hn_layer *hn_layer_new(hn_arena *arena, hn_node *node, hn_quant_mode mode)
 {
     hn_layer layer = {hn_layer_kind_of(node->op), node, .alpha = 1, .beta = 1};
     layer.x = hn_input(node, layer.kind == HN_LAYER_LOOKUP);
+    layer.rank = layer.x ? layer.x->type->shape.rank : 0;
     if (node->op == HN_OP_Gemm) {
         layer.alpha = hn_attr_float(node, "alpha");
         layer.beta = hn_attr_float(node, "beta");
@@ -201,16 +202,15 @@ hn_node_input hn_bias_of(const hn_layer *layer)
 {
     const hn_value *product = layer->node->outputs[0];
     hn_node *reader = hn_sole_reader(product);
+    hn_op op = reader && layer->kind == HN_LAYER_PRODUCT ? reader->op : HN_OP_UNKNOWN;
     hn_node_input bias = {reader, 1};
     if (layer->addend)
         bias = (hn_node_input){layer->node, 2};
-    else if (!reader || layer->kind != HN_LAYER_PRODUCT)
-        return (hn_node_input){0};
-    else if (reader->op == HN_OP_Add)
+    else if (op == HN_OP_Add)
         bias.index = hn_input(reader, 0) == product;
-    else if (reader->op == HN_OP_MS_SkipLayerNormalization)
+    else if (op == HN_OP_MS_SkipLayerNormalization)
         bias.index = 4;
-    else if (reader->op != HN_OP_MS_BiasGelu && reader->op != HN_OP_MS_FastGelu)
+    else if (op != HN_OP_MS_BiasGelu && op != HN_OP_MS_FastGelu)
         return (hn_node_input){0};
     bool is_row = hn_is_row(hn_input(bias.node, bias.index), layer->weight->filters);
     return is_row ? bias : (hn_node_input){0};

@@ -71,6 +71,7 @@ struct hn_layer {
     hn_value *x, *addend; /* the latter may be NULL */
     float alpha, beta;
     bool has_channels; /* whether the weight's inputs lie along one axis of x */
+    int rank;          /* of x; not above 0 if it is unknown */
     int channel_axis;  /* 0 only where a Gemm transposes x */
 
     const struct hn_channels *channels; /* of x as calibration saw it, or NULL */

@@ -58,7 +58,7 @@ def test_the_default_is_int8_on_a_clean_graph(folder):
         ("--input-data data.npz --samples 2", 1, 1, None),
         ("--input-data data.npz --samples 1", 1, 1, "both calibrates and judges"),
         ("--samples 11", 9, 2, "random inputs"),
-        ("--precision dynamic --input-data data.npz --no-equalization --no-gptq", None, 16, None),
+        ("--precision dynamic --input-data data.npz --no-equalization --no-gptq", 12, 4, None),
     ],
 )
 def test_how_samples_are_shared(folder, flags, calibrating, judging, warning):

@@ -7,7 +7,7 @@ import pytest
 from support import hone, hone_json, normal, parse, save, session
 from support.building import TIMING
 from support.decoders import tiny_decoder
-from support.quantizing import counts, error, quantize, samples
+from support.quantizing import counts, error, quantize, samples, stored
 
 LINEAR = "g (float[N,128] x) => (float[N,48] y) { y = MatMul(x, w) }"
 OWN = "z = com.microsoft.Gelu(x)"  # lets hone use more of the runtime's own operators
@@ -31,19 +31,22 @@ def test_each_token_is_as_exact_as_it_is_alone(tmp_path, opset, other):
     assert (np.linalg.norm(together - want, axis=2) < 0.025 * np.linalg.norm(want, axis=2)).all()
     alone = [run(out, x=token[None, None]) for token in x.reshape(12, 64)]
     np.testing.assert_array_equal(np.reshape(alone, together.shape), together)
+    (reduction,) = (node for node in out.graph.node if node.op_type == "ReduceMax")
+    axes = stored(out, reduction.input[1]) if opset == 18 else reduction.attribute[0].ints
+    assert list(axes) == [2]  # with -1, ONNX Runtime 1.24 fails on an empty tensor
     assert run(out, x=x[:, :0]).shape == (3, 0, 32)
 
 
-@pytest.mark.parametrize("calibrated", [False, True])
 @pytest.mark.parametrize(
     "function", ["Relu", "Gelu", "HardSwish", "com.microsoft.QuickGelu<alpha = 1.0>"]
 )
-def test_the_lowest_value_of_an_activation_function_fits(tmp_path, function, calibrated):
+def test_the_lowest_value_of_an_activation_function_fits(tmp_path, function):
     text = f"g (float[N,128] x) => (float[N,48] y) {{ h = {function}(x)  y = MatMul(h, w) }}"
     model = parse(text, opset=20, w=normal(128, 48))
     x = normal(64, 128, seed=1, scale=3) * np.linspace(0.7, 3, 128, dtype=np.float32)
-    flags = samples(tmp_path, x=x) if calibrated else ["--no-verify"]
-    _, out = quantize(tmp_path, model, *flags)
+    _, usual = quantize(tmp_path, model, *samples(tmp_path, x=x))
+    assert error(model, usual, x=x / 1000) < 0.025
+    _, out = quantize(tmp_path, model, *samples(tmp_path, x=x), "--activation-scale", "fixed")
     assert not counts(out)["Abs"] and error(model, out, x=x) < 0.02
     lowest = np.full((1, 128), -1.1, np.float32)
     lowest[0, 0] = 0.05
@@ -123,6 +126,15 @@ def test_only_a_bounded_input_gets_a_fixed_scale(tmp_path, other):
     found, out = quantize(tmp_path, model, *flags)
     assert found["recipe"]["activation_scale"] == "fixed" and counts(out)["ReduceMax"] == 1
     assert error(model, out, x=normal(40, 64, seed=4, scale=1000)) < 0.025
+
+
+@pytest.mark.parametrize(("source", "peaks"), [("LayerNormalization(x, gain)", 0), ("Neg(x)", 2)])
+def test_attention_is_bounded_only_if_its_values_are(tmp_path, source, peaks):
+    text = f"""g (float[N,8,64] x) => (float[N,8,64] y) {{ h = {source}  v = MatMul(h, a)
+        m = com.microsoft.MultiHeadAttention<num_heads = 2>(x, x, v)  y = MatMul(m, b) }}"""
+    model = parse(text, gain=np.ones(64, np.float32), a=normal(64, 64), b=normal(64, 64, seed=1))
+    flags = *samples(tmp_path, x=normal(40, 8, 64)), "--activation-scale", "fixed"
+    assert counts(quantize(tmp_path, model, *flags)[1])["ReduceMax"] == peaks
 
 
 def test_a_decoder_is_calibrated_on_texts_of_its_own(tmp_path):

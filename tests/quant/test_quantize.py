@@ -121,7 +121,8 @@ def test_an_old_opset_is_raised(tmp_path):
 def test_what_is_left_and_why(tmp_path):
     text = """g (float[4,4] x, double[4,4] d, float[4,4] loose, float[1,132000] long)
         => (float[4,4] a, float[4,4] b, float[4,4] c, double[4,4] e, float[2,4,4] f, float[4,4] g,
-            float[4,4] h, float[4,4] i, float[4,4] j, float[1,1] k) {
+            float[4,4] h, float[4,4] i, float[4,4] j, float[1,1] k, float[4,512] l) {
+        l = MatMul(x, broad)
         a = MatMul(x, w)
         b = MatMul(x, infinite)
         c = MatMul(x, x)
@@ -139,10 +140,10 @@ def test_what_is_left_and_why(tmp_path):
         "wide": w.astype(float),
         "stack": normal(2, 4, 4),
     }
-    model = parse(text, w=w, loose=w + 1, ones=ones, **odd)
+    model = parse(text, w=w, loose=w + 1, ones=ones, broad=normal(4, 512), **odd)
     flags = ["--exclude-nodes", "head", "--op-types", "matmul", "--no-verify"]
     found, _ = quantize(tmp_path, model, *flags)
-    assert [entry["node"] for entry in found["quantized"]] == ["a"]
+    assert [entry["node"] for entry in found["quantized"]] == ["l", "a"]
     causes = {"b": "infinity", "c": "no constant", "e": "not float32", "f": "not a matrix"}
     causes |= {
         "g": "override",

@@ -15,6 +15,7 @@ TIED = """g (int64[N,S] ids) => (float[N,S,D] rows, float[N,S,100] y) {
     h = LayerNormalization(rows, gain, shift)
     %s
 }"""
+UNIT = "q = Mul(x, x)  m = ReduceMean(q)  r = Sqrt(m)  u = Div(x, r)"
 LIMITS = {"dynamic": 0.025, "int4": 0.11, "w8": 0.025}
 
 
@@ -125,8 +126,8 @@ def test_attention_with_packed_weights(tmp_path, precision, flags, fused):
     ("source", "extra_muls"),
     [
         ("h = LayerNormalization(x, gain, shift) z = Identity(x)", 0),
-        ("s = Mul(gain, x) h = Add(s, shift) z = Neg(x)", 0),
-        ("s = Mul(gain, x) h = Add(s, shift) z = Neg(s)", 1),
+        (f"{UNIT} s = Mul(gain, u) h = Add(s, shift) z = Neg(x)", 0),
+        (f"{UNIT} s = Mul(gain, u) h = Add(s, shift) z = Neg(s)", 1),
         ("h = LayerNormalization(x, gain, shift) z = Add(h, x)", 1),
     ],
 )
@@ -156,6 +157,35 @@ def test_calibration_finds_outliers_that_no_constant_shows(tmp_path, precision):
         for flags in (["--no-verify"], samples(tmp_path, x=normal(16, 64, seed=2) * sizes))
     )
     assert error(model, informed, x=x) < 0.7 * error(model, blind, x=x)
+
+
+@pytest.mark.parametrize("precision", LIMITS)
+def test_constants_that_standardize_the_inputs_say_nothing_of_their_sizes(tmp_path, precision):
+    text = """g (float[N,64] x) => (float[N,48] y)
+        { s = Mul(x, gain)  h = Add(s, shift)  y = Gemm(h, w, b) }"""
+    deviations, means = np.logspace(-2, 2, 64, dtype=np.float32), normal(64, scale=50)
+    model = parse(
+        text, gain=1 / deviations, shift=-means / deviations, w=normal(64, 48), b=normal(48)
+    )
+    _, out = quantize(tmp_path, model, "--no-verify", "--no-optimize", precision=precision)
+    assert error(model, out, x=normal(40, 64, seed=1) * deviations + means) < LIMITS[precision]
+
+
+@pytest.mark.parametrize("precision", LIMITS)
+def test_channels_that_were_quiet_in_calibration_may_wake_up(tmp_path, precision):
+    model = parse("g (float[N,64] x) => (float[N,48] y) { y = MatMul(x, w) }", w=normal(64, 48))
+    quiet = normal(400, 64, seed=1) * np.where(np.arange(64) < 40, 1e-4, 1).astype(np.float32)
+    _, out = quantize(tmp_path, model, *samples(tmp_path, x=quiet), precision=precision)
+    assert error(model, out, x=normal(40, 64, seed=2)) < 2 * LIMITS[precision]
+
+
+def test_a_layer_too_narrow_for_a_block_stays_and_a_wide_node_needs_weights(tmp_path):
+    text = """g (float[N,2] x) => (float[N,32] y)
+        { h = MatMul(x, v)  [bend] r = Relu(h)  y = MatMul(r, w) }"""
+    model = parse(text, v=normal(2, 1024), w=normal(1024, 32))
+    assert "too few inputs" in reasons(quantize(tmp_path, model, precision="w8")[0])["h"]
+    done = hone("quantize", tmp_path / "m.onnx", "-p", "int4", "--wide-nodes", "bend", status=2)
+    assert "has no weights" in done.stderr
 
 
 def unpack(model, name, block):

@@ -208,11 +208,11 @@ def test_awkward_weights_and_biases(tmp_path):
     text = """g (float[N,4,4,4] x, float[N,4,4,4] loud) => (float[N,6,2,2] y1, float[N,6,2,2] y2,
         float[N,2,4,4] y3, float[N,2,4,4] y4, float[N,2,4,4] y5, float[N] later) {
         [quiet_reader] y1 = Conv(x, w, b)
-        [loud_reader] y2 = Conv(loud, w, b)
-        y3 = Conv(x, minute, b2)
+        [loud_reader] c2 = Conv(loud, w, b)  y2 = Neg(c2)
+        c3 = Conv(x, minute, b2)  y3 = Neg(c3)
         nothing = Conv(x, zeros)
-        y4 = Conv(nothing, minute, b2)
-        later = Einsum<equation = "nchw,nchw,ndij->n">(y3, y4, y2)
+        c4 = Conv(nothing, minute, b2)  y4 = Neg(c4)
+        later = Einsum<equation = "nchw,nchw,ndij->n">(c3, c4, c2)
         [broken] infinite = Conv(x, bad)
         y5 = Tanh(infinite)
     }"""
@@ -289,8 +289,8 @@ def bright_convolutions():
         shape = (outputs, inputs // groups, size, size)
         weights[f"w{i}"] = rng.uniform(-0.6, 1, shape).astype(np.float32)
         data[f"x{i}"] = rng.uniform(0.9, 1, (2, inputs, 5, 5)).astype(np.float32)
-        lines.append(f"[conv{i}] y{i} = Conv<group = {groups}>(x{i}, w{i})")
-        lines.append(f'z{i} = Einsum<equation = "nchw->n">(y{i})')
+        lines.append(f"[conv{i}] c{i} = Conv<group = {groups}>(x{i}, w{i})  y{i} = Neg(c{i})")
+        lines.append(f'z{i} = Einsum<equation = "nchw->n">(c{i})')
     inputs = ", ".join(f"float[N,{kind[0]},5,5] x{i}" for i, kind in enumerate(kinds))
     outputs = ", ".join(f"float[N,{kind[1]},?,?] y{i}" for i, kind in enumerate(kinds))
     outputs += "".join(f", float[N] z{i}" for i in range(len(kinds)))
@@ -301,7 +301,7 @@ def largest_disagreement(q):
     """Between integer kernels and float arithmetic on the same codes, in steps of the output."""
     names = [output.name for output in q.model.graph.output if output.name.startswith("y")]
     written, fused = (session(q.model, optimize).run(names, q.data) for optimize in (False, True))
-    steps = [q.stored[q.producers[name].input[1]] for name in names]
+    steps = [q.stored[q.producers["c" + name[1:]].input[1]] for name in names]
     return max(np.abs(a - b).max() / step for a, b, step in zip(written, fused, steps, strict=True))
 
 

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import onnx
 import pytest
 from support import normal, parse, session
 from support.qdq import FLOAT_LAYERS, Quantized
@@ -30,7 +31,7 @@ def heavy(tail, gains=1, offsets=0, **more):
 
 def worst_column(q):
     """The largest error of an entry of axis 1, against that entry's own deviation."""
-    (want,) = session(q.original).run(None, UNSEEN)
+    want = session(q.original).run(None, UNSEEN)[0]
     others = (0, *range(2, want.ndim))
     # Signed weights for an accelerator keep their full range, which may saturate on this CPU.
     kernels = [False] if "vitisai" in q.flags or "openvino" in q.flags else [False, True]
@@ -43,6 +44,21 @@ def test_a_light_head_gives_floats_and_keeps_small_weights(tmp_path):
     q = Quantized(tmp_path, model, SEEN)
     assert q.producers["y"].name == "head" and q.operand("head", 1)[0].dtype == np.int8
     assert q.fused_ops()["QLinearConv"] == 1 and worst_column(q) < 0.04
+
+
+def test_an_output_that_a_later_layer_reads_is_a_head_too(tmp_path):
+    model = heavy("y = Conv(h, w, b)  z = Conv(y, next)", offsets=OFFSETS, next=normal(2, 5, 1, 1))
+    model.graph.output.append(onnx.helper.make_tensor_value_info("z", 1, [None] * 4))
+    q = Quantized(tmp_path, model, SEEN)
+    assert worst_column(q) < 0.09
+
+
+def test_a_head_of_many_channels_with_an_offset_is_rescaled_before_an_add(tmp_path):
+    text = """g (float[N,8,6,6] x) => (float[N,40,6,6] y)
+        { p = Conv(x, v, b)  q = Conv(x, w)  y = Add(p, q) }"""
+    b = np.where(np.arange(40) < 4, 1000, 0).astype(np.float32)
+    model = parse(text, v=normal(40, 8, 1, 1), w=normal(40, 8, 1, 1, seed=1), b=b)
+    assert worst_column(Quantized(tmp_path, model, SEEN, "--no-optimize")) < 0.09
 
 
 def test_a_light_head_can_detect_what_no_sample_showed(tmp_path):

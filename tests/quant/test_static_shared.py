@@ -48,6 +48,12 @@ def test_a_branch_that_no_sample_entered_reads_the_same_integers(tmp_path, layer
     assert q.ops["Cast"] > 0 and q.fused_ops()["Cast"] == 0
 
 
+def test_branches_with_16_bit_activations_load(tmp_path):
+    samples = IDS | {"later": np.zeros((16, 1), bool)}
+    q = Quantized(tmp_path, branches("y@ = MatMul(e@, w)"), samples, "--precision", "w8a16")
+    assert all(q.error(IDS | {"later": np.array([later])}) < 0.03 for later in (False, True))
+
+
 def tied():
     text = """g (int64[N,8] ids) => (float[N,8,200] y, float[N,8,64] e) {
         [lookup] e = Gather(table, ids)  [mix] h = MatMul(e, w)

@@ -14,7 +14,7 @@ def names(found, precision):
 def test_int4_gives_its_sensitive_layer_8_bits(tmp_path):
     """Two layers add to the output, and one adds a hundred times as much as the other."""
     text = """g (float[1,1024] x) => (float[1,1024] y) {
-        [loud] a = MatMul(x, v)  n = Neg(x)  t = Tanh(n)  [quiet] b = MatMul(t, w)  y = Add(a, b) }"""
+        [loud] a = MatMul(x, v)  t = Tanh(x)  [quiet] b = MatMul(t, w)  y = Add(a, b) }"""
     model = parse(text, v=normal(1024, 1024), w=normal(1024, 1024, seed=1, scale=0.01))
     flags = (
         "--goal",

@@ -15,8 +15,7 @@ bool hn_wants_calibration(const hn_quantize_job *job)
         return true;
     if (job->recipe.mode == HN_QUANT_FP16)
         return has_data || !job->request.no_verify;
-    return has_data && (job->recipe.mode == HN_QUANT_BLOCKS || job->recipe.equalization ||
-                        job->recipe.gptq || job->recipe.activation_scale == HN_SCALE_FIXED);
+    return has_data;
 }
 
 static void report_progress(void *logger, size_t done, size_t total)

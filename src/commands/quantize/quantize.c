@@ -150,12 +150,32 @@ static hone_status meet_budget(hn_quantize_job *job, hn_testbed *bed, const hn_q
     return hn_quantizer_run(quantizer, &made->layers, &made->model, err);
 }
 
-/* By more than a block of a disk. An accelerator needs its form of the model at any size. */
+/* In a tiny model the new nodes may outweigh the weights, by up to a block of a disk. An
+ * accelerator needs its form of the model at any size. */
 static bool has_grown(const hn_quantize_job *job, const hn_quantization *made)
 {
-    enum { BLOCK = 4096 };
+    enum { TINY = 65536, BLOCK = 4096 };
+    uint64_t before = hn_model_encoded_size(job->request.model);
     return hn_may_run_on_cpu(&job->recipe) && !made->converted.quantized &&
-           hn_model_encoded_size(made->model) > hn_model_encoded_size(job->request.model) + BLOCK;
+           hn_model_encoded_size(made->model) > before + (before < TINY ? BLOCK : 0);
+}
+
+/* Among blocks, only a layer with weights can be wide. */
+static hone_status check_wide_nodes(const hn_quantize_job *job, const hn_quant_scope *scope,
+                                    hone_error *err)
+{
+    hn_strings wide = job->request.options.wide_nodes;
+    for (size_t i = 0; job->recipe.mode == HN_QUANT_BLOCKS && i < wide.count; i++) {
+        bool is_layer = false;
+        for (size_t k = 0; k < scope->entries.count; k++)
+            is_layer |= hn_streq(scope->entries.items[k].node, wide.items[i]);
+        if (!is_layer)
+            return hn_fail(
+                err, HONE_ERROR_ARGUMENT,
+                "--wide-nodes: node '%s' has no weights for int4; -v lists those that have",
+                wide.items[i]);
+    }
+    return HONE_OK;
 }
 
 hone_status hn_quantize_clean(hn_quantize_job *job, const hn_model *clean, hn_testbed *bed,
@@ -169,6 +189,7 @@ hone_status hn_quantize_clean(hn_quantize_job *job, const hn_model *clean, hn_te
                        "needs at least 2; there is only 1");
     hn_quantizer quantizer;
     HN_TRY(quantize_all(job, clean, bed, &quantizer, out, err));
+    HN_TRY(check_wide_nodes(job, &out->layers, err));
     if (job->searches && out->layers.quantized)
         HN_TRY(meet_budget(job, bed, &quantizer, out, err));
     if (job->request.options.short_names || has_grown(job, out))

@@ -23,7 +23,7 @@ static double damping(const hn_moments *moments, size_t size)
 /* The lower triangle of H. */
 static void load_moments(const factoring *f, size_t first, size_t size, hn_gptq_span *span)
 {
-    const double conditioning = 1e-3, least_idle = 0.01;
+    const double conditioning = 1e-3, least_idle = 0.05;
     const hn_moments *moments = f->weight->profile->moments;
     const float *means = f->means + first, *factors = f->factors + first;
     float share = 1 / (float)moments->rows;
@@ -33,9 +33,11 @@ static void load_moments(const factoring *f, size_t first, size_t size, hn_gptq_
         float *row = span->carries + k * span->stride;
         for (size_t j = 0; j <= k; j++)
             row[j] = (products[j] * share + means[k] * means[j]) * factors[k] * factors[j];
-        double variance = (double)products[k] * share * factors[k] * factors[k];
-        row[k] +=
-            (float)(extra * variance + conditioning * row[k] + (least_idle + extra / 10) * f->idle);
+        /* The profile's variance allows for a channel that was idle only by chance. */
+        double square = (double)factors[k] * factors[k], seen = products[k] * share * square;
+        double variance = f->weight->profile->variances[first + k] * square;
+        row[k] += (float)(fmax(variance - seen, 0) + extra * variance + conditioning * row[k] +
+                          (least_idle + extra / 10) * f->idle);
     }
 }
 
@@ -110,7 +112,7 @@ const hn_gptq_span *hn_gptq_spans(hn_arena *arena, const hn_weight *weight)
     factoring f = {weight,
                    means,
                    factors,
-                   hn_median_size(variances, inputs),
+                   hn_usual_size(variances, inputs),
                    HN_ARRAY(arena, hn_gptq_span, count),
                    HN_ARRAY(arena, bool, count)};
     for (size_t i = 0; i < count; i++) {

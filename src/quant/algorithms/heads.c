@@ -1,6 +1,6 @@
-/* A head is a layer that no other layer follows, and its tail is the nodes from there to the
- * outputs. Their channels may be unlike quantities, such as pixels and scores, or vary little about
- * a large offset. One grid for all of them would round some to constants. */
+/* A head is a layer that gives an output, or that no other layer follows, and its tail is the nodes
+ * from there to the outputs. Their channels may be unlike quantities, such as pixels and scores, or
+ * vary little about a large offset. One grid for all of them would round some to constants. */
 #include <math.h>
 
 #include "quant/algorithms/static_plan.h"
@@ -107,7 +107,8 @@ void hn_find_heads(hn_static_plan *plan)
         bool last = makes_final_values(plan, step->node);
         step->ends = last && may_be_in_tail(step);
         if (multiplies_by_weights(step->node)) {
-            step->is_head = last;
+            step->is_head =
+                last || (step->node->outputs[0]->output_count && !step->node->graph->owner);
             plan->spare_work += LIGHT_SHARE * multiplications(plan, step->node);
         }
     }
@@ -189,14 +190,26 @@ static bool holds_logits(const hn_value *value, int steps)
     return true;
 }
 
+/* Whether some channel's mean lies far beyond what any channel varies by. */
+static bool has_offset(const hn_channels *channels)
+{
+    double offset = 0, variance = 0;
+    for (size_t i = 0; i < channels->count; i++) {
+        double mean = hn_channel_mean(channels, i);
+        offset = fmax(offset, fabs(mean));
+        variance = fmax(variance, hn_channel_mean_square(channels, i) - mean * mean);
+    }
+    return offset > REACH * sqrt(variance);
+}
+
 /* Whether a channel that varies little loses nothing by it: it is a logit, or one of many that are
  * added to a larger signal. */
-static bool has_one_unit(const hn_value *result, size_t channels, hn_grid grid)
+static bool has_one_unit(const hn_value *result, const hn_channels *channels, hn_grid grid)
 {
     enum { MOST_STEPS = 6 };
     const hn_node *add = hn_sole_reader(result);
     if (add && add->op == HN_OP_Add && !hn_constant(hn_input(add, hn_input(add, 0) == result)))
-        return channels > MANY_CHANNELS;
+        return channels->count > MANY_CHANNELS && !has_offset(channels);
     return grid.scale <= FINE_FOR_LOGITS && holds_logits(result, MOST_STEPS);
 }
 
@@ -262,8 +275,7 @@ static bool plan_head(hn_static_plan *plan, hn_plan_step *step)
     /* Where only the weights share a scale, it is their steps that count. */
     hn_dtype dtype = step->rounds_result ? recipe->activation_type : recipe->weight_type;
     hn_grid grid = hn_grid_over(hn_whole_range(plan, result_of(step)), dtype, recipe->symmetric);
-    if (channels->elements < FEWEST_ELEMENTS ||
-        has_one_unit(result_of(step), channels->count, grid))
+    if (channels->elements < FEWEST_ELEMENTS || has_one_unit(result_of(step), channels, grid))
         return false;
     hn_layer *layer = step->chosen ? step->layer : NULL;
     hn_rescaling rescaling =

@@ -140,7 +140,7 @@ hn_treatment hn_with_gains(hn_arena *arena, hn_treatment treatment)
     float *gains = HN_ARRAY(arena, float, count);
     for (size_t i = 0; i < count; i++)
         gains[i] = (float)channel_of(&treatment, i).peak;
-    double peak = hn_median_size(gains, count), energy = hn_median_size(treatment.energies, count);
+    double peak = hn_usual_size(gains, count), energy = hn_usual_size(treatment.energies, count);
     bool by_variance = treatment.rounding == HN_ROUNDS_BY_BLOCK && treatment.corrects_bias;
     for (size_t i = 0; i < count; i++) {
         channel c = channel_of(&treatment, i);
@@ -149,14 +149,14 @@ hn_treatment hn_with_gains(hn_arena *arena, hn_treatment treatment)
         gains[i] = (float)(pow(spread, of_spread) /
                            pow(fmax(c.energy / energy, least_energy), (1 - of_spread) / 2));
     }
-    double median = hn_median_size(gains, count);
+    double usual = hn_usual_size(gains, count);
     for (size_t i = 0; i < count; i++)
-        gains[i] = (float)fmin(fmax(gains[i] / median, 1 / widest), widest);
+        gains[i] = (float)fmin(fmax(gains[i] / usual, 1 / widest), widest);
     /* These must vanish among the integers, and their float weights take the gain. */
     for (size_t k = 0; k < treatment.float_inputs.count; k++) {
         size_t i = (size_t)treatment.float_inputs.items[k];
         const hn_profile *p = treatment.profile;
-        gains[i] = (float)fmin(widest * fmax(-p->lows[i], p->highs[i]) / peak + 1, 0x1p40);
+        gains[i] = (float)fmin(widest * fmaxf(-p->lows[i], p->highs[i]) / peak + 1, 0x1p40);
     }
     treatment.gains = gains;
     return treatment;
@@ -173,7 +173,7 @@ hn_treatment hn_with_float_inputs(hn_arena *arena, hn_treatment treatment)
         channel c = channel_of(&treatment, i);
         sizes[i] = (float)sqrt(c.peak * sqrt(c.square) * c.energy);
     }
-    double least = far_above * hn_median_size(sizes, count);
+    double least = far_above * hn_usual_size(sizes, count);
     for (size_t taken = 0; taken < most && taken < MOST_FLOAT_INPUTS; taken++) {
         size_t top = 0;
         for (size_t i = 0; i < count; i++)

@@ -40,7 +40,8 @@ static const char *attention_obstacle(const hn_node *node, const hn_quant_recipe
                                  : NULL;
     const hn_value *mask = hn_input(node, 3);
     int rank = mask ? mask->type->shape.rank : 2;
-    if (rank == 2 || rank == 3 || (rank == 1 && holds_lengths(node, mask)))
+    bool broadcasts = mask && rank == 2 && hn_dim_is(mask->type->shape.dims[1], 1);
+    if ((rank == 2 && !broadcasts) || rank == 3 || (rank == 1 && holds_lengths(node, mask)))
         return NULL;
     return "MultiHeadAttention may not take its mask; --activation-scale tensor does";
 }
@@ -225,6 +226,9 @@ static void choose_blocks(const hn_quant_job *job, hn_layer_list layers)
         if (!w->lookups && w->filters <= few_outputs && share < small_head)
             layers.items[i]->reason = "it has few outputs, and too few weights to save anything";
         choose_form(job, w, share, vocabulary);
+        if (w->block_size * (size_t)w->block_bits >=
+            w->inputs * (size_t)hn_dtype_bits(w->tensor->dtype))
+            layers.items[i]->reason = "it has too few inputs to fill a block";
     }
 }
 

@@ -7,7 +7,9 @@
 
 /* Whether they quantize that operator, and a sentence that lists all that they do. */
 bool hn_matrix_mode_covers(hn_op op);
-#define HN_MATRIX_COVERAGE "this precision covers MatMul, Gemm, Gather, Attention, LSTM, GRU and RNN"
+
+#define HN_MATRIX_COVERAGE \
+    "this precision covers MatMul, Gemm, Gather, Attention, LSTM, GRU and RNN"
 
 /* Every node with weights, in order, whatever the user excludes. */
 hn_layer_list hn_list_matrix_layers(hn_arena *arena, const hn_model *model,

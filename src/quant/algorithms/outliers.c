@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "ops/traits.h"
 #include "quant/algorithms/input_noise.h"
+#include "quant/algorithms/roles.h"
 #include "quant/algorithms/rounding.h"
 #include "quant/calibrate/calibration.h"
 #include "quant/values.h"
@@ -27,11 +27,11 @@ static hn_layer_list readers_like(hn_arena *arena, hn_layer_list layers, const h
     return readers;
 }
 
-static hn_smoothing smoothing_for(hn_layer_list readers, bool centres)
+static hn_smoothing smoothing_for(const hn_layer *layer, size_t readers, bool centres)
 {
     bool folds;
-    hn_affine affine = hn_affine_behind(readers.items[0], &folds);
-    folds &= affine.gain.node && hn_count_data_uses(readers.items[0]->x) == readers.count &&
+    hn_affine affine = hn_affine_behind(layer, &folds);
+    folds &= affine.gain.node && hn_count_data_uses(layer->x) == readers &&
              (!centres || affine.shift.node);
     return folds ? (hn_smoothing){.fold = affine} : (hn_smoothing){.needs_mul = true};
 }
@@ -48,7 +48,9 @@ static bool has_biases(hn_layer_list layers)
 static double cost_of(hn_arena *arena, hn_layer_list layers, const hn_treatment *t)
 {
     bool centres = t->shifts != NULL;
-    bool needs_mul = smoothing_for(readers_like(arena, layers, layers.items[0]), centres).needs_mul;
+    const hn_layer *first = layers.items[0];
+    bool needs_mul =
+        smoothing_for(first, readers_like(arena, layers, first).count, centres).needs_mul;
     int nodes = needs_mul * (1 + centres) + (centres && !has_biases(layers));
     int changes = (t->gains != NULL) + (t->float_inputs.count > 0);
     return hn_expected_noise(t) * pow(LEAST_BENEFIT, changes) *
@@ -85,50 +87,50 @@ static hn_treatment best_treatment(const hn_quant_job *job, hn_layer_list layers
     return best;
 }
 
-static const hn_node *source_of(const hn_value *x)
+/* The input whose bound the node's first result inherits, or NULL. Attention gives a weighted mean
+ * of its values. */
+static const hn_value *bounding_input(const hn_node *node)
 {
-    while (x->producer &&
-           (hn_op_has(x->producer->op, HN_TRAIT_RESHAPE) || x->producer->op == HN_OP_Transpose))
-        x = hn_input(x->producer, 0);
-    return x->producer;
-}
-
-/* Whether no input of the model can make it much larger than calibration saw it. Attention gives a
- * weighted mean of values that stem from a normalization. */
-static bool is_bounded(const hn_value *x, int steps)
-{
-    const hn_node *node = source_of(x);
-    switch (node ? node->op : HN_OP_UNKNOWN) {
-    case HN_OP_LayerNormalization:
-    case HN_OP_RMSNormalization:
-    case HN_OP_SimplifiedLayerNormalization:
-    case HN_OP_MS_SkipLayerNormalization:
-    case HN_OP_MS_SkipSimplifiedLayerNormalization:
-    case HN_OP_MS_EmbedLayerNormalization:
-        return x->producer != node || x == node->outputs[0];
+    bool has_constant = hn_constant(hn_input(node, 1)) != NULL;
+    switch (node->op) {
     case HN_OP_Attention:
-    case HN_OP_MS_Attention:
     case HN_OP_MS_MultiHeadAttention:
     case HN_OP_MS_GroupQueryAttention:
-    case HN_OP_Sigmoid:
-    case HN_OP_Tanh:
-        return true;
+        return hn_input(node, hn_input(node, 2) ? 2 : 0);
     case HN_OP_MatMul:
-        return hn_made_by(hn_input(node, 0), HN_OP_Softmax) && !hn_constant(hn_input(node, 1));
+        if (hn_made_by(hn_input(node, 0), HN_OP_Softmax) && !has_constant)
+            return hn_input(node, 1);
+        return has_constant ? hn_input(node, 0) : NULL;
     case HN_OP_Add:
     case HN_OP_Mul:
-        return steps > 0 && hn_constant(hn_input(node, 1)) &&
-               is_bounded(hn_input(node, 0), steps - 1);
+        return has_constant || hn_constant(hn_input(node, 0)) ? hn_input(node, !has_constant)
+                                                              : NULL;
+    case HN_OP_Gemm:
+    case HN_OP_MS_Attention:
+        return has_constant ? hn_input(node, 0) : NULL;
     default:
-        return false;
+        return hn_role_of(node).kind == HN_ROLE_MOVE ? hn_input(node, 0) : NULL;
     }
+}
+
+/* Whether no input of the model can make it much larger than calibration saw it. */
+static bool is_bounded(const hn_value *x)
+{
+    enum { MOST_STEPS = 24 };
+    for (int i = 0; i < MOST_STEPS && x && x->producer; i++, x = bounding_input(x->producer))
+        if (HN_IS_ONE_OF(x->producer, HN_OP_LayerNormalization, HN_OP_RMSNormalization,
+                         HN_OP_SimplifiedLayerNormalization, HN_OP_MS_SkipLayerNormalization,
+                         HN_OP_MS_SkipSimplifiedLayerNormalization,
+                         HN_OP_MS_EmbedLayerNormalization, HN_OP_Sigmoid, HN_OP_Tanh))
+            return x == x->producer->outputs[0];
+    return false;
 }
 
 static bool may_fix_scale(const hn_quant_job *job, const hn_product_group *group)
 {
     for (size_t i = 0; i < group->layers.count; i++) {
         const hn_layer *layer = group->layers.items[i];
-        if (!is_bounded(layer->x, 2) || !hn_calibration_channels(job->calibration, layer))
+        if (!is_bounded(layer->x) || !hn_calibration_channels(job->calibration, layer))
             return false;
     }
     return group->profile->rows >= FEWEST_ROWS_TO_FIX;
@@ -137,7 +139,9 @@ static bool may_fix_scale(const hn_quant_job *job, const hn_product_group *group
 /* The least that an activation function can give, or minus infinity. */
 static double lower_bound(const hn_value *x)
 {
-    const hn_node *node = source_of(x);
+    while (x->producer && hn_role_of(x->producer).kind == HN_ROLE_MOVE)
+        x = hn_input(x->producer, 0);
+    const hn_node *node = x->producer;
     switch (node ? node->op : HN_OP_UNKNOWN) {
     case HN_OP_Relu:
     case HN_OP_Sigmoid:
@@ -157,15 +161,19 @@ static double lower_bound(const hn_value *x)
     }
 }
 
-/* What cannot go far below 0 gets most of the grid for its positive side, and needs no Abs. Its
- * peak has a floor, so that the lowest value always fits. */
-static void scale_by_token(hn_layer *layer, const hn_treatment *t)
+/* What cannot go far below 0 gets most of the grid for its positive side, and needs no Abs. Unless
+ * it stays at or above 0, its peak then needs a floor, so that the lowest value fits. That is too
+ * coarse for tokens far smaller than calibration saw, so it is only for a recipe that
+ * `trusts_ranges`. */
+static void scale_by_token(hn_layer *layer, const hn_treatment *t, bool trusts_ranges)
 {
-    const double unknown_peak = 3, floor_share = 0.5, most_below = 0.5, least_peak = 1e-20;
+    const double floor_share = 0.5, most_below = 0.5, least_peak = 1e-20;
     double bound = lower_bound(layer->x), low = t->gains ? 0 : bound;
     for (size_t i = 0; t->gains && i < t->profile->count; i++)
         low = fmin(low, (bound - (t->shifts ? t->shifts[i] : 0)) / t->gains[i]);
-    double below = -low / (floor_share * (t->energies ? hn_usual_peak(t) : unknown_peak));
+    double below = low == 0                       ? 0
+                   : trusts_ranges && t->energies ? -low / (floor_share * hn_usual_peak(t))
+                                                  : INFINITY;
     layer->one_sided = below < most_below;
     int32_t zero = layer->one_sided ? (int32_t)ceil(UINT8_MAX * below / (1 + below)) : 128;
     layer->input_grid = (hn_grid){HN_UINT8, 1.0F / (float)(UINT8_MAX - zero), zero};
@@ -218,13 +226,13 @@ void hn_prepare_inputs(const hn_quant_job *job, const hn_product_group *group)
         if (t.gains && !layer->smoothing) {
             hn_layer_list readers = readers_like(job->arena, group->layers, layer);
             hn_set_smoothing(job->arena, readers, t.gains, t.shifts,
-                             smoothing_for(readers, t.shifts != NULL));
+                             smoothing_for(layer, readers.count, t.shifts != NULL));
         }
         layer->weight->float_inputs = t.float_inputs;
         layer->weight->corrects_bias = t.corrects_bias;
         layer->input_scale = scale;
         if (scale == HN_SCALE_TOKEN) {
-            scale_by_token(layer, &t);
+            scale_by_token(layer, &t, job->recipe->activation_scale == HN_SCALE_FIXED);
         } else if (scale == HN_SCALE_FIXED) {
             hn_range seen = hn_treated_range(&t);
             layer->input_grid = hn_grid_over(

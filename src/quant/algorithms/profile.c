@@ -7,18 +7,23 @@
 #include "quant/calibrate/calibration.h"
 #include "quant/values.h"
 
-double hn_median_size(const float *sizes, size_t count)
+/* A few huge sizes would set a mean, and many tiny ones a median. */
+double hn_usual_size(const float *sizes, size_t count)
 {
+    const double mean_share = 0.3;
+    const size_t one_outlier_in = 64;
     hn_arena *scratch = hn_arena_new();
-    double *sorted = HN_ARRAY(scratch, double, count + 1);
+    double *sorted = HN_ARRAY(scratch, double, count + 1), sum = 0;
     size_t positive = 0;
     for (size_t i = 0; i < count; i++)
         if (sizes[i] > 0)
             sorted[positive++] = sizes[i];
     hn_sort_numbers(sorted, positive);
-    double median = sorted[positive / 2];
+    for (size_t i = 0; i + 2 + positive / one_outlier_in < positive; i++)
+        sum += sorted[i] / (double)positive;
+    double usual = fmax(sorted[positive / 2], mean_share * sum);
     hn_arena_free(scratch);
-    return median;
+    return usual;
 }
 
 /* The constants show that a reshape keeps the channels. */
@@ -76,20 +81,40 @@ static void measure(const hn_channels *channels, hn_profile *p)
     p->rows = channels->elements;
 }
 
+/* A Mul by constants shows the sizes of its result only if its other operand has a deviation of 1,
+ * as after a division by a computed one. Else it may well be what gives the channels that
+ * deviation. */
+static bool follows_normalization(hn_node_input gain)
+{
+    if (gain.node->op != HN_OP_Mul)
+        return true;
+    const hn_node *before = hn_input(gain.node, !gain.index)->producer;
+    if (!HN_IS_ONE_OF(before, HN_OP_Div, HN_OP_Mul))
+        return before && hn_affine_of(before->outputs[0], hn_constant_at(gain)->count).gain.node;
+    for (int i = 0; i < 2; i++) {
+        const hn_node *root = hn_input(before, i)->producer;
+        if (HN_IS_ONE_OF(root, HN_OP_Sqrt, HN_OP_Reciprocal, HN_OP_Div, HN_OP_Pow))
+            return true;
+    }
+    return false;
+}
+
 static bool estimate(const hn_layer *layer, hn_profile *p)
 {
     const float usual_peak = 3;
     bool only_feeds_x;
     hn_affine affine = hn_affine_behind(layer, &only_feeds_x);
     const hn_tensor *gains = hn_constant_at(affine.gain), *shifts = hn_constant_at(affine.shift);
-    for (size_t i = 0; gains && i < p->count; i++) {
+    if (!gains || !follows_normalization(affine.gain))
+        return false;
+    for (size_t i = 0; i < p->count; i++) {
         float gain = fabsf((float)hn_tensor_double(gains, i));
         p->means[i] = shifts ? (float)hn_tensor_double(shifts, i) : 0;
         p->variances[i] = gain * gain;
         p->lows[i] = p->means[i] - usual_peak * gain;
         p->highs[i] = p->means[i] + usual_peak * gain;
     }
-    return gains != NULL;
+    return true;
 }
 
 static const hn_profile *profile_of(const hn_quant_job *job, hn_layer_list layers)
@@ -113,7 +138,7 @@ static const hn_profile *profile_of(const hn_quant_job *job, hn_layer_list layer
         measure(&channels, &p);
     else if (!estimate(layers.items[0], &p))
         return NULL;
-    float idle = idle_share * (float)hn_median_size(p.variances, count);
+    float idle = idle_share * (float)hn_usual_size(p.variances, count);
     for (size_t i = 0; i < count; i++) {
         p.variances[i] += idle;
         if (!(p.lows[i] > -largest && p.highs[i] < largest && p.variances[i] < largest * largest &&

@@ -30,7 +30,7 @@ hn_product_groups hn_profile_products(const hn_quant_job *job, hn_layer_list lay
  * an Add. `only_feeds_x` says whether nothing but that input depends on them. */
 hn_affine hn_affine_behind(const hn_layer *layer, bool *only_feeds_x);
 
-/* Of those above 0; or 0. */
-double hn_median_size(const float *sizes, size_t count);
+/* About the median of those above 0; or 0. */
+double hn_usual_size(const float *sizes, size_t count);
 
 #endif

@@ -303,7 +303,7 @@ const char *hn_round_matrix(hn_arena *arena, hn_weight *weight, const hn_quant_r
         size_t input = (size_t)weight->float_inputs.items[k];
         gains[input] = 0;
         integers.input_gains = gains;
-        for (size_t i = 0; weight->input_shifts && i < weight->filters; i++)
+        for (size_t i = 0; c.bias && weight->input_shifts && i < weight->filters; i++)
             c.bias[i] += weight->input_shifts[input] * hn_matrix_at(weight, input, i);
     }
     const char *reason = weight->block_size ? round_in_blocks(scratch, &integers, &c)

@@ -44,7 +44,8 @@ static hn_value *peak_of(const hn_layer *layer, hn_value *x)
     hn_node *place = layer->node;
     hn_value *sizes = layer->one_sided ? x : hn_insert_before(place, "sizes", HN_OP_Abs, x, NULL);
     hn_value *largest = hn_insert_before(place, "largest", HN_OP_ReduceMax, sizes, NULL);
-    hn_set_axis(largest->producer, -1);
+    /* ONNX Runtime 1.24 does not reduce a negative axis of an empty tensor. */
+    hn_set_axis(largest->producer, layer->rank > 0 ? layer->rank - 1 : -1);
     return hn_insert_before(place, "peak", HN_OP_Max, largest,
                             hn_make_scalar(largest, "least", HN_FLOAT, layer->least_peak));
 }

@@ -45,8 +45,8 @@ static hn_value *changed_bias(const hn_layer *layer, const hn_value *bias, doubl
 static bool change_bias(hn_layer *layer)
 {
     hn_node_input at = hn_bias_of(layer);
-    bool is_own = at.node == layer->node;
     if (at.node) {
+        bool is_own = layer->addend != NULL;
         hn_value *bias = changed_bias(layer, hn_input(at.node, at.index), is_own ? layer->beta : 1);
         hn_replace_input(at.node, at.index, bias);
         layer->addend = is_own ? bias : layer->addend;

@@ -160,13 +160,18 @@ static hn_value *insert_weight(emitter *e, const hn_layer *layer)
     hn_weight *w = layer->weight;
     hn_place place = hn_place_before(layer->node);
     hn_value *floats = hn_input(layer->node, 1);
+    hn_value *codes =
+        w->rounded_at_load ? NULL : hn_weight_constant(w, "quantized", w->codes.values);
     hn_scaling scaling = {hn_weight_constant(w, "scale", w->codes.scales),
                           hn_weight_constant(w, "zero_point", w->codes.zero_points),
                           w->filter_axis};
-    if (w->rounded_at_load)
+    if (!codes)
         return insert_pair(place, hn_insert_gains(place, HN_OP_Mul, w, floats), scaling, w->value,
                            NULL);
-    hn_value *codes = hn_weight_constant(w, "quantized", w->codes.values);
+    /* With 16-bit inputs, ONNX Runtime 1.32 fuses the weight into the product, and then fails to
+     * find constants that lie outside the subgraph. It fuses nothing across the edge. */
+    if (codes->graph != place.graph && hn_dtype_bits(layer->input_grid.dtype) == 16)
+        place = (hn_place){codes->graph, codes->graph->first};
     if (hn_plan_of(e->plan, w->value)->storage == HN_STORE_CODES && layer->alpha != 0)
         HN_PUSH(e->plan->arena, e->rounded,
                 (hn_rounded_constant){w->value, codes, scaling, w, floats != w->value});
