@@ -42,7 +42,7 @@ hn_candidate *hn_keep_sensitive_layers(hn_search_state *s, hn_candidate *candida
 #define HN_GAIN_EXACT 1.01    /* for the same results by other operators */
 #define HN_GAIN_INEXACT 1.015 /* for an approximation */
 #define HN_GAIN_INPUT 1.03    /* for the input over a model that was made of it */
-#define HN_GAIN_LOSSY 1.08    /* for a quantized model over a float one */
+#define HN_GAIN_LOSSY 1.05    /* for a quantized model over a float one */
 
 /* Whether `other` is faster than `current` by `least_gain`. Times them in turns, only until that is
  * clear. One that has no `time` yet gets it from the other's. One that fails counts as slower. */
