@@ -26,10 +26,17 @@ def predictions(model: Path, folder: Path) -> Iterator[Floats]:
         yield logits - np.log(np.exp(logits).sum(-1, keepdims=True))
 
 
+FEW_CHANNELS = 16  # hone multiplies up to so many in float, beside a quantized product
+
+
 def count_float_products(model: Path) -> int:
     """A tool skips a product that it does not recognize, and its error then looks small."""
     graph = onnx.load(model, load_external_data=False).graph
-    floats = {t.name for t in graph.initializer if t.data_type == onnx.TensorProto.FLOAT}
+    floats = {
+        t.name
+        for t in graph.initializer
+        if t.data_type == onnx.TensorProto.FLOAT and min(t.dims, default=0) > FEW_CHANNELS
+    }
     return sum(n.op_type in ("MatMul", "Gemm") and n.input[1] in floats for n in graph.node)
 
 
