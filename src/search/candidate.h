@@ -24,6 +24,7 @@ typedef struct hn_search_state {
     const char *no_evidence; /* why the samples cannot judge a lossy model, or NULL */
     bool verifies;           /* each optimized model, since a rewrite was found wrong */
     bool keeps_margin;
+    bool mixed_again[HN_PRECISION_COUNT];
 
     hn_made verified; /* `plain`'s models, once they are verified */
     HN_VEC(hn_slight_gain) slight_gains;

@@ -102,19 +102,31 @@ static void free_candidates(const hn_search_state *s)
         hn_candidate_free(s->found->candidates.items[i]);
 }
 
+/* Of the model to fall back on. Earlier bests of that precision would likely miss the budget too.
+ */
+static double cost_without(const hn_search_state *s, hn_precision precision)
+{
+    double cost = hn_candidate_cost(s, s->plain) / HN_GAIN_LOSSY;
+    for (size_t i = 0; i < s->bests.count; i++)
+        if (s->bests.items[i]->plan.precision != precision && !s->bests.items[i]->problem)
+            cost = fmin(cost, hn_candidate_cost(s, s->bests.items[i]));
+    return cost;
+}
+
 /* The search judged on too few samples to show that the best needs layers in float. So it looks for
  * those again, on all the samples of the last measurement. */
 static hn_candidate *mix_again(hn_search_state *s, hn_candidate *rejected)
 {
     bool is_stated = hn_states_lossy_precision(s);
-    if (s->bed->is_thorough || hn_is_float(rejected) || rejected->is_slower ||
+    bool *was_tried = &s->mixed_again[rejected->plan.precision];
+    if (*was_tried || hn_is_float(rejected) || rejected->is_slower ||
         rejected->verdict.batches.depends || (is_stated && rejected->verdict.within))
         return NULL;
-    s->bed->is_thorough = true;
+    *was_tried = s->bed->is_thorough = true;
     rejected->store = hn_arena_new();
     rejected->made = s->found->made;
     s->input->store = hn_arena_new();
-    double to_beat = is_stated ? INFINITY : hn_candidate_cost(s, s->plain) / HN_GAIN_LOSSY;
+    double to_beat = is_stated ? INFINITY : cost_without(s, rejected->plan.precision);
     hn_candidate *mixed = hn_candidate_mix(s, rejected, s->plain, to_beat);
     hn_candidate_time(s, mixed);
     free_candidates(s);

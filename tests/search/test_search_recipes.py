@@ -32,6 +32,20 @@ def test_int4_gives_its_sensitive_layer_8_bits(tmp_path):
     assert_repeats(tmp_path)
 
 
+def test_a_winner_that_fails_its_confirmation_gives_way_to_a_smaller_one(tmp_path):
+    """Rare large samples ruin int4. With a layer in float it would be larger than int8."""
+    text = """g (float[N,256] x) => (float[N,256] y)
+        { [small] h = MatMul(x, v)  a = Abs(h)  [last] y = MatMul(a, w) }"""
+    v = np.eye(256, dtype=np.float32)[::-1].copy()  # exact in any precision
+    model = parse(text, v=v, w=normal(256, 256, scale=0.002))
+    x = normal(1000, 256, seed=1)
+    x[2::200] *= 100  # neither fitted to nor judged at first
+    flags = "--goal", "size", "--output-kind", "y=classes", "--max-kl", 1e-4, *data(tmp_path, x=x)
+    found = build(tmp_path, model, *flags)
+    assert rows(found, "int4")[0]["bytes"] < chosen(found)["bytes"]
+    assert chosen(found)["bytes"] <= rows(found, "dynamic")[0]["bytes"]
+
+
 def test_an_npu_gets_16_bits_only_where_it_needs_them(tmp_path):
     tail = "[up] u = Add(last, far)  [down] d = Sub(u, far)  [head] y = MatMul(d, out)"
     model = chain(3, set(), tail=tail, far=normal(32, scale=60), out=rotation(9))
