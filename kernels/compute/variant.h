@@ -1,0 +1,38 @@
+/* The microkernels of one instruction set. Each does one row or one tile. */
+#ifndef HK_COMPUTE_VARIANT_H
+#define HK_COMPUTE_VARIANT_H
+
+#include "compute/host.h"
+
+struct hk_linear;
+struct hk_tile;
+struct hk_head;
+struct hk_queries;
+
+typedef struct hk_variant {
+    const char *name;
+    size_t rows, columns; /* of a tile */
+    bool narrow_sums;     /* it adds up runs in 16 bits, and so needs their starts */
+
+    /* Normalizes and smooths a token into `out`, padded with zeros. `normalized` may be NULL. */
+    void (*prepare_token)(const struct hk_linear *layer, const float *x, float *normalized,
+                          float *out);
+    /* These two write a prepared token into its row of a tile. The first returns its step. */
+    float (*quantize_token)(const struct hk_linear *layer, const float *x, uint8_t *codes);
+    void (*quantize_blocks)(const struct hk_linear *layer, const float *x, uint8_t *codes);
+    void (*multiply_bytes)(const struct hk_tile *tile);
+    void (*multiply_nibbles)(const struct hk_tile *tile);
+
+    void (*pack_head)(const struct hk_head *head);
+    void (*attend_packed)(const struct hk_head *head, const struct hk_queries *queries);
+    void (*attend_in_float)(const struct hk_head *head, const struct hk_queries *queries);
+} hk_variant;
+
+extern const hk_variant hk_portable, hk_avx2, hk_avx_vnni, hk_avx512_vnni;
+
+enum { HK_MOST_VARIANTS = 4 };
+
+/* Lists those that this processor runs, the fastest first. Returns how many. */
+size_t hk_usable_variants(const hk_variant **out);
+
+#endif

@@ -1,0 +1,130 @@
+/* A tile of tokens times a panel of 8-bit weights. The sums are exact. */
+#ifndef HK_MICRO_BYTES_H
+#define HK_MICRO_BYTES_H
+
+#include "micro/finish.h"
+
+/* Where a tile fetches weights, and how far that moves with each group. */
+typedef struct fetcher {
+    const uint8_t *at;
+    size_t step;
+} fetcher;
+
+HK_INLINE fetcher fetcher_of(const hk_tile *t, size_t group_bytes)
+{
+    return t->streams ? (fetcher){t->panel + HK_FETCH_AHEAD, group_bytes}
+                      : (fetcher){t->next, t->next_step};
+}
+
+HK_INLINE void fetch_group(fetcher *f)
+{
+    for (size_t i = 0; i < f->step; i += HK_CACHE_LINE)
+        HK_FETCH(f->at + i);
+    f->at += f->step;
+}
+
+HK_INLINE void wide_sums(const hk_tile *t, size_t rows, size_t group, ints *totals)
+{
+    const int32_t *starts = t->layer->starts + t->packed_column;
+    const uint8_t *tokens = t->tokens, *weights = t->panel;
+    fetcher ahead = fetcher_of(t, group * COLUMNS);
+    ints sums[ROWS][2];
+    HK_UNROLL
+    for (size_t r = 0; r < rows; r++) {
+        sums[r][0] = load_ints(starts);
+        sums[r][1] = load_ints(starts + WIDTH);
+    }
+    for (size_t left = t->layer->groups; left > 0; left--, tokens += ROWS * group) {
+        fetch_group(&ahead);
+        for (size_t k = 0; k < group; k += 4, weights += LINE_BYTES) {
+            ints first = load_ints(weights), second = load_ints(weights + VECTOR_BYTES);
+            HK_UNROLL
+            for (size_t r = 0; r < rows; r++) {
+                ints codes = repeat_lane(tokens + r * group + k);
+                sums[r][0] = add_byte_products(sums[r][0], codes, first);
+                sums[r][1] = add_byte_products(sums[r][1], codes, second);
+                KEEP_IN_REGISTER(sums[r][0]);
+                KEEP_IN_REGISTER(sums[r][1]);
+            }
+        }
+    }
+    HK_UNROLL
+    for (size_t i = 0; i < 2 * rows; i++)
+        totals[i] = sums[i / 2][i % 2];
+}
+
+#ifdef NARROW_SUMS
+/* A lane wraps, so only its last sum must fit. It starts at minus the zero point's share, and what
+ * is left of that sum is what operators.h bounds. */
+HK_INLINE void narrow_sums(const hk_tile *t, size_t rows, size_t group, volatile ints *totals)
+{
+    const uint8_t *tokens = t->tokens, *weights = t->panel;
+    const uint8_t *starts = weights + t->layer->depth * COLUMNS, *end = starts;
+    fetcher ahead = fetcher_of(t, group * COLUMNS);
+    HK_UNROLL
+    for (size_t i = 0; i < 2 * rows; i++)
+        totals[i] = zero_ints();
+    for (; weights < end; tokens += ROWS * group, starts += LINE_BYTES) {
+        fetch_group(&ahead);
+        ints sums[ROWS][2];
+        HK_UNROLL
+        for (size_t k = 0; k < group; k += 4, weights += LINE_BYTES) {
+            ints first = load_ints(weights), second = load_ints(weights + VECTOR_BYTES);
+            KEEP_IN_REGISTER(first);
+            KEEP_IN_REGISTER(second);
+            HK_UNROLL
+            for (size_t r = 0; r < rows; r++) {
+                ints codes = repeat_lane(tokens + r * group + k);
+                sums[r][0] = add_narrow_products(k ? sums[r][0] : load_ints(starts), codes, first);
+                KEEP_IN_REGISTER(sums[r][0]);
+                sums[r][1] = add_narrow_products(k ? sums[r][1] : load_ints(starts + VECTOR_BYTES),
+                                                 codes, second);
+                KEEP_IN_REGISTER(sums[r][1]);
+            }
+        }
+        HK_UNROLL
+        for (size_t i = 0; i < 2 * rows; i++)
+            totals[i] = add_ints(totals[i], widen(sums[i / 2][i % 2]));
+    }
+}
+#endif
+
+HK_INLINE void sum_rows(const hk_tile *t, size_t rows, ints *totals)
+{
+    bool is_short = t->layer->is.run == HK_SHORT_RUN;
+#ifdef NARROW_SUMS
+    /* One row waits for memory either way, and the wide sums read less of it. */
+    if (rows > 1 && is_short)
+        narrow_sums(t, rows, (size_t)2 * HK_SHORT_RUN, totals);
+    else if (rows > 1)
+        narrow_sums(t, rows, (size_t)2 * HK_LONG_RUN, totals);
+    else
+#endif
+        if (is_short)
+        wide_sums(t, rows, (size_t)2 * HK_SHORT_RUN, totals);
+    else
+        wide_sums(t, rows, (size_t)2 * HK_LONG_RUN, totals);
+}
+
+static void multiply_bytes(const hk_tile *t)
+{
+    ints totals[2 * ROWS];
+    fetch_results(t);
+    /* So each count of rows gets code of its own, with its sums in registers. */
+    HK_UNROLL
+    for (size_t rows = ROWS; rows > 0; rows--)
+        if (t->rows == rows)
+            sum_rows(t, rows, totals);
+    const float *scales = t->layer->scales + t->packed_column;
+    const float *bias = t->layer->bias + t->packed_column;
+    floats y[ROWS][2];
+    for (size_t r = 0; r < t->rows; r++) {
+        HK_UNROLL
+        for (size_t i = 0; i < 2; i++)
+            y[r][i] = multiply_add(multiply(to_floats(totals[2 * r + i]), splat(t->steps[r])),
+                                   load(scales + i * WIDTH), load(bias + i * WIDTH));
+    }
+    finish_tile(t, y);
+}
+
+#endif

@@ -1,0 +1,21 @@
+/* What the microkernels ask of the compiler. */
+#ifndef HK_VARIANTS_COMPILER_H
+#define HK_VARIANTS_COMPILER_H
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "compute/host.h"
+
+#ifdef __GNUC__
+#define HK_INLINE static inline __attribute__((always_inline))
+#define HK_UNROLL _Pragma("GCC unroll 16")
+#define HK_FETCH(address) __builtin_prefetch(address)
+#else
+#define HK_INLINE static inline
+#define HK_UNROLL
+#define HK_FETCH(address) (void)(address)
+#endif
+
+#endif
