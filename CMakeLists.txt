@@ -31,15 +31,18 @@ find_path(HONE_CSV_INCLUDE_DIR csv.h REQUIRED)
 find_path(HONE_STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
 target_link_libraries(PkgConfig::DEPENDENCIES INTERFACE ${HONE_CSV_LIBRARY})
 
+add_subdirectory(kernels)
+
 # The library neither prints nor handles signals, so some of src/os is the program's alone.
 file(GLOB program_sources CONFIGURE_DEPENDS cli/*.c src/os/posix/program/*.c)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(REMOVE_ITEM library_sources ${program_sources})
 hone_embed(library_sources hn_page_style src/commands/report/page.css)
 hone_embed(library_sources hn_page_script src/commands/report/page.js)
-add_library(libhone STATIC ${library_sources})
+hone_embed(library_sources hn_kernels_file $<TARGET_FILE:hone_kernels> hone_kernels)
+add_library(libhone STATIC ${library_sources} $<TARGET_OBJECTS:kernel_objects>)
 set_target_properties(libhone PROPERTIES OUTPUT_NAME hone_inner)
-target_include_directories(libhone PUBLIC include PRIVATE src)
+target_include_directories(libhone PUBLIC include PRIVATE src .)
 target_include_directories(libhone SYSTEM PRIVATE ${HONE_ORT_INCLUDE_DIR} ${HONE_CSV_INCLUDE_DIR})
 set_property(SOURCE src/data/image/bmp.c PROPERTY COMPILE_OPTIONS
   -isystem${HONE_STB_INCLUDE_DIR} -Wno-unused-function)

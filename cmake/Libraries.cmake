@@ -2,7 +2,7 @@
 # and the tests use, and export only hone_*.
 include(CMakePackageConfigHelpers)
 
-set(objects $<TARGET_OBJECTS:libhone>)
+set(objects $<TARGET_OBJECTS:libhone> $<TARGET_OBJECTS:kernel_objects>)
 set(system_libraries Threads::Threads ${CMAKE_DL_LIBS} m)
 
 add_library(hone_shared SHARED ${objects})

@@ -24,6 +24,7 @@ LAYERS = (
     "quant/calibrate",
     "quant/algorithms",
     "quant/emit",
+    "quant/kernels",
     "quant/quantizer",
     "analysis",
     "search",
@@ -49,6 +50,9 @@ LAYERS = (
 
 # An arena gets its memory from the system.
 EXCEPTIONS = {("base", "os/pages.h")}
+
+# All that src may use of the kernels, which use nothing of src.
+OF_THE_KERNELS = ("kernels/operators.h", "kernels/register.h")
 
 # All that the program may use, beside the public headers.
 FOR_THE_PROGRAM = ("base/", "os/", "options/table.h", "passes/capabilities.h", "api/child.h")
@@ -108,7 +112,8 @@ def include_problem(path: PurePosixPath, header: str, quoted: bool) -> str | Non
     if not layer:
         return f"{path.parent} is not a layer"
     if not used:
-        return None if header.startswith("hone/") else outside_problem(path, layer, header)
+        is_own = header.startswith("hone/") or header in OF_THE_KERNELS
+        return None if is_own else outside_problem(path, layer, header)
     if LAYERS.index(used) > LAYERS.index(layer) and (layer, header) not in EXCEPTIONS:
         return f"src/{layer} may not include src/{used}, which builds on it"
     return None

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 import layering
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = ("include", "src", "cli", "python", "tests", "tools", "examples", "bench")
+FOLDERS = ("include", "src", "kernels", "cli", "python", "tests", "tools", "examples", "bench")
 SCHEMAS = {"src/ops/op.h", "src/ops/schema_table.inc"}
 GENERATED = {*SCHEMAS, "src/ops/support_cpu.inc", "src/ops/support_documents.inc"}
 LONGEST_FILE = 700

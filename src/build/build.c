@@ -1,6 +1,6 @@
 #include "build/build.h"
 
-#include "build/job.h"
+#include "build/kernels.h"
 #include "commands/compile/compile.h"
 #include "format/format.h"
 #include "ir/clone.h"
@@ -8,6 +8,7 @@
 #include "os/file.h"
 #include "os/system.h"
 #include "passes/specialize.h"
+#include "runtime/operators.h"
 
 enum { MANIFEST_VERSION = 1, COMPILE_SECONDS = 3600 };
 
@@ -15,11 +16,18 @@ enum { MANIFEST_VERSION = 1, COMPILE_SECONDS = 3600 };
 static hn_strings likely_files(const hn_build_job *job)
 {
     const hn_options *options = &job->plan.options;
-    const char *models[] = {HN_SHIPPED_FILE, hn_build_file(job, "original"),
+    bool kernels = !hn_why_no_kernels(options, job->original) && options->inputs.data;
+    const char *models[] = {HN_SHIPPED_FILE,
+                            kernels ? HN_KERNELS_MODEL : NULL,
+                            hn_build_file(job, "original"),
                             options->no_optimize ? NULL : hn_build_file(job, "optimized"),
                             hn_stays_float(options) ? NULL : hn_build_file(job, "quantized"),
                             hn_build_compiles(options) ? hn_build_file(job, "compiled") : NULL};
-    const char *records[] = {HN_CONFIG_FILE, HN_ANALYSIS_FILE, HN_REPORT_FILE, HN_MANIFEST_FILE,
+    const char *records[] = {HN_CONFIG_FILE,
+                             HN_ANALYSIS_FILE,
+                             HN_REPORT_FILE,
+                             HN_MANIFEST_FILE,
+                             kernels ? HN_KERNELS_LIBRARY : NULL,
                              options->recipe.calibration_save ? HN_STATISTICS_FILE : NULL};
     bool external = options->external_data || job->original->had_external_data;
     hn_strings names = {0};

@@ -76,12 +76,17 @@ static void put_candidate(json_t *row, const hn_testbed *bed, const hn_search_re
     hn_put_strings(row, "wide_nodes", candidate->plan.wide);
 }
 
-void hn_put_search(json_t *record, const hn_testbed *bed, const hn_search_result *found)
+void hn_put_candidates(json_t *record, const hn_testbed *bed, const hn_search_result *found)
 {
-    json_t *candidates = hn_put_array(record, "candidates"),
-           *skipped = hn_put_array(record, "skipped");
+    json_t *candidates = hn_put_array(record, "candidates");
     for (size_t i = 0; i < found->candidates.count; i++)
         put_candidate(hn_put_object(candidates, NULL), bed, found, found->candidates.items[i]);
+}
+
+void hn_put_search(json_t *record, const hn_testbed *bed, const hn_search_result *found)
+{
+    hn_put_candidates(record, bed, found);
+    json_t *skipped = hn_put_array(record, "skipped");
     for (size_t i = 0; i < found->skipped.count; i++) {
         json_t *entry = hn_put_object(skipped, NULL);
         hn_put_string(entry, "name", hn_precision_words(found->skipped.items[i].precision));

@@ -18,4 +18,7 @@ void hn_put_timing_conditions(json_t *record, const hn_testbed *bed, const hn_me
 /* Adds "candidates", "skipped", "next" and the course of the search. */
 void hn_put_search(json_t *record, const hn_testbed *bed, const hn_search_result *found);
 
+/* Only its "candidates". */
+void hn_put_candidates(json_t *record, const hn_testbed *bed, const hn_search_result *found);
+
 #endif

@@ -1,6 +1,6 @@
 /* The first step of a build: its models, their figures, and the recipe that made them. */
 #include "build/figures.h"
-#include "build/job.h"
+#include "build/kernels.h"
 #include "build/search.h"
 #include "build/testbed.h"
 #include "commands/common/json.h"
@@ -124,11 +124,18 @@ static hone_status make_and_save(hn_arena *arena, hn_build_job *job, hn_testbed 
     job->problem = bed->problem ? hn_strdup(job->arena, bed->problem) : NULL;
     hn_search_result found;
     hn_options recipe = *options;
+    hn_kernel_result kernels = {.search.reason = hn_why_no_kernels(options, job->original)};
+    bool tries_kernels = !kernels.search.reason;
     HN_TRY(options->build.no_search
                ? follow_recipe(bench, options, job->original, bed, &found, err)
-               : hn_build_search(bench, options, job->original, bed, &found, &recipe, err));
+               : hn_build_search(bench, options, job->original, bed, &found,
+                                 tries_kernels ? &kernels : NULL, &recipe, err));
+    if (options->build.no_search && tries_kernels)
+        HN_TRY(hn_follow_kernel_recipe(bench, options, bed, &found.measured, &kernels, err));
     if (found.chosen && found.made.quantization)
         explain_kept_layers(found.made.quantization, &found.chosen->plan);
+    if (kernels.search.chosen)
+        explain_kept_layers(kernels.search.made.quantization, &kernels.search.chosen->plan);
 
     hn_log(&bench->logger, HONE_LOG_INFO, "build", "saving the models");
     json_t *stages = hn_put_object(job->manifest, "stages");
@@ -137,6 +144,7 @@ static hone_status make_and_save(hn_arena *arena, hn_build_job *job, hn_testbed 
     if (*statistics && hn_path_exists(*statistics))
         hn_build_folder_add(&job->folder, HN_STATISTICS_FILE);
     put_choice(job, bed, &found, recipe.recipe.precision);
+    HN_TRY(hn_save_kernels(job, bed, &kernels, err));
     recipe.build.no_search = true;
     HN_TRY(hn_config_write_recipe(arena, &recipe, hn_put_object(job->manifest, "recipe"), err));
     return hn_build_models_key(job, &recipe, recipe_key, err);

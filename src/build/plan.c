@@ -9,6 +9,7 @@
 #include "commands/config/config.h"
 #include "options/config/apply.h"
 #include "os/system.h"
+#include "runtime/operators.h"
 
 static bool is_quantized(const hn_model *model)
 {
@@ -26,7 +27,7 @@ static bool is_quantized(const hn_model *model)
                 return true;
         }
     }
-    return false;
+    return hn_uses_kernels(model);
 }
 
 /* Flags of a recipe show that the user wants the rest of the model quantized too. */
@@ -52,7 +53,7 @@ static hone_status find_target(hn_bench *bench, hn_build_plan *plan, hone_error 
 {
     hn_options *options = &plan->options;
     bool for_cpu = hn_is_cpu_provider(bench->target.provider),
-         is_named = bench->target.runtimes.count > 0;
+         is_named = bench->target.runtimes.count + bench->target.custom_ops.count > 0;
     hone_error why;
     hone_status status = hn_bench_open(bench, &why);
     if (status != HONE_OK && (is_named || hn_build_compiles(options)))
@@ -163,6 +164,11 @@ static void gather_facts(const hn_bench *bench, const hn_model *model, hn_build_
     hn_put_string(facts, "name", plan->name);
     hn_put_bool(facts, "had_external_data", model->had_external_data);
     hn_put_origin(facts, &plan->origin);
+    hn_strings operators = bench->target.custom_ops;
+    hn_put_string(facts, "custom_ops",
+                  hash_of_files(bench, NULL, operators.items, operators.count));
+    hn_put_file_print(hn_put_array(facts, "kernels"),
+                      hn_file_print_of(bench->arena, HN_KERNELS_LIBRARY, hn_kernels_library()));
 
     /* A search's outcome also depends on what it was timed on. */
     hn_machine machine = hn_machine_describe(bench->arena);

@@ -42,6 +42,7 @@ static hn_options *recipe_of(hn_arena *arena, const hn_options *options, const h
     hn_recipe_options *recipe = &all->recipe;
     drop_idle_settings(recipe, plan->precision);
     recipe->precision = plan->precision;
+    recipe->kernel_run = plan->kernel_run;
     recipe->short_names |= plan->short_names;
     if (plan->range != HN_USUAL_RANGE)
         recipe->reduce_range = plan->range == HN_REDUCED_RANGE;
@@ -171,7 +172,7 @@ static hn_search_request request_of(const hn_model *original, const hn_options *
 
 hone_status hn_build_search(const hn_bench *bench, const hn_options *options,
                             const hn_model *original, hn_testbed *bed, hn_search_result *out,
-                            hn_options *recipe, hone_error *err)
+                            hn_kernel_result *kernels, hn_options *recipe, hone_error *err)
 {
     context c = {bench,
                  options,
@@ -180,9 +181,20 @@ hone_status hn_build_search(const hn_bench *bench, const hn_options *options,
                  {bench, original, bed, {.arena = bench->arena}},
                  hn_calibration_new(bench->arena, original)};
     hn_search_request request = request_of(original, options);
-    HN_TRY(hn_search(bench->arena, &request,
-                     (hn_maker){&c, refusal, optimize, quantize, open_layers, screen}, bed, out,
-                     err));
+    hn_maker maker = {&c, refusal, optimize, quantize, open_layers, screen};
+    HN_TRY(hn_search(bench->arena, &request, maker, bed, out, err));
     *recipe = *recipe_of(bench->arena, options, &out->chosen->plan);
+    if (!kernels)
+        return HONE_OK;
+    /* The statistics that are saved are those of the model to ship. */
+    hn_options unsaved = *options;
+    unsaved.recipe.calibration_save = NULL;
+    c.options = &unsaved;
+    hn_search_kernels(bench->arena, &request, maker, bed, out, kernels);
+    if (kernels->is_offered) {
+        hn_options *second = recipe_of(bench->arena, options, &kernels->search.chosen->plan);
+        second->build.no_search = true;
+        recipe->build.kernel_recipe = second;
+    }
     return HONE_OK;
 }

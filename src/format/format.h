@@ -20,6 +20,9 @@ hone_status hn_model_from_memory(hn_bytes content, const char *folder, hn_model 
 /* The model keeps nothing of `text`. */
 hone_status hn_model_parse_text(hn_bytes text, hn_model **out, hone_error *err);
 
+/* Adds functions, from a text of nothing else. On failure the model can only be freed. */
+hone_status hn_model_parse_functions(hn_model *model, hn_bytes text, hone_error *err);
+
 typedef struct hn_save_options {
     bool external_data;                 /* also when the model is small and had none */
     const struct hn_write_guard *guard; /* NULL for a place of hone's own */

@@ -45,6 +45,15 @@ static hone_status read_model(hn_model *model, hn_reader r, bool is_text, hone_e
     return foreign ? hn_fail(err, r.status, "%s", foreign) : hn_reader_outcome(&r, err);
 }
 
+hone_status hn_model_parse_functions(hn_model *model, hn_bytes text, hone_error *err)
+{
+    hn_reader r = {model->arena, hn_arena_new(), model, .input = text};
+    hn_read_functions(&r);
+    finish(&r);
+    hn_arena_free(r.scratch);
+    return hn_reader_outcome(&r, err);
+}
+
 static hone_status deliver(hone_status status, hn_model *model, hn_model **out)
 {
     *out = status == HONE_OK ? model : NULL;

@@ -375,6 +375,19 @@ static void parse_function(hn_scanner *s)
     parse_body(s, &scope);
 }
 
+static void parse_functions(hn_scanner *s)
+{
+    while (hn_peek(s) != HN_END_OF_TEXT)
+        parse_function(s);
+    if (s->reader->status != HONE_OK)
+        hn_locate_refusal(s);
+}
+
+void hn_read_functions(hn_reader *r)
+{
+    parse_functions(&(hn_scanner){.reader = r, .text = r->input});
+}
+
 void hn_read_text(hn_reader *r)
 {
     hn_scanner s = {.reader = r, .text = hn_decode_text(r->scratch, r->input)};
@@ -383,8 +396,5 @@ void hn_read_text(hn_reader *r)
     HN_EACH_ITEM (&s, '<', '>')
         parse_model_setting(&s, r->model);
     parse_graph(&s, NULL, r->model->graph);
-    while (hn_peek(&s) != HN_END_OF_TEXT)
-        parse_function(&s);
-    if (r->status != HONE_OK)
-        hn_locate_refusal(&s);
+    parse_functions(&s);
 }

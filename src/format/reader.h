@@ -66,5 +66,6 @@ void hn_external_load(hn_reader *r, hn_tensor *tensor, const char *name,
 /* Each fills r->model from r->input. */
 void hn_read_protobuf(hn_reader *r);
 void hn_read_text(hn_reader *r);
+void hn_read_functions(hn_reader *r);
 
 #endif

@@ -86,6 +86,14 @@ void hn_model_require_ir(hn_model *model, int64_t version)
     model->ir_version = version;
 }
 
+bool hn_model_uses_domain(const hn_model *model, const char *domain)
+{
+    HN_EACH_NODE_DEEP (node, model->graph)
+        if (hn_streq(node->domain, domain))
+            return true;
+    return false;
+}
+
 hn_function *hn_model_function(const hn_model *model, const hn_node *call)
 {
     for (size_t i = 0; i < model->functions.count && call->op == HN_OP_UNKNOWN; i++) {

@@ -80,6 +80,9 @@ void hn_model_import(hn_model *model, const char *domain, int64_t version);
  * overridden, so on the way there those leave the inputs and stay constants. */
 void hn_model_require_ir(hn_model *model, int64_t version);
 
+/* Whether a node outside its functions is of that domain. */
+bool hn_model_uses_domain(const hn_model *model, const char *domain);
+
 /* The local function that a node calls, or NULL. */
 hn_function *hn_model_function(const hn_model *model, const hn_node *call);
 

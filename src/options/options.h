@@ -17,15 +17,17 @@ typedef enum hn_toggle { HN_UNSAID, HN_ON, HN_OFF } hn_toggle;
 
 /* Which runtime and provider run a model. */
 typedef struct hn_target_options {
-    const char *provider; /* a full name; NULL unless "ep" or "device" was given */
-    const char *device;   /* in lower case */
-    hn_strings settings;  /* of the provider; each is KEY=VALUE */
-    hn_strings providers; /* every one that "ep" named, in full and once */
-    bool all;             /* "all" was among them */
-    bool several;         /* the last "ep" named more than one, which few stages allow */
-    hn_strings libraries; /* of plugins */
-    hn_strings runtimes;  /* ONNX Runtime's libraries. Only perf takes more than the last. */
-    int64_t threads;      /* 0 leaves it to the runtime */
+    const char *provider;  /* a full name; NULL unless "ep" or "device" was given */
+    const char *device;    /* in lower case */
+    hn_strings settings;   /* of the provider; each is KEY=VALUE */
+    hn_strings providers;  /* every one that "ep" named, in full and once */
+    bool all;              /* "all" was among them */
+    bool several;          /* the last "ep" named more than one, which few stages allow */
+    hn_strings libraries;  /* of plugins */
+    hn_strings custom_ops; /* libraries of operators */
+    bool no_kernels;       /* hone's own are neither loaded nor built for */
+    hn_strings runtimes;   /* ONNX Runtime's libraries. Only perf takes more than the last. */
+    int64_t threads;       /* 0 leaves it to the runtime */
     const char *reference_provider; /* that runs the original */
     const char *reference_device;   /* NULL for that provider's usual one */
 } hn_target_options;
@@ -88,6 +90,7 @@ typedef struct hn_recipe_options {
     bool reduce_range, short_names;
     bool precision_stated, method_stated, range_stated, scale_stated;
     int64_t block_size;
+    int kernel_run; /* as in hn_quant_recipe; no option sets it */
     hn_strings op_types, exclude_nodes, wide_nodes;
     int64_t calibration_samples; /* at most */
     hn_strings calibration_load;
@@ -161,9 +164,10 @@ typedef enum hn_goal { HN_FOR_LATENCY, HN_FOR_SIZE } hn_goal;
 typedef struct hn_build_options {
     hn_goal goal;
     bool no_quant, no_compile, rebuild, trust_config;
-    bool compile_asked, no_search; /* only a config sets these two */
-    int64_t time_limit;            /* of the whole build, in seconds; 0 for none */
-    int64_t max_optim_iterations;  /* rounds of optimizing */
+    bool compile_asked, no_search;          /* only a config sets these two */
+    int64_t time_limit;                     /* of the whole build, in seconds; 0 for none */
+    int64_t max_optim_iterations;           /* rounds of optimizing */
+    const struct hn_options *kernel_recipe; /* of the model with kernels, in a record; or NULL */
 } hn_build_options;
 
 typedef struct hn_given {

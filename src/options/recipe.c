@@ -138,6 +138,7 @@ hone_status hn_choose_recipe(const hn_recipe_options *options, const hn_target_o
         .activation_scale = options->activation_scale,
         .float_channels = precision == HN_PRECISION_DYNAMIC,
         .gptq = precision == HN_PRECISION_DYNAMIC || precision == HN_PRECISION_INT4,
+        .kernel_run = options->kernel_run,
         .weight_bits = precisions[precision].weight_bits,
         .wide_head = precision == HN_PRECISION_INT4,
         .block_size = options->block_size ? (int)options->block_size : HN_DEFAULT_BLOCK_SIZE};

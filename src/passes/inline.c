@@ -2,6 +2,7 @@
 
 #include "ir/clone.h"
 #include "ir/order.h"
+#include "kernels/operators.h"
 
 /* All inlining together may add this many nodes, and a multiple of those in the file. */
 enum { FREE_NODES = 200000, GROWTH = 16 };
@@ -168,6 +169,8 @@ static bool merge_opsets(inliner *in, const callee *c)
 
 static bool may_inline(inliner *in, const hn_node *call, callee *c)
 {
+    if (hn_streq(call->domain, HK_DOMAIN)) /* it only stands in for a kernel */
+        return false;
     double given = 0;
     int depth = hn_graph_depth(call->graph);
     for (const hn_graph *graph = call->subgraphs; graph; graph = graph->sibling) {

@@ -47,6 +47,7 @@ typedef struct hn_weight {
     const float *bias_change; /* for the shifts and the mean error of the codes; by filter */
     size_t block_size;        /* how many inputs of a filter share a scale; 0 for all */
     int block_bits;
+    size_t kernel_run; /* as in the recipe, if its products go to hone's kernels */
 
     bool rounded_at_load; /* by a QuantizeLinear, so each code must be the nearest */
     hn_codes codes;

@@ -10,6 +10,7 @@
 #include "quant/algorithms/smoothing.h"
 #include "quant/emit/forms.h"
 #include "quant/emit/recurrent.h"
+#include "quant/kernels/kernels.h"
 
 static void quantize_static(hn_quant_job job)
 {
@@ -218,6 +219,7 @@ hone_status hn_quantizer_run(const hn_quantizer *quantizer, hn_quant_scope *scop
         quantize_matrices(job);
     if (recipe->mode != HN_QUANT_FP16)
         hn_quantize_recurrent(&job);
+    hone_status status = recipe->kernel_run ? hn_finish_kernels(job.arena, *out, err) : HONE_OK;
     hn_arena_free(job.arena);
-    return HONE_OK;
+    return status;
 }

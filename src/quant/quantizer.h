@@ -1,8 +1,8 @@
 /* The way in: quantizes a model in the mode that its recipe names.
  *
- * quantizer.c joins three folders around the one model of a layer in layer.h. calibrate/ gathers
+ * quantizer.c joins the folders around the one model of a layer in layer.h. calibrate/ gathers
  * statistics. algorithms/ chooses layers, gains, scales and integers, and changes no graph. emit/
- * writes those choices as nodes. */
+ * writes those choices as nodes. For hone's own kernels, kernels/ then fuses those. */
 #ifndef HN_QUANT_QUANTIZER_H
 #define HN_QUANT_QUANTIZER_H
 

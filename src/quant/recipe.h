@@ -66,6 +66,9 @@ typedef struct hn_quant_recipe {
     bool float_channels; /* for that too: the few that add most noise are multiplied in float */
     bool gptq;           /* for that and HN_QUANT_BLOCKS */
 
+    /* For those two, with hone's own kernels: how many products they add up in 16 bits. Else 0. */
+    int kernel_run;
+
     /* For HN_QUANT_BLOCKS */
     int block_size, weight_bits;
     bool wide_head; /* the projection onto the vocabulary gets 8 bits */

@@ -18,7 +18,8 @@ struct hn_runtime {
     const OrtMemoryInfo *cpu_memory;
     const char *version, *path;
     hn_strings providers;
-    hn_strings *plugins; /* as the user named them */
+    hn_strings *plugins;   /* as the user named them */
+    hn_strings *operators; /* the user's libraries of those */
     hn_logger logger;
     int cores;
 };
@@ -68,6 +69,10 @@ typedef hone_status hn_ort_receiver(void *user, const hn_session *session, hn_by
 hone_status hn_ort_hand_over(const hn_session *session, const hn_model *model,
                              hn_ort_receiver *receive, void *user, hn_arena *scratch,
                              hone_error *err);
+
+/* The user's, and hone's kernels if the session wants them. */
+hone_status hn_ort_add_operators(const hn_session *session, OrtSessionOptions *options,
+                                 hone_error *err);
 
 #define HN_TAP_DOMAIN "hone.taps"
 

@@ -222,6 +222,7 @@ hone_status hn_runtime_open(hn_arena *arena, const char *library, const hn_logge
     runtime->arena = own;
     runtime->plugins = HN_NEW(own, hn_strings);
     runtime->cores = hn_usable_cores();
+    runtime->operators = HN_NEW(runtime->arena, hn_strings);
     if (logger)
         runtime->logger = *logger;
 

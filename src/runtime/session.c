@@ -3,6 +3,7 @@
 #include "ir/clone.h"
 #include "ir/context.h"
 #include "os/system.h"
+#include "runtime/operators.h"
 #include "runtime/ort.h"
 #include "runtime/stub.h"
 
@@ -47,6 +48,7 @@ static hone_status make_options(const hn_session *session, hn_arena *arena, OrtS
     hn_readiness least = wanted.any_placement ? HN_PROVIDER_COMPILES : HN_PROVIDER_RUNS;
     if (wanted.provider.name)
         HN_TRY(hn_ort_add_provider(session->runtime, wanted.provider, least, arena, options, err));
+    HN_TRY(hn_ort_add_operators(session, options, err));
     if (wanted.taps) {
         OrtCustomOpDomain *domain;
         HN_TRY(hn_ort_tap_domain(session->arena, session->runtime, wanted.taps, &domain, err));
@@ -258,6 +260,7 @@ static hone_status open_session(hn_arena *arena, const hn_runtime *runtime, cons
 hone_status hn_session_open(hn_arena *arena, const hn_runtime *runtime, const hn_model *model,
                             hn_session_options options, hn_session **out, hone_error *err)
 {
+    options.kernels &= hn_uses_kernels(model);
     return open_session(arena, runtime, model, NULL, options, out, err);
 }
 

@@ -18,6 +18,7 @@ typedef struct hn_session_options {
     /* Repack weights and pool memory, as a deployment does. Without it a model loads in
      * milliseconds and takes next to no memory, but runs slower, and MatMulNBits differently. */
     bool prepack;
+    bool kernels;       /* hone's own run its operators, and not the model's functions for them */
     bool stop_spinning; /* let threads sleep after a run, so as not to disturb another session */
     /* Seed random operators that have no seed, so that fresh sessions of two models draw the same
      * numbers. Not for hn_session_open_file(). */
@@ -39,9 +40,12 @@ typedef struct hn_session_options {
 #define HN_SESSION_LITERAL ((hn_session_options){.stop_spinning = true, .fixed_seeds = true})
 
 /* For measuring speed and accuracy as a user would meet them. */
-#define HN_SESSION_DEPLOYED \
-    ((hn_session_options){  \
-        .optimize = true, .prepack = true, .stop_spinning = true, .fixed_seeds = true})
+#define HN_SESSION_DEPLOYED                      \
+    ((hn_session_options){.optimize = true,      \
+                          .prepack = true,       \
+                          .kernels = true,       \
+                          .stop_spinning = true, \
+                          .fixed_seeds = true})
 
 /* The session lives as long as `arena`, and the model may be changed or freed meanwhile. Weights
  * that lie in a file are not copied: the runtime maps them from there. */

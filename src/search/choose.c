@@ -249,21 +249,14 @@ static hone_status compare_precisions(hn_search_state *s, hone_error *err)
     return HONE_OK;
 }
 
-static bool has_own_operators(const hn_model *model)
-{
-    HN_EACH_NODE_DEEP (node, model->graph)
-        if (hn_streq(node->domain, HN_DOMAIN_MICROSOFT))
-            return true;
-    return false;
-}
-
 /* The runtime's own operators make a model less portable, so they stay only if they are faster. */
 static void prefer_portable(hn_search_state *s)
 {
     hn_candidate *best = hn_best(s);
     if (!hn_is_float(best) || !best->made.optimized || s->request->level != HN_LEVEL_ALL ||
-        s->request->asks_for_rewrites || !has_own_operators(best->made.optimized) ||
-        has_own_operators(s->request->original) || !hn_search_goes_on(s))
+        s->request->asks_for_rewrites ||
+        !hn_model_uses_domain(best->made.optimized, HN_DOMAIN_MICROSOFT) ||
+        hn_model_uses_domain(s->request->original, HN_DOMAIN_MICROSOFT) || !hn_search_goes_on(s))
         return;
     hn_plan plan = {HN_PRECISION_FP32, .standard_operators = true};
     hn_candidate *portable = hn_candidate_make(s, plan, NULL);

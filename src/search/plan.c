@@ -27,6 +27,8 @@ const char *hn_plan_name(hn_arena *arena, const hn_plan *plan)
                    plan->scale == HN_SCALE_FIXED    ? ", fixed scales"
                    : plan->scale == HN_SCALE_TENSOR ? ", one scale for each tensor"
                                                     : "");
+    if (plan->kernel_run)
+        hn_text_printf(&name, ", kernels with runs of %d", plan->kernel_run);
     if (plan->wide.count)
         hn_text_printf(&name, ", %zu wide layer%s", plan->wide.count,
                        plan->wide.count == 1 ? "" : "s");

@@ -20,6 +20,7 @@ typedef struct hn_plan {
     bool no_float_channels;
     hn_activation_scale scale; /* if it is not the default */
     int block_size;
+    int kernel_run;          /* as in hn_quant_recipe */
     hn_strings wide;         /* with twice the bits */
     hn_strings kept;         /* in float */
     const hn_mixing *mixing; /* how the budget came to keep some of those, or NULL */

@@ -18,7 +18,7 @@ static size_t fewest_samples(const hn_judge *judge)
     return OF_MANY_ANSWERS;
 }
 
-static const char *lack_of_evidence(hn_arena *arena, const hn_testbed *bed)
+const char *hn_lack_of_evidence(hn_arena *arena, const hn_testbed *bed)
 {
     if (!bed->real_samples || !bed->judge)
         return "no real samples were given with --input-data";
@@ -178,7 +178,7 @@ hone_status hn_search(hn_arena *arena, const hn_search_request *request, hn_make
                          bed,
                          out,
                          .timed = bed->phases.count > 0,
-                         .no_evidence = lack_of_evidence(arena, bed),
+                         .no_evidence = hn_lack_of_evidence(arena, bed),
                          .keeps_margin = true};
     hone_status status = hn_search_choose(&s, err);
     free_candidates(&s);

@@ -1,5 +1,6 @@
 #include "commands/build/text.h"
 
+#include "base/escape.h"
 #include "commands/quantize/quantize.h"
 #include "views/parts.h"
 
@@ -73,6 +74,40 @@ static void print_caveats(hn_text *out, const json_t *result)
         hn_print_field(out, "", result, "{not_measured}");
 }
 
+static const char *inside_quotes(hn_arena *arena, const char *string)
+{
+    hn_text text = {.arena = arena};
+    for (; *string; string++)
+        hn_text_printf(&text, "%s%c", *string == '"' || *string == '\\' ? "\\" : "", *string);
+    return hn_escaped(arena, hn_text_string(&text));
+}
+
+static void print_kernels(hn_text *out, const json_t *result)
+{
+    const json_t *kernels = hn_get(result, "kernels"),
+                 *without = hn_get(kernels, "without_library");
+    const char *file = hn_get_optional(kernels, "file"),
+               *folder = hn_path_folder(out->arena, hn_get_string(result, "output"));
+    if (!file) {
+        if (hn_has(kernels, "candidates"))
+            hn_print_field(out, "Kernels", kernels, "not used: {reason}");
+        return;
+    }
+    hn_print_gap(out);
+    hn_print_field(out, "Kernels", kernels, "%s, {bytes:bytes}: %.2fx as fast as model.onnx",
+                   hn_path_join(out->arena, folder, file), hn_get_real(kernels, "gain"));
+    print_speeds(out, result, hn_get(kernels, "original"), kernels);
+    hn_print_field(out, "", NULL, "%s without the library",
+                   show_speedup(out, hn_get(without, "speedup")));
+    hn_print_field(out, "Closeness", NULL, "%s, with the library and without",
+                   hn_show_closeness(out, hn_get(kernels, "comparison")));
+    const char *library = hn_path_join(out->arena, folder, hn_get_string(kernels, "library"));
+    hn_print_field(out, "Load", NULL, "give the session's options the library, as in Python:");
+    /* Never wrapped, so that it can be copied. */
+    hn_text_printf(out, "    options.register_custom_ops_library(\"%s\")\n",
+                   inside_quotes(out->arena, library));
+}
+
 void hn_view_build(hn_text *out, const json_t *result)
 {
     const char *name = hn_get_string(result, "chosen");
@@ -98,4 +133,5 @@ void hn_view_build(hn_text *out, const json_t *result)
     hn_print_field(
         out, "Result", result,
         "{output}{stages.compiled.file?, compiled}{ships_with?; ship it with {ships_with}}");
+    print_kernels(out, result);
 }

@@ -2,6 +2,7 @@
 
 #include "commands/common/target.h"
 #include "format/format.h"
+#include "runtime/operators.h"
 
 hn_bench *hn_bench_new(hn_arena *arena, const hn_options *options, const hn_write_guard *guard)
 {
@@ -30,6 +31,7 @@ hone_status hn_bench_open(hn_bench *bench, hone_error *err)
     HN_TRY(hn_runtime_open(bench->arena, hn_named_runtime(&bench->target), &bench->logger, &runtime,
                            err));
     hn_runtime_set_plugins(runtime, bench->target.libraries);
+    HN_TRY(hn_runtime_add_operators(runtime, bench->target.custom_ops, err));
     bench->runtime = runtime;
     return HONE_OK;
 }
@@ -39,6 +41,7 @@ hn_session_options hn_bench_session_on(const hn_bench *bench, hn_provider provid
     hn_session_options wanted = HN_SESSION_DEPLOYED;
     wanted.threads = (int)bench->target.threads;
     wanted.provider = provider;
+    wanted.kernels = !bench->target.no_kernels;
     return wanted;
 }
 
@@ -51,6 +54,7 @@ hone_status hn_open_as_saved(hn_arena *arena, const hn_runtime *runtime, const h
                              hn_session_options options, hn_session **out, hone_error *err)
 {
     bool needs_names = options.profile_prefix && options.provider.name;
+    options.kernels &= hn_uses_kernels(model);
     /* hone reads files that the runtime does not, such as those in the text syntax. */
     if (hn_model_is_saved(model) && !needs_names &&
         hn_session_open_file(arena, runtime, model->path, options, out, NULL) == HONE_OK)

@@ -28,7 +28,8 @@ hn_bench *hn_bench_new(hn_arena *arena, const hn_options *options, const hn_writ
 /* A copy in `arena` that may be changed, and has no runtime yet. */
 hn_bench *hn_bench_copy(hn_arena *arena, const hn_bench *bench);
 
-/* Opens the runtime of "ort-lib", able to load the plugins of "ep-library", unless it is open. */
+/* Opens the runtime of "ort-lib", with the plugins of "ep-library" and the operators of
+ * "custom-ops", unless it is open. */
 hone_status hn_bench_open(hn_bench *bench, hone_error *err);
 
 /* Sessions */

@@ -266,6 +266,50 @@ static void warn_of_unused(const merger *m)
                "hone has no use for these keys of '%s': %s", m->config.path, hn_text_string(&list));
 }
 
+static hone_status merge(merger *m)
+{
+    const hn_options *flags = m->flags;
+    hn_options *out = m->out;
+    *out = hn_options_copy(&hn_default_options);
+    out->logger = flags->logger;
+    out->inputs.held = flags->inputs.held;
+    out->inputs.data = flags->inputs.held ? flags->inputs.data : NULL;
+    out->budget.custom = flags->budget.custom;
+    out->budget.custom_user = flags->budget.custom_user;
+    out->budget.stated[HN_MEASURE_CUSTOM] = flags->budget.stated[HN_MEASURE_CUSTOM];
+    out->budget.limits[HN_MEASURE_CUSTOM] = flags->budget.limits[HN_MEASURE_CUSTOM];
+    HN_TRY(check_entries(m));
+    HN_TRY(settle_provider(m));
+    settle_precision(m);
+    /* A record without this key is of a build that generated what its samples lacked. */
+    if (m->config.origin && !hn_config_entry_for(&m->config, "generate-missing") &&
+        !flags->inputs.data)
+        out->inputs.generate_missing = true;
+    HN_TRY(apply_entries(m));
+    HN_TRY(apply_flags(m));
+    return apply_stages(m);
+}
+
+/* The flags hold for this recipe too. Where they contradict it, it is dropped. */
+static hone_status merge_kernel_recipe(const merger *first)
+{
+    merger m = {first->arena, first->flags, .out = HN_NEW(first->arena, hn_options),
+                .trusted = first->trusted, .err = first->err};
+    int run;
+    HN_TRY(hn_config_for_kernels(m.arena, &first->config, &m.config, &run, m.err));
+    if (!first->out->build.no_search)
+        return HONE_OK;
+    HN_TRY(merge(&m));
+    hn_recipe_options *recipe = &m.out->recipe;
+    hn_quant_recipe unused;
+    recipe->kernel_run = run;
+    if (m.precision == m.config.precision && recipe->activation_scale == HN_SCALE_TOKEN &&
+        recipe->weight_type != HN_UINT8 &&
+        hn_choose_recipe(recipe, &m.out->target, m.precision, &unused, NULL) == HONE_OK)
+        first->out->build.kernel_recipe = m.out;
+    return HONE_OK;
+}
+
 hone_status hn_config_apply(hn_arena *arena, const hn_options *flags, bool trusted, hn_options *out,
                             json_t **origin, hone_error *err)
 {
@@ -276,28 +320,15 @@ hone_status hn_config_apply(hn_arena *arena, const hn_options *flags, bool trust
                        "--%s%c%s needs the optimizer, which --no-optimize skips; drop one",
                        idle->option->name, hn_streq(idle->option->name, "enable") ? '-' : ' ',
                        idle->value);
-    *out = hn_options_copy(flags->config ? &hn_default_options : flags);
-    if (!flags->config)
+    if (!flags->config) {
+        *out = hn_options_copy(flags);
         return HONE_OK;
-    out->logger = flags->logger;
-    out->inputs.held = flags->inputs.held;
-    out->inputs.data = flags->inputs.held ? flags->inputs.data : NULL;
-    out->budget.custom = flags->budget.custom;
-    out->budget.custom_user = flags->budget.custom_user;
-    out->budget.stated[HN_MEASURE_CUSTOM] = flags->budget.stated[HN_MEASURE_CUSTOM];
-    out->budget.limits[HN_MEASURE_CUSTOM] = flags->budget.limits[HN_MEASURE_CUSTOM];
+    }
     merger m = {arena, flags, .out = out, .trusted = trusted, .err = err};
     HN_TRY(hn_config_read(arena, flags->config, &m.config, err));
-    HN_TRY(check_entries(&m));
-    HN_TRY(settle_provider(&m));
-    settle_precision(&m);
-    /* A record without this key is of a build that generated what its samples lacked. */
-    if (m.config.origin && !hn_config_entry_for(&m.config, "generate-missing") &&
-        !flags->inputs.data)
-        out->inputs.generate_missing = true;
-    HN_TRY(apply_entries(&m));
-    HN_TRY(apply_flags(&m));
-    HN_TRY(apply_stages(&m));
+    HN_TRY(merge(&m));
+    if (m.config.kernels)
+        HN_TRY(merge_kernel_recipe(&m));
     warn_of_unused(&m);
     *origin = m.config.origin;
     return HONE_OK;

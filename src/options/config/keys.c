@@ -14,6 +14,7 @@ static const hn_extra_key own_keys[] = {
 
     {"config_version", .role = HN_KEY_OWN},
     {"origin", .role = HN_KEY_OWN},
+    {"kernels", .role = HN_KEY_OWN},
     {"command", .role = HN_KEY_OWN}, /* `hone config --json` prints this and the next */
     {"passed", .role = HN_KEY_OWN},
     {"quant.mode", .role = HN_KEY_OWN},

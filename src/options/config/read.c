@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "kernels/operators.h"
 #include "options/config/file.h"
 #include "passes/winml_names.h"
 
@@ -160,6 +161,8 @@ static hone_status read_own_key(reader *r, const member *m)
                                                 : refuse(r, m, "only 4; for 8 bits the mode is w8");
     if (hn_streq(name, "origin"))
         r->config->origin = m->value;
+    if (hn_streq(name, "kernels"))
+        r->config->kernels = m->value;
     if (!*m->key->section)
         return HONE_OK;
     bool on;
@@ -342,15 +345,15 @@ static void add_defaults_of_version_1(const reader *r)
     }
 }
 
-hone_status hn_config_read(hn_arena *arena, const char *path, hn_config *out, hone_error *err)
+static hone_status read_root(hn_arena *arena, const char *path, json_t *root, const char *place,
+                             hn_config *out, hone_error *err)
 {
-    *out = (hn_config){.path = path};
-    json_t *root;
-    HN_TRY(hn_config_load(arena, path, &root, err));
+    *out = (hn_config){.path = path, .root = root};
     out->is_empty = json_object_size(root) == 0;
     reader r = {arena, out, hn_list_config_keys(arena), .seen = {.arena = arena}, .err = err};
     double version = 0;
-    if (read_version(root, &version, err) != HONE_OK || read_section(&r, "", "", root) != HONE_OK)
+    if (read_version(root, &version, err) != HONE_OK ||
+        read_section(&r, "", place, root) != HONE_OK)
         return hn_fail(err, HONE_ERROR_DATA, "config '%s': %s", path, hn_message(err));
     if (version == 1)
         add_defaults_of_version_1(&r);
@@ -358,6 +361,36 @@ hone_status hn_config_read(hn_arena *arena, const char *path, hn_config *out, ho
         out->compile = HN_SKIPPED;
     out->calibrated |= !out->has_precision && implies_calibration(out);
     return HONE_OK;
+}
+
+hone_status hn_config_read(hn_arena *arena, const char *path, hn_config *out, hone_error *err)
+{
+    *out = (hn_config){.path = path};
+    json_t *root;
+    HN_TRY(hn_config_load(arena, path, &root, err));
+    return read_root(arena, path, root, "", out, err);
+}
+
+hone_status hn_config_for_kernels(hn_arena *arena, const hn_config *config, hn_config *out,
+                                  int *run, hone_error *err)
+{
+    json_t *recipe = config->kernels, *root = hn_document_new(arena);
+    int64_t given = hn_get_int(recipe, "run");
+    *run = given == HK_SHORT_RUN || given == HK_LONG_RUN ? (int)given : 0;
+    if (*run) {
+        hn_put_members(root, config->root);
+        hn_put_shared(root, "optim", hn_get(recipe, "optim"));
+        hn_put_shared(root, "quant", hn_get(recipe, "quant"));
+        HN_TRY(read_root(arena, config->path, root, "kernels", out, err));
+    }
+    if (*run && json_object_size(recipe) == 3 && config->search == HN_SKIPPED &&
+        (out->precision == HN_PRECISION_DYNAMIC || out->precision == HN_PRECISION_INT4 ||
+         out->precision == HN_PRECISION_W8))
+        return HONE_OK;
+    return hn_fail(err, HONE_ERROR_DATA,
+                   "config '%s': kernels takes what a build records there, with search null: run "
+                   "(%d or %d), optim, and quant of the mode dynamic, int4 or w8; or drop it",
+                   config->path, HK_SHORT_RUN, HK_LONG_RUN);
 }
 
 const hn_config_entry *hn_config_entry_for(const hn_config *config, const char *option)

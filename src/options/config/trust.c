@@ -48,12 +48,13 @@ static bool is_risky(hn_arena *arena, const char *name, const char *value)
 hone_status hn_check_is_data(hn_arena *arena, const char *config, const hn_config_entry *entry,
                              hone_error *err)
 {
-    if (hn_streq(entry->key->option->name, "ep-library"))
+    const char *option = entry->key->option->name;
+    if (hn_streq(option, "ep-library") || hn_streq(option, "custom-ops"))
         return hn_fail(err, HONE_ERROR_ARGUMENT,
                        "config '%s': %s would load a native library; add --trust-config if you "
-                       "trust it, or name it yourself with --ep-library: %s",
-                       config, entry->place, entry->value);
-    if (!hn_streq(entry->key->option->name, "ep-options"))
+                       "trust it, or name it yourself with --%s: %s",
+                       config, entry->place, option, entry->value);
+    if (!hn_streq(option, "ep-options"))
         return HONE_OK;
     char *name = hn_strdup(arena, entry->value);
     size_t size = hn_pair_name_size(entry->key->option, name);

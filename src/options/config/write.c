@@ -208,6 +208,19 @@ static hone_status put_quant(const writer *w, json_t *config, hone_error *err)
     return HONE_OK;
 }
 
+static hone_status put_kernels(const writer *w, json_t *config, hone_error *err)
+{
+    const hn_options *recipe = w->options->build.kernel_recipe;
+    if (!recipe)
+        return HONE_OK;
+    json_t *kernels = hn_put_object(config, "kernels");
+    writer own = writer_of(w->arena, recipe, w->folder);
+    own.for_key = w->for_key;
+    hn_put_int(kernels, "run", recipe->recipe.kernel_run);
+    put_optim(recipe, kernels);
+    return put_quant(&own, kernels, err);
+}
+
 void hn_config_write_compile(hn_arena *arena, const hn_options *options, json_t *section)
 {
     json_t *ep_config = hn_put_object(section, "ep_config");
@@ -240,6 +253,7 @@ static hone_status write_config(const writer *w, json_t *config, hone_error *err
     hn_put_int(config, "max_optim_iterations", options->build.max_optim_iterations);
     hn_put_string(config, "optim_level", hn_level_names[options->optimize.level]);
     HN_TRY(put_quant(w, config, err));
+    HN_TRY(put_kernels(w, config, err));
     hn_put_shared(config, "compile", NULL);
     if (hn_build_compiles(options) && !w->for_key) {
         hn_config_write_compile(w->arena, options, hn_put_object(config, "compile"));
@@ -282,7 +296,21 @@ hone_status hn_config_write_recipe(hn_arena *arena, const hn_options *options, j
     hn_put_string(recipe, "optim_level", hn_level_names[options->optimize.level]);
     put_named(&w, "opset", recipe);
     put_named(&w, "avoid-ops", recipe);
-    return put_quant(&w, recipe, err);
+    HN_TRY(put_quant(&w, recipe, err));
+    return put_kernels(&w, recipe, err);
+}
+
+/* A manifest's recipe has no paths. */
+static void put_recipe(const writer *w, json_t *recipe, json_t *to)
+{
+    hn_put_members(to, recipe);
+    if (hn_get(recipe, "quant")) {
+        json_t *quant = hn_put_object(to, "quant");
+        hn_put_members(quant, hn_get(recipe, "quant"));
+        put_named(w, "calibration-load", quant);
+    }
+    if (hn_get(recipe, "kernels"))
+        put_recipe(w, hn_get(recipe, "kernels"), hn_put_object(to, "kernels"));
 }
 
 hone_status hn_config_write_record(hn_arena *arena, const hn_options *options, json_t *recipe,
@@ -291,11 +319,7 @@ hone_status hn_config_write_record(hn_arena *arena, const hn_options *options, j
     writer w = writer_of(arena, options, folder);
     HN_TRY(write_config(&w, config, err));
     hn_put_shared(config, "search", NULL);
-    hn_put_members(config, recipe);
-    if (hn_get(recipe, "quant")) {
-        json_t *quant = hn_put_object(config, "quant");
-        hn_put_members(quant, hn_get(recipe, "quant"));
-        put_named(&w, "calibration-load", quant);
-    }
+    json_object_del(config, "kernels");
+    put_recipe(&w, recipe, config);
     return HONE_OK;
 }

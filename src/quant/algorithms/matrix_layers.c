@@ -1,5 +1,6 @@
 #include "quant/algorithms/matrix_layers.h"
 
+#include "kernels/operators.h"
 #include "ops/traits.h"
 #include "quant/algorithms/recurrent_layers.h"
 #include "quant/algorithms/rounding.h"
@@ -198,9 +199,10 @@ static void choose_form(const hn_quant_job *job, hn_weight *w, double share, siz
     bool wide = job->recipe->weight_bits == 8 || wide_head;
     for (size_t i = 0; i < w->layers.count; i++)
         wide |= hn_quant_is_wide(job->scope, w->layers.items[i]->node);
-    bool by_filter = hn_weight_products(w)
-                         ? wide_head && prefers_filters(job, w)
-                         : w->tensor->dtype == HN_FLOAT && (wide || share < small_table);
+    bool by_filter =
+        hn_weight_products(w)
+            ? (wide_head || (wide && job->recipe->kernel_run)) && prefers_filters(job, w)
+            : w->tensor->dtype == HN_FLOAT && (wide || share < small_table);
     w->block_size = by_filter ? 0 : (size_t)job->recipe->block_size;
     w->block_bits = by_filter ? 0 : wide ? 8 : 4;
 }
@@ -232,6 +234,17 @@ static void choose_blocks(const hn_quant_job *job, hn_layer_list layers)
     }
 }
 
+/* A kernel packs its weights as it is made, and is shown only the constants of its own graph. */
+static bool suits_kernels(const hn_weight *w)
+{
+    for (size_t i = 0; i < w->layers.count; i++)
+        if (w->layers.items[i]->kind != HN_LAYER_LOOKUP &&
+            w->layers.items[i]->node->graph != w->value->graph)
+            return false;
+    return hn_weight_products(w) && w->tensor->dtype == HN_FLOAT && w->inputs <= HK_MOST_INPUTS &&
+           (!w->block_size || (w->block_size == HK_BLOCK && w->block_bits == 4));
+}
+
 hn_layer_list hn_choose_matrix_layers(const hn_quant_job *job)
 {
     hn_layer_list layers = hn_list_matrix_layers(job->arena, job->model, job->recipe);
@@ -245,5 +258,12 @@ hn_layer_list hn_choose_matrix_layers(const hn_quant_job *job)
             layers.items[i]->weight->filter_axis = 0; /* Gather takes rows */
     if (job->recipe->mode == HN_QUANT_BLOCKS)
         choose_blocks(job, layers);
+    for (size_t i = 0; job->recipe->kernel_run && i < layers.count; i++) {
+        hn_weight *w = layers.items[i]->weight;
+        if (!layers.items[i]->reason && suits_kernels(w)) {
+            w->kernel_run = (size_t)job->recipe->kernel_run;
+            w->filter_axis = 0;
+        }
+    }
     return layers;
 }

@@ -171,6 +171,13 @@ static void scale_by_token(hn_layer *layer, const hn_treatment *t, bool trusts_r
     double bound = lower_bound(layer->x), low = t->gains ? 0 : bound;
     for (size_t i = 0; t->gains && i < t->profile->count; i++)
         low = fmin(low, (bound - (t->shifts ? t->shifts[i] : 0)) / t->gains[i]);
+    if (layer->weight->kernel_run) {
+        /* The kernels widen a token's step until both sides fit. Their bound on a run leaves room
+         * for three quarters of the codes on one side. */
+        bool leans = low == 0 || (t->energies && -low < hn_usual_peak(t) / 3);
+        layer->input_grid = (hn_grid){HN_UINT8, 1, leans ? 64 : 128};
+        return;
+    }
     double below = low == 0                       ? 0
                    : trusts_ranges && t->energies ? -low / (floor_share * hn_usual_peak(t))
                                                   : INFINITY;

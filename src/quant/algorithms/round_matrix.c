@@ -1,9 +1,10 @@
 /* The codes of a matrix, block by block along its inputs. A worker takes HN_LANES filters at a
- * time. With a scale for each filter, this runs only to improve on the codes of hn_round_dynamic().
- */
+ * time. With a scale for each filter, this runs only to improve on the codes of hn_round_dynamic(),
+ * or to keep within the bounds of hone's kernels. */
 #include <float.h>
 #include <math.h>
 
+#include "kernels/operators.h"
 #include "os/parallel.h"
 #include "quant/algorithms/block_grids.h"
 #include "quant/algorithms/gptq.h"
@@ -18,6 +19,7 @@ typedef struct conversion {
     const hn_weight *weight;   /* with gains of 0 for its float inputs */
     size_t size, blocks;       /* what lies past a filter's last input counts as 0 */
     bool paired;               /* whether to allow for saturation */
+    size_t run;                /* of a kernel's bytes, or 0 */
     const hn_gptq_span *spans; /* may be NULL */
     const float *importance;   /* of each input, where there are no spans */
     const float *means;        /* of the inputs as the products read them; NULL without a bias */
@@ -34,6 +36,7 @@ typedef struct workspace {
     float levels[HN_LARGEST_BLOCK][LANES];  /* codes less the zero point */
     float errors[HN_LONGEST_SPAN][LANES];   /* of the span so far */
     float scale[LANES], least[LANES], most[LANES];
+    float room[LANES]; /* what the squares of the rest of a kernel's run may add up to */
     hn_block_search search;
 } workspace;
 
@@ -71,6 +74,20 @@ HN_KERNEL void carry(const hn_gptq_span *span, const workspace *s, size_t at, si
     }
 }
 
+/* The scale leaves room for rounding, so this seldom changes a level. */
+HN_KERNEL void keep_within_run(workspace *s, bool is_first, float *restrict levels)
+{
+    int overflows = 0;
+    for (size_t i = 0; i < LANES; i++) {
+        s->room[i] = is_first ? HK_WEIGHT_NORM * HK_WEIGHT_NORM : s->room[i];
+        overflows |= levels[i] * levels[i] > s->room[i];
+    }
+    for (size_t i = 0; overflows && i < LANES; i++)
+        levels[i] = copysignf(fminf(fabsf(levels[i]), floorf(sqrtf(s->room[i]))), levels[i]);
+    for (size_t i = 0; i < LANES; i++)
+        s->room[i] -= levels[i] * levels[i];
+}
+
 /* A pair of neighbours may add up to at most 128 either way; see `reduce_range`. */
 HN_KERNEL void round_row(const conversion *c, workspace *s, size_t k, float *restrict row)
 {
@@ -82,8 +99,11 @@ HN_KERNEL void round_row(const conversion *c, workspace *s, size_t k, float *res
         float least = hn_larger(s->least[i], -BYTE_ZERO - before[i] * pairing - unbounded);
         float most = hn_smaller(s->most[i], BYTE_ZERO - before[i] * pairing + unbounded);
         levels[i] = hn_nearest_within(row[i] / s->scale[i], least, most);
-        row[i] = levels[i] * s->scale[i];
     }
+    if (c->run)
+        keep_within_run(s, k % c->run == 0, levels);
+    for (size_t i = 0; i < LANES; i++)
+        row[i] = levels[i] * s->scale[i];
     memcpy(s->levels[k], levels, sizeof levels);
 }
 
@@ -178,17 +198,50 @@ HN_KERNEL void store_filters(const conversion *c, hn_panel panel, const workspac
     }
 }
 
+HN_KERNEL void enter_block(const conversion *c, hn_panel panel, size_t block, workspace *s)
+{
+    s->top = block * c->size;
+    s->rows = c->weight->inputs - s->top < c->size ? c->weight->inputs - s->top : c->size;
+    load(c, panel, s);
+}
+
+/* The finest at which each weight, each pair and each run fits. NaN if a weight is not finite. */
+HN_KERNEL void choose_kernel_scales(const conversion *c, hn_panel panel, workspace *s)
+{
+    const float norm = HK_WEIGHT_NORM - 1.5F;
+    float peaks[LANES] = {0}, squares[LANES] = {0}, largest_squares[LANES] = {0};
+    float spoilt[LANES] = {0};
+    for (size_t block = 0; block < c->blocks; block++) {
+        enter_block(c, panel, block, s);
+        for (size_t k = 0; k < s->rows; k++) {
+            const float *row = s->weights[k], *partner = s->weights[k & ~(size_t)1];
+            float pairing = (float)(k % 2), kept = k % c->run ? 1 : 0;
+            for (size_t i = 0; i < LANES; i++) {
+                float pair = fabsf(row[i] + partner[i] * pairing);
+                peaks[i] = hn_larger(peaks[i], hn_larger(fabsf(row[i]), pair));
+                squares[i] = squares[i] * kept + row[i] * row[i];
+                largest_squares[i] = hn_larger(largest_squares[i], squares[i]);
+                spoilt[i] += squares[i] * 0;
+            }
+        }
+    }
+    for (size_t i = 0; i < panel.width; i++)
+        c->scales[panel.first + i] =
+            fmaxf(FLT_MIN, fmaxf(peaks[i] / INT8_MAX, sqrtf(largest_squares[i]) / norm)) +
+            spoilt[i];
+}
+
 HN_KERNEL void panel_loop(const conversion *c, hn_panel panel, workspace *s)
 {
     const hn_weight *w = c->weight;
     size_t length = hn_moments_span(w->inputs);
     double bias[LANES] = {0};
+    if (c->run)
+        choose_kernel_scales(c, panel, s);
     for (size_t block = 0; block < c->blocks; block++) {
-        s->top = block * c->size;
-        s->rows = w->inputs - s->top < c->size ? w->inputs - s->top : c->size;
+        enter_block(c, panel, block, s);
         const hn_gptq_span *span = c->spans ? &c->spans[s->top / length] : NULL;
         size_t start = span ? s->top % length : 0;
-        load(c, panel, s);
         for (size_t k = 0; span && k < s->rows; k += HN_TILE_ROWS)
             carry(span, s, start + k, 0, start, s->targets + k);
         if (w->block_bits == 4)
@@ -290,6 +343,22 @@ static const char *round_by_filter(hn_arena *scratch, hn_weight *w, hn_quant_rec
     return NULL;
 }
 
+static const char *round_for_kernels(hn_arena *scratch, hn_weight *w, conversion *c)
+{
+    hn_arena *arena = w->value->graph->model->arena;
+    const int64_t dims[] = {(int64_t)w->filters, (int64_t)w->inputs};
+    hn_tensor *values = hn_tensor_new(arena, HN_INT8, 2, dims);
+    hn_tensor *scales = hn_tensor_new(arena, HN_FLOAT, 1, dims);
+    w->codes = (hn_codes){values, scales, hn_tensor_scalar(arena, HN_INT8, 0)};
+    c->paired = true;
+    c->run = w->kernel_run;
+    c->values = hn_tensor_data(values);
+    c->scales = hn_tensor_data(scales);
+    c->spans = hn_gptq_spans(scratch, w);
+    run(scratch, c);
+    return hn_tensor_is_finite(scales) ? NULL : HN_NOT_FINITE;
+}
+
 const char *hn_round_matrix(hn_arena *arena, hn_weight *weight, const hn_quant_recipe *recipe)
 {
     hn_arena *scratch = hn_arena_new();
@@ -306,8 +375,9 @@ const char *hn_round_matrix(hn_arena *arena, hn_weight *weight, const hn_quant_r
         for (size_t i = 0; c.bias && weight->input_shifts && i < weight->filters; i++)
             c.bias[i] += weight->input_shifts[input] * hn_matrix_at(weight, input, i);
     }
-    const char *reason = weight->block_size ? round_in_blocks(scratch, &integers, &c)
-                                            : round_by_filter(scratch, &integers, *recipe, &c);
+    const char *reason = weight->block_size   ? round_in_blocks(scratch, &integers, &c)
+                         : weight->kernel_run ? round_for_kernels(scratch, &integers, &c)
+                                              : round_by_filter(scratch, &integers, *recipe, &c);
     weight->codes = integers.codes;
     weight->bias_change = c.bias;
     hn_arena_free(scratch);

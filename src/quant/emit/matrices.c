@@ -1,4 +1,5 @@
 /* What the forms of a matrix have in common: its smoothing, its float inputs and its bias. */
+#include "kernels/operators.h"
 #include "quant/algorithms/panel.h"
 #include "quant/algorithms/smoothing.h"
 #include "quant/emit/forms.h"
@@ -70,7 +71,8 @@ static hn_value *addend_times_beta(const hn_layer *layer)
     return hn_insert_before(layer->node, "bias", HN_OP_Mul, addend, beta);
 }
 
-static hn_value *float_part(const hn_layer *layer)
+/* Its indices, and their rows of weights. */
+static void make_float_part(const hn_layer *layer, hn_value **part)
 {
     const hn_weight *w = layer->weight;
     hn_node *node = layer->node;
@@ -83,10 +85,24 @@ static hn_value *float_part(const hn_layer *layer)
                              (double)hn_matrix_at(w, input, i % w->filters) *
                                  w->input_gains[input] * layer->alpha);
     }
-    hn_value *indices = hn_make_int64s(node->outputs[0], "channels", inputs.items, inputs.count);
-    hn_value *x = hn_insert_before(node, "outliers", HN_OP_Gather, layer->x, indices);
-    return hn_insert_before(node, "exact", HN_OP_MatMul, hn_with_int(x, "axis", -1),
-                            hn_make_constant(node->outputs[0], "float_rows", rows));
+    part[0] = hn_make_int64s(node->outputs[0], "channels", inputs.items, inputs.count);
+    part[1] = hn_make_constant(node->outputs[0], "float_rows", rows);
+}
+
+/* NULL if it has no float inputs, or its kernel takes them. */
+static hn_value *float_product(const hn_layer *layer, hn_node *core)
+{
+    hn_value *part[2];
+    if (!layer->weight->float_inputs.count)
+        return NULL;
+    make_float_part(layer, part);
+    if (layer->weight->kernel_run) {
+        hn_set_more_inputs(core, HK_FLOAT_INPUTS, part, 2);
+        return NULL;
+    }
+    hn_value *x = hn_insert_before(layer->node, "outliers", HN_OP_Gather, layer->x, part[0]);
+    return hn_insert_before(layer->node, "exact", HN_OP_MatMul, hn_with_int(x, "axis", -1),
+                            part[1]);
 }
 
 static hn_emitted emit_product(hn_dynamic_emitter *e, hn_layer *layer)
@@ -99,10 +115,10 @@ static hn_emitted emit_product(hn_dynamic_emitter *e, hn_layer *layer)
     hn_value *addend = addend_times_beta(layer);
     bool is_bias = hn_is_row(addend, w->filters) && hn_constant(addend)->rank == 1;
     hn_value *bias = is_bias ? addend : NULL;
-    hn_emitted made =
-        w->block_size ? hn_blocked_product(layer) : hn_dynamic_product(e, layer, &bias);
-    hn_value *const terms[] = {is_bias ? bias : addend, change,
-                               w->float_inputs.count ? float_part(layer) : NULL};
+    hn_emitted made = w->kernel_run   ? hn_kernel_product(layer, &bias)
+                      : w->block_size ? hn_blocked_product(layer)
+                                      : hn_dynamic_product(e, layer, &bias);
+    hn_value *const terms[] = {is_bias ? bias : addend, change, float_product(layer, made.core)};
     for (size_t i = 0; i < HN_COUNT(terms); i++)
         if (terms[i])
             made.result = hn_insert_before(node, "biased", HN_OP_Add, made.result, terms[i]);
@@ -121,18 +137,12 @@ static hn_emitted emit_lookup(const hn_layer *layer)
     return made;
 }
 
-/* A model that has none stays portable. */
-static bool has_own_operators(const hn_quant_job *job)
-{
-    HN_EACH_NODE_DEEP (node, job->model->graph)
-        if (hn_streq(node->domain, HN_DOMAIN_MICROSOFT))
-            return hn_streq(job->recipe->provider, "CPUExecutionProvider");
-    return false;
-}
-
 void hn_emit_matrices(const hn_quant_job *job, hn_layer_list layers)
 {
-    hn_dynamic_emitter e = {{.arena = job->arena}, has_own_operators(job)};
+    /* A model that has none of the runtime's own operators stays portable. */
+    hn_dynamic_emitter e = {{.arena = job->arena},
+                            hn_model_uses_domain(job->model, HN_DOMAIN_MICROSOFT) &&
+                                hn_streq(job->recipe->provider, "CPUExecutionProvider")};
     for (size_t i = 0; i < layers.count; i++)
         if (layers.items[i]->smoothing)
             smooth(layers.items[i]);

@@ -17,9 +17,10 @@ typedef struct hn_dynamic_emitter {
     bool own_operators; /* those of ONNX Runtime may be used */
 } hn_dynamic_emitter;
 
-/* A product gives alpha * x @ w, with x in `layer->x`. In dynamic int8 it may add `*bias` too,
+/* A product gives alpha * x @ w, with x in `layer->x`. The first two may add `*bias` too,
  * which may be NULL, and then clears that. */
 hn_emitted hn_dynamic_product(hn_dynamic_emitter *e, const hn_layer *layer, hn_value **bias);
+hn_emitted hn_kernel_product(const hn_layer *layer, hn_value **bias);
 hn_emitted hn_blocked_product(const hn_layer *layer);
 
 /* The rows, with the gains of a tied product still in them. */

@@ -1,0 +1,260 @@
+#include "search/kernels.h"
+
+#include <math.h>
+
+#include "kernels/operators.h"
+#include "os/system.h"
+#include "runtime/operators.h"
+#include "search/steps.h"
+
+static const hn_stage_figures *figures_of(const hn_measured *measured)
+{
+    return &measured->stages[measured->last];
+}
+
+static double speedup_of(const hn_measured *measured, hn_stage stage)
+{
+    return stage == HN_ORIGINAL ? 1 : measured->stages[stage].speeds[HN_MAIN_PHASE].speedup.median;
+}
+
+hone_status hn_measure_kernels(hn_testbed *bed, hn_arena *arena, const hn_measured *shipped,
+                               const hn_model *model, hn_kernel_figures *out, hone_error *err)
+{
+    bool ships_original = shipped->last == HN_ORIGINAL;
+    const hn_model *models[] = {shipped->stages[HN_ORIGINAL].model,
+                                ships_original ? NULL : figures_of(shipped)->model, model};
+    *out = (hn_kernel_figures){.gain = NAN};
+    HN_TRY(hn_testbed_measure(bed, arena, models, &out->with_library, err));
+    if (out->with_library.timed)
+        out->gain = speedup_of(&out->with_library, HN_QUANTIZED) /
+                    speedup_of(&out->with_library, ships_original ? HN_ORIGINAL : HN_OPTIMIZED);
+    models[HN_OPTIMIZED] = NULL;
+    bed->candidates.kernels = false;
+    hone_status status = hn_testbed_measure(bed, arena, models, &out->without, err);
+    bed->candidates.kernels = true;
+    return status;
+}
+
+bool hn_kernels_keep_budget(const hn_kernel_figures *figures)
+{
+    return figures_of(&figures->with_library)->verdict.within &&
+           figures_of(&figures->without)->verdict.within;
+}
+
+/* Which plans to try */
+
+static hn_plan plan_for(const hn_search_state *s, hn_precision precision)
+{
+    hn_plan plan = {precision, .kernel_run = HK_LONG_RUN};
+    plan.flipped[HN_CAP_PATCH_CONV_TO_MATMUL] =
+        !s->request->capability_stated[HN_CAP_PATCH_CONV_TO_MATMUL] && !s->request->no_optimize &&
+        s->request->level >= hn_capabilities[HN_CAP_PATCH_CONV_TO_MATMUL].level &&
+        s->found->workload.conv > 0;
+    plan.no_float_channels =
+        precision == HN_PRECISION_DYNAMIC && !s->request->float_channels_stated;
+    return plan;
+}
+
+/* The fastest that kept the budget in that precision, or NULL. */
+static const hn_candidate *passing_in(const hn_search_result *found, hn_precision precision)
+{
+    const hn_candidate *best = NULL;
+    for (size_t i = 0; i < found->candidates.count; i++) {
+        const hn_candidate *other = found->candidates.items[i];
+        if (other->plan.precision == precision && other->judged && other->verdict.within &&
+            (!best || other->time < best->time))
+            best = other;
+    }
+    return best;
+}
+
+/* Four bits seldom keep the budget, and finding the layers that need more takes long. So they are
+ * tried only where the first search has found that, and from its choice of layers. */
+static hn_plans plans_for(hn_search_state *s, const hn_search_request *asked,
+                          const hn_search_result *shipped)
+{
+    hn_precision only = asked->for_size ? shipped->chosen->plan.precision : asked->precision;
+    hn_plans plans = {0};
+    if (only == HN_PRECISION_AUTO || only == HN_PRECISION_DYNAMIC)
+        HN_PUSH(s->arena, plans, plan_for(s, HN_PRECISION_DYNAMIC));
+    const hn_candidate *blocks = passing_in(shipped, HN_PRECISION_INT4);
+    if (only == HN_PRECISION_INT4 || (only == HN_PRECISION_AUTO && blocks)) {
+        hn_plan plan = plan_for(s, HN_PRECISION_INT4);
+        if (blocks && !blocks->plan.flipped[HN_CAP_MERGED_PROJECTIONS]) { /* which renames layers */
+            plan.wide = blocks->plan.wide;
+            plan.kept = blocks->plan.kept;
+        }
+        HN_PUSH(s->arena, plans, plan);
+    }
+    return plans;
+}
+
+/* One plan, and its more accurate forms */
+
+static bool make_more_accurate(hn_plan *plan)
+{
+    if (plan->kernel_run == HK_LONG_RUN)
+        plan->kernel_run = HK_SHORT_RUN;
+    else if (plan->no_float_channels)
+        plan->no_float_channels = false;
+    else
+        return false;
+    return true;
+}
+
+/* NULL unless it has kernels, and may take less than `to_beat`. Only the last timing decides. */
+static hn_candidate *make_promising(hn_search_state *s, hn_plan plan, const hn_candidate *like,
+                                    double to_beat)
+{
+    const double doubt = 1.05;
+    hn_candidate *candidate = hn_candidate_make(s, plan, like);
+    if (!candidate->problem && !hn_uses_kernels(candidate->made.quantized))
+        hn_candidate_fail(s, candidate, "no layer suits the kernels");
+    hn_candidate_time(s, candidate->problem ? NULL : candidate);
+    if (!candidate->problem && candidate->time < to_beat * doubt)
+        return candidate;
+    hn_candidate_drop(s, candidate, "not fast enough");
+    return NULL;
+}
+
+/* NULL if no form of the plan keeps the budget in less than `to_beat`. */
+static hn_candidate *try_plan(hn_search_state *s, hn_plan plan, double to_beat)
+{
+    hn_candidate *candidate = make_promising(s, plan, NULL, to_beat);
+    while (candidate && !hn_candidate_passes(s, candidate) && hn_search_goes_on(s) &&
+           make_more_accurate(&plan)) {
+        hn_candidate *former = candidate;
+        candidate = make_promising(s, plan, former, to_beat);
+        hn_candidate_drop(s, former, "over the budget");
+    }
+    if (!candidate)
+        return NULL;
+    hn_candidate *passing = hn_keep_sensitive_layers(s, candidate, to_beat);
+    if (passing != candidate)
+        hn_candidate_drop(s, candidate, "over the budget");
+    if (!passing || !hn_is_slower_at_prompt(s, passing))
+        return passing;
+    hn_candidate_drop(s, passing, NULL);
+    return NULL;
+}
+
+static hn_candidate *find_fastest(hn_search_state *s, hn_plans plans, double to_beat)
+{
+    hn_candidate *best = NULL;
+    for (size_t i = 0; i < plans.count && hn_search_goes_on(s); i++) {
+        hn_candidate *other = try_plan(s, plans.items[i], best ? best->time : to_beat);
+        bool wins = other && (!best || hn_is_faster(s, other, best, HN_SAME_SPEED));
+        if (other && best)
+            hn_candidate_drop(s, wins ? best : other, "no faster");
+        best = wins ? other : best;
+    }
+    return best;
+}
+
+/* The result */
+
+/* Makes it as a later build will from the recipe. Returns why it is not written, or NULL. */
+static const char *confirm(hn_search_state *s, hn_candidate *candidate,
+                           const hn_search_result *shipped, hn_kernel_figures *figures)
+{
+    hn_made *made = &s->found->made;
+    hone_error why;
+    if (s->maker.optimize(s->maker.user, s->arena, &candidate->plan, true, made, &why) != HONE_OK ||
+        s->maker.quantize(s->maker.user, s->arena, &candidate->plan, true, made, &why) != HONE_OK ||
+        (made->quantized && hn_measure_kernels(s->bed, s->arena, &shipped->measured,
+                                               made->quantized, figures, &why) != HONE_OK))
+        return hn_strdup(s->arena, why.message);
+    if (!made->quantized)
+        return "no layer suits them";
+    s->found->measured = figures->with_library;
+    candidate->verdict = figures_of(&figures->with_library)->verdict;
+    candidate->time = 1 / speedup_of(&figures->with_library, HN_QUANTIZED);
+    if (!hn_kernels_keep_budget(figures))
+        return "the model with them misses the budget";
+    return figures->gain >= HN_GAIN_KERNELS ? NULL : "they gain less than 10%";
+}
+
+/* Under a time limit it gets what the first search has left, if that is enough to measure in. */
+static bool find_time(hn_testbed *bed, const hn_search_result *shipped)
+{
+    const double least_share = 0.3;
+    double now = hn_wall_time(), left = bed->schedule.timing - now;
+    if (!(bed->schedule.timing > 0))
+        return true;
+    bed->schedule = hn_schedule_of(now, left, false);
+    return left > least_share * shipped->seconds;
+}
+
+static const char *obstacle(hn_search_state *s, const hn_search_result *shipped)
+{
+    const double least_share = 1 - 1 / HN_GAIN_KERNELS;
+    if (!shipped->measured.timed)
+        return "nothing could be timed";
+    if (s->no_evidence)
+        return s->no_evidence;
+    double rest = 1 - shipped->workload.conv;
+    if (shipped->workload.profiled && (shipped->workload.product == 0 || rest < least_share))
+        return "matrix products take too little of the time";
+    return find_time(s->bed, shipped) ? NULL : "the time limit left no room for them";
+}
+
+/* Gives the reason for the outcome. */
+static const char *search(hn_search_state *s, hn_plans plans, const hn_search_result *shipped,
+                          hn_kernel_figures *figures)
+{
+    hn_candidate input = {{HN_PRECISION_FP32, .untouched = true}, "the input", .time = 1};
+    hn_candidate plain = {.plan.precision = HN_PRECISION_FP32, .time = 1};
+    s->input = &input;
+    s->plain = &plain;
+    HN_PUSH(s->arena, s->bests, &input);
+    double to_beat = 1 / speedup_of(&shipped->measured, shipped->measured.last) / HN_GAIN_KERNELS;
+    const char *refusal = "no model with them keeps the budget and gains 10%";
+    /* A model that only just passed may fail on more samples. The second round judges on those. */
+    for (int round = 0; round < 2; round++) {
+        input.store = hn_arena_new();
+        s->bed->is_thorough = round > 0;
+        hn_candidate *best = find_fastest(s, plans, to_beat);
+        hn_candidate_free(&input);
+        if (!best)
+            break;
+        hn_candidate_free(best);
+        refusal = confirm(s, best, shipped, figures);
+        best->outcome = refusal ? refusal : "chosen";
+        s->found->chosen = refusal ? NULL : best;
+        if (!figures->without.compared || hn_kernels_keep_budget(figures))
+            break;
+    }
+    return refusal ? refusal
+                   : hn_format(s->arena, "%s is %.2fx as fast as the model to ship",
+                               s->found->chosen->name, figures->gain);
+}
+
+void hn_search_kernels(hn_arena *arena, const hn_search_request *request, hn_maker maker,
+                       hn_testbed *bed, const hn_search_result *shipped, hn_kernel_result *out)
+{
+    double start = hn_wall_time();
+    *out = (hn_kernel_result){
+        .search = {.workload = shipped->workload, .measured = shipped->measured}};
+    /* Whatever was asked of the model to ship, this one is held to the budget, and timed. */
+    hn_search_request own = *request;
+    own.precision = HN_PRECISION_AUTO;
+    own.for_size = false;
+    hn_search_state s = {arena,
+                         &own,
+                         maker,
+                         bed,
+                         &out->search,
+                         .timed = true,
+                         .no_evidence = hn_lack_of_evidence(arena, bed),
+                         .keeps_margin = true};
+    hn_plans plans = plans_for(&s, request, shipped);
+    out->search.reason =
+        plans.count ? obstacle(&s, shipped) : "they are for dynamic int8 and for int4";
+    if (out->search.reason)
+        return;
+    hn_log(bed->logger, HONE_LOG_INFO, "search", "trying hone's own kernels");
+    out->search.reason = search(&s, plans, shipped, &out->figures);
+    out->is_offered = out->search.chosen != NULL;
+    hn_progress(bed->logger, "searching", 1, 1);
+    out->search.seconds = hn_wall_time() - start;
+}
