@@ -6,7 +6,7 @@ PYTHON := $(DEPS)/venv/bin/python
 ORT_HEADER := $(DEPS)/include/onnxruntime_c_api.h
 PACKAGES := gcc libc6-dev cmake ninja-build pkg-config ca-certificates python3-venv \
 	libjansson-dev libyaml-dev libzip-dev libxxhash-dev libjpeg-dev libpng-dev libwebp-dev \
-	libcsv-dev libstb-dev libcmocka-dev
+	libcsv-dev libstb-dev libcmocka-dev libsimde-dev
 export ORT_DISABLE_TELEMETRY := 1
 
 ifdef SANITIZE

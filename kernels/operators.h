@@ -8,6 +8,7 @@
 #define HK_BLOCK_LINEAR "BlockLinear"
 #define HK_ATTENTION "Attention"
 
+/* Of the opset, and in each node's attribute `version`. */
 enum { HK_VERSION = 1 };
 
 /* A node's type is one of those names and a number from 1 to this. The kernel ignores the number.

@@ -13,6 +13,14 @@ foreach(source IN LISTS unit_tests)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+# The variants with VNNI are in it twice, so that any processor tests their source, through SIMDe.
+file(GLOB tester CONFIGURE_DEPENDS kernels/tester/*.c)
+add_test_program(test_variants "${tester}" PkgConfig::CMOCKA)
+target_include_directories(test_variants PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
+# SIMDe lets signed sums wrap, as the instructions do.
+target_compile_options(test_variants PRIVATE -O1 -fwrapv -Wno-psabi)
+add_test(NAME test_variants COMMAND test_variants)
+
 foreach(call malloc calloc write rename link linkat)
   target_link_options(test_faults PRIVATE LINKER:--wrap=${call})
 endforeach()
@@ -31,6 +39,12 @@ target_compile_definitions(fixture_provider PRIVATE _POSIX_C_SOURCE=200809L)
 # Python's runtime loads it too, and that process has no sanitizer.
 target_compile_options(fixture_provider PRIVATE -fno-sanitize=all)
 target_link_options(fixture_provider PRIVATE -fno-sanitize=all)
+
+# An operator of a user's own.
+add_library(fixture_operator MODULE support/operator.c)
+target_include_directories(fixture_operator SYSTEM PRIVATE ${HONE_ORT_INCLUDE_DIR})
+target_compile_options(fixture_operator PRIVATE -fno-sanitize=all)
+target_link_options(fixture_operator PRIVATE -fno-sanitize=all)
 
 # So that the linter knows its flags. fixture_runtime.py builds it where a wheel would be.
 add_library(fixture_runtime OBJECT support/provider/runtime.c)

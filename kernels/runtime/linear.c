@@ -18,7 +18,7 @@ static hk_linear_settings read_attributes(hk_node *node, bool nibbles)
     static const char *const norms[] = {"none", "layer", "rms", NULL};
     static const char *const activations[] = {"none", "relu", "gelu", "gelu_tanh", "swish", NULL};
     hk_linear_settings is = {.nibbles = nibbles};
-    is.inputs = hk_size_attribute(node, "inputs", 0, HK_MOST_INPUTS);
+    is.inputs = hk_size_attribute(node, "input_width", 0, HK_MOST_INPUTS);
     is.parts = hk_sizes_attribute(node, "widths", is.widths, HK_MOST_PARTS);
     is.run = hk_size_attribute(node, "run", HK_SHORT_RUN, HK_LONG_RUN);
     is.zero_point = (int)hk_size_attribute(node, "zero_point", 128, UINT8_MAX);
@@ -28,13 +28,15 @@ static hk_linear_settings read_attributes(hk_node *node, bool nibbles)
     is.alpha = hk_float_attribute(node, "alpha", 1);
     is.gated = hk_size_attribute(node, "gated", 0, 1);
     hk_require(node, is.inputs > 0 && is.parts > 0,
-               "it needs the attributes 'inputs' and 'widths'");
+               "it needs the attributes 'input_width' and 'widths'");
     hk_require(node, is.run == HK_SHORT_RUN || is.run == HK_LONG_RUN, "'run' must be %d or %d",
                HK_SHORT_RUN, HK_LONG_RUN);
     hk_require(node, is.zero_point > 0 && is.zero_point < UINT8_MAX,
                "'zero_point' must be from 1 to 254");
     hk_require(node, !is.gated || (is.parts == 2 && is.widths[0] == is.widths[1]),
                "a gated layer needs two equal widths");
+    hk_require(node, !is.activation || is.gated || is.parts == 1,
+               "only a gated layer, or one of one width, takes an activation");
     return is;
 }
 
@@ -61,10 +63,10 @@ static void check_shapes(hk_node *node, const hk_linear_settings *is, const hk_t
         hk_require_shape(node, &given[i], input_names[i], shapes[i].rank, shapes[i].dims);
     hk_require(node, given[HK_ZERO_POINTS].given == is->nibbles,
                "'zero_points' go with " HK_BLOCK_LINEAR ", and only with that");
-    hk_require(node,
-               given[HK_NORM_SCALE].given == (is->norm != HK_NO_NORM) &&
-                   given[HK_NORM_SHIFT].given <= given[HK_NORM_SCALE].given,
-               "'norm' and 'norm_scale' go together, and 'norm_shift' needs both");
+    hk_require(node, given[HK_NORM_SCALE].given == (is->norm != HK_NO_NORM),
+               "'norm' and 'norm_scale' go together");
+    hk_require(node, !given[HK_NORM_SHIFT].given || is->norm == HK_LAYER_NORM,
+               "only a layer norm takes 'norm_shift'");
     hk_require(node, given[HK_OFFSETS].given <= given[HK_GAINS].given, "'offsets' need 'gains'");
     hk_require(node, given[HK_FLOAT_INPUTS].given == given[HK_FLOAT_WEIGHTS].given,
                "'float_inputs' and 'float_weights' go together");

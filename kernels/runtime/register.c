@@ -38,6 +38,12 @@ static OrtStatus *ORT_API_CALL create(const OrtCustomOp *op, const OrtApi *api,
 {
     const hk_operator *is = operator_of(op);
     hk_node node = {api, is->name, .info = info};
+    /* The runtime would run an operator of opset 1 in a model of any later opset. */
+    size_t version = hk_size_attribute(&node, "version", 0, INT32_MAX);
+    hk_require(&node, version == HK_VERSION,
+               "the node is of version %zu, and this library knows %d; use the one that was built "
+               "with the model, or none",
+               version, HK_VERSION);
     kernel *k = calloc(1, sizeof *k + is->state_size);
     if (k) {
         k->api = api;
@@ -110,12 +116,6 @@ static OrtCustomOpInputOutputCharacteristic ORT_API_CALL output_need(const OrtCu
     return index == 0 ? INPUT_OUTPUT_REQUIRED : INPUT_OUTPUT_OPTIONAL;
 }
 
-static int ORT_API_CALL version_of(const OrtCustomOp *op)
-{
-    (void)op;
-    return HK_VERSION;
-}
-
 static const OrtCustomOp description = {.version = 17,
                                         .GetName = name_of,
                                         .GetExecutionProviderType = on_the_cpu,
@@ -126,8 +126,6 @@ static const OrtCustomOp description = {.version = 17,
                                         .GetOutputTypeCount = output_count,
                                         .GetOutputType = output_type,
                                         .GetOutputCharacteristic = output_need,
-                                        .GetStartVersion = version_of,
-                                        .GetEndVersion = version_of,
                                         .CreateKernelV2 = create,
                                         .KernelComputeV2 = compute,
                                         .KernelDestroy = destroy};

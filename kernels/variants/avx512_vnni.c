@@ -30,12 +30,12 @@ typedef __m512i ints;
 
 HK_INLINE floats load_some(const float *from, size_t count)
 {
-    return _mm512_maskz_loadu_ps((__mmask16)((1U << count) - 1), from);
+    return _mm512_maskz_loadu_ps((uint16_t)((1U << count) - 1), from);
 }
 
 HK_INLINE void store_some(float *to, floats x, size_t count)
 {
-    _mm512_mask_storeu_ps(to, (__mmask16)((1U << count) - 1), x);
+    _mm512_mask_storeu_ps(to, (uint16_t)((1U << count) - 1), x);
 }
 
 HK_INLINE floats sums_of(const floats *four)

@@ -8,7 +8,7 @@
 
 #include "compute/host.h"
 
-#ifdef __GNUC__
+#if defined __GNUC__ && !defined HK_EMULATED
 #define HK_INLINE static inline __attribute__((always_inline))
 #define HK_UNROLL _Pragma("GCC unroll 16")
 #define HK_FETCH(address) __builtin_prefetch(address)

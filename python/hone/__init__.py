@@ -13,6 +13,7 @@ from ._errors import (
     NoRuntimeError,
     RunError,
 )
+from ._library import kernels_path
 from ._library import version as _version
 from ._model import ONNXModel
 from ._node import Node
@@ -71,6 +72,7 @@ __all__ = [
     "extract",
     "generate_build_config",
     "inspect",
+    "kernels_path",
     "optimize",
     "perf",
     "perf_folder",

@@ -166,6 +166,11 @@ def call(name: str, *arguments: object) -> Any:
     return None
 
 
+def kernels_path() -> str:
+    """The package's own library of kernels, for SessionOptions.register_custom_ops_library()."""
+    return native_file("libhone_kernels.so")
+
+
 def version() -> str:
     return str(call("version"))
 

@@ -85,12 +85,17 @@ class ModelResult(Result):
 
 
 class BuildResult(Result):
-    """Of build. `final_onnx_path` is the model to ship."""
+    """Of build. `final_onnx_path` is the model to ship.
+
+    `kernels_onnx_path` is a faster one for a session that loads kernels_path(), or None.
+    """
 
     def __init__(self, result: Handle, folder: Path) -> None:
         super().__init__(result)
         self.output_dir = folder
         self.final_onnx_path = folder / "model.onnx"
+        faster = self["kernels"]["file"]
+        self.kernels_onnx_path: Path | None = folder / faster if faster else None
 
 
 class RunResult(Result):

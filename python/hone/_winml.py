@@ -13,7 +13,7 @@ import numpy as np
 from ._errors import ArgumentError, DataError, NoRuntimeError, RunError
 from ._job import scratch_folder
 from ._keywords import check_keywords
-from ._library import StrPath
+from ._library import StrPath, kernels_path
 from ._model import ONNXModel, Source
 from ._results import BuildResult
 from ._stages import build, spell_out_config, system
@@ -23,7 +23,17 @@ if TYPE_CHECKING:
 
     from . import _flags as flags
 
-_TARGET = ("ep", "device", "ep_options", "ep_library", "threads", "config", "trust_config")
+_TARGET = (
+    "ep",
+    "device",
+    "ep_options",
+    "ep_library",
+    "custom_ops",
+    "no_kernels",
+    "threads",
+    "config",
+    "trust_config",
+)
 
 
 def build_onnx_model(
@@ -104,6 +114,10 @@ def _open_session(path: Path, target: Mapping[str, Any]) -> Any:
     name, library = provider["name"], provider["library"]
     options = ort.SessionOptions()
     options.intra_op_num_threads = target.get("threads") or 0
+    for operators in target.get("custom_ops") or ():
+        options.register_custom_ops_library(str(Path(operators).resolve()))
+    if name == "CPUExecutionProvider" and not target.get("no_kernels"):
+        options.register_custom_ops_library(kernels_path())
     if name in ("CUDAExecutionProvider", "TensorrtExecutionProvider"):
         ort.preload_dlls()
     if not library:
@@ -150,7 +164,7 @@ class AutoModel:
         output_dir: StrPath | None = None,
         **options: Unpack[flags.Build],
     ) -> AutoModel:
-        """Builds the model, in `output_dir` or a temporary folder, and loads the result.
+        """Builds the model, in `output_dir` or a temporary folder, and loads the fastest result.
 
         With a `task`, the first output also goes by its usual name, such as `logits`.
         """
@@ -161,7 +175,8 @@ class AutoModel:
         model.task = task
         if not skip_build:
             folder = scratch_folder(model) if output_dir is None else output_dir
-            onnx_path = build(onnx_path, folder, **options).final_onnx_path
+            built = build(onnx_path, folder, **options)
+            onnx_path = built.kernels_onnx_path or built.final_onnx_path
         elif spare := [*given.keys() - _TARGET, *["output_dir"] * (output_dir is not None)]:
             raise ArgumentError(f"{spare[0]} is for a build, and skip_build makes none")
         elif Path(onnx_path).suffix != ".ort":

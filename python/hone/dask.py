@@ -41,6 +41,7 @@ _PATHS = (
     "config",
     "ort_lib",
     "ep_library",
+    "custom_ops",
     "calibration_load",
     "calibration_save",
 )

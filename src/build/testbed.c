@@ -71,8 +71,12 @@ hone_status hn_build_testbed_open(const hn_bench *bench, const hn_model *origina
 {
     bed->warmup = (int)options->repeat.warmup;
     bed->iterations = (int)options->repeat.iterations;
+    /* Beside a float model, the one with kernels alone is fitted. */
+    const hn_options *fitted = hn_stays_float(options) ? options->build.kernel_recipe : options;
+    if (fitted)
+        options->recipe.calibration_samples = fitted->recipe.calibration_samples;
     HN_TRY(hn_testbed_open(bench, &options->budget, original, (hn_provider){0},
-                           hn_stays_float(options) ? HN_JUDGE_ONLY : HN_FIT_AND_JUDGE, bed, err));
+                           fitted ? HN_FIT_AND_JUDGE : HN_JUDGE_ONLY, bed, err));
     if (!bed->judge)
         return HONE_OK;
     thin_samples(bench, &options->recipe.calibration_samples, bed);

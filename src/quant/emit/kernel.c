@@ -23,7 +23,7 @@ hn_emitted hn_kernel_product(const hn_layer *layer, hn_value **bias)
     *bias = takes_bias ? NULL : *bias;
     hn_node_set_output(node, 0, y);
     node->name = y->name;
-    hn_attr_set_int(node, "inputs", (int64_t)w->inputs);
+    hn_attr_set_int(node, "input_width", (int64_t)w->inputs);
     hn_attr_set_ints(node, "widths", &(int64_t){(int64_t)w->filters}, 1);
     if (!w->block_size) {
         hn_attr_set_int(node, "run", (int64_t)w->kernel_run);

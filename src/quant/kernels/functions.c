@@ -73,8 +73,8 @@ static void split_into_groups(writer *w, int64_t size)
     const char *size_text = hn_format(w->text.arena, "%d", (int)size), *whole = w->last;
     integers(w, "size_of_group", size_text);
     integers(w, "same", "0");
-    LINE(w, "inputs = Constant <value_int: int = @inputs> ()");
-    bool pads = hn_attr_int(w->node, "inputs") % size != 0;
+    LINE(w, "inputs = Constant <value_int: int = @input_width> ()");
+    bool pads = hn_attr_int(w->node, "input_width") % size != 0;
     if (pads) {
         LINE(w, "negated = Neg (inputs)\n"
                 "missing = Mod (negated, size_of_group)\n"

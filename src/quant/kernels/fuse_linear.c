@@ -332,6 +332,6 @@ static void fuse_norm(hn_node *node, int64_t width)
 
 void hn_fuse_input(hn_node *node)
 {
-    fuse_smoothing(node, hn_attr_int(node, "inputs"));
-    fuse_norm(node, hn_attr_int(node, "inputs"));
+    fuse_smoothing(node, hn_attr_int(node, "input_width"));
+    fuse_norm(node, hn_attr_int(node, "input_width"));
 }

@@ -61,6 +61,7 @@ static hone_status add_functions(hn_arena *arena, hn_model *model, hone_error *e
     HN_EACH_NODE_DEEP (node, model->graph) {
         if (!hn_streq(node->domain, HK_DOMAIN))
             continue;
+        hn_attr_set_int(node, "version", HK_VERSION);
         const char *text = hn_function_text(arena, node);
         void **type = hn_map_slot(&types, hn_bytes_of(text));
         if (!*type) {
