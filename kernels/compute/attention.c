@@ -69,6 +69,7 @@ static void attend(void *context, size_t task)
     size_t end = hk_least(first + j->rows_a_task, c->queries), width = c->heads * c->value_size;
     for (size_t row = first; row < end; row += rows) {
         hk_queries queries = {hk_least(rows, end - row),
+                              hk_least(rows, c->queries - hk_least(row + rows, c->queries)),
                               c->scale,
                               head_of(c->query, sample, own) + row * c->query.row,
                               c->mask.data ? head_of(c->mask, sample, own) + row * c->mask.row

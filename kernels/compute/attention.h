@@ -50,7 +50,7 @@ typedef struct hk_head {
 
 /* At most a tile's rows, and in float only one. */
 typedef struct hk_queries {
-    size_t rows;
+    size_t rows, next_rows; /* the latter are of the next tile */
     float scale;
     const float *query, *mask; /* the latter may be NULL */
     float *result;

@@ -45,6 +45,7 @@ static void multiply_panel(const job *j, size_t index, size_t first_tile, size_t
     const hk_linear_call *call = j->call;
     hk_panel panel = hk_panel_at(layer, index);
     bool is_gated = layer->is.gated && panel.part == 1;
+    size_t share = layer->panel_bytes / tiles;
     hk_tile tile = {layer,
                     .columns = panel.width,
                     .packed_column = index * variant->columns,
@@ -59,7 +60,7 @@ static void multiply_panel(const job *j, size_t index, size_t first_tile, size_t
         tile.tokens = j->tokens + (first_tile + i) * j->tile_bytes;
         tile.steps = j->steps + row;
         tile.float_inputs = j->float_inputs + row * layer->is.float_count;
-        tile.next = tile.panel + layer->panel_bytes + i * layer->panel_bytes / tiles;
+        tile.next = tile.panel + layer->panel_bytes + i * share;
         tile.out = call->results[is_gated ? 0 : panel.part] + at;
         tile.factor = is_gated ? tile.out : NULL;
         tile.residual = call->residual ? call->residual + at : NULL;

@@ -73,13 +73,34 @@ static void pack_values(const hk_head *h, size_t first, size_t padded_keys)
     }
 }
 
+/* The rows of one head lie too far apart for the processor to fetch the next by itself. */
+HK_INLINE void fetch_rows(const float *rows, size_t first, size_t end, size_t stride, size_t size)
+{
+    for (size_t r = first; r < end; r++)
+        for (size_t i = 0; i < size; i += HK_CACHE_LINE / sizeof(float))
+            HK_FETCH(rows + r * stride + i);
+}
+
 static void pack_head(const hk_head *h)
 {
     for (size_t first = 0; first < h->keys; first += COLUMNS) {
+        size_t next = first + COLUMNS, end = hk_least(next + COLUMNS, h->keys);
+        fetch_rows(h->key, next, end, h->key_stride, h->size);
+        fetch_rows(h->value, next, end, h->value_stride, h->value_size);
         pack_keys(h, first);
         pack_values(h, first, hk_round_up(h->keys, COLUMNS));
     }
 }
+
+#ifndef NARROW_SUMS
+HK_INLINE void add_word_row(ints *sums, ints row, ints first, ints second)
+{
+    sums[0] = add_word_products(sums[0], row, first);
+    sums[1] = add_word_products(sums[1], row, second);
+    KEEP_IN_REGISTER(sums[0]);
+    KEEP_IN_REGISTER(sums[1]);
+}
+#endif
 
 HK_INLINE void multiply_words(const int16_t *rows, const int32_t *panel, size_t pairs,
                               ints (*sums)[2])
@@ -89,16 +110,9 @@ HK_INLINE void multiply_words(const int16_t *rows, const int32_t *panel, size_t 
         sums[r][0] = sums[r][1] = zero_ints();
     for (size_t k = 0; k < pairs; k++, panel += COLUMNS) {
         ints first = load_ints(panel), second = load_ints(panel + WIDTH);
-        KEEP_IN_REGISTER(first);
-        KEEP_IN_REGISTER(second);
         HK_UNROLL
-        for (size_t r = 0; r < ROWS; r++) {
-            ints words = repeat_lane(rows + r * ROW_OF_WORDS + 2 * k);
-            sums[r][0] = add_word_products(sums[r][0], words, first);
-            KEEP_IN_REGISTER(sums[r][0]);
-            sums[r][1] = add_word_products(sums[r][1], words, second);
-            KEEP_IN_REGISTER(sums[r][1]);
-        }
+        for (size_t r = 0; r < ROWS; r++)
+            add_word_row(sums[r], repeat_lane(rows + r * ROW_OF_WORDS + 2 * k), first, second);
     }
 }
 
@@ -227,6 +241,8 @@ static void attend_packed(const hk_head *h, const hk_queries *q)
             keys = shown > keys ? shown : keys;
         }
     }
+    fetch_rows(q->query, q->rows, q->rows + q->next_rows, q->query_stride, h->size);
+    fetch_rows(q->result, 0, q->rows, q->result_stride, h->value_size);
     keys = hk_least(hk_round_up(keys, COLUMNS), h->keys);
     for (a.first = 0; a.first < keys; a.first += HK_KEYS_AT_A_TIME) {
         a.count = hk_least(HK_KEYS_AT_A_TIME, keys - a.first);

@@ -54,6 +54,9 @@ HK_INLINE void wide_sums(const hk_tile *t, size_t rows, size_t group, ints *tota
 }
 
 #ifdef NARROW_SUMS
+/* The tokens push a panel out of the first cache, so it is fetched again from the second. */
+enum { NEAR_AHEAD = 512 };
+
 /* A lane wraps, so only its last sum must fit. It starts at minus the zero point's share, and what
  * is left of that sum is what operators.h bounds. */
 HK_INLINE void narrow_sums(const hk_tile *t, size_t rows, size_t group, volatile ints *totals)
@@ -70,18 +73,17 @@ HK_INLINE void narrow_sums(const hk_tile *t, size_t rows, size_t group, volatile
         HK_UNROLL
         for (size_t k = 0; k < group; k += 4, weights += LINE_BYTES) {
             ints first = load_ints(weights), second = load_ints(weights + VECTOR_BYTES);
-            KEEP_IN_REGISTER(first);
-            KEEP_IN_REGISTER(second);
+            HK_FETCH(weights + NEAR_AHEAD);
             HK_UNROLL
             for (size_t r = 0; r < rows; r++) {
-                ints codes = repeat_lane(tokens + r * group + k);
-                sums[r][0] = add_narrow_products(k ? sums[r][0] : load_ints(starts), codes, first);
-                KEEP_IN_REGISTER(sums[r][0]);
-                sums[r][1] = add_narrow_products(k ? sums[r][1] : load_ints(starts + VECTOR_BYTES),
-                                                 codes, second);
-                KEEP_IN_REGISTER(sums[r][1]);
+                if (k == 0) {
+                    sums[r][0] = load_ints(starts);
+                    sums[r][1] = load_ints(starts + VECTOR_BYTES);
+                }
+                add_narrow_row(sums[r], repeat_lane(tokens + r * group + k), first, second);
             }
         }
+        HK_FETCH(starts + LINE_BYTES);
         HK_UNROLL
         for (size_t i = 0; i < 2 * rows; i++)
             totals[i] = add_ints(totals[i], widen(sums[i / 2][i % 2]));
@@ -106,23 +108,38 @@ HK_INLINE void sum_rows(const hk_tile *t, size_t rows, ints *totals)
         wide_sums(t, rows, (size_t)2 * HK_LONG_RUN, totals);
 }
 
+HK_INLINE void scale_sums(const hk_tile *t, size_t rows, const ints *totals, floats *y)
+{
+    const float *scales = t->layer->scales + t->packed_column;
+    const float *bias = t->layer->bias + t->packed_column;
+    HK_UNROLL
+    for (size_t r = 0; r < rows; r++) {
+        HK_UNROLL
+        for (size_t i = 0; i < 2; i++)
+            y[2 * r + i] = multiply_add(multiply(to_floats(totals[2 * r + i]), splat(t->steps[r])),
+                                        load(scales + i * WIDTH), load(bias + i * WIDTH));
+    }
+}
+
 static void multiply_bytes(const hk_tile *t)
 {
     ints totals[2 * ROWS];
-    fetch_results(t);
+    floats y[2 * ROWS];
+    if (t->rows == ROWS && t->columns == COLUMNS) {
+        fetch_results(t, ROWS, COLUMNS);
+        sum_rows(t, ROWS, totals);
+        scale_sums(t, ROWS, totals, y);
+        finish_rows(t, ROWS, COLUMNS, y);
+        return;
+    }
+    fetch_results(t, t->rows, t->columns);
     /* So each count of rows gets code of its own, with its sums in registers. */
     HK_UNROLL
-    for (size_t rows = ROWS; rows > 0; rows--)
-        if (t->rows == rows)
+    for (size_t rows = ROWS; rows > 0; rows--) {
+        if (t->rows == rows) {
             sum_rows(t, rows, totals);
-    const float *scales = t->layer->scales + t->packed_column;
-    const float *bias = t->layer->bias + t->packed_column;
-    floats y[ROWS][2];
-    for (size_t r = 0; r < t->rows; r++) {
-        HK_UNROLL
-        for (size_t i = 0; i < 2; i++)
-            y[r][i] = multiply_add(multiply(to_floats(totals[2 * r + i]), splat(t->steps[r])),
-                                   load(scales + i * WIDTH), load(bias + i * WIDTH));
+            scale_sums(t, rows, totals, y);
+        }
     }
     finish_tile(t, y);
 }

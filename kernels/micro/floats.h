@@ -49,12 +49,29 @@ static const float tanh_tail[] = {3.62579575e-05F, -0.000461523199F, 0.002423515
                                   -0.00135355427F, -0.0316178264F,   -0.0915051113F,
                                   0.917005165F};
 
-HK_INLINE floats gelu(floats x, const float *tail, size_t count)
+/* Of up to MOST_VECTORS, in place. */
+enum { MOST_VECTORS = 4 };
+
+HK_INLINE void gelu(floats *x, size_t count, const float *tail, size_t terms)
 {
-    floats t = smaller(splat(5.5F), magnitude(x)), root = polynomial(t, tail, count);
-    root = multiply(root, root);
-    root = multiply(root, root);
-    return subtract(larger(splat(0), x), multiply(multiply(root, t), root));
+    floats t[MOST_VECTORS], root[MOST_VECTORS];
+    HK_UNROLL
+    for (size_t i = 0; i < count; i++) {
+        t[i] = smaller(splat(5.5F), magnitude(x[i]));
+        root[i] = splat(tail[0]);
+    }
+    HK_UNROLL
+    for (size_t k = 1; k < terms + 2; k++) {
+        HK_UNROLL
+        for (size_t i = 0; i < count; i++) {
+            root[i] = k < terms ? multiply_add(root[i], t[i], splat(tail[k]))
+                                : multiply(root[i], root[i]);
+            KEEP_IN_REGISTER(root[i]);
+        }
+    }
+    HK_UNROLL
+    for (size_t i = 0; i < count; i++)
+        x[i] = subtract(larger(splat(0), x[i]), multiply(multiply(root[i], t[i]), root[i]));
 }
 
 HK_INLINE floats swish(floats x, float alpha)

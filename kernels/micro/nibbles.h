@@ -33,7 +33,7 @@ HK_INLINE void sum_block(const uint8_t *weights, const hk_token_block *tokens, s
     }
 }
 
-HK_INLINE void add_blocks(const hk_tile *t, size_t first, size_t rows, floats (*y)[2])
+HK_INLINE void add_blocks(const hk_tile *t, size_t first, size_t rows, floats *y)
 {
     const hk_token_block *tokens = (const hk_token_block *)(const void *)t->tokens + first;
     const uint8_t *weights = t->panel;
@@ -52,8 +52,9 @@ HK_INLINE void add_blocks(const hk_tile *t, size_t first, size_t rows, floats (*
             for (size_t r = 0; r < rows; r++) {
                 floats sum =
                     multiply_add(zeros, splat(tokens[r].sum), to_floats(widen(sums[r][i])));
-                y[first + r][i] = multiply_add(multiply(sum, splat(tokens[r].step)),
-                                               load(scales + i * WIDTH), y[first + r][i]);
+                y[2 * (first + r) + i] =
+                    multiply_add(multiply(sum, splat(tokens[r].step)), load(scales + i * WIDTH),
+                                 y[2 * (first + r) + i]);
             }
         }
         weights += NIBBLE_BLOCK_BYTES;
@@ -62,11 +63,11 @@ HK_INLINE void add_blocks(const hk_tile *t, size_t first, size_t rows, floats (*
 
 static void multiply_nibbles(const hk_tile *t)
 {
-    floats y[ROWS][2];
-    fetch_results(t);
+    floats y[2 * ROWS];
+    fetch_results(t, t->rows, t->columns);
     for (size_t r = 0; r < t->rows; r++)
         for (size_t i = 0; i < 2; i++)
-            y[r][i] = load(t->layer->bias + t->packed_column + i * WIDTH);
+            y[2 * r + i] = load(t->layer->bias + t->packed_column + i * WIDTH);
     for (size_t first = 0; first < t->rows; first += NIBBLE_ROWS) {
         HK_UNROLL
         for (size_t rows = NIBBLE_ROWS; rows > 0; rows--)

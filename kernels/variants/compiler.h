@@ -10,7 +10,7 @@
 
 #if defined __GNUC__ && !defined HK_EMULATED
 #define HK_INLINE static inline __attribute__((always_inline))
-#define HK_UNROLL _Pragma("GCC unroll 16")
+#define HK_UNROLL _Pragma("GCC unroll 24")
 #define HK_FETCH(address) __builtin_prefetch(address)
 #else
 #define HK_INLINE static inline

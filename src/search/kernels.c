@@ -46,10 +46,12 @@ bool hn_kernels_keep_budget(const hn_kernel_figures *figures)
 static hn_plan plan_for(const hn_search_state *s, hn_precision precision)
 {
     hn_plan plan = {precision, .kernel_run = HK_LONG_RUN};
-    plan.flipped[HN_CAP_PATCH_CONV_TO_MATMUL] =
-        !s->request->capability_stated[HN_CAP_PATCH_CONV_TO_MATMUL] && !s->request->no_optimize &&
-        s->request->level >= hn_capabilities[HN_CAP_PATCH_CONV_TO_MATMUL].level &&
-        s->found->workload.conv > 0;
+    static const hn_capability to_products[] = {HN_CAP_PATCH_CONV_TO_MATMUL,
+                                                HN_CAP_SEQUENCE_CONV_TO_MATMUL};
+    for (size_t i = 0; i < HN_COUNT(to_products); i++)
+        plan.flipped[to_products[i]] = s->found->workload.conv > 0 && !s->request->no_optimize &&
+                                       !s->request->capability_stated[to_products[i]] &&
+                                       s->request->level >= hn_capabilities[to_products[i]].level;
     plan.no_float_channels =
         precision == HN_PRECISION_DYNAMIC && !s->request->float_channels_stated;
     return plan;
