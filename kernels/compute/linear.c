@@ -50,8 +50,8 @@ static void multiply_panel(const job *j, size_t index, size_t first_tile, size_t
                     .columns = panel.width,
                     .packed_column = index * variant->columns,
                     .panel = layer->weights + index * layer->panel_bytes,
-                    .streams = tiles == 1,
-                    .next_step = hk_pieces(layer->panel_bytes, tiles * layer->groups),
+                    .ahead = tiles == 1 ? HK_FAR_AHEAD : HK_NEAR_AHEAD,
+                    .next_step = tiles == 1 ? 0 : hk_pieces(share, layer->groups),
                     .activates = !is_gated,
                     .stride = layer->is.widths[panel.part]};
     for (size_t i = 0; i < tiles; i++) {

@@ -40,9 +40,10 @@ typedef struct hk_linear {
     const hk_variant *variant;
     size_t group, groups, depth; /* the last is `inputs`, padded to whole groups */
     size_t token_bytes;          /* of one token in one group */
-    size_t panels, panel_bytes;  /* a panel of bytes ends with the starts of its runs, if needed */
+    size_t panels, panel_bytes;
     void *memory;
     uint8_t *weights;
+    uint8_t *run_starts; /* for narrow sums: a line for each group of each panel; else NULL */
     float *scales, *bias, *float_weights; /* by packed column; the last in a row for each input */
     int32_t *starts;                      /* by packed column: less the zero point's share */
     float *norm_scale, *norm_shift, *gains, *offsets; /* by input; the last two may be NULL */
@@ -85,17 +86,18 @@ typedef struct hk_token_block {
     float step, sum; /* the latter of the codes */
 } hk_token_block;
 
-/* How far a microkernel fetches weights ahead of where it reads. */
-enum { HK_FETCH_AHEAD = 2048 };
+/* How far a tile fetches its own panel ahead, in bytes: from the second cache, to which the tokens
+ * push it out, or from memory if no other tile has read it. */
+enum { HK_NEAR_AHEAD = 512, HK_FAR_AHEAD = 4096 };
 
 typedef struct hk_tile {
     const hk_linear *layer;
     size_t rows, columns, packed_column;
     const uint8_t *tokens, *panel;
     const float *steps, *float_inputs; /* by row */
-    bool streams;                      /* no other tile reads the panel */
-    const uint8_t *next;               /* else its share of the next panel, to fetch meanwhile, */
-    size_t next_step;                  /* in this many bytes for each group */
+    size_t ahead;
+    const uint8_t *next; /* its share of the next panel, to fetch meanwhile, */
+    size_t next_step;    /* in this many bytes for each group; 0 for a tile alone */
 
     bool activates;
     const float *factor, *residual; /* each may be NULL, and is laid out like `out` */

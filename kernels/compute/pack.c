@@ -43,12 +43,13 @@ static const char *check_codes(const int8_t *codes, size_t depth, size_t run)
     return NULL;
 }
 
-static void pack_bytes(hk_linear *layer, const int8_t *codes, uint8_t *panel, size_t column,
-                       int32_t *start)
+static void pack_bytes(hk_linear *layer, const int8_t *codes, size_t panel, size_t column)
 {
     size_t run = layer->is.run, line = 4 * layer->variant->columns;
-    uint8_t *out = panel + 4 * column, *starts = out + layer->depth / 4 * line;
-    for (size_t top = 0; top < layer->depth; top += 2 * run, starts += line) {
+    uint8_t *out = layer->weights + panel * layer->panel_bytes + 4 * column;
+    int32_t *start = &layer->starts[panel * layer->variant->columns + column];
+    size_t at = panel * layer->groups * line + 4 * column;
+    for (size_t top = 0; top < layer->depth; top += 2 * run, at += line) {
         const int8_t *first = codes + top, *second = first + run;
         for (size_t k = 0; k < run; k += 2, out += line) {
             memcpy(out, first + k, 2);
@@ -63,8 +64,8 @@ static void pack_bytes(hk_linear *layer, const int8_t *codes, uint8_t *panel, si
             *start -= layer->is.zero_point * sum;
             lanes[lane] = (uint16_t)(-layer->is.zero_point * sum);
         }
-        if (layer->variant->narrow_sums)
-            memcpy(starts, lanes, sizeof lanes);
+        if (layer->run_starts)
+            memcpy(layer->run_starts + at, lanes, sizeof lanes);
     }
 }
 
@@ -121,7 +122,7 @@ static const char *pack_panel(hk_linear *layer, const hk_linear_constants consta
         const char *problem = check_codes(padded, layer->depth, is->run);
         if (problem)
             return problem;
-        pack_bytes(layer, padded, weights, i, &layer->starts[at + i]);
+        pack_bytes(layer, padded, index, i);
     }
     return NULL;
 }
@@ -134,8 +135,7 @@ static void lay_out(hk_linear *layer)
     layer->groups = hk_pieces(is->inputs, layer->group);
     layer->depth = layer->groups * layer->group;
     layer->token_bytes = is->nibbles ? sizeof(hk_token_block) : layer->group;
-    size_t group_bytes = is->nibbles ? HK_BLOCK / 2 + sizeof(float) + 1
-                                     : layer->group + (layer->variant->narrow_sums ? 4 : 0);
+    size_t group_bytes = is->nibbles ? HK_BLOCK / 2 + sizeof(float) + 1 : layer->group;
     layer->panel_bytes = hk_round_up(layer->groups * group_bytes * columns, HK_CACHE_LINE);
     for (size_t i = 0; i < is->parts; i++)
         layer->panels += hk_pieces(is->widths[i], columns);
@@ -155,13 +155,16 @@ const char *hk_linear_pack(hk_linear *layer, const hk_variant *variant, hk_linea
     size_t by_column = layer->panels * variant->columns * sizeof(float);
     size_t by_input = layer->depth * sizeof(float);
     /* What is fetched ahead, past the last panel, must still lie within. */
-    size_t weights = (layer->panels + 2) * layer->panel_bytes + (size_t)2 * HK_FETCH_AHEAD;
+    size_t weights = (layer->panels + 2) * layer->panel_bytes + (size_t)2 * HK_FAR_AHEAD;
+    bool has_runs = variant->narrow_sums && !settings.nibbles;
+    size_t run_starts = has_runs ? (layer->panels + 2) * layer->groups * 4 * variant->columns : 0;
     layer->memory =
-        calloc(1, HK_CACHE_LINE + weights + (3 + settings.float_count) * by_column + 5 * by_input);
+        calloc(1, HK_CACHE_LINE + weights + run_starts + (3 + settings.float_count) * by_column + 5 * by_input);
     if (!layer->memory)
         return "there is not enough memory for its weights";
     uint8_t *memory = hk_aligned(layer->memory);
     layer->weights = take(&memory, weights);
+    layer->run_starts = has_runs ? take(&memory, run_starts) : NULL;
     layer->scales = take(&memory, by_column);
     layer->bias = take(&memory, by_column);
     layer->starts = take(&memory, by_column);

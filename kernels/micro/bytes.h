@@ -4,30 +4,20 @@
 
 #include "micro/finish.h"
 
-/* Where a tile fetches weights, and how far that moves with each group. */
-typedef struct fetcher {
-    const uint8_t *at;
-    size_t step;
-} fetcher;
-
-HK_INLINE fetcher fetcher_of(const hk_tile *t, size_t group_bytes)
+/* With each group, a tile fetches some of its share of the next panel. Returns where it got to. */
+HK_INLINE const uint8_t *fetch_group(const uint8_t *next, size_t step)
 {
-    return t->streams ? (fetcher){t->panel + HK_FETCH_AHEAD, group_bytes}
-                      : (fetcher){t->next, t->next_step};
-}
-
-HK_INLINE void fetch_group(fetcher *f)
-{
-    for (size_t i = 0; i < f->step; i += HK_CACHE_LINE)
-        HK_FETCH(f->at + i);
-    f->at += f->step;
+    for (size_t i = 0; i < step; i += HK_CACHE_LINE)
+        HK_FETCH(next + i);
+    return next + step;
 }
 
 HK_INLINE void wide_sums(const hk_tile *t, size_t rows, size_t group, ints *totals)
 {
     const int32_t *starts = t->layer->starts + t->packed_column;
     const uint8_t *tokens = t->tokens, *weights = t->panel;
-    fetcher ahead = fetcher_of(t, group * COLUMNS);
+    const uint8_t *next = t->next;
+    size_t step = t->next_step, ahead = t->ahead;
     ints sums[ROWS][2];
     HK_UNROLL
     for (size_t r = 0; r < rows; r++) {
@@ -35,9 +25,11 @@ HK_INLINE void wide_sums(const hk_tile *t, size_t rows, size_t group, ints *tota
         sums[r][1] = load_ints(starts + WIDTH);
     }
     for (size_t left = t->layer->groups; left > 0; left--, tokens += ROWS * group) {
-        fetch_group(&ahead);
+        next = fetch_group(next, step);
         for (size_t k = 0; k < group; k += 4, weights += LINE_BYTES) {
             ints first = load_ints(weights), second = load_ints(weights + VECTOR_BYTES);
+            for (size_t i = 0; i < LINE_BYTES; i += HK_CACHE_LINE)
+                HK_FETCH(weights + ahead + i);
             HK_UNROLL
             for (size_t r = 0; r < rows; r++) {
                 ints codes = repeat_lane(tokens + r * group + k);
@@ -54,26 +46,26 @@ HK_INLINE void wide_sums(const hk_tile *t, size_t rows, size_t group, ints *tota
 }
 
 #ifdef NARROW_SUMS
-/* The tokens push a panel out of the first cache, so it is fetched again from the second. */
-enum { NEAR_AHEAD = 512 };
-
 /* A lane wraps, so only its last sum must fit. It starts at minus the zero point's share, and what
  * is left of that sum is what operators.h bounds. */
 HK_INLINE void narrow_sums(const hk_tile *t, size_t rows, size_t group, volatile ints *totals)
 {
     const uint8_t *tokens = t->tokens, *weights = t->panel;
-    const uint8_t *starts = weights + t->layer->depth * COLUMNS, *end = starts;
-    fetcher ahead = fetcher_of(t, group * COLUMNS);
+    const uint8_t *end = weights + t->layer->depth * COLUMNS;
+    size_t starts_of_panel = t->layer->groups * LINE_BYTES;
+    const uint8_t *starts = t->layer->run_starts + t->packed_column / COLUMNS * starts_of_panel;
+    const uint8_t *next = t->next;
+    size_t step = t->next_step;
     HK_UNROLL
     for (size_t i = 0; i < 2 * rows; i++)
         totals[i] = zero_ints();
     for (; weights < end; tokens += ROWS * group, starts += LINE_BYTES) {
-        fetch_group(&ahead);
+        next = fetch_group(next, step);
         ints sums[ROWS][2];
         HK_UNROLL
         for (size_t k = 0; k < group; k += 4, weights += LINE_BYTES) {
             ints first = load_ints(weights), second = load_ints(weights + VECTOR_BYTES);
-            HK_FETCH(weights + NEAR_AHEAD);
+            HK_FETCH(weights + HK_NEAR_AHEAD);
             HK_UNROLL
             for (size_t r = 0; r < rows; r++) {
                 if (k == 0) {
@@ -84,6 +76,7 @@ HK_INLINE void narrow_sums(const hk_tile *t, size_t rows, size_t group, volatile
             }
         }
         HK_FETCH(starts + LINE_BYTES);
+        HK_FETCH(starts + starts_of_panel);
         HK_UNROLL
         for (size_t i = 0; i < 2 * rows; i++)
             totals[i] = add_ints(totals[i], widen(sums[i / 2][i % 2]));

@@ -37,10 +37,11 @@ HK_INLINE void add_blocks(const hk_tile *t, size_t first, size_t rows, floats *y
 {
     const hk_token_block *tokens = (const hk_token_block *)(const void *)t->tokens + first;
     const uint8_t *weights = t->panel;
-    fetcher ahead = fetcher_of(t, NIBBLE_BLOCK_BYTES);
-    ahead.step = first ? 0 : ahead.step;
+    /* Only the first rows wait for memory. */
+    const uint8_t *next = t->next_step ? t->next : t->panel + t->ahead;
+    size_t step = first ? 0 : t->next_step ? t->next_step : NIBBLE_BLOCK_BYTES;
     for (size_t left = t->layer->groups; left > 0; left--, tokens += ROWS) {
-        fetch_group(&ahead);
+        next = fetch_group(next, step);
         ints sums[NIBBLE_ROWS][2];
         sum_block(weights, tokens, rows, sums);
         const float *scales = (const void *)(weights + (size_t)HK_BLOCK / 2 * COLUMNS);
