@@ -1,14 +1,22 @@
-/* All that the shared library exports: the function that ONNX Runtime looks for. */
+/* All that the shared library exports. */
+#include "operators.h"
 #include "register.h"
+
+#ifdef __GNUC__
+#define EXPORTED __attribute__((visibility("default")))
+#else
+#define EXPORTED __declspec(dllexport)
+#endif
 
 /* That of ONNX Runtime 1.17, the first that lends its threads. */
 enum { API_VERSION = 17 };
 
-#ifdef __GNUC__
-__attribute__((visibility("default")))
-#endif
-OrtStatus *ORT_API_CALL
-RegisterCustomOps(OrtSessionOptions *options, const OrtApiBase *base);
+/* ONNX Runtime looks for this. */
+EXPORTED OrtStatus *ORT_API_CALL RegisterCustomOps(OrtSessionOptions *options,
+                                                   const OrtApiBase *base);
+
+/* The newest that it runs. hone knows the library by this. */
+EXPORTED int hone_kernels_version(void);
 
 OrtStatus *ORT_API_CALL RegisterCustomOps(OrtSessionOptions *options, const OrtApiBase *base)
 {
@@ -16,4 +24,9 @@ OrtStatus *ORT_API_CALL RegisterCustomOps(OrtSessionOptions *options, const OrtA
     return api ? hk_register(options, api)
                : base->GetApi(1)->CreateStatus(ORT_FAIL,
                                                "hone's kernels need a newer ONNX Runtime");
+}
+
+int hone_kernels_version(void)
+{
+    return HK_VERSION;
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import importlib
 from collections.abc import Mapping
 from importlib.util import find_spec
@@ -114,9 +115,12 @@ def _open_session(path: Path, target: Mapping[str, Any]) -> Any:
     name, library = provider["name"], provider["library"]
     options = ort.SessionOptions()
     options.intra_op_num_threads = target.get("threads") or 0
-    for operators in target.get("custom_ops") or ():
-        options.register_custom_ops_library(str(Path(operators).resolve()))
-    if name == "CPUExecutionProvider" and not target.get("no_kernels"):
+    own_kernels = name == "CPUExecutionProvider" and not target.get("no_kernels")
+    for operators in (str(Path(given).resolve()) for given in target.get("custom_ops") or ()):
+        options.register_custom_ops_library(operators)
+        # The runtime refuses a domain twice, and the user's choice of a copy comes first.
+        own_kernels &= not hasattr(ctypes.CDLL(operators), "hone_kernels_version")
+    if own_kernels:
         options.register_custom_ops_library(kernels_path())
     if name in ("CUDAExecutionProvider", "TensorrtExecutionProvider"):
         ort.preload_dlls()

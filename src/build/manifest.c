@@ -101,6 +101,8 @@ hn_built hn_manifest_read(hn_arena *arena, const hn_manifest *manifest)
     hn_built built = {.reason = hn_get_string(document, "reason"),
                       .next =
                           hn_get_optional(hn_get(hn_get(document, "search"), "next"), "summary"),
+                      .kernels_file = hn_get_optional(hn_get(document, "kernels"), "file"),
+                      .kernels_reason = hn_get_string(hn_get(document, "kernels"), "reason"),
                       .misses_budget = hn_get_bool(document, "misses_budget"),
                       .generated = strings_in(arena, hn_get(document, "generated")),
                       .is_timed = hn_get_bool(document, "measured"),

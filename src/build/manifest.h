@@ -35,6 +35,7 @@ extern const char *const hn_stage_names[HN_STAGE_COUNT];
 typedef struct hn_built {
     hn_stage chosen;
     const char *reason, *next; /* why it was chosen, and what would be better; `next` may be NULL */
+    const char *kernels_file, *kernels_reason; /* the first is NULL without such a model */
     bool misses_budget, unfinished;
     hn_strings generated; /* the inputs that were added to the user's samples */
 

@@ -131,6 +131,9 @@ static void put_own_facts(const hn_build_job *job, hn_strings unchecked, json_t 
         hn_format(job->arena, "the %s model: %s", hn_stage_names[built->chosen], built->reason));
     if (built->next)
         put_fact(facts, "Next", built->next);
+    if (built->kernels_file)
+        put_fact(facts, "Kernels",
+                 hn_format(job->arena, "%s: %s", built->kernels_file, built->kernels_reason));
     put_fact(facts, "Target", job->plan.options.target.provider);
     for (size_t i = 0; i < unchecked.count; i++)
         hn_put_string(list, NULL,

@@ -148,6 +148,8 @@ static bool names_a_chip(hn_provider provider)
 void hn_advise_on_failure(hn_provider provider, hone_error *err)
 {
     const char *word = provider.name ? hn_provider_word(provider.name) : "";
+    if (strstr(err->message, "is not a registered function/op"))
+        hn_explain(err, "%s. If a library has it, name that with --custom-ops", hn_message(err));
     /* Without a chip to compile for, QNN takes float nodes that it then cannot build. */
     if (hn_streq(word, "qnn") && strstr(err->message, "finalize QNN graph") &&
         !names_a_chip(provider))

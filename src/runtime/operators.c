@@ -43,9 +43,14 @@ hone_status hn_ort_add_operators(const hn_session *session, OrtSessionOptions *o
 {
     const OrtApi *api = session->runtime->api;
     hn_strings libraries = *session->runtime->operators;
-    for (size_t i = 0; i < libraries.count; i++)
-        HN_ORT_TRY(RegisterCustomOpsLibrary_V2(options, libraries.items[i]));
     /* Another provider runs the functions itself, where a kernel would take the node from it. */
     bool wanted = session->options.kernels && !session->options.provider.name;
+    for (size_t i = 0; i < libraries.count; i++) {
+        HN_ORT_TRY(RegisterCustomOpsLibrary_V2(options, libraries.items[i]));
+        /* The runtime refuses a domain twice, and the user's choice of a copy comes first. */
+        hn_any_function *mark;
+        wanted &=
+            hn_library_function(libraries.items[i], "hone_kernels_version", &mark, NULL) != HONE_OK;
+    }
     return wanted ? hn_ort_check(api, hk_register(options, api), err) : HONE_OK;
 }

@@ -160,8 +160,9 @@ def test_the_environment_may_name_the_variant(monkeypatch):
         kernel_session(model)
 
 
-def test_it_needs_only_libc_and_exports_one_function():
+def test_it_needs_only_libc_and_exports_two_functions():
     assert re.findall(r"NEEDED.*\[(.*)\]", execute("readelf", "-d", LIBRARY).stdout) == [
         "libc.so.6"
     ]
-    assert execute("nm", "-D", "-j", "--defined-only", LIBRARY).stdout == "RegisterCustomOps\n"
+    exported = execute("nm", "-D", "-j", "--defined-only", LIBRARY).stdout.split()
+    assert {*exported} == {"RegisterCustomOps", "hone_kernels_version"}

@@ -25,6 +25,18 @@ static ONNXTensorElementDataType floats(const OrtCustomOp *op, size_t index)
     return ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;
 }
 
+static OrtCustomOpInputOutputCharacteristic required(const OrtCustomOp *op, size_t index)
+{
+    (void)op, (void)index;
+    return INPUT_OUTPUT_REQUIRED;
+}
+
+static OrtMemType usual_memory(const OrtCustomOp *op, size_t index)
+{
+    (void)op, (void)index;
+    return OrtMemTypeDefault;
+}
+
 static void *create(const OrtCustomOp *op, const OrtApi *api, const OrtKernelInfo *info)
 {
     (void)op, (void)info;
@@ -62,7 +74,10 @@ __attribute__((visibility("default"))) OrtStatus *RegisterCustomOps(OrtSessionOp
 
 OrtStatus *RegisterCustomOps(OrtSessionOptions *options, const OrtApiBase *base)
 {
-    static const OrtCustomOp square = {.version = 7,
+    static const OrtCustomOp square = {.version = 13,
+                                       .GetInputCharacteristic = required,
+                                       .GetOutputCharacteristic = required,
+                                       .GetInputMemoryType = usual_memory,
                                        .GetName = name_of,
                                        .GetExecutionProviderType = on_the_cpu,
                                        .GetInputTypeCount = just_one,

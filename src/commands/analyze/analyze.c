@@ -23,7 +23,8 @@ static hone_status prepare(hn_bench *bench, hn_analysis *a, hone_error *err)
     if (status == HONE_OK)
         return HONE_OK;
     a->no_runtime = hn_strdup(bench->arena, why.message);
-    return bench->target.runtimes.count ? hn_fail(err, status, "%s", why.message) : HONE_OK;
+    bool is_named = bench->target.runtimes.count || bench->target.custom_ops.count;
+    return is_named ? hn_fail(err, status, "%s", why.message) : HONE_OK;
 }
 
 /* One provider */

@@ -21,13 +21,14 @@ static hone_status analyze(hone_model *model, const hone_options *options, hone_
 
 typedef struct {
     stage_fn *stage;
-    fuzz_setting settings[7];
+    fuzz_setting settings[8];
 } use;
 
 static const use everything_for_cpu = {hone_optimize,
                                        {{"ep", "cpu"},
                                         {"enable", "merged_projections"},
                                         {"enable", "patch_conv_to_matmul"},
+                                        {"enable", "sequence_conv_to_matmul"},
                                         {"enable", "space_to_depth_stem"},
                                         {"enable", "embed_layer_norm_fusion"},
                                         {"enable", "clamp_constant_values"}}};
