@@ -67,7 +67,9 @@ fuzz: $(ORT_HEADER) $(DEPS)/venv/installed
 
 # MODELS names those to measure, if not all.
 bench: all $(DEPS)/bench/installed
-	@tools/install_packages.sh espeak-ng
+	@tools/install_packages.sh espeak-ng mate-backgrounds lomiri-wallpapers-16.04 \
+		lomiri-wallpapers-20.04 plasma-workspace-wallpapers
+	mkdir -p $(BUILD)/bench && $(CC) -O2 -march=native bench/peak.c -o $(BUILD)/bench/peak
 	$(DEPS)/bench/bin/python bench/run.py $(BUILD)/hone $(BUILD)/bench $(MODELS)
 
 # RECIPES names the recipes or the tools to measure, or is "all".

@@ -9,6 +9,7 @@ from typing import Any
 import measure
 import numpy as np
 import onnx
+import sessions
 import subjects
 from numpy.typing import NDArray
 from peers import feeds
@@ -19,7 +20,7 @@ Floats = NDArray[np.float32]
 
 def predictions(model: Path, folder: Path) -> Iterator[Floats]:
     """Log-probabilities, for one prompt at a time: dynamic ranges depend on the batch."""
-    session = measure.load(model, 2)
+    session = sessions.load(model, 2)
     for feed in feeds(subjects.samples(folder, Part.HELD_OUT)):
         logits = session.run(None, feed)[0][0]
         logits -= logits.max(-1, keepdims=True)

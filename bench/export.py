@@ -16,6 +16,7 @@ from huggingface_hub import hf_hub_download
 from subjects import Part
 
 TOKENS, PAST, PROMPT = 128, 63, 64
+HELD_OUT_TEXTS = 64  # of which there are more than of pictures
 Batch = dict[str, Any]
 Sampler = Callable[[int, Part], Batch]
 
@@ -196,7 +197,10 @@ EXPORTERS = {
 if __name__ == "__main__":
     name, folder = sys.argv[1], Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
+    subject = subjects.SUBJECTS[name]
     with torch.no_grad():
-        sampler = EXPORTERS[name](subjects.SUBJECTS[name].source, subjects.original(folder))
+        sampler = EXPORTERS[name](subject.source, subjects.original(folder))
         for part in Part:
-            np.savez(subjects.samples(folder, part), **sampler(part.value, part))
+            reads = subject.family in ("bert", "gpt2")
+            count = HELD_OUT_TEXTS if reads and part is Part.HELD_OUT else part.value
+            np.savez(subjects.samples(folder, part), **sampler(count, part))

@@ -8,28 +8,48 @@ from pydoc_data.topics import topics
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, ImageOps
 from scipy.io import wavfile
 from scipy.signal import resample_poly
-from skimage import data, transform
+from skimage import data
 from subjects import Part
 
 Floats = NDArray[np.float32]
+WALLPAPERS = (
+    "mate-backgrounds",
+    "lomiri-wallpapers-16.04",
+    "lomiri-wallpapers-20.04",
+    "plasma-workspace-wallpapers",
+)
+
+
+def wallpapers() -> list[Path]:
+    """The JPEG files of some Debian packages, shuffled, and one size of each."""
+    listed = subprocess.check_output(["dpkg-query", "--listfiles", *WALLPAPERS], text=True)
+    found = {}
+    for file in map(Path, sorted(listed.splitlines())):
+        is_scene = "mate" not in file.parts or "nature" in file.parts
+        if file.suffix == ".jpg" and is_scene and file.stem != "screenshot":
+            found[file.parts[4] if "contents" in file.parts else file.name] = file
+    files = list(found.values())
+    return [files[index] for index in np.random.default_rng(0).permutation(len(files))]
 
 
 def photographs(count: int, part: Part) -> Floats:
-    """Crops of scikit-image's pictures, normalized as for ImageNet."""
-    pictures = (
-        [data.coffee(), data.stereo_motorcycle()[0]]
-        if part is Part.FOREIGN
-        else [data.astronaut(), data.chelsea(), data.rocket(), data.immunohistochemistry()]
-    )
-    rng = np.random.default_rng(part.value)
-    crops = []
-    for index in range(count):
-        picture = pictures[index % len(pictures)]
-        side = int(min(picture.shape[:2]) * rng.uniform(0.5, 1))
-        top, left = (rng.integers(size - side + 1) for size in picture.shape[:2])
-        crops.append(transform.resize(picture[top : top + side, left : left + side], (224, 224)))
+    """No picture is in two samples. Each is cut to a square, and normalized as for ImageNet."""
+    pictures: list[Image.Image]
+    if part is Part.FOREIGN:
+        own = data.coffee(), data.stereo_motorcycle()[0], data.astronaut(), data.chelsea()
+        more = data.rocket(), data.camera(), data.coins(), data.immunohistochemistry()
+        pictures = [Image.fromarray(pixels) for pixels in (*own, *more)]
+    else:
+        files, seen = wallpapers(), Part.CALIBRATION.value
+        pictures = [
+            Image.open(f) for f in (files[seen:] if part is Part.HELD_OUT else files[:seen])
+        ]
+    if len(pictures) < count:
+        raise FileNotFoundError(f"there are only {len(pictures)} pictures for {count} samples")
+    crops = [np.asarray(ImageOps.fit(p.convert("RGB"), (224, 224))) / 255 for p in pictures[:count]]
     scaled = (np.stack(crops) - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     return np.ascontiguousarray(scaled.transpose(0, 3, 1, 2), np.float32)
 

@@ -17,7 +17,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import measure
+import sessions
 import numpy as np
 import onnx
 import tables
@@ -62,7 +62,7 @@ def quantize(hone: Path, variant: str, folder: Path) -> None:
 
 def answers(subject: Subject, model: Path, test: Batch) -> Array:
     """One sample at a time, as hone runs them: dynamic ranges depend on the batch."""
-    session = measure.load(model, 1)
+    session = sessions.load(model, 1)
     names = [value.name for value in session.get_inputs()]
     found = []
     for index in range(len(test[names[0]])):

@@ -1,49 +1,36 @@
-"""measure.py FOLDER MODEL...: prints each model's figures as JSON. The first is the original."""
+"""measure.py NAME FOLDER MODEL...: prints each model's figures as JSON. The first is the original."""
 
 import json
-import random
 import statistics
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime as ort
-from numpy.typing import NDArray
+import task_errors
 from peers import feeds
-from subjects import Part, samples
+from sessions import load, take_turns
+from subjects import SUBJECTS, Part, Subject, Task, samples
+from task_errors import Answers
 
-LOADS, FEWEST_ROUNDS, SECONDS_A_LOAD, TURN_SECONDS = 3, 2, 5, 0.04
-Answers = dict[str, NDArray[np.float64]]
-
-
-def load(model: Path, threads: int) -> Any:
-    options = ort.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 4
-    options.add_session_config_entry("session.force_spinning_stop", "1")  # or it slows the next
-    return ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+LOADS, SECONDS_A_LOAD = 3, 3
+UNSEEN = Part.HELD_OUT, Part.FOREIGN
 
 
-def answers(model: Path, folder: Path) -> dict[Part, Answers]:
+def answers(subject: Subject, model: Path, folder: Path) -> Answers:
     session = load(model, 2)
-    names = [output.name for output in session.get_outputs()]
-    found = {}
-    for part in (Part.HELD_OUT, Part.FOREIGN):
-        runs = zip(*(session.run(None, feed) for feed in feeds(samples(folder, part))), strict=True)
-        found[part] = {
-            n: np.concatenate(r, dtype=np.float64) for n, r in zip(names, runs, strict=True)
-        }
-    return found
-
-
-def cosine(a: NDArray[np.float64], b: NDArray[np.float64]) -> float:
-    """The lower of the plain one and that with each row's mean removed, as in hone's budget."""
-    pairs = (a, b), (a - a.mean(-1, keepdims=True), b - b.mean(-1, keepdims=True))
-    found = [np.vdot(x, y) / np.linalg.norm(x) / np.linalg.norm(y) for x, y in pairs]
-    return float(np.nan_to_num(found).min())
+    return {
+        part: np.concatenate(
+            [
+                task_errors.answer(subject, feed, session.run(None, feed)[0])
+                for feed in feeds(samples(folder, part))
+            ]
+        )
+        for part in (Part if subject.task is Task.EMBEDDING else UNSEEN)
+    }
 
 
 def count_nodes(graph: onnx.GraphProto) -> int:
@@ -53,50 +40,36 @@ def count_nodes(graph: onnx.GraphProto) -> int:
 
 def size(model: Path) -> int:
     """With the files of its weights."""
-    return sum(file.stat().st_size for file in model.parent.glob(f"{model.name}*"))
+    return sum(file.stat().st_size for file in model.parent.glob(f"{model.stem}.*"))
 
 
-def describe(model: Path, folder: Path, truth: dict[Part, Answers]) -> dict[str, Any]:
+def describe(subject: Subject, model: Path, folder: Path, truth: Answers) -> dict[str, Any]:
     try:
-        given = answers(model, folder)
-        pairs = {
-            part: [(v, given[part][name]) for name, v in truth[part].items()] for part in truth
-        }
-        return {
-            "nodes": count_nodes(onnx.load(model, load_external_data=False).graph),
-            "bytes": size(model),
-            "cosine": min(cosine(a, b) for a, b in pairs[Part.HELD_OUT]),
-            "foreign_cosine": min(cosine(a, b) for a, b in pairs[Part.FOREIGN]),
-            "error": max(float(np.abs(a - b).max()) for a, b in pairs[Part.HELD_OUT]),
-        }
-    except Exception as error:  # ONNX Runtime's errors share no other base
+        given = answers(subject, model, folder)
+    except Exception as error:  # the runtimes' errors share no other base
         return {"failure": f"its result does not run: {error}"}
-
-
-def turn(session: Any, sample: dict[str, Any]) -> float:
-    """The median run of a turn. The first finds the caches cold, and counts only if it is long."""
-    times: list[float] = []
-    while sum(times) < TURN_SECONDS * (2 if len(times) == 1 else 1):
-        start = time.perf_counter()
-        session.run(None, sample)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[1:] or times)
+    errors = [task_errors.MEASURES[subject.task](subject, truth, given, part) for part in UNSEEN]
+    if not np.isfinite(errors).all():
+        return {"failure": "its outputs are not finite"}
+    is_onnx = model.suffix == ".onnx"
+    return {
+        "nodes": count_nodes(onnx.load(model, load_external_data=False).graph) if is_onnx else "",
+        "bytes": size(model),
+        "error": errors[0],
+        "foreign_error": errors[1],
+    }
 
 
 def time_in_turns(rows: dict[Path, dict[str, Any]], sample: dict[str, Any], threads: int) -> None:
-    order = list(rows)
     rounds: list[dict[Path, float]] = []
     for _ in range(LOADS):  # where a session's memory lands moves its speed by a few percent
-        sessions = {}
+        runs = {}
         for model, row in rows.items():
             start = time.perf_counter()
-            sessions[model] = load(model, threads)
+            runs[model] = partial(load(model, threads).run, None, sample)
             row["load"] = min(row.get("load", np.inf), time.perf_counter() - start)
-            sessions[model].run(None, sample)
-        start, fewest = time.perf_counter(), len(rounds) + FEWEST_ROUNDS
-        while len(rounds) < fewest or time.perf_counter() - start < SECONDS_A_LOAD:
-            random.shuffle(order)
-            rounds.append({model: turn(sessions[model], sample) for model in order})
+            runs[model]()
+        rounds += take_turns(runs, SECONDS_A_LOAD)
     first = next(iter(rows))
     for model, row in rows.items():
         row[f"latency_{threads}"] = statistics.median(times[model] for times in rounds)
@@ -104,9 +77,9 @@ def time_in_turns(rows: dict[Path, dict[str, Any]], sample: dict[str, Any], thre
 
 
 if __name__ == "__main__":
-    place, *models = map(Path, sys.argv[1:])
-    original = answers(models[0], place)
-    figures = {model: describe(model, place, original) for model in models}
+    chosen, (place, *models) = SUBJECTS[sys.argv[1]], map(Path, sys.argv[2:])
+    original = answers(chosen, models[0], place)
+    figures = {model: describe(chosen, model, place, original) for model in models}
     working = {model: row for model, row in figures.items() if "failure" not in row}
     for count in (1, 2):
         time_in_turns(working, next(feeds(samples(place, Part.HELD_OUT))), count)

@@ -148,6 +148,29 @@ def olive_int8(subject: Subject, folder: Path, target: Path) -> None:
     run_olive(subject, folder, target, {**(static if subject.is_cnn else dynamic), **common})
 
 
+def openvino_float(_: Subject, folder: Path, target: Path) -> None:
+    import openvino
+
+    model = openvino.Core().read_model(subjects.original(folder))
+    openvino.save_model(model, target, compress_to_fp16=False)
+
+
+def openvino_int8(subject: Subject, folder: Path, target: Path) -> None:
+    import nncf
+    import openvino
+
+    samples = list(feeds(subjects.samples(folder, subjects.Part.CALIBRATION)))
+    saturates = nncf.OverflowFix.ENABLE if needs_reduced_range() else None
+    model = nncf.quantize(
+        openvino.Core().read_model(subjects.original(folder)),
+        nncf.Dataset(samples),
+        subset_size=len(samples),
+        model_type=None if subject.is_cnn else nncf.ModelType.TRANSFORMER,
+        advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=saturates),
+    )
+    openvino.save_model(model, target, compress_to_fp16=False)
+
+
 Peer = Callable[[Subject, Path, Path], None]
 OPTIMIZERS: dict[str, Peer] = {
     "onnxsim": onnxsim,
@@ -155,8 +178,13 @@ OPTIMIZERS: dict[str, Peer] = {
     "onnxscript": onnxscript,
     "ORT optimizer": ort_optimizer,
     "Olive": olive,
+    "OpenVINO": openvino_float,
 }
-QUANTIZERS: dict[str, Peer] = {"ORT int8": ort_quantizer, "Olive int8": olive_int8}
+QUANTIZERS: dict[str, Peer] = {
+    "ORT int8": ort_quantizer,
+    "Olive int8": olive_int8,
+    "OpenVINO int8": openvino_int8,
+}
 
 if __name__ == "__main__":
     tool, name, place = sys.argv[1:]

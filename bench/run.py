@@ -19,8 +19,14 @@ import subjects
 import tables
 
 HERE = Path(__file__).resolve().parent
-# Olive sends a heartbeat before it reads its own switch, unless it takes this for CI.
-NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1", "OLIVE_DISABLE_TELEMETRY": "1", "CI": "1"}
+# Olive sends a heartbeat before it reads its own switch, unless it takes this for CI. OpenVINO has
+# no other switch.
+NO_TELEMETRY = {
+    "ORT_DISABLE_TELEMETRY": "1",
+    "OLIVE_DISABLE_TELEMETRY": "1",
+    "NNCF_CI": "1",
+    "CI": "true",
+}
 Command = list[str | Path]
 
 
@@ -39,7 +45,7 @@ def commands(hone: Path, subject: subjects.Subject, folder: Path) -> dict[str, C
         | others(peers.OPTIMIZERS)
         | own("hone quantize", "--precision", "int8" if subject.is_cnn else "dynamic", *data)
         | others(peers.QUANTIZERS)
-        | own("hone build", *data, "--min-cosine", str(tables.BUDGET))
+        | own("hone build", *data)
     )
 
 
@@ -58,7 +64,9 @@ def work(command: Command, target: Path) -> dict[str, Any]:
 
 
 def race(hone: Path, subject: subjects.Subject, folder: Path) -> dict[str, dict[str, Any]]:
-    if not subjects.samples(folder, subjects.Part.FOREIGN).exists():
+    last = subjects.samples(folder, subjects.Part.FOREIGN)
+    sources = HERE / "export.py", HERE / "inputs.py"
+    if not last.exists() or last.stat().st_mtime < max(file.stat().st_mtime for file in sources):
         subprocess.run([sys.executable, HERE / "export.py", subject.name, folder], check=True)
     rows: dict[str, dict[str, Any]] = {"original": {}}
     made = {"original": subjects.original(folder)}
@@ -67,8 +75,10 @@ def race(hone: Path, subject: subjects.Subject, folder: Path) -> dict[str, dict[
         rows[tool] = work(command, subjects.result(folder, tool))
         if "failure" not in rows[tool]:
             made[tool] = subjects.result(folder, tool)
+    if (faster := subjects.result(folder, subjects.WITH_KERNELS)).exists():
+        rows[subjects.WITH_KERNELS], made[subjects.WITH_KERNELS] = {}, faster
     measured = subprocess.check_output(
-        [sys.executable, HERE / "measure.py", folder, *made.values()]
+        [sys.executable, HERE / "measure.py", subject.name, folder, *made.values()]
     )
     for tool, figures in zip(made, json.loads(measured), strict=True):
         rows[tool] |= figures
@@ -78,7 +88,7 @@ def race(hone: Path, subject: subjects.Subject, folder: Path) -> dict[str, dict[
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("hone", type=Path, help="the program")
-    parser.add_argument("folder", type=Path, help="for the models, which a later run reuses")
+    parser.add_argument("folder", type=Path, help="with peak.c's program, and for the models")
     parser.add_argument("names", nargs="*", help=", ".join(subjects.SUBJECTS))
     arguments = parser.parse_args()
     if unknown := {*arguments.names} - {*subjects.SUBJECTS}:
@@ -91,7 +101,9 @@ def main() -> None:
     kept = (folder / f"{name}.json" for name in subjects.SUBJECTS)
     results = {file.stem: json.loads(file.read_text()) for file in kept if file.exists()}
     machine = json.loads(subprocess.check_output([hone, "sys", "--json"]))
-    page = tables.page(results, machine)
+    library = hone.with_name(subjects.KERNELS_LIBRARY)
+    measuring: Command = [sys.executable, HERE / "kernels.py", library, folder / "peak"]
+    page = tables.page(results, subprocess.check_output(measuring, text=True).strip(), machine)
     (folder / "results.md").write_text(page)
     print(page)
 

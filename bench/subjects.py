@@ -5,6 +5,18 @@ from enum import Enum
 from pathlib import Path
 
 
+KERNELS_MODEL, KERNELS_LIBRARY = "model_kernels.onnx", "libhone_kernels.so"
+WITH_KERNELS = "hone kernels"  # which `hone build` writes too
+
+
+class Task(Enum):
+    """What its error is called, and the most that is accepted."""
+
+    CLASSES = "KL", 0.01
+    EMBEDDING = "neighbours lost", 0.05
+    SPEECH = "KL of the decoder", 0.01
+
+
 @dataclass(frozen=True)
 class Subject:
     name: str
@@ -12,6 +24,7 @@ class Subject:
     family: str = "cnn"  # or a model type of ONNX Runtime's transformers optimizer
     heads: int = 0
     width: int = 0
+    task: Task = Task.CLASSES
 
     @property
     def is_cnn(self) -> bool:
@@ -23,7 +36,7 @@ SUBJECTS = {
     for subject in (
         Subject("resnet-50", "microsoft/resnet-50"),
         Subject("resnet-18", "timm/resnet18.a1_in1k"),
-        Subject("minilm", "Xenova/all-MiniLM-L6-v2", "bert", 12, 384),
+        Subject("minilm", "Xenova/all-MiniLM-L6-v2", "bert", 12, 384, Task.EMBEDDING),
         Subject(
             "distilbert",
             "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
@@ -31,9 +44,9 @@ SUBJECTS = {
             12,
             768,
         ),
-        Subject("dinov2-small", "facebook/dinov2-small", "vit", 6, 384),
+        Subject("dinov2-small", "facebook/dinov2-small", "vit", 6, 384, Task.EMBEDDING),
         Subject("distilgpt2", "distilbert/distilgpt2", "gpt2", 12, 768),
-        Subject("whisper-tiny", "openai/whisper-tiny", "bart", 6, 384),
+        Subject("whisper-tiny", "openai/whisper-tiny", "bart", 6, 384, Task.SPEECH),
     )
 }
 
@@ -60,4 +73,7 @@ def samples(folder: Path, part: Part) -> Path:
 
 
 def result(folder: Path, tool: str) -> Path:
-    return folder / tool.replace(" ", "-") / "model.onnx"
+    if tool == WITH_KERNELS:
+        return result(folder, "hone build").with_name(KERNELS_MODEL)
+    name = "model.xml" if tool.startswith("OpenVINO") else "model.onnx"
+    return folder / tool.replace(" ", "-") / name

@@ -50,6 +50,10 @@ target_link_options(fixture_operator PRIVATE -fno-sanitize=all)
 add_library(fixture_runtime OBJECT support/provider/runtime.c)
 target_include_directories(fixture_runtime SYSTEM PRIVATE ${HONE_ORT_INCLUDE_DIR})
 
+# So that the linter knows its flags. `make bench` builds it for the processor at hand.
+add_executable(peak EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/peak.c)
+target_compile_options(peak PRIVATE -mavx2)
+
 add_subdirectory(fuzz)
 
 # So that the linter knows its flags. test_installed.py builds it as a user would.
