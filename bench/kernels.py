@@ -57,7 +57,7 @@ def model_of(operator: Operator, case: Case) -> bytes:
     outputs = [declare(node.output[0], shape=None) for node in nodes]
     graph = helper.make_graph(nodes, "case", inputs, outputs, weights)
     opsets = [helper.make_opsetid("", 18), helper.make_opsetid(domain, 1)]
-    return helper.make_model(graph, ir_version=8, opset_imports=opsets).SerializeToString()
+    return bytes(helper.make_model(graph, ir_version=8, opset_imports=opsets).SerializeToString())
 
 
 def linear(bits: int, tokens: int, inputs: int, width: int) -> Case:

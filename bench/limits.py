@@ -17,9 +17,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import sessions
 import numpy as np
 import onnx
+import sessions
 import tables
 import torch
 from export import Batch

@@ -1,4 +1,4 @@
-"""measure.py NAME FOLDER MODEL...: prints each model's figures as JSON. The first is the original."""
+"""measure.py NAME FOLDER MODEL...: prints each model's figures as JSON, the original's first."""
 
 import json
 import statistics

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-
 KERNELS_MODEL, KERNELS_LIBRARY = "model_kernels.onnx", "libhone_kernels.so"
 WITH_KERNELS = "hone kernels"  # which `hone build` writes too
 

@@ -45,13 +45,13 @@ static void multiply_panel(const job *j, size_t index, size_t first_tile, size_t
     const hk_linear_call *call = j->call;
     hk_panel panel = hk_panel_at(layer, index);
     bool is_gated = layer->is.gated && panel.part == 1;
-    size_t share = layer->panel_bytes / tiles;
+    size_t share = layer->panel_bytes / j->tiles_a_band;
     hk_tile tile = {layer,
                     .columns = panel.width,
                     .packed_column = index * variant->columns,
                     .panel = layer->weights + index * layer->panel_bytes,
-                    .ahead = tiles == 1 ? HK_FAR_AHEAD : HK_NEAR_AHEAD,
-                    .next_step = tiles == 1 ? 0 : hk_pieces(share, layer->groups),
+                    .ahead = j->tiles == 1 ? HK_FAR_AHEAD : HK_NEAR_AHEAD,
+                    .next_step = j->tiles == 1 ? 0 : hk_pieces(share, layer->groups),
                     .activates = !is_gated,
                     .stride = layer->is.widths[panel.part]};
     for (size_t i = 0; i < tiles; i++) {

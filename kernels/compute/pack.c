@@ -158,8 +158,8 @@ const char *hk_linear_pack(hk_linear *layer, const hk_variant *variant, hk_linea
     size_t weights = (layer->panels + 2) * layer->panel_bytes + (size_t)2 * HK_FAR_AHEAD;
     bool has_runs = variant->narrow_sums && !settings.nibbles;
     size_t run_starts = has_runs ? (layer->panels + 2) * layer->groups * 4 * variant->columns : 0;
-    layer->memory =
-        calloc(1, HK_CACHE_LINE + weights + run_starts + (3 + settings.float_count) * by_column + 5 * by_input);
+    size_t rest = (3 + settings.float_count) * by_column + 5 * by_input;
+    layer->memory = calloc(1, HK_CACHE_LINE + weights + run_starts + rest);
     if (!layer->memory)
         return "there is not enough memory for its weights";
     uint8_t *memory = hk_aligned(layer->memory);
@@ -176,6 +176,7 @@ const char *hk_linear_pack(hk_linear *layer, const hk_variant *variant, hk_linea
     }
     if (!constants[HK_GAINS])
         layer->gains = layer->offsets = NULL;
+    /* What is left of the memory holds each filter in turn, padded with zeros. */
     const char *problem = NULL;
     for (size_t i = 0; i < layer->panels && !problem; i++)
         problem = pack_panel(layer, constants, i, (int8_t *)memory);

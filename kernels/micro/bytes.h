@@ -84,21 +84,24 @@ HK_INLINE void narrow_sums(const hk_tile *t, size_t rows, size_t group, volatile
 }
 #endif
 
-HK_INLINE void sum_rows(const hk_tile *t, size_t rows, ints *totals)
+HK_INLINE void sum_groups(const hk_tile *t, size_t rows, size_t run, ints *totals)
 {
-    bool is_short = t->layer->is.run == HK_SHORT_RUN;
 #ifdef NARROW_SUMS
     /* One row waits for memory either way, and the wide sums read less of it. */
-    if (rows > 1 && is_short)
-        narrow_sums(t, rows, (size_t)2 * HK_SHORT_RUN, totals);
-    else if (rows > 1)
-        narrow_sums(t, rows, (size_t)2 * HK_LONG_RUN, totals);
-    else
+    if (rows > 1) {
+        narrow_sums(t, rows, 2 * run, totals);
+        return;
+    }
 #endif
-        if (is_short)
-        wide_sums(t, rows, (size_t)2 * HK_SHORT_RUN, totals);
+    wide_sums(t, rows, 2 * run, totals);
+}
+
+HK_INLINE void sum_rows(const hk_tile *t, size_t rows, ints *totals)
+{
+    if (t->layer->is.run == HK_SHORT_RUN)
+        sum_groups(t, rows, HK_SHORT_RUN, totals);
     else
-        wide_sums(t, rows, (size_t)2 * HK_LONG_RUN, totals);
+        sum_groups(t, rows, HK_LONG_RUN, totals);
 }
 
 HK_INLINE void scale_sums(const hk_tile *t, size_t rows, const ints *totals, floats *y)

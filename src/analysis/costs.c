@@ -6,6 +6,7 @@
 #include "infer/infer.h"
 #include "ir/clone.h"
 #include "ir/order.h"
+#include "kernels/operators.h"
 #include "ops/traits.h"
 #include "passes/inline.h"
 
@@ -49,6 +50,8 @@ hn_stored hn_model_stored(const hn_model *model)
 /* NULL if the node does not show how the model is quantized. */
 static const char *quantized_precision(const hn_node *node)
 {
+    if (hn_streq(node->domain, HK_DOMAIN) && !hn_starts_with(node->op_type, HK_ATTENTION))
+        return hn_starts_with(node->op_type, HK_LINEAR) ? "dynamic" : "int4";
     static const struct {
         const char *prefix, *precision;
     } signs[] = {{"DynamicQuantize", "dynamic"},
@@ -111,7 +114,7 @@ hn_model *hn_model_expanded(const hn_model *model, const hn_sizes *sizes)
 {
     hn_model *copy = hn_model_sized(model, sizes);
     size_t calls = 0;
-    if (!copy->functions.count || hn_inline_functions(copy, &calls, NULL) == HONE_OK)
+    if (!copy->functions.count || hn_inline_functions(copy, HN_INLINE_ALL, &calls, NULL) == HONE_OK)
         return copy;
     hn_model_free(copy);
     return hn_model_sized(model, sizes);

@@ -64,7 +64,7 @@ hone_status hn_prepared_make(hn_arena *arena, const hn_model *model, hn_prepared
     out->name_clash = find_name_clash(arena, copy);
     size_t calls;
     HN_TRY(hn_graph_sort(copy->graph, err));
-    HN_TRY(hn_inline_functions(copy, &calls, err));
+    HN_TRY(hn_inline_functions(copy, HN_INLINE_ALL, &calls, err));
     hone_error why;
     if (hn_infer_model(copy, &why) != HONE_OK)
         out->invalid = hn_strdup(arena, why.message);

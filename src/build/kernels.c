@@ -61,7 +61,8 @@ hone_status hn_save_kernels(hn_build_job *job, const hn_testbed *bed, const hn_k
     hn_put_size(record, made->quantized);
     hn_put_quantization(record, made->quantization);
     hn_put_stage_figures(record, bed, &figures->with_library, HN_QUANTIZED);
-    hn_put_real(record, "gain", figures->gain);
+    hn_put_real(record, "gain", figures->gains[HN_MAIN_PHASE]);
+    hn_put_real(record, "prompt_gain", figures->gains[HN_PROMPT_PHASE]);
     hn_put_stage_figures(hn_put_object(record, "original"), bed, &figures->with_library,
                          HN_ORIGINAL);
     hn_put_stage_figures(hn_put_object(record, "without_library"), bed, &figures->without,

@@ -82,17 +82,13 @@ static const char *reason_of(const hn_build_job *job, const hn_search_result *fo
                                           : found->reason;
 }
 
-/* A budget of the user's also binds a recipe that no search has judged. */
 static void put_choice(const hn_build_job *job, const hn_testbed *bed,
                        const hn_search_result *found, hn_precision precision)
 {
     json_t *manifest = job->manifest;
     const hn_measured *measured = &found->measured;
-    int chosen = (int)measured->last;
-    while (hn_budget_is_stated(&job->plan.options.budget) &&
-           !(measured->stages[chosen].model && measured->stages[chosen].verdict.within))
-        chosen--;
-    bool misses_budget = chosen != (int)measured->last;
+    hn_stage chosen = hn_stage_to_ship(bed, measured);
+    bool misses_budget = chosen != measured->last;
     hn_put_timing_conditions(manifest, bed, measured);
     if (bed->samples)
         hn_put_generated(manifest, bed->samples);

@@ -26,6 +26,7 @@ struct callee {
 
 typedef struct {
     hn_model *model;
+    hn_inlining which;
     hn_arena *scratch;
     callee *callees;
     hn_map by_name;
@@ -169,7 +170,7 @@ static bool merge_opsets(inliner *in, const callee *c)
 
 static bool may_inline(inliner *in, const hn_node *call, callee *c)
 {
-    if (hn_streq(call->domain, HK_DOMAIN)) /* it only stands in for a kernel */
+    if (in->which == HN_SPARE_KERNELS && hn_streq(call->domain, HK_DOMAIN))
         return false;
     double given = 0;
     int depth = hn_graph_depth(call->graph);
@@ -326,13 +327,15 @@ static hone_status inline_model(inliner *in)
     return HONE_OK;
 }
 
-hone_status hn_inline_functions(hn_model *model, size_t *inlined, hone_error *err)
+hone_status hn_inline_functions(hn_model *model, hn_inlining which, size_t *inlined,
+                                hone_error *err)
 {
     *inlined = 0;
     if (!model->functions.count)
         return HONE_OK;
     hn_arena *scratch = hn_arena_new();
     inliner in = {.model = model,
+                  .which = which,
                   .scratch = scratch,
                   .callees = HN_ARRAY(scratch, callee, model->functions.count),
                   .by_name = {.arena = scratch},

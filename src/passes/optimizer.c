@@ -80,7 +80,7 @@ static hone_status transform(hn_model *model, const hn_recipe *recipe, hn_journa
     if (model->functions.count && if_enabled(recipe, &inlining) &&
         hn_journal_admit(journal, &inlining, NULL)) {
         size_t calls;
-        HN_TRY(hn_inline_functions(model, &calls, err));
+        HN_TRY(hn_inline_functions(model, HN_SPARE_KERNELS, &calls, err));
         HN_TRY(hn_normalize(model, err));
     }
     if (recipe->opset && recipe->opset != hn_graph_opset(model->graph, HN_DOMAIN_ONNX)) {

@@ -157,7 +157,7 @@ static hone_status upgrade_model(const upgrader *u)
 {
     if (must_inline(u)) {
         size_t inlined;
-        HN_TRY(hn_inline_functions(u->model, &inlined, u->err));
+        HN_TRY(hn_inline_functions(u->model, HN_SPARE_KERNELS, &inlined, u->err));
         (void)hn_infer_model(u->model, NULL); /* an adapter that misses a type says so */
     }
     HN_TRY(upgrade_functions(u));

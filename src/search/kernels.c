@@ -12,22 +12,32 @@ static const hn_stage_figures *figures_of(const hn_measured *measured)
     return &measured->stages[measured->last];
 }
 
-static double speedup_of(const hn_measured *measured, hn_stage stage)
+static double speedup_in(const hn_measured *measured, hn_stage stage, size_t phase)
 {
-    return stage == HN_ORIGINAL ? 1 : measured->stages[stage].speeds[HN_MAIN_PHASE].speedup.median;
+    return stage == HN_ORIGINAL ? 1 : measured->stages[stage].speeds[phase].speedup.median;
+}
+
+/* A decoder's next token waits for memory with any kernel. So it may gain on its prompt instead, if
+ * it loses nothing there. */
+static bool gains_enough(const hn_kernel_figures *figures)
+{
+    double main = figures->gains[HN_MAIN_PHASE], prompt = figures->gains[HN_PROMPT_PHASE];
+    return main >= HN_GAIN_KERNELS || (main >= 1 && prompt >= HN_GAIN_KERNELS);
 }
 
 hone_status hn_measure_kernels(hn_testbed *bed, hn_arena *arena, const hn_measured *shipped,
                                const hn_model *model, hn_kernel_figures *out, hone_error *err)
 {
-    bool ships_original = shipped->last == HN_ORIGINAL;
+    hn_stage rival = hn_stage_to_ship(bed, shipped);
+    bool ships_original = rival == HN_ORIGINAL;
     const hn_model *models[] = {shipped->stages[HN_ORIGINAL].model,
-                                ships_original ? NULL : figures_of(shipped)->model, model};
-    *out = (hn_kernel_figures){.gain = NAN};
+                                ships_original ? NULL : shipped->stages[rival].model, model};
+    *out = (hn_kernel_figures){.gains = {NAN, NAN}};
     HN_TRY(hn_testbed_measure(bed, arena, models, &out->with_library, err));
-    if (out->with_library.timed)
-        out->gain = speedup_of(&out->with_library, HN_QUANTIZED) /
-                    speedup_of(&out->with_library, ships_original ? HN_ORIGINAL : HN_OPTIMIZED);
+    hn_stage beside = ships_original ? HN_ORIGINAL : HN_OPTIMIZED;
+    for (size_t i = 0; out->with_library.timed && i < bed->phases.count; i++)
+        out->gains[i] = speedup_in(&out->with_library, HN_QUANTIZED, i) /
+                        speedup_in(&out->with_library, beside, i);
     models[HN_OPTIMIZED] = NULL;
     bed->candidates.kernels = false;
     hone_status status = hn_testbed_measure(bed, arena, models, &out->without, err);
@@ -166,14 +176,14 @@ static const char *confirm(hn_search_state *s, hn_candidate *candidate,
         (made->quantized && hn_measure_kernels(s->bed, s->arena, &shipped->measured,
                                                made->quantized, figures, &why) != HONE_OK))
         return hn_strdup(s->arena, why.message);
-    if (!made->quantized)
+    if (!made->quantized || !hn_uses_kernels(made->quantized))
         return "no layer suits them";
     s->found->measured = figures->with_library;
     candidate->verdict = figures_of(&figures->with_library)->verdict;
-    candidate->time = 1 / speedup_of(&figures->with_library, HN_QUANTIZED);
+    candidate->time = 1 / speedup_in(&figures->with_library, HN_QUANTIZED, HN_MAIN_PHASE);
     if (!hn_kernels_keep_budget(figures))
         return "the model with them misses the budget";
-    return figures->gain >= HN_GAIN_KERNELS ? NULL : "they gain less than 10%";
+    return gains_enough(figures) ? NULL : "they gain less than 10%";
 }
 
 /* Under a time limit it gets what the first search has left, if that is enough to measure in. */
@@ -209,7 +219,9 @@ static const char *search(hn_search_state *s, hn_plans plans, const hn_search_re
     s->input = &input;
     s->plain = &plain;
     HN_PUSH(s->arena, s->bests, &input);
-    double to_beat = 1 / speedup_of(&shipped->measured, shipped->measured.last) / HN_GAIN_KERNELS;
+    hn_stage rival = hn_stage_to_ship(s->bed, &shipped->measured);
+    double to_beat = 1 / speedup_in(&shipped->measured, rival, HN_MAIN_PHASE);
+    to_beat /= s->bed->phases.count > HN_PROMPT_PHASE ? 1 : HN_GAIN_KERNELS;
     const char *refusal = "no model with them keeps the budget and gains 10%";
     /* A model that only just passed may fail on more samples. The second round judges on those. */
     for (int round = 0; round < 2; round++) {
@@ -228,7 +240,7 @@ static const char *search(hn_search_state *s, hn_plans plans, const hn_search_re
     }
     return refusal ? refusal
                    : hn_format(s->arena, "%s is %.2fx as fast as the model to ship",
-                               s->found->chosen->name, figures->gain);
+                               s->found->chosen->name, figures->gains[HN_MAIN_PHASE]);
 }
 
 void hn_search_kernels(hn_arena *arena, const hn_search_request *request, hn_maker maker,

@@ -11,7 +11,7 @@
  * library, the model to ship. */
 typedef struct hn_kernel_figures {
     hn_measured with_library, without;
-    double gain; /* over the model to ship; NaN if nothing was timed */
+    double gains[HN_MOST_PHASES]; /* over the model to ship; NaN where nothing was timed */
 } hn_kernel_figures;
 
 /* Confirms and times the model both ways. */

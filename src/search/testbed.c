@@ -128,6 +128,15 @@ static hone_status measure_stage(hn_testbed *bed, hn_arena *arena, hn_arena *loa
     return hn_judge_model(bed->judge, arena, to_judge, request, &figures->verdict, err);
 }
 
+hn_stage hn_stage_to_ship(const hn_testbed *bed, const hn_measured *measured)
+{
+    int stage = (int)measured->last;
+    while (stage > HN_ORIGINAL && hn_budget_is_stated(bed->budget) &&
+           !(measured->stages[stage].model && measured->stages[stage].verdict.within))
+        stage--;
+    return (hn_stage)stage;
+}
+
 hone_status hn_testbed_measure(hn_testbed *bed, hn_arena *arena, const hn_model *const *models,
                                hn_measured *out, hone_error *err)
 {

@@ -67,6 +67,9 @@ typedef struct hn_measured {
     hn_stage last; /* that has a model */
 } hn_measured;
 
+/* The last, unless that misses a budget of the user's, which binds whatever was asked for. */
+hn_stage hn_stage_to_ship(const hn_testbed *bed, const hn_measured *measured);
+
 /* Judges each stage's model, confirms the last, and times all in turns. `models` has one for each
  * stage, or NULL. The figures live in `arena`. */
 hone_status hn_testbed_measure(hn_testbed *bed, hn_arena *arena, const hn_model *const *models,

@@ -143,6 +143,8 @@ def test_commands_use_their_own_kernels_and_never_those_beside_a_model(built, tm
     hone("eval", model, "--reference", built / "net.onnx", *data)
     hone("report", model, "--reference", built / "net.onnx", *data, *QUICK, cwd=tmp_path)
     hone("analyze", model)
+    described = hone_json("inspect", model)
+    assert described["precision"] == "dynamic" and "MatMulInteger" in json.dumps(described)
 
 
 def test_optimizing_or_building_it_again_keeps_the_kernels(built, tmp_path):

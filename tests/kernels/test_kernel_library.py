@@ -12,8 +12,20 @@ from support.kernels import LIBRARY, kernel_session
 CODES = np.arange(-20, 20, dtype=np.int8).reshape(5, 8)
 ONES = np.ones(8, np.float32)
 INPUTS = {
-    "Linear1": """x codes scales zero_points bias residual norm_scale norm_shift gains offsets
-                  float_inputs float_weights""".split(),
+    "Linear1": [
+        "x",
+        "codes",
+        "scales",
+        "zero_points",
+        "bias",
+        "residual",
+        "norm_scale",
+        "norm_shift",
+        "gains",
+        "offsets",
+        "float_inputs",
+        "float_weights",
+    ],
     "Attention1": ["query", "key", "value", "mask", "past_key", "past_value"],
 }
 INPUTS["BlockLinear1"] = INPUTS["Linear1"]

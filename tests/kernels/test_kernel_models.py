@@ -130,7 +130,8 @@ def test_a_tied_table_is_stored_once(tmp_path):
 def test_a_branch_gets_kernels_for_its_own_weights_only(tmp_path):
     body = """s = ReduceSum<keepdims = 0>(x) z = Constant<value_float = 0.0>() c = Greater(s, z)
         y = If(c) <then_branch = a () => (float[B, T, 72] p) { p = MatMul(x, w1) },
-                   else_branch = b () => (float[B, T, 72] q) { m = MatMul(x, own) q = Add(m, b1) }>"""
+                   else_branch = b () => (float[B, T, 72] q) { m = MatMul(x, own) q = Add(m, b1) }
+        >"""
     model = layer(body)
     branch = next(a.g for a in model.graph.node[-1].attribute if a.name == "else_branch")
     branch.initializer.append(numpy_helper.from_array(normal(WIDTH, WIDTH), "own"))

@@ -1,10 +1,11 @@
 """hone's own kernels, and a user's operators, from Python."""
 
-import hone
 import numpy as np
 import pytest
 from support import BUILD, normal, parse, save
 from support.kernels import LIBRARY, build_by_recipe, kernel_session
+
+import hone
 
 X = normal(16, 4, 64)
 

@@ -94,8 +94,10 @@ static void print_kernels(hn_text *out, const json_t *result)
         return;
     }
     hn_print_gap(out);
-    hn_print_field(out, "Kernels", kernels, "%s, {bytes:bytes}: %.2fx as fast as model.onnx",
-                   hn_path_join(out->arena, folder, file), hn_get_real(kernels, "gain"));
+    hn_print_field(out, "Kernels", kernels,
+                   "%s, {bytes:bytes}{gain?: {gain:.2f}x as fast as model.onnx}{prompt_gain?, and "
+                   "{prompt_gain:.2f}x for the prompt}",
+                   hn_path_join(out->arena, folder, file));
     print_speeds(out, result, hn_get(kernels, "original"), kernels);
     hn_print_field(out, "", NULL, "%s without the library",
                    show_speedup(out, hn_get(without, "speedup")));

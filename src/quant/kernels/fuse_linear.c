@@ -144,7 +144,8 @@ static hn_value *join_input(hn_node *const *nodes, int count, int index, hn_map 
     for (int i = 0; i < count; i++)
         if (!parts[i]) /* a bias */
             parts[i] = hn_tensor_new(arena, HN_FLOAT, 1, widths_of(nodes[i]).items);
-    void **slot = hn_map_slot(joined, HN_KEY(parts));
+    const void *const key[] = {nodes[0]->graph, parts[0], parts[1], parts[2]};
+    void **slot = hn_map_slot(joined, HN_KEY(key));
     if (!*slot)
         *slot = hn_make_constant(base, "joined",
                                  hn_tensor_concat(arena, parts, count, index == HK_FLOAT_WEIGHTS));
@@ -199,14 +200,14 @@ static bool fuse_split(hn_node *node)
     return true;
 }
 
-/* A table that is looked up too would be stored twice. */
+/* A table that is looked up too would be stored twice. A Mul may yet be a gate's. */
 static bool may_join(const hn_node *node)
 {
     HN_EACH_USE (use, hn_input(node, HK_CODES))
         if (!hn_is_linear(use->node))
             return false;
     const hn_node *next = follower(node);
-    return !has_activation(node) && !(next && HN_IS_ONE_OF(next, HN_OP_Mul, HN_OP_Split));
+    return !has_activation(node) && !(next && (next->op == HN_OP_Mul || next->op == HN_OP_Split));
 }
 
 void hn_fuse_siblings(hn_node *node, hn_map *joined)

@@ -75,7 +75,7 @@ static hone_status edit(const char *action, hn_model *model, size_t *count, hone
     } else if (hn_streq(action, "upgrade")) {
         HN_TRY(hn_upgrade_opset(model, (int)strtol(next_word(), NULL, 10), err));
     } else if (hn_streq(action, "inline")) {
-        HN_TRY(hn_inline_functions(model, count, err));
+        HN_TRY(hn_inline_functions(model, HN_INLINE_ALL, count, err));
     } else {
         hn_sizes sizes = read_sizes(model->arena);
         HN_TRY(hn_specialize(model, &sizes, err));
