@@ -102,7 +102,7 @@ def main() -> None:
     results = {file.stem: json.loads(file.read_text()) for file in kept if file.exists()}
     machine = json.loads(subprocess.check_output([hone, "sys", "--json"]))
     library = hone.with_name(subjects.KERNELS_LIBRARY)
-    measuring: Command = [sys.executable, HERE / "kernels.py", library, folder / "peak"]
+    measuring: Command = [sys.executable, HERE / "kernel_table.py", library, folder / "peak"]
     page = tables.page(results, subprocess.check_output(measuring, text=True).strip(), machine)
     (folder / "results.md").write_text(page)
     print(page)

@@ -17,8 +17,8 @@ endforeach()
 file(GLOB tester CONFIGURE_DEPENDS kernels/tester/*.c)
 add_test_program(test_variants "${tester}" PkgConfig::CMOCKA)
 target_include_directories(test_variants PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
-# SIMDe lets signed sums wrap, as the instructions do.
-target_compile_options(test_variants PRIVATE -O1 -fwrapv -Wno-psabi)
+# SIMDe lets signed sums wrap, and converts NaN to an integer, as the instructions do.
+target_compile_options(test_variants PRIVATE -O1 -fwrapv -fno-sanitize=float-cast-overflow -Wno-psabi)
 add_test(NAME test_variants COMMAND test_variants)
 
 foreach(call malloc calloc write rename link linkat)

@@ -117,9 +117,11 @@ def _open_session(path: Path, target: Mapping[str, Any]) -> Any:
     options.intra_op_num_threads = target.get("threads") or 0
     own_kernels = name == "CPUExecutionProvider" and not target.get("no_kernels")
     for operators in (str(Path(given).resolve()) for given in target.get("custom_ops") or ()):
-        options.register_custom_ops_library(operators)
+        is_copy = hasattr(ctypes.CDLL(operators), "hone_kernels_version")
+        if own_kernels or not is_copy:
+            options.register_custom_ops_library(operators)
         # The runtime refuses a domain twice, and the user's choice of a copy comes first.
-        own_kernels &= not hasattr(ctypes.CDLL(operators), "hone_kernels_version")
+        own_kernels &= not is_copy
     if own_kernels:
         options.register_custom_ops_library(kernels_path())
     if name in ("CUDAExecutionProvider", "TensorrtExecutionProvider"):

@@ -22,10 +22,12 @@ const char *hn_why_no_kernels(const hn_options *options, const hn_model *origina
     return NULL;
 }
 
-hone_status hn_follow_kernel_recipe(const hn_bench *bench, const hn_options *options,
-                                    hn_testbed *bed, const hn_measured *shipped,
-                                    hn_kernel_result *out, hone_error *err)
+static hone_status follow_recipe(const hn_bench *bench, const hn_options *options, hn_testbed *bed,
+                                 const hn_measured *shipped, hn_kernel_result *out, hone_error *err)
 {
+    const char *lack = hn_lack_of_evidence(bench->arena, bed);
+    if (lack)
+        return hn_fail(err, HONE_ERROR_DATA, "%s", lack);
     const hn_model *original = shipped->stages[HN_ORIGINAL].model;
     hn_options recipe = *options->build.kernel_recipe;
     recipe.recipe.calibration_save = NULL;
@@ -33,17 +35,24 @@ hone_status hn_follow_kernel_recipe(const hn_bench *bench, const hn_options *opt
     hn_made *made = &out->search.made;
     HN_TRY(hn_make_optimized(bench, &recipe, original, bed, made, err));
     HN_TRY(hn_make_quantized(bench, &recipe, original, bed, NULL, made, err));
-    out->search.reason = "no layer suits them";
     if (!made->quantized || !hn_uses_kernels(made->quantized))
-        return HONE_OK;
+        return hn_fail(err, HONE_ERROR_DATA, "no layer suits them");
     HN_TRY(hn_measure_kernels(bed, bench->arena, shipped, made->quantized, &out->figures, err));
-    out->is_offered = out->figures.without.compared && hn_kernels_keep_budget(&out->figures);
-    out->search.reason = out->is_offered ? "it is the config's recipe"
-                                         : "the config's recipe is not shown to keep the budget";
+    return hn_kernels_keep_budget(&out->figures)
+               ? HONE_OK
+               : hn_fail(err, HONE_ERROR_DATA, "the config's recipe misses the budget");
+}
+
+void hn_follow_kernel_recipe(const hn_bench *bench, const hn_options *options, hn_testbed *bed,
+                             const hn_measured *shipped, hn_kernel_result *out)
+{
+    hone_error why;
+    out->is_offered = follow_recipe(bench, options, bed, shipped, out, &why) == HONE_OK;
+    out->search.reason =
+        out->is_offered ? "it is the config's recipe" : hn_strdup(bench->arena, why.message);
     if (!out->is_offered)
         hn_log(&bench->logger, HONE_LOG_WARNING, "build", HN_KERNELS_MODEL " is not written: %s",
-               out->search.reason);
-    return HONE_OK;
+               why.message);
 }
 
 hone_status hn_save_kernels(hn_build_job *job, const hn_testbed *bed, const hn_kernel_result *found,

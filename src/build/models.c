@@ -127,7 +127,7 @@ static hone_status make_and_save(hn_arena *arena, hn_build_job *job, hn_testbed 
                : hn_build_search(bench, options, job->original, bed, &found,
                                  tries_kernels ? &kernels : NULL, &recipe, err));
     if (options->build.no_search && tries_kernels)
-        HN_TRY(hn_follow_kernel_recipe(bench, options, bed, &found.measured, &kernels, err));
+        hn_follow_kernel_recipe(bench, options, bed, &found.measured, &kernels);
     if (found.chosen && found.made.quantization)
         explain_kept_layers(found.made.quantization, &found.chosen->plan);
     if (kernels.search.chosen)

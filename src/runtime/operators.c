@@ -46,11 +46,13 @@ hone_status hn_ort_add_operators(const hn_session *session, OrtSessionOptions *o
     /* Another provider runs the functions itself, where a kernel would take the node from it. */
     bool wanted = session->options.kernels && !session->options.provider.name;
     for (size_t i = 0; i < libraries.count; i++) {
-        HN_ORT_TRY(RegisterCustomOpsLibrary_V2(options, libraries.items[i]));
-        /* The runtime refuses a domain twice, and the user's choice of a copy comes first. */
         hn_any_function *mark;
-        wanted &=
-            hn_library_function(libraries.items[i], "hone_kernels_version", &mark, NULL) != HONE_OK;
+        bool is_copy =
+            hn_library_function(libraries.items[i], "hone_kernels_version", &mark, NULL) == HONE_OK;
+        if (!is_copy || wanted)
+            HN_ORT_TRY(RegisterCustomOpsLibrary_V2(options, libraries.items[i]));
+        /* The runtime refuses a domain twice, and the user's choice of a copy comes first. */
+        wanted &= !is_copy;
     }
     return wanted ? hn_ort_check(api, hk_register(options, api), err) : HONE_OK;
 }

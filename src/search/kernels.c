@@ -55,7 +55,9 @@ bool hn_kernels_keep_budget(const hn_kernel_figures *figures)
 
 static hn_plan plan_for(const hn_search_state *s, hn_precision precision)
 {
-    hn_plan plan = {precision, .kernel_run = HK_LONG_RUN};
+    /* Among blocks, only the few layers that need more bits have runs. */
+    hn_plan plan = {precision,
+                    .kernel_run = precision == HN_PRECISION_INT4 ? HK_SHORT_RUN : HK_LONG_RUN};
     static const hn_capability to_products[] = {HN_CAP_PATCH_CONV_TO_MATMUL,
                                                 HN_CAP_SEQUENCE_CONV_TO_MATMUL};
     for (size_t i = 0; i < HN_COUNT(to_products); i++)

@@ -111,6 +111,9 @@ typedef struct hn_search_result {
     double seconds;
 } hn_search_result;
 
+/* Why the samples cannot judge a lossy model, or NULL. */
+const char *hn_lack_of_evidence(hn_arena *arena, const hn_testbed *bed);
+
 /* Where nothing can be timed it takes the provider's usual recipe. It fails if the input or a
  * stated precision cannot be made or run. */
 hone_status hn_search(hn_arena *arena, const hn_search_request *request, hn_maker maker,

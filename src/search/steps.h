@@ -4,11 +4,6 @@
 
 #include "search/candidate.h"
 
-/* search.c */
-
-/* Why the samples cannot judge a lossy model, or NULL. */
-const char *hn_lack_of_evidence(hn_arena *arena, const hn_testbed *bed);
-
 /* choose.c */
 
 /* Leaves a best candidate. It fails if the input or a stated precision cannot be made or run. */

@@ -69,9 +69,18 @@ def test_what_rules_them_out_is_recorded(tmp_path, source, flags, reason):
     assert kernels["file"] is None and not names(tmp_path / "out") & FILES
 
 
-def test_a_model_beyond_the_budget_is_not_written(tmp_path):
-    kernels = build_by_recipe(tmp_path, layers(), SAMPLES, "--min-cosine", 0.9999999)["kernels"]
-    assert "budget" in kernels["reason"] and not names(tmp_path / "out") & FILES
+@pytest.mark.parametrize(
+    ("flags", "recipe", "reason"),
+    [
+        (["--min-cosine", 0.9999999], {}, "misses the budget"),
+        (["--samples", 4], {}, "at least 8 samples"),
+        ([], {"nodes_to_exclude": ["gone"]}, "'gone'"),
+    ],
+)
+def test_a_recipe_that_fails_costs_only_its_own_model(tmp_path, flags, recipe, reason):
+    result = build_by_recipe(tmp_path, layers(), SAMPLES, *flags, **recipe)
+    assert result["passed"] and reason in result["kernels"]["reason"]
+    assert not names(tmp_path / "out") & FILES
 
 
 def test_the_record_repeats_it_and_the_summary_says_how_to_load_it(built, tmp_path):
@@ -104,9 +113,16 @@ def test_the_record_repeats_it_and_the_summary_says_how_to_load_it(built, tmp_pa
 @pytest.mark.parametrize(
     "change",
     [
-        {"kernels": {"run": 8, "optim": {}, "quant": {"mode": "dynamic"}}},
-        {"kernels": {"run": 16, "optim": {}, "quant": {"mode": "fp16"}}},
-        {"kernels": {"run": 16, "optim": {}, "quant": {"mode": "dynamic", "gptg": True}}},
+        {"kernels": {"run": 8, "optim": {}, "optim_level": "all", "quant": {"mode": "dynamic"}}},
+        {"kernels": {"run": 16, "optim": {}, "optim_level": "all", "quant": {"mode": "fp16"}}},
+        {
+            "kernels": {
+                "run": 16,
+                "optim": {},
+                "optim_level": "all",
+                "quant": {"mode": "dynamic", "gptg": True},
+            }
+        },
         {"kernels": True},
         {"search": {}},
     ],
@@ -136,6 +152,7 @@ def test_commands_use_their_own_kernels_and_never_those_beside_a_model(built, tm
     assert operators_run(model) == {"Linear1"}
     assert operators_run(model, "--no-kernels") == set()
     assert operators_run(model, "--custom-ops", LIBRARY) == {"Linear1"}
+    assert operators_run(model, "--custom-ops", LIBRARY, "--no-kernels") == set()
     data = "--input-data", built / "samples.npz"
     hone("run", model, *data, "-o", tmp_path / "y.npz", cwd=tmp_path)
     want = kernel_session(model).run(None, SAMPLES)[0]

@@ -22,11 +22,13 @@ def kernel_session(model, library=LIBRARY, threads=1):
     return ort.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
 
-def build_by_recipe(folder, model, samples, *flags, run=16, optim=None, **quant):
+def build_by_recipe(folder, model, samples, *flags, run=16, **quant):
     """The manifest of a build in `out` whose config asks for kernels, so that no timing decides."""
-    recipe = {"run": run, "optim": optim or {}, "quant": {"mode": "dynamic"} | quant}
+    recipe = {"run": run, "optim": {}, "optim_level": "all", "quant": {"mode": "dynamic"} | quant}
     config = folder / "config.json"
-    config.write_text(json.dumps({"search": None, "quant": None, "kernels": recipe}))
+    # As where the float model ships in standard operators. The kernels have a level of their own.
+    shipped = {"search": None, "quant": None, "optim_level": "extended"}
+    config.write_text(json.dumps(shipped | {"kernels": recipe}))
     np.savez(folder / "samples.npz", **samples)
     return hone_json(
         *("build", save(model, folder / "net.onnx"), "-o", folder / "out", "-c", config),

@@ -374,23 +374,24 @@ hone_status hn_config_read(hn_arena *arena, const char *path, hn_config *out, ho
 hone_status hn_config_for_kernels(hn_arena *arena, const hn_config *config, hn_config *out,
                                   int *run, hone_error *err)
 {
+    static const char *const own[] = {"optim", "optim_level", "quant"};
     json_t *recipe = config->kernels, *root = hn_document_new(arena);
     int64_t given = hn_get_int(recipe, "run");
     *run = given == HK_SHORT_RUN || given == HK_LONG_RUN ? (int)given : 0;
-    if (*run) {
-        hn_put_members(root, config->root);
-        hn_put_shared(root, "optim", hn_get(recipe, "optim"));
-        hn_put_shared(root, "quant", hn_get(recipe, "quant"));
+    hn_put_members(root, config->root);
+    for (size_t i = 0; i < HN_COUNT(own); i++)
+        hn_put_shared(root, own[i], hn_get(recipe, own[i]));
+    if (*run)
         HN_TRY(read_root(arena, config->path, root, "kernels", out, err));
-    }
-    if (*run && json_object_size(recipe) == 3 && config->search == HN_SKIPPED &&
+    if (*run && json_object_size(recipe) == 1 + HN_COUNT(own) && config->search == HN_SKIPPED &&
         (out->precision == HN_PRECISION_DYNAMIC || out->precision == HN_PRECISION_INT4 ||
          out->precision == HN_PRECISION_W8))
         return HONE_OK;
-    return hn_fail(err, HONE_ERROR_DATA,
-                   "config '%s': kernels takes what a build records there, with search null: run "
-                   "(%d or %d), optim, and quant of the mode dynamic, int4 or w8; or drop it",
-                   config->path, HK_SHORT_RUN, HK_LONG_RUN);
+    return hn_fail(
+        err, HONE_ERROR_DATA,
+        "config '%s': kernels takes what a build records there, with search null: run "
+        "(%d or %d), optim, optim_level, and quant of the mode dynamic, int4 or w8; or drop it",
+        config->path, HK_SHORT_RUN, HK_LONG_RUN);
 }
 
 const hn_config_entry *hn_config_entry_for(const hn_config *config, const char *option)

@@ -218,6 +218,7 @@ static hone_status put_kernels(const writer *w, json_t *config, hone_error *err)
     own.for_key = w->for_key;
     hn_put_int(kernels, "run", recipe->recipe.kernel_run);
     put_optim(recipe, kernels);
+    hn_put_string(kernels, "optim_level", hn_level_names[recipe->optimize.level]);
     return put_quant(&own, kernels, err);
 }
 

@@ -1,4 +1,4 @@
-"""kernels.py LIBRARY PEAK: prints a table of each kernel against ONNX Runtime's, and the peak."""
+"""kernel_table.py LIBRARY PEAK: prints each kernel's speed against ONNX Runtime's, and the peak."""
 
 import json
 import statistics
