@@ -41,28 +41,41 @@ def of_embeddings(_: Subject, want: Answers, got: Answers, part: Part) -> float:
     return 1 - float(np.mean(kept)) / 10
 
 
-@cache
-def listener(source: str) -> Any:
-    import transformers
+class Listener:
+    """Whisper's float decoder, which reads along the transcripts of the original's states."""
 
-    return transformers.WhisperForConditionalGeneration.from_pretrained(source).eval()
+    def __init__(self, source: str) -> None:
+        import transformers
+
+        self.model = transformers.WhisperForConditionalGeneration.from_pretrained(source).eval()
+        self.originals: dict[Part, tuple[Any, Floats]] = {}
+        config = self.model.generation_config
+        self.prompt = [config.decoder_start_token_id, config.lang_to_id["<|en|>"]]
+        self.prompt += [config.task_to_id["transcribe"], config.no_timestamps_token_id]
+
+    def read(self, states: Floats, ids: Any = None) -> tuple[Any, Floats]:
+        """The tokens, which it finds itself unless they are given, and the logits along them."""
+        import torch
+        from transformers.modeling_outputs import BaseModelOutput
+
+        heard = BaseModelOutput(torch.tensor(states, dtype=torch.float32))
+        with torch.no_grad():
+            if ids is None:
+                words = self.model.generate(encoder_outputs=heard, language="en", max_new_tokens=32)
+                ids = torch.cat([torch.tensor([self.prompt] * len(words)), words], 1)
+            logits = self.model(encoder_outputs=heard, decoder_input_ids=ids).logits
+        return ids, logits[:, len(self.prompt) - 1 :].double().numpy()
+
+
+listener_of = cache(Listener)
 
 
 def of_speech(subject: Subject, want: Answers, got: Answers, part: Part) -> float:
-    """The KL of the float decoder's next token, along the transcript of the original's states."""
-    import torch
-    from transformers.modeling_outputs import BaseModelOutput
-
-    model = listener(subject.source)
-    heard = [BaseModelOutput(torch.tensor(a[part], dtype=torch.float32)) for a in (want, got)]
-    config = model.generation_config
-    prompt = [config.decoder_start_token_id, config.lang_to_id["<|en|>"]]
-    prompt += [config.task_to_id["transcribe"], config.no_timestamps_token_id]
-    with torch.no_grad():
-        words = model.generate(encoder_outputs=heard[0], language="en", max_new_tokens=32)
-        ids = torch.cat([torch.tensor([prompt] * len(words)), words], 1)
-        logits = [model(encoder_outputs=one, decoder_input_ids=ids).logits for one in heard]
-    return divergence(*(x[:, len(prompt) - 1 :].double().numpy() for x in logits))
+    listener = listener_of(subject.source)
+    if part not in listener.originals:
+        listener.originals[part] = listener.read(want[part])
+    ids, logits = listener.originals[part]
+    return divergence(logits, listener.read(got[part], ids)[1])
 
 
 MEASURES: dict[Task, Measure] = {
