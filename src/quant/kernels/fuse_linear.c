@@ -1,16 +1,12 @@
 /* What a linear kernel takes over from the nodes around it. */
 #include "quant/kernels/steps.h"
 #include "quant/values.h"
+#include "rewrite/facts.h"
 #include "tensor/layout.h"
 
 static hn_ints widths_of(const hn_node *node)
 {
     return hn_attr_ints(node, "widths");
-}
-
-static int rank_of(const hn_value *value)
-{
-    return value->type->shape.ranked ? value->type->shape.rank : -1;
 }
 
 /* The only node that reads its only output, if that is in its graph. */
@@ -42,7 +38,7 @@ static void take_outputs(hn_node *node, hn_node *reader)
 static const hn_tensor *row_of(const hn_value *value, int64_t width, const hn_value *beside)
 {
     const hn_tensor *row = hn_is_row(value, (size_t)width) ? hn_constant(value) : NULL;
-    return row && row->dtype == HN_FLOAT && (row->rank == 1 || row->rank <= rank_of(beside)) ? row
+    return row && row->dtype == HN_FLOAT && (row->rank == 1 || row->rank <= hn_rank(beside)) ? row
                                                                                              : NULL;
 }
 
@@ -182,16 +178,16 @@ static void fuse_gate(hn_node *node, hn_map *joined)
 static bool fuse_split(hn_node *node)
 {
     hn_node *split = follower(node);
-    int rank = rank_of(node->outputs[0]);
+    int rank = hn_rank(node->outputs[0]);
     if (!split || split->op != HN_OP_Split || split->output_count > HK_MOST_PARTS || rank < 1 ||
         hn_axis_within(hn_attr_int(split, "axis"), rank) != rank - 1)
         return false;
     int64_t widths[HK_MOST_PARTS];
     for (int i = 0; i < split->output_count; i++) {
         const hn_value *part = split->outputs[i];
-        if (!part || rank_of(part) != rank || !hn_dim_is_const(part->type->shape.dims[rank - 1]))
+        if (!part || hn_rank(part) != rank || !hn_dim_is_const(hn_dim_at(part, -1)))
             return false;
-        widths[i] = part->type->shape.dims[rank - 1].constant;
+        widths[i] = hn_dim_at(part, -1).constant;
         if (widths[i] < 1)
             return false;
     }
@@ -238,7 +234,7 @@ void hn_fuse_residual(hn_node *node)
         widths_of(node).count != 1)
         return;
     hn_value *y = node->outputs[0], *residual = other_input(sum, y);
-    if (rank_of(y) < 1 || !hn_shape_same(residual->type->shape, y->type->shape))
+    if (hn_rank(y) < 1 || !hn_shape_same(residual->type->shape, y->type->shape))
         return;
     hn_node_set_input(node, HK_RESIDUAL, residual);
     take_outputs(node, sum);
@@ -262,9 +258,9 @@ static const hn_tensor *applied_row(const hn_node *node, hn_op op, int64_t width
     int at = hn_constant(hn_input(node, 1)) ? 1 : 0;
     hn_value *other = hn_input(node, !at);
     /* What the quantizer has just made has no type, but is as wide as the layer's input. */
-    int rank = rank_of(other);
-    bool is_whole = rank_of(node->outputs[0]) < 0 && node->outputs[0]->type->dtype == HN_UNDEFINED;
-    is_whole |= rank > 0 && hn_dim_is(other->type->shape.dims[rank - 1], width);
+    int rank = hn_rank(other);
+    bool is_whole = hn_rank(node->outputs[0]) < 0 && node->outputs[0]->type->dtype == HN_UNDEFINED;
+    is_whole |= rank > 0 && hn_dim_is(hn_dim_at(other, -1), width);
     const hn_tensor *row = is_whole ? row_of(hn_input(node, at), width, other) : NULL;
     *x = row ? other : *x;
     return row;
@@ -302,7 +298,7 @@ static norm norm_of(const hn_node *node)
         return (norm){0};
     int64_t axis = hn_attr_int(node, "axis");
     if (!hn_is_float32(hn_input(node, 0)) ||
-        (axis != -1 && (axis < 0 || axis != rank_of(hn_input(node, 0)) - 1)))
+        (axis != -1 && (axis < 0 || axis != hn_rank(hn_input(node, 0)) - 1)))
         return (norm){0};
     return (norm){node->op == HN_OP_LayerNormalization ? "layer" : "rms", hn_input(node, 1),
                   hn_input(node, 2), hn_attr_float(node, "epsilon")};

@@ -6,7 +6,7 @@
 #include "ir/order.h"
 #include "quant/kernels/steps.h"
 
-void hn_drop_unread(hn_value *value)
+static void drop_unread(hn_value *value)
 {
     hn_node *node = value && !value->removed ? value->producer : NULL;
     if (!node || node->subgraphs) {
@@ -24,7 +24,7 @@ void hn_read_instead(hn_node *node, int index, hn_value *value)
     if (old == value)
         return;
     hn_node_set_input(node, index, value);
-    hn_drop_unread(old);
+    drop_unread(old);
 }
 
 typedef HN_VEC(hn_node *) node_list;

@@ -17,10 +17,7 @@ static inline bool hn_is_linear(const hn_node *node)
     return hn_is_kernel(node, HK_LINEAR) || hn_is_kernel(node, HK_BLOCK_LINEAR);
 }
 
-/* Removes what made the value, and so on, as far as nothing reads it. Accepts NULL. */
-void hn_drop_unread(hn_value *value);
-
-/* Gives the node another input, and drops the old one in that way. */
+/* Gives the node another input. What made the old one goes, as far as nothing reads it. */
 void hn_read_instead(hn_node *node, int index, hn_value *value);
 
 /* fuse_attention.c: for a MultiHeadAttention, if the kernel can take it. */
