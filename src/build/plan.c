@@ -53,7 +53,7 @@ static hone_status find_target(hn_bench *bench, hn_build_plan *plan, hone_error 
 {
     hn_options *options = &plan->options;
     bool for_cpu = hn_is_cpu_provider(bench->target.provider),
-         is_named = bench->target.runtimes.count + bench->target.custom_ops.count > 0;
+         is_named = hn_names_libraries(&bench->target);
     hone_error why;
     hone_status status = hn_bench_open(bench, &why);
     if (status != HONE_OK && (is_named || hn_build_compiles(options)))

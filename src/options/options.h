@@ -44,6 +44,12 @@ static inline const char *hn_named_runtime(const hn_target_options *target)
     return target->runtimes.count ? target->runtimes.items[target->runtimes.count - 1] : NULL;
 }
 
+/* Then it is an error if the runtime does not open, even where hone could do without it. */
+static inline bool hn_names_libraries(const hn_target_options *target)
+{
+    return target->runtimes.count || target->custom_ops.count;
+}
+
 typedef struct hn_child_options {
     const char *program; /* the hone program */
     int64_t timeout;     /* in seconds; 0 leaves it to the stage */

@@ -204,7 +204,9 @@ def test_a_users_operators_are_verified_and_calibrated(tmp_path, own):
     hone(*again, "--trust-config", *QUICK)
 
 
-@pytest.mark.parametrize("command", ["optimize", "quantize", "build", "run", "perf", "analyze"])
+@pytest.mark.parametrize(
+    "command", ["optimize", "quantize", "build", "run", "perf", "analyze", "report"]
+)
 def test_a_bad_library_of_operators_is_an_error(tmp_path, own, command):
     for library, message in ((tmp_path / "none.so", "no such file"), (own, "is no library")):
         assert message in hone(command, own, "--custom-ops", library, status=2, cwd=tmp_path).stderr

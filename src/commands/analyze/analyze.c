@@ -23,8 +23,7 @@ static hone_status prepare(hn_bench *bench, hn_analysis *a, hone_error *err)
     if (status == HONE_OK)
         return HONE_OK;
     a->no_runtime = hn_strdup(bench->arena, why.message);
-    bool is_named = bench->target.runtimes.count || bench->target.custom_ops.count;
-    return is_named ? hn_fail(err, status, "%s", why.message) : HONE_OK;
+    return hn_names_libraries(&bench->target) ? hn_fail(err, status, "%s", why.message) : HONE_OK;
 }
 
 /* One provider */

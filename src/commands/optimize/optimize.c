@@ -186,8 +186,7 @@ static hone_status make_candidate(job *j, hone_error *err)
     HN_TRY(check_avoided(j->arena, options, err));
     HN_TRY(hn_choose_capabilities(options, j->out->request.config, target->provider,
                                   &j->bench->logger, choices, err));
-    bool is_named = target->runtimes.count || target->custom_ops.count;
-    if (is_named && !j->out->request.no_runtime && !runtime_of(j))
+    if (hn_names_libraries(target) && !j->out->request.no_runtime && !runtime_of(j))
         return hn_fail(err, j->runtime_status, "%s", j->runtime_error.message);
     HN_TRY(hn_model_check(j->original, err));
 

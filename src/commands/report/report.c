@@ -290,7 +290,7 @@ hone_status hn_report_prepare(hn_bench *bench, const hn_model *model, hone_error
 {
     HN_TRY(hn_sizes_check(&bench->inputs.sizes, model, err));
     HN_TRY(hn_target_resolve(bench, HN_PROVIDER_RUNS, err));
-    if (bench->target.runtimes.count || bench->target.provider) {
+    if (hn_names_libraries(&bench->target) || bench->target.provider) {
         HN_TRY(hn_bench_open(bench, err));
         if (hn_runtime_readiness(bench->runtime, hn_target_provider(&bench->target), err) !=
             HN_PROVIDER_RUNS)
