@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 import task_errors
 from peers import feeds
-from sessions import load, take_turns
+from sessions import load, settle, take_turns
 from subjects import SUBJECTS, Part, Subject, Task, samples
 from task_errors import Answers
 
@@ -69,7 +69,8 @@ def time_in_turns(rows: dict[Path, dict[str, Any]], sample: dict[str, Any], thre
             runs[model] = partial(load(model, threads).run, None, sample)
             row["load"] = min(row.get("load", np.inf), time.perf_counter() - start)
             runs[model]()
-        rounds += take_turns(runs, SECONDS_A_LOAD)
+            settle(model)
+        rounds += take_turns(runs, SECONDS_A_LOAD, settle)
     first = next(iter(rows))
     for model, row in rows.items():
         row[f"latency_{threads}"] = statistics.median(times[model] for times in rounds)

@@ -171,6 +171,23 @@ def openvino_int8(subject: Subject, folder: Path, target: Path) -> None:
     openvino.save_model(model, target, compress_to_fp16=False)
 
 
+def ncnn(_: Subject, folder: Path, target: Path) -> None:
+    """By pnnx, which stores the weights as float16. Its Python wrapper would import PyTorch."""
+    import subprocess
+    from importlib.metadata import distribution
+
+    (sample,) = next(feeds(subjects.samples(folder, subjects.Part.CALIBRATION))).values()
+    shape = ",".join(map(str, sample.shape))
+    program = str(distribution("pnnx").locate_file("pnnx/pnnx"))
+    work = target.with_name("work")  # it writes several more files beside its input
+    work.mkdir()
+    (work / "model.onnx").symlink_to(subjects.original(folder).resolve())
+    subprocess.run([program, "model.onnx", f"inputshape=[{shape}]"], cwd=work, check=True)
+    for suffix in (".bin", ".param"):
+        (work / f"model.ncnn{suffix}").rename(target.with_suffix(suffix))
+    shutil.rmtree(work)
+
+
 Peer = Callable[[Subject, Path, Path], None]
 OPTIMIZERS: dict[str, Peer] = {
     "onnxsim": onnxsim,
@@ -179,12 +196,14 @@ OPTIMIZERS: dict[str, Peer] = {
     "ORT optimizer": ort_optimizer,
     "Olive": olive,
     "OpenVINO": openvino_float,
+    "ncnn": ncnn,  # its packages lack ncnn2table and ncnn2int8, so it has no int8 row
 }
 QUANTIZERS: dict[str, Peer] = {
     "ORT int8": ort_quantizer,
     "Olive int8": olive_int8,
     "OpenVINO int8": openvino_int8,
 }
+FOR_CNNS_ONLY = {"ncnn"}
 
 if __name__ == "__main__":
     tool, name, place = sys.argv[1:]

@@ -37,7 +37,8 @@ def commands(hone: Path, subject: subjects.Subject, folder: Path) -> dict[str, C
         return {tool: [hone, tool.split()[1], subjects.original(folder), "-o", place, *flags]}
 
     def others(tools: dict[str, peers.Peer]) -> dict[str, Command]:
-        return {t: [sys.executable, HERE / "peers.py", t, subject.name, folder] for t in tools}
+        suited = (tool for tool in tools if subject.is_cnn or tool not in peers.FOR_CNNS_ONLY)
+        return {t: [sys.executable, HERE / "peers.py", t, subject.name, folder] for t in suited}
 
     data = "--input-data", subjects.samples(folder, subjects.Part.CALIBRATION)
     return (

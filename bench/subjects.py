@@ -5,6 +5,7 @@ from enum import Enum
 from pathlib import Path
 
 KERNELS_MODEL, KERNELS_LIBRARY = "model_kernels.onnx", "libhone_kernels.so"
+NCNN_MODEL = "model.param"
 WITH_KERNELS = "hone kernels"  # which `hone build` writes too
 
 
@@ -74,5 +75,5 @@ def samples(folder: Path, part: Part) -> Path:
 def result(folder: Path, tool: str) -> Path:
     if tool == WITH_KERNELS:
         return result(folder, "hone build").with_name(KERNELS_MODEL)
-    name = "model.xml" if tool.startswith("OpenVINO") else "model.onnx"
+    name = {"OpenVINO": "model.xml", "ncnn": NCNN_MODEL}.get(tool.split()[0], "model.onnx")
     return folder / tool.replace(" ", "-") / name

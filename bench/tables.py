@@ -17,6 +17,7 @@ PACKAGES = (
     "olive-ai",
     "openvino",
     "nncf",
+    "ncnn",
     "torch",
 )
 
