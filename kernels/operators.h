@@ -7,6 +7,10 @@
 #define HK_LINEAR "Linear"
 #define HK_BLOCK_LINEAR "BlockLinear"
 #define HK_ATTENTION "Attention"
+#define HK_BYTE_CONV "ByteConv"
+#define HK_WORD_CONV "WordConv"
+#define HK_FLOAT_CONV "FloatConv"
+#define HK_POOL "Pool"
 
 /* Of the opset, and in each node's attribute `version`. */
 enum { HK_VERSION = 1 };
@@ -39,6 +43,24 @@ enum {
 
 /* The inputs of Attention. */
 enum { HK_QUERY, HK_KEY, HK_VALUE, HK_MASK, HK_PAST_KEY, HK_PAST_VALUE, HK_ATTENTION_INPUTS };
+
+/* The inputs of the three convolutions, after HK_X. Those up to the means are constants. */
+enum {
+    HK_CONV_WEIGHTS = 1,
+    HK_CONV_SCALES,
+    HK_CONV_BIAS,
+    HK_CONV_RESULT_SCALE,
+    HK_CONV_RESULT_SHIFT,
+    HK_CONV_GAINS,
+    HK_CONV_MEANS,
+    HK_CONV_RESIDUAL,
+    HK_CONV_GATE,
+    HK_CONV_INPUTS
+};
+
+#define HK_CONV_INPUT_NAMES                                                             \
+    "x", "weights", "scales", "bias", "result_scale", "result_shift", "gains", "means", \
+        "residual", "gate"
 
 /* Linear's inputs come in runs of 16 or 32. The Euclidean norm of a run's codes is bounded, for the
  * weights and for a token, so by Cauchy-Schwarz their products add up within 16 bits:

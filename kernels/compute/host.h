@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 typedef void hk_task(void *job, size_t index);
 
@@ -36,6 +37,20 @@ static inline size_t hk_least(size_t a, size_t b)
 static inline uint8_t *hk_aligned(void *memory)
 {
     return (uint8_t *)memory + (-(uintptr_t)memory & (HK_CACHE_LINE - 1));
+}
+
+/* The next piece of a larger allocation. */
+static inline void *hk_take(uint8_t **memory, size_t bytes)
+{
+    *memory += bytes;
+    return *memory - bytes;
+}
+
+/* From a model's constant, which may lie at any alignment. Does nothing if that is NULL. */
+static inline void hk_copy_floats(float *to, const void *from, size_t first, size_t count)
+{
+    if (from)
+        memcpy(to, (const uint8_t *)from + first * sizeof(float), count * sizeof(float));
 }
 
 /* Waking threads takes about as long as this many multiplications. */

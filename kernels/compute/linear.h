@@ -16,8 +16,16 @@ typedef enum hk_activation {
     HK_RELU,
     HK_GELU,
     HK_GELU_TANH,
-    HK_SWISH
+    HK_SWISH,
+    HK_SIGMOID, /* from here on only for convolutions */
+    HK_CLIP,
+    HK_LEAKY_RELU,
+    HK_HARD_SIGMOID,
+    HK_HARD_SWISH
 } hk_activation;
+
+#define HK_ACTIVATION_NAMES "none", "relu", "gelu", "gelu_tanh", "swish"
+#define HK_MORE_ACTIVATION_NAMES "sigmoid", "clip", "leaky_relu", "hard_sigmoid", "hard_swish"
 
 typedef struct hk_linear_settings {
     size_t inputs, parts, widths[HK_MOST_PARTS];

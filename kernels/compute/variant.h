@@ -1,4 +1,4 @@
-/* The microkernels of one instruction set. Each does one row or one tile. */
+/* The microkernels of one instruction set. Each does one row, one tile or one block. */
 #ifndef HK_COMPUTE_VARIANT_H
 #define HK_COMPUTE_VARIANT_H
 
@@ -8,6 +8,23 @@ struct hk_linear;
 struct hk_tile;
 struct hk_head;
 struct hk_queries;
+struct hk_block;
+struct hk_pool_call;
+
+/* Of a convolution; conv.h describes them. */
+typedef enum hk_method {
+    HK_BY_PATCHES,
+    HK_BY_AREA,
+    HK_BY_SQUARES,
+    HK_BY_SMALL_SQUARES,
+    HK_BY_CHANNEL,
+    HK_METHOD_COUNT
+} hk_method;
+
+typedef struct hk_conv_steps {
+    void (*pack)(const struct hk_block *block); /* may be NULL */
+    void (*multiply)(const struct hk_block *block, size_t first_panel, size_t end_panel);
+} hk_conv_steps;
 
 typedef struct hk_variant {
     const char *name;
@@ -26,6 +43,9 @@ typedef struct hk_variant {
     void (*pack_head)(const struct hk_head *head);
     void (*attend_packed)(const struct hk_head *head, const struct hk_queries *queries);
     void (*attend_in_float)(const struct hk_head *head, const struct hk_queries *queries);
+
+    hk_conv_steps conv[HK_METHOD_COUNT];
+    void (*pool_row)(const struct hk_pool_call *call, size_t row);
 } hk_variant;
 
 extern const hk_variant hk_portable, hk_avx2, hk_avx_vnni, hk_avx512_vnni;

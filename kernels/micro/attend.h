@@ -2,6 +2,7 @@
 #ifndef HK_MICRO_ATTEND_H
 #define HK_MICRO_ATTEND_H
 
+#include "micro/lines.h"
 #include "micro/softmax.h"
 
 /* Two rows of this norm have a product that fits in 32 bits. So has one such row with weights that
@@ -91,16 +92,6 @@ static void pack_head(const hk_head *h)
         pack_values(h, first, hk_round_up(h->keys, COLUMNS));
     }
 }
-
-#ifndef NARROW_SUMS
-HK_INLINE void add_word_row(ints *sums, ints row, ints first, ints second)
-{
-    sums[0] = add_word_products(sums[0], row, first);
-    sums[1] = add_word_products(sums[1], row, second);
-    KEEP_IN_REGISTER(sums[0]);
-    KEEP_IN_REGISTER(sums[1]);
-}
-#endif
 
 HK_INLINE void multiply_words(const int16_t *rows, const int32_t *panel, size_t pairs,
                               ints (*sums)[2])

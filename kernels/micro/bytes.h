@@ -104,17 +104,35 @@ HK_INLINE void sum_rows(const hk_tile *t, size_t rows, ints *totals)
         sum_groups(t, rows, HK_LONG_RUN, totals);
 }
 
+/* Each count of rows gets code of its own, with its sums in registers. */
+HK_APART void sum_fewer_rows(const hk_tile *t, size_t count, ints *totals)
+{
+    FOR_EACH (rows, ROWS)
+        if (rows > 0 && rows == count)
+            sum_rows(t, rows, totals);
+}
+
+HK_APART void sum_full_tile(const hk_tile *t, ints *totals)
+{
+    sum_rows(t, ROWS, totals);
+}
+
+HK_INLINE void sum_bytes(const hk_tile *t, size_t rows, ints *totals)
+{
+    if (rows == ROWS)
+        sum_full_tile(t, totals);
+    else
+        sum_fewer_rows(t, rows, totals);
+}
+
 HK_INLINE void scale_sums(const hk_tile *t, size_t rows, const ints *totals, floats *y)
 {
     const float *scales = t->layer->scales + t->packed_column;
     const float *bias = t->layer->bias + t->packed_column;
-    HK_UNROLL
-    for (size_t r = 0; r < rows; r++) {
-        HK_UNROLL
-        for (size_t i = 0; i < 2; i++)
+    FOR_EACH (r, rows)
+        FOR_EACH (i, 2)
             y[2 * r + i] = multiply_add(multiply(to_floats(totals[2 * r + i]), splat(t->steps[r])),
                                         load(scales + i * WIDTH), load(bias + i * WIDTH));
-    }
 }
 
 static void multiply_bytes(const hk_tile *t)
@@ -129,14 +147,8 @@ static void multiply_bytes(const hk_tile *t)
         return;
     }
     fetch_results(t, t->rows, t->columns);
-    /* So each count of rows gets code of its own, with its sums in registers. */
-    HK_UNROLL
-    for (size_t rows = ROWS; rows > 0; rows--) {
-        if (t->rows == rows) {
-            sum_rows(t, rows, totals);
-            scale_sums(t, rows, totals, y);
-        }
-    }
+    sum_bytes(t, t->rows, totals);
+    scale_sums(t, t->rows, totals, y);
     finish_tile(t, y);
 }
 

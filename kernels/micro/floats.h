@@ -74,10 +74,14 @@ HK_INLINE void gelu(floats *x, size_t count, const float *tail, size_t terms)
         x[i] = subtract(larger(splat(0), x[i]), multiply(multiply(root[i], t[i]), root[i]));
 }
 
+HK_INLINE floats one_plus_exponential(floats x, float factor)
+{
+    return add(splat(1), exponential(smaller(splat(80), multiply(x, splat(factor)))));
+}
+
 HK_INLINE floats swish(floats x, float alpha)
 {
-    floats power = exponential(smaller(splat(80), multiply(x, splat(-alpha))));
-    return divide(x, add(splat(1), power));
+    return divide(x, one_plus_exponential(x, -alpha));
 }
 
 #endif

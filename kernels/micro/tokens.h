@@ -77,7 +77,8 @@ HK_INLINE void measure_runs(const float *x, size_t run, size_t count, extremes *
                     add(e->all_squares, sums)};
 }
 
-HK_INLINE float quantize_runs(const hk_linear *layer, const float *x, uint8_t *codes, size_t run)
+/* NaN unless the token is finite. */
+HK_INLINE float step_of_runs(const hk_linear *layer, const float *x, size_t run)
 {
     size_t depth = layer->depth, top = 0;
     extremes e = {splat(0), splat(0), splat(0), splat(0)};
@@ -91,21 +92,46 @@ HK_INLINE float quantize_runs(const hk_linear *layer, const float *x, uint8_t *c
                             sqrtf(largest_of(e.square)) / HK_TOKEN_NORM};
     for (size_t i = 0; i < sizeof bounds / sizeof *bounds; i++)
         step = bounds[i] > step ? bounds[i] : step;
-    floats factor = splat(1 / step), offset = splat(zero);
-    for (top = 0; top < depth; top += 2 * run, codes += run * 2 * ROWS) {
+    return sum_of(e.all_squares) <= FLT_MAX ? step : NAN;
+}
+
+HK_INLINE void round_runs(const hk_linear *layer, const float *x, float step, uint8_t *codes,
+                          size_t run)
+{
+    floats factor = splat(1 / step), offset = splat((float)layer->is.zero_point);
+    for (const float *end = x + layer->depth; x < end; x += 2 * run, codes += run * 2 * ROWS) {
         HK_UNROLL
         for (size_t k = 0; k < run; k += WIDTH)
-            store_woven_bytes(codes + 2 * k,
-                              to_ints(multiply_add(load(x + top + k), factor, offset)),
-                              to_ints(multiply_add(load(x + top + run + k), factor, offset)));
+            store_woven_bytes(codes + 2 * k, to_ints(multiply_add(load(x + k), factor, offset)),
+                              to_ints(multiply_add(load(x + run + k), factor, offset)));
     }
-    return sum_of(e.all_squares) <= FLT_MAX ? step : NAN;
+}
+
+/* All are measured first, so that their long waits overlap. */
+HK_INLINE void quantize_in_runs(const hk_linear *layer, const float *const *tokens, size_t count,
+                                float *steps, uint8_t *codes, size_t stride, size_t run)
+{
+    for (size_t i = 0; i < count; i++)
+        steps[i] = step_of_runs(layer, tokens[i], run);
+    for (size_t i = 0; i < count; i++)
+        round_runs(layer, tokens[i], steps[i], codes + i * stride, run);
+}
+
+/* Their codes start `stride` apart. */
+HK_APART void quantize_tokens(const hk_linear *layer, const float *const *tokens, size_t count,
+                              float *steps, uint8_t *codes, size_t stride)
+{
+    if (layer->is.run == HK_SHORT_RUN)
+        quantize_in_runs(layer, tokens, count, steps, codes, stride, HK_SHORT_RUN);
+    else
+        quantize_in_runs(layer, tokens, count, steps, codes, stride, HK_LONG_RUN);
 }
 
 static float quantize_token(const hk_linear *layer, const float *x, uint8_t *codes)
 {
-    return layer->is.run == HK_SHORT_RUN ? quantize_runs(layer, x, codes, HK_SHORT_RUN)
-                                         : quantize_runs(layer, x, codes, HK_LONG_RUN);
+    float step;
+    quantize_tokens(layer, &x, 1, &step, codes, 0);
+    return step;
 }
 
 static void quantize_blocks(const hk_linear *layer, const float *x, uint8_t *codes)

@@ -16,12 +16,11 @@ static const char *const input_names[HK_LINEAR_INPUTS] = {HK_LINEAR_INPUT_NAMES}
 static hk_linear_settings read_attributes(hk_node *node, bool nibbles)
 {
     static const char *const norms[] = {"none", "layer", "rms", NULL};
-    static const char *const activations[] = {"none", "relu", "gelu", "gelu_tanh", "swish", NULL};
+    static const char *const activations[] = {HK_ACTIVATION_NAMES, NULL};
     hk_linear_settings is = {.nibbles = nibbles};
     is.inputs = hk_size_attribute(node, "input_width", 0, HK_MOST_INPUTS);
-    is.parts = hk_sizes_attribute(node, "widths", is.widths, HK_MOST_PARTS);
-    is.run = hk_size_attribute(node, "run", HK_SHORT_RUN, HK_LONG_RUN);
-    is.zero_point = (int)hk_size_attribute(node, "zero_point", 128, UINT8_MAX);
+    is.parts = hk_sizes_attribute(node, "widths", 1, is.widths, HK_MOST_PARTS);
+    hk_read_runs(node, &is.run, &is.zero_point);
     is.norm = (hk_norm)hk_word_attribute(node, "norm", norms);
     is.epsilon = hk_float_attribute(node, "epsilon", 1e-5F);
     is.activation = (hk_activation)hk_word_attribute(node, "activation", activations);
@@ -29,10 +28,6 @@ static hk_linear_settings read_attributes(hk_node *node, bool nibbles)
     is.gated = hk_size_attribute(node, "gated", 0, 1);
     hk_require(node, is.inputs > 0 && is.parts > 0,
                "it needs the attributes 'input_width' and 'widths'");
-    hk_require(node, is.run == HK_SHORT_RUN || is.run == HK_LONG_RUN, "'run' must be %d or %d",
-               HK_SHORT_RUN, HK_LONG_RUN);
-    hk_require(node, is.zero_point > 0 && is.zero_point < UINT8_MAX,
-               "'zero_point' must be from 1 to 254");
     hk_require(node, !is.gated || (is.parts == 2 && is.widths[0] == is.widths[1]),
                "a gated layer needs two equal widths");
     hk_require(node, !is.activation || is.gated || is.parts == 1,
@@ -136,8 +131,8 @@ static OrtStatus *run(hk_node *node, const void *any)
         x.dims[x.rank - 1] = (int64_t)is->widths[i];
         call.results[i] = hk_output(node, i, x.rank, x.dims);
     }
-    bool fits = residual.rank == x.rank && memcmp(residual.dims, x.dims, sizeof x.dims) == 0;
-    if (!hk_require(node, !residual.given || fits, "'residual' must have the shape of the result"))
+    if (!hk_require(node, !residual.given || hk_have_one_shape(&residual, &x),
+                    "'residual' must have the shape of the result"))
         return node->status;
     hk_host host = hk_host_of(node);
     return hk_end_run(node, hk_linear_run(&state->layer, &call, &host));

@@ -50,6 +50,11 @@ bool hk_require_shape(hk_node *node, const hk_tensor *tensor, const char *name, 
     return !node->status;
 }
 
+bool hk_have_one_shape(const hk_tensor *a, const hk_tensor *b)
+{
+    return a->rank == b->rank && memcmp(a->dims, b->dims, a->rank * sizeof *a->dims) == 0;
+}
+
 size_t hk_size_attribute(hk_node *node, const char *name, size_t otherwise, size_t most)
 {
     int64_t value;
@@ -83,7 +88,7 @@ int hk_word_attribute(hk_node *node, const char *name, const char *const *words)
     return 0;
 }
 
-size_t hk_sizes_attribute(hk_node *node, const char *name, size_t *out, size_t most)
+size_t hk_sizes_attribute(hk_node *node, const char *name, size_t least, size_t *out, size_t most)
 {
     int64_t values[HK_MOST_AXES];
     size_t count = 0;
@@ -95,11 +100,21 @@ size_t hk_sizes_attribute(hk_node *node, const char *name, size_t *out, size_t m
         !CALL(node, KernelInfoGetAttributeArray_int64(node->info, name, values, &count)))
         return 0;
     for (size_t i = 0; i < count; i++) {
-        hk_require(node, values[i] > 0 && values[i] <= INT32_MAX, "'%s' cannot hold %lld", name,
-                   (long long)values[i]);
+        hk_require(node, values[i] >= (int64_t)least && values[i] <= INT32_MAX,
+                   "'%s' cannot hold %lld", name, (long long)values[i]);
         out[i] = (size_t)values[i];
     }
     return node->status ? 0 : count;
+}
+
+void hk_read_runs(hk_node *node, size_t *run, int *zero_point)
+{
+    *run = hk_size_attribute(node, "run", HK_SHORT_RUN, HK_LONG_RUN);
+    *zero_point = (int)hk_size_attribute(node, "zero_point", 128, UINT8_MAX);
+    hk_require(node, *run == HK_SHORT_RUN || *run == HK_LONG_RUN, "'run' must be %d or %d",
+               HK_SHORT_RUN, HK_LONG_RUN);
+    hk_require(node, *zero_point > 0 && *zero_point < UINT8_MAX,
+               "'zero_point' must be from 1 to 254");
 }
 
 /* One that is omitted has an empty name. */

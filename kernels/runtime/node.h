@@ -39,6 +39,8 @@ typedef struct hk_tensor {
 bool hk_require_shape(hk_node *node, const hk_tensor *tensor, const char *name, size_t rank,
                       const size_t *dims);
 
+bool hk_have_one_shape(const hk_tensor *a, const hk_tensor *b);
+
 /* While it is made. Each attribute has a value for when it is not set. */
 
 size_t hk_size_attribute(hk_node *node, const char *name, size_t otherwise, size_t most);
@@ -47,8 +49,11 @@ float hk_float_attribute(hk_node *node, const char *name, float otherwise);
 /* An index into `words`, which ends with NULL; 0 if it is not set. */
 int hk_word_attribute(hk_node *node, const char *name, const char *const *words);
 
-/* Positive numbers. Returns how many there are. */
-size_t hk_sizes_attribute(hk_node *node, const char *name, size_t *out, size_t most);
+/* Up to `most` numbers, each from `least` on. Returns how many there are. */
+size_t hk_sizes_attribute(hk_node *node, const char *name, size_t least, size_t *out, size_t most);
+
+/* The two attributes of a product of bytes. */
+void hk_read_runs(hk_node *node, size_t *run, int *zero_point);
 
 bool hk_has_input(hk_node *node, size_t index);
 size_t hk_output_count(hk_node *node);
@@ -82,5 +87,7 @@ typedef struct hk_operator {
 } hk_operator;
 
 extern const hk_operator hk_linear_operator, hk_block_linear_operator, hk_attention_operator;
+extern const hk_operator hk_byte_conv_operator, hk_word_conv_operator, hk_float_conv_operator;
+extern const hk_operator hk_pool_operator;
 
 #endif

@@ -130,8 +130,10 @@ static const OrtCustomOp description = {.version = 17,
                                         .KernelComputeV2 = compute,
                                         .KernelDestroy = destroy};
 
-static const hk_operator *const operators[] = {&hk_linear_operator, &hk_block_linear_operator,
-                                               &hk_attention_operator};
+static const hk_operator *const operators[] = {&hk_linear_operator,    &hk_block_linear_operator,
+                                               &hk_attention_operator, &hk_byte_conv_operator,
+                                               &hk_word_conv_operator, &hk_float_conv_operator,
+                                               &hk_pool_operator};
 
 enum { OP_COUNT = sizeof operators / sizeof *operators * HK_FORMS };
 

@@ -23,6 +23,11 @@ HK_INLINE ints add_byte_products(ints sums, ints unsigned_bytes, ints signed_byt
     return add_ints(sums, widen(_mm256_maddubs_epi16(unsigned_bytes, signed_bytes)));
 }
 
+HK_INLINE ints add_word_products(ints sums, ints a, ints b)
+{
+    return add_ints(sums, _mm256_madd_epi16(a, b));
+}
+
 /* Adds the products of one row with a line's two vectors. A full tile needs all 16 registers, and
  * compilers copy or spill some unless they are left no choice. */
 #ifdef __GNUC__

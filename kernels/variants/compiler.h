@@ -10,12 +10,17 @@
 
 #if defined __GNUC__ && !defined HK_EMULATED
 #define HK_INLINE static inline __attribute__((always_inline))
-#define HK_UNROLL _Pragma("GCC unroll 24")
+#define HK_APART static __attribute__((noinline))
+#define HK_UNROLL _Pragma("GCC unroll 36")
 #define HK_FETCH(address) __builtin_prefetch(address)
 #else
 #define HK_INLINE static inline
+#define HK_APART static
 #define HK_UNROLL
 #define HK_FETCH(address) (void)(address)
 #endif
+
+/* For a count that is known at compile time, so that arrays of vectors stay in registers. */
+#define FOR_EACH(i, count) HK_UNROLL for (size_t i = 0; i < (count); i++)
 
 #endif

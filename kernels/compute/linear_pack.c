@@ -93,12 +93,6 @@ static void pack_nibbles(const hk_linear *layer, const hk_linear_constants const
     }
 }
 
-static void copy_floats(float *to, const void *from, size_t first, size_t count)
-{
-    if (from)
-        memcpy(to, (const uint8_t *)from + first * sizeof(float), count * sizeof(float));
-}
-
 static const char *pack_panel(hk_linear *layer, const hk_linear_constants constants, size_t index,
                               int8_t *padded)
 {
@@ -106,12 +100,13 @@ static const char *pack_panel(hk_linear *layer, const hk_linear_constants consta
     hk_panel panel = hk_panel_at(layer, index);
     size_t columns = layer->variant->columns, at = index * columns;
     size_t first = total_width(is, panel.part) + panel.first;
-    copy_floats(layer->scales + at, is->nibbles ? NULL : constants[HK_SCALES], first, panel.width);
-    copy_floats(layer->bias + at, constants[HK_BIAS], first, panel.width);
+    hk_copy_floats(layer->scales + at, is->nibbles ? NULL : constants[HK_SCALES], first,
+                   panel.width);
+    hk_copy_floats(layer->bias + at, constants[HK_BIAS], first, panel.width);
     for (size_t i = 0; i < is->float_count; i++)
-        copy_floats(layer->float_weights + i * layer->panels * columns + at,
-                    constants[HK_FLOAT_WEIGHTS], i * total_width(is, is->parts) + first,
-                    panel.width);
+        hk_copy_floats(layer->float_weights + i * layer->panels * columns + at,
+                       constants[HK_FLOAT_WEIGHTS], i * total_width(is, is->parts) + first,
+                       panel.width);
     uint8_t *weights = layer->weights + index * layer->panel_bytes;
     for (size_t i = 0; i < panel.width; i++) {
         if (is->nibbles) {
@@ -141,12 +136,6 @@ static void lay_out(hk_linear *layer)
         layer->panels += hk_pieces(is->widths[i], columns);
 }
 
-static void *take(uint8_t **memory, size_t bytes)
-{
-    *memory += bytes;
-    return *memory - bytes;
-}
-
 const char *hk_linear_pack(hk_linear *layer, const hk_variant *variant, hk_linear_settings settings,
                            const hk_linear_constants constants)
 {
@@ -163,16 +152,16 @@ const char *hk_linear_pack(hk_linear *layer, const hk_variant *variant, hk_linea
     if (!layer->memory)
         return "there is not enough memory for its weights";
     uint8_t *memory = hk_aligned(layer->memory);
-    layer->weights = take(&memory, weights);
-    layer->run_starts = has_runs ? take(&memory, run_starts) : NULL;
-    layer->scales = take(&memory, by_column);
-    layer->bias = take(&memory, by_column);
-    layer->starts = take(&memory, by_column);
-    layer->float_weights = take(&memory, settings.float_count * by_column);
+    layer->weights = hk_take(&memory, weights);
+    layer->run_starts = has_runs ? hk_take(&memory, run_starts) : NULL;
+    layer->scales = hk_take(&memory, by_column);
+    layer->bias = hk_take(&memory, by_column);
+    layer->starts = hk_take(&memory, by_column);
+    layer->float_weights = hk_take(&memory, settings.float_count * by_column);
     float **rows[] = {&layer->norm_scale, &layer->norm_shift, &layer->gains, &layer->offsets};
     for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
-        *rows[i] = take(&memory, by_input);
-        copy_floats(*rows[i], constants[HK_NORM_SCALE + i], 0, settings.inputs);
+        *rows[i] = hk_take(&memory, by_input);
+        hk_copy_floats(*rows[i], constants[HK_NORM_SCALE + i], 0, settings.inputs);
     }
     if (!constants[HK_GAINS])
         layer->gains = layer->offsets = NULL;

@@ -1,0 +1,231 @@
+/* From a picture to the tokens of a convolution by patches. */
+#ifndef HK_MICRO_PATCHES_H
+#define HK_MICRO_PATCHES_H
+
+#include "compute/conv.h"
+#include "micro/pool.h"
+#include "micro/tokens.h"
+
+typedef struct spot {
+    size_t picture, y, x;
+} spot;
+
+HK_INLINE spot spot_at(size_t index, size_t height, size_t width)
+{
+    return (spot){index / width / height, index / width % height, index % width};
+}
+
+HK_INLINE void step_on(spot *at, size_t height, size_t width)
+{
+    if (++at->x < width)
+        return;
+    at->x = 0;
+    at->y = at->y + 1 < height ? at->y + 1 : 0;
+    at->picture += at->y == 0;
+}
+
+/* The block's first channel of that pixel of the input. */
+HK_INLINE const float *pixel_at(const hk_block *block, size_t picture, size_t y, size_t x)
+{
+    const hk_sweep *sweep = &block->call->sweep;
+    size_t pixel = (picture * sweep->down.inputs + y) * sweep->across.inputs + x;
+    return block->call->x + pixel * block->layer->is.inputs + block->group * block->layer->inputs;
+}
+
+/* Writes whole vectors, and reads whole ones unless it `is_last` in its array. */
+HK_INLINE void copy_vectors(float *to, const float *from, size_t count, bool is_last)
+{
+    if (is_last)
+        memcpy(to, from, count * sizeof(float));
+    for (size_t k = 0; !is_last && k < count; k += WIDTH) {
+        floats v = load(from + k);
+        KEEP_IN_REGISTER(v); /* or the loop becomes a call */
+        store(to + k, v);
+    }
+}
+
+HK_INLINE void pad_token(float *token, size_t depth, size_t padded)
+{
+    for (size_t k = depth; k < padded; k += WIDTH) {
+        floats zero = splat(0);
+        KEEP_IN_REGISTER(zero);
+        store(token + k, zero);
+    }
+}
+
+/* For a window that reaches into the padding, or whose rows are not in one piece. */
+HK_APART void gather_by_taps(const hk_block *block, spot at, const float *end, float *out)
+{
+    const hk_axis down = block->call->sweep.down, across = block->call->sweep.across;
+    const float *picture = pixel_at(block, at.picture, 0, 0), *zeros = block->layer->zeros;
+    size_t inputs = block->layer->inputs, channels = block->layer->is.inputs;
+    for (size_t i = 0; i < down.taps; i++) {
+        size_t y = hk_input_at(&down, at.y, i);
+        for (size_t k = 0; k < across.taps; k++, out += inputs) {
+            size_t x = hk_input_at(&across, at.x, k);
+            bool is_inside = y < down.inputs && x < across.inputs;
+            const float *from = is_inside ? picture + (y * across.inputs + x) * channels : zeros;
+            copy_vectors(out, from, inputs, is_inside && (size_t)(end - from) < inputs + WIDTH);
+        }
+    }
+}
+
+/* Copies that many patches, each padded with zeros, to `stride` apart. */
+HK_APART void gather_patches(const hk_block *block, spot at, size_t count, float *out,
+                             size_t stride)
+{
+    const hk_conv *layer = block->layer;
+    const hk_axis down = block->call->sweep.down, across = block->call->sweep.across;
+    size_t channels = layer->is.inputs, row = across.inputs * channels;
+    size_t piece = across.taps * layer->inputs, depth = layer->depth, padded = layer->padded_depth;
+    const float *x = pixel_at(block, 0, 0, 0);
+    const float *end = block->call->x + block->call->sweep.batch * down.inputs * row;
+    /* A window that starts before these lies inside, and each of its rows is in one piece. */
+    size_t reach = (down.taps - 1) * down.dilation;
+    size_t tops = down.inputs > reach ? down.inputs - reach : 0;
+    size_t spare = across.taps + hk_pieces(WIDTH, channels) - 1;
+    bool has_pieces = across.taps == 1 || (across.dilation == 1 && layer->groups == 1);
+    size_t lefts = has_pieces && across.inputs >= across.taps ? across.inputs - across.taps + 1 : 0;
+    for (; count > 0; count--, out += stride, step_on(&at, down.outputs, across.outputs)) {
+        size_t top = hk_input_at(&down, at.y, 0), left = hk_input_at(&across, at.x, 0);
+        /* Whole vectors are read, which must not pass the end of a picture. */
+        if (top < tops && left < lefts &&
+            ((top + 1 < tops && row >= WIDTH) || left + spare < across.inputs)) {
+            const float *from = x + (at.picture * down.inputs + top) * row + left * channels;
+            for (float *to = out; to < out + depth; to += piece, from += down.dilation * row)
+                copy_vectors(to, from, piece, false);
+        } else {
+            gather_by_taps(block, at, end, out);
+        }
+        pad_token(out, depth, padded);
+    }
+}
+
+/* Each row of factors may be NULL. */
+HK_INLINE void multiply_by(const float *x, const float *gate, const float *gains, size_t at,
+                           size_t count, float *out)
+{
+    floats v = load_within(x + at, 0, count);
+    v = gate ? multiply(v, load_within(gate + at, 0, count)) : v;
+    store(out + at, gains ? multiply(v, load(gains + at)) : v);
+}
+
+HK_INLINE void scale_token(const float *x, const float *gate, const float *gains, size_t count,
+                           float *out)
+{
+    size_t k = 0;
+    for (; k + COLUMNS <= count; k += COLUMNS)
+        FOR_EACH (i, 2)
+            multiply_by(x, gate, gains, k + i * WIDTH, WIDTH, out);
+    for (; k < count; k += WIDTH)
+        multiply_by(x, gate, gains, k, count - k, out);
+}
+
+HK_APART void squeeze_pictures(const hk_block *block, size_t first, size_t count, float *out,
+                               size_t stride)
+{
+    const hk_conv *layer = block->layer;
+    size_t height = block->call->sweep.down.inputs, width = block->call->sweep.across.inputs;
+    for (size_t i = 0; i < count; i++, out += stride) {
+        area all = {pixel_at(block, first + i, 0, 0), height, width, width * layer->inputs,
+                    layer->inputs};
+        pool_area(all, true, 1 / (float)(height * width), out);
+        pad_token(out, layer->depth, layer->padded_depth);
+    }
+}
+
+/* Says where a tile's tokens are, padded with zeros: in the input, or from `out` on. */
+HK_INLINE void find_tokens(const hk_block *block, spot *at, size_t rows, float *out, size_t stride,
+                           const float **tokens)
+{
+    const hk_conv *layer = block->layer;
+    const hk_axis *down = &block->call->sweep.down, *across = &block->call->sweep.across;
+    const float *gate = block->call->gate, *gains = layer->gains;
+    if (layer->is.squeezes)
+        squeeze_pictures(block, at->picture, rows, out, stride);
+    else if (!block->in_place)
+        gather_patches(block, *at, rows, out, stride);
+    for (size_t r = 0; r < rows; r++, out += stride, step_on(at, down->outputs, across->outputs)) {
+        tokens[r] = block->in_place
+                        ? pixel_at(block, at->picture, at->y * down->stride, at->x * across->stride)
+                        : out;
+        if (!gate && !gains)
+            continue;
+        scale_token(tokens[r], gate ? gate + at->picture * layer->inputs : NULL, gains,
+                    layer->depth, out);
+        pad_token(out, layer->depth, layer->padded_depth);
+        tokens[r] = out;
+    }
+}
+
+/* For tokens of words whose squares add up to that. It is NaN unless they are finite. */
+HK_INLINE float step_for_words(float square)
+{
+    float step = sqrtf(square) * (1.0F / HK_WORD_TOKEN_NORM);
+    return (step < HK_LEAST_STEP ? HK_LEAST_STEP : step) + square * 0;
+}
+
+/* All of a tile's tokens go side by side, so that their long waits overlap. */
+HK_APART void round_to_words(const float *const *from, size_t depth, float *steps, uint8_t *out,
+                             size_t stride)
+{
+    const float *tokens[ROWS];
+    floats sums[ROWS], factors[ROWS];
+    FOR_EACH (r, ROWS) {
+        tokens[r] = from[r];
+        sums[r] = splat(0);
+    }
+    size_t k = 0;
+    for (; k + WIDTH <= depth; k += WIDTH)
+        FOR_EACH (r, ROWS)
+            sums[r] = multiply_add(load(tokens[r] + k), load(tokens[r] + k), sums[r]);
+    FOR_EACH (r, ROWS) {
+        floats rest = k < depth ? load_some(tokens[r] + k, depth - k) : splat(0);
+        steps[r] = step_for_words(sum_of(k < depth ? multiply_add(rest, rest, sums[r]) : sums[r]));
+        factors[r] = splat(1 / steps[r]);
+    }
+    for (k = 0; k + COLUMNS <= depth; k += COLUMNS)
+        FOR_EACH (r, ROWS)
+            store_words((int16_t *)(void *)(out + r * stride) + k,
+                        to_ints(multiply(load(tokens[r] + k), factors[r])),
+                        to_ints(multiply(load(tokens[r] + k + WIDTH), factors[r])));
+    if (k == depth)
+        return;
+    FOR_EACH (r, ROWS)
+        store_words((int16_t *)(void *)(out + r * stride) + k,
+                    to_ints(multiply(load_within(tokens[r], k, depth), factors[r])),
+                    to_ints(multiply(load_within(tokens[r], k + WIDTH, depth), factors[r])));
+}
+
+/* Floats that need no change are multiplied where they lie. */
+HK_INLINE bool needs_packing(const hk_block *block)
+{
+    return block->layer->is.arithmetic != HK_IN_FLOATS || !block->in_place || block->call->gate;
+}
+
+static void pack_patches(const hk_block *block)
+{
+    const hk_conv *layer = block->layer;
+    const hk_sweep *sweep = &block->call->sweep;
+    hk_arithmetic arithmetic = layer->is.arithmetic;
+    spot at = spot_at(block->first, sweep->down.outputs, sweep->across.outputs);
+    for (size_t first = 0; needs_packing(block) && first < block->count; first += ROWS) {
+        size_t rows = hk_least(ROWS, block->count - first);
+        uint8_t *tile = block->tokens + first * block->token_bytes;
+        const float *tokens[ROWS];
+        bool in_floats = arithmetic == HK_IN_FLOATS;
+        find_tokens(block, &at, rows, in_floats ? (void *)tile : block->work,
+                    in_floats ? block->token_bytes / sizeof(float) : layer->padded_depth + COLUMNS,
+                    tokens);
+        if (arithmetic == HK_IN_BYTES)
+            quantize_tokens(&layer->bytes, tokens, rows, block->steps + first, tile,
+                            layer->bytes.token_bytes);
+        if (arithmetic != HK_IN_WORDS)
+            continue;
+        for (size_t r = rows; r < ROWS; r++)
+            tokens[r] = layer->zeros;
+        round_to_words(tokens, layer->padded_depth, block->steps + first, tile, block->token_bytes);
+    }
+}
+
+#endif
