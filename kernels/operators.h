@@ -78,6 +78,9 @@ enum {
     HK_LARGEST_HEAD = 256
 };
 
+/* A convolution of so few channels may read them in the layout of ONNX. */
+enum { HK_FEW_CHANNELS = 15 };
+
 /* Below this the squares of a token's elements would vanish, and with them its bound. */
 #define HK_LEAST_STEP 1e-17F
 

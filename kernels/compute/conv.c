@@ -121,7 +121,8 @@ static needs plan_tokens(job *j, const hk_conv *layer, const hk_sweep *sweep)
     block->point_bytes =
         (hk_pieces(j->units_a_block * block->token_bytes, HK_CACHE_LINE) | 1) * HK_CACHE_LINE;
     /* It holds tokens before they are rounded, and later the products of the points. */
-    size_t unrounded = (points > rows ? points : rows) * (layer->padded_depth + columns);
+    size_t unrounded =
+        (points > 1 ? points : hk_tokens_together(layer)) * (layer->padded_depth + columns);
     size_t products = j->units_a_block * points * columns;
     return (needs){points * block->point_bytes + HK_CACHE_LINE, j->units_a_block * points,
                    (unrounded > products ? unrounded : products) * sizeof(float)};

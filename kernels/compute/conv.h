@@ -25,7 +25,8 @@ typedef struct hk_conv_settings {
     size_t run;                           /* this and the next are for bytes */
     int zero_point;
     bool dilates, winograd;
-    bool squeezes; /* each picture is first averaged to one pixel */
+    bool squeezes;       /* each picture is first averaged to one pixel */
+    bool channels_first; /* in the input, which only the method by area can read */
     bool residual_first;
     hk_activation activation;
     float alpha, beta;
@@ -87,6 +88,14 @@ static inline float hk_point_gain(size_t point)
 {
     static const float norms[HK_SQUARE] = {2.8723F, 2.7387F, 2.7387F, 1.9365F, 1.9365F, 2.8723F};
     return norms[point / HK_SQUARE] * norms[point % HK_SQUARE];
+}
+
+/* How many tokens are rounded at a time: whole tiles, which stay in the first cache. */
+enum { HK_SHORT_TOKEN = 128, HK_SHORT_TOKENS_TOGETHER = 24 };
+
+static inline size_t hk_tokens_together(const hk_conv *layer)
+{
+    return layer->padded_depth <= HK_SHORT_TOKEN ? HK_SHORT_TOKENS_TOGETHER : layer->variant->rows;
 }
 
 /* A depthwise kernel makes this many outputs of a row at a time. */

@@ -23,14 +23,13 @@ static size_t groups_to_join(const hk_conv_settings *is)
 
 static hk_method method_for(const hk_conv_settings *is)
 {
-    enum { FEW_CHANNELS = 15 };
     bool in_bytes = is->arithmetic == HK_IN_BYTES;
     if (is->winograd)
         return in_bytes ? HK_BY_SMALL_SQUARES : HK_BY_SQUARES;
     if (is->groups > 1 && is->groups == is->inputs && is->groups == is->filters &&
         is->arithmetic == HK_IN_FLOATS)
         return HK_BY_CHANNEL;
-    bool is_narrow = is->groups == 1 && is->inputs <= FEW_CHANNELS && is->taps > 1;
+    bool is_narrow = is->groups == 1 && is->inputs <= HK_FEW_CHANNELS && is->taps > 1;
     return is_narrow && !is->dilates && !in_bytes ? HK_BY_AREA : HK_BY_PATCHES;
 }
 
@@ -269,6 +268,8 @@ const char *hk_conv_pack(hk_conv *layer, const hk_variant *variant, hk_conv_sett
 {
     *layer = (hk_conv){settings, .variant = variant};
     lay_out(layer);
+    if (settings.channels_first && layer->method != HK_BY_AREA)
+        return "'channels_first' is for a plain window over a few channels";
     bool in_bytes = settings.arithmetic == HK_IN_BYTES;
     size_t panels = layer->groups * layer->panels, line = 4 * variant->columns;
     /* What is fetched ahead, past the last panel, must still lie within. */

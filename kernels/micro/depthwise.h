@@ -24,8 +24,6 @@ HK_INLINE size_t line_length(strip_form form)
     return (form.pixels - 1) * form.stride + form.taps;
 }
 
-enum { MOST_TAPS_IN_LINE = 7 };
-
 /* For one vector of channels from `at` on, of which `count` exist. */
 HK_INLINE void sum_strip(const strip *s, strip_form form, size_t at, size_t count, floats *y)
 {
@@ -36,19 +34,13 @@ HK_INLINE void sum_strip(const strip *s, strip_form form, size_t at, size_t coun
     FOR_EACH (i, form.pixels)
         y[i] = load(layer->bias + at);
     for (size_t left = s->lines; left > 0; left--, table += line_length(form)) {
-        floats w[MOST_TAPS_IN_LINE];
-        FOR_EACH (k, form.taps)
-            w[k] = load(weights + k * COLUMNS);
-        weights += form.taps * COLUMNS;
-        FOR_EACH (place, line_length(form)) {
-            floats x = load_within(table[place] + at, 0, count);
-            KEEP_IN_REGISTER(x);
-            FOR_EACH (k, form.taps) {
-                size_t i = (place - k) / form.stride;
-                if (place >= k && (place - k) % form.stride == 0 && i < form.pixels)
-                    y[i] = multiply_add(x, w[k], y[i]);
-            }
+        FOR_EACH (k, form.taps) {
+            floats weight = load(weights + k * COLUMNS);
+            FOR_EACH (i, form.pixels)
+                y[i] = multiply_add(load_within(table[i * form.stride + k] + at, 0, count), weight,
+                                    y[i]);
         }
+        weights += form.taps * COLUMNS;
     }
 }
 

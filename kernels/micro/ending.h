@@ -56,7 +56,7 @@ HK_INLINE void activate(const hk_conv_settings *is, size_t count, floats *y)
             y[i] = smaller(beta, larger(alpha, y[i]));
     } else if (is->activation == HK_HARD_SWISH) {
         FOR_EACH (i, count)
-            y[i] = multiply(y[i], smaller(one, larger(zero, multiply_add(y[i], alpha, beta))));
+            y[i] = multiply(y[i], within_unit(multiply_add(y[i], alpha, beta)));
     } else if (is->activation == HK_HARD_SIGMOID) {
         FOR_EACH (i, count)
             y[i] = smaller(one, larger(zero, multiply_add(y[i], alpha, beta)));

@@ -6,22 +6,16 @@
 #include "micro/floats.h"
 
 /* The results are far apart, so they are fetched while the tile is multiplied. */
-HK_INLINE void fetch_results_at(const float *out, const float *residual, size_t stride, size_t rows,
-                                size_t columns)
-{
-    enum { IN_A_LINE = HK_CACHE_LINE / sizeof(float) };
-    residual = residual ? residual : out;
-    for (size_t r = 0; r < rows; r++) {
-        for (size_t i = (columns - 1) % IN_A_LINE; i < columns; i += IN_A_LINE) {
-            HK_FETCH(out + r * stride + i);
-            HK_FETCH(residual + r * stride + i);
-        }
-    }
-}
-
 HK_INLINE void fetch_results(const hk_tile *t, size_t rows, size_t columns)
 {
-    fetch_results_at(t->out, t->residual, t->stride, rows, columns);
+    enum { IN_A_LINE = HK_CACHE_LINE / sizeof(float) };
+    const float *residual = t->residual ? t->residual : t->out;
+    for (size_t r = 0; r < rows; r++) {
+        for (size_t i = (columns - 1) % IN_A_LINE; i < columns; i += IN_A_LINE) {
+            HK_FETCH(t->out + r * t->stride + i);
+            HK_FETCH(residual + r * t->stride + i);
+        }
+    }
 }
 
 /* In these functions `y` is the tile's vectors, row by row. */

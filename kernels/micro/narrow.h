@@ -22,6 +22,29 @@ HK_INLINE narrow_area area_of(const hk_block *block)
                          hk_reach(across, columns) * block->layer->inputs};
 }
 
+HK_INLINE void weave_planes(const float *restrict from, size_t plane, size_t channels,
+                            size_t pixels, float *restrict out)
+{
+    for (size_t i = 0; i < pixels; i++)
+        for (size_t k = 0; k < channels; k++)
+            out[i * channels + k] = from[k * plane + i];
+}
+
+/* Some pixels of a row, with their channels last. */
+HK_INLINE void copy_pixels(const hk_block *block, spot at, size_t pixels, float *out)
+{
+    enum { COLOURS = 3 };
+    size_t width = block->call->sweep.across.inputs, channels = block->layer->inputs;
+    size_t plane = block->call->sweep.down.inputs * width;
+    const float *first = pixel_at(block, at.picture, 0, 0) + at.y * width + at.x;
+    if (!block->layer->is.channels_first)
+        memcpy(out, pixel_at(block, at.picture, at.y, at.x), pixels * channels * sizeof(float));
+    else if (channels == COLOURS) /* apart, so that it becomes vector code */
+        weave_planes(first, plane, COLOURS, pixels, out);
+    else
+        weave_planes(first, plane, channels, pixels, out);
+}
+
 HK_INLINE void copy_area(const hk_block *block, narrow_area a, float *out)
 {
     const hk_axis *down = &block->call->sweep.down, *across = &block->call->sweep.across;
@@ -34,7 +57,7 @@ HK_INLINE void copy_area(const hk_block *block, narrow_area a, float *out)
         size_t count = y < down->inputs ? hk_least(inside, a.width - lead) : 0;
         memset(out, 0, lead * sizeof(float));
         if (count)
-            memcpy(out + lead, pixel_at(block, a.first.picture, y, left), count * sizeof(float));
+            copy_pixels(block, (spot){a.first.picture, y, left}, count / inputs, out + lead);
         memset(out + lead + count, 0, (a.width - lead - count) * sizeof(float));
     }
     memset(out, 0, COLUMNS * sizeof(float));
@@ -55,8 +78,8 @@ HK_INLINE float round_area(float *x, size_t count, size_t depth)
     float step = step_for_words(peak * peak * (float)depth);
     floats factor = splat(1 / step);
     for (size_t k = 0; k <= count; k += COLUMNS)
-        store_words((int16_t *)(void *)x + k, to_ints(multiply(load_within(x, k, count), factor)),
-                    to_ints(multiply(load_within(x, k + WIDTH, count), factor)));
+        store_words((int16_t *)(void *)x + k, to_ints(multiply(load(x + k), factor)),
+                    to_ints(multiply(load(x + k + WIDTH), factor)));
     return step;
 }
 
@@ -96,8 +119,11 @@ HK_INLINE void multiply_windows(const hk_block *block, hk_arithmetic arithmetic,
             x = x == a.columns ? 0 : x;
         }
         aim_tile(&t, block, first, first_panel);
-        for (size_t panel = first_panel; panel < end_panel; panel++, next_panel(&t))
+        for (size_t panel = first_panel; panel < end_panel; panel++, next_panel(&t)) {
+            if (t.rows == ROWS)
+                fetch_target(t.target, t.columns);
             multiply_tile(&t, arithmetic, true);
+        }
     }
 }
 

@@ -9,6 +9,7 @@
 
 typedef struct patch_tile {
     operands operands;
+    hk_tile *bytes; /* the same as a linear layer has them; NULL for other arithmetic */
     target target;
     const float *steps, *scales;
     size_t rows, columns;
@@ -70,16 +71,17 @@ HK_INLINE void multiply_tile(const patch_tile *t, hk_arithmetic arithmetic, bool
         float reals[ROWS * COLUMNS];
     } sums;
     const operands *o = &t->operands;
-    const hk_linear *product = &t->target.layer->bytes;
-    if (arithmetic == HK_IN_BYTES)
-        sum_bytes(&(hk_tile){product, .packed_column = t->target.filter, .tokens = o->tokens,
-                             .panel = o->panel, .ahead = HK_NEAR_AHEAD, .next = o->next,
-                             .next_step = o->next_step * (product->group / 4)},
-                  t->rows, sums.integers);
-    else if (by_windows)
+    if (arithmetic == HK_IN_BYTES) {
+        t->bytes->packed_column = t->target.filter;
+        t->bytes->tokens = o->tokens;
+        t->bytes->panel = o->panel;
+        t->bytes->next = o->next;
+        sum_bytes(t->bytes, t->rows, sums.integers);
+    } else if (by_windows) {
         (arithmetic == HK_IN_WORDS ? sum_windows_of_words : sum_windows_of_floats)(o, sums.reals);
-    else
+    } else {
         sum_tokens(o, arithmetic == HK_IN_WORDS, t->rows, t->columns, sums.reals);
+    }
     bool has_integers = arithmetic != HK_IN_FLOATS;
     if (t->rows == ROWS && t->columns == COLUMNS)
         end_tile(t, has_integers, sums.reals, 0, ROWS, 2, COLUMNS);
@@ -87,6 +89,20 @@ HK_INLINE void multiply_tile(const patch_tile *t, hk_arithmetic arithmetic, bool
         end_tile(t, has_integers, sums.reals, 0, ROWS, 1, WIDTH);
     else
         end_edge_of_tile(t, has_integers, sums.reals);
+}
+
+/* A tile's results are far apart, so they are fetched while it is multiplied. */
+HK_INLINE void fetch_target(target t, size_t columns)
+{
+    enum { IN_A_LINE = HK_CACHE_LINE / sizeof(float) };
+    size_t stride = t.layer->is.filters;
+    for (size_t i = (columns - 1) % IN_A_LINE; i < columns; i += IN_A_LINE) {
+        FOR_EACH (r, ROWS)
+            HK_FETCH(t.out + r * stride + i);
+        if (t.residual)
+            FOR_EACH (r, ROWS)
+                HK_FETCH(t.residual + r * stride + i);
+    }
 }
 
 /* Small weights pass by one tile after another. Large ones go panel by panel, and meanwhile each
@@ -105,6 +121,9 @@ HK_INLINE void multiply_block(const hk_block *block, hk_arithmetic arithmetic, s
                                  .lines = layer->lines,
                                  .sums_stride = COLUMNS,
                                  .next_step = hk_pieces(LINE_BYTES, tiles)}};
+    hk_tile bytes = {&layer->bytes, .ahead = HK_NEAR_AHEAD,
+                     .next_step = t.operands.next_step * (layer->bytes.group / 4)};
+    t.bytes = arithmetic == HK_IN_BYTES ? &bytes : NULL;
     for (size_t panel = first_panel; panel < end_panel; panel += together) {
         for (size_t tile = 0; tile < tiles; tile++) {
             size_t row = tile * ROWS;
@@ -115,8 +134,8 @@ HK_INLINE void multiply_block(const hk_block *block, hk_arithmetic arithmetic, s
             aim_tile(&t, block, row, panel);
             for (size_t left = together; left > 0; left--, next_panel(&t)) {
                 t.operands.next = t.operands.panel + ahead;
-                fetch_results_at(t.target.out, t.target.residual, layer->is.filters, t.rows,
-                                 t.columns);
+                if (t.rows == ROWS)
+                    fetch_target(t.target, t.columns);
                 multiply_tile(&t, arithmetic, false);
             }
         }

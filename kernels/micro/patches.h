@@ -134,27 +134,42 @@ HK_APART void squeeze_pictures(const hk_block *block, size_t first, size_t count
     }
 }
 
-/* Says where a tile's tokens are, padded with zeros: in the input, or from `out` on. */
-HK_INLINE void find_tokens(const hk_block *block, spot *at, size_t rows, float *out, size_t stride,
-                           const float **tokens)
+/* Says where some tokens are, padded with zeros: in the input, or from `out` on. */
+HK_APART void find_tokens(const hk_block *block, size_t first, size_t count, float *out,
+                          size_t stride, const float **tokens)
 {
     const hk_conv *layer = block->layer;
-    const hk_axis *down = &block->call->sweep.down, *across = &block->call->sweep.across;
-    const float *gate = block->call->gate, *gains = layer->gains;
+    const hk_axis down = block->call->sweep.down, across = block->call->sweep.across;
+    spot at = spot_at(first, down.outputs, across.outputs);
     if (layer->is.squeezes)
-        squeeze_pictures(block, at->picture, rows, out, stride);
+        squeeze_pictures(block, first, count, out, stride);
     else if (!block->in_place)
-        gather_patches(block, *at, rows, out, stride);
-    for (size_t r = 0; r < rows; r++, out += stride, step_on(at, down->outputs, across->outputs)) {
-        tokens[r] = block->in_place
-                        ? pixel_at(block, at->picture, at->y * down->stride, at->x * across->stride)
-                        : out;
-        if (!gate && !gains)
-            continue;
-        scale_token(tokens[r], gate ? gate + at->picture * layer->inputs : NULL, gains,
-                    layer->depth, out);
-        pad_token(out, layer->depth, layer->padded_depth);
-        tokens[r] = out;
+        gather_patches(block, at, count, out, stride);
+    bool is_even = !block->in_place || down.stride * across.stride == 1;
+    const float *start = block->in_place && is_even ? pixel_at(block, 0, 0, first) : out;
+    size_t gap = block->in_place ? layer->is.inputs : stride;
+    for (size_t i = 0; is_even && i < count; i++)
+        tokens[i] = start + i * gap;
+    for (size_t i = 0; !is_even && i < count; i++, step_on(&at, down.outputs, across.outputs))
+        tokens[i] = pixel_at(block, at.picture, at.y * down.stride, at.x * across.stride);
+}
+
+HK_APART void scale_tokens(const hk_block *block, size_t first, size_t count, float *out,
+                           size_t stride, const float **tokens)
+{
+    const hk_sweep *sweep = &block->call->sweep;
+    size_t depth = block->layer->depth, padded = block->layer->padded_depth;
+    size_t pixels = sweep->down.outputs * sweep->across.outputs, left = pixels - first % pixels;
+    const float *gate = block->call->gate, *gains = block->layer->gains;
+    gate = gate ? gate + first / pixels * depth : NULL;
+    for (size_t i = 0; i < count; i++, out += stride) {
+        scale_token(tokens[i], gate, gains, depth, out);
+        pad_token(out, depth, padded);
+        tokens[i] = out;
+        if (gate && --left == 0) {
+            left = pixels;
+            gate += depth;
+        }
     }
 }
 
@@ -165,12 +180,12 @@ HK_INLINE float step_for_words(float square)
     return (step < HK_LEAST_STEP ? HK_LEAST_STEP : step) + square * 0;
 }
 
-/* All of a tile's tokens go side by side, so that their long waits overlap. */
-HK_APART void round_to_words(const float *const *from, size_t depth, float *steps, uint8_t *out,
-                             size_t stride)
+/* These two take a tile's tokens side by side. */
+
+HK_INLINE void measure_for_words(const float *const *from, size_t depth, float *steps)
 {
     const float *tokens[ROWS];
-    floats sums[ROWS], factors[ROWS];
+    floats sums[ROWS];
     FOR_EACH (r, ROWS) {
         tokens[r] = from[r];
         sums[r] = splat(0);
@@ -181,10 +196,21 @@ HK_APART void round_to_words(const float *const *from, size_t depth, float *step
             sums[r] = multiply_add(load(tokens[r] + k), load(tokens[r] + k), sums[r]);
     FOR_EACH (r, ROWS) {
         floats rest = k < depth ? load_some(tokens[r] + k, depth - k) : splat(0);
-        steps[r] = step_for_words(sum_of(k < depth ? multiply_add(rest, rest, sums[r]) : sums[r]));
-        factors[r] = splat(1 / steps[r]);
+        steps[r] = sum_of(k < depth ? multiply_add(rest, rest, sums[r]) : sums[r]);
     }
-    for (k = 0; k + COLUMNS <= depth; k += COLUMNS)
+}
+
+HK_INLINE void round_tile(const float *const *from, size_t depth, const float *inverses,
+                          uint8_t *out, size_t stride)
+{
+    const float *tokens[ROWS];
+    floats factors[ROWS];
+    FOR_EACH (r, ROWS) {
+        tokens[r] = from[r];
+        factors[r] = splat(inverses[r]);
+    }
+    size_t k = 0;
+    for (; k + COLUMNS <= depth; k += COLUMNS)
         FOR_EACH (r, ROWS)
             store_words((int16_t *)(void *)(out + r * stride) + k,
                         to_ints(multiply(load(tokens[r] + k), factors[r])),
@@ -197,6 +223,21 @@ HK_APART void round_to_words(const float *const *from, size_t depth, float *step
                     to_ints(multiply(load_within(tokens[r], k + WIDTH, depth), factors[r])));
 }
 
+/* Of whole tiles. Each step goes through all, so that their long waits overlap. */
+HK_APART void round_to_words(const float *const *tokens, size_t count, size_t depth,
+                             float *restrict steps, uint8_t *out, size_t stride)
+{
+    float inverses[HK_SHORT_TOKENS_TOGETHER];
+    for (size_t i = 0; i < count; i += ROWS)
+        measure_for_words(tokens + i, depth, steps + i);
+    for (size_t i = 0; i < count; i++) {
+        steps[i] = step_for_words(steps[i]);
+        inverses[i] = 1 / steps[i];
+    }
+    for (size_t i = 0; i < count; i += ROWS)
+        round_tile(tokens + i, depth, inverses + i, out + i * stride, stride);
+}
+
 /* Floats that need no change are multiplied where they lie. */
 HK_INLINE bool needs_packing(const hk_block *block)
 {
@@ -206,25 +247,27 @@ HK_INLINE bool needs_packing(const hk_block *block)
 static void pack_patches(const hk_block *block)
 {
     const hk_conv *layer = block->layer;
-    const hk_sweep *sweep = &block->call->sweep;
     hk_arithmetic arithmetic = layer->is.arithmetic;
-    spot at = spot_at(block->first, sweep->down.outputs, sweep->across.outputs);
-    for (size_t first = 0; needs_packing(block) && first < block->count; first += ROWS) {
-        size_t rows = hk_least(ROWS, block->count - first);
-        uint8_t *tile = block->tokens + first * block->token_bytes;
-        const float *tokens[ROWS];
-        bool in_floats = arithmetic == HK_IN_FLOATS;
-        find_tokens(block, &at, rows, in_floats ? (void *)tile : block->work,
-                    in_floats ? block->token_bytes / sizeof(float) : layer->padded_depth + COLUMNS,
-                    tokens);
-        if (arithmetic == HK_IN_BYTES)
-            quantize_tokens(&layer->bytes, tokens, rows, block->steps + first, tile,
-                            layer->bytes.token_bytes);
+    size_t together = hk_tokens_together(layer), bytes = block->token_bytes;
+    size_t stride =
+        arithmetic == HK_IN_FLOATS ? bytes / sizeof(float) : layer->padded_depth + COLUMNS;
+    for (size_t first = 0; needs_packing(block) && first < block->count; first += together) {
+        size_t count = hk_least(together, block->count - first);
+        uint8_t *out = block->tokens + first * bytes;
+        float *copies = arithmetic == HK_IN_FLOATS ? (void *)out : block->work;
+        float *steps = block->steps + first;
+        const float *tokens[HK_SHORT_TOKENS_TOGETHER];
+        find_tokens(block, block->first + first, count, copies, stride, tokens);
+        if (block->call->gate || layer->gains)
+            scale_tokens(block, block->first + first, count, copies, stride, tokens);
+        for (size_t i = 0; arithmetic == HK_IN_BYTES && i < count; i += ROWS)
+            quantize_tokens(&layer->bytes, tokens + i, hk_least(ROWS, count - i), steps + i,
+                            out + i * bytes, layer->bytes.token_bytes);
         if (arithmetic != HK_IN_WORDS)
             continue;
-        for (size_t r = rows; r < ROWS; r++)
-            tokens[r] = layer->zeros;
-        round_to_words(tokens, layer->padded_depth, block->steps + first, tile, block->token_bytes);
+        for (; count % ROWS; count++)
+            tokens[count] = layer->zeros;
+        round_to_words(tokens, count, layer->padded_depth, steps, out, bytes);
     }
 }
 

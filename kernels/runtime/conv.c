@@ -24,6 +24,7 @@ static hk_conv_settings read_attributes(hk_node *node, hk_arithmetic arithmetic,
     hk_read_runs(node, &is.run, &is.zero_point);
     is.winograd = hk_size_attribute(node, "winograd", 0, 1);
     is.squeezes = hk_size_attribute(node, "squeeze", 0, 1);
+    is.channels_first = hk_size_attribute(node, "channels_first", 0, 1);
     is.residual_first = hk_size_attribute(node, "residual_first", 0, 1);
     is.activation = (hk_activation)hk_word_attribute(node, "activation", activations);
     is.alpha = hk_float_attribute(node, "alpha", 1);
@@ -94,10 +95,15 @@ static OrtStatus *run(hk_node *node, const void *any)
     const hk_conv_settings *is = &state->layer.is;
     hk_tensor x = hk_input(node, HK_X), gate = hk_input(node, HK_CONV_GATE);
     hk_tensor residual = hk_input(node, HK_CONV_RESIDUAL);
+    for (size_t i = 1; is->channels_first && i + 1 < x.rank; i++) {
+        int64_t channels = x.dims[i];
+        x.dims[i] = x.dims[i + 1];
+        x.dims[i + 1] = channels;
+    }
     hk_conv_call call = {hk_sweep_over(node, &state->window, &x), x.data, residual.data,
                          .gate = gate.data};
     if (node->status || !hk_require(node, (size_t)x.dims[x.rank - 1] == is->inputs,
-                                    "the last axis of 'x' must have size %zu", is->inputs))
+                                    "'x' must have %zu channels", is->inputs))
         return node->status;
     size_t by_picture[] = {call.sweep.batch, 1, 1, 1};
     by_picture[x.rank - 1] = is->inputs;

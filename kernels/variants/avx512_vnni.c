@@ -38,6 +38,11 @@ HK_INLINE void store_some(float *to, floats x, size_t count)
     _mm512_mask_storeu_ps(to, (uint16_t)((1U << count) - 1), x);
 }
 
+HK_INLINE floats within_unit(floats x)
+{
+    return smaller(splat(1), larger(splat(0), x));
+}
+
 HK_INLINE floats sums_of(const floats *four)
 {
     floats a = add(_mm512_shuffle_f32x4(four[0], four[1], 0x44),

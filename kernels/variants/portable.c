@@ -87,6 +87,12 @@ static floats magnitude(floats x)
     LANEWISE(floats, fabsf(x.at[i]));
 }
 
+/* The nearest from 0 to 1. Of NaN it may be anything. */
+static floats within_unit(floats x)
+{
+    return smaller(splat(1), larger(splat(0), x));
+}
+
 static float sum_of(floats x)
 {
     return (x.at[0] + x.at[2]) + (x.at[1] + x.at[3]);
@@ -177,10 +183,12 @@ static void store_woven_bytes(uint8_t *to, ints a, ints b)
 /* As words: all of a, and then all of b. */
 static void store_words(int16_t *to, ints a, ints b)
 {
+    int16_t words[2 * WIDTH];
     for (size_t i = 0; i < WIDTH; i++) {
-        to[i] = (int16_t)a.at[i];
-        to[WIDTH + i] = (int16_t)b.at[i];
+        words[i] = (int16_t)a.at[i];
+        words[WIDTH + i] = (int16_t)b.at[i];
     }
+    memcpy(to, words, sizeof words); /* which may be where floats were */
 }
 
 static ints pair_words(ints first, ints second)

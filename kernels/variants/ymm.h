@@ -54,6 +54,13 @@ HK_INLINE floats magnitude(floats x)
     return _mm256_andnot_ps(splat(-0.0F), x);
 }
 
+/* As integers, which more of the processor's units can compare. */
+HK_INLINE floats within_unit(floats x)
+{
+    ints bits = _mm256_max_epi32(_mm256_castps_si256(x), zero_ints());
+    return _mm256_castsi256_ps(_mm256_min_epi32(bits, _mm256_castps_si256(splat(1))));
+}
+
 HK_INLINE float sum_of(floats x)
 {
     __m128 half = _mm_add_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps(x, 1));
