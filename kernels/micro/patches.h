@@ -44,6 +44,7 @@ HK_INLINE void copy_vectors(float *to, const float *from, size_t count, bool is_
     }
 }
 
+/* It may write a vector past the end, so tokens are made in order. */
 HK_INLINE void pad_token(float *token, size_t depth, size_t padded)
 {
     for (size_t k = depth; k < padded; k += WIDTH) {
@@ -164,7 +165,8 @@ HK_APART void scale_tokens(const hk_block *block, size_t first, size_t count, fl
     gate = gate ? gate + first / pixels * depth : NULL;
     for (size_t i = 0; i < count; i++, out += stride) {
         scale_token(tokens[i], gate, gains, depth, out);
-        pad_token(out, depth, padded);
+        if (tokens[i] != out)
+            pad_token(out, depth, padded);
         tokens[i] = out;
         if (gate && --left == 0) {
             left = pixels;

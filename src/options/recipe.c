@@ -55,6 +55,8 @@ static hone_status check_flags_apply(const hn_recipe_options *options, hn_precis
     hn_options all = hn_default_options;
     all.recipe = *options;
     all.recipe.reduce_range &= precision == HN_PRECISION_FP32; /* else choose_range() says more */
+    if (options->kernel_run && precision == HN_PRECISION_DYNAMIC)
+        all.recipe.wide_nodes = (hn_strings){0}; /* the kernels have words for those */
     hn_arena *scratch = hn_arena_new();
     const hn_option *idle = hn_next_option(NULL);
     while (idle && (!idle->stages || !idle->precisions || (idle->precisions >> precision & 1) ||
@@ -129,8 +131,10 @@ hone_status hn_choose_recipe(const hn_recipe_options *options, const hn_target_o
                              hn_precision precision, hn_quant_recipe *out, hone_error *err)
 {
     HN_TRY(check_flags_apply(options, precision, err));
-    if (precision == HN_PRECISION_FP32)
+    if (precision == HN_PRECISION_FP32) {
+        *out = (hn_quant_recipe){HN_QUANT_NONE, HN_CPU_PROVIDER, .kernel_run = options->kernel_run};
         return HONE_OK;
+    }
     *out = (hn_quant_recipe){
         .mode = precisions[precision].mode,
         .provider = target->provider ? target->provider : HN_CPU_PROVIDER,

@@ -91,8 +91,8 @@ CAPABILITY(HN_CAP_MERGED_PROJECTIONS, "merged_projections",
 CAPABILITY(HN_CAP_PATCH_CONV_TO_MATMUL, "patch_conv_to_matmul",
            "Embed patches by a MatMul, which quantizes well", .level = HN_LEVEL_ALL,
            .use = HN_ON_REQUEST, .tunable = true)
-CAPABILITY(HN_CAP_SEQUENCE_CONV_TO_MATMUL, "sequence_conv_to_matmul",
-           "Compute a short 1-D convolution by a MatMul", .level = HN_LEVEL_ALL,
+CAPABILITY(HN_CAP_TRANSPOSED_CONV_TO_CONV, "transposed_conv_to_conv",
+           "Enlarge a picture by a Conv and a DepthToSpace", .level = HN_LEVEL_ALL,
            .use = HN_ON_REQUEST)
 CAPABILITY(HN_CAP_SPACE_TO_DEPTH_STEM, "space_to_depth_stem",
            "Turn a first convolution's stride into channels", .level = HN_LEVEL_ALL,

@@ -1,5 +1,4 @@
-/* A model's first convolutions, over a picture of few channels or along a sound, in forms that
- * integer kernels are faster at. */
+/* Convolutions that shrink or enlarge a picture, in forms that integer kernels are faster at. */
 #include "passes/axes.h"
 #include "tensor/layout.h"
 
@@ -50,37 +49,6 @@ static hn_value *fold_stride_into_channels(hn_patch *p)
                       "SpaceToDepth<blocksize = 2>(x), w, bias)");
 }
 
-enum { MOST_TAPS = 5 };
-
-static int64_t listed(const hn_node *conv, const char *name, int index, int64_t otherwise)
-{
-    hn_ints list = hn_attr_ints(conv, name);
-    return index < list.count ? list.items[index] : otherwise;
-}
-
-/* Each tap sees the sequence from another start. Side by side, those are the rows of a matrix. */
-static hn_value *multiply_windows(hn_patch *p)
-{
-    int64_t taps = hn_constant(hn_bound(p, "w"))->dims[2], gap = listed(p->root, "dilations", 0, 1);
-    if (taps > MOST_TAPS || gap > INT16_MAX)
-        return hn_refuse(p, "its window is too long");
-    hn_let_ints(
-        p, "pads",
-        (int64_t[]){0, listed(p->root, "pads", 0, 0), 0, 0, listed(p->root, "pads", 1, 0), 0}, 6);
-    hn_let_ints(p, "steps", &(int64_t){listed(p->root, "strides", 0, 1)}, 1);
-    hn_let(p, "padded", hn_emit(p, "Pad<pads = pads>(Transpose<perm = [0, 2, 1]>(x))"));
-    hn_value *views[MOST_TAPS];
-    for (int64_t i = 0; i < taps; i++) {
-        hn_let_ints(p, "starts", &(int64_t){i * gap}, 1);
-        hn_let_ints(p, "ends", &(int64_t){i + 1 < taps ? (i + 1 - taps) * gap : INT64_MAX}, 1);
-        views[i] =
-            hn_emit(p, "Slice<starts = starts, ends = ends, axes = [1], steps = steps>(padded)");
-    }
-    hn_let(p, "windows", hn_new_concat(p, views, (size_t)taps, 2));
-    return hn_emit(p, "rows = MatMul(windows, Flatten<axis = 2>(Transpose<perm = [2, 1, 0]>(w))); "
-                      "Transpose<perm = [0, 2, 1]>((if given(bias) then rows + bias else rows))");
-}
-
 #define STRIDES_OVER_A_PICTURE                                                                  \
     "rank(x) == 4 && rank(root) == 4 && rank(w) == 4 && product(shape(w)) > 0 && "              \
     "is_fusible(x) && count(root.strides) == 2 && min(root.strides) >= 2 && "                   \
@@ -108,14 +76,24 @@ const hn_rule hn_stem_rules[] = {
            "rows = MatMul(rows, Transpose<perm = [1, 0]>(Flatten(w))); "
            "Reshape(Transpose<perm = [0, 2, 1]>((if given(bias) then rows + bias else rows)), "
            "        planes)"},
-    {.name = "windows-as-matmul",
-     .capability = HN_CAP_SEQUENCE_CONV_TO_MATMUL,
+    /* Where windows tile the result, each tap is a channel of a pointwise convolution. */
+    {.name = "taps-as-channels",
+     .capability = HN_CAP_TRANSPOSED_CONV_TO_CONV,
      .phase = HN_PHASE_COMBINE,
      .flags = HN_KEEPS_SHAPE,
-     .from = "Conv<group = 1, auto_pad = 'NOTSET'>(x, #w, bias?)",
-     .when = "rank(x) == 3 && rank(w) == 3 && product(shape(w)) > 0 && is_fusible(x) && "
-             "may_rewrite(w)",
-     .build = multiply_windows},
+     .from = "ConvTranspose<group = 1, auto_pad = 'NOTSET'>(x, #w, bias?)",
+     .when = "rank(x) == 4 && rank(w) == 4 && product(shape(w)) > 0 && is_fusible(x) && "
+             "dim(w, 2) == dim(w, 3) && root.strides == shape_from(w, 2) && "
+             "(count(root.dilations) == 0 || root.dilations == [1, 1]) && "
+             "(count(root.pads) == 0 || root.pads == [0, 0, 0, 0]) && "
+             "(count(root.output_padding) == 0 || root.output_padding == [0, 0]) && "
+             "count(root.output_shape) == 0 && may_rewrite(w)",
+     .to =
+         "filters = Reshape(Transpose<perm = [2, 3, 1, 0]>(w), "
+         "                  list(product(shape_from(w, 1)), dim(w, 0), 1, 1)); "
+         "repeats = list(product(shape_from(w, 2))); "
+         "DepthToSpace<blocksize = dim(w, 2)>("
+         "    (if given(bias) then Conv(x, filters, Tile(bias, repeats)) else Conv(x, filters)))"},
     /* Integer kernels read channels in fours. */
     {.name = "stride-into-channels",
      .capability = HN_CAP_SPACE_TO_DEPTH_STEM,

@@ -88,6 +88,11 @@ hone_status hn_quantizer_check(hn_quant_request request, hone_error *err)
     return HONE_OK;
 }
 
+static bool uses_integers(const hn_quant_recipe *recipe)
+{
+    return recipe->mode != HN_QUANT_FP16 && recipe->mode != HN_QUANT_NONE;
+}
+
 /* What inference cannot tell, the quantizers do without. */
 static void infer(hn_model *model)
 {
@@ -141,7 +146,7 @@ hone_status hn_quantizer_open(hn_arena *arena, const hn_model *model, hn_quant_r
     HN_TRY(hn_graph_sort(copy->graph, err));
     infer(copy);
     HN_TRY(raise_opset(copy, hn_recipe_opset(recipe), err));
-    if (recipe->mode != HN_QUANT_FP16 && hn_emit_plain_weights(copy, &out->converted, recipe->mode))
+    if (uses_integers(recipe) && hn_emit_plain_weights(copy, &out->converted, recipe->mode))
         infer(copy);
     return recipe->mode == HN_QUANT_STATIC ? convert_qlinear(copy, &out->converted, err) : HONE_OK;
 }
@@ -186,8 +191,10 @@ hn_watches hn_quantizer_watches(hn_arena *arena, const hn_quantizer *quantizer)
         watch_static(hn_quantizer_scope(arena, quantizer), model, &recipe, &watches);
     else if (recipe.mode == HN_QUANT_FP16)
         hn_add_fp16_watches(arena, model, &watches);
-    else
+    else if (recipe.mode != HN_QUANT_NONE)
         watch_matrices(arena, model, &recipe, &watches);
+    if (recipe.kernel_run)
+        hn_watch_convs(arena, model, &recipe, &watches);
     /* A file of statistics is to serve other exclusions and settings too. */
     if (recipe.mode == HN_QUANT_STATIC && quantizer->request.saves_statistics) {
         recipe.method = HN_RANGE_ENTROPY;
@@ -211,15 +218,19 @@ hone_status hn_quantizer_run(const hn_quantizer *quantizer, hn_quant_scope *scop
     hn_model_require_ir(*out, 4); /* so that a constant need not be declared as an input */
     hn_model_require_ir(*out, hn_opset_ir_version(hn_recipe_opset(recipe)));
     hn_quant_job job = {hn_arena_new(), *out, scope, recipe, quantizer->calibration};
+    hn_regions regions = {0};
+    if (recipe->kernel_run)
+        regions = hn_plan_regions(job.arena, *out, hn_coarsest_arithmetic(recipe));
     if (recipe->mode == HN_QUANT_STATIC)
         quantize_static(job);
     else if (recipe->mode == HN_QUANT_FP16)
         hn_emit_fp16(&job, hn_plan_fp16(&job));
-    else
+    else if (recipe->mode != HN_QUANT_NONE)
         quantize_matrices(job);
-    if (recipe->mode != HN_QUANT_FP16)
+    if (uses_integers(recipe))
         hn_quantize_recurrent(&job);
-    hone_status status = recipe->kernel_run ? hn_finish_kernels(job.arena, *out, err) : HONE_OK;
+    hone_status status =
+        recipe->kernel_run ? hn_finish_kernels(&job, *out, &regions, err) : HONE_OK;
     hn_arena_free(job.arena);
     return status;
 }

@@ -26,7 +26,8 @@ typedef enum hn_quant_mode {
     HN_QUANT_STATIC,  /* QuantizeLinear and DequantizeLinear, with calibrated ranges */
     HN_QUANT_DYNAMIC, /* int8 weights; activations are quantized as the model runs */
     HN_QUANT_FP16,
-    HN_QUANT_BLOCKS /* weights alone, in blocks */
+    HN_QUANT_BLOCKS, /* weights alone, in blocks */
+    HN_QUANT_NONE    /* hone's kernels in float, and nothing else */
 } hn_quant_mode;
 
 typedef enum hn_range_method {
@@ -66,7 +67,7 @@ typedef struct hn_quant_recipe {
     bool float_channels; /* for that too: the few that add most noise are multiplied in float */
     bool gptq;           /* for that and HN_QUANT_BLOCKS */
 
-    /* For those two, with hone's own kernels: how many products they add up in 16 bits. Else 0. */
+    /* With hone's own kernels: at most how many products they add up in 16 bits. Else 0. */
     int kernel_run;
 
     /* For HN_QUANT_BLOCKS */

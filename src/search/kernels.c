@@ -59,7 +59,7 @@ static hn_plan plan_for(const hn_search_state *s, hn_precision precision)
     hn_plan plan = {precision,
                     .kernel_run = precision == HN_PRECISION_INT4 ? HK_SHORT_RUN : HK_LONG_RUN};
     static const hn_capability to_products[] = {HN_CAP_PATCH_CONV_TO_MATMUL,
-                                                HN_CAP_SEQUENCE_CONV_TO_MATMUL};
+                                                HN_CAP_TRANSPOSED_CONV_TO_CONV};
     for (size_t i = 0; i < HN_COUNT(to_products); i++)
         plan.flipped[to_products[i]] = s->found->workload.conv > 0 && !s->request->no_optimize &&
                                        !s->request->capability_stated[to_products[i]] &&

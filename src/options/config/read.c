@@ -384,14 +384,14 @@ hone_status hn_config_for_kernels(hn_arena *arena, const hn_config *config, hn_c
     if (*run)
         HN_TRY(read_root(arena, config->path, root, "kernels", out, err));
     if (*run && json_object_size(recipe) == 1 + HN_COUNT(own) && config->search == HN_SKIPPED &&
-        (out->precision == HN_PRECISION_DYNAMIC || out->precision == HN_PRECISION_INT4 ||
-         out->precision == HN_PRECISION_W8))
+        (out->precision == HN_PRECISION_FP32 || out->precision == HN_PRECISION_DYNAMIC ||
+         out->precision == HN_PRECISION_INT4 || out->precision == HN_PRECISION_W8))
         return HONE_OK;
-    return hn_fail(
-        err, HONE_ERROR_DATA,
-        "config '%s': kernels takes what a build records there, with search null: run "
-        "(%d or %d), optim, optim_level, and quant of the mode dynamic, int4 or w8; or drop it",
-        config->path, HK_SHORT_RUN, HK_LONG_RUN);
+    return hn_fail(err, HONE_ERROR_DATA,
+                   "config '%s': kernels takes what a build records there, with search null: run "
+                   "(%d or %d), optim, optim_level, and quant, null or of the mode dynamic, int4 "
+                   "or w8; or drop it",
+                   config->path, HK_SHORT_RUN, HK_LONG_RUN);
 }
 
 const hn_config_entry *hn_config_entry_for(const hn_config *config, const char *option)

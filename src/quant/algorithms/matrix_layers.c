@@ -123,6 +123,8 @@ static void list_layers(hn_arena *arena, const hn_graph *graph, const hn_quant_r
                         hn_layer_list *layers)
 {
     HN_EACH_NODE_DEEP (node, graph) {
+        if (recipe->kernel_run && node->op == HN_OP_Conv && !graph->function)
+            continue; /* quant/kernels takes those */
         bool has_weights = hn_quant_has_weights(node) && !hn_matrix_transposed_by(node);
         bool covered = hn_matrix_mode_covers(node->op) && (has_weights || node->op != HN_OP_Gather);
         hn_layer left = {.node = node, .reason = covered ? HN_IN_FUNCTION : HN_MATRIX_COVERAGE};
@@ -248,9 +250,13 @@ static bool suits_kernels(const hn_weight *w)
 hn_layer_list hn_choose_matrix_layers(const hn_quant_job *job)
 {
     hn_layer_list layers = hn_list_matrix_layers(job->arena, job->model, job->recipe);
-    for (size_t i = 0; i < layers.count; i++)
-        if (!layers.items[i]->reason)
-            layers.items[i]->reason = hn_quant_exclusion(job->scope, layers.items[i]->node);
+    for (size_t i = 0; i < layers.count; i++) {
+        hn_layer *layer = layers.items[i];
+        layer->reason = layer->reason ? layer->reason : hn_quant_exclusion(job->scope, layer->node);
+        if (!layer->reason && job->recipe->mode == HN_QUANT_DYNAMIC &&
+            hn_quant_is_wide(job->scope, layer->node))
+            layer->reason = "it needs more bits, and only convolutions have a form between";
+    }
     leave_needed_tables(job->arena, layers);
     hn_share_weights(job->arena, layers);
     for (size_t i = 0; i < layers.count; i++)

@@ -56,10 +56,11 @@ static void pool(const hn_quant_job *job, const hn_layer *layer, hn_channels *ch
         return;
     hn_channels_merge(job->arena, channels, seen);
     const hn_moments *more = hn_calibration_find(job->calibration, layer->x->name)->moments;
-    if (!job->recipe->gptq || !more || more->count != profile->count || more->rows == 0)
+    if (!job->recipe->gptq || !more || more->count != profile->count ||
+        more->axis != layer->channel_axis || more->rows == 0)
         return;
     if (profile->moments) {
-        hn_moments *both = hn_moments_new(job->arena, more->count);
+        hn_moments *both = hn_moments_new(job->arena, more->count, more->axis);
         hn_moments_merge(both, profile->moments);
         hn_moments_merge(both, more);
         hn_arena_release(job->arena, profile->moments->products);
@@ -124,11 +125,11 @@ static const hn_profile *profile_of(const hn_quant_job *job, hn_layer_list layer
     size_t count = layers.items[0]->weight->inputs;
     hn_profile p = {count, HN_ARRAY(arena, float, count), HN_ARRAY(arena, float, count),
                     HN_ARRAY(arena, float, count), .highs = HN_ARRAY(arena, float, count)};
-    hn_channels channels = {.axis = -1};
+    hn_channels channels = {.axis = layers.items[0]->channel_axis};
     hn_map pooled = {.arena = arena};
     for (size_t i = 0; i < layers.count; i++) {
         hn_layer *layer = layers.items[i];
-        if (layer->channel_axis != -1)
+        if (layer->channel_axis == 0)
             return NULL;
         if (!hn_map_get(&pooled, HN_KEY(layer->x)))
             pool(job, layer, &channels, &p);
@@ -136,7 +137,7 @@ static const hn_profile *profile_of(const hn_quant_job *job, hn_layer_list layer
     }
     if (channels.count)
         measure(&channels, &p);
-    else if (!estimate(layers.items[0], &p))
+    else if (channels.axis != -1 || !estimate(layers.items[0], &p))
         return NULL;
     float idle = idle_share * (float)hn_usual_size(p.variances, count);
     for (size_t i = 0; i < count; i++) {
@@ -146,6 +147,11 @@ static const hn_profile *profile_of(const hn_quant_job *job, hn_layer_list layer
             return NULL;
     }
     return idle > 0 ? HN_COPY(arena, hn_profile, &p, 1) : NULL;
+}
+
+const hn_profile *hn_profile_of_layer(const hn_quant_job *job, const hn_layer *layer)
+{
+    return profile_of(job, (hn_layer_list){&(hn_layer *){(hn_layer *)layer}, 1, 1});
 }
 
 /* Appends the members of `candidates` that no group has yet. */

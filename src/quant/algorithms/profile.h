@@ -26,6 +26,9 @@ typedef HN_VEC(hn_product_group) hn_product_groups;
  * saw their inputs, or else estimated from the normalization before them. */
 hn_product_groups hn_profile_products(const hn_quant_job *job, hn_layer_list layers);
 
+/* Of one layer's input alone. It may be NULL. */
+const hn_profile *hn_profile_of_layer(const hn_quant_job *job, const hn_layer *layer);
+
 /* The constants of the normalization or Mul that makes the layer's input, also through a reshape or
  * an Add. `only_feeds_x` says whether nothing but that input depends on them. */
 hn_affine hn_affine_behind(const hn_layer *layer, bool *only_feeds_x);

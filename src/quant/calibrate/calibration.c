@@ -104,7 +104,9 @@ const char *hn_calibration_lack(const hn_calibration *calibration, const hn_watc
         return "histogram";
     if (watch->channels && !channels_along(observed, watch->axis))
         return "figures by channel";
-    return watch->moments && !observed->moments ? "second moments" : NULL;
+    return watch->moments && !(observed->moments && observed->moments->axis == watch->axis)
+               ? "second moments"
+               : NULL;
 }
 
 hone_status hn_calibration_covers(const hn_calibration *calibration, hn_watches watches,
@@ -133,7 +135,8 @@ static void merge_observed(hn_arena *arena, hn_observed *into, const hn_observed
     } else {
         into->histogram = NULL;
     }
-    if (into->moments && other->moments && into->moments->count == other->moments->count)
+    if (into->moments && other->moments && into->moments->count == other->moments->count &&
+        into->moments->axis == other->moments->axis)
         hn_moments_merge(into->moments, other->moments);
     else
         into->moments = NULL;
@@ -160,7 +163,7 @@ static void start_watch(hn_calibration *calibration, hn_watch watch)
     if (watch.channels && !channels_along(observed, watch.axis))
         HN_PUSH(calibration->arena, observed->channels, (hn_channels){.axis = watch.axis});
     if (watch.moments && !observed->moments)
-        observed->moments = hn_moments_new(calibration->arena, watch.moments);
+        observed->moments = hn_moments_new(calibration->arena, watch.moments, watch.axis);
 }
 
 void hn_calibration_merge(hn_calibration *into, hn_calibration *other)
@@ -170,6 +173,7 @@ void hn_calibration_merge(hn_calibration *into, hn_calibration *other)
         if (!hn_map_get(&into->by_name, hn_bytes_of(more->name))) {
             start_watch(into, (hn_watch){.name = more->name,
                                          .histogram = more->histogram != NULL,
+                                         .axis = more->moments ? more->moments->axis : 0,
                                          .moments = more->moments ? more->moments->count : 0});
             for (size_t k = 0; k < more->channels.count; k++)
                 start_watch(into, (hn_watch){.name = more->name,

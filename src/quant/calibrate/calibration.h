@@ -16,7 +16,7 @@ typedef struct hn_watch {
     bool histogram; /* which the entropy and percentile methods need */
     bool channels;  /* statistics for each entry of `axis` */
     int axis;       /* negative counts from the end */
-    size_t moments; /* of the last axis, which has this many channels; 0 for none */
+    size_t moments; /* of that axis, which has this many channels; 0 for none */
     bool optional;  /* saved statistics may lack it */
 } hn_watch;
 

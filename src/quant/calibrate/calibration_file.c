@@ -242,7 +242,7 @@ static bool read_moments(hn_arena *arena, const json_t *json, hn_moments **out)
     size_t count = json_array_size(means), size = count ? hn_moments_size(count) * DIGITS : 0;
     if (!text || !size || strspn(text, digits) != size || text[size])
         return false;
-    hn_moments *moments = *out = hn_moments_new(arena, count);
+    hn_moments *moments = *out = hn_moments_new(arena, count, -1);
     uint32_t bits = 0;
     for (size_t i = 0; i < size; i++) {
         bits = bits << 4 | (uint32_t)(text[i] <= '9' ? text[i] - '0' : text[i] - 'a' + 10);

@@ -35,9 +35,9 @@ float *hn_moments_row(const hn_moments *moments, size_t channel)
     return moments->products + row_offset(moments->count, channel);
 }
 
-hn_moments *hn_moments_new(hn_arena *arena, size_t count)
+hn_moments *hn_moments_new(hn_arena *arena, size_t count, int axis)
 {
-    hn_moments fresh = {count, .means = HN_ARRAY(arena, double, count),
+    hn_moments fresh = {count, axis, .means = HN_ARRAY(arena, double, count),
                         .products = HN_ARRAY(arena, float, hn_moments_size(count))};
     return HN_COPY(arena, hn_moments, &fresh, 1);
 }
@@ -120,21 +120,35 @@ void hn_moments_flush(hn_moments *moments, int threads)
     moments->pending_rows = 0;
 }
 
+/* Its channels lie `stride` apart. */
+static void add_row(hn_moments *moments, const float *from, size_t stride, int threads)
+{
+    float *row = moments->pending + moments->pending_rows * STRIP;
+    for (size_t first = 0; first < moments->count; first += STRIP, row += STRIP_SIZE) {
+        size_t count = moments->count - first < STRIP ? moments->count - first : STRIP;
+        if (stride == 1)
+            memcpy(row, from + first, count * sizeof(float));
+        for (size_t i = 0; stride > 1 && i < count; i++)
+            row[i] = from[(first + i) * stride];
+    }
+    if (++moments->pending_rows == BATCH)
+        hn_moments_flush(moments, threads);
+}
+
 void hn_moments_add(hn_arena *scratch, hn_moments *moments, const hn_tensor *tensor, int threads)
 {
-    size_t count = moments->count;
-    if (tensor->rank == 0 || (size_t)tensor->dims[tensor->rank - 1] != count)
+    enum { ENOUGH_PIXELS = 256 }; /* since neighbours are alike */
+    size_t count = moments->count, pixels = 1;
+    int axis = moments->axis < 0 ? tensor->rank - 1 : moments->axis;
+    if (axis < 0 || axis >= tensor->rank || (size_t)tensor->dims[axis] != count)
         return;
     if (!moments->pending)
         moments->pending = HN_ARRAY(scratch, float, strips_of(moments) * STRIP_SIZE);
-    for (size_t at = 0; at < tensor->count; at += count) {
-        float *row = moments->pending + moments->pending_rows * STRIP;
-        for (size_t first = 0; first < count; first += STRIP)
-            memcpy(row + first / STRIP * STRIP_SIZE, (const float *)tensor->data + at + first,
-                   (count - first < STRIP ? count - first : STRIP) * sizeof(float));
-        if (++moments->pending_rows == BATCH)
-            hn_moments_flush(moments, threads);
-    }
+    for (int i = axis + 1; i < tensor->rank; i++)
+        pixels *= (size_t)tensor->dims[i];
+    for (size_t at = 0; at < tensor->count; at += count * pixels)
+        for (size_t pixel = 0; pixel < pixels; pixel += pixels / ENOUGH_PIXELS | 1)
+            add_row(moments, (const float *)tensor->data + at + pixel, pixels, threads);
 }
 
 void hn_moments_merge(hn_moments *into, const hn_moments *other)

@@ -9,31 +9,6 @@ static hn_ints widths_of(const hn_node *node)
     return hn_attr_ints(node, "widths");
 }
 
-/* The only node that reads its only output, if that is in its graph. */
-static hn_node *follower(const hn_node *node)
-{
-    hn_node *reader = node->output_count == 1 ? hn_sole_reader(node->outputs[0]) : NULL;
-    return reader && reader->graph == node->graph && hn_output(reader, 0) ? reader : NULL;
-}
-
-static hn_value *other_input(const hn_node *node, const hn_value *one)
-{
-    return hn_input(node, hn_input(node, 0) == one);
-}
-
-/* The node makes the outputs of the one that follows it, which goes. */
-static void take_outputs(hn_node *node, hn_node *reader)
-{
-    hn_value *old = node->outputs[0];
-    for (int i = 0; i < reader->output_count; i++) {
-        hn_value *output = reader->outputs[i];
-        hn_node_set_output(reader, i, NULL);
-        hn_node_set_output(node, i, output);
-    }
-    hn_remove_with_constants(reader);
-    old->removed = true;
-}
-
 /* NULL unless it is a constant row that adds no axes to `beside`. */
 static const hn_tensor *row_of(const hn_value *value, int64_t width, const hn_value *beside)
 {
@@ -61,39 +36,19 @@ static void add_row(hn_node *node, int index, const hn_tensor *row)
     hn_replace_input(node, index, hn_make_constant(node->outputs[0], roles[index], sum));
 }
 
-static const char *activation_of(const hn_node *node)
-{
-    switch (node->op) {
-    case HN_OP_Relu:
-        return "relu";
-    case HN_OP_Gelu:
-        return hn_streq(hn_attr_string(node, "approximate"), "tanh") ? "gelu_tanh" : "gelu";
-    case HN_OP_MS_Gelu:
-    case HN_OP_MS_BiasGelu:
-        return "gelu";
-    case HN_OP_MS_FastGelu:
-        return "gelu_tanh";
-    case HN_OP_Swish:
-    case HN_OP_MS_QuickGelu:
-        return "swish";
-    default:
-        return NULL;
-    }
-}
-
 void hn_fuse_activation(hn_node *node)
 {
     int64_t width = widths_of(node).items[0];
-    hn_node *next = follower(node);
-    for (; next && next->op == HN_OP_Add; next = follower(node)) {
+    hn_node *next = hn_follower(node);
+    for (; next && next->op == HN_OP_Add; next = hn_follower(node)) {
         const hn_tensor *bias =
-            row_of(other_input(next, node->outputs[0]), width, node->outputs[0]);
+            row_of(hn_other_input(next, node->outputs[0]), width, node->outputs[0]);
         if (!bias)
             return;
         add_row(node, HK_BIAS, bias);
-        take_outputs(node, next);
+        hn_take_outputs(node, next);
     }
-    const char *activation = next ? activation_of(next) : NULL;
+    const char *activation = next ? hn_activation_of(next) : NULL;
     if (!activation)
         return;
     const hn_tensor *bias = row_of(hn_input(next, 1), width, node->outputs[0]);
@@ -103,7 +58,7 @@ void hn_fuse_activation(hn_node *node)
     hn_attr_set_string(node, "activation", activation);
     if (hn_streq(activation, "swish"))
         hn_attr_set_float(node, "alpha", hn_attr_float(next, "alpha"));
-    take_outputs(node, next);
+    hn_take_outputs(node, next);
 }
 
 /* Siblings */
@@ -162,22 +117,22 @@ static void join_weights(hn_node *const *nodes, int count, hn_map *joined)
 
 static void fuse_gate(hn_node *node, hn_map *joined)
 {
-    hn_node *product = follower(node);
+    hn_node *product = hn_follower(node);
     hn_node *other = product && product->op == HN_OP_Mul
-                         ? other_input(product, node->outputs[0])->producer
+                         ? hn_other_input(product, node->outputs[0])->producer
                          : NULL;
-    if (!is_sibling(node, other) || has_activation(other) || follower(other) != product ||
+    if (!is_sibling(node, other) || has_activation(other) || hn_follower(other) != product ||
         widths_of(other).items[0] != widths_of(node).items[0])
         return;
     join_weights((hn_node *[]){node, other}, 2, joined);
     hn_attr_set_int(node, "gated", 1);
-    take_outputs(node, product);
+    hn_take_outputs(node, product);
     hn_remove_with_constants(other);
 }
 
 static bool fuse_split(hn_node *node)
 {
-    hn_node *split = follower(node);
+    hn_node *split = hn_follower(node);
     int rank = hn_rank(node->outputs[0]);
     if (!split || split->op != HN_OP_Split || split->output_count > HK_MOST_PARTS || rank < 1 ||
         hn_axis_within(hn_attr_int(split, "axis"), rank) != rank - 1)
@@ -192,7 +147,7 @@ static bool fuse_split(hn_node *node)
             return false;
     }
     hn_attr_set_ints(node, "widths", widths, split->output_count);
-    take_outputs(node, split);
+    hn_take_outputs(node, split);
     return true;
 }
 
@@ -202,7 +157,7 @@ static bool may_join(const hn_node *node)
     HN_EACH_USE (use, hn_input(node, HK_CODES))
         if (!hn_is_linear(use->node))
             return false;
-    const hn_node *next = follower(node);
+    const hn_node *next = hn_follower(node);
     return !has_activation(node) && !(next && (next->op == HN_OP_Mul || next->op == HN_OP_Split));
 }
 
@@ -229,15 +184,15 @@ void hn_fuse_siblings(hn_node *node, hn_map *joined)
 
 void hn_fuse_residual(hn_node *node)
 {
-    hn_node *sum = follower(node);
+    hn_node *sum = hn_follower(node);
     if (!sum || !HN_IS_ONE_OF(sum, HN_OP_Add, HN_OP_Sum) || sum->input_count != 2 ||
         widths_of(node).count != 1)
         return;
-    hn_value *y = node->outputs[0], *residual = other_input(sum, y);
+    hn_value *y = node->outputs[0], *residual = hn_other_input(sum, y);
     if (hn_rank(y) < 1 || !hn_shape_same(residual->type->shape, y->type->shape))
         return;
     hn_node_set_input(node, HK_RESIDUAL, residual);
-    take_outputs(node, sum);
+    hn_take_outputs(node, sum);
 }
 
 /* The input */
@@ -253,7 +208,7 @@ static hn_node *leader(const hn_node *node)
 /* The constant row of a node that only `reader` reads, or NULL. *x is its other input. */
 static const hn_tensor *applied_row(const hn_node *node, hn_op op, int64_t width, hn_value **x)
 {
-    if (!node || node->op != op || !follower(node))
+    if (!node || node->op != op || !hn_follower(node))
         return NULL;
     int at = hn_constant(hn_input(node, 1)) ? 1 : 0;
     hn_value *other = hn_input(node, !at);

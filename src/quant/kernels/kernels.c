@@ -4,32 +4,12 @@
 
 #include "format/format.h"
 #include "ir/order.h"
+#include "quant/kernels/layout.h"
 #include "quant/kernels/steps.h"
-
-static void drop_unread(hn_value *value)
-{
-    hn_node *node = value && !value->removed ? value->producer : NULL;
-    if (!node || node->subgraphs) {
-        hn_drop_constant(value);
-    } else if (!hn_node_is_used(node)) {
-        for (int i = 0; i < node->input_count; i++)
-            hn_read_instead(node, i, NULL);
-        hn_node_remove(node);
-    }
-}
-
-void hn_read_instead(hn_node *node, int index, hn_value *value)
-{
-    hn_value *old = hn_input(node, index);
-    if (old == value)
-        return;
-    hn_node_set_input(node, index, value);
-    drop_unread(old);
-}
 
 typedef HN_VEC(hn_node *) node_list;
 
-static void fuse(hn_arena *arena, hn_model *model)
+static void fuse_transformer(hn_arena *arena, hn_model *model)
 {
     node_list attentions = {0}, linears = {0};
     HN_EACH_NODE_DEEP (node, model->graph) {
@@ -83,9 +63,15 @@ static hone_status add_functions(hn_arena *arena, hn_model *model, hone_error *e
     return hn_model_parse_functions(model, hn_text_bytes(&all), err);
 }
 
-hone_status hn_finish_kernels(hn_arena *scratch, hn_model *model, hone_error *err)
+hone_status hn_finish_kernels(const hn_quant_job *job, hn_model *model, const hn_regions *regions,
+                              hone_error *err)
 {
-    fuse(scratch, model);
+    hn_emit_convs(job, regions);
     HN_TRY(hn_graph_sort(model->graph, err));
-    return add_functions(scratch, model, err);
+    HN_EACH_GRAPH (graph, model->graph)
+        hn_move_channels_last(job->arena, graph, regions);
+    if (job->recipe->mode != HN_QUANT_NONE)
+        fuse_transformer(job->arena, model);
+    HN_TRY(hn_graph_sort(model->graph, err));
+    return add_functions(job->arena, model, err);
 }

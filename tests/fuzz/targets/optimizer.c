@@ -28,7 +28,7 @@ static const use everything_for_cpu = {hone_optimize,
                                        {{"ep", "cpu"},
                                         {"enable", "merged_projections"},
                                         {"enable", "patch_conv_to_matmul"},
-                                        {"enable", "sequence_conv_to_matmul"},
+                                        {"enable", "transposed_conv_to_conv"},
                                         {"enable", "space_to_depth_stem"},
                                         {"enable", "embed_layer_norm_fusion"},
                                         {"enable", "clamp_constant_values"}}};

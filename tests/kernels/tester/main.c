@@ -67,7 +67,7 @@ int main(void)
         variant = all[i];
         seed = 1;
         print_message("%s%s\n", variant->name, i < 2 ? ", emulated" : "");
-        failures += test_linear_layers() + test_attention();
+        failures += test_linear_layers() + test_attention() + test_convolutions() + test_pools();
     }
     return failures;
 }

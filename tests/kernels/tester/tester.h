@@ -28,5 +28,7 @@ void near(double got, double want, double tolerance, int line);
 /* Each returns how many of its tests failed. */
 int test_linear_layers(void);
 int test_attention(void);
+int test_convolutions(void);
+int test_pools(void);
 
 #endif
