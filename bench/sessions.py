@@ -37,7 +37,7 @@ class Ncnn:
     """Likewise, for a model with one input and one output. It keeps its default options."""
 
     def __init__(self, model: Path, threads: int) -> None:
-        import ncnn  # type: ignore[import-not-found]
+        import ncnn
 
         self.matrix, self.net = ncnn.Mat, ncnn.Net()
         self.net.opt.num_threads = threads  # before loading, which packs the weights for them

@@ -50,8 +50,12 @@ hn_stored hn_model_stored(const hn_model *model)
 /* NULL if the node does not show how the model is quantized. */
 static const char *quantized_precision(const hn_node *node)
 {
-    if (hn_streq(node->domain, HK_DOMAIN) && !hn_starts_with(node->op_type, HK_ATTENTION))
-        return hn_starts_with(node->op_type, HK_LINEAR) ? "dynamic" : "int4";
+    if (hn_streq(node->domain, HK_DOMAIN)) {
+        bool rounds = hn_starts_with(node->op_type, HK_LINEAR) ||
+                      hn_starts_with(node->op_type, HK_BYTE_CONV) ||
+                      hn_starts_with(node->op_type, HK_WORD_CONV);
+        return rounds ? "dynamic" : hn_starts_with(node->op_type, HK_BLOCK_LINEAR) ? "int4" : NULL;
+    }
     static const struct {
         const char *prefix, *precision;
     } signs[] = {{"DynamicQuantize", "dynamic"},

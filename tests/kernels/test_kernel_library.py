@@ -29,7 +29,11 @@ INPUTS = {
     "Attention1": ["query", "key", "value", "mask", "past_key", "past_value"],
 }
 INPUTS["BlockLinear1"] = INPUTS["Linear1"]
-FED = {"x", "residual", *INPUTS["Attention1"]}
+for op in ("ByteConv1", "WordConv1", "FloatConv1"):
+    INPUTS[op] = ["x", "weights", "scales", "bias", "result_scale", "result_shift", "gains"]
+    INPUTS[op] += ["means", "residual", "gate"]
+INPUTS["Pool1"] = ["x"]
+FED = {"x", "residual", "gate", *INPUTS["Attention1"]}
 
 
 def one_node(op, outputs=1, version=1, fed=FED, **given):
@@ -77,7 +81,50 @@ def cached(**changes):
     return attention(**{"past_key": past, "past_value": past, "outputs": 3} | changes)
 
 
+def conv(op="ByteConv1", **changes):
+    usual = {"x": normal(1, 3, 3, 4), "weights": CODES, "scales": ONES[:5], "kernel_shape": [1, 2]}
+    return one_node(op, **usual | changes)
+
+
+def float_conv(**changes):
+    return conv(
+        "FloatConv1", **{"weights": normal(4, 4), "scales": None, "kernel_shape": [1, 1]} | changes
+    )
+
+
+def pool(**changes):
+    return one_node("Pool1", **{"x": normal(1, 3, 3, 4), "kernel_shape": [2, 2]} | changes)
+
+
 BAD = [
+    (conv(weights=np.tile(np.int8([90, -90]), (5, 4))), "weights has a norm above 170"),
+    (conv(weights=CODES.ravel()), "must be a matrix"),
+    (conv(kernel_shape=[1, 3]), "do not suit 'kernel_shape'"),
+    (conv(kernel_shape=None), "needs 'kernel_shape'"),
+    (conv(strides=[1]), "'strides' needs 2 numbers"),
+    (conv(strides=[1, 0]), "cannot hold 0"),
+    (conv(pads=[0, 0, 0, 70000]), "cannot hold 70000"),
+    (conv(pads=[0, 0, 0, 1], auto_pad="SAME_UPPER"), "'pads' or 'auto_pad'"),
+    (conv(group=5), "'group' cannot be 5"),
+    (conv(scales=None), "go with integer weights"),
+    (conv(winograd=1), "window of 3 by 3"),
+    (conv(squeeze=1), "window of one pixel"),
+    (conv(channels_first=1), "over a few channels"),
+    (conv(result_scale=ONES[:5]), "'result_shift' go together"),
+    (conv(gains=ONES[:4]), "axis 0 of 'gains'"),
+    (conv(means=ONES[:4]), "only with 'winograd'"),
+    (conv(x=normal(1, 3, 3, 5)), "must have 4 channels"),
+    (conv(x=normal(3, 3, 4)), "has 3 axes, which do not suit"),
+    (conv(x=normal(1, 3, 1, 4)), "too small for a window of 2"),
+    (conv(residual=normal(1, 3, 3, 5)), "must have the shape of the result"),
+    (float_conv(group=3), "and 'group'"),
+    (float_conv(group=0), "'group' cannot be 0"),
+    (float_conv(gains=ONES[:4]), "takes 'gains'"),
+    (float_conv(gate=normal(1, 3, 3, 4)), "axis 1 of 'gate'"),
+    (pool(pads=[2, 0, 0, 0]), "smaller than 'kernel_shape'"),
+    (pool(dilations=[2, 1]), "no 'dilations'"),
+    (pool(ceil_mode=1, count_include_pad=1), "'ceil_mode' or"),
+    (pool(mode="median"), "no mode 'median'"),
     (linear(codes=CODES + 100), "'layer': two neighbouring weights add up to more than 128"),
     (linear(codes=np.tile(np.int8([90, -90]), (5, 4))), "norm above 170"),
     (linear(codes=CODES[:4]), "axis 0 of 'codes' has size 4, and needs 5"),
@@ -147,12 +194,27 @@ def test_a_stored_model_of_version_1_means_what_it_meant():
     assert np.array_equal(y, np.maximum(x @ CODES.T + 1, 0) + 1)
 
 
+@pytest.mark.parametrize(
+    ("op", "dtype"), [("ByteConv1", np.int8), ("WordConv1", np.int16), ("FloatConv1", np.float32)]
+)
+def test_a_stored_convolution_of_version_1_means_what_it_meant(op, dtype):
+    x = np.float32([[[[127, -3, 0, 5], [1, 1, 2, -9]]]])
+    scales = None if dtype is np.float32 else ONES[:5]
+    ending = {"bias": ONES[:5], "result_scale": 2 * ONES[:5], "result_shift": -ONES[:5]}
+    ending |= {"residual": ONES[None, None, None, :5], "activation": "relu", "residual_first": 1}
+    model, feed = conv(op, x=x, weights=CODES.astype(dtype), scales=scales, **ending)
+    (y,) = kernel_session(model).run(None, feed)
+    np.testing.assert_allclose(y, [[[[-1, -1, -1, 935, 2919]]]], rtol=1e-3)
+
+
 def test_concurrent_runs_do_not_disturb_each_other():
     codes = np.random.default_rng(0).integers(-30, 30, (512, 256), np.int8)
     large = normal(2, 100, 64)
     for model, feed in (
         linear(x=normal(50, 256), codes=codes, scales=normal(512), input_width=256, widths=[512]),
         attention(query=large, key=large, value=large),
+        conv(x=normal(1, 7, 8, 128), weights=codes, scales=normal(512)),
+        float_conv(x=normal(1, 9, 9, 64), weights=normal(99, 576), kernel_shape=[3, 3], winograd=1),
     ):
         feeds = [{name: x * (i + 1) for name, x in feed.items()} for i in range(40)]
         alone, shared = kernel_session(model), kernel_session(model, threads=2)

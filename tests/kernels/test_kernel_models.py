@@ -1,15 +1,13 @@
 """What a build gives to the kernels, and that the functions for them compute the same."""
 
 import re
-from collections import Counter
 
 import numpy as np
-import onnx
 import pytest
 from onnx import numpy_helper
-from support import nodes, normal, parse, session
+from support import normal, parse
 from support.decoders import tiny_decoder
-from support.kernels import LIBRARY, build_by_recipe, distance, kernel_session
+from support.kernels import LIBRARY, attributes, check_build, kernel_session, kinds
 
 WIDTH = 72  # no multiple of a run or a block
 X = f"float[B, T, {WIDTH}] x"
@@ -26,28 +24,8 @@ def layer(body, outputs=f"float[B, T, {WIDTH}] y", inputs=X, opset=20, **more):
 
 
 def check(folder, model, samples=SAMPLES, feeds=(), limit=0.04, **recipe):
-    """Builds it, runs it both ways, and returns it."""
-    assert build_by_recipe(folder, model, samples, **recipe)["kernels"]["file"]
-    path = folder / "out" / "model_kernels.onnx"
-    onnx.checker.check_model(path, full_check=True)
-    sessions = session(model), kernel_session(path), kernel_session(path, None), session(path)
-    for feed in (samples, *feeds):
-        for want, fast, *plain in zip(*(s.run(None, feed) for s in sessions), strict=True):
-            assert want.shape == fast.shape
-            for other in plain:
-                assert other.shape == fast.shape
-                # A value near a tie may round the other way.
-                assert not want.size or distance(fast, other) < limit / 4
-            assert not want.size or distance(fast, want) < limit
-    return onnx.load(path)
-
-
-def kinds(model):
-    return Counter(node.op_type.rstrip("0123456789") for node in nodes(model.graph))
-
-
-def attributes(node):
-    return {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
+    # Both ways round alike, but a value near a tie may round the other way.
+    return check_build(folder, model, samples, feeds, limit, limit / 4, **recipe)
 
 
 FUSED = {

@@ -1,12 +1,13 @@
 """What the tests of hone's own kernels share."""
 
 import json
+from collections import Counter
 
 import numpy as np
 import onnx
 import onnxruntime as ort
 
-from support import BUILD, hone_json, save
+from support import BUILD, hone_json, nodes, save, session
 
 LIBRARY = BUILD / "libhone_kernels.so"
 
@@ -22,9 +23,10 @@ def kernel_session(model, library=LIBRARY, threads=1):
     return ort.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
 
-def build_by_recipe(folder, model, samples, *flags, run=16, **quant):
+def build_by_recipe(folder, model, samples, *flags, run=16, mode="dynamic", optim=None, **quant):
     """The manifest of a build in `out` whose config asks for kernels, so that no timing decides."""
-    recipe = {"run": run, "optim": {}, "optim_level": "all", "quant": {"mode": "dynamic"} | quant}
+    quant = mode and {"mode": mode} | quant
+    recipe = {"run": run, "optim": optim or {}, "optim_level": "all", "quant": quant}
     config = folder / "config.json"
     # As where the float model ships in standard operators. The kernels have a level of their own.
     shipped = {"search": None, "quant": None, "optim_level": "extended"}
@@ -39,3 +41,27 @@ def build_by_recipe(folder, model, samples, *flags, run=16, **quant):
 
 def distance(got, want):
     return np.linalg.norm(got - want) / np.linalg.norm(want)
+
+
+def check_build(folder, model, samples, feeds, limit, limit_between, **recipe):
+    """Builds it, runs it both ways, and returns it."""
+    assert build_by_recipe(folder, model, samples, **recipe)["kernels"]["file"]
+    path = folder / "out" / "model_kernels.onnx"
+    onnx.checker.check_model(path, full_check=True)
+    sessions = session(model), kernel_session(path), kernel_session(path, None), session(path)
+    for feed in (samples, *feeds):
+        for want, fast, *plain in zip(*(s.run(None, feed) for s in sessions), strict=True):
+            assert want.shape == fast.shape
+            for other in plain:
+                assert other.shape == fast.shape
+                assert not want.size or distance(fast, other) < limit_between
+            assert not want.size or distance(fast, want) < limit
+    return onnx.load(path)
+
+
+def kinds(model):
+    return Counter(node.op_type.rstrip("0123456789") for node in nodes(model.graph))
+
+
+def attributes(node):
+    return {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}

@@ -10,7 +10,7 @@ typedef struct merger {
     hn_config config;
     hn_options *out;
     hn_precision precision;
-    bool trusted;
+    bool trusted, for_kernels;
     bool other_provider; /* than the file's, whose target is then set aside */
     hone_error *err;
 } merger;
@@ -195,7 +195,10 @@ static hone_status apply_entries(merger *m)
             continue;
         if (!m->trusted)
             HN_TRY(hn_check_is_data(m->arena, m->config.path, entry, m->err));
-        if (!hn_key_applies(entry->key, m->precision) || cannot_saturate(m, entry))
+        bool applies =
+            hn_key_applies(entry->key, m->precision) ||
+            (m->for_kernels && m->precision == HN_PRECISION_DYNAMIC && is_for(entry, "wide-nodes"));
+        if (!applies || cannot_saturate(m, entry))
             note_unused(m, entry->place);
         else if (entry->key->role == HN_KEY_BLOCK_LIST)
             HN_PUSH(m->arena, blocked, entry->value);
@@ -293,8 +296,12 @@ static hone_status merge(merger *m)
 /* The flags hold for this recipe too. Where they contradict it, it is dropped. */
 static hone_status merge_kernel_recipe(const merger *first)
 {
-    merger m = {first->arena, first->flags, .out = HN_NEW(first->arena, hn_options),
-                .trusted = first->trusted, .err = first->err};
+    merger m = {first->arena,
+                first->flags,
+                .out = HN_NEW(first->arena, hn_options),
+                .trusted = first->trusted,
+                .for_kernels = true,
+                .err = first->err};
     int run;
     HN_TRY(hn_config_for_kernels(m.arena, &first->config, &m.config, &run, m.err));
     if (!first->out->build.no_search)

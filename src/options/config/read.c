@@ -383,6 +383,8 @@ hone_status hn_config_for_kernels(hn_arena *arena, const hn_config *config, hn_c
         hn_put_shared(root, own[i], hn_get(recipe, own[i]));
     if (*run)
         HN_TRY(read_root(arena, config->path, root, "kernels", out, err));
+    if (*run && out->quant == HN_SKIPPED)
+        out->precision = HN_PRECISION_FP32;
     if (*run && json_object_size(recipe) == 1 + HN_COUNT(own) && config->search == HN_SKIPPED &&
         (out->precision == HN_PRECISION_FP32 || out->precision == HN_PRECISION_DYNAMIC ||
          out->precision == HN_PRECISION_INT4 || out->precision == HN_PRECISION_W8))

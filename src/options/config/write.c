@@ -197,6 +197,8 @@ static hone_status put_quant(const writer *w, json_t *config, hone_error *err)
     hn_put_bool(quant, "equalization", recipe.equalization);
     if (recipe.mode == HN_QUANT_STATIC)
         put_calibrated(&recipe, quant);
+    if (recipe.mode == HN_QUANT_DYNAMIC && options->recipe.wide_nodes.count)
+        put_names(quant, "wide_nodes", options->recipe.wide_nodes); /* for the kernels */
     if (recipe.mode == HN_QUANT_DYNAMIC && options->build.no_search)
         hn_put_string(quant, "activation_scale",
                       hn_activation_scale_names[recipe.activation_scale]);
