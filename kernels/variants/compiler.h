@@ -8,7 +8,9 @@
 
 #include "compute/host.h"
 
-#if defined __GNUC__ && !defined HK_EMULATED
+/* Unrolled code takes minutes to compile where each vector operation is many instructions. */
+#if defined __GNUC__ && !defined HK_EMULATED && !defined HK_PORTABLE && \
+    !defined __SANITIZE_ADDRESS__
 #define HK_INLINE static inline __attribute__((always_inline))
 #define HK_APART static __attribute__((noinline))
 #define HK_UNROLL _Pragma("GCC unroll 36")

@@ -1,4 +1,5 @@
 /* Plain C: the reference for what each vector operation means, and the fallback. */
+#define HK_PORTABLE
 #include "variants/compiler.h"
 
 #define VARIANT hk_portable

@@ -88,8 +88,9 @@ def test_any_window_gives_the_same(tmp_path, window, shape):
 
 def test_a_sequence_goes_the_same_way(tmp_path):
     body = """c = Conv<dilations = [2], pads = [4, 0]>(x, long, b1) r = Relu(c) s = Add(r, x)
-        d = Conv<group = 32, pads = [3, 3]>(s, own) m = MaxPool<kernel_shape = [2], strides = [2]>(d)
-        e = Conv<strides = [2]>(m, long) y = Transpose<perm = [0, 2, 1]>(e)"""
+        d = Conv<group = 32, pads = [3, 3]>(s, own)
+        m = MaxPool<kernel_shape = [2], strides = [2]>(d) e = Conv<strides = [2]>(m, long)
+        y = Transpose<perm = [0, 2, 1]>(e)"""
     weights = {"long": normal(C, C, 3, scale=0.1), "own": normal(C, 1, 7, scale=0.3)}
     model = network(body, f"float[N, {C}, T] x", 3, **weights)
     made = check(tmp_path, model, {"x": normal(8, C, 40)}, [{"x": normal(1, C, 6)}])

@@ -6,7 +6,6 @@
 #include "kernels/operators.h"
 #include "quant/algorithms/input_noise.h"
 #include "quant/algorithms/rounding.h"
-#include "quant/emit/nodes.h"
 #include "quant/floats.h"
 
 hn_watch hn_watch_conv(const hn_layer *layer, const hn_quant_recipe *recipe)
@@ -111,7 +110,10 @@ static bool round_to_bytes(const hn_quant_job *job, const hn_layer *layer, const
         return false;
     out->weights = w.codes.values;
     out->scales = w.codes.scales;
-    out->gains = w.input_gains ? hn_smoothed_row(&w, NULL, NULL) : NULL;
+    hn_tensor *gains = w.input_gains ? hn_tensor_new(arena, HN_FLOAT, 1, matrix->dims + 1) : NULL;
+    for (size_t k = 0; gains && k < depth; k++)
+        hn_tensor_set_double(gains, k, 1 / w.input_gains[k]);
+    out->gains = gains;
     if (form.winograd && w.profile) {
         hn_tensor *means = hn_tensor_new(arena, HN_FLOAT, 1, layer->weight->tensor->dims + 1);
         memcpy(hn_tensor_data(means), w.profile->means, means->size);

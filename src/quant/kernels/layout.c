@@ -11,14 +11,20 @@
 /* Axis i of the one layout is axis order[i] of the other. */
 static const int64_t *order_to_last(int rank)
 {
-    static const int64_t orders[2][4] = {{0, 2, 1}, {0, 2, 3, 1}};
-    return orders[rank - 3];
+    static const int64_t of_sequence[] = {0, 2, 1}, of_picture[] = {0, 2, 3, 1};
+    return rank == 3 ? of_sequence : of_picture;
 }
 
 static const int64_t *order_to_first(int rank)
 {
-    static const int64_t orders[2][4] = {{0, 2, 1}, {0, 3, 1, 2}};
-    return orders[rank - 3];
+    static const int64_t of_picture[] = {0, 3, 1, 2};
+    return rank == 3 ? order_to_last(rank) : of_picture;
+}
+
+static int64_t axis_last(int64_t axis, int rank)
+{
+    axis += axis < 0 ? rank : 0;
+    return axis == 0 ? 0 : axis == 1 ? rank - 1 : axis - 1;
 }
 
 static bool transposes_by(const hn_node *node, const int64_t *order, int rank)
@@ -133,7 +139,7 @@ static void move_axes(hn_node *node, int rank)
     (void)hn_node_ints(node, "axes", &axes);
     int64_t *moved = HN_ARRAY(node->graph->model->arena, int64_t, axes.count);
     for (int i = 0; i < axes.count; i++)
-        moved[i] = order_to_first(rank)[hn_axis_within(axes.items[i], rank)];
+        moved[i] = axis_last(axes.items[i], rank);
     hn_replace_input(node, node->op == HN_OP_Slice ? 3 : 1,
                      hn_make_int64s(node->outputs[0], "axes", moved, (size_t)axes.count));
 }
@@ -144,7 +150,7 @@ static void reorder_input(hn_node *node, int index, int lists, int rank)
     hn_value *list = hn_input(node, index);
     int64_t order[8];
     for (int i = 0; i < lists * rank; i++)
-        order[i] = i / rank * rank + order_to_last(rank)[i % rank];
+        order[i] = i - i % rank + order_to_last(rank)[i % rank];
     if (list && hn_shape_count(hn_shape_of(list)) != 0)
         hn_node_set_input(node, index, picked(node, list, order, lists * rank));
 }
@@ -228,8 +234,7 @@ static void move_node(hn_node *node, hn_map *made)
         reorder_input(node, 2, 1, rank);
         reorder_input(node, 3, 1, rank);
     } else if (hn_schema_attr(node->schema, "axis")) {
-        hn_attr_set_int(node, "axis",
-                        order_to_first(rank)[hn_axis_within(hn_attr_int(node, "axis"), rank)]);
+        hn_attr_set_int(node, "axis", axis_last(hn_attr_int(node, "axis"), rank));
     }
     for (int i = 0; i < node->output_count; i++)
         write_last(node, i);

@@ -19,7 +19,12 @@ int hn_picture_inputs(const hn_node *node)
 
 static bool has_axes(const hn_node *node, hn_ints *axes)
 {
-    return hn_node_ints(node, "axes", axes) && axes->count > 0;
+    if (!hn_node_ints(node, "axes", axes))
+        return false;
+    for (int i = 0; i < axes->count; i++)
+        if (hn_axis_within(axes->items[i], hn_rank(hn_input(node, 0))) < 0)
+            return false;
+    return axes->count > 0;
 }
 
 bool hn_averages_picture(const hn_node *node)
@@ -29,8 +34,8 @@ bool hn_averages_picture(const hn_node *node)
         return node->op == HN_OP_GlobalAveragePool;
     int rank = hn_rank(hn_input(node, 0)), spatial = 0;
     for (int i = 0; i < axes.count; i++)
-        spatial |= 1 << (hn_axis_within(axes.items[i], rank) + 1);
-    return spatial == (1 << (rank + 1)) - 8;
+        spatial |= 1 << hn_axis_within(axes.items[i], rank);
+    return (rank == 3 && spatial == 4) || (rank == 4 && spatial == 4 + 8);
 }
 
 bool hn_is_pool(const hn_node *node)
@@ -109,7 +114,7 @@ bool hn_can_run_channels_last(const hn_node *node)
     case HN_OP_Split:
     case HN_OP_Softmax:
     case HN_OP_LogSoftmax:
-        return true;
+        return hn_axis_of(node) >= 0;
     case HN_OP_Slice:
         return has_axes(node, &axes);
     case HN_OP_Pad:
