@@ -106,6 +106,18 @@ static bool ranges_whole_tensors(const hn_model *model)
     return false;
 }
 
+static bool run_pairings(const batch_tester *t, hn_session *session, const hn_record *mixed,
+                         hn_record *runs)
+{
+    for (int i = 0; i < PAIRINGS; i++) {
+        hn_record inputs =
+            i == MIXED ? *mixed : hn_batch_repeat(t->scratch, t->inputs, mixed, i == BOTH_SECOND);
+        if (hn_session_run(session, &inputs, t->scratch, &runs[i], NULL) != HONE_OK)
+            return false;
+    }
+    return true;
+}
+
 /* Each of two samples runs beside itself and beside the other. The shapes stay the same, so the
  * kernels do too, and only the other sample can change an answer. Where that cannot be tried, the
  * operators in the graph decide. */
@@ -113,7 +125,6 @@ static bool depends_on_batch(const batch_tester *t)
 {
     const double rounding = 1e-3;
     hn_judge *judge = t->judge;
-    hn_session *original = judge->original.session;
     const hn_record two[] = {t->samples[0], t->samples[t->picks.count / 2]};
     hn_record mixed, before[PAIRINGS], after[PAIRINGS];
     if (!join(t, two, 2, 0, &mixed))
@@ -122,13 +133,14 @@ static bool depends_on_batch(const batch_tester *t)
         ranges_whole_tensors(t->candidate->model) && !ranges_whole_tensors(judge->setup.original);
     if (judge->original.draws_noise)
         return suspect;
-    for (int i = 0; i < PAIRINGS; i++) {
-        hn_record inputs =
-            i == MIXED ? mixed : hn_batch_repeat(t->scratch, t->inputs, &mixed, i == BOTH_SECOND);
-        if (hn_session_run(original, &inputs, t->scratch, &before[i], NULL) != HONE_OK ||
-            hn_session_run(t->candidate->session, &inputs, t->scratch, &after[i], NULL) != HONE_OK)
-            return false;
-    }
+    if (!run_pairings(t, t->candidate->session, &mixed, after))
+        return false;
+    /* The original can only excuse an answer that moves. */
+    bool moves = suspect;
+    for (size_t i = 0; i < after[MIXED].count; i++)
+        moves |= movement(t->scratch, after, after[MIXED].items[i].name) > rounding;
+    if (!moves || !run_pairings(t, judge->original.session, &mixed, before))
+        return false;
     bool measured = false;
     for (size_t i = 0; i < before[MIXED].count; i++) {
         const char *name = before[MIXED].items[i].name;
@@ -144,17 +156,23 @@ static bool depends_on_batch(const batch_tester *t)
 
 /* The budget */
 
-/* Inputs that the original refuses are skipped, since no user can have them. */
-static hone_status add_inputs(const batch_tester *t, hn_scoring *scoring, const hn_record *inputs,
-                              bool *added)
+/* Of the `size` samples from `first` on. Inputs that the original refuses are skipped, since no
+ * user can have them. */
+static hone_status add_batch(const batch_tester *t, hn_scoring *scoring, size_t first, size_t size,
+                             int64_t more, bool *added)
 {
+    hn_record members[BATCH_SIZE], inputs;
+    for (size_t i = 0; i < size; i++)
+        members[i] = t->samples[(first + i) % t->picks.count];
+    *added = false;
+    if (!join(t, members, size, more, &inputs))
+        return HONE_OK;
     hn_arena *own = hn_arena_new();
-    hn_step step = {.inputs = *inputs};
-    hone_status status = HONE_OK;
-    *added = hn_step_run(own, &t->judge->original, (hn_feedbacks){0}, &step, NULL, &step.outputs,
-                         NULL) == HONE_OK;
-    if (*added)
-        status = hn_scoring_add(scoring, 0, &(hn_episode){.steps = {&step, 1, 1}}, t->err);
+    const char *name =
+        hn_format(own, "batch of %zu from %zu, padded by %d", size, first, (int)more);
+    const hn_episode *episode = hn_judge_run(t->judge, name, &inputs, own);
+    *added = episode != NULL;
+    hone_status status = episode ? hn_scoring_add(scoring, 0, episode, t->err) : HONE_OK;
     hn_arena_free(own);
     hn_cancel_point(t->judge->setup.logger);
     return status;
@@ -166,14 +184,10 @@ static hone_status score(const batch_tester *t, size_t size, int64_t more, hn_ve
     hn_scoring scoring;
     HN_TRY(hn_scoring_start(t->judge, t->arena, t->candidate, false, &scoring, t->err));
     for (size_t first = 0; first < t->picks.count; first += size) {
-        hn_record members[BATCH_SIZE], inputs;
-        for (size_t i = 0; i < size; i++)
-            members[i] = t->samples[(first + i) % t->picks.count];
-        bool added = false;
-        if (join(t, members, size, more, &inputs))
-            HN_TRY(add_inputs(t, &scoring, &inputs, &added));
-        if (!added && more && join(t, members, size, 0, &inputs))
-            HN_TRY(add_inputs(t, &scoring, &inputs, &added));
+        bool added;
+        HN_TRY(add_batch(t, &scoring, first, size, more, &added));
+        if (!added && more)
+            HN_TRY(add_batch(t, &scoring, first, size, 0, &added));
         if (!added || hn_time_is_up(t->deadline))
             break;
     }

@@ -7,6 +7,7 @@
 #include "measure/compare.h"
 #include "measure/layers.h"
 #include "os/system.h"
+#include "quality/texts.h"
 
 #define FEEDER_PREFIX "hone:feeder:"
 
@@ -17,6 +18,16 @@ static const size_t room_for_answers = (size_t)512 << 20;
 
 /* The original's answers */
 
+static void keep_episode(hn_judge *judge, hn_bytes key, hn_arena *arena, hn_episode *episode)
+{
+    size_t size = hn_episode_size(episode);
+    if (size > judge->room || judge->original.draws_noise)
+        return;
+    judge->room -= size;
+    hn_arena_hold(judge->arena, arena);
+    *hn_map_slot(&judge->episodes, key) = episode;
+}
+
 hone_status hn_judge_episode(hn_judge *judge, size_t sample, hn_arena *arena,
                              const hn_episode **out, hone_error *err)
 {
@@ -25,19 +36,50 @@ hone_status hn_judge_episode(hn_judge *judge, size_t sample, hn_arena *arena,
         return HONE_OK;
     hn_episode *fresh = HN_NEW(arena, hn_episode);
     *out = fresh;
-    hone_status status = hn_episode_record(arena, &judge->original, judge->stepping,
-                                           judge->setup.samples, sample, fresh, err);
+    hone_status status =
+        hn_episode_record(arena, &judge->original, judge->stepping, judge->setup.samples, sample,
+                          hn_map_get(&judge->texts, HN_KEY(sample)), fresh, err);
     if (status == HONE_ERROR_RUNTIME)
         return hn_fail(err, status, "%s fails on sample %zu: %s", judge->setup.original_name,
                        sample + 1, hn_message(err));
     HN_TRY(status);
-    size_t size = hn_episode_size(fresh);
-    if (size <= judge->room && !judge->original.draws_noise) {
-        judge->room -= size;
-        hn_arena_hold(judge->arena, arena);
-        *hn_map_slot(&judge->episodes, HN_KEY(sample)) = fresh;
-    }
+    keep_episode(judge, HN_KEY(sample), arena, fresh);
     return HONE_OK;
+}
+
+void hn_judge_look_ahead(hn_judge *judge, hn_picks picks, size_t next)
+{
+    enum { AT_A_TIME = 16 };
+    if (!judge->stepping.decoder || next % AT_A_TIME || judge->setup.deadline > 0)
+        return;
+    hn_arena *scratch = hn_arena_new();
+    hn_picks unknown = {0};
+    for (size_t i = next; i < picks.count && i < next + AT_A_TIME; i++)
+        if (!hn_map_get(&judge->texts, HN_KEY(picks.items[i])) &&
+            !hn_map_get(&judge->episodes, HN_KEY(picks.items[i])))
+            HN_PUSH(scratch, unknown, picks.items[i]);
+    hn_draw_texts(&judge->original, judge->stepping, judge->setup.samples, unknown, &judge->texts);
+    hn_arena_free(scratch);
+}
+
+const hn_episode *hn_judge_run(hn_judge *judge, const char *name, const hn_record *inputs,
+                               hn_arena *arena)
+{
+    const hn_episode *known = hn_map_get(&judge->episodes, hn_bytes_of(name));
+    if (known)
+        return known;
+    hn_step step = {0};
+    for (size_t i = 0; i < inputs->count; i++)
+        HN_PUSH(arena, step.inputs,
+                (hn_entry){hn_strdup(arena, inputs->items[i].name),
+                           hn_datum_copy(arena, &inputs->items[i].datum)});
+    if (hn_step_run(arena, &judge->original, (hn_feedbacks){0}, &step, NULL, &step.outputs, NULL) !=
+        HONE_OK)
+        return NULL;
+    hn_episode *fresh = HN_NEW(arena, hn_episode);
+    HN_PUSH(arena, fresh->steps, step);
+    keep_episode(judge, hn_bytes_of(name), arena, fresh);
+    return fresh;
 }
 
 hn_row_matrix hn_judge_matrix(const hn_judge *judge, hn_arena *arena, const hn_judged_value *judged,
@@ -129,8 +171,10 @@ typedef struct observed {
 
 typedef HN_VEC(observed) observed_values;
 
-static void observe_step(const hn_judge *judge, observed_values all, const hn_step *step)
+/* Returns how many values it saw. */
+static size_t observe_step(const hn_judge *judge, observed_values all, const hn_step *step)
 {
+    size_t values = 0;
     for (observed *w = all.items; w < all.items + all.count; w++) {
         hn_arena *scratch = hn_arena_new();
         hn_judged_value *judged = w->judged;
@@ -145,8 +189,10 @@ static void observe_step(const hn_judge *judge, observed_values all, const hn_st
                                    ? hn_selection_matrix(scratch, tensor, &judged->origin)
                                    : hn_judge_matrix(judge, scratch, judged, tensor, &step->inputs);
         hn_stats_add(w->collector, &matrix);
+        values += matrix.rows * matrix.columns;
         hn_arena_free(scratch);
     }
+    return values;
 }
 
 /* The same samples for every command, so that all come to the same kinds and spreads. */
@@ -167,8 +213,9 @@ static hone_status observe_samples(hn_judge *judge, hn_arena *scratch, observed_
     hn_picks picks = picks_for_stats(judge, scratch);
     HN_TRY(hn_runner_rewind(&judge->original, err));
     double running = 0;
-    size_t runs = 0;
+    size_t runs = 0, values = 0;
     for (size_t i = 0; i < picks.count; i++) {
+        hn_judge_look_ahead(judge, picks, i);
         hn_arena *own = hn_arena_new();
         const hn_episode *episode;
         double start = hn_wall_time();
@@ -176,9 +223,11 @@ static hone_status observe_samples(hn_judge *judge, hn_arena *scratch, observed_
         running += hn_wall_time() - start;
         runs += status == HONE_OK ? episode->steps.count : 1;
         for (size_t k = 0; status == HONE_OK && k < episode->steps.count; k++)
-            observe_step(judge, all, &episode->steps.items[k]);
+            values += observe_step(judge, all, &episode->steps.items[k]);
         hn_arena_free(own);
         HN_TRY(status);
+        judge->observed_samples = i + 1;
+        judge->values_per_sample = values / (i + 1);
         judge->seconds_per_sample = running / (double)(i + 1);
         judge->seconds_per_run = running / (double)runs;
         picks.count = i > 0 && hn_time_is_up(judge->setup.deadline) ? i + 1 : picks.count;
@@ -330,9 +379,9 @@ static hone_status choose_stepping(hn_judge *judge, hone_error *err)
     hone_error why = {"no step ran"};
     size_t count = hn_samples_generated(samples).count ? hn_samples_count(samples) : 0;
     for (size_t i = 0; i < count && i < SETTLED_SAMPLES; i++) /* finds sizes that the model takes */
-        (void)hn_episode_record(scratch, &judge->original, (hn_stepping){0}, samples, i, &episode,
-                                NULL);
-    bool steps = hn_episode_record(scratch, &judge->original, stepping, samples, 0, &episode,
+        (void)hn_episode_record(scratch, &judge->original, (hn_stepping){0}, samples, i, NULL,
+                                &episode, NULL);
+    bool steps = hn_episode_record(scratch, &judge->original, stepping, samples, 0, NULL, &episode,
                                    &why) == HONE_OK &&
                  episode.steps.count > 1 && episode.steps.items[1].continues;
     hn_arena_free(scratch);
@@ -373,8 +422,12 @@ static hone_status check_labels(hn_judge *judge, hone_error *err)
 
 hone_status hn_judge_open(hn_arena *arena, hn_judge_setup setup, hn_judge *out, hone_error *err)
 {
-    *out = (hn_judge){arena, setup, hn_model_precision(setup.original),
-                      .flow = hn_dataflow_new(arena, setup.original), .room = room_for_answers};
+    *out = (hn_judge){arena,
+                      setup,
+                      hn_model_precision(setup.original),
+                      .flow = hn_dataflow_new(arena, setup.original),
+                      .room = room_for_answers,
+                      .texts.arena = arena};
     list_outputs(out);
     HN_TRY(check_stated_kinds(out, err));
     HN_TRY(load_original(out, err));

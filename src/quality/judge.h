@@ -32,10 +32,13 @@ typedef struct hn_judge {
     size_t output_count;
     hn_checks checks;
     double seconds_per_sample, seconds_per_run; /* of the original */
+    size_t observed_samples;                    /* that the statistics of the outputs rest on */
+    size_t values_per_sample;                   /* in the outputs that are judged, on average */
 
     hn_runner original;
-    hn_map episodes; /* by sample, */
+    hn_map episodes; /* by sample, or by the name of other inputs, */
     size_t room;     /* and the bytes that more of them may take */
+    hn_map texts;    /* by sample: the tokens that a decoder has drawn for it */
 } hn_judge;
 
 /* Runs the original on some samples, to learn what its outputs are. Refuses labels on which it does
@@ -46,6 +49,15 @@ void hn_judge_close(hn_judge *judge); /* accepts a zeroed one */
 /* *out lasts at least as long as `arena`. */
 hone_status hn_judge_episode(hn_judge *judge, size_t sample, hn_arena *arena,
                              const hn_episode **out, hone_error *err);
+
+/* Call it before each of the picks, with its place among them. It may prepare several at once, but
+ * not under a deadline. */
+void hn_judge_look_ahead(hn_judge *judge, hn_picks picks, size_t next);
+
+/* The original's answer in one run on other inputs, such as a batch. `name` tells them from all
+ * others. NULL if the original refuses them. */
+const hn_episode *hn_judge_run(hn_judge *judge, const char *name, const hn_record *inputs,
+                               hn_arena *arena);
 
 /* The first output about which the samples say nothing, or NULL. */
 const hn_output_role *hn_judge_unproven(const hn_judge *judge);

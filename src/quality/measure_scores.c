@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "quality/measure.h"
+#include "tensor/vector.h"
 
 /* Added to probabilities, which the runtime's Sigmoid and a quantized Softmax round to 0. */
 static const double least_probability = 1e-5;
@@ -9,8 +10,13 @@ static const double least_probability = 1e-5;
 static size_t top_of(const double *row, size_t columns)
 {
     size_t top = 0;
-    for (size_t c = 1; c < columns; c++)
-        top = row[c] > row[top] ? c : top;
+    double largest = row[0]; /* so that no step waits for a load that the one before chose */
+    for (size_t c = 1; c < columns; c++) {
+        if (row[c] > largest) {
+            largest = row[c];
+            top = c;
+        }
+    }
     return top;
 }
 
@@ -37,17 +43,49 @@ static double sigmoid(double logit)
     return 1 / (1 + exp(-logit));
 }
 
+/* For x <= 0, as exact as expf(), but in arithmetic that becomes vector code. */
+HN_KERNEL float exp_below_zero(float x)
+{
+    const float lowest = -87, rounder = 0x1.8p23F, log2_e = 1.44269504F;
+    float shifted = x * log2_e + rounder, twos = shifted - rounder;
+    float r = x - twos * 0.693359375F + twos * 2.12194440e-4F; /* less twos * log(2) */
+    float tail = 1.0F / 120 + r * (1.0F / 720 + r * (1.0F / 5040));
+    float value = 1 + r * (1 + r * (0.5F + r * (1.0F / 6 + r * (1.0F / 24 + r * tail))));
+    uint32_t bits, exponent;
+    memcpy(&bits, &value, sizeof bits);
+    memcpy(&exponent, &shifted, sizeof exponent);
+    bits = (bits + (exponent << 23)) & -(uint32_t)(x >= lowest);
+    bits |= -(uint32_t)(isnan(x) != 0); /* NaN stays */
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+HN_KERNEL void weigh_loop(const double *restrict logits, size_t count, double top,
+                          float *restrict weights)
+{
+    for (size_t i = 0; i < count; i++)
+        weights[i] = exp_below_zero((float)(logits[i] - top));
+}
+HN_VECTORIZE(weigh, weigh_loop, (const double *logits, size_t count, double top, float *weights),
+             (logits, count, top, weights))
+
 static double kl_of_logits(const double *e, const double *a, size_t columns)
 {
+    enum { BLOCK = 4096 };
     if (columns == 1)
         return divergence(sigmoid(*e), sigmoid(*a)) + divergence(sigmoid(-*e), sigmoid(-*a));
     double top_e = e[top_of(e, columns)], top_a = a[top_of(a, columns)];
     double weight_e = 0, weight_a = 0, sum = 0;
-    for (size_t c = 0; c < columns; c++) {
-        double weight = expf((float)(e[c] - top_e));
-        weight_e += weight;
-        weight_a += expf((float)(a[c] - top_a));
-        sum += weight > 0 ? weight * (e[c] - top_e - (a[c] - top_a)) : 0;
+    for (size_t first = 0; first < columns; first += BLOCK) {
+        float p[BLOCK], q[BLOCK];
+        size_t count = columns - first < BLOCK ? columns - first : BLOCK;
+        weigh(e + first, count, top_e, p);
+        weigh(a + first, count, top_a, q);
+        for (size_t c = 0; c < count; c++) {
+            weight_e += p[c];
+            weight_a += q[c];
+            sum += p[c] > 0 ? p[c] * (e[first + c] - top_e - (a[first + c] - top_a)) : 0;
+        }
     }
     return sum / weight_e - log(weight_e / weight_a);
 }
@@ -100,8 +138,13 @@ static void add_close_case(kl_sums *own, const double *e, const double *a, size_
                            bool normalized)
 {
     size_t top = top_of(e, columns), second = top == 0;
-    for (size_t c = 0; c < columns; c++)
-        second = c != top && e[c] > e[second] ? c : second;
+    double next_best = e[second];
+    for (size_t c = 0; c < columns; c++) {
+        if (e[c] > next_best && c != top) {
+            next_best = e[c];
+            second = c;
+        }
+    }
     double moved = normalized ? log(a[top] / a[second]) - log(e[top] / e[second])
                               : a[top] - a[second] - (e[top] - e[second]);
     if (isfinite(moved)) {

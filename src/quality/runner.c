@@ -75,6 +75,7 @@ typedef struct recorder {
     hn_runner *original;
     hn_stepping stepping;
     hn_episode *episode;
+    const int64_t *drawn;
     hn_record outputs;
     hone_error *err;
 } recorder;
@@ -124,24 +125,36 @@ static hone_status read_tokens(recorder *r, hn_record sample)
     return HONE_OK;
 }
 
+int64_t hn_tokens_to_draw(const hn_decoder *decoder, const hn_record *sample)
+{
+    double cached = (double)hn_decoder_cache_length(decoder, sample);
+    return (int64_t)fmax(FEWEST_DRAWN, fmin(MOST_DRAWN, cached));
+}
+
+uint64_t hn_seed_of_token(size_t sample, int64_t place)
+{
+    return sample * MOST_DRAWN + (uint64_t)place;
+}
+
 /* A sample's cache is the original's, so steps on it show only a part of another model's error. A
  * text as long as that cache shows all. A sample may end at the model's last position, so the
  * drawing stops where the original does. */
 static hone_status write_tokens(recorder *r, hn_record text, size_t index)
 {
     const hn_decoder *decoder = r->stepping.decoder;
-    int64_t cached = hn_decoder_cache_length(decoder, &text);
-    int64_t count = (int64_t)fmax(FEWEST_DRAWN, fmin(MOST_DRAWN, (double)cached));
+    int64_t count = hn_tokens_to_draw(decoder, &text);
     HN_TRY(take_step(r, text, false));
     for (int64_t i = 0; i < count; i++) {
-        const int64_t *tokens = hn_decoder_draw(r->latest, decoder, &text, &r->outputs,
-                                                index * MOST_DRAWN + (uint64_t)i);
+        const int64_t *tokens = r->drawn ? &r->drawn[i]
+                                         : hn_decoder_draw(r->latest, decoder, &text, &r->outputs,
+                                                           hn_seed_of_token(index, i));
         hn_record longer = hn_decoder_append(r->arena, decoder, &text, tokens);
         int64_t end = hn_decoder_token_count(decoder, &longer);
         hn_step step = {hn_decoder_window(r->arena, decoder, &longer, end - 1, end),
                         .continues = true};
         bool is_judged = !decoder->reads_prompts || i == 0;
-        if ((is_judged ? take_step(r, step.inputs, true) : run_step(r, &step)) != HONE_OK)
+        if ((is_judged || !r->drawn) &&
+            (is_judged ? take_step(r, step.inputs, true) : run_step(r, &step)) != HONE_OK)
             break;
         text = longer;
     }
@@ -166,7 +179,8 @@ static hone_status record_steps(recorder *r, hn_record sample, size_t index)
 }
 
 hone_status hn_episode_record(hn_arena *arena, hn_runner *original, hn_stepping stepping,
-                              hn_samples *samples, size_t index, hn_episode *out, hone_error *err)
+                              hn_samples *samples, size_t index, const int64_t *drawn,
+                              hn_episode *out, hone_error *err)
 {
     *out = (hn_episode){0};
     hn_step only = {0};
@@ -179,7 +193,7 @@ hone_status hn_episode_record(hn_arena *arena, hn_runner *original, hn_stepping 
         return HONE_OK;
     }
     HN_TRY(hn_samples_get(samples, index, arena, &out->whole, err));
-    recorder r = {arena, NULL, original, stepping, out, .err = err};
+    recorder r = {arena, NULL, original, stepping, out, drawn, .err = err};
     hone_status status = record_steps(&r, out->whole, index);
     hn_arena_free(r.latest);
     return status;

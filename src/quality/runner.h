@@ -46,9 +46,15 @@ typedef struct hn_stepping {
 
 /* Runs the original on a sample. A decoder reads most of the tokens as a prompt, and the rest one
  * by one. If the sample has a cache, the decoder goes on with tokens that it draws itself, and then
- * reads those in that way. Any other model with a state runs a few times on the same inputs. */
+ * reads those in that way. Any other model with a state runs a few times on the same inputs.
+ * `drawn` may be NULL, or has those tokens already. */
 hone_status hn_episode_record(hn_arena *arena, hn_runner *original, hn_stepping stepping,
-                              hn_samples *samples, size_t index, hn_episode *out, hone_error *err);
+                              hn_samples *samples, size_t index, const int64_t *drawn,
+                              hn_episode *out, hone_error *err);
+
+/* How many tokens a decoder draws after a sample with a cache, and by which seed each. */
+int64_t hn_tokens_to_draw(const hn_decoder *decoder, const hn_record *sample);
+uint64_t hn_seed_of_token(size_t sample, int64_t place);
 
 /* `previous` is what the same model gave in the step before. */
 hone_status hn_step_run(hn_arena *arena, hn_runner *runner, hn_feedbacks feedback,

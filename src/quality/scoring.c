@@ -134,7 +134,12 @@ hone_status hn_scoring_add(hn_scoring *scoring, size_t sample, const hn_episode 
             continue;
         hn_arena *own = hn_arena_new();
         hn_record previous = outputs;
-        status = hn_step_run(own, scoring->candidate, judge->stepping.feedback, step, &previous,
+        hn_step fed = *step;
+        for (size_t k = 0; k < scoring->more_inputs.count; k++) {
+            const hn_entry *more = &scoring->more_inputs.items[k];
+            fed.inputs = hn_record_with(own, &fed.inputs, more->name, more->datum.tensor);
+        }
+        status = hn_step_run(own, scoring->candidate, judge->stepping.feedback, &fed, &previous,
                              &outputs, err);
         hn_arena_free(latest);
         latest = own;

@@ -14,6 +14,7 @@ typedef struct hn_scoring {
     const char **problems;
     size_t samples;
     bool prompts_only;
+    hn_record more_inputs; /* for the candidate, in the next sample */
 } hn_scoring;
 
 /* Rewinds both models. */

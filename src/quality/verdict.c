@@ -24,6 +24,8 @@ static hone_status add_samples(hn_scoring *scoring, hn_picks picks, hn_verdict_r
     double started = hn_wall_time();
     size_t next_look = request.enough;
     for (*taken = 0; *taken < picks.count;) {
+        hn_judge_look_ahead(scoring->judge, picks, *taken);
+        scoring->more_inputs = request.more_inputs ? request.more_inputs[*taken] : (hn_record){0};
         HN_TRY(hn_scoring_add_sample(scoring, picks.items[(*taken)++], err));
         bool ends = hn_time_is_up(request.deadline);
         if (*taken == next_look) {
@@ -71,6 +73,7 @@ static hone_status judge_runner(hn_judge *judge, hn_arena *arena, hn_runner *can
     if (taken == request.picks.count && request.fitted.count && out->within &&
         !out->comparison.equivalent && !hn_time_is_up(request.deadline)) {
         request.enough = 0;
+        request.more_inputs = NULL;
         HN_TRY(add_samples(&scoring, request.fitted, request, &taken, err));
         hn_verdict all = hn_scoring_verdict(&scoring);
         count_fitted(arena, judge, out, &all);

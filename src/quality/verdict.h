@@ -32,9 +32,10 @@ typedef struct hn_verdict_request {
     /* Samples that the model was fitted to. They can only count against it. */
     hn_picks fitted;
     hn_batch_test batches;
-    double deadline;   /* it ends then, after at least one sample; 0 for none */
-    const char *task;  /* for the progress; NULL shows none */
-    bool prompts_only; /* of a decoder, which is far quicker */
+    double deadline;              /* it ends then, after at least one sample; 0 for none */
+    const char *task;             /* for the progress; NULL shows none */
+    bool prompts_only;            /* of a decoder, which is far quicker */
+    const hn_record *more_inputs; /* for the model alone, with each of the picks; may be NULL */
 } hn_verdict_request;
 
 typedef struct hn_batch_findings {

@@ -195,6 +195,11 @@ def test_a_cache_in_the_samples_hides_no_error_of_the_models_own(tmp_path):
     assert reading(found, "kl")["value"] == pytest.approx(
         (np.exp(p) * (p - q)).sum(-1).mean(), rel=0.15
     )
+    # Without a batch, each sample must draw its text alone, and it must be the same text.
+    alone = compare(
+        tmp_path, model, other, "--max-kl", 1, "--dim", "batch=1", **feed(40, 41, cache)
+    )
+    assert reading(alone, "kl")["value"] == pytest.approx(reading(found, "kl")["value"], rel=1e-3)
 
 
 def test_a_decoders_prompt_and_generation_are_timed_apart(tmp_path):
