@@ -282,14 +282,23 @@ static hone_status hold_back_fusions(const verifier *v, const hn_recipe *recipe,
     return remake(v, &modest, SIZE_MAX, candidate, err);
 }
 
-/* What the user asked to change the results is set aside while the rest is proved. */
+/* What the user asked to change the results is set aside while the rest is proved. If the rest
+ * holds as it is, the candidate stays the same and *is_same says so. */
 static hone_status mend(const verifier *v, const hn_recipe *recipe, hn_rewritten *candidate,
-                        hone_error *err)
+                        bool *is_same, hone_error *err)
 {
     hn_recipe exact = *recipe;
-    for (int i = 0; i < HN_CAP_COUNT; i++)
+    bool approximates = false;
+    for (int i = 0; i < HN_CAP_COUNT; i++) {
         exact.enabled[i] &= hn_capabilities[i].use != HN_CHANGES_RESULTS;
-    HN_TRY(weed(v, &exact, candidate, err));
+        approximates |= !exact.enabled[i] && hn_changes_include(&candidate->journal.changes, i);
+    }
+    run_outcome outcome = {0};
+    if (approximates)
+        HN_TRY(attempt(v, &exact, candidate, &outcome, err));
+    *is_same = outcome.holds;
+    if (!outcome.holds)
+        HN_TRY(weed(v, &exact, candidate, err));
     return v->verdict->unfinished ? HONE_OK : remake(v, recipe, SIZE_MAX, candidate, err);
 }
 
@@ -309,11 +318,14 @@ static hone_status prove(verifier *v, const hn_recipe *recipe, hn_rewritten *can
     if (is_chaotic && decisive.holds && !recipe->insists)
         HN_TRY(hold_back_fusions(&end_to_end, recipe, candidate, &whole, err));
     if (!decisive.holds) {
-        HN_TRY(mend(v, recipe, candidate, err));
+        bool is_same;
+        HN_TRY(mend(v, recipe, candidate, &is_same, err));
         if (verdict->unverified)
             return HONE_OK;
-        decisive = try_model(v, candidate->model);
-        whole = v->pins.count ? try_model(&end_to_end, candidate->model) : decisive;
+        if (!is_same) {
+            decisive = try_model(v, candidate->model);
+            whole = v->pins.count ? try_model(&end_to_end, candidate->model) : decisive;
+        }
     }
     if (whole.failure)
         return hn_fail(err, HONE_ERROR_RUNTIME,
