@@ -8,6 +8,7 @@
 enum { FEWEST_ITERATIONS = 6, MOST_ITERATIONS = 10000, MOST_WARMUP = 10, RUNS_WITH_MEMORY = 3 };
 
 static const double default_budget = 2, warmup_share = 0.1;
+static const double first_look = 0.2, next_look = 0.05; /* whether it is clear, as shares of that */
 static const double short_run = 0.005; /* in a longer one the caches hardly matter */
 
 /* Waiting for a core shows in the figures from this share of the time, plus these seconds. */
@@ -133,14 +134,37 @@ static hone_status take_turn(const timer *t, timed_session *one, bool counts, ho
     return HONE_OK;
 }
 
+/* Of each session over each earlier one, in the last `rounds`. A large gain need not be known as
+ * closely. */
+static bool speedups_are_clear(const timer *t, size_t rounds)
+{
+    const double narrow = 1.04, wide = 1.1, large_gain = 1.4;
+    size_t first = t->timed->wall.count - rounds;
+    for (size_t i = 1; i < t->count; i++) {
+        for (size_t k = 0; k < i; k++) {
+            hn_speedup found = hn_speedup_of(t->timed[k].wall.items + first,
+                                             t->timed[i].wall.items + first, rounds);
+            if (found.high > found.low * (found.low > large_gain ? wide : narrow))
+                return false;
+        }
+    }
+    return true;
+}
+
 /* Each session runs once a round. The order is reversed every round, so that none always finds the
  * caches as another left them. */
 static hone_status run_rounds(const timer *t, int fewest, int most, double seconds, bool counts,
                               int *rounds, hone_error *err)
 {
-    double start = hn_wall_time(), deadline = start + seconds;
+    double start = hn_wall_time(), deadline = start + seconds, look = start + first_look * seconds;
     for (*rounds = 0; *rounds < fewest || (*rounds < most && hn_wall_time() < deadline);
          ++*rounds) {
+        if (counts && t->options.ends_when_clear && *rounds >= FEWEST_ITERATIONS &&
+            *rounds >= fewest && hn_wall_time() > look) {
+            if (speedups_are_clear(t, (size_t)*rounds))
+                break;
+            look = hn_wall_time() + next_look * seconds;
+        }
         if (t->options.tick) {
             double by_time = fmax((hn_wall_time() - start) / seconds, (double)*rounds / most);
             double by_count = *rounds < fewest ? (double)*rounds / fewest : 1;
@@ -180,9 +204,10 @@ static hone_status warm_up_and_time(const timer *t, int *warmup, int *iterations
 {
     hn_timing_options options = t->options;
     double budget = options.budget > 0 ? options.budget : default_budget;
+    double share = options.ends_when_clear ? first_look * warmup_share : warmup_share;
     bool automatic = options.warmup < 0;
     int done = options.warmup == 0, fewest = automatic ? 0 : options.warmup - 1;
-    HN_TRY(run_rounds(t, fewest, automatic ? MOST_WARMUP - 1 : fewest, budget * warmup_share, false,
+    HN_TRY(run_rounds(t, fewest, automatic ? MOST_WARMUP - 1 : fewest, budget * share, false,
                       warmup, err));
     *warmup += !done;
 

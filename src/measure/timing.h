@@ -24,11 +24,12 @@ typedef struct hn_speedup {
 hn_speedup hn_speedup_of(const double *before, const double *after, size_t count);
 
 typedef struct hn_timing_options {
-    int warmup;     /* runs before the timed ones; negative: a few, as the budget allows */
-    int iterations; /* 0: as many as fit the budget, but at least 6 and at most 10,000 */
-    double budget;  /* for all sessions together; 0: two seconds */
-    int fewest;     /* iterations that the budget may come down to; 0: six */
-    int most;       /* and go up to; 0: 10,000 */
+    int warmup;           /* runs before the timed ones; negative: a few, as the budget allows */
+    int iterations;       /* 0: as many as fit the budget, but at least 6 and at most 10,000 */
+    double budget;        /* for all sessions together; 0: two seconds */
+    int fewest;           /* iterations that the budget may come down to; 0: six */
+    int most;             /* and go up to; 0: 10,000 */
+    bool ends_when_clear; /* before the budget is spent, once the speed-ups are known closely */
     /* Make a short run twice and time the second, so that it finds the caches as it would in a
      * loop of its own, whichever session ran before it. */
     bool settle;
