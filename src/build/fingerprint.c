@@ -1,6 +1,5 @@
 #include "build/fingerprint.h"
 
-#include "format/format.h"
 #include "os/file.h"
 #include "os/path.h"
 
@@ -38,28 +37,6 @@ bool hn_file_matches(const char *path, hn_file_print print)
                 hn_streq(hn_file_print_of(scratch, print.name, found->bytes).hash, print.hash);
     hn_arena_free(scratch);
     return same;
-}
-
-/* Weights are hashed where they lie, and so stay out of the encoding. */
-static bool hash_tensor(void *user, const hn_value *owner, const hn_tensor *tensor,
-                        hn_external_place *place)
-{
-    (void)owner;
-    uint64_t *hash = user;
-    *hash = hn_hash(tensor->data, tensor->size, *hash);
-    *place = (hn_external_place){"", 0};
-    return true;
-}
-
-hone_status hn_hash_model(const hn_model *model, uint64_t *out, hone_error *err)
-{
-    hn_arena *scratch = hn_arena_new();
-    uint64_t weights = 0;
-    hn_bytes graph;
-    hone_status status = hn_model_encode(scratch, model, hash_tensor, &weights, &graph, err);
-    *out = hn_hash(graph.data, graph.size, weights);
-    hn_arena_free(scratch);
-    return status;
 }
 
 static uint64_t hash_input(const hn_entry *entry, uint64_t hash)

@@ -5,7 +5,7 @@
 #include "base/document.h"
 #include "base/log.h"
 #include "data/held_samples.h"
-#include "ir/model.h"
+#include "format/hash.h"
 
 const char *hn_show_hash(hn_arena *arena, uint64_t hash); /* 16 hexadecimal digits */
 
@@ -24,9 +24,6 @@ void hn_put_file_print(json_t *files, hn_file_print print);
 
 /* Whether the file at `path` has that size and hash. */
 bool hn_file_matches(const char *path, hn_file_print print);
-
-/* Of the model as it is now, whatever files it came from. */
-hone_status hn_hash_model(const hn_model *model, uint64_t *out, hone_error *err);
 
 uint64_t hn_hash_samples(const hn_held_samples *held);
 
