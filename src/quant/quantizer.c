@@ -6,13 +6,12 @@
 #include "passes/upgrade.h"
 #include "quant/algorithms/matrix_layers.h"
 #include "quant/algorithms/outliers.h"
-#include "quant/algorithms/rounding.h"
 #include "quant/algorithms/smoothing.h"
 #include "quant/emit/forms.h"
 #include "quant/emit/recurrent.h"
 #include "quant/kernels/kernels.h"
 
-static void quantize_static(hn_quant_job job)
+static void quantize_static(hn_quant_job job, hn_rounded *rounded)
 {
     static const hn_calibration nothing_seen = {0};
     job.calibration = job.calibration ? job.calibration : &nothing_seen;
@@ -25,20 +24,20 @@ static void quantize_static(hn_quant_job job)
     hn_share_weights(job.arena, plan.layers);
     for (size_t i = 0; i < plan.layers.count; i++)
         if (!plan.layers.items[i]->weight->codes.values)
-            hn_round_static(plan.layers.items[i]->weight, job.recipe);
+            hn_round_static_once(rounded, plan.layers.items[i]->weight, job.recipe);
     hn_emit_qdq(&plan, job.model);
 }
 
 /* If that fails, all of its layers stay. */
-static void round_matrix(const hn_quant_job *job, hn_weight *weight)
+static void round_matrix(const hn_quant_job *job, hn_rounded *rounded, hn_weight *weight)
 {
-    const char *reason = hn_round_matrix(job->arena, weight, job->recipe);
+    const char *reason = hn_round_matrix_once(rounded, job->arena, weight, job->recipe);
     for (size_t i = 0; i < weight->layers.count; i++)
         weight->layers.items[i]->reason = reason;
 }
 
 /* Dynamic int8 and blocks, which differ only in the forms of their weights. */
-static void quantize_matrices(hn_quant_job job)
+static void quantize_matrices(hn_quant_job job, hn_rounded *rounded)
 {
     hn_tie_transposed_tables(&job);
     hn_layer_list layers = hn_choose_matrix_layers(&job);
@@ -48,7 +47,7 @@ static void quantize_matrices(hn_quant_job job)
     for (size_t i = 0; i < layers.count; i++) {
         const hn_layer *layer = layers.items[i];
         if (!layer->reason && !layer->weight->codes.values)
-            round_matrix(&job, layer->weight);
+            round_matrix(&job, rounded, layer->weight);
         hn_quant_record(job.scope, layer->node, layer->reason);
     }
     hn_emit_matrices(&job, layers);
@@ -212,11 +211,11 @@ hone_status hn_quantizer_run(const hn_quantizer *quantizer, hn_quant_scope *scop
     hn_model_require_ir(*out, hn_opset_ir_version(hn_recipe_opset(recipe)));
     hn_quant_job job = {hn_arena_new(), *out, scope, recipe, quantizer->calibration};
     if (recipe->mode == HN_QUANT_STATIC)
-        quantize_static(job);
+        quantize_static(job, quantizer->rounded);
     else if (recipe->mode == HN_QUANT_FP16)
         hn_emit_fp16(&job, hn_plan_fp16(&job));
     else
-        quantize_matrices(job);
+        quantize_matrices(job, quantizer->rounded);
     if (recipe->mode != HN_QUANT_FP16)
         hn_quantize_recurrent(&job);
     hone_status status = recipe->kernel_run ? hn_finish_kernels(job.arena, *out, err) : HONE_OK;

@@ -6,6 +6,7 @@
 #ifndef HN_QUANT_QUANTIZER_H
 #define HN_QUANT_QUANTIZER_H
 
+#include "quant/algorithms/rounded.h"
 #include "quant/calibrate/calibration.h"
 #include "quant/recipe.h"
 #include "quant/scope.h"
@@ -22,6 +23,7 @@ typedef struct hn_quantizer {
     const hn_model *model;             /* sorted, inferred, and at the opset that is needed */
     hn_quant_scope converted;          /* the QLinear nodes that became QDQ */
     const hn_calibration *calibration; /* may be NULL */
+    hn_rounded *rounded;               /* may be NULL */
 } hn_quantizer;
 
 /* Fails on an operator in --op-types that the recipe never quantizes. */
