@@ -7,6 +7,7 @@
 #include "options/config/write.h"
 #include "os/file.h"
 #include "os/system.h"
+#include "os/temporary.h"
 #include "passes/specialize.h"
 #include "runtime/operators.h"
 
@@ -63,6 +64,12 @@ static hone_status check_statistics(hn_build_job *job, const hn_options *flags, 
                    hn_message(err));
 }
 
+/* No key can tell whether a user's function is still the same. */
+static bool may_reuse(const hn_options *options)
+{
+    return !options->build.rebuild && !options->budget.custom;
+}
+
 static hone_status open_folder(hn_build_job *job, hn_build_request request, hone_error *err)
 {
     const char *path = request.folder;
@@ -78,8 +85,7 @@ static hone_status open_folder(hn_build_job *job, hn_build_request request, hone
     hn_build_folder *folder = &job->folder;
     *folder = (hn_build_folder){job->arena, path, .original = hn_build_file(job, "original"),
                                 .guard = guard, .manifest.document = job->manifest};
-    /* No key can tell whether a user's function is still the same. */
-    HN_TRY(hn_build_folder_open(folder, !options->build.rebuild && !options->budget.custom, err));
+    HN_TRY(hn_build_folder_open(folder, may_reuse(options), err));
     hn_strings files = likely_files(job);
     /* First, so that whoever adds --overwrite has been told of the file outside the folder. */
     if (options->recipe.calibration_save)
@@ -145,10 +151,46 @@ static hone_status finish(hn_build_job *job, const char *step, const char **keys
     return HONE_OK;
 }
 
+static const char *measurements_path(const hn_build_job *job)
+{
+    return hn_path_join(job->arena, job->folder.work, HN_MEASUREMENTS_FILE);
+}
+
+/* Those that a killed build left, if it had the same key. */
+static hn_measurements *load_measurements(const hn_build_job *job, const char *key)
+{
+    hn_arena *scratch = hn_arena_new();
+    const hn_mapping *file;
+    bool found = may_reuse(&job->plan.options) &&
+                 hn_file_map(scratch, measurements_path(job), &file, NULL) == HONE_OK;
+    hn_measurements *loaded =
+        hn_measurements_new(job->arena, key, found ? file->bytes : (hn_bytes){0});
+    hn_arena_free(scratch);
+    return loaded;
+}
+
+static hone_status search_or_resume(hn_build_job *job, hn_measurements *measurements,
+                                    const char **recipe_key, hone_error *err)
+{
+    const hn_options *options = &job->plan.options;
+    if (hn_measurements_count(measurements))
+        hn_log(&options->logger, HONE_LOG_INFO, "build",
+               "reusing %zu measurements of an interrupted build; --rebuild makes them anew",
+               hn_measurements_count(measurements));
+    if (!options->budget.custom)
+        hn_measurements_keep_in(measurements, &job->folder.work_guard, measurements_path(job));
+    hone_status status = hn_build_models(job, measurements, recipe_key, err);
+    if (status != HONE_OK) /* only a finished step is of use after a failure */
+        hn_remove_tree(job->folder.work);
+    return status;
+}
+
 static hone_status make_models(hn_build_job *job, hone_error *err)
 {
     const char *keys[2];
     HN_TRY(hn_build_models_key(job, &job->plan.options, &keys[0], err));
+    /* Before the work folder is cleared. */
+    hn_measurements *measurements = load_measurements(job, keys[0]);
     if (reuse(job, "models", keys[0])) {
         hn_log(&job->plan.options.logger, HONE_LOG_INFO, "build",
                "reusing the models in '%s', since nothing has changed; --rebuild makes them anew",
@@ -156,10 +198,11 @@ static hone_status make_models(hn_build_job *job, hone_error *err)
         hn_manifest_inherit(job->manifest, job->saved);
         return HONE_OK;
     }
-    HN_TRY(hn_build_models(job, &keys[1], err));
+    HN_TRY(search_or_resume(job, measurements, &keys[1], err));
     /* What kept the original from running may be gone the next time. */
-    return finish(job, "models", keys,
-                  job->problem || job->plan.options.budget.custom ? 0 : HN_COUNT(keys), err);
+    HN_TRY(finish(job, "models", keys,
+                  job->problem || job->plan.options.budget.custom ? 0 : HN_COUNT(keys), err));
+    return hn_file_remove(measurements_path(job), err);
 }
 
 /* Of a stated precision, which is obeyed all the same. */

@@ -4,11 +4,13 @@
 
 #include "build/folder.h"
 #include "build/plan.h"
+#include "search/measurements.h"
 
 #define HN_CONFIG_FILE "build_config.json"
 #define HN_ANALYSIS_FILE "analyze_result.json"
 #define HN_STATISTICS_FILE "build_calibration.json"
 #define HN_REPORT_FILE "report.html"
+#define HN_MEASUREMENTS_FILE "measurements" /* only ever in the work folder */
 
 typedef struct hn_build_job {
     hn_arena *arena;
@@ -48,7 +50,8 @@ hone_status hn_build_models_key(const hn_build_job *job, const hn_options *optio
 
 /* Searches, or follows the recipe. Saves each stage's model, and puts the figures and the choice
  * into the manifest. *recipe_key is that under which the recorded config would make the same. */
-hone_status hn_build_models(hn_build_job *job, const char **recipe_key, hone_error *err);
+hone_status hn_build_models(hn_build_job *job, hn_measurements *measurements,
+                            const char **recipe_key, hone_error *err);
 
 /* records.c */
 

@@ -34,7 +34,7 @@ static hone_status follow_recipe(const hn_bench *bench, const hn_options *option
     recipe.recipe.calibration_samples = options->recipe.calibration_samples;
     hn_made *made = &out->search.made;
     HN_TRY(hn_make_optimized(bench, &recipe, original, bed, made, err));
-    HN_TRY(hn_make_quantized(bench, &recipe, original, bed, NULL, made, err));
+    HN_TRY(hn_make_quantized(bench, &recipe, original, bed, NULL, HN_TO_DELIVER, made, err));
     if (!made->quantized || !hn_uses_kernels(made->quantized))
         return hn_fail(err, HONE_ERROR_DATA, "no layer suits them");
     HN_TRY(hn_measure_kernels(bed, bench->arena, shipped, made->quantized, &out->figures, err));

@@ -120,20 +120,24 @@ hn_quantize_job hn_quantize_job_of(const hn_bench *bench, const hn_options *reci
 
 hone_status hn_make_quantized(const hn_bench *bench, const hn_options *recipe,
                               const hn_model *original, hn_testbed *bed,
-                              struct hn_calibration *shared, hn_made *made, hone_error *err)
+                              struct hn_shared_work *shared, hn_model_use use, hn_made *made,
+                              hone_error *err)
 {
     made->quantized = NULL;
     made->quantization = NULL;
+    made->is_rough = false;
     made->layers = (hn_strings){0};
     if (!hn_states_quantization(recipe))
         return HONE_OK;
     hn_quantize_job job = hn_quantize_job_of(bench, recipe, original);
     job.shared = shared;
+    job.use = use;
     HN_TRY(hn_quantize_plan(&job, err));
     hn_quantization *record = HN_NEW(bench->arena, hn_quantization);
     HN_TRY(hn_quantize_clean(&job, hn_made_model(made, original), bed, record, err));
     made->quantization = record;
     made->quantized = record->model;
+    made->is_rough = record->calibration.is_rough;
     made->would_grow = record->grown_bytes > 0;
     for (size_t i = 0; i < record->layers.entries.count; i++)
         if (!record->layers.entries.items[i].reason)

@@ -21,10 +21,12 @@ hone_status hn_make_optimized(const hn_bench *given, const hn_options *recipe,
                               const hn_model *original, const hn_testbed *bed, hn_made *made,
                               hone_error *err);
 
-/* Goes on from `made->optimized`, or without one from the original. `shared` is as in a job. */
+/* Goes on from `made->optimized`, or without one from the original. `shared` and `use` are as
+ * in a job. */
 hone_status hn_make_quantized(const hn_bench *bench, const hn_options *recipe,
                               const hn_model *original, hn_testbed *bed,
-                              struct hn_calibration *shared, hn_made *made, hone_error *err);
+                              struct hn_shared_work *shared, hn_model_use use, hn_made *made,
+                              hone_error *err);
 
 /* Not yet planned. It borrows from the recipe. */
 hn_quantize_job hn_quantize_job_of(const hn_bench *bench, const hn_options *recipe,

@@ -22,9 +22,9 @@ static hone_status follow_recipe(const hn_bench *bench, const hn_options *recipe
     hn_log(&bench->logger, HONE_LOG_INFO, "build", "following the config's recipe");
     *out = (hn_search_result){.reason = "it is the config's recipe"};
     HN_TRY(hn_make_optimized(bench, recipe, original, bed, &out->made, err));
-    HN_TRY(hn_make_quantized(bench, recipe, original, bed, NULL, &out->made, err));
+    HN_TRY(hn_make_quantized(bench, recipe, original, bed, NULL, HN_TO_DELIVER, &out->made, err));
     const hn_model *models[] = {original, out->made.optimized, out->made.quantized};
-    return hn_testbed_measure(bed, bench->arena, models, &out->measured, err);
+    return hn_testbed_measure(bed, bench->arena, models, HN_ALL_STAGES, &out->measured, err);
 }
 
 static hone_status save_stage(hn_build_job *job, const hn_testbed *bed,
@@ -146,10 +146,11 @@ static hone_status make_and_save(hn_arena *arena, hn_build_job *job, hn_testbed 
     return hn_build_models_key(job, &recipe, recipe_key, err);
 }
 
-hone_status hn_build_models(hn_build_job *job, const char **recipe_key, hone_error *err)
+hone_status hn_build_models(hn_build_job *job, hn_measurements *measurements,
+                            const char **recipe_key, hone_error *err)
 {
     hn_arena *scratch = hn_arena_new();
-    hn_testbed bed = {.schedule = job->schedule};
+    hn_testbed bed = {.schedule = job->schedule, .measurements = measurements};
     hone_status status = make_and_save(scratch, job, &bed, recipe_key, err);
     hn_testbed_close(&bed);
     hn_arena_free(scratch);

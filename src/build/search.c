@@ -1,8 +1,8 @@
 #include "build/search.h"
 
 #include "build/screen.h"
+#include "commands/quantize/shared.h"
 #include "passes/defaults.h"
-#include "quant/calibrate/calibration.h"
 
 /* What the search's callbacks work with. */
 typedef struct context {
@@ -11,7 +11,7 @@ typedef struct context {
     const hn_model *original;
     hn_testbed *bed;
     hn_screen screen;
-    hn_calibration *statistics; /* which the candidates share */
+    hn_shared_work *shared;
 } context;
 
 /* With auto, these are for whichever precision has a use for them. */
@@ -103,12 +103,13 @@ static hone_status optimize(void *user, hn_arena *arena, const hn_plan *plan, bo
                              err);
 }
 
-static hone_status quantize(void *user, hn_arena *arena, const hn_plan *plan, bool for_delivery,
+static hone_status quantize(void *user, hn_arena *arena, const hn_plan *plan, hn_model_use use,
                             hn_made *made, hone_error *err)
 {
     const context *c = user;
-    return hn_make_quantized(bench_in(arena, c, for_delivery), recipe_of(arena, c->options, plan),
-                             c->original, c->bed, for_delivery ? NULL : c->statistics, made, err);
+    return hn_make_quantized(bench_in(arena, c, use == HN_TO_DELIVER),
+                             recipe_of(arena, c->options, plan), c->original, c->bed, c->shared,
+                             use, made, err);
 }
 
 static hone_status open_layers(void *user, hn_arena *arena, const hn_plan *plan,
@@ -118,7 +119,8 @@ static hone_status open_layers(void *user, hn_arena *arena, const hn_plan *plan,
     hn_quantize_job *job = HN_NEW(arena, hn_quantize_job);
     *job = hn_quantize_job_of(bench_in(arena, c, false), recipe_of(arena, c->options, plan),
                               c->original);
-    job->shared = c->statistics;
+    job->shared = c->shared;
+    job->use = HN_TO_JUDGE;
     HN_TRY(hn_quantize_plan(job, err));
     return hn_quantize_layers(job, made->optimized ? made->optimized : c->original, widens, c->bed,
                               out, err);
@@ -179,7 +181,7 @@ hone_status hn_build_search(const hn_bench *bench, const hn_options *options,
                  original,
                  bed,
                  {bench, original, bed, {.arena = bench->arena}},
-                 hn_calibration_new(bench->arena, original)};
+                 hn_shared_work_new(bench->arena, original)};
     hn_search_request request = request_of(original, options);
     hn_maker maker = {&c, refusal, optimize, quantize, open_layers, screen};
     HN_TRY(hn_search(bench->arena, &request, maker, bed, out, err));

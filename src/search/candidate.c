@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "format/format.h"
+#include "format/hash.h"
 #include "os/system.h"
 
 /* The number of candidates is not known ahead, so the progress stays a few steps from its end. */
@@ -84,13 +85,10 @@ hn_candidate *hn_candidate_begin(hn_search_state *s, hn_plan plan, const hn_cand
     return candidate;
 }
 
-void hn_candidate_finish(hn_search_state *s, hn_candidate *candidate)
+static void quantize(hn_search_state *s, hn_candidate *candidate, hn_model_use use)
 {
-    HN_PUSH(s->arena, s->found->candidates, candidate);
-    if (candidate->problem)
-        return;
     hone_error why;
-    candidate->status = s->maker.quantize(s->maker.user, candidate->store, &candidate->plan, false,
+    candidate->status = s->maker.quantize(s->maker.user, candidate->store, &candidate->plan, use,
                                           &candidate->made, &why);
     candidate->is_empty =
         candidate->status == HONE_OK && !hn_is_float(candidate) && !candidate->made.quantized;
@@ -98,19 +96,28 @@ void hn_candidate_finish(hn_search_state *s, hn_candidate *candidate)
         candidate->status = hn_fail(&why, HONE_ERROR_DATA, "%s",
                                     candidate->made.would_grow ? "it would be larger than the input"
                                                                : "there is nothing to quantize");
+    const hn_model *model = hn_made_model(&candidate->made, s->request->original);
+    if (candidate->status == HONE_OK)
+        candidate->status = hn_hash_model(model, &candidate->hash, &why);
     if (candidate->status != HONE_OK) {
         hn_candidate_fail(s, candidate, why.message);
         return;
     }
-    const hn_model *model = hn_made_model(&candidate->made, s->request->original);
     candidate->bytes = hn_model_encoded_size(model);
     candidate->nodes = hn_graph_count_deep(model->graph);
+}
+
+void hn_candidate_finish(hn_search_state *s, hn_candidate *candidate, hn_model_use use)
+{
+    HN_PUSH(s->arena, s->found->candidates, candidate);
+    if (!candidate->problem)
+        quantize(s, candidate, use);
 }
 
 hn_candidate *hn_candidate_make(hn_search_state *s, hn_plan plan, const hn_candidate *like)
 {
     hn_candidate *candidate = hn_candidate_begin(s, plan, like);
-    hn_candidate_finish(s, candidate);
+    hn_candidate_finish(s, candidate, HN_TO_JUDGE);
     return candidate;
 }
 
@@ -182,25 +189,35 @@ bool hn_verdict_allows(const hn_search_state *s, const hn_candidate *candidate,
            (is_exact && s->no_evidence && !hn_budget_is_stated(s->bed->budget));
 }
 
-static void judge(hn_search_state *s, hn_candidate *candidate)
+/* False if the candidate fails. It is loaded only if its verdict is not known. */
+static bool find_verdict(hn_search_state *s, hn_candidate *candidate)
 {
+    if (candidate->made.is_rough) {
+        hn_candidate_unload(candidate);
+        quantize(s, candidate, HN_TO_JUDGE);
+    }
+    if (candidate->problem)
+        return false;
+    if (hn_testbed_recall(s->bed, s->arena, to_judge_of(s, candidate), &candidate->verdict))
+        return true;
     hone_error why;
-    candidate->judged = hn_testbed_try(s->bed, s->arena, to_judge_of(s, candidate), true,
-                                       &candidate->verdict, &why) == HONE_OK;
-    if (candidate->judged)
-        hn_log(s->bed->logger, HONE_LOG_DEBUG, "search", "%s uses %.0f%% of the budget: %s",
-               candidate->name, 100 * candidate->verdict.with_margin,
-               hn_verdict_words(s->arena, &candidate->verdict));
-    else
+    if (hn_candidate_load(s, candidate) &&
+        hn_testbed_try(s->bed, s->arena, to_judge_of(s, candidate), true, &candidate->verdict,
+                       &why) != HONE_OK)
         hn_candidate_fail(s, candidate, why.message);
+    return !candidate->problem;
 }
 
 bool hn_candidate_passes(hn_search_state *s, hn_candidate *candidate)
 {
     if (hn_lacks_evidence(s, candidate))
         return false;
-    if (!candidate->judged && hn_candidate_load(s, candidate))
-        judge(s, candidate);
+    if (!candidate->judged && !candidate->problem && find_verdict(s, candidate)) {
+        candidate->judged = true;
+        hn_log(s->bed->logger, HONE_LOG_DEBUG, "search", "%s uses %.0f%% of the budget: %s",
+               candidate->name, 100 * candidate->verdict.with_margin,
+               hn_verdict_words(s->arena, &candidate->verdict));
+    }
     return !candidate->problem && hn_verdict_allows(s, candidate, &candidate->verdict);
 }
 
@@ -251,7 +268,9 @@ hn_candidate *hn_candidate_mix(hn_search_state *s, const hn_candidate *whole,
                                savings_of(s, scratch, &layers),
                                hn_candidate_cost(s, safe),
                                hn_candidate_cost(s, whole),
-                               to_beat};
+                               to_beat,
+                               .has_rival = s->has_rival || !hn_is_float(hn_best(s)),
+                               .hash = whole->hash};
         status = hn_mix(s->bed, s->arena, &layers, goal, mixing, &why);
     }
     hn_arena_free(scratch);

@@ -24,7 +24,9 @@ typedef struct hn_search_state {
     const char *no_evidence; /* why the samples cannot judge a lossy model, or NULL */
     bool verifies;           /* each optimized model, since a rewrite was found wrong */
     bool keeps_margin;
-    bool mixed_again[HN_PRECISION_COUNT];
+    bool
+        has_rival; /* some quantized candidate keeps the budget, though it is not among the bests */
+    bool made_accurate[HN_PRECISION_COUNT], mixed_again[HN_PRECISION_COUNT];
 
     hn_made verified; /* `plain`'s models, once they are verified */
     HN_VEC(hn_slight_gain) slight_gains;
@@ -70,9 +72,9 @@ void hn_make_best(hn_search_state *s, hn_candidate *candidate);
 hn_candidate *hn_candidate_begin(hn_search_state *s, hn_plan plan, const hn_candidate *like);
 
 /* Quantizes, and lists the candidate. */
-void hn_candidate_finish(hn_search_state *s, hn_candidate *candidate);
+void hn_candidate_finish(hn_search_state *s, hn_candidate *candidate, hn_model_use use);
 
-/* Both. */
+/* Both, for judging. */
 hn_candidate *hn_candidate_make(hn_search_state *s, hn_plan plan, const hn_candidate *like);
 
 void hn_candidate_fail(hn_search_state *s, hn_candidate *candidate, const char *problem);

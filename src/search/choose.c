@@ -11,9 +11,6 @@ static const double clear_gain = 1.25;
 
 static const double least_size_gain = 1.01;
 
-/* In seconds. Under a time limit, a model that takes longer is profiled in a single run. */
-static const double slow_run = 0.2;
-
 typedef HN_VEC(hn_candidate *) candidates;
 
 bool hn_search_must_deliver(const hn_search_state *s)
@@ -62,7 +59,7 @@ static hn_candidate *verify_if_different(hn_search_state *s, hn_candidate *plain
     s->verifies = verified->made.banned || verified->made.unfinished;
     if (s->verifies) {
         s->found->candidates.count--;
-        hn_candidate_finish(s, verified);
+        hn_candidate_finish(s, verified, HN_TO_JUDGE);
     }
     hn_candidate_free(s->verifies ? plain : verified);
     return s->verifies ? verified : plain;
@@ -132,12 +129,21 @@ static void offer_as_best(hn_search_state *s, hn_candidate *candidate)
         hn_make_best(s, candidate);
 }
 
+static double expected_cost(const hn_search_state *s, const hn_candidate *candidate)
+{
+    return hn_cost_when_mixed(hn_candidate_cost(s, s->plain), hn_candidate_cost(s, candidate),
+                              hn_share_to_keep(candidate->verdict.with_margin));
+}
+
 /* Tuning comes before the budget, as it changes which layers there are. Under a time limit it comes
- * after, so that there is soon something to deliver. */
+ * after, so that there is soon something to deliver. So it does for a candidate that is expected to
+ * lose, which then seldom gets that far. */
 static hn_candidate *improve_for_speed(hn_search_state *s, hn_candidate *candidate,
                                        const hn_candidate *after)
 {
-    bool tunes_first = !(s->bed->schedule.search > 0) || hn_candidate_passes(s, candidate);
+    bool may_lose = !hn_is_float(hn_best(s)) && expected_cost(s, candidate) > hn_best(s)->time;
+    bool tunes_first =
+        !(s->bed->schedule.search > 0 || may_lose) || hn_candidate_passes(s, candidate);
     if (tunes_first)
         candidate = hn_tune_exact(s, candidate, after);
     double to_beat = hn_best(s)->time / (hn_is_float(hn_best(s)) ? HN_GAIN_LOSSY : 1);
@@ -187,12 +193,6 @@ static hn_candidate *improve_for_size(hn_search_state *s, hn_candidate *candidat
     return mixed;
 }
 
-static double expected_cost(const hn_search_state *s, const hn_candidate *candidate)
-{
-    return hn_cost_when_mixed(hn_candidate_cost(s, s->plain), hn_candidate_cost(s, candidate),
-                              hn_share_to_keep(candidate->verdict.with_margin));
-}
-
 static hn_candidate *take_most_promising(const hn_search_state *s, candidates *waiting)
 {
     hn_candidate **items = waiting->items, **best = items;
@@ -216,6 +216,29 @@ static bool may_be_best(const hn_search_state *s, const hn_candidate *candidate)
     return candidate->time < best->time * most_gain;
 }
 
+static bool may_be_recovered(hn_search_state *s, hn_candidate *candidate)
+{
+    return !hn_is_float(candidate) && candidate->judged &&
+           candidate->time * HN_GAIN_LOSSY < hn_best(s)->time && !hn_candidate_passes(s, candidate);
+}
+
+/* More accurate settings are quick to try, and can change which precision is the most promising. So
+ * if several miss the budget, they come before any layers are ranked. */
+static void make_rivals_accurate(hn_search_state *s, candidates waiting)
+{
+    size_t rivals = 0;
+    for (size_t i = 0; i < waiting.count; i++)
+        rivals += may_be_recovered(s, waiting.items[i]);
+    for (size_t i = 0; rivals > 1 && i < waiting.count; i++) {
+        if (!may_be_recovered(s, waiting.items[i]))
+            continue;
+        hn_candidate *closest = waiting.items[i] = hn_try_more_accurate(s, waiting.items[i]);
+        offer_as_best(s, closest);
+        if (closest != hn_best(s))
+            hn_candidate_unload(closest);
+    }
+}
+
 /* Each precision gets one candidate, with every layer quantized. Those that may still become the
  * best are then improved, the most promising first. */
 static hone_status compare_precisions(hn_search_state *s, hone_error *err)
@@ -236,6 +259,8 @@ static hone_status compare_precisions(hn_search_state *s, hone_error *err)
         if (candidate != hn_best(s))
             hn_candidate_unload(candidate);
     }
+    if (!s->request->for_size)
+        make_rivals_accurate(s, waiting);
     const hn_candidate *tuned = NULL;
     while (waiting.count && !s->input->problem) {
         hn_candidate *candidate = take_most_promising(s, &waiting);
@@ -374,10 +399,8 @@ hone_status hn_search_choose(hn_search_state *s, hone_error *err)
     HN_TRY(add_input(s, err));
     HN_TRY(add_optimized(s, err));
     if (has_choices(s))
-        s->found->workload = hn_workload_of(
-            s->arena, s->bed->runtime, hn_made_model(&s->plain->made, s->request->original),
-            s->timed ? &s->bed->phases.inputs[HN_MAIN_PHASE] : NULL,
-            s->bed->schedule.search > 0 && s->bed->judge->seconds_per_run > slow_run);
+        s->found->workload =
+            hn_workload_of(s->arena, s->bed, hn_made_model(&s->plain->made, s->request->original));
     if (hn_states_lossy_precision(s))
         return use_stated_precision(s, err);
     if (!has_choices(s))

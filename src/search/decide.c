@@ -51,6 +51,25 @@ bool hn_timing_is_settled(hn_speedup so_far, double least_gain)
            so_far.high < so_far.low * narrow;
 }
 
+/* A long run averages much of the noise away by itself, so it takes fewer rounds. */
+bool hn_timing_is_over(hn_speedup so_far, size_t rounds, double seconds, double least_gain)
+{
+    enum { FEWEST_ROUNDS = 3, FOR_AN_INTERVAL = 6 };
+    static const struct {
+        size_t rounds;
+        double seconds;
+    } enough[] = {{HN_MOST_ROUNDS, 0}, {6, 0.25}, {4, 0.7}};
+    const double obvious_gain = 1.15;
+    for (size_t i = 0; i < HN_COUNT(enough); i++)
+        if (rounds >= enough[i].rounds && seconds >= enough[i].seconds)
+            return true;
+    if (rounds >= FOR_AN_INTERVAL)
+        return hn_timing_is_settled(so_far, least_gain);
+    /* The interval is the whole range so far, so every round agrees. */
+    return rounds >= FEWEST_ROUNDS &&
+           (so_far.low > least_gain * obvious_gain || so_far.high < least_gain);
+}
+
 bool hn_keeps_budget(const hn_verdict *verdict, bool margin)
 {
     return verdict->within && (!margin || verdict->with_margin <= 1);
@@ -73,4 +92,23 @@ double hn_share_to_keep(double used)
 {
     double excess = used > 1 ? 1 - 1 / used : 0;
     return excess * excess;
+}
+
+double hn_share_to_keep_of(const double *errors, const double *savings, size_t count, double used)
+{
+    double all = 0, kept = 1;
+    for (size_t i = 0; i < count; i++)
+        all += errors[i];
+    /* Layers are quantized in the order of their error over their saving, while the budget lasts,
+     * and the one that ends it counts too, to be safe.
+     */
+    for (size_t i = 0; i < count; i++) {
+        double before = 0;
+        for (size_t k = 0; k < count; k++) {
+            double ours = errors[i] * savings[k], theirs = errors[k] * savings[i];
+            before += theirs < ours || (theirs == ours && k < i) ? errors[k] : 0;
+        }
+        kept -= before * used <= all ? savings[i] : 0;
+    }
+    return kept * kept;
 }

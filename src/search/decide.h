@@ -27,6 +27,11 @@ double hn_mean_speedup(const hn_speedup *timings, size_t count);
 /* Whether more rounds of this timing would tell nothing new. */
 bool hn_timing_is_settled(hn_speedup so_far, double least_gain);
 
+enum { HN_MOST_ROUNDS = 48 };
+
+/* Whether a timing may end after so many rounds, which took so many seconds. */
+bool hn_timing_is_over(hn_speedup so_far, size_t rounds, double seconds, double least_gain);
+
 /* With the `margin` for other samples, or without. */
 bool hn_keeps_budget(const hn_verdict *verdict, bool margin);
 
@@ -41,5 +46,9 @@ double hn_cost_when_mixed(double float_cost, double quantized_cost, double kept)
 
 /* A guess at that share, for a model that has `used` times the error that the budget allows. */
 double hn_share_to_keep(double used);
+
+/* The same once the layers are partly ranked. A layer that is not yet told apart from its
+ * neighbours has its share of their error. The savings add up to 1. */
+double hn_share_to_keep_of(const double *errors, const double *savings, size_t count, double used);
 
 #endif

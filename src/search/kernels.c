@@ -33,14 +33,15 @@ hone_status hn_measure_kernels(hn_testbed *bed, hn_arena *arena, const hn_measur
     const hn_model *models[] = {shipped->stages[HN_ORIGINAL].model,
                                 ships_original ? NULL : shipped->stages[rival].model, model};
     *out = (hn_kernel_figures){.gains = {NAN, NAN}};
-    HN_TRY(hn_testbed_measure(bed, arena, models, &out->with_library, err));
+    HN_TRY(hn_testbed_measure(bed, arena, models, HN_LAST_STAGE, &out->with_library, err));
     hn_stage beside = ships_original ? HN_ORIGINAL : HN_OPTIMIZED;
     for (size_t i = 0; out->with_library.timed && i < bed->phases.count; i++)
         out->gains[i] = speedup_in(&out->with_library, HN_QUANTIZED, i) /
                         speedup_in(&out->with_library, beside, i);
     models[HN_OPTIMIZED] = NULL;
     bed->candidates.kernels = false;
-    hone_status status = hn_testbed_measure(bed, arena, models, &out->without, err);
+    hone_status status =
+        hn_testbed_measure(bed, arena, models, HN_LAST_STAGE_BRIEFLY, &out->without, err);
     bed->candidates.kernels = true;
     return status;
 }
@@ -116,31 +117,47 @@ static bool make_more_accurate(hn_plan *plan)
     return true;
 }
 
-/* NULL unless it has kernels, and may take less than `to_beat`. Only the last timing decides. */
-static hn_candidate *make_promising(hn_search_state *s, hn_plan plan, const hn_candidate *like,
-                                    double to_beat)
+static hn_candidate *make_with_kernels(hn_search_state *s, hn_plan plan, const hn_candidate *like)
 {
-    const double doubt = 1.05;
     hn_candidate *candidate = hn_candidate_make(s, plan, like);
     if (!candidate->problem && !hn_uses_kernels(candidate->made.quantized))
         hn_candidate_fail(s, candidate, "no layer suits the kernels");
-    hn_candidate_time(s, candidate->problem ? NULL : candidate);
+    return candidate;
+}
+
+/* NULL unless it may take less than `to_beat`. Only the last timing decides. */
+static hn_candidate *if_promising(hn_search_state *s, hn_candidate *candidate, double to_beat)
+{
+    const double doubt = 1.05;
+    hn_candidate_time(s, candidate);
     if (!candidate->problem && candidate->time < to_beat * doubt)
         return candidate;
     hn_candidate_drop(s, candidate, "not fast enough");
     return NULL;
 }
 
+/* The first form that keeps the budget, or else the last. Those on the way are not timed. */
+static hn_candidate *first_accurate_form(hn_search_state *s, hn_candidate *candidate)
+{
+    const double most_from_one_step = 3; /* by which the error has been seen to fall */
+    hn_plan plan = candidate->plan;
+    while (!hn_candidate_passes(s, candidate) && !candidate->problem && hn_search_goes_on(s) &&
+           make_more_accurate(&plan)) {
+        if (candidate->verdict.with_margin > most_from_one_step)
+            (void)make_more_accurate(&plan);
+        hn_candidate *former = candidate;
+        candidate = make_with_kernels(s, plan, former);
+        hn_candidate_drop(s, former, "over the budget");
+    }
+    return candidate;
+}
+
 /* NULL if no form of the plan keeps the budget in less than `to_beat`. */
 static hn_candidate *try_plan(hn_search_state *s, hn_plan plan, double to_beat)
 {
-    hn_candidate *candidate = make_promising(s, plan, NULL, to_beat);
-    while (candidate && !hn_candidate_passes(s, candidate) && hn_search_goes_on(s) &&
-           make_more_accurate(&plan)) {
-        hn_candidate *former = candidate;
-        candidate = make_promising(s, plan, former, to_beat);
-        hn_candidate_drop(s, former, "over the budget");
-    }
+    hn_candidate *candidate = if_promising(s, make_with_kernels(s, plan, NULL), to_beat);
+    if (candidate)
+        candidate = if_promising(s, first_accurate_form(s, candidate), to_beat);
     if (!candidate)
         return NULL;
     hn_candidate *passing = hn_keep_sensitive_layers(s, candidate, to_beat);
@@ -156,7 +173,9 @@ static hn_candidate *find_fastest(hn_search_state *s, hn_plans plans, double to_
 {
     hn_candidate *best = NULL;
     for (size_t i = 0; i < plans.count && hn_search_goes_on(s); i++) {
-        hn_candidate *other = try_plan(s, plans.items[i], best ? best->time : to_beat);
+        s->has_rival = best != NULL;
+        hn_candidate *other =
+            try_plan(s, plans.items[i], best ? best->time / HN_SAME_SPEED : to_beat);
         bool wins = other && (!best || hn_is_faster(s, other, best, HN_SAME_SPEED));
         if (other && best)
             hn_candidate_drop(s, wins ? best : other, "no faster");
@@ -173,8 +192,13 @@ static const char *confirm(hn_search_state *s, hn_candidate *candidate,
 {
     hn_made *made = &s->found->made;
     hone_error why;
-    if (s->maker.optimize(s->maker.user, s->arena, &candidate->plan, true, made, &why) != HONE_OK ||
-        s->maker.quantize(s->maker.user, s->arena, &candidate->plan, true, made, &why) != HONE_OK ||
+    *made = shipped->made;
+    bool is_verified = made->quantized && !made->unfinished &&
+                       hn_plans_optimize_alike(&candidate->plan, &shipped->chosen->plan);
+    if ((!is_verified && s->maker.optimize(s->maker.user, s->arena, &candidate->plan, true, made,
+                                           &why) != HONE_OK) ||
+        s->maker.quantize(s->maker.user, s->arena, &candidate->plan, HN_TO_DELIVER, made, &why) !=
+            HONE_OK ||
         (made->quantized && hn_measure_kernels(s->bed, s->arena, &shipped->measured,
                                                made->quantized, figures, &why) != HONE_OK))
         return hn_strdup(s->arena, why.message);
@@ -218,6 +242,7 @@ static const char *search(hn_search_state *s, hn_plans plans, const hn_search_re
 {
     hn_candidate input = {{HN_PRECISION_FP32, .untouched = true}, "the input", .time = 1};
     hn_candidate plain = {.plan.precision = HN_PRECISION_FP32, .time = 1};
+    input.hash = shipped->candidates.items[0]->hash;
     s->input = &input;
     s->plain = &plain;
     HN_PUSH(s->arena, s->bests, &input);

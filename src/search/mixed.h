@@ -6,13 +6,21 @@
 #include "quant/scope.h"
 #include "search/testbed.h"
 
+/* What a quantized model is made for. The less it must show, the more work it can share. */
+typedef enum hn_model_use {
+    HN_TO_DELIVER, /* it has the bytes that its recipe gives */
+    HN_TO_JUDGE,   /* its statistics may be those of a graph that computes much the same */
+    HN_TO_TIME     /* and some may be of very few samples */
+} hn_model_use;
+
 /* A model that can be quantized in any of its layers. */
 typedef struct hn_layers {
     HN_VEC(const hn_quant_entry *) all;
     hn_picks ranking; /* some of the fitting samples */
     bool widens; /* a layer that is kept gets twice the bits; for ranking it is still in float */
     /* `quantized` has an entry for each layer. For ranking, the statistics are those of the other
-     * samples. *out lives in `arena`, and is NULL if nothing came to be quantized. */
+     * samples. *out lives in `arena`, and is NULL if some layers were to be quantized and none was.
+     */
     hone_status (*make)(void *user, hn_arena *arena, const bool *quantized, bool for_ranking,
                         const hn_model **out, hone_error *err);
     void *user;
@@ -25,6 +33,8 @@ typedef struct hn_mixing_goal {
      * them it looks for the fewest layers, however long that takes. */
     const double *savings;
     double float_cost, quantized_cost, to_beat;
+    bool has_rival; /* another quantized model keeps the budget, so a guess may rule this one out */
+    uint64_t hash;  /* of the whole model, by which the measurements of its layers are kept */
 } hn_mixing_goal;
 
 typedef struct hn_kept {
@@ -47,5 +57,8 @@ hone_status hn_mix(hn_testbed *bed, hn_arena *arena, const hn_layers *layers, hn
 
 /* A larger model takes longer for each sample, and averages over more values in it. */
 size_t hn_ranking_sample_count(const hn_model *model);
+
+/* For a search, which may rank several times: fewer, if each sample gives many values. */
+size_t hn_quick_ranking_sample_count(const hn_model *model, const hn_judge *judge);
 
 #endif

@@ -65,28 +65,45 @@ static hone_status rank(search *s, size_t count)
 }
 
 /* Keeps the first `count` of the ranking in float, but for the one at `excepted`. */
-static hone_status try_keeping(search *s, size_t count, size_t excepted, bool *meets)
+static void keep(search *s, size_t count, size_t excepted)
 {
-    HN_TRY(rank(s, count));
-    *meets = count == s->problem->layer_count && excepted >= count;
-    if (*meets)
-        return HONE_OK;
     for (size_t i = 0; i < s->problem->layer_count; i++)
         s->quantized[i] = true;
     for (size_t i = 0; i < count; i++)
         s->quantized[s->ranked.items[i]] = i == excepted;
+}
+
+static hone_status try_keeping(search *s, size_t count, size_t excepted, bool *meets)
+{
+    *meets = count == s->problem->layer_count && excepted >= count;
+    if (*meets)
+        return HONE_OK;
+    keep(s, count, excepted);
     return s->problem->meets(s->problem->user, s->quantized, meets, s->err);
 }
 
-/* Grows by half until it is enough, so that little is ranked in vain, and then bisects. */
+static bool is_known_to_fall_short(search *s, size_t count)
+{
+    keep(s, count, SIZE_MAX);
+    return s->problem->falls_short && count < s->problem->layer_count &&
+           s->problem->falls_short(s->problem->user, s->quantized);
+}
+
+/* Grows by half until it is enough, so that little is ranked in vain, and then bisects. A forecast
+ * costs nothing and leads close to the end, so after one the steps start small again. */
 static hone_status find_shortest_prefix(search *s, size_t *enough)
 {
-    size_t too_few = 0, all = s->problem->layer_count;
+    size_t too_few = 0, forecast = 0, all = s->problem->layer_count;
     for (*enough = all + 1; *enough - too_few > 1;) {
-        size_t count = *enough > all ? too_few + too_few / 2 + 1 : (too_few + *enough) / 2;
+        size_t step = forecast ? too_few - forecast + 1 : too_few / 2 + 1;
+        size_t count = *enough > all ? too_few + step : (too_few + *enough) / 2;
         count = count < all ? count : all;
-        bool meets;
-        HN_TRY(try_keeping(s, count, SIZE_MAX, &meets));
+        HN_TRY(rank(s, count));
+        bool meets = false;
+        if (*enough > all && is_known_to_fall_short(s, count))
+            forecast = count;
+        else
+            HN_TRY(try_keeping(s, count, SIZE_MAX, &meets));
         *(meets ? enough : &too_few) = count;
     }
     return HONE_OK;

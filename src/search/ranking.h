@@ -12,6 +12,8 @@ typedef struct hn_ranking_problem {
     /* Whether the budget holds. It does not with every layer quantized. */
     hone_status (*meets)(void *user, const bool *quantized, bool *meets, hone_error *err);
     void *user;
+    /* Whether it is clear without a trial that those layers miss the budget. May be NULL. */
+    bool (*falls_short)(void *user, const bool *quantized);
 } hn_ranking_problem;
 
 typedef HN_VEC(size_t) hn_ranked_layers; /* their indices */

@@ -5,7 +5,9 @@
 
 hn_candidate *hn_try_more_accurate(hn_search_state *s, hn_candidate *candidate)
 {
-    hn_plans plans = hn_more_accurate_plans(s, &candidate->plan);
+    bool *was_tried = &s->made_accurate[candidate->plan.precision];
+    hn_plans plans = *was_tried ? (hn_plans){0} : hn_more_accurate_plans(s, &candidate->plan);
+    *was_tried = true;
     for (size_t i = 0;
          i < plans.count && !hn_candidate_passes(s, candidate) && hn_search_goes_on(s); i++) {
         hn_candidate *other = hn_candidate_make(s, plans.items[i], candidate);

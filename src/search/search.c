@@ -44,9 +44,9 @@ static hone_status deliver(hn_search_state *s, const hn_candidate *chosen, hone_
         *made = s->verified;
     else
         HN_TRY(s->maker.optimize(s->maker.user, s->arena, &chosen->plan, true, made, err));
-    HN_TRY(s->maker.quantize(s->maker.user, s->arena, &chosen->plan, true, made, err));
+    HN_TRY(s->maker.quantize(s->maker.user, s->arena, &chosen->plan, HN_TO_DELIVER, made, err));
     const hn_model *models[] = {s->request->original, made->optimized, made->quantized};
-    return hn_testbed_measure(s->bed, s->arena, models, &s->found->measured, err);
+    return hn_testbed_measure(s->bed, s->arena, models, HN_ALL_STAGES, &s->found->measured, err);
 }
 
 /* The last measurement is a new one on more samples, so it replaces the earlier verdict. */

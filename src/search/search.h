@@ -16,6 +16,7 @@ typedef struct hn_made {
     const hn_model *quantized; /* NULL for a float plan, or if there is nothing to quantize */
     hn_strings layers;         /* that it has quantized */
     bool would_grow;           /* so there is no quantized model */
+    bool is_rough;             /* it can be timed, but must be made again to be judged */
 
     /* The maker's records, which a search never reads. */
     struct hn_optimization *optimization;
@@ -35,7 +36,7 @@ typedef struct hn_maker {
     hone_status (*optimize)(void *user, hn_arena *arena, const hn_plan *plan, bool for_delivery,
                             hn_made *made, hone_error *err);
     /* These two go on from `made->optimized`, or without one from the original. */
-    hone_status (*quantize)(void *user, hn_arena *arena, const hn_plan *plan, bool for_delivery,
+    hone_status (*quantize)(void *user, hn_arena *arena, const hn_plan *plan, hn_model_use use,
                             hn_made *made, hone_error *err);
     hone_status (*open_layers)(void *user, hn_arena *arena, const hn_plan *plan,
                                const hn_made *made, bool widens, hn_layers *out, hone_error *err);
@@ -78,6 +79,7 @@ typedef struct hn_candidate {
     bool is_empty;      /* the problem is that it has nothing to quantize */
     hn_arena *store;    /* of the models; NULL once they are dropped */
     hn_made made;
+    uint64_t hash; /* of its model */
     bool screened;
     hn_arena *loaded; /* of the session; NULL while there is none */
     hn_session *session;

@@ -4,10 +4,8 @@
 #include "os/system.h"
 #include "search/steps.h"
 
-enum { FEWEST_ROUNDS = 6, USUAL_ROUNDS = 9, MOST_ROUNDS = 48 };
-
 /* In seconds. A turn is long enough for a small model to have its caches to itself. */
-static const double shortest_turn = 0.002, longest_timing = 0.6;
+static const double shortest_turn = 0.002;
 
 /* In seconds. A smaller gain is nothing beside the cost of a call. */
 static const double unnoticed = 2e-6;
@@ -16,7 +14,7 @@ typedef struct side {
     hn_candidate *candidate;
     hn_timed_phase phase;
     hn_binding *binding;
-    double turns[MOST_ROUNDS];
+    double turns[HN_MOST_ROUNDS];
 } side;
 
 static bool take_turn(hn_search_state *s, const side *one, int runs, double *seconds)
@@ -56,18 +54,8 @@ static bool warm_up(hn_search_state *s, hn_arena *scratch, side *one)
     return true;
 }
 
-static bool is_over(hn_speedup so_far, size_t rounds, double seconds, double least_gain)
-{
-    const double obvious_gain = 1.3; /* which three rounds are enough to see */
-    if (rounds < FEWEST_ROUNDS)
-        return rounds >= FEWEST_ROUNDS / 2 &&
-               (so_far.low > obvious_gain || so_far.high < 1 / obvious_gain);
-    return hn_timing_is_settled(so_far, least_gain) || rounds == MOST_ROUNDS ||
-           (rounds >= USUAL_ROUNDS && seconds > longest_timing);
-}
-
 static bool time_in_turns(hn_search_state *s, hn_arena *scratch, side *sides, double least_gain,
-                          hn_speedup *out)
+                          bool is_repeat, hn_speedup *out)
 {
     if (!warm_up(s, scratch, &sides[0]) || !warm_up(s, scratch, &sides[1]))
         return false;
@@ -76,6 +64,7 @@ static bool time_in_turns(hn_search_state *s, hn_arena *scratch, side *sides, do
         fmax(1e-6, fmax(sides[0].candidate->latency[phase], sides[1].candidate->latency[phase]));
     int runs = (int)ceil(shortest_turn / slower);
     double start = hn_wall_time();
+    double haste = is_repeat ? 4 : 1; /* as the mean of all the timings decides */
     size_t rounds = 0;
     do {
         for (size_t i = 0; i < 2; i++) {
@@ -85,44 +74,81 @@ static bool time_in_turns(hn_search_state *s, hn_arena *scratch, side *sides, do
         }
         *out = hn_speedup_of_turns(sides[0].turns, sides[1].turns, ++rounds);
     } while (rounds != (size_t)s->bed->iterations && hn_search_goes_on(s) &&
-             !is_over(*out, rounds, hn_wall_time() - start, least_gain));
+             !hn_timing_is_over(*out, rounds, (hn_wall_time() - start) * haste, least_gain));
     for (size_t i = 0; i < 2; i++)
         sides[i].candidate->latency[phase] = hn_statistics_of(sides[i].turns, rounds).p50;
     return true;
 }
 
-/* *ratio stays NaN if either fails. */
-static bool compare_speeds(hn_search_state *s, hn_candidate *other, hn_candidate *current,
-                           hn_timed_phase phase, double least_gain, double *ratio)
+/* The outcome of timing two candidates. */
+enum { RATIO, GAINS, CURRENT_LATENCY, OTHER_LATENCY, FIGURES };
+
+typedef struct question {
+    hn_timed_phase phase;
+    double least_gain;
+    size_t most_timings;
+} question;
+
+/* False if either candidate fails. */
+static bool time_both(hn_search_state *s, hn_candidate *other, hn_candidate *current, question q,
+                      double *figures)
 {
     hn_speedup timings[HN_MOST_TIMINGS];
     size_t count = 0;
     hn_speed_decision state = HN_SPEED_UNDECIDED;
-    *ratio = NAN;
-    while (state == HN_SPEED_UNDECIDED && (count == 0 || hn_search_goes_on(s))) {
+    while (state == HN_SPEED_UNDECIDED && count < q.most_timings &&
+           (count == 0 || hn_search_goes_on(s))) {
         if (count) {
             hn_candidate_unload(current);
             hn_candidate_unload(other);
         }
-        side sides[] = {{current, .phase = phase}, {other, .phase = phase}};
+        side sides[] = {{current, .phase = q.phase}, {other, .phase = q.phase}};
         hn_arena *scratch = hn_arena_new();
-        bool ran =
-            !other->problem && time_in_turns(s, scratch, sides, least_gain, &timings[count++]);
+        bool ran = time_in_turns(s, scratch, sides, q.least_gain, count > 0, &timings[count]);
+        count++;
         hn_arena_free(scratch);
         if (!ran)
-            return current->problem && !other->problem;
-        state = hn_decide_speed(timings, count, least_gain + unnoticed / other->latency[phase]);
+            return false;
+        state = hn_decide_speed(timings, count, q.least_gain + unnoticed / other->latency[q.phase]);
     }
-    *ratio = hn_mean_speedup(timings, count);
-    hn_log(s->bed->logger, HONE_LOG_DEBUG, "search", "%s runs%s at %.3f times the speed of %s",
-           other->name, phase == HN_PROMPT_PHASE ? " a prompt" : "", *ratio, current->name);
-    return state == HN_SPEED_GAINS;
+    hn_log(s->bed->logger, HONE_LOG_DEBUG, "search", "timed in %zu pairs of sessions", count);
+    figures[RATIO] = hn_mean_speedup(timings, count);
+    figures[GAINS] = state == HN_SPEED_GAINS;
+    figures[CURRENT_LATENCY] = current->latency[q.phase];
+    figures[OTHER_LATENCY] = other->latency[q.phase];
+    return true;
 }
 
-bool hn_is_faster(hn_search_state *s, hn_candidate *other, hn_candidate *current, double least_gain)
+/* *ratio stays NaN if either fails. */
+static bool compare_speeds(hn_search_state *s, hn_candidate *other, hn_candidate *current,
+                           question q, double *ratio)
+{
+    *ratio = NAN;
+    if (other->problem || current->problem)
+        return !other->problem;
+    const uint64_t parts[] = {other->hash, current->hash, q.phase, q.most_timings,
+                              (uint64_t)(1000 * q.least_gain)};
+    uint64_t key = hn_hash(parts, sizeof parts, 0);
+    double figures[FIGURES];
+    if (!hn_recall_numbers(s->bed->measurements, key, figures, FIGURES)) {
+        if (!time_both(s, other, current, q, figures))
+            return !other->problem;
+        if (!s->found->cut_short)
+            hn_remember_numbers(s->bed->measurements, key, figures, FIGURES);
+    }
+    *ratio = figures[RATIO];
+    current->latency[q.phase] = figures[CURRENT_LATENCY];
+    other->latency[q.phase] = figures[OTHER_LATENCY];
+    hn_log(s->bed->logger, HONE_LOG_DEBUG, "search", "%s runs%s at %.3f times the speed of %s",
+           other->name, q.phase == HN_PROMPT_PHASE ? " a prompt" : "", *ratio, current->name);
+    return figures[GAINS] > 0;
+}
+
+static bool compare_times(hn_search_state *s, hn_candidate *other, hn_candidate *current,
+                          question q)
 {
     double ratio;
-    bool faster = compare_speeds(s, other, current, HN_MAIN_PHASE, least_gain, &ratio);
+    bool faster = compare_speeds(s, other, current, q, &ratio);
     if (isnan(other->time))
         other->time = current->time / ratio;
     else if (isnan(current->time))
@@ -130,10 +156,16 @@ bool hn_is_faster(hn_search_state *s, hn_candidate *other, hn_candidate *current
     return faster;
 }
 
+bool hn_is_faster(hn_search_state *s, hn_candidate *other, hn_candidate *current, double least_gain)
+{
+    return compare_times(s, other, current, (question){HN_MAIN_PHASE, least_gain, HN_MOST_TIMINGS});
+}
+
+/* One timing will do, since candidates that come close are timed side by side later. */
 void hn_candidate_time(hn_search_state *s, hn_candidate *candidate)
 {
-    if (candidate && s->timed)
-        (void)hn_is_faster(s, candidate, s->input, HN_GAIN_LOSSY);
+    if (candidate && s->timed && isnan(candidate->time))
+        (void)compare_times(s, candidate, s->input, (question){HN_MAIN_PHASE, HN_GAIN_LOSSY, 1});
 }
 
 bool hn_is_slower_at_prompt(hn_search_state *s, hn_candidate *candidate)
@@ -141,8 +173,8 @@ bool hn_is_slower_at_prompt(hn_search_state *s, hn_candidate *candidate)
     double ratio;
     if (s->bed->phases.count <= HN_PROMPT_PHASE || candidate == s->input)
         return false;
-    bool input_is_faster =
-        compare_speeds(s, s->input, candidate, HN_PROMPT_PHASE, HN_GAIN_INPUT, &ratio);
+    question q = {HN_PROMPT_PHASE, HN_GAIN_INPUT, HN_MOST_TIMINGS};
+    bool input_is_faster = compare_speeds(s, s->input, candidate, q, &ratio);
     /* A lossy model counts as slower even if the timings are not clear. */
     if (!input_is_faster && (hn_is_float(candidate) || !(ratio > HN_GAIN_INPUT)))
         return false;

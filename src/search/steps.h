@@ -28,7 +28,8 @@ hn_plans hn_more_accurate_plans(hn_search_state *s, const hn_plan *plan);
 
 /* recover.c. Each is for a candidate that misses the budget. */
 
-/* The first other setting that keeps it, else the candidate that comes closest. */
+/* The first other setting that keeps it, else the candidate that comes closest. Each precision gets
+ * one try. */
 hn_candidate *hn_try_more_accurate(hn_search_state *s, hn_candidate *candidate);
 
 /* These two give NULL if it cannot be brought within the budget at a cost below `to_beat`. The

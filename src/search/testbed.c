@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "format/hash.h"
 #include "os/system.h"
+#include "quality/record.h"
 
 enum { ENOUGH_FOR_A_MARGIN = 12, ENOUGH_TO_CONFIRM = 256, USUAL_ROUNDS = 6 };
 
@@ -26,8 +28,21 @@ static hn_picks fitted_of(const hn_testbed *bed)
     return hn_split_is_biased(&bed->split) ? (hn_picks){0} : bed->split.fitting;
 }
 
-hone_status hn_testbed_try(hn_testbed *bed, hn_arena *arena, hn_model_to_judge to_judge,
-                           bool margin, hn_verdict *out, hone_error *err)
+/* False if the verdict is not to be kept. The spreads that errors are measured against come from
+ * fewer samples when time is short, so their number counts too. */
+static bool key_of(const hn_testbed *bed, hn_model_to_judge to_judge, hn_verdict_request request,
+                   uint64_t *key)
+{
+    if (!bed->measurements || hn_hash_model(to_judge.model, key, NULL) != HONE_OK)
+        return false;
+    const uint64_t way[] = {request.enough, request.picks.count, bed->judge->observed_samples};
+    *key = hn_hash(way, sizeof way, *key);
+    *key = hn_hash(request.picks.items, request.picks.count * sizeof(size_t), *key);
+    *key = hn_hash(request.fitted.items, request.fitted.count * sizeof(size_t), *key);
+    return true;
+}
+
+static hn_verdict_request request_to_try(const hn_testbed *bed, hn_arena *arena, bool margin)
 {
     hn_verdict_request request = {bed->split.judging, .task = "comparing"};
     if (margin && request.picks.count < ENOUGH_FOR_A_MARGIN)
@@ -38,7 +53,32 @@ hone_status hn_testbed_try(hn_testbed *bed, hn_arena *arena, hn_model_to_judge t
         request.enough = ENOUGH_TO_CONFIRM;
         request.fitted = fitted_of(bed);
     }
-    return hn_judge_model(bed->judge, arena, to_judge, request, out, err);
+    return request;
+}
+
+hone_status hn_testbed_try(hn_testbed *bed, hn_arena *arena, hn_model_to_judge to_judge,
+                           bool margin, hn_verdict *out, hone_error *err)
+{
+    hn_verdict_request request = request_to_try(bed, arena, margin);
+    uint64_t key;
+    if (!key_of(bed, to_judge, request, &key))
+        return hn_judge_model(bed->judge, arena, to_judge, request, out, err);
+    if (hn_verdict_restore(arena, bed->judge, hn_recall(bed->measurements, key), out))
+        return HONE_OK;
+    hn_log(bed->logger, HONE_LOG_DEBUG, "search", "judging on %zu samples", request.picks.count);
+    HN_TRY(hn_judge_model(bed->judge, arena, to_judge, request, out, err));
+    hn_arena *scratch = hn_arena_new();
+    hn_remember(bed->measurements, key, hn_verdict_record(scratch, bed->judge, out));
+    hn_arena_free(scratch);
+    return HONE_OK;
+}
+
+bool hn_testbed_recall(const hn_testbed *bed, hn_arena *arena, hn_model_to_judge to_judge,
+                       hn_verdict *out)
+{
+    uint64_t key;
+    return key_of(bed, to_judge, request_to_try(bed, arena, true), &key) &&
+           hn_verdict_restore(arena, bed->judge, hn_recall(bed->measurements, key), out);
 }
 
 hone_status hn_testbed_confirm(hn_testbed *bed, hn_arena *arena, hn_model_to_judge to_judge,
@@ -60,14 +100,21 @@ static void show_timing(void *logger, double done)
     hn_progress(logger, "timing", (size_t)(fmin(done, 1) * (STEPS - 1)), STEPS);
 }
 
-static hn_timing_options timing_options(const hn_testbed *bed, size_t count, bool cpu_clock)
+static hn_timing_options timing_options(const hn_testbed *bed, size_t count, bool cpu_clock,
+                                        hn_measuring how)
 {
-    hn_timing_options options = {bed->warmup, bed->iterations, .cpu_clock = cpu_clock,
-                                 .tick = show_timing, .user = (void *)bed->logger};
+    const double usual_seconds = 2, brief_seconds = 0.3;
+    hn_timing_options options = {bed->warmup,
+                                 bed->iterations,
+                                 how == HN_LAST_STAGE_BRIEFLY ? brief_seconds : usual_seconds,
+                                 .ends_when_clear = true,
+                                 .cpu_clock = cpu_clock,
+                                 .tick = show_timing,
+                                 .user = (void *)bed->logger};
     if (bed->schedule.timing > 0) {
         double left = (bed->schedule.timing - hn_wall_time()) / (double)bed->phases.count;
         double round = (double)count * bed->judge->seconds_per_run;
-        options.budget = fmin(2, fmax(left, 0.01));
+        options.budget = fmin(options.budget, fmax(left, 0.01));
         options.fewest = (int)fmax(1, fmin(USUAL_ROUNDS, left / round - 1));
         if (options.iterations > options.fewest && options.iterations * round > left)
             options.iterations = options.fewest;
@@ -76,7 +123,7 @@ static hn_timing_options timing_options(const hn_testbed *bed, size_t count, boo
 }
 
 static hone_status time_stages(const hn_testbed *bed, hn_arena *arena, hn_session **sessions,
-                               hn_measured *out, hone_error *err)
+                               hn_measuring how, hn_measured *out, hone_error *err)
 {
     hn_session *present[HN_STAGE_COUNT];
     hn_stage_figures *figures[HN_STAGE_COUNT];
@@ -88,7 +135,7 @@ static hone_status time_stages(const hn_testbed *bed, hn_arena *arena, hn_sessio
     }
     out->threads = hn_session_threads(sessions[HN_ORIGINAL]);
     out->cpu_clock = hn_testbed_counts_cpu_time(bed, sessions[HN_ORIGINAL]);
-    hn_timing_options options = timing_options(bed, count, out->cpu_clock);
+    hn_timing_options options = timing_options(bed, count, out->cpu_clock, how);
     for (size_t phase = 0; phase < bed->phases.count; phase++) {
         hn_timing timings[HN_STAGE_COUNT];
         HN_TRY(hn_sessions_time(arena, present, count, &bed->phases.inputs[phase], options, timings,
@@ -109,7 +156,8 @@ static hone_status time_stages(const hn_testbed *bed, hn_arena *arena, hn_sessio
 }
 
 static hone_status measure_stage(hn_testbed *bed, hn_arena *arena, hn_arena *loaded, hn_stage stage,
-                                 hn_session **session, hn_measured *out, hone_error *err)
+                                 hn_measuring how, hn_session **session, hn_measured *out,
+                                 hone_error *err)
 {
     hn_stage_figures *figures = &out->stages[stage];
     hn_model_to_judge to_judge = {figures->model, .options = bed->candidates};
@@ -123,6 +171,10 @@ static hone_status measure_stage(hn_testbed *bed, hn_arena *arena, hn_arena *loa
         return HONE_OK;
     if (stage == out->last)
         return hn_testbed_confirm(bed, arena, to_judge, true, &figures->verdict, err);
+    /* Under a budget of the user's this stage may come to be shipped, so it is judged anew. */
+    if (how != HN_ALL_STAGES || (!hn_budget_is_stated(bed->budget) &&
+                                 hn_testbed_recall(bed, arena, to_judge, &figures->verdict)))
+        return HONE_OK;
     hn_verdict_request request = {bed->split.judging, .deadline = bed->schedule.confirm,
                                   .task = "comparing"};
     return hn_judge_model(bed->judge, arena, to_judge, request, &figures->verdict, err);
@@ -138,7 +190,7 @@ hn_stage hn_stage_to_ship(const hn_testbed *bed, const hn_measured *measured)
 }
 
 hone_status hn_testbed_measure(hn_testbed *bed, hn_arena *arena, const hn_model *const *models,
-                               hn_measured *out, hone_error *err)
+                               hn_measuring how, hn_measured *out, hone_error *err)
 {
     static const char *const names[] = {"original", "optimized", "quantized"};
     *out = (hn_measured){.compared = bed->judge != NULL};
@@ -152,12 +204,13 @@ hone_status hn_testbed_measure(hn_testbed *bed, hn_arena *arena, const hn_model 
     hn_session *sessions[HN_STAGE_COUNT] = {0};
     hone_status status = HONE_OK;
     for (int stage = HN_STAGE_COUNT; stage-- > 0 && status == HONE_OK;) {
-        status = measure_stage(bed, arena, loaded, (hn_stage)stage, &sessions[stage], out, err);
+        status =
+            measure_stage(bed, arena, loaded, (hn_stage)stage, how, &sessions[stage], out, err);
         if (status != HONE_OK)
             hn_explain(err, "the %s model: %s", names[stage], hn_message(err));
     }
     if (status == HONE_OK && bed->phases.count)
-        status = time_stages(bed, arena, sessions, out, err);
+        status = time_stages(bed, arena, sessions, how, out, err);
     hn_arena_free(loaded);
     return status;
 }

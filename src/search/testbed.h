@@ -4,6 +4,7 @@
 
 #include "measure/benchmark.h"
 #include "quality/verdict.h"
+#include "search/measurements.h"
 
 /* By when each part of a build is to end, by hn_wall_time(). All are 0 without a time limit. */
 typedef struct hn_schedule {
@@ -27,6 +28,7 @@ typedef struct hn_testbed {
     const char *problem; /* then why, */
     hone_status status;  /* and as what failure */
 
+    hn_measurements *measurements; /* may be NULL */
     hn_session_options candidates; /* how those are loaded */
     hn_phases phases;              /* what they are timed on; none for a target that is not here */
     int warmup, iterations;        /* as in hn_timing_options */
@@ -35,9 +37,14 @@ typedef struct hn_testbed {
 /* On one thread of the CPU, times are CPU time, which other programs hardly disturb. */
 bool hn_testbed_counts_cpu_time(const hn_testbed *bed, const hn_session *session);
 
-/* On the judging samples. If those are few, fitted ones help to find the `margin`. */
+/* On the judging samples. If those are few, fitted ones help to find the `margin`. A verdict
+ * that is among the measurements is not found again. */
 hone_status hn_testbed_try(hn_testbed *bed, hn_arena *arena, hn_model_to_judge to_judge,
                            bool margin, hn_verdict *out, hone_error *err);
+
+/* What that gave with the margin, if it is known. */
+bool hn_testbed_recall(const hn_testbed *bed, hn_arena *arena, hn_model_to_judge to_judge,
+                       hn_verdict *out);
 
 /* On as many held-out samples as the verdict needs, in batches, and with padding. `like_eval` adds
  * the fitted samples, so that the verdict holds on all that the user gave. */
@@ -70,9 +77,15 @@ typedef struct hn_measured {
 /* The last, unless that misses a budget of the user's, which binds whatever was asked for. */
 hn_stage hn_stage_to_ship(const hn_testbed *bed, const hn_measured *measured);
 
+typedef enum hn_measuring {
+    HN_ALL_STAGES,
+    HN_LAST_STAGE,        /* the other stages are only timed */
+    HN_LAST_STAGE_BRIEFLY /* the same, and for a speed that decides nothing */
+} hn_measuring;
+
 /* Judges each stage's model, confirms the last, and times all in turns. `models` has one for each
  * stage, or NULL. The figures live in `arena`. */
 hone_status hn_testbed_measure(hn_testbed *bed, hn_arena *arena, const hn_model *const *models,
-                               hn_measured *out, hone_error *err);
+                               hn_measuring how, hn_measured *out, hone_error *err);
 
 #endif

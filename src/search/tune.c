@@ -87,7 +87,7 @@ static hn_candidate *try_flip(hn_search_state *s, hn_candidate *current, const h
         hn_candidate_free(candidate);
         return current;
     }
-    hn_candidate_finish(s, candidate);
+    hn_candidate_finish(s, candidate, HN_TO_TIME);
     hn_candidate *faster = keep_faster(s, current, candidate, info->use != HN_CHANGES_RESULTS);
     if (faster == current && !candidate->judged && candidate->time < current->time)
         HN_PUSH(s->arena, s->slight_gains,

@@ -1,12 +1,13 @@
 #include "search/workload.h"
 
 #include "analysis/limits.h"
+#include "format/hash.h"
 #include "ir/clone.h"
 #include "measure/op_trace.h"
 #include "quant/algorithms/recurrent_layers.h"
 #include "quant/scope.h"
 
-enum { MOST_THIN_ROWS = 16, WARMUP_RUNS = 1, COUNTED_RUNS = 3 };
+enum { MOST_THIN_ROWS = 16 };
 enum { FEW_CHANNELS = 4, FEW_WEIGHTS = 64 * 64 }; /* for which integer kernels gain little */
 
 /* The quantizers see through a Cast or Transpose of a weight too. */
@@ -44,7 +45,7 @@ static void add_node(hn_arena *arena, hn_workload *workload, const hn_node *node
 }
 
 static bool profile(hn_arena *scratch, hn_workload *workload, const hn_runtime *runtime,
-                    const hn_model *named, const hn_record *inputs, bool is_slow)
+                    const hn_model *named, const hn_record *inputs, int warmup, int runs)
 {
     hn_session_options how = HN_SESSION_LITERAL;
     how.threads = 1; /* so that a busy machine does not stretch the short nodes */
@@ -52,8 +53,7 @@ static bool profile(hn_arena *scratch, hn_workload *workload, const hn_runtime *
     hn_op_trace trace;
     if (hn_op_trace_prepare(scratch, &how, NULL) != HONE_OK ||
         hn_session_open(scratch, runtime, named, how, &session, NULL) != HONE_OK ||
-        hn_op_trace_take(scratch, session, inputs, is_slow ? 0 : WARMUP_RUNS,
-                         is_slow ? 1 : COUNTED_RUNS, &trace, NULL) != HONE_OK)
+        hn_op_trace_take(scratch, session, inputs, warmup, runs, &trace, NULL) != HONE_OK)
         return false;
     for (size_t i = 0; i < trace.nodes.count; i++) {
         const hn_node_time *timed = trace.nodes.items[i];
@@ -69,8 +69,40 @@ static bool profile(hn_arena *scratch, hn_workload *workload, const hn_runtime *
     return trace.time > 0;
 }
 
-hn_workload hn_workload_of(hn_arena *arena, const hn_runtime *runtime, const hn_model *model,
-                           const hn_record *inputs, bool is_slow)
+/* A build that goes on after a kill must see the same shares, or it would make other choices. */
+static bool profile_once(hn_arena *scratch, hn_workload *workload, const hn_testbed *bed,
+                         const hn_model *named)
+{
+    /* In seconds. A long run varies little, and under a time limit a slow one is not warmed up. */
+    const double long_run = 0.01, slow_run = 0.2;
+    double seconds = bed->judge->seconds_per_run;
+    int warmup = bed->schedule.search > 0 && seconds > slow_run ? 0 : 1;
+    size_t count = workload->nodes.count;
+    double *figures = HN_ARRAY(scratch, double, 2 * count + 1), *thin = figures + count;
+    uint64_t key;
+    if (hn_hash_model(named, &key, NULL) != HONE_OK)
+        return false;
+    if (hn_recall_numbers(bed->measurements, key, figures, 2 * count + 1)) {
+        for (size_t i = 0; i < count; i++) {
+            workload->nodes.items[i]->share = figures[i];
+            workload->nodes.items[i]->is_thin = thin[i] > 0;
+        }
+        workload->seconds = figures[2 * count];
+        return true;
+    }
+    if (!profile(scratch, workload, bed->runtime, named, &bed->phases.inputs[HN_MAIN_PHASE], warmup,
+                 seconds > long_run ? 1 : 3))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        figures[i] = workload->nodes.items[i]->share;
+        thin[i] = workload->nodes.items[i]->is_thin;
+    }
+    figures[2 * count] = workload->seconds;
+    hn_remember_numbers(bed->measurements, key, figures, 2 * count + 1);
+    return true;
+}
+
+hn_workload hn_workload_of(hn_arena *arena, const hn_testbed *bed, const hn_model *model)
 {
     hn_workload workload = {.by_name = {.arena = arena}};
     hn_arena *scratch = hn_arena_new();
@@ -79,7 +111,7 @@ hn_workload hn_workload_of(hn_arena *arena, const hn_runtime *runtime, const hn_
         node->name = hn_quant_node_name(node);
         add_node(arena, &workload, node);
     }
-    workload.profiled = inputs && profile(scratch, &workload, runtime, named, inputs, is_slow);
+    workload.profiled = bed->phases.count && profile_once(scratch, &workload, bed, named);
     hn_arena_free(scratch);
     for (size_t i = 0; i < workload.nodes.count; i++) {
         hn_workload_node *entry = workload.nodes.items[i];

@@ -3,7 +3,7 @@
 #define HN_SEARCH_WORKLOAD_H
 
 #include "quant/layer.h"
-#include "runtime/session.h"
+#include "search/testbed.h"
 
 typedef struct hn_workload_node {
     const char *name, *op_type;
@@ -24,9 +24,8 @@ typedef struct hn_workload {
 } hn_workload;
 
 /* Profiles the graph as it is written, on the CPU, so that each time has a node of the model's.
- * `inputs` may be NULL. A model that `is_slow` is run only once. */
-hn_workload hn_workload_of(hn_arena *arena, const hn_runtime *runtime, const hn_model *model,
-                           const hn_record *inputs, bool is_slow);
+ * Nothing runs if the testbed times nothing. */
+hn_workload hn_workload_of(hn_arena *arena, const hn_testbed *bed, const hn_model *model);
 
 /* Of the time. `op_types` are words between spaces. */
 double hn_workload_share(const hn_workload *workload, const char *op_types);

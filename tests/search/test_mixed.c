@@ -51,7 +51,7 @@ static model graded(double budget)
 static hn_ranked_layers search(hn_arena *arena, model *m)
 {
     hn_ranked_layers kept;
-    hn_ranking_problem problem = {LAYERS, error, meets, m};
+    hn_ranking_problem problem = {LAYERS, error, meets, m, NULL};
     assert_int_equal(hn_rank_layers(arena, &problem, &kept, NULL), HONE_OK);
     return kept;
 }
@@ -90,12 +90,29 @@ static void a_layer_that_only_seems_sensitive_is_given_back(void **state)
     assert_int_equal(kept.items[0], 42);
 }
 
+static bool falls_short(void *user, const bool *quantized)
+{
+    model copy = *(model *)user;
+    return total(&copy, copy.ranked_as, quantized) > copy.budget;
+}
+
+static void a_forecast_saves_trials_and_keeps_the_same_layers(void **state)
+{
+    model m = graded(60 * 61 / 2.0), without = m;
+    hn_ranked_layers kept;
+    hn_ranking_problem problem = {LAYERS, error, meets, &m, falls_short};
+    assert_int_equal(hn_rank_layers(*state, &problem, &kept, NULL), HONE_OK);
+    assert_int_equal(kept.count, search(*state, &without).count);
+    assert_true(m.calls < without.calls);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(one_sensitive_layer_is_found_quickly_wherever_it_is),
         ARENA_TEST(exactly_the_worst_are_kept_for_any_budget),
         ARENA_TEST(a_layer_that_only_seems_sensitive_is_given_back),
+        ARENA_TEST(a_forecast_saves_trials_and_keeps_the_same_layers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

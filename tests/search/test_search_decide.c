@@ -76,6 +76,29 @@ static void a_model_far_over_the_budget_promises_no_gain(void **state)
     assert_float_equal(hn_cost_when_mixed(1, 0.5, hn_share_to_keep(1e6)), 1, 1e-4);
 }
 
+static void a_timing_ends_early_only_if_every_round_agrees(void **state)
+{
+    (void)state;
+    const hn_speedup behind = {0.98, 0.97, 1}, ahead = {1.3, 1.25, 1.4}, open = {1, 0.97, 1.03};
+    assert_false(hn_timing_is_over(behind, 2, 9, 1.01));
+    assert_true(hn_timing_is_over(behind, 3, 0.01, 1.01));
+    assert_true(hn_timing_is_over(ahead, 3, 0.01, 1.01));
+    assert_false(hn_timing_is_over(open, 3, 9, 1.01));
+    assert_false(hn_timing_is_over(open, 20, 0.1, 1.01));
+    assert_true(hn_timing_is_over(open, 4, 9, 1.01));
+    assert_true(hn_timing_is_over(open, HN_MOST_ROUNDS, 0.1, 1.01));
+}
+
+static void an_error_in_one_group_promises_more_than_one_that_is_spread(void **state)
+{
+    (void)state;
+    const double savings[] = {0.25, 0.25, 0.25, 0.25};
+    const double spread[] = {1, 1, 1, 1}, in_one[] = {1, 97, 1, 1};
+    assert_float_equal(hn_share_to_keep_of(spread, savings, 4, 10), 0.75 * 0.75, 1e-6);
+    assert_float_equal(hn_share_to_keep_of(in_one, savings, 4, 10), 0, 1e-6);
+    assert_float_equal(hn_share_to_keep_of(spread, savings, 4, 0.9), 0, 1e-6);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -86,6 +109,8 @@ int main(void)
         cmocka_unit_test(a_gain_that_the_fastest_turns_lack_is_in_doubt),
         cmocka_unit_test(the_margin_grows_with_the_spread_and_shrinks_with_the_samples),
         cmocka_unit_test(a_model_far_over_the_budget_promises_no_gain),
+        cmocka_unit_test(a_timing_ends_early_only_if_every_round_agrees),
+        cmocka_unit_test(an_error_in_one_group_promises_more_than_one_that_is_spread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

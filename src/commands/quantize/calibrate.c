@@ -1,5 +1,8 @@
 #include "commands/quantize/calibrate.h"
 
+#include "commands/quantize/shared.h"
+#include "format/hash.h"
+
 static bool needs_statistics(const hn_quantize_job *job)
 {
     return job->recipe.mode == HN_QUANT_STATIC || job->request.options.calibration_save;
@@ -39,9 +42,11 @@ static int text_steps(const hn_quantize_job *job, const hn_testbed *bed)
 
 static hone_status gather(hn_calibration *calibration, const hn_quantize_job *job,
                           const hn_testbed *bed, const hn_quantizer *quantizer, hn_watches watches,
-                          hn_picks picks, hone_error *err)
+                          hn_picks picks, int steps, hone_error *err)
 {
     hn_logger logger = job->bench->logger;
+    hn_log(bed->logger, HONE_LOG_DEBUG, "samples", "watching %zu values on %zu samples",
+           watches.count, picks.count);
     hn_calibration_job run = {.runtime = bed->runtime,
                               .model = quantizer->model,
                               .watches = watches,
@@ -49,24 +54,71 @@ static hone_status gather(hn_calibration *calibration, const hn_quantize_job *jo
                               .indices = picks.items,
                               .count = picks.count,
                               .trims_padding = is_for_matrices(job),
-                              .text_steps = text_steps(job, bed),
+                              .text_steps = steps,
                               .threads = (int)job->bench->target.threads,
                               .progress = report_progress,
                               .user = &logger};
     return hn_calibration_run(calibration, &run, err);
 }
 
-/* Candidates mostly have the same values, and these statistics take long to gather. */
-static hone_status share(const hn_quantize_job *job, const hn_testbed *bed, hn_quantizer *quantizer,
-                         hn_watches watches, hone_error *err)
+/* Static quantization watches more than it needs, so that one run serves any choice of layers. */
+static hn_watches watches_for_all(hn_arena *arena, hn_quantizer quantizer, hn_watches watches)
 {
-    quantizer->calibration = job->shared;
-    HN_KEEP_IF(watches, i, hn_calibration_lack(job->shared, &watches.items[i]));
-    for (size_t i = 0; i < watches.count; i++)
-        hn_calibration_forget(job->shared, watches.items[i].name);
-    return watches.count
-               ? gather(job->shared, job, bed, quantizer, watches, bed->split.fitting, err)
-               : HONE_OK;
+    if (quantizer.request.recipe->mode != HN_QUANT_STATIC)
+        return watches;
+    quantizer.request.saves_statistics = true;
+    return hn_quantizer_watches(arena, &quantizer);
+}
+
+/* One run costs much the same for any number of values, so it gathers all that this graph lacks. */
+static hone_status gather_shared(const hn_quantize_job *job, const hn_testbed *bed,
+                                 const hn_quantizer *quantizer, hn_statistics_source source,
+                                 hn_watches watches, hone_error *err)
+{
+    hn_arena *arena = job->bench->arena;
+    hn_shared_work *shared = job->shared;
+    if (job->use != HN_TO_DELIVER)
+        watches = watches_for_all(arena, *quantizer, watches);
+    watches = hn_lend_statistics(shared, source, false, watches,
+                                 hn_calibration_new(arena, quantizer->model));
+    hn_calibration *fresh = hn_calibration_new(shared->arena, quantizer->model);
+    HN_TRY(
+        gather(fresh, job, bed, quantizer, watches, bed->split.fitting, text_steps(job, bed), err));
+    HN_PUSH(shared->arena, shared->gathered, (hn_gathered){source, fresh});
+    return HONE_OK;
+}
+
+/* Runs the samples only for what no earlier job has seen. A range that is a little off shows in a
+ * static model, so that takes another graph's statistics only to be timed. */
+static hone_status share(hn_calibration *calibration, const hn_quantize_job *job,
+                         const hn_testbed *bed, const hn_quantizer *quantizer, hn_watches watches,
+                         bool *is_rough, hone_error *err)
+{
+    enum { SAMPLES_FOR_TIMING = 2 };
+    enum {
+        FEW_OF = 16
+    }; /* if only one value in so many has few samples, a verdict hardly shows it */
+    hn_arena *arena = job->bench->arena;
+    hn_statistics_source source = {0, text_steps(job, bed), is_for_matrices(job)};
+    HN_TRY(hn_hash_model(quantizer->model, &source.graph, err));
+    bool any_graph = job->use == HN_TO_TIME || (job->use == HN_TO_JUDGE && is_for_matrices(job));
+    hn_calibration *probe = hn_calibration_new(arena, quantizer->model);
+    size_t lacking = hn_lend_statistics(job->shared, source, any_graph, watches, probe).count;
+    bool is_sketched = lacking && lacking < watches.count && job->use == HN_TO_TIME;
+    if (lacking && !is_sketched)
+        HN_TRY(gather_shared(job, bed, quantizer, source, watches, err));
+    hn_watches left = hn_lend_statistics(job->shared, source, any_graph, watches, calibration);
+    calibration->samples = bed->split.fitting.count;
+    *is_rough =
+        job->use == HN_TO_TIME && (!is_for_matrices(job) || lacking * FEW_OF > watches.count);
+    if (!is_sketched)
+        return HONE_OK;
+    hn_calibration *few = hn_calibration_new(arena, quantizer->model);
+    HN_TRY(gather(few, job, bed, quantizer, left,
+                  hn_picks_thin(arena, bed->split.fitting, SAMPLES_FOR_TIMING), 0, err));
+    hn_shared_work own = {arena, {&(hn_gathered){source, few}, 1, 1}, NULL};
+    (void)hn_lend_statistics(&own, source, false, left, calibration);
+    return HONE_OK;
 }
 
 static void warn_of_samples(const hn_quantize_job *job, const hn_testbed *bed)
@@ -126,13 +178,15 @@ hone_status hn_calibrate(const hn_quantize_job *job, const hn_testbed *bed, hn_q
                        "cannot run the model to calibrate it (--precision dynamic need not): %s",
                        bed->problem);
     }
-    if (job->shared && is_for_matrices(job) && !files.count && !save_path)
-        return share(job, bed, quantizer, watches, err);
     if (!files.count)
         warn_of_samples(job, bed);
-    HN_TRY(files.count
-               ? load(calibration, job, watches, err)
-               : gather(calibration, job, bed, quantizer, watches, bed->split.fitting, err));
+    if (files.count)
+        HN_TRY(load(calibration, job, watches, err));
+    else if (job->shared && !save_path)
+        HN_TRY(share(calibration, job, bed, quantizer, watches, &made->calibration.is_rough, err));
+    else
+        HN_TRY(gather(calibration, job, bed, quantizer, watches, bed->split.fitting,
+                      text_steps(job, bed), err));
     quantizer->calibration = calibration;
     made->calibration.used = true;
     for (size_t i = 0; i < calibration->values.count; i++)
@@ -150,5 +204,5 @@ hone_status hn_recalibrate(const hn_quantize_job *job, const hn_testbed *bed, hn
     hn_calibration *calibration = hn_calibration_new(arena, quantizer->model);
     quantizer->calibration = calibration;
     return gather(calibration, job, bed, quantizer, hn_quantizer_watches(arena, quantizer), picks,
-                  err);
+                  text_steps(job, bed), err);
 }

@@ -24,13 +24,17 @@ static void list_layers(hn_layers *layers, const hn_quant_scope *scope)
 static hone_status prepare_ranking(source *s, const hn_quantize_job *job, const hn_testbed *bed,
                                    hone_error *err)
 {
+    enum { FEWEST_TO_SHOW_CLIPPING = 5 }; /* with fewer, a search saves the time */
     hn_arena *arena = job->bench->arena;
     const hn_quantizer *quantizer = &s->quantizer;
     hn_picks fitting = bed->split.fitting, others = {0}, *ranking = &s->layers.ranking;
-    *ranking = hn_picks_thin(arena, fitting, hn_ranking_sample_count(quantizer->model));
+    size_t count = job->shared ? hn_quick_ranking_sample_count(quantizer->model, bed->judge)
+                               : hn_ranking_sample_count(quantizer->model);
+    *ranking = hn_picks_thin(arena, fitting, count);
     bool clips =
         job->recipe.mode == HN_QUANT_STATIC || job->recipe.activation_scale == HN_SCALE_FIXED;
-    if (!clips || !hn_wants_calibration(job) || fitting.count < 2)
+    if (!clips || !hn_wants_calibration(job) || fitting.count < 2 ||
+        (job->shared && count < FEWEST_TO_SHOW_CLIPPING))
         return HONE_OK;
     *ranking = hn_picks_thin(arena, *ranking, (fitting.count + 2) / 3);
     for (size_t i = 0, next = 0; i < fitting.count; i++) {
@@ -48,7 +52,9 @@ static hone_status quantize_some(void *user, hn_arena *arena, const bool *quanti
     const source *s = user;
     const hn_quantizer *quantizer = for_ranking ? &s->ranker : &s->quantizer;
     hn_quant_scope scope = hn_quantizer_scope(arena, quantizer);
+    bool is_asked = false;
     for (size_t i = 0; i < s->layers.all.count; i++) {
+        is_asked |= quantized[i];
         if (!quantized[i] && s->layers.widens && !for_ranking)
             hn_quant_widen(&scope, s->layers.all.items[i]->node);
         else if (!quantized[i])
@@ -56,7 +62,7 @@ static hone_status quantize_some(void *user, hn_arena *arena, const bool *quanti
     }
     hn_model *model;
     HN_TRY(hn_quantizer_run(quantizer, &scope, &model, err));
-    *out = scope.quantized ? model : NULL;
+    *out = scope.quantized || !is_asked ? model : NULL;
     return HONE_OK;
 }
 

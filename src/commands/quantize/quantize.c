@@ -3,6 +3,7 @@
 #include "commands/common/target.h"
 #include "commands/optimize/optimize.h"
 #include "commands/quantize/layers.h"
+#include "commands/quantize/shared.h"
 #include "format/format.h"
 #include "options/recipe.h"
 #include "quant/emit/short_names.h"
@@ -71,6 +72,8 @@ static hone_status quantize_all(const hn_quantize_job *job, const hn_model *clea
     HN_TRY(hn_quantizer_open(arena, clean, hn_quant_request_of(&job->request.options, &job->recipe),
                              quantizer, err));
     HN_TRY(hn_calibrate(job, bed, quantizer, out, err));
+    if (job->shared && job->use != HN_TO_DELIVER)
+        quantizer->rounded = job->shared->rounded;
     out->converted = quantizer->converted;
     out->layers = hn_quantizer_scope(arena, quantizer);
     return hn_quantizer_run(quantizer, &out->layers, &out->model, err);

@@ -23,6 +23,7 @@ typedef struct hn_quantization {
         bool used;
         size_t samples, files;
         const hn_samples *source; /* NULL if the statistics came from files */
+        bool is_rough;            /* good only for timing */
     } calibration;
     bool used_gptq;
     const hn_mixing *mixing;          /* the search for layers to keep in float, or NULL */
@@ -54,7 +55,8 @@ typedef struct hn_quantize_job {
     hn_precision precision;
     bool searches; /* for layers to keep in float, should the budget be missed */
 
-    struct hn_calibration *shared; /* statistics that other jobs on like models use too, or NULL */
+    struct hn_shared_work *shared; /* with other jobs on the same original, or NULL */
+    hn_model_use use;
 
     hn_quant_recipe recipe; /* from hn_quantize_plan() */
 
