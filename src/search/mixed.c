@@ -36,7 +36,7 @@ size_t hn_ranking_sample_count(const hn_model *model)
 
 size_t hn_quick_ranking_sample_count(const hn_model *model, const hn_judge *judge)
 {
-    enum { MANY_VALUES = 256, VERY_MANY_VALUES = 16384, SHARE = 4 };
+    enum { MANY_VALUES = 512, VERY_MANY_VALUES = 16384, SHARE = 4 };
     size_t usual = hn_ranking_sample_count(model), values = judge->values_per_sample;
     size_t fewest = values >= VERY_MANY_VALUES ? 1 : values >= MANY_VALUES ? 2 : usual;
     return usual / SHARE > fewest ? usual / SHARE : fewest;
