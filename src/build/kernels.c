@@ -15,8 +15,6 @@ const char *hn_why_no_kernels(const hn_options *options, const hn_model *origina
         return "the input uses them already";
     if (options->build.no_search)
         return options->build.kernel_recipe ? NULL : "the config has no recipe for them";
-    if (hn_stays_float(options))
-        return "nothing is to be quantized";
     if (recipe->activation_scale != HN_SCALE_TOKEN || recipe->weight_type == HN_UINT8)
         return "they take signed weights, and a scale for each token";
     return NULL;
@@ -25,7 +23,8 @@ const char *hn_why_no_kernels(const hn_options *options, const hn_model *origina
 static hone_status follow_recipe(const hn_bench *bench, const hn_options *options, hn_testbed *bed,
                                  const hn_measured *shipped, hn_kernel_result *out, hone_error *err)
 {
-    const char *lack = hn_lack_of_evidence(bench->arena, bed);
+    bool in_float = hn_stays_float(options->build.kernel_recipe);
+    const char *lack = in_float ? bed->problem : hn_lack_of_evidence(bench->arena, bed);
     if (lack)
         return hn_fail(err, HONE_ERROR_DATA, "%s", lack);
     const hn_model *original = shipped->stages[HN_ORIGINAL].model;
@@ -34,11 +33,11 @@ static hone_status follow_recipe(const hn_bench *bench, const hn_options *option
     recipe.recipe.calibration_samples = options->recipe.calibration_samples;
     hn_made *made = &out->search.made;
     HN_TRY(hn_make_optimized(bench, &recipe, original, bed, made, err));
-    HN_TRY(hn_make_quantized(bench, &recipe, original, bed, NULL, made, err));
+    HN_TRY(hn_make_quantized(bench, &recipe, original, bed, NULL, HN_TO_DELIVER, made, err));
     if (!made->quantized || !hn_uses_kernels(made->quantized))
         return hn_fail(err, HONE_ERROR_DATA, "no layer suits them");
     HN_TRY(hn_measure_kernels(bed, bench->arena, shipped, made->quantized, &out->figures, err));
-    return hn_kernels_keep_budget(&out->figures)
+    return hn_kernels_keep_budget(bed, &out->figures, in_float)
                ? HONE_OK
                : hn_fail(err, HONE_ERROR_DATA, "the config's recipe misses the budget");
 }

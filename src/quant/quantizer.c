@@ -6,7 +6,6 @@
 #include "passes/upgrade.h"
 #include "quant/algorithms/matrix_layers.h"
 #include "quant/algorithms/outliers.h"
-#include "quant/algorithms/rounding.h"
 #include "quant/algorithms/smoothing.h"
 #include "quant/emit/forms.h"
 #include "quant/emit/recurrent.h"
@@ -25,14 +24,14 @@ static void quantize_static(hn_quant_job job)
     hn_share_weights(job.arena, plan.layers);
     for (size_t i = 0; i < plan.layers.count; i++)
         if (!plan.layers.items[i]->weight->codes.values)
-            hn_round_static(plan.layers.items[i]->weight, job.recipe);
+            hn_round_static_once(job.rounded, plan.layers.items[i]->weight, job.recipe);
     hn_emit_qdq(&plan, job.model);
 }
 
 /* If that fails, all of its layers stay. */
 static void round_matrix(const hn_quant_job *job, hn_weight *weight)
 {
-    const char *reason = hn_round_matrix(job->arena, weight, job->recipe);
+    const char *reason = hn_round_matrix_once(job->rounded, job->arena, weight, job->recipe);
     for (size_t i = 0; i < weight->layers.count; i++)
         weight->layers.items[i]->reason = reason;
 }
@@ -163,7 +162,8 @@ hn_quant_scope hn_quantizer_scope(hn_arena *arena, const hn_quantizer *quantizer
 static void watch_static(hn_quant_scope scope, const hn_model *model, const hn_quant_recipe *recipe,
                          hn_watches *watches)
 {
-    hn_static_plan plan = hn_plan_static(&(hn_quant_job){scope.arena, model, &scope, recipe, NULL});
+    hn_static_plan plan =
+        hn_plan_static(&(hn_quant_job){scope.arena, model, &scope, .recipe = recipe});
     hn_add_static_watches(&plan, watches);
 }
 
@@ -217,7 +217,8 @@ hone_status hn_quantizer_run(const hn_quantizer *quantizer, hn_quant_scope *scop
     infer(*out);
     hn_model_require_ir(*out, 4); /* so that a constant need not be declared as an input */
     hn_model_require_ir(*out, hn_opset_ir_version(hn_recipe_opset(recipe)));
-    hn_quant_job job = {hn_arena_new(), *out, scope, recipe, quantizer->calibration};
+    hn_quant_job job = {hn_arena_new(),    *out, scope, recipe, quantizer->calibration,
+                        quantizer->rounded};
     hn_regions regions = {0};
     if (recipe->kernel_run)
         regions = hn_plan_regions(job.arena, *out, hn_coarsest_arithmetic(recipe));

@@ -30,6 +30,7 @@ typedef struct hn_quant_job {
     hn_quant_scope *scope;
     const hn_quant_recipe *recipe;
     const struct hn_calibration *calibration; /* may be NULL */
+    struct hn_rounded *rounded;               /* may be NULL */
 } hn_quant_job;
 
 /* A node goes by its name, or without one by that of its first output. */

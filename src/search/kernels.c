@@ -2,10 +2,9 @@
 
 #include <math.h>
 
-#include "kernels/operators.h"
 #include "os/system.h"
 #include "runtime/operators.h"
-#include "search/steps.h"
+#include "search/kernel_plans.h"
 
 static const hn_stage_figures *figures_of(const hn_measured *measured)
 {
@@ -33,117 +32,80 @@ hone_status hn_measure_kernels(hn_testbed *bed, hn_arena *arena, const hn_measur
     const hn_model *models[] = {shipped->stages[HN_ORIGINAL].model,
                                 ships_original ? NULL : shipped->stages[rival].model, model};
     *out = (hn_kernel_figures){.gains = {NAN, NAN}};
-    HN_TRY(hn_testbed_measure(bed, arena, models, &out->with_library, err));
+    HN_TRY(hn_testbed_measure(bed, arena, models, HN_LAST_STAGE, &out->with_library, err));
     hn_stage beside = ships_original ? HN_ORIGINAL : HN_OPTIMIZED;
     for (size_t i = 0; out->with_library.timed && i < bed->phases.count; i++)
         out->gains[i] = speedup_in(&out->with_library, HN_QUANTIZED, i) /
                         speedup_in(&out->with_library, beside, i);
     models[HN_OPTIMIZED] = NULL;
     bed->candidates.kernels = false;
-    hone_status status = hn_testbed_measure(bed, arena, models, &out->without, err);
+    hone_status status =
+        hn_testbed_measure(bed, arena, models, HN_LAST_STAGE_BRIEFLY, &out->without, err);
     bed->candidates.kernels = true;
     return status;
 }
 
-bool hn_kernels_keep_budget(const hn_kernel_figures *figures)
+bool hn_kernels_keep_budget(const hn_testbed *bed, const hn_kernel_figures *figures, bool in_float)
 {
-    return figures_of(&figures->with_library)->verdict.within &&
-           figures_of(&figures->without)->verdict.within;
-}
-
-/* Which plans to try */
-
-static hn_plan plan_for(const hn_search_state *s, hn_precision precision)
-{
-    /* Among blocks, only the few layers that need more bits have runs. */
-    hn_plan plan = {precision,
-                    .kernel_run = precision == HN_PRECISION_INT4 ? HK_SHORT_RUN : HK_LONG_RUN};
-    static const hn_capability to_products[] = {HN_CAP_PATCH_CONV_TO_MATMUL,
-                                                HN_CAP_TRANSPOSED_CONV_TO_CONV};
-    for (size_t i = 0; i < HN_COUNT(to_products); i++)
-        plan.flipped[to_products[i]] = s->found->workload.conv > 0 && !s->request->no_optimize &&
-                                       !s->request->capability_stated[to_products[i]] &&
-                                       s->request->level >= hn_capabilities[to_products[i]].level;
-    plan.no_float_channels =
-        precision == HN_PRECISION_DYNAMIC && !s->request->float_channels_stated;
-    return plan;
-}
-
-/* The fastest that kept the budget in that precision, or NULL. */
-static const hn_candidate *passing_in(const hn_search_result *found, hn_precision precision)
-{
-    const hn_candidate *best = NULL;
-    for (size_t i = 0; i < found->candidates.count; i++) {
-        const hn_candidate *other = found->candidates.items[i];
-        if (other->plan.precision == precision && other->judged && other->verdict.within &&
-            (!best || other->time < best->time))
-            best = other;
-    }
-    return best;
-}
-
-/* Four bits seldom keep the budget, and finding the layers that need more takes long. So they are
- * tried only where the first search has found that, and from its choice of layers. */
-static hn_plans plans_for(hn_search_state *s, const hn_search_request *asked,
-                          const hn_search_result *shipped)
-{
-    hn_precision only = asked->for_size ? shipped->chosen->plan.precision : asked->precision;
-    hn_plans plans = {0};
-    if (only == HN_PRECISION_AUTO || only == HN_PRECISION_DYNAMIC)
-        HN_PUSH(s->arena, plans, plan_for(s, HN_PRECISION_DYNAMIC));
-    const hn_candidate *blocks = passing_in(shipped, HN_PRECISION_INT4);
-    if (only == HN_PRECISION_INT4 || (only == HN_PRECISION_AUTO && blocks)) {
-        hn_plan plan = plan_for(s, HN_PRECISION_INT4);
-        if (blocks && !blocks->plan.flipped[HN_CAP_MERGED_PROJECTIONS]) { /* which renames layers */
-            plan.wide = blocks->plan.wide;
-            plan.kept = blocks->plan.kept;
-        }
-        HN_PUSH(s->arena, plans, plan);
-    }
-    return plans;
+    const hn_verdict *both[] = {&figures_of(&figures->with_library)->verdict,
+                                &figures_of(&figures->without)->verdict};
+    /* On generated inputs an output may vary by no more than it rounds. */
+    bool may_be_exact = in_float && !bed->real_samples && !hn_budget_is_stated(bed->budget);
+    for (size_t i = 0; i < HN_COUNT(both); i++)
+        if (!both[i]->within && !(may_be_exact && both[i]->comparison.equivalent))
+            return false;
+    return true;
 }
 
 /* One plan, and its more accurate forms */
 
-static bool make_more_accurate(hn_plan *plan)
+static hn_candidate *make_with_kernels(hn_search_state *s, hn_plan plan, const hn_candidate *like)
 {
-    if (plan->kernel_run == HK_LONG_RUN)
-        plan->kernel_run = HK_SHORT_RUN;
-    else if (plan->no_float_channels)
-        plan->no_float_channels = false;
-    else
-        return false;
-    return true;
-}
-
-/* NULL unless it has kernels, and may take less than `to_beat`. Only the last timing decides. */
-static hn_candidate *make_promising(hn_search_state *s, hn_plan plan, const hn_candidate *like,
-                                    double to_beat)
-{
-    const double doubt = 1.05;
     hn_candidate *candidate = hn_candidate_make(s, plan, like);
     if (!candidate->problem && !hn_uses_kernels(candidate->made.quantized))
         hn_candidate_fail(s, candidate, "no layer suits the kernels");
-    hn_candidate_time(s, candidate->problem ? NULL : candidate);
+    return candidate;
+}
+
+/* NULL unless it may take less than `to_beat`. Only the last timing decides. */
+static hn_candidate *if_promising(hn_search_state *s, hn_candidate *candidate, double to_beat)
+{
+    const double doubt = 1.05;
+    hn_candidate_time(s, candidate);
     if (!candidate->problem && candidate->time < to_beat * doubt)
         return candidate;
     hn_candidate_drop(s, candidate, "not fast enough");
     return NULL;
 }
 
+/* The first form that keeps the budget, or else the last. Those on the way are not timed. */
+static hn_candidate *first_accurate_form(hn_search_state *s, hn_candidate *candidate)
+{
+    const double most_from_one_step = 3; /* by which the error has been seen to fall */
+    hn_plan plan = candidate->plan;
+    while (!hn_candidate_passes(s, candidate) && !candidate->problem && hn_search_goes_on(s) &&
+           hn_make_kernels_more_accurate(&plan)) {
+        if (candidate->verdict.with_margin > most_from_one_step)
+            (void)hn_make_kernels_more_accurate(&plan);
+        hn_candidate *former = candidate;
+        candidate = make_with_kernels(s, plan, former);
+        hn_candidate_drop(s, former, "over the budget");
+    }
+    return candidate;
+}
+
 /* NULL if no form of the plan keeps the budget in less than `to_beat`. */
 static hn_candidate *try_plan(hn_search_state *s, hn_plan plan, double to_beat)
 {
-    hn_candidate *candidate = make_promising(s, plan, NULL, to_beat);
-    while (candidate && !hn_candidate_passes(s, candidate) && hn_search_goes_on(s) &&
-           make_more_accurate(&plan)) {
-        hn_candidate *former = candidate;
-        candidate = make_promising(s, plan, former, to_beat);
-        hn_candidate_drop(s, former, "over the budget");
-    }
+    hn_candidate *candidate = if_promising(s, make_with_kernels(s, plan, NULL), to_beat);
+    if (candidate)
+        candidate = if_promising(s, first_accurate_form(s, candidate), to_beat);
     if (!candidate)
         return NULL;
-    hn_candidate *passing = hn_keep_sensitive_layers(s, candidate, to_beat);
+    hn_candidate *passing = !hn_is_float(candidate)
+                                ? hn_keep_sensitive_layers(s, candidate, to_beat)
+                            : hn_candidate_passes(s, candidate) ? candidate
+                                                                : NULL;
     if (passing != candidate)
         hn_candidate_drop(s, candidate, "over the budget");
     if (!passing || !hn_is_slower_at_prompt(s, passing))
@@ -156,7 +118,11 @@ static hn_candidate *find_fastest(hn_search_state *s, hn_plans plans, double to_
 {
     hn_candidate *best = NULL;
     for (size_t i = 0; i < plans.count && hn_search_goes_on(s); i++) {
-        hn_candidate *other = try_plan(s, plans.items[i], best ? best->time : to_beat);
+        if (best && plans.items[i].precision == HN_PRECISION_FP32)
+            break;
+        s->has_rival = best != NULL;
+        hn_candidate *other =
+            try_plan(s, plans.items[i], best ? best->time / HN_SAME_SPEED : to_beat);
         bool wins = other && (!best || hn_is_faster(s, other, best, HN_SAME_SPEED));
         if (other && best)
             hn_candidate_drop(s, wins ? best : other, "no faster");
@@ -173,8 +139,13 @@ static const char *confirm(hn_search_state *s, hn_candidate *candidate,
 {
     hn_made *made = &s->found->made;
     hone_error why;
-    if (s->maker.optimize(s->maker.user, s->arena, &candidate->plan, true, made, &why) != HONE_OK ||
-        s->maker.quantize(s->maker.user, s->arena, &candidate->plan, true, made, &why) != HONE_OK ||
+    *made = shipped->made;
+    bool is_verified = made->quantized && !made->unfinished &&
+                       hn_plans_optimize_alike(&candidate->plan, &shipped->chosen->plan);
+    if ((!is_verified && s->maker.optimize(s->maker.user, s->arena, &candidate->plan, true, made,
+                                           &why) != HONE_OK) ||
+        s->maker.quantize(s->maker.user, s->arena, &candidate->plan, HN_TO_DELIVER, made, &why) !=
+            HONE_OK ||
         (made->quantized && hn_measure_kernels(s->bed, s->arena, &shipped->measured,
                                                made->quantized, figures, &why) != HONE_OK))
         return hn_strdup(s->arena, why.message);
@@ -183,7 +154,7 @@ static const char *confirm(hn_search_state *s, hn_candidate *candidate,
     s->found->measured = figures->with_library;
     candidate->verdict = figures_of(&figures->with_library)->verdict;
     candidate->time = 1 / speedup_in(&figures->with_library, HN_QUANTIZED, HN_MAIN_PHASE);
-    if (!hn_kernels_keep_budget(figures))
+    if (!hn_kernels_keep_budget(s->bed, figures, hn_is_float(candidate)))
         return "the model with them misses the budget";
     return gains_enough(figures) ? NULL : "they gain less than 10%";
 }
@@ -199,17 +170,11 @@ static bool find_time(hn_testbed *bed, const hn_search_result *shipped)
     return left > least_share * shipped->seconds;
 }
 
-static const char *obstacle(hn_search_state *s, const hn_search_result *shipped)
+static const char *obstacle(hn_testbed *bed, const hn_search_result *shipped)
 {
-    const double least_share = 1 - 1 / HN_GAIN_KERNELS;
     if (!shipped->measured.timed)
         return "nothing could be timed";
-    if (s->no_evidence)
-        return s->no_evidence;
-    double rest = 1 - shipped->workload.conv;
-    if (shipped->workload.profiled && (shipped->workload.product == 0 || rest < least_share))
-        return "matrix products take too little of the time";
-    return find_time(s->bed, shipped) ? NULL : "the time limit left no room for them";
+    return find_time(bed, shipped) ? NULL : "the time limit left no room for them";
 }
 
 /* Gives the reason for the outcome. */
@@ -218,6 +183,7 @@ static const char *search(hn_search_state *s, hn_plans plans, const hn_search_re
 {
     hn_candidate input = {{HN_PRECISION_FP32, .untouched = true}, "the input", .time = 1};
     hn_candidate plain = {.plan.precision = HN_PRECISION_FP32, .time = 1};
+    input.hash = shipped->candidates.items[0]->hash;
     s->input = &input;
     s->plain = &plain;
     HN_PUSH(s->arena, s->bests, &input);
@@ -237,7 +203,8 @@ static const char *search(hn_search_state *s, hn_plans plans, const hn_search_re
         refusal = confirm(s, best, shipped, figures);
         best->outcome = refusal ? refusal : "chosen";
         s->found->chosen = refusal ? NULL : best;
-        if (!figures->without.compared || hn_kernels_keep_budget(figures))
+        if (!figures->without.compared ||
+            hn_kernels_keep_budget(s->bed, figures, hn_is_float(best)))
             break;
     }
     return refusal ? refusal
@@ -263,9 +230,9 @@ void hn_search_kernels(hn_arena *arena, const hn_search_request *request, hn_mak
                          .timed = true,
                          .no_evidence = hn_lack_of_evidence(arena, bed),
                          .keeps_margin = true};
-    hn_plans plans = plans_for(&s, request, shipped);
-    out->search.reason =
-        plans.count ? obstacle(&s, shipped) : "they are for dynamic int8 and for int4";
+    hn_plans plans = hn_kernel_plans(&s, request, shipped, &out->search.reason);
+    if (plans.count)
+        out->search.reason = obstacle(bed, shipped);
     if (out->search.reason)
         return;
     hn_log(bed->logger, HONE_LOG_INFO, "search", "trying hone's own kernels");

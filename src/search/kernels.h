@@ -18,7 +18,7 @@ typedef struct hn_kernel_figures {
 hone_status hn_measure_kernels(hn_testbed *bed, hn_arena *arena, const hn_measured *shipped,
                                const hn_model *model, hn_kernel_figures *out, hone_error *err);
 
-bool hn_kernels_keep_budget(const hn_kernel_figures *figures);
+bool hn_kernels_keep_budget(const hn_testbed *bed, const hn_kernel_figures *figures, bool in_float);
 
 /* Everything here lives as long as the search's arena. */
 typedef struct hn_kernel_result {

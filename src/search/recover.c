@@ -5,7 +5,9 @@
 
 hn_candidate *hn_try_more_accurate(hn_search_state *s, hn_candidate *candidate)
 {
-    hn_plans plans = hn_more_accurate_plans(s, &candidate->plan);
+    bool *was_tried = &s->made_accurate[candidate->plan.precision];
+    hn_plans plans = *was_tried ? (hn_plans){0} : hn_more_accurate_plans(s, &candidate->plan);
+    *was_tried = true;
     for (size_t i = 0;
          i < plans.count && !hn_candidate_passes(s, candidate) && hn_search_goes_on(s); i++) {
         hn_candidate *other = hn_candidate_make(s, plans.items[i], candidate);
@@ -35,10 +37,19 @@ hn_candidate *hn_keep_layers_in_float(hn_search_state *s, hn_candidate *candidat
     return hn_candidate_passes(s, candidate) ? candidate : mix(s, candidate, s->plain, to_beat);
 }
 
-hn_candidate *hn_keep_sensitive_layers(hn_search_state *s, hn_candidate *candidate, double to_beat)
+/* The same with twice the bits in every layer. Its precision is auto if there is no such plan. */
+static hn_plan wider_plan(hn_search_state *s, const hn_candidate *candidate)
 {
     hn_plan plan = candidate->plan;
+    if (plan.kernel_run && plan.precision == HN_PRECISION_DYNAMIC && hn_is_convolutional(s))
+        return hn_plan_keeping(s->arena, plan, candidate->made.layers, true);
     plan.precision = hn_wider_precision(s, plan.precision);
+    return plan;
+}
+
+hn_candidate *hn_keep_sensitive_layers(hn_search_state *s, hn_candidate *candidate, double to_beat)
+{
+    hn_plan plan = wider_plan(s, candidate);
     if (hn_candidate_passes(s, candidate) || candidate->problem ||
         plan.precision == HN_PRECISION_AUTO || !hn_search_goes_on(s))
         return hn_keep_layers_in_float(s, candidate, to_beat);

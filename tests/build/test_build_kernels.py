@@ -56,8 +56,8 @@ def test_the_search_writes_it_just_where_it_gains_a_tenth(tmp_path, source):
     ("flags", "reason"),
     [
         (["--no-kernels", "--precision", "dynamic"], "--no-kernels was given"),
-        (["--no-quant"], "nothing is to be quantized"),
-        (["--precision", "int8"], "for dynamic int8 and for int4"),
+        (["--no-quant"], "only for convolutions"),
+        (["--precision", "int8"], "for dynamic int8, int4 and float"),
         (["--precision", "dynamic", "--activation-scale", "tensor"], "a scale for each token"),
         (["--precision", "dynamic", "--samples", 4], "at least 8 samples"),
         (["--ep", "qnn", "--no-compile", "--precision", "int8"], "for the CPU provider"),

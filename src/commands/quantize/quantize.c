@@ -3,6 +3,7 @@
 #include "commands/common/target.h"
 #include "commands/optimize/optimize.h"
 #include "commands/quantize/layers.h"
+#include "commands/quantize/shared.h"
 #include "format/format.h"
 #include "options/recipe.h"
 #include "quant/emit/short_names.h"
@@ -71,6 +72,8 @@ static hone_status quantize_all(const hn_quantize_job *job, const hn_model *clea
     HN_TRY(hn_quantizer_open(arena, clean, hn_quant_request_of(&job->request.options, &job->recipe),
                              quantizer, err));
     HN_TRY(hn_calibrate(job, bed, quantizer, out, err));
+    if (job->shared && job->use != HN_TO_DELIVER)
+        quantizer->rounded = job->shared->rounded;
     out->converted = quantizer->converted;
     out->layers = hn_quantizer_scope(arena, quantizer);
     return hn_quantizer_run(quantizer, &out->layers, &out->model, err);
@@ -151,12 +154,14 @@ static hone_status meet_budget(hn_quantize_job *job, hn_testbed *bed, const hn_q
 }
 
 /* In a tiny model the new nodes may outweigh the weights, by up to a block of a disk. An
- * accelerator needs its form of the model at any size. */
+ * accelerator needs its form of the model at any size, and kernels in float are not to shrink it.
+ */
 static bool has_grown(const hn_quantize_job *job, const hn_quantization *made)
 {
     enum { TINY = 65536, BLOCK = 4096 };
     uint64_t before = hn_model_encoded_size(job->request.model);
-    return hn_may_run_on_cpu(&job->recipe) && !made->converted.quantized &&
+    return job->recipe.mode != HN_QUANT_NONE && hn_may_run_on_cpu(&job->recipe) &&
+           !made->converted.quantized &&
            hn_model_encoded_size(made->model) > before + (before < TINY ? BLOCK : 0);
 }
 

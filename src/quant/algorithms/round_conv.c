@@ -5,7 +5,7 @@
 
 #include "kernels/operators.h"
 #include "quant/algorithms/input_noise.h"
-#include "quant/algorithms/rounding.h"
+#include "quant/algorithms/rounded.h"
 #include "quant/floats.h"
 
 hn_watch hn_watch_conv(const hn_layer *layer, const hn_quant_recipe *recipe)
@@ -106,7 +106,7 @@ static bool round_to_bytes(const hn_quant_job *job, const hn_layer *layer, const
                    /* The kernel rounds these again, so they should be as fine as can be. */
                    .kernel_run = form.winograd ? HK_SHORT_RUN : form.run};
     out->zero_point = treat_input(job, &(hn_layer){.weight = &w}, !form.winograd);
-    if (hn_round_matrix(job->arena, &w, job->recipe))
+    if (hn_round_matrix_once(job->rounded, job->arena, &w, job->recipe))
         return false;
     out->weights = w.codes.values;
     out->scales = w.codes.scales;
