@@ -182,6 +182,7 @@ hone_status hn_build_search(const hn_bench *bench, const hn_options *options,
                  bed,
                  {bench, original, bed, {.arena = bench->arena}},
                  hn_shared_work_new(bench->arena, original)};
+    c.shared->serves_kernels = kernels != NULL;
     hn_search_request request = request_of(original, options);
     hn_maker maker = {&c, refusal, optimize, quantize, open_layers, screen};
     HN_TRY(hn_search(bench->arena, &request, maker, bed, out, err));

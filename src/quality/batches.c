@@ -262,6 +262,9 @@ static hone_status try_all(batch_tester *t, hn_verdict *verdict)
     if (!verdict->within)
         return HONE_OK;
     bool pads = length_of(t, t->samples) > 0;
+    /* Then only a batch's shape can go wrong, and one batch shows that as well as several. */
+    if (!pads && !found->depends && t->picks.count > BATCH_SIZE)
+        t->picks.count = BATCH_SIZE;
     HN_TRY(
         try_form(t, BATCH_SIZE, pads ? MORE_PADDING : 0, "in a batch", &found->batched, verdict));
     found->padded = pads && found->batched;

@@ -215,8 +215,11 @@ hone_status hn_quantizer_run(const hn_quantizer *quantizer, hn_quant_scope *scop
         HN_TRY(hn_check_block_size(recipe->block_size, err));
     *out = hn_model_clone_in(scope->arena, quantizer->model);
     infer(*out);
+    /* Only now, so that models with kernels and without are calibrated on the same graph. */
+    int opset = recipe->kernel_run ? HN_KERNELS_OPSET : hn_recipe_opset(recipe);
+    HN_TRY(raise_opset(*out, opset, err));
     hn_model_require_ir(*out, 4); /* so that a constant need not be declared as an input */
-    hn_model_require_ir(*out, hn_opset_ir_version(hn_recipe_opset(recipe)));
+    hn_model_require_ir(*out, hn_opset_ir_version(opset));
     hn_quant_job job = {hn_arena_new(),    *out, scope, recipe, quantizer->calibration,
                         quantizer->rounded};
     hn_regions regions = {0};

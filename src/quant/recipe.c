@@ -130,8 +130,6 @@ const char *hn_static_caveat(const hn_quant_recipe *recipe)
 
 int hn_recipe_opset(const hn_quant_recipe *recipe)
 {
-    if (recipe->kernel_run)
-        return 18; /* for their functions */
     /* From here on Cast names its type by number, and broadcasting is implicit. */
     if (recipe->mode == HN_QUANT_FP16)
         return 7;

@@ -75,7 +75,7 @@ typedef struct hn_quant_recipe {
     bool wide_head; /* the projection onto the vocabulary gets 8 bits */
 } hn_quant_recipe;
 
-/* The lowest opset that can express the recipe. */
+/* The lowest opset that can express the recipe, but for the functions of hone's kernels. */
 int hn_recipe_opset(const hn_quant_recipe *recipe);
 
 /* Whether this machine needs `reduce_range`. */

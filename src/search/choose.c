@@ -137,13 +137,15 @@ static double expected_cost(const hn_search_state *s, const hn_candidate *candid
 
 /* Tuning comes before the budget, as it changes which layers there are. Under a time limit it comes
  * after, so that there is soon something to deliver. So it does for a candidate that is expected to
- * lose, which then seldom gets that far. */
+ * lose, which then seldom gets that far, and for convolutions that are clearly fast enough: tuning
+ * changes only their first layer, which the budget is likely to keep in float. */
 static hn_candidate *improve_for_speed(hn_search_state *s, hn_candidate *candidate,
                                        const hn_candidate *after)
 {
     bool may_lose = !hn_is_float(hn_best(s)) && expected_cost(s, candidate) > hn_best(s)->time;
+    bool can_wait = hn_is_convolutional(s) && candidate->time * clear_gain < hn_best(s)->time;
     bool tunes_first =
-        !(s->bed->schedule.search > 0 || may_lose) || hn_candidate_passes(s, candidate);
+        !(s->bed->schedule.search > 0 || may_lose || can_wait) || hn_candidate_passes(s, candidate);
     if (tunes_first)
         candidate = hn_tune_exact(s, candidate, after);
     double to_beat = hn_best(s)->time / (hn_is_float(hn_best(s)) ? HN_GAIN_LOSSY : 1);

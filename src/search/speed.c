@@ -126,6 +126,10 @@ static bool compare_speeds(hn_search_state *s, hn_candidate *other, hn_candidate
     *ratio = NAN;
     if (other->problem || current->problem)
         return !other->problem;
+    if (other->hash == current->hash) {
+        *ratio = 1;
+        return false;
+    }
     const uint64_t parts[] = {other->hash, current->hash, q.phase, q.most_timings,
                               (uint64_t)(1000 * q.least_gain)};
     uint64_t key = hn_hash(parts, sizeof parts, 0);

@@ -170,7 +170,8 @@ static hone_status measure_stage(hn_testbed *bed, hn_arena *arena, hn_arena *loa
     if (stage == HN_ORIGINAL)
         return HONE_OK;
     if (stage == out->last)
-        return hn_testbed_confirm(bed, arena, to_judge, true, &figures->verdict, err);
+        return hn_testbed_confirm(bed, arena, to_judge, how != HN_LAST_STAGE_BRIEFLY,
+                                  &figures->verdict, err);
     /* Under a budget of the user's this stage may come to be shipped, so it is judged anew. */
     if (how != HN_ALL_STAGES || (!hn_budget_is_stated(bed->budget) &&
                                  hn_testbed_recall(bed, arena, to_judge, &figures->verdict)))

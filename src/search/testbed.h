@@ -80,7 +80,8 @@ hn_stage hn_stage_to_ship(const hn_testbed *bed, const hn_measured *measured);
 typedef enum hn_measuring {
     HN_ALL_STAGES,
     HN_LAST_STAGE,        /* the other stages are only timed */
-    HN_LAST_STAGE_BRIEFLY /* the same, and for a speed that decides nothing */
+    HN_LAST_STAGE_BRIEFLY /* the same for a second way to run it: on held-out samples alone, and for
+                             a speed that decides nothing */
 } hn_measuring;
 
 /* Judges each stage's model, confirms the last, and times all in turns. `models` has one for each

@@ -1,4 +1,6 @@
 /* The choices that only a measurement can make. */
+#include <math.h>
+
 #include "data/batch.h"
 #include "search/steps.h"
 
@@ -8,6 +10,7 @@ typedef struct hint {
     hn_capability capability;
     bool per_precision; /* it pays in one precision and not in another */
     bool for_floats;    /* for convolutions in float */
+    bool for_stems;     /* for those of few channels alone */
 } hint;
 
 #define GELUS "Gelu BiasGelu FastGelu Erf"
@@ -16,7 +19,7 @@ typedef struct hint {
 /* The likeliest gains come first, for a search with little time. */
 static const hint hints[] = {
     {"Conv", HN_CAP_PATCH_CONV_TO_MATMUL, .per_precision = true},
-    {"Conv", HN_CAP_SPACE_TO_DEPTH_STEM, .per_precision = true},
+    {"Conv", HN_CAP_SPACE_TO_DEPTH_STEM, .per_precision = true, .for_stems = true},
     {"Conv", HN_CAP_BLOCKED_LAYOUT, .per_precision = true, .for_floats = true},
     {"MultiHeadAttention Attention", .capability = HN_CAP_ATTENTION_FUSION},
     {NORMS, .capability = HN_CAP_SKIP_LAYER_NORM_FUSION},
@@ -30,6 +33,16 @@ static const hint hints[] = {
 /* A share of a candidate's time. A gain in less than this is too small to measure. */
 static const double least_share = 0.02;
 
+static double share_of_stems(const hn_workload *workload)
+{
+    double share = 0;
+    for (size_t i = 0; i < workload->nodes.count; i++) {
+        const hn_workload_node *node = workload->nodes.items[i];
+        share += node->kind == HN_LAYER_CONVOLUTION && node->is_small ? node->share : 0;
+    }
+    return share;
+}
+
 /* Merged products help with several threads or with few rows. Otherwise their Split costs more. */
 static bool may_gain(const hn_search_state *s, const hn_candidate *candidate, const hint *h)
 {
@@ -41,8 +54,14 @@ static bool may_gain(const hn_search_state *s, const hn_candidate *candidate, co
         s->found->workload.thin < s->found->workload.product / 2 &&
         hn_session_threads(s->bed->judge->original.session) == 1)
         return false;
-    return hn_workload_share(&s->found->workload, h->op_types) * s->plain->time >=
-           least_share * candidate->time;
+    double share = h->for_stems ? share_of_stems(&s->found->workload)
+                                : hn_workload_share(&s->found->workload, h->op_types);
+    /* A float model that has fallen behind needs more than a little. */
+    double behind =
+        h->for_stems && hn_is_float(candidate) && hn_chooses_precision(s) && !s->request->for_size
+            ? candidate->time - hn_best(s)->time
+            : 0;
+    return share * s->plain->time >= fmax(least_share * candidate->time, behind);
 }
 
 /* Speed is measured first, since most changes fail there and judging takes longer. */

@@ -2,6 +2,7 @@
 
 #include "commands/quantize/shared.h"
 #include "format/hash.h"
+#include "kernels/operators.h"
 
 static bool needs_statistics(const hn_quantize_job *job)
 {
@@ -61,13 +62,24 @@ static hone_status gather(hn_calibration *calibration, const hn_quantize_job *jo
     return hn_calibration_run(calibration, &run, err);
 }
 
-/* Static quantization watches more than it needs, so that one run serves any choice of layers. */
-static hn_watches watches_for_all(hn_arena *arena, hn_quantizer quantizer, hn_watches watches)
+/* Static quantization watches more than it needs, so that one run serves any choice of layers. If
+ * it comes first, as in a convolutional network, that run also serves hone's kernels. */
+static hn_watches watches_for_all(const hn_quantize_job *job, hn_quantizer quantizer,
+                                  hn_watches watches)
 {
-    if (quantizer.request.recipe->mode != HN_QUANT_STATIC)
+    hn_arena *arena = job->bench->arena;
+    if (job->recipe.mode != HN_QUANT_STATIC)
         return watches;
     quantizer.request.saves_statistics = true;
-    return hn_quantizer_watches(arena, &quantizer);
+    watches = hn_quantizer_watches(arena, &quantizer);
+    if (!job->shared->serves_kernels || job->shared->gathered.count)
+        return watches;
+    quantizer.request.recipe =
+        &(hn_quant_recipe){HN_QUANT_DYNAMIC, .gptq = true, .kernel_run = HK_LONG_RUN};
+    hn_watches more = hn_quantizer_watches(arena, &quantizer);
+    for (size_t i = 0; i < more.count; i++)
+        HN_PUSH(arena, watches, more.items[i]);
+    return watches;
 }
 
 /* One run costs much the same for any number of values, so it gathers all that this graph lacks. */
@@ -78,7 +90,7 @@ static hone_status gather_shared(const hn_quantize_job *job, const hn_testbed *b
     hn_arena *arena = job->bench->arena;
     hn_shared_work *shared = job->shared;
     if (job->use != HN_TO_DELIVER)
-        watches = watches_for_all(arena, *quantizer, watches);
+        watches = watches_for_all(job, *quantizer, watches);
     watches = hn_lend_statistics(shared, source, false, watches,
                                  hn_calibration_new(arena, quantizer->model));
     hn_calibration *fresh = hn_calibration_new(shared->arena, quantizer->model);
@@ -99,7 +111,8 @@ static hone_status share(hn_calibration *calibration, const hn_quantize_job *job
         FEW_OF = 16
     }; /* if only one value in so many has few samples, a verdict hardly shows it */
     hn_arena *arena = job->bench->arena;
-    hn_statistics_source source = {0, text_steps(job, bed), is_for_matrices(job)};
+    hn_statistics_source source = {0, text_steps(job, bed),
+                                   is_for_matrices(job) && (!bed->judge || bed->judge->mask.input)};
     HN_TRY(hn_hash_model(quantizer->model, &source.graph, err));
     bool any_graph = job->use == HN_TO_TIME || (job->use == HN_TO_JUDGE && is_for_matrices(job));
     hn_calibration *probe = hn_calibration_new(arena, quantizer->model);
@@ -116,7 +129,7 @@ static hone_status share(hn_calibration *calibration, const hn_quantize_job *job
     hn_calibration *few = hn_calibration_new(arena, quantizer->model);
     HN_TRY(gather(few, job, bed, quantizer, left,
                   hn_picks_thin(arena, bed->split.fitting, SAMPLES_FOR_TIMING), 0, err));
-    hn_shared_work own = {arena, {&(hn_gathered){source, few}, 1, 1}, NULL};
+    hn_shared_work own = {arena, {&(hn_gathered){source, few}, 1, 1}, .rounded = NULL};
     (void)hn_lend_statistics(&own, source, false, left, calibration);
     return HONE_OK;
 }

@@ -22,6 +22,7 @@ typedef struct hn_shared_work {
     hn_arena *arena;
     HN_VEC(hn_gathered) gathered;
     hn_rounded *rounded;
+    bool serves_kernels; /* a search for those follows */
 } hn_shared_work;
 
 hn_shared_work *hn_shared_work_new(hn_arena *arena, const hn_model *original);

@@ -11,10 +11,10 @@ static const struct {
 } costs[] = {[HN_IN_FLOATS] = {1.0 / 14, 4, 0, 0},
              [HN_IN_WORDS] = {1.0 / 23, 2, 25, 0.3},
              [HN_IN_BYTES] = {1.0 / 40, 1, 30, 0.4}};
-#define CYCLES_TO_READ_A_BYTE 0.16
-#define CYCLES_TO_GATHER 0.15   /* an element of a patch */
-#define CYCLES_TO_TRANSFORM 0.5 /* a channel of a point of a square, in or out */
-#define CYCLES_TO_ACTIVATE 0.3  /* an element, in a pass of the runtime's */
+#define CYCLES_TO_READ_A_BYTE 0.25 /* where two cores share the memory */
+#define CYCLES_TO_GATHER 0.15      /* an element of a patch */
+#define CYCLES_TO_TRANSFORM 0.5    /* a channel of a point of a square, in or out */
+#define CYCLES_TO_ACTIVATE 0.3     /* an element, in a pass of the runtime's */
 
 /* Most of a network's error in bytes arises where a sum has few terms, or a pixel few channels:
  * there nothing averages it out. Those layers also gain least. */

@@ -82,9 +82,34 @@ static void add_energies(noise_model *m, const hn_layer *layer)
     }
 }
 
+/* For filters that each lie in one piece, as a Conv's do. A panel would read those one by one. */
+HN_KERNEL void peaks_loop(const hn_weight *w, hn_panel panel, float *restrict peaks)
+{
+    size_t count = w->inputs * w->taps;
+    hn_arena *scratch = hn_arena_new();
+    float *gains = HN_ARRAY(scratch, float, count);
+    for (size_t i = 0; i < count; i++)
+        gains[i] = w->input_gains ? w->input_gains[panel.first_input + i / w->taps] : 1;
+    for (size_t k = 0; k < panel.width; k++) {
+        size_t first = hn_panel_offset(w->strides, panel, 0, 0) + k * w->strides.filter;
+        int32_t peak = 0;
+        for (size_t i = 0; i < count; i++)
+            peak = hn_raise_peak(peak, hn_float_at(w->tensor->data, first + i) * gains[i]);
+        float gain = w->filter_gains ? fabsf(w->filter_gains[panel.first_output + k]) : 1;
+        peaks[k] = hn_larger(hn_float_of((uint32_t)peak) * gain, peaks[k]);
+    }
+    hn_arena_free(scratch);
+}
+HN_VECTORIZE(find_peaks_in_rows, peaks_loop, (const hn_weight *w, hn_panel panel, float *peaks),
+             (w, panel, peaks))
+
 static void find_peaks(const hn_weight *w, hn_panel panel, float *restrict peaks)
 {
     float row[PANEL] = {0};
+    if (w->strides.input == w->taps && w->strides.filter > 1) {
+        find_peaks_in_rows(w, panel, peaks);
+        return;
+    }
     for (size_t input = 0; input < w->inputs; input++) {
         for (size_t tap = 0; tap < w->taps; tap++) {
             hn_panel_read(w, panel, input, tap, row);

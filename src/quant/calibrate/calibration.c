@@ -59,13 +59,6 @@ hn_observed *hn_calibration_entry(hn_calibration *calibration, const char *name)
     return *slot;
 }
 
-void hn_calibration_forget(hn_calibration *calibration, const char *name)
-{
-    void **slot = hn_map_slot(&calibration->by_name, hn_bytes_of(name));
-    HN_KEEP_IF(calibration->values, i, calibration->values.items[i] != *slot);
-    *slot = NULL;
-}
-
 static hn_channels *channels_along(const hn_observed *observed, int axis)
 {
     for (size_t i = 0; i < observed->channels.count; i++)

@@ -81,9 +81,6 @@ hone_status hn_calibration_covers(const hn_calibration *calibration, hn_watches 
 /* The statistics of a value, made empty if it has none yet. */
 hn_observed *hn_calibration_entry(hn_calibration *calibration, const char *name);
 
-/* So that the next run starts afresh on that value. */
-void hn_calibration_forget(hn_calibration *calibration, const char *name);
-
 /* Extremes and histograms come out as one pass over all the samples gives them. A value that both
  * have keeps only the kinds of statistics that both have. Afterwards `other` can only be freed. */
 void hn_calibration_merge(hn_calibration *into, hn_calibration *other);

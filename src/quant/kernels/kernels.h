@@ -6,6 +6,8 @@
 #include "quant/kernels/regions.h"
 #include "quant/scope.h"
 
+enum { HN_KERNELS_OPSET = 18 }; /* which their functions need */
+
 hn_arithmetic hn_coarsest_arithmetic(const hn_quant_recipe *recipe);
 
 /* Adds the statistics that its convolutions can use. */
