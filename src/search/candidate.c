@@ -253,7 +253,10 @@ hn_candidate *hn_candidate_mix(hn_search_state *s, const hn_candidate *whole,
 {
     if (!hn_search_goes_on(s))
         return NULL;
-    bool widens = !hn_is_float(safe);
+    /* Among a transformer's kernels, a wide product is in float and a wide convolution in words. */
+    bool has_some_words = whole->plan.kernel_run && whole->plan.precision == HN_PRECISION_DYNAMIC &&
+                          s->found->workload.conv > 0 && !hn_is_convolutional(s);
+    bool widens = !hn_is_float(safe) || has_some_words;
     hn_log(s->bed->logger, HONE_LOG_INFO, "search", "%s needs some layers in %s; ranking them",
            hn_precision_words(whole->plan.precision),
            safe->plan.precision == whole->plan.precision

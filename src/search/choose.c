@@ -135,6 +135,16 @@ static double expected_cost(const hn_search_state *s, const hn_candidate *candid
                               hn_share_to_keep(candidate->verdict.with_margin));
 }
 
+/* For one that misses the budget, and is expected to lose to another quantized model. Ranking takes
+ * long, so there must be much to gain, and a miss that a few layers could explain. */
+static bool is_worth_ranking(hn_search_state *s, const hn_candidate *candidate)
+{
+    const double far_over = 10;
+    return hn_wider_precision(s, candidate->plan.precision) != HN_PRECISION_AUTO ||
+           (candidate->time * most_from_fusions < hn_best(s)->time &&
+            candidate->verdict.with_margin < far_over);
+}
+
 /* Tuning comes before the budget, as it changes which layers there are. Under a time limit it comes
  * after, so that there is soon something to deliver. So it does for a candidate that is expected to
  * lose, which then seldom gets that far, and for convolutions that are clearly fast enough: tuning
@@ -151,6 +161,8 @@ static hn_candidate *improve_for_speed(hn_search_state *s, hn_candidate *candida
     double to_beat = hn_best(s)->time / (hn_is_float(hn_best(s)) ? HN_GAIN_LOSSY : 1);
     if (!hn_candidate_passes(s, candidate) && candidate->time < to_beat) {
         candidate = hn_try_more_accurate(s, candidate);
+        if (may_lose && !hn_candidate_passes(s, candidate) && !is_worth_ranking(s, candidate))
+            return candidate;
         hn_candidate *mixed = hn_keep_sensitive_layers(s, candidate, to_beat);
         if (!mixed)
             return candidate;

@@ -62,6 +62,9 @@ hn_candidate *hn_keep_sensitive_layers(hn_search_state *s, hn_candidate *candida
     } else if (hn_candidate_cost(s, wide) >= hn_candidate_cost(s, s->plain)) {
         found = hn_keep_layers_in_float(s, candidate, to_beat);
     } else {
+        /* Now that it is loaded, so that it is not preferred later and then turned down. */
+        if (hn_chooses_precision(s) && !s->request->for_size)
+            is_cheap &= !hn_is_slower_at_prompt(s, wide);
         hn_candidate_unload(wide);
         found = mix(s, candidate, wide, fmin(to_beat, hn_candidate_cost(s, wide)));
         if (is_cheap && (!found || hn_candidate_cost(s, wide) <= hn_candidate_cost(s, found))) {

@@ -217,7 +217,7 @@ def test_each_layer_gets_the_arithmetic_that_suits_it(tmp_path, recipe, forms):
 def test_uneven_channels_are_smoothed_inside_the_kernel(tmp_path):
     sizes = np.geomspace(0.1, 10, 128, dtype=np.float32)[:, None, None]
     model = network(
-        "y = Conv(x, many)", "float[N, 128, 6, 6] x", many=normal(96, 128, 1, 1) / sizes
+        "r = Relu(x) y = Conv(r, many)", "float[N, 128, 6, 6] x", many=normal(96, 128, 1, 1) / sizes
     )
     (node,) = convs(check(tmp_path, model, {"x": normal(16, 128, 6, 6) * sizes}, []))
     assert node.op_type == "ByteConv1" and node.input[6]

@@ -72,7 +72,7 @@ static hone_status quantize_all(const hn_quantize_job *job, const hn_model *clea
     HN_TRY(hn_quantizer_open(arena, clean, hn_quant_request_of(&job->request.options, &job->recipe),
                              quantizer, err));
     HN_TRY(hn_calibrate(job, bed, quantizer, out, err));
-    if (job->shared && job->use != HN_TO_DELIVER)
+    if (job->shared)
         quantizer->rounded = job->shared->rounded;
     out->converted = quantizer->converted;
     out->layers = hn_quantizer_scope(arena, quantizer);

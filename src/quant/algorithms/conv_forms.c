@@ -17,7 +17,8 @@ static const struct {
 #define CYCLES_TO_ACTIVATE 0.3     /* an element, in a pass of the runtime's */
 
 /* Most of a network's error in bytes arises where a sum has few terms, or a pixel few channels:
- * there nothing averages it out. Those layers also gain least. */
+ * there nothing averages it out. Those layers also gain least. Raw input is as bad, since its
+ * channels are much alike. */
 enum { FEWEST_TERMS_IN_BYTES = 96, FEWEST_CHANNELS_IN_BYTES = 32 };
 
 enum { FILTERS_TOGETHER = 16 };
@@ -105,7 +106,8 @@ hn_conv_form hn_choose_conv_form(const hn_layer *layer, hn_extent result, hn_ari
         return (hn_conv_form){.cycles = products_of(w, result) * 2 * costs[HN_IN_FLOATS].product};
     bool may_square = w->tensor->rank == 4 && w->tensor->dims[2] == 3 && w->tensor->dims[3] == 3 &&
                       hn_has_dense_window(layer->node);
-    bool may_take_bytes = w->groups == 1 && w->inputs >= FEWEST_CHANNELS_IN_BYTES &&
+    bool may_take_bytes = w->groups == 1 && !layer->x->is_input &&
+                          w->inputs >= FEWEST_CHANNELS_IN_BYTES &&
                           w->inputs * w->taps >= FEWEST_TERMS_IN_BYTES;
     static const hn_conv_form forms[] = {
         {HN_IN_FLOATS, .winograd = false},      {HN_IN_FLOATS, .winograd = true},
