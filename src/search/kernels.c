@@ -62,7 +62,8 @@ bool hn_kernels_keep_budget(const hn_testbed *bed, const hn_kernel_figures *figu
 static hn_candidate *make_with_kernels(hn_search_state *s, hn_plan plan, const hn_candidate *like)
 {
     hn_candidate *candidate = hn_candidate_make(s, plan, like);
-    if (!candidate->problem && !hn_uses_kernels(candidate->made.quantized))
+    const hn_model *made = candidate->made.quantized;
+    if (!candidate->problem && (!made || !hn_uses_kernels(made)))
         hn_candidate_fail(s, candidate, "no layer suits the kernels");
     return candidate;
 }

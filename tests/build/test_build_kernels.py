@@ -52,6 +52,63 @@ def test_the_search_writes_it_just_where_it_gains_a_tenth(tmp_path, source):
     assert models.items() <= contents(again).items()
 
 
+CONVOLUTIONS = """g (float[N, 3, 24, 24] x) => (float[N, 64, 24, 24] y) {
+    a = Conv<pads = [1, 1, 1, 1]>(x, first) r = Relu(a) b = Conv(r, up) s = Relu(b)
+    c = Conv(s, down) t = Relu(c) y = Conv<pads = [1, 1, 1, 1]>(t, last)
+}"""
+
+
+def convolutions():
+    shapes = {"first": (128, 3, 3, 3), "up": (256, 128, 1, 1), "down": (64, 256, 1, 1)}
+    shapes["last"] = 64, 64, 3, 3
+    return parse(CONVOLUTIONS, **{name: normal(*s, scale=0.1) for name, s in shapes.items()})
+
+
+def build_convolutions(folder, *flags):
+    """The candidates for the kernels, of a build that must repeat from its record."""
+    model = save(convolutions(), folder / "net.onnx")
+    np.savez(folder / "x.npz", x=normal(16, 3, 24, 24))
+    kernels = hone_json("build", model, "-o", "out", *QUICK, *flags, cwd=folder)["kernels"]
+    hone("build", model, "-c", "out/build_config.json", "-o", "again", *QUICK, cwd=folder)
+    models = {n: data for n, data in contents(folder / "out").items() if n.endswith(".onnx")}
+    assert models.items() <= contents(folder / "again").items()
+    assert bool(kernels["file"]) == ("model_kernels.onnx" in models)
+    return kernels["candidates"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-quant", "--input-data", "x.npz"]])
+def test_without_samples_or_quantizing_only_float_convolutions_are_tried(tmp_path, flags):
+    (candidate,) = build_convolutions(tmp_path, *flags)
+    assert (candidate["name"], candidate["problem"]) == ("float, kernels", None)
+
+
+def test_a_float_model_may_have_no_layer_for_them(tmp_path):
+    text = "g (float[N, 8, 9, 9, 9] x) => (float[N, 8, 7, 7, 7] y) { y = Conv(x, w) }"
+    model = save(parse(text, w=normal(8, 8, 3, 3, 3)), tmp_path / "net.onnx")
+    (candidate,) = hone_json("build", model, "-o", tmp_path / "out", *QUICK)["kernels"][
+        "candidates"
+    ]
+    assert candidate["problem"] == "no layer suits the kernels"
+
+
+def test_the_kernels_calibrate_in_the_run_of_static_int8(tmp_path):
+    flags = "--input-data", "x.npz", "--min-cosine", 0.9
+    assert "runs of 32" in build_convolutions(tmp_path, *flags)[0]["name"]
+    log = hone("build", "net.onnx", "-o", "loud", "-v", *QUICK, *flags, cwd=tmp_path).stderr
+    before, after = log.split("trying hone's own kernels")
+    assert "watching" in before and "watching" not in after
+
+
+def test_wide_convolutions_are_recorded(tmp_path):
+    result = build_by_recipe(
+        tmp_path, convolutions(), {"x": normal(16, 3, 24, 24)}, wide_nodes=["b"]
+    )
+    assert result["recipe"]["kernels"]["quant"]["wide_nodes"] == ["b"]
+    made = onnx.load(tmp_path / "out" / "model_kernels.onnx")
+    assert [n.op_type[:4] for n in made.graph.node[1:3]] == ["Word", "Byte"]
+    assert hone_json("inspect", tmp_path / "out" / "model_kernels.onnx")["precision"] == "dynamic"
+
+
 @pytest.mark.parametrize(
     ("flags", "reason"),
     [
