@@ -18,8 +18,7 @@ enum { AREA_OUTPUTS = 512 };
 
 typedef struct job {
     hk_block block; /* what all blocks share */
-    /* A unit is a token, a square or a row. No block crosses from one stretch of them to the next.
-     */
+    /* A unit is a token, a square or a row. A block lies within one stretch of them. */
     size_t units, stretch, units_a_block, panels_a_part;
     size_t steps_at, work_at; /* in a thread's memory */
 } job;

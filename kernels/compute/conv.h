@@ -2,9 +2,8 @@
  *
  * - By patches. The inputs under the window are one token, which is multiplied by each filter.
  * - By area, for few channels. It is the same, but patches are read from one copy of the picture.
- * - By squares, which is Winograd's F(4x4, 3x3). A square of 6 by 6 pixels becomes 36 points. Each
- * is a token with filters of its own, and their products become 4 by 4 outputs. That takes a
- * quarter of the multiplications.
+ * - By squares, which is Winograd's F(4x4, 3x3). A square of 6 by 6 pixels becomes 36 points.
+ *   Each is a token with filters of its own, and their products become 4 by 4 outputs.
  * - By small squares, for bytes: 16 points for 2 by 2 outputs.
  * - By channel, for a depthwise one in floats.
  *
@@ -52,7 +51,7 @@ typedef struct hk_conv {
     float *bias, *result_scale, *result_shift; /* by filter; the last two may be NULL */
     float *gains;                              /* by element of a token, or NULL */
     const float *zeros;                        /* a pixel of the padding */
-    hk_linear bytes;                           /* which then owns the weights and their scales */
+    hk_linear bytes;                           /* for bytes; it owns their weights and scales */
 } hk_conv;
 
 /* The shapes must be checked already. Returns what is wrong with the weights, or NULL. Free the
@@ -76,10 +75,11 @@ bool hk_conv_run(const hk_conv *layer, const hk_conv_call *call, const hk_host *
  * Rounding adds at most 128 to each norm. */
 enum { HK_WORD_TOKEN_NORM = 32600, HK_WORD_FILTER_NORM = 65400 };
 
-enum { HK_SQUARE = 6, HK_SQUARE_POINTS = 36, HK_SQUARE_OUTPUTS = 4, HK_SMALL_OUTPUTS = 2 };
+enum { HK_SQUARE = 6, HK_SQUARE_POINTS = 36, HK_SQUARE_OUTPUTS = 4 };
+enum { HK_SMALL_SQUARE = 4, HK_SMALL_POINTS = 16, HK_SMALL_OUTPUTS = 2 };
 
-/* The transforms evaluate at 0, at plus and minus these, and at infinity. That multiplies the noise
- * of rounding by 5, and the usual 1 and 2 would by 11. */
+/* The transforms evaluate at 0, at plus and minus these, and at infinity. On each axis that
+ * multiplies the variance of rounding by 5, where the usual 1 and 2 would by 11. */
 #define HK_NEAR_POINT 0.70710678F
 #define HK_FAR_POINT 1.41421356F
 

@@ -11,8 +11,6 @@
 /* The same for every variant, so that all round alike. */
 enum { JOINED_FILTERS = 16, WORDS_PADDED_TO = 8 };
 
-enum { SMALL_SIDE = HK_SMALL_OUTPUTS + 2, SMALL_POINTS = SMALL_SIDE * SMALL_SIDE };
-
 static size_t groups_to_join(const hk_conv_settings *is)
 {
     size_t count = JOINED_FILTERS / (is->filters / is->groups);
@@ -40,7 +38,7 @@ static void lay_out(hk_conv *layer)
     layer->groups = method == HK_BY_CHANNEL ? 1 : is->groups / groups_to_join(is);
     layer->inputs = is->inputs / layer->groups;
     layer->filters = is->filters / layer->groups;
-    layer->points = method == HK_BY_SQUARES ? HK_SQUARE_POINTS : is->winograd ? SMALL_POINTS : 1;
+    layer->points = method == HK_BY_SQUARES ? HK_SQUARE_POINTS : is->winograd ? HK_SMALL_POINTS : 1;
     layer->depth = (is->winograd ? 1 : is->taps) * (method == HK_BY_CHANNEL ? 1 : layer->inputs);
     size_t padding = is->arithmetic == HK_IN_BYTES ? 2 * is->run : WORDS_PADDED_TO;
     layer->padded_depth = hk_round_up(layer->depth, padding);
@@ -100,10 +98,11 @@ static void transform_filter(const hk_conv *layer, const float *filter, size_t p
                                               AT(HK_FAR_POINT, 6.0F),
                                               AT(-HK_FAR_POINT, 6.0F),
                                               {0, 0, 1}};
-    static const float small[SMALL_SIDE][3] = {AT(0, 1.0F), AT(1, 2.0F), AT(-1, 2.0F), {0, 0, 1}};
+    static const float small[HK_SMALL_SQUARE][3] = {
+        AT(0, 1.0F), AT(1, 2.0F), AT(-1, 2.0F), {0, 0, 1}};
     bool is_large = layer->method == HK_BY_SQUARES;
-    const float *down = is_large ? large[point / HK_SQUARE] : small[point / SMALL_SIDE];
-    const float *across = is_large ? large[point % HK_SQUARE] : small[point % SMALL_SIDE];
+    const float *down = is_large ? large[point / HK_SQUARE] : small[point / HK_SMALL_SQUARE];
+    const float *across = is_large ? large[point % HK_SQUARE] : small[point % HK_SMALL_SQUARE];
     size_t inputs = layer->inputs;
     memset(out, 0, layer->padded_depth * sizeof(float));
     for (size_t row = 0; row < 3; row++, filter += 3 * inputs)
@@ -214,7 +213,7 @@ static const char *pack_bytes(hk_conv *layer, size_t depth, size_t columns, int 
 }
 
 /* Of a square whose pixels are all alike, only this point is not 0. It is the sum of four. */
-enum { EVEN_POINT = SMALL_SIDE + 1 };
+enum { EVEN_POINT = HK_SMALL_SQUARE + 1 };
 
 /* What rounding that point's weights takes from an output, on average. */
 static float mean_error(const hk_conv *layer, const void *means, const float *weights,
@@ -232,15 +231,15 @@ static float mean_error(const hk_conv *layer, const void *means, const float *we
 static const char *pack_small_squares(hk_conv *layer, const hk_conv_constants constants,
                                       float *filter, float *transformed)
 {
-    size_t columns = layer->variant->columns, all = layer->panels * SMALL_POINTS * columns;
+    size_t columns = layer->variant->columns, all = layer->panels * HK_SMALL_POINTS * columns;
     size_t depth = layer->padded_depth;
     int8_t *codes = calloc(all, depth);
     if (!codes)
         return NO_MEMORY;
     for (size_t i = 0; i < layer->filters; i++) {
         read_filter(layer, constants, i, filter);
-        for (size_t point = 0; point < SMALL_POINTS; point++) {
-            size_t at = (i / columns * SMALL_POINTS + point) * columns + i % columns;
+        for (size_t point = 0; point < HK_SMALL_POINTS; point++) {
+            size_t at = (i / columns * HK_SMALL_POINTS + point) * columns + i % columns;
             transform_filter(layer, filter, point, transformed);
             layer->scales[at] =
                 round_to_bytes(transformed, depth, layer->is.run, codes + at * depth);

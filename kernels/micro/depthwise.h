@@ -4,7 +4,7 @@
 #define HK_MICRO_DEPTHWISE_H
 
 #include "micro/ending.h"
-#include "micro/patches.h"
+#include "micro/spots.h"
 
 /* Its table has lines of pixels, which each meet `taps` weights in a row. Where a kernel has no
  * code of its own, a line is for one tap. */

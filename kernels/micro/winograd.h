@@ -5,7 +5,8 @@
 
 #include "micro/ending.h"
 #include "micro/lines.h"
-#include "micro/patches.h"
+#include "micro/spots.h"
+#include "micro/words.h"
 
 HK_INLINE floats plus_times(floats x, float factor, floats y)
 {

@@ -45,11 +45,13 @@ static hk_axis sweep_axis(hk_node *node, const hk_window *w, hk_axis axis, size_
         after = both - axis.before;
     }
     size_t padded = axis.before + inputs + after;
-    if (!hk_require(node, inputs > 0 && padded + w->rounds_up * (axis.stride - 1) >= reach,
+    /* As in the runtime, a first window may overhang by less than a stride. */
+    if (!hk_require(node, inputs > 0 && padded + axis.stride > reach,
                     "an axis of 'x' has size %zu, which is too small for a window of %zu", inputs,
                     reach))
         return axis;
-    axis.outputs = (padded + w->rounds_up * (axis.stride - 1) - reach) / axis.stride + 1;
+    size_t rest = padded > reach ? padded - reach : 0;
+    axis.outputs = (rest + w->rounds_up * (axis.stride - 1)) / axis.stride + 1;
     /* No window that only rounding adds may start in the padding behind. */
     axis.outputs -= w->rounds_up && (axis.outputs - 1) * axis.stride >= axis.before + inputs;
     return axis;

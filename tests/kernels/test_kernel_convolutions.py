@@ -158,6 +158,39 @@ def test_what_would_change_the_result_is_not_fused(tmp_path, body, left):
     assert others(made).keys() - {"Transpose"} == left
 
 
+@pytest.mark.parametrize(
+    "pool",
+    [
+        "MaxPool<kernel_shape = [3, 3], strides = [2, 2]>",
+        "AveragePool<kernel_shape = [5, 5], strides = [5, 5]>",
+        "AveragePool<kernel_shape = [5, 5], strides = [5, 5], count_include_pad = 1>",
+    ],
+)
+def test_a_pool_may_overhang_a_small_picture(tmp_path, pool):
+    model = network(f"c = Conv{SAME}(x, w1) y = {pool}(c)")
+    assert kinds(check(tmp_path, model, feeds=[{"x": normal(1, C, 2, 4)}], mode=None))["Pool"] == 1
+
+
+@pytest.mark.parametrize(
+    ("last", "left"),
+    [
+        ('Conv<strides = [2, 2], auto_pad = "SAME_UPPER">(c, p1)', None),
+        ('Conv<strides = [4, 4], auto_pad = "SAME_UPPER">(c, p1)', "Conv"),
+        ("MaxPool<kernel_shape = [2, 2], strides = [1, 70000]>(c)", "MaxPool"),
+    ],
+)
+def test_a_stride_far_beyond_its_window_stays_with_the_runtime(tmp_path, last, left):
+    model = network(f"c = Conv{SAME}(x, w1) y = {last}")
+    made = check(tmp_path, model, {"x": normal(8, C, 13, 13)}, [{"x": normal(1, C, 16, 16)}], None)
+    assert kinds(made).keys() - {"FloatConv", "Transpose"} == {left} - {None}
+
+
+def test_an_infinite_factor_is_not_fused(tmp_path):
+    column = np.where(np.arange(C) == 3, np.inf, 2).astype(np.float32)[:, None, None]
+    body = f"c = Conv{SAME}(x, w1) s = Sigmoid(c) m = Mul(s, column) y = Tanh(m)"
+    assert kinds(check(tmp_path, network(body, column=column), mode=None))["Mul"] == 1
+
+
 def test_a_value_that_others_read_keeps_its_name_and_layout(tmp_path):
     model = network(f"c = Conv{SAME}(x, w1) i = InstanceNormalization(c, b1, b2) y = Conv(i, w2)")
     model.graph.output.append(onnx.helper.make_tensor_value_info("c", 1, ["N", C, "H", "W"]))

@@ -31,22 +31,33 @@ static bool all_within(hn_ints list, int count, int64_t least)
     return list.count == 0 || list.count == count;
 }
 
+bool hn_window_suits_kernels(const hn_node *node, hn_ints taps)
+{
+    hn_ints strides = hn_attr_ints(node, "strides");
+    /* For a stride beyond the window the runtime pads by a negative amount, which from -2 on may
+     * move the window. */
+    for (int i = 0; i < strides.count && i < taps.count; i++)
+        if (strides.items[i] > taps.items[i] + (node->op == HN_OP_Conv) &&
+            hn_starts_with(hn_attr_string(node, "auto_pad"), "SAME"))
+            return false;
+    return all_within(taps, taps.count, 1) && all_within(strides, taps.count, 1) &&
+           all_within(hn_attr_ints(node, "dilations"), taps.count, 1) &&
+           all_within(hn_attr_ints(node, "pads"), 2 * taps.count, 0);
+}
+
 const char *hn_conv_obstacle(const hn_layer *layer)
 {
     if (layer->reason)
         return layer->reason;
-    const hn_node *node = layer->node;
     const hn_weight *w = layer->weight;
-    int axes = w->tensor->rank - 2;
-    if (axes > 2)
+    hn_ints taps = {w->tensor->dims + 2, w->tensor->rank - 2};
+    if (taps.count > 2)
         return "it has more than two spatial axes";
     if (layer->addend && !hn_constant(layer->addend))
         return "its bias is not a constant";
     bool fits = w->inputs * w->taps <= HK_MOST_INPUTS && w->groups <= HK_MOST_INPUTS &&
-                all_within(hn_attr_ints(node, "strides"), axes, 1) &&
-                all_within(hn_attr_ints(node, "dilations"), axes, 1) &&
-                all_within(hn_attr_ints(node, "pads"), 2 * axes, 0);
-    return fits ? NULL : "its window is too large";
+                hn_window_suits_kernels(layer->node, taps);
+    return fits ? NULL : "its window or its stride is too large";
 }
 
 bool hn_has_dense_window(const hn_node *conv)

@@ -20,6 +20,9 @@ typedef struct hn_conv_form {
     double cycles; /* for one sample */
 } hn_conv_form;
 
+/* Of a Conv or a pool, whose window has that shape. */
+bool hn_window_suits_kernels(const hn_node *node, hn_ints taps);
+
 /* Why no kernel can take the convolution, or NULL. */
 const char *hn_conv_obstacle(const hn_layer *layer);
 

@@ -84,7 +84,7 @@ static const hn_tensor *by_channel(const hn_value *value, const hn_value *pictur
 {
     const hn_tensor *tensor = hn_constant(value);
     int axis = tensor ? tensor->rank - hn_rank(picture) + 1 : 0;
-    if (!tensor || axis > 1)
+    if (!tensor || axis > 1 || !hn_tensor_is_finite(tensor))
         return NULL;
     bool fits = tensor->count == channels && axis >= 0 && (size_t)tensor->dims[axis] == channels;
     return fits || tensor->count == 1 ? tensor : NULL;

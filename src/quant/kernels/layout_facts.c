@@ -1,8 +1,8 @@
 /* Which nodes can run with their channels last. */
 #include "kernels/operators.h"
 #include "ops/traits.h"
+#include "quant/algorithms/conv_forms.h"
 #include "quant/kernels/layout.h"
-#include "quant/layer.h"
 #include "quant/values.h"
 #include "rewrite/facts.h"
 
@@ -44,18 +44,13 @@ bool hn_is_pool(const hn_node *node)
         return node->op == HN_OP_GlobalMaxPool || hn_averages_picture(node);
     hn_ints pads = hn_attr_ints(node, "pads"), taps = hn_attr_ints(node, "kernel_shape");
     for (int i = 0; taps.count > 0 && i < pads.count; i++)
-        if (pads.items[i] < 0 || pads.items[i] >= taps.items[i % taps.count])
+        if (pads.items[i] >= taps.items[i % taps.count])
             return false;
     /* Releases of the runtime differ in what these two do where they round up. */
     bool is_plain = !hn_attr_int(node, "count_include_pad") &&
                     hn_streq(hn_attr_string(node, "auto_pad"), "NOTSET");
-    /* It also pads by a negative amount for a stride beyond the window. */
-    hn_ints strides = hn_attr_ints(node, "strides");
-    for (int i = 0; i < strides.count && i < taps.count; i++)
-        if (strides.items[i] > taps.items[i] &&
-            hn_starts_with(hn_attr_string(node, "auto_pad"), "SAME"))
-            return false;
-    return node->output_count == 1 && hn_all_are(hn_attr_ints(node, "dilations"), 1) &&
+    return node->output_count == 1 && hn_window_suits_kernels(node, taps) &&
+           hn_all_are(hn_attr_ints(node, "dilations"), 1) &&
            (is_plain || !hn_attr_int(node, "ceil_mode"));
 }
 

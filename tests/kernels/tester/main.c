@@ -69,5 +69,5 @@ int main(void)
         print_message("%s%s\n", variant->name, i < 2 ? ", emulated" : "");
         failures += test_linear_layers() + test_attention() + test_convolutions() + test_pools();
     }
-    return failures;
+    return failures + test_blocks();
 }

@@ -30,5 +30,6 @@ int test_linear_layers(void);
 int test_attention(void);
 int test_convolutions(void);
 int test_pools(void);
+int test_blocks(void); /* which is the same for every variant */
 
 #endif
