@@ -7,7 +7,7 @@
 static const double most_from_layouts = 1.35, most_from_fusions = 1.15;
 
 /* Two candidates whose times differ by this factor need not be timed side by side. */
-static const double clear_gain = 1.25;
+static const double clear_gain = 1.25, clear_gain_over_input = 1.15;
 
 static const double least_size_gain = 1.01;
 
@@ -108,6 +108,8 @@ static void offer_as_best(hn_search_state *s, hn_candidate *candidate)
     if (candidate == best || candidate->was_offered || !hn_candidate_passes(s, candidate))
         return;
     candidate->was_offered = true;
+    /* The input has no error in its time, since all others are measured against it. */
+    double clear = best->hash == s->input->hash ? clear_gain_over_input : clear_gain;
     bool is_better;
     if (s->request->for_size) {
         is_better = (double)candidate->bytes * least_size_gain < (double)best->bytes;
@@ -115,8 +117,7 @@ static void offer_as_best(hn_search_state *s, hn_candidate *candidate)
             candidate->outcome = "slower than the input";
             is_better = false;
         }
-    } else if (candidate->time * clear_gain < best->time ||
-               best->time * clear_gain < candidate->time) {
+    } else if (candidate->time * clear < best->time || best->time * clear < candidate->time) {
         is_better = candidate->time < best->time;
     } else if (hn_is_float(candidate) && !hn_is_float(best)) {
         is_better = !hn_is_faster(s, best, candidate, HN_GAIN_LOSSY);

@@ -33,12 +33,15 @@ static const hint hints[] = {
 /* A share of a candidate's time. A gain in less than this is too small to measure. */
 static const double least_share = 0.02;
 
-static double share_of_stems(const hn_workload *workload)
+/* Without those that a quantized candidate keeps in float. */
+static double share_of_stems(const hn_workload *workload, const hn_candidate *candidate)
 {
     double share = 0;
     for (size_t i = 0; i < workload->nodes.count; i++) {
         const hn_workload_node *node = workload->nodes.items[i];
-        share += node->kind == HN_LAYER_CONVOLUTION && node->is_small ? node->share : 0;
+        if (node->kind == HN_LAYER_CONVOLUTION && node->is_small &&
+            !hn_strings_has(candidate->plan.kept, node->name))
+            share += node->share;
     }
     return share;
 }
@@ -54,7 +57,7 @@ static bool may_gain(const hn_search_state *s, const hn_candidate *candidate, co
         s->found->workload.thin < s->found->workload.product / 2 &&
         hn_session_threads(s->bed->judge->original.session) == 1)
         return false;
-    double share = h->for_stems ? share_of_stems(&s->found->workload)
+    double share = h->for_stems ? share_of_stems(&s->found->workload, candidate)
                                 : hn_workload_share(&s->found->workload, h->op_types);
     /* A float model that has fallen behind needs more than a little. */
     double behind =
