@@ -103,10 +103,12 @@ static hn_candidate *try_plan(hn_search_state *s, hn_plan plan, double to_beat)
         candidate = if_promising(s, first_accurate_form(s, candidate), to_beat);
     if (!candidate)
         return NULL;
-    hn_candidate *passing = !hn_is_float(candidate)
-                                ? hn_keep_sensitive_layers(s, candidate, to_beat)
-                            : hn_candidate_passes(s, candidate) ? candidate
-                                                                : NULL;
+    /* Ranking takes long, so beside a rival there must be much to gain. */
+    bool may_rank =
+        !hn_is_float(candidate) && (!s->has_rival || candidate->time * HN_GAIN_KERNELS < to_beat);
+    hn_candidate *passing = hn_candidate_passes(s, candidate) ? candidate
+                            : may_rank ? hn_keep_sensitive_layers(s, candidate, to_beat)
+                                       : NULL;
     if (passing != candidate)
         hn_candidate_drop(s, candidate, "over the budget");
     if (!passing || !hn_is_slower_at_prompt(s, passing))

@@ -9,8 +9,8 @@
 #include "search/ranking.h"
 
 /* Once some choice keeps the budget, only so many more are judged. Each gains less than the last,
- * and fits the judging samples a little more. */
-enum { MOST_REFINEMENTS = 5 };
+ * and fits the judging samples a little more. A decoder's verdict takes far longer. */
+enum { MOST_REFINEMENTS = 5, MOST_FOR_A_DECODER = 3 };
 
 typedef struct mixer {
     hn_testbed *bed;
@@ -232,8 +232,9 @@ static hone_status check_choice(void *user, const bool *quantized, bool *meets, 
         /* This choice is too costly to be the best. Reporting that it meets the budget makes the
          * ranking try fewer kept layers. */
         *meets = is_too_costly(m, quantized);
-        bool futile = m->best && (m->refinements == MOST_REFINEMENTS ||
-                                  saved < sum_of(m, savings, m->best) + least_gain);
+        size_t most = m->bed->judge->stepping.decoder ? MOST_FOR_A_DECODER : MOST_REFINEMENTS;
+        bool futile =
+            m->best && (m->refinements == most || saved < sum_of(m, savings, m->best) + least_gain);
         if (*meets || futile || must_miss(m, quantized))
             return HONE_OK;
     }
