@@ -136,14 +136,20 @@ static double expected_cost(const hn_search_state *s, const hn_candidate *candid
                               hn_share_to_keep(candidate->verdict.with_margin));
 }
 
-/* For one that misses the budget, and is expected to lose to another quantized model. Ranking takes
- * long, so there must be much to gain, and a miss that a few layers could explain. */
-static bool is_worth_ranking(hn_search_state *s, const hn_candidate *candidate)
+/* For one that misses the budget. Ranking takes long, so one that is expected to lose must have
+ * much to gain, and a miss that a few layers could explain. */
+static bool is_worth_ranking(hn_search_state *s, const hn_candidate *candidate, bool may_lose)
 {
     const double far_over = 10;
-    return hn_wider_precision(s, candidate->plan.precision) != HN_PRECISION_AUTO ||
-           (candidate->time * most_from_fusions < hn_best(s)->time &&
-            candidate->verdict.with_margin < far_over);
+    const hn_candidate *best = hn_best(s);
+    if (hn_wider_precision(s, candidate->plan.precision) != HN_PRECISION_AUTO)
+        return true;
+    /* It rounds the same products more coarsely, so it would keep still more of them in float. */
+    if (candidate->plan.precision == HN_PRECISION_INT8 && !hn_is_convolutional(s) &&
+        best->plan.precision == HN_PRECISION_DYNAMIC && best->plan.mixing)
+        return false;
+    return !may_lose || (candidate->time * most_from_fusions < best->time &&
+                         candidate->verdict.with_margin < far_over);
 }
 
 /* Tuning comes before the budget, as it changes which layers there are. Under a time limit it comes
@@ -162,7 +168,7 @@ static hn_candidate *improve_for_speed(hn_search_state *s, hn_candidate *candida
     double to_beat = hn_best(s)->time / (hn_is_float(hn_best(s)) ? HN_GAIN_LOSSY : 1);
     if (!hn_candidate_passes(s, candidate) && candidate->time < to_beat) {
         candidate = hn_try_more_accurate(s, candidate);
-        if (may_lose && !hn_candidate_passes(s, candidate) && !is_worth_ranking(s, candidate))
+        if (!hn_candidate_passes(s, candidate) && !is_worth_ranking(s, candidate, may_lose))
             return candidate;
         hn_candidate *mixed = hn_keep_sensitive_layers(s, candidate, to_beat);
         if (!mixed)

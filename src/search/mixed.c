@@ -34,12 +34,12 @@ size_t hn_ranking_sample_count(const hn_model *model)
     return (size_t)fmin(most, fmax(fewest, bytes_per_trial / (double)hn_model_encoded_size(model)));
 }
 
+/* A classifier's error lies in its few uncertain samples, so it cannot do with fewer. */
 size_t hn_quick_ranking_sample_count(const hn_model *model, const hn_judge *judge)
 {
-    enum { MANY_VALUES = 512, VERY_MANY_VALUES = 16384, SHARE = 4 };
-    size_t usual = hn_ranking_sample_count(model), values = judge->values_per_sample;
-    size_t fewest = values >= VERY_MANY_VALUES ? 1 : values >= MANY_VALUES ? 2 : usual;
-    return usual / SHARE > fewest ? usual / SHARE : fewest;
+    enum { MANY_VALUES = 16384, SHARE = 4 };
+    size_t usual = hn_ranking_sample_count(model);
+    return judge->values_per_sample >= MANY_VALUES ? usual / SHARE : usual;
 }
 
 /* NULL stands for ones, and for all layers. */

@@ -24,7 +24,6 @@ static void list_layers(hn_layers *layers, const hn_quant_scope *scope)
 static hone_status prepare_ranking(source *s, const hn_quantize_job *job, const hn_testbed *bed,
                                    hone_error *err)
 {
-    enum { FEWEST_TO_SHOW_CLIPPING = 5 }; /* with fewer, a search saves the time */
     hn_arena *arena = job->bench->arena;
     const hn_quantizer *quantizer = &s->quantizer;
     hn_picks fitting = bed->split.fitting, others = {0}, *ranking = &s->layers.ranking;
@@ -33,8 +32,7 @@ static hone_status prepare_ranking(source *s, const hn_quantize_job *job, const 
     *ranking = hn_picks_thin(arena, fitting, count);
     bool clips =
         job->recipe.mode == HN_QUANT_STATIC || job->recipe.activation_scale == HN_SCALE_FIXED;
-    if (!clips || !hn_wants_calibration(job) || fitting.count < 2 ||
-        (job->shared && count < FEWEST_TO_SHOW_CLIPPING))
+    if (!clips || !hn_wants_calibration(job) || fitting.count < 2 || count < 2)
         return HONE_OK;
     *ranking = hn_picks_thin(arena, *ranking, (fitting.count + 2) / 3);
     for (size_t i = 0, next = 0; i < fitting.count; i++) {
