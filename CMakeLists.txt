@@ -6,6 +6,7 @@ option(HONE_WERROR "Treat warnings as errors" OFF)
 option(HONE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(HONE_FUZZ "Link the fuzz targets with libFuzzer (needs Clang)" OFF)
 set(HONE_ORT_LIBRARY "" CACHE FILEPATH "An ONNX Runtime library that hone tries at run time")
+set(HONE_PYTHON "" CACHE FILEPATH "A Python with the extras, which hone tries at run time")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -47,7 +48,8 @@ target_include_directories(libhone SYSTEM PRIVATE ${HONE_ORT_INCLUDE_DIR} ${HONE
 set_property(SOURCE src/data/image/bmp.c PROPERTY COMPILE_OPTIONS
   -isystem${HONE_STB_INCLUDE_DIR} -Wno-unused-function)
 target_compile_definitions(libhone PRIVATE
-  HONE_VERSION="${PROJECT_VERSION}" HONE_ORT_LIBRARY="${HONE_ORT_LIBRARY}")
+  HONE_VERSION="${PROJECT_VERSION}" HONE_ORT_LIBRARY="${HONE_ORT_LIBRARY}"
+  HONE_PYTHON="${HONE_PYTHON}")
 target_link_libraries(libhone PUBLIC PkgConfig::DEPENDENCIES Threads::Threads ${CMAKE_DL_LIBS} m)
 
 add_executable(hone ${program_sources})

@@ -3,6 +3,7 @@ DEPS ?= build/deps
 BUILD ?= build
 JOBS ?= $(shell nproc)
 PYTHON := $(DEPS)/venv/bin/python
+EXTRAS := $(DEPS)/extras/bin/python
 ORT_HEADER := $(DEPS)/include/onnxruntime_c_api.h
 PACKAGES := gcc libc6-dev cmake ninja-build pkg-config ca-certificates python3-venv \
 	libjansson-dev libyaml-dev libzip-dev libxxhash-dev libjpeg-dev libpng-dev libwebp-dev \
@@ -111,7 +112,7 @@ configure: $(ORT_HEADER) $(DEPS)/venv/installed
 	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DHONE_TESTS=ON $(CMAKE_FLAGS) \
 		-DHONE_ORT_INCLUDE_DIR="$(abspath $(DEPS)/include)" \
 		-DHONE_ORT_LIBRARY="$$(realpath $(DEPS)/venv/lib/*/site-packages/onnxruntime/capi/libonnxruntime.so.*)" \
-		>/dev/null
+		-DHONE_PYTHON="$(abspath $(EXTRAS))" >/dev/null
 
 clean:
 	rm -rf build

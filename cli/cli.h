@@ -32,13 +32,14 @@ struct cli_call {
     struct cli_log *log;
     hone_options *options;
     hone_model *model, *reference;
-    hone_result *result; /* stays NULL if the command prints for itself */
+    const char *parts, *reference_parts; /* the folders of a model of several files, or NULL */
+    hone_result *result;                 /* stays NULL if the command prints for itself */
     const char *default_output;
 };
 
 /* Each command is in a file of its name. */
 extern const cli_command cli_build, cli_inspect, cli_optimize, cli_quantize, cli_eval, cli_perf,
-    cli_sys, cli_analyze, cli_compile, cli_run, cli_report, cli_config, cli_extract;
+    cli_sys, cli_analyze, cli_compile, cli_run, cli_report, cli_config, cli_extract, cli_export;
 
 /* commands.c */
 
@@ -50,6 +51,9 @@ hone_status cli_prepare_files(const cli_call *call, hone_error *err);
 
 /* Opens the model, and the reference if there is one. */
 hone_status cli_open_model(cli_call *call, hone_error *err);
+
+/* The same for a command that takes an ID or a folder too. It may set `parts` in place of them. */
+hone_status cli_find_model(cli_call *call, hone_error *err);
 
 /* What -o names, or else the model's path with `suffix` in place of its extension, moved to
  * --output-dir if that is given. Call it before the work, since it may refuse that name. */
@@ -104,7 +108,7 @@ cli_reading cli_alias_of(const char *command, const cli_word *word);
 hone_status cli_refuse_foreign(const char *command, const char *typed, const cli_word *word,
                                hone_error *err);
 
-/* Adds to the error of opening `path`, if that may be the name of a model on a hub. */
+/* Adds to the error of opening `path`, if that may be the ID of a model. */
 void cli_explain_missing_model(const char *path, hone_error *err);
 
 /* winmlrunner.c */

@@ -1,5 +1,6 @@
 /* hone eval */
 #include "cli.h"
+#include "hone/hub.h"
 
 static hone_status run_eval(cli_call *call, hone_error *err)
 {
@@ -15,10 +16,14 @@ static hone_status run_eval(cli_call *call, hone_error *err)
     const char *idle = cli_flag_not_for(call, accuracy ? HN_ACCURACY : HN_COMPARE);
     if (idle)
         return cli_fail(err, "--%s is for --mode %s", idle, accuracy ? "compare" : "accuracy");
-    HN_TRY(cli_open_model(call, err));
+    HN_TRY(cli_find_model(call, err));
     const hone_model *reference = is_own_reference ? call->model : call->reference;
-    HN_TRY((accuracy ? hone_accuracy : hone_compare)(call->model, reference, call->options,
-                                                     &call->result, err));
+    if (call->parts)
+        HN_TRY(hone_eval_parts(call->parts, is_own_reference ? call->parts : call->reference_parts,
+                               accuracy, call->options, &call->result, err));
+    else
+        HN_TRY((accuracy ? hone_accuracy : hone_compare)(call->model, reference, call->options,
+                                                         &call->result, err));
     return cli_save_result(call, err);
 }
 
@@ -27,8 +32,8 @@ const cli_command cli_eval = {
     .summary = "Compare a model with another, or measure its accuracy",
     .usage = "MODEL (--reference FILE | --mode accuracy) [FLAGS]",
     .description = "Runs two models on the same inputs and exits 1 unless each output keeps the "
-                   "budget of its kind, or counts how "
-                   "often a classifier is right.",
+                   "budget of its kind, or measures the accuracy, or the task's own metric, on "
+                   "labelled samples.",
     .examples = "  hone eval small.onnx --reference model.onnx --input-data samples.npz\n"
                 "  hone eval small.onnx --mode compare --reference model.onnx --per-layer\n"
                 "  hone eval model.onnx --ep cuda --reference-ep cpu\n"

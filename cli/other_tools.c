@@ -59,29 +59,31 @@ static const row aliases[] = {
     {"perf", "--op-tracing=basic", "--op-tracing"},
     {"perf", "--no-monitor", "--monitor=false"},
     {"perf", "--memory", ""},
+    {"export", "--dynamo", ""},
     {"run", "-f --file", "--input-data"},
     {0},
 };
 
-#define EXPORT "export it with `optimum-cli export onnx --model ID DIR`, and name the .onnx file"
-#define FROM_SAMPLES "save the samples as an .npz file or a folder of images for --input-data"
-
 static const row refusals[] = {
-    {"hone", "export", "hone starts from ONNX; for a Hugging Face model, " EXPORT},
     {"hone", "catalog", "hone keeps no list of models; 'hone analyze' says if yours will run"},
     {"hone", "serve", "hone has no server; 'hone run' runs a model on its samples"},
     {"hone", "-v -vv -vvv --verbose --debug", "give -v after the command"},
     {"hone", "-q --quiet --no-color", "give it after the command"},
 
-    {NULL, "--label-mapping", "give --labels a file with each sample's class number"},
+    {NULL, "--label-mapping",
+     "hone matches the names of classes itself; or give --labels a file with each sample's number"},
+    {NULL, "--dataset-script --trust-remote-code",
+     "hone runs no code of a model or a data set; save the data to a folder, or give hone.export() "
+     "the module"},
+    {NULL, "--shuffle --streaming",
+     "hone streams and shuffles a set from the hub, and reads a local one in order; drop it"},
     {NULL,
-     "-t --task --model-id --dataset --dataset-name --dataset-revision --dataset-script --split "
-     "--shuffle --streaming --column",
-     "hone knows no Hugging Face tasks or data sets; " FROM_SAMPLES},
-    {NULL,
-     "--model-type --model-class --library --submodel --export-config --dynamic-axes "
-     "--trust-remote-code --export-type --runtime=pytorch",
-     "hone loads no Hugging Face model; " EXPORT},
+     "--model-type --model-class --library --submodel --export-config --export-type "
+     "--runtime=pytorch",
+     "--task chooses what hone exports; for another graph, give hone.export() the module"},
+    {NULL, "--dynamic-axes",
+     "the batch and the length are always dynamic; 'hone build --dim NAME=N' fixes one"},
+    {"export", "--no-dynamo", "hone exports through torch.export alone; drop it"},
     {NULL, "--shape-config --input-specs", "give the sizes as --dim NAME=N or --shape INPUT=AxB"},
     {NULL, "--module", "hone sees no PyTorch modules; 'hone extract' cuts a part out of a model"},
     {NULL, "--schema", "'hone inspect' lists a model's inputs, which the samples must hold"},
@@ -101,14 +103,14 @@ static const row refusals[] = {
      "hone makes one pass at a time; run 'hone quantize' on the output of the last, and for int4 "
      "with fp16 begin with fp16"},
     {"compile", "--model+", "hone shares no context between models; compile each by itself"},
-    {"eval", "--model+",
-     "hone knows no models of several parts; give each by itself, with --reference"},
+    {"eval", "--model+", "for a model of several parts, name their folder"},
     {"analyze compile eval perf quantize", "-c --config",
      "a build config is for 'hone build -c FILE'; give this command the settings as flags"},
     {NULL, "--config=.toml", "a config is JSON or YAML, as in winml; write `key: value` lines"},
     {FORMATTED, "--format", "the formats are text and json, and for sys also compact"},
     {"inspect", "-H --hierarchy", "an ONNX file has no modules; --nodes lists its nodes"},
-    {"inspect", "--list-tasks", "hone knows no Hugging Face tasks; it takes any ONNX model"},
+    {"inspect", "--list-tasks",
+     "the manual lists them, and so does the error for an unknown --task"},
     {"analyze", "--save-node",
      "'hone extract' cuts out a node; -o FILE lists each with its verdict"},
     {"analyze", "--debug", "hone's tables are built in; -o FILE gives the reason for each node"},
@@ -129,7 +131,8 @@ static const row refusals[] = {
      "a timeline"},
     {"perf", "--no-memory", "hone always measures memory; drop it"},
     {"perf", "--compare-devices", "give --ep several providers, or all"},
-    {"run", "--text -I --input -P --param", "hone has no pipelines; " FROM_SAMPLES},
+    {"run", "--text -I --input -P --param",
+     "hone has no pipelines; put the text in a file for --input-data"},
     {"run", "--connect --host --port", "hone has no server, and runs the model itself; drop it"},
 
     {"-model", "-GPUAdapterName -GPUAdapterIndex",
@@ -223,5 +226,5 @@ void cli_explain_missing_model(const char *path, hone_error *err)
         return;
     size_t size = strlen(err->message);
     snprintf(err->message + size, sizeof err->message - size,
-             "; if it is a Hugging Face ID, " EXPORT);
+             "; if it is a Hugging Face ID, run 'hone export' on it first");
 }

@@ -10,11 +10,25 @@ static hone_status time_folder(cli_call *call, hone_error *err)
     return cli_save_result(call, err);
 }
 
+static hone_status time_parts(cli_call *call, hone_error *err)
+{
+    cli_set_value(call, "model", NULL);
+    const char *idle = cli_flag_not_for(call, HN_PERF_FOLDER);
+    if (idle)
+        return cli_fail(err,
+                        "--%s is for one file, and this model has several; name one in '%s'. 'hone "
+                        "eval --reference' times them together",
+                        idle, call->parts);
+    return time_folder(call, err);
+}
+
 static hone_status run_perf(cli_call *call, hone_error *err)
 {
     if (cli_value(call, "folder"))
         return time_folder(call, err);
-    HN_TRY(cli_open_model(call, err));
+    HN_TRY(cli_find_model(call, err));
+    if (call->parts)
+        return time_parts(call, err);
     HN_TRY(hone_perf(call->model, call->reference, call->options, &call->result, err));
     const char *csv = cli_value(call, "csv");
     if (csv)

@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 STAGES = """inspect diff analyze optimize quantize extract compile compare accuracy perf perf_folder
-    run run_folder report config build system"""
+    run run_folder report config build system export"""
 
 # By the name of an option's type.
 ANNOTATIONS = {
@@ -29,6 +29,7 @@ ANNOTATIONS = {
     "dims": "Mapping[str, int]",
     "shapes": "Mapping[str, Sequence[int]]",
     "settings": "Mapping[str, str | int]",
+    "columns": "str | Sequence[str] | Mapping[str, str]",
     "kinds": "Mapping[str, str]",
     "variations": "Mapping[str, Sequence[str | int]]",
 }

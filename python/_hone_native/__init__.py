@@ -34,6 +34,7 @@ def default_runtime() -> str | None:
 def main() -> None:
     if runtime := default_runtime():
         os.environ["HONE_ORT_LIB"] = runtime
+    os.environ.setdefault("HONE_PYTHON", sys.executable)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and that is inherited
     program = native_file("hone")
     os.execv(program, [program, *sys.argv[1:]])

@@ -13,6 +13,7 @@ from ._errors import (
     NoRuntimeError,
     RunError,
 )
+from ._export import export
 from ._library import kernels_path
 from ._library import version as _version
 from ._model import ONNXModel
@@ -69,6 +70,7 @@ __all__ = [
     "compile",
     "compilers",
     "diff",
+    "export",
     "extract",
     "generate_build_config",
     "inspect",

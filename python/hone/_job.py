@@ -7,6 +7,7 @@ import math
 import os
 import queue
 import shutil
+import sys
 import tempfile
 import threading
 import weakref
@@ -19,9 +20,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ._datum import read_pair
-from ._errors import ArgumentError
+from ._errors import ArgumentError, DataError
 from ._library import call, create, library
-from ._samples import add_samples
+from ._samples import add_samples, texts_in
 
 T = TypeVar("T")
 
@@ -110,6 +111,11 @@ class Job:
         self._measure, self._limit = _take_measure(given)
         if isinstance(given.get("config"), Mapping):
             given["config"] = self._write_config(given["config"])
+        if (texts := texts_in(given.get("input_data"))) is not None:
+            given["input_data"] = self._write_texts(texts, given.get("labels"))
+            given = {k: v for k, v in given.items() if k != "labels" or not _is_list(v)}
+        if sys.executable:
+            given["python"] = sys.executable
         in_memory = not isinstance(given.get("input_data", ""), str | os.PathLike)
         data = given.pop("input_data") if in_memory else None
         if _is_list(given.get("labels")):
@@ -127,6 +133,15 @@ class Job:
         if isinstance(quant, Mapping) and (saved := quant.get("calibration_save_path")):
             config["quant"] = {**quant, "calibration_save_path": Path(saved).absolute()}
         path.write_text(json.dumps(config, default=_plain), encoding="utf-8")
+        return path
+
+    def _write_texts(self, rows: list[dict[str, Any]], labels: Any) -> Path:
+        if _is_list(labels):
+            if len(labels := list(labels)) != len(rows):
+                raise DataError(f"there are {len(labels)} labels for {len(rows)} texts")
+            rows = [row | {"label": label} for row, label in zip(rows, labels, strict=True)]
+        path = Path(scratch_folder(self), "texts.json")
+        path.write_text(json.dumps(rows, default=_plain), encoding="utf-8")
         return path
 
     def run(self, work: Callable[[], T]) -> T:

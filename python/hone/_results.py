@@ -44,6 +44,13 @@ class Result(Mapping[str, Any]):
         self.csv = _render(result, Format.CSV)
         self.html = _render(result, Format.HTML)
 
+    @classmethod
+    def of(cls, document: dict[str, Any], text: str) -> Result:
+        """For work that is done in Python."""
+        result = cls.__new__(cls)
+        result._document, result._text, result.csv, result.html = document, text, None, None
+        return result
+
     @property
     def passed(self) -> bool:
         """False where the command exits with 1: models differ, nodes are unsupported."""
@@ -88,13 +95,16 @@ class BuildResult(Result):
     """Of build. `final_onnx_path` is the model to ship.
 
     `kernels_onnx_path` is a faster one for a session that loads kernels_path(), or None.
+    For a model of several parts, both are of the first, and `onnx_paths` has all.
     """
 
     def __init__(self, result: Handle, folder: Path) -> None:
         super().__init__(result)
         self.output_dir = folder
-        self.final_onnx_path = folder / "model.onnx"
-        faster = self["kernels"]["file"]
+        self.onnx_paths = [folder / name for name in self.get("files", ["model.onnx"])]
+        self.final_onnx_path = self.onnx_paths[0]
+        kernels = self["kernels"] or {}
+        faster = kernels.get("file") or next(iter(kernels.get("files", ())), None)
         self.kernels_onnx_path: Path | None = folder / faster if faster else None
 
 

@@ -29,7 +29,20 @@ class Dataset(Protocol):
     def __getitem__(self, index: int, /) -> Sample: ...
 
 
-InputData = StrPath | Sample | Iterable[Sample] | Reader | Dataset
+InputData = StrPath | Sample | Iterable[Sample] | Reader | Dataset | Sequence[str | tuple[str, str]]
+
+
+def texts_in(data: object) -> list[dict[str, str]] | None:
+    """The rows of a table, if it is a list of texts or of pairs of them."""
+    if not isinstance(data, list | tuple) or not data:
+        return None
+    rows = [(item,) if isinstance(item, str) else item for item in data]
+    for row in rows:
+        if not isinstance(row, list | tuple) or len(row) not in (1, 2):
+            return None
+        if not all(isinstance(text, str) for text in row):
+            return None
+    return [dict(zip(("text", "text_pair"), row, strict=False)) for row in rows]
 
 
 def _rows(stacked: Sample, keep_axis: bool = False) -> list[Sample]:

@@ -15,7 +15,7 @@ from _hone_native import default_runtime
 from ._errors import ArgumentError, DataError
 from ._job import Job
 from ._keywords import check_keywords, is_of_budget, keywords
-from ._library import Handle, StrPath, call, strings
+from ._library import Handle, StrPath, call, decode, strings
 from ._model import ONNXModel, Source, open_copy
 from ._results import BuildResult, CheckError, Format, ModelResult, Result, RunResult
 
@@ -23,6 +23,13 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from . import _flags as flags
+
+
+_BY_ID = ("build", "compare", "accuracy", "perf")
+
+
+def _is_folder(source: Source | None) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).is_dir()
 
 
 class _Use(IntEnum):
@@ -64,13 +71,35 @@ class _Stage:
         for name, path in files.items():
             if not isinstance(path, str | os.PathLike | None):
                 raise TypeError(f"{name} takes a path, not {type(path).__name__}")
-        self.models = [None if source is None else open_copy(source) for source in sources]
         runs = "ort_lib" in keywords(stage)
         if runs and options.get("ort_lib") is None:
             options = {**options, "ort_lib": default_runtime()}
         self.job = Job(options)
+        if stage in _BY_ID:
+            sources = tuple(map(self._locate, sources))
+        # The folders of models of several parts, in place of `models`.
+        self.parts = [s if stage in _BY_ID and _is_folder(s) else None for s in sources]
+        if any(self.parts) and self.parts.count(None) != sum(s is None for s in sources):
+            raise ArgumentError("only one of the two models has several parts")
+        self.models = [None if s is None or any(self.parts) else open_copy(s) for s in sources]
         use = _Use.WRITE_MODEL if makes_model else _Use.WRITE
         _check_files(self.job, sources, files.values(), use)
+
+    def _locate(self, source: Source | None) -> Source | None:
+        if not isinstance(source, str | os.PathLike) or Path(source).is_file():
+            return source
+        found = c_char_p()
+        self.job.run(lambda: call("model_locate", source, self.job.options, byref(found)))
+        try:
+            return decode(found.value or b"")
+        finally:
+            call("free", found)
+
+    def evaluate(self, by_labels: bool, output: StrPath | None) -> Result:
+        if not any(self.parts):
+            return self.ask("accuracy" if by_labels else "compare", output=output)
+        self.models = []
+        return self.ask("eval_parts", *self.parts, by_labels, output=output)
 
     def run(self, name: str, *arguments: object) -> Handle:
         def work() -> Handle:
@@ -183,7 +212,7 @@ def compare(
     if reference is None and not options.get("reference_ep"):
         raise ArgumentError("compare needs a reference, or a reference_ep to run the model on")
     models = model, model if reference is None else reference
-    return _Stage("compare", options, *models, output=output).ask("compare", output=output)
+    return _Stage("compare", options, *models, output=output).evaluate(False, output)
 
 
 def accuracy(
@@ -193,11 +222,11 @@ def accuracy(
     output: StrPath | None = None,
     **options: Unpack[flags.Accuracy],
 ) -> Result:
-    """Counts how often a classifier, and its reference, is right on labelled samples."""
+    """Scores the model, and its reference, on labelled samples: by accuracy or a task's metric."""
     if reference is None and options.get("reference_ep"):
         reference = model
     stage = _Stage("accuracy", options, model, reference, output=output)
-    return stage.ask("accuracy", output=output)
+    return stage.evaluate(True, output)
 
 
 def perf(
@@ -210,6 +239,10 @@ def perf(
 ) -> Result:
     """Times the model, in turns with its reference."""
     stage = _Stage("perf", options, model, reference, output=output, csv=csv)
+    if stage.parts[0]:
+        check_keywords(options | ({"reference": reference} if reference else {}), "perf_folder")
+        stage.models = []
+        return stage.ask("run_folder", stage.parts[0], True, output=output, csv=csv)
     return stage.ask("perf", output=output, csv=csv)
 
 
@@ -279,11 +312,20 @@ def build(model: Source, output_dir: StrPath, **options: Unpack[flags.Build]) ->
     CheckError says that a stated precision missed its budget, or compiling changed the answers.
     """
     stage = _Stage("build", options, model)
-    made = stage.run("build", *stage.models, os.fspath(output_dir), stage.job.options)
+    name, source = ("build_parts", stage.parts) if any(stage.parts) else ("build", stage.models)
+    made = stage.run(name, *source, os.fspath(output_dir), stage.job.options)
     result = BuildResult(made, Path(output_dir))
     if not result.passed:
         raise CheckError(result)
     return result
+
+
+def check_output(output: StrPath, options: Mapping[str, Any]) -> None:
+    _Stage("export", options, makes_model=True, output=output)
+
+
+def export_pretrained(source: StrPath, output: StrPath, options: Mapping[str, Any]) -> Result:
+    return _Stage("export", options).ask("export", os.fspath(source), os.fspath(output))
 
 
 def system(**options: Unpack[flags.System]) -> Result:

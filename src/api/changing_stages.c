@@ -20,6 +20,8 @@ static void adopt(hone_model *model, hn_model *changed, const hn_call *call)
 
 static hone_status optimize(hn_call *call, hone_model *model, hone_error *err)
 {
+    if (!call->options->no_verify)
+        HN_TRY(hn_call_prepare(call, (hn_preparing){model->current, .wants_data = true}, err));
     const hn_options *options = call->options;
     hn_optimize_request request = {model->current, options->optimize, options->config,
                                    options->recipe.exclude_nodes, .no_verify = options->no_verify};
@@ -61,6 +63,7 @@ hone_status hone_capabilities(hone_result **result, hone_error *err)
 
 static hone_status quantize(hn_call *call, hone_model *model, hone_error *err)
 {
+    HN_TRY(hn_call_prepare(call, hn_preparing_to_quantize(model->current, call->options), err));
     const hn_options *options = call->options;
     hn_quantize_request request = {model->current, options->recipe, &options->budget,
                                    options->no_optimize, options->no_verify};
@@ -86,6 +89,8 @@ hone_status hone_quantize(hone_model *model, const hone_options *options, hone_r
 static hone_status compile(hn_call *call, const hn_model *model, const char *path, hone_error *err)
 {
     hn_compiled compiled;
+    HN_TRY(hn_call_prepare(
+        call, (hn_preparing){model, .wants_data = !call->options->compile.no_validate}, err));
     HN_TRY(hn_call_freeze(call, &model, err));
     hn_compilation request = {model, path, call->options->compile, &call->options->budget};
     HN_TRY(hn_suggest_freezing(&call->freezing, hn_compile(call->bench, request, &compiled, err),
@@ -135,7 +140,7 @@ hone_status hone_build(const hone_model *model, const char *folder, const hone_o
     HN_REQUIRE(folder, err);
     HN_ENTER_STAGE(model, result, err);
     hn_call call = hn_call_begin("build", hn_view_build, model, NULL, options);
-    hn_build_request request = {model->current, folder, call.options, &call.result->guard};
+    hn_build_request request = {model->current, folder, call.options, .guard = &call.result->guard};
     hone_status status =
         hn_build(call.bench->arena, request, call.document, &call.result->passed, err);
     return HN_LEAVE(hn_call_end(&call, status, result));

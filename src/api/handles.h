@@ -3,6 +3,7 @@
 #define HN_API_HANDLES_H
 
 #include "commands/common/freeze.h"
+#include "commands/common/prepare.h"
 
 struct hone_options {
     hn_arena *arena;
@@ -74,6 +75,9 @@ typedef struct hn_call {
 /* The result guards the models, which may be NULL, and all that the options read. */
 hn_call hn_call_begin(const char *command, hn_view *view, const hone_model *model,
                       const hone_model *reference, const hone_options *options);
+
+/* First in a stage that takes samples. It gives the call other options and another bench. */
+hone_status hn_call_prepare(hn_call *call, hn_preparing request, hone_error *err);
 
 /* For a stage that has "freeze-weights": *model becomes the one to work on, until the call ends.
  * The result says what was frozen, or that the option would help. */

@@ -80,9 +80,19 @@ hone_status hone_analyze(const hone_model *model, const hone_options *options, h
     return HN_LEAVE(hn_call_end(&call, analyze(&call, model->current, err), result));
 }
 
+/* The samples are made for the reference, if there is one. */
+static hn_preparing preparing_for(const hn_model *model, const hn_model *reference)
+{
+    return reference ? (hn_preparing){reference, .other = model} : (hn_preparing){.model = model};
+}
+
 static hone_status evaluate(hn_call *call, bool by_labels, const hone_model *model,
                             const hone_model *reference, hone_error *err)
 {
+    hn_preparing preparing = preparing_for(model->current, model_in(reference));
+    preparing.wants_data = true;
+    preparing.graded = by_labels;
+    HN_TRY(hn_call_prepare(call, preparing, err));
     hn_eval_request request = {model->current, model_in(reference), &call->options->budget,
                                call->options->per_layer};
     hn_evaluation evaluation;
@@ -115,6 +125,7 @@ static hone_status time_models(hn_call *call, const hn_model *model, const hn_mo
                                hone_error *err)
 {
     hn_timed timed;
+    HN_TRY(hn_call_prepare(call, preparing_for(model, reference), err));
     HN_TRY(hn_call_freeze(call, &model, err));
     HN_TRY(
         hn_perf(call->bench,
@@ -135,21 +146,28 @@ hone_status hone_perf(const hone_model *model, const hone_model *reference,
         hn_call_end(&call, time_models(&call, model->current, model_in(reference), err), result));
 }
 
+static hone_status report(hn_call *call, const hn_model *model, const hn_model *reference,
+                          hone_error *err)
+{
+    hn_preparing preparing = preparing_for(model, reference);
+    preparing.wants_data = reference != NULL;
+    HN_TRY(hn_call_prepare(call, preparing, err));
+    hn_report_request request = {model, reference, &call->options->budget,
+                                 .repeat = call->options->repeat};
+    HN_TRY(hn_report_prepare(call->bench, preparing.model, err));
+    hn_call_answer(call, hn_report(call->bench, request, call->document));
+    hn_call_suggest_freezing(call, model);
+    return HONE_OK;
+}
+
 hone_status hone_report(const hone_model *model, const hone_model *reference,
                         const hone_options *options, hone_result **result, hone_error *err)
 {
     HN_ENTER_STAGE_WITH(model, reference, result, err);
     hn_call call = hn_call_begin("report", hn_view_report, model, reference, options);
     call.result->html = hn_view_report_html;
-    hn_report_request request = {model->current, model_in(reference), &call.options->budget,
-                                 .repeat = call.options->repeat};
-    hone_status status =
-        hn_report_prepare(call.bench, reference ? request.reference : request.model, err);
-    if (status == HONE_OK) {
-        hn_call_answer(&call, hn_report(call.bench, request, call.document));
-        hn_call_suggest_freezing(&call, request.model);
-    }
-    return HN_LEAVE(hn_call_end(&call, status, result));
+    return HN_LEAVE(
+        hn_call_end(&call, report(&call, model->current, model_in(reference), err), result));
 }
 
 hone_status hone_system(const hone_options *options, hone_result **result, hone_error *err)

@@ -27,6 +27,17 @@ hn_call hn_call_begin(const char *command, hn_view *view, const hone_model *mode
     return call;
 }
 
+hone_status hn_call_prepare(hn_call *call, hn_preparing request, hone_error *err)
+{
+    hn_arena *arena = call->bench->arena;
+    hn_options *options = HN_NEW(arena, hn_options);
+    *options = hn_options_copy(call->options);
+    HN_TRY(hn_prepare_samples(arena, request, options, err));
+    call->options = options;
+    call->bench = hn_bench_new(arena, options, call->bench->guard);
+    return HONE_OK;
+}
+
 hone_status hn_call_freeze(hn_call *call, const hn_model **model, hone_error *err)
 {
     HN_TRY(

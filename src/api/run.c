@@ -4,22 +4,26 @@
 #include "commands/run/run.h"
 #include "options/guard.h"
 
+static hone_status run(hn_call *call, const hn_model *model, hone_error *err)
+{
+    HN_TRY(hn_call_prepare(call, (hn_preparing){model, .wants_data = true}, err));
+    hn_outputs *outputs = HN_NEW(call->result->arena, hn_outputs);
+    call->result->outputs = outputs;
+    hn_run_request request = {model, call->options->run, call->options->repeat,
+                              &call->options->budget};
+    hn_ran ran;
+    HN_TRY(hn_run_model(call->bench, request, &ran, call->result->arena, outputs, err));
+    hn_put_ran(call->document, &ran);
+    hn_call_answer(call, ran.passed);
+    return HONE_OK;
+}
+
 hone_status hone_run(const hone_model *model, const hone_options *options, hone_result **result,
                      hone_error *err)
 {
     HN_ENTER_STAGE(model, result, err);
     hn_call call = hn_call_begin("run", hn_view_run, model, NULL, options);
-    hn_outputs *outputs = HN_NEW(call.result->arena, hn_outputs);
-    call.result->outputs = outputs;
-    hn_run_request request = {model->current, call.options->run, call.options->repeat,
-                              &call.options->budget};
-    hn_ran ran;
-    hone_status status = hn_run_model(call.bench, request, &ran, call.result->arena, outputs, err);
-    if (status == HONE_OK) {
-        hn_put_ran(call.document, &ran);
-        hn_call_answer(&call, ran.passed);
-    }
-    return HN_LEAVE(hn_call_end(&call, status, result));
+    return HN_LEAVE(hn_call_end(&call, run(&call, model->current, err), result));
 }
 
 hone_status hone_run_folder(const char *path, bool timed, const hone_options *options,

@@ -176,3 +176,32 @@ bool hn_get_bool(const json_t *object, const char *key)
     const json_t *value = hn_get(object, key);
     return json_is_true(value);
 }
+
+void hn_put_bytes(json_t *parent, const char *key, const char *bytes)
+{
+    hn_text text = {.arena = hn_arena_new()};
+    uint8_t code[4];
+    for (const char *at = bytes; at && *at; at++)
+        hn_text_append(&text, code, hn_utf8_encode((uint8_t)*at, code));
+    hn_put_string(parent, key, bytes ? hn_text_string(&text) : NULL);
+    hn_arena_free(text.arena);
+}
+
+void hn_put_byte_strings(json_t *parent, const char *key, hn_strings strings)
+{
+    json_t *list = hn_put_array(parent, key);
+    for (size_t i = 0; i < strings.count; i++)
+        hn_put_bytes(list, NULL, strings.items[i]);
+}
+
+const char *hn_get_bytes(hn_arena *arena, const json_t *string)
+{
+    if (!json_is_string(string))
+        return NULL;
+    hn_bytes rest = hn_bytes_of(json_string_value(string));
+    char *bytes = HN_ARRAY(arena, char, rest.size + 1), *end = bytes;
+    uint32_t code;
+    for (size_t size; (size = hn_utf8_next(rest, &code)); rest.data += size, rest.size -= size)
+        *end++ = (char)code;
+    return bytes;
+}

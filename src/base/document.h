@@ -29,6 +29,12 @@ void hn_put_real(json_t *parent, const char *key, double value); /* NaN and infi
 void hn_put_bool(json_t *parent, const char *key, bool value);
 
 void hn_put_strings(json_t *parent, const char *key, hn_strings strings);
+
+/* For another process. A path need not be UTF-8, so each byte is written as one character. */
+void hn_put_bytes(json_t *parent, const char *key, const char *bytes);
+void hn_put_byte_strings(json_t *parent, const char *key, hn_strings strings);
+const char *hn_get_bytes(hn_arena *arena, const json_t *string); /* NULL for anything else */
+
 /* Adds 1 to a count, which may be absent so far. */
 void hn_put_one_more(json_t *counts, const char *key);
 /* Shares a part of any document, which then lives as long as both. NULL gives null. */

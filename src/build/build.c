@@ -11,7 +11,7 @@
 #include "passes/specialize.h"
 #include "runtime/operators.h"
 
-enum { MANIFEST_VERSION = 1, COMPILE_SECONDS = 3600 };
+enum { COMPILE_SECONDS = 3600 };
 
 /* Those that it may write. The rest is checked once it is known. */
 static hn_strings likely_files(const hn_build_job *job)
@@ -92,7 +92,8 @@ static hone_status open_folder(hn_build_job *job, hn_build_request request, hone
         HN_TRY(check_statistics(job, flags, files, err));
     for (size_t i = 0; i < files.count; i++)
         HN_TRY(hn_build_folder_check(folder, files.items[i], err));
-    return HONE_OK;
+    return hn_plan_processor(folder, request.is_part ? NULL : options->inputs.processor,
+                             &job->processor, err);
 }
 
 /* From the build's own copy, so that a reused build saves them too. */
@@ -114,7 +115,7 @@ static void put_request(const hn_build_job *job)
     const hn_model *model = job->original;
     const hn_options *options = &job->plan.options;
     json_t *manifest = job->manifest;
-    hn_put_int(manifest, "manifest_version", MANIFEST_VERSION);
+    hn_put_int(manifest, "manifest_version", HN_MANIFEST_VERSION);
     json_t *files = hn_put_array(manifest, "input_files");
     for (size_t i = 0; *model->path && i < model->files.count; i++) {
         const hn_mapping *file = model->files.items[i];
@@ -315,6 +316,12 @@ static hone_status write_records(hn_build_job *job, hone_error *err)
     return finish(job, "records", &key, 1, err);
 }
 
+static hone_status write_processor(hn_build_job *job, hone_error *err)
+{
+    HN_TRY(hn_write_processor(&job->folder, &job->processor, err));
+    return job->folder.fresh.count ? finish(job, "processor", NULL, 0, err) : HONE_OK;
+}
+
 hone_status hn_build(hn_arena *arena, hn_build_request request, json_t *result, bool *passed,
                      hone_error *err)
 {
@@ -337,6 +344,7 @@ hone_status hn_build(hn_arena *arena, hn_build_request request, json_t *result, 
     HN_TRY(open_chosen(job, err));
     HN_TRY(hn_suggest_freezing(&freezing, compile(job, err), err));
     HN_TRY(write_records(job, err));
+    HN_TRY(write_processor(job, err));
     hn_cancel_point(&options->logger);
     HN_TRY(save_statistics(job, err));
     HN_TRY(hn_build_folder_publish(&job->folder, job->built.ships_alone ? NULL : chosen_file(job),

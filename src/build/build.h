@@ -11,6 +11,7 @@ typedef struct hn_build_request {
     const char *folder;
     const hn_options *flags; /* all of them, since a build runs every stage and records them */
     const hn_write_guard *guard;
+    bool is_part; /* of a model of several, whose own folder gets the processor */
 } hn_build_request;
 
 /* `result` is the manifest, and "output", "reused" and "not_measured" on top. Until all is done,

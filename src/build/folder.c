@@ -166,6 +166,14 @@ hone_status hn_build_folder_write(hn_build_folder *folder, const char *name, hn_
     return write_to_work(folder, name, content, err);
 }
 
+hone_status hn_build_folder_copy(hn_build_folder *folder, const char *name, const char *path,
+                                 hone_error *err)
+{
+    const hn_mapping *file;
+    HN_TRY(hn_file_map(folder->arena, path, &file, err));
+    return hn_build_folder_write(folder, name, file->bytes, err);
+}
+
 hone_status hn_build_folder_save(hn_build_folder *folder, const char *name, const hn_model *model,
                                  bool external_data, hone_error *err)
 {

@@ -46,6 +46,8 @@ hone_status hn_build_folder_write(hn_build_folder *folder, const char *name, hn_
                                   hone_error *err);
 hone_status hn_build_folder_save(hn_build_folder *folder, const char *name, const hn_model *model,
                                  bool external_data, hone_error *err);
+hone_status hn_build_folder_copy(hn_build_folder *folder, const char *name, const char *path,
+                                 hone_error *err);
 void hn_build_folder_add(hn_build_folder *folder, const char *name);
 
 /* Ends the current step, which any of `keys` finds again. *saved is the manifest as its file now

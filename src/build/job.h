@@ -4,6 +4,7 @@
 
 #include "build/folder.h"
 #include "build/plan.h"
+#include "build/processor.h"
 #include "search/measurements.h"
 
 #define HN_CONFIG_FILE "build_config.json"
@@ -17,6 +18,7 @@ typedef struct hn_build_job {
     const hn_model *original;
     hn_build_plan plan;
     hn_build_folder folder;
+    hn_processor processor;
     json_t *manifest; /* as it is being written */
     hn_schedule schedule;
     bool may_save_statistics; /* over a file that is there */

@@ -7,6 +7,8 @@
 #include "commands/report/report.h"
 #include "search/testbed.h"
 
+enum { HN_MANIFEST_VERSION = 1 };
+
 typedef HN_VEC(hn_file_print) hn_file_prints;
 
 typedef struct hn_build_step {

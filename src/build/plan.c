@@ -4,6 +4,7 @@
 #include "analysis/limits.h"
 #include "base/unicode.h"
 #include "build/fingerprint.h"
+#include "commands/common/prepare.h"
 #include "commands/common/target.h"
 #include "commands/compile/compile.h"
 #include "commands/config/config.h"
@@ -114,8 +115,9 @@ static hone_status hash_inputs(const hn_bench *bench, const hn_model *model, con
     uint64_t hash;
     HN_TRY(hn_hash_model(model, &hash, err));
     plan->origin.model = hn_show_hash(bench->arena, hash);
-    plan->origin.data = inputs->held ? hn_show_hash(bench->arena, hn_hash_samples(inputs->held))
-                                     : hash_of_files(bench, folder, &inputs->data, 1);
+    plan->origin.data = inputs->prepared ? inputs->prepared->digest
+                        : inputs->held   ? hn_show_hash(bench->arena, hn_hash_samples(inputs->held))
+                                         : hash_of_files(bench, folder, &inputs->data, 1);
     plan->origin.labels = hash_of_files(bench, folder, &inputs->labels, 1);
     plan->origin.calibration = hash_of_files(bench, folder, statistics.items, statistics.count);
     return HONE_OK;
@@ -186,6 +188,11 @@ static void gather_facts(const hn_bench *bench, const hn_model *model, hn_build_
     hn_put_int(facts, "iterations", plan->options.repeat.iterations);
     hn_put_bool(facts, "on_target", !plan->off_target);
     hn_put_bool(facts, "preserves", plan->preserves);
+    hn_put_real(facts, "share", plan->options.budget.share);
+    for (size_t i = 0; i < plan->options.budget.kinds.count; i++) { /* also those of a task */
+        hn_stated_kind stated = plan->options.budget.kinds.items[i];
+        hn_put_int(facts, hn_format(bench->arena, "kind of %s", stated.output), stated.kind);
+    }
 }
 
 const char *hn_build_key(hn_arena *arena, const hn_build_plan *plan, json_t *config)
@@ -224,6 +231,10 @@ hone_status hn_build_plan_make(hn_arena *arena, const hn_model *model, const cha
             flags->config, options->inputs.data);
     out->preserves = preserves(model, options);
     options->build.no_quant |= out->preserves;
+    hn_preparing preparing = hn_preparing_to_quantize(model, options);
+    preparing.digested = true;
+    preparing.by_config = !flags->inputs.hub.task && !flags->inputs.hub.model_id;
+    HN_TRY(hn_prepare_samples(arena, preparing, options, err));
     hn_bench *bench = hn_bench_new(arena, options, NULL);
     HN_TRY(find_target(bench, out, err));
     HN_TRY(check_sizes_are_fixed(arena, model, options, err));

@@ -4,7 +4,6 @@
 #include "build/job.h"
 #include "commands/analyze/analyze.h"
 #include "commands/common/drop_folders.h"
-#include "os/file.h"
 #include "os/system.h"
 
 /* What the report may spend on measurements of its own. */
@@ -25,9 +24,8 @@ static hone_status ship(hn_build_job *job, hone_error *err)
     hn_build_folder *folder = &job->folder;
     hn_strings files = job->built.compiled.files;
     if (files.count) {
-        const hn_mapping *file;
-        HN_TRY(hn_file_map(job->arena, hn_build_folder_find(folder, files.items[0]), &file, err));
-        HN_TRY(hn_build_folder_write(folder, HN_SHIPPED_FILE, file->bytes, err));
+        HN_TRY(hn_build_folder_copy(folder, HN_SHIPPED_FILE,
+                                    hn_build_folder_find(folder, files.items[0]), err));
     } else {
         HN_TRY(hn_build_folder_save(folder, HN_SHIPPED_FILE, job->chosen,
                                     job->plan.options.external_data, err));

@@ -3,7 +3,7 @@
 #include "data/formats/cell.h"
 #include "data/formats/json_text.h"
 #include "data/formats/sheet_header.h"
-#include "data/formats/text_file.h"
+#include "format/text_file.h"
 #include "os/file.h"
 
 enum { MOST_CLASSES = 10000000 };

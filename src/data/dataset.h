@@ -31,6 +31,7 @@ typedef struct hn_dataset {
     /* For a format that keeps all its labels in one array. */
     hone_status (*read_labels)(void *source, hn_arena *arena, const hn_tensor **out,
                                hone_error *err);
+    size_t typical;                  /* the sample to time a model on */
     const hn_image_file *images;     /* one for each row */
     const char *const *folders;      /* of ONNX's test data, one for each sample */
     const struct hn_members *arrays; /* of an .npz file */

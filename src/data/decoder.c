@@ -22,14 +22,14 @@ static int64_t table_size(hn_usage usage)
     return size;
 }
 
-/* The mask of an encoder's states is as long as those. */
+/* The mask of an encoder's states is as long as those, or as their keys and values. */
 static bool masks_another_input(const hn_decoder *d, const hn_model_input *mask)
 {
     for (size_t i = 0; i < d->inputs->count; i++) {
         const hn_model_input *other = &d->inputs->items[i];
         hn_shape shape = other->type->shape;
-        if (other != d->tokens && shape.rank == 3 && !hn_feedback_find(d->cache, other->name) &&
-            hn_dim_same(shape.dims[1], mask->type->shape.dims[1]))
+        if (other != d->tokens && shape.rank >= 3 && !hn_feedback_find(d->cache, other->name) &&
+            hn_dim_same(shape.dims[shape.rank - 2], mask->type->shape.dims[1]))
             return true;
     }
     return false;

@@ -48,12 +48,12 @@ static hone_status fit_shape(hn_arena *arena, const hn_model_input *input, const
                    hn_type_string(arena, input->type));
 }
 
-static hone_status take_inputs(const source *from, size_t index, bool converts, hn_arena *arena,
+static hone_status take_inputs(hn_arena *arena, const hn_record *given,
+                               const hn_model_inputs *inputs, size_t index, bool converts,
                                hn_record *out, hone_error *err)
 {
-    const hn_record *given = &from->held->records.items[index];
     for (size_t i = 0; i < given->count; i++) {
-        const hn_model_input *input = hn_model_inputs_find(from->inputs, given->items[i].name);
+        const hn_model_input *input = hn_model_inputs_find(inputs, given->items[i].name);
         if (!input)
             continue;
         const hn_tensor *tensor = given->items[i].datum.tensor;
@@ -68,19 +68,27 @@ static hone_status take_inputs(const source *from, size_t index, bool converts, 
     return HONE_OK;
 }
 
-static hone_status read_sample(void *from, size_t index, hn_arena *arena, hn_record *out,
+hone_status hn_fit_sample(hn_arena *arena, const hn_record *given, const hn_model_inputs *inputs,
+                          size_t index, hn_record *out, hone_error *err)
+{
+    return take_inputs(arena, given, inputs, index, true, out, err);
+}
+
+static hone_status read_sample(void *state, size_t index, hn_arena *arena, hn_record *out,
                                hone_error *err)
 {
-    return take_inputs(from, index, true, arena, out, err);
+    const source *from = state;
+    return hn_fit_sample(arena, &from->held->records.items[index], from->inputs, index, out, err);
 }
 
 static hone_status check_sample(const source *from, size_t index, hone_error *err)
 {
     hn_arena *scratch = hn_arena_new();
     hn_record taken = {0};
-    hone_status status = take_inputs(from, index, false, scratch, &taken, err);
-    hn_arena_free(scratch);
     const hn_record *records = from->held->records.items;
+    hone_status status =
+        take_inputs(scratch, &records[index], from->inputs, index, false, &taken, err);
+    hn_arena_free(scratch);
     for (size_t i = 0; status == HONE_OK && i < from->inputs->count; i++) {
         const hn_model_input *input = &from->inputs->items[i];
         if (input->required && hn_record_find(&records[0], input->name) &&

@@ -17,6 +17,10 @@ typedef struct hn_held_samples {
 hone_status hn_held_samples_add(hn_arena *arena, hn_held_samples *held, size_t sample,
                                 const char *name, const hn_tensor *tensor, hone_error *err);
 
+/* Adds to `out` those of the tensors that are inputs, in the inputs' types. */
+hone_status hn_fit_sample(hn_arena *arena, const hn_record *given, const hn_model_inputs *inputs,
+                          size_t index, hn_record *out, hone_error *err);
+
 /* Checks the names and shapes of every sample. `held` and `inputs` must last as long as the arena.
  */
 hone_status hn_held_dataset_open(hn_arena *arena, const hn_held_samples *held,

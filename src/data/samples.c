@@ -87,9 +87,13 @@ static hone_status open_dataset(hn_samples *samples, hn_data_source source,
                                 const hn_sample_options *options, hone_error *err)
 {
     hn_dataset *dataset = &samples->dataset;
-    hone_status status = options->held ? hn_held_dataset_open(source.arena, options->held,
-                                                              source.inputs, dataset, err)
-                                       : hn_read_samples(source, dataset, err);
+    hone_status status = HONE_OK;
+    if (options->prepared)
+        *dataset = hn_prepared_dataset(source.arena, options->prepared, source.inputs);
+    else if (options->held)
+        status = hn_held_dataset_open(source.arena, options->held, source.inputs, dataset, err);
+    else
+        status = hn_read_samples(source, dataset, err);
     HN_TRY(in_file(samples, status, err));
     dataset->path = samples->path;
     warn_of_leftovers(dataset, options->logger);
@@ -205,10 +209,16 @@ hone_status hn_samples_get(hn_samples *samples, size_t index, hn_arena *arena, h
     return make_sample(samples, index, attempt, arena, inputs, err);
 }
 
+size_t hn_samples_typical(const hn_samples *samples)
+{
+    return samples->dataset.typical;
+}
+
 hone_status hn_samples_phases(hn_samples *samples, hn_arena *arena, hn_phases *out, hone_error *err)
 {
     *out = (hn_phases){.count = 1, .guessed = samples->guessed};
-    HN_TRY(hn_samples_get(samples, 0, arena, &out->inputs[HN_MAIN_PHASE], err));
+    HN_TRY(
+        hn_samples_get(samples, samples->dataset.typical, arena, &out->inputs[HN_MAIN_PHASE], err));
     if (!samples->decoder || !samples->decoder->reads_prompts)
         return HONE_OK;
     hn_record sample = out->inputs[HN_MAIN_PHASE];

@@ -4,6 +4,7 @@
 
 #include "data/decoder.h"
 #include "data/held_samples.h"
+#include "data/prepared_samples.h"
 #include "ir/sizes.h"
 #include "runtime/session.h"
 
@@ -17,7 +18,8 @@ typedef enum hn_purpose {
 
 typedef struct hn_sample_options {
     const char *path; /* a file or folder that formats/readers.c knows; NULL generates all */
-    const hn_held_samples *held; /* unless NULL, what `path` stands for */
+    const hn_held_samples *held;         /* unless NULL, what `path` stands for */
+    const hn_prepared_samples *prepared; /* the same */
     /* At most this many of a file's samples, or this many generated ones. 0 takes all of a file,
      * and generates as few as will do: one for timing, two or more for comparing. */
     size_t count;
@@ -68,7 +70,10 @@ typedef struct hn_phases {
     hn_strings guessed; /* as hn_samples_guessed() */
 } hn_phases;
 
-/* Those of the first sample. */
+/* The sample to time a model on. */
+size_t hn_samples_typical(const hn_samples *samples);
+
+/* Those of that sample. */
 hone_status hn_samples_phases(hn_samples *samples, hn_arena *arena, hn_phases *out,
                               hone_error *err);
 

@@ -12,7 +12,9 @@
 #define SAVE_ARRAYS "load it in Python and save its arrays with numpy.savez"
 #define SAVE_TABLE "save it as CSV, such as with pandas' to_csv"
 #define SAVE_PICTURE "convert it to PNG or JPEG"
-#define SAVE_SOUND "decode it as the model expects, and save the arrays with numpy.savez"
+#define SAVE_SOUND                                                                              \
+    "for a model from Hugging Face, give --model-id and run pip install 'hone-onnx[hub]'; for " \
+    "another, decode it and save the arrays with numpy.savez"
 
 /* What to say of a format where a model was wanted, and where samples or labels were. */
 typedef struct {

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "data/held_samples.h"
+#include "data/prepared_samples.h"
 #include "ir/sizes.h"
 #include "options/table.h"
 #include "passes/capabilities.h"
@@ -52,21 +53,46 @@ static inline bool hn_names_libraries(const hn_target_options *target)
 
 typedef struct hn_child_options {
     const char *program; /* the hone program */
+    const char *python;  /* that has hone's extras */
     int64_t timeout;     /* in seconds; 0 leaves it to the stage */
     bool in_process;     /* a provider works in this process, and not in a child */
 } hn_child_options;
 
+/* How Hugging Face's packages are to make the samples. */
+typedef struct hn_hub_options {
+    const char *model_id, *task;
+    const char *dataset, *subset, *revision, *split;
+    hn_strings columns;
+    const char *metric;
+} hn_hub_options;
+
 /* What a model is fed. */
 typedef struct hn_input_options {
     hn_sizes sizes;
-    const char *data;      /* a path, or the name of `held` */
+    const char *data;      /* a path, or the name of `held` or of a data set */
     hn_held_samples *held; /* in memory, so no child process can be given them */
     const char *labels;    /* a path */
     hn_image_options image;
     bool generate_missing; /* the inputs that the samples lack */
     int64_t seed;
     int64_t samples; /* 0 leaves it to the stage */
+    hn_hub_options hub;
+
+    /* No option sets these two; see commands/common/prepare.h. Either may be NULL. */
+    const hn_prepared_samples *prepared;
+    const char *processor; /* the folder of the model's tokenizer or processor */
 } hn_input_options;
+
+/* The samples, if the helper has their labels. */
+static inline const hn_prepared_samples *hn_graded_samples(const hn_input_options *inputs)
+{
+    return inputs->prepared && inputs->prepared->metric.name ? inputs->prepared : NULL;
+}
+
+static inline bool hn_is_of_data_set(const hn_input_options *inputs)
+{
+    return inputs->prepared && inputs->data == inputs->prepared->source;
+}
 
 typedef struct hn_capability_choice {
     hn_capability capability;

@@ -206,6 +206,8 @@ const hn_option_type hn_switch_type = {"switch", HN_AS_SWITCH, set_switch, .show
                      hn_word_type = {"text", HN_AS_TEXT, set_word, .show = show_word},
                      hn_text_type = {"text", HN_AS_TEXT, hn_set_text, .show = hn_show_text},
                      hn_path_type = {"path", HN_AS_PATH, hn_set_text, .show = hn_show_text},
+                     hn_source_type = {"path", HN_AS_PATH_OR_ID, hn_set_text, .show = hn_show_text},
+                     hn_columns_type = {"columns", HN_AS_TEXTS, hn_add_text, .show = hn_show_texts},
                      hn_output_type = {"path", HN_AS_PATH, hn_set_text, .show = hn_show_text},
                      hn_files_type = {"paths", HN_AS_PATHS, hn_add_text, hn_show_texts,
                                       HN_FLAG_FILES},

@@ -27,8 +27,9 @@ typedef struct hn_showing {
 
 /* Types for any option; see setting.c. */
 extern const hn_option_type hn_switch_type, hn_toggle_type, hn_integer_type, hn_word_type,
-    hn_text_type, hn_path_type, hn_output_type, hn_files_type, hn_libraries_type, hn_names_type,
-    hn_operators_type, hn_limit_type, hn_fraction_type, hn_percentage_type, hn_seconds_type;
+    hn_text_type, hn_path_type, hn_source_type, hn_columns_type, hn_output_type, hn_files_type,
+    hn_libraries_type, hn_names_type, hn_operators_type, hn_limit_type, hn_fraction_type,
+    hn_percentage_type, hn_seconds_type;
 
 /* Types of one option, or a few; see particular_types.c. */
 extern const hn_option_type hn_providers_type, hn_device_type, hn_provider_settings_type,

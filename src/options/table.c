@@ -30,7 +30,9 @@ enum {
     REWRITING = HN_OPTIMIZE | BUILDING,
     QUANTIZING = HN_QUANTIZE | BUILDING,
     JUDGING = QUANTIZING | HN_COMPILE | HN_COMPARE | HN_REPORT,
+    PREPARING = HN_RUNNING & ~HN_WINML,
     TIMING = PERF | HN_REPORT | HN_BUILD,
+    BY_ID = HN_BUILD | HN_EXPORT | HN_PERF | EVAL,
     WRITING = HN_EVERY_STAGE & ~(INSPECT | HN_SYSTEM | HN_WINML),
     WRITING_BY_FLAG = HN_CONFIG | HN_PERF_FOLDER | HN_RUN_FOLDER,
 };
@@ -63,8 +65,10 @@ static const char *const integer_types[] = {
 /* In the order of the help, and of the keys in each section of a config. */
 static const hn_option table[] = {
     {.heading = "Flags"},
-    {"model", HN_EVERY_STAGE & ~(HN_SYSTEM | HN_PERF_FOLDER | HN_CONFIG | HN_WINML), FLAG("FILE"),
-     "the model; or give it without the flag", 'm'},
+    {"model", HN_EVERY_STAGE & ~(HN_SYSTEM | HN_PERF_FOLDER | HN_CONFIG | HN_WINML | BY_ID),
+     FLAG("FILE"), "the model; or give it without the flag", 'm'},
+    {"model", BY_ID, .value = "MODEL",
+     "a file, a folder or a Hugging Face ID; or give it without the flag"},
     {"model", HN_CONFIG, .help = "a model to check the sizes against; optional"},
     {"model", HN_WINML, .help = "or -model: the model to run"},
     {"folder", HN_PERF_FOLDER, FLAG("DIR"), "time each model in DIR, in a process of its own"},
@@ -83,6 +87,8 @@ static const hn_option table[] = {
     {"output", HN_OPTIMIZE, .help = "the model to write (default: NAME_opt.onnx)"},
     {"output", HN_QUANTIZE, .help = "the model to write (default: NAME_qdq.onnx)"},
     {"output", HN_EXTRACT, .help = "the model to write (default: NAME_part.onnx)"},
+    {"output", HN_EXPORT, .value = "PATH",
+     "an .onnx file, or a folder that gets the tokenizer too (default: NAME_onnx)"},
     {"output", HN_REPORT, .help = "the page to write (default: NAME_report.html)"},
     {"output", HN_COMPILE,
      .help = "the model to write; its other files go beside it (default: NAME_compiled.onnx)"},
@@ -95,7 +101,7 @@ static const hn_option table[] = {
     {"overwrite", WRITING & ~WRITING_BY_FLAG, TOGGLE(overwrite),
      "also replace files that you did not name; --no-overwrite replaces none"},
     {"overwrite", WRITING_BY_FLAG, .flag_only = true},
-    {"external-data", REWRITING | HN_QUANTIZE | HN_EXTRACT, SWITCH(external_data),
+    {"external-data", REWRITING | HN_QUANTIZE | HN_EXTRACT | HN_EXPORT, SWITCH(external_data),
      "put the weights in NAME.onnx.data", .key = "external_data"},
     {"config", BUILDING, TEXT(config, config), "FILE",
      "a build config in JSON or YAML; flags override the file", 'c', .reads = "the config"},
@@ -179,6 +185,7 @@ static const hn_option table[] = {
     {"level", HN_ANALYZE, .help = "how far to look for patterns: none to all (default: all)"},
     {"opset", REWRITING, INTEGER(optimize.opset, 1, 1000), "N", "raise the model to this opset",
      .key = "opset"},
+    {"opset", HN_EXPORT, .help = "the opset to export to (default: 20)"},
     {"max-optim-iterations", BUILDING, INTEGER(build.max_optim_iterations, 1, 100), "N",
      "the most rounds of optimizing (default: 3)", .key = "max_optim_iterations"},
     {"enable", REWRITING, OTHER(capability, optimize), "NAME", "switch a capability on"},
@@ -222,11 +229,15 @@ static const hn_option table[] = {
      .help = "how close outputs must be to those that the data holds (default: within 0.1% of the "
              "largest)"},
     {"max-accuracy-drop", QUANTIZING, LIMIT(percentage, HN_MEASURE_ACCURACY), "P",
-     "judge by labels instead: the points of top-1 accuracy that may be lost",
+     "judge by labels instead: the points of top-1 accuracy, or of --metric, that may be lost",
      .key = "budget.max_accuracy_drop"},
     {"max-accuracy-drop", HN_ACCURACY,
-     .help = "with --mode accuracy: exit 1 if top-1 accuracy is more than P points below the "
+     .help = "with --mode accuracy: exit 1 if the figure is more than P points worse than the "
              "reference's"},
+    {"metric", QUANTIZING | HN_ACCURACY, TEXT(text, inputs.hub.metric), "NAME",
+     "what labels measure: accuracy, f1, perplexity, spearman, miou, map or wer (default: the "
+     "task's)",
+     .key = "budget.metric"},
     {"output-kind", JUDGING, OTHER(output_kind, budget), "NAME=KIND",
      "classes, probabilities, embedding, quantity, decision or state (default: detected); "
      "repeatable",
@@ -313,9 +324,30 @@ static const hn_option table[] = {
 
     {.heading = "Inputs"},
     {"input-data", HN_RUNNING, TEXT(samples, inputs.data), "PATH",
-     "samples: an .npz, .npy, JSON, JSON Lines or CSV file, test_data_set_N folders, a JPEG, PNG, "
-     "BMP or WebP image or a folder of images (default: generated ones)",
+     "samples: text, pictures or sound for a Hugging Face model; tensors in an .npz, .npy, JSON, "
+     "JSON Lines or CSV file or in test_data_set_N folders; or a folder of JPEG, PNG, BMP or WebP "
+     "images (default: generated ones)",
      .key = "inputs.data", .reads = "the samples"},
+    {"model-id", PREPARING, TEXT(source, inputs.hub.model_id), "ID",
+     "the Hugging Face model, or folder, whose tokenizer or processor prepares the samples "
+     "(default: the files beside the model)",
+     .key = "inputs.model_id", .reads = "the processor"},
+    {"task", PREPARING | HN_EXPORT, TEXT(text, inputs.hub.task), "TASK",
+     "such as text-classification or object-detection (default: the model's own)", 't',
+     .key = "inputs.task"},
+    {"dataset", PREPARING, TEXT(source, inputs.hub.dataset), "NAME",
+     "take the samples from this Hugging Face data set, or folder (default with --task: its usual "
+     "set)",
+     .key = "inputs.dataset", .reads = "the data set"},
+    {"dataset-name", PREPARING, TEXT(text, inputs.hub.subset), "NAME",
+     "the data set's subset, such as mrpc", .key = "inputs.subset"},
+    {"dataset-revision", PREPARING, TEXT(text, inputs.hub.revision), "REF", "its branch or commit",
+     .key = "inputs.revision"},
+    {"split", PREPARING, TEXT(text, inputs.hub.split), "NAME",
+     "its split (default: validation, else train)", .key = "inputs.split"},
+    {"column", PREPARING, LIST(columns, inputs.hub.columns), "[ROLE=]NAME",
+     "the column of the text, text_pair, image, audio or label (default: by its name); repeatable",
+     .key = "inputs.columns"},
     {"labels", QUANTIZING, TEXT(path, inputs.labels), "FILE",
      "labels for measuring accuracy (default: those of --input-data)", .key = "inputs.labels",
      .reads = "the labels"},
@@ -403,6 +435,7 @@ static const hn_option table[] = {
      "ONNX Runtime's library (default: HONE_ORT_LIB, else the one that hone finds)",
      .reads = "the runtime's library"},
     {"program", 0, TEXT(path, children.program)},
+    {"python", 0, TEXT(text, children.python)},
 
     {.heading = "Output"},
     {"json", HN_EVERY_STAGE, FLAG(NULL), "print the result as one JSON document"},
@@ -464,7 +497,7 @@ unsigned hn_stage_named(const char *name)
     static const char *const names[] = {
         "inspect",    "diff",    "analyze",  "optimize", "quantize",    "extract",
         "compile",    "compare", "accuracy", "perf",     "perf_folder", "run",
-        "run_folder", "report",  "config",   "build",    "system"};
+        "run_folder", "report",  "config",   "build",    "system",      "export"};
     _Static_assert(1 << HN_COUNT(names) == HN_WINML, "each stage before it needs its name");
     for (size_t i = 0; i < HN_COUNT(names); i++)
         if (hn_streq(name, names[i]))

@@ -24,11 +24,13 @@ enum {
     HN_CONFIG = 1 << 14,
     HN_BUILD = 1 << 15,
     HN_SYSTEM = 1 << 16,
-    HN_WINML = 1 << 17, /* WinMLRunner's command line */
+    HN_EXPORT = 1 << 17,
+    HN_WINML = 1 << 18, /* WinMLRunner's command line */
 
-    HN_EVERY_STAGE = (1 << 18) - 1,
+    HN_EVERY_STAGE = (1 << 19) - 1,
     /* Those that take all the options of inputs and of the runtime. */
-    HN_RUNNING = HN_EVERY_STAGE & ~(HN_INSPECT | HN_DIFF | HN_ANALYZE | HN_EXTRACT | HN_SYSTEM)
+    HN_RUNNING =
+        HN_EVERY_STAGE & ~(HN_INSPECT | HN_DIFF | HN_ANALYZE | HN_EXTRACT | HN_SYSTEM | HN_EXPORT)
 };
 
 /* The bit of "optimize" or "run_folder", or 0. */
@@ -43,9 +45,10 @@ typedef enum hn_value_form {
     HN_AS_NUMBERS, /* one, or one for each channel */
     HN_AS_PATH,
     HN_AS_PATHS,
-    HN_AS_NAMES, /* of operators or nodes, which may hold commas */
-    HN_AS_TEXTS, /* each is one use of a repeatable flag */
-    HN_AS_PAIRS  /* a map, for an option that takes NAME=VALUE */
+    HN_AS_PATH_OR_ID, /* on the hub, where there is no such file */
+    HN_AS_NAMES,      /* of operators or nodes, which may hold commas */
+    HN_AS_TEXTS,      /* each is one use of a repeatable flag */
+    HN_AS_PAIRS       /* a map, for an option that takes NAME=VALUE */
 } hn_value_form;
 
 /* How a command line spells it. */

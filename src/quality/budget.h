@@ -27,6 +27,7 @@ extern const char *const hn_kind_names[HN_KIND_COUNT];
     ROW(HN_MEASURE_CHANGED, hn_measure_changed)     \
     ROW(HN_MEASURE_COSINE, hn_measure_cosine)       \
     ROW(HN_MEASURE_ACCURACY, hn_measure_accuracy)   \
+    ROW(HN_MEASURE_METRIC, hn_measure_metric)       \
     ROW(HN_MEASURE_CUSTOM, hn_measure_custom)
 
 #define HN_MEASURE_ID(id, measure) id,
@@ -41,6 +42,7 @@ typedef struct hn_budget {
     bool stated[HN_MEASURE_COUNT];
     double limits[HN_MEASURE_COUNT]; /* where they are stated, as their flags take them */
     HN_VEC(hn_stated_kind) kinds;
+    double share; /* of the limits, for one part of a model; 0 stands for all */
     hone_measure_fn *custom;
     void *custom_user;
 } hn_budget;

@@ -194,7 +194,7 @@ static hone_status refuse_unused_limits(const chooser *c, const hn_output_role *
 {
     for (hn_measure_id m = 0; m < HN_MEASURE_COUNT; m++) {
         const hn_measure *measure = hn_measures[m];
-        bool used = !c->budget->stated[m];
+        bool used = !c->budget->stated[m] || measure->kind == HN_WHOLE_MODEL;
         for (size_t i = 0; i < c->checks.count; i++)
             used |= c->checks.items[i].measure == m;
         if (used)
@@ -213,16 +213,19 @@ static hone_status refuse_unused_limits(const chooser *c, const hn_output_role *
 }
 
 hone_status hn_choose_checks(hn_arena *arena, hn_output_role *outputs, size_t count,
-                             const hn_budget *budget, bool labelled, hn_checks *out,
+                             const hn_budget *budget, hn_measure_id by_labels, hn_checks *out,
                              hone_error *err)
 {
     chooser c = {arena, .budget = budget};
     for (hn_measure_id m = 0; m < HN_MEASURE_COUNT; m++) {
-        bool wanted = budget->stated[m] || (m == HN_MEASURE_ACCURACY && labelled);
-        if (wanted && hn_measures[m]->kind == HN_WHOLE_MODEL)
+        bool is_stated = budget->stated[m];
+        if (hn_measures[m]->kind == HN_WHOLE_MODEL &&
+            (is_stated || (m == HN_MEASURE_ACCURACY && by_labels != HN_MEASURE_COUNT)))
             HN_PUSH(arena, c.checks,
-                    (hn_check){m, .limit = budget->stated[m] ? budget->limits[m] : NAN,
-                               .enforced = budget->stated[m], .stated = budget->stated[m]});
+                    (hn_check){
+                        m == HN_MEASURE_ACCURACY && by_labels == HN_MEASURE_METRIC ? by_labels : m,
+                        .limit = is_stated ? budget->limits[m] : NAN, .enforced = is_stated,
+                        .stated = is_stated});
     }
     for (hn_output_role *output = outputs; output < outputs + count; output++) {
         if (output->kind == HN_KIND_STATE)
@@ -235,6 +238,11 @@ hone_status hn_choose_checks(hn_arena *arena, hn_output_role *outputs, size_t co
         if (selector && output->kind == HN_KIND_DECISION)
             guard_selection(&c, &c.checks.items[first], selects_floats(outputs, count, selector));
     }
+    for (hn_check *check = c.checks.items;
+         budget->share > 0 && check < c.checks.items + c.checks.count; check++)
+        if (check->output)
+            check->limit *=
+                hn_measures[check->measure]->is_amplitude ? sqrt(budget->share) : budget->share;
     *out = c.checks;
     return count ? refuse_unused_limits(&c, outputs, err) : HONE_OK;
 }

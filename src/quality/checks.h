@@ -42,7 +42,7 @@ typedef HN_VEC(hn_check) hn_checks;
 /* Settles each output's kind, and the checks that the budget comes to. Fails on a stated limit
  * that no output is for. `labelled` adds the accuracy, whether or not it has a limit. */
 hone_status hn_choose_checks(hn_arena *arena, hn_output_role *outputs, size_t count,
-                             const hn_budget *budget, bool labelled, hn_checks *out,
+                             const hn_budget *budget, hn_measure_id by_labels, hn_checks *out,
                              hone_error *err);
 
 #endif

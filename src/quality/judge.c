@@ -3,10 +3,10 @@
 #include <math.h>
 
 #include "format/format.h"
-#include "measure/accuracy.h"
 #include "measure/compare.h"
 #include "measure/layers.h"
 #include "os/system.h"
+#include "quality/label_check.h"
 #include "quality/texts.h"
 
 #define FEEDER_PREFIX "hone:feeder:"
@@ -44,6 +44,19 @@ hone_status hn_judge_episode(hn_judge *judge, size_t sample, hn_arena *arena,
                        sample + 1, hn_message(err));
     HN_TRY(status);
     keep_episode(judge, HN_KEY(sample), arena, fresh);
+    return HONE_OK;
+}
+
+hone_status hn_judge_grade(const hn_judge *judge, size_t sample, const hn_record *outputs,
+                           int64_t *grade, hone_error *err)
+{
+    const int64_t *known = hn_map_get(judge->grades, HN_KEY(sample));
+    if (known) {
+        *grade = *known;
+        return HONE_OK;
+    }
+    HN_TRY(hn_grade(judge->setup.graded, sample, outputs, grade, err));
+    *hn_map_slot(judge->grades, HN_KEY(sample)) = HN_COPY(judge->arena, int64_t, grade, 1);
     return HONE_OK;
 }
 
@@ -392,32 +405,9 @@ static hone_status choose_stepping(hn_judge *judge, hone_error *err)
         if (steps && !o->stated && hn_feedback_find(stepping.feedback, o->own.name))
             o->kind = HN_KIND_STATE;
     }
-    judge->stepping = steps && !judge->setup.labels ? stepping : (hn_stepping){0};
+    judge->stepping =
+        steps && !judge->setup.labels && !judge->setup.graded ? stepping : (hn_stepping){0};
     return HONE_OK;
-}
-
-/* A weak model takes many samples to tell from chance, and a good one few. */
-static hone_status check_labels(hn_judge *judge, hone_error *err)
-{
-    hn_arena *scratch = hn_arena_new();
-    hn_picks picks =
-        hn_picks_scatter(scratch, hn_picks_all(scratch, hn_samples_count(judge->setup.samples)));
-    hn_accuracy accuracy = {0};
-    hone_status status = HONE_OK;
-    for (size_t i = 0; i < picks.count && status == HONE_OK; i++) {
-        if (i >= FEWEST_FOR_STATS && hn_accuracy_beats_chance(&accuracy, true))
-            break;
-        hn_arena *own = hn_arena_new();
-        const hn_episode *episode;
-        status = hn_judge_episode(judge, picks.items[i], own, &episode, err);
-        if (status == HONE_OK)
-            status = hn_accuracy_add(&accuracy, judge->setup.labels, picks.items[i],
-                                     &episode->steps.items->outputs, err);
-        hn_arena_free(own);
-    }
-    hn_arena_free(scratch);
-    HN_TRY(status);
-    return hn_accuracy_check_labels(&accuracy, judge->setup.original_name, err);
 }
 
 hone_status hn_judge_open(hn_arena *arena, hn_judge_setup setup, hn_judge *out, hone_error *err)
@@ -428,16 +418,19 @@ hone_status hn_judge_open(hn_arena *arena, hn_judge_setup setup, hn_judge *out, 
                       .flow = hn_dataflow_new(arena, setup.original),
                       .room = room_for_answers,
                       .texts.arena = arena};
+    out->grades = HN_COPY(arena, hn_map, &(hn_map){.arena = arena}, 1);
     list_outputs(out);
     HN_TRY(check_stated_kinds(out, err));
     HN_TRY(load_original(out, err));
     HN_TRY(choose_stepping(out, err));
     HN_TRY(collect_stats(out, err));
     HN_TRY(add_earlier_feeders(out, err));
-    if (setup.labels)
-        HN_TRY(check_labels(out, err));
-    return hn_choose_checks(arena, out->outputs, out->output_count, setup.budget,
-                            setup.labels != NULL, &out->checks, err);
+    HN_TRY(hn_check_labels(out, err));
+    hn_measure_id by_labels = setup.graded   ? HN_MEASURE_METRIC
+                              : setup.labels ? HN_MEASURE_ACCURACY
+                                             : HN_MEASURE_COUNT;
+    return hn_choose_checks(arena, out->outputs, out->output_count, setup.budget, by_labels,
+                            &out->checks, err);
 }
 
 void hn_judge_close(hn_judge *judge)

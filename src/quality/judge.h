@@ -4,6 +4,7 @@
 #define HN_QUALITY_JUDGE_H
 
 #include "data/labels.h"
+#include "measure/metric.h"
 #include "quality/checks.h"
 #include "quality/runner.h"
 #include "quality/split.h"
@@ -19,6 +20,8 @@ typedef struct hn_judge_setup {
     const hn_logger *logger;                    /* may be NULL */
     double deadline;                            /* for looking at the outputs; 0 for none */
     const char *original_name, *candidate_name; /* for messages: "the reference" */
+    const hn_prepared_samples
+        *graded; /* in place of `labels`, samples whose labels the helper has */
 } hn_judge_setup;
 
 typedef struct hn_judge {
@@ -38,6 +41,7 @@ typedef struct hn_judge {
     hn_runner original;
     hn_map episodes; /* by sample, or by the name of other inputs, */
     size_t room;     /* and the bytes that more of them may take */
+    hn_map *grades;  /* by sample: the helper's grade of the original */
     hn_map texts;    /* by sample: the tokens that a decoder has drawn for it */
 } hn_judge;
 
@@ -49,6 +53,10 @@ void hn_judge_close(hn_judge *judge); /* accepts a zeroed one */
 /* *out lasts at least as long as `arena`. */
 hone_status hn_judge_episode(hn_judge *judge, size_t sample, hn_arena *arena,
                              const hn_episode **out, hone_error *err);
+
+/* For a judge of `graded` samples. `outputs` are the original's, and are graded only once. */
+hone_status hn_judge_grade(const hn_judge *judge, size_t sample, const hn_record *outputs,
+                           int64_t *grade, hone_error *err);
 
 /* Call it before each of the picks, with its place among them. It may prepare several at once, but
  * not under a deadline. */

@@ -60,6 +60,7 @@ typedef struct hn_reading {
     uint64_t answers, changed; /* where the output has answers to count */
     const char *problem;       /* why it could not be measured, or NULL */
     hn_accuracy before, after; /* for HN_MEASURE_ACCURACY */
+    hn_scores scores;          /* for HN_MEASURE_METRIC */
 } hn_reading;
 
 #define HN_WHOLE_MODEL HN_KIND_COUNT

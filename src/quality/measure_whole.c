@@ -1,4 +1,4 @@
-/* The measures that a user states for the whole model: a cosine, accuracy, or a function. */
+/* The measures that a user states for the whole model: a cosine, labels, or a function. */
 #include <math.h>
 
 #include "quality/measure.h"
@@ -120,6 +120,50 @@ const hn_measure hn_measure_accuracy = {.name = "accuracy-drop",
                                         .add = add_accuracy,
                                         .finish = finish_accuracy,
                                         .describe = accuracy_words};
+
+/* A task's own metric. Its limit is stated as that of accuracy. */
+
+typedef struct gradings {
+    const hn_prepared_samples *prepared;
+    hn_grades before, after;
+} gradings;
+
+static hone_status add_metric(hn_sums *sums, const hn_measure_input *run)
+{
+    gradings *both = sums->state;
+    both->prepared = run->judge->setup.graded;
+    int64_t before, after;
+    HN_TRY(hn_judge_grade(run->judge, run->sample, &run->pair->expected, &before, run->err));
+    HN_TRY(hn_grade(both->prepared, run->sample, &run->pair->actual, &after, run->err));
+    HN_PUSH(sums->arena, both->before, before);
+    HN_PUSH(sums->arena, both->after, after);
+    return HONE_OK;
+}
+
+static void finish_metric(const hn_sums *sums, hn_reading *reading)
+{
+    const gradings *both = sums->state;
+    hone_error why = {"no sample was graded"};
+    if (!both->prepared || hn_score_grades(both->prepared, both->after, both->before,
+                                           &reading->scores, &why) != HONE_OK)
+        reading->problem = hn_strdup(sums->arena, why.message);
+    set_with_error(reading, reading->problem ? NAN : reading->scores.drop, reading->scores.error);
+}
+
+static const char *metric_words(hn_arena *arena, const hn_reading *reading)
+{
+    return hn_scores_words(arena, &reading->scores);
+}
+
+const hn_measure hn_measure_metric = {.name = "metric-drop",
+                                      .flag = "max-accuracy-drop",
+                                      .label = "drop",
+                                      .kind = HN_WHOLE_MODEL,
+                                      .needs_samples = true,
+                                      .state_size = sizeof(gradings),
+                                      .add = add_metric,
+                                      .finish = finish_metric,
+                                      .describe = metric_words};
 
 /* The user's function */
 

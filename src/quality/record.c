@@ -116,6 +116,10 @@ static void visit_reading(cursor *c, hn_reading *r)
     WHOLE(r->within), WHOLE(r->answers), WHOLE(r->changed), TEXT(r->problem);
     visit_accuracy(c, &r->before);
     visit_accuracy(c, &r->after);
+    if (r->check->measure != HN_MEASURE_METRIC)
+        return;
+    r->scores.metric = c->judge->setup.graded->metric;
+    WHOLE(r->scores.model.labels), REAL(r->scores.model.value), REAL(r->scores.reference.value);
 }
 
 static void visit_verdict(cursor *c, hn_verdict *v)

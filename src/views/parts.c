@@ -162,8 +162,9 @@ void hn_print_accuracy_change(hn_text *out, const json_t *comparison)
 {
     if (hn_get(comparison, "accuracy"))
         hn_print_field(out, "Accuracy", hn_get(comparison, "accuracy"),
-                       "{before:.2f}%% -> {after:.2f}%% top-1 on {labels:#label}"
-                       "{budget?; the budget is a drop of {budget:.6g}}");
+                       "{metric?{metric.title} {before:.2f} -> {after:.2f}|{before:.2f}%% -> "
+                       "{after:.2f}%% top-1} on {labels:#label}"
+                       "{budget?; the budget is a drop of {budget:.6g}{metric.relative?%%}}");
 }
 
 void hn_print_on_provider(hn_text *out, const json_t *result)

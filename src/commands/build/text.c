@@ -1,6 +1,7 @@
 #include "commands/build/text.h"
 
 #include "base/escape.h"
+#include "commands/common/whole.h"
 #include "commands/quantize/quantize.h"
 #include "views/parts.h"
 
@@ -82,6 +83,21 @@ static const char *inside_quotes(hn_arena *arena, const char *string)
     return hn_escaped(arena, hn_text_string(&text));
 }
 
+static void print_loading(hn_text *out, const char *folder, const json_t *kernels)
+{
+    const char *library = hn_path_join(out->arena, folder, hn_get_string(kernels, "library"));
+    hn_print_field(out, "Load", NULL, "give the session's options the library, as in Python:");
+    /* Never wrapped, so that it can be copied. */
+    hn_text_printf(out, "    options.register_custom_ops_library(\"%s\")\n",
+                   inside_quotes(out->arena, library));
+}
+
+static void print_processor(hn_text *out, const json_t *result)
+{
+    if (hn_has(result, "processor_files"))
+        hn_print_field(out, "Beside it", result, "{processor_files}");
+}
+
 static void print_kernels(hn_text *out, const json_t *result)
 {
     const json_t *kernels = hn_get(result, "kernels"),
@@ -103,11 +119,7 @@ static void print_kernels(hn_text *out, const json_t *result)
                    show_speedup(out, hn_get(without, "speedup")));
     hn_print_field(out, "Closeness", NULL, "%s, with the library and without",
                    hn_show_closeness(out, hn_get(kernels, "comparison")));
-    const char *library = hn_path_join(out->arena, folder, hn_get_string(kernels, "library"));
-    hn_print_field(out, "Load", NULL, "give the session's options the library, as in Python:");
-    /* Never wrapped, so that it can be copied. */
-    hn_text_printf(out, "    options.register_custom_ops_library(\"%s\")\n",
-                   inside_quotes(out->arena, library));
+    print_loading(out, folder, kernels);
 }
 
 void hn_view_build(hn_text *out, const json_t *result)
@@ -135,5 +147,35 @@ void hn_view_build(hn_text *out, const json_t *result)
     hn_print_field(
         out, "Result", result,
         "{output}{stages.compiled.file?, compiled}{ships_with?; ship it with {ships_with}}");
+    print_processor(out, result);
     print_kernels(out, result);
+}
+
+void hn_view_build_of_parts(hn_text *out, const json_t *result)
+{
+    HN_EACH_MEMBER (name, part, hn_get(result, "parts")) {
+        const json_t *stages = hn_get(part, "stages");
+        const json_t *chosen = hn_get(stages, hn_get_string(part, "chosen"));
+        hn_print_gap(out);
+        hn_print_field(out, "Part", part, "%s, the {chosen} model: {reason}", name);
+        print_speeds(out, part, hn_get(stages, "original"), chosen);
+        print_size(out, hn_get(stages, "original"), chosen);
+        if (hn_get(chosen, "comparison"))
+            hn_print_field(out, "Closeness", NULL, "%s",
+                           hn_show_closeness(out, hn_get(chosen, "comparison")));
+    }
+    hn_print_gap(out);
+    hn_print_whole(out, hn_get(result, "whole"));
+    print_size(out, hn_get(result, "original"), result);
+    print_caveats(out, result);
+    hn_print_field(out, "Result", result,
+                   "{files} in {output}{ships_with?; ship them with {ships_with}}");
+    print_processor(out, result);
+    const json_t *kernels = hn_get(result, "kernels");
+    if (!hn_get(kernels, "files"))
+        return;
+    hn_print_gap(out);
+    hn_print_field(out, "Kernels", kernels, "{files}, {bytes:bytes}");
+    hn_print_whole(out, hn_get(kernels, "whole"));
+    print_loading(out, hn_get_string(result, "output"), kernels);
 }

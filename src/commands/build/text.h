@@ -4,6 +4,6 @@
 
 #include "views/view.h"
 
-hn_view hn_view_build;
+hn_view hn_view_build, hn_view_build_of_parts;
 
 #endif

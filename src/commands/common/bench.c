@@ -68,6 +68,7 @@ hone_status hn_bench_open_samples(const hn_bench *bench, const hn_model *model, 
     const hn_input_options *inputs = &bench->inputs;
     hn_sample_options wanted = {.path = inputs->data,
                                 .held = inputs->held,
+                                .prepared = inputs->prepared,
                                 .image = inputs->image,
                                 .count = count,
                                 .seed = (uint64_t)inputs->seed,

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/json.h"
-#include "base/unicode.h"
+#include "commands/common/prepare.h"
 #include "format/format.h"
 #include "os/file.h"
 #include "os/process.h"
@@ -40,7 +40,8 @@ hn_child_request hn_child_request_for(const hn_bench *bench, const char *job)
     hn_child_request request = {job, .options = hn_default_options};
     request.options.target = bench->target;
     request.options.inputs = bench->inputs;
-    if (bench->inputs.held)
+    request.options.children.python = bench->children.python;
+    if (bench->inputs.held || hn_is_of_data_set(&bench->inputs))
         request.options.inputs.data = NULL;
     return request;
 }
@@ -57,40 +58,18 @@ hone_status hn_child_give_model(const hn_bench *bench, const hn_model *model,
     return hn_model_save(model, request->model, (hn_save_options){0}, NULL, err);
 }
 
-/* A path need not be UTF-8, so each byte of a request's strings is written as one character. */
-static void put_bytes(hn_arena *arena, json_t *parent, const char *key, const char *bytes)
-{
-    hn_text text = {.arena = arena};
-    uint8_t code[4];
-    for (const char *at = bytes; at && *at; at++)
-        hn_text_append(&text, code, hn_utf8_encode((uint8_t)*at, code));
-    hn_put_string(parent, key, bytes ? hn_text_string(&text) : NULL);
-}
-
-static const char *get_bytes(hn_arena *arena, const json_t *string)
-{
-    if (!json_is_string(string))
-        return NULL;
-    hn_bytes rest = hn_bytes_of(json_string_value(string));
-    char *bytes = HN_ARRAY(arena, char, rest.size + 1), *end = bytes;
-    uint32_t code;
-    for (size_t size; (size = hn_utf8_next(rest, &code)); rest.data += size, rest.size -= size)
-        *end++ = (char)code;
-    return bytes;
-}
-
 static hone_status write_request(hn_arena *arena, const hn_child_request *request, const char *path,
                                  hone_error *err)
 {
     json_t *document = hn_document_new(arena), *options = hn_put_object(document, "options");
     hn_put_string(document, "job", request->job);
-    put_bytes(arena, document, "model", request->model);
-    put_bytes(arena, document, "output", request->output);
+    hn_put_bytes(document, "model", request->model);
+    hn_put_bytes(document, "output", request->output);
+    hn_put_bytes(document, "samples_for", request->samples_for);
     for (const hn_option *option = NULL; (option = hn_next_option(option));) {
         hn_strings values = hn_option_values(arena, &request->options, option);
-        json_t *list = values.count ? hn_put_array(options, option->name) : NULL;
-        for (size_t i = 0; i < values.count; i++)
-            put_bytes(arena, list, NULL, values.items[i]);
+        if (values.count)
+            hn_put_byte_strings(options, option->name, values);
     }
     return hn_guarded_write(NULL, path, hn_bytes_of(hn_document_print(arena, document)), err);
 }
@@ -165,15 +144,16 @@ static hone_status read_request(hn_arena *arena, const char *path, hn_child_requ
     const hn_mapping *file;
     HN_TRY(hn_file_map(arena, path, &file, err));
     const json_t *document = hn_json_load(arena, file->bytes, 0, NULL);
-    *out = (hn_child_request){hn_get_string(document, "job"),
-                              get_bytes(arena, hn_get(document, "model")),
-                              get_bytes(arena, hn_get(document, "output")), hn_default_options};
+    *out = (hn_child_request){
+        hn_get_string(document, "job"), hn_get_bytes(arena, hn_get(document, "model")),
+        hn_get_bytes(arena, hn_get(document, "output")),
+        hn_get_bytes(arena, hn_get(document, "samples_for")), hn_default_options};
     const char *name;
     json_t *values;
     json_object_foreach (hn_get(document, "options"), name, values) {
         HN_EACH_JSON (value, values)
             HN_TRY(hn_options_set(&out->options, arena, name,
-                                  json_is_string(value) ? get_bytes(arena, value) : "", err));
+                                  json_is_string(value) ? hn_get_bytes(arena, value) : "", err));
     }
     return HONE_OK;
 }
@@ -207,6 +187,12 @@ static hone_status do_job(hn_arena *arena, const char *request_path, FILE *resul
     hn_model *model = NULL;
     if (request->model)
         HN_TRY(hn_model_open_in(arena, request->model, &model, err));
+    if (request->samples_for) {
+        hn_model *original;
+        HN_TRY(hn_model_open_in(arena, request->samples_for, &original, err));
+        hn_preparing preparing = {original, .wants_data = !hn_streq(request->job, "time")};
+        HN_TRY(hn_prepare_samples(arena, preparing, &request->options, err));
+    }
     return job(hn_bench_new(arena, &request->options, NULL), request, model, answer, err);
 }
 

@@ -67,11 +67,31 @@ static void put_reading(hn_arena *scratch, json_t *object, const hn_reading *rea
     hn_put_string(object, "summary", hn_reading_words(scratch, reading));
 }
 
+void hn_put_metric(json_t *parent, hn_metric metric)
+{
+    json_t *object = hn_put_object(parent, "metric");
+    hn_put_string(object, "name", metric.name);
+    hn_put_string(object, "title", metric.title);
+    hn_put_bool(object, "relative", metric.is_relative);
+}
+
+void hn_put_scores(json_t *object, const hn_scores *scores)
+{
+    hn_put_metric(object, scores->metric);
+    hn_put_int(object, "labels", (int64_t)scores->model.labels);
+    hn_put_real(object, "before", scores->reference.value);
+    hn_put_real(object, "after", scores->model.value);
+}
+
 static void put_accuracy(json_t *object, const hn_reading *reading)
 {
-    hn_put_int(object, "labels", (int64_t)reading->before.labels);
-    hn_put_real(object, "before", hn_accuracy_top1(&reading->before));
-    hn_put_real(object, "after", hn_accuracy_top1(&reading->after));
+    if (reading->scores.metric.name) {
+        hn_put_scores(object, &reading->scores);
+    } else {
+        hn_put_int(object, "labels", (int64_t)reading->before.labels);
+        hn_put_real(object, "before", hn_accuracy_top1(&reading->before));
+        hn_put_real(object, "after", hn_accuracy_top1(&reading->after));
+    }
     if (reading->check->enforced) {
         hn_put_real(object, "budget", reading->limit);
         hn_put_bool(object, "within_budget", reading->within);
@@ -108,7 +128,7 @@ void hn_put_judgement(json_t *parent, const char *key, const hn_judgement *judge
     for (size_t i = 0; i < verdict->reading_count; i++) {
         const hn_reading *reading = &verdict->readings[i];
         put_reading(scratch, hn_put_object(measures, NULL), reading);
-        if (reading->check->measure == HN_MEASURE_ACCURACY)
+        if (reading->check->measure == HN_MEASURE_ACCURACY || reading->scores.metric.name)
             put_accuracy(hn_put_object(object, "accuracy"), reading);
     }
     for (size_t i = 0; i < comparison->output_count; i++)

@@ -2,22 +2,23 @@
 
 #include "commands/common/target.h"
 
-enum { MOST_TO_FIT = 1024, GENERATED_TO_FIT = 16 }; /* unless the user says how many samples */
+enum { GENERATED_TO_FIT = 16 }; /* unless the user says how many samples */
 
 static void share_samples(const hn_bench *bench, hn_sample_use use, hn_testbed *bed)
 {
     /* A point of accuracy takes hundreds of samples to see. */
     bool takes_all = bench->inputs.samples || bed->budget->stated[HN_MEASURE_ACCURACY];
-    size_t most = takes_all ? SIZE_MAX : use == HN_JUDGE_ONLY ? HN_MOST_TO_JUDGE : MOST_TO_FIT;
+    size_t most = takes_all ? SIZE_MAX : use == HN_JUDGE_ONLY ? HN_MOST_TO_JUDGE : HN_MOST_TO_FIT;
     bed->split = hn_split_samples(bench->arena, hn_samples_count(bed->samples), use, most);
     if (!bench->inputs.samples)
-        bed->split.fitting = hn_picks_thin(bench->arena, bed->split.fitting, MOST_TO_FIT);
+        bed->split.fitting = hn_picks_thin(bench->arena, bed->split.fitting, HN_MOST_TO_FIT);
 }
 
 static hone_status open_labels(const hn_bench *bench, const hn_testbed *bed, const hn_labels **out,
                                hone_error *err)
 {
-    if (!bench->inputs.labels && !bed->budget->stated[HN_MEASURE_ACCURACY])
+    if (hn_graded_samples(&bench->inputs) ||
+        (!bench->inputs.labels && !bed->budget->stated[HN_MEASURE_ACCURACY]))
         return HONE_OK;
     if (!bench->inputs.data)
         return hn_fail(err, HONE_ERROR_ARGUMENT,
@@ -45,7 +46,8 @@ static hone_status run_original(hn_bench *bench, const hn_model *model, hn_provi
                             bed->logger,
                             bed->schedule.statistics,
                             "the original",
-                            "the new model"};
+                            "the new model",
+                            hn_graded_samples(&bench->inputs)};
     HN_TRY(open_labels(bench, bed, &setup.labels, err));
     bed->judge = HN_NEW(bench->arena, hn_judge);
     return hn_judge_open(bench->arena, setup, bed->judge, err);

@@ -5,6 +5,8 @@
 #include "commands/common/judgement.h"
 #include "search/testbed.h"
 
+enum { HN_MOST_TO_FIT = 1024 }; /* unless the user says how many samples */
+
 /* Fills `bed`, which is zeroed but for its schedule. New models are loaded on the CPU, and the
  * original on `reference`. That the original cannot be run is a failure only if the user gave a
  * budget, samples or a runtime that would then go unused. It needs closing even after a failure. */

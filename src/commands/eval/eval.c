@@ -154,8 +154,11 @@ static hone_status run_sample(hn_evaluation *e, const running *models, size_t co
                            m->side == &e->reference ? "reference" : "model under test", index + 1,
                            hn_message(err));
         HN_TRY(status);
-        HN_TRY(blame(e, m->side, hn_accuracy_add(&m->side->accuracy, labels, index, &outputs, err),
-                     err));
+        hn_grades *grades = &m->side->grades;
+        status = e->graded
+                     ? hn_grade(e->graded, index, &outputs, &grades->items[grades->count++], err)
+                     : hn_accuracy_add(&m->side->accuracy, labels, index, &outputs, err);
+        HN_TRY(blame(e, m->side, status, err));
     }
     return HONE_OK;
 }
@@ -166,11 +169,13 @@ static hone_status run_samples(const hn_bench *bench, hn_evaluation *e, const hn
     running both[] = {{.side = &e->reference}, {.side = &e->tested}};
     running *models = e->reference.model ? both : both + 1;
     size_t count = e->reference.model ? 2 : 1, samples = hn_samples_count(e->samples);
-    for (running *m = models; m < models + count; m++)
+    for (running *m = models; m < models + count; m++) {
+        m->side->grades.items = HN_ARRAY(bench->arena, int64_t, samples);
         HN_TRY(blame(e, m->side,
                      hn_session_open(bench->arena, bench->runtime, m->side->model, m->side->options,
                                      &m->session, err),
                      err));
+    }
     for (size_t i = 0; i < samples; i++) {
         hn_arena *scratch = hn_arena_new();
         hone_status status = run_sample(e, models, count, labels, i, scratch, err);
@@ -179,6 +184,30 @@ static hone_status run_samples(const hn_bench *bench, hn_evaluation *e, const hn
         hn_progress(&bench->logger, "evaluating", i + 1, samples);
     }
     return HONE_OK;
+}
+
+static hone_status count_right_answers(const hn_bench *bench, hn_evaluation *e, bool has_limit,
+                                       hone_error *err)
+{
+    const hn_labels *labels;
+    HN_TRY(hn_labels_open(bench->arena, e->samples, bench->inputs.labels, &bench->logger, &labels,
+                          err));
+    HN_TRY(run_samples(bench, e, labels, err));
+    const hn_accuracy *before = &e->reference.accuracy, *after = &e->tested.accuracy;
+    if (after->labels == 0)
+        return hn_fail(err, HONE_ERROR_DATA, "every label is -100, which stands for none");
+    if (e->reference.model)
+        e->drop = 100 * ((double)before->top1 - (double)after->top1) / (double)before->labels;
+    return has_limit ? hn_accuracy_check_labels(before, "the reference", err) : HONE_OK;
+}
+
+static hone_status score_by_metric(const hn_bench *bench, hn_evaluation *e, bool has_limit,
+                                   hone_error *err)
+{
+    HN_TRY(run_samples(bench, e, NULL, err));
+    HN_TRY(hn_score_grades(e->graded, e->tested.grades, e->reference.grades, &e->scores, err));
+    e->drop = e->scores.drop;
+    return hn_check_scores(&e->scores, e->reference.model != NULL, has_limit, err);
 }
 
 hone_status hn_eval_accuracy(hn_bench *bench, hn_eval_request request, hn_evaluation *e,
@@ -197,17 +226,8 @@ hone_status hn_eval_accuracy(hn_bench *bench, hn_eval_request request, hn_evalua
     if (e->input_mismatch)
         return HONE_OK;
     HN_TRY(open_samples(bench, e, err));
-    const hn_labels *labels;
-    HN_TRY(hn_labels_open(bench->arena, e->samples, bench->inputs.labels, &bench->logger, &labels,
-                          err));
-    HN_TRY(run_samples(bench, e, labels, err));
-    const hn_accuracy *before = &e->reference.accuracy, *after = &e->tested.accuracy;
-    if (after->labels == 0)
-        return hn_fail(err, HONE_ERROR_DATA, "every label is -100, which stands for none");
-    if (has_limit)
-        HN_TRY(hn_accuracy_check_labels(before, "the reference", err));
-    if (request.reference)
-        e->drop = 100 * ((double)before->top1 - (double)after->top1) / (double)before->labels;
+    e->graded = hn_graded_samples(&bench->inputs);
+    HN_TRY((e->graded ? score_by_metric : count_right_answers)(bench, e, has_limit, err));
     e->passed = !has_limit || e->drop <= budget->limits[HN_MEASURE_ACCURACY];
     return HONE_OK;
 }

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "commands/common/json.h"
 #include "commands/common/target.h"
 #include "commands/eval/eval.h"
@@ -62,6 +64,25 @@ static void put_accuracy(json_t *object, const hn_accuracy *accuracy)
     hn_put_real(object, "top5", hn_accuracy_top5(accuracy));
 }
 
+static void put_score(json_t *object, hn_score score)
+{
+    hn_put_int(object, "labels", (int64_t)score.labels);
+    hn_put_real(object, "value", score.value);
+    if (isnan(score.top1))
+        return;
+    hn_put_int(object, "correct", score.correct);
+    hn_put_real(object, "top1", score.top1);
+    hn_put_real(object, "top5", score.top5);
+}
+
+void hn_put_graded(json_t *result, const hn_scores *scores, bool has_reference)
+{
+    hn_put_metric(result, scores->metric);
+    put_score(hn_put_object(result, "accuracy"), scores->model);
+    if (has_reference)
+        put_score(hn_put_object(result, "reference_accuracy"), scores->reference);
+}
+
 void hn_put_grading(json_t *result, const hn_evaluation *e)
 {
     put_models(result, e, "accuracy");
@@ -71,10 +92,14 @@ void hn_put_grading(json_t *result, const hn_evaluation *e)
     }
     hn_put_int(result, "samples", (int64_t)hn_samples_count(e->samples));
     hn_put_generated(result, e->samples);
-    put_accuracy(hn_put_object(result, "accuracy"), &e->tested.accuracy);
+    if (e->graded)
+        hn_put_graded(result, &e->scores, e->reference.model != NULL);
+    else
+        put_accuracy(hn_put_object(result, "accuracy"), &e->tested.accuracy);
     if (!e->reference.model)
         return;
-    put_accuracy(hn_put_object(result, "reference_accuracy"), &e->reference.accuracy);
+    if (!e->graded)
+        put_accuracy(hn_put_object(result, "reference_accuracy"), &e->reference.accuracy);
     hn_put_real(result, "drop", e->drop);
     if (e->budget->stated[HN_MEASURE_ACCURACY])
         hn_put_real(result, "max_drop", e->budget->limits[HN_MEASURE_ACCURACY]);

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "commands/common/whole.h"
 #include "commands/eval/eval.h"
 #include "views/parts.h"
 
@@ -80,6 +81,11 @@ void hn_view_compare(hn_text *out, const json_t *result)
     if (!print_models(out, result))
         return;
     const json_t *comparison = hn_get(result, "comparison");
+    if (!comparison) {
+        hn_print_whole(out, hn_get(result, "whole"));
+        hn_print_field(out, "Result", result, "the models {passed?agree|differ}");
+        return;
+    }
     if (hn_get(result, "per_layer"))
         print_layers(out, hn_find(result, "per_layer.layers"));
     hn_print_differences(out, comparison);
@@ -89,7 +95,9 @@ void hn_view_compare(hn_text *out, const json_t *result)
 
 static void add_accuracy(hn_table *table, const char *title, const json_t *accuracy)
 {
-    if (accuracy)
+    if (hn_get(accuracy, "value"))
+        hn_table_row(table, accuracy, "%s|{labels:count}|{value:.2f}", title);
+    else if (accuracy)
         hn_table_row(table, accuracy,
                      "%s|{output}|{correct:count} of {labels:count}|"
                      "{top1?{top1:.2f}%%|-}|{top5?{top5:.2f}%%|-}",
@@ -100,7 +108,9 @@ void hn_view_accuracy(hn_text *out, const json_t *result)
 {
     if (!print_models(out, result))
         return;
-    hn_table table = hn_table_new(out, "|Output|#Right|#Top-1|#Top-5");
+    const char *metric = hn_show(out, result, "{metric.title}");
+    hn_table table = hn_table_new(out, *metric ? hn_format(out->arena, "|#Labels|#%s", metric)
+                                               : "|Output|#Right|#Top-1|#Top-5");
     add_accuracy(&table, "Model", hn_get(result, "accuracy"));
     add_accuracy(&table, "Reference", hn_get(result, "reference_accuracy"));
     hn_print_gap(out);
@@ -108,12 +118,15 @@ void hn_view_accuracy(hn_text *out, const json_t *result)
     double drop = hn_get_real(result, "drop");
     if (isnan(drop))
         return;
+    const char *way = *metric    ? (drop < 0 ? "is better by" : "is worse by")
+                      : drop < 0 ? "rises"
+                                 : "drops";
     const char *change = drop == 0 ? "is unchanged"
-                                   : hn_format(out->arena, "%s %.2f points",
-                                               drop < 0 ? "rises" : "drops", fabs(drop));
+                                   : hn_format(out->arena, "%s %.2f%s", way, fabs(drop),
+                                               hn_has(result, "metric.relative") ? "%" : " points");
     hn_print_gap(out);
     hn_print_field(out, "Result", result,
-                   "top-1 accuracy %s"
+                   "{metric.title|top-1 accuracy} %s"
                    "{max_drop?, {passed?within|beyond} the allowed drop of {max_drop:.10g}}",
                    change);
 }

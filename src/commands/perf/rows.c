@@ -39,7 +39,8 @@ static hone_status make_inputs(hn_perf_job *j, hone_error *err)
     hn_batch_sizes sizes = j->request.repeat.batch_sizes;
     hn_phases phases = {.count = 1};
     HN_TRY(j->out->decoder ? hn_samples_phases(j->out->samples, j->arena, &phases, err)
-                           : hn_samples_get(j->out->samples, 0, j->arena, phases.inputs, err));
+                           : hn_samples_get(j->out->samples, hn_samples_typical(j->out->samples),
+                                            j->arena, phases.inputs, err));
     j->feed_count = phases.count * j->batch_count;
     for (size_t i = 0; i < j->feed_count; i++) {
         const hn_record *first = &phases.inputs[i / j->batch_count];

@@ -134,7 +134,7 @@ hone_status hn_time_in_child(hn_bench *bench, const hn_child_request *request,
 static outcome try_in_child(const hn_bench *bench, const hn_folder_run *run, bool timed)
 {
     hn_child_request request = hn_child_request_for(bench, timed ? "time" : "run");
-    request.model = run->path;
+    request.model = request.samples_for = run->path;
     request.options.run = run->options.run;
     request.options.repeat = run->options.repeat;
     request.options.budget = run->options.budget;

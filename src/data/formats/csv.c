@@ -3,6 +3,7 @@
 #include "data/formats/cell.h"
 #include "data/formats/sheet_header.h"
 #include "data/formats/sheet_layout.h"
+#include "hub/helper.h"
 
 static size_t count_spelled(hn_sheet_row row, hn_spelling from, hn_spelling to)
 {
@@ -45,7 +46,8 @@ hone_status hn_csv_samples(const hn_data_source *source, hn_dataset *out, hone_e
     if (status == HONE_OK || !is_prose)
         return status;
     return hn_fail(err, status,
-                   "it is plain text, not a table of the model's inputs; tokenize it and save the "
+                   "it is plain text, not a table of the model's inputs; give --model-id for its "
+                   "tokenizer, which needs " HN_INSTALL_HUB ", or save the "
                    "ids with numpy.savez, or for an input of strings write a .csv file whose "
                    "header names that input");
 }

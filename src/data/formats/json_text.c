@@ -1,7 +1,7 @@
 #include "data/formats/json_text.h"
 
 #include "base/number.h"
-#include "data/formats/text_file.h"
+#include "format/text_file.h"
 
 #define SPACE " \t\r\n"
 #define MARK "\xEF\xBF\xBF" /* U+FFFF, which Unicode sets aside for such use */

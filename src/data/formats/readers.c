@@ -1,6 +1,6 @@
 #include "data/formats/readers.h"
 
-#include "data/formats/text_file.h"
+#include "format/text_file.h"
 #include "os/file.h"
 
 enum { MOST_EXTENSIONS = 8 };
@@ -43,8 +43,27 @@ static bool is_named_for(const reader *r, const char *path)
     return false;
 }
 
+hn_storage hn_storage_of(hn_arena *arena, const char *path)
+{
+    hn_data_source source = {arena, .path = path};
+    const hn_mapping *file = NULL;
+    if (!hn_path_is_folder(path) && hn_file_map(arena, path, &file, NULL) != HONE_OK)
+        return HN_OF_TENSORS;
+    source.bytes = file ? file->bytes : source.bytes;
+    source.has_extension = hn_is_image_name(path);
+    if (hn_is_test_data(&source) || hn_is_numpy(&source))
+        return HN_OF_TENSORS;
+    return hn_is_images(&source) ? HN_OF_FILES : HN_OF_ANYTHING_ELSE;
+}
+
 bool hn_is_sample_in_folder(const char *name)
 {
+    static const char *const prepared[] = {".wav",     ".flac", ".mp3",         ".ogg",
+                                           ".opus",    ".aiff", "metadata.csv", "metadata.jsonl",
+                                           ".parquet", ".arrow"};
+    for (size_t i = 0; i < HN_COUNT(prepared); i++)
+        if (hn_ends_with_nocase(name, prepared[i]))
+            return true;
     for (const reader *r = readers; r < readers + HN_COUNT(readers); r++)
         if (r->storage == FOLDER && is_named_for(r, name))
             return true;

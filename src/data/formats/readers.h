@@ -24,6 +24,16 @@ typedef struct hn_data_source {
 hone_status hn_read_samples(hn_data_source source, hn_dataset *out, hone_error *err);
 hone_status hn_read_labels(hn_data_source source, hn_label_table *out, hone_error *err);
 
+/* What a path holds, as far as that shows without reading it. What cannot be opened counts as
+ * tensors, whose readers say why. */
+typedef enum hn_storage {
+    HN_OF_TENSORS,
+    HN_OF_FILES, /* a picture, or a folder */
+    HN_OF_ANYTHING_ELSE
+} hn_storage;
+
+hn_storage hn_storage_of(hn_arena *arena, const char *path);
+
 /* Whether a file of that name is read as part of a folder of samples. */
 bool hn_is_sample_in_folder(const char *name);
 

@@ -126,13 +126,26 @@ static bool contradicts_precision(const merger *m, const hn_config_entry *entry)
     return is_for(entry, "reduce-range") && (all_wide || m->precision == HN_PRECISION_W8A16);
 }
 
+/* Whether flags give samples in place of those that the entry names or describes. */
+static bool is_of_other_samples(const merger *m, const hn_config_entry *entry)
+{
+    const char *name = entry->key->option->name;
+    if (!m->flags->inputs.data && !m->flags->inputs.hub.dataset)
+        return false;
+    if (hn_is_among("labels column", name))
+        return hn_config_entry_for(&m->config, "input-data") ||
+               hn_config_entry_for(&m->config, "dataset");
+    return hn_is_among("input-data dataset", name) ||
+           (hn_is_among("dataset-name dataset-revision split", name) &&
+            (m->flags->inputs.data || hn_config_entry_for(&m->config, "dataset")));
+}
+
 /* By a flag of the same name, or by one that it would contradict. */
 static bool is_beaten(const merger *m, const hn_config_entry *entry)
 {
     bool of_provider = is_for(entry, "ep") || is_for(entry, "device") || is_for(entry, "embed") ||
                        is_for(entry, "ep-options") || is_for(entry, "ep-library");
-    if ((of_provider && m->other_provider) ||
-        (is_for(entry, "input-data") && m->flags->inputs.held))
+    if ((of_provider && m->other_provider) || is_of_other_samples(m, entry))
         return true;
     if (flags_fix_precision(m) &&
         (!hn_key_applies(entry->key, m->precision) || contradicts_precision(m, entry)))
@@ -140,9 +153,6 @@ static bool is_beaten(const merger *m, const hn_config_entry *entry)
     /* The layers that one recipe kept in float say nothing to a new search. */
     if (m->config.origin && m->precision == HN_PRECISION_AUTO && entry->key->precisions)
         return true;
-    if (is_for(entry, "labels") && m->flags->inputs.data &&
-        hn_config_entry_for(&m->config, "input-data"))
-        return true; /* they are those of other samples */
     if (is_for(entry, "method") && flag_given(m, "percentile"))
         return true;
     if (is_for(entry, "percentile") && flag_given(m, "method") &&

@@ -43,6 +43,12 @@ static inline bool hn_key_applies(const hn_config_key *key, hn_precision precisi
     return !key->precisions || (key->precisions >> precision & 1);
 }
 
+static inline bool hn_holds_paths(const hn_option *option)
+{
+    hn_value_form form = option->type->form;
+    return form == HN_AS_PATH || form == HN_AS_PATHS || form == HN_AS_PATH_OR_ID;
+}
+
 /* Where the path begins in a value of the option, since a plugin may be given as NAME=FILE. */
 const char *hn_option_path(const hn_option *option, const char *value);
 

@@ -76,7 +76,7 @@ static const char *locate(const reader *r, const hn_config_key *key, const char 
     if (*path == '/' || !*path)
         return value;
     const char *beside = hn_path_join(r->arena, hn_path_folder(r->arena, r->config->path), path);
-    if (!hn_path_exists(beside) && (hn_path_exists(path) || form_of(key) == HN_AS_PATHS))
+    if (!hn_path_exists(beside) && (hn_path_exists(path) || form_of(key) != HN_AS_PATH))
         return value;
     return hn_format(r->arena, "%.*s%s", (int)(path - value), value, beside);
 }
@@ -90,7 +90,7 @@ static hone_status add_entry(const reader *r, const member *m, const char *value
     if (r->config->entries.count == MOST_VALUES)
         return hn_fail(r->err, HONE_ERROR_DATA, "%s is too long: a config holds at most %d values",
                        m->place, MOST_VALUES);
-    if (form_of(m->key) == HN_AS_PATH || form_of(m->key) == HN_AS_PATHS)
+    if (hn_holds_paths(m->key->option))
         value = locate(r, m->key, value);
     HN_PUSH(r->arena, r->config->entries, (hn_config_entry){m->key, m->place, value});
     return HONE_OK;

@@ -17,21 +17,16 @@ typedef struct writer {
     bool for_key; /* see hn_config_write_for_key() */
 } writer;
 
-static bool holds_paths(const hn_option *option)
-{
-    return option->type->form == HN_AS_PATH || option->type->form == HN_AS_PATHS;
-}
-
 /* A value whose path starts at `from`, for a config in the folder `to`. A library that is not
- * there is left for the system to find. */
+ * there is left for the system to find, and an ID for the hub. */
 static const char *placed(hn_arena *arena, const hn_option *option, const char *value,
                           const char *from, const char *to)
 {
-    if (!value || !holds_paths(option))
+    if (!value || !hn_holds_paths(option))
         return value;
     const char *path = hn_option_path(option, value);
     const char *whole = *path == '/' ? path : hn_path_join(arena, from, path);
-    if (option->type->form == HN_AS_PATHS && !hn_path_exists(whole))
+    if (option->type->form != HN_AS_PATH && !hn_path_exists(whole))
         return value;
     const char *way = hn_path_relative(arena, whole, to);
     return hn_format(arena, "%.*s%s%s", (int)(path - value), value,
@@ -45,7 +40,7 @@ json_t *hn_config_moved(hn_arena *arena, const json_t *config, const char *from,
     for (const hn_config_key *key = keys.items; key < keys.items + keys.count; key++) {
         const json_t *value = hn_get(hn_get(config, key->section), key->name);
         json_t *section = hn_get(moved, key->section);
-        if (!value || !key->in_table || !holds_paths(key->option))
+        if (!value || !key->in_table || !hn_holds_paths(key->option))
             continue;
         if (!json_is_array(value)) {
             hn_put_string(section, key->name,
@@ -129,7 +124,7 @@ static json_t *put_options(const writer *w, json_t *section, const char *name)
 {
     for (const hn_config_key *key = w->keys.items; key < w->keys.items + w->keys.count; key++)
         if (key->in_table && hn_streq(key->section, name) && hn_key_applies(key, w->precision) &&
-            (w->folder || !holds_paths(key->option)))
+            (w->folder || !hn_holds_paths(key->option)))
             put_option(w, key->option, section, key->name);
     return section;
 }

@@ -1,4 +1,4 @@
-#include "data/formats/text_file.h"
+#include "format/text_file.h"
 
 #include "base/unicode.h"
 #include "format/recognize.h"

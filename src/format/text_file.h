@@ -1,6 +1,6 @@
 /* Files of samples, labels and class names that are text. */
-#ifndef HN_DATA_FORMATS_TEXT_FILE_H
-#define HN_DATA_FORMATS_TEXT_FILE_H
+#ifndef HN_FORMAT_TEXT_FILE_H
+#define HN_FORMAT_TEXT_FILE_H
 
 #include "base/text.h"
 

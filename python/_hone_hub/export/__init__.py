@@ -1,0 +1,1 @@
+"""Writing ONNX models, and checking them against what they were made from."""
