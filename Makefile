@@ -16,7 +16,7 @@ CMAKE_FLAGS += -DHONE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug
 export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/support/leaks.supp:print_suppressions=0
 endif
 
-.PHONY: all python wheel notebook lab demo test fuzz bench bench-decoder limits lint packages configure clean
+.PHONY: all extras python wheel notebook lab demo test fuzz bench bench-decoder limits lint packages configure clean
 
 all: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target hone
@@ -25,6 +25,9 @@ all: configure
 python: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target hone hone_shared
 	$(PYTHON) tools/generate_keyword_types.py $(BUILD)/libhone.so python/hone/_flags.pyi
+
+# With these, build/hone takes a model's ID and plain samples. They hold PyTorch, of several GB.
+extras: all $(DEPS)/extras/installed
 
 wheel: $(ORT_HEADER) $(DEPS)/wheel/installed
 	$(DEPS)/wheel/bin/python tools/make_wheel.py $(BUILD)/wheel --headers $(DEPS)/include
@@ -49,11 +52,12 @@ demo: all
 ifdef SHUFFLE
 test: export PYTEST_ADDOPTS += --random-order-seed=$(SHUFFLE)
 endif
-test: configure
+test: configure $(DEPS)/extras/installed
 	@tools/install_packages.sh g++ chromium fonts-dejavu-core zsh fish groff-base
 	cmake --build $(BUILD) --parallel $(JOBS)
 	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
 	HONE_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(JOBS) tests
+	HONE_BUILD=$(abspath $(BUILD)) $(EXTRAS) -m pytest -q -n $(JOBS) tests/hub
 
 # Without a runtime, which is not hone's to fuzz. FUZZ names the targets, if not all.
 FUZZ_SECONDS ?= 600
@@ -103,6 +107,13 @@ $(DEPS)/wheel/installed: tools/requirements-wheel.txt
 $(addprefix $(DEPS)/,bench/installed tutorial/installed wheel/installed): | $(DEPS)/venv/installed
 	python3 -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet -r $^
+	touch $@
+
+# Not compiled ahead, since little of it is ever imported.
+$(DEPS)/extras/installed: tools/requirements-extras.txt | $(DEPS)/venv/installed
+	python3 -m venv $(@D)
+	$(EXTRAS) -m pip install --quiet --no-compile -r $<
+	echo "$(CURDIR)/python" > "$$(echo $(@D)/lib/*/site-packages)/hone.pth"
 	touch $@
 
 $(ORT_HEADER): | $(DEPS)/venv/installed

@@ -19,6 +19,7 @@ static hone_status time_parts(cli_call *call, hone_error *err)
                         "--%s is for one file, and this model has several; name one in '%s'. 'hone "
                         "eval --reference' times them together",
                         idle, call->parts);
+    HN_TRY(hone_options_set(call->options, "only-parts", "true", err));
     return time_folder(call, err);
 }
 

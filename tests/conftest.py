@@ -1,11 +1,15 @@
 """What keeps the tests apart, so that they pass in any order."""
 
+import importlib.util
 import os
 import signal
 import sys
 from pathlib import Path
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# Only tests/hub runs in a Python that has the extras, and no test reaches the real hub.
+os.environ["HONE_PYTHON"] = sys.executable
+os.environ["HF_HUB_OFFLINE"] = "1"
 
 import onnxruntime as ort
 import pytest
@@ -16,6 +20,8 @@ cache = BUILD / "CMakeCache.txt"
 sanitized = cache.exists() and "HONE_SANITIZE:BOOL=ON" in cache.read_text()
 in_children = sanitized and "asan" not in os.environ.get("LD_PRELOAD", "")
 collect_ignore = ["python" if in_children else "project/test_python_sanitized.py"]
+if not importlib.util.find_spec("transformers"):
+    collect_ignore.append("hub")
 
 ALONE = "HONE_TEST_ALONE" in os.environ
 

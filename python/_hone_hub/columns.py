@@ -53,6 +53,7 @@ _USUAL = {
 }
 _SPOKEN = ["transcription", "transcript", "text", "sentence", "caption"]
 _KNOWN = {title for titles in (*_PAIRS, *_USUAL.values(), _SPOKEN) for title in titles}
+_KNOWN.remove("positive")  # more often a label
 
 
 def _plain(title: str) -> str:

@@ -68,10 +68,8 @@ def load(wanted: DataSet, task: Task, columns: Columns, count: int, seed: int) -
     try:
         stream = _stream(wanted)
         stream = stream.decode(False) if stream.features else stream
-        if is_local:
-            rows = list(stream)
-        else:
-            rows = download(stream, wanted.name, count or _FROM_HUB, seed)
+        count = count or _FROM_HUB
+        rows = list(stream) if is_local else download(stream, wanted.name, count, seed)
     except Problem:
         raise
     except Exception as problem:  # those of every format's reader, and of the network

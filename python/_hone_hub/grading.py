@@ -149,7 +149,8 @@ class Grader:
         if getattr(self.preparer.source.image_processor, "do_reduce_labels", False):
             true = np.where((true == 0) | (true == _VOID), _VOID, true - 1)
         planes = [Image.fromarray(plane.astype(np.float32)) for plane in logits]
-        found = np.argmax([p.resize(mask.size, Image.Resampling.BILINEAR) for p in planes], 0)
+        sized = [np.asarray(p.resize(mask.size, Image.Resampling.BILINEAR)) for p in planes]
+        found = np.argmax(sized, 0)
         true, found = true[true != _VOID], found[true != _VOID]
         if true.max(initial=0) >= count:
             raise BadData(f"a mask has the class {true.max()}, and the model has only {count}")

@@ -149,13 +149,13 @@ class Classes:
     @staticmethod
     def _number_of(name: str, own: list[str]) -> int | None:
         """A class may have synonyms between commas, and "pos" stands for "POSITIVE"."""
-        for fits in (
-            lambda theirs: _plain(theirs) == name,
-            lambda theirs: name in map(_plain, theirs.split(",")),
-            lambda theirs: len(own) <= 10 and len(name) > 2 and _plain(theirs).startswith(name),
+        for fitting in (
+            [_plain(theirs) == name for theirs in own],
+            [name in map(_plain, theirs.split(",")) for theirs in own],
+            [len(own) <= 10 and len(name) > 2 and _plain(t).startswith(name) for t in own],
         ):
-            if len(found := [number for number, theirs in enumerate(own) if fits(theirs)]) == 1:
-                return found[0]
+            if sum(fitting) == 1:
+                return fitting.index(True)
         return None
 
     def number(self, label: Any) -> int:

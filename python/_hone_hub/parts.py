@@ -83,6 +83,7 @@ class Whole:
         config = source.config.get("decoder", {}) | source.config
         stated = {k: v for k, v in source.read("generation_config.json").items() if v is not None}
         self._rules: dict[str, Any] = config | stated
+        self._longest = stated.get("max_length") or config.get("max_target_positions") or _LONGEST
         self.seconds = 0.0  # that forced() has taken
 
     def _context(self, inputs: Tensors) -> Tensors:
@@ -121,10 +122,9 @@ class Whole:
         logits = decoding.read([rules["decoder_start_token_id"]])
         for token in self._opening(logits):
             logits = decoding.read([token])
-        prompt, ends = list(decoding.tokens), np.ravel(rules.get("eos_token_id"))
-        longest = rules.get("max_target_positions") or _LONGEST
+        prompt, ends = list(decoding.tokens), np.ravel(rules.get("eos_token_id", []))
         written = [self.choose(logits, True)]
-        while written[-1] not in ends and len(prompt) + len(written) < longest:
+        while written[-1] not in ends and len(prompt) + len(written) < self._longest:
             written.append(self.choose(decoding.read(written[-1:]), False))
         return prompt, written
 

@@ -41,6 +41,11 @@ class Samples:
         self.source = Source(str(to_path(request["source"]))) if request["source"] else None
         stated = request["task"] or request["own_task"]
         self.task = tasks.named(stated) if stated else self.source and self.source.task()
+        # The library has rules of its own for the labels of pictures, and they hold until asked.
+        is_plain = not self.task or self.task.name == "image-classification"
+        self.graded = request["graded"] and not (
+            request["only_beside"] and request["pictures"] and is_plain
+        )
         self.batches: list[list[Example]] = []
         self.grader: Grader | None = None
         self._kept: dict[int, Tensors] = {}
@@ -81,7 +86,7 @@ class Samples:
         by_id = cache.holds(to_path(request["model"]))
         if request["data"] or not request["wants_data"] or not (request["task"] or by_id):
             return None
-        usual = task.labelled if request["graded"] else task.samples
+        usual = task.labelled if self.graded else task.samples
         if not usual:
             raise BadArgument(f"{task.name} has no usual data set; give --input-data or --dataset")
         return replace(usual, **stated)
@@ -109,7 +114,7 @@ class Samples:
             raise BadData(f"{found.place} holds no samples")
         shapes = shapes_of(self._original.encoder) if request["part"] else request["inputs"]
         self.preparer = Preparer(source, task, shapes)
-        if request["graded"]:
+        if self.graded:
             require("hub", "a task's metric", "sklearn", "jiwer", "pycocotools")
             if request["labels"]:
                 labels.attach(found, to_path(request["labels"]), task.medium.value)
@@ -149,7 +154,7 @@ class Samples:
         if not task and has_data and source:
             # Without a config, the processor still says what to read.
             task = tasks.of_architecture("", source.medium) or tasks.named("audio-classification")
-            if request["graded"]:
+            if self.graded:
                 raise BadArgument(f"the task of '{source.name}' is unknown; give it with --task")
         if task and not source and not has_data and self._data_set(task):
             has_data = True

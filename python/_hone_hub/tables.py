@@ -1,5 +1,6 @@
 """Files of text as rows: plain lines, CSV and TSV, JSON and JSON Lines."""
 
+import contextlib
 import csv
 import io
 import json
@@ -66,9 +67,16 @@ def _cells(text: str, separator: str, quoting: Any = csv.QUOTE_MINIMAL) -> list[
 
 
 def _header_at(rows: list[list[str]], is_title: IsTitle) -> int | None:
-    """Titles and notes may stand above it."""
-    known = (place for place, row in enumerate(rows[:10]) if any(map(is_title, row)))
-    return max(known, key=lambda place: sum(map(is_title, rows[place])), default=None)
+    """Only comments, and titles of fewer cells, may stand above it."""
+
+    def filled(row: list[str]) -> int:
+        return 0 if row[0].startswith("#") else sum(bool(cell.strip()) for cell in row)
+
+    for place, row in enumerate(rows[:10]):
+        is_short = all(len(cell.split()) <= 3 and not cell.endswith(".") for cell in row)
+        if is_short and any(map(is_title, row)):
+            return place if all(filled(above) < filled(row) for above in rows[:place]) else None
+    return None
 
 
 def _looks_like_titles(rows: list[list[str]]) -> bool:
@@ -91,20 +99,24 @@ def _titled(path: Path, rows: list[list[str]], header: int | None) -> list[Row]:
     return [dict(zip(titles, row, strict=False)) for row in rows[header + 1 :]]
 
 
-def _readings(text: str) -> list[list[list[str]]]:
+def _readings(text: str, separators: str) -> list[list[list[str]]]:
     """By each separator. Tabs often stand between cells whose quotes are plain text."""
     readings = []
-    for separator, quoting in (*((s, csv.QUOTE_MINIMAL) for s in "\t,;|"), ("\t", csv.QUOTE_NONE)):
-        try:
-            readings.append(_cells(text, separator, quoting))
-        except csv.Error:
-            continue
+    for way in (*((s, csv.QUOTE_MINIMAL) for s in separators), ("\t", csv.QUOTE_NONE)):
+        with contextlib.suppress(csv.Error):
+            readings.append(_cells(text, *way))
     return readings
+
+
+def _is_table(rows: list[list[str]]) -> bool:
+    """In prose, a space follows each comma."""
+    is_even = len({len(row) for row in rows}) == 1
+    return is_even and not all(cell.startswith(" ") for row in rows for cell in row[1:] or "-")
 
 
 def _from_table(path: Path, text: str, is_title: IsTitle) -> list[Row]:
     text = re.sub(r"\Asep=.\s*\n", "", text)  # Excel's
-    readings = _readings(text)
+    readings = _readings(text, "\t" if path.suffix.lower() == ".tsv" else "\t,;|")
     if not readings[-1]:
         return []
     headed = [(rows, at) for rows in readings if (at := _header_at(rows, is_title)) is not None]
@@ -112,8 +124,7 @@ def _from_table(path: Path, text: str, is_title: IsTitle) -> list[Row]:
         # Under one title, the right reading is that which splits no text.
         rows, at = max(headed, key=lambda h: (len(h[0][h[1]]), -max(map(len, h[0][h[1] :]))))
         return _titled(path, rows, at)
-    even = [rows for rows in readings if len({len(row) for row in rows}) == 1]
-    rows = max(even, key=lambda rows: len(rows[0]), default=readings[-1])
+    rows = max(filter(_is_table, readings), key=lambda rows: len(rows[0]), default=readings[-1])
     return _titled(path, rows, 0 if _looks_like_titles(rows) else None)
 
 
@@ -122,7 +133,7 @@ def _from_lines(path: Path, text: str, is_title: IsTitle) -> list[Row]:
     rows = [line.split("\t") for line in lines]
     if len({len(row) for row in rows}) != 1 or not all(row[0].strip() for row in rows):
         return [_numbered([line]) for line in lines]
-    return _titled(path, rows, 0 if len(rows[0]) > 1 and any(map(is_title, rows[0])) else None)
+    return _titled(path, rows, _header_at(rows[:1], is_title) if len(rows[0]) > 1 else None)
 
 
 def read(path: Path, is_title: IsTitle) -> list[Row]:

@@ -242,6 +242,7 @@ def perf(
     if stage.parts[0]:
         check_keywords(options | ({"reference": reference} if reference else {}), "perf_folder")
         stage.models = []
+        call("options_set", stage.job.options, "only-parts", "true")
         return stage.ask("run_folder", stage.parts[0], True, output=output, csv=csv)
     return stage.ask("perf", output=output, csv=csv)
 

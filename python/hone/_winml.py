@@ -165,7 +165,6 @@ class AutoModel:
         cls,
         onnx_path: StrPath,
         *,
-        task: str | None = None,
         skip_build: bool = False,
         output_dir: StrPath | None = None,
         **options: Unpack[flags.Build],
@@ -175,6 +174,7 @@ class AutoModel:
         With a `task`, the first output also goes by its usual name, such as `logits`.
         """
         check_keywords(options, "build")
+        task = options.pop("task", None)  # the build would fetch that task's data set
         given: dict[str, Any] = {k: v for k, v in options.items() if v is not None}
         target = _target({name: given[name] for name in _TARGET if name in given})
         model = cls()

@@ -82,7 +82,7 @@ static hone_status evaluate(hn_call *call, const char *parts, const char *refere
 {
     if (!by_labels && !reference)
         return hn_fail(err, HONE_ERROR_ARGUMENT, "a comparison needs a reference");
-    hn_parts_request request = {.by_labels = by_labels};
+    hn_parts_request request = {.by_labels = by_labels, &call->options->budget};
     hn_preparing preparing = {.wants_data = true, by_labels};
     HN_TRY(open_parts(call, parts, &request.model, &preparing.model, err));
     if (reference)

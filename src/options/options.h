@@ -178,6 +178,7 @@ typedef struct hn_run_options {
     bool elements;                  /* the result holds every element of each output */
     bool every_iteration;           /* it has an entry for each, and not just for the first */
     bool all_figures;               /* the text of a timed folder has all that its CSV has */
+    bool only_parts;                /* of the one model in the folder, and no other files */
     const hn_variation *variations; /* the last that "each" gave, or NULL */
 } hn_run_options;
 

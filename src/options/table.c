@@ -169,6 +169,7 @@ static const hn_option table[] = {
     {"each", HN_RUN_FOLDER, OTHER(variation, run.variations), "FLAG=A,B",
      "a row for each value of device, ep, bind, color, layout or threads; repeatable"},
     {"every-iteration", RUN | HN_WINML, SWITCH(run.every_iteration)},
+    {"only-parts", 0, SWITCH(run.only_parts)},
     {"all-figures", HN_WINML, SWITCH(run.all_figures)},
     {"perf", HN_WINML, FLAG(NULL), "or -perf: time each run, and write hone-perf-DATE.csv"},
     {"debug", HN_WINML, FLAG(NULL), "or -debug: write each step to hone-trace-DATE.log"},

@@ -11,7 +11,7 @@ import pytest
 from support import BUILD, ROOT, hone, hone_json, parse, save
 
 COMMANDS = [
-    *("build", "config", "inspect", "analyze", "optimize", "quantize", "compile"),
+    *("build", "export", "config", "inspect", "analyze", "optimize", "quantize", "compile"),
     *("eval", "perf", "run", "report", "extract", "sys"),
 ]
 

@@ -272,9 +272,8 @@ def test_it_does_its_job(line, effect):
 
 
 DATA = "--input-data"
-EXPORT = "optimum-cli export onnx"
+EXPORT = "hone.export()"
 SIZES = "--shape-config s.json, --input-specs s.json"
-EXPORTING = "--export-config e.json, --dynamic-axes d.json"
 STAGES = (
     "--precision int8, -p fp16, --quant, --quantize, --optimize, --analyze, --compile, "
     "--max-optim-iterations 2, --rebuild, --no-skip-build"
@@ -282,28 +281,23 @@ STAGES = (
 
 # The commands, the flags with which each is tried in turn, and the way out that is named.
 REFUSED = [
-    ("inspect config quantize eval perf run", "--task fill-mask", DATA),
-    ("inspect config run", "-t fill-mask", DATA),
-    ("quantize eval", "--model-id org/name", DATA),
-    (
-        "eval",
-        "--dataset d, --dataset-name n, --dataset-revision r, --dataset-script s.py, --split test, "
-        "--shuffle, --streaming, --column a=b",
-        DATA,
-    ),
+    ("eval", "--dataset-script s.py", "runs no code"),
+    ("eval", "--shuffle, --streaming", "drop it"),
+    ("export", "--dynamic-axes d.json, --batch-size 1", "--dim"),
+    ("export", "--no-dynamo, --hierarchy, --with-report, --torch-module X", "drop it"),
     ("eval", "--label-mapping l.json", "--labels"),
     ("eval run", "--schema", "hone inspect"),
     ("eval", "--runtime pytorch", EXPORT),
     ("inspect config", "--model-type bert, --model-class Bert", EXPORT),
     ("inspect", "-H, --hierarchy", "--nodes"),
-    ("inspect", "--list-tasks", "any ONNX model"),
+    ("inspect", "--list-tasks", "--task"),
     ("config", "--library timm", EXPORT),
     ("config perf", "--module BertAttention", "hone extract"),
     ("build perf", "--submodel encoder", EXPORT),
     ("build", "--export-type optimized", EXPORT),
     ("build config eval", "--trust-remote-code", EXPORT),
     ("build config eval perf", SIZES, "--dim"),
-    ("build config eval perf", EXPORTING, EXPORT),
+    ("build config eval perf", "--export-config e.json", EXPORT),
     ("build eval perf", "--use-cache", "-o DIR"),
     ("build eval perf", "--no-allow-unsupported-nodes", "hone analyze"),
     ("compile perf", "--ep openvino@pypi", "--ep-library"),
@@ -370,13 +364,12 @@ def test_it_is_refused_with_its_name_and_the_way(commands, flags, way):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("export -m org/name -o e.onnx", f"export: .*{EXPORT}"),
         ("catalog --task fill-mask", "catalog: .*hone analyze"),
         ("serve -m m.onnx", "serve: .*hone run"),
         ("-vv inspect m.onnx", "-vv: .*after the command"),
         ("--debug inspect m.onnx", "--debug: give -v"),
         ("--no-color sys", "--no-color: .*after the command"),
-        ("build -m org/name -o out", f"org/name.*{EXPORT}"),
+        ("inspect -m org/name", "org/name.*hone export"),
         (
             "quantize m.onnx --precision int4 --precision fp16",
             "second --precision fp16: .*one pass",
@@ -386,7 +379,7 @@ def test_it_is_refused_with_its_name_and_the_way(commands, flags, way):
         ("quantize m.onnx -p int8 --weight-type int16", "--weight-type is int8 or uint8"),
         ("build m.onnx --weight-type uint8", "--weight-type serves one precision"),
         ("compile -m m.onnx -m neg.onnx --output-dir out", "second -m neg.onnx: .*each by itself"),
-        ("eval -m image=m.onnx -m text=neg.onnx", "second -m text=neg.onnx: .*each by itself"),
+        ("eval -m image=m.onnx -m text=neg.onnx", "second -m text=neg.onnx: .*their folder"),
         ("eval neg.onnx --reference-ep cuda --reference-device npu", "reference: .*not npu"),
         ("analyze m.onnx -d all -d npu", "all and as npu"),
         ("build m.onnx --quant=false", "--quant takes no value"),

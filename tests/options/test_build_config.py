@@ -108,9 +108,12 @@ def test_a_config_reads_back_as_it_was_written(tmp_path, flags):
 
 
 def test_a_file_of_winmls_is_read_as_it_is(tmp_path):
-    done = hone("build", linear(tmp_path), "-c", write(tmp_path, FROM_WINML), *TIMING)
+    words = ["build", linear(tmp_path), "-c", write(tmp_path, FROM_WINML), *TIMING]
+    assert "hone-onnx[hub]" in hone(*words, status=2).stderr  # for the data set of its task
+    np.savez(tmp_path / "x.npz", normal(16, 64))
+    done = hone(*words, "--input-data", tmp_path / "x.npz")
     (warning,) = [line for line in done.stderr.splitlines() if "no use" in line]
-    assert all(key in warning for key in ("export", "loader", "bias_softmax_fusion", "quant.task"))
+    assert all(key in warning for key in ("export", "loader", "bias_softmax_fusion"))
     stored = onnx.load(tmp_path / "net_build" / "model.onnx").graph.initializer
     types = {(len(tensor.dims), tensor.data_type) for tensor in stored}
     assert {(2, onnx.TensorProto.UINT8), (0, onnx.TensorProto.UINT16)} <= types

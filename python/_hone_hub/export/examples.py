@@ -11,7 +11,7 @@ from ..source import Source
 from ..tasks import Medium
 from .graph import Axes, Inputs
 
-_WORDS = "the quick brown fox jumps over one lazy dog, and then it runs far away from here".split()
+_SENTENCE = "the quick brown fox jumps over one lazy dog, and then it runs far away from here"
 
 # PyTorch takes a size of 1 for fixed, and equal sizes for one, so the first batch has neither.
 _BATCHES = (2, 1, 3)
@@ -20,8 +20,8 @@ _BATCHES = (2, 1, 3)
 def _texts(source: Source) -> list[Inputs]:
     tokenizer = source.tokenizer
     batches = []
-    for count, length in zip(_BATCHES, (9, 3, len(_WORDS)), strict=True):
-        text = " ".join(_WORDS[:length])
+    for count, length in zip(_BATCHES, (9, 3, 17), strict=True):
+        text = " ".join(_SENTENCE.split()[:length])
         pair = text if "token_type_ids" in tokenizer.model_input_names else None
         row = tokenizer(text, pair, truncation=True, max_length=source.longest_text)
         batch = {name: torch.tensor([values] * count) for name, values in row.items()}

@@ -126,6 +126,7 @@ static hone_status ask_child(const hn_bench *bench, const hn_analysis *a, hn_pro
     hn_target_narrow(one, provider);
     hn_target_use_runtime(one, hn_runtime_path(bench->runtime));
     hn_child_request request = hn_child_request_for(one, "analyze");
+    request.samples_for = NULL;
     HN_TRY(hn_child_give_model(one, a->request.model, &request, err));
     hn_child_end end = hn_child_run(one, &request, PATIENCE_SECONDS);
     *out = (hn_provider_result){provider.name, device_of(provider), .asked = runtime_name(bench)};

@@ -40,6 +40,7 @@ hn_child_request hn_child_request_for(const hn_bench *bench, const char *job)
     hn_child_request request = {job, .options = hn_default_options};
     request.options.target = bench->target;
     request.options.inputs = bench->inputs;
+    request.samples_for = bench->inputs.prepared ? bench->inputs.prepared->model : NULL;
     request.options.children.python = bench->children.python;
     if (bench->inputs.held || hn_is_of_data_set(&bench->inputs))
         request.options.inputs.data = NULL;
@@ -187,10 +188,10 @@ static hone_status do_job(hn_arena *arena, const char *request_path, FILE *resul
     hn_model *model = NULL;
     if (request->model)
         HN_TRY(hn_model_open_in(arena, request->model, &model, err));
-    if (request->samples_for) {
-        hn_model *original;
-        HN_TRY(hn_model_open_in(arena, request->samples_for, &original, err));
-        hn_preparing preparing = {original, .wants_data = !hn_streq(request->job, "time")};
+    if (model && request->samples_for) {
+        hn_model in_its_place = *model;
+        in_its_place.path = request->samples_for;
+        hn_preparing preparing = {&in_its_place, .wants_data = !hn_streq(request->job, "time")};
         HN_TRY(hn_prepare_samples(arena, preparing, &request->options, err));
     }
     return job(hn_bench_new(arena, &request->options, NULL), request, model, answer, err);

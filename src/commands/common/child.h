@@ -12,7 +12,7 @@
 typedef struct hn_child_request {
     const char *job;            /* one of those in api/child.c */
     const char *model, *output; /* paths, or NULL */
-    const char *samples_for;    /* the model that the child prepares samples for, or NULL */
+    const char *samples_for;    /* the path of its original, if the child is to prepare samples */
     hn_options options;
 } hn_child_request;
 

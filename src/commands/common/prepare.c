@@ -88,12 +88,6 @@ static void put_parts(const job *j, json_t *question)
     hn_put_int(question, "part", part < parts.count ? (int64_t)part : 0);
 }
 
-/* Pictures with labels that the library has always matched itself keep those. */
-static bool is_graded(const job *j)
-{
-    return j->request.graded && (j->is_stated || j->own_task || !j->pictures.count);
-}
-
 static json_t *question_for(const job *j)
 {
     const hn_input_options *inputs = &j->options->inputs;
@@ -122,35 +116,38 @@ static json_t *question_for(const job *j)
     hn_put_int(question, "threads", j->options->target.threads);
     hn_put_bool(question, "reads_data", j->reads_data);
     hn_put_bool(question, "wants_data", j->request.wants_data);
-    hn_put_bool(question, "graded", is_graded(j));
+    hn_put_bool(question, "graded", j->request.graded);
+    hn_put_bool(question, "only_beside", !j->is_stated && !j->own_task);
     put_interface(j, question);
     put_parts(j, question);
     return question;
 }
 
-/* A Sigmoid shows that the classes do not exclude each other, whatever the task. */
-static bool keeps_own_kind(const job *j, const char *name)
+static bool is_sigmoid(const hn_graph *graph, const char *output)
 {
-    const hn_graph *graph = j->request.model->graph;
     for (size_t i = 0; i < graph->outputs.count; i++) {
         const hn_value *value = graph->outputs.items[i]->use.value;
-        if (hn_streq(value->name, name))
+        if (hn_streq(value->name, output))
             return value->producer && value->producer->op == HN_OP_Sigmoid;
     }
-    return true;
+    return false;
 }
 
+/* A Sigmoid shows that classes do not exclude each other, whatever the task. */
 static hn_strings take_outputs(const job *j, const json_t *outputs)
 {
     hn_budget *budget = &j->options->budget;
     hn_strings names = {0};
     HN_EACH_JSON (output, outputs) {
-        const char *name = hn_get_string(output, "name");
-        HN_PUSH(j->arena, names, name);
-        bool is_open = hn_budget_kind(budget, name) == HN_KIND_COUNT && !keeps_own_kind(j, name);
-        for (hn_kind kind = 0; kind < HN_KIND_COUNT && is_open; kind++)
-            if (hn_streq(hn_kind_names[kind], hn_get_string(output, "kind")))
-                HN_PUSH(j->arena, budget->kinds, (hn_stated_kind){name, kind});
+        hn_stated_kind stated = {.output = hn_get_string(output, "name")};
+        while (stated.kind + 1 < HN_KIND_COUNT &&
+               !hn_streq(hn_kind_names[stated.kind], hn_get_string(output, "kind")))
+            stated.kind++;
+        if (stated.kind == HN_KIND_CLASSES && is_sigmoid(j->request.model->graph, stated.output))
+            stated.kind = HN_KIND_PROBABILITIES;
+        if (hn_budget_kind(budget, stated.output) == HN_KIND_COUNT)
+            HN_PUSH(j->arena, budget->kinds, stated);
+        HN_PUSH(j->arena, names, stated.output);
     }
     return names;
 }
@@ -229,8 +226,9 @@ hone_status hn_prepare_samples(hn_arena *arena, hn_preparing request, hn_options
     if (!j.is_stated && !j.own_task && !(j.source && j.reads_data))
         return refuse_idle_flags(inputs, err);
     HN_TRY(hn_sizes_check(&inputs->sizes, request.model, err));
-    if (j.storage == HN_OF_FILES)
-        HN_TRY(hn_images_find(arena, inputs->data, NULL, &j.pictures, err));
+    if (j.storage == HN_OF_FILES &&
+        hn_images_find(arena, inputs->data, NULL, &j.pictures, NULL) != HONE_OK)
+        j.pictures.count = 0; /* the folder may hold sounds or texts */
     hn_helper *helper = hn_helper_new(arena, options->children.python, &options->logger);
     hn_answer answer;
     hone_error why;

@@ -108,9 +108,6 @@ static hone_status work_in_child(hn_compile_job *j, hone_error *err)
     request.options.compile = j->request.options;
     request.options.budget = *j->request.budget;
     HN_TRY(hn_child_give_model(j->bench, j->request.model, &request, err));
-    const hn_prepared_samples *prepared = j->bench->inputs.prepared;
-    if (prepared)
-        request.samples_for = *prepared->model ? prepared->model : request.model;
     hn_log(&j->logger, HONE_LOG_INFO, "compile", "compiling for %s", out->provider);
     hn_child_end end = hn_child_run(j->bench, &request, 0);
     if (end.died)

@@ -50,6 +50,7 @@ hone_status hn_eval_layers(hn_bench *bench, hn_eval_request request, size_t most
 typedef struct hn_parts_request {
     hn_strings model, reference; /* the paths of their parts; for labels the second may be empty */
     bool by_labels;
+    const hn_budget *budget; /* as the user has stated it */
 } hn_parts_request;
 
 hone_status hn_eval_parts(hn_arena *arena, const hn_options *options, hn_parts_request request,

@@ -7,7 +7,7 @@
 static hone_status refuse_unused(const hn_options *options, hn_parts_request request,
                                  hone_error *err)
 {
-    hn_budget others = options->budget;
+    hn_budget others = *request.budget;
     others.stated[request.by_labels ? HN_MEASURE_ACCURACY : HN_MEASURE_KL] = false;
     const hn_target_options *target = &options->target;
     const char *flag = hn_budget_is_stated(&others)            ? hn_budget_flag(&others)

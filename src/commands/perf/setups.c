@@ -147,6 +147,8 @@ const char *hn_crash_in_child(const hn_bench *bench, hn_repeat_options repeat, c
 {
     hn_child_request request = hn_child_request_for(bench, "time");
     request.model = path;
+    if (hn_is_of_data_set(&bench->inputs)) /* a crash is not worth another download */
+        request.samples_for = NULL;
     request.options.repeat =
         (hn_repeat_options){.iterations = 1, .batch_sizes = repeat.batch_sizes, repeat.bind};
     hn_child_end end = hn_child_run(bench, &request, seconds);

@@ -1,5 +1,6 @@
 /* Each model of a folder in a process of its own. */
 #include "commands/common/json.h"
+#include "commands/common/prepare.h"
 #include "commands/common/target.h"
 #include "commands/perf/perf.h"
 #include "commands/run/folder_plan.h"
@@ -153,6 +154,19 @@ static outcome try_in_child(const hn_bench *bench, const hn_folder_run *run, boo
 
 /* The folder */
 
+static hone_status try_here(hn_arena *arena, const hn_folder_run *run, bool timed, outcome *out,
+                            hone_error *err)
+{
+    hn_options *options = HN_NEW(arena, hn_options);
+    *options = hn_options_copy(&run->options);
+    options->logger.progress = NULL;
+    hn_model *model;
+    HN_TRY(hn_model_open_in(arena, run->path, &model, err));
+    HN_TRY(hn_prepare_samples(arena, (hn_preparing){model, .wants_data = !timed}, options, err));
+    return (timed ? time_one : run_one)(hn_bench_new(arena, options, NULL), options, model, out,
+                                        err);
+}
+
 static outcome attempt(hn_arena *arena, const hn_folder_run *run, bool timed)
 {
     hn_bench *bench = hn_bench_new(arena, &run->options, NULL);
@@ -160,12 +174,9 @@ static outcome attempt(hn_arena *arena, const hn_folder_run *run, bool timed)
         return (outcome){.problem = run->problem};
     if (hn_can_start_child(bench))
         return try_in_child(bench, run, timed);
-    bench->logger.progress = NULL;
     outcome made = {0};
     hone_error why;
-    hn_model *model;
-    if (hn_model_open_in(arena, run->path, &model, &why) != HONE_OK ||
-        (timed ? time_one : run_one)(bench, &run->options, model, &made, &why) != HONE_OK)
+    if (try_here(arena, run, timed, &made, &why) != HONE_OK)
         made.problem = hn_strdup(arena, why.message);
     return made;
 }

@@ -3,6 +3,7 @@
 #include "commands/common/target.h"
 #include "data/walk.h"
 #include "format/format.h"
+#include "hub/files.h"
 
 static const char test_data[] = "test_data_set_";
 
@@ -16,8 +17,8 @@ static bool is_model_name(const char *path)
     return hn_ends_with_nocase(name, ".onnx") || hn_ends_with_nocase(name, ".onnxtxt");
 }
 
-static hone_status find_models(hn_arena *arena, const char *path, hn_folder_runs *out,
-                               hone_error *err)
+static hone_status find_models(hn_arena *arena, const char *path, bool only_parts,
+                               hn_folder_runs *out, hone_error *err)
 {
     if (!hn_path_exists(path))
         return hn_fail(err, HONE_ERROR_IO, "there is no file or folder '%s'", path);
@@ -25,8 +26,10 @@ static hone_status find_models(hn_arena *arena, const char *path, hn_folder_runs
         HN_PUSH(arena, *out, (hn_folder_run){path, .name = hn_path_name(path)});
         return HONE_OK;
     }
-    hn_strings names;
-    HN_TRY(hn_folder_walk(arena, path, &names, err));
+    hn_strings names = only_parts ? hn_parts_in(arena, path) : (hn_strings){0};
+    for (size_t i = 0; i < names.count; i++)
+        names.items[i] = hn_path_name(names.items[i]);
+    HN_TRY(only_parts ? HONE_OK : hn_folder_walk(arena, path, &names, err));
     for (size_t i = 0; i < names.count; i++)
         if (is_model_name(names.items[i]))
             HN_PUSH(
@@ -73,7 +76,8 @@ static const char *own_data(hn_arena *arena, const char *model, const char **sho
 static hone_status choose_data(hn_arena *arena, hn_folder_run *run, hone_error *err)
 {
     run->data = run->options.inputs.data;
-    if (run->data || hn_wants_pictures(&run->options.inputs.image))
+    if (run->data || run->options.inputs.hub.dataset ||
+        hn_wants_pictures(&run->options.inputs.image))
         return HONE_OK;
     const char *own = own_data(arena, run->path, &run->data);
     return own ? hn_options_set(&run->options, arena, "input-data", own, err) : HONE_OK;
@@ -168,7 +172,7 @@ hone_status hn_plan_folder(hn_arena *arena, const char *path, const hn_options *
                            hn_folder_runs *out, hone_error *err)
 {
     hn_folder_runs models = {0};
-    HN_TRY(find_models(arena, path, &models, err));
+    HN_TRY(find_models(arena, path, options->run.only_parts, &models, err));
     if (options->inputs.data && !hn_path_exists(options->inputs.data))
         return hn_fail(err, HONE_ERROR_IO, "there is no file or folder '%s'", options->inputs.data);
     *out = (hn_folder_runs){0};
