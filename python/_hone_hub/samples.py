@@ -57,7 +57,7 @@ class Samples:
     def _kind(self, task: Task, kind: str, shape: list[int | None]) -> str:
         """What a classifier's scores are depends on how it was trained."""
         problem = self.source and self.source.config.get("problem_type")
-        if kind != "classes" or task.name == "question-answering":
+        if kind != "classes" or task.takes_pairs:
             return kind
         if shape[1:] in ([], [1]) and shape:
             return "quantity"
@@ -76,7 +76,13 @@ class Samples:
         kinds = {name: kind for name, kind in task.outputs.items() if name in shapes}
         if not kinds and len(shapes) <= len(task.outputs):
             kinds = dict(zip(shapes, task.outputs.values(), strict=False))
-        return [{"name": n, "kind": self._kind(task, k, shapes[n])} for n, k in kinds.items()]
+        if self.parts and "use_cache_branch" not in self.request["inputs"]:  # its first cache
+            kinds |= {name: "embedding" for name in shapes if name not in kinds}
+        picks_token = task.name == "question-answering"
+        return [
+            {"name": name, "kind": self._kind(task, kind, shapes[name]), "picks_token": picks_token}
+            for name, kind in kinds.items()
+        ]
 
     def _data_set(self, task: Task) -> DataSet | None:
         request = self.request
@@ -118,7 +124,8 @@ class Samples:
             require("hub", "a task's metric", "sklearn", "jiwer", "pycocotools")
             if request["labels"]:
                 labels.attach(found, to_path(request["labels"]), task.medium.value)
-            usual = "spearman" if source.scores_once else next(iter(task.metrics), "accuracy")
+            usual = next(iter(task.metrics), "accuracy")
+            usual = "spearman" if source.scores_once and "spearman" in task.metrics else usual
             self.grader = Grader(self.preparer, found, request["metric"] or usual, self.columns)
         items, size = found.items, self.preparer.batch or 1
         if task.name in tasks.EMBEDDING_TEXT:
@@ -216,6 +223,8 @@ class Samples:
     def grade(self, index: int, outputs: Tensors) -> int:
         """Gives the number by which score() knows the grade."""
         assert self.grader
+        if self.parts:
+            raise BadArgument("labels judge a model of several parts as a whole; name its folder")
         if not outputs:
             raise BadModel(
                 f"the model lacks the outputs of its task: {', '.join(self.preparer.task.outputs)}"

@@ -111,10 +111,7 @@ static hone_status judge(job *j, const part *only, bool with_kernels, hn_whole *
                          hone_error *err)
 {
     const hn_input_options *inputs = &j->prepared.inputs;
-    size_t count = inputs->prepared->count;
-    if (inputs->samples && (size_t)inputs->samples < count)
-        count = (size_t)inputs->samples;
-    hn_split split = hn_split_samples(j->arena, count, HN_FIT_AND_JUDGE,
+    hn_split split = hn_split_samples(j->arena, hn_prepared_count(inputs), HN_FIT_AND_JUDGE,
                                       inputs->samples ? SIZE_MAX : HN_MOST_TO_FIT);
     size_t most = inputs->prepared->metric.name || inputs->samples ? SIZE_MAX : MOST_TEXTS;
     hn_whole_request request = {.reference = j->originals,

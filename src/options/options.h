@@ -83,6 +83,13 @@ typedef struct hn_input_options {
     const char *processor; /* the folder of the model's tokenizer or processor */
 } hn_input_options;
 
+/* Of the prepared samples, as many as the user allows. */
+static inline size_t hn_prepared_count(const hn_input_options *inputs)
+{
+    size_t all = inputs->prepared->count, most = (size_t)inputs->samples;
+    return most && most < all ? most : all;
+}
+
 /* The samples, if the helper has their labels. */
 static inline const hn_prepared_samples *hn_graded_samples(const hn_input_options *inputs)
 {

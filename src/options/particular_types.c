@@ -231,7 +231,7 @@ static hone_status add_output_kind(const hn_setting *s)
         return hn_refuse_setting(s, "an output and its kind, such as logits=classes");
     int kind;
     HN_TRY(hn_choose_word(&word, hn_kind_names, HN_KIND_COUNT, &kind));
-    HN_PUSH(s->arena, s->options->budget.kinds, (hn_stated_kind){output, (hn_kind)kind});
+    HN_PUSH(s->arena, s->options->budget.kinds, (hn_stated_kind){output, .kind = (hn_kind)kind});
     return HONE_OK;
 }
 

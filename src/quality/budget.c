@@ -31,13 +31,18 @@ bool hn_budget_replaces_default(const hn_budget *budget)
     return false;
 }
 
-hn_kind hn_budget_kind(const hn_budget *budget, const char *output)
+hn_stated_kind hn_budget_stated(const hn_budget *budget, const char *output)
 {
     for (size_t i = budget->kinds.count; i-- > 0;) {
         if (hn_streq(budget->kinds.items[i].output, output))
-            return budget->kinds.items[i].kind;
+            return budget->kinds.items[i];
     }
-    return HN_KIND_COUNT;
+    return (hn_stated_kind){output, .kind = HN_KIND_COUNT};
+}
+
+hn_kind hn_budget_kind(const hn_budget *budget, const char *output)
+{
+    return hn_budget_stated(budget, output).kind;
 }
 
 hn_strings hn_budget_states(hn_arena *arena, const hn_budget *budget)

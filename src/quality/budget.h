@@ -36,6 +36,7 @@ typedef enum hn_measure_id { HN_MEASURE_TABLE(HN_MEASURE_ID) HN_MEASURE_COUNT } 
 typedef struct hn_stated_kind {
     const char *output;
     hn_kind kind;
+    bool picks_token; /* the classes are the tokens of the input, as for the start of an answer */
 } hn_stated_kind;
 
 typedef struct hn_budget {
@@ -56,7 +57,8 @@ bool hn_budget_replaces_default(const hn_budget *budget);
 /* The flag of the first stated limit, without its dashes, or NULL. */
 const char *hn_budget_flag(const hn_budget *budget);
 
-/* HN_KIND_COUNT if none is stated. */
+/* Its kind is HN_KIND_COUNT if none is stated. */
+hn_stated_kind hn_budget_stated(const hn_budget *budget, const char *output);
 hn_kind hn_budget_kind(const hn_budget *budget, const char *output);
 
 hn_strings hn_budget_states(hn_arena *arena, const hn_budget *budget);

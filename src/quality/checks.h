@@ -12,6 +12,7 @@ typedef struct hn_judged_value {
     hn_origin origin;
     bool is_ranked; /* the largest element of a row is taken for the answer */
     int column_axis;
+    bool picks_token; /* as in hn_stated_kind */
     hn_value_stats stats;
 } hn_judged_value;
 

@@ -100,8 +100,10 @@ hn_row_matrix hn_judge_matrix(const hn_judge *judge, hn_arena *arena, const hn_j
 {
     if (!tensor)
         return (hn_row_matrix){0};
-    return hn_row_matrix_of(arena, tensor, judged->column_axis, judge->mask,
-                            hn_mask_tensor(judge->mask, inputs));
+    const hn_tensor *mask = hn_mask_tensor(judge->mask, inputs);
+    return judged->picks_token && tensor->rank == 2
+               ? hn_token_matrix(arena, tensor, judge->mask, mask)
+               : hn_row_matrix_of(arena, tensor, judged->column_axis, judge->mask, mask);
 }
 
 /* The floats that feed an output */
@@ -371,6 +373,7 @@ static void list_outputs(hn_judge *judge)
             value->name, {.value = value}, .origin = hn_origin_of(judge->flow, value)};
         output->own.is_ranked = decoder && output->own.origin.linear;
         output->kind = hn_budget_kind(judge->setup.budget, value->name);
+        output->own.picks_token = hn_budget_stated(judge->setup.budget, value->name).picks_token;
         output->stated = output->kind != HN_KIND_COUNT;
         if (output->stated && output->kind != HN_KIND_DECISION)
             output->own.origin.selector = NULL;

@@ -138,6 +138,17 @@ hn_row_matrix hn_row_matrix_of(hn_arena *arena, const hn_tensor *tensor, int col
     return m;
 }
 
+hn_row_matrix hn_token_matrix(hn_arena *arena, const hn_tensor *tensor, hn_mask mask,
+                              const hn_tensor *mask_tensor)
+{
+    const double never = -1e4;
+    hn_row_matrix m = hn_row_matrix_of(arena, tensor, 1, mask, mask_tensor);
+    for (size_t i = 0; follows_mask(tensor, mask_tensor) && i < tensor->count; i++)
+        if (!hn_mask_shows(mask, mask_tensor, i))
+            ((double *)m.cells)[i] = never;
+    return m;
+}
+
 hn_row_matrix hn_selection_matrix(hn_arena *arena, const hn_tensor *tensor, const hn_origin *origin)
 {
     int axis = origin->row_axis < tensor->rank ? origin->row_axis : -1;

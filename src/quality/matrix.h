@@ -24,6 +24,10 @@ int hn_column_axis(const hn_origin *origin, const hn_tensor *tensor, const hn_te
 hn_row_matrix hn_row_matrix_of(hn_arena *arena, const hn_tensor *tensor, int column_axis,
                                hn_mask mask, const hn_tensor *mask_tensor);
 
+/* For logits of [examples, tokens], with a column for each token. Padding gets no probability. */
+hn_row_matrix hn_token_matrix(hn_arena *arena, const hn_tensor *tensor, hn_mask mask,
+                              const hn_tensor *mask_tensor);
+
 /* Of a selection, with a row for each thing selected, and its groups as the examples. */
 hn_row_matrix hn_selection_matrix(hn_arena *arena, const hn_tensor *tensor,
                                   const hn_origin *origin);

@@ -37,10 +37,7 @@ def test_a_split_of_a_local_set(tmp_path, light, saved):
 
 def test_the_usual_set_of_a_task_is_downloaded_and_announced(tmp_path, light):
     labelled(30).rename_column("body", "text").to_parquet(tmp_path / "set" / "test.parquet")
-    card = "---
-configs: [{config_name: mrpc, data_files: [{split: train, path: t*t}]}]
----
-"
+    card = "---\nconfigs: [{config_name: mrpc, data_files: [{split: train, path: t*t}]}]\n---\n"
     (tmp_path / "set" / "README.md").write_text(card)
     words = ["quantize", word_counter(tmp_path), "--task", "text-classification", "--samples", 20]
     with serving({"nyu-mll/glue": tmp_path / "set"}) as (variables, _):

@@ -95,9 +95,33 @@ def test_answers_are_spans_of_the_context(tmp_path, light):
     assert score(model, write_records(tmp_path / "d.jsonl", records), env=light) == ("f1", 75)
 
 
+def test_the_start_of_an_answer_is_a_choice_among_the_tokens(tmp_path, light):
+    """Far below 0, where a Sigmoid of each score would see no change."""
+    first, second = marks("red") - 30, marks("blue") - 30
+    text = f"""g ({TEXT}) => (float[batch,tokens] start_logits, float[batch,tokens] end_logits) {{
+        rows = Gather(table, input_ids)
+        both = MatMul(rows, head)
+        starts, ends = Split<axis = 2>(both)
+        start_logits = Squeeze(starts, last)
+        end_logits = Squeeze(ends, last)
+    }}"""
+    weights = {"head": np.eye(2, dtype=np.float32), "last": np.array([2])}
+    save_config(tmp_path, "BertForQuestionAnswering")
+    models = [
+        save(parse(text, table=np.float32([start, first]).T, **weights), tmp_path / f"{name}.onnx")
+        for name, start in (("a", first), ("b", second))
+    ]
+    save_tokenizer(tmp_path)
+    data = write_lines(tmp_path / "d.txt", ["the film\tred blue"] * 2)
+    words = ["eval", models[1], "--reference", models[0], "--input-data", data]
+    start, end = hone_json(*words, status=1, env=light)["comparison"]["measures"]
+    assert (start["answers"], start["changed"], end["changed"]) == (2, 2, 0)
+    assert start["value"] >= 5 * (np.exp(5) - 1) / (np.exp(5) + 6) - 1e-4
+
+
 def test_perplexity_needs_no_labels(tmp_path, light):
     table = normal(SIZE, SIZE)
-    model = by_token(tmp_path, "GPT2LMHeadModel", logits=table)
+    model = by_token(tmp_path, "GPT2LMHeadModel", ["LABEL_0"], logits=table)
     save_tokenizer(tmp_path, wraps=False)
     texts = sentences(6)
     chances = np.exp(table) / np.exp(table).sum(1, keepdims=True)

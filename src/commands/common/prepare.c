@@ -145,7 +145,9 @@ static hn_strings take_outputs(const job *j, const json_t *outputs)
             stated.kind++;
         if (stated.kind == HN_KIND_CLASSES && is_sigmoid(j->request.model->graph, stated.output))
             stated.kind = HN_KIND_PROBABILITIES;
-        if (hn_budget_kind(budget, stated.output) == HN_KIND_COUNT)
+        stated.picks_token = hn_get_bool(output, "picks_token");
+        hn_kind own = hn_budget_kind(budget, stated.output);
+        if (own == HN_KIND_COUNT || own == stated.kind)
             HN_PUSH(j->arena, budget->kinds, stated);
         HN_PUSH(j->arena, names, stated.output);
     }
@@ -174,8 +176,9 @@ static void take_answer(const job *j, hn_helper *helper, const json_t *answer)
                                     outputs};
     inputs->prepared = HN_COPY(j->arena, hn_prepared_samples, &prepared, 1);
     inputs->data = inputs->data ? inputs->data : prepared.source;
+    size_t count = hn_prepared_count(inputs);
     hn_log(&j->options->logger, HONE_LOG_INFO, "data", "%zu sample%s from %s, prepared for %s",
-           prepared.count, prepared.count == 1 ? "" : "s", prepared.source, prepared.task);
+           count, count == 1 ? "" : "s", prepared.source, prepared.task);
 }
 
 /* Samples that the library can read itself do not wait for Python, as long as no flag needs it. */

@@ -33,9 +33,8 @@ hone_status hn_eval_parts(hn_arena *arena, const hn_options *options, hn_parts_r
                           json_t *result, bool *passed, hone_error *err)
 {
     HN_TRY(refuse_unused(options, request, err));
-    size_t count = options->inputs.prepared->count, most = (size_t)options->inputs.samples;
     hn_whole_request judging = {request.model, request.reference, options->target.custom_ops,
-                                hn_picks_all(arena, most && most < count ? most : count)};
+                                hn_picks_all(arena, hn_prepared_count(&options->inputs))};
     hn_whole whole;
     HN_TRY(hn_judge_whole(options, judging, &whole, err));
     bool has_reference = request.reference.count > 0;

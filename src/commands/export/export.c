@@ -65,6 +65,9 @@ hone_status hn_locate_model(hn_arena *arena, const char *source, const hn_option
     *path = source;
     if (!needs_finding(arena, source))
         return HONE_OK;
+    const hn_input_options *inputs = &options->inputs;
+    if (inputs->data && !inputs->held && !hn_path_exists(inputs->data)) /* before a long export */
+        return hn_fail(err, HONE_ERROR_IO, "cannot open '%s': no such file", inputs->data);
     if (!models_in(arena, source).count) {
         json_t *answer;
         HN_TRY(ask_to_find(arena, source, options, 0, &answer, err));
