@@ -6,6 +6,7 @@ from typing import Any
 
 from .errors import BadArgument, BadData
 from .tables import Row
+from .tasks import Task
 
 # Each role, with winml's names for it.
 _ROLES = {
@@ -19,7 +20,7 @@ _ROLES = {
     "category_key": (),
     "box_format": (),
 }
-_SETTINGS = ("bbox_key", "category_key", "box_format")
+SETTINGS = {"bbox_key", "category_key", "box_format"}  # of objects, and no columns
 
 _PAIRS = [
     pair.split()
@@ -47,7 +48,18 @@ _USUAL = {
     "audio": ["audio", "sound", "audio_path", "audio_filepath", *_FILES],
     "label": [
         *("label", "labels", "ner_tags", "tags", "answers", "answer", "objects", "annotation"),
-        *("mask", "score", "similarity", "target", "class", "category", "sentiment", "y"),
+        *(
+            "mask",
+            "score",
+            "similarity",
+            "target",
+            "translation",
+            "summary",
+            "class",
+            "category",
+            "sentiment",
+            "y",
+        ),
     ],
     "id": ["id", "idx", "index", "uid"],
 }
@@ -63,7 +75,14 @@ def _plain(title: str) -> str:
 def is_words(value: Any) -> bool:
     if isinstance(value, list):
         return bool(value) and all(isinstance(word, str) for word in value)
-    return isinstance(value, str) and not re.fullmatch(r"[\s\d.,;+eE-]*|\s*nan\s*", value)
+    is_figure = re.fullmatch(r"[\W\d_]*([eE][\W\d]+)?|\s*nan\s*", str(value))
+    return isinstance(value, str) and not is_figure
+
+
+def _are_sentences(values: list[str]) -> bool:
+    """As against labels, which are short and come again."""
+    is_varied = len(values) < 4 or 2 * len(set(values)) > len(values)
+    return is_varied and sum(len(value.encode()) for value in values) >= 12 * len(values)
 
 
 class Columns:
@@ -89,32 +108,30 @@ class Columns:
         spellings = {_plain(title): title for title in titles}
         return next((spellings[w] for w in map(_plain, wanted) if w in spellings), None)
 
-    def _texts(self, rows: list[Row], free: list[str], takes_pairs: bool) -> list[str]:
+    def _texts(self, rows: list[Row], free: list[str], task: Task) -> dict[str, str]:
+        cells = {title: [str(row.get(title)) for row in rows[:100]] for title in free}
         worded = [t for t in free if any(is_words(row.get(t)) for row in rows[:100])]
-        for pair in _PAIRS:
-            if all(found := [self._find(worded, [title]) for title in pair]):
-                return list(map(str, found))
         usual = self._find(worded, _USUAL["text"])
-        if usual and not takes_pairs:
-            return [usual]
+        longest = sorted(worded, key=lambda title: sum(map(len, cells[title])))[-2:]
+        both = [title for title in worded if title in longest]
+        are_sentences = all(_are_sentences(cells[title]) for title in both)
+        if task.writes_text:  # a second text is what it should write
+            texts = [usual] if usual else both if are_sentences else longest[-1:]
+            return dict(zip(("text", "label"), texts, strict=False))
+        named = ([self._find(worded, [title]) for title in pair] for pair in _PAIRS)
+        texts = next((list(map(str, pair)) for pair in named if all(pair)), [])
+        needs_pair = task.takes_pairs and "text_pair" not in self.stated
+        if not texts and (needs_pair or (are_sentences and "".join(both).isdigit())):
+            texts = both
+        texts = texts or ([usual] if usual else longest[-1:])
+        return dict(zip(("text", "text_pair"), texts, strict=False))
 
-        def spaces(title: str) -> int:
-            return sum(str(row.get(title)).strip().count(" ") for row in rows[:100])
-
-        def length(title: str) -> int:
-            return sum(len(str(row.get(title))) for row in rows[:100])
-
-        longest = sorted(worded, key=length)[-2:]
-        # Without titles, two columns of sentences are a pair.
-        is_pair = takes_pairs or all(t.isdigit() and spaces(t) >= len(rows[:100]) for t in longest)
-        return [title for title in worded if title in longest[0 if is_pair else -1 :]]
-
-    def choose(self, rows: list[Row], place: str, takes_pairs: bool = False) -> dict[str, str]:
+    def choose(self, rows: list[Row], place: str, task: Task | None = None) -> dict[str, str]:
         """The title of each role that the rows have."""
         titles = list(dict.fromkeys(title for row in rows[:100] for title in row))
         chosen = {}
         for role, title in self.stated.items():
-            if role not in _SETTINGS:
+            if role not in SETTINGS:
                 chosen[role] = self._find(titles, [title]) or ""
             if chosen.get(role) == "":
                 raise BadData(f"{place} has no column '{title}'; it has {', '.join(titles)}")
@@ -127,9 +144,8 @@ class Columns:
             if role in ("label", "id", self.medium) and role != "text" and role not in chosen:
                 found = self._find(free(), usual + spoken * (role == "label"))
                 chosen |= {role: found} if found else {}
-        if self.medium == "text" and "text" not in chosen:
-            texts = self._texts(rows, free(), takes_pairs and "text_pair" not in chosen)
-            chosen = dict(zip(("text", "text_pair"), texts, strict=False)) | chosen
+        if task and self.medium == "text" and "text" not in chosen:
+            chosen = self._texts(rows, free(), task) | chosen
         if "label" not in chosen and len(free()) == 1 and free()[0].isdigit():
             chosen["label"] = free()[0]
         return chosen

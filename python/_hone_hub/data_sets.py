@@ -6,7 +6,7 @@ from typing import Any
 
 from . import channel
 from .columns import Columns
-from .errors import BadData, Problem, Unreachable, cause, require
+from .errors import BadArgument, BadData, Problem, Unreachable, cause, require
 from .examples import Examples, from_rows
 from .tables import Row
 from .tasks import DataSet, Task
@@ -28,9 +28,13 @@ def _stream(wanted: DataSet) -> Any:
     import datasets
 
     path = Path(wanted.name)
-    if (path / "dataset_dict.json").is_file() or (path / "state.json").is_file():
+    is_saved = (path / "dataset_dict.json").is_file() or (path / "state.json").is_file()
+    if (wanted.revision and path.exists()) or (wanted.subset and is_saved):
+        flag = "dataset-revision" if wanted.revision else "dataset-name"
+        raise BadArgument(f"--{flag} chooses nothing in the folder '{path}'; drop it")
+    if is_saved:
         found = datasets.load_from_disk(wanted.name)
-        found = found if isinstance(found, dict) else {wanted.split or "train": found}
+        found = found if isinstance(found, dict) else {str(found.split or "train"): found}
         return found[_choose_split(wanted, found)].to_iterable_dataset()
     name, files = (str(path.parent), [path.name]) if path.is_file() else (wanted.name, None)
     found = datasets.load_dataset(
@@ -84,6 +88,6 @@ def load(wanted: DataSet, task: Task, columns: Columns, count: int, seed: int) -
         raise BadData(
             f"{place} has no {task.medium.value}; name one with --column. It has {titles}"
         )
-    label = columns.choose(rows, place, task.takes_pairs).get("label")
+    label = columns.choose(rows, place, task).get("label")
     examples.class_names = _class_names((stream.features or {}).get(label))
     return examples

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from . import channel, tables
-from .columns import Columns, is_words
-from .errors import BadData
+from .columns import SETTINGS, Columns, is_words
+from .errors import BadArgument, BadData
 from .tables import Row
 from .tasks import Medium, Task
 
@@ -25,6 +25,7 @@ class Example:
     pair: str | None = None
     label: Any = None
     name: str | None = None  # by which a file of labels may know it
+    is_file: bool = False  # then that is a path, and else an id
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Examples:
     place: str  # for messages
     items: list[Example]
     class_names: list[str] = field(default_factory=list)  # that the labels' numbers stand for
+    is_listing: bool = False  # of a folder, so that no table gives their order
 
     def digest(self) -> str:
         """The same wherever the files lie."""
@@ -59,7 +61,7 @@ def from_rows(
     rows: list[Row], place: str, task: Task, columns: Columns, folder: Path | None
 ) -> Examples | None:
     """None if they hold nothing of the task's medium. Paths in them start at `folder`."""
-    chosen = columns.choose(rows, place, task.takes_pairs)
+    chosen = columns.choose(rows, place, task)
     if task.medium.value not in chosen:
         return None
     if task.takes_pairs and "text_pair" not in chosen:
@@ -67,6 +69,9 @@ def from_rows(
             f"{task.name} reads two texts at a time, and {place} has one; put a tab between them, "
             "or name two columns with --column"
         )
+    if len(rows[0]) > 1:
+        roles = ", ".join(f"{role} is '{title}'" for role, title in chosen.items())
+        channel.say(f"in the columns of {place}, {roles}")
     items = []
     for number, row in enumerate(rows, 1):
         content, pair, label, name = (
@@ -84,7 +89,8 @@ def from_rows(
             name, content = content, folder / content
         if folder and task.metrics == ("miou",) and isinstance(label, str):
             label = folder / label
-        items.append(Example(content, pair, label, None if name is None else str(name)))
+        name = None if name is None else str(name)
+        items.append(Example(content, pair, label, name, isinstance(content, Path)))
     return Examples(place, items)
 
 
@@ -105,21 +111,22 @@ def _class_of(folder: Path, file: Path) -> str | None:
     return parts[0] if len(parts) > 1 else None
 
 
-def _from_files(path: Path, files: list[Path], task: Task) -> list[Example]:
+def _from_files(path: Path, files: list[Path], task: Task, columns: Columns) -> Examples:
+    if columns.stated.keys() - SETTINGS:
+        raise BadArgument(f"--column is for a table, and '{path}' is none")
     folder = path if path.is_dir() else path.parent
     items = []
     for file in files:
-        example = Example(file, name=file.relative_to(folder).as_posix())
+        example = Example(file, name=file.relative_to(folder).as_posix(), is_file=True)
         if task.medium is Medium.TEXT:
             example.content = channel.read_text(file).rstrip("\r\n")
         if "accuracy" in task.metrics:
             example.label = _class_of(folder, file)
-        elif task.medium is not Medium.TEXT and file.with_suffix(".txt").is_file():
-            example.label = (
-                channel.read_text(file.with_suffix(".txt")) if "wer" in task.metrics else None
-            )
+        elif task.medium is not Medium.TEXT and "wer" in task.metrics:
+            transcript = file.with_suffix(".txt")
+            example.label = channel.read_text(transcript) if transcript.is_file() else None
         items.append(example)
-    return [example for example in items if str(example.content).strip()]
+    return Examples(f"'{path}'", [e for e in items if str(e.content).strip()], is_listing=True)
 
 
 def _from_folder(path: Path, pictures: list[Path], task: Task, columns: Columns) -> Examples | None:
@@ -133,7 +140,7 @@ def _from_folder(path: Path, pictures: list[Path], task: Task, columns: Columns)
     others = {*found} - {*files} - {file.with_suffix(".txt") for file in files}
     if files and others:
         channel.warn(f"skipped {len(others)} other files in '{path}', such as '{min(others).name}'")
-    return Examples(f"'{path}'", _from_files(path, files, task)) if files else None
+    return _from_files(path, files, task, columns) if files else None
 
 
 def from_path(
@@ -146,7 +153,7 @@ def from_path(
     if medium and medium is not task.medium:
         raise BadData(f"{task.name} reads {task.medium.value}, and '{path}' is {medium.value}")
     if medium:
-        return Examples(f"'{path}'", _from_files(path, [path], task))
+        return _from_files(path, [path], task, columns)
 
     def names_input(title: str) -> bool:
         return title.strip().rstrip("0123456789[]_") in inputs or title.strip() in inputs

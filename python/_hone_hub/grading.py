@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from . import metrics
+from . import channel, metrics
 from .channel import Array
 from .columns import Columns
 from .errors import BadArgument, BadData
@@ -74,6 +74,7 @@ class Grader:
         self.preparer, self.examples, self.settings = preparer, examples, columns.stated
         self.name, self.metric = name, metric_for(preparer.task, name)
         self._classes: Classes | None = None
+        self._has_warned = False
         self._needs_labels = self.metric is not metrics.PERPLEXITY
         if self._needs_labels and all(example.label is None for example in examples.items):
             raise BadData(
@@ -108,8 +109,13 @@ class Grader:
             word: place for place, word in reversed(list(enumerate(words))) if word is not None
         }
         pairs = [(classes.number(tags[w]), int(logits[first[w]].argmax())) for w in sorted(first)]
-        names = {n: name for name, n in classes.numbers.items()} or dict(enumerate(classes.own))
-        named = [[names.get(n, classes.own[n]) for n in pair] for pair in pairs if pair[0] != NONE]
+        names = dict(enumerate(classes.own)) | {n: name for name, n in classes.numbers.items()}
+        named = [[names.get(n, f"LABEL_{n}") for n in pair] for pair in pairs if pair[0] != NONE]
+        if self.metric is metrics.ENTITY_F1 and any(t.startswith("LABEL_") for t, _ in named):
+            raise BadData(
+                "F1 counts entities by tags such as B-PER and O, and neither the labels nor the "
+                "model's id2label names them; name them, or give --metric accuracy"
+            )
         return [tuple(zip(*named, strict=True))] if named else []
 
     def _of_answer(self, example: Example, starts: Array, ends: Array, tokens: Any) -> Grades:
@@ -128,6 +134,11 @@ class Grader:
 
     def _of_vector(self, example: Example, states: Array, mask: Array) -> Grades:
         if states.ndim == 2:
+            if not self.preparer.source.states_pooling and not self._has_warned:
+                channel.warn(
+                    "no file says how the model pools its tokens, so hone takes their mean"
+                )
+            self._has_warned = True
             shown, mode = states[mask > 0], self.preparer.source.pooling[0]
             choices = {"cls": shown[0], "lasttoken": shown[-1], "max": shown.max(0)}
             states = choices.get(mode, shown.mean(0))
@@ -242,6 +253,7 @@ class Grader:
         grades = [grade for sample in samples for grade in sample]
         value = self.metric.score(grades) if grades else math.nan
         figures: dict[str, Any] = {"labels": len(grades), "value": finite(value)}
+        figures["labels"] //= 2 if self.metric is metrics.SIMILARITY else 1
         if math.isfinite(value):
             figures["beats_chance"] = self.metric.drop(value, self.metric.chance(grades)) > 0
         if grades and self.metric in (metrics.ACCURACY, metrics.F1):

@@ -17,34 +17,48 @@ from .examples import Examples, files_below
 NONE = -100
 
 
-def _spellings(name: str) -> list[str]:
-    """A file may be named without its folder or its extension."""
-    path = PurePosixPath(name.replace("\\", "/"))
-    bare = path.with_suffix("") if path.name else path
-    return list(dict.fromkeys([str(path), str(bare), path.name, bare.name]))
+def _parts(name: str) -> tuple[str, ...]:
+    return PurePosixPath(name.replace("\\", "/")).parts
+
+
+def _names_file(name: str, file: str, any_extension: bool) -> bool:
+    """Either may lack the folders above, and the name its extension."""
+    (*above, last), (*folders, own) = _parts(name), _parts(file)
+    stem = PurePosixPath(last).stem if any_extension else last
+    shared = zip(reversed(above), reversed(folders), strict=False)
+    return (last == own or stem == PurePosixPath(own).stem) and all(a == b for a, b in shared)
 
 
 def _by_name(examples: Examples, named: Iterable[tuple[str, Any]], path: Path) -> None:
-    found = defaultdict(list)
+    found, owners = defaultdict(list), dict[str, str]()
+    are_files = examples.items[0].is_file
+
+    def key(name: str) -> str:
+        return _parts(name)[-1].partition(".")[0] if are_files and _parts(name) else name
+
     for name, label in named:
-        for spelling in _spellings(name):
-            found[spelling].append(label)
+        found[key(name)].append((name, label))
     for number, example in enumerate(examples.items, 1):
-        if example.name is None:
+        own = example.name
+        if own is None:
             raise BadData(f"'{path}' has ids, and {examples.place} has no column 'id' to match")
-        labels = next((found[s] for s in _spellings(example.name) if s in found), [])
-        if len(labels) != 1:
-            raise BadData(
-                f"'{path}' has {len(labels)} labels for sample {number}, '{example.name}'"
-            )
-        example.label = labels[0]
+        fitting = [
+            entry
+            for entry in found[key(own)]
+            if not are_files or _names_file(entry[0], own, path.is_dir())
+        ]
+        if len(fitting) != 1:
+            raise BadData(f"'{path}' has {len(fitting)} labels for sample {number}, '{own}'")
+        name, example.label = fitting[0]
+        if owners.setdefault(name, own) != own:
+            raise BadData(f"in '{path}', '{name}' fits '{own}' and '{owners[name]}'; add folders")
 
 
 def _in_order(examples: Examples, labels: list[Any], path: Path) -> None:
     items = examples.items
     if len(labels) != len(items):
         raise BadData(f"'{path}' has {len(labels)} labels for {len(items)} samples")
-    if isinstance(items[0].content, Path):
+    if examples.is_listing:
         items = sorted(items, key=lambda example: str(example.name))
         padded = [re.sub(r"\d+", lambda n: n[0].zfill(20), str(e.name)) for e in items]
         if padded != sorted(padded):
@@ -89,7 +103,7 @@ def attach(examples: Examples, path: Path, medium: str) -> None:
             return _by_name(examples, document.items(), path)
         if isinstance(document, list) and not any(isinstance(item, dict) for item in document):
             return _in_order(examples, document, path)
-    columns = Columns((), "image" if medium == "text" else medium)
+    columns = Columns((), "image" if medium == "text" else medium)  # a text's file has a name too
     rows = tables.read(path, columns.is_title)
     titles = list(rows[0]) if rows else []
     chosen = columns.choose(rows, f"'{path}'")
@@ -131,8 +145,11 @@ class Classes:
     ) -> None:
         """The model calls its `count` classes `own`, and the data set calls its own `listed`."""
         self.count, self.listed = count, listed
+        given = {str(label) for label in labels if label not in (None, "")}
+        # A model may call its classes by digits, such as 1 to 5 stars.
+        self.digits_are_names = not listed and given <= set(own)
         names = listed or sorted(
-            {str(x) for x in labels if x not in (None, "") and _whole_number(x) is None}
+            x for x in given if self.digits_are_names or _whole_number(x) is None
         )
         if count == 1000 and names and all(re.fullmatch(r"n\d{8}", name) for name in names):
             own = _synsets(names)
@@ -160,8 +177,10 @@ class Classes:
 
     def number(self, label: Any) -> int:
         number = _whole_number(label)
-        if label in (None, "") or number in (-1, NONE):
-            return NONE
+        if self.digits_are_names and label not in (None, ""):
+            number = None
+        if label in (None, "") or number == NONE or (number == -1 and self.listed):
+            return NONE  # `datasets` has -1 for none
         if number is None or self.listed:
             label = self.listed[number] if number is not None else str(label)
             number = self.numbers.get(label)

@@ -1,7 +1,7 @@
 """An encoder and its decoder, run as one model that writes a text."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -84,7 +84,6 @@ class Whole:
         stated = {k: v for k, v in source.read("generation_config.json").items() if v is not None}
         self._rules: dict[str, Any] = config | stated
         self._longest = stated.get("max_length") or config.get("max_target_positions") or _LONGEST
-        self.seconds = 0.0  # that forced() has taken
 
     def _context(self, inputs: Tensors) -> Tensors:
         if any(len(array) != 1 for array in inputs.values()):
@@ -128,13 +127,12 @@ class Whole:
             written.append(self.choose(decoding.read(written[-1:]), False))
         return prompt, written
 
-    def forced(self, inputs: Tensors, tokens: list[int]) -> Iterator[Array]:
-        """The logits after each token of a text, which may be another model's."""
+    def forced(self, inputs: Tensors, tokens: list[int]) -> tuple[list[Array], float]:
+        """The logits after each token of a text, which may be another model's, and the seconds."""
         began = time.perf_counter()
         decoding = self.start(inputs)
         logits = [decoding.read([token]) for token in tokens]
-        self.seconds += time.perf_counter() - began
-        return iter(logits)
+        return logits, time.perf_counter() - began
 
     def sample_for(self, part: int, inputs: Tensors, tokens: list[int]) -> Tensors:
         """The first decoder reads the whole text. A second one reads a token after half of it."""

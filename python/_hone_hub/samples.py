@@ -7,17 +7,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from . import channel, data_sets, examples, labels, metrics, tasks, whole
+from . import channel, data_sets, examples, labels, tasks
 from .channel import Message, Tensors, to_path
 from .columns import Columns
 from .errors import BadArgument, BadData, BadModel, require
 from .examples import Example, Examples
 from .export import cache
 from .grading import Grader
-from .parts import Whole, shapes_of
+from .parts import shapes_of
 from .prepare import Preparer
 from .source import Source
 from .tasks import DataSet, Medium, Task
+from .whole import Wholes
 
 _ROOM = 1 << 30  # bytes of tensors that are kept, since a search reads them many times
 
@@ -50,8 +51,6 @@ class Samples:
         self.grader: Grader | None = None
         self._kept: dict[int, Tensors] = {}
         self._room = _ROOM
-        self._texts: dict[tuple[Whole, int], whole.Text] = {}
-        self._wholes: dict[tuple[Path, ...], Whole] = {}
         self._grades: list[list[Any]] = []
 
     def _kind(self, task: Task, kind: str, shape: list[int | None]) -> str:
@@ -108,6 +107,8 @@ class Samples:
         path, pictures = to_path(request["data"]), [to_path(word) for word in request["pictures"]]
         if path.suffix.lower() in (".parquet", ".arrow"):
             return data_sets.load(DataSet(str(path)), task, self.columns, 0, 0)
+        if request["only_beside"] and pictures and task.medium is not Medium.IMAGE:
+            return None  # the tokenizer is another model's
         found = examples.from_path(path, pictures, task, self.columns, tuple(request["inputs"]))
         if not found and path.is_dir() and request["task"]:
             raise BadData(f"{task.name} reads {task.medium.value}, and '{path}' holds none")
@@ -118,7 +119,7 @@ class Samples:
         require("hub", f"preparing {task.medium.value}", "transformers")
         if not found.items:
             raise BadData(f"{found.place} holds no samples")
-        shapes = shapes_of(self._original.encoder) if request["part"] else request["inputs"]
+        shapes = shapes_of(self.wholes.original.encoder) if request["part"] else request["inputs"]
         self.preparer = Preparer(source, task, shapes)
         if self.graded:
             require("hub", "a task's metric", "sklearn", "jiwer", "pycocotools")
@@ -172,7 +173,7 @@ class Samples:
                 "folder with --model-id"
             )
         if not (found and source and task):
-            return answer
+            return answer | ({"outputs": []} if request["only_beside"] else {})
         self._take(source, task, found)
         answer |= {"count": len(self.batches), "typical": self._typical()}
         answer |= {"task": task.name, "place": found.place}
@@ -188,33 +189,19 @@ class Samples:
             answer["digest"] = hashlib.sha256(repr((parts, version)).encode()).hexdigest()[:16]
         return answer
 
-    def _whole(self, files: list[Path], libraries: list[Path]) -> Whole:
-        assert self.source
-        if tuple(files) not in self._wholes:
-            self._wholes[tuple(files)] = Whole(
-                self.source, files, self.request["threads"], libraries
-            )
-        return self._wholes[tuple(files)]
-
     @cached_property
-    def _original(self) -> Whole:
-        return self._whole(self.parts, [])
+    def wholes(self) -> Wholes:
+        assert self.source
+        return Wholes(self.source, self.parts, self.request["threads"], self._prepared)
 
     def _prepared(self, index: int) -> Tensors:
         return self.preparer.tensors(self.batches[index])
 
-    def _text(self, model: Whole, index: int) -> whole.Text:
-        if (model, index) not in self._texts:
-            self._texts[model, index] = model.generate(self._prepared(index))
-        return self._texts[model, index]
-
     def tensors(self, index: int) -> Tensors:
         if index in self._kept:
             return self._kept[index]
-        made = self._prepared(index)
-        if part := self.request["part"]:
-            prompt, written = self._text(self._original, index)
-            made = self._original.sample_for(part, made, [*prompt, *written[:-1]])
+        part = self.request["part"]
+        made = self.wholes.sample_for(part, index) if part else self._prepared(index)
         self._room -= sum(array.nbytes for array in made.values())
         if self._room >= 0:
             self._kept[index] = made
@@ -243,32 +230,20 @@ class Samples:
     def score(self, grades: list[int], reference: list[int]) -> Message:
         return self._scores(*([self._grades[n] for n in side] for side in (grades, reference)))
 
-    def _transcripts(self, model: Whole, picks: list[int]) -> list[list[Any]]:
-        assert self.source and self.grader and self.grader.metric is metrics.WER
-        grades = []
-        for index in picks:
-            label, written = self.batches[index][0].label, self._text(model, index)[1]
-            text = self.source.tokenizer.decode(written, skip_special_tokens=True)
-            grades.append([] if label is None else [(str(label), text)])
-            channel.progress("writing texts", len(grades), len(picks))
-        return grades
-
     def judge_whole(self, request: Message) -> Message:
         """The files of `model` against those of `reference`, of which there may be none."""
-        libraries = [to_path(word) for word in request["libraries"]]
-        model, *others = (
-            self._whole([to_path(word) for word in request[side]], libraries)
-            for side in ("model", "reference")
-            if request[side]
+        libraries, *files = (
+            [to_path(word) for word in request[key]] for key in ("libraries", "model", "reference")
         )
+        sides = [self.wholes.open(own, libraries) for own in files if own]
         picks, answer = request["picks"], {}
-        for reference in others:
-            text_of = lambda index: self._text(reference, index)  # noqa: B023, E731
-            answer["comparison"] = whole.compare(model, reference, picks, self._prepared, text_of)
+        if len(sides) > 1:
+            answer["comparison"] = self.wholes.compare(sides[0], sides[1], picks)
         if self.grader:
-            sides = [self._transcripts(side, picks) for side in (model, *others)]
-            answer["scores"] = self._scores(sides[0], sides[1] if others else [])
-        # The files may be written anew before the next question.
-        self._wholes = {key: w for key, w in self._wholes.items() if w is not model or w in others}
-        self._texts = {key: t for key, t in self._texts.items() if key[0] in self._wholes.values()}
+            true = [self.batches[index][0].label for index in picks]
+            grades = [
+                [[] if t is None else [(str(t), text)] for t, text in zip(true, texts, strict=True)]
+                for texts in (self.wholes.transcripts(side, picks) for side in sides)
+            ]
+            answer["scores"] = self._scores(grades[0], grades[1] if len(sides) > 1 else [])
         return answer

@@ -14,6 +14,7 @@ from .tasks import Medium, Task
 
 # Neither weights nor code.
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.spm", "*.codes", "*.tiktoken", "*.jinja"]
+POOLING = "pooling.json"  # its step of sentence-transformers, in a folder without subfolders
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 
 
@@ -102,10 +103,14 @@ class Source:
         return [(step["type"].rpartition(".")[2], step["path"]) for step in list(steps)[1:]]
 
     @cached_property
+    def states_pooling(self) -> dict[str, Any]:
+        folder = dict(self.sentence_steps).get("Pooling")
+        return dict(self.read(f"{folder}/config.json" if folder else POOLING))
+
+    @cached_property
     def pooling(self) -> list[str]:
         """How it makes one vector of a text, in sentence-transformers' words and order."""
-        folder = dict(self.sentence_steps).get("Pooling")
-        config = self.read(f"{folder}/config.json") if folder else {}
+        config = self.states_pooling
         stated = config.get("pooling_mode") or [
             re.sub("^pooling_mode_|_tokens?$", "", key)
             for key, is_on in sorted(config.items(), key=lambda item: ("last" in item[0], item[0]))

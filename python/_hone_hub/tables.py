@@ -6,6 +6,7 @@ import io
 import json
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -80,10 +81,15 @@ def _header_at(rows: list[list[str]], is_title: IsTitle) -> int | None:
 
 
 def _looks_like_titles(rows: list[list[str]]) -> bool:
-    """Single words, above a column of sentences."""
-    words = all(re.fullmatch(r"[^\W\d][\w.-]*|", cell.strip()) for cell in rows[0])
-    columns = zip(*rows[1:], strict=False)
-    return words and any(all(" " in cell.strip() for cell in cells[:20]) for cells in columns)
+    """A few words in each cell, above a column of longer texts or of figures."""
+    if not all(re.fullmatch(r"[^\W\d][\w.-]*( \w+){0,2}|", cell.strip()) for cell in rows[0]):
+        return False
+    for title, *cells in zip(*rows[:20], strict=False):
+        are_figures = not any(letter.isalpha() for cell in cells for letter in cell)
+        are_texts = " " not in title.strip() and all(" " in cell.strip() for cell in cells)
+        if cells and title.strip() and (are_figures or are_texts):
+            return True
+    return False
 
 
 def _titled(path: Path, rows: list[list[str]], header: int | None) -> list[Row]:
@@ -129,11 +135,20 @@ def _from_table(path: Path, text: str, is_title: IsTitle) -> list[Row]:
 
 
 def _from_lines(path: Path, text: str, is_title: IsTitle) -> list[Row]:
+    """It is a table if most lines have a tab between two cells."""
     lines = [line for line in re.split(r"\r\n|\r|\n", text) if line.strip()]
-    rows = [line.split("\t") for line in lines]
-    if len({len(row) for row in rows}) != 1 or not all(row[0].strip() for row in rows):
+    rows = [line.rstrip("\t").split("\t") for line in lines]
+    widths = Counter(len(row) if row[0].strip() else 1 for row in rows)
+    width = max(widths, key=widths.__getitem__, default=1)
+    if width == 1:
         return [_numbered([line]) for line in lines]
-    return _titled(path, rows, _header_at(rows[:1], is_title) if len(rows[0]) > 1 else None)
+    for row in rows:
+        if len(row) != width:
+            raise BadData(
+                f"cannot use '{path}': most lines have {width} cells between tabs, but the one "
+                f"that begins with {row[0][:40]!r} has {len(row)}"
+            )
+    return _titled(path, rows, _header_at(rows[:1], is_title))
 
 
 def read(path: Path, is_title: IsTitle) -> list[Row]:

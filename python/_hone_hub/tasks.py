@@ -36,6 +36,10 @@ class Task:
     takes_pairs: bool = field(default=False, kw_only=True)
 
     @property
+    def writes_text(self) -> bool:
+        return self.name in ("text-generation", "text2text-generation")
+
+    @property
     def gives_features(self) -> bool:
         return self.heads == ("",)
 

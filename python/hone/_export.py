@@ -54,6 +54,7 @@ def export(
 
     A module or an estimator needs `inputs` to be traced and checked on. The first axis of each is
     a dynamic batch, and `dynamic_axes` names any others, as in {"tokens": {1: "length"}}.
+    With {} every size is fixed.
     """
     check_keywords(options, "export")
     if isinstance(model, str | os.PathLike):

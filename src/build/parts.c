@@ -41,33 +41,37 @@ typedef struct job {
 
 /* Building the parts */
 
-static void drop_limit(hn_options *options, hn_measure_id measure)
+/* So that the part's config does not have it either. */
+static void forget(hn_options *options, const char *flag)
 {
-    options->budget.stated[measure] = false;
-    options->budget.limits[measure] = 0;
+    HN_KEEP_IF(options->given, i, !hn_streq(options->given.items[i].option->name, flag));
 }
 
 /* Labels judge the whole. Of the other limits, each goes to the part that has such outputs. */
 static hn_options options_of(const job *j, const part *p)
 {
     hn_options options = hn_options_copy(&j->options);
-    for (hn_measure_id m = 0; m < HN_MEASURE_COUNT; m++)
-        if (m == HN_MEASURE_ACCURACY ||
-            (m != HN_MEASURE_COSINE && (m == HN_MEASURE_EMBEDDING) != (p == j->parts)))
-            drop_limit(&options, m);
+    options.given.items = HN_COPY(j->arena, hn_given, options.given.items, options.given.count);
+    for (hn_measure_id m = 0; m < HN_MEASURE_COUNT; m++) {
+        bool is_for_part = (m == HN_MEASURE_EMBEDDING) == (p == j->parts) || m == HN_MEASURE_COSINE;
+        if (is_for_part && m != HN_MEASURE_ACCURACY)
+            continue;
+        options.budget.stated[m] = false;
+        options.budget.limits[m] = 0;
+        forget(&options, hn_measures[m]->flag);
+    }
     options.inputs.labels = options.inputs.hub.metric = NULL;
+    forget(&options, "labels");
+    forget(&options, "metric");
     options.budget.share = p->share;
     options.build.no_quant |= p->share < least_share;
-    options.given.items = HN_COPY(j->arena, hn_given, options.given.items, options.given.count);
-    HN_KEEP_IF(options.given, i,
-               hn_option_values(j->arena, &options, options.given.items[i].option).count ||
-                   !options.given.items[i].option->type->show);
-    size_t left = 1; /* the whole takes a share of the time too */
+    const double for_the_whole = 0.3; /* of a part's time */
+    size_t left = 0;
     for (const part *later = p; later < j->parts + j->originals.count; later++)
         left += !later->result;
     if (j->deadline > 0)
         options.build.time_limit =
-            (int64_t)fmax(1, (j->deadline - hn_wall_time()) / ((double)left - 0.7));
+            (int64_t)fmax(1, (j->deadline - hn_wall_time()) / ((double)left + for_the_whole));
     return options;
 }
 
@@ -118,8 +122,7 @@ static hone_status judge(job *j, const part *only, bool with_kernels, hn_whole *
                                 hn_options_copy(&j->options).target.custom_ops,
                                 hn_picks_thin(j->arena, split.judging, most)};
     const char *kernels = NULL;
-    EACH_PART(p, j)
-    {
+    EACH_PART (p, j) {
         bool is_kernel = with_kernels && p->built.kernels_file;
         kernels = is_kernel ? file_of(j, p, HN_KERNELS_LIBRARY) : kernels;
         HN_PUSH(j->arena, request.model,
@@ -137,8 +140,7 @@ static hone_status find_worst(job *j, part **worst, hone_error *err)
 {
     *worst = NULL;
     double most = -1;
-    EACH_PART(p, j)
-    {
+    EACH_PART (p, j) {
         hn_whole alone;
         if (p->built.chosen != HN_QUANTIZED)
             continue;
@@ -154,8 +156,8 @@ static hone_status find_worst(job *j, part **worst, hone_error *err)
 static hone_status build_within_budget(job *j, hn_whole *whole, hone_error *err)
 {
     for (;;) {
-        EACH_PART(p, j)
-        HN_TRY(p->result ? HONE_OK : build_part(j, p, err));
+        EACH_PART (p, j)
+            HN_TRY(p->result ? HONE_OK : build_part(j, p, err));
         if (!j->prepared.inputs.prepared)
             return HONE_OK;
         HN_TRY(judge(j, NULL, false, whole, err));
@@ -216,8 +218,8 @@ static int64_t size_of(const char *path)
 static hone_status ship_kernels(job *j, json_t *result, hone_error *err)
 {
     const part *first = NULL;
-    EACH_PART(p, j)
-    first = !first && p->built.kernels_file ? p : first;
+    EACH_PART (p, j)
+        first = !first && p->built.kernels_file ? p : first;
     hn_put_shared(result, "kernels", NULL);
     if (!first || !j->prepared.inputs.prepared)
         return HONE_OK;
@@ -232,8 +234,7 @@ static hone_status ship_kernels(job *j, json_t *result, hone_error *err)
     }
     json_t *files = hn_put_array(record, "files");
     int64_t bytes = 0;
-    EACH_PART(p, j)
-    {
+    EACH_PART (p, j) {
         const char *path =
             file_of(j, p, p->built.kernels_file ? p->built.kernels_file : HN_SHIPPED_FILE);
         bytes += size_of(path);
@@ -251,8 +252,7 @@ static hone_status ship(job *j, json_t *result, hone_error *err)
 {
     json_t *files = hn_put_array(result, "files"), *parts = hn_put_object(result, "parts");
     int64_t before = 0, after = 0;
-    EACH_PART(p, j)
-    {
+    EACH_PART (p, j) {
         HN_TRY(ship_part(j, p, files, err));
         hn_put_string(parts, p->name, hn_path_join(j->arena, "parts", p->name));
         before += size_of(p->path);
@@ -278,8 +278,7 @@ static hone_status open_folder(job *j, json_t *result, hone_error *err)
     HN_TRY(hn_build_folder_open(&j->folder, false, err));
     HN_TRY(hn_build_folder_check(&j->folder, HN_MANIFEST_FILE, err));
     const char *place = hn_path_join(j->arena, j->request.folder, "parts");
-    EACH_PART(p, j)
-    {
+    EACH_PART (p, j) {
         const char *path = j->originals.items[p - j->parts], *name = hn_path_stem(j->arena, path);
         *p = (part){path, name, hn_path_join(j->arena, place, name),
                     .share = p == j->parts ? 1 : decoder_share};
@@ -324,8 +323,8 @@ hone_status hn_build_parts(hn_arena *arena, hn_build_request request, hn_strings
     /* As for one file, a stated precision only warns of the default budget. */
     *passed = whole.within ||
               (hn_states_quantization(&j->options) && !hn_budget_is_stated(&j->options.budget));
-    EACH_PART(p, j)
-    *passed &= hn_build_passed(&p->built);
+    EACH_PART (p, j)
+        *passed &= hn_build_passed(&p->built);
     hn_put_bool(result, "passed", *passed);
     json_t *unchecked = hn_put_array(result, "unchecked");
     if (whole.samples)
@@ -338,7 +337,7 @@ hone_status hn_build_parts(hn_arena *arena, hn_build_request request, hn_strings
     HN_TRY(ship(j, result, err));
     /* These are of this run, or may hold this machine's paths. */
     hn_put_string(result, "output", request.folder);
-    EACH_PART(p, j)
-    hn_put_shared(hn_get(result, "parts"), p->name, p->result);
+    EACH_PART (p, j)
+        hn_put_shared(hn_get(result, "parts"), p->name, p->result);
     return HONE_OK;
 }

@@ -7,27 +7,29 @@
 
 /* The first few show that a folder has a tokenizer or a processor. */
 enum { SIGNS = 4 };
-static const char *processor_names[] = {"tokenizer.json",
-                                        "tokenizer_config.json",
-                                        "preprocessor_config.json",
-                                        "processor_config.json",
-                                        CONFIG,
-                                        "generation_config.json",
-                                        "sentence_bert_config.json",
-                                        "special_tokens_map.json",
-                                        "added_tokens.json",
-                                        "normalizer.json",
-                                        "chat_template.jinja",
-                                        "vocab.txt",
-                                        "vocab.json",
-                                        "merges.txt",
-                                        "bpe.codes",
-                                        "spiece.model",
-                                        "spm.model",
-                                        "tokenizer.model",
-                                        "sentencepiece.bpe.model",
-                                        "source.spm",
-                                        "target.spm"};
+static const char *processor_names[] = {
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "preprocessor_config.json",
+    "processor_config.json",
+    CONFIG,
+    "generation_config.json",
+    "sentence_bert_config.json",
+    "pooling.json", /* hone's own, in place of sentence-transformers' folder */
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "normalizer.json",
+    "chat_template.jinja",
+    "vocab.txt",
+    "vocab.json",
+    "merges.txt",
+    "bpe.codes",
+    "spiece.model",
+    "spm.model",
+    "tokenizer.model",
+    "sentencepiece.bpe.model",
+    "source.spm",
+    "target.spm"};
 
 static bool is_id_word(const char *word, size_t size)
 {

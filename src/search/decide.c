@@ -82,6 +82,12 @@ bool hn_is_more_accurate(double used, double other_used)
     return used * clearly < other_used && used + noticeably < other_used;
 }
 
+bool hn_ranking_is_futile(double used, size_t layers, double seconds)
+{
+    const double far_over = 100, long_seconds = 300;
+    return used > far_over && (double)layers * seconds > long_seconds;
+}
+
 double hn_cost_when_mixed(double float_cost, double quantized_cost, double kept)
 {
     return kept * float_cost + (1 - kept) * quantized_cost;

@@ -82,6 +82,11 @@ def test_entities_are_counted_whole(tmp_path, light):
         {"tokens": ["blue", "one", "red"], "ner_tags": ["B-X", "I-X", "O"]},
     ]
     assert score(model, write_records(tmp_path / "d.jsonl", records), env=light) == ("f1", 40)
+    save_config(tmp_path, "BertForTokenClassification")
+    data = write_records(tmp_path / "d.jsonl", [{"tokens": ["a", "red"], "ner_tags": [0, 0]}])
+    done = hone("eval", model, "--mode", "accuracy", "--input-data", data, status=2, env=light)
+    assert "--metric accuracy" in done.stderr
+    assert score(model, data, "--metric", "accuracy", env=light) == ("accuracy", 50)
 
 
 def test_answers_are_spans_of_the_context(tmp_path, light):

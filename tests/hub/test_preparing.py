@@ -74,6 +74,13 @@ def test_pictures_keep_the_sizes_that_their_processor_gives(tmp_path, light):
     assert [sample["pixel_mask"].shape for sample in samples] == [(1, 8, 12), (1, 16, 8)]
 
 
+def test_the_tokenizer_of_another_model_does_not_stop_pictures(tmp_path, light):
+    word_counter(tmp_path)
+    picture(4, 4).save(tmp_path / "a.png")
+    [sample] = fed(echo(tmp_path, pixels="uint8[1,4,4,3]"), tmp_path / "a.png", env=light)
+    np.testing.assert_array_equal(sample["pixels"][0], picture(4, 4))
+
+
 def test_image_flags_keep_the_preparation_that_they_describe(tmp_path, light):
     transformers.ViTImageProcessorPil(size={"height": 4, "width": 4}).save_pretrained(tmp_path)
     picture(4, 4).save(tmp_path / "a.png")
@@ -117,6 +124,12 @@ def test_the_task_settles_the_kind_of_an_output(tmp_path, light, config, kind):
     comparison = hone_json(*words, env=light)["comparison"]
     assert (comparison["samples"], comparison["generated_inputs"]) == (8, False)
     assert [(o["kind"], o["kind_stated"]) for o in comparison["outputs"]] == [(kind, True)]
+
+
+def test_a_task_does_not_ask_for_a_comparison(tmp_path, light):
+    texts = write_lines(tmp_path / "t.txt", [text for text, _ in reviews(8)])
+    words = ["quantize", word_counter(tmp_path), "--input-data", texts, "--no-verify"]
+    assert "on 8 samples" in hone(*words, env=light).stdout
 
 
 def test_a_folder_of_models_prepares_samples_in_each_child(tmp_path, light):

@@ -11,7 +11,7 @@ from pathlib import Path
 from .. import channel, tasks
 from ..channel import Message
 from ..errors import BadArgument, BadModel, require
-from ..source import Source
+from ..source import POOLING, Source
 from ..tasks import Task
 
 _RECORD = "export.json"
@@ -64,6 +64,8 @@ def _fill(source: Source, ready: list[Path], request: Message, work: Path) -> Me
     for name in request["processor_files"]:
         if (source.folder / name).is_file():
             shutil.copyfile(source.folder / name, work / name)
+    if source.states_pooling:
+        (work / POOLING).write_text(json.dumps(source.states_pooling))
     if ready:  # copied, since the hub's cache has links, and weights may not lie behind those
         for file in ready[0].parent.glob("*model*.onnx*"):
             shutil.copyfile(file, work / file.name)

@@ -35,12 +35,15 @@ def _error(expected: Array, actual: Array) -> float:
 
 
 def check(path: Path, inputs: Sequence[Tensors], expected: Sequence[Tensors]) -> Check:
-    session, worst = Session(path), 0.0
+    try:
+        session, worst = Session(path), 0.0
+    except Exception as problem:  # ONNX Runtime's errors have no base of their own
+        raise BadModel(f"the exported model does not load: {cause(problem)}") from problem
     for given, wanted in zip(inputs, expected, strict=True):
         sizes = ", ".join(f"{name} {list(a.shape)}" for name, a in list(given.items())[:3])
         try:
             outputs = session.run(given)
-        except Exception as problem:  # ONNX Runtime's errors have no base of their own
+        except Exception as problem:
             raise BadModel(f"the exported model fails on {sizes}: {cause(problem)}") from problem
         for name, values in wanted.items():
             worst = max(worst, _error(values, outputs[name]))

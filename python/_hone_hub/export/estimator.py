@@ -1,10 +1,12 @@
 """A scikit-learn estimator or pipeline."""
 
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import skl2onnx
 from skl2onnx.common import data_types
 from sklearn.base import is_classifier
@@ -62,6 +64,11 @@ def write(estimator: Any, inputs: Any, path: Path, opset: int | None) -> Check:
     for value in (*model.graph.input, *model.graph.output):
         for dim in value.type.tensor_type.shape.dim[:1]:
             dim.dim_param = "batch"
+    for node in model.graph.node:
+        # The runtime's default is en_US.UTF-8, which most containers lack.
+        has_locale = any(attribute.name == "locale" for attribute in node.attribute)
+        if node.op_type == "StringNormalizer" and not has_locale and sys.platform == "linux":
+            node.attribute.append(onnx.helper.make_attribute("locale", "C.UTF-8"))
     path.write_bytes(model.SerializeToString())
     expected = {}
     for value, answer in zip(model.graph.output, answers, strict=False):

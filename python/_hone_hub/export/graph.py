@@ -75,9 +75,23 @@ def _trace(graph: Graph, outputs: list[str], opset: int) -> Any:
     )
 
 
+def _outputs_of(graph: Graph, example: Inputs) -> Inputs:
+    try:
+        outputs = dict(graph.call(example))
+    except Exception as problem:  # whatever the model raises
+        sizes = ", ".join(f"{name} {list(tensor.shape)}" for name, tensor in example.items())
+        raise BadModel(
+            f"the model fails on {sizes}; if it takes only fixed sizes, give hone.export() "
+            f"dynamic_axes={{}}. The cause: {cause(problem)}"
+        ) from problem
+    if not outputs:
+        raise BadModel("the model gives no tensors")
+    return outputs
+
+
 def write(graph: Graph, path: Path, opset: int | None = None) -> Check:
     with torch.no_grad():
-        expected = [dict(graph.call(example)) for example in graph.examples]
+        expected = [_outputs_of(graph, example) for example in graph.examples]
         try:
             _trace(graph, list(expected[0]), opset or OPSET).save(path)
         except Exception as problem:  # its exporter passes on whatever the model raises

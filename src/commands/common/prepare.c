@@ -147,7 +147,7 @@ static hn_strings take_outputs(const job *j, const json_t *outputs)
             stated.kind = HN_KIND_PROBABILITIES;
         stated.picks_token = hn_get_bool(output, "picks_token");
         hn_kind own = hn_budget_kind(budget, stated.output);
-        if (own == HN_KIND_COUNT || own == stated.kind)
+        if (!j->options->no_verify && (own == HN_KIND_COUNT || own == stated.kind))
             HN_PUSH(j->arena, budget->kinds, stated);
         HN_PUSH(j->arena, names, stated.output);
     }

@@ -8,6 +8,7 @@ import pytest
 import torch
 import transformers
 from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -191,6 +192,27 @@ def test_a_module_gets_a_dynamic_batch_and_stays_in_its_mode(tmp_path):
     assert dims_of(tmp_path / "m.onnx")["states"] == ["batch", "length", 4]
     others = {"words": torch.randint(9, (5, 7)), "gain": torch.rand(5)}
     assert_same(run(tmp_path / "m.onnx", others), module.eval()(**others))
+
+
+def test_a_module_of_fixed_sizes_says_how_to_keep_them(tmp_path):
+    class Flat(torch.nn.Module):
+        def forward(self, x, unused):
+            return x.view(1, 6) * 2
+
+    inputs = (torch.ones(1, 2, 3), None)
+    with pytest.raises(hone.ModelError, match=r"dynamic_axes=\{\}"):
+        hone.export(Flat(), tmp_path / "m.onnx", inputs)
+    hone.export(Flat(), tmp_path / "m.onnx", inputs, dynamic_axes={})
+    assert dims_of(tmp_path / "m.onnx") == {"x": [1, 2, 3], "output": [1, 6]}
+
+
+def test_a_pipeline_of_texts(tmp_path):
+    texts, labels = zip(*reviews(20), strict=True)
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts, labels)
+    plain = ["Good film", "very bad film"]
+    hone.export(model, tmp_path / "m.onnx", plain)
+    outputs = run(tmp_path / "m.onnx", {"input": np.array(plain, object)[:, None]})
+    np.testing.assert_allclose(outputs["probabilities"], model.predict_proba(plain), atol=1e-5)
 
 
 def test_an_export_that_differs_from_its_module_is_not_written(tmp_path):
