@@ -1,5 +1,6 @@
 /* Models from Hugging Face, and models of several files. These run hone's Python extras in a
- * process of their own: that of the option "python", or of HONE_PYTHON, or else python3. */
+ * process of their own: in the Python of HONE_PYTHON, or of the option "python", or else python3.
+ */
 #ifndef HONE_HUB_H
 #define HONE_HUB_H
 

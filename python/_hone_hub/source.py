@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,11 @@ POOLING = "pooling.json"  # its step of sentence-transformers, in a folder witho
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 
 
+@cache
+def _announce(name: str) -> None:
+    channel.say(f"downloading {name} from Hugging Face")
+
+
 def download(name: str, patterns: list[str]) -> Path:
     """Into Hugging Face's own cache, which also serves when the hub is out of reach."""
     require("hub", "a model's ID", "huggingface_hub")
@@ -25,13 +30,12 @@ def download(name: str, patterns: list[str]) -> Path:
     import tqdm
 
     class Progress(tqdm.tqdm):  # type: ignore[misc]
-        announced = False
+        has_begun = False
 
         def display(self, *_: object, **__: object) -> None:
             if self.unit == "B" and self.total and self.n < self.total:
-                if not Progress.announced:
-                    channel.say(f"downloading {name} from Hugging Face")
-                Progress.announced = True
+                _announce(name)
+                Progress.has_begun = True
                 channel.progress("downloading, in kB", int(self.n) // 1000, -(-self.total // 1000))
 
         def __init__(self, *arguments: object, **keywords: Any) -> None:
@@ -47,7 +51,7 @@ def download(name: str, patterns: list[str]) -> Path:
             f"cannot open '{name}': no such file, and Hugging Face gives no model of that ID; "
             f"check the name, or run `hf auth login` if it is private. The cause: {cause(problem)}"
         ) from problem
-    if Progress.announced:
+    if Progress.has_begun:
         channel.progress("downloading, in kB", 1, 1)
     return Path(folder)
 

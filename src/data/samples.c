@@ -96,7 +96,8 @@ static hone_status open_dataset(hn_samples *samples, hn_data_source source,
         status = hn_read_samples(source, dataset, err);
     HN_TRY(in_file(samples, status, err));
     dataset->path = samples->path;
-    warn_of_leftovers(dataset, options->logger);
+    if (dataset->batch > 1)
+        warn_of_leftovers(dataset, options->logger);
     hn_arena *scratch = hn_arena_new();
     hn_record first;
     status = read_given(samples, 0, scratch, &first, err);

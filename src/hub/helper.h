@@ -14,8 +14,8 @@
 
 typedef struct hn_helper hn_helper;
 
-/* With `python`, or else the one that HONE_PYTHON names, or else python3. It ends with the arena.
- */
+/* In the Python that HONE_PYTHON names, or else in `python`, which may be NULL. It ends with the
+ * arena. */
 hn_helper *hn_helper_new(hn_arena *arena, const char *python, const hn_logger *logger);
 
 /* Whether Python and hone's package were found. */

@@ -5,23 +5,36 @@
 #include "options/config/read.h"
 #include "options/setting.h"
 
-static bool is_model_file(const char *name)
+static bool has_extension(const char *name, const char *const *extensions)
 {
-    static const char *const extensions[] = {".onnx", ".onnxtxt", ".ort", ".data", ".pb", ".npz"};
-    for (size_t i = 0; i < HN_COUNT(extensions); i++)
-        if (hn_ends_with_nocase(name, extensions[i]))
-            return true;
-    return false;
+    while (*extensions && !hn_ends_with_nocase(name, *extensions))
+        extensions++;
+    return *extensions != NULL;
 }
 
+static bool is_model_file(const char *name)
+{
+    return has_extension(
+        name, (const char *[]){".onnx", ".onnxtxt", ".ort", ".data", ".pb", ".npz", NULL});
+}
+
+static bool is_text_file(const char *name)
+{
+    return has_extension(name, (const char *[]){".txt", ".csv", ".tsv", ".json", ".jsonl", NULL});
+}
+
+/* A folder with no other samples is read for its texts. */
 static void add_folder(hn_write_guard *guard, hn_input_file folder)
 {
-    hn_guard_input(guard, folder);
     hn_arena *scratch = hn_arena_new();
     hn_strings names = {0};
     (void)hn_folder_walk(scratch, folder.path, &names, NULL);
+    bool reads_any = false;
     for (size_t i = 0; i < names.count; i++)
-        if (folder.reads(names.items[i]))
+        reads_any |= folder.reads(names.items[i]);
+    hn_guard_input(guard, folder);
+    for (size_t i = 0; i < names.count; i++)
+        if ((reads_any ? folder.reads : is_text_file)(names.items[i]))
             guard->privacy = hn_privacy_join(
                 guard->privacy, hn_privacy_of(hn_path_join(scratch, folder.path, names.items[i])));
     hn_arena_free(scratch);

@@ -4,6 +4,7 @@ import json
 import os
 
 import numpy as np
+import onnx
 import pytest
 from PIL import Image
 from support import hone, hone_json, normal, parse, save
@@ -46,6 +47,14 @@ def test_pictures_beside_a_processor_still_work_with_a_warning(tmp_path, model):
     words = ["run", model, "--input-data", tmp_path / "a.png", "-o", tmp_path / "y.npy"]
     assert "going on without the processor" in hone(*words, env=NO_PYTHON).stderr
     assert np.load(tmp_path / "y.npy").sum() == 4
+
+
+def test_an_export_is_never_fed_pictures_without_its_processor(tmp_path, model):
+    exported = onnx.load(model)
+    onnx.helper.set_model_props(exported, {"hone.task": "image-classification"})
+    Image.new("RGB", (2, 2)).save(tmp_path / "a.png")
+    done = hone("run", save(exported, model), "--input-data", tmp_path / "a.png", status=2)
+    assert "hone-onnx[hub]" in done.stderr
 
 
 def build(model, tmp_path, **options):

@@ -132,6 +132,14 @@ def test_a_task_does_not_ask_for_a_comparison(tmp_path, light):
     assert "on 8 samples" in hone(*words, env=light).stdout
 
 
+def test_a_folder_of_private_texts_gives_a_private_model(tmp_path, light):
+    (tmp_path / "notes").mkdir()
+    for number, (text, _) in enumerate(reviews(4)):
+        write_lines(tmp_path / "notes" / f"{number}.txt", [text]).chmod(0o600)
+    hone("quantize", word_counter(tmp_path), "--input-data", tmp_path / "notes", env=light)
+    assert (tmp_path / "model_qdq.onnx").stat().st_mode & 0o077 == 0
+
+
 def test_a_folder_of_models_prepares_samples_in_each_child(tmp_path, light):
     word_counter(tmp_path / "models")
     texts = write_lines(

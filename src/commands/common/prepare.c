@@ -185,7 +185,7 @@ static void take_answer(const job *j, hn_helper *helper, const json_t *answer)
 static bool can_do_without(const job *j, const hn_helper *helper, hone_status status)
 {
     const hn_input_options *inputs = &j->options->inputs;
-    if (inputs->hub.dataset || inputs->hub.metric)
+    if (inputs->hub.dataset || inputs->hub.metric || (j->own_task && j->pictures.count))
         return false;
     if (!j->is_stated)
         return status == HONE_ERROR_NO_RUNTIME && (inputs->data || !hn_helper_has_spoken(helper));
