@@ -25,7 +25,7 @@ def _announce(name: str) -> None:
 
 def download(name: str, patterns: list[str]) -> Path:
     """Into Hugging Face's own cache, which also serves when the hub is out of reach."""
-    require("hub", "a model's ID", "huggingface_hub")
+    require("hub", f"cannot open '{name}': no such file, and a model's ID", "huggingface_hub")
     import huggingface_hub
     import tqdm
 

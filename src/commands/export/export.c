@@ -35,11 +35,12 @@ static hone_status ask_to_find(hn_arena *arena, const char *source, const hn_opt
     hn_put_strings(question, "processor_files", hn_processor_names());
     hn_arena *process = hn_arena_new(); /* ended at once, since PyTorch takes much memory */
     hn_answer found;
-    hone_status status = hn_ask(hn_helper_new(process, options->children.python, &options->logger),
-                                arena, question, NULL, &found, err);
+    hn_helper *helper = hn_helper_new(process, options->children.python, &options->logger);
+    hone_status status = hn_ask(helper, arena, question, NULL, &found, err);
+    bool has_spoken = hn_helper_has_spoken(helper);
     hn_arena_free(process);
     *answer = found.fields;
-    if (status != HONE_ERROR_NO_RUNTIME)
+    if (has_spoken)
         return status;
     if (hn_path_is_folder(source))
         return hn_fail(err, status,
