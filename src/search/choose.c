@@ -144,11 +144,6 @@ static bool is_worth_ranking(hn_search_state *s, const hn_candidate *candidate, 
     const hn_candidate *best = hn_best(s);
     if (hn_wider_precision(s, candidate->plan.precision) != HN_PRECISION_AUTO)
         return true;
-    const hn_judge *judge = s->bed->judge;
-    size_t samples = hn_quick_ranking_sample_count(s->request->original, judge);
-    if (hn_ranking_is_futile(candidate->verdict.with_margin, candidate->made.layers.count,
-                             (double)samples * judge->seconds_per_sample))
-        return false;
     /* It rounds the same products more coarsely, so it would keep still more of them in float. */
     if (candidate->plan.precision == HN_PRECISION_INT8 && !hn_is_convolutional(s) &&
         best->plan.precision == HN_PRECISION_DYNAMIC && best->plan.mixing)

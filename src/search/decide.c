@@ -82,10 +82,10 @@ bool hn_is_more_accurate(double used, double other_used)
     return used * clearly < other_used && used + noticeably < other_used;
 }
 
-bool hn_ranking_is_futile(double used, size_t layers, double seconds)
+bool hn_ranking_is_futile(double expected, double to_beat, double seconds)
 {
-    const double far_over = 100, long_seconds = 300;
-    return used > far_over && (double)layers * seconds > long_seconds;
+    const double long_seconds = 300;
+    return seconds > long_seconds && expected * HN_SAME_SPEED > to_beat;
 }
 
 double hn_cost_when_mixed(double float_cost, double quantized_cost, double kept)

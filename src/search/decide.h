@@ -41,9 +41,9 @@ bool hn_keeps_budget(const hn_verdict *verdict, bool margin);
 /* By their shares of the budget. */
 bool hn_is_more_accurate(double used, double other_used);
 
-/* Whether ranking the layers would take minutes, to find the few of them that add under 1% of the
- * error. `seconds` is what the original takes for the samples that rank. */
-bool hn_ranking_is_futile(double used, size_t layers, double seconds);
+/* Whether a ranking of that many `seconds` is long, and is `expected` to give a time that is about
+ * the same as the one to beat. */
+bool hn_ranking_is_futile(double expected, double to_beat, double seconds);
 
 /* The cost, in time or in bytes, once `kept` of the layers' share is as in the float model. */
 double hn_cost_when_mixed(double float_cost, double quantized_cost, double kept);

@@ -23,11 +23,26 @@ hn_candidate *hn_try_more_accurate(hn_search_state *s, hn_candidate *candidate)
     return candidate;
 }
 
+/* A ranking takes about one trial for each layer. */
+static bool is_futile(const hn_search_state *s, const hn_candidate *candidate,
+                      const hn_candidate *safe, double to_beat)
+{
+    const hn_judge *judge = s->bed->judge;
+    size_t runs =
+        candidate->made.layers.count * hn_quick_ranking_sample_count(s->request->original, judge);
+    double expected = hn_cost_when_mixed(safe->time, candidate->time,
+                                         hn_share_to_keep(candidate->verdict.with_margin));
+    return !s->request->for_size &&
+           hn_ranking_is_futile(expected, to_beat, (double)runs * judge->seconds_per_sample);
+}
+
 static hn_candidate *mix(hn_search_state *s, hn_candidate *candidate, const hn_candidate *safe,
                          double to_beat)
 {
     hn_candidate_unload(candidate);
-    hn_candidate *mixed = candidate->problem ? NULL : hn_candidate_mix(s, candidate, safe, to_beat);
+    if (candidate->problem || is_futile(s, candidate, safe, to_beat))
+        return NULL;
+    hn_candidate *mixed = hn_candidate_mix(s, candidate, safe, to_beat);
     hn_candidate_time(s, mixed);
     return mixed && !mixed->problem ? mixed : NULL;
 }

@@ -1,4 +1,6 @@
 /* The search's decisions, on figures made up to show each. */
+#include <math.h>
+
 #include "search/decide.h"
 #include "support/unit.h"
 
@@ -71,9 +73,10 @@ static void the_margin_grows_with_the_spread_and_shrinks_with_the_samples(void *
 static void a_model_far_over_the_budget_promises_no_gain(void **state)
 {
     (void)state;
-    assert_true(hn_ranking_is_futile(150, 170, 5));
-    assert_false(hn_ranking_is_futile(150, 170, 0.2));
-    assert_false(hn_ranking_is_futile(15, 170, 5));
+    assert_true(hn_ranking_is_futile(0.98, 1, 800));
+    assert_false(hn_ranking_is_futile(0.98, 1, 30));
+    assert_false(hn_ranking_is_futile(0.8, 1, 800));
+    assert_false(hn_ranking_is_futile(0.98, INFINITY, 800));
     assert_float_equal(hn_cost_when_mixed(1, 0.5, hn_share_to_keep(0.9)), 0.5, 1e-6);
     assert_float_equal(hn_cost_when_mixed(1, 0.5, hn_share_to_keep(2)), 0.625, 1e-6);
     assert_float_equal(hn_cost_when_mixed(1, 0.5, hn_share_to_keep(1e6)), 1, 1e-4);
