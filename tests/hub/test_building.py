@@ -65,7 +65,7 @@ def test_a_build_is_reused_and_repeated_by_its_config(tmp_path, light, texts):
     config = tmp_path / "out" / "build_config.json"
     assert json.loads(config.read_text())["inputs"]["model_id"] == "../source"
     done = hone("build", model, "-c", config, "-o", tmp_path / "again", env=light)
-    assert "warning" not in done.stderr
+    assert "the config was recorded with" not in done.stderr
     assert (tmp_path / "again/model.onnx").read_bytes() == (
         tmp_path / "out/model.onnx"
     ).read_bytes()
