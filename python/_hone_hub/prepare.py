@@ -84,7 +84,7 @@ class Preparer:
         if tokenizer.pad_token is None and (fixed or len(examples) > 1):
             tokenizer.pad_token = tokenizer.eos_token
         texts = [example.content for example in examples]
-        if self.source.read("sentence_bert_config.json").get("do_lower_case"):
+        if self.source.sentence_config.get("do_lower_case"):
             texts = [text.lower() for text in texts]
         wanted = {_OTHER_NAMES.get(name, name) for name in self.shapes}
         has_pairs = examples[0].pair is not None
@@ -108,16 +108,11 @@ class Preparer:
         channel.warn(f"the model takes {height} x {width} pixels, so its processor is set to that")
         size = {key: value for key, value in dict(processor.size).items() if value}
         exact = {"height": height, "width": width}
+        crop = {"crop_size": exact} if getattr(processor, "crop_size", None) else {}
         if size.keys() != {"shortest_edge"}:
-            return (
-                {"size": exact, "crop_size": exact}
-                if getattr(processor, "crop_size", None)
-                else {"size": exact}
-            )
+            return {"size": exact} | crop
         shorter = round(max(height, width) * size["shortest_edge"] / min(own))
-        return {"size": {"shortest_edge": shorter}} | (
-            {"crop_size": exact} if getattr(processor, "crop_size", None) else {}
-        )
+        return {"size": {"shortest_edge": shorter}} | crop
 
     def _pictures(self, examples: list[Example]) -> Any:
         processor = self.source.image_processor

@@ -101,6 +101,10 @@ class Source:
         return [str(names.get(number, "")) for number in range(max(names, default=-1) + 1)]
 
     @cached_property
+    def sentence_config(self) -> dict[str, Any]:
+        return dict(self.read("sentence_bert_config.json"))
+
+    @cached_property
     def sentence_steps(self) -> list[tuple[str, str]]:
         """What sentence-transformers does after the encoder: each step's type, and its folder."""
         steps = self.read("modules.json")
@@ -192,5 +196,5 @@ class Source:
     def longest_text(self) -> int:
         """In tokens."""
         positions = self.config.get("max_position_embeddings") or self.config.get("n_positions")
-        own = self.read("sentence_bert_config.json").get("max_seq_length")
+        own = self.sentence_config.get("max_seq_length")
         return int(min(filter(None, (own, self.tokenizer.model_max_length, positions, 1 << 20))))
