@@ -32,6 +32,15 @@ from _hone_hub.export import pretrained
 from _hone_hub.parts import Whole
 from _hone_hub.source import Source
 
+ENCODER_AND_DECODER = {
+    "encoder_layers": 1,
+    "decoder_layers": 1,
+    "encoder_attention_heads": 2,
+    "decoder_attention_heads": 2,
+    "encoder_ffn_dim": 16,
+    "decoder_ffn_dim": 16,
+}
+
 
 def export(folder, task=None):
     source = Source(str(folder))
@@ -119,12 +128,7 @@ def test_a_detector_takes_pictures_of_any_size(tmp_path):
         backbone_config=transformers.ResNetConfig(**sizes),
         d_model=16,
         num_queries=3,
-        encoder_layers=1,
-        decoder_layers=1,
-        encoder_attention_heads=2,
-        decoder_attention_heads=2,
-        encoder_ffn_dim=16,
-        decoder_ffn_dim=16,
+        **ENCODER_AND_DECODER,
     )
     model = save_model(tmp_path, transformers.DetrForObjectDetection, config)
     processor = transformers.DetrImageProcessor(size={"shortest_edge": 24, "longest_edge": 64})
@@ -143,12 +147,7 @@ def test_speech_is_written_as_transformers_writes_it(tmp_path):
         num_mel_bins=8,
         max_source_positions=50,
         max_target_positions=14,
-        encoder_layers=1,
-        decoder_layers=1,
-        encoder_attention_heads=2,
-        decoder_attention_heads=2,
-        encoder_ffn_dim=16,
-        decoder_ffn_dim=16,
+        **ENCODER_AND_DECODER,
         init_std=0.5,
         **tokens,
     )
