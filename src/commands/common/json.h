@@ -12,10 +12,10 @@ void hn_put_difference(json_t *output, const hn_difference *difference, bool wit
 /* An object with "within_budget", "summary", "measures", "outputs" and their conditions. */
 void hn_put_judgement(json_t *parent, const char *key, const hn_judgement *judgement);
 
-/* Adds "on_provider", if that was tried. */
 void hn_put_metric(json_t *parent, hn_metric metric);
 void hn_put_scores(json_t *object, const hn_scores *scores); /* the reference's is "before" */
 
+/* Adds "on_provider", if that was tried. */
 void hn_put_provider_check(json_t *result, const hn_provider_check *check);
 
 /* Adds "generated_inputs", and as "generated" those that were added to a user's samples. */
