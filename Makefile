@@ -90,6 +90,8 @@ lint: python
 	@tools/install_packages.sh clang-format clang-tidy
 	$(PYTHON) tools/lint.py --build $(BUILD) --jobs $(JOBS)
 
+include tools/cross/*.mk
+
 packages:
 	@tools/install_packages.sh $(PACKAGES)
 

@@ -96,8 +96,8 @@ hone_status cli_output_path(cli_call *call, const char *suffix, const char **pat
     const char *name = hn_path_name(model), *dot = is_file ? strrchr(name, '.') : NULL;
     const char *start = folder || !hn_path_exists(model) ? name : model,
                *end = dot ? dot : name + strlen(name);
-    *path = call->default_output = hn_format(call->arena, "%s%s%.*s%s", folder ? folder : "",
-                                             folder ? "/" : "", (int)(end - start), start, suffix);
+    name = hn_format(call->arena, "%.*s%s", (int)(end - start), start, suffix);
+    *path = call->default_output = hn_path_join(call->arena, folder ? folder : "", name);
     return cli_prepare_files(call, err);
 }
 

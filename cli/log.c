@@ -1,6 +1,7 @@
 /* Messages, on stderr and in the log file, and the progress bar. */
 #include "base/escape.h"
 #include "cli.h"
+#include "os/system.h"
 #include "os/terminal.h"
 
 typedef struct severity {
@@ -70,8 +71,7 @@ static void record(FILE *file, const severity *kind, const char *stage, const ch
 {
     if (!file)
         return;
-    struct timespec now = {0};
-    timespec_get(&now, TIME_UTC);
+    struct timespec now = hn_calendar_time();
     char moment[32];
     strftime(moment, sizeof moment, "%Y-%m-%dT%H:%M:%S", gmtime(&now.tv_sec));
     fprintf(file, "%s.%03ldZ %-7s %s: ", moment, now.tv_nsec / 1000000, kind->name, stage);

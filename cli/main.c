@@ -135,13 +135,12 @@ static hone_status run_and_tidy(cli_call *call, const char *const *words, bool *
     return HN_LEAVE(status);
 }
 
-int main(int argc, char **argv)
+int hn_main(int argc, char **argv)
 {
     if (argc < 2) {
         cli_print_overview(stderr);
         return EXIT_TROUBLE;
     }
-    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
     cli_log log = {0};
     cli_call call = {.log = &log};
     hone_error err;

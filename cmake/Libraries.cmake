@@ -3,39 +3,44 @@
 include(CMakePackageConfigHelpers)
 
 set(objects $<TARGET_OBJECTS:libhone> $<TARGET_OBJECTS:kernel_objects>)
-set(system_libraries Threads::Threads ${CMAKE_DL_LIBS} m)
 
 add_library(hone_shared SHARED ${objects})
 set_target_properties(hone_shared PROPERTIES EXPORT_NAME hone
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-target_link_libraries(hone_shared PRIVATE PkgConfig::DEPENDENCIES ${system_libraries})
+target_link_libraries(hone_shared PRIVATE hone_dependencies ${system_libraries})
+add_library(hone::hone ALIAS hone_shared)
+set(libraries hone_shared)
 
-# An archive has no hidden symbols, so its members become one object in which those are local.
-set(whole ${PROJECT_BINARY_DIR}/hone${CMAKE_C_OUTPUT_EXTENSION})
-if(NOT APPLE) # whose linker does both by itself
-  set(localize COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=hone_* ${whole})
-  target_link_options(hone_shared PRIVATE
-    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+if(WIN32) # with one name for every compiler, and none that the program's files have
+  set_target_properties(hone_shared PROPERTIES PREFIX lib IMPORT_PREFIX lib IMPORT_SUFFIX .lib)
+else()
+  # An archive has no hidden symbols, so its members become one object in which those are local.
+  set(whole ${PROJECT_BINARY_DIR}/hone${CMAKE_C_OUTPUT_EXTENSION})
+  if(NOT APPLE) # whose linker does both by itself
+    set(localize COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=hone_* ${whole})
+    target_link_options(hone_shared PRIVATE
+      LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  endif()
+  add_custom_command(OUTPUT ${whole}
+    COMMAND ${CMAKE_LINKER} -r -o ${whole} ${objects}
+    ${localize}
+    DEPENDS libhone ${objects} COMMAND_EXPAND_LISTS VERBATIM)
+  add_library(hone_static STATIC ${whole})
+  set_target_properties(hone_static PROPERTIES EXPORT_NAME static)
+  # honeConfig.cmake finds the dependencies again, under a name that no user's can clash with.
+  target_link_libraries(hone_static INTERFACE ${system_libraries}
+    $<BUILD_INTERFACE:hone_dependencies> $<INSTALL_INTERFACE:PkgConfig::HONE_DEPENDENCIES>)
+  add_library(hone::static ALIAS hone_static)
+  list(APPEND libraries hone_static)
 endif()
-add_custom_command(OUTPUT ${whole}
-  COMMAND ${CMAKE_LINKER} -r -o ${whole} ${objects}
-  ${localize}
-  DEPENDS libhone ${objects} COMMAND_EXPAND_LISTS VERBATIM)
-add_library(hone_static STATIC ${whole})
-set_target_properties(hone_static PROPERTIES EXPORT_NAME static)
-# honeConfig.cmake finds the dependencies again, under a name that no user's can clash with.
-target_link_libraries(hone_static INTERFACE ${system_libraries}
-  $<BUILD_INTERFACE:PkgConfig::DEPENDENCIES> $<INSTALL_INTERFACE:PkgConfig::HONE_DEPENDENCIES>)
 
-foreach(library hone_shared hone_static)
+foreach(library ${libraries})
   set_target_properties(${library} PROPERTIES OUTPUT_NAME hone LINKER_LANGUAGE C)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
-add_library(hone::hone ALIAS hone_shared)
-add_library(hone::static ALIAS hone_static)
 
-install(TARGETS hone_shared hone_static EXPORT honeTargets)
+install(TARGETS ${libraries} EXPORT honeTargets)
 install(DIRECTORY include/hone TYPE INCLUDE)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/hone)

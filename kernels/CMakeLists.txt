@@ -26,11 +26,16 @@ endif()
 foreach(target kernel_objects hone_kernels)
   target_include_directories(${target} PRIVATE .)
   target_include_directories(${target} SYSTEM PRIVATE ${HONE_ORT_INCLUDE_DIR})
-  # With these a square root is one instruction, so libm is not needed.
-  target_compile_options(${target} PRIVATE -fno-math-errno $<$<CONFIG:Debug>:-O1>)
+  if(NOT MSVC) # With these a square root is one instruction, so libm is not needed.
+    target_compile_options(${target} PRIVATE -fno-math-errno $<$<CONFIG:Debug>:-O1>)
+  endif()
 endforeach()
 
-# It stays loaded, since the runtime keeps pointers into it.
-target_link_options(hone_kernels PRIVATE LINKER:--no-undefined LINKER:-z,nodelete)
+# It stays loaded, since the runtime keeps pointers into it. On Windows entry.c sees to that.
+if(WIN32)
+  set_property(TARGET hone_kernels PROPERTY PREFIX "")
+else()
+  target_link_options(hone_kernels PRIVATE LINKER:--no-undefined LINKER:-z,nodelete)
+endif()
 set_property(TARGET hone_kernels PROPERTY LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS hone_kernels DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -1,4 +1,12 @@
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+find_library(HONE_CMOCKA_LIBRARY NAMES cmocka cmocka-static REQUIRED)
+find_path(HONE_CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
+include_directories(SYSTEM ${HONE_CMOCKA_INCLUDE_DIR})
+
+if(WIN32)
+  set(other_system posix)
+else()
+  set(other_system windows)
+endif()
 
 function(add_test_program name source)
   add_executable(${name} ${source})
@@ -7,23 +15,26 @@ function(add_test_program name source)
 endfunction()
 
 file(GLOB unit_tests CONFIGURE_DEPENDS */test_*.c)
+list(FILTER unit_tests EXCLUDE REGEX "/${other_system}/[^/]*$")
 foreach(source IN LISTS unit_tests)
   get_filename_component(name ${source} NAME_WE)
-  add_test_program(${name} ${source} PkgConfig::CMOCKA)
+  add_test_program(${name} ${source} ${HONE_CMOCKA_LIBRARY})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
 # The variants with VNNI are in it twice, so that any processor tests their source, through SIMDe.
 file(GLOB tester CONFIGURE_DEPENDS kernels/tester/*.c)
-add_test_program(test_variants "${tester}" PkgConfig::CMOCKA)
+add_test_program(test_variants "${tester}" ${HONE_CMOCKA_LIBRARY})
 target_include_directories(test_variants PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
 # SIMDe lets signed sums wrap, and converts NaN to an integer, as the instructions do.
 target_compile_options(test_variants PRIVATE -O1 -fwrapv -fno-sanitize=float-cast-overflow -Wno-psabi)
 add_test(NAME test_variants COMMAND test_variants)
 
-foreach(call malloc calloc write rename link linkat)
-  target_link_options(test_faults PRIVATE LINKER:--wrap=${call})
-endforeach()
+if(TARGET test_faults)
+  foreach(call malloc calloc write rename linkat)
+    target_link_options(test_faults PRIVATE LINKER:--wrap=${call})
+  endforeach()
+endif()
 
 # Small programs through which pytest reaches an inner layer.
 file(GLOB drivers CONFIGURE_DEPENDS support/drivers/*.c)

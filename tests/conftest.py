@@ -13,13 +13,14 @@ os.environ["HF_HUB_OFFLINE"] = "1"
 
 import onnxruntime as ort
 import pytest
-from support import BUILD, execute
+from support import BUILD, ON_WINDOWS, execute
 
 # Against a sanitized build, the package's tests run in the child processes of one other file.
 cache = BUILD / "CMakeCache.txt"
 sanitized = cache.exists() and "HONE_SANITIZE:BOOL=ON" in cache.read_text()
 in_children = sanitized and "asan" not in os.environ.get("LD_PRELOAD", "")
 collect_ignore = ["python" if in_children else "project/test_python_sanitized.py"]
+collect_ignore.append("posix" if ON_WINDOWS else "windows")
 if not importlib.util.find_spec("transformers"):
     collect_ignore.append("hub")
 
@@ -28,6 +29,12 @@ ALONE = "HONE_TEST_ALONE" in os.environ
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "own_process: changes its process for good, so runs alone")
+    config.addinivalue_line("markers", "posix(reason): what it needs that Windows lacks")
+
+
+def pytest_runtest_setup(item):
+    if ON_WINDOWS and (marker := item.get_closest_marker("posix")):
+        pytest.skip(f"not on Windows: {marker.args[0]}")
 
 
 def pytest_pyfunc_call(pyfuncitem):
@@ -48,7 +55,7 @@ def process_state():
         **{f"${name}": os.environ[name] for name in variables},
         "the working folder": Path.cwd(),
         "the umask": mask,
-        "the CPU affinity": os.sched_getaffinity(0),
+        "the CPU affinity": None if ON_WINDOWS else os.sched_getaffinity(0),
         "the handler of Ctrl-C": signal.getsignal(signal.SIGINT),
         "ONNX Runtime's providers": [device.ep_name for device in ort.get_ep_devices()],
     }

@@ -59,6 +59,8 @@ OF_THE_KERNELS = ("kernels/operators.h", "kernels/register.h")
 # All that the program may use, beside the public headers.
 FOR_THE_PROGRAM = ("base/", "os/", "options/table.h", "passes/capabilities.h", "api/child.h")
 
+SYSTEMS = ("src/os/posix", "src/os/windows")
+
 STANDARD_C = re.compile(
     r"(assert|complex|ctype|errno|fenv|float|inttypes|limits|locale|math|setjmp|stdalign"
     r"|stdarg|stdatomic|stdbool|stddef|stdint|stdio|stdlib|stdnoreturn|string|time|wchar)\.h"
@@ -68,7 +70,6 @@ STANDARD_C = re.compile(
 LIBRARIES = {
     "onnxruntime": "runtime",
     "jansson": "base",
-    "iconv.h": "base",
     "xxhash": "base",
     "sanitizer/": "base",
     "immintrin": "tensor",
@@ -97,9 +98,9 @@ def outside_problem(path: PurePosixPath, layer: str | None, header: str) -> str 
     for library, user in LIBRARIES.items():
         if header.startswith(library):
             return None if layer == user else f"only src/{user} may use {library}"
-    if path.is_relative_to("src/os/posix") or STANDARD_C.fullmatch(header):
+    if any(map(path.is_relative_to, SYSTEMS)) or STANDARD_C.fullmatch(header):
         return None
-    return "system headers belong in src/os/posix"
+    return f"system headers belong in {' or '.join(SYSTEMS)}"
 
 
 def include_problem(path: PurePosixPath, header: str, quoted: bool) -> str | None:

@@ -2,7 +2,9 @@
 #ifndef HONE_STATUS_H
 #define HONE_STATUS_H
 
-#if defined(__GNUC__)
+#if defined(_WIN32) && defined(HONE_BUILDING)
+#define HONE_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define HONE_API __attribute__((visibility("default")))
 #else
 #define HONE_API

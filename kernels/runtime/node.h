@@ -20,7 +20,9 @@ typedef struct hk_node {
     void *scratch;
 } hk_node;
 
-#ifdef __GNUC__
+#if defined(__MINGW32__) && !defined(__clang__)
+__attribute__((format(gnu_printf, 3, 4)))
+#elif defined(__GNUC__)
 __attribute__((format(printf, 3, 4)))
 #endif
 /* Records an error unless `holds`. Returns whether there is none so far. */

@@ -17,7 +17,7 @@ typedef struct custom_op {
 typedef struct kernel {
     const OrtApi *api;
     const hk_operator *is;
-    max_align_t state[];
+    _Alignas(16) char state[];
 } kernel;
 
 static const hk_operator *operator_of(const OrtCustomOp *op)

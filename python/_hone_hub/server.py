@@ -65,7 +65,8 @@ def main() -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     warnings.simplefilter("ignore")
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the library ends this process itself
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # which removes temporary files
+    # Exiting removes temporary files. Windows has no signal with which to ask for that.
+    signal.signal(signal.SIGINT if os.name == "nt" else signal.SIGTERM, lambda *_: sys.exit())
     channel.connect()
     try:
         _serve()

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from ctypes import byref, c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 from typing import Any
 
-from _hone_native import native_file
+from _hone_native import KERNELS, LIBRARY, native_file
 
 from ._errors import BY_STATUS, ArgumentError, Error
 
@@ -130,7 +130,7 @@ SIGNATURES = {
 }
 
 try:
-    library = ctypes.CDLL(native_file("libhone.so"))
+    library = ctypes.CDLL(native_file(LIBRARY))
 except OSError as problem:
     raise ImportError(
         f"cannot load hone's C library: {problem}. In a source tree, run `make python` first"
@@ -172,7 +172,7 @@ def call(name: str, *arguments: object) -> Any:
 
 def kernels_path() -> str:
     """The package's own library of kernels, for SessionOptions.register_custom_ops_library()."""
-    return native_file("libhone_kernels.so")
+    return native_file(KERNELS)
 
 
 def version() -> str:

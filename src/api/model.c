@@ -69,7 +69,7 @@ hone_status hn_model_settle(const hone_model *model, hone_error *err)
 /* A gift has an arena to itself, which is noted in front of it. */
 typedef union {
     hn_arena *arena;
-    max_align_t alignment;
+    _Alignas(16) char alignment;
 } gift_tag;
 
 void *hn_gift_new(size_t size)

@@ -16,9 +16,14 @@ void hn_log(const hn_logger *logger, hone_log_level level, const char *stage, co
     hn_arena_free(scratch);
 }
 
+bool hn_is_cancelled(const hn_logger *logger)
+{
+    return logger && logger->cancel && logger->cancel(logger->cancel_user);
+}
+
 void hn_cancel_point(const hn_logger *logger)
 {
-    if (logger && logger->cancel && logger->cancel(logger->cancel_user))
+    if (hn_is_cancelled(logger))
         hn_unwind_cancelled();
 }
 

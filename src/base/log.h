@@ -22,6 +22,9 @@ void hn_log(const hn_logger *logger, hone_log_level level, const char *stage, co
  * not beneath a call into a library. `logger` may be NULL. */
 void hn_cancel_point(const hn_logger *logger);
 
+/* For a caller with something to stop before it unwinds. */
+bool hn_is_cancelled(const hn_logger *logger);
+
 /* End each task with `done` equal to `total`. It is a cancel point too. */
 void hn_progress(const hn_logger *logger, const char *task, size_t done, size_t total);
 

@@ -254,7 +254,7 @@ static hone_status ship(job *j, json_t *result, hone_error *err)
     int64_t before = 0, after = 0;
     EACH_PART (p, j) {
         HN_TRY(ship_part(j, p, files, err));
-        hn_put_string(parts, p->name, hn_path_join(j->arena, "parts", p->name));
+        hn_put_string(parts, p->name, hn_format(j->arena, "parts/%s", p->name));
         before += size_of(p->path);
         after += size_of(chosen_of(j, p));
     }

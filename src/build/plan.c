@@ -2,13 +2,13 @@
 
 #include "analysis/costs.h"
 #include "analysis/limits.h"
-#include "base/unicode.h"
 #include "build/fingerprint.h"
 #include "commands/common/prepare.h"
 #include "commands/common/target.h"
 #include "commands/compile/compile.h"
 #include "commands/config/config.h"
 #include "options/config/apply.h"
+#include "os/encoding.h"
 #include "os/system.h"
 #include "runtime/operators.h"
 

@@ -33,7 +33,7 @@ static hone_status descend(walk *w, const char *folder, const char *prefix, hone
         const char *name = names.items[i], *path = hn_path_join(w->arena, folder, name);
         if (is_litter(name))
             continue;
-        name = prefix ? hn_path_join(w->arena, prefix, name) : name;
+        name = prefix ? hn_format(w->arena, "%s/%s", prefix, name) : name;
         if (hn_path_is_folder(path))
             HN_TRY(descend(w, path, name, err));
         else

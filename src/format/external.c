@@ -88,6 +88,11 @@ static const hn_mapping *map_file(hn_reader *r, hn_bytes stated)
                   "the location of its external data, '%s', %s; save the model again with the data "
                   "beside it, under a relative location",
                   location, is_absolute(location) ? "is absolute" : "lies outside its folder");
+    if (r->status == HONE_OK && HN_ON_WINDOWS && hn_path_is_reserved(location))
+        hn_reject(r,
+                  "Windows takes the location of its external data, '%s', for a device or a "
+                  "stream; save the model again with another name for the data",
+                  location);
     const char *path = r->status == HONE_OK ? find_file(r, location) : NULL;
     const hn_mapping *file = NULL;
     if (r->status == HONE_OK)

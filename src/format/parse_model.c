@@ -1,9 +1,9 @@
 /* Models, functions, graphs, nodes and attributes in the text syntax. */
-#include "base/unicode.h"
 #include "format/fields.h"
 #include "format/parse.h"
 #include "format/scope.h"
 #include "format/wire.h"
+#include "os/encoding.h"
 
 static void parse_graph(hn_scanner *s, hn_scope *outer, hn_graph *graph);
 

@@ -1,9 +1,9 @@
 #include "format/recognize.h"
 
-#include "base/unicode.h"
 #include "format/fields.h"
 #include "format/format.h"
 #include "format/wire.h"
+#include "os/encoding.h"
 
 #define EXPORT_FROM_PYTORCH "load it in PyTorch and export it with torch.onnx.export"
 #define WEB_PAGE(wanted) \

@@ -1,7 +1,7 @@
 #include "format/text_file.h"
 
-#include "base/unicode.h"
 #include "format/recognize.h"
+#include "os/encoding.h"
 
 hone_status hn_data_text(hn_arena *arena, hn_bytes file, const char **out, hone_error *err)
 {

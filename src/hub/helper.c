@@ -24,7 +24,8 @@ struct hn_helper {
 hn_helper *hn_helper_new(hn_arena *arena, const char *python, const hn_logger *logger)
 {
     const char *named = hn_environment("HONE_PYTHON");
-    const char *usual = hn_path_exists(HONE_PYTHON) ? HONE_PYTHON : "python3";
+    const char *any = HN_ON_WINDOWS ? "python" : "python3";
+    const char *usual = hn_path_exists(HONE_PYTHON) ? HONE_PYTHON : any;
     hn_helper *helper = HN_NEW(arena, hn_helper);
     *helper = (hn_helper){arena, named ? named : python ? python : usual, .logger = *logger};
     return helper;
@@ -68,7 +69,7 @@ static hone_status report_end(const hn_helper *helper, hn_arena *arena, hone_err
     const hn_mapping *file;
     hn_bytes log =
         hn_file_map(arena, helper->log, &file, NULL) == HONE_OK ? file->bytes : (hn_bytes){0};
-    while (log.size && log.data[log.size - 1] == '\n')
+    while (log.size && (log.data[log.size - 1] == '\n' || log.data[log.size - 1] == '\r'))
         log.size--;
     size_t first = log.size;
     while (first && log.data[first - 1] != '\n')

@@ -14,21 +14,3 @@ hone_status hn_mapping_check(const hn_mapping *mapping, hone_error *err)
                    "'%s' was %s while hone had it open; try again once nothing writes to it",
                    mapping->path, now.size < then.size ? "cut short" : "changed");
 }
-
-hone_status hn_draft_publish(hn_draft *draft, hone_error *err)
-{
-    return hn_draft_publish_all(&draft, 1, err);
-}
-
-hone_status hn_file_write(const char *path, hn_bytes content, hn_privacy privacy, hone_error *err)
-{
-    hn_arena *scratch = hn_arena_new();
-    hn_draft *draft;
-    hone_status status = hn_draft_open(scratch, path, privacy, &draft, err);
-    if (status == HONE_OK) {
-        hn_draft_write(draft, content.data, content.size);
-        status = hn_draft_publish(draft, err);
-    }
-    hn_arena_free(scratch);
-    return status;
-}

@@ -13,7 +13,7 @@ typedef struct hn_mapping {
     hn_file_info info; /* when it was mapped */
 } hn_mapping;
 
-/* Maps a regular file for as long as the arena lives. No descriptor stays open. */
+/* Maps a regular file for as long as the arena lives. It uses up no descriptor. */
 hone_status hn_file_map(hn_arena *arena, const char *path, const hn_mapping **out, hone_error *err);
 
 /* False once the path names another file, as after saving over it. The bytes stay readable. */

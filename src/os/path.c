@@ -1,9 +1,54 @@
 #include "os/path.h"
 
+#include "os/native.h"
+
+static bool starts_with_drive(const char *path)
+{
+    return hn_is_letter(path[0]) && path[1] == ':';
+}
+
+size_t hn_path_root_size(const char *path)
+{
+    if (HN_ON_WINDOWS && starts_with_drive(path))
+        return 2 + (size_t)hn_is_separator(path[2]);
+    if (!HN_ON_WINDOWS || !hn_is_separator(path[0]) || !hn_is_separator(path[1]))
+        return hn_is_separator(path[0]);
+    /* A server and a share, or the "?" and the drive of a verbatim path. */
+    size_t size = hn_starts_with(path, "\\\\?\\UNC\\") ? 8 : 2;
+    for (int part = 0; part < 2; part++) {
+        size += strcspn(path + size, HN_SEPARATORS);
+        size += path[size] != '\0';
+    }
+    return size;
+}
+
+static bool is_device(const char *name)
+{
+    char stem[8] = "";
+    size_t size = strcspn(name, "./\\");
+    while (size && name[size - 1] == ' ')
+        size--;
+    for (size_t i = 0; size < sizeof stem && i < size; i++)
+        stem[i] = (char)(i == 3 && hn_is_digit(name[i]) ? '#' : hn_lower(name[i]));
+    return *stem && hn_is_among("con prn aux nul conin$ conout$ com# lpt#", stem);
+}
+
+bool hn_path_is_reserved(const char *path)
+{
+    for (const char *name = path; *name; name += strspn(name, "/\\")) {
+        if (is_device(name))
+            return true;
+        name += strcspn(name, "/\\");
+    }
+    return strchr(path, ':') != NULL;
+}
+
 const char *hn_path_name(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
+    const char *name = path + hn_path_root_size(path);
+    for (const char *at = name; *at; at++)
+        name = hn_is_separator(*at) ? at + 1 : name;
+    return name;
 }
 
 const char *hn_path_stem(hn_arena *arena, const char *path)
@@ -20,20 +65,25 @@ const char *hn_path_folder(hn_arena *arena, const char *path)
     size_t size = (size_t)(hn_path_name(path) - path);
     if (size == 0)
         return ".";
-    return hn_string_from(arena, (hn_bytes){(const uint8_t *)path, size > 1 ? size - 1 : 1});
+    size -= size > hn_path_root_size(path);
+    return hn_string_from(arena, (hn_bytes){(const uint8_t *)path, size});
 }
 
 const char *hn_path_join(hn_arena *arena, const char *folder, const char *name)
 {
-    bool separated = !*folder || folder[strlen(folder) - 1] == '/';
-    return hn_format(arena, "%s%s%s", folder, separated ? "" : "/", name);
+    size_t size = strlen(folder);
+    if (!size || hn_is_separator(folder[size - 1]) ||
+        (HN_ON_WINDOWS && size == 2 && starts_with_drive(folder)))
+        return hn_format(arena, "%s%s", folder, name);
+    const char *used = strpbrk(folder, HN_SEPARATORS); /* the user's kind of slash is kept */
+    return hn_format(arena, "%s%c%s", folder, used ? *used : HN_SEPARATORS[0], name);
 }
 
 /* As much of it as exists is resolved. */
 static const char *absolute_folder(hn_arena *arena, const char *path)
 {
     const char *resolved = hn_path_resolve(arena, path);
-    if (resolved || hn_streq(path, "."))
+    if (resolved || hn_streq(path, hn_path_folder(arena, path)))
         return resolved ? resolved : path;
     const char *above = absolute_folder(arena, hn_path_folder(arena, path));
     const char *name = hn_path_name(path);
@@ -53,22 +103,35 @@ const char *hn_path_absolute(hn_arena *arena, const char *path)
 /* What follows `folder` in `path`, both absolute, or NULL if it lies elsewhere. */
 static const char *rest_within(hn_arena *arena, const char *path, const char *folder)
 {
-    const char *start = hn_path_join(arena, folder, "");
-    return hn_streq(path, folder) ? "" : hn_starts_with(path, start) ? path + strlen(start) : NULL;
+    for (const char *part = path;; part = hn_path_folder(arena, part)) {
+        const char *rest = path + (hn_starts_with(path, part) ? strlen(part) : 0);
+        if (hn_path_spelled_alike(part, folder))
+            return rest + hn_is_separator(*rest);
+        if (hn_streq(part, hn_path_folder(arena, part)))
+            return NULL;
+    }
 }
 
-const char *hn_path_relative(hn_arena *arena, const char *path, const char *folder)
+static const char *way_from(hn_arena *arena, const char *path, const char *folder)
 {
-    path = hn_path_absolute(arena, path);
-    folder = absolute_folder(arena, folder);
     const char *up = "";
-    for (; strlen(folder) > 1; folder = hn_path_folder(arena, folder)) {
+    for (; !hn_streq(folder, hn_path_folder(arena, folder));
+         folder = hn_path_folder(arena, folder)) {
         const char *rest = rest_within(arena, path, folder);
         if (rest)
             return *rest || *up ? hn_format(arena, "%s%s", up, rest) : ".";
         up = hn_format(arena, "../%s", up);
     }
     return path;
+}
+
+const char *hn_path_relative(hn_arena *arena, const char *path, const char *folder)
+{
+    char *way = hn_strdup(
+        arena, way_from(arena, hn_path_absolute(arena, path), absolute_folder(arena, folder)));
+    for (char *at = way; (at = strpbrk(at, HN_SEPARATORS)); at++)
+        *at = '/';
+    return way;
 }
 
 bool hn_path_exists(const char *path)
@@ -97,14 +160,16 @@ bool hn_path_same_place(const char *a, const char *b)
 {
     hn_arena *scratch = hn_arena_new();
     bool same = hn_path_same_file(a, b) ||
-                hn_streq(hn_path_absolute(scratch, a), hn_path_absolute(scratch, b));
+                hn_path_spelled_alike(hn_path_absolute(scratch, a), hn_path_absolute(scratch, b));
     hn_arena_free(scratch);
     return same;
 }
 
 bool hn_path_same_entry(const char *a, const char *b)
 {
-    if (!hn_streq_nocase(hn_path_name(a), hn_path_name(b)) || !hn_path_same_file(a, b))
+    const char *first = hn_path_name(a), *second = hn_path_name(b);
+    if (!(hn_streq_nocase(first, second) || hn_path_spelled_alike(first, second)) ||
+        !hn_path_same_file(a, b))
         return false;
     hn_arena *scratch = hn_arena_new();
     bool same = hn_path_same_file(hn_path_folder(scratch, a), hn_path_folder(scratch, b));
@@ -121,6 +186,18 @@ bool hn_path_is_within(const char *path, const char *folder)
     return within;
 }
 
+hone_status hn_check_writable(const char *path, hone_error *err)
+{
+    hn_arena *scratch = hn_arena_new();
+    hn_file_kind kind = hn_path_info(path).kind;
+    const char *obstacle =
+        !*hn_path_name(path) || kind == HN_FOLDER ? "that is a folder; give a file name"
+        : kind == HN_SPECIAL_FILE                 ? "it is not a regular file"
+                                  : hn_folder_obstacle(scratch, hn_path_folder(scratch, path));
+    hn_arena_free(scratch);
+    return obstacle ? hn_cannot_write(path, obstacle, err) : HONE_OK;
+}
+
 hone_status hn_folder_create(const char *path, hone_error *err)
 {
     if (hn_path_is_folder(path))
@@ -128,12 +205,12 @@ hone_status hn_folder_create(const char *path, hone_error *err)
     hn_arena *scratch = hn_arena_new();
     char *part = hn_strdup(scratch, path);
     hone_status status = HONE_OK;
-    for (size_t i = 1; *part && part[i] && status == HONE_OK; i++) {
-        if (part[i] != '/')
+    for (size_t i = hn_path_root_size(path); part[i] && status == HONE_OK; i++) {
+        if (!hn_is_separator(part[i]))
             continue;
         part[i] = '\0';
         status = hn_folder_create_one(part, err);
-        part[i] = '/';
+        part[i] = path[i];
     }
     hn_arena_free(scratch);
     return status == HONE_OK ? hn_folder_create_one(path, err) : status;

@@ -1,8 +1,29 @@
-/* Paths and folders. */
+/* Paths and folders. A path is UTF-8 on Windows too, where either slash separates its names. */
 #ifndef HN_OS_PATH_H
 #define HN_OS_PATH_H
 
 #include "base/text.h"
+
+#ifdef _WIN32
+#define HN_ON_WINDOWS 1
+#define HN_SEPARATORS "\\/" /* the system's own comes first */
+typedef wchar_t hn_native_char;
+#else
+#define HN_ON_WINDOWS 0
+#define HN_SEPARATORS "/"
+typedef char hn_native_char;
+#endif
+
+static inline bool hn_is_separator(char c)
+{
+    return c == '/' || (HN_ON_WINDOWS && c == '\\');
+}
+
+/* How much of its start is "/", "C:\", "C:" or "\\server\share\". With none, it is relative. */
+size_t hn_path_root_size(const char *path);
+
+/* Whether Windows takes one of its names for a device or a stream: "CON", "a/nul.bin", "a:b". */
+bool hn_path_is_reserved(const char *path);
 
 const char *hn_path_name(const char *path);                    /* "a/b.onnx" gives "b.onnx" */
 const char *hn_path_stem(hn_arena *arena, const char *path);   /* "b" */
@@ -15,7 +36,15 @@ const char *hn_path_resolve(hn_arena *arena, const char *path);
 /* The same for its folder alone, so that a link keeps its own name. It need not exist. */
 const char *hn_path_absolute(hn_arena *arena, const char *path);
 
-/* How to get to `path` from `folder`. It is absolute if they share no folder but the root. */
+/* In a form that another library can open even with `growth` more characters after it. That is
+ * another than the user's only for a long path on Windows. */
+const char *hn_path_for_library(hn_arena *arena, const char *path, size_t growth);
+
+/* The same in the system's own characters, as ONNX Runtime takes paths. */
+const hn_native_char *hn_path_native(hn_arena *arena, const char *path);
+
+/* How to get to `path` from `folder`, with forward slashes, which every system reads. It is
+ * absolute if they share no folder but the root. */
 const char *hn_path_relative(hn_arena *arena, const char *path, const char *folder);
 
 typedef enum { HN_NO_FILE, HN_REGULAR_FILE, HN_FOLDER, HN_SPECIAL_FILE } hn_file_kind;
@@ -32,6 +61,9 @@ hn_file_info hn_path_info(const char *path);
 bool hn_path_exists(const char *path);
 bool hn_path_is_folder(const char *path);
 bool hn_path_leads_to(const char *path, hn_file_info file);
+
+/* By their spelling alone, which on Windows is blind to case and to final dots. */
+bool hn_path_spelled_alike(const char *a, const char *b);
 
 /* Both exist and lead to one file, by any links. */
 bool hn_path_same_file(const char *a, const char *b);

@@ -1,5 +1,6 @@
 /* A single output has no manifest, so a stamp on the file itself says that hone wrote it. The
- * stamp is an extended attribute: on a file system without those, no file counts as hone's. */
+ * stamp is an extended attribute, or on Windows the last digits of the time of writing. On a file
+ * system that keeps neither, no file counts as hone's. */
 #ifndef HN_OS_STAMP_H
 #define HN_OS_STAMP_H
 

@@ -2,7 +2,19 @@
 #ifndef HN_OS_SYSTEM_H
 #define HN_OS_SYSTEM_H
 
+#include <time.h>
+
 #include "os/path.h"
+
+#ifdef _WIN32
+#define HN_LIBRARY_PREFIX ""
+#define HN_LIBRARY_SUFFIX ".dll"
+#define HN_PROGRAM_SUFFIX ".exe"
+#else
+#define HN_LIBRARY_PREFIX "lib"
+#define HN_LIBRARY_SUFFIX ".so"
+#define HN_PROGRAM_SUFFIX ""
+#endif
 
 /* NULL if the variable is unset or empty. */
 const char *hn_environment(const char *name);
@@ -25,6 +37,8 @@ const char *hn_library_path(hn_arena *arena, hn_any_function *function);
 /* In seconds from an arbitrary start. CPU time counts all threads of the process. */
 double hn_wall_time(void);
 double hn_cpu_time(void);
+
+struct timespec hn_calendar_time(void);
 
 /* Whether a moment by hn_wall_time() has come. 0 stands for never. */
 bool hn_time_is_up(double deadline);

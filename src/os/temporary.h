@@ -4,8 +4,8 @@
 
 #include "os/path.h"
 
-/* A new folder that only this user can enter, in TMPDIR or else /tmp. It is removed with the
- * arena, along with all that is in it. */
+/* A new folder that only this user can enter, in TMPDIR or else the system's place. It is removed
+ * with the arena, along with all that is in it. */
 hone_status hn_temporary_folder(hn_arena *arena, const char **path, hone_error *err);
 
 /* The same for a few small files. If that place cannot be written, as in a read-only container,

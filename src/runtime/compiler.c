@@ -36,14 +36,16 @@ static hone_status compile(void *user, const hn_session *session, hn_bytes model
     hn_arena_defer(scratch, release_compilation, c);
     COMPILER_TRY(
         ModelCompilationOptions_SetInputModelFromBuffer(c->options, model.data, model.size));
-    COMPILER_TRY(ModelCompilationOptions_SetOutputModelPath(c->options, request->path));
+    COMPILER_TRY(ModelCompilationOptions_SetOutputModelPath(
+        c->options, hn_path_native(scratch, request->path)));
     COMPILER_TRY(ModelCompilationOptions_SetEpContextEmbedMode(c->options, request->embed));
     /* Unoptimized, the provider meets unfolded constants, and takes less than in a session. */
     COMPILER_TRY(ModelCompilationOptions_SetGraphOptimizationLevel(
         c->options, session->options.optimize ? ORT_ENABLE_BASIC : ORT_DISABLE_ALL));
     if (!request->embed)
         COMPILER_TRY(ModelCompilationOptions_SetOutputModelExternalInitializersFile(
-            c->options, data_name(scratch, request->path), SMALLEST_EXTERNAL));
+            c->options, hn_path_native(scratch, data_name(scratch, request->path)),
+            SMALLEST_EXTERNAL));
     COMPILER_TRY(CompileModel(runtime->env, c->options));
     return HONE_OK;
 }

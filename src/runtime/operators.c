@@ -50,7 +50,8 @@ hone_status hn_ort_add_operators(const hn_session *session, OrtSessionOptions *o
         bool is_copy =
             hn_library_function(libraries.items[i], "hone_kernels_version", &mark, NULL) == HONE_OK;
         if (!is_copy || wanted)
-            HN_ORT_TRY(RegisterCustomOpsLibrary_V2(options, libraries.items[i]));
+            HN_ORT_TRY(RegisterCustomOpsLibrary_V2(
+                options, hn_path_native(session->arena, libraries.items[i])));
         /* The runtime refuses a domain twice, and the user's choice of a copy comes first. */
         wanted &= !is_copy;
     }

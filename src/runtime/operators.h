@@ -3,9 +3,10 @@
 #define HN_RUNTIME_OPERATORS_H
 
 #include "ir/model.h"
+#include "os/system.h"
 #include "runtime/runtime.h"
 
-#define HN_KERNELS_LIBRARY "libhone_kernels.so"
+#define HN_KERNELS_LIBRARY HN_LIBRARY_PREFIX "hone_kernels" HN_LIBRARY_SUFFIX
 
 /* The bytes of that library. hone itself runs the same code, linked in, and so never loads a file
  * that came with a model. */

@@ -135,8 +135,10 @@ static hone_status register_plugin(const hn_runtime *runtime, const char *name, 
     const OrtApi *api = runtime->plugin_api;
     if (!api)
         return hn_fail(err, HONE_ERROR_NO_RUNTIME, "plugins need ONNX Runtime 1.23 or later");
-    hone_status status =
-        hn_ort_check(api, api->RegisterExecutionProviderLibrary(runtime->env, name, path), err);
+    hone_status status = hn_ort_check(api,
+                                      api->RegisterExecutionProviderLibrary(
+                                          runtime->env, name, hn_path_native(runtime->arena, path)),
+                                      err);
     if (status != HONE_OK)
         return hn_message_says_registered(err) ? HONE_OK : status;
     /* It stays mapped, since its threads and exit handlers may outlive the environment. */

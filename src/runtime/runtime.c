@@ -116,16 +116,20 @@ static hone_status load(hn_runtime *runtime, const char *library, hone_error *er
     return start(runtime, err);
 }
 
+#define RUNTIME_LIBRARY HN_LIBRARY_PREFIX "onnxruntime" HN_LIBRARY_SUFFIX
+
 /* Wheels put the version in the library's name. */
 static void add_libraries_in(hn_arena *arena, const char *folder, hn_strings *found)
 {
-    hn_folder_find(arena, folder, "libonnxruntime.so", found);
+    hn_folder_find(arena, folder, RUNTIME_LIBRARY, found);
 }
 
 static const char *const python_roots[] = {"VIRTUAL_ENV", "CONDA_PREFIX"};
 
 static void add_site_packages(hn_arena *arena, const char *root, hn_strings *found)
 {
+    if (HN_ON_WINDOWS)
+        HN_PUSH(arena, *found, hn_path_join(arena, root, "Lib\\site-packages"));
     hn_strings versions = {0};
     hn_folder_find(arena, hn_path_join(arena, root, "lib"), "python", &versions);
     for (size_t i = 0; i < versions.count; i++)
@@ -166,7 +170,7 @@ static hone_status load_named(hn_runtime *runtime, const char *given, const char
         hn_strings found = {0};
         add_libraries_under(runtime->arena, path, &found);
         path = found.count ? found.items[0] : NULL;
-        problem = "that folder holds no libonnxruntime.so";
+        problem = "that folder holds no " RUNTIME_LIBRARY;
     }
     if (path && load(runtime, path, err) == HONE_OK)
         return HONE_OK;
@@ -177,7 +181,9 @@ static hone_status load_named(hn_runtime *runtime, const char *given, const char
 static hn_strings installed_libraries(hn_arena *arena)
 {
     hn_strings found = {0};
-    const char *program = hn_program_path(arena);
+    /* On Windows hone's library lies beside its program, whichever program has loaded it. */
+    const char *program =
+        HN_ON_WINDOWS ? hn_library_path(arena, (hn_any_function *)load) : hn_program_path(arena);
     if (program)
         add_libraries_in(arena, hn_path_folder(arena, program), &found);
     if (hn_path_exists(HONE_ORT_LIBRARY))
@@ -202,8 +208,9 @@ static hone_status load_any(hn_runtime *runtime, hone_error *err)
             hn_format(runtime->arena, " ('%s' does not load: %s)", found.items[i], why.message);
         hn_log(&runtime->logger, HONE_LOG_DEBUG, "runtime", "looking further%s", refused);
     }
-    if (load(runtime, "libonnxruntime.so.1", NULL) == HONE_OK ||
-        load(runtime, "libonnxruntime.so", NULL) == HONE_OK)
+    /* Windows would find the old copy that it keeps for itself in System32. */
+    if (!HN_ON_WINDOWS && (load(runtime, RUNTIME_LIBRARY ".1", NULL) == HONE_OK ||
+                           load(runtime, RUNTIME_LIBRARY, NULL) == HONE_OK))
         return HONE_OK;
     return hn_fail(err, HONE_ERROR_NO_RUNTIME,
                    "ONNX Runtime was not found%s. Run `pip install onnxruntime` in an active "

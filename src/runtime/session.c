@@ -38,9 +38,9 @@ static hone_status make_options(const hn_session *session, hn_arena *arena, OrtS
     HN_ORT_TRY(SetIntraOpNumThreads(options, wanted.threads));
     HN_ORT_TRY(SetSessionGraphOptimizationLevel(options, level_of(wanted)));
     if (wanted.save_as)
-        HN_ORT_TRY(SetOptimizedModelFilePath(options, wanted.save_as));
+        HN_ORT_TRY(SetOptimizedModelFilePath(options, hn_path_native(arena, wanted.save_as)));
     if (wanted.profile_prefix)
-        HN_ORT_TRY(EnableProfiling(options, wanted.profile_prefix));
+        HN_ORT_TRY(EnableProfiling(options, hn_path_native(arena, wanted.profile_prefix)));
     for (const char *const *entry = wanted.entries; entry && *entry; entry += 2)
         HN_ORT_TRY(AddSessionConfigEntry(options, entry[0], entry[1]));
     if (wanted.stop_spinning)
@@ -90,7 +90,8 @@ static hone_status offer_model(const hn_session *session, const hn_model *model,
     /* A provider looks for its context files beside the model. */
     const char *location = hn_model_location(scratch, model);
     if (hn_context_files(scratch, model, location).count)
-        HN_ORT_TRY(AddSessionConfigEntry(*options, "ep.context_file_path", location));
+        HN_ORT_TRY(AddSessionConfigEntry(*options, "ep.context_file_path",
+                                         hn_path_for_library(scratch, location, 0)));
     return offer_weights(session->runtime, stub, scratch, *options, err);
 }
 
@@ -178,7 +179,8 @@ static hone_status load_file(hn_session *session, const char *path, hn_arena *sc
     const OrtApi *api = session->runtime->api;
     OrtSessionOptions *options;
     HN_TRY(make_options(session, scratch, &options, err));
-    HN_ORT_TRY(CreateSession(session->runtime->env, path, options, &session->handle));
+    HN_ORT_TRY(CreateSession(session->runtime->env, hn_path_native(scratch, path), options,
+                             &session->handle));
     return HONE_OK;
 }
 

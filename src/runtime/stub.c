@@ -14,6 +14,8 @@ typedef struct {
     hn_stub *stub;
     hn_map constants; /* the tensors of Constant nodes: no other attribute may be external */
     hn_map current;   /* each file met, to itself if it is still at its path, else to the placer */
+    const char *root;
+    size_t longest; /* of the locations */
 } placer;
 
 static bool is_in_current_file(placer *p, const hn_tensor *tensor)
@@ -25,6 +27,21 @@ static bool is_in_current_file(placer *p, const hn_tensor *tensor)
     if (!*known)
         *known = hn_mapping_is_current(file) ? (void *)file : p;
     return *known == file;
+}
+
+/* A location may not be absolute or leave the folder, and the files can be anywhere, so the folder
+ * is a root: that of the first file. NULL for a file on another drive. The files were checked when
+ * the model was read. */
+static const char *location_of(placer *p, const hn_mapping *file)
+{
+    size_t size = hn_path_root_size(file->path);
+    const char *root = hn_format(p->arena, "%.*s", (int)size, file->path);
+    p->root = p->root ? p->root : root;
+    if (!hn_streq(root, p->root))
+        return NULL;
+    size_t growth = strlen(file->path + size);
+    p->longest = growth > p->longest ? growth : p->longest;
+    return file->path + size;
 }
 
 /* The runtime replaces only initializers of the main graph, and drops unused ones first. */
@@ -43,8 +60,9 @@ static bool place_tensor(void *user, const hn_value *owner, const hn_tensor *ten
         return false;
     if (owner ? owner->initializer != tensor : !hn_map_get(&p->constants, HN_KEY(tensor)))
         return false;
-    if (is_in_current_file(p, tensor)) {
-        place->location = tensor->file->path + strlen(p->stub->folder);
+    const char *location = is_in_current_file(p, tensor) ? location_of(p, tensor->file) : NULL;
+    if (location) {
+        place->location = location;
         place->offset = (uint64_t)(tensor->data - tensor->file->bytes.data);
         return true;
     }
@@ -93,12 +111,12 @@ hone_status hn_stub_make(hn_arena *arena, const hn_model *model, hn_stub_options
     if (options.ir_version)
         copy->ir_version = options.ir_version;
 
-    /* A location may not be absolute or leave the folder, and the files can be anywhere. They were
-     * checked when the model was read. */
-    *out = (hn_stub){.folder = "/"};
-    placer p = {arena, out, {.arena = arena}, {.arena = arena}};
+    *out = (hn_stub){0};
+    placer p = {arena, out, .constants = {.arena = arena}, .current = {.arena = arena}};
     HN_TRY(prepare_graph(&p, copy->graph, options.fixed_seeds, err));
     for (size_t i = 0; i < copy->functions.count; i++)
         HN_TRY(prepare_graph(&p, copy->functions.items[i]->body, options.fixed_seeds, err));
-    return hn_model_encode(arena, copy, place_tensor, &p, &out->encoded, err);
+    HN_TRY(hn_model_encode(arena, copy, place_tensor, &p, &out->encoded, err));
+    out->folder = hn_path_for_library(arena, p.root ? p.root : "/", p.longest);
+    return HONE_OK;
 }

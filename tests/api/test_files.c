@@ -1,9 +1,6 @@
 /* What a host of the library gets of the guard for writes, and of a folder's lock. */
 #include "hone/files.h"
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include "os/file.h"
 #include "os/lock.h"
 #include "os/temporary.h"
@@ -32,7 +29,8 @@ static void a_path_is_told_from_a_folder(void **state)
         assert_string_equal(hn_path_relative(*state, hn_path_join(*state, home, cases[i][0]),
                                              hn_path_join(*state, home, cases[i][1])),
                             cases[i][2]);
-    assert_string_equal(hn_path_relative(*state, "/absent/s.npz", home), "/absent/s.npz");
+    const char *far = HN_ON_WINDOWS ? "Q:/absent/s.npz" : "/absent/s.npz";
+    assert_string_equal(hn_path_relative(*state, far, home), far);
 }
 
 static void a_result_does_not_replace_what_it_was_made_from(void **state)
@@ -68,38 +66,19 @@ static void a_result_does_not_replace_what_it_was_made_from(void **state)
     assert_true(hn_path_exists(twice[0].path));
 }
 
-static bool is_busy(const char *folder)
+static void a_folder_is_locked_under_any_name_for_as_long_as_the_arena(void **state)
 {
-    hn_arena *arena = hn_arena_new();
-    bool busy = false;
-    assert_int_equal(hn_folder_lock(arena, folder, &busy, NULL), HONE_OK);
-    hn_arena_free(arena);
-    return busy;
-}
-
-/* The owner ends without letting go, as if it was killed, and its child lives on. */
-static void a_forked_child_does_not_keep_the_lock(void **state)
-{
-    const char *folder = new_folder(*state);
-    int started[2], finish[2];
-    assert_int_equal(pipe(started) | pipe(finish), 0);
-    char byte = 0;
-    pid_t owner = fork();
-    if (owner == 0) {
+    const char *folder = hn_path_join(*state, new_folder(*state), "out");
+    for (int round = 0; round < 2; round++) {
+        hn_arena *first = hn_arena_new();
         bool busy = true;
-        (void)hn_folder_lock(*state, folder, &busy, NULL);
-        close(finish[1]);
-        if (fork() == 0)
-            _exit(write(started[1], &byte, 1) != 1 || read(finish[0], &byte, 1) != 0);
-        _exit(busy || read(started[0], &byte, 1) != 1 || !is_busy(folder));
-    }
-    int ending;
-    assert_int_equal(waitpid(owner, &ending, 0), owner);
-    assert_int_equal(ending, 0);
-    assert_false(is_busy(folder));
-    for (int i = 0; i < 2; i++) {
-        close(started[i]);
-        close(finish[i]);
+        assert_int_equal(hn_folder_lock(first, folder, &busy, NULL), HONE_OK);
+        assert_false(busy);
+        assert_int_equal(
+            hn_folder_lock(*state, hn_path_join(*state, folder, "../out/"), &busy, NULL), HONE_OK);
+        assert_true(busy);
+        hn_arena_free(first);
+        assert_false(hn_path_exists(folder)); /* the lock made it, and it is empty */
     }
 }
 
@@ -108,7 +87,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ARENA_TEST(a_path_is_told_from_a_folder),
         ARENA_TEST(a_result_does_not_replace_what_it_was_made_from),
-        ARENA_TEST(a_forked_child_does_not_keep_the_lock),
+        ARENA_TEST(a_folder_is_locked_under_any_name_for_as_long_as_the_arena),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
 /* What the round trips in Python cannot reach: edits between reading and writing. */
+#include "os/temporary.h"
 #include "support/unit.h"
 
 #include <stdio.h>
@@ -154,9 +155,8 @@ static void long_tensors_can_be_left_out(void **state)
 
 static const char *new_folder(hn_arena *arena)
 {
-    const char *parent = getenv("TMPDIR");
-    const char *folder = mkdtemp(hn_format(arena, "%s/hone-XXXXXX", parent ? parent : "/tmp"));
-    assert_non_null(folder);
+    const char *folder;
+    assert_int_equal(hn_temporary_folder(arena, &folder, NULL), HONE_OK);
     return folder;
 }
 
@@ -190,10 +190,12 @@ static void a_pair_of_files_is_published_whole_or_not_at_all(void **state)
     assert_int_equal(hn_draft_publish_all(drafts, 2, NULL), HONE_ERROR_IO);
     hn_arena_free(arena);
 
+    hn_strings names;
+    assert_int_equal(hn_folder_list(*state, folder, &names, NULL), HONE_OK);
+    assert_int_equal(names.count, 2);
     const hn_mapping *file;
     assert_int_equal(hn_file_map(*state, first, &file, NULL), HONE_OK);
     assert_true(hn_bytes_equal(file->bytes, hn_bytes_of("earlier")));
-    assert_true(remove(first) == 0 && remove(second) == 0 && remove(folder) == 0);
 }
 
 int main(void)

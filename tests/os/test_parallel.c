@@ -33,16 +33,25 @@ static void every_iteration_runs_once_however_many_workers_there_are(void **stat
     }
 }
 
+static void set_variable(const char *name, const char *value)
+{
+#ifdef _WIN32
+    _putenv_s(name, value);
+#else
+    setenv(name, value, 1);
+#endif
+}
+
 static void the_environment_sets_the_number_of_workers(void **state)
 {
     (void)state;
-    setenv("HONE_THREADS", "3", 1);
+    set_variable("HONE_THREADS", "3");
     assert_int_equal(hn_parallel_workers(100), 3);
     assert_int_equal(hn_parallel_workers(2), 2);
     assert_int_equal(hn_parallel_workers(0), 1);
-    setenv("HONE_THREADS", "-4", 1);
+    set_variable("HONE_THREADS", "-4");
     assert_true(hn_parallel_workers(100) >= 1);
-    unsetenv("HONE_THREADS");
+    set_variable("HONE_THREADS", "");
 }
 
 HN_KERNEL void polynomial_loop(float *x, size_t count)
@@ -59,10 +68,10 @@ static void both_builds_of_a_kernel_give_the_same_bytes(void **state)
         best[i] = (float)i / 3;
     float *baseline = HN_COPY(*state, float, best, ITERATIONS);
     polynomial(best, ITERATIONS - 1);
-    setenv("HONE_VECTORS", "baseline", 1);
+    set_variable("HONE_VECTORS", "baseline");
     assert_false(hn_wide_vectors());
     polynomial(baseline, ITERATIONS - 1);
-    unsetenv("HONE_VECTORS");
+    set_variable("HONE_VECTORS", "");
     assert_memory_equal(best, baseline, ITERATIONS * sizeof *best);
     assert_float_equal(best[21], 15.7F, 1e-5F);
 }

@@ -12,6 +12,7 @@ from onnx import numpy_helper
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HONE_BUILD", ROOT / "build"))
+ON_WINDOWS = os.name == "nt"
 
 
 def execute(program, *words, status=0, **options):

@@ -15,7 +15,7 @@
 /* The one named, else the one installed with this library. */
 static const char *find_program(const hn_bench *bench)
 {
-    static const char *const places[] = {"hone", "../bin/hone"};
+    static const char *const places[] = {"hone" HN_PROGRAM_SUFFIX, "../bin/hone" HN_PROGRAM_SUFFIX};
     hn_arena *arena = bench->arena;
     if (bench->children.program)
         return hn_path_resolve(arena, bench->children.program);

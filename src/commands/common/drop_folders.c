@@ -2,14 +2,29 @@
 
 #include "os/path.h"
 
+/* Such text may come from a model, and asking whether it exists would log in to that server. */
+static bool is_on_a_server(const char *text)
+{
+    return HN_ON_WINDOWS && hn_is_separator(text[0]) && hn_is_separator(text[1]);
+}
+
 /* How much of the text at `path` names a folder below the root, with its last slash. */
 static size_t folder_size(char *path)
 {
-    size_t size = 0;
-    for (char *slash = path; (slash = strchr(slash + 1, '/')); size = (size_t)(slash - path) + 1) {
+    size_t size = 0, root = hn_path_root_size(path), quoted = strcspn(path, "'\"");
+    if (!root || !hn_is_separator(path[root - 1]))
+        return 0;
+    if (is_on_a_server(path)) {
+        for (size_t i = 0; i < quoted; i++)
+            size = hn_is_separator(path[i]) ? i + 1 : size;
+        return size;
+    }
+    for (char *slash = path + root - 1; (slash = strpbrk(slash + 1, HN_SEPARATORS));
+         size = (size_t)(slash - path) + 1) {
+        char kind = *slash;
         *slash = '\0';
         bool exists = hn_path_is_folder(path);
-        *slash = '/';
+        *slash = kind;
         if (!exists)
             break;
     }
@@ -19,11 +34,12 @@ static size_t folder_size(char *path)
 static void drop_from_string(hn_arena *arena, json_t *string)
 {
     const char *text = json_string_value(string);
-    if (!strchr(text, '/') || (!strchr(text, ' ') && !hn_path_exists(text)))
+    if (!strpbrk(text, HN_SEPARATORS) ||
+        (!strchr(text, ' ') && !is_on_a_server(text) && !hn_path_exists(text)))
         return;
     char *copy = hn_strdup(arena, text), *end = copy;
     for (size_t i = 0; text[i]; i++) {
-        if (text[i] == '/' && (i == 0 || strchr(" '\"=([", text[i - 1])))
+        if (i == 0 || strchr(" '\"=([", text[i - 1]))
             i += folder_size(copy + i);
         if (!text[i])
             break;

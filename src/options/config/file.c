@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "base/map.h"
-#include "base/unicode.h"
+#include "os/encoding.h"
 #include "os/file.h"
 
 enum { LARGEST_FILE = 4 << 20, MOST_REPEATED = 1 << 20, DEEPEST_NESTING = 64 };

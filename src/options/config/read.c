@@ -73,7 +73,7 @@ static hone_status read_switch(const reader *r, const member *m, bool *out)
 static const char *locate(const reader *r, const hn_config_key *key, const char *value)
 {
     const char *path = hn_option_path(key->option, value);
-    if (*path == '/' || !*path)
+    if (hn_path_root_size(path) || !*path)
         return value;
     const char *beside = hn_path_join(r->arena, hn_path_folder(r->arena, r->config->path), path);
     if (!hn_path_exists(beside) && (hn_path_exists(path) || form_of(key) != HN_AS_PATH))

@@ -25,7 +25,7 @@ static const char *placed(hn_arena *arena, const hn_option *option, const char *
     if (!value || !hn_holds_paths(option))
         return value;
     const char *path = hn_option_path(option, value);
-    const char *whole = *path == '/' ? path : hn_path_join(arena, from, path);
+    const char *whole = hn_path_root_size(path) ? path : hn_path_join(arena, from, path);
     if (option->type->form != HN_AS_PATH && !hn_path_exists(whole))
         return value;
     const char *way = hn_path_relative(arena, whole, to);

@@ -57,93 +57,52 @@ hone_status hn_file_map(hn_arena *arena, const char *path, const hn_mapping **ou
     return HONE_OK;
 }
 
-enum { BUFFER_SIZE = 64 << 10, NAME_ATTEMPTS = 1000 };
-
-struct hn_draft {
-    const char *path, *temporary; /* temporary is NULL when there is nothing to delete */
-    hn_arena *arena;
-    int descriptor; /* -1 when closed */
-    int failure;    /* the first errno */
-    unsigned mode;  /* to create it with */
-    uint64_t size;
-    size_t buffered;
-    uint8_t buffer[BUFFER_SIZE];
-};
-
-static void discard(void *resource)
+int hn_draft_create_at(hn_draft *draft, const char *name)
 {
-    const hn_draft *draft = resource;
-    if (draft->descriptor >= 0)
-        close(draft->descriptor);
-    if (draft->temporary)
-        unlink(draft->temporary);
+    draft->file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                       hn_privacy_first_mode(draft->privacy, draft->path));
+    return draft->file < 0 ? errno : 0;
 }
 
 static const char open_files[] = "/proc/self/fd";
 
-/* A file without a name leaves nothing behind, however the process ends. -1 if the system or the
- * file system has none. */
-static int open_nameless(const char *folder, unsigned mode)
+/* Of the symbolic links, only the one to a nameless file is followed. */
+int hn_file_link(const char *source, const char *name)
+{
+    int flags = hn_starts_with(source, open_files) ? AT_SYMLINK_FOLLOW : 0;
+    return linkat(AT_FDCWD, source, AT_FDCWD, name, flags) == 0 ? 0 : errno;
+}
+
+bool hn_failure_is_taken_name(int failure)
+{
+    return failure == EEXIST;
+}
+
+const char *hn_failure_reason(int failure)
+{
+    /* What a write from a mapping gets in place of SIGBUS. */
+    return failure == EFAULT ? "an input file was cut short while in use" : strerror(failure);
+}
+
+/* The file has no name yet, if the system and the file system allow that. */
+hone_status hn_draft_begin(hn_draft *draft, hone_error *err)
 {
 #if defined(O_TMPFILE)
     if (hn_path_is_folder(open_files))
-        return open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+        draft->file =
+            open(hn_path_folder(draft->arena, draft->path), O_TMPFILE | O_WRONLY | O_CLOEXEC,
+                 hn_privacy_first_mode(draft->privacy, draft->path));
 #endif
-    (void)folder;
-    (void)mode;
-    return -1;
-}
-
-/* Creates the file under a free temporary name, or gives that name to the file at `source`. */
-static hone_status take_temporary_name(hn_draft *draft, const char *source, hone_error *err)
-{
-    const char *folder = hn_path_folder(draft->arena, draft->path);
-    for (int attempt = 0; !draft->temporary; attempt++) {
-        const char *name = hn_format(draft->arena, "%s/" HN_DRAFT_PREFIX "%ld-%d.tmp", folder,
-                                     (long)getpid(), attempt);
-        if (!source)
-            draft->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, draft->mode);
-        if (source ? linkat(AT_FDCWD, source, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0
-                   : draft->descriptor >= 0)
-            draft->temporary = name;
-        else if (errno != EEXIST || attempt == NAME_ATTEMPTS)
-            return hn_cannot_write(draft->path, strerror(errno), err);
-    }
+    if (draft->file < 0)
+        HN_TRY(hn_draft_take_name(draft, NULL, err));
+    hn_privacy_apply(draft->privacy, (int)draft->file, draft->path);
     return HONE_OK;
 }
 
-static hn_draft *new_draft(hn_arena *arena, const char *path)
-{
-    hn_draft *draft = HN_NEW(arena, hn_draft);
-    draft->path = hn_strdup(arena, path);
-    draft->arena = arena;
-    draft->descriptor = -1;
-    hn_arena_defer(arena, discard, draft);
-    return draft;
-}
-
-hone_status hn_draft_open(hn_arena *arena, const char *path, hn_privacy privacy, hn_draft **out,
-                          hone_error *err)
-{
-    *out = NULL;
-    HN_TRY(hn_check_writable(path, err));
-    const char *folder = hn_path_folder(arena, path);
-    HN_TRY(hn_folder_create(folder, err));
-
-    hn_draft *draft = new_draft(arena, path);
-    draft->mode = hn_privacy_first_mode(privacy, path);
-    draft->descriptor = open_nameless(folder, draft->mode);
-    if (draft->descriptor < 0)
-        HN_TRY(take_temporary_name(draft, NULL, err));
-    hn_privacy_apply(privacy, draft->descriptor, path);
-    *out = draft;
-    return HONE_OK;
-}
-
-static void write_all(hn_draft *draft, const uint8_t *data, size_t size)
+void hn_draft_append(hn_draft *draft, const uint8_t *data, size_t size)
 {
     while (size > 0 && !draft->failure) {
-        ssize_t written = write(draft->descriptor, data, size);
+        ssize_t written = write((int)draft->file, data, size);
         if (written > 0) {
             data += written;
             size -= (size_t)written;
@@ -153,113 +112,14 @@ static void write_all(hn_draft *draft, const uint8_t *data, size_t size)
     }
 }
 
-static void flush(hn_draft *draft)
-{
-    write_all(draft, draft->buffer, draft->buffered);
-    draft->buffered = 0;
-}
-
-void hn_draft_write(hn_draft *draft, const void *data, size_t size)
-{
-    draft->size += size;
-    if (size > BUFFER_SIZE - draft->buffered)
-        flush(draft);
-    if (size >= BUFFER_SIZE) {
-        write_all(draft, data, size);
-    } else if (size > 0) {
-        memcpy(draft->buffer + draft->buffered, data, size);
-        draft->buffered += size;
-    }
-}
-
-uint64_t hn_draft_size(const hn_draft *draft)
-{
-    return draft->size;
-}
-
-static hone_status end_writing(hn_draft *draft, hone_error *err)
-{
-    if (draft->descriptor >= 0) {
-        flush(draft);
-        hn_stamp(draft->descriptor, draft->path);
-    }
-    if (draft->descriptor >= 0 && draft->temporary) { /* closing a nameless file would delete it */
-        if (close(draft->descriptor) != 0 && !draft->failure)
-            draft->failure = errno;
-        draft->descriptor = -1;
-    }
-    if (draft->failure == EFAULT) /* what a write from a mapping gets in place of SIGBUS */
-        return hn_cannot_write(draft->path, "an input file was cut short while in use", err);
-    return draft->failure ? hn_cannot_write(draft->path, strerror(draft->failure), err) : HONE_OK;
-}
-
-/* Leaves only the rename to be done. */
-static hone_status complete(hn_draft *draft, hone_error *err)
-{
-    HN_TRY(end_writing(draft, err));
-    const char *nameless = hn_format(draft->arena, "%s/%d", open_files, draft->descriptor);
-    HN_TRY(take_temporary_name(draft, nameless, err));
-    return end_writing(draft, err);
-}
-
-static hone_status move_into_place(hn_draft *draft, hone_error *err)
-{
-    HN_TRY(hn_file_move(draft->temporary, draft->path, err));
-    draft->temporary = NULL;
-    return HONE_OK;
-}
-
-hone_status hn_draft_link(hn_draft *draft, const char *path, hn_draft **out, hone_error *err)
-{
-    HN_TRY(complete(draft, err));
-    hn_draft *linked = new_draft(draft->arena, path);
-    *out = take_temporary_name(linked, draft->temporary, NULL) == HONE_OK ? linked : NULL;
-    return HONE_OK;
-}
-
-/* Gives the file that a draft will replace a second name. Some file systems have no links. */
-static bool keep_earlier(const hn_draft *draft, const char *name)
-{
-    unlink(name);
-    return link(draft->path, name) == 0 ||
-           (!hn_path_is_folder(draft->path) && rename(draft->path, name) == 0);
-}
-
-hone_status hn_draft_publish_all(hn_draft *const *drafts, size_t count, hone_error *err)
-{
-    const char **earlier = HN_ARRAY(drafts[0]->arena, const char *, count);
-    for (size_t i = 0; i < count; i++) {
-        HN_TRY(complete(drafts[i], err));
-        earlier[i] = hn_format(drafts[0]->arena, "%s.old", drafts[i]->temporary);
-    }
-    hone_status status = HONE_OK;
-    size_t tried = 0;
-    for (; tried < count && status == HONE_OK; tried++) {
-        if (tried + 1 == count || !keep_earlier(drafts[tried], earlier[tried]))
-            earlier[tried] = NULL;
-        status = move_into_place(drafts[tried], err);
-    }
-    /* A failure undoes the steps, the last one first. */
-    while (tried-- > 0) {
-        const hn_draft *draft = drafts[tried];
-        if (status != HONE_OK && earlier[tried] && rename(earlier[tried], draft->path) != 0)
-            break;
-        if (earlier[tried])
-            unlink(earlier[tried]); /* a rename between two links to one file leaves both */
-        else if (status != HONE_OK && !draft->temporary)
-            unlink(draft->path);
-    }
-    return status;
-}
-
-static bool clone_into(const hn_draft *draft, const char *source)
+bool hn_draft_clone(hn_draft *draft, const char *source)
 {
     bool cloned = false;
 #if defined(FICLONE)
     int descriptor = open(source, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return false;
-    cloned = ioctl(draft->descriptor, FICLONE, descriptor) == 0;
+    cloned = ioctl((int)draft->file, FICLONE, descriptor) == 0;
     close(descriptor);
 #endif
     (void)draft;
@@ -267,36 +127,20 @@ static bool clone_into(const hn_draft *draft, const char *source)
     return cloned;
 }
 
-static bool same_bytes(hn_arena *arena, const char *a, const char *b)
+hone_status hn_draft_end(hn_draft *draft, hone_error *err)
 {
-    const hn_mapping *first, *second;
-    return hn_file_map(arena, a, &first, NULL) == HONE_OK &&
-           hn_file_map(arena, b, &second, NULL) == HONE_OK &&
-           hn_bytes_equal(first->bytes, second->bytes);
+    int descriptor = (int)draft->file;
+    hn_stamp(descriptor, draft->path);
+    HN_TRY(
+        hn_draft_take_name(draft, hn_format(draft->arena, "%s/%d", open_files, descriptor), err));
+    draft->failure = close(descriptor) == 0 ? 0 : errno;
+    draft->file = -1;
+    return HONE_OK;
 }
 
-bool hn_file_share(const char *path, const char *source, bool may_link)
+void hn_draft_abandon(hn_draft *draft)
 {
-    struct stat own, other;
-    if (stat(path, &own) != 0 || stat(source, &other) != 0 || own.st_size != other.st_size ||
-        !S_ISREG(other.st_mode))
-        return false;
-    if (hn_path_same_file(path, source))
-        return true;
-    may_link &=
-        own.st_mode == other.st_mode && own.st_uid == other.st_uid && own.st_gid == other.st_gid;
-    hn_arena *scratch = hn_arena_new();
-    hn_draft *clone, *linked = new_draft(scratch, path);
-    bool shares;
-    if (hn_draft_open(scratch, path, (hn_privacy){0}, &clone, NULL) == HONE_OK &&
-        clone_into(clone, source))
-        shares = same_bytes(scratch, path, source) && hn_draft_publish(clone, NULL) == HONE_OK;
-    else
-        shares = may_link && same_bytes(scratch, path, source) &&
-                 take_temporary_name(linked, source, NULL) == HONE_OK &&
-                 move_into_place(linked, NULL) == HONE_OK;
-    hn_arena_free(scratch);
-    return shares;
+    close((int)draft->file);
 }
 
 hone_status hn_file_move(const char *from, const char *to, hone_error *err)

@@ -34,8 +34,23 @@ hn_file_info hn_path_info(const char *path)
     return stat(path, &found) == 0 ? hn_file_info_from(&found) : (hn_file_info){0};
 }
 
-/* Folders that are missing will be made, so the nearest that exists decides. */
-static const char *folder_obstacle(hn_arena *arena, const char *path)
+const char *hn_path_for_library(hn_arena *arena, const char *path, size_t growth)
+{
+    (void)arena, (void)growth;
+    return path;
+}
+
+const hn_native_char *hn_path_native(hn_arena *arena, const char *path)
+{
+    return hn_path_for_library(arena, path, 0);
+}
+
+bool hn_path_spelled_alike(const char *a, const char *b)
+{
+    return hn_streq(a, b);
+}
+
+const char *hn_folder_obstacle(hn_arena *arena, const char *path)
 {
     struct stat found;
     if (stat(path, &found) == 0) {
@@ -48,20 +63,8 @@ static const char *folder_obstacle(hn_arena *arena, const char *path)
         return "it has '..' after a folder that is not there";
     const char *above = hn_path_folder(arena, path);
     return (cause == ENOENT || cause == ENOTDIR) && !hn_streq(above, path)
-               ? folder_obstacle(arena, above)
+               ? hn_folder_obstacle(arena, above)
                : strerror(cause);
-}
-
-hone_status hn_check_writable(const char *path, hone_error *err)
-{
-    hn_arena *scratch = hn_arena_new();
-    hn_file_kind kind = hn_path_info(path).kind;
-    const char *obstacle =
-        !*hn_path_name(path) || kind == HN_FOLDER ? "that is a folder; give a file name"
-        : kind == HN_SPECIAL_FILE                 ? "it is not a regular file"
-                                  : folder_obstacle(scratch, hn_path_folder(scratch, path));
-    hn_arena_free(scratch);
-    return obstacle ? hn_cannot_write(path, obstacle, err) : HONE_OK;
 }
 
 hone_status hn_folder_create_one(const char *path, hone_error *err)

@@ -4,10 +4,7 @@
 
 #include <sys/stat.h>
 
-#include "os/file.h"
-
-#define hn_cannot_write(path, cause, err) \
-    hn_fail((err), HONE_ERROR_IO, "cannot write '%s': %s", (path), (cause))
+#include "os/native.h"
 
 hn_file_info hn_file_info_from(const struct stat *found);
 

@@ -15,6 +15,13 @@ hn_privacy hn_privacy_of(const char *path)
     return (hn_privacy){info.st_mode & S_IROTH ? HN_ALL_READ : HN_GROUP_READS, info.st_gid};
 }
 
+bool hn_privacy_is_same(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_mode == second.st_mode &&
+           first.st_uid == second.st_uid && first.st_gid == second.st_gid;
+}
+
 unsigned hn_privacy_first_mode(hn_privacy privacy, const char *replaced)
 {
     static const unsigned modes[] = {0666, 0660, 0600};

@@ -1,5 +1,6 @@
 #include "os/system.h"
 #include "base/number.h"
+#include "os/native.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -22,6 +23,11 @@ void hn_environment_default(const char *name, const char *value)
 {
     if (!hn_environment(name))
         setenv(name, value, 1);
+}
+
+long hn_process_id(void)
+{
+    return getpid();
 }
 
 const char *hn_program_path(hn_arena *arena)
@@ -61,6 +67,13 @@ static double read_clock(clockid_t clock)
 double hn_wall_time(void)
 {
     return read_clock(CLOCK_MONOTONIC);
+}
+
+struct timespec hn_calendar_time(void)
+{
+    struct timespec now = {0};
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now;
 }
 
 double hn_cpu_time(void)

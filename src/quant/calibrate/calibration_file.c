@@ -7,6 +7,7 @@
 #include "base/document.h"
 #include "base/json.h"
 #include "base/unicode.h"
+#include "os/encoding.h"
 #include "quant/calibrate/calibration.h"
 #include "quant/floats.h"
 

@@ -6,6 +6,12 @@
 
 #include "os/system.h"
 
+int main(int argc, char **argv)
+{
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+    return hn_main(argc, argv);
+}
+
 bool hn_terminal_has_colour(void)
 {
     const char *terminal = hn_environment("TERM");

@@ -1,5 +1,5 @@
 /* Each allocation and each call that changes a file fails in turn, or is the last that the process
- * makes. The linker sends those calls here: see CMakeLists.txt. */
+ * makes. The linker sends those calls here: see tests/CMakeLists.txt. */
 #include <errno.h>
 #include <jansson.h>
 #include <stdio.h>
@@ -58,9 +58,7 @@ WRAP(void *, calloc, memory_fails(), NULL, (size_t count, size_t size), (count, 
 WRAP(ssize_t, write, disk_fails(), -1, (int file, const void *data, size_t size),
      (file, data, size))
 WRAP(int, rename, disk_fails(), -1, (const char *from, const char *to), (from, to))
-WRAP(int, link, planned == NO_LINKS || disk_fails(), -1, (const char *from, const char *to),
-     (from, to))
-WRAP(int, linkat, (planned == NO_LINKS && strstr(from, ".tmp")) || disk_fails(), -1,
+WRAP(int, linkat, (planned == NO_LINKS && !hn_starts_with(from, "/proc/")) || disk_fails(), -1,
      (int a, const char *from, int b, const char *to, int flags), (a, from, b, to, flags))
 /* NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
 

@@ -1,0 +1,35 @@
+# The target hone_dependencies, of the libraries that hone links.
+add_library(hone_dependencies INTERFACE)
+
+function(hone_find_library name header)
+  find_path(HONE_${name}_INCLUDE_DIR ${header} REQUIRED)
+  find_library(HONE_${name}_LIBRARY NAMES ${ARGN} REQUIRED)
+  target_include_directories(hone_dependencies SYSTEM INTERFACE ${HONE_${name}_INCLUDE_DIR})
+  target_link_libraries(hone_dependencies INTERFACE ${HONE_${name}_LIBRARY})
+endfunction()
+
+if(WIN32) # which has no pkg-config. They are archives, so each comes before those that it needs.
+  hone_find_library(JANSSON jansson.h jansson jansson_d)
+  hone_find_library(YAML yaml.h yaml)
+  hone_find_library(ZIP zip.h zip)
+  hone_find_library(XXHASH xxhash.h xxhash)
+  hone_find_library(JPEG jpeglib.h jpeg)
+  hone_find_library(PNG png.h png16 libpng16)
+  hone_find_library(WEBPDEMUX webp/demux.h webpdemux libwebpdemux)
+  hone_find_library(WEBP webp/decode.h webp libwebp)
+  hone_find_library(ZLIB zlib.h libz.a zs zlib z)
+  target_compile_definitions(hone_dependencies INTERFACE YAML_DECLARE_STATIC ZIP_STATIC)
+  set(system_libraries advapi32 bcrypt)
+else()
+  find_package(PkgConfig REQUIRED)
+  find_package(Threads REQUIRED)
+  set(dependencies jansson yaml-0.1 libzip libxxhash libjpeg libpng libwebp libwebpdemux)
+  pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET ${dependencies})
+  target_link_libraries(hone_dependencies INTERFACE PkgConfig::DEPENDENCIES)
+  set(system_libraries Threads::Threads ${CMAKE_DL_LIBS} m)
+endif()
+
+# These two come without pkg-config files. stb_image is a header, which is compiled in.
+hone_find_library(CSV csv.h csv libcsv)
+find_path(HONE_STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
+target_include_directories(hone_dependencies SYSTEM INTERFACE ${HONE_STB_INCLUDE_DIR})

@@ -1,0 +1,12 @@
+# What the program needs on Windows: its manifest, wide arguments, and a stack as deep as on Linux.
+set(manifest ${PROJECT_SOURCE_DIR}/src/os/windows/program/hone.manifest)
+if(MSVC)
+  target_sources(hone PRIVATE ${manifest})
+  target_link_options(hone PRIVATE /STACK:8388608)
+else()
+  enable_language(RC)
+  file(CONFIGURE OUTPUT hone.rc CONTENT "1 24 \"${manifest}\"\n")
+  set_property(SOURCE ${PROJECT_BINARY_DIR}/hone.rc PROPERTY OBJECT_DEPENDS ${manifest})
+  target_sources(hone PRIVATE ${PROJECT_BINARY_DIR}/hone.rc)
+  target_link_options(hone PRIVATE -municode LINKER:--stack,8388608)
+endif()

@@ -1,0 +1,48 @@
+# Builds for Windows with MinGW, and tests under Wine. See docs/windows.md.
+WINDOWS := build/windows
+WINDOWS_DEPS := $(DEPS)/windows
+WINDOWS_PYTHON := $(WINDOWS_DEPS)/python
+WINDOWS_RUNTIME := $(WINDOWS_PYTHON)/Lib/site-packages/onnxruntime
+WINDOWS_PIP = $(PYTHON) -m pip install --quiet --no-compile --platform win_amd64 \
+	--python-version 3.12 --only-binary=:all: --upgrade
+WINE := WINEPREFIX=$(abspath $(WINDOWS_DEPS)/wine) $(CURDIR)/tools/cross/wine.sh
+
+.PHONY: windows-packages windows-configure windows-programs
+
+windows-packages: packages
+	@tools/install_packages.sh gcc-mingw-w64-x86-64-posix libz-mingw-w64-dev dpkg-dev
+
+$(WINDOWS_DEPS)/sources/fetched: | windows-packages
+	rm -rf $(@D) && mkdir -p $(@D)
+	cd $(@D) && $(CURDIR)/tools/cross/apt.sh ../apt source source cmocka jansson libcsv \
+		libjpeg-turbo libpng1.6 libwebp libyaml libzip xxhash >/dev/null 2>&1
+	touch $@
+
+$(WINDOWS_DEPS)/prefix/built: $(WINDOWS_DEPS)/sources/fetched
+	tools/cross/windows_libraries.sh $(<D) $(@D)
+	touch $@
+
+# It brings the runtime for the zip too, and Microsoft's C++ library, which that needs.
+# Under Wine, Python's module for WMI aborts.
+$(WINDOWS_PYTHON)/installed: tools/requirements.txt | $(DEPS)/venv/installed
+	$(PYTHON) tools/cross/fetch_windows.py $(@D) python=3.12
+	rm $(@D)/DLLs/_wmi.pyd
+	$(WINDOWS_PIP) --target $(@D)/Lib/site-packages pip colorama \
+		$$(grep -E '^(onnx|pillow|pytest|dask)' $<)
+	touch $@
+
+$(WINDOWS_DEPS)/wine/installed:
+	@tools/install_packages.sh wine wine64
+	mkdir -p $(@D) && $(WINE) winecfg -v win10 >/dev/null 2>&1
+	touch $@
+
+windows-configure: $(ORT_HEADER) $(WINDOWS_DEPS)/prefix/built
+	@cmake -S . -B $(WINDOWS) -G Ninja --log-level=WARNING -DHONE_TESTS=ON $(CMAKE_FLAGS) \
+		--toolchain cmake/toolchains/mingw.cmake \
+		-DCMAKE_FIND_ROOT_PATH="$(abspath $(WINDOWS_DEPS)/prefix)" -DCMAKE_PREFIX_PATH=/ \
+		-DCMAKE_CROSSCOMPILING_EMULATOR="env;WINEPREFIX=$(abspath $(WINDOWS_DEPS)/wine);$(CURDIR)/tools/cross/wine.sh" \
+		-DHONE_ORT_INCLUDE_DIR="$(abspath $(DEPS)/include)" >/dev/null
+
+windows-programs: windows-configure $(WINDOWS_PYTHON)/installed
+	cmake --build $(WINDOWS) --parallel $(JOBS) --target hone hone_shared hone_kernels
+	for folder in $(WINDOWS) $(WINDOWS)/tests; do cp -u $(WINDOWS_RUNTIME)/capi/*.dll $$folder; done
