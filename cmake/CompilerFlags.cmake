@@ -18,7 +18,7 @@ if(MINGW)
   add_compile_definitions(__USE_MINGW_ANSI_STDIO=1)
   # GCC cannot align the stack for AVX on Windows, yet spills to it as if it had.
   add_compile_options($<$<COMPILE_LANG_AND_ID:C,GNU>:-Wa,-muse-unaligned-vector-move>)
-  add_link_options(-static LINKER:--no-insert-timestamp)
+  add_link_options(-static LINKER:--no-insert-timestamp $<$<CONFIG:Release>:-s>)
 endif()
 
 if(HONE_WERROR)

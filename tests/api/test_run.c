@@ -67,7 +67,8 @@ static void a_folder_runs_without_the_program_too(void **state)
         FAILS(hone_result_save_outputs(result, folder, &err), HONE_ERROR_ARGUMENT, "hone_run()");
         hone_result_free(result);
     }
-    OK(hone_options_set(options, "program", "/bin/false", &err));
+    OK(hone_options_set(options, "program",
+                        HN_ON_WINDOWS ? "C:/Windows/System32/where.exe" : "/bin/false", &err));
     OK(hone_run_folder(folder, false, options, &result, &err));
     OK(hone_result_render(result, HONE_FORMAT_CSV, &rows, &err));
     assert_non_null(strstr(rows, "it must be the program of hone"));

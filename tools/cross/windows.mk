@@ -7,7 +7,11 @@ WINDOWS_PIP = $(PYTHON) -m pip install --quiet --no-compile --platform win_amd64
 	--python-version 3.12 --only-binary=:all: --upgrade
 WINE := WINEPREFIX=$(abspath $(WINDOWS_DEPS)/wine) $(CURDIR)/tools/cross/wine.sh
 
-.PHONY: windows-packages windows-configure windows-programs
+.PHONY: windows windows-packages windows-configure windows-programs
+
+# The types of the package's keywords come from the library for this machine.
+windows: windows-programs python $(DEPS)/wheel/installed
+	$(DEPS)/wheel/bin/python tools/cross/pack_windows.py $(WINDOWS) $(WINDOWS_DEPS)
 
 windows-packages: packages
 	@tools/install_packages.sh gcc-mingw-w64-x86-64-posix libz-mingw-w64-dev dpkg-dev

@@ -7,7 +7,7 @@ sources=$(realpath "$1")
 mkdir -p "$2/include" "$2/lib" "$2/licenses"
 prefix=$(realpath "$2")
 toolchain=$(realpath "$(dirname "$0")/../../cmake/toolchains/mingw.cmake")
-cc="x86_64-w64-mingw32-gcc-posix -O2 -w"
+cc="x86_64-w64-mingw32-gcc-posix -O2 -DNDEBUG -w"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 

@@ -30,9 +30,8 @@ PSECURITY_DESCRIPTOR hn_private_security(void)
     char *name, rules[320];
     if (!own || !ConvertSidToStringSidA(own, &name))
         return NULL;
-    /* All rights for the user, the system and administrators, and none inherited. */
-    (void)snprintf(rules, sizeof rules, "D:P(A;OICI;FA;;;%s)(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)",
-                   name);
+    /* All rights for the user and the system, and none inherited. */
+    (void)snprintf(rules, sizeof rules, "D:P(A;OICI;FA;;;%s)(A;OICI;FA;;;SY)", name);
     LocalFree(name);
     PSECURITY_DESCRIPTOR made = NULL;
     ConvertStringSecurityDescriptorToSecurityDescriptorA(rules, SDDL_REVISION_1, &made, NULL);
