@@ -87,7 +87,7 @@ limits: all $(DEPS)/bench/installed
 	$(DEPS)/bench/bin/python bench/limits.py $(BUILD)/hone $(BUILD)/limits $(MODELS)
 
 lint: python
-	@tools/install_packages.sh clang-format clang-tidy
+	@tools/install_packages.sh clang-format clang-tidy mingw-w64-x86-64-dev
 	$(PYTHON) tools/lint.py --build $(BUILD) --jobs $(JOBS)
 
 include tools/cross/*.mk

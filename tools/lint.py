@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +15,7 @@ FOLDERS = ("include", "src", "kernels", "cli", "python", "tests", "tools", "exam
 SCHEMAS = {"src/ops/op.h", "src/ops/schema_table.inc"}
 GENERATED = {*SCHEMAS, "src/ops/support_cpu.inc", "src/ops/support_documents.inc"}
 LONGEST_FILE = 700
+FOREIGN = {"/windows/": "--target=x86_64-w64-mingw32 -D_WIN32_WINNT=0x0A00"}
 
 
 def sources(places: list[Path]) -> list[str]:
@@ -21,6 +23,15 @@ def sources(places: list[Path]) -> list[str]:
     found = (file for place in places for file in (place, *place.rglob("*")))
     wanted = (file for file in found if file.suffix in (".c", ".h", ".inc", ".py", ".ipynb"))
     return sorted({file.resolve().relative_to(ROOT).as_posix() for file in wanted})
+
+
+def flags(file: str, build: Path) -> list[str]:
+    """The build has those of every file but the ones for another system or processor."""
+    for pattern, target in FOREIGN.items():
+        if re.search(pattern, file):
+            own = ("-Iinclude", "-Isrc", "-Ikernels", "-Itests", "-idirafter/usr/include")
+            return ["--", "-std=c11", *own, *target.split()]
+    return ["-p", str(build)]
 
 
 def commands(files: list[str], build: Path) -> list[list[str]]:
@@ -37,7 +48,7 @@ def commands(files: list[str], build: Path) -> list[list[str]]:
         found.append([*module, "mypy", "--no-error-summary"])
     if {*SCHEMAS, "tools/generate_schemas.py"} & {*files}:
         found.append([sys.executable, "tools/generate_schemas.py", "--check"])
-    found += [["clang-tidy", "--quiet", "-p", str(build), f] for f in c if f.endswith(".c")]
+    found += [["clang-tidy", "--quiet", f, *flags(f, build)] for f in c if f.endswith(".c")]
     return found
 
 

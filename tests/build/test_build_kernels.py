@@ -6,11 +6,11 @@ import shutil
 import numpy as np
 import onnx
 import pytest
-from support import BUILD, hone, hone_json, normal, parse, save, session
+from support import BUILD, KERNELS, LIBRARY_SUFFIX, hone, hone_json, normal, parse, save, session
 from support.building import contents, names
 from support.kernels import LIBRARY, build_by_recipe, distance, kernel_session
 
-FILES = {"model_kernels.onnx", "libhone_kernels.so"}
+FILES = {"model_kernels.onnx", KERNELS}
 QUICK = ("--iterations", 3, "--warmup", 0, "--threads", 1)
 LAYERS = """g (float[N, 8, 64] x) => (float[N, 8, 64] y) {
     n = LayerNormalization(x, gains) h = MatMul(n, up) r = Relu(h) m = MatMul(r, down) y = Add(x, m)
@@ -48,7 +48,7 @@ def test_the_search_writes_it_just_where_it_gains_a_tenth(tmp_path, source):
     assert kernels["gain"] >= 1.1 if kernels["file"] else "10%" in kernels["reason"]
     again = tmp_path / "again"
     hone("build", source[0], "-c", out / "build_config.json", "-o", again, *QUICK)
-    models = {n: data for n, data in contents(out).items() if n.endswith((".onnx", ".so"))}
+    models = {n: data for n, data in contents(out).items() if n.endswith((".onnx", KERNELS))}
     assert models.items() <= contents(again).items()
 
 
@@ -153,11 +153,11 @@ def test_the_record_repeats_it_and_the_summary_says_how_to_load_it(built, tmp_pa
     )
     text = hone(*words).stdout
     assert all(contents(out)[name] == contents(built / "out")[name] for name in FILES)
-    assert (out / "libhone_kernels.so").read_bytes() == LIBRARY.read_bytes()
+    assert (out / KERNELS).read_bytes() == LIBRARY.read_bytes()
     assert "as fast as" in text and "without the library" in text
     assert "model_kernels.onnx" in (out / "report.html").read_text()
     line = text.splitlines()[-1].strip().removeprefix("options.register_custom_ops_library")
-    assert json.loads(line[1:-1]) == str(out / "libhone_kernels.so")
+    assert json.loads(line[1:-1]) == str(out / KERNELS)
     kernels = json.loads((out / "build_manifest.json").read_text())["kernels"]
     both = kernels["comparison"], kernels["without_library"]["comparison"]
     assert all(comparison["within_budget"] for comparison in both)
@@ -192,10 +192,10 @@ def test_a_bad_recipe_is_refused(built, tmp_path, source, change):
 
 def test_a_users_file_of_that_name_is_not_replaced(tmp_path, source):
     (tmp_path / "out").mkdir()
-    (tmp_path / "out" / "libhone_kernels.so").write_text("mine")
+    (tmp_path / "out" / KERNELS).write_text("mine")
     done = hone("build", *source, "--input-data", tmp_path / "x.npz", status=2)
     assert "--overwrite" in done.stderr
-    assert contents(tmp_path / "out") == {"libhone_kernels.so": b"mine"}
+    assert contents(tmp_path / "out") == {KERNELS: b"mine"}
 
 
 def operators_run(*words):
@@ -205,7 +205,7 @@ def operators_run(*words):
 
 def test_commands_use_their_own_kernels_and_never_those_beside_a_model(built, tmp_path):
     model = shutil.copy(built / "out" / "model_kernels.onnx", tmp_path)
-    (tmp_path / "libhone_kernels.so").write_text("this would not load")
+    (tmp_path / KERNELS).write_text("this would not load")
     assert operators_run(model) == {"Linear1"}
     assert operators_run(model, "--no-kernels") == set()
     assert operators_run(model, "--custom-ops", LIBRARY) == {"Linear1"}
@@ -231,7 +231,7 @@ def test_optimizing_or_building_it_again_keeps_the_kernels(built, tmp_path):
         assert distance(session(tmp_path / name).run(None, SAMPLES)[0], want) < 0.005
 
 
-OWN_LIBRARY = BUILD / "tests" / "libfixture_operator.so"
+OWN_LIBRARY = BUILD / "tests" / f"libfixture_operator{LIBRARY_SUFFIX}"
 WITH_OWN = """g (float[N, 8, 64] x) => (float[N, 8, 64] y) {
     h = MatMul(x, first) i = Identity(h) s = com.example.Square(i) y = MatMul(s, second)
 }"""

@@ -9,7 +9,7 @@ import subprocess
 import numpy as np
 import onnx
 import pytest
-from support import BUILD, hone, hone_json, normal, operators, parse, save
+from support import BUILD, ON_WINDOWS, hone, hone_json, normal, operators, parse, save
 from support import fixture_provider as fixture
 from support.building import QUICK, contents, names
 
@@ -36,7 +36,7 @@ def running_until(line, arguments):
             assert any(line in printed for printed in process.stderr)
             yield
         finally:
-            os.killpg(process.pid, signal.SIGKILL)
+            process.kill() if ON_WINDOWS else os.killpg(process.pid, signal.SIGKILL)
 
 
 def test_a_compiled_model_ships_with_its_context(tmp_path, model):

@@ -1,7 +1,6 @@
 """What holds for every command: flags, help, messages and exit status."""
 
 import os
-import pty
 import re
 import subprocess
 from pathlib import Path
@@ -147,7 +146,10 @@ def test_a_failed_write_to_stdout_is_an_error(model):
     ("no_color", "flag", "coloured"),
     [("", "-v", True), ("1", "-v", False), ("", "--no-color", False)],
 )
+@pytest.mark.posix("a pseudo-terminal")
 def test_colour_on_a_terminal(no_color, flag, coloured):
+    import pty
+
     reader, terminal = pty.openpty()
     environment = {**os.environ, "NO_COLOR": no_color, "TERM": "xterm"}
     subprocess.run([BUILD / "hone", "inspect", flag], stderr=terminal, env=environment, check=False)

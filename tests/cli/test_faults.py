@@ -1,8 +1,6 @@
 """What goes wrong around the program: its runtime, its input and its disk."""
 
-import fcntl
 import os
-import resource
 import subprocess
 import time
 from pathlib import Path
@@ -54,7 +52,10 @@ def weighty(tmp_path, name="m.onnx", seed=0):
 
 
 @pytest.mark.parametrize("command", [["quantize", "--precision", "dynamic"], ["optimize"]])
+@pytest.mark.posix("a mapped file that can be cut short")
 def test_an_input_that_is_cut_short_while_in_use_is_named(tmp_path, command):
+    import fcntl
+
     model = weighty(tmp_path)
     # A pipe that is full holds the program at its first message.
     messages, full = os.pipe()
@@ -71,7 +72,10 @@ def test_an_input_that_is_cut_short_while_in_use_is_named(tmp_path, command):
     assert list(tmp_path.iterdir()) == [model]
 
 
+@pytest.mark.posix("a limit on the size of files")
 def test_a_full_disk_leaves_a_model_and_its_data(tmp_path):
+    import resource
+
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import subprocess
 
 import numpy as np
@@ -156,8 +155,11 @@ def test_an_incomplete_node_is_still_described(tmp_path, op):
     assert found["operators"][op]["nodes"] == 1 and found["work"]["multiply_adds"] == 0
 
 
+@pytest.mark.posix("a child's peak memory")
 def test_weights_are_not_read(tmp_path):
     """Reading this file's holes would bring 3 GB into memory."""
+    import resource
+
     rows, columns = 30_000, 25_000
     model = parse(f"g (float[1,{rows}] x) => (float[1,{columns}] y) {{ y = MatMul(x, w) }}")
     weight = model.graph.initializer.add(name="w", data_type=1, dims=[rows, columns])

@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import pty
 import shutil
 import signal
 import subprocess
@@ -358,7 +357,10 @@ def test_the_monitor_keeps_a_history(model, tmp_path):
     assert all(0 < s["memory_bytes"] <= monitor["peak_memory_bytes"] for s in monitor["samples"])
 
 
+@pytest.mark.posix("a pseudo-terminal")
 def test_the_monitor_is_live_on_a_terminal_and_stops_cleanly(model, tmp_path):
+    import pty
+
     words = ["perf", model, "--monitor", "--duration", "200", "--trace", tmp_path / "t.json"]
     ours, theirs = pty.openpty()
     environment = {**os.environ, "TERM": "xterm", "NO_COLOR": ""}

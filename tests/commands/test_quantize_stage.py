@@ -1,7 +1,6 @@
 """`hone quantize` around its quantizers: flags, cleanup, samples and the summary."""
 
 import os
-import pty
 import subprocess
 
 import numpy as np
@@ -157,7 +156,10 @@ def test_flags_that_do_not_fit(folder, words, cause):
     assert len(list(folder.iterdir())) == 2
 
 
+@pytest.mark.posix("a pseudo-terminal")
 def test_a_progress_bar_shows_on_a_terminal_only(folder):
+    import pty
+
     words = ["quantize", "m.onnx", "--input-data", "data.npz", "--min-cosine", "0.99"]
     assert "calibrating" not in hone(*words, cwd=folder).stderr
     reader, terminal = pty.openpty()

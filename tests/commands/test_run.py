@@ -12,7 +12,16 @@ import numpy as np
 import pytest
 from onnx import numpy_helper
 from PIL import Image
-from support import BUILD, fixture_provider, hone, hone_json, normal, parse, save, session
+from support import (
+    fixture_provider,
+    hone,
+    hone_json,
+    normal,
+    parse,
+    processes,
+    save,
+    session,
+)
 
 ROWS = normal(3, 4)
 PHOTO = np.random.default_rng(0).integers(0, 256, (6, 8, 3), dtype=np.uint8)
@@ -336,18 +345,14 @@ def has_loaded_provider(pid):
 
 
 def start(*words, **environment):
-    return subprocess.Popen(
-        [BUILD / "hone", *map(str, words)],
-        env={**os.environ, **environment},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return processes.start(*words, env={**os.environ, **environment}, **pipes)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_signal_stops_the_child_too(relu, tmp_path_factory, number):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.posix("signals")
+def test_a_signal_stops_the_child_too(relu, tmp_path_factory, name):
+    number = signal.Signals[name]
     scratch, rows = tmp_path_factory.mktemp("scratch"), relu.with_name("rows.csv")
     flags = ["--csv", rows, *fixture_provider.fault("hang_on_run")]
     with start("run", "--folder", relu.parent, *flags, TMPDIR=str(scratch)) as parent:
@@ -365,10 +370,10 @@ def test_a_signal_stops_the_child_too(relu, tmp_path_factory, number):
 def test_a_second_interrupt_ends_a_hanging_runtime(relu):
     with start("run", relu, *fixture_provider.fault("hang_on_load")) as process:
         assert any("the fixture hangs" in line for line in process.stderr)
-        process.send_signal(signal.SIGINT)
+        processes.interrupt(process)
         assert any("Ctrl-C again" in line for line in process.stderr)
-        process.send_signal(signal.SIGINT)
-        assert process.wait(60) == -signal.SIGINT
+        processes.interrupt(process)
+        assert process.wait(60) == processes.INTERRUPTED
 
 
 def test_the_log_file_gets_its_folder(tmp_path):

@@ -1,7 +1,6 @@
 """Files that claim to be enormous are refused for that, and not by running out of memory."""
 
 import io
-import resource
 import struct
 import zipfile
 import zlib
@@ -9,12 +8,14 @@ import zlib
 import numpy as np
 import pytest
 from PIL import Image
-from support import BUILD, hone, parse, save
+from support import BUILD, ON_WINDOWS, hone, parse, save
 
 SANITIZED = "HONE_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
 
 
 def cap_memory():
+    import resource
+
     if not SANITIZED:  # whose shadow memory would not fit
         resource.setrlimit(resource.RLIMIT_DATA, (400 << 20, 400 << 20))
 
@@ -67,4 +68,4 @@ def test_refused_within_little_memory(tmp_path, name, make, cause):
     make(tmp_path / name)
     text = "g (float[N,3,H,W] x) => (float[N,3,H,W] y) { y = Relu(x) }"
     words = ["run", save(parse(text), tmp_path / "m.onnx"), "--input-data", tmp_path / name]
-    assert cause in hone(*words, status=2, preexec_fn=cap_memory).stderr
+    assert cause in hone(*words, status=2, preexec_fn=None if ON_WINDOWS else cap_memory).stderr

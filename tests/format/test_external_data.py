@@ -1,6 +1,5 @@
 """Weights in files beside the model."""
 
-import resource
 import signal
 
 import numpy as np
@@ -83,7 +82,10 @@ def test_text_may_refer_to_a_file(tmp_path):
     assert weights(onnx.load(result)) == weights(affine())
 
 
+@pytest.mark.posix("a limit on descriptors")
 def test_more_files_than_descriptors(tmp_path):
+    import resource
+
     model = affine()
     model.graph.initializer.extend(numpy_helper.from_array(normal(2), f"t{i}") for i in range(2000))
     expected = weights(model)
@@ -119,7 +121,10 @@ def test_the_data_of_the_input_are_spared(tmp_path, output):
     assert weights(onnx.load(source)) == weights(affine())
 
 
+@pytest.mark.posix("a limit on the size of files")
 def test_a_full_disk_leaves_earlier_files(tmp_path):
+    import resource
+
     source = save(affine(), tmp_path / "m.onnx")
     (tmp_path / "out.onnx").write_text("earlier")
     (tmp_path / "out.onnx.data").write_text("earlier data")

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import BUILD, normal, parse, save
+from support import BUILD, KERNELS, LIBRARY_SUFFIX, normal, parse, save
 from support.kernels import LIBRARY, build_by_recipe, kernel_session
 
 import hone
@@ -21,7 +21,7 @@ def test_auto_model_loads_the_packages_kernels(tmp_path, monkeypatch):
     assert auto.onnx_path.name == "model_kernels.onnx"
     assert np.array_equal(auto(x=X).y, kernel_session(auto.onnx_path).run(None, {"x": X})[0])
 
-    auto.onnx_path.with_name("libhone_kernels.so").write_text("this would not load")
+    auto.onnx_path.with_name(KERNELS).write_text("this would not load")
     hone.AutoModel.from_onnx(auto.onnx_path, skip_build=True)
     hone.AutoModel.from_onnx(auto.onnx_path, skip_build=True, custom_ops=LIBRARY)
     monkeypatch.setenv("HONE_KERNELS", "abacus")  # which only the kernels object to
@@ -32,7 +32,10 @@ def test_auto_model_loads_the_packages_kernels(tmp_path, monkeypatch):
 
 def test_a_users_operators_are_loaded(tmp_path):
     model = parse("g (float[N, 4, 64] x) => (float[N, 4, 64] y) { y = com.example.Square(x) }")
-    path, library = save(model, tmp_path / "m.onnx"), BUILD / "tests" / "libfixture_operator.so"
+    path, library = (
+        save(model, tmp_path / "m.onnx"),
+        BUILD / "tests" / f"libfixture_operator{LIBRARY_SUFFIX}",
+    )
     auto = hone.AutoModel.from_onnx(path, skip_build=True, custom_ops=library)
     assert np.array_equal(auto(x=X).y, X * X)
     assert hone.build(path, tmp_path / "out", custom_ops=[library], iterations=1)["compared"]

@@ -377,7 +377,7 @@ def test_keywords_match_the_flags(command):
 
 def test_the_types_of_the_keywords_name_each_one(tmp_path):
     tool, stub = ROOT / "tools" / "generate_keyword_types.py", tmp_path / "flags.pyi"
-    execute(PYTHON, tool, support.BUILD / "libhone.so", stub)
+    execute(PYTHON, tool, support.BUILD / f"libhone{support.LIBRARY_SUFFIX}", stub)
     classes = [node for node in ast.parse(stub.read_text()).body if isinstance(node, ast.ClassDef)]
     typed = {c.name: {f.target.id: ast.unparse(f.annotation) for f in c.body} for c in classes}
     assert typed["Quantize"]["block_size"] == "int" and "block_size" not in typed["Optimize"]

@@ -2,12 +2,11 @@
 
 import json
 import re
-import signal
 import subprocess
 
 import numpy as np
 import pytest
-from support import BUILD, hone, normal, parse, save
+from support import hone, normal, parse, processes, save
 from support.building import TIMING, names
 from support.chains import chain, rotation
 from support.searching import assert_repeats, chosen, data
@@ -23,20 +22,14 @@ def words(tmp_path):
     return ["build", source, "-o", tmp_path / "out", *flags, *data(tmp_path, x=normal(64, 32))]
 
 
-def interrupt(words, number=signal.SIGKILL):
+def interrupt(words, kill=True):
     """Stops it in the ranking. The pipe is so small that the build cannot get far beyond."""
-    command = [BUILD / "hone", *map(str, words)]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "bufsize": 0}
-    with subprocess.Popen(
-        command,
-        **pipes,
-        pipesize=4096,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    with processes.start(*words, **pipes, pipesize=4096) as process:
         next(line for line in process.stderr if b"trial 6," in line)
-        process.send_signal(number)
+        process.kill() if kill else processes.interrupt(process)
         process.communicate()
-    assert process.returncode == -number
+    assert process.returncode == (processes.KILLED if kill else processes.INTERRUPTED)
 
 
 def work_of(log):
@@ -68,12 +61,12 @@ def test_trials_that_start_from_float_values_find_the_sensitive_layer(tmp_path):
     assert "l9" in chosen(manifest(tmp_path))["kept_in_float"]
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
-def test_a_killed_build_goes_on_to_the_same_result(tmp_path, words, number):
+@pytest.mark.parametrize("kill", [True, False])
+def test_a_killed_build_goes_on_to_the_same_result(tmp_path, words, kill):
     whole = work_of(hone(*words).stderr)
     first, shipped = manifest(tmp_path), (tmp_path / "out" / "model.onnx").read_bytes()
     words[3] = tmp_path / "other" / "out"
-    interrupt(words, number)
+    interrupt(words, kill)
     log = hone(*words).stderr
     assert REUSING in log and ".hone-work" not in names(words[3])
     rest = work_of(log)

@@ -13,6 +13,8 @@ from onnx import numpy_helper
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HONE_BUILD", ROOT / "build"))
 ON_WINDOWS = os.name == "nt"
+LIBRARY_SUFFIX = ".dll" if ON_WINDOWS else ".so"
+KERNELS = "hone_kernels.dll" if ON_WINDOWS else "libhone_kernels.so"
 
 
 def execute(program, *words, status=0, **options):

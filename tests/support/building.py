@@ -1,11 +1,10 @@
 """What the tests of `hone build` share."""
 
 import json
-import signal
 import subprocess
-import time
 
 from support import BUILD, normal, parse, save
+from support.processes import pause
 
 TIMING = ("--iterations", 6, "--warmup", 0, "--threads", 1)
 QUICK = (*TIMING, "--samples", 2)
@@ -37,9 +36,7 @@ def build_out_of_time(source, last_words, *flags):
     words = [BUILD / "hone", "build", source, "-o", out, "--time-limit=1", "-v", *flags]
     with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
         next(line for line in process.stderr if last_words in line)
-        process.send_signal(signal.SIGSTOP)  # so that the time passes on any machine
-        time.sleep(1)
-        process.send_signal(signal.SIGCONT)
+        pause(process, 1)  # so that the time passes on any machine
         process.communicate()
     assert process.returncode == 0
     return json.loads((out / "build_manifest.json").read_text())

@@ -8,10 +8,10 @@ takes; one that starts with a digit draws a complaint in its log.
 
 import os
 
-from support import BUILD
+from support import BUILD, ON_WINDOWS
 
 NAME = "FixtureExecutionProvider"
-LIBRARY = BUILD / "tests" / "libfixture_provider.so"
+LIBRARY = BUILD / "tests" / ("fixture_provider.dll" if ON_WINDOWS else "libfixture_provider.so")
 FLAGS = ("--ep", NAME, "--ep-library", LIBRARY)
 AS_QNN = ("--ep", "qnn", "--ep-library", f"QNNExecutionProvider={LIBRARY}", "--device", "npu")
 

@@ -7,9 +7,9 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 
-from support import BUILD, hone_json, nodes, save, session
+from support import BUILD, KERNELS, hone_json, nodes, save, session
 
-LIBRARY = BUILD / "libhone_kernels.so"
+LIBRARY = BUILD / KERNELS
 
 
 def kernel_session(model, library=LIBRARY, threads=1):

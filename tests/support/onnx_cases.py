@@ -3,7 +3,7 @@
 Making the node cases is slow, so they are written once, in ONNX's own layout, to the build folder.
 """
 
-import fcntl
+import contextlib
 import functools
 import json
 import shutil
@@ -15,7 +15,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from support import BUILD
+from support import BUILD, ON_WINDOWS
 
 STORED = Path(onnx.__file__).parent / "backend" / "test" / "data"
 CACHE = BUILD / f"onnx-cases-{onnx.__version__}"
@@ -92,12 +92,24 @@ def _generate(root):
         _write(data, "output", outputs, case.model.graph.output)
 
 
+def _wait_for(lock):
+    if not ON_WINDOWS:
+        import fcntl
+
+        return fcntl.flock(lock, fcntl.LOCK_EX)
+    import msvcrt
+
+    while True:
+        with contextlib.suppress(OSError):  # it gives up after ten seconds
+            return msvcrt.locking(lock.fileno(), msvcrt.LK_LOCK, 1)
+
+
 def _node_folder():
     """Of several processes that ask at once, one makes it and the others wait."""
     CACHE.mkdir(parents=True, exist_ok=True)
     done, draft = CACHE / "node", CACHE / "draft"
-    with (CACHE / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with (CACHE / "lock").open("a") as lock:
+        _wait_for(lock)
         if not done.exists():
             shutil.rmtree(draft, ignore_errors=True)
             _generate(draft)

@@ -61,7 +61,7 @@ hone_status hn_file_map(hn_arena *arena, const char *path, const hn_mapping **ou
 
 static HANDLE handle_of(const hn_draft *draft)
 {
-    return (HANDLE)draft->file; // NOLINT(performance-no-int-to-ptr): it was one
+    return (HANDLE)draft->file;
 }
 
 /* Nobody else can open it, so it is private before it has its permissions. */

@@ -74,7 +74,7 @@ static bool replace_at_once(const wchar_t *from, const wchar_t *to)
     bool done = false;
     if (info && file != INVALID_HANDLE_VALUE) {
         memcpy(info, &replace_as_posix_does, sizeof replace_as_posix_does);
-        memcpy((char *)info + offsetof(FILE_RENAME_INFO, FileName), to, name_size);
+        memcpy((char *)info + offsetof(FILE_RENAME_INFO, FileName), to, name_size + sizeof *to);
         info->FileNameLength = (DWORD)name_size;
         done = SetFileInformationByHandle(file, (FILE_INFO_BY_HANDLE_CLASS)RENAME_INFO_EX, info,
                                           (DWORD)size);

@@ -27,7 +27,7 @@ hone_status hn_thread_start(hn_thread_fn *run, void *argument, hn_thread **out, 
     if (!thread)
         return hn_fail(err, HONE_ERROR_MEMORY, "%s", strerror(ENOMEM));
     *thread = (hn_thread){run, argument, .joining = CreateEventW(NULL, TRUE, FALSE, NULL)};
-    if (thread->joining) // NOLINTNEXTLINE(performance-no-int-to-ptr): it is a handle
+    if (thread->joining)
         thread->handle = (HANDLE)_beginthreadex(NULL, STACK_SIZE, enter, thread,
                                                 STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
     if (thread->handle)

@@ -25,7 +25,6 @@ void hn_watch_exit(int status)
 static const char *file_at(DWORD64 address, char name[MAX_PATH * 3])
 {
     static wchar_t path[HN_LONGEST_PATH];
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): registers hold addresses as numbers
     DWORD size = GetMappedFileNameW(GetCurrentProcess(), (void *)address, path, HN_LONGEST_PATH);
     const wchar_t *slash = size ? wcsrchr(path, L'\\') : NULL;
     return slash && WideCharToMultiByte(CP_UTF8, 0, slash + 1, -1, name, MAX_PATH * 3, NULL, NULL)
@@ -47,7 +46,7 @@ static bool is_inside_runtime(CONTEXT context)
             RtlVirtualUnwind(UNW_FLAG_NHANDLER, base, context.Rip, function, &context, &data,
                              &frame, NULL);
         } else if (depth == 0) { /* one that calls none has no entry, and no frame */
-            context.Rip = *(const DWORD64 *)context.Rsp; // NOLINT(performance-no-int-to-ptr)
+            context.Rip = *(const DWORD64 *)context.Rsp;
             context.Rsp += sizeof context.Rip;
         } else {
             break;
