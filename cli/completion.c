@@ -155,23 +155,33 @@ static void powershell_first_word(const char *word, const char *help)
 
 static void powershell_command(const cli_command *command)
 {
-    printf("        '%s' = @{\n", command->name);
+    printf("    '%s' {\n", command->name);
 }
 
 static void powershell_form(const form *f)
 {
-    printf("            '--%s' = '%s'\n", f->name, f->choices);
+    printf("        '--%s=%s'", f->name, f->choices);
+    if (f->letter)
+        printf(", '-%c=%s'", f->letter, f->choices);
+    putchar('\n');
 }
 
+/* Where it offers nothing, PowerShell offers files. */
 static const char powershell_tail[] =
-    "    }\n"
-    "    $before = @($line.CommandElements | Where-Object { $_.Extent.EndOffset -lt $cursor } |\n"
-    "        ForEach-Object { $_.Extent.Text })\n"
-    "    $all = if ($before.Count -lt 2 -or $before[1].StartsWith('-')) {\n"
-    "        if ($before.Count -lt 2 -or $word.StartsWith('-')) { $first }\n"
-    "    } elseif ($flags[$before[1]]) {\n"
-    "        if ($word.StartsWith('-')) { $flags[$before[1]].Keys | Sort-Object }\n"
-    "        else { -split \"$($flags[$before[1]][$before[-1]])\" }\n"
+    "    })\n"
+    "    $flag, $lead = $before[-1], ''\n"
+    "    if ($word -match '^(--[^=]+)=') { $flag, $lead = $Matches[1], $Matches[0] }\n"
+    "    $all = if ($before.Count -lt 2 -or $flag -eq 'help') {\n"
+    "        $first\n"
+    "    } elseif ($before[1].StartsWith('-')) {\n"
+    "        if ($word.StartsWith('-')) { $first }\n"
+    "    } elseif ($flag -eq 'completion') {\n"
+    "        'bash', 'zsh', 'fish', 'powershell'\n"
+    "    } elseif ($word.StartsWith('-') -and -not $lead) {\n"
+    "        $flags -replace '=.*' | Sort-Object\n"
+    "    } else {\n"
+    "        $flags | Where-Object { $_.StartsWith(\"$flag=\", 'Ordinal') } |\n"
+    "            ForEach-Object { -split ($_ -replace '.*=') } | ForEach-Object { $lead + $_ }\n"
     "    }\n"
     "    $all | Where-Object { $_ -and $_.StartsWith($word, 'OrdinalIgnoreCase') }\n"
     "}\n";
@@ -272,13 +282,18 @@ static const shell shells[] = {
      .tail = ""},
     {.name = "powershell",
      .head = "# PowerShell completion for hone\n"
-             "Register-ArgumentCompleter -Native -CommandName hone -ScriptBlock {\n"
+             "Register-ArgumentCompleter -Native -CommandName hone, hone.exe -ScriptBlock {\n"
              "    param($word, $line, $cursor)\n    $first = @(\n",
      .print_first_word = powershell_first_word,
-     .first_words_end = "    )\n    $flags = @{\n",
+     .first_words_end = "    )\n"
+                        "    $before = @($line.CommandElements | Where-Object { "
+                        "$_.Extent.EndOffset -lt $cursor } |\n"
+                        "        ForEach-Object { $_.Extent.Text })\n"
+                        "    # After each flag come its choices, if it has any.\n"
+                        "    $flags = @(switch ($before[1]) {\n",
      .begin_command = powershell_command,
      .print_form = powershell_form,
-     .command_end = "        }\n",
+     .command_end = "    }\n",
      .tail = powershell_tail},
 };
 

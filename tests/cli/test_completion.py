@@ -1,5 +1,6 @@
 """Completion scripts, tried in the shells that are installed, and the man page."""
 
+import os
 import re
 import shutil
 
@@ -29,6 +30,8 @@ CASES = {
     "hone optimize --enable-gelu-f": ["--enable-gelu-fusion"],
     "hone quantize --no-per-c": ["--no-per-channel"],
     "hone -model m.onnx -GPUM": ["-GPUMinPower"],
+    "hone quantize -p dy": ["dynamic"],
+    "hone completion pow": ["powershell"],
 }
 
 
@@ -54,6 +57,22 @@ def test_the_shell_completes(tmp_path, shell):
     questions = [question.format(script=script, line=line) + "; echo =" for line in CASES]
     answers = execute(*program, "\n".join(questions), cwd=tmp_path).stdout.split("=")
     assert {line: sorted(a.split()) for line, a in zip(CASES, answers, strict=False)} == CASES
+
+
+@pytest.mark.skipif(not shutil.which("pwsh"), reason="needs pwsh")
+def test_powershell_completes_the_program_by_any_name_and_leaves_files_to_itself(tmp_path):
+    (tmp_path / "model.onnx").touch()
+    cases = {
+        "hone.exe qu": "quantize",
+        "./hone.exe help qu": "quantize",
+        "hone run --color=r": "--color=rgb",
+        "hone run -m mo": f".{os.sep}model.onnx",
+        "hone -model mo": f".{os.sep}model.onnx",
+    }
+    program, question = ASK["powershell"]
+    script = script_for("powershell", tmp_path)
+    questions = "\n".join(question.format(script=script, line=line) for line in cases)
+    assert execute(*program, questions, cwd=tmp_path).stdout.split() == list(cases.values())
 
 
 @pytest.mark.skipif(not shutil.which("zsh"), reason="needs zsh")
