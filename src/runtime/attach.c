@@ -116,7 +116,8 @@ const char *hn_device_setting(hn_arena *arena, const hn_provider_info *info, con
         return NULL;
     /* QNN's plugin would look for its backend beside the runtime, and not in its own package. */
     if (info->library && hn_streq(info->name, "QNNExecutionProvider")) {
-        const char *file = hn_streq(device, "gpu") ? "libQnnGpu.so" : "libQnnHtp.so";
+        const char *file = hn_format(arena, HN_LIBRARY_PREFIX "Qnn%s" HN_LIBRARY_SUFFIX,
+                                     hn_streq(device, "gpu") ? "Gpu" : "Htp");
         const char *beside = hn_path_join(arena, hn_path_folder(arena, info->library), file);
         return hn_format(arena, "backend_path=%s", hn_path_exists(beside) ? beside : file);
     }
@@ -179,6 +180,11 @@ hone_status hn_ort_add_provider(const hn_runtime *runtime, hn_provider provider,
     if (info.readiness < least)
         return hn_fail(err, HONE_ERROR_NO_RUNTIME, "%s", info.problem);
     HN_ORT_TRY(AddSessionConfigEntry(options, "session.record_ep_graph_assignment_info", "1"));
+    /* Its memory has no addresses to plan with, and it takes one node at a time. */
+    if (hn_streq(info.name, "DmlExecutionProvider")) {
+        HN_ORT_TRY(DisableMemPattern(options));
+        HN_ORT_TRY(SetSessionExecutionMode(options, ORT_SEQUENTIAL));
+    }
     hone_status status = info.library
                              ? add_plugin(runtime, &info, provider.settings, scratch, options, err)
                              : hn_ort_add_built_in(runtime, provider, scratch, options, err);

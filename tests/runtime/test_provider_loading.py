@@ -55,6 +55,24 @@ def test_each_provider_is_added_by_a_call_that_knows_it(
 
 
 @pytest.mark.parametrize(
+    ("words", "call"),
+    [
+        ("run --ep dml --ep-options device_id=1", "DML device_id=1"),
+        ("eval --ep dml --reference-ep cpu", "DML"),
+        ("compile --ep dml --device gpu", "DML device_filter=gpu"),
+        (
+            "run --each device=gpu-min-power",
+            "DML performance_preference=minimum_power device_filter=gpu",
+        ),
+    ],
+)
+def test_directml_gets_the_options_that_it_demands(library, model, tmp_path, words, call):
+    env = runtime.environment(library, "Dml", version="1.23.0", calls=tmp_path / "c")
+    hone(*words.split(), "-m", model, env=env)
+    assert (tmp_path / "c").read_text() == call
+
+
+@pytest.mark.parametrize(
     ("provider", "setting", "words"),
     [
         ("Nnapi", "device_id=0", "use_fp16, use_nchw"),

@@ -3,6 +3,7 @@
  * down. */
 #include <dlfcn.h>
 #include <onnxruntime_c_api.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,11 @@ static const OrtApiBase *real_base;
 static const OrtApi *real;
 static OrtLoggingFunction logger;
 static char settings[1024];
+
+/* Of the session options that were made last. */
+static struct {
+    bool has_directml, lacks_pattern, is_sequential;
+} latest;
 
 static void keep_settings(const char *const *keys, const char *const *values, size_t count)
 {
@@ -52,7 +58,48 @@ static OrtStatus *ORT_API_CALL append_by_name(OrtSessionOptions *options, const 
         return status;
     real->ReleaseStatus(status);
     keep_settings(keys, values, count);
+    latest.has_directml = strcmp(name, "DML") == 0;
     return append(name);
+}
+
+static OrtStatus *ORT_API_CALL create_options(OrtSessionOptions **out)
+{
+    memset(&latest, 0, sizeof latest);
+    return real->CreateSessionOptions(out);
+}
+
+static OrtStatus *ORT_API_CALL disable_pattern(OrtSessionOptions *options)
+{
+    latest.lacks_pattern = true;
+    return real->DisableMemPattern(options);
+}
+
+static OrtStatus *ORT_API_CALL set_mode(OrtSessionOptions *options, ExecutionMode mode)
+{
+    latest.is_sequential = mode == ORT_SEQUENTIAL;
+    return real->SetSessionExecutionMode(options, mode);
+}
+
+/* DirectML's manual demands both calls. */
+static OrtStatus *check_options(void)
+{
+    if (latest.has_directml && !(latest.lacks_pattern && latest.is_sequential))
+        return real->CreateStatus(ORT_FAIL, "DirectML cannot work with these options");
+    return NULL;
+}
+
+static OrtStatus *ORT_API_CALL open_file(const OrtEnv *env, const ORTCHAR_T *path,
+                                         const OrtSessionOptions *options, OrtSession **out)
+{
+    OrtStatus *status = check_options();
+    return status ? status : real->CreateSession(env, path, options, out);
+}
+
+static OrtStatus *ORT_API_CALL open_bytes(const OrtEnv *env, const void *bytes, size_t size,
+                                          const OrtSessionOptions *options, OrtSession **out)
+{
+    OrtStatus *status = check_options();
+    return status ? status : real->CreateSessionFromArray(env, bytes, size, options, out);
 }
 
 #define DEFINE_CALLS(Provider, Options)                                                            \
@@ -134,6 +181,11 @@ static const OrtApi *ORT_API_CALL get_api(uint32_t version)
     api.ReleaseAvailableProviders = release_providers;
     api.CreateEnvWithCustomLogger = create_env;
     api.SessionOptionsAppendExecutionProvider = append_by_name;
+    api.CreateSessionOptions = create_options;
+    api.DisableMemPattern = disable_pattern;
+    api.SetSessionExecutionMode = set_mode;
+    api.CreateSession = open_file;
+    api.CreateSessionFromArray = open_bytes;
     SET_CALLS(api, CUDA, CUDA_V2);
     SET_CALLS(api, TensorRT, TensorRT_V2);
     SET_CALLS(api, ROCM, ROCM);
