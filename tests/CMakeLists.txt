@@ -51,6 +51,8 @@ target_compile_definitions(fixture_provider PRIVATE _POSIX_C_SOURCE=200809L)
 target_compile_options(fixture_provider PRIVATE -fno-sanitize=all)
 target_link_options(fixture_provider PRIVATE -fno-sanitize=all)
 
+add_library(fixture_catalog MODULE support/provider/catalog.c)
+
 # An operator of a user's own.
 add_library(fixture_operator MODULE support/operator.c)
 target_include_directories(fixture_operator SYSTEM PRIVATE ${HONE_ORT_INCLUDE_DIR})

@@ -170,13 +170,20 @@ hone_status hone_report(const hone_model *model, const hone_model *reference,
         hn_call_end(&call, report(&call, model->current, model_in(reference), err), result));
 }
 
+static hone_status describe_system(hn_call *call, hone_error *err)
+{
+    if (call->options->system.install)
+        HN_TRY(hn_install_providers(call->bench, err));
+    hn_system system = hn_describe_system(call->bench);
+    hn_put_system(call->document, &system, &call->options->system);
+    hn_call_answer(call, system.passed);
+    return HONE_OK;
+}
+
 hone_status hone_system(const hone_options *options, hone_result **result, hone_error *err)
 {
     hn_result_clear(result);
     HN_ENTER(err);
     hn_call call = hn_call_begin("sys", hn_view_system, NULL, NULL, options);
-    hn_system system = hn_describe_system(call.bench);
-    hn_put_system(call.document, &system, &call.options->system);
-    hn_call_answer(&call, system.passed);
-    return HN_LEAVE(hn_call_end(&call, HONE_OK, result));
+    return HN_LEAVE(hn_call_end(&call, describe_system(&call, err), result));
 }

@@ -196,7 +196,7 @@ typedef struct hn_analyze_options {
 } hn_analyze_options;
 
 typedef struct hn_system_options {
-    bool list_ep, list_device, compact;
+    bool list_ep, list_device, compact, install;
 } hn_system_options;
 
 typedef enum hn_goal { HN_FOR_LATENCY, HN_FOR_SIZE } hn_goal;

@@ -1,5 +1,7 @@
 #include "runtime/catalog.h"
 
+#include "os/system.h"
+
 #define PIP(package) "run `pip install " package "`"
 #define INSTEAD(package) PIP(package) " in place of onnxruntime"
 #define BUILD(flag) "build ONNX Runtime with " flag " and name it with --ort-lib"
@@ -11,7 +13,8 @@ const hn_known_provider hn_known_providers[] = {
     {"cuda", "CUDAExecutionProvider", "gpu", .install = INSTEAD("'onnxruntime-gpu[cuda,cudnn]'"),
      .asynchronous = true, .uses_cuda = true},
     {"qnn", "QNNExecutionProvider", "cpu, gpu or npu", PIP("onnxruntime-qnn"), .compiles = true,
-     .alias = "QNN", .device_key = "backend_type", .device_values = {"cpu", "gpu", "htp"}},
+     .alias = "QNN", .device_key = "backend_type", .device_values = {"cpu", "gpu", "htp"},
+     .in_windows_ml = true},
     {"dml", "DmlExecutionProvider", "gpu or npu", INSTEAD("onnxruntime-directml") ", on Windows",
      .alias = "DML", .device_key = "device_filter", .device_values = {NULL, "gpu", "npu"},
      .asynchronous = true},
@@ -19,18 +22,18 @@ const hn_known_provider hn_known_providers[] = {
      PIP("onnxruntime-ep-openvino") ", or without Intel hardware " INSTEAD("onnxruntime-openvino"),
      .otherwise = "for another maker's processor, " INSTEAD("onnxruntime-openvino"),
      .compiles = true, .alias = "OpenVINO", .device_key = "device_type",
-     .device_values = {"CPU", "GPU", "NPU"}},
+     .device_values = {"CPU", "GPU", "NPU"}, .in_windows_ml = true},
     {"vitisai", "VitisAIExecutionProvider", "npu",
      "install AMD's Ryzen AI software and name its runtime with --ort-lib", .compiles = true,
-     .alias = "VitisAI"},
+     .alias = "VitisAI", .in_windows_ml = true},
     {"migraphx", "MIGraphXExecutionProvider", "gpu", .install = INSTEAD("onnxruntime-migraphx"),
-     .compiles_on_load = true, .asynchronous = true},
+     .compiles_on_load = true, .asynchronous = true, .in_windows_ml = true},
     {"tensorrt", "TensorrtExecutionProvider", "gpu",
      .install = INSTEAD("onnxruntime-gpu") ", and install TensorRT", .compiles_on_load = true,
      .asynchronous = true, .uses_cuda = true},
     {"nvtensorrtrtx", "NvTensorRTRTXExecutionProvider", "gpu",
      PIP("onnxruntime-ep-nv-tensorrt-rtx-cu13"), .compiles = true, .asynchronous = true,
-     .uses_cuda = true},
+     .uses_cuda = true, .in_windows_ml = true},
     {"webgpu", "WebGpuExecutionProvider", "gpu", PIP("onnxruntime-ep-webgpu"),
      .otherwise = "for a software driver, set ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER=1",
      .alias = "WebGPU", .asynchronous = true},
@@ -68,6 +71,12 @@ bool hn_known_provider_serves(const hn_known_provider *known, const char *device
 const char *hn_install_advice(hn_arena *arena, const char *name)
 {
     const hn_known_provider *known = hn_known_provider_named(name);
+    if (HN_ON_WINDOWS && known && known->in_windows_ml)
+        return hn_format(
+            arena,
+            "To get it from Windows ML, " PIP("windowsml") " and then `hone "
+                                                           "sys --ep %s --install`. Or %s",
+            known->word, known->install);
     return known ? hn_format(arena, "To get it, %s", known->install)
                  : "If it is a plugin, name its library with --ep-library";
 }

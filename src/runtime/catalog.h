@@ -26,6 +26,7 @@ typedef struct hn_known_provider {
     bool compiles_on_load; /* but cannot save what it has compiled */
     bool asynchronous;     /* its nodes only queue their work for the device */
     bool uses_cuda;
+    bool in_windows_ml; /* whose catalog has it, for the hardware that it suits */
 } hn_known_provider;
 
 /* In the order in which --device alone prefers them. */

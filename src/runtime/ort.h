@@ -8,6 +8,13 @@
 #include "runtime/providers.h"
 #include "runtime/session.h"
 
+/* What Windows ML offers. It is asked once, when that is first needed. */
+typedef struct hn_windows_ml {
+    bool asked;
+    hn_sources sources;
+    const char *problem; /* why its catalog cannot be read, or NULL */
+} hn_windows_ml;
+
 struct hn_runtime {
     hn_arena *arena; /* its own, which sessions hold */
     const OrtApi *api;
@@ -20,6 +27,7 @@ struct hn_runtime {
     hn_strings providers;
     hn_strings *plugins;   /* as the user named them */
     hn_strings *operators; /* the user's libraries of those */
+    hn_windows_ml *windows_ml;
     hn_logger logger;
     int cores;
 };
@@ -94,6 +102,13 @@ hone_error hn_ort_take_logged_error(void);
 /* The providers and devices of a loaded plugin, or for NULL of the runtime itself. */
 hn_provider_infos hn_ort_list_devices(hn_arena *arena, const hn_runtime *runtime,
                                       const char *library);
+
+/* The certified providers that Windows ML offers for this machine, installed or not. */
+hn_sources hn_ort_offered_sources(const hn_runtime *runtime);
+
+/* The plugin of such a source. Fails if it is not installed. */
+hone_status hn_ort_offered_library(hn_arena *arena, hn_source source, const char **out,
+                                   hone_error *err);
 
 /* Fails unless it offers a device. */
 hone_status hn_ort_load_plugin(hn_arena *arena, const hn_runtime *runtime, hn_source source,

@@ -17,7 +17,7 @@ static const char *without(const char *text, const char *prefix)
  * the provider's in lower case, with or without marks between its words. */
 static const char *name_for(hn_arena *arena, const char *library)
 {
-    const char *start = without(hn_path_name(library), "lib");
+    const char *start = without(hn_path_name(library), HN_LIBRARY_PREFIX);
     start = without(without(start, "onnxruntime_providers_"), "onnxruntime_ep_");
     char *word = hn_strdup(arena, start);
     word[strcspn(word, ".")] = '\0';
@@ -65,14 +65,25 @@ static bool has_source(const hn_sources *sources, const char *name)
 static void add_package(hn_arena *arena, const char *package, hn_sources *sources)
 {
     hn_strings files = {0};
-    hn_folder_find(arena, package, "libonnxruntime_ep_", &files);
-    hn_folder_find(arena, package, "libonnxruntime_providers_", &files);
+    hn_folder_find(arena, package, HN_LIBRARY_PREFIX "onnxruntime_ep_", &files);
+    hn_folder_find(arena, package, HN_LIBRARY_PREFIX "onnxruntime_providers_", &files);
     for (size_t i = 0; i < files.count; i++) {
         const char *file = hn_path_name(files.items[i]), *name = name_for(arena, file);
-        if (hn_ends_with_nocase(file, ".so") && !strstr(file, "_shared.") &&
+        if (hn_ends_with_nocase(file, HN_LIBRARY_SUFFIX) && !strstr(file, "_shared.") &&
             !has_source(sources, name))
-            HN_PUSH(arena, *sources, (hn_source){name, files.items[i], false});
+            HN_PUSH(arena, *sources, (hn_source){name, .library = files.items[i]});
     }
+}
+
+/* QNN's wheel for Windows has a second build, for x64 programs that Windows on Arm emulates. */
+static void add_qnn(hn_arena *arena, const char *package, hn_sources *sources)
+{
+    const char *processor = hn_environment("PROCESSOR_IDENTIFIER");
+    const char *build =
+        processor && hn_starts_with(processor, "ARM") ? "libs/arm64ec" : "libs/amd64";
+    add_package(arena, package, sources);
+    if (HN_ON_WINDOWS)
+        add_package(arena, hn_path_join(arena, package, build), sources);
 }
 
 static void add_installed(hn_arena *arena, const char *site, hn_sources *sources)
@@ -81,7 +92,7 @@ static void add_installed(hn_arena *arena, const char *site, hn_sources *sources
     hn_folder_find(arena, site, "onnxruntime_ep_", &packages);
     for (size_t i = 0; i < packages.count; i++)
         add_package(arena, packages.items[i], sources);
-    add_package(arena, hn_path_join(arena, site, "onnxruntime_qnn"), sources);
+    add_qnn(arena, hn_path_join(arena, site, "onnxruntime_qnn"), sources);
 }
 
 hn_sources hn_runtime_sources(hn_arena *arena, const hn_runtime *runtime)
@@ -95,6 +106,10 @@ hn_sources hn_runtime_sources(hn_arena *arena, const hn_runtime *runtime)
     hn_strings sites = hn_ort_site_packages(arena, runtime);
     for (size_t i = 0; i < sites.count; i++)
         add_installed(arena, sites.items[i], &sources);
+    hn_sources offered = hn_ort_offered_sources(runtime);
+    for (size_t i = 0; i < offered.count; i++)
+        if (!has_source(&sources, offered.items[i].name))
+            HN_PUSH(arena, sources, offered.items[i]);
     return sources;
 }
 
@@ -220,7 +235,7 @@ hone_status hn_ort_load_plugin(hn_arena *arena, const hn_runtime *runtime, hn_so
     const char *path = hn_path_resolve(arena, source.library);
     hone_error why = {"there is no such file"};
     if (path)
-        hn_ort_load_libraries(arena, runtime, (hn_source){source.name, path, source.named});
+        hn_ort_load_libraries(arena, runtime, (hn_source){source.name, .library = path});
     (void)hn_ort_take_logged_error();
     if (!path || (!is_registered(arena, runtime, source.name, path) &&
                   register_plugin(runtime, source.name, path, &why) != HONE_OK))

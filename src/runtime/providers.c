@@ -77,6 +77,9 @@ hn_provider_infos hn_runtime_load_source(hn_arena *arena, const hn_runtime *runt
     hone_error why;
     if (!source.library)
         HN_PUSH(arena, found, load_built_in(arena, runtime, (hn_provider){.name = source.name}));
+    else if (source.offer &&
+             hn_ort_offered_library(arena, source, &source.library, &why) != HONE_OK)
+        HN_PUSH(arena, found, missing(source.name, NULL, hn_strdup(arena, why.message)));
     else if (hn_ort_load_plugin(arena, runtime, source, &found, &why) != HONE_OK)
         HN_PUSH(arena, found, missing(source.name, source.library, hn_strdup(arena, why.message)));
     else

@@ -1,8 +1,8 @@
 /* The providers at hand: those built into the runtime, and plugins.
  *
  * A plugin is named by hn_runtime_set_plugins(), or installed as a Python package beside the
- * runtime's wheel or in the active environment. It is loaded, into this process, only once
- * something asks for a provider other than the CPU's. */
+ * runtime's wheel or in the active environment, or offered by Windows ML. It is loaded, into this
+ * process, only once something asks for a provider other than the CPU's. */
 #ifndef HN_RUNTIME_PROVIDERS_H
 #define HN_RUNTIME_PROVIDERS_H
 
@@ -20,11 +20,13 @@ typedef struct hn_source {
     const char *name;    /* in full; a plugin may turn out to call itself otherwise */
     const char *library; /* NULL for one that is built in */
     bool named;          /* by the user, so that it is an error if it does not load */
+    /* Or NULL. With this, `library` is Windows ML's own, which knows where the plugin lies. */
+    const struct hn_offer *offer;
 } hn_source;
 
 typedef HN_VEC(hn_source) hn_sources;
 
-/* The named plugins, then what is built in, then the installed plugins. */
+/* The named plugins, then what is built in, then the installed plugins, then Windows ML's. */
 hn_sources hn_runtime_sources(hn_arena *arena, const hn_runtime *runtime);
 
 /* False for the runtime's stand-in for remote services. */
@@ -73,6 +75,10 @@ hn_provider_info hn_runtime_find_provider(hn_arena *arena, const hn_runtime *run
 
 /* The same in short. Unless the provider runs, `why`, which may be NULL, explains. */
 hn_readiness hn_runtime_readiness(const hn_runtime *runtime, hn_provider provider, hone_error *why);
+
+/* Has Windows ML download those of the providers that it offers and the machine lacks, or with no
+ * `names` all such. Nothing else downloads any. Fails for a name that has no source at all. */
+hone_status hn_runtime_install(const hn_runtime *runtime, hn_strings names, hone_error *err);
 
 /* What hone adds to the user's settings so that the provider takes that kind of device, as
  * KEY=VALUE; or NULL. `device` may be NULL for one that is built in. */

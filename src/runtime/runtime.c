@@ -228,6 +228,7 @@ hone_status hn_runtime_open(hn_arena *arena, const char *library, const hn_logge
     hn_runtime *runtime = HN_NEW(own, hn_runtime);
     runtime->arena = own;
     runtime->plugins = HN_NEW(own, hn_strings);
+    runtime->windows_ml = HN_NEW(own, hn_windows_ml);
     runtime->cores = hn_usable_cores();
     runtime->operators = HN_NEW(runtime->arena, hn_strings);
     if (logger)

@@ -2,6 +2,12 @@
 
 #include "os/system.h"
 
+hone_status hn_install_providers(hn_bench *bench, hone_error *err)
+{
+    HN_TRY(hn_bench_open(bench, err));
+    return hn_runtime_install(bench->runtime, bench->target.providers, err);
+}
+
 hn_system hn_describe_system(hn_bench *bench)
 {
     hone_error why;

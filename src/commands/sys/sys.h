@@ -12,6 +12,9 @@ typedef struct hn_system {
     bool passed; /* there is a runtime, and each provider that "ep" names */
 } hn_system;
 
+/* Has Windows ML download the providers that "ep" names, or else all that it offers. */
+hone_status hn_install_providers(hn_bench *bench, hone_error *err);
+
 hn_system hn_describe_system(hn_bench *bench);
 
 void hn_put_system(json_t *result, const hn_system *system, const hn_system_options *options);
