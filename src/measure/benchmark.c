@@ -28,14 +28,17 @@ static void tick(void *user, double done)
 }
 
 /* Every other load goes backwards, so that coming first in memory favours none. */
-static hone_status open_all(progress *p, hn_arena *arena, hn_session **sessions, hone_error *err)
+static hone_status open_all(progress *p, hn_arena *arena, hn_session **sessions,
+                            hn_gpu_memory *growth, hone_error *err)
 {
     const hn_benchmark *job = p->benchmark;
     for (size_t i = 0; i < job->count; i++) {
         size_t index = p->load % 2 ? job->count - 1 - i : i;
         tick(p, 0);
         hn_pages_trim();
+        hn_gpu_memory gpu = hn_gpu_meter_read(job->timing.gpu);
         hone_status status = job->open(job->user, index, arena, &sessions[index], err);
+        growth[index] = hn_gpu_growth_since(job->timing.gpu, gpu);
         p->results[index].unloadable = status != HONE_OK;
         HN_TRY(status);
     }
@@ -60,8 +63,9 @@ static hone_status run_load(progress *p, hn_arena *own, hone_error *err)
 {
     const hn_benchmark *job = p->benchmark;
     hn_session **sessions = HN_ARRAY(own, hn_session *, job->count);
+    hn_gpu_memory *growth = HN_ARRAY(own, hn_gpu_memory, job->count);
     double start = hn_wall_time();
-    HN_TRY(open_all(p, own, sessions, err));
+    HN_TRY(open_all(p, own, sessions, growth, err));
     if (p->load == 0 && !job->loads && p->loads > FEWEST_LOADS)
         p->loads =
             (int)fmax(FEWEST_LOADS, fmin(p->loads, loading_budget / (hn_wall_time() - start)));
@@ -69,6 +73,7 @@ static hone_status run_load(progress *p, hn_arena *own, hone_error *err)
     hone_status status =
         hn_sessions_time(p->arena, sessions, job->count, job->inputs, share_of(p), timings, err);
     for (size_t i = 0; i < job->count; i++) {
+        timings[i].gpu_growth[HN_LOAD_STEP] = growth[i];
         p->results[i].timing.failed = timings[i].failed;
         p->results[i].threads = hn_session_threads(sessions[i]);
         p->results[i].device_memory = hn_session_device_memory(sessions[i]);
@@ -104,11 +109,27 @@ static void take_medians(const progress *p, size_t index, hn_timing *out)
     TAKE_MEDIAN(uint64_t, later_memory);
 }
 
+static hn_gpu_memory median_gpu_growth(const progress *p, size_t index, hn_timed_step step)
+{
+    double dedicated[HN_MOST_LOADS], shared[HN_MOST_LOADS];
+    for (int load = 0; load < p->loads; load++) {
+        hn_gpu_memory growth = timing_of(p, load, index)->gpu_growth[step];
+        if (!growth.known)
+            return growth;
+        dedicated[load] = (double)growth.dedicated;
+        shared[load] = (double)growth.shared;
+    }
+    return (hn_gpu_memory){true, (uint64_t)hn_statistics_of(dedicated, (size_t)p->loads).p50,
+                           (uint64_t)hn_statistics_of(shared, (size_t)p->loads).p50};
+}
+
 static void combine_loads(const progress *p, size_t index, hn_arena *arena,
                           hn_benchmark_result *out)
 {
     hn_timing *all = &out->timing;
     take_medians(p, index, all);
+    for (hn_timed_step step = 0; step < HN_TIMED_STEPS; step++)
+        all->gpu_growth[step] = median_gpu_growth(p, index, step);
     out->loads = p->loads;
     for (int load = 0; load < p->loads; load++)
         out->ends[load] = all->iterations += timing_of(p, load, index)->iterations;

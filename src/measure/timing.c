@@ -126,11 +126,17 @@ static hone_status run_timed(const timer *t, timed_session *one, hone_error *err
 static hone_status take_turn(const timer *t, timed_session *one, bool counts, hone_error *err)
 {
     bool is_early = one->wall.count <= RUNS_WITH_MEMORY;
+    hn_gpu_meter *meter = is_early ? t->options.gpu : NULL;
+    hn_gpu_memory gpu = hn_gpu_meter_read(meter);
     uint64_t memory = is_early ? hn_resident_memory() : 0;
     if (counts && t->options.settle && one->wall.items[one->wall.count - 1] < short_run)
         HN_TRY(run_once(one, err));
     HN_TRY(run_timed(t, one, err));
-    one->timing->later_memory += is_early ? growth_since(memory) : 0;
+    if (is_early) {
+        one->timing->later_memory += growth_since(memory);
+        hn_gpu_memory *sum = &one->timing->gpu_growth[HN_LATER_STEP];
+        *sum = hn_gpu_sum(*sum, hn_gpu_growth_since(meter, gpu));
+    }
     return HONE_OK;
 }
 
@@ -184,17 +190,22 @@ static hone_status bind_and_run(const timer *t, size_t index, hn_session *sessio
     timed_session *one = &t->timed[index];
     one->timing = out;
     *out = (hn_timing){.load = hn_session_load_cost(session), .failed = true};
+    hn_gpu_memory gpu = hn_gpu_meter_read(t->options.gpu);
     uint64_t memory = hn_resident_memory();
     double cpu = hn_cpu_time(), start = hn_wall_time();
     HN_TRY(hn_session_bind(session, inputs, t->arena, &one->binding, err));
     out->bind = hn_wall_time() - start;
     out->bind_cpu = hn_cpu_time() - cpu;
     out->bind_memory = growth_since(memory);
+    out->gpu_growth[HN_BIND_STEP] = hn_gpu_growth_since(t->options.gpu, gpu);
+    gpu = hn_gpu_meter_read(t->options.gpu);
     memory = hn_resident_memory();
     HN_TRY(run_timed(t, one, err));
     out->first_run = one->wall.items[0];
     out->first_run_cpu = one->cpu.items[0];
     out->run_memory = growth_since(memory);
+    out->gpu_growth[HN_FIRST_RUN_STEP] = hn_gpu_growth_since(t->options.gpu, gpu);
+    out->gpu_growth[HN_LATER_STEP].known = gpu.known;
     return HONE_OK;
 }
 

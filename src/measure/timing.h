@@ -2,6 +2,7 @@
 #ifndef HN_MEASURE_TIMING_H
 #define HN_MEASURE_TIMING_H
 
+#include "os/gpu_memory.h"
 #include "runtime/session.h"
 
 #define HN_MOST_ITERATIONS 10000000
@@ -33,10 +34,20 @@ typedef struct hn_timing_options {
     /* Make a short run twice and time the second, so that it finds the caches as it would in a
      * loop of its own, whichever session ran before it. */
     bool settle;
-    bool cpu_clock; /* a run takes its CPU time, which on one thread leaves other programs out */
+    bool cpu_clock;    /* a run takes its CPU time, which on one thread leaves other programs out */
+    hn_gpu_meter *gpu; /* may be NULL */
     void (*tick)(void *user, double done); /* before each round, from 0 to 1; may be NULL */
     void *user;
 } hn_timing_options;
+
+/* The last stands for the next few runs. */
+typedef enum hn_timed_step {
+    HN_LOAD_STEP,
+    HN_BIND_STEP,
+    HN_FIRST_RUN_STEP,
+    HN_LATER_STEP,
+    HN_TIMED_STEPS
+} hn_timed_step;
 
 typedef struct hn_timing {
     hn_load_cost load;
@@ -47,8 +58,9 @@ typedef struct hn_timing {
     hn_statistics wall, cpu;
     double throughput;     /* runs a second */
     uint64_t later_memory; /* by how many bytes the process grew in its next few runs */
-    bool failed;           /* it was this session that made the timing fail */
-    bool was_busy;         /* its threads had to wait for a core */
+    hn_gpu_memory gpu_growth[HN_TIMED_STEPS]; /* that of loading is known only to a benchmark */
+    bool failed;                              /* it was this session that made the timing fail */
+    bool was_busy;                            /* its threads had to wait for a core */
 } hn_timing;
 
 /* Times the sessions in turns on the same inputs, so that whatever else the machine does falls on

@@ -7,6 +7,7 @@ enum { MOST_SAMPLES = 600, FIRST_INTERVAL_MS = 100 };
 
 struct hn_sampler {
     hn_thread *thread; /* NULL once stopped */
+    hn_gpu_meter *gpu;
     double start, start_cpu;
     long interval_ms;
     size_t count;
@@ -21,8 +22,9 @@ static void take_sample(hn_sampler *s)
             s->samples[i] = s->samples[2 * i];
         s->interval_ms *= 2;
     }
-    s->samples[s->count++] = (hn_usage_sample){hn_wall_time() - s->start,
-                                               hn_cpu_time() - s->start_cpu, hn_resident_memory()};
+    s->samples[s->count++] =
+        (hn_usage_sample){hn_wall_time() - s->start, hn_cpu_time() - s->start_cpu,
+                          hn_resident_memory(), hn_gpu_meter_read(s->gpu)};
 }
 
 static void watch(hn_thread *self, void *sampler)
@@ -40,14 +42,15 @@ static void halt(void *sampler)
     s->thread = NULL;
 }
 
-hone_status hn_sampler_start(hn_arena *arena, hn_sampler **out, hone_error *err)
+hone_status hn_sampler_start(hn_arena *arena, hn_gpu_meter *gpu, hn_sampler **out, hone_error *err)
 {
     hn_sampler *s = *out = HN_NEW(arena, hn_sampler);
-    *s = (hn_sampler){.start = hn_wall_time(),
+    *s = (hn_sampler){.gpu = gpu,
+                      .start = hn_wall_time(),
                       .start_cpu = hn_cpu_time(),
                       .interval_ms = FIRST_INTERVAL_MS,
                       .count = 1,
-                      .samples = {{.memory = hn_resident_memory()}}};
+                      .samples = {{.memory = hn_resident_memory(), .gpu = hn_gpu_meter_read(gpu)}}};
     if (hn_thread_start(watch, s, &s->thread, err) != HONE_OK)
         return hn_fail(err, HONE_ERROR_MEMORY, "cannot start a thread to monitor with: %s",
                        hn_message(err));

@@ -27,6 +27,8 @@ static const char *const columns[] = {
     /* An operator or a node */
     "node=traced.name", "traced.op", "op_provider=traced.provider", "traced.time_ms",
     "traced.share",
+    /* GPU memory */
+    HN_GPU_GROWTH_COLUMNS("figures"),
     /* Conditions */
     "row.busy", "result.guessed", "result.generated", "row.phase", NULL};
 

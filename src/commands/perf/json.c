@@ -1,8 +1,33 @@
 #include "commands/common/json.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "commands/perf/perf.h"
+
+/* As PREFIXdedicated_bytes and PREFIXshared_bytes. */
+static void put_gpu_memory(json_t *object, const char *prefix, hn_gpu_memory memory)
+{
+    for (int is_shared = 0; is_shared < 2; is_shared++) {
+        char key[32];
+        snprintf(key, sizeof key, "%s%s_bytes", prefix, is_shared ? "shared" : "dedicated");
+        if (memory.known)
+            hn_put_int(object, key, (int64_t)(is_shared ? memory.shared : memory.dedicated));
+        else
+            hn_put_shared(object, key, NULL);
+    }
+}
+
+static void put_gpu_growth(json_t *object, const hn_timing *timing)
+{
+    static const char *const prefixes[HN_TIMED_STEPS] = {"load_", "bind_", "run_", "evaluate_"};
+    hn_gpu_memory total = {.known = true};
+    for (hn_timed_step step = 0; step < HN_TIMED_STEPS; step++) {
+        put_gpu_memory(object, prefixes[step], timing->gpu_growth[step]);
+        total = hn_gpu_sum(total, timing->gpu_growth[step]);
+    }
+    put_gpu_memory(object, "total_", total);
+}
 
 void hn_put_perf_figures(json_t *object, const hn_timed *timed, const hn_perf_row *row,
                          size_t which)
@@ -28,6 +53,7 @@ void hn_put_perf_figures(json_t *object, const hn_timed *timed, const hn_perf_ro
     hn_put_shared(object, "gpu_memory_bytes", NULL);
     if (!isnan(result->device_memory))
         hn_put_int(object, "gpu_memory_bytes", (int64_t)result->device_memory);
+    put_gpu_growth(object, timing);
 }
 
 static void put_time(json_t *entry, double time, double share, bool is_launched)
@@ -158,17 +184,27 @@ static double cpu_percent(const hn_usage_sample *from, const hn_usage_sample *to
     return 100 * (to->cpu_time - from->cpu_time) / (to->time - from->time);
 }
 
+static hn_gpu_memory larger_of(hn_gpu_memory a, hn_gpu_memory b)
+{
+    return (hn_gpu_memory){a.known || b.known,
+                           a.dedicated > b.dedicated ? a.dedicated : b.dedicated,
+                           a.shared > b.shared ? a.shared : b.shared};
+}
+
 static void put_usage(json_t *result, hn_usage_history history)
 {
     const hn_usage_sample *first = history.samples, *last = first + history.count - 1;
     json_t *monitor = hn_put_object(result, "monitor"), *samples = hn_put_array(monitor, "samples");
     double peak_cpu = 0;
     uint64_t peak_memory = first->memory;
+    hn_gpu_memory peak_gpu = first->gpu;
     for (const hn_usage_sample *s = first + 1; s <= last; s++) {
         json_t *sample = hn_put_object(samples, NULL);
         hn_put_real(sample, "time_ms", s->time * 1000);
         hn_put_real(sample, "cpu_percent", cpu_percent(s - 1, s));
         hn_put_int(sample, "memory_bytes", (int64_t)s->memory);
+        put_gpu_memory(sample, "", s->gpu);
+        peak_gpu = larger_of(peak_gpu, s->gpu);
         peak_cpu = fmax(peak_cpu, cpu_percent(s - 1, s));
         peak_memory = s->memory > peak_memory ? s->memory : peak_memory;
     }
@@ -176,6 +212,7 @@ static void put_usage(json_t *result, hn_usage_history history)
     hn_put_real(monitor, "mean_cpu_percent", cpu_percent(first, last));
     hn_put_real(monitor, "peak_cpu_percent", peak_cpu);
     hn_put_int(monitor, "peak_memory_bytes", (int64_t)peak_memory);
+    put_gpu_memory(monitor, "peak_", peak_gpu);
 }
 
 void hn_put_level_graph(json_t *object, const hn_level_graph *graph)

@@ -115,13 +115,19 @@ static hone_status check_request(const hn_perf_job *j, hone_error *err)
     return HONE_OK;
 }
 
+static bool may_leave_the_cpu(const hn_target_options *target)
+{
+    return target->all || target->providers.count > 1 || !hn_is_cpu_provider(target->provider);
+}
+
 /* Whatever can be refused is refused before any timing. */
 static hone_status prepare(hn_perf_job *j, hone_error *err)
 {
     const hn_perf_request *request = &j->request;
     hn_setups *setups = &j->out->setups;
     HN_TRY(check_request(j, err));
-    HN_TRY(hn_watch_start(j->arena, &j->bench->logger, request->options.monitor, &j->watch, err));
+    HN_TRY(hn_watch_start(j->arena, &j->bench->logger, request->options.monitor,
+                          may_leave_the_cpu(&j->bench->target), &j->watch, err));
     HN_TRY(hn_setups_plan(j->bench, &request->repeat, setups, err));
     HN_TRY(hn_perf_make_inputs(j, err));
     if (request->options.save_levels)

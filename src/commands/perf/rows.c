@@ -112,6 +112,7 @@ static hone_status time_group(group *f, hn_benchmark_result *results, hone_error
                                          .iterations = (int)j->request.repeat.iterations,
                                          .budget = seconds > 0 ? seconds : fmax(2, (double)count),
                                          .most = seconds > 0 ? HN_MOST_ITERATIONS : 0,
+                                         .gpu = j->watch.gpu,
                                          .tick = hn_watch_tick,
                                          .user = &j->watch},
                               .loads = (int)j->request.repeat.loads};

@@ -201,6 +201,38 @@ static void print_failures(hn_text *out, const json_t *result, const json_t *row
     }
 }
 
+/* Dedicated and shared GPU memory */
+
+static void add_gpu_growth(hn_table *table, const char *title, const json_t *figures)
+{
+    hn_table_row(table, figures,
+                 "%s|{load_dedicated_bytes:bytes}|{bind_dedicated_bytes:bytes}|"
+                 "{run_dedicated_bytes:bytes}|{evaluate_dedicated_bytes:bytes}|{total_dedicated_"
+                 "bytes:bytes}",
+                 hn_format(table->out->arena, "%s%sdedicated", title, *title ? ", " : ""));
+    hn_table_row(
+        table, figures,
+        "%s|{load_shared_bytes:bytes}|{bind_shared_bytes:bytes}|"
+        "{run_shared_bytes:bytes}|{evaluate_shared_bytes:bytes}|{total_shared_bytes:bytes}",
+        hn_format(table->out->arena, "%s%sshared", title, *title ? ", " : ""));
+}
+
+static void print_gpu_growth(hn_text *out, const json_t *rows)
+{
+    hn_table table = hn_table_new(out, "GPU memory|#Load|#Bind|#First run|#Evaluate|#Total");
+    bool any = false;
+    HN_EACH_JSON (row, rows) {
+        if (!hn_find(row, "model.total_dedicated_bytes"))
+            continue;
+        any = true;
+        add_gpu_growth(&table, label_of(out, rows, row), hn_get(row, "model"));
+        if (json_array_size(rows) == 1 && hn_get(row, "reference"))
+            add_gpu_growth(&table, "reference", hn_get(row, "reference"));
+    }
+    if (any)
+        hn_table_print_apart(&table);
+}
+
 /* Time by operator and by node */
 
 static const char *show_bar(const hn_text *out, double share)
@@ -351,6 +383,13 @@ static void print_monitor(hn_text *out, const json_t *monitor)
                    "{mean_cpu_percent:.0f}%% on average and {peak_cpu_percent:.0f}%% at most, "
                    "where a core is 100%%");
     hn_print_field(out, "Memory use", NULL, "%s", show_chart(out, monitor, "memory_bytes"));
+    if (!hn_get(monitor, "peak_dedicated_bytes"))
+        return;
+    hn_print_field(out, "Dedicated", NULL, "%s", show_chart(out, monitor, "dedicated_bytes"));
+    hn_print_field(out, "Shared", NULL, "%s", show_chart(out, monitor, "shared_bytes"));
+    hn_print_field(out, "", monitor,
+                   "at most {peak_dedicated_bytes:bytes} of dedicated and "
+                   "{peak_shared_bytes:bytes} of shared GPU memory");
 }
 
 /* The whole result */
@@ -438,6 +477,7 @@ void hn_view_perf(hn_text *out, const json_t *result)
         if (speedup)
             print_speedups(out, rows);
     }
+    print_gpu_growth(out, rows);
     print_failures(out, result, rows);
     if (hn_get(result, "monitor"))
         print_monitor(out, hn_get(result, "monitor"));

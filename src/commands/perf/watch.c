@@ -18,8 +18,8 @@ static void forward_once(void *user, hone_log_level level, const char *stage, co
     watch->logger.write(watch->logger.user, level, stage, message);
 }
 
-hone_status hn_watch_start(hn_arena *arena, hn_logger *logger, bool monitor, hn_perf_watch *out,
-                           hone_error *err)
+hone_status hn_watch_start(hn_arena *arena, hn_logger *logger, bool monitor, bool reads_gpu,
+                           hn_perf_watch *out, hone_error *err)
 {
     *out = (hn_perf_watch){
         .arena = arena, .logger = *logger, .shown_at = hn_wall_time(), .cpu_then = hn_cpu_time()};
@@ -27,7 +27,10 @@ hone_status hn_watch_start(hn_arena *arena, hn_logger *logger, bool monitor, hn_
         logger->write = forward_once;
         logger->user = out;
     }
-    return monitor ? hn_sampler_start(arena, &out->sampler, err) : HONE_OK;
+    out->gpu = reads_gpu ? hn_gpu_meter_open(arena) : NULL;
+    if (!monitor)
+        return HONE_OK;
+    return hn_sampler_start(arena, out->gpu ? hn_gpu_meter_open(arena) : NULL, &out->sampler, err);
 }
 
 void hn_watch_begin(hn_perf_watch *watch, const char *task, size_t steps)
@@ -63,6 +66,10 @@ void hn_watch_tick(void *user, double done)
         snprintf(line, sizeof line, "%s, CPU %4.0f%%, %6.0f MB", watch->task,
                  100 * (cpu - watch->cpu_then) / elapsed, (double)hn_resident_memory() / 1e6);
         watch->cpu_then = cpu;
+        hn_gpu_memory gpu = hn_gpu_meter_read(watch->gpu);
+        if (gpu.known)
+            snprintf(line + strlen(line), sizeof line - strlen(line), ", GPU %.0f+%.0f MB",
+                     (double)gpu.dedicated / 1e6, (double)gpu.shared / 1e6);
         if (!watch->logger.progress)
             hn_log(&watch->logger, HONE_LOG_INFO, "perf", "%s", line);
     }

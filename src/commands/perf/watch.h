@@ -10,6 +10,7 @@ typedef struct hn_perf_watch {
     hn_arena *arena;
     hn_logger logger;
     hn_sampler *sampler; /* NULL without "monitor" */
+    hn_gpu_meter *gpu;   /* for this thread; may be NULL */
     const char *task;
     size_t step, steps;
     double shown_at, cpu_then;
@@ -17,9 +18,10 @@ typedef struct hn_perf_watch {
 } hn_perf_watch;
 
 /* Also makes `logger` go through the watch, which passes each warning on once however often a
- * model is loaded. */
-hone_status hn_watch_start(hn_arena *arena, hn_logger *logger, bool monitor, hn_perf_watch *out,
-                           hone_error *err);
+ * model is loaded. Without `reads_gpu` the counters of GPU memory, which cost time and memory
+ * themselves, are left alone. */
+hone_status hn_watch_start(hn_arena *arena, hn_logger *logger, bool monitor, bool reads_gpu,
+                           hn_perf_watch *out, hone_error *err);
 
 /* A task is begun, taken through each of its steps, and ended. */
 void hn_watch_begin(hn_perf_watch *watch, const char *task, size_t steps);

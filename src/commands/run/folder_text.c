@@ -1,4 +1,5 @@
 /* A run over a folder: a row for each model. */
+#include "commands/perf/perf.h"
 #include "commands/run/run.h"
 #include "views/csv.h"
 
@@ -17,6 +18,8 @@ static const char *const timed_columns[] = {
     "min_ms=timing.latency_ms.min", "p50_ms=timing.latency_ms.p50", "p90_ms=timing.latency_ms.p90",
     "p95_ms=timing.latency_ms.p95", "p99_ms=timing.latency_ms.p99", "max_ms=timing.latency_ms.max",
     "cpu_ms=timing.cpu_ms.mean", "timing.runs_per_second", "peak_memory_bytes",
+    /* More on memory */
+    "timing.bind_memory_bytes", "timing.evaluate_memory_bytes", HN_GPU_GROWTH_COLUMNS("timing"),
     /* Conditions */
     "busy", "guessed", "generated", "phase", NULL};
 
@@ -73,6 +76,12 @@ static void print_row(hn_text *out, const char *verdict, const char *title, size
 
 static void print_remarks(hn_text *out, const json_t *row, size_t width)
 {
+    const json_t *timing = hn_get(row, "timing");
+    if (hn_get(timing, "total_dedicated_bytes"))
+        print_row(out, "      ", "", width,
+                  hn_show(out, timing,
+                          "GPU memory: {total_dedicated_bytes:bytes} dedicated, "
+                          "{total_shared_bytes:bytes} shared"));
     if (hn_has(row, "generated"))
         print_row(out, "      ", "", width, hn_show(out, row, "with {generated} generated"));
     if (hn_has(row, "timing") && hn_has(row, "guessed"))
@@ -87,7 +96,7 @@ static void print_figures(hn_text *out, const json_t *row)
     for (const char *const *column = timed_columns; *column; column++) {
         const json_t *value = hn_column_value(row, *column);
         if (json_is_number(value))
-            hn_print_line(out, NULL, "%8s%-18s %s", "", hn_column_title(out, *column),
+            hn_print_line(out, NULL, "%8s%-24s %s", "", hn_column_title(out, *column),
                           json_is_integer(value) ? hn_show_count(out, json_integer_value(value))
                                                  : hn_show_rounded(out, json_real_value(value)));
     }
