@@ -3,18 +3,20 @@
 #include "cli.h"
 #include "os/system.h"
 #include "os/terminal.h"
+#include "os/trace.h"
 
 typedef struct severity {
     const char *name;
     const char *colour; /* of its name on the terminal; NULL shows the message alone */
+    hn_trace_level level;
 } severity;
 
 static const severity severities[] = {
-    [HONE_LOG_DEBUG] = {"debug", "2"},
-    [HONE_LOG_INFO] = {"info", NULL},
-    [HONE_LOG_WARNING] = {"warning", "1;33"},
+    [HONE_LOG_DEBUG] = {"debug", "2", HN_TRACE_VERBOSE},
+    [HONE_LOG_INFO] = {"info", NULL, HN_TRACE_INFO},
+    [HONE_LOG_WARNING] = {"warning", "1;33", HN_TRACE_WARNING},
 };
-static const severity failure = {"error", "1;31"};
+static const severity failure = {"error", "1;31", HN_TRACE_ERROR};
 
 static void put_line(FILE *stream, const char *message)
 {
@@ -67,21 +69,22 @@ void cli_log_heartbeat(void *user, const char *task, size_t done, size_t total)
     show(log, &severities[HONE_LOG_INFO], message);
 }
 
-static void record(FILE *file, const severity *kind, const char *stage, const char *message)
+static void record(const cli_log *log, const severity *kind, const char *stage, const char *message)
 {
-    if (!file)
+    hn_trace_write(kind->level, stage, message);
+    if (!log->file)
         return;
     struct timespec now = hn_calendar_time();
     char moment[32];
     strftime(moment, sizeof moment, "%Y-%m-%dT%H:%M:%S", gmtime(&now.tv_sec));
-    fprintf(file, "%s.%03ldZ %-7s %s: ", moment, now.tv_nsec / 1000000, kind->name, stage);
-    put_line(file, message);
+    fprintf(log->file, "%s.%03ldZ %-7s %s: ", moment, now.tv_nsec / 1000000, kind->name, stage);
+    put_line(log->file, message);
 }
 
 void cli_log_message(void *user, hone_log_level level, const char *stage, const char *message)
 {
     cli_log *log = user;
-    record(log->file, &severities[level], stage, message);
+    record(log, &severities[level], stage, message);
     if (level == HONE_LOG_WARNING && hn_streq(message, log->warning))
         return;
     if (level == HONE_LOG_WARNING)
@@ -92,13 +95,13 @@ void cli_log_message(void *user, hone_log_level level, const char *stage, const 
 
 void cli_log_written(cli_log *log, const char *path)
 {
-    char message[FILENAME_MAX];
-    snprintf(message, sizeof message, "wrote %s", path);
-    cli_log_message(log, HONE_LOG_INFO, "save", message);
+    hn_arena *scratch = hn_arena_new();
+    cli_log_message(log, HONE_LOG_INFO, "save", hn_format(scratch, "wrote %s", path));
+    hn_arena_free(scratch);
 }
 
 void cli_log_error(cli_log *log, const char *stage, const char *message)
 {
-    record(log->file, &failure, stage, message);
+    record(log, &failure, stage, message);
     show(log, &failure, message);
 }

@@ -4,6 +4,7 @@
 #include "hone/files.h"
 #include "hone/run.h"
 #include "os/path.h"
+#include "os/trace.h"
 
 typedef enum group { DEVICE, BINDING, INPUT, GROUP_COUNT, NO_GROUP } group;
 
@@ -273,6 +274,8 @@ static hone_status run_winml(cli_call *call, hone_error *err)
         printf("hone %s\n", hone_version());
         return HONE_OK;
     }
+    if (cli_value(call, "debug"))
+        HN_TRY(hn_trace_start(err));
     const char *csv = cli_value(call, "csv"), *outputs = NULL;
     if (cli_value(call, "save-outputs"))
         HN_TRY(name_outputs(call, &outputs, err));
