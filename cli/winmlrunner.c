@@ -100,7 +100,7 @@ static hone_status vary(cli_call *call, group kind, const bool *given, hone_erro
 /* A relative name starts from `folder`, which may be NULL. */
 static const char *join(hn_arena *arena, const char *folder, const char *name)
 {
-    return folder && name[0] != '/' ? hn_format(arena, "%s/%s", folder, name) : name;
+    return folder && !hn_path_root_size(name) ? hn_path_join(arena, folder, name) : name;
 }
 
 /* A name that no file has yet. */

@@ -19,7 +19,7 @@ if(WIN32) # which has no pkg-config. They are archives, so each comes before tho
   hone_find_library(WEBP webp/decode.h webp libwebp)
   hone_find_library(ZLIB zlib.h libz.a zs zlib z)
   target_compile_definitions(hone_dependencies INTERFACE YAML_DECLARE_STATIC ZIP_STATIC)
-  set(system_libraries advapi32 bcrypt)
+  set(system_libraries advapi32 bcrypt pdh)
 else()
   find_package(PkgConfig REQUIRED)
   find_package(Threads REQUIRED)

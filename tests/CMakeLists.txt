@@ -52,6 +52,10 @@ target_compile_options(fixture_provider PRIVATE -fno-sanitize=all)
 target_link_options(fixture_provider PRIVATE -fno-sanitize=all)
 
 add_library(fixture_catalog MODULE support/provider/catalog.c)
+if(WIN32)
+  set_target_properties(fixture_provider PROPERTIES PREFIX "")
+  add_subdirectory(windows)
+endif()
 
 # An operator of a user's own.
 add_library(fixture_operator MODULE support/operator.c)

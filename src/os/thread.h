@@ -15,6 +15,9 @@ hone_status hn_thread_start(hn_thread_fn *run, void *argument, hn_thread **out, 
 /* For the thread itself. Returns false, at once, if it is being joined. */
 bool hn_thread_sleep(hn_thread *self, long milliseconds);
 
+/* For any thread. A signal may cut it short. */
+void hn_sleep(long milliseconds);
+
 /* Wakes the thread, waits for it to end, and frees it. */
 void hn_thread_join(hn_thread *thread);
 

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 
-#include "os/clock.h"
 #include "os/system.h"
+#include "os/thread.h"
 #include "runtime/ort.h"
 
 #define CATALOG_FILE "Microsoft.Windows.AI.MachineLearning" HN_LIBRARY_SUFFIX
@@ -75,14 +75,14 @@ static hone_status check(result outcome, const char *failure, hone_error *err)
                    (uint32_t)outcome);
 }
 
-/* Beside the runtime or the program, or where pip puts it. The system is never left to search. */
+/* Beside the runtime or hone, or where pip puts it. The system is never left to search. */
 static const char *find_catalog(hn_arena *arena, const hn_runtime *runtime)
 {
     hn_strings folders = {0}, sites = hn_ort_site_packages(arena, runtime);
     HN_PUSH(arena, folders, hn_path_folder(arena, runtime->path));
-    const char *program = hn_program_path(arena);
-    if (program)
-        HN_PUSH(arena, folders, hn_path_folder(arena, program));
+    const char *own = hn_library_path(arena, (hn_any_function *)find_catalog);
+    if (own)
+        HN_PUSH(arena, folders, hn_path_folder(arena, own));
     for (size_t i = 0; i < sites.count; i++)
         HN_PUSH(arena, folders, hn_path_join(arena, sites.items[i], "windowsml/lib"));
     const char *path = NULL;

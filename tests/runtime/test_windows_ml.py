@@ -1,6 +1,5 @@
 """The providers of Windows ML, against a stand-in for its catalog."""
 
-import os
 import signal
 import subprocess
 
@@ -84,7 +83,7 @@ def test_a_catalog_in_the_working_folder_is_not_loaded(library, env, tmp_path):
     assert "--install needs Windows ML" in refusal and not catalog.record(tmp_path)
 
 
-@pytest.mark.skipif(os.name == "nt", reason="sends a signal")
+@pytest.mark.posix("a signal")
 def test_ctrl_c_cancels_a_download(library, tmp_path):
     env = catalog.environment(tmp_path, "stall")
     words = [BUILD / "hone", "sys", "--install"]

@@ -7,14 +7,14 @@ certified. Each is the plugin of fixture_provider.py. It writes down what it dow
 import os
 import shutil
 
-from support import BUILD, fixture_provider
+from support import BUILD, ON_WINDOWS, fixture_provider
 
 SUFFIX = fixture_provider.LIBRARY.suffix
 
 
 def install(root):
     """Puts it where pip would in the Python environment `root`, and gives that file."""
-    site = "Lib/site-packages" if os.name == "nt" else "lib/python3.12/site-packages"
+    site = "Lib/site-packages" if ON_WINDOWS else "lib/python3.12/site-packages"
     path = root / site / "windowsml" / "lib" / f"Microsoft.Windows.AI.MachineLearning{SUFFIX}"
     path.parent.mkdir(parents=True)
     (library,) = (BUILD / "tests").glob(f"*fixture_catalog{SUFFIX}")

@@ -51,6 +51,11 @@ bool hn_thread_sleep(hn_thread *self, long milliseconds)
     return !joining;
 }
 
+void hn_sleep(long milliseconds)
+{
+    nanosleep(&(struct timespec){milliseconds / 1000, milliseconds % 1000 * 1000000}, NULL);
+}
+
 void hn_thread_join(hn_thread *thread)
 {
     pthread_mutex_lock(&thread->lock);

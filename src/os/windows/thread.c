@@ -45,6 +45,11 @@ bool hn_thread_sleep(hn_thread *self, long milliseconds)
     return WaitForSingleObject(self->joining, (DWORD)milliseconds) == WAIT_TIMEOUT;
 }
 
+void hn_sleep(long milliseconds)
+{
+    Sleep((DWORD)milliseconds);
+}
+
 void hn_thread_join(hn_thread *thread)
 {
     SetEvent(thread->joining);
