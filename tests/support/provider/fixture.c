@@ -8,9 +8,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#ifdef _WIN32
+#include <windows.h>
+#define EXPORT __declspec(dllexport)
+#define sleep(seconds) (Sleep(1000 * (seconds)), 0U)
+#else
+#include <unistd.h>
 #define EXPORT __attribute__((visibility("default")))
+#endif
+
 #define TRY(call)                    \
     do {                             \
         OrtStatus *failure = (call); \
@@ -44,6 +51,9 @@ typedef struct {
 static char own_name[TEXT_SIZE] = "FixtureExecutionProvider";
 static const char *excuse = "the fixture fails as it was told to";
 static int factories;
+
+/* The stand-in for Windows' counters of GPU memory goes by these. */
+EXPORT int fixture_compiles, fixture_runs;
 
 /* A fault is named HOW_on_WHEN. */
 static OrtStatus *misbehave(const OrtApi *api, const char *fault, const char *when)
@@ -88,6 +98,7 @@ static OrtStatus *ORT_API_CALL compute(OrtNodeComputeInfo *self, void *state,
     const program *p = (const program *)self;
     const OrtApi *api = p->owner->api;
     TRY(misbehave(api, p->owner->fault, "run"));
+    fixture_runs++;
     const OrtValue *input;
     OrtValue *output;
     OrtTensorTypeAndShapeInfo *shape;
@@ -223,11 +234,27 @@ static OrtStatus *ORT_API_CALL get_capability(OrtEp *self, const OrtGraph *graph
     return status;
 }
 
+static const char *name_in(const char *path)
+{
+    const char *name = path;
+    for (; *path; path++)
+        name = *path == '/' || *path == '\\' ? path + 1 : name;
+    return name;
+}
+
+static void narrow(const ORTCHAR_T *path, char out[TEXT_SIZE])
+{
+#ifdef _WIN32
+    WideCharToMultiByte(CP_ACP, 0, path, -1, out, TEXT_SIZE, NULL, NULL);
+#else
+    snprintf(out, TEXT_SIZE, "%s", path);
+#endif
+}
+
 static FILE *open_beside(const char *model, const char *name, const char *mode)
 {
     char path[2 * TEXT_SIZE];
-    const char *slash = strrchr(model, '/');
-    snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash + 1 - model) : 0, model, name);
+    snprintf(path, sizeof path, "%.*s%s", (int)(name_in(model) - model), model, name);
     return fopen(path, mode);
 }
 
@@ -244,10 +271,11 @@ static OrtStatus *load_context(const provider *p, const OrtGraph *graph, const O
         memcpy(out->letters, context, LONGEST_CHAIN);
         return NULL;
     }
-    const char *model = p->model_path;
-    if (!*model)
-        TRY(api->Graph_GetModelPath(graph, &model));
-    FILE *file = open_beside(model, context, "r");
+    const ORTCHAR_T *native;
+    char model[TEXT_SIZE] = "";
+    TRY(api->Graph_GetModelPath(graph, &native));
+    narrow(native, model);
+    FILE *file = open_beside(*p->model_path ? p->model_path : model, context, "r");
     size_t size = file ? fread(out->letters, 1, LONGEST_CHAIN, file) : 0;
     if (file)
         fclose(file);
@@ -273,7 +301,7 @@ static OrtStatus *store(provider *p, const program *made, char *context, size_t 
         snprintf(context, room, "%s", letters);
         return NULL;
     }
-    const char *slash = strrchr(p->model_path, '/'), *name = slash ? slash + 1 : p->model_path;
+    const char *name = name_in(p->model_path);
     const char *dot = strrchr(name, '.');
     snprintf(context, room, "%.*s_fixture%d.bin", dot ? (int)(dot - name) : 0, name, p->contexts++);
     FILE *file = open_beside(p->model_path, context, "w");
@@ -314,6 +342,7 @@ static OrtStatus *ORT_API_CALL compile(OrtEp *self, const OrtGraph **graphs, con
 {
     provider *p = (provider *)self;
     TRY(misbehave(p->api, p->fault, "compile"));
+    fixture_compiles++;
     for (size_t i = 0; i < count; i++) {
         program made = {{API_VERSION, create_state, compute, release_state}, .owner = p};
         TRY(translate(p, graphs[i], &made));
@@ -379,7 +408,7 @@ static OrtStatus *ORT_API_CALL create_provider(OrtEpFactory *self,
     TRY(read_entry(api, options, "ep.context_embed_mode", embeds));
     if (*made.ops && *made.ops < 'A')
         TRY(api->Logger_LogMessage(logger, ORT_LOGGING_LEVEL_WARNING, "Invalid list of operators",
-                                   __FILE__, __LINE__, __func__));
+                                   ORT_FILE, __LINE__, __func__));
     made.saves = strcmp(saves, "1") == 0 && strcmp(made.fault, "no_contexts") != 0;
     made.embeds = strcmp(embeds, "1") == 0;
     *out = memcpy(malloc(sizeof made), &made, sizeof made);
