@@ -64,8 +64,10 @@ target_compile_options(fixture_operator PRIVATE -fno-sanitize=all)
 target_link_options(fixture_operator PRIVATE -fno-sanitize=all)
 
 # So that the linter knows its flags. fixture_runtime.py builds it where a wheel would be.
-add_library(fixture_runtime OBJECT support/provider/runtime.c)
-target_include_directories(fixture_runtime SYSTEM PRIVATE ${HONE_ORT_INCLUDE_DIR})
+if(NOT WIN32)
+  add_library(fixture_runtime OBJECT support/provider/runtime.c)
+  target_include_directories(fixture_runtime SYSTEM PRIVATE ${HONE_ORT_INCLUDE_DIR})
+endif()
 
 # So that the linter knows its flags. `make bench` builds it for the processor at hand.
 add_executable(peak EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/peak.c)

@@ -7,6 +7,8 @@ from support import fixture_provider as fixture
 from support import fixture_runtime as runtime
 from support import hone, hone_json, parse, save
 
+pytestmark = pytest.mark.posix("a compiler for ELF libraries; tests/windows has the names of DLLs")
+
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):

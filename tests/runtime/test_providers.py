@@ -2,12 +2,13 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import onnxruntime as ort
 import pytest
+from support import ON_WINDOWS, hone, hone_json, normal, parse, save
 from support import fixture_provider as fixture
-from support import hone, hone_json, normal, parse, save
 from support.fixture_provider import FLAGS, LIBRARY, broken_library, fault
 
 CPU = "CPUExecutionProvider"
@@ -27,7 +28,9 @@ def providers(*words, **options):
 def install(site):
     package = site / "onnxruntime_ep_fixture"
     package.mkdir(parents=True)
-    (package / "libonnxruntime_providers_fixture.so").symlink_to(LIBRARY)
+    shutil.copy(
+        LIBRARY, package / LIBRARY.name.replace("fixture_provider", "onnxruntime_providers_fixture")
+    )
 
 
 def test_sys_lists_what_works_with_its_devices():
@@ -60,7 +63,9 @@ def test_sys_runs_a_model_on_each(name, words):
 
 
 def test_a_plugin_beside_the_wheel_needs_no_flag(model, tmp_path):
-    (runtime,) = (Path(ort.__file__).parent / "capi").glob("libonnxruntime.so.*")
+    (runtime,) = (Path(ort.__file__).parent / "capi").glob(
+        "onnxruntime.dll" if ON_WINDOWS else "libonnxruntime.so.*"
+    )
     capi = tmp_path / "site" / "onnxruntime" / "capi"
     capi.mkdir(parents=True)
     # A link would be followed to the real package.
@@ -72,7 +77,7 @@ def test_a_plugin_beside_the_wheel_needs_no_flag(model, tmp_path):
 
 
 def test_a_plugin_of_the_active_environment_needs_no_flag(tmp_path):
-    install(tmp_path / "lib" / "python3.12" / "site-packages")
+    install(tmp_path / ("Lib" if ON_WINDOWS else "lib/python3.12") / "site-packages")
     found = providers(env={**os.environ, "VIRTUAL_ENV": str(tmp_path)})
     assert found[fixture.NAME]["status"] == "runs"
 

@@ -3,6 +3,7 @@
 import os
 import platform
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,12 @@ import onnx
 import onnxruntime as ort
 import pytest
 from onnx import helper, numpy_helper
-from support import BUILD, normal, parse, save, session
+from support import BUILD, ON_WINDOWS, normal, parse, save, session
 from support.bench import NO_RUNTIME, RUNTIME, decode, run_jobs, succeeded
 
 PACKAGE = Path(ort.__file__).parent
-LIBRARY = next((PACKAGE / "capi").glob("libonnxruntime.so*")).resolve()
+FILE = "onnxruntime.dll" if ON_WINDOWS else "libonnxruntime.so"
+LIBRARY = next((PACKAGE / "capi").glob(f"{FILE}*")).resolve()
 # Asked before any test runs, as the runtime goes on listing a plugin that was once registered.
 PROVIDERS = ort.get_available_providers()
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
@@ -131,7 +133,6 @@ def results(tmp_path_factory):
         "mapped": {"model": weighted()},
         "deployed": {"model": weighted(), "deployed": True},
         "by path": {"model": weighted(), "by_path": True},
-        "linked": {"model": behind_links(folder)},
         "subfolder": {"model": in_subfolder(folder)},
         "overwritten": {"model": save(weighted(), folder / "gone.onnx"), "overwrite": True},
         "changed": {"model": weighted(), "double_weights": True},
@@ -151,6 +152,8 @@ def results(tmp_path_factory):
             "dims": {"n": 7},
         },
     }
+    if not ON_WINDOWS:
+        runs["linked"] = {"model": behind_links(folder)}
     return run_jobs(folder, {name: {"do": "run", **job} for name, job in runs.items()})
 
 
@@ -168,17 +171,25 @@ def assert_as_in_python(result, model, **tolerance):
 
 def test_describes_the_runtime_and_the_machine(results):
     found = succeeded(results["describe"])
-    assert (found.version, found.path) == (ort.__version__, str(LIBRARY))
+    expected = BUILD.resolve() / "tests" / FILE if ON_WINDOWS else LIBRARY  # that is a copy
+    assert (found.version, found.path) == (ort.__version__, str(expected))
     assert found.providers == PROVIDERS
-    assert found.machine["architecture"] == platform.machine()
-    assert (
-        1 <= found.machine["cores"] <= found.machine["processors"] == len(os.sched_getaffinity(0))
-    )
+    assert found.machine["architecture"] == platform.machine().replace("AMD64", "x86_64")
+    processors = os.cpu_count() if ON_WINDOWS else len(os.sched_getaffinity(0))
+    assert 1 <= found.machine["cores"] <= found.machine["processors"] == processors
     assert found.machine["memory"] > 1 << 28
 
 
 @pytest.mark.parametrize(
-    "name", ["mapped", "deployed", "by path", "linked", "subfolder", "overwritten"]
+    "name",
+    [
+        "mapped",
+        "deployed",
+        "by path",
+        pytest.param("linked", marks=pytest.mark.posix("symbolic links")),
+        "subfolder",
+        "overwritten",
+    ],
 )
 def test_weights_arrive_wherever_they_lie(results, name):
     assert_as_in_python(results[name], weighted(), rtol=1e-4, atol=0.02)
@@ -239,7 +250,7 @@ def test_a_named_library_is_used_or_is_an_error(tmp_path):
         "file": LIBRARY,
         "package": PACKAGE,
         "there is no such file": tmp_path / "missing.so",
-        "holds no libonnxruntime.so": tmp_path,
+        f"holds no {FILE}": tmp_path,
         "text.so": tmp_path / "text.so",
     }
     jobs = {"variable": {"do": "describe"}}
@@ -254,8 +265,10 @@ def test_a_named_library_is_used_or_is_an_error(tmp_path):
 
 def test_a_broken_library_beside_the_program_is_passed_over(tmp_path, monkeypatch):
     (tmp_path / "tests").mkdir()
-    shutil.copy(BUILD / "tests" / "bench", tmp_path / "tests")
-    (tmp_path / "tests" / "libonnxruntime.so").write_text("no library")
+    shutil.copy(BUILD / "tests" / ("bench.exe" if ON_WINDOWS else "bench"), tmp_path / "tests")
+    (tmp_path / "tests" / FILE).write_text("no library")
     monkeypatch.setattr("support.BUILD", tmp_path)
-    found = run_jobs(tmp_path, {"it": {"do": "describe"}})["it"]
+    # A build for Windows knows of no runtime to fall back on.
+    env = {**os.environ, "VIRTUAL_ENV": sys.prefix} if ON_WINDOWS else None
+    found = run_jobs(tmp_path, {"it": {"do": "describe"}}, env=env)["it"]
     assert (found.path, found.no_telemetry) == (str(LIBRARY), "1")

@@ -33,7 +33,10 @@ def offered(*words, **options):
 
 def test_the_certified_providers_are_listed_and_the_installed_ones_run(model, env, tmp_path):
     found = offered(env=env)
-    assert {name: p["status"] for name, p in found.items()} == {RTX: "runs", OPENVINO: "unavailable"}
+    assert {name: p["status"] for name, p in found.items()} == {
+        RTX: "runs",
+        OPENVINO: "unavailable",
+    }
     assert (tmp_path / f"N{catalog.SUFFIX}").samefile(found[RTX]["library"])
     assert ADVICE in found[OPENVINO]["problem"]
     assert hone_json("run", model, "--device", "gpu", env=env)["provider"] == RTX
