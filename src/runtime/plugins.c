@@ -79,11 +79,10 @@ static void add_package(hn_arena *arena, const char *package, hn_sources *source
 static void add_qnn(hn_arena *arena, const char *package, hn_sources *sources)
 {
     const char *processor = hn_environment("PROCESSOR_IDENTIFIER");
-    const char *build =
-        processor && hn_starts_with(processor, "ARM") ? "libs/arm64ec" : "libs/amd64";
+    bool on_arm = processor && hn_starts_with(processor, "ARM");
     add_package(arena, package, sources);
-    if (HN_ON_WINDOWS)
-        add_package(arena, hn_path_join(arena, package, build), sources);
+    add_package(arena, hn_path_join(arena, package, on_arm ? "libs/arm64ec" : "libs/amd64"),
+                sources);
 }
 
 static void add_installed(hn_arena *arena, const char *site, hn_sources *sources)

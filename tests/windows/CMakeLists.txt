@@ -1,5 +1,6 @@
 # The program once more, with a stand-in before the system's DLLs for counters and events.
 add_library(stand_in SHARED stand_in.c stand_in.def)
+target_compile_definitions(stand_in PRIVATE _EVNT_SOURCE_) # or it would import what it defines
 add_executable(hone_with_stand_in $<TARGET_OBJECTS:hone>
   ${PROJECT_SOURCE_DIR}/src/os/windows/gpu_memory.c) # which in the archive would come too late
 target_include_directories(hone_with_stand_in PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -1,6 +1,5 @@
 /* A stand-in for the parts of Windows that Wine lacks: the counters of GPU memory, and ETW.
  * test_gpu_memory.py and test_events.py say what it does. */
-#define _EVNT_SOURCE_ /* or they are declared as imports */
 #include <windows.h>
 
 #include <evntprov.h>
@@ -65,7 +64,9 @@ PDH_STATUS WINAPI PdhCollectQueryData(PDH_HQUERY handle)
 {
     LONGLONG compiles = count_of("fixture_compiles"), runs = count_of("fixture_runs");
     *(query *)handle = (query){compiles * 3000000000 + runs * 1000, compiles * 500000 + runs * 10};
-    return has_fault("collect") ? PDH_INVALID_HANDLE : compiles ? ERROR_SUCCESS : PDH_NO_DATA;
+    if (has_fault("collect"))
+        return (PDH_STATUS)PDH_INVALID_HANDLE;
+    return compiles ? ERROR_SUCCESS : (PDH_STATUS)PDH_NO_DATA;
 }
 
 PDH_STATUS WINAPI PdhGetFormattedCounterArrayW(PDH_HCOUNTER counter, DWORD format, LPDWORD size,

@@ -28,7 +28,10 @@ static const char *const columns[] = {
     "node=traced.name", "traced.op", "op_provider=traced.provider", "traced.time_ms",
     "traced.share",
     /* GPU memory */
-    HN_GPU_GROWTH_COLUMNS("figures"),
+    "figures.load_dedicated_bytes", "figures.load_shared_bytes", "figures.bind_dedicated_bytes",
+    "figures.bind_shared_bytes", "figures.run_dedicated_bytes", "figures.run_shared_bytes",
+    "figures.evaluate_dedicated_bytes", "figures.evaluate_shared_bytes",
+    "figures.total_dedicated_bytes", "figures.total_shared_bytes",
     /* Conditions */
     "row.busy", "result.guessed", "result.generated", "row.phase", NULL};
 

@@ -66,13 +66,6 @@ void hn_put_level_graph(json_t *object, const hn_level_graph *graph);
 
 /* text.c and csv.c */
 
-/* The CSV columns for the growth of GPU memory, whose figures are the member `of`. */
-#define HN_GPU_GROWTH_COLUMNS(of)                                                                 \
-    of ".load_dedicated_bytes", of ".load_shared_bytes", of ".bind_dedicated_bytes",              \
-        of ".bind_shared_bytes", of ".run_dedicated_bytes", of ".run_shared_bytes",               \
-        of ".evaluate_dedicated_bytes", of ".evaluate_shared_bytes", of ".total_dedicated_bytes", \
-        of ".total_shared_bytes"
-
 hn_view hn_view_perf, hn_view_perf_csv;
 
 #endif

@@ -1,5 +1,4 @@
 /* A run over a folder: a row for each model. */
-#include "commands/perf/perf.h"
 #include "commands/run/run.h"
 #include "views/csv.h"
 
@@ -19,7 +18,10 @@ static const char *const timed_columns[] = {
     "p95_ms=timing.latency_ms.p95", "p99_ms=timing.latency_ms.p99", "max_ms=timing.latency_ms.max",
     "cpu_ms=timing.cpu_ms.mean", "timing.runs_per_second", "peak_memory_bytes",
     /* More on memory */
-    "timing.bind_memory_bytes", "timing.evaluate_memory_bytes", HN_GPU_GROWTH_COLUMNS("timing"),
+    "timing.bind_memory_bytes", "timing.evaluate_memory_bytes", "timing.load_dedicated_bytes",
+    "timing.load_shared_bytes", "timing.bind_dedicated_bytes", "timing.bind_shared_bytes",
+    "timing.run_dedicated_bytes", "timing.run_shared_bytes", "timing.evaluate_dedicated_bytes",
+    "timing.evaluate_shared_bytes", "timing.total_dedicated_bytes", "timing.total_shared_bytes",
     /* Conditions */
     "busy", "guessed", "generated", "phase", NULL};
 
