@@ -4,6 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef _WIN32
+#include <windows.h>
+#endif
 
 #include "operators.h"
 
@@ -163,7 +166,14 @@ const hk_variant *hk_choose_variant(hk_node *node)
 {
     const hk_variant *usable[HK_MOST_VARIANTS];
     size_t count = hk_usable_variants(usable);
+#ifdef _WIN32 /* where getenv() misses what a host with another C library has set */
+    char value[64] = "";
+    const char *wanted = GetEnvironmentVariableA("HONE_KERNELS", value, sizeof value) < sizeof value
+                             ? value
+                             : "too long";
+#else
     const char *wanted = getenv("HONE_KERNELS");
+#endif
     for (size_t i = 0; i < count; i++)
         if (!wanted || !*wanted || strcmp(wanted, usable[i]->name) == 0)
             return usable[i];

@@ -53,12 +53,21 @@ static const char *skip_bracketed(const char *at)
     return skip_blanks(at);
 }
 
-/* After a full path comes a whole signature, and after a bare file name the function's name. */
+/* Microsoft's compiler puts blanks in one: "Run<class A>::<lambda_1>::operator ()". */
+static const char *skip_name(const char *at)
+{
+    for (int depth = 0; *at && (depth > 0 || !strchr(BLANKS, *at)); at++)
+        depth += (*at == '<' && strchr(at, '>')) - (*at == '>');
+    return skip_blanks(hn_starts_with(at, " ()") ? at + strlen(" ()") : at);
+}
+
+/* After a full path comes a whole signature. After a bare file name, and after any path on
+ * Windows, comes only the function's name. */
 static const char *skip_function(const char *at, bool whole_signature)
 {
     const char *parameters = whole_signature ? strchr(at, '(') : NULL;
     if (!parameters)
-        return skip_word(at);
+        return skip_name(at);
     at = skip_bracketed(parameters);
     while (hn_starts_with(at, "const ") || hn_starts_with(at, "const::") ||
            hn_starts_with(at, "[with "))
@@ -89,7 +98,8 @@ static const char *skip_noise(const char *at)
     size_t size = strcspn(at, BLANKS);
     if (!is_source_location(at, size))
         return at;
-    return skip_condition(skip_function(skip_word(at), strcspn(at, "/\\") < size));
+    bool whole_signature = memchr(at, '/', size) && !memchr(at, '\\', size);
+    return skip_condition(skip_function(skip_word(at), whole_signature));
 }
 
 /* The next piece of the clean message, which may be empty. */

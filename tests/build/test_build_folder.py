@@ -8,7 +8,7 @@ import subprocess
 import numpy as np
 import onnx
 import pytest
-from support import hone, hone_json, normal, session
+from support import ON_WINDOWS, hone, hone_json, normal, session
 from support.building import QUICK, RECORDS, contents, linear, names
 
 ALL = ["models", "records"]
@@ -138,7 +138,7 @@ def test_weights_that_a_backup_needs_are_neither_replaced_nor_removed(tmp_path, 
     want = session(out / "model.onnx.bak").run(None, x)
     linear(tmp_path, seed=1)
     done = hone("build", "net.onnx", "-o", "out", "--external-data", cwd=tmp_path, status=2)
-    assert "'out/model.onnx.bak' needs 'out/model.onnx.data'" in done.stderr
+    assert "'out/model.onnx.bak' needs 'out/model.onnx.data'" in done.stderr.replace(os.sep, "/")
     build("--no-quant", "--overwrite")
     assert "net_original.onnx.data" not in names(out)
     np.testing.assert_array_equal(session(out / "model.onnx.bak").run(None, x), want)
@@ -146,7 +146,9 @@ def test_weights_that_a_backup_needs_are_neither_replaced_nor_removed(tmp_path, 
 
 def has_clones(folder):
     command = ["cp", "--reflink=always", folder / "net.onnx", folder / "clone"]
-    return subprocess.run(command, capture_output=True, check=False).returncode == 0
+    return (
+        not ON_WINDOWS and subprocess.run(command, capture_output=True, check=False).returncode == 0
+    )
 
 
 def test_the_shipped_model_is_stored_once_and_the_input_apart(tmp_path, build):
@@ -185,6 +187,7 @@ def test_a_reused_build_saves_the_statistics_again(tmp_path, build):
 
 
 @pytest.mark.parametrize(("stem", "shown"), [(b"caf\xe9", "café"), (b"a\\b", "a_b")])
+@pytest.mark.posix("names that are no Unicode, or have a backslash")
 def test_a_model_with_an_awkward_name_keeps_its_stage_files(tmp_path, stem, shown):
     source = linear(tmp_path).rename(tmp_path / os.fsdecode(stem + b".onnx"))
     words = ["build", source, "-o", tmp_path / "out", "--precision", "dynamic", "--external-data"]

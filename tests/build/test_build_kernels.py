@@ -6,7 +6,18 @@ import shutil
 import numpy as np
 import onnx
 import pytest
-from support import BUILD, KERNELS, LIBRARY_SUFFIX, hone, hone_json, normal, parse, save, session
+from support import (
+    BUILD,
+    KERNELS,
+    LIBRARY_SUFFIX,
+    ON_WINDOWS,
+    hone,
+    hone_json,
+    normal,
+    parse,
+    save,
+    session,
+)
 from support.building import contents, names
 from support.kernels import LIBRARY, build_by_recipe, distance, kernel_session
 
@@ -141,7 +152,7 @@ def test_a_recipe_that_fails_costs_only_its_own_model(tmp_path, flags, recipe, r
 
 
 def test_the_record_repeats_it_and_the_summary_says_how_to_load_it(built, tmp_path):
-    out = tmp_path / 'a "quoted" folder'
+    out = tmp_path / ("a 'quoted' folder" if ON_WINDOWS else 'a "quoted" folder')
     words = (
         "build",
         built / "net.onnx",

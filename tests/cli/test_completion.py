@@ -105,6 +105,7 @@ def test_the_man_page_renders_without_a_warning():
     assert not done.stderr and "hone run --folder models --csv results.csv" in done.stdout
 
 
+@pytest.mark.posix("CMake's installation")
 def test_they_are_installed(tmp_path):
     execute("cmake", "--install", BUILD, "--prefix", tmp_path, "--component", "manual")
     share = tmp_path / "share"

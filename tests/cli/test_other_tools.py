@@ -5,6 +5,7 @@ The plugin of the tests stands in for a GPU and an NPU.
 
 import csv
 import json
+import os
 import re
 import shlex
 from pathlib import Path
@@ -52,7 +53,7 @@ class Ran:
     """A command line that has run, and what it left."""
 
     def __init__(self, line, status=0):
-        done = hone(*shlex.split(line), status=status)
+        done = hone(*shlex.split(line.replace(os.sep, "/")), status=status)
         self.out, self.err = done.stdout, done.stderr
 
     def __getitem__(self, path):
@@ -429,6 +430,7 @@ def test_autoscale_stretches_with_its_filter(mode, size):
     np.testing.assert_allclose(saved(), planes(expected), atol=1)
 
 
+@pytest.mark.posix("file modes")
 def test_saved_outputs_are_as_private_as_the_samples():
     Path("four.npy").chmod(0o600)
     Ran("run neg.onnx -f four.npy -o y.npz")

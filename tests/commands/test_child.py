@@ -30,6 +30,7 @@ def test_an_error_is_a_result_too(tmp_path):
     assert "no job 'dance'" in line["error"]
 
 
+@pytest.mark.posix("names that are no Unicode")
 def test_a_path_need_not_be_utf8(tmp_path):
     folder = tmp_path / os.fsdecode(b"mod\xe8les \xc3\xa9")
     folder.mkdir()
@@ -53,6 +54,7 @@ def test_every_option_of_the_inputs_reaches_a_child(tmp_path):
     assert summary.items() <= here[0]["outputs"][0].items()
 
 
+@pytest.mark.posix("/dev/shm")
 def test_no_temporary_folder_is_needed(tmp_path):
     save(parse(RELU), tmp_path / "m.onnx")
     absent = {"TMPDIR": str(tmp_path / "absent")}
@@ -60,6 +62,7 @@ def test_no_temporary_folder_is_needed(tmp_path):
     assert json.loads(done.stdout)["rows"][0]["passed"]
 
 
+@pytest.mark.posix("a limit on memory")
 def test_running_out_of_memory_is_no_crash(tmp_path):
     if b"__asan_init" in (BUILD / "hone").read_bytes():
         pytest.skip("the sanitizer needs more address space than the limit")

@@ -189,6 +189,7 @@ def test_a_provider_that_crashes_spares_the_others(model, tmp_path, fault, flags
     }
 
 
+@pytest.mark.posix("files with holes by default")
 def test_rows_that_would_not_fit_in_memory_together_are_timed_apart(tmp_path):
     """The weights are a hole in a file, and nothing reads them."""
     size = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 4
@@ -388,7 +389,7 @@ def test_the_monitor_is_live_on_a_terminal_and_stops_cleanly(model, tmp_path):
         ("m.onnx --duration 1s", "such as 10"),
         ("--folder . --trace t.json", "--trace is for one model"),
         ("m.onnx --trace m.onnx", "would overwrite"),
-        ("m.onnx --reference m_all.onnx --save-levels .", "'./m_all.onnx' would overwrite"),
+        ("m.onnx --reference m_all.onnx --save-levels .", f"'.{os.sep}m_all.onnx' would overwrite"),
     ],
 )
 def test_bad_requests_are_refused_before_anything_is_written(model, tmp_path, words, cause):

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 from PIL import Image
-from support import hone, hone_json, normal, parse, save
+from support import ON_WINDOWS, hone, hone_json, normal, parse, save
 from support.browser import chromium
 
 NAMES = ["</script><script>window.ran=1</script>", "=1+1", "\x1b[31m\"'><img src=x>"]
@@ -49,10 +49,13 @@ def network(error=0.0, padding="Identity", batch="N"):
     return model
 
 
+MARKUP = "&amp;.onnx" if ON_WINDOWS else "<b>.onnx"
+
+
 @pytest.fixture(scope="module")
 def pair(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    return save(network(0.01), folder / "<b>.onnx"), save(network(), folder / "before.onnx")
+    return save(network(0.01), folder / MARKUP), save(network(), folder / "before.onnx")
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +90,7 @@ def check_names(browser):
     for section in ("per_layer", "operator_time"):
         cells = f"[...document.querySelectorAll('#{section} tbody th')].map((e) => e.textContent)"
         assert set(SHOWN) <= set(browser.evaluate(cells))
-    assert "<b>.onnx" in browser.evaluate("document.querySelector('#verdict').innerText")
+    assert MARKUP in browser.evaluate("document.querySelector('#verdict').innerText")
 
 
 def check_picture(browser, folder, background, ink):

@@ -279,6 +279,7 @@ def with_test_data(folder, expected):
     save(parse(RELU), folder / "model.onnx")
 
 
+@pytest.mark.posix("a link, and a name with a control character")
 def test_a_folder_gives_a_row_for_each_model(relu):
     folder = relu.parent
     save(passing("int64[K]"), folder / "=old\x1b.PB")

@@ -60,7 +60,7 @@ def test_every_kind_of_file_decodes_upright(tmp_path):
         PHOTO.save(folder / f"turned{orientation}.jpg", exif=exif)
         PHOTO.save(folder / f"turned{orientation}.png", exif=exif)
         PHOTO.save(folder / f"turned{orientation}.webp", exif=exif)
-    paths = sorted(folder.iterdir())
+    paths = sorted(folder.iterdir(), key=str)
     for path, actual in zip(paths, samples(tmp_path, "uint8[N,H,W,3]", folder), strict=True):
         with Image.open(path) as image:
             expected = np.asarray(ImageOps.exif_transpose(image).convert("RGBA"))[None, ..., :3]

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, numpy_helper
-from support import driver, normal, parse, save, session
+from support import ON_WINDOWS, driver, normal, parse, save, session
 from support.format_models import affine, convert, convert_all, field, varint, write_all
 
 
@@ -51,16 +51,16 @@ def hub_cache(root):
 
 
 def test_layouts_that_users_have(tmp_path):
-    link = tmp_path / "link.onnx"
-    link.symlink_to(store(affine(), tmp_path / "elsewhere" / "m.onnx", "w.bin"))
     sources = [
         store(affine(), tmp_path / "a" / "m.onnx", "sub/données 重.bin"),
         store(affine(), tmp_path / "b" / "m.onnx", ".\\sub\\w.bin"),
         store(affine(), tmp_path / "c" / "m.onnx", "{}", keys=()),
         store(affine(), tmp_path / "d" / "m.onnx", "w.bin", keys=["offset"]),
-        hub_cache(tmp_path / "hub"),
-        link,
     ]
+    if not ON_WINDOWS:  # where making a link takes a privilege
+        link = tmp_path / "link.onnx"
+        link.symlink_to(store(affine(), tmp_path / "elsewhere" / "m.onnx", "w.bin"))
+        sources += [hub_cache(tmp_path / "hub"), link]
     for result in convert_all(tmp_path, sources, ".onnx"):
         assert weights(onnx.load(result)) == weights(affine())
         assert places(result) == {
@@ -174,7 +174,9 @@ def refusal(tmp_path, source):
         ("sub\\..\\..\\w.bin", "outside its folder"),
         ("{root}/w.bin", "is absolute"),
         ("C:\\w.bin", "is absolute"),
-        ("link.bin", "is a link to"),
+        pytest.param("link.bin", "is a link to", marks=pytest.mark.posix("symbolic links")),
+        ("sub/CON", "for a device" if ON_WINDOWS else "is missing"),
+        ("m.onnx:stream", "or a stream" if ON_WINDOWS else "is missing"),
         ("absent.bin", "is missing"),
         ("", "no location"),
     ],
@@ -182,7 +184,8 @@ def refusal(tmp_path, source):
 def test_locations_that_are_refused(tmp_path, location, cause):
     stated = location.format(root=tmp_path)
     source = store(affine(), tmp_path / "in" / "m.onnx", stated, tmp_path / "w.bin")
-    (tmp_path / "in" / "link.bin").symlink_to("../w.bin")
+    if location == "link.bin":
+        (tmp_path / "in" / "link.bin").symlink_to("../w.bin")
     assert cause in refusal(tmp_path, source)
 
 

@@ -94,6 +94,8 @@ def test_weights_stay_with_a_model_that_was_renamed_or_copied(folder, other, com
     Path(other).unlink()  # the model may have moved to another folder
     assert "add --overwrite" in refusal(folder, *words)
     hone(*words, "--overwrite")
+    if os.name == "nt":
+        return  # where making a link takes a privilege
     Path("latest.onnx").symlink_to("model.onnx")
     hone(*words)
     np.testing.assert_allclose(
@@ -144,6 +146,7 @@ def test_an_input_is_spared_even_from_one_who_insists(folder, words):
         "build net.onnx -c c.yaml -o out",
     ],
 )
+@pytest.mark.posix("a '..' that is not resolved by its spelling alone")
 def test_a_way_through_a_missing_folder_leads_to_no_file(folder, words):
     (folder / "c.yaml").write_text("quant: {mode: qdq, calibration_save_path: new/../s.npz}")
     assert "'..' after a folder that is not there" in refusal(folder, *words.split())
@@ -198,6 +201,7 @@ WRITERS = [
 
 
 @pytest.mark.parametrize("words", WRITERS)
+@pytest.mark.posix("file modes")
 def test_outputs_are_no_more_readable_than_inputs(folder, words):
     for private, mode in ("net.onnx", 0o640), ("s.npz", 0o600):
         Path(private).chmod(mode)
@@ -206,6 +210,7 @@ def test_outputs_are_no_more_readable_than_inputs(folder, words):
         assert modes(*(folder / "out").iterdir()) == {mode}
 
 
+@pytest.mark.posix("file modes")
 def test_a_replaced_file_keeps_its_mode_unless_an_input_is_private(folder):
     def run(*flags):
         hone("optimize", "net.onnx", "-o", "m.onnx")
@@ -224,6 +229,7 @@ def test_a_replaced_file_keeps_its_mode_unless_an_input_is_private(folder):
     assert modes("m.onnx", *(folder / "out").iterdir()) == {0o600}
 
 
+@pytest.mark.posix("file modes")
 def test_a_private_part_makes_the_whole_private(folder):
     (folder / "data/test_data_set_0").mkdir(parents=True)
     onnx.save_tensor(onnx.numpy_helper.from_array(X["x"]), "data/test_data_set_0/input_0.pb")
@@ -238,6 +244,7 @@ def test_a_private_part_makes_the_whole_private(folder):
     assert modes("y.npz", "log", "optimize.onnx.data", "compile.onnx.data") == {0o600}
 
 
+@pytest.mark.posix("file modes")
 def test_an_output_for_a_group_goes_to_that_group(folder):
     others = [1] if os.geteuid() == 0 else [g for g in os.getgroups() if g != os.getegid()]
     if not others:
@@ -279,7 +286,8 @@ def test_a_report_names_no_folder_but_tells_its_models_apart(folder):
     models = [folder / "v2/net.onnx", "--reference", folder / "v1/net.onnx"]
     printed = hone("report", *models, "-o", "r.html", "--json", *TIMED).stdout
     report = json.loads(printed)
-    assert [report[key]["name"] for key in ("model", "reference")] == ["v2/net.onnx", "v1/net.onnx"]
+    names = [report[key]["name"].replace(os.sep, "/") for key in ("model", "reference")]
+    assert names == ["v2/net.onnx", "v1/net.onnx"]
     assert '"/' not in printed and folder.name not in printed + (folder / "r.html").read_text()
 
 

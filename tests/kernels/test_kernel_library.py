@@ -234,6 +234,7 @@ def test_the_environment_may_name_the_variant(monkeypatch):
         kernel_session(model)
 
 
+@pytest.mark.posix("ELF")
 def test_it_needs_only_libc_and_exports_two_functions():
     assert re.findall(r"NEEDED.*\[(.*)\]", execute("readelf", "-d", LIBRARY).stdout) == [
         "libc.so.6"

@@ -51,6 +51,7 @@ def lay_out_files(folder):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if any(commands(p))], ids=lambda p: p.name)
+@pytest.mark.posix("sh")
 def test_commands_run(tmp_path, page):
     lay_out_files(tmp_path)
     environment = os.environ | {"PATH": f"{BUILD}{os.pathsep}{os.environ['PATH']}"}

@@ -8,6 +8,8 @@ import onnx
 import pytest
 from support import BUILD, ROOT, execute, normal, parse, save, session
 
+pytestmark = pytest.mark.posix("CMake's installation, with cc and pkg-config")
+
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 # Also against a plain library it shows leaks and misuse of what calls hand over. The sanitizer must
 # find the C++ library at start-up to pass on ONNX Runtime's exceptions.

@@ -8,7 +8,7 @@ import dask
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
-from support import fixture_provider, save
+from support import UNDER_WINE, fixture_provider, save
 from support.small_models import classifier, images, operators
 
 import hone
@@ -17,6 +17,8 @@ import hone.dask
 
 @pytest.fixture(scope="module")
 def client():
+    if UNDER_WINE:
+        pytest.skip("under Wine, Dask's LocalCluster does not start")
     local = {"host": "127.0.0.1", "dashboard_address": None}
     local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (

@@ -257,6 +257,7 @@ def test_views_and_nodes_outlive_edits_and_their_model(tmp_path):
     assert (rows == expected[1:]).all() and (doubled == expected * 2).all()
 
 
+@pytest.mark.posix("a mapped file that can be overwritten")
 def test_a_file_that_was_overwritten_in_place_is_not_read(tmp_path):
     path = save(classifier(), tmp_path / "m.onnx")
     model = hone.ONNXModel(path)

@@ -6,7 +6,6 @@ import json
 import logging
 import pickle
 import re
-import signal
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +15,7 @@ import onnx
 import onnxruntime as ort
 import pytest
 import support
-from support import ROOT, execute, fixture_provider, normal, parse, save, session
+from support import ROOT, execute, fixture_provider, normal, parse, processes, save, session
 from support.small_models import ENVIRONMENT, PYTHON, classifier, images, operators
 
 import hone
@@ -308,12 +307,16 @@ def test_ctrl_c_stops_a_stage_while_other_threads_run(path):
         except KeyboardInterrupt:
             print(hone.inspect({str(path)!r})["command"], threading.active_count())"""
     with subprocess.Popen(
-        [PYTHON, "-c", program], stdout=subprocess.PIPE, env=ENVIRONMENT
+        [PYTHON, "-c", program],
+        stdout=subprocess.PIPE,
+        env=ENVIRONMENT,
+        text=True,
+        **processes.APART,
     ) as child:
         try:
-            assert child.stdout.readline() == b"begun\n"
-            child.send_signal(signal.SIGINT)
-            assert child.communicate(timeout=60)[0] == b"inspect 1\n"
+            assert child.stdout.readline() == "begun\n"
+            processes.interrupt(child)
+            assert child.communicate(timeout=60)[0] == "inspect 1\n"
         finally:
             child.kill()
 
@@ -331,7 +334,9 @@ def test_the_environments_runtime_is_used(tmp_path):
     capi = tmp_path / "onnxruntime" / "capi"
     capi.mkdir(parents=True)
     (capi.parent / "__init__.py").write_text("raise ImportError('must not be imported')")
-    (capi / "libonnxruntime.so.1").write_text("no library")
+    (capi / ("onnxruntime.dll" if support.ON_WINDOWS else "libonnxruntime.so.1")).write_text(
+        "no library"
+    )
     environment = {name: value for name, value in ENVIRONMENT.items() if name != "HONE_ORT_LIB"}
     program = "import hone; print(hone.system()['problem'])"
     assert str(capi) in execute(PYTHON, "-c", program, cwd=tmp_path, env=environment).stdout

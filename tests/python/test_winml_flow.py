@@ -66,6 +66,7 @@ def test_without_skip_build_it_builds_in_a_folder_of_its_own(path):
         ({"device": "gpu", "ep_options": {"device_type": "GPU.1"}}, {"device_type": "GPU.1"}),
     ],
 )
+@pytest.mark.posix("the mock runtime")
 def test_a_built_in_provider_gets_the_device(path, tmp_path, monkeypatch, target, settings):
     library = fixture_runtime.install(tmp_path)
     env = fixture_runtime.environment(library, "OpenVINO")

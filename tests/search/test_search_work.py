@@ -61,7 +61,9 @@ def test_trials_that_start_from_float_values_find_the_sensitive_layer(tmp_path):
     assert "l9" in chosen(manifest(tmp_path))["kept_in_float"]
 
 
-@pytest.mark.parametrize("kill", [True, False])
+@pytest.mark.parametrize(
+    "kill", [True, pytest.param(False, marks=pytest.mark.posix("a Ctrl-C that comes at once"))]
+)
 def test_a_killed_build_goes_on_to_the_same_result(tmp_path, words, kill):
     whole = work_of(hone(*words).stderr)
     first, shipped = manifest(tmp_path), (tmp_path / "out" / "model.onnx").read_bytes()

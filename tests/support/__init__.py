@@ -1,5 +1,6 @@
 """What the tests share: running hone, building models, and ONNX Runtime as the oracle."""
 
+import ctypes
 import json
 import os
 import subprocess
@@ -13,6 +14,7 @@ from onnx import numpy_helper
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HONE_BUILD", ROOT / "build"))
 ON_WINDOWS = os.name == "nt"
+UNDER_WINE = ON_WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
 LIBRARY_SUFFIX = ".dll" if ON_WINDOWS else ".so"
 KERNELS = "hone_kernels.dll" if ON_WINDOWS else "libhone_kernels.so"
 
@@ -28,6 +30,8 @@ def execute(program, *words, status=0, **options):
         check=False,
         **options,
     )
+    if UNDER_WINE:  # ONNX Runtime says this of a machine without a display
+        done.stderr = done.stderr.replace("Failed to create DXGI factory.\n", "")
     assert done.returncode == status, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
     assert "Sanitizer" not in done.stderr and "runtime error:" not in done.stderr, done.stderr
     return done

@@ -8,6 +8,8 @@ import select
 import shutil
 import subprocess
 
+import pytest
+
 PATIENCE = 120
 FLAGS = [
     "--headless",
@@ -103,6 +105,8 @@ class Browser:
 
 @contextlib.contextmanager
 def chromium(profile):
+    if os.name == "nt":
+        pytest.skip("not on Windows: Chromium on descriptors 3 and 4")
     program = shutil.which("chromium")
     assert program, "these tests need Chromium, which `make test` installs"
     # Chromium does not start as root with its sandbox on, and containers run as root.

@@ -30,7 +30,7 @@ def infer_all(models, folder):
         paths.append(folder / f"{index}.onnx" if isinstance(model, onnx.ModelProto) else model)
         if paths[-1] is not model:
             paths[-1].write_bytes(model.SerializeToString())
-    (folder / "list").write_text("".join(f"{path}\n" for path in paths))
+    (folder / "list").write_text("".join(f"{path}\n" for path in paths), newline="")
     reports = [json.loads(x) for x in driver("infer_types", folder / "list").stdout.splitlines()]
     assert len(reports) == len(paths)
     return reports

@@ -11,14 +11,15 @@ from support import BUILD, ON_WINDOWS, execute
 INTERRUPTED = 0xC000013A if ON_WINDOWS else -signal.SIGINT
 KILLED = 1 if ON_WINDOWS else -signal.SIGKILL
 
+# Options of Popen so that interrupt() reaches the child, also from a background job, and no other.
+if ON_WINDOWS:
+    APART = {"creationflags": subprocess.CREATE_NO_WINDOW}  # a console of its own
+else:
+    APART = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+
 
 def start(*words, **options):
-    """So that interrupt() reaches it, also from a shell's background job, and nothing else."""
-    if ON_WINDOWS:
-        options["creationflags"] = subprocess.CREATE_NO_WINDOW  # a console of its own
-    else:
-        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    return subprocess.Popen([BUILD / "hone", *map(str, words)], **options)
+    return subprocess.Popen([BUILD / "hone", *map(str, words)], **APART, **options)
 
 
 # Only a process of the same console can press its Ctrl-C.

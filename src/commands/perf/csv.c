@@ -27,13 +27,13 @@ static const char *const columns[] = {
     /* An operator or a node */
     "node=traced.name", "traced.op", "op_provider=traced.provider", "traced.time_ms",
     "traced.share",
+    /* Conditions */
+    "row.busy", "result.guessed", "result.generated", "row.phase",
     /* GPU memory */
     "figures.load_dedicated_bytes", "figures.load_shared_bytes", "figures.bind_dedicated_bytes",
     "figures.bind_shared_bytes", "figures.run_dedicated_bytes", "figures.run_shared_bytes",
     "figures.evaluate_dedicated_bytes", "figures.evaluate_shared_bytes",
-    "figures.total_dedicated_bytes", "figures.total_shared_bytes",
-    /* Conditions */
-    "row.busy", "result.guessed", "result.generated", "row.phase", NULL};
+    "figures.total_dedicated_bytes", "figures.total_shared_bytes", NULL};
 
 static json_t *new_line(const hn_csv *csv, const char *kind, const char *role, const json_t *row)
 {

@@ -17,13 +17,14 @@ static const char *const timed_columns[] = {
     "min_ms=timing.latency_ms.min", "p50_ms=timing.latency_ms.p50", "p90_ms=timing.latency_ms.p90",
     "p95_ms=timing.latency_ms.p95", "p99_ms=timing.latency_ms.p99", "max_ms=timing.latency_ms.max",
     "cpu_ms=timing.cpu_ms.mean", "timing.runs_per_second", "peak_memory_bytes",
+    /* Conditions */
+    "busy", "guessed", "generated", "phase",
     /* More on memory */
     "timing.bind_memory_bytes", "timing.evaluate_memory_bytes", "timing.load_dedicated_bytes",
     "timing.load_shared_bytes", "timing.bind_dedicated_bytes", "timing.bind_shared_bytes",
     "timing.run_dedicated_bytes", "timing.run_shared_bytes", "timing.evaluate_dedicated_bytes",
     "timing.evaluate_shared_bytes", "timing.total_dedicated_bytes", "timing.total_shared_bytes",
-    /* Conditions */
-    "busy", "guessed", "generated", "phase", NULL};
+    NULL};
 
 const char *hn_show_settings(const hn_text *out, const json_t *row, bool named)
 {

@@ -65,6 +65,7 @@ static OrtStatus *misbehave(const OrtApi *api, const char *fault, const char *wh
         abort();
     if (strncmp(fault, "hang", strlen("hang")) == 0) {
         (void)fputs("the fixture hangs\n", stderr);
+        (void)fflush(stderr);
         for (unsigned left = 600; left;) /* a signal cuts a sleep short */
             left = sleep(left);
     }
