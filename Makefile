@@ -8,6 +8,8 @@ ORT_HEADER := $(DEPS)/include/onnxruntime_c_api.h
 PACKAGES := gcc libc6-dev cmake ninja-build pkg-config ca-certificates python3-venv \
 	libjansson-dev libyaml-dev libzip-dev libxxhash-dev libjpeg-dev libpng-dev libwebp-dev \
 	libcsv-dev libstb-dev libcmocka-dev libsimde-dev
+TEST_PACKAGES := g++ chromium fonts-dejavu-core zsh fish groff-base
+LINT_PACKAGES := clang-format clang-tidy mingw-w64-x86-64-dev
 export ORT_DISABLE_TELEMETRY := 1
 
 ifdef SANITIZE
@@ -52,8 +54,9 @@ demo: all
 ifdef SHUFFLE
 test: export PYTEST_ADDOPTS += --random-order-seed=$(SHUFFLE)
 endif
-test: configure $(DEPS)/extras/installed
-	@tools/install_packages.sh g++ chromium fonts-dejavu-core zsh fish groff-base
+test: export PATH := $(PATH):$(abspath $(DEPS))/powershell/bin
+test: configure $(DEPS)/extras/installed $(DEPS)/powershell/installed
+	@tools/install_packages.sh $(TEST_PACKAGES)
 	cmake --build $(BUILD) --parallel $(JOBS)
 	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
 	HONE_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -n $(JOBS) tests
@@ -87,7 +90,7 @@ limits: all $(DEPS)/bench/installed
 	$(DEPS)/bench/bin/python bench/limits.py $(BUILD)/hone $(BUILD)/limits $(MODELS)
 
 lint: python
-	@tools/install_packages.sh clang-format clang-tidy mingw-w64-x86-64-dev
+	@tools/install_packages.sh $(LINT_PACKAGES)
 	$(PYTHON) tools/lint.py --build $(BUILD) --jobs $(JOBS)
 
 include tools/cross/*.mk
@@ -116,6 +119,11 @@ $(DEPS)/extras/installed: tools/requirements-extras.txt | $(DEPS)/venv/installed
 	python3 -m venv $(@D)
 	$(EXTRAS) -m pip install --quiet --no-compile -r $<
 	echo "$(CURDIR)/python" > "$$(echo $(@D)/lib/*/site-packages)/hone.pth"
+	touch $@
+
+# For the tests of its completion.
+$(DEPS)/powershell/installed: | $(DEPS)/venv/installed
+	$(PYTHON) tools/fetch_conda.py $(@D) powershell
 	touch $@
 
 $(ORT_HEADER): | $(DEPS)/venv/installed

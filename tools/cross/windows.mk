@@ -7,14 +7,20 @@ WINDOWS_PIP = $(PYTHON) -m pip install --quiet --no-compile --platform win_amd64
 	--python-version 3.12 --only-binary=:all: --upgrade
 WINE := WINEPREFIX=$(abspath $(WINDOWS_DEPS)/wine) $(CURDIR)/tools/cross/wine.sh
 
-.PHONY: windows windows-packages windows-configure windows-programs
+WINDOWS_PACKAGES := gcc-mingw-w64-x86-64-posix libz-mingw-w64-dev dpkg-dev
+WINE_PACKAGES := wine wine64
+PYTEST_IN_WINE = WINEPREFIX=$(abspath $(WINDOWS_DEPS)/wine) tools/cross/pytest_in_wine.sh \
+	$(WINDOWS_PYTHON)/python.exe $(WINDOWS) -q
+
+.PHONY: windows windows-packages windows-setup windows-configure windows-programs windows-tests \
+	test-windows test-windows-all
 
 # The types of the package's keywords come from the library for this machine.
 windows: windows-programs python $(DEPS)/wheel/installed
 	$(DEPS)/wheel/bin/python tools/cross/pack_windows.py $(WINDOWS) $(WINDOWS_DEPS)
 
 windows-packages: packages
-	@tools/install_packages.sh gcc-mingw-w64-x86-64-posix libz-mingw-w64-dev dpkg-dev
+	@tools/install_packages.sh $(WINDOWS_PACKAGES)
 
 $(WINDOWS_DEPS)/sources/fetched: | windows-packages
 	rm -rf $(@D) && mkdir -p $(@D)
@@ -29,16 +35,19 @@ $(WINDOWS_DEPS)/prefix/built: $(WINDOWS_DEPS)/sources/fetched
 # It brings the runtime for the zip too, and Microsoft's C++ library, which that needs.
 # Under Wine, Python's module for WMI aborts.
 $(WINDOWS_PYTHON)/installed: tools/requirements.txt | $(DEPS)/venv/installed
-	$(PYTHON) tools/cross/fetch_windows.py $(@D) python=3.12
+	$(PYTHON) tools/fetch_conda.py --platform win-64 $(@D) python=3.12
 	rm $(@D)/DLLs/_wmi.pyd
 	$(WINDOWS_PIP) --target $(@D)/Lib/site-packages pip colorama \
 		$$(grep -E '^(onnx|pillow|pytest|dask)' $<)
 	touch $@
 
 $(WINDOWS_DEPS)/wine/installed:
-	@tools/install_packages.sh wine wine64
+	@tools/install_packages.sh $(WINE_PACKAGES)
 	mkdir -p $(@D) && $(WINE) winecfg -v win10 >/dev/null 2>&1
 	touch $@
+
+windows-setup: $(addprefix $(WINDOWS_DEPS)/,sources/fetched python/installed wine/installed) \
+	$(DEPS)/wheel/installed
 
 windows-configure: $(ORT_HEADER) $(WINDOWS_DEPS)/prefix/built
 	@cmake -S . -B $(WINDOWS) -G Ninja --log-level=WARNING -DHONE_TESTS=ON $(CMAKE_FLAGS) \
@@ -50,3 +59,14 @@ windows-configure: $(ORT_HEADER) $(WINDOWS_DEPS)/prefix/built
 windows-programs: windows-configure $(WINDOWS_PYTHON)/installed
 	cmake --build $(WINDOWS) --parallel $(JOBS) --target hone hone_shared hone_kernels
 	for folder in $(WINDOWS) $(WINDOWS)/tests; do cp -u $(WINDOWS_RUNTIME)/capi/*.dll $$folder; done
+
+windows-tests: windows-programs windows-setup
+	cmake --build $(WINDOWS) --parallel $(JOBS)
+
+test-windows: windows windows-tests
+	cd $(WINDOWS) && ctest --output-on-failure --parallel $(JOBS)
+	$(PYTEST_IN_WINE) tests/windows
+
+test-windows-all: windows windows-tests
+	cd $(WINDOWS) && ctest --output-on-failure --parallel $(JOBS)
+	$(PYTEST_IN_WINE) -n $(JOBS) $(or $(TESTS),tests)
