@@ -177,9 +177,10 @@ static double overshoot(const noise_model *m, double tail, double room)
 static double activation_noise(const noise_model *m, const float *gains, hn_range range)
 {
     const hn_quant_recipe *recipe = m->recipe;
-    double source_peak = 0, noise = 0;
+    float source_peak = 0; /* as a double, it crashes GCC 12 for Arm */
+    double noise = 0;
     for (size_t i = 0; m->source_peaks && i < m->count; i++)
-        source_peak = fmax(source_peak, m->source_peaks[i] / gains[i]);
+        source_peak = fmaxf(source_peak, m->source_peaks[i] / gains[i]);
     double step = hn_grid_over(range, recipe->activation_type, recipe->symmetric).scale;
     double source_step = weight_step(recipe, source_peak);
     double rounding = step * step + source_step * source_step * m->source_power;

@@ -169,8 +169,10 @@ static void scale_by_token(hn_layer *layer, const hn_treatment *t, bool trusts_r
 {
     const double floor_share = 0.5, most_below = 0.5, least_peak = 1e-20;
     double bound = lower_bound(layer->x), low = t->gains ? 0 : bound;
-    for (size_t i = 0; t->gains && i < t->profile->count; i++)
-        low = fmin(low, (bound - (t->shifts ? t->shifts[i] : 0)) / t->gains[i]);
+    for (size_t i = 0; t->gains && i < t->profile->count; i++) {
+        double own = (bound - (t->shifts ? t->shifts[i] : 0)) / t->gains[i];
+        low = own < low ? own : low; /* fmin() here crashes GCC 12 for Arm */
+    }
     if (layer->weight->kernel_run) {
         /* The kernels widen a token's step until both sides fit. Their bound on a run leaves room
          * for three quarters of the codes on one side. */
