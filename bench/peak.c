@@ -1,12 +1,36 @@
 /* Prints what one core can do, as JSON: products of bytes and of 16-bit words in each second, with
  * the additions that they need and all in registers, and bytes read from memory. */
-#include <immintrin.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-#if defined __AVX512VNNI__
+/* HIDE is so that the compiler can neither drop nor share the work. */
+#ifdef __aarch64__
+#include <arm_neon.h>
+#define HIDE(x) __asm__ volatile("" : "+w"(x))
+#else
+#include <immintrin.h>
+#define HIDE(x) __asm__ volatile("" : "+v"(x))
+#endif
+
+#if defined __aarch64__
+typedef int32x4_t vector;
+#define BYTES(x) vreinterpretq_s8_s32(x)
+#define WORDS(x) vreinterpretq_s16_s32(x)
+#define ADD_WORDS(sum, a, b) vmlal_high_s16(sum, WORDS(a), WORDS(b))
+#define WORD_PRODUCTS 4
+#if defined __ARM_FEATURE_MATMUL_INT8
+#define ADD_BYTES(sum, a, b) vmmlaq_s32(sum, BYTES(a), BYTES(b))
+#define BYTE_PRODUCTS 32
+#elif defined __ARM_FEATURE_DOTPROD
+#define ADD_BYTES(sum, a, b) vdotq_s32(sum, BYTES(a), BYTES(b))
+#define BYTE_PRODUCTS 16
+#else
+#define ADD_BYTES(sum, a, b) vreinterpretq_s32_s16(vmlal_high_s8(WORDS(sum), BYTES(a), BYTES(b)))
+#define BYTE_PRODUCTS 8
+#endif
+#elif defined __AVX512VNNI__
 typedef __m512i vector;
 #define ADD_BYTES _mm512_dpbusd_epi32
 #define ADD_WORDS _mm512_dpwssd_epi32
@@ -20,10 +44,12 @@ typedef __m256i vector;
 #define ADD_WORDS(sum, a, b) _mm256_add_epi32(sum, _mm256_madd_epi16(a, b))
 #endif
 
-enum { SUMS = 12, REPEATS = 1 << 20, TRIES = 20, MEMORY = 1 << 29, STREAMS = 4 };
+#ifndef BYTE_PRODUCTS
+#define BYTE_PRODUCTS sizeof(vector)
+#define WORD_PRODUCTS (sizeof(vector) / 2)
+#endif
 
-/* So that the compiler can neither drop nor share the work. */
-#define HIDE(x) __asm__ volatile("" : "+v"(x))
+enum { SUMS = 12, REPEATS = 1 << 20, TRIES = 20, MEMORY = 1 << 29, STREAMS = 4 };
 
 static double now(void)
 {
@@ -45,7 +71,8 @@ static inline __attribute__((always_inline)) double multiply(size_t element_byte
         }
         HIDE(b);
     }
-    return (double)REPEATS * SUMS * (double)sizeof a / (double)element_bytes / (now() - start);
+    size_t products = element_bytes == 1 ? BYTE_PRODUCTS : WORD_PRODUCTS;
+    return (double)REPEATS * SUMS * (double)products / (now() - start);
 }
 
 static double read_memory(const vector *memory, size_t streams)

@@ -22,8 +22,13 @@ foreach(source IN LISTS unit_tests)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
-# The variants with VNNI are in it twice, so that any processor tests their source, through SIMDe.
+# The variants with VNNI are in it twice, so that any x86 tests their source, through SIMDe.
 file(GLOB tester CONFIGURE_DEPENDS kernels/tester/*.c)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  set_property(SOURCE kernels/tester/main.c PROPERTY COMPILE_DEFINITIONS HK_X86)
+else()
+  list(FILTER tester EXCLUDE REGEX "_vnni\\.c$")
+endif()
 add_test_program(test_variants "${tester}" ${HONE_CMOCKA_LIBRARY})
 target_include_directories(test_variants PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
 # SIMDe lets signed sums wrap, and converts NaN to an integer, as the instructions do.
@@ -42,6 +47,19 @@ foreach(source IN LISTS drivers)
   get_filename_component(name ${source} NAME_WE)
   add_test_program(${name} ${source})
 endforeach()
+target_include_directories(variants PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
+
+function(expect_variants processor names)
+  add_test(NAME variants_of_${processor} COMMAND variants)
+  set_tests_properties(variants_of_${processor} PROPERTIES
+    ENVIRONMENT QEMU_CPU=${processor} PASS_REGULAR_EXPRESSION "^${names}\n$")
+endfunction()
+
+if(CMAKE_CROSSCOMPILING_EMULATOR MATCHES qemu-aarch64)
+  expect_variants(cortex-a72 "portable")
+  expect_variants(neoverse-n1 "sdot portable")
+  expect_variants(max "i8mm sdot portable")
+endif()
 
 # A plugin provider, so that placement and compiling are tested without hardware.
 add_library(fixture_provider MODULE support/provider/fixture.c)
@@ -71,7 +89,11 @@ endif()
 
 # So that the linter knows its flags. `make bench` builds it for the processor at hand.
 add_executable(peak EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/peak.c)
-target_compile_options(peak PRIVATE -mavx2)
+target_compile_options(peak PRIVATE $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mavx2>)
+
+# So that the linter knows its flags. `make arm-setup` builds it for both sides of qemu.
+add_library(arm_exec OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tools/cross/arm_exec.c)
+target_compile_definitions(arm_exec PRIVATE QEMU="" SYSROOT="")
 
 add_subdirectory(fuzz)
 

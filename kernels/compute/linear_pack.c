@@ -49,6 +49,7 @@ static void pack_bytes(hk_linear *layer, const int8_t *codes, size_t panel, size
     uint8_t *out = layer->weights + panel * layer->panel_bytes + 4 * column;
     int32_t *start = &layer->starts[panel * layer->variant->columns + column];
     size_t at = panel * layer->groups * line + 4 * column;
+    int zero_point = layer->is.zero_point + (layer->variant->signed_codes ? INT8_MIN : 0);
     for (size_t top = 0; top < layer->depth; top += 2 * run, at += line) {
         const int8_t *first = codes + top, *second = first + run;
         for (size_t k = 0; k < run; k += 2, out += line) {
@@ -61,8 +62,8 @@ static void pack_bytes(hk_linear *layer, const int8_t *codes, size_t panel, size
             for (size_t half = 0; half < run; half += HK_SHORT_RUN)
                 for (size_t k = 0; k < HK_SHORT_RUN; k++)
                     sum += first[lane * run + half + k];
-            *start -= layer->is.zero_point * sum;
-            lanes[lane] = (uint16_t)(-layer->is.zero_point * sum);
+            *start -= zero_point * sum;
+            lanes[lane] = (uint16_t)(-zero_point * sum);
         }
         if (layer->run_starts)
             memcpy(layer->run_starts + at, lanes, sizeof lanes);

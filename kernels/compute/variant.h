@@ -30,6 +30,7 @@ typedef struct hk_variant {
     const char *name;
     size_t rows, columns; /* of a tile */
     bool narrow_sums;     /* it adds up runs in 16 bits, and so needs their starts */
+    bool signed_codes;    /* its tokens' bytes are signed, and so 128 less than their codes */
 
     /* Normalizes and smooths a token into `out`, padded with zeros. `normalized` may be NULL. */
     void (*prepare_token)(const struct hk_linear *layer, const float *x, float *normalized,
@@ -48,7 +49,7 @@ typedef struct hk_variant {
     void (*pool_row)(const struct hk_pool_call *call, size_t row);
 } hk_variant;
 
-extern const hk_variant hk_portable, hk_avx2, hk_avx_vnni, hk_avx512_vnni;
+extern const hk_variant hk_portable, hk_avx2, hk_avx_vnni, hk_avx512_vnni, hk_sdot, hk_i8mm;
 
 enum { HK_MOST_VARIANTS = 4 };
 

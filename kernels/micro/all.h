@@ -22,6 +22,9 @@ const hk_variant VARIANT = {
 #ifdef NARROW_SUMS
     .narrow_sums = true,
 #endif
+#ifdef SIGNED_CODES
+    .signed_codes = true,
+#endif
     .prepare_token = prepare_token,
     .quantize_token = quantize_token,
     .quantize_blocks = quantize_blocks,

@@ -84,12 +84,56 @@ HK_INLINE void narrow_sums(const hk_tile *t, size_t rows, size_t group, volatile
 }
 #endif
 
+#ifdef SQUARE_SUMS
+/* A vector sums a square of two rows by two columns, and takes two lines at a time. An odd row
+ * pairs with itself. */
+HK_INLINE void square_sums(const hk_tile *t, size_t rows, size_t group, ints *totals)
+{
+    const int32_t *starts = t->layer->starts + t->packed_column;
+    const uint8_t *tokens = t->tokens, *weights = t->panel, *next = t->next;
+    size_t step = t->next_step, ahead = t->ahead, pairs = hk_pieces(rows, 2);
+    ints sums[ROWS / 2][2][2];
+    FOR_EACH (i, 2 * pairs) {
+        ints start = load_ints(starts + i % 2 * WIDTH);
+        swap_halves(start, start, sums[i / 2][i % 2]);
+    }
+    for (size_t left = t->layer->groups; left > 0; left--, tokens += ROWS * group) {
+        next = fetch_group(next, step);
+        for (size_t k = 0; k < group; k += 8, weights += (size_t)2 * LINE_BYTES) {
+            HK_FETCH(weights + ahead);
+            ints columns[2][2];
+            FOR_EACH (i, 2)
+                pair_columns(load_ints(weights + i * VECTOR_BYTES),
+                             load_ints(weights + i * VECTOR_BYTES + LINE_BYTES), columns[i]);
+            FOR_EACH (p, pairs) {
+                const uint8_t *upper = tokens + 2 * p * group + k;
+                ints codes = pair_rows(upper, 2 * p + 1 < rows ? upper + group : upper);
+                FOR_EACH (i, 4) {
+                    ints *sum = &sums[p][i / 2][i % 2];
+                    *sum = add_square_products(*sum, codes, columns[i / 2][i % 2]);
+                }
+            }
+        }
+    }
+    FOR_EACH (i, 2 * rows) {
+        ints both[2];
+        swap_halves(sums[i / 4][i % 2][0], sums[i / 4][i % 2][1], both);
+        totals[i] = both[i / 2 % 2];
+    }
+}
+#endif
+
 HK_INLINE void sum_groups(const hk_tile *t, size_t rows, size_t run, ints *totals)
 {
 #ifdef NARROW_SUMS
     /* One row waits for memory either way, and the wide sums read less of it. */
     if (rows > 1) {
         narrow_sums(t, rows, 2 * run, totals);
+        return;
+    }
+#elif defined SQUARE_SUMS
+    if (rows > 1) {
+        square_sums(t, rows, 2 * run, totals);
         return;
     }
 #endif

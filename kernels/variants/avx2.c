@@ -30,7 +30,7 @@ HK_INLINE ints add_word_products(ints sums, ints a, ints b)
 
 /* Adds the products of one row with a line's two vectors. A full tile needs all 16 registers, and
  * compilers copy or spill some unless they are left no choice. */
-#ifdef __GNUC__
+#if defined __GNUC__ || defined __clang__
 #define ADD_TO_ROW(times, plus)                                                            \
     ints left;                                                                             \
     __asm__ volatile(                                                                      \

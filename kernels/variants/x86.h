@@ -9,7 +9,7 @@
 #endif
 
 /* Left alone, compilers reorder a tile's sums until they no longer fit in the registers. */
-#if defined __GNUC__ && !defined HK_EMULATED
+#if (defined __GNUC__ || defined __clang__) && !defined HK_EMULATED
 #define KEEP_IN_REGISTER(x) __asm__ volatile("" : "+v"(x))
 #else
 #define KEEP_IN_REGISTER(x) (void)(x)

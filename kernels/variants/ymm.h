@@ -22,6 +22,8 @@ typedef __m256i ints;
 #define to_floats _mm256_cvtepi32_ps
 #define to_ints _mm256_cvtps_epi32
 
+#include "variants/partial.h"
+
 HK_INLINE ints load_ints(const void *from)
 {
     return _mm256_loadu_si256(from);
@@ -30,23 +32,6 @@ HK_INLINE ints load_ints(const void *from)
 HK_INLINE void store_ints(void *to, ints x)
 {
     _mm256_storeu_si256(to, x);
-}
-
-HK_INLINE floats load_some(const float *from, size_t count)
-{
-    float lanes[WIDTH] = {0};
-    for (size_t i = 0; i < WIDTH; i++)
-        lanes[i] = i < count ? from[i] : 0;
-    return load(lanes);
-}
-
-HK_INLINE void store_some(float *to, floats x, size_t count)
-{
-    float lanes[WIDTH];
-    store(lanes, x);
-    for (size_t i = 0; i < WIDTH; i++)
-        if (i < count)
-            to[i] = lanes[i];
 }
 
 HK_INLINE floats magnitude(floats x)

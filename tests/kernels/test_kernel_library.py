@@ -2,11 +2,12 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
-from support import execute, hone, normal, save
+from support import driver, execute, hone, normal, save
 from support.kernels import LIBRARY, kernel_session
 
 CODES = np.arange(-20, 20, dtype=np.int8).reshape(5, 8)
@@ -222,6 +223,19 @@ def test_concurrent_runs_do_not_disturb_each_other():
             results = pool.map(shared.run, [None] * len(feeds), feeds)
         for one, result in zip(feeds, results, strict=True):
             assert np.array_equal(result[0], alone.run(None, one)[0])
+
+
+def test_the_variants_are_those_that_the_system_says_the_processor_runs():
+    needs = {
+        "avx512_vnni": {"avx512bw", "avx512_vnni"},
+        "avx_vnni": {"avx_vnni"},
+        "avx2": {"avx2", "fma"},
+        "i8mm": {"asimddp", "i8mm"},
+        "sdot": {"asimddp"},
+        "portable": set(),
+    }
+    features = {*Path("/proc/cpuinfo").read_text().split()}
+    assert driver("variants").stdout.split() == [v for v in needs if needs[v] <= features]
 
 
 def test_the_environment_may_name_the_variant(monkeypatch):

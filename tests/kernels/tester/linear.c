@@ -74,7 +74,8 @@ static void check_byte_codes(const hk_linear *layer, const float *x, uint8_t *co
         want = fmax(want, sqrt(square) / HK_TOKEN_NORM);
         want = fmax(want, x[k] / (x[k] > 0 ? 255.0 - is->zero_point : -is->zero_point));
         size_t at = k / layer->group * layer->group * variant->rows + hk_woven_place(k, is->run);
-        rounded[k] = (codes[at] - is->zero_point) * step;
+        int code = variant->signed_codes ? (int8_t)codes[at] - INT8_MIN : codes[at];
+        rounded[k] = (code - is->zero_point) * step;
         assert_near(rounded[k], x[k], 0.5001 * step);
     }
     assert_near(step, want, 1e-6 * want);

@@ -60,13 +60,17 @@ void near(double got, double want, double tolerance, int line)
 
 int main(void)
 {
-    const hk_variant *all[HK_MOST_VARIANTS + 2] = {&emulated_avx_vnni, &emulated_avx512_vnni};
-    size_t count = 2 + hk_usable_variants(all + 2);
+    const hk_variant *all[HK_MOST_VARIANTS + 2];
+    size_t usable = hk_usable_variants(all), count = usable;
+#ifdef HK_X86
+    all[count++] = &emulated_avx_vnni;
+    all[count++] = &emulated_avx512_vnni;
+#endif
     int failures = 0;
     for (size_t i = 0; i < count; i++) {
         variant = all[i];
         seed = 1;
-        print_message("%s%s\n", variant->name, i < 2 ? ", emulated" : "");
+        print_message("%s%s\n", variant->name, i < usable ? "" : ", emulated");
         failures += test_linear_layers() + test_attention() + test_convolutions() + test_pools();
     }
     return failures + test_blocks();
