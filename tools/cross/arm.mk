@@ -4,7 +4,9 @@ ARM_BUILD ?= build/arm
 ARM_SYSROOT := $(ARM_DEPS)/sysroot
 ARM_PACKAGES := libstdc++6 python3 $(filter-out libsimde-dev,$(filter lib%-dev,$(PACKAGES)))
 ARM_PYTHON := $(ARM_DEPS)/venv/bin/python
-ARM_PIP = $(PYTHON) -m pip install --quiet --only-binary=:all: \
+ARM_SITE := $(ARM_DEPS)/venv/lib/*/site-packages
+ARM_PIP = $(PYTHON) -m pip install --quiet --only-binary=:all: --target $(ARM_SITE) \
+	--python-version $$(ls $(ARM_DEPS)/venv/lib | tr -d a-z) \
 	--platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64
 # qemu is very slow at these three extensions, which hone does not use.
 ARM_CPU := max,sve=off,sme=off,pauth=off
@@ -17,16 +19,11 @@ ARM_EXEC := $(foreach t,aarch64-linux-gnu x86_64-linux-gnu,$(ARM_DEPS)/lib/$t/ex
 arm-packages: packages
 	@tools/install_packages.sh gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
-arm-setup: $(ARM_DEPS)/unpacked $(ARM_DEPS)/runtime/installed $(ARM_EXEC) $(ORT_HEADER)
+arm-setup: $(ARM_DEPS)/unpacked $(ARM_DEPS)/venv/runtime $(ARM_EXEC) $(ORT_HEADER)
 	@tools/cross/arm_cpuinfo.sh $(ARM_SYSROOT)
 
 $(ARM_DEPS)/unpacked: tools/cross/arm_sysroot.sh tools/cross/arm.mk Makefile | packages
 	$< $(@D) $(ARM_PACKAGES)
-	touch $@
-
-$(ARM_DEPS)/runtime/installed: tools/requirements.txt | $(DEPS)/venv/installed
-	rm -rf $(@D)
-	$(ARM_PIP) --no-compile --no-deps --target $(@D) $$(grep ^onnxruntime== $<)
 	touch $@
 
 $(ARM_DEPS)/lib/%/exec.so: tools/cross/arm_exec.c | arm-packages
@@ -35,10 +32,13 @@ $(ARM_DEPS)/lib/%/exec.so: tools/cross/arm_exec.c | arm-packages
 		-DQEMU="\"$$(command -v qemu-aarch64)\"" $< -o $@
 
 # The tests load hone's libraries, and take the runtime as their oracle, so their Python is Arm's too.
-$(ARM_DEPS)/venv/installed: tools/requirements.txt | arm-setup
-	$(ON_ARM) $(ARM_SYSROOT)/usr/bin/python3 -m venv --clear --without-pip $(@D)
-	version=$$(ls $(@D)/lib) && $(ARM_PIP) --python-version $${version#python} \
-		--target $(@D)/lib/$$version/site-packages -r $<
+$(ARM_DEPS)/venv/runtime: tools/requirements.txt | $(ARM_DEPS)/unpacked arm-packages $(DEPS)/venv/installed
+	qemu-aarch64 -L $(ARM_SYSROOT) $(ARM_SYSROOT)/usr/bin/python3 -m venv --clear --without-pip $(@D)
+	$(ARM_PIP) --no-compile --no-deps $$(grep ^onnxruntime== $<)
+	touch $@
+
+$(ARM_DEPS)/venv/installed: tools/requirements.txt $(ARM_DEPS)/venv/runtime
+	$(ARM_PIP) --upgrade -r $<
 	touch $@
 
 # Some tests compile programs.
@@ -53,7 +53,7 @@ arm-configure: arm-setup
 	@cmake -S . -B $(ARM_BUILD) -G Ninja --log-level=WARNING -DHONE_TESTS=ON $(CMAKE_FLAGS) \
 		--no-warn-unused-cli -DCMAKE_TOOLCHAIN_FILE=cmake/toolchains/aarch64.cmake \
 		-DCMAKE_SYSROOT="$(ARM_SYSROOT)" -DHONE_ORT_INCLUDE_DIR="$(abspath $(DEPS)/include)" \
-		-DHONE_ORT_LIBRARY="$$(echo $(ARM_DEPS)/runtime/onnxruntime/capi/libonnxruntime.so.*)" >/dev/null
+		-DHONE_ORT_LIBRARY="$$(echo $(ARM_SITE)/onnxruntime/capi/libonnxruntime.so.*)" >/dev/null
 
 arm: arm-configure
 	cmake --build $(ARM_BUILD) --parallel $(JOBS) --target hone
