@@ -67,9 +67,11 @@ test-arm: arm-configure
 	$(ON_ARM) $(ARM_BUILD)/hone build $(ARM_BUILD)/demo/example.onnx --rebuild --iterations 3 \
 		--warmup 0 --input-data $(ARM_BUILD)/demo/samples.npz -o $(ARM_BUILD)/demo/out
 
-# It takes hours. TESTS names folders or files, if not all.
+# It takes hours. TESTS names folders or files, if not all. The two tests that are left out need
+# AddressSanitizer, and the host's own libraries.
 test-arm-all: arm-configure $(addprefix $(ARM_DEPS)/,venv/installed bin/cc bin/c++)
 	@tools/install_packages.sh g++-aarch64-linux-gnu chromium fonts-dejavu-core zsh fish groff-base
 	cmake --build $(ARM_BUILD) --parallel $(JOBS)
 	$(ON_ARM) HONE_BUILD=$(abspath $(ARM_BUILD)) PATH="$(ARM_DEPS)/bin:$$PATH" \
-		$(ARM_PYTHON) -m pytest -q -n $(JOBS) $(or $(TESTS),tests)
+		$(ARM_PYTHON) -m pytest -q -n $(JOBS) $(or $(TESTS),tests) \
+		--deselect tests/project/test_installed.py::test_the_example_builds
