@@ -9,7 +9,7 @@ PACKAGES := gcc libc6-dev cmake ninja-build pkg-config ca-certificates python3-v
 	libjansson-dev libyaml-dev libzip-dev libxxhash-dev libjpeg-dev libpng-dev libwebp-dev \
 	libcsv-dev libstb-dev libcmocka-dev libsimde-dev
 TEST_PACKAGES := g++ chromium fonts-dejavu-core zsh fish groff-base
-LINT_PACKAGES := clang-format clang-tidy mingw-w64-x86-64-dev
+LINT_PACKAGES := clang-format clang-tidy mingw-w64-x86-64-dev libc6-dev-arm64-cross
 export ORT_DISABLE_TELEMETRY := 1
 
 ifdef SANITIZE
@@ -18,7 +18,8 @@ CMAKE_FLAGS += -DHONE_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug
 export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/support/leaks.supp:print_suppressions=0
 endif
 
-.PHONY: all extras python wheel notebook lab demo test fuzz bench bench-decoder limits lint packages configure clean
+.PHONY: all extras python wheel notebook lab demo test fuzz bench bench-decoder limits lint \
+	packages ci-packages ci-setup configure clean
 
 all: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target hone
@@ -97,6 +98,12 @@ include tools/cross/*.mk
 
 packages:
 	@tools/install_packages.sh $(PACKAGES)
+
+# All that CI needs, so that it can be fetched while other work goes on.
+ci-packages:
+	@tools/install_packages.sh $(LINT_PACKAGES) $(TEST_PACKAGES) $(WINDOWS_PACKAGES) \
+		$(WINE_PACKAGES) $(ARM_TOOLS)
+ci-setup: $(DEPS)/extras/installed $(DEPS)/powershell/installed windows-setup arm-setup
 
 $(DEPS)/venv/installed: tools/requirements.txt | packages
 	@python3 -c 'import sys; sys.exit(sys.version_info < (3, 11) and \

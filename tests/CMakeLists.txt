@@ -32,7 +32,10 @@ endif()
 add_test_program(test_variants "${tester}" ${HONE_CMOCKA_LIBRARY})
 target_include_directories(test_variants PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
 # SIMDe lets signed sums wrap, and converts NaN to an integer, as the instructions do.
-target_compile_options(test_variants PRIVATE -O1 -fwrapv -fno-sanitize=float-cast-overflow -Wno-psabi)
+if(NOT MSVC)
+  target_compile_options(test_variants PRIVATE
+    -O1 -fwrapv -fno-sanitize=float-cast-overflow -Wno-psabi)
+endif()
 add_test(NAME test_variants COMMAND test_variants)
 
 if(TARGET test_faults)
@@ -65,9 +68,6 @@ endif()
 add_library(fixture_provider MODULE support/provider/fixture.c)
 target_include_directories(fixture_provider SYSTEM PRIVATE ${HONE_ORT_INCLUDE_DIR})
 target_compile_definitions(fixture_provider PRIVATE _POSIX_C_SOURCE=200809L)
-# Python's runtime loads it too, and that process has no sanitizer.
-target_compile_options(fixture_provider PRIVATE -fno-sanitize=all)
-target_link_options(fixture_provider PRIVATE -fno-sanitize=all)
 
 add_library(fixture_catalog MODULE support/provider/catalog.c)
 if(WIN32)
@@ -78,8 +78,15 @@ endif()
 # An operator of a user's own.
 add_library(fixture_operator MODULE support/operator.c)
 target_include_directories(fixture_operator SYSTEM PRIVATE ${HONE_ORT_INCLUDE_DIR})
-target_compile_options(fixture_operator PRIVATE -fno-sanitize=all)
-target_link_options(fixture_operator PRIVATE -fno-sanitize=all)
+set_target_properties(fixture_operator PROPERTIES PREFIX lib)
+
+# Python's runtime loads these too, and that process has no sanitizer.
+if(HONE_SANITIZE)
+  foreach(library fixture_provider fixture_operator)
+    target_compile_options(${library} PRIVATE -fno-sanitize=all)
+    target_link_options(${library} PRIVATE -fno-sanitize=all)
+  endforeach()
+endif()
 
 # So that the linter knows its flags. fixture_runtime.py builds it where a wheel would be.
 if(NOT WIN32)

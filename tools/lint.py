@@ -15,7 +15,10 @@ FOLDERS = ("include", "src", "kernels", "cli", "python", "tests", "tools", "exam
 SCHEMAS = {"src/ops/op.h", "src/ops/schema_table.inc"}
 GENERATED = {*SCHEMAS, "src/ops/support_cpu.inc", "src/ops/support_documents.inc"}
 LONGEST_FILE = 700
-FOREIGN = {"/windows/": "--target=x86_64-w64-mingw32 -D_WIN32_WINNT=0x0A00"}
+FOREIGN = {
+    "/windows/": "--target=x86_64-w64-mingw32 -D_WIN32_WINNT=0x0A00 -D_EVNT_SOURCE_",
+    "variants/(sdot|i8mm)": "--target=aarch64-linux-gnu -march=armv8.2-a+dotprod+i8mm",
+}
 
 
 def sources(places: list[Path]) -> list[str]:

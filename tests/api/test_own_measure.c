@@ -1,6 +1,5 @@
 /* A measure of the caller's own, as the budget. */
 #include <math.h>
-#include <pthread.h>
 
 #include "hone/measure.h"
 #include "support/library.h"
@@ -10,10 +9,12 @@
 
 enum { SAMPLES = 4 };
 
+static _Thread_local char this_thread; /* each has it at another address */
+
 typedef struct probe {
     double answer;
     unsigned seen; /* a bit for each sample */
-    pthread_t caller;
+    const char *caller;
 } probe;
 
 static float first_of(const hone_pair *pair, hone_pair_part part, size_t index, const char *wanted)
@@ -34,7 +35,7 @@ static double look(void *user, size_t sample, const hone_pair *pair)
     probe *p = user;
     const float x = (float)sample + 1;
     const char *name = "";
-    assert_true(pthread_equal(pthread_self(), p->caller));
+    assert_ptr_equal(&this_thread, p->caller);
     assert_true(first_of(pair, HONE_PAIR_INPUTS, 0, "x") == x);
     assert_true(first_of(pair, HONE_PAIR_EXPECTED, 0, "y") == x);
     assert_true(first_of(pair, HONE_PAIR_ACTUAL, 0, "y") == -x);
@@ -76,7 +77,7 @@ static void it_sees_every_sample_and_is_held_to_its_limit(void **state)
     } cases[] = {{0, true}, {-1, true}, {0.5, true}, {0.75, false}, {NAN, false}};
     hone_options *options = with_samples();
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        probe p = {cases[i].answer, .caller = pthread_self()};
+        probe p = {cases[i].answer, .caller = &this_thread};
         OK(hone_options_set_measure(options, look, &p, 0.5, &err));
         assert_int_equal(negation_passes(options), cases[i].passes);
         assert_int_equal(p.seen, (1U << SAMPLES) - 1);
@@ -87,7 +88,7 @@ static void it_sees_every_sample_and_is_held_to_its_limit(void **state)
 static void it_replaces_the_default_budget_but_no_stated_limit(void **state)
 {
     (void)state;
-    probe p = {.caller = pthread_self()};
+    probe p = {.caller = &this_thread};
     hone_options *options = with_samples();
     OK(hone_options_set_measure(options, look, &p, 0, &err));
     OK(hone_options_set_measure(options, NULL, NULL, 0, &err));

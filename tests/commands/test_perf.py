@@ -277,10 +277,7 @@ def test_a_decoder_is_timed_in_two_phases(tmp_path, position_ids):
     assert phases(found) == [("generation", 1, 127), ("prompt", 128, 0)]
     generation, prompt = found["rows"]
     assert found["model"] == generation["model"] and found["prompt"]["model"] == prompt["model"]
-    assert [list(line.items())[-1] for line in lines] == [
-        ("phase", "generation"),
-        ("phase", "prompt"),
-    ]
+    assert [line["phase"] for line in lines] == ["generation", "prompt"]
     assert "one token after 127" in text and "128 tokens on an empty cache" in text
     assert "input_ids" in found["guessed"] and "over_first" not in prompt
 

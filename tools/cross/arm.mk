@@ -2,6 +2,7 @@
 ARM_DEPS := $(abspath $(DEPS))/arm
 ARM_BUILD ?= build/arm
 ARM_SYSROOT := $(ARM_DEPS)/sysroot
+ARM_TOOLS := gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 ARM_PACKAGES := libstdc++6 python3 $(filter-out libsimde-dev,$(filter lib%-dev,$(PACKAGES)))
 ARM_PYTHON := $(ARM_DEPS)/venv/bin/python
 ARM_SITE := $(ARM_DEPS)/venv/lib/*/site-packages
@@ -14,10 +15,10 @@ ARM_CPU := max,sve=off,sme=off,pauth=off
 ON_ARM := QEMU_CPU=$(ARM_CPU) LD_PRELOAD='$(ARM_DEPS)/$$LIB/exec.so' env
 ARM_EXEC := $(foreach t,aarch64-linux-gnu x86_64-linux-gnu,$(ARM_DEPS)/lib/$t/exec.so)
 
-.PHONY: arm-packages arm-setup arm-configure arm test-arm test-arm-all
+.PHONY: arm-packages arm-setup arm-configure arm arm-tests test-arm test-arm-all
 
 arm-packages: packages
-	@tools/install_packages.sh gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+	@tools/install_packages.sh $(ARM_TOOLS)
 
 arm-setup: $(ARM_DEPS)/unpacked $(ARM_DEPS)/venv/runtime $(ARM_EXEC) $(ORT_HEADER)
 	@tools/cross/arm_cpuinfo.sh $(ARM_SYSROOT)
@@ -58,9 +59,11 @@ arm-configure: arm-setup
 arm: arm-configure
 	cmake --build $(ARM_BUILD) --parallel $(JOBS) --target hone
 
-# The demo's model is made small, since qemu computes floats in software.
-test-arm: arm-configure
+arm-tests: arm-configure
 	cmake --build $(ARM_BUILD) --parallel $(JOBS)
+
+# The demo's model is made small, since qemu computes floats in software.
+test-arm: arm-tests
 	cd $(ARM_BUILD) && $(ON_ARM) ctest --output-on-failure --parallel $(JOBS)
 	$(PYTHON) examples/make_model.py $(ARM_BUILD)/demo/example.onnx --width 48 --length 8 \
 		--samples $(ARM_BUILD)/demo/samples.npz
@@ -69,9 +72,8 @@ test-arm: arm-configure
 
 # It takes hours. TESTS names folders or files, if not all. The two tests that are left out need
 # AddressSanitizer, and the host's own libraries.
-test-arm-all: arm-configure $(addprefix $(ARM_DEPS)/,venv/installed bin/cc bin/c++)
-	@tools/install_packages.sh g++-aarch64-linux-gnu chromium fonts-dejavu-core zsh fish groff-base
-	cmake --build $(ARM_BUILD) --parallel $(JOBS)
+test-arm-all: arm-tests $(addprefix $(ARM_DEPS)/,venv/installed bin/cc bin/c++)
+	@tools/install_packages.sh g++-aarch64-linux-gnu $(TEST_PACKAGES)
 	$(ON_ARM) HONE_BUILD=$(abspath $(ARM_BUILD)) PATH="$(ARM_DEPS)/bin:$$PATH" \
 		$(ARM_PYTHON) -m pytest -q -n $(JOBS) $(or $(TESTS),tests) \
 		--deselect tests/project/test_installed.py::test_the_example_builds
