@@ -11,6 +11,8 @@ PACKAGES := gcc libc6-dev cmake ninja-build pkg-config ca-certificates python3-v
 TEST_PACKAGES := g++ chromium fonts-dejavu-core zsh fish groff-base
 LINT_PACKAGES := clang-format clang-tidy mingw-w64-x86-64-dev libc6-dev-arm64-cross
 export ORT_DISABLE_TELEMETRY := 1
+# Images often set it. The packages that are not compiled ahead would be compiled at every import.
+unexport PYTHONDONTWRITEBYTECODE
 
 ifdef SANITIZE
 BUILD := build/sanitize
