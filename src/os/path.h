@@ -36,9 +36,8 @@ const char *hn_path_resolve(hn_arena *arena, const char *path);
 /* The same for its folder alone, so that a link keeps its own name. It need not exist. */
 const char *hn_path_absolute(hn_arena *arena, const char *path);
 
-/* In a form that another library can open even with `growth` more characters after it. That is
- * another than the user's only for a long path on Windows. */
-const char *hn_path_for_library(hn_arena *arena, const char *path, size_t growth);
+/* In a form that another library can open. That is `path` itself, but for a long one on Windows. */
+const char *hn_path_for_library(hn_arena *arena, const char *path);
 
 /* The same in the system's own characters, as ONNX Runtime takes paths. */
 const hn_native_char *hn_path_native(hn_arena *arena, const char *path);

@@ -91,7 +91,7 @@ static hone_status offer_model(const hn_session *session, const hn_model *model,
     const char *location = hn_model_location(scratch, model);
     if (hn_context_files(scratch, model, location).count)
         HN_ORT_TRY(AddSessionConfigEntry(*options, "ep.context_file_path",
-                                         hn_path_for_library(scratch, location, 0)));
+                                         hn_path_for_library(scratch, location)));
     return offer_weights(session->runtime, stub, scratch, *options, err);
 }
 

@@ -14,8 +14,6 @@ typedef struct {
     hn_stub *stub;
     hn_map constants; /* the tensors of Constant nodes: no other attribute may be external */
     hn_map current;   /* each file met, to itself if it is still at its path, else to the placer */
-    const char *root;
-    size_t longest; /* of the locations */
 } placer;
 
 static bool is_in_current_file(placer *p, const hn_tensor *tensor)
@@ -30,18 +28,15 @@ static bool is_in_current_file(placer *p, const hn_tensor *tensor)
 }
 
 /* A location may not be absolute or leave the folder, and the files can be anywhere, so the folder
- * is a root: that of the first file. NULL for a file on another drive. The files were checked when
- * the model was read. */
-static const char *location_of(placer *p, const hn_mapping *file)
+ * is the root of the first file. They were checked when the model was read. NULL for a file on
+ * another drive, or with a path too long for that root. */
+static const char *location_of(placer *p, const char *path)
 {
-    size_t size = hn_path_root_size(file->path);
-    const char *root = hn_format(p->arena, "%.*s", (int)size, file->path);
-    p->root = p->root ? p->root : root;
-    if (!hn_streq(root, p->root))
+    if (hn_path_for_library(p->arena, path) != path)
         return NULL;
-    size_t growth = strlen(file->path + size);
-    p->longest = growth > p->longest ? growth : p->longest;
-    return file->path + size;
+    if (!p->stub->folder)
+        p->stub->folder = hn_format(p->arena, "%.*s", (int)hn_path_root_size(path), path);
+    return hn_starts_with(path, p->stub->folder) ? path + strlen(p->stub->folder) : NULL;
 }
 
 /* The runtime replaces only initializers of the main graph, and drops unused ones first. */
@@ -60,7 +55,8 @@ static bool place_tensor(void *user, const hn_value *owner, const hn_tensor *ten
         return false;
     if (owner ? owner->initializer != tensor : !hn_map_get(&p->constants, HN_KEY(tensor)))
         return false;
-    const char *location = is_in_current_file(p, tensor) ? location_of(p, tensor->file) : NULL;
+    const char *location =
+        is_in_current_file(p, tensor) ? location_of(p, tensor->file->path) : NULL;
     if (location) {
         place->location = location;
         place->offset = (uint64_t)(tensor->data - tensor->file->bytes.data);
@@ -117,6 +113,6 @@ hone_status hn_stub_make(hn_arena *arena, const hn_model *model, hn_stub_options
     for (size_t i = 0; i < copy->functions.count; i++)
         HN_TRY(prepare_graph(&p, copy->functions.items[i]->body, options.fixed_seeds, err));
     HN_TRY(hn_model_encode(arena, copy, place_tensor, &p, &out->encoded, err));
-    out->folder = hn_path_for_library(arena, p.root ? p.root : "/", p.longest);
+    out->folder = out->folder ? out->folder : "/";
     return HONE_OK;
 }

@@ -74,8 +74,8 @@ static void a_path_may_be_longer_than_260_characters(void **state)
         folder = hn_path_join(*state, folder, hn_format(*state, "%070d", i));
     const char *path = new_file(*state, folder, "\xE6\xA8\xA1");
     assert_string_equal(hn_path_resolve(*state, path), path);
-    assert_string_equal(hn_path_for_library(*state, path, 0), hn_format(*state, "\\\\?\\%s", path));
-    assert_string_equal(hn_path_for_library(*state, top, 0), top);
+    assert_string_equal(hn_path_for_library(*state, path), hn_format(*state, "\\\\?\\%s", path));
+    assert_string_equal(hn_path_for_library(*state, top), top);
     hn_strings names;
     assert_int_equal(hn_folder_list(*state, folder, &names, NULL), HONE_OK);
     assert_string_equal(names.items[0], "\xE6\xA8\xA1");

@@ -34,15 +34,15 @@ hn_file_info hn_path_info(const char *path)
     return stat(path, &found) == 0 ? hn_file_info_from(&found) : (hn_file_info){0};
 }
 
-const char *hn_path_for_library(hn_arena *arena, const char *path, size_t growth)
+const char *hn_path_for_library(hn_arena *arena, const char *path)
 {
-    (void)arena, (void)growth;
+    (void)arena;
     return path;
 }
 
 const hn_native_char *hn_path_native(hn_arena *arena, const char *path)
 {
-    return hn_path_for_library(arena, path, 0);
+    return hn_path_for_library(arena, path);
 }
 
 bool hn_path_spelled_alike(const char *a, const char *b)

@@ -41,17 +41,16 @@ wchar_t *hn_plain(wchar_t *verbatim)
                                                                                    : verbatim;
 }
 
-const char *hn_path_for_library(hn_arena *arena, const char *path, size_t growth)
+const char *hn_path_for_library(hn_arena *arena, const char *path)
 {
-    enum { LONGEST_FOLDER = MAX_PATH - 12 };
+    enum { SHORT = MAX_PATH - 40 }; /* with room for what a library adds to the name */
     wchar_t wide[HN_LONGEST_PATH];
-    return wcslen(hn_verbatim(path, wide)) + growth < LONGEST_FOLDER ? path
-                                                                     : hn_narrow(arena, wide);
+    return wcslen(hn_verbatim(path, wide)) < SHORT ? path : hn_narrow(arena, wide);
 }
 
 const hn_native_char *hn_path_native(hn_arena *arena, const char *path)
 {
-    return hn_wide(arena, hn_path_for_library(arena, path, 0));
+    return hn_wide(arena, hn_path_for_library(arena, path));
 }
 
 /* Such as CON, NUL or a pipe. Opening one may wait, or have an effect. */

@@ -33,7 +33,7 @@ static const char *find_program(hn_arena *arena, const char *name)
     if (!hn_ends_with_nocase(name, ".exe"))
         name = hn_format(arena, "%s.exe", name);
     if (hn_path_name(name) != name)
-        return hn_path_for_library(arena, name, 0);
+        return hn_path_for_library(arena, name);
     wchar_t found[HN_LONGEST_PATH];
     return folders && SearchPathW(hn_wide(arena, folders), hn_wide(arena, name), NULL,
                                   HN_LONGEST_PATH, found, NULL)
