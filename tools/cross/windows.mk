@@ -13,7 +13,7 @@ PYTEST_IN_WINE = WINEPREFIX=$(abspath $(WINDOWS_DEPS)/wine) tools/cross/pytest_i
 	$(WINDOWS_PYTHON)/python.exe $(WINDOWS) -q
 
 .PHONY: windows windows-packages windows-setup windows-configure windows-programs windows-tests \
-	test-windows test-windows-all
+	windows-unit-tests test-windows test-windows-all
 
 # The types of the package's keywords come from the library for this machine.
 windows: windows-programs python $(DEPS)/wheel/installed
@@ -63,10 +63,13 @@ windows-programs: windows-configure $(WINDOWS_PYTHON)/installed
 windows-tests: windows-programs windows-setup
 	cmake --build $(WINDOWS) --parallel $(JOBS)
 
-test-windows: windows windows-tests
+# Programs that start at once would race to start Wine's server, so one goes first.
+windows-unit-tests: windows windows-tests
+	$(WINE) cmd /c exit >/dev/null 2>&1
 	cd $(WINDOWS) && ctest --output-on-failure --parallel $(JOBS)
+
+test-windows: windows-unit-tests
 	$(PYTEST_IN_WINE) tests/windows
 
-test-windows-all: windows windows-tests
-	cd $(WINDOWS) && ctest --output-on-failure --parallel $(JOBS)
+test-windows-all: windows-unit-tests
 	$(PYTEST_IN_WINE) -n $(JOBS) $(or $(TESTS),tests)
