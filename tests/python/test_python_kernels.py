@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import BUILD, KERNELS, LIBRARY_SUFFIX, normal, parse, save
+from support import BUILD, KERNELS, LIBRARY_SUFFIX, UNDER_WINE, normal, parse, save
 from support.kernels import LIBRARY, build_by_recipe, kernel_session
 
 import hone
@@ -24,6 +24,8 @@ def test_auto_model_loads_the_packages_kernels(tmp_path, monkeypatch):
     auto.onnx_path.with_name(KERNELS).write_text("this would not load")
     hone.AutoModel.from_onnx(auto.onnx_path, skip_build=True)
     hone.AutoModel.from_onnx(auto.onnx_path, skip_build=True, custom_ops=LIBRARY)
+    if UNDER_WINE:
+        return  # where Python's runtime crashes as it logs any error
     monkeypatch.setenv("HONE_KERNELS", "abacus")  # which only the kernels object to
     with pytest.raises(hone.RunError, match="abacus"):
         hone.AutoModel.from_onnx(auto.onnx_path, skip_build=True)

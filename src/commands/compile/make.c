@@ -208,6 +208,7 @@ static hone_status make(hn_compile_job *j, hn_model *model, hone_error *err)
         }
         if (!request.portable && (known || j->provider.readiness != HN_PROVIDER_RUNS))
             return refuse_untaken(j, model, err);
+        HN_TRY(clear_stage(j, err)); /* the runtime cannot write over a file that is mapped */
     }
     hn_put_string(j->out->details, "kind", "optimized");
     hn_hoist_weights(model, HELD_BY_REFERENCE);
