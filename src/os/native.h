@@ -7,6 +7,9 @@
 #define hn_cannot_write(path, cause, err) \
     hn_fail((err), HONE_ERROR_IO, "cannot write '%s': %s", (path), (cause))
 
+/* Whether hn_path_folder() leads no further up: it is a root, or ".". */
+bool hn_path_is_top(const char *path);
+
 /* Why no file can be made in the folder, or NULL. Folders that are missing will be made, so the
  * nearest that exists decides. */
 const char *hn_folder_obstacle(hn_arena *arena, const char *path);

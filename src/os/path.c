@@ -79,11 +79,16 @@ const char *hn_path_join(hn_arena *arena, const char *folder, const char *name)
     return hn_format(arena, "%s%c%s", folder, used ? *used : HN_SEPARATORS[0], name);
 }
 
+bool hn_path_is_top(const char *path)
+{
+    return hn_streq(path, ".") || (*path && !path[hn_path_root_size(path)]);
+}
+
 /* As much of it as exists is resolved. */
 static const char *absolute_folder(hn_arena *arena, const char *path)
 {
     const char *resolved = hn_path_resolve(arena, path);
-    if (resolved || hn_streq(path, hn_path_folder(arena, path)))
+    if (resolved || hn_path_is_top(path))
         return resolved ? resolved : path;
     const char *above = absolute_folder(arena, hn_path_folder(arena, path));
     const char *name = hn_path_name(path);
@@ -107,7 +112,7 @@ static const char *rest_within(hn_arena *arena, const char *path, const char *fo
         const char *rest = path + (hn_starts_with(path, part) ? strlen(part) : 0);
         if (hn_path_spelled_alike(part, folder))
             return rest + hn_is_separator(*rest);
-        if (hn_streq(part, hn_path_folder(arena, part)))
+        if (hn_path_is_top(part))
             return NULL;
     }
 }
@@ -115,8 +120,7 @@ static const char *rest_within(hn_arena *arena, const char *path, const char *fo
 static const char *way_from(hn_arena *arena, const char *path, const char *folder)
 {
     const char *up = "";
-    for (; !hn_streq(folder, hn_path_folder(arena, folder));
-         folder = hn_path_folder(arena, folder)) {
+    for (; !hn_path_is_top(folder); folder = hn_path_folder(arena, folder)) {
         const char *rest = rest_within(arena, path, folder);
         if (rest)
             return *rest || *up ? hn_format(arena, "%s%s", up, rest) : ".";

@@ -3,15 +3,7 @@
 
 #include "os/file.h"
 #include "os/lock.h"
-#include "os/temporary.h"
-#include "support/unit.h"
-
-static const char *new_folder(hn_arena *arena)
-{
-    const char *folder;
-    assert_int_equal(hn_temporary_folder(arena, &folder, NULL), HONE_OK);
-    return hn_path_resolve(arena, folder);
-}
+#include "support/files.h"
 
 static void a_path_is_told_from_a_folder(void **state)
 {

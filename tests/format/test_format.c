@@ -1,6 +1,5 @@
 /* What the round trips in Python cannot reach: edits between reading and writing. */
-#include "os/temporary.h"
-#include "support/unit.h"
+#include "support/files.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -151,13 +150,6 @@ static void long_tensors_can_be_left_out(void **state)
     assert_false(hn_model_print(&text, open_example(*state), (hn_print_options){2}));
     assert_non_null(strstr(hn_text_string(&text), "w = {1, 2}"));
     assert_non_null(strstr(hn_text_string(&text), "int8[3] {...}"));
-}
-
-static const char *new_folder(hn_arena *arena)
-{
-    const char *folder;
-    assert_int_equal(hn_temporary_folder(arena, &folder, NULL), HONE_OK);
-    return folder;
 }
 
 /* The weight has no bytes behind it, as measuring must not read them. */

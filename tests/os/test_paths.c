@@ -1,6 +1,6 @@
 #include "os/native.h"
 #include "os/temporary.h"
-#include "support/unit.h"
+#include "support/files.h"
 
 static void paths_split(void **state)
 {
@@ -41,8 +41,7 @@ static void assert_file_holds(const char *path, const char *content)
 
 static void a_draft_replaces_a_file_only_when_published(void **state)
 {
-    const char *folder;
-    assert_int_equal(hn_temporary_folder(*state, &folder, NULL), HONE_OK);
+    const char *folder = new_folder(*state);
     const char *path = hn_path_join(*state, folder, "file");
     assert_int_equal(hn_file_write(path, hn_bytes_of("old"), (hn_privacy){0}, NULL), HONE_OK);
     for (int publish = 0; publish <= 1; publish++) {
@@ -58,17 +57,9 @@ static void a_draft_replaces_a_file_only_when_published(void **state)
     }
 }
 
-static const char *new_file(hn_arena *arena, const char *folder, const char *name)
-{
-    const char *path = hn_path_join(arena, folder, name);
-    assert_int_equal(hn_file_write(path, hn_bytes_of(name), (hn_privacy){0}, NULL), HONE_OK);
-    return path;
-}
-
 static void a_mapped_file_keeps_its_bytes_while_it_is_replaced_or_removed(void **state)
 {
-    const char *folder;
-    assert_int_equal(hn_temporary_folder(*state, &folder, NULL), HONE_OK);
+    const char *folder = new_folder(*state);
     const char *inner = hn_path_join(*state, folder, "inner");
     const char *paths[] = {new_file(*state, folder, "a"), new_file(*state, folder, "b"),
                            new_file(*state, inner, "c")};
@@ -92,8 +83,7 @@ static void a_mapped_file_keeps_its_bytes_while_it_is_replaced_or_removed(void *
 
 static void a_file_a_place_and_an_entry_differ(void **state)
 {
-    const char *folder;
-    assert_int_equal(hn_temporary_folder(*state, &folder, NULL), HONE_OK);
+    const char *folder = new_folder(*state);
     const char *file = new_file(*state, folder, "file");
     const char *other = hn_path_join(*state, folder, "other");
     const char *other_again = hn_path_join(*state, folder, "./other");
@@ -109,8 +99,7 @@ static void a_file_a_place_and_an_entry_differ(void **state)
 
 static void a_folder_is_searched_by_prefix(void **state)
 {
-    const char *folder;
-    assert_int_equal(hn_temporary_folder(*state, &folder, NULL), HONE_OK);
+    const char *folder = new_folder(*state);
     const char *second = new_file(*state, folder, "lib2"),
                *first = new_file(*state, folder, "lib1");
     const char *file = new_file(*state, folder, "zlib");

@@ -2,8 +2,7 @@
 #include <unistd.h>
 
 #include "os/lock.h"
-#include "os/temporary.h"
-#include "support/unit.h"
+#include "support/files.h"
 
 static bool is_busy(const char *folder)
 {
@@ -17,8 +16,7 @@ static bool is_busy(const char *folder)
 /* The owner ends without letting go, as if it was killed, and its child lives on. */
 static void a_forked_child_does_not_keep_the_lock(void **state)
 {
-    const char *folder;
-    assert_int_equal(hn_temporary_folder(*state, &folder, NULL), HONE_OK);
+    const char *folder = new_folder(*state);
     int started[2], finish[2];
     assert_int_equal(pipe(started) | pipe(finish), 0);
     char byte = 0;

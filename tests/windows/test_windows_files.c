@@ -3,21 +3,7 @@
 #include "os/system.h"
 #include "os/temporary.h"
 #include "os/windows/windows.h"
-#include "support/unit.h"
-
-static const char *new_folder(hn_arena *arena)
-{
-    const char *folder;
-    assert_int_equal(hn_temporary_folder(arena, &folder, NULL), HONE_OK);
-    return hn_path_resolve(arena, folder);
-}
-
-static const char *new_file(hn_arena *arena, const char *folder, const char *name)
-{
-    const char *path = hn_path_join(arena, folder, name);
-    assert_int_equal(hn_file_write(path, hn_bytes_of(name), (hn_privacy){0}, NULL), HONE_OK);
-    return path;
-}
+#include "support/files.h"
 
 static void a_path_splits_at_either_slash_and_not_within_its_root(void **state)
 {

@@ -11,11 +11,11 @@ static bool is_on_a_server(const char *text)
 /* How much of the text at `path` names a folder below the root, with its last slash. */
 static size_t folder_size(char *path)
 {
-    size_t size = 0, root = hn_path_root_size(path), quoted = strcspn(path, "'\"");
+    size_t size = 0, root = hn_path_root_size(path);
     if (!root || !hn_is_separator(path[root - 1]))
         return 0;
     if (is_on_a_server(path)) {
-        for (size_t i = 0; i < quoted; i++)
+        for (size_t i = 0, quoted = strcspn(path, "'\""); i < quoted; i++)
             size = hn_is_separator(path[i]) ? i + 1 : size;
         return size;
     }

@@ -61,9 +61,8 @@ const char *hn_folder_obstacle(hn_arena *arena, const char *path)
     int cause = errno;
     if (hn_streq(hn_path_name(path), "..")) /* once that is made, the path may lead to any file */
         return "it has '..' after a folder that is not there";
-    const char *above = hn_path_folder(arena, path);
-    return (cause == ENOENT || cause == ENOTDIR) && !hn_streq(above, path)
-               ? hn_folder_obstacle(arena, above)
+    return (cause == ENOENT || cause == ENOTDIR) && !hn_path_is_top(path)
+               ? hn_folder_obstacle(arena, hn_path_folder(arena, path))
                : strerror(cause);
 }
 

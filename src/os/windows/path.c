@@ -56,7 +56,8 @@ const hn_native_char *hn_path_native(hn_arena *arena, const char *path)
 /* Such as CON, NUL or a pipe. Opening one may wait, or have an effect. */
 static bool is_device(const wchar_t *verbatim)
 {
-    return starts_with(verbatim, L"\\\\.\\") && !(verbatim[4] && starts_with(verbatim + 5, L":\\"));
+    return starts_with(verbatim, L"\\\\.\\") &&
+           !(wcslen(verbatim) > 4 && starts_with(verbatim + 5, L":\\"));
 }
 
 HANDLE hn_open_existing(const wchar_t *path, DWORD access, DWORD flags)
@@ -155,7 +156,7 @@ static DWORD try_adding_to(const char *folder)
 
 const char *hn_folder_obstacle(hn_arena *arena, const char *path)
 {
-    while (!hn_path_exists(path) && !hn_streq(hn_path_folder(arena, path), path)) {
+    while (!hn_path_exists(path) && !hn_path_is_top(path)) {
         if (hn_streq(hn_path_name(path), ".."))
             return "it has '..' after a folder that is not there";
         path = hn_path_folder(arena, path);

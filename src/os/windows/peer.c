@@ -23,18 +23,6 @@ static void hang_up(void *resource)
         WaitForSingleObject(peer->child->process, MILLISECONDS_TO_TIDY);
 }
 
-static void close_handle(void *handle)
-{
-    CloseHandle(handle);
-}
-
-static bool is_open(hn_arena *arena, HANDLE handle)
-{
-    if (handle != INVALID_HANDLE_VALUE)
-        hn_arena_defer(arena, close_handle, handle);
-    return handle != INVALID_HANDLE_VALUE;
-}
-
 /* The pipe has room for one client, so if another gets in first, this fails. */
 static hone_status start(hn_arena *arena, hn_arena *scratch, hn_peer *peer,
                          const char *const *words, const char *log, hone_error *err)
@@ -50,11 +38,11 @@ static hone_status start(hn_arena *arena, hn_arena *scratch, hn_peer *peer,
     if (peer->line != INVALID_HANDLE_VALUE) {
         HANDLE its_end =
             CreateFileA(name, GENERIC_READ | GENERIC_WRITE, 0, &inherited, OPEN_EXISTING, 0, NULL);
-        HANDLE output = !is_open(scratch, its_end)
+        HANDLE output = !hn_own_handle(scratch, its_end)
                             ? its_end
                             : CreateFileW(hn_verbatim(log, wide), GENERIC_WRITE, HN_SHARE_ALL,
                                           &inherited, OPEN_ALWAYS, 0, NULL);
-        if (is_open(scratch, output))
+        if (hn_own_handle(scratch, output))
             return hn_child_start(arena, words, its_end, output, NULL, &peer->child, err);
     }
     return hn_fail(err, HONE_ERROR_IO, "cannot start '%s': %s", words[0],

@@ -175,6 +175,13 @@ static void close_handle(void *handle)
     CloseHandle(handle);
 }
 
+bool hn_own_handle(hn_arena *arena, HANDLE handle)
+{
+    if (handle != INVALID_HANDLE_VALUE)
+        hn_arena_defer(arena, close_handle, handle);
+    return handle != INVALID_HANDLE_VALUE;
+}
+
 hone_status hn_process_run(hn_arena *arena, const char *const *words, const char *folder,
                            double seconds, const hn_logger *logger, hn_process_end *end,
                            hone_error *err)
@@ -182,7 +189,7 @@ hone_status hn_process_run(hn_arena *arena, const char *const *words, const char
     SECURITY_ATTRIBUTES inherited = {sizeof inherited, NULL, TRUE};
     HANDLE nothing = CreateFileW(L"NUL", GENERIC_READ | GENERIC_WRITE, HN_SHARE_ALL, &inherited,
                                  OPEN_EXISTING, 0, NULL);
-    hn_arena_defer(arena, close_handle, nothing);
+    (void)hn_own_handle(arena, nothing);
     hn_child *child;
     HN_TRY(hn_child_start(arena, words, nothing, nothing, folder, &child, err));
 

@@ -55,6 +55,9 @@ PSECURITY_DESCRIPTOR hn_private_security(void);
 /* Stamps an open file that is complete, and will lie at `path`. */
 void hn_stamp(HANDLE file, const char *path);
 
+/* Closes it with the arena. False if it is not open. */
+bool hn_own_handle(hn_arena *arena, HANDLE handle);
+
 /* A process that ends with the arena, or with this process, along with all that it starts. */
 typedef struct hn_child {
     HANDLE process, job;
