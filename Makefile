@@ -9,6 +9,8 @@ PACKAGES := gcc libc6-dev cmake ninja-build pkg-config ca-certificates python3-v
 	libjansson-dev libyaml-dev libzip-dev libxxhash-dev libjpeg-dev libpng-dev libwebp-dev \
 	libcsv-dev libstb-dev libcmocka-dev libsimde-dev
 TEST_PACKAGES := g++ chromium fonts-dejavu-core zsh fish groff-base
+# The tests of completion use it where conda-forge has it.
+POWERSHELL := $(if $(filter x86_64,$(shell uname -m)),$(DEPS)/powershell/installed)
 LINT_PACKAGES := clang-format clang-tidy mingw-w64-x86-64-dev libc6-dev-arm64-cross
 export ORT_DISABLE_TELEMETRY := 1
 # Images often set it. The packages that are not compiled ahead would be compiled at every import.
@@ -58,7 +60,7 @@ ifdef SHUFFLE
 test: export PYTEST_ADDOPTS += --random-order-seed=$(SHUFFLE)
 endif
 test: export PATH := $(PATH):$(abspath $(DEPS))/powershell/bin
-test: configure $(DEPS)/extras/installed $(DEPS)/powershell/installed
+test: configure $(DEPS)/extras/installed $(POWERSHELL)
 	@tools/install_packages.sh $(TEST_PACKAGES)
 	cmake --build $(BUILD) --parallel $(JOBS)
 	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
@@ -105,7 +107,7 @@ packages:
 ci-packages:
 	@tools/install_packages.sh $(LINT_PACKAGES) $(TEST_PACKAGES) $(WINDOWS_PACKAGES) \
 		$(WINE_PACKAGES) $(ARM_TOOLS)
-ci-setup: $(DEPS)/extras/installed $(DEPS)/powershell/installed windows-setup arm-setup
+ci-setup: $(DEPS)/extras/installed $(POWERSHELL) windows-setup arm-setup
 
 $(DEPS)/venv/installed: tools/requirements.txt | packages
 	@python3 -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
@@ -130,7 +132,6 @@ $(DEPS)/extras/installed: tools/requirements-extras.txt | $(DEPS)/venv/installed
 	echo "$(CURDIR)/python" > "$$(echo $(@D)/lib/*/site-packages)/hone.pth"
 	touch $@
 
-# For the tests of its completion.
 $(DEPS)/powershell/installed: | $(DEPS)/venv/installed
 	$(PYTHON) tools/fetch_conda.py $(@D) powershell
 	touch $@
