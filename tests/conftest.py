@@ -28,6 +28,8 @@ ALONE = "HONE_TEST_ALONE" in os.environ
 
 
 def pytest_configure(config):
+    # A shell's background job ignores Ctrl-C, and so would every program that a test starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "own_process: changes its process for good, so runs alone")
     config.addinivalue_line("markers", "posix(reason): what it needs that Windows lacks")
 

@@ -362,9 +362,7 @@ def test_the_monitor_is_live_on_a_terminal_and_stops_cleanly(model, tmp_path):
     words = ["perf", model, "--monitor", "--duration", "200", "--trace", tmp_path / "t.json"]
     ours, theirs = pty.openpty()
     environment = {**os.environ, "TERM": "xterm", "NO_COLOR": ""}
-    # A shell's background job ignores Ctrl-C, and so would its children.
-    command = ["env", "--default-signal=INT", BUILD / "hone", *words]
-    with subprocess.Popen(command, stderr=theirs, env=environment) as process:
+    with subprocess.Popen([BUILD / "hone", *words], stderr=theirs, env=environment) as process:
         os.close(theirs)
         shown = b""
         while shown.count(b" MB [") < 2:

@@ -298,8 +298,7 @@ def test_an_exception_in_a_callback_stops_the_stage(path):
 def test_ctrl_c_stops_a_stage_while_other_threads_run(path):
     """The thread could not print if the stage held the GIL."""
     program = f"""if True:
-        import signal, threading, hone
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        import threading, hone
         begun = threading.Event()
         threading.Thread(target=lambda: begun.wait() and print("begun", flush=True)).start()
         try:

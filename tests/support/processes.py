@@ -11,11 +11,8 @@ from support import BUILD, ON_WINDOWS, execute
 INTERRUPTED = 0xC000013A if ON_WINDOWS else -signal.SIGINT
 KILLED = 1 if ON_WINDOWS else -signal.SIGKILL
 
-# Options of Popen so that interrupt() reaches the child, also from a background job, and no other.
-if ON_WINDOWS:
-    APART = {"creationflags": subprocess.CREATE_NO_WINDOW}  # a console of its own
-else:
-    APART = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+# Options of Popen for a console of the child's own, so that interrupt() reaches no other process.
+APART = {"creationflags": subprocess.CREATE_NO_WINDOW} if ON_WINDOWS else {}
 
 
 def start(*words, **options):
