@@ -190,15 +190,13 @@ static double worst_class(const kl_sums *own, double answers, size_t columns)
 }
 
 /* Most of the divergence comes from the few answers that are in doubt, and a handful of answers may
- * hold none of those. So the margin adds some. What one would lose is itself a mean of few. */
+ * hold none of those. So the margin adds some. */
 static void finish_kl(const hn_sums *sums, hn_reading *reading)
 {
     const double unseen_answers = 4, unseen_close_cases = 3, least = 1e-15;
     const kl_sums *own = sums->state;
     double answers = fmax(1, (double)sums->answers);
-    double if_close =
-        own->rows > 0 ? own->if_close / own->rows * (1 + unseen_answers / own->rows) : 0;
-    double unseen = unseen_close_cases * if_close / answers;
+    double unseen = own->rows > 0 ? unseen_close_cases * own->if_close / own->rows / answers : 0;
     double value =
         fmax(hn_mean_loss(sums), worst_class(own, answers, reading->check->judged->stats.columns));
     value = unseen > least ? fmax(value, least) : value;

@@ -158,7 +158,8 @@ hn_plans hn_more_accurate_plans(hn_search_state *s, const hn_plan *plan)
         wider.no_float_channels = false;
         HN_PUSH(s->arena, plans, wider);
     }
-    if (is_calibrated(plan->precision)) {
+    /* Without convolutions it does worse, and passes only by the luck of few samples. */
+    if (is_calibrated(plan->precision) && s->found->workload.conv > 0) {
         wider.percentile = true;
         HN_PUSH(s->arena, plans, wider);
     }

@@ -39,13 +39,16 @@ def test_a_stated_cosine_is_of_the_samples_as_they_came(tmp_path):
 
 def test_a_rare_sample_that_the_search_missed_keeps_a_layer_in_float(tmp_path):
     x = normal(1000, 256)
-    x[2::100] *= 8  # beyond the calibrated range, and neither fitted to nor judged at first
+    # Beyond the calibrated range, and neither fitted to nor judged at first.
+    x.reshape(8, 125, 256)[:, 3:7] *= 8
     flags = ["--precision", "int8", "--max-kl", 0.005, *data(tmp_path, x=x)]
     text = """g (float[N,256] x) => (float[N,10] y)
         { [first] h = MatMul(x, w) r = Tanh(h) [second] y = MatMul(r, v) }"""
     model = parse(text, w=normal(256, 256, scale=0.02), v=normal(256, 10, seed=1, scale=0.2))
     found = build(tmp_path, model, *flags)
-    assert chosen(found)["kept_in_float"] == ["first"] and len(rows(found, "int8")) > 1
+    confirmation = rows(found, "int8")[0]["comparison"]
+    assert confirmation["samples"] == 1000 - 128 and not confirmation["within_budget"]
+    assert chosen(found)["kept_in_float"] == ["first"]
 
 
 def test_the_closing_lines_name_the_next_model_and_the_flag_takes_it(tmp_path):
@@ -112,12 +115,12 @@ def test_samples_that_never_differ_are_no_evidence(tmp_path):
     assert chosen(found)["precision"] == "fp32" and "never vary" in found["reason"]
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2])
-def test_a_few_confident_answers_vouch_for_nothing(tmp_path, seed):
+@pytest.mark.parametrize(("count", "seed"), [(16, 0), (16, 1), (16, 2), (16, 8), (32, 19)])
+def test_a_few_confident_answers_vouch_for_nothing(tmp_path, count, seed):
     text = """g (float[N,64] x) => (float[N,2] y)
         { h = MatMul(x, w) r = Relu(h) z = MatMul(r, v) y = Softmax(z) }"""
     model = parse(text, w=normal(64, 128, scale=0.12), v=normal(128, 2, seed=3, scale=3))
-    build(tmp_path, model, "--goal", "size", *data(tmp_path, x=normal(16, 64, seed=seed)))
+    build(tmp_path, model, "--goal", "size", *data(tmp_path, x=normal(count, 64, seed=seed)))
     x = {"x": normal(4000, 64, seed=77)}
     p, q = (session(m).run(None, x)[0] + 1e-9 for m in (model, tmp_path / "out" / "model.onnx"))
     assert (p * np.log(p / q)).sum(1).mean() < 0.01

@@ -70,6 +70,19 @@ def test_channels_that_differ_by_chance_are_not_stretched_into_saturation(tmp_pa
     assert Quantized(tmp_path, model, data).error(unseen) < 0.04
 
 
+@pytest.mark.parametrize(
+    ("count", "spread", "share"), [(16, 1, 1.05), (128, 1, 1.05), (64, 10, 0.25)]
+)
+def test_a_channel_that_was_seldom_on_keeps_room(tmp_path, count, spread, share):
+    text = "g (float[N,64] x) => (float[N,10] y) { h = Gemm(x, w, b) r = Relu(h) y = MatMul(r, v) }"
+    sizes = np.geomspace(1 / spread, spread, 128, dtype=np.float32)
+    w, v = normal(64, 128, scale=0.12) * sizes, normal(128, 10, seed=1) / sizes[:, None]
+    model, data = parse(text, w=w, b=-sizes, v=v), {"x": normal(count, 64, seed=2)}
+    unseen = {"x": normal(2000, 64, seed=3)}
+    plain = Quantized(tmp_path, model, data, "--no-equalization").error(unseen)
+    assert Quantized(tmp_path, model, data).error(unseen) < share * plain
+
+
 def test_smoothing_heeds_every_filter_that_shares_a_scale(tmp_path):
     w, x = normal(16, 640), normal(256, 16)
     x[:, 0] *= 30

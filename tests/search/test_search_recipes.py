@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import pytest
 from support import normal, parse
 from support.chains import chain, rotation
 from support.searching import assert_repeats, build, chosen, data, rows
@@ -94,3 +95,15 @@ def test_dynamic_int8_keeps_the_layouts_of_its_float_convolutions(tmp_path):
     }
     flags = "--precision", "dynamic", *data(tmp_path, x=normal(16, 16, 32, 32))
     assert "blocked_layout" in names(build(tmp_path, parse(text, **weights), *flags), "dynamic")
+
+
+@pytest.mark.parametrize(
+    ("layer", "shape", "weight"), [("Conv", "64,4,4", (64, 64, 1, 1)), ("MatMul", "64", (64, 64))]
+)
+def test_percentiles_are_tried_only_for_convolutions(tmp_path, layer, shape, weight):
+    text = f"g (float[N,{shape}] x) => (float[N,{shape}] y) {{ y = {layer}(x, w) }}"
+    samples = data(tmp_path, x=normal(32, *map(int, shape.split(","))))
+    flags = "--goal", "size", "--min-cosine", 0.9999999, *samples
+    found = build(tmp_path, parse(text, w=normal(*weight, seed=1)), *flags)
+    tried = names(found, "int8")
+    assert tried and ("percentile" in tried) == (layer == "Conv")

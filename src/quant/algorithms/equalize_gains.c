@@ -231,6 +231,21 @@ static void describe_source(noise_model *m, const hn_layer *source)
         m->source_power += input_power(source, group, m->recipe) / (double)w->groups;
 }
 
+/* On the `side` of 1 or -1. An extreme that holds much of the channel's variance stands nearly
+ * alone, as with few samples or a Relu that is mostly off. The next may then lie as far again
+ * beyond it. Only mse allows for that, and not at 0, which is a Relu's bound. */
+static float tail_beyond(const noise_model *m, size_t index, float extreme, double side)
+{
+    const hn_channels *channels = m->activation->channels;
+    double variance = variance_of(channels, index);
+    double reach = side * (extreme - hn_channel_mean(channels, index));
+    double tail = (reach - sqrt(variance)) * TAIL_SHARE;
+    if (m->recipe->method != HN_RANGE_MSE || extreme == 0 || variance == 0)
+        return (float)tail;
+    double share = fmin(1, reach * reach / (variance * (double)channels->elements));
+    return (float)fmax(tail, reach * share);
+}
+
 static void set_extremes(noise_model *m, float *shifts)
 {
     const hn_channels *channels = m->activation->channels;
@@ -241,9 +256,8 @@ static void set_extremes(noise_model *m, float *shifts)
         float shift = shifts ? shifts[i] = low / 2 + high / 2 : 0;
         m->lows[i] = low - shift;
         m->highs[i] = high - shift;
-        double mean = hn_channel_mean(channels, i), deviation = sqrt(variance_of(channels, i));
-        m->low_tails[i] = (float)((mean - deviation - low) * TAIL_SHARE);
-        m->high_tails[i] = (float)((high - mean - deviation) * TAIL_SHARE);
+        m->low_tails[i] = tail_beyond(m, i, low, -1);
+        m->high_tails[i] = tail_beyond(m, i, high, 1);
     }
     m->shifts = shifts;
 }
