@@ -96,7 +96,9 @@ static const char *why_stated(const hn_search_state *s, const hn_candidate *chos
         return hn_format(s->arena, "%s was asked for, but %s", name, chosen->problem);
     if (hn_budget_is_stated(s->bed->budget) && misses_budget(s, chosen) && !chosen->verdict.within)
         return hn_format(s->arena, "%s was asked for, but it misses the budget%s", name,
-                         s->found->cut_short || kept ? "" : " whatever stays in float");
+                         s->found->cut_short || kept
+                             ? ""
+                             : ", and hone found no choice of layers in float that meets it");
     if (kept)
         return hn_format(s->arena, "%s was asked for, and the budget keeps %zu layer%s in float",
                          name, kept, kept == 1 ? "" : "s");

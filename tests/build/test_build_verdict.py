@@ -38,13 +38,14 @@ def test_a_stated_cosine_is_of_the_samples_as_they_came(tmp_path):
 
 
 def test_a_rare_sample_that_the_search_missed_keeps_a_layer_in_float(tmp_path):
-    x = normal(1000, 256)
+    # The first layer cancels the offset, so it ranks as the worse one whatever the timings are.
+    x, w = normal(1000, 256) + normal(1000, 1, seed=2), normal(256, 256, scale=0.02)
     # Beyond the calibrated range, and neither fitted to nor judged at first.
-    x.reshape(8, 125, 256)[:, 3:7] *= 8
-    flags = ["--precision", "int8", "--max-kl", 0.005, *data(tmp_path, x=x)]
+    x.reshape(8, 125, 256)[:, 3:7] *= 50
+    flags = ["--precision", "int8", "--max-kl", 0.025, *data(tmp_path, x=x)]
     text = """g (float[N,256] x) => (float[N,10] y)
         { [first] h = MatMul(x, w) r = Tanh(h) [second] y = MatMul(r, v) }"""
-    model = parse(text, w=normal(256, 256, scale=0.02), v=normal(256, 10, seed=1, scale=0.2))
+    model = parse(text, w=w - w.mean(0), v=normal(256, 10, seed=1, scale=0.2))
     found = build(tmp_path, model, *flags)
     confirmation = rows(found, "int8")[0]["comparison"]
     assert confirmation["samples"] == 1000 - 128 and not confirmation["within_budget"]
