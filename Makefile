@@ -103,11 +103,11 @@ include tools/cross/*.mk
 packages:
 	@tools/install_packages.sh $(PACKAGES)
 
-# All that CI needs, so that it can be fetched while other work goes on.
+# What CI fetches while other work goes on.
 ci-packages:
 	@tools/install_packages.sh $(LINT_PACKAGES) $(TEST_PACKAGES) $(WINDOWS_PACKAGES) \
 		$(WINE_PACKAGES) $(ARM_TOOLS)
-ci-setup: $(DEPS)/extras/installed $(POWERSHELL) windows-setup arm-setup
+ci-setup: $(DEPS)/extras/installed $(POWERSHELL)
 
 $(DEPS)/venv/installed: tools/requirements.txt | packages
 	@python3 -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
