@@ -79,11 +79,28 @@ static const struct {
     {"amx_bf16", 7, 0, EDX, 22, NEEDS_AMX},
 };
 
+/* From the processor, as ONNX Runtime takes them. Wine's GetEnabledXStateFeatures() ends at AVX. */
+static DWORD64 saved_states(void)
+{
+    enum { OSXSAVE = 1 << 27 };
+    int found[4];
+    __cpuidex(found, 1, 0);
+    if (!(found[ECX] & OSXSAVE))
+        return 0;
+#ifdef _MSC_VER
+    return _xgetbv(0);
+#else
+    uint32_t low, high;
+    __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+    return low;
+#endif
+}
+
 static hn_strings extensions(hn_arena *arena)
 {
     int limits[4], found[4];
     __cpuidex(limits, 0, 0);
-    DWORD64 states = GetEnabledXStateFeatures();
+    DWORD64 states = saved_states();
     hn_text names = {.arena = arena};
     for (size_t i = 0; i < HN_COUNT(features); i++) {
         __cpuidex(found, features[i].leaf, features[i].subleaf);
