@@ -89,6 +89,13 @@ def test_a_stated_precision_keeps_just_the_culprits_in_float(tmp_path, precision
     assert shipped_cosine(tmp_path, x=normal(64, 32, seed=5)) >= 0.99
 
 
+def test_a_stated_precision_that_no_layer_can_take_ships_float_and_says_so(tmp_path):
+    flags = ["--precision", "dynamic", "--min-cosine", 1 - 1e-10, *data(tmp_path, x=normal(64, 32))]
+    found = build(tmp_path, chain(3, set()), *flags, status=1)
+    assert found["precision"] is None
+    assert "misses the budget, and hone found no choice of layers in float" in found["reason"]
+
+
 def test_of_equal_harms_the_layer_that_saves_least_stays_in_float(tmp_path):
     """Either layer alone fits the budget, and one has 16 times the weights of the other."""
     text = """g (float[N,32] x) => (float[N,512] y)
